@@ -1,0 +1,41 @@
+"""Can this LLM benchmark score be believed?
+
+The names in ``__all__`` are the public API. Every submodule is internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from scorecheck.errors import InputError, ScorecheckError, UsageError
+
+if TYPE_CHECKING:
+    from scorecheck.api import audit, compare, load, power, rank, scores
+    from scorecheck.result import Caveat, Result, Table
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Caveat",
+    "InputError",
+    "Result",
+    "ScorecheckError",
+    "Table",
+    "UsageError",
+    "audit",
+    "compare",
+    "load",
+    "power",
+    "rank",
+    "scores",
+]
+
+if not TYPE_CHECKING:
+    # NumPy, SciPy and polars load on first use, so that `--help` does not wait for them.
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'scorecheck' has no attribute {name!r}")
+        home = "result" if name[0].isupper() else "api"
+        return getattr(import_module(f"scorecheck.{home}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -1,0 +1,41 @@
+"""Errors that say what was wrong, where, and what to try."""
+
+from collections.abc import Iterable
+
+
+class ScorecheckError(Exception):
+    """Anything a user can mend. The command line prints it and exits with status 2."""
+
+    def __init__(self, cause: str, hint: str = "", where: object = "") -> None:
+        super().__init__(cause, hint, str(where))
+        self.cause = cause
+        self.hint = hint
+        self.where = str(where)
+
+    def __str__(self) -> str:
+        place = f"{self.where}: " if self.where else ""
+        return f"{place}{self.cause} {self.hint}".strip()
+
+
+class InputError(ScorecheckError):
+    """A file or table cannot be read, or cannot answer the question asked of it."""
+
+
+class UsageError(ScorecheckError):
+    """An option is wrong, or names something that the input does not hold."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A hint naming the known value nearest to a misspelt one, or listing what there is."""
+    from difflib import get_close_matches
+
+    options = {option.casefold(): option for option in known}
+    typed = name.casefold()
+    near = [option for option in options if len(typed) > 2 and typed in option][:3]
+    near = near or get_close_matches(typed, options, n=2)
+    if near:
+        return f"Did you mean {' or '.join(repr(options[option]) for option in near)}?"
+    if not options:
+        return ""
+    more = f" and {len(options) - 12} more" if len(options) > 12 else ""
+    return f"Choose from: {', '.join(list(options.values())[:12])}{more}."

@@ -1,0 +1,206 @@
+"""The one result type: what every analysis returns and every renderer reads."""
+
+import json
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from scorecheck.errors import InputError
+
+if TYPE_CHECKING:
+    import polars
+
+SCHEMA = 1
+
+Severity = Literal["note", "warning", "blocker"]
+SEVERITIES = ("blocker", "warning", "note")
+Format = Literal["text", "json", "markdown", "html"]
+Meaning = Literal[
+    "model", "label", "text", "score", "difference", "error", "count", "number", "probability",
+    "rank", "verdict", "unit", "flag", "parent",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Column:
+    """A table column. ``brief`` ones make up the one-screen view.
+
+    Scores, differences and errors are shown as percentages in rows whose ``unit`` is
+    ``fraction``. A row with a ``parent`` is a detail of another row, and is left out of the brief
+    view. ``names`` is the column that holds the model whose figure this one is.
+    """
+
+    name: str
+    meaning: Meaning
+    brief: bool = False
+    names: str | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of unrounded values; a missing value is ``None``."""
+
+    title: str
+    columns: tuple[Column, ...]
+    rows: tuple[Mapping[str, Any], ...]
+
+    @classmethod
+    def of(cls, title: str, columns: Sequence[Column], rows: Iterable[Mapping[str, Any]]) -> Self:
+        """Build from rows that may lack columns, or hold NumPy numbers and NaN."""
+        whole = {column.name: column.meaning in ("count", "rank") for column in columns}
+        plain = tuple({name: _plain(row.get(name), whole[name]) for name in whole} for row in rows)
+        return cls(title, tuple(columns), plain)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __iter__(self) -> Iterator[Mapping[str, Any]]:
+        return iter(self.rows)
+
+    def to_polars(self) -> "polars.DataFrame":
+        import polars
+
+        return polars.DataFrame(self._by_column(), strict=False)
+
+    def to_pandas(self) -> Any:
+        import pandas
+
+        return pandas.DataFrame(self._by_column())
+
+    def _by_column(self) -> dict[str, list[Any]]:
+        return {column.name: [row[column.name] for row in self.rows] for column in self.columns}
+
+
+@dataclass(frozen=True)
+class Caveat:
+    """A reason for doubt. A blocker is one that could change the verdict."""
+
+    code: str
+    severity: Severity
+    message: str
+    remedy: str
+    count: int | None = None
+    examples: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A declaration over one of the result's tables: ``fields`` maps roles to its columns."""
+
+    kind: Literal["interval", "heatmap"]
+    table: str
+    title: str
+    fields: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Gate:
+    """The outcome of a rule that the user asked to have enforced."""
+
+    rule: str
+    passed: bool
+    reason: str
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """A verdict in plain words, with the tables and caveats behind it."""
+
+    analysis: str
+    headline: str
+    tables: Mapping[str, Table] = field(default_factory=dict)
+    charts: tuple[Chart, ...] = ()
+    caveats: tuple[Caveat, ...] = ()
+    findings: tuple[str, ...] = ()
+    next: tuple[str, ...] = ()
+    gate: Gate | None = None
+    method: str = ""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    sections: tuple["Result", ...] = ()
+
+    @property
+    def blocked(self) -> bool:
+        """Whether an artefact could change the verdict."""
+        return any(caveat.severity == "blocker" for caveat in self.caveats)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain data, in the shape that ``--format json`` writes."""
+        return {
+            "schema": SCHEMA,
+            "analysis": self.analysis,
+            "headline": self.headline,
+            "findings": list(self.findings),
+            "next": list(self.next),
+            "gate": asdict(self.gate) if self.gate else None,
+            "tables": {
+                name: {
+                    "title": table.title,
+                    "columns": [asdict(column) for column in table.columns],
+                    "rows": [dict(row) for row in table.rows],
+                }
+                for name, table in self.tables.items()
+            },
+            "charts": [asdict(chart) for chart in self.charts],
+            "caveats": [
+                asdict(caveat) | {"examples": list(caveat.examples), "models": list(caveat.models)}
+                for caveat in self.caveats
+            ],
+            "method": self.method,
+            "settings": dict(self.settings),
+            "sections": [section.to_dict() for section in self.sections],
+        }
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), allow_nan=False)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        """Open a result saved by :meth:`to_json` or ``--format json``."""
+        import msgspec
+
+        try:
+            saved = json.loads(text)
+            if saved["schema"] > SCHEMA:
+                raise InputError(
+                    f"This result has schema {saved['schema']}, and this version reads up to "
+                    f"{SCHEMA}.",
+                    "Upgrade scorecheck.",
+                )
+            return msgspec.convert(saved, cls)
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"This is not a saved result ({error}).", "Save one with --format json."
+            ) from None
+
+    def render(self, format: Format = "text", *, details: bool = False) -> str:
+        """The result as terminal text, JSON, Markdown or one offline HTML page."""
+        return str(_renderers().render(self, format, details=details))
+
+    def save(
+        self, path: str | os.PathLike[str], format: Format | None = None, *, details: bool = False
+    ) -> None:
+        """Write the result whole or not at all. The format defaults to the file's suffix."""
+        _renderers().save(self, path, format, details=details)
+
+    def __repr__(self) -> str:
+        return self.render()
+
+    def _repr_html_(self) -> str:
+        return str(_renderers().notebook(self))
+
+
+def _renderers() -> ModuleType:
+    """The one upward import: a result can show itself."""
+    import scorecheck.render
+
+    return scorecheck.render
+
+
+def _plain(value: Any, whole: bool) -> Any:
+    if isinstance(value, float):
+        return None if not math.isfinite(value) else round(value) if whole else float(value) + 0.0
+    return value.item() if hasattr(value, "item") else value

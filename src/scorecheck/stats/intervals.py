@@ -1,0 +1,75 @@
+"""Intervals for a mean that keep their coverage in small, skewed or clustered samples.
+
+A small sample that missed the rare bad unit shows a high mean *and* a small variance, so
+mean +/- 1.96 se fails just when it matters. Each limit here is therefore computed as if one more
+unit had been drawn, lying on that limit's side. For 0/1 scores this is exactly the
+Clopper-Pearson interval. ``docs/methods.md`` has the reasoning and ``validation/`` the coverage.
+"""
+
+import numpy as np
+from scipy import special
+
+from scorecheck.stats import Floats
+from scorecheck.stats.sample import Sample, ratio
+
+# The weight of the unseen unit where a t quantile already allows for a small sample. Half a unit
+# falls short of 93% coverage on gaps that come from a few large gains; a whole one wastes power.
+PART = 2 / 3
+
+
+def with_unseen_unit(
+    sample: Sample, room: Floats, weight: float, *, capped: bool
+) -> tuple[Floats, Floats]:
+    """How far the mean moves, and its variance, after adding ``weight`` of one unseen unit.
+
+    ``room`` is the distance from the estimate to the edge of the scale. The unseen unit lies as
+    far out as the farthest one seen, and farther when the variance rests on only a few units.
+    It is ``capped`` at the edge where the scale has a real one.
+    """
+    reach = np.maximum(sample.peak, 2 * room / sample.breadth)
+    if capped:
+        reach = np.minimum(reach, room)
+    total = sample.units + weight
+    squares = sample.variance * sample.units * (sample.units - 1)
+    squares = squares + reach**2 * weight * sample.units / total
+    return reach * weight / total, squares / (total * (total + 1))
+
+
+def t_quantile(units: Floats, tail: float | Floats) -> Floats:
+    """The value that Student's t exceeds with probability ``tail``; NaN with a single unit."""
+    return np.asarray(-special.stdtrit(np.where(units > 1 + 1e-9, units - 1, np.nan), tail))
+
+
+def fraction_interval(sample: Sample, level: float) -> tuple[Floats, Floats]:
+    """An interval for the mean of scores that lie between 0 and 1.
+
+    >>> from scorecheck.stats.sample import Design, summarise
+    >>> low, high = fraction_interval(summarise(np.ones((1, 30)), Design()), 0.95)
+    >>> round(float(low[0]), 3), float(high[0])
+    (0.884, 1.0)
+    """
+    tail = (1 - level) / 2
+    mean = np.clip(sample.estimate, 0, 1)
+    # With few clusters the design effect is itself uncertain.
+    doubt = np.nan_to_num(t_quantile(sample.units, tail) / -special.ndtri(tail), nan=1.0)
+    inflation = np.where(sample.clusters < sample.n, doubt**2, 1.0)
+
+    def lower(start: Floats) -> Floats:
+        shift, variance = with_unseen_unit(sample, start, 1.0, capped=True)
+        centre = start - shift
+        size = ratio(centre * (1 - centre), variance * inflation) - 1
+        limit = special.betaincinv(centre * size, (1 - centre) * size, tail)
+        return np.where(np.isnan(mean), np.nan, np.nan_to_num(limit, nan=0.0))
+
+    return lower(mean), 1 - lower(1 - mean)
+
+
+def open_interval(sample: Sample, span: float, level: float) -> tuple[Floats, Floats]:
+    """An interval for a mean on a scale with no known ends; ``span`` is the range observed.
+
+    Identical values say nothing about their own spread, so their interval is unknown (NaN).
+    """
+    shift, variance = with_unseen_unit(sample, np.full_like(sample.n, span), PART, capped=False)
+    half = shift + t_quantile(sample.units, (1 - level) / 2) * np.sqrt(variance)
+    half = np.where(half > 0, half, np.nan)
+    return sample.estimate - half, sample.estimate + half

@@ -1,0 +1,143 @@
+"""Paired gaps between models, with intervals that always agree with their p-values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from scorecheck.stats import Floats, Ints
+from scorecheck.stats.intervals import PART, t_quantile, with_unseen_unit
+from scorecheck.stats.sample import Design, Sample, blocks, ratio, summarise
+
+
+@dataclass(frozen=True)
+class Tests:
+    """Two-sided tests of "no gap". An interval excludes zero just when p is below its alpha."""
+
+    low: Floats
+    high: Floats
+    p: Floats
+    p_adjusted: Floats
+
+
+def is_binary(scores: Floats) -> bool:
+    return bool(((scores == 0) | (scores == 1) | np.isnan(scores)).all())
+
+
+def is_fraction(scores: Floats) -> bool:
+    return not ((scores < 0) | (scores > 1)).any()
+
+
+def span_of(scores: Floats) -> float:
+    """The width of the scale: 1 for fractions, otherwise the range observed."""
+    return 1.0 if is_fraction(scores) else float(np.nanmax(scores) - np.nanmin(scores))
+
+
+def paired_gaps(
+    scores: Floats, first: Ints, second: Ints, design: Design, *, alpha: float, family: int
+) -> tuple[Sample, Tests]:
+    """Test ``scores[second] - scores[first]`` on the items that each pair shares.
+
+    Intervals and ``p_adjusted`` carry a Bonferroni correction for ``family`` tests. Independent
+    0/1 scores get McNemar's exact test. Anything else gets a t-test on the per-item differences,
+    with part of an unseen unit added against each limit.
+    """
+    exact = design.plain and is_binary(scores)
+    if exact and design.strata is None:
+        sample = _count_flips(scores, first, second)
+    else:
+        sample = differences(scores, first, second, design)
+    tail = alpha / family / 2
+    if exact:
+        low, high, p = _mcnemar(sample, tail)
+    else:
+        test = GuardedT(sample, scores)
+        (low, high), p = test.interval(tail), test.p()
+    p = np.where(sample.n > 0, p, np.nan)
+    return sample, Tests(low, high, p, np.minimum(1.0, p * family))
+
+
+def differences(scores: Floats, first: Ints, second: Ints, design: Design) -> Sample:
+    return Sample.concat(
+        [
+            summarise(scores[second[rows]] - scores[first[rows]], design)
+            for rows in blocks(len(first), scores.shape[1])
+        ]
+    )
+
+
+def _count_flips(scores: Floats, first: Ints, second: Ints) -> Sample:
+    """Every pair's two-by-two table from matrix products, with no pass over items per pair."""
+    exact = np.dtype("float32" if scores.shape[1] < 2**24 else "float64")
+    right: Floats = (scores == 1).astype(exact)
+    missing = np.isnan(scores)
+    both = (right @ right.T).astype(float)
+    if missing.any():
+        present: Floats = (~missing).astype(exact)
+        solved = (right @ present.T).astype(float)
+        n = (present @ present.T).astype(float)[first, second]
+    else:
+        solved = np.broadcast_to(np.diag(both)[:, None], both.shape)
+        n = np.full(len(first), float(scores.shape[1]))
+    ups = solved[second, first] - both[first, second]
+    downs = solved[first, second] - both[first, second]
+    estimate = ratio(ups - downs, n)
+    variance = ratio(np.maximum(ups + downs - n * estimate**2, 0), n * (n - 1))
+    unused = np.full_like(n, np.nan)
+    return Sample(estimate, np.sqrt(variance), n, n, n, variance, unused, unused, ups, downs)
+
+
+def _mcnemar(sample: Sample, tail: float) -> tuple[Floats, Floats, Floats]:
+    """The gap is (share of items that flipped) x (their lean, from -1 to 1).
+
+    Exact limits for the two factors are combined by recovering their variances (MOVER). A limit
+    has the sign of the lean's own limit, so the interval is the exact test's twin.
+    """
+    flips = sample.ups + sample.downs
+    share = ratio(flips, sample.n)
+    fewest = _exact_lower(flips, sample.n - flips, tail)
+    most = 1 - _exact_lower(sample.n - flips, flips, tail)
+
+    def lower(wins: Floats, losses: Floats) -> Floats:
+        lean = ratio(wins - losses, flips, 0.0)
+        limit = 2 * _exact_lower(wins, losses, tail) - 1
+        slack = limit * (share - np.where(limit > 0, fewest, most))
+        return np.maximum(share * lean - np.hypot(share * (lean - limit), slack), -1.0)
+
+    more, fewer = np.maximum(sample.ups, sample.downs), np.minimum(sample.ups, sample.downs)
+    p = np.minimum(1.0, 2 * special.betainc(np.maximum(more, 1), fewer + 1, 0.5))
+    return lower(sample.ups, sample.downs), -lower(sample.downs, sample.ups), p
+
+
+def _exact_lower(hits: Floats, misses: Floats, tail: float) -> Floats:
+    return np.where(hits > 0, special.betaincinv(np.maximum(hits, 1), misses + 1, tail), 0.0)
+
+
+class GuardedT:
+    """A t-test on differences, with part of an unseen unit added against each limit."""
+
+    def __init__(self, sample: Sample, scores: Floats) -> None:
+        self.sample = sample
+        self.bounded = is_fraction(scores)
+        span = span_of(scores)
+        # The upper limit is the lower limit of the negated gap.
+        self.sides = []
+        for gap in (sample.estimate, -sample.estimate):
+            shift, variance = with_unseen_unit(sample, span + gap, PART, capped=self.bounded)
+            self.sides.append((gap - shift, np.sqrt(variance)))
+
+    def p(self) -> Floats:
+        t = np.fmax(*(ratio(centre, spread) for centre, spread in self.sides))
+        units = self.sample.units
+        p = 2 * special.stdtr(np.where(units > 1 + 1e-9, units - 1, np.nan), -t)
+        return np.asarray(np.minimum(1.0, np.nan_to_num(p, nan=1.0)))
+
+    def interval(self, tail: float) -> tuple[Floats, Floats]:
+        critical = t_quantile(self.sample.units, tail)
+        low, high = (centre - critical * spread for centre, spread in self.sides)
+        if self.bounded:  # with too few units to set a limit, it is the edge of the scale
+            known = self.sample.n > 0
+            low, high = np.fmax(low, -1.0), np.fmax(high, -1.0)
+        else:
+            known = low < -high
+        return np.where(known, low, np.nan), np.where(known, -high, np.nan)

@@ -1,0 +1,25 @@
+"""Rank sets that hold for all models at once."""
+
+import numpy as np
+
+from scorecheck.stats import Floats, Ints
+
+
+def rank_sets(
+    models: int, first: Ints, second: Ints, low: Floats, high: Floats
+) -> tuple[Ints, Ints]:
+    """The best and worst rank of each model, from simultaneous intervals for ``second - first``.
+
+    A model ranks below all that clearly beat it, and above all that it clearly beats (Mogstad,
+    Romano, Shaikh and Wilhelm, 2023). The sets hold jointly whenever the intervals do.
+
+    >>> pairs = np.array([0, 0, 1]), np.array([1, 2, 2])
+    >>> rank_sets(3, *pairs, np.array([-0.1, 0.2, 0.1]), np.array([0.2, 0.4, 0.3]))
+    (array([2, 2, 1]), array([3, 3, 1]))
+    """
+    winners = np.concatenate([second[low > 0], first[high < 0]])
+    losers = np.concatenate([first[low > 0], second[high < 0]])
+    return (
+        1 + np.bincount(losers, minlength=models),
+        models - np.bincount(winners, minlength=models),
+    )

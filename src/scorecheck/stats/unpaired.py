@@ -1,0 +1,95 @@
+"""Intervals and gaps for scores known only as a summary: a mean, and perhaps se and n."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from scorecheck.stats import Floats, Ints
+from scorecheck.stats.intervals import t_quantile
+from scorecheck.stats.paired import Tests
+from scorecheck.stats.sample import ratio
+
+
+@dataclass(frozen=True)
+class Summaries:
+    """``top`` is full marks (1 or 100) where the score is a count of right answers, else NaN."""
+
+    estimate: Floats
+    se: Floats
+    n: Floats
+    top: Floats
+
+
+def counted_se(share: float, n: float) -> float:
+    """The standard error of the mean of n zeros and ones."""
+    return float(np.sqrt(share * (1 - share) / (n - 1))) if n > 1 else np.nan
+
+
+def is_count(share: float, n: float, rounding: float) -> bool:
+    """Whether ``share``, which may be off by ``rounding``, is a whole number of n."""
+    return 0 <= share <= 1 and abs(share * n - round(share * n)) <= rounding * n + 1e-6
+
+
+def implied_n(share: float, se: float) -> float:
+    """The number of 0/1 scores that gives exactly this mean and error; NaN if there is none."""
+    if not (0 < share < 1 and se > 0):
+        return np.nan
+    n = share * (1 - share) / se**2 + 1
+    whole = n < 1e9 and abs(n - round(n)) < 1e-4 and is_count(share, round(n), 0)
+    return float(round(n)) if whole else np.nan
+
+
+def summary_interval(scores: Summaries, level: float) -> tuple[Floats, Floats]:
+    """Clopper-Pearson for counts; a t or normal interval otherwise; NaN with no error."""
+    tail = (1 - level) / 2
+    right = scores.estimate / scores.top * scores.n
+    wrong = scores.n - right
+    low = np.where(right > 0, special.betaincinv(right, wrong + 1, tail), 0.0)
+    high = np.where(wrong > 0, special.betaincinv(right + 1, wrong, 1 - tail), 1.0)
+    half = t_quantile(np.nan_to_num(scores.n, nan=1e12), tail) * _positive(scores.se)
+    counted = ~np.isnan(right)
+    return (
+        np.where(counted, low * scores.top, scores.estimate - half),
+        np.where(counted, high * scores.top, scores.estimate + half),
+    )
+
+
+def unpaired_gaps(
+    scores: Summaries, first: Ints, second: Ints, *, alpha: float, family: int
+) -> Tests:
+    """Newcombe's interval for ``second - first``, and the p-value at which it touches zero."""
+    gap = scores.estimate[second] - scores.estimate[first]
+
+    def limits(z: Floats) -> tuple[Floats, Floats]:
+        first_down, first_up = _arms(scores, first, z)
+        second_down, second_up = _arms(scores, second, z)
+        return gap - np.hypot(second_down, first_up), gap + np.hypot(second_up, first_down)
+
+    small, large = np.zeros_like(gap), np.full_like(gap, 37.0)
+    for _ in range(50):
+        z = (small + large) / 2
+        low, high = limits(z)
+        apart = (low > 0) | (high < 0)
+        small, large = np.where(apart, z, small), np.where(apart, large, z)
+    low, high = limits(np.full_like(gap, -special.ndtri(alpha / family / 2)))
+    p = np.where(np.isnan(low), np.nan, 2 * special.ndtr(-small))
+    return Tests(low, high, p, np.minimum(1.0, p * family))
+
+
+def _arms(scores: Summaries, rows: Ints, z: Floats) -> tuple[Floats, Floats]:
+    """How far each score's interval reaches down and up: Wilson's for counts, else z se."""
+    n, top = scores.n[rows], scores.top[rows]
+    share = scores.estimate[rows] / top
+    centre = ratio(n * share + z**2 / 2, n + z**2)
+    half = ratio(z * np.sqrt(n * share * (1 - share) + z**2 / 4), n + z**2)
+    plain = t_quantile(np.nan_to_num(n, nan=1e12), special.ndtr(-z)) * _positive(scores.se[rows])
+    counted = ~np.isnan(centre)
+    return (
+        np.where(counted, (share - centre + half) * top, plain),
+        np.where(counted, (centre + half - share) * top, plain),
+    )
+
+
+def _positive(se: Floats) -> Floats:
+    return np.where(se > 0, se, np.nan)
