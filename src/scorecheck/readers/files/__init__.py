@@ -1,0 +1,1 @@
+"""Bytes in, records out: compression, encodings, JSON and zip, within stated limits."""

@@ -1,0 +1,205 @@
+"""One input file, seen through its compression and its text encoding."""
+
+import codecs
+import io
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import IO
+
+from scorecheck.errors import InputError
+from scorecheck.readers.files import limits
+from scorecheck.tables.data import Notice
+
+CHUNK = 2**20
+_PACKED_SUFFIXES = (".gz", ".gzip", ".zst", ".zstd")
+_MARKS = [
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+]
+
+
+def open_zstd(file: IO[bytes]) -> io.BufferedIOBase:
+    """A reader over any number of Zstandard frames."""
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    return zstd.ZstdFile(file)
+
+
+def is_damage(error: Exception) -> bool:
+    """Whether a decompressor raised this. Naming ZstdError would mean importing it every time."""
+    return isinstance(error, OSError | zlib.error) or type(error).__name__ == "ZstdError"
+
+
+class Source:
+    """A file to be read. ``label`` is what messages call it."""
+
+    def __init__(self, path: Path, *, label: str | None = None, partial: bool = False) -> None:
+        self.path = path
+        self.label = label or str(path)
+        self.partial = partial
+        self.notices: list[Notice] = []
+        self.ended_early = False  # its compressed stream stopped short
+        self.on_read: Callable[[int], None] | None = None
+        name = Path(self.label).name
+        self.name = name.rsplit(".", 1)[0] if name.lower().endswith(_PACKED_SUFFIXES) else name
+        self.stem, self.suffix = Path(self.name).stem, Path(self.name).suffix.lower()
+
+    def __str__(self) -> str:
+        return self.label
+
+    def sibling(self, path: Path) -> "Source":
+        """Another file of the same run."""
+        other = Source(path, partial=self.partial)
+        other.notices, other.on_read = self.notices, self.on_read
+        return other
+
+    @cached_property
+    def packing(self) -> str | None:
+        with self.open() as file:
+            magic = file.read(4)
+        return "gzip" if magic[:2] == b"\x1f\x8b" else "zstd" if magic == b"(\xb5/\xfd" else None
+
+    @cached_property
+    def head(self) -> bytes:
+        """The first unpacked bytes."""
+        return next(self.unpacked(2**16), b"")
+
+    @cached_property
+    def encoding(self) -> str:
+        for mark, encoding in _MARKS:
+            if self.head.startswith(mark):
+                return encoding
+        start = self.head[:200]
+        for encoding, high in (("utf-16-le", start[1::2]), ("utf-16-be", start[::2])):
+            if (
+                len(start) > 3
+                and 0.35 * len(start) < high.count(0) <= start.count(0) < len(high) + 9
+            ):
+                return encoding
+        return "utf-8"
+
+    @cached_property
+    def start(self) -> str:
+        """The first characters, less leading white space: what readers recognise a file by."""
+        return self.head.decode(self.encoding, "replace").lstrip("\ufeff \t\r\n")
+
+    def has(self, *keys: str) -> bool:
+        """Whether the file opens as JSON, and its first 64 KiB name all of these keys."""
+        return self.start[:1] in ("{", "[") and all(f'"{key}"' in self.start for key in keys)
+
+    def open(self) -> IO[bytes]:
+        try:
+            return self.path.open("rb")
+        except OSError as error:
+            raise InputError(
+                f"The file cannot be opened ({error.strerror}).",
+                "Check its permissions, and that any link leads somewhere.",
+                self,
+            ) from None
+
+    def seekable(self) -> IO[bytes]:
+        """The unpacked bytes as a file, for formats that are read from their end."""
+        if not self.packing:
+            return self.open()
+        import tempfile
+
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        file.writelines(self.unpacked())
+        file.seek(0)
+        return file
+
+    def unpacked(self, size: int = CHUNK) -> Iterator[bytes]:
+        """The file's bytes in chunks, decompressed."""
+        with self.open() as file:
+            stream: IO[bytes] | io.BufferedIOBase = file
+            if self.packing == "gzip":
+                import gzip
+
+                stream = gzip.GzipFile(fileobj=file)
+            elif self.packing == "zstd":
+                stream = open_zstd(file)
+            total = reported = 0
+            while chunk := self._read(stream, size):
+                total += len(chunk)
+                limits.check_unpacked(total, file.tell(), self)
+                if self.on_read and size == CHUNK:
+                    self.on_read(file.tell() - reported)
+                    reported = file.tell()
+                yield chunk
+
+    def _read(self, stream: IO[bytes] | io.BufferedIOBase, size: int) -> bytes:
+        if not self.packing:
+            return stream.read(size)
+        assert isinstance(stream, io.BufferedIOBase)
+        chunk = bytearray()
+        try:
+            while len(chunk) < size and (piece := stream.read1(size - len(chunk))):
+                chunk += piece
+        except EOFError:
+            self.ended_early = True
+        except Exception as error:
+            if not is_damage(error):
+                raise
+            raise InputError(
+                f"The {self.packing} data is damaged ({error}).", "Fetch the file again.", self
+            ) from None
+        return bytes(chunk)
+
+    def utf8(self) -> Iterator[bytes]:
+        """The file's text in chunks, as UTF-8 with no byte-order mark."""
+        if self.encoding == "utf-8":
+            yield from self.unpacked()
+            return
+        decoder = codecs.getincrementaldecoder(self.encoding)("replace")
+        for chunk in self.unpacked():
+            yield decoder.decode(chunk).encode()
+
+    def blocks(self) -> Iterator[bytes]:
+        """The file's text in chunks that end at line ends. Any line end becomes a line feed."""
+        returns = "\r" in self.start and "\n" not in self.start
+        held: list[bytes] = []
+        for chunk in self.utf8():
+            chunk = chunk.replace(b"\r", b"\n") if returns else chunk
+            end = chunk.rfind(b"\n") + 1
+            if end:
+                yield b"".join([*held, memoryview(chunk)[:end]])
+                held = [chunk[end:]]
+            else:
+                held.append(chunk)
+                if len(held) > limits.RECORD_BYTES // CHUNK:
+                    raise limits.too_long(self)
+        if rest := b"".join(held):
+            yield rest
+
+    def cut_off(self, rows: int, line: int | None = None) -> None:
+        """Stop at a file that ends mid-write, unless the caller asked for its complete rows."""
+        where = f"{self}, line {line}" if line else self.label
+        holds = f"{rows:,} complete row{'s' * (rows != 1)}"
+        if not rows:
+            raise InputError(
+                "The file is cut off, and holds no complete row.",
+                "Fetch it again, or let the run finish.",
+                where,
+            )
+        if not self.partial:
+            raise InputError(
+                f"The file is cut off mid-write. It holds {holds}.",
+                "Add --partial to use those, or let the run finish.",
+                where,
+            )
+        self.notices.append(
+            Notice(
+                "cut_off",
+                f"{self.name} is cut off; only its {holds} were read.",
+                "Finish the run: the items done first may not be typical.",
+                serious=True,
+            )
+        )

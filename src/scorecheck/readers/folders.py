@@ -1,0 +1,71 @@
+"""Folders: what is in them, what was left out, and what must not be written over."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from scorecheck.errors import InputError, UsageError
+from scorecheck.readers.detect import DATA_SUFFIXES, reader_for
+from scorecheck.readers.files.limits import NoResults
+from scorecheck.readers.files.source import Source
+from scorecheck.tables.data import Notice
+
+Skipped = Sequence[tuple[Source, NoResults]]
+
+
+def walk(folder: Path, seen: set[Path] | None = None) -> Iterator[Path]:
+    """Every file below a folder, in a fixed order, but for hidden ones."""
+    seen = set() if seen is None else seen
+    if folder.resolve() in seen:
+        return
+    seen.add(folder.resolve())
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith((".", "~$")) or path.name in ("__MACOSX", "__pycache__"):
+            continue
+        if path.is_dir():
+            yield from walk(path, seen)
+        elif path.is_file() or not path.exists():  # a broken link is named when it is opened
+            yield path
+
+
+def listed(skipped: Skipped, folder: Path) -> str:
+    names = [str(source.path.relative_to(folder)) for source, _ in skipped]
+    return ", ".join(names[:20]) + (f" and {len(names) - 20} more" if len(names) > 20 else "")
+
+
+def skipped_notices(
+    skipped: Sequence[tuple[Source, NoResults]], folder: Path
+) -> tuple[Notice, ...]:
+    notices = [
+        Notice("skipped_files", f"{source} was not read. {error.cause}", error.hint, serious=True)
+        for source, error in skipped
+        if source.suffix in DATA_SUFFIXES
+    ]
+    if others := [pair for pair in skipped if pair[0].suffix not in DATA_SUFFIXES]:
+        message = f"Not logs or tables, so not read: {listed(others, folder)}."
+        notices.append(Notice("skipped_files", message, "Pass one by name to see why."))
+    return tuple(notices)
+
+
+def protect_inputs(outputs: Sequence[Path], inputs: Sequence[Any]) -> None:
+    """Refuse to write over an input, or over a log or table inside an input folder."""
+    paths = [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
+    for output in (output for output in outputs if output.is_file()):
+        for path in (path for path in paths if path.exists()):
+            beside = path.is_file() and output.resolve().parent == path.resolve().parent
+            within = path.is_dir() and any(map(output.samefile, filter(Path.exists, walk(path))))
+            if output.samefile(path) or ((within or beside) and _is_data(output, logs_only=beside)):
+                raise UsageError(
+                    "This file is an input, and would be overwritten.",
+                    "Choose another name.",
+                    output,
+                )
+
+
+def _is_data(path: Path, *, logs_only: bool) -> bool:
+    """``logs_only`` is for a file beside an input: a log's other files are read along with it."""
+    try:
+        return reader_for(Source(path)).name != "table" or not logs_only
+    except InputError as error:
+        return not (logs_only or isinstance(error, NoResults))

@@ -1,0 +1,13 @@
+"""One reader for each evaluation harness."""
+
+from importlib import import_module
+
+from scorecheck.readers.reader import Reader
+
+# In the order that they are asked. Each module defines READER, and is loaded when its turn comes.
+NAMES = ("lm_eval", "inspect_ai")
+
+
+def reader(name: str) -> Reader:
+    found: Reader = import_module(f"{__name__}.{name}").READER
+    return found

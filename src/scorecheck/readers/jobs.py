@@ -1,0 +1,46 @@
+"""Running readers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from scorecheck.errors import InputError
+from scorecheck.readers.files import limits
+from scorecheck.readers.files.source import Source
+from scorecheck.readers.options import ReadOptions
+from scorecheck.readers.reader import Reader
+from scorecheck.tables import Data
+
+
+@dataclass
+class Job:
+    """One run's files and their reader."""
+
+    reader: Reader
+    sources: list[Source]
+    options: ReadOptions
+
+    def run(self) -> Data | limits.NoResults:
+        main = self.sources[0]
+        try:
+            data = self.reader.read(self.sources, self.options)
+        except limits.NoResults as error:
+            return error
+        except RecursionError:
+            raise limits.too_deep(main) from None
+        except (LookupError, TypeError, AttributeError, ValueError, msgspec.MsgspecError) as error:
+            # Readers walk parsed JSON, where any field can be absent or of the wrong type.
+            what = f"no field {error}" if isinstance(error, KeyError) else str(error)[:120]
+            raise InputError(
+                f"This looks like {self.reader.name} output, but is not laid out like it ({what}).",
+                "Check that the file is unedited. If it is, please report its version.",
+                main,
+            ) from error
+        if data.empty:
+            return limits.NoResults("It holds no scores.", "Check that the run finished.", main)
+        return data
+
+
+def run_all(jobs: Sequence[Job]) -> list[Data | limits.NoResults]:
+    return [job.run() for job in jobs]

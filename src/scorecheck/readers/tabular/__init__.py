@@ -1,0 +1,116 @@
+"""Tables as people save them.
+
+A file becomes one or more sheets of raw cells (``delimited``, ``records``, ``workbook``). Then
+``names`` settles which column is which, ``wide`` makes the table long, ``values`` and ``dates``
+parse the cells, and ``canonical`` puts these steps together.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import polars as pl
+
+from scorecheck.errors import InputError
+from scorecheck.readers.files.limits import NoResults
+from scorecheck.readers.files.source import Source
+from scorecheck.readers.options import ReadOptions
+from scorecheck.readers.reader import Reader
+from scorecheck.readers.tabular import delimited, records
+from scorecheck.readers.tabular.canonical import canonical
+from scorecheck.readers.tabular.sheet import Sheet
+from scorecheck.tables import Data
+from scorecheck.tables.data import Notice
+
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_PROSE = (".md", ".rst", ".py", ".sh", ".yaml", ".yml", ".toml", ".html", ".ipynb", ".lock")
+
+
+def _kind(source: Source) -> str | None:
+    if source.head.startswith(b"PAR1"):
+        return "Parquet"
+    if source.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        marks = (b"xl/", b"opendocument.spreadsheet")
+        is_workbook = source.suffix in _WORKBOOKS or any(mark in source.head for mark in marks)
+        return "Excel" if is_workbook else None
+    if source.suffix in _PROSE or "\0" in source.start.rstrip("\0"):
+        return None
+    if re.match(r'\{\s*["}]|\[\s*[{\[\]]', source.start):
+        return "JSON Lines" if records.is_lines(source) else "JSON"
+    return "CSV" if delimited.dialect(source.start) else None
+
+
+def sheets(source: Source) -> Iterator[Sheet]:
+    match _kind(source):
+        case "Parquet":
+            yield _parquet(source)
+        case "Excel":
+            from scorecheck.readers.tabular import workbook
+
+            yield from workbook.sheets(source)
+        case "CSV":
+            yield delimited.sheet(source)
+        case _:
+            yield records.sheet(source)
+
+
+def _parquet(source: Source) -> Sheet:
+    with source.seekable() as file:
+        try:
+            frame = pl.read_parquet(file)
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise InputError(
+                f"The Parquet file is cut off or damaged ({str(error).splitlines()[0][:100]}).",
+                "Its index is at its end, so no rows can be saved: write or fetch it again.",
+                source,
+            ) from None
+    return Sheet.of(frame, source.label, source.stem, "Parquet")
+
+
+def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
+    (source,) = sources
+    parts, left_out = [], []
+    for sheet in sheets(source):
+        try:
+            parts.append(canonical(sheet, options))
+        except NoResults as error:
+            left_out.append(error)
+    if not parts:
+        raise left_out[0] if left_out else NoResults("The workbook is empty.", "", source)
+    notices = [
+        Notice("skipped_files", f"{error.where} was not read. {error.cause}", error.hint)
+        for error in left_out
+    ]
+    return Data.merge([*parts, Data(notices=(*source.notices, *notices))])
+
+
+def from_frame(frame: Any, options: ReadOptions, name: str) -> Data:
+    """Read a polars or pandas frame, or a list of dictionaries."""
+    label = "the frame"
+    if isinstance(frame, pl.LazyFrame):
+        frame = frame.collect()
+    elif isinstance(frame, list):
+        frame = records.frame_of(frame, label)
+    elif not isinstance(frame, pl.DataFrame):
+        frame = _from_pandas(frame)
+    return canonical(Sheet.of(frame, label, name, "frame"), options)
+
+
+def _from_pandas(frame: Any) -> pl.DataFrame:
+    """Column by column, since ``polars.from_pandas`` needs pyarrow and uniform types."""
+    if any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
+        frame = frame.reset_index()
+    columns = []
+    for position, name in enumerate(frame.columns):
+        column = frame.iloc[:, position]
+        if column.dtype.kind in "fiubM" and hasattr(column.dtype, "char"):  # plain NumPy
+            columns.append(pl.Series(str(name), column.to_numpy(), nan_to_null=True))
+        else:
+            values = column.astype(object).where(column.notna(), None).tolist()
+            columns.append(records.text_column(str(name), values))
+    if len({column.name for column in columns}) < len(columns):
+        raise InputError("Two columns have the same name.", "Rename one.", "the frame")
+    return pl.DataFrame(columns)
+
+
+READER = Reader("table", lambda source: _kind(source) is not None, _read)

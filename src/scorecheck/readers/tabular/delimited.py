@@ -1,0 +1,149 @@
+"""CSV and its relatives, with any separator, encoding and line end."""
+
+import csv
+import io
+import re
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+
+from scorecheck.errors import InputError
+from scorecheck.readers.files import limits
+from scorecheck.readers.files.jsonl import as_text
+from scorecheck.readers.files.source import Source
+from scorecheck.readers.tabular import names
+from scorecheck.readers.tabular.sheet import (
+    Sheet,
+    column_names,
+    filled,
+    from_rows,
+    header_index,
+    tidy,
+)  # fmt: skip
+
+# Smaller files go through the csv module, which knows the line of every cell; larger ones through
+# polars, which is some fifty times faster.
+LARGE = 2**21
+_DECLARED = re.compile(r'"?sep=(.)"?[ \t]*(\r\n?|\n)', re.IGNORECASE)
+
+
+def dialect(start: str) -> str | None:
+    """The separator under which the first rows look most like a table."""
+    if declared := _DECLARED.match(start):
+        return declared[1] if declared[1] not in '"\r\n' else None
+    best, chosen = (0, 0.0, 0), None
+    for delimiter in ",;\t|":
+        try:
+            rows = list(islice(_parser(io.StringIO(start, newline=""), delimiter), 50))
+        except csv.Error:
+            continue
+        if (header := header_index(rows)) is None:
+            continue
+        widths = Counter(len(row) for row in rows[header:] if filled(row))
+        width = len(rows[header])
+        merit = (names.known(rows[header]), round(widths[width] / widths.total(), 1), width)
+        if merit > best and (merit[0] or merit[1] > 0.5):
+            best, chosen = merit, delimiter
+    return chosen
+
+
+def _parser(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_BYTES))
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
+
+
+def sheet(source: Source) -> Sheet:
+    delimiter = dialect(source.start) or ","
+    kind = "TSV" if delimiter == "\t" else "CSV"
+    size = 0
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "table.csv")
+        with copy.open("wb") as file:
+            for block in source.blocks():
+                size += file.write(block if block.isascii() else as_text(block).encode())
+        found = _fast(source, copy, delimiter, kind) if size > LARGE else None
+        found = found or _careful(source, copy, delimiter, kind)
+    found.delimiter = delimiter
+    return found
+
+
+def _rows(path: Path, delimiter: str) -> Iterator[tuple[int, list[str], bool]]:
+    """Each row, the line it starts on, and whether a line end closed it."""
+    closed = True
+
+    def lines(file: Iterable[str]) -> Iterator[str]:
+        nonlocal closed
+        for number, line in enumerate(file):
+            closed = line.endswith(("\n", "\r"))
+            yield "\n" if number == 0 and _DECLARED.match(line) else line.rstrip("\x1a\0")
+        closed = False  # the parser asks for more only from inside an open quote
+        yield "\0"
+
+    with path.open(encoding="utf-8", newline="") as file:
+        parser, line = _parser(lines(file), delimiter), 1
+        for row in parser:
+            if row != ["\0"]:
+                yield line, row, closed
+            line = parser.line_num + 1  # type: ignore[attr-defined]
+
+
+def _careful(source: Source, path: Path, delimiter: str, kind: str) -> Sheet:
+    try:
+        found = list(_rows(path, delimiter))
+    except csv.Error as error:
+        raise InputError(f"This is not valid CSV ({error}).", "Save it again.", source) from None
+    rows, lines = [row for _, row, _ in found], [line for line, _, _ in found]
+    header = header_index(rows)
+    if header is not None and header < len(rows) - 1:
+        last, closed = rows[-1], found[-1][2]
+        in_quote = last[-1:] and last[-1].endswith("\0")
+        if in_quote and last[-1].count("\n") > 1 and last[-1].count(delimiter) > 1:
+            raise InputError(
+                "A quote opens here and never closes, so the file is cut off or ill-formed.",
+                'Close the quote, or write a quote inside a cell as "".',
+                f"{source}, line {lines[-1]}",
+            )
+        is_note = len(last) == 1 and re.search(r"^\s*[#*]|\S\s+\S", last[0])
+        short = not closed and len(last) < len(rows[header]) and filled(last) and not is_note
+        if in_quote or short or source.ended_early:
+            line = lines[-1]
+            if not closed:
+                del rows[-1], lines[-1]
+            source.cut_off(sum(bool(filled(row)) for row in rows[header + 1 :]), line)
+    return from_rows(rows, lines, source.label, source.stem, kind)
+
+
+def _fast(source: Source, path: Path, delimiter: str, kind: str) -> Sheet | None:
+    """``None`` if anything is irregular, so that the careful parser can explain it."""
+    with path.open("rb") as file:
+        start = file.read(2**16)
+        file.seek(-(2**16), io.SEEK_END)
+        last = file.read().rsplit(b"\n", 1)[-1]
+    first = list(islice(_rows(path, delimiter), 200))
+    header = header_index([row for _, row, _ in first])
+    if header is None or header + 1 == len(first) or source.ended_early:
+        return None
+    columns = column_names(first[header][1], source.label)
+    if (last and last.count(delimiter.encode()) < len(columns) - 1) or (
+        f'{delimiter} "'.encode() in start or not delimiter.isascii()
+    ):
+        return None
+    line = first[header + 1][0]
+    try:
+        frame = pl.read_csv(
+            path,
+            separator=delimiter,
+            has_header=False,
+            skip_lines=line - 1,
+            schema=dict.fromkeys(columns, pl.String),
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    found = Sheet.of(frame, source.label, source.stem, kind, first=line)
+    if any(filled(row) for _, row, _ in first[:header]):
+        found.guesses.append(f"the header is on line {first[header][0]}")
+    return tidy(found)

@@ -1,0 +1,94 @@
+"""Which of the user's columns is which of ours."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.tables.schema import RESPONSES, SCORES
+
+OURS = {**RESPONSES, **SCORES}
+_USUAL = {
+    "model": "model_name model_id models system llm checkpoint engine",
+    "item": "item_id question_id qid doc_id sample_id example_id instance_id problem_id task_id "
+    "prompt_id test_id case_id test_case id uid",
+    "score": "correct is_correct passed pass is_passed success solved resolved acc accuracy "
+    "exact_match em result outcome reward grade correctness scores",
+    "benchmark": "benchmark_name dataset task task_name eval suite",
+    "metric": "metric_name scorer",
+    "variant": "filter",
+    "run": "run_id",
+    "repeat": "epoch trial rep repetition seed",
+    "subject": "category topic",
+    "output": "response completion reply generation model_output raw_output",
+    "answer": "prediction pred predicted parsed_answer extracted_answer model_answer",
+    "gold": "target expected expected_answer reference correct_answer ground_truth gold_answer",
+    "question": "prompt input",
+    "content_hash": "doc_hash",
+    "finish_reason": "stop_reason",
+    "tokens": "total_tokens",
+    "cost": "cost_usd",
+    "se": "stderr std_error standard_error sem",
+    "n": "n_items num_items n_samples num_samples sample_size",
+}
+_ROLES = {name.replace("_", ""): name for name in OURS} | {
+    alias.replace("_", ""): ours for ours, aliases in _USUAL.items() for alias in aliases.split()
+}
+# A wrong guess at one of these changes the numbers, so two candidates are an error.
+_VITAL = ("model", "item", "score", "benchmark", "repeat")
+
+
+def _plain(name: str) -> str:
+    """A name without case, spacing or unit: ``Accuracy (%)`` is ``accuracy``."""
+    return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", name).casefold()
+
+
+def role(name: str) -> str | None:
+    return _ROLES.get(_plain(name)) if len(name) < 60 else None
+
+
+def known(header: Sequence[str]) -> int:
+    """How many of our columns a row of cells names."""
+    return len({role(cell) for cell in header[:200]} - {None})
+
+
+def resolve(columns: Sequence[str], given: Mapping[str, str], label: str) -> dict[str, str]:
+    """Map our names to theirs: by ``--column`` first, then by name, then by a usual name."""
+    found = {}
+    for ours, theirs in given.items():
+        matches = [c for c in columns if c == theirs] or [
+            c for c in columns if c.casefold() == theirs.strip().casefold()
+        ]
+        if matches:
+            found[ours] = matches[0]
+    free = [column for column in columns if column not in found.values()]
+    for ours in OURS:
+        if ours in found:
+            continue
+        candidates = [column for column in free if role(column) == ours]
+        same = [c for c in candidates if c == ours] or [
+            c for c in candidates if _plain(c) == _plain(ours)
+        ]
+        candidates = same or candidates
+        if len(candidates) == 1:
+            found[ours] = candidates[0]
+        elif candidates and ours in _VITAL:
+            first, second = candidates[:2]
+            raise InputError(
+                f"Both {first!r} and {second!r} could be the {ours} column.",
+                f"Say which: --column {ours}={first} or --column {ours}={second}.",
+                label,
+            )
+    # Beside a prediction, "answer" is the key.
+    predictions = [c for c in free if role(c) == "answer" and c != found.get("answer")]
+    if "gold" not in found and "answer" not in given and "answer" in found and predictions:
+        found["gold"], found["answer"] = found["answer"], predictions[0]
+    return found
+
+
+def check_given(given: Mapping[str, str]) -> None:
+    for ours, theirs in given.items():
+        if ours not in OURS:
+            swapped = f"Our name goes first: --column {theirs}={ours}." if theirs in OURS else ""
+            raise UsageError(
+                f"No column of ours is named {ours!r}.", swapped or suggest(ours, OURS)
+            )

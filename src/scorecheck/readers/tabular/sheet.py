@@ -1,0 +1,121 @@
+"""A table's raw cells, and finding them among titles, blank rows and footnotes."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import polars as pl
+
+from scorecheck.errors import InputError
+from scorecheck.readers.files.limits import NoResults
+from scorecheck.readers.tabular import names
+from scorecheck.tables.schema import LINE
+
+
+@dataclass
+class Sheet:
+    frame: pl.DataFrame  # the user's columns, and LINE
+    label: str  # what messages call it
+    name: str  # the model's name, if no column gives one
+    format: str
+    delimiter: str = ""
+    guesses: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, label: str, name: str, format: str, first: int = 1) -> Self:
+        """Number the rows from ``first``."""
+        return cls(frame.drop(LINE, strict=False).with_row_index(LINE, first), label, name, format)
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in self.frame.columns if name != LINE]
+
+    def at(self, line: int) -> str:
+        unit = "line" if self.format in ("CSV", "TSV", "JSON Lines") else "row"
+        return f"{self.label}, {unit} {line}"
+
+
+def filled(row: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def header_index(rows: Sequence[Sequence[str]]) -> int | None:
+    """Which row holds the column names: the first that is as full as the table beneath it."""
+    sizes = [filled(row) for row in rows[:200]]
+    common = Counter(size for size in sizes if size > 1).most_common(1)
+    if not common:
+        return None
+    wide = [i for i, size in enumerate(sizes) if size > 1 and size >= min(common[0][0] - 1, 4)]
+    known = [i for i in range(min(len(sizes), wide[0] + 8)) if names.known(rows[i]) > 1]
+    return max(known, key=lambda i: (names.known(rows[i]), -i)) if known else wide[0]
+
+
+def column_names(header: Sequence[str], label: str) -> list[str]:
+    found = [
+        " ".join(cell.replace("\ufeff", "").split()) or f"column_{index}"
+        for index, cell in enumerate(header, 1)
+    ]
+    name, count = Counter([*found, LINE]).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"Two columns are named {name!r}.", "Rename or remove one.", label)
+    return found
+
+
+def from_rows(
+    rows: Sequence[Sequence[str]], lines: Sequence[int], label: str, name: str, format: str
+) -> Sheet:
+    """A sheet from rows of text, each with the line it starts on."""
+    start = header_index(rows)
+    if start is None:
+        raise NoResults("This holds no table.", "A table has a header and two columns.", label)
+    header = column_names(rows[start], label)
+    sheet = Sheet(pl.DataFrame(), label, name, format)
+    body, numbers = [], []
+    for line, row in zip(lines[start + 1 :], rows[start + 1 :], strict=True):
+        if len(row) > len(header) and filled(row[len(header) :]):
+            raise InputError(
+                f"The row has {len(row)} cells, but the header has {len(header)}.",
+                "Put quotes around any cell that holds the separator, such as a decimal comma.",
+                sheet.at(line),
+            )
+        body.append([*row[: len(header)], *[""] * (len(header) - len(row))])
+        numbers.append(line)
+    columns = zip(*body, strict=True) if body else [()] * len(header)
+    sheet.frame = pl.DataFrame(
+        [pl.Series(LINE, numbers, pl.UInt32)]
+        + [pl.Series(n, cells, pl.String) for n, cells in zip(header, columns, strict=True)]
+    )
+    if any(filled(row) for row in rows[:start]):
+        sheet.guesses.append(f"the header is on line {lines[start]}")
+    return tidy(sheet)
+
+
+def tidy(sheet: Sheet) -> Sheet:
+    """Drop blank rows and columns, repeated headers and footnotes from a sheet of text."""
+    frame, columns = sheet.frame, sheet.columns
+    used = [pl.col(name).str.contains(r"\S").fill_null(False) for name in columns]
+    unused = [
+        name
+        for name, is_used in frame.select(expr.any() for expr in used).row(0, named=True).items()
+        if not is_used and re.fullmatch(r"column_\d+", name)
+    ]
+    repeated = pl.all_horizontal(
+        (pl.col(name).str.strip_chars("\ufeff ") == name).fill_null(False)
+        for name in columns[:20]
+        if name not in unused
+    )
+    marks = frame.select(
+        cells=pl.sum_horizontal(expr.cast(pl.UInt16) for expr in used), repeated=repeated
+    )
+    keep = (marks["cells"] > 0) & ~marks["repeated"]
+    if (body := (marks["cells"] > 1).arg_true().last()) is not None:
+        # Lone cells under the table are notes if they read like prose.
+        tail = frame.slice(int(str(body)) + 1).filter(keep.slice(int(str(body)) + 1))
+        prose = pl.any_horizontal(pl.col(columns).str.contains(r"^\s*[#*]|\S\s+\S|:\s*$"))
+        if len(notes := tail.filter(prose)[LINE]):
+            sheet.guesses.append(f"line {notes[0]} is a footnote")
+            keep &= ~frame[LINE].is_in(notes.to_list())
+    sheet.frame = (frame if keep.all() else frame.filter(keep)).drop(unused)
+    return sheet

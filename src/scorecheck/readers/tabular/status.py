@@ -1,0 +1,75 @@
+"""What became of each reply in a table: from its status column, or from the reply itself."""
+
+import polars as pl
+
+from scorecheck.readers.log import question_digest, scrub
+from scorecheck.readers.tabular.sheet import Sheet
+from scorecheck.readers.tabular.values import MISSING
+from scorecheck.tables.schema import LABEL, STATUSES, TRUNCATING, optional, text
+
+_WORDS = {status: status for status in STATUSES} | {
+    word: status
+    for status, words in {
+        # A failed test is a wrong answer, not a failed request.
+        "ok": "success succeeded completed complete done stop scored pass passed fail failed "
+        "correct incorrect 200",
+        "error": "errored errors exception timeout timed_out api_error server_error rate_limited "
+        "cancelled 400 408 429 500 502 503 504",
+        "unparsed": "invalid unparsable unparseable parse_error no_answer",
+        "truncated": " ".join(TRUNCATING),
+        "empty": "empty_reply blank",
+    }.items()
+    for word in words.split()
+}
+
+
+def parse(sheet: Sheet, cells: pl.Series) -> pl.Series:
+    words = cells.str.to_lowercase().str.replace_all(r"[ -]", "_")
+    unknown = sorted(set(words.drop_nulls().unique()) - _WORDS.keys() - MISSING - {"_"})
+    if unknown:
+        sheet.guesses.append(
+            f"the status {', '.join(map(repr, unknown[:3]))} is none of {', '.join(STATUSES)}, "
+            "and is ignored"
+        )
+    return words.replace_strict(_WORDS, default=None, return_dtype=pl.String).cast(LABEL)
+
+
+def derive(frame: pl.DataFrame) -> pl.DataFrame:
+    """Fill in the status where the table gives none, and fingerprint the questions.
+
+    Files cannot be trusted to tell a blank cell from an empty reply. A blank counts as a lost
+    reply where it scored zero, unless it just shows that this model's replies were not saved.
+    """
+    if "question" in frame.columns and "question_hash" not in frame.columns:
+        hashes = {q: question_digest(q) for q in frame["question"].drop_nulls().unique() if q}
+        question = pl.col("question").replace_strict(hashes, default=None, return_dtype=pl.String)
+        frame = frame.with_columns(question_hash=question) if hashes else frame
+    if "error" in frame.columns:
+        errors = {
+            error: None if error.casefold() in (*MISSING, "false", "0", "no") else scrub(error)
+            for error in frame["error"].drop_nulls().unique()
+        }
+        frame = frame.with_columns(pl.col("error").replace(errors))
+    if not {"output", "answer", "error", "finish_reason"} & set(frame.columns):
+        return frame
+
+    def lost(column: str) -> pl.Expr:
+        if column not in frame.columns:
+            return pl.lit(False)
+        given = text(column).str.contains(r"\S").fill_null(False)
+        scope = [key for key in ("model", "benchmark") if key in frame.columns]
+        saved = given.any().over(scope) | (pl.col("score").max().over(scope) == 0)
+        return ~given & saved & (pl.col("score") == 0)
+
+    derived = (
+        pl.when(optional(frame, "error").is_not_null())
+        .then(pl.lit("error"))
+        .when(lost("output"))
+        .then(pl.lit("empty"))
+        .when(lost("answer") | (optional(frame, "answer") == "[invalid]"))
+        .then(pl.lit("unparsed"))
+        .when(optional(frame, "finish_reason").str.to_lowercase().is_in(TRUNCATING))
+        .then(pl.lit("truncated"))
+        .otherwise(pl.lit("ok"))
+    )
+    return frame.with_columns(status=pl.coalesce(optional(frame, "status"), derived).cast(LABEL))

@@ -1,0 +1,103 @@
+"""Everything read from one input."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from scorecheck.tables.schema import GROUPS, RUNS, optional, text
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something a reader guessed or left out. Every result built on the data repeats it."""
+
+    code: str
+    message: str
+    remedy: str = ""
+    serious: bool = False
+
+
+@dataclass(frozen=True, repr=False)
+class Data:
+    """Canonical tables as polars frames. Any command takes one in place of a path."""
+
+    responses: pl.DataFrame = field(default_factory=pl.DataFrame)
+    scores: pl.DataFrame = field(default_factory=pl.DataFrame)
+    groups: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=GROUPS))
+    runs: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=RUNS))
+    notices: tuple[Notice, ...] = ()
+    name: str = ""
+
+    @property
+    def empty(self) -> bool:
+        return self.responses.is_empty() and self.scores.is_empty()
+
+    def __repr__(self) -> str:
+        return f"Data({self.responses.height:,} responses, {self.scores.height:,} summary scores)"
+
+    @staticmethod
+    def merge(parts: Sequence["Data"], name: str = "") -> "Data":
+        """Join several, keeping apart any runs of one model that bear the same name."""
+        parts = list(_runs_apart(parts)) if len(parts) > 1 else parts
+        return Data(
+            responses=stack([part.responses for part in parts]),
+            scores=stack([part.scores for part in parts]),
+            groups=stack([part.groups for part in parts], pl.DataFrame(schema=GROUPS)),
+            runs=stack([part.runs for part in parts], pl.DataFrame(schema=RUNS)),
+            notices=tuple(dict.fromkeys(notice for part in parts for notice in part.notices)),
+            name=name,
+        )
+
+
+def _runs_apart(parts: Sequence[Data]) -> Iterator[Data]:
+    taken: set[tuple[str, str]] = set()
+    for position, part in enumerate(parts, 1):
+        held = {
+            pair
+            for frame in (part.responses, part.scores)
+            if frame.height
+            for pair in distinct(frame, "model", "run").rows()
+        }
+        sources = dict(part.runs.select("run", "source").rows())
+        names = {}
+        for model, run in held & taken:
+            name = f"{sources.get(run)}" + f"/{run}" * (len(sources) > 1)
+            names[run] = f"{name} #{position}" if (model, name) in taken else name
+        taken |= {(model, names.get(run, run)) for model, run in held}
+        for table in ("responses", "scores", "groups", "runs") if names else ():
+            if (frame := getattr(part, table)).height:
+                run_column = text("run").replace(names).cast(frame.schema["run"])
+                part = replace(part, **{table: frame.with_columns(run_column)})
+        yield part
+
+
+def distinct(frame: pl.DataFrame, *columns: str) -> pl.DataFrame:
+    """The distinct rows of some columns, as text; one that is absent is null."""
+    held = frame.select(name for name in columns if name in frame.columns)
+    # Streaming keeps a few rows in memory, where the plain way indexes all of them.
+    found = held.lazy().unique().collect(engine="streaming")
+    return found.with_columns(optional(found, name) for name in columns).select(columns)
+
+
+def stack(frames: Sequence[pl.DataFrame], otherwise: pl.DataFrame | None = None) -> pl.DataFrame:
+    """Concatenate frames that have different columns. Clashing types become text."""
+    frames = [frame for frame in frames if not frame.is_empty()]
+    if len(frames) < 2:
+        return frames[0] if frames else pl.DataFrame() if otherwise is None else otherwise
+    types: dict[str, pl.DataType] = {}
+    for frame in frames:
+        for name, dtype in frame.schema.items():
+            if types.setdefault(name, dtype) != dtype:
+                both_numbers = dtype.is_numeric() and types[name].is_numeric()
+                types[name] = pl.Float64() if both_numbers else pl.String()
+    aligned = []
+    for frame in frames:
+        odd = [name for name, dtype in frame.schema.items() if dtype != types[name]]
+        for name in odd:
+            column = frame[name]
+            if column.dtype.is_nested():
+                column = pl.Series(name, [None if v is None else str(v) for v in column.to_list()])
+            frame = frame.with_columns(column.cast(types[name]))
+        aligned.append(frame)
+    return pl.concat(aligned, how="diagonal", rechunk=False)

@@ -1,0 +1,105 @@
+"""Columns of the canonical tables. Tables are long; null means missing, never zero."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+Schema = Mapping[str, pl.DataType]
+
+# Few distinct values over many rows: four bytes each rather than sixteen.
+LABEL, TEXT, NUMBER = pl.Categorical(), pl.String(), pl.Float64()
+
+RESPONSES: Schema = {
+    "model": LABEL,
+    "benchmark": LABEL,
+    "metric": LABEL,
+    "variant": LABEL,
+    "template": LABEL,
+    "judge": LABEL,
+    "run": LABEL,
+    "item": TEXT,
+    "repeat": LABEL,
+    "score": NUMBER,
+    "status": LABEL,
+    "finish_reason": LABEL,
+    "error": TEXT,
+    "answer": TEXT,
+    "gold": TEXT,
+    "output": TEXT,
+    "question": TEXT,
+    "n_choices": pl.Int32(),
+    "content_hash": TEXT,
+    "question_hash": TEXT,
+    "subject": LABEL,
+    "cluster": TEXT,
+    "weight": NUMBER,
+    "released": pl.Date(),
+    "tokens": NUMBER,
+    "cost": NUMBER,
+    "latency": NUMBER,
+    "higher_is_better": pl.Boolean(),
+}
+RESPONSE_KEY = (
+    "model", "benchmark", "metric", "variant", "template", "judge", "run", "item", "repeat",
+)  # fmt: skip
+
+SCORES: Schema = {
+    "model": LABEL,
+    "benchmark": LABEL,
+    "metric": LABEL,
+    "variant": LABEL,
+    "run": LABEL,
+    "version": LABEL,
+    "date": pl.Date(),
+    "score": NUMBER,
+    "se": NUMBER,
+    "n": NUMBER,
+    "higher_is_better": pl.Boolean(),
+}
+SCORE_KEY = ("model", "benchmark", "metric", "variant", "run", "version", "date")
+
+# One row for each task that a harness averaged into a group, at any depth.
+GROUPS: Schema = {
+    "run": TEXT,
+    "group": TEXT,
+    "benchmark": TEXT,
+    "metric": TEXT,
+    "variant": TEXT,
+    "average": TEXT,  # over "items" or over "tasks"
+}
+
+# One row for each benchmark of a run, since settings differ by benchmark.
+RUNS: Schema = {
+    "run": TEXT,
+    "benchmark": TEXT,
+    "harness": TEXT,
+    "version": TEXT,
+    "status": TEXT,
+    "started": TEXT,
+    "source": TEXT,
+    "settings": TEXT,  # a JSON object
+}
+
+STATUSES = ("ok", "empty", "truncated", "unparsed", "error")
+TRUNCATING = ("length", "max_tokens", "model_length", "max_output_tokens", "limit")
+
+# Where a row came from. These columns serve error messages and are dropped after loading.
+FILE, LINE = "_file", "_line"
+
+
+def text(column: str) -> pl.Expr:
+    return pl.col(column).cast(pl.String)
+
+
+def optional(frame: pl.DataFrame, column: str) -> pl.Expr:
+    """A column as text, or nulls where the table lacks it."""
+    return text(column) if column in frame.columns else pl.lit(None, pl.String).alias(column)
+
+
+def place(row: Mapping[str, object]) -> str:
+    """The file and line of a row, for an error message."""
+    file = str(row.get(FILE) or "the table")
+    if row.get(LINE) is None:
+        return file
+    counts_rows = file.endswith((".parquet", ".json", "frame", "'")) and "samples_" not in file
+    return f"{file}, {'row' if counts_rows else 'line'} {row[LINE]}"

@@ -1,0 +1,199 @@
+import io
+import json
+import struct
+import zipfile
+import zlib
+
+import pytest
+from helpers import caveat, codes, given, row, write
+
+import scorecheck
+from scorecheck import InputError
+
+
+@pytest.mark.parametrize(
+    ("path", "match", "estimate", "se"),
+    [
+        ("logs/inspect/three_models", {"model": "gpt-5"}, "0.52", "0.050212"),
+        ("logs/inspect/three_models", {"model": "claude"}, "0.57", "0.049757"),
+        ("logs/inspect/three_models", {"model": "gemini"}, "0.66", "0.047610"),
+        ("logs/inspect/three_models_5_epochs", {"model": "gpt-5"}, "0.60", "0.163299"),
+        ("logs/inspect/three_models_5_epochs", {"model": "claude"}, "0.66", "0.149220"),
+        ("logs/inspect/three_models_5_epochs", {"model": "gemini"}, "0.70", "0.152753"),
+        ("logs/inspect/edge_cases/log_streaming.eval", {}, "0.75", "0.25"),
+        ("logs/inspect/edge_cases", {"model": "gpt-4o-mini"}, "0.666667", "0.333333"),
+        ("logs/inspect/json/data_arc_qwen.json", {}, "0.333333", "0.333333"),
+        ("logs/inspect/json/data_arc_sonnet.json", {}, "1", "0"),
+        ("logs/inspect/json/data_with_llm_scoring.json", {"n": 1000}, "0.431", "0.015668"),
+        ("logs/inspect/json/ifeval.json", {"metric": "prompt_strict_acc"}, "0.720887", "0.019303"),
+        ("logs/inspect/json/math.json", {"metric": "expression_exact_match"}, "0.2", "0.2"),
+        ("logs/inspect/json/math.json", {"metric": "expression_exact_match_sympy"}, "0", "0"),
+        ("logs-current/inspect", {"run": ".eval", "metric": "choice"}, "0.017", "0.017"),
+        ("logs-current/inspect", {"run": ".eval", "metric": "first_letter"}, "0.150", "0.057"),
+        ("logs-current/inspect", {"run": ".json", "metric": "choice"}, "0.083", "0.033"),
+        ("logs-current/inspect", {"run": ".json", "metric": "first_letter"}, "0.150", "0.051"),
+    ],
+)
+def test_reference_values(shared, path, match, estimate, se):
+    found = row(scorecheck.scores(shared / path), **match)
+    assert (found["estimate"], found["se"]) == (given(estimate), given(se))
+
+
+def test_epochs_are_averaged_within_items(shared):
+    found = row(scorecheck.scores(shared / "logs/inspect/three_models_5_epochs"), model="gpt-5")
+    assert (found["n"], found["repeats"]) == (10, pytest.approx(5))
+
+
+def test_both_encodings_of_one_run_agree(shared):
+    folder = shared / "logs/inspect/edge_cases"
+    one, other = (scorecheck.load(folder / f"log_formats.{s}").responses for s in ("eval", "json"))
+    assert one.drop("run").equals(other.drop("run"))
+
+
+def test_lost_replies_are_counted_as_the_log_has_them(shared):
+    (path,) = (shared / "logs-current/inspect").glob("*.json")
+    result = scorecheck.scores(path, metric="choice")
+    assert (caveat(result, "unparsed").count, caveat(result, "truncated").count) == (46, 38)
+
+
+def test_a_cancelled_run_is_scored_and_marked(shared):
+    (path,) = (shared / "logs/inspect/edge_cases").glob("2025-05-12*")
+    assert "cancelled" in caveat(scorecheck.scores(path), "incomplete_run").message
+
+
+def test_dictionary_scores_become_metrics_and_the_full_runs_summary_is_flagged(shared):
+    result = scorecheck.scores(shared / "logs/inspect/json/ifeval.json")
+    assert row(result, metric="prompt_level_strict")["n"] == 5
+    assert "541" in caveat(result, "summary_mismatch").message
+
+
+@pytest.mark.parametrize("name", ["retry-2-then-success.eval", "2025-02-11*"])
+def test_an_unscored_log_is_an_error_alone_and_named_in_a_folder(shared, name):
+    folder = shared / "logs/inspect/edge_cases"
+    (path,) = folder.glob(name)
+    with pytest.raises(InputError, match="no scores"):
+        scorecheck.scores(path)
+    assert path.name in caveat(scorecheck.scores(folder), "skipped_files").message
+
+
+def sample(item, value, epoch=1, **more):
+    message = {"role": "assistant", "content": "an answer"}
+    return {
+        "id": item,
+        "epoch": epoch,
+        "input": f"question {item}",
+        "target": f"key {item}",
+        "output": {"choices": [{"message": message, "stop_reason": "stop"}]},
+        "scores": {"grade": {"value": value}},
+    } | more
+
+
+def header(**more):
+    spec = {"task": "t", "model": "m", "created": "2026-01-01T00:00:00", "config": {}}
+    return {"version": 2, "status": "success", "eval": spec | more}
+
+
+def scored(tmp_path, samples, head=None, **options):
+    path = write(tmp_path / "log.json", (head or header()) | {"samples": samples})
+    return scorecheck.scores(path, **options)
+
+
+def test_grades_words_and_numbers(tmp_path):
+    values = ["C", "P", "I", "N", True, "no", "0.25", 0.75]
+    found = row(scored(tmp_path, [sample(i, value) for i, value in enumerate(values)]))
+    assert found["estimate"] == pytest.approx(3.5 / 8)
+
+
+def test_nan_and_unknown_words_are_missing_not_zero(tmp_path):
+    result = scored(tmp_path, [sample(1, "C"), sample(2, float("nan")), sample(3, "splendid")])
+    assert (row(result)["estimate"], row(result)["n"]) == (1, 1)
+    assert caveat(result, "errors").count == 2
+    assert "splendid" in caveat(result, "unreadable_scores").message
+
+
+def test_an_error_is_counted_and_its_key_is_not_kept(tmp_path):
+    failure = {"message": "401: Incorrect API key provided: sk-proj-abcdef1234567890"}
+    result = scored(tmp_path, [sample(1, None, scores=None, error=failure), sample(2, "C")])
+    assert "401" in caveat(result, "errors").examples[0]
+    assert "abcdef" not in result.to_json()
+
+
+def test_a_tool_call_is_no_empty_reply(tmp_path):
+    message = {"role": "assistant", "content": "", "tool_calls": [{"function": "submit"}]}
+    samples = [sample(i, "I", output={"choices": [{"message": message}]}) for i in range(3)]
+    assert "empty_replies" not in codes(scored(tmp_path, samples))
+
+
+def test_another_reducer_is_shown_beside_the_mean(tmp_path):
+    entry = {"name": "grade", "scorer": "grade", "reducer": "max"}
+    entry["metrics"] = {"accuracy": {"value": 1.0}}
+    head = header(config={"epochs": 2}) | {"results": {"completed_samples": 4, "scores": [entry]}}
+    result = scored(tmp_path, [sample(i, "IC"[e - 1], e) for i in (1, 2) for e in (1, 2)], head)
+    assert row(result, metric="grade")["estimate"] == 0.5
+    assert row(result, metric="grade/max")["estimate"] == 1
+    assert "summary_mismatch" not in codes(result)
+
+
+def test_clusters_that_the_task_declares_are_used(tmp_path):
+    metrics = [{"name": "inspect_ai/stderr", "options": {"cluster": "passage"}}]
+    samples = [sample(i, "CI"[i < 4], metadata={"passage": i // 2}) for i in range(8)]
+    result = scored(tmp_path, samples, header(scorers=[{"name": "grade", "metrics": metrics}]))
+    assert row(result)["clusters"] == 4
+
+
+def test_metadata_can_be_selected_on(tmp_path):
+    samples = [sample(i, "CI"[i < 4], metadata={"hard": i < 4}) for i in range(8)]
+    assert row(scored(tmp_path, samples, where={"hard": False}))["estimate"] == 1
+
+
+def archive(members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as file:
+        for name, content in members:
+            file.writestr(name, json.dumps(content))
+    return buffer.getvalue()
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_a_rewritten_sample_supersedes_and_a_chunked_one_is_read(tmp_path):
+    members = [
+        ("_journal/start.json", header()),
+        ("samples/1_epoch_1.json", sample(1, "I")),
+        ("samples/1_epoch_1.json", sample(1, "C")),
+        ("samples/2_epoch_1/sample.json", sample(2, "C")),
+        ("samples/2_epoch_1/metadata.json", {"subject": "law"}),
+        ("samples/2_epoch_1/events/0.json", []),
+    ]
+    responses = scorecheck.load(write(tmp_path / "a.eval", archive(members))).responses
+    assert responses.select("score", "subject").rows() == [(1, None), (1, "law")]
+
+
+def test_zstandard_members_of_several_frames(tmp_path):
+    zstd = pytest.importorskip("backports.zstd")
+    content = b""
+    for name, value in [("header.json", header()), ("samples/1_epoch_1.json", sample(1, "C"))]:
+        raw = json.dumps(value).encode()
+        packed = zstd.compress(raw[:40]) + zstd.compress(raw[40:])
+        sizes = (zlib.crc32(raw), len(packed), len(raw), len(name), 0)
+        content += struct.pack("<4s2xHH4xIIIHH", b"PK\x03\x04", 0, 93, *sizes)
+        content += name.encode() + packed
+    path = write(tmp_path / "a.eval", content)
+    assert row(scorecheck.scores(path, partial=True))["estimate"] == 1
+
+
+@pytest.mark.parametrize("suffix", ["eval", "json"])
+def test_a_cut_off_log_counts_its_complete_rows(tmp_path, suffix):
+    samples = [sample(i, "C") for i in range(10)]
+    if suffix == "eval":
+        members = [(f"samples/{s['id']}_epoch_1.json", s) for s in samples]
+        content = archive([("_journal/start.json", header()), *members])
+        cut = content.index(b"samples/7_epoch") + 40
+    else:
+        content = json.dumps(header() | {"samples": samples}).encode()
+        cut = content.index(b"question 7")
+    path = write(tmp_path / f"log.{suffix}", content[:cut])
+    with pytest.raises(InputError, match=r"7 complete rows.*--partial"):
+        scorecheck.scores(path)
+    result = scorecheck.scores(path, partial=True)
+    assert row(result)["n"] == 7
+    assert "cut_off" in codes(result, "warning")
