@@ -1,0 +1,54 @@
+"""Is the number an artefact? Checks that every command runs, and the caveats that they raise.
+
+Checks look at the data alone. How serious a finding is depends on what is being concluded, so
+each command says what is at stake (see ``stakes``): a blocker is a finding that could change it.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from scorecheck.analyses.artefacts import guessing, mismatch, replies, size
+from scorecheck.analyses.artefacts.finding import CODES, Finding, to_caveats, to_table
+from scorecheck.analyses.artefacts.stakes import Stakes
+from scorecheck.analyses.study import Study
+from scorecheck.errors import UsageError, suggest
+from scorecheck.result import Caveat, Table
+
+__all__ = ["Finding", "Stakes", "check"]
+
+_CHECKS = (
+    replies.lost_replies,
+    guessing.guessing,
+    guessing.floor_and_ceiling,
+    mismatch.different_items,
+    mismatch.settings_differ,
+    mismatch.duplicate_models,
+    size.few_items,
+    size.few_clusters,
+    size.single_run,
+    size.summary_only,
+    size.incomplete_run,
+    size.cluster_sensitive,
+)
+
+
+def check(
+    study: Study, stakes: Stakes, more: Iterable[Finding] = ()
+) -> tuple[tuple[Caveat, ...], Table]:
+    """The caveats, most serious first, and a table of every finding behind them."""
+    for code in study.options.accept:
+        if code not in CODES:
+            raise UsageError(f"No caveat has the code {code!r}.", suggest(code, CODES))
+    findings = list(more)
+    for cell in study.cells:
+        if set(cell.models) & stakes.models:
+            findings += mismatch.summary_mismatch(study, cell)
+        if cell.group is None and stakes.concerns(cell):
+            findings += [finding for each in _CHECKS for finding in each(study, cell, stakes)]
+    findings = [
+        replace(finding, severity="warning")
+        if finding.severity == "blocker" and finding.code in study.options.accept
+        else finding
+        for finding in findings
+    ]
+    return to_caveats(study, findings), to_table(findings)

@@ -1,0 +1,216 @@
+"""Things that should agree and do not, and models that should differ and do not."""
+
+import json
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from scorecheck import wording
+from scorecheck.analyses.artefacts.finding import Finding
+from scorecheck.analyses.artefacts.stakes import TRIFLE, Stakes
+from scorecheck.analyses.study import Cell, Study
+from scorecheck.analyses.study.items import encode
+from scorecheck.stats import Floats
+from scorecheck.stats.sample import ratio
+
+# Settings that change the task itself, and can move a score by more than most gaps.
+_DECISIVE = ("shots", "prompt", "answer_extraction", "task_arguments", "max_tokens")
+_OPAQUE = ("prompt", "answer_extraction", "task_arguments", "system_prompt")  # logged as hashes
+_IGNORED = ("sampled", "format")
+
+
+def different_items(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
+    asked = np.zeros(cell.scores.shape, dtype=bool)
+    asked[cell.model_of, cell.items.of_row] = True
+    models = np.flatnonzero(cell.replies > 0)
+    if len(models) < 2:
+        return
+    shared = asked.sum(axis=0) == len(models)
+    own = asked.sum(axis=1)
+    extra = {cell.models[i]: own[i] - shared.sum() for i in models}
+    conflicts = cell.items.conflicts or _changed_keys(cell)
+    if conflicts:
+        by_content = bool(cell.items.conflicts)
+        what = "stand for different questions" if by_content else "have different answer keys"
+        grave = len(conflicts) > (0.1 if by_content else 0.2) * own[models].min()
+        yield Finding(
+            "different_items",
+            "blocker" if grave else "warning",
+            cell,
+            f"{wording.count(len(conflicts), 'item id')} {what} in different runs"
+            + (", so they are not paired" if by_content else ""),
+            "Run the models on the same version and split of the benchmark.",
+            dict.fromkeys(extra, len(conflicts)),
+            [f"item {item}" for item in conflicts[:5]],
+            count=len(conflicts),
+            weight=1.0,
+        )
+    if not shared.all() and not cell.items.conflicts:
+        fewest = sorted(models, key=lambda i: own[i])
+        fewest = fewest if len(models) == 2 else [i for i in fewest if own[i] < len(shared)]
+        sizes = [f"{study.short[cell.models[i]]} has {own[i]:,}" for i in fewest]
+        use = "Each gap uses only the items that its two models share"
+        yield Finding(
+            "different_items",
+            "blocker" if stakes.comparing and (stakes.gaps[cell].n == 0).any() else "warning",
+            cell,
+            f"The models share only {shared.sum():,} of {len(shared):,} items: "
+            f"{wording.listing(sizes, 3)}",
+            f"Run the missing items. {use if stakes.comparing else 'Until then, use compare'}.",
+            extra,
+            [f"item {item}" for item in cell.items.ids.filter(pl.Series(~shared)).head(5)],
+            count=(~shared).sum(),
+            weight=1.0 + float((~shared).mean()) * bool(conflicts),
+        )
+
+
+def _changed_keys(cell: Cell) -> tuple[str, ...]:
+    """With no question to compare, the answer key is the only sign that an id was reused."""
+    rows = cell.rows
+    if "gold" not in rows.columns or {"content_hash", "question_hash"} & set(rows.columns):
+        return ()
+    if cell.repeats.max() > 1:  # repeats may shuffle the options
+        return ()
+    gold = encode(rows["gold"])[0]
+    latest = np.full(cell.scores.shape[1], -1, dtype=gold.dtype)
+    np.maximum.at(latest, cell.items.of_row, gold)
+    changed = cell.items.of_row[(gold >= 0) & (gold != latest[cell.items.of_row])]
+    return tuple(cell.items.ids.gather(np.unique(changed)))
+
+
+def settings_differ(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
+    settings = {model: {**run.settings, "harness": run.harness} for model, run in cell.runs.items()}
+    one_harness = len({run.harness for run in cell.runs.values()} - {None}) < 2
+    differing = {}
+    for name in dict.fromkeys(["harness", *(name for own in settings.values() for name in own)]):
+        values = {m: settings[m][name] for m in cell.models if settings[m].get(name) is not None}
+        comparable = name not in _IGNORED and (one_harness or name not in _OPAQUE)
+        if comparable and len({json.dumps(value) for value in values.values()}) > 1:
+            differing[name] = values
+    if not differing:
+        return
+    said = [
+        name.replace("_", " ")
+        + (
+            ""
+            if name in _OPAQUE or any(isinstance(v, list) for v in values.values())
+            else f" ({' and '.join(list(dict.fromkeys(map(str, values.values())))[:3])})"
+        )
+        for name, values in differing.items()
+    ]
+    # One model under two settings is an experiment on the settings, not a confounded one.
+    confounded = len({model.split(" (")[0] for model in cell.models}) > 1
+    decisive = bool(differing.keys() & {*_DECISIVE, "harness"})
+    yield Finding(
+        "settings_differ",
+        "blocker" if decisive and confounded and stakes.comparing else "warning",
+        cell,
+        f"The runs differ in {wording.listing(said)}",
+        "Rerun with the same settings, or add --accept settings_differ if that is meant.",
+        dict.fromkeys(cell.models, len(differing)),
+        [
+            f"{name}: " + "; ".join(f"{study.short[m]} {v}" for m, v in list(values.items())[:4])
+            for name, values in differing.items()
+        ],
+        count=len(differing),
+    )
+
+
+def summary_mismatch(study: Study, cell: Cell) -> Iterator[Finding]:
+    """The harness's own figure against the rows that are said to lie behind it."""
+    said, grave = {}, False
+    raw = _raw_means(cell) if cell.reported and cell.itemised.any() else None
+    for index, model in enumerate(cell.models):
+        if (reported := cell.reported.get(model)) is None:
+            continue
+        name, claim = study.short[model], wording.score(reported.score, cell.fraction)
+        estimate, n = cell.sample.estimate[index], cell.sample.n[index]
+        if raw is not None and cell.itemised[index] and not cell.tasks:
+            gap = min(abs(estimate - reported.score), abs(raw[index] - reported.score))
+            asked = len(np.unique(cell.items.of_row[cell.model_of == index]))
+            counted = np.isnan(reported.n) or n <= reported.n <= asked
+            if gap > max(min(reported.rounding, 5e-4), 1e-6) or not counted:
+                over = "" if np.isnan(reported.n) else f" on {wording.count(reported.n, 'item')}"
+                said[model] = (
+                    f"{name}'s summary says {claim}{over}, but the {wording.count(n, 'item')} in "
+                    f"its log give {wording.score(estimate, cell.fraction)}"
+                )
+                grave |= gap > TRIFLE * np.nan_to_num(cell.sample.se[index]) or n < 0.9 * reported.n
+        elif not cell.itemised[index] and reported.false_zero:
+            actual = (
+                "the error is unknown"
+                if np.isnan(reported.se)
+                else f"it is {wording.points(reported.se, cell.fraction)}"
+            )
+            said[model] = f"{name}'s summary claims an error of 0 for {claim}, but {actual}"
+        elif not cell.itemised[index] and not cell.tasks:
+            rows = _rows(study, cell, model)
+            if 0 < rows < 0.9 * reported.n:
+                said[model] = (
+                    f"{name}'s summary says {claim} on {wording.count(reported.n, 'item')}, but "
+                    f"its log holds {rows:,}"
+                )
+    if said:
+        yield Finding(
+            "summary_mismatch",
+            "blocker" if grave else "warning",
+            cell,
+            next(iter(said.values())),
+            "Get the complete, unedited log. Figures here come from the rows, where there are any.",
+            dict.fromkeys(said, 1),
+            list(said.values()),
+        )
+
+
+def _raw_means(cell: Cell) -> Floats:
+    """As a harness may have counted: failed requests as wrong."""
+    values = cell.rows["score"].fill_null(0).to_numpy()
+    return ratio(cell.count(np.ones(len(values), dtype=bool), values), cell.replies)
+
+
+def _rows(study: Study, cell: Cell, model: str) -> int:
+    """The items that the same run logged for this benchmark, under any metric."""
+    return max(
+        (
+            int(other.sample.n[other.models.index(model)])
+            for other in study.cells
+            if other.key.benchmark == cell.key.benchmark and model in other.models
+        ),
+        default=0,
+    )
+
+
+def duplicate_models(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
+    """Pairs that disagree far less than even close relatives do."""
+    if cell.itemised.sum() < 2:
+        return
+    present = (~np.isnan(cell.scores)).astype(np.float32)
+    centred = np.nan_to_num(cell.scores - np.nanmean(cell.scores)).astype(np.float32)
+    n, sums, squares = present @ present.T, centred @ present.T, centred**2 @ present.T
+    # Summed squared differences: as observed, and as two unrelated models would have them.
+    observed = squares + squares.T - 2 * centred @ centred.T
+    expected = squares + squares.T - 2 * ratio(sums * sums.T, n, 0.0)
+    said, counts = [], {}
+    for a, b in np.argwhere(np.triu((observed < 0.02 * expected) & (n >= 20), 1)):
+        gaps = cell.scores[a] - cell.scores[b]
+        differ = int((np.abs(gaps) > 1e-9).sum())
+        # Enough items must lie off the commonest score for agreement to be a surprise.
+        common = np.unique(cell.scores[a][~np.isnan(gaps)], return_counts=True)[1].max()
+        if differ <= 0.02 * n[a, b] and n[a, b] - common >= 10:
+            names = " and ".join(study.short[cell.models[i]] for i in (a, b))
+            on = f"all but {differ:,} of" if differ else "all"
+            said.append(f"{names} score the same on {on} {n[a, b]:,.0f} items")
+            counts.update({cell.models[i]: differ for i in (a, b)})
+    if said:
+        more = f", and {wording.count(len(said) - 1, 'more pair')} likewise" * (len(said) > 1)
+        yield Finding(
+            "duplicate_model",
+            "warning",
+            cell,
+            said[0] + more,
+            "Check that the models differ: that an adapter loaded, and no cache is stale.",
+            counts,
+            said,
+            count=len(said),
+        )

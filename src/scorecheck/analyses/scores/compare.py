@@ -1,0 +1,226 @@
+"""Is the candidate better than the baseline?"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from scorecheck import wording
+from scorecheck.analyses.artefacts import Finding, Stakes, check
+from scorecheck.analyses.options import Options
+from scorecheck.analyses.scores import common, gate, movement, verdict
+from scorecheck.analyses.scores.scores import best_first
+from scorecheck.analyses.study import Study, prepare
+from scorecheck.analyses.study.bridge import bridged
+from scorecheck.analyses.study.gaps import VERDICTS, Gaps, Rule, all_gaps, pairs_in
+from scorecheck.analyses.study.study import find_model
+from scorecheck.errors import InputError, UsageError
+from scorecheck.result import Chart, Column, Result, Table
+from scorecheck.tables import Data
+
+Pairs = Sequence[tuple[str, str]] | None  # None is every pair
+
+METHOD = (
+    "Each estimate is candidate minus baseline, on the items that both answered, matched by id and "
+    "content. 0/1 scores get McNemar's exact test and the interval that matches it; others get a "
+    "paired t-test with a small-sample guard; summaries get an unpaired test. {correction}"
+)
+COLUMNS = (
+    Column("baseline", "model", brief=True),
+    Column("candidate", "model", brief=True),
+    *common.KEY,
+    Column("baseline_score", "score", brief=True, names="baseline"),
+    Column("candidate_score", "score", brief=True, names="candidate"),
+    *common.estimate_columns("difference"),
+    Column("p", "probability"),
+    Column("p_adjusted", "probability"),
+    Column("verdict", "verdict", brief=True),
+    Column("n_needed", "count"),
+    Column("n_up", "count"),
+    Column("n_down", "count"),
+    Column("paired", "flag"),
+    common.UNIT,
+)
+
+
+@dataclass(frozen=True)
+class Question:
+    """Which models to compare, and what would count as an answer."""
+
+    baseline: str | None = None
+    candidate: str | None = None
+    margin: float | None = None
+    require: str | None = None
+    resamples: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.margin is not None and not 0 < self.margin < np.inf:
+            raise UsageError(
+                f"The margin must be above 0, not {self.margin}.", "Two points is --margin 0.02."
+            )
+        if self.resamples is not None and not 0 < self.resamples <= 1_000_000:
+            raise UsageError("Resamples must number 1 to 1,000,000.", "Try --resamples 9999.")
+        gate.check_rule(self.require, self.margin)
+
+
+def arrange(inputs: Sequence[Data], options: Options, question: Question) -> tuple[Study, Pairs]:
+    """The study, and its (baseline, candidate) pairs."""
+    named = [name for name in (question.baseline, question.candidate) if name is not None]
+    sides = not named and _two_sides(inputs)
+    study = prepare(inputs, options, only=named if len(named) == 2 else (), by_input=sides)
+    if named:
+        found = [find_model(name, study.models) for name in named]
+        if len(found) > len(set(found)):
+            raise UsageError("The baseline and the candidate are the same.", "Name two models.")
+        others = [model for model in study.models if model not in found]
+        if len(found) == 2:
+            return study, [(found[0], found[1])]
+        return study, [(found[0], m) if question.baseline else (m, found[0]) for m in others]
+    if sides:
+        pairs = [(a, b) for a in study.inputs[0] for b in study.inputs[1]]
+        # The same models in both, as before and after a change: each against itself.
+        twins = [(a, b) for a, b in pairs if a.split(" (")[0] == b.split(" (")[0]]
+        return study, twins if len({a.split(" (")[0] for a, _ in twins}) > 1 else pairs
+    if question.require and len(study.models) > 1:
+        raise UsageError(
+            "--require needs to know which model is the baseline.",
+            f"Pass two inputs, or add --baseline with one of: {wording.listing(study.models, 6)}.",
+        )
+    return study, None
+
+
+def _two_sides(inputs: Sequence[Data]) -> bool:
+    """Two inputs are baseline and candidate, unless they are two tests of the same models."""
+    if len(inputs) != 2:
+        return False
+
+    def values(data: Data, column: str) -> set[str]:
+        frames = (data.responses, data.scores)
+        return {value for frame in frames if column in frame for value in frame[column].unique()}
+
+    models, benchmarks = (
+        [values(data, name) for data in inputs] for name in ("model", "benchmark")
+    )
+    apart = all(benchmarks) and not benchmarks[0] & benchmarks[1]
+    return not (apart and len(models[0] & models[1]) > 1)
+
+
+def measure(study: Study, pairs: Pairs, question: Question) -> tuple[Study, list[Gaps]]:
+    """The gaps, and the study that they rest on. Raises if there is nothing to compare."""
+    if len(study.models) < 2:
+        raise InputError(
+            f"There is only one model here ({study.models[0]}), so nothing to compare it with.",
+            "Pass a second input, or use `scorecheck scores`.",
+        )
+    if not any(len(pairs_in(cell, pairs)[0]) for cell in study.top):
+        candidates = list(combinations(study.models, 2)) if pairs is None else pairs
+        study = bridged(study, candidates) if len(candidates) <= 10 else study
+    if (margin := question.margin) and margin >= 1 and all(c.fraction for c in study.top):
+        raise UsageError(
+            f"A margin of {margin:g} covers every possible gap, as these scores run from 0 to 1.",
+            f"For {margin:g} points, use --margin {margin / 100:g}.",
+        )
+    options = study.options
+    rule = Rule(options.alpha, 1, question.margin, question.resamples, options.seed)
+    gaps = all_gaps(study.top, pairs, rule)
+    if not gaps:
+        ran = {
+            study.short[model]: wording.listing(
+                [" ".join(filter(None, cell.key)) for cell in study.top if model in cell.models], 3
+            )
+            for model in study.models[:3]
+        }
+        raise InputError(
+            "The models have no benchmark, metric or question in common: "
+            + "; ".join(f"{model} has {cells}" for model, cells in ran.items())
+            + ".",
+            "Run them on the same task, or see each alone with `scorecheck scores`.",
+        )
+    if all((g.n == 0).all() and not g.cell.items.conflicts for g in gaps):
+        cell = gaps[0].cell
+        firsts = [cell.rows["item"][int(np.argmax(cell.model_of == i))] for i in range(2)]
+        raise InputError(
+            f"The models have no items in common: {study.short[cell.models[0]]} starts with "
+            f"{firsts[0]!r}, and {study.short[cell.models[1]]} with {firsts[1]!r}.",
+            "Run them on the same items, and check that both spell the ids alike.",
+        )
+    return study, gaps
+
+
+def compare(study: Study, gaps: Sequence[Gaps], question: Question) -> Result:
+    caveats, checks = check(study, Stakes(study, gaps), _not_compared(study, gaps))
+    rows = [row for each in gaps for row in _rows(each)]
+    if len(gaps) > 10:  # too many to read through: the clearest first
+        rows.sort(key=lambda row: row["p"] if row["p"] >= 0 else 2)
+    headline, steps = common.conclude(
+        "this gap" if len(verdict.pairs_of(gaps)) == 1 else "these gaps",
+        *verdict.summarise(study, gaps, caveats),
+        caveats,
+    )
+    tables, findings = movement.describe(study, gaps)
+    family = gaps[0].rule.family
+    how = (
+        f"max-t over {question.resamples:,} bootstrap resamples"
+        if question.resamples
+        else "Bonferroni"
+    )
+    correction = f"Intervals, p_adjusted and verdicts allow for all {family:,} comparisons ({how})."
+    pair = {"label": "candidate", "against": "baseline"}
+    charts = [Chart("interval", "comparisons", "Gaps and their intervals", pair)]
+    if len(verdict.pairs_of(gaps)) > 2:
+        charts.insert(0, Chart("heatmap", "comparisons", "Each model against each other", pair))
+    if "subjects" in tables and len(verdict.pairs_of(gaps)) == 1:
+        charts.append(Chart("interval", "subjects", "Gaps by subject", {"label": "subject"}))
+    return Result(
+        analysis="compare",
+        headline=headline,
+        tables={"comparisons": Table.of("Comparisons", COLUMNS, rows), **tables, "checks": checks},
+        charts=tuple(charts),
+        caveats=caveats,
+        findings=tuple(findings),
+        next=steps,
+        gate=gate.judge(study, gaps, question.require, caveats),
+        method=METHOD.format(
+            correction=correction if family > 1 or question.resamples else ""
+        ).strip(),
+        settings=study.options.settings(**vars(question), comparisons=family),
+    )
+
+
+def _rows(gaps: Gaps) -> list[Mapping[str, Any]]:
+    """The pairs among the best models come first."""
+    models, place = np.array(gaps.cell.models, dtype=object), np.argsort(best_first(gaps.cell))
+    order = np.lexsort(np.sort([place[gaps.first], place[gaps.second]], axis=0))
+    rows = common.rows_of(
+        gaps.cell,
+        baseline=models[gaps.first],
+        candidate=models[gaps.second],
+        baseline_score=gaps.means[0],
+        candidate_score=gaps.means[1],
+        **{name: getattr(gaps, name) for name in ("estimate", "se", "low", "high", "n", "p")},
+        p_adjusted=gaps.p_adjusted,
+        verdict=np.array(VERDICTS)[gaps.verdicts],
+        n_needed=gaps.needed,
+        n_up=gaps.ups,
+        n_down=gaps.downs,
+        paired=gaps.paired & (gaps.n > 0),
+    )
+    return [rows[index] for index in order]
+
+
+def _not_compared(study: Study, gaps: Sequence[Gaps]) -> Iterator[Finding]:
+    compared = {each.cell for each in gaps}
+    for cell in study.top:
+        if cell not in compared:
+            names = [study.short[model] for model in cell.models]
+            yield Finding(
+                "not_compared",
+                "warning",
+                cell,
+                f"Some results of {wording.listing(names)} have no counterpart to compare with",
+                "Run the other models on it too, or select with --where or --metric.",
+                dict.fromkeys(cell.models, 1),
+                [" ".join(filter(None, cell.key))],
+            )

@@ -1,0 +1,108 @@
+"""Which ranks could each model hold?"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from scorecheck import wording
+from scorecheck.analyses.artefacts import Stakes, check
+from scorecheck.analyses.scores import common, verdict
+from scorecheck.analyses.scores.scores import best_first
+from scorecheck.analyses.study import Study
+from scorecheck.analyses.study.gaps import Gaps
+from scorecheck.result import Chart, Column, Result, Table
+from scorecheck.stats.ranks import rank_sets
+
+METHOD = (
+    "A model ranks below all that clearly beat it and above all that it clearly beats, by paired "
+    "tests corrected for all {family:,} comparisons (Bonferroni). With probability {level}, every "
+    "model's true rank lies in its range at once. low and high are each score's own interval."
+)
+COLUMNS = (
+    Column("model", "model", brief=True),
+    *common.KEY,
+    *common.estimate_columns("score"),
+    Column("rank", "rank"),
+    Column("rank_low", "rank", brief=True),
+    Column("rank_high", "rank", brief=True),
+    common.UNIT,
+)
+
+
+def rank(study: Study, gaps: Sequence[Gaps]) -> Result:
+    caveats, checks = check(study, Stakes(study, gaps))
+    ranked = [_rows(study, each) for each in gaps]
+    leaders = [[row["model"] for row in rows if row["rank_low"] == 1] for rows in ranked]
+    headline, steps = common.conclude(
+        "this ranking", _headline(study, gaps, leaders), _steps(study, gaps, ranked), caveats
+    )
+    level = wording.percent(study.options.level)
+    ranges = {"label": "model", "value": "rank", "low": "rank_low", "high": "rank_high"}
+    return Result(
+        analysis="rank",
+        headline=headline,
+        tables={
+            "ranks": Table.of("Ranks", COLUMNS, (row for rows in ranked for row in rows)),
+            "checks": checks,
+        },
+        charts=(Chart("interval", "ranks", "The ranks that each model could hold", ranges),),
+        caveats=caveats,
+        next=steps,
+        method=METHOD.format(family=gaps[0].rule.family, level=level),
+        settings=study.options.settings(comparisons=gaps[0].rule.family),
+    )
+
+
+def _rows(study: Study, gaps: Gaps) -> list[Mapping[str, Any]]:
+    cell = gaps.cell
+    best, worst = rank_sets(len(cell.models), gaps.first, gaps.second, *gaps.toward_better())
+    low, high = cell.interval(study.options.level)
+    merit = cell.summaries.estimate * (1 if cell.higher_is_better else -1)
+    place = 1 + (merit[None] > merit[:, None] + 1e-12).sum(axis=1)
+    rows = common.rows_of(
+        cell,
+        model=cell.models,
+        estimate=cell.summaries.estimate,
+        se=cell.summaries.se,
+        low=low,
+        high=high,
+        n=cell.summaries.n,
+        rank=np.where(np.isnan(merit), np.nan, place),
+        rank_low=best,
+        rank_high=worst,
+    )
+    return [rows[index] for index in best_first(cell)]
+
+
+def _headline(study: Study, gaps: Sequence[Gaps], leaders: Sequence[list[str]]) -> str:
+    always = [model for model in leaders[0] if all(model in each for each in leaders)]
+    names = [study.short[model] for model in always]
+    benchmark = gaps[0].cell.key.benchmark
+    on = f" on {benchmark}" if benchmark else ""
+    on = f" on all {len(gaps)} measures" if len(gaps) > 1 else on
+    total = len({model for each in gaps for model in each.cell.models})
+    if not always:
+        return f"The ranking depends on the measure: no model could be first{on}."
+    if all(len(each) == 1 for each in leaders):
+        return f"{names[0]} is clearly first of {total} models{on}."
+    if len(always) == 1:
+        alone = sum(len(each) == 1 for each in leaders)
+        return f"Only {names[0]} could be first{on}; it is clearly first on {alone} of them."
+    if len(always) == total:
+        which = "either model" if total == 2 else f"any of the {total} models"
+        return f"No clear leader: {which} could be first{on}."
+    listed = wording.listing(names)
+    return f"No clear leader: {len(always)} of {total} models could be first{on}: {listed}."
+
+
+def _steps(
+    study: Study, gaps: Sequence[Gaps], ranked: Sequence[Sequence[Mapping[str, Any]]]
+) -> list[str]:
+    """What would separate the top two, where they are not apart."""
+    for each, rows in zip(gaps, ranked, strict=True):
+        top = [each.cell.models.index(row["model"]) for row in rows[:2]]
+        pair = np.isin(each.first, top) & np.isin(each.second, top) & (each.needed > 0)
+        if pair.any():
+            return [verdict.settle_one(study, each, int(pair.argmax()))]
+    return []

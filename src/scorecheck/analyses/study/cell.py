@@ -1,0 +1,210 @@
+"""One benchmark, scored by one metric under one variant: a table of models by items."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from scorecheck.analyses.study.items import Items, encode, match_items
+from scorecheck.analyses.study.reported import Reported
+from scorecheck.errors import InputError
+from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.intervals import fraction_interval, open_interval
+from scorecheck.stats.paired import is_binary, is_fraction, span_of
+from scorecheck.stats.sample import Design, Sample, ratio, summarise
+from scorecheck.stats.unpaired import Summaries, summary_interval
+from scorecheck.tables.schema import optional
+
+WHO = "_who"  # the contender's name, which analyses add to the canonical tables
+_NOT_FRACTIONS = {"mcc", "bits_per_byte", "loss", "cost", "latency", "pearson", "spearman"}
+
+
+class Key(NamedTuple):
+    benchmark: str | None
+    metric: str | None
+    variant: str | None
+
+
+@dataclass(frozen=True)
+class Run:
+    """How one contender came by its results in one cell."""
+
+    id: str | None = None
+    harness: str | None = None
+    status: str | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Cell:
+    """``scores`` has a row for each of ``models``; one known only by a summary is all NaN."""
+
+    key: Key
+    models: list[str]
+    rows: pl.DataFrame
+    model_of: Ints  # for each of the rows
+    items: Items
+    scores: Floats  # repeats averaged
+    repeats: Floats  # each model's replies per item (harmonic mean)
+    design: Design
+    reported: Mapping[str, Reported]
+    runs: Mapping[str, Run]
+    higher_is_better: bool = True
+    tasks: tuple["Cell", ...] = ()  # what it averages, if it is a group
+    group: str | None = None  # the group that averages it, if one does
+
+    @cached_property
+    def sample(self) -> Sample:
+        return summarise(self.scores, self.design)
+
+    @cached_property
+    def itemised(self) -> Bools:
+        """Which models have per-item scores."""
+        return self.sample.n > 0
+
+    @cached_property
+    def binary(self) -> bool:
+        return bool(self.itemised.any()) and is_binary(self.scores)
+
+    @cached_property
+    def fraction(self) -> bool:
+        """Whether scores run from 0 to 1, and so read as percentages."""
+        figures = np.array([reported.score for reported in self.reported.values()])
+        named = self.key.metric in _NOT_FRACTIONS
+        return not named and is_fraction(self.scores) and is_fraction(figures)
+
+    @property
+    def unit(self) -> str:
+        return "fraction" if self.fraction else "raw"
+
+    @cached_property
+    def summaries(self) -> Summaries:
+        """Every model's score: from its items where it has them, or else as reported."""
+        sample = self.sample
+        estimate, se, n = sample.estimate.copy(), sample.se.copy(), sample.n.copy()
+        top = np.full(len(n), 1.0 if self.binary and self.design.plain else np.nan)
+        for index in np.flatnonzero(~self.itemised):
+            if reported := self.reported.get(self.models[index]):
+                estimate[index], se[index] = reported.score, reported.se
+                n[index], top[index] = reported.n, reported.top
+        return Summaries(estimate, se, n, top)
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        low, high = summary_interval(self.summaries, level)
+        if self.itemised.any():
+            sample = self.sample.take(self.itemised)
+            low[self.itemised], high[self.itemised] = (
+                fraction_interval(sample, level)
+                if is_fraction(self.scores)
+                else open_interval(sample, span_of(self.scores), level)
+            )
+        return (np.clip(low, 0, 1), np.clip(high, 0, 1)) if self.fraction else (low, high)
+
+    @cached_property
+    def replies(self) -> Floats:
+        """How many rows each model has."""
+        return self.count(np.ones(len(self.model_of), dtype=bool))
+
+    def count(self, rows: Bools, values: Floats | None = None) -> Floats:
+        """For each model, the number of the chosen rows, or the sum of their values."""
+        weights = None if values is None else values[rows]
+        return np.bincount(self.model_of[rows], weights, len(self.models)).astype(float)
+
+    def where(self, condition: pl.Expr, *needs: str) -> Bools:
+        """The rows that meet a condition; none, if they lack a column that it needs."""
+        if self.rows.is_empty() or not set(needs) <= set(self.rows.columns):
+            return np.zeros(self.rows.height, dtype=bool)
+        return self.rows.select(condition.fill_null(False)).to_series().to_numpy()
+
+    @cached_property
+    def row_scores(self) -> Floats:
+        return scored(self.rows)
+
+    def labels(self, column: str) -> tuple[Ints, list[str]] | None:
+        """Each item's value in a column (-1 for none), if the column is filled anywhere."""
+        if column not in self.rows.columns:
+            return None
+        codes, names = encode(self.rows[column])
+        labels = np.full(self.scores.shape[1], -1, dtype=np.int32)
+        np.maximum.at(labels, self.items.of_row, codes)
+        return (labels, names.to_list()) if len(names) else None
+
+
+def scored(rows: pl.DataFrame) -> Floats:
+    """The rows' scores. A failed request is missing, not wrong, whatever it was given."""
+    if rows.is_empty():
+        return np.empty(0)
+    score = pl.col("score")
+    if "status" in rows.columns:
+        score = pl.when(pl.col("status").ne_missing("error")).then(score)
+    return rows.select(score).to_series().to_numpy()
+
+
+def build_cell(
+    key: Key,
+    rows: pl.DataFrame,
+    reported: Mapping[str, Reported],
+    runs: Mapping[str, Run],
+    order: Sequence[str],
+    *,
+    cluster: str | None,
+    average: str | None = None,
+) -> Cell:
+    """Pivot rows. ``average`` says how a group weighs its tasks: by ``items`` or by ``tasks``."""
+    models = [name for name in order if name in runs]
+    if rows.is_empty():
+        none = np.empty(0, dtype=np.int32)
+        items, scores = Items(pl.Series([], dtype=pl.String), none), np.empty((len(models), 0))
+        return Cell(
+            key, models, rows, none, items, scores, np.ones(len(models)), Design(), reported, runs
+        )
+
+    model_of = rows[WHO].cast(pl.Enum(models)).to_physical().cast(pl.Int32).to_numpy()
+    harnesses = {run.harness for run in runs.values()} - {None}
+    items = match_items(rows, model_of, across_harnesses=len(harnesses) > 1)
+    shape = (len(models), len(items.ids))
+    values = scored(rows)
+    place = model_of.astype(np.int64) * shape[1] + items.of_row
+    if (missing := np.isnan(values)).any():
+        place, values = place[~missing], values[~missing]
+    counts = np.bincount(place, minlength=shape[0] * shape[1]).reshape(shape)
+    scores: Floats = (
+        np.bincount(place, values, counts.size).astype(float, copy=False).reshape(shape)
+    )
+    del place
+    repeats: Floats = np.ones(len(models))
+    if counts.max() > 1:
+        scores = ratio(scores, counts)
+        repeats = ratio((counts > 0).sum(1), ratio(np.ones(1), counts, 0.0).sum(1), 1.0)
+    scores[counts == 0] = np.nan
+    cell = Cell(key, models, rows, model_of, items, scores, repeats, Design(), reported, runs)
+    cell.design = _design(cell, cluster or "cluster", average)
+    return cell
+
+
+def _design(cell: Cell, cluster: str, average: str | None) -> Design:
+    clusters = weights = None
+    if found := cell.labels(cluster):
+        clusters = own_clusters(found[0])
+        filled = cell.rows.select(optional(cell.rows, cluster)).to_series()
+        differs = (
+            encode(filled)[0] != found[0][cell.items.of_row]
+        ) & filled.is_not_null().to_numpy()
+        if differs.any():
+            raise InputError(
+                f"Item {cell.rows['item'][int(differs.argmax())]!r} has more than one {cluster}.",
+                "Cluster by something that belongs to the item, such as its passage or subject.",
+            )
+    if "weight" in cell.rows.columns and cell.rows["weight"].n_unique() > 1:
+        weights = np.zeros(cell.scores.shape[1])
+        np.maximum.at(weights, cell.items.of_row, cell.rows["weight"].fill_null(0).to_numpy())
+    strata = cell.labels("_task") if average else None
+    return Design(clusters, weights, strata and strata[0], average == "tasks")
+
+
+def own_clusters(labels: Ints) -> Ints:
+    """An item with no label is a cluster by itself."""
+    return np.where(labels < 0, labels.max() + np.cumsum(labels < 0), labels)

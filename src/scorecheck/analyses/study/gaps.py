@@ -1,0 +1,183 @@
+"""Gaps between models in each cell, corrected together, and the verdicts that follow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scorecheck.analyses.study.cell import Cell
+from scorecheck.errors import UsageError
+from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.paired import paired_gaps
+from scorecheck.stats.power import items_needed
+from scorecheck.stats.resample import bootstrap_gaps
+from scorecheck.stats.sample import Design, ratio
+from scorecheck.stats.unpaired import unpaired_gaps
+
+UNDECIDED, BETTER, WORSE, EQUIVALENT = range(4)
+VERDICTS = ("undecided", "better", "worse", "equivalent")
+NEGLIGIBLE = 0.01  # with no margin given, no test is sized for a gap below one point
+_FIGURES = ("estimate", "se", "low", "high", "n", "p", "p_adjusted", "variance", "ups", "downs")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How gaps are judged. ``family`` is the number of comparisons made in all."""
+
+    alpha: float
+    family: int
+    margin: float | None = None
+    resamples: int | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """Second minus first, for some pairs of a cell's models."""
+
+    cell: Cell
+    rule: Rule
+    first: Ints
+    second: Ints
+    paired: Bools
+    estimate: Floats
+    se: Floats
+    low: Floats
+    high: Floats
+    n: Floats
+    p: Floats
+    p_adjusted: Floats
+    variance: Floats
+    ups: Floats
+    downs: Floats
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def toward_better(self, shift: Floats | float = 0.0) -> tuple[Floats, Floats]:
+        """The intervals, moved by ``shift`` and turned so that positive favours the second."""
+        low, high = self.low + shift, self.high + shift
+        return (low, high) if self.cell.higher_is_better else (-high, -low)
+
+    def judge(self, shift: Floats | float = 0.0) -> NDArray[np.int64]:
+        low, high = self.toward_better(shift)
+        margin = self.rule.margin or 0.0
+        within = (low > -margin) & (high < margin)
+        return np.select([within, low > 0, high < 0], [EQUIVALENT, BETTER, WORSE], UNDECIDED)
+
+    @cached_property
+    def verdicts(self) -> NDArray[np.int64]:
+        return self.judge()
+
+    def not_worse(self, shift: Floats | float = 0.0) -> Bools:
+        return self.toward_better(shift)[0] > -(self.rule.margin or 0.0)
+
+    @cached_property
+    def needed(self) -> Floats:
+        """Items that would probably (80%) settle each undecided gap, if it is as observed."""
+        size = np.abs(self.estimate)
+        if margin := self.rule.margin:  # whichever is nearer: a real gap, or equivalence
+            size = np.maximum(size, margin - size)
+        elif self.cell.fraction:
+            size = np.maximum(size, NEGLIGIBLE)
+        size = np.where(size > 0, size, np.nan)
+        binary = self.cell.fraction and (self.cell.binary or not (self.variance > 0).any())
+        variance = np.nan_to_num(self.variance * self.n, nan=0.5 if binary else np.nan)
+        alpha = self.rule.alpha / self.rule.family
+        needed = items_needed(variance, size, alpha=alpha, power=0.8, binary=binary)
+        # The formula is for large samples; small ones are held back by the interval's guards.
+        needed = np.maximum(needed, 2 * self.n)
+        return np.where((self.verdicts == UNDECIDED) & (self.n > 0), needed, np.nan)
+
+    @cached_property
+    def means(self) -> tuple[Floats, Floats]:
+        """The two models' scores on the items that they share."""
+        cell = self.cell
+        first = cell.summaries.estimate[self.first]
+        missing = np.isnan(cell.scores)
+        for row in np.flatnonzero(self.paired & (self.n < cell.sample.n[self.first])):
+            shared = ~(missing[self.first[row]] | missing[self.second[row]])
+            shares = cell.design.shares(shared[None])[0]
+            first[row] = ratio(shares[shared] @ cell.scores[self.first[row], shared], shares.sum())
+        second = cell.summaries.estimate[self.second]
+        whole = ~self.paired | (self.n == cell.sample.n[self.second])
+        return first, np.where(whole, second, first + self.estimate)
+
+
+def pairs_in(cell: Cell, pairs: Sequence[tuple[str, str]] | None) -> tuple[Ints, Ints]:
+    """The given pairs that a cell holds, or all of its pairs."""
+    if pairs is None:
+        first, second = np.triu_indices(len(cell.models), 1)
+        return first, second
+    index = {model: position for position, model in enumerate(cell.models)}
+    held = [(index[a], index[b]) for a, b in pairs if a in index and b in index]
+    first, second = np.array(held, dtype=np.int64).reshape(-1, 2).T
+    return first, second
+
+
+def all_gaps(
+    cells: Sequence[Cell], pairs: Sequence[tuple[str, str]] | None, rule: Rule
+) -> list[Gaps]:
+    """Every pair in every cell, as one family."""
+    chosen = [(cell, *pairs_in(cell, pairs)) for cell in cells]
+    rule = replace(rule, family=sum(len(first) for _, first, _ in chosen))
+    return [gaps_in(cell, first, second, rule) for cell, first, second in chosen if len(first)]
+
+
+def gaps_in(
+    cell: Cell, first: Ints, second: Ints, rule: Rule, design: Design | None = None
+) -> Gaps:
+    figures = {name: np.full(len(first), np.nan) for name in _FIGURES}
+    paired = cell.itemised[first] & cell.itemised[second]
+
+    def record(rows: Bools, *sources: object) -> None:
+        for source in sources:
+            for name in _FIGURES:
+                if hasattr(source, name):
+                    figures[name][rows] = getattr(source, name)
+
+    if paired.any():
+        a, b, design = first[paired], second[paired], design or cell.design
+        if rule.resamples:
+            record(paired, *_bootstrap(cell, a, b, design, rule))
+        else:
+            tested = paired_gaps(cell.scores, a, b, design, alpha=rule.alpha, family=rule.family)
+            record(paired, *tested)
+    if not paired.all():
+        a, b, scores = first[~paired], second[~paired], cell.summaries
+        record(~paired, unpaired_gaps(scores, a, b, alpha=rule.alpha, family=rule.family))
+        figures["estimate"][~paired] = scores.estimate[b] - scores.estimate[a]
+        figures["se"][~paired] = np.hypot(scores.se[a], scores.se[b])
+        figures["variance"][~paired] = figures["se"][~paired] ** 2
+        figures["n"][~paired] = np.minimum(scores.n[a], scores.n[b])
+    return Gaps(cell, rule, first, second, paired, **figures)
+
+
+def _bootstrap(cell: Cell, a: Ints, b: Ints, design: Design, rule: Rule) -> tuple[object, object]:
+    assert rule.resamples
+    used, inverse = np.unique(np.concatenate([a, b]), return_inverse=True)
+    missing = np.isnan(cell.scores[used])
+    shared = ~missing.any(axis=0)
+    if (missing.any(axis=0) != missing.all(axis=0)).any():
+        raise UsageError(
+            "The bootstrap needs every model to have a score on the same items.",
+            "Leave out --resamples: the default test pairs whatever items two models share.",
+        )
+    least = int(np.ceil(10 * rule.family / len(a) / rule.alpha))
+    if rule.resamples < least:
+        raise UsageError(
+            f"{rule.resamples} resamples are too few for this level and this many comparisons.",
+            f"Use --resamples {max(least, 9999)}.",
+        )
+    return bootstrap_gaps(
+        cell.scores[np.ix_(used, shared)],
+        inverse[: len(a)],
+        inverse[len(a) :],
+        design.take(shared),
+        alpha=rule.alpha,
+        family=rule.family,
+        resamples=rule.resamples,
+        rng=np.random.default_rng(rule.seed),
+    )

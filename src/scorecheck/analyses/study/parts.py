@@ -1,0 +1,112 @@
+"""Sorting the rows of each input into the cells that they belong to."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from scorecheck.analyses.options import Options
+from scorecheck.analyses.study.cell import WHO, Cell, Key, Run, build_cell
+from scorecheck.analyses.study.contenders import Entry
+from scorecheck.analyses.study.reported import Reported
+from scorecheck.tables import Data, distinct, stack
+from scorecheck.tables.schema import LABEL
+
+_LOWER_IS_BETTER = re.compile(
+    r"(^|_)(ppl|perplexity|bits_per_byte|loss|wer|cer|ter|brier_score|mse|mae|rmse|error_rate"
+    r"|latency|cost)$"
+)
+_VARIANT_PARTS = ("variant", "template", "judge", "version")
+
+
+class Parts:
+    """What has been found for one cell."""
+
+    def __init__(self) -> None:
+        self.frames: list[pl.DataFrame] = []
+        self.summaries: dict[str, Mapping[str, Any]] = {}
+        self.runs: dict[str, Run] = {}
+        self.itemised: set[str] = set()
+        self.directions: set[bool | None] = set()
+        self.average: str | None = None
+
+    def build(self, key: Key, order: Sequence[str], options: Options) -> Cell:
+        top = 100.0 if any(row["score"] > 1 for row in self.summaries.values()) else 1.0
+        reported = {
+            name: Reported.of(row["score"], row.get("se"), row.get("n"), top=top)
+            for name, row in self.summaries.items()
+        }
+        rows = stack(self.frames)
+        cell = build_cell(
+            key, rows, reported, self.runs, order, cluster=options.cluster, average=self.average
+        )
+        named = bool(_LOWER_IS_BETTER.search((key.metric or "").lower()))
+        cell.higher_is_better = not (
+            {key.metric, key.benchmark} & set(options.lower_is_better)
+            or False in self.directions
+            or (named and True not in self.directions)
+        )
+        return cell
+
+
+def gather(data: Data, names: Mapping[Entry, str], parts: dict[Key, Parts]) -> None:
+    about = {(row["run"], row["benchmark"]): row for row in data.runs.to_dicts()}
+
+    def run_of(run: str | None, benchmark: str | None) -> Run:
+        row = about.get((run, benchmark)) or about.get((run, None))
+        if row is None:
+            return Run(run)
+        return Run(run, row["harness"], row["status"], json.loads(row["settings"] or "{}"))
+
+    lookup = {entry[1:]: name for entry, name in names.items()}
+    for key, rows in _split(data.responses):
+        present = distinct(rows, "model", "run").rows()
+        held = {
+            (m, r): lookup[m, r, key.benchmark]
+            for m, r in present
+            if (m, r, key.benchmark) in lookup
+        }
+        if not held:
+            continue
+        if len(held) < len(present) or any(model != name for (model, _), name in held.items()):
+            table = pl.DataFrame(
+                [(*pair, name) for pair, name in held.items()],
+                dict.fromkeys(("model", "run", WHO), LABEL),
+                orient="row",
+            )
+            rows = rows.join(table, on=["model", "run"], nulls_equal=True, maintain_order="left")
+        else:
+            rows = rows.with_columns(pl.col("model").alias(WHO))
+        part = parts[key]
+        part.frames.append(rows)
+        part.itemised.update(held.values())
+        if "higher_is_better" in rows.columns:
+            part.directions.update(rows["higher_is_better"].unique())
+        for (_, run), name in sorted(held.items(), key=str):
+            part.runs[name] = run_of(run, key.benchmark)
+    for key, rows in _split(data.scores):
+        for row in rows.drop_nulls("score").to_dicts():
+            if found := lookup.get((row["model"], row["run"], key.benchmark)):
+                parts[key].summaries[found] = row
+                parts[key].runs.setdefault(found, run_of(row["run"], key.benchmark))
+                parts[key].directions.add(row.get("higher_is_better"))
+
+
+def _split(frame: pl.DataFrame) -> list[tuple[Key, pl.DataFrame]]:
+    """A table's cells. Templates, judges and versions are variants too."""
+    if frame.is_empty():
+        return []
+    columns = [name for name in ("benchmark", "metric", *_VARIANT_PARTS) if name in frame.columns]
+    if "item" in frame.columns and "version" in columns:
+        columns.remove("version")  # in responses it is the user's own column
+    varied = [name for name in columns if frame[name].n_unique() > 1]
+    found = []
+    for rows in frame.partition_by(varied) if varied else [frame]:
+        first = {name: rows[name][0] for name in columns}
+        variant = ", ".join(str(first[p]) for p in _VARIANT_PARTS if first.get(p) is not None)
+        found.append(
+            (Key(first.get("benchmark"), first.get("metric") or "score", variant or None), rows)
+        )
+    return found

@@ -1,0 +1,42 @@
+"""A score that came as a summary, and how far its error can be trusted."""
+
+import math
+from dataclasses import dataclass
+from decimal import Decimal
+
+from scorecheck.stats.unpaired import counted_se, implied_n, is_count
+
+
+@dataclass(frozen=True)
+class Reported:
+    """NaN is unknown. ``top`` is full marks (1 or 100) if the score counts right answers."""
+
+    score: float
+    se: float
+    n: float
+    top: float
+    rounding: float  # how far the printed score may lie from the true one
+    claimed_se: float
+
+    @classmethod
+    def of(cls, score: float, se: float | None, n: float | None, *, top: float) -> "Reported":
+        """``top`` is what full marks would be, judging by all the models' scores."""
+        claimed = math.nan if se is None else se
+        share = score / top
+        places = -int(Decimal(repr(score)).normalize().as_tuple().exponent)
+        # 0.5 is more likely exact than rounded to one place.
+        rounding = max(0.5 * 10.0 ** -max(places, 2 if top == 1 else 0), 1e-9)
+        size = n or implied_n(share, claimed / top)
+        counted = size >= 1 and is_count(share, size, rounding / top)
+        expected = counted_se(share, size) * top if counted else math.nan
+        if not claimed > 0:  # a harness writes 0 when it computed nothing
+            se = expected
+        else:
+            se = claimed
+            counted = counted and abs(claimed - expected) <= 0.1 * expected
+        return cls(score, se, size, top if counted else math.nan, rounding, claimed)
+
+    @property
+    def false_zero(self) -> bool:
+        """Whether it claims no error where there must be one."""
+        return self.claimed_se == 0 and self.se != 0 and self.n != 1

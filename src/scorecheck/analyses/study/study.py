@@ -1,0 +1,138 @@
+"""From canonical tables to cells."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import polars as pl
+
+from scorecheck.analyses.options import Options
+from scorecheck.analyses.study.cell import Cell, Key
+from scorecheck.analyses.study.contenders import name_contenders
+from scorecheck.analyses.study.groups import Members, list_members, nest, pool
+from scorecheck.analyses.study.parts import Parts, gather
+from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.tables import Data
+from scorecheck.tables.data import Notice
+from scorecheck.tables.schema import LABEL, text
+from scorecheck.wording import short_names
+
+
+@dataclass(frozen=True)
+class Study:
+    cells: list[Cell]  # a group is followed by its tasks
+    inputs: list[list[str]]  # the contenders that each input holds
+    notices: tuple[Notice, ...]
+    options: Options
+
+    @cached_property
+    def models(self) -> list[str]:
+        present = {model for cell in self.cells for model in cell.models}
+        return [m for m in dict.fromkeys(m for held in self.inputs for m in held) if m in present]
+
+    @cached_property
+    def top(self) -> list[Cell]:
+        """The cells that no group contains, so that no item counts twice."""
+        return [cell for cell in self.cells if cell.group is None]
+
+    @cached_property
+    def short(self) -> dict[str, str]:
+        return short_names(self.models)
+
+    def describe(self, cell: Cell) -> str:
+        """The parts of a cell's key that tell it from the others; empty if it stands alone."""
+        peers = [c.key for c in self.top if c.key.benchmark == cell.key.benchmark] or [cell.key]
+        parts = [
+            str(part)
+            for index, part in enumerate(cell.key)
+            if part and index and len({key[index] for key in peers}) > 1
+        ]
+        if cell.key.benchmark and (cell.group or len(peers) < len(self.top)):
+            return f"{cell.key.benchmark} ({', '.join(parts)})" if parts else cell.key.benchmark
+        return ", ".join(parts)
+
+    def on(self, cell: Cell) -> str:
+        return f" on {where}" if (where := self.describe(cell)) else ""
+
+
+def find_model(name: str, models: Sequence[str]) -> str:
+    """A model by its full name or by the short one that results show."""
+    short = short_names(models)
+    found = [model for model in models if name == model] or [m for m in models if name == short[m]]
+    if found:
+        return found[0]
+    runs = [
+        model for model in models if name in (model.split(" (")[0], short[model].split(" (")[0])
+    ]
+    if runs:
+        choices = " or ".join(repr(short[run]) for run in runs[:4])
+        raise UsageError(f"{name!r} was run {len(runs)} times.", f"Name one run: {choices}.")
+    raise UsageError(f"There is no model named {name!r}.", suggest(name, models))
+
+
+def prepare(
+    inputs: Sequence[Data],
+    options: Options,
+    *,
+    only: Sequence[str] = (),
+    by_input: bool = False,
+) -> Study:
+    """Build every cell, for all contenders or for ``only`` the named ones."""
+    _check_columns(inputs, options)
+    inputs = [_dated_runs(data) for data in inputs]
+    names = name_contenders(inputs, by_input=by_input)
+    if only:
+        everyone = list(dict.fromkeys(names.values()))
+        wanted = {find_model(name, everyone) for name in only}
+        names = {entry: name for entry, name in names.items() if name in wanted}
+    order = list(dict.fromkeys(names.values()))
+
+    parts: dict[Key, Parts] = defaultdict(Parts)
+    members: Members = defaultdict(dict)
+    for position, data in enumerate(inputs):
+        own = {entry: name for entry, name in names.items() if entry.input == position}
+        gather(data, own, parts)
+        list_members(data, own, members)
+
+    for key, held in members.items():
+        pool(parts[key], held, parts)
+    cells = {key: part.build(key, order, options) for key, part in parts.items() if part.runs}
+    cells = {key: cell for key, cell in cells.items() if cell.reported or cell.itemised.any()}
+    if not cells:
+        raise InputError("No scores are left to analyse.", "Check the input, and any --where.")
+    known = {part for key in cells for part in key[:2] if part}
+    for name in options.lower_is_better:
+        if name not in known:
+            raise UsageError(f"No metric or benchmark is named {name!r}.", suggest(name, known))
+    return Study(
+        nest(cells, members),
+        [
+            list(dict.fromkeys(n for e, n in names.items() if e.input == i))
+            for i in range(len(inputs))
+        ],
+        tuple(dict.fromkeys(notice for data in inputs for notice in data.notices)),
+        options,
+    )
+
+
+def _check_columns(inputs: Sequence[Data], options: Options) -> None:
+    columns = {name for data in inputs for name in data.responses.columns}
+    if any(data.groups.height for data in inputs):
+        columns.add("subject")
+    if options.cluster and options.cluster not in columns:
+        hint = suggest(options.cluster, sorted(columns)) or "Clusters need per-item results."
+        raise UsageError(f"There is no column {options.cluster!r} to cluster by.", hint)
+    for data in inputs:
+        if options.cluster and data.responses.schema.get(options.cluster, pl.Null()).is_nested():
+            raise UsageError(f"Column {options.cluster!r} holds lists.", "Choose a plain column.")
+
+
+def _dated_runs(data: Data) -> Data:
+    """Scores of one model from different dates are different runs."""
+    if "date" not in data.scores.columns:
+        return data
+    several = data.scores["run"].n_unique() > 1
+    run = pl.concat_str(text("run"), text("date"), separator="/", ignore_nulls=True)
+    dated = (run if several else pl.coalesce(text("date"), text("run"))).cast(LABEL)
+    return replace(data, scores=data.scores.with_columns(run=dated))

@@ -1,0 +1,74 @@
+"""The command line. It parses, calls the function of the same name, and prints.
+
+Nothing heavy is imported until a command runs, so help and usage errors are instant.
+"""
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from scorecheck import __version__
+from scorecheck.cli import scores
+from scorecheck.cli.command import Command
+from scorecheck.errors import ScorecheckError, UsageError, suggest
+from scorecheck.wording import plain
+
+COMMANDS: dict[str, Command] = {command.name: command for command in scores.COMMANDS}
+
+_HELP = """\
+usage: scorecheck COMMAND INPUT... [options]
+
+Can this LLM benchmark score be believed? Inputs are harness logs, tables of
+results, or folders of them.
+
+{commands}
+
+Try `scorecheck audit --demo`, and `scorecheck COMMAND --help` for the options.
+Exit status: 0 done, 1 a gate that you asked for failed, 2 bad input or usage."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        if name in ("-h", "--help", "help"):
+            listed = "\n".join(f"  {c.name:9}{c.question}" for c in COMMANDS.values())
+            print(_HELP.format(commands=listed))
+            return 0
+        if name == "--version":
+            print(f"scorecheck {__version__}")
+            return 0
+        if name not in COMMANDS:
+            raise UsageError(f"There is no command {name!r}.", suggest(name, COMMANDS))
+        return COMMANDS[name].run(rest)
+    except ScorecheckError as error:
+        place = f"{error.where}: " if error.where else ""
+        lines = [f"error: {place}{error.cause}", *[f"  {error.hint}"] * bool(error.hint)]
+        print(*map(plain, lines), sep="\n", file=sys.stderr)
+        return 2
+    except SystemExit as done:  # a command's --help
+        return int(done.code or 0)
+
+
+def run() -> NoReturn:
+    """The program itself: ``main``, in a process that is ours to tune."""
+    # Idle BLAS threads spin, and the collector would walk each library as it is imported.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    gc.set_threshold(200_000, 50, 50)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        status = main()
+    except KeyboardInterrupt:
+        status = 130
+    except Exception:  # status 1 would read as a failed gate
+        import traceback
+
+        traceback.print_exc()
+        print("This is a fault in scorecheck. Please report it.", file=sys.stderr)
+        status = 3
+    gc.freeze()  # nothing is left that is worth collecting on the way out
+    sys.exit(status)

@@ -1,0 +1,131 @@
+"""What all commands share: their common options, and how a result is delivered."""
+
+import os
+import sys
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+import scorecheck
+from scorecheck.errors import UsageError, suggest
+from scorecheck.wording import plain
+
+
+class Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        hint = ""
+        if message.startswith("unrecognized arguments: --"):
+            hint = suggest(message.split()[2].split("=")[0], self._option_string_actions)
+        hint = hint if hint.startswith("Did") else f"See `{self.prog} --help`."
+        raise UsageError(f"{message[0].upper()}{message[1:]}.", hint)
+
+
+def share(text: str) -> float:
+    """A number, which may be written as a percentage."""
+    try:
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not a number such as 0.02 or 2%") from None
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise ArgumentTypeError(f"{text!r} is not of the form NAME=VALUE")
+    return name.strip(), value
+
+
+def _scale(text: str) -> float | str:
+    return text if text == "each" else share(text)
+
+
+def reading_options(parser: Parser) -> None:
+    add = parser.add_argument_group("reading").add_argument
+    many: dict[str, Any] = {"action": "append"}
+    add(
+        "--where", metavar="COLUMN=VALUE", type=_pair, help="keep matching rows; repeatable", **many
+    )
+    add("--metric", metavar="NAME", help="keep this metric or scorer; repeatable", **many)
+    add("--column", metavar="OURS=THEIRS", type=_pair, help="such as score=is_correct", **many)
+    add("--wide", choices=["model", "item", "benchmark", "metric"], metavar="KIND",
+        help="each score column is one model, item, benchmark or metric")  # fmt: skip
+    add("--scale", metavar="N", type=_scale, help="a table's full marks, such as 100; or 'each'")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="a table's decimal mark: . or ,")
+    add("--date-order", choices=["dmy", "mdy"], help="how to read 03/04/2025")
+    add("--partial", action="store_true", help="use the complete rows of a cut-off file")
+    add("--demo", action="store_true", help="read the example logs that ship with scorecheck")
+
+
+def analysis_options(parser: Parser) -> None:
+    add = parser.add_argument_group("statistics").add_argument
+    add("--cluster", metavar="COLUMN", help="items sharing this column are not independent")
+    add("--level", type=share, help="confidence level (default 0.95)")
+    add("--seed", type=int, help="for anything random (default 0)")
+    add("--lower-is-better", metavar="METRIC", action="append", help="repeatable")
+    add(
+        "--accept", metavar="CODE", action="append", help="do not let this caveat block; repeatable"
+    )
+    reading_options(parser)
+    output_options(parser, "write the report to FILE, in the format of its suffix")
+
+
+def output_options(parser: Parser, about_output: str) -> None:
+    add = parser.add_argument_group("output").add_argument
+    add("--format", choices=["text", "json", "markdown", "html"], help="default: text")
+    add("--output", "-o", metavar="FILE", help=about_output)
+    add("--details", action="store_true", help="every row, column and example")
+
+
+class Command(NamedTuple):
+    name: str
+    question: str
+    options: Callable[[Parser], None]
+    example: str
+
+    def parser(self) -> Parser:
+        parser = Parser(
+            prog=f"scorecheck {self.name}",
+            usage="%(prog)s INPUT... [options]",
+            description=self.question,
+            epilog=f"example: scorecheck {self.name} {self.example}",
+            argument_default=SUPPRESS,  # the defaults are those of the Python functions
+            allow_abbrev=False,
+        )
+        about = "a log, a table or a folder; - is standard input"
+        parser.add_argument("inputs", nargs="*", metavar="INPUT", default=[], help=about)
+        self.options(parser)
+        return parser
+
+    def run(self, arguments: Sequence[str]) -> int:
+        given = vars(self.parser().parse_intermixed_args(arguments))
+        inputs = given.pop("inputs", [])
+        if given.pop("demo", False):
+            inputs = [Path(scorecheck.__file__).parent / "demo", *inputs]
+        where: dict[str, list[str]] = {}
+        for column, value in given.pop("where", ()):
+            where.setdefault(column, []).append(value)
+        given |= {"where": where, "column": dict(given.get("column", ()))}
+        format, details = given.pop("format", None), given.pop("details", False)
+        output = given.pop("output", None)
+        if output is not None:
+            from scorecheck.readers import protect_inputs
+            from scorecheck.render import format_of
+
+            format = format_of(output, format)
+            protect_inputs([Path(output)], inputs)
+
+        result = getattr(scorecheck, self.name)(*inputs, **given)
+        if output is not None:
+            result.save(output, format, details=details)
+        _print(result.render("text" if output else format or "text", details=details))
+        if output is not None:
+            print(f"\nWrote {plain(output)}", file=sys.stderr)
+        return int(result.gate is not None and not result.gate.passed)
+
+
+def _print(text: str) -> None:
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:  # as in `| head`: the reader has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

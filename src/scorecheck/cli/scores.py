@@ -1,0 +1,57 @@
+"""The commands about scores."""
+
+from scorecheck.cli.command import Command, Parser, analysis_options, share
+
+
+def _pair(parser: Parser) -> None:
+    parser.add_argument("--baseline", metavar="MODEL", help="default: the first of two inputs")
+    parser.add_argument("--candidate", metavar="MODEL", help="default: the second of two inputs")
+
+
+def _decision(parser: Parser) -> None:
+    _pair(parser)
+    parser.add_argument(
+        "--margin", type=share, help="a gap too small to matter: 0.02 is two points"
+    )
+    parser.add_argument(
+        "--require",
+        choices=["better", "not-worse"],
+        help="exit 1 unless this is shown, with no blocker; not-worse needs --margin",
+    )
+
+
+def _audit(parser: Parser) -> None:
+    _decision(parser)
+    analysis_options(parser)
+
+
+def _compare(parser: Parser) -> None:
+    _decision(parser)
+    parser.add_argument(
+        "--resamples", metavar="N", type=int, help="correct for many pairs by the bootstrap"
+    )
+    analysis_options(parser)
+
+
+def _power(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--gap", type=share, help="the gap to detect: 0.03 is three points")
+    add("--items", metavar="N", type=int, help="items planned (default: the pilot's)")
+    add("--repeats", metavar="N", type=int, help="runs of each item (default: the pilot's)")
+    add("--power", type=share, help="the chance of detecting it (default 0.8)")
+    _pair(parser)
+    add = parser.add_argument_group("with no pilot").add_argument
+    add("--accuracy", type=share, help="the models' rough score (default 0.5)")
+    add("--correlation", type=float, help="between the two models, item by item (default 0.5)")
+    add("--variance", type=float, help="or: the variance over items of their expected difference")
+    add("--within-variance", type=float, help="one model's variance over repeats of an item")
+    analysis_options(parser)
+
+
+COMMANDS = (
+    Command("audit", "Everything below that the input supports.", _audit, "logs/ -o report.html"),
+    Command("scores", "How good, give or take?", analysis_options, "logs/"),
+    Command("compare", "Is the candidate better?", _compare, "base/ tuned/ --require better"),
+    Command("rank", "Which ranks could each model hold?", analysis_options, "results.csv"),
+    Command("power", "How many items do I need, and what gap can I see now?", _power, "--gap 0.03"),
+)

@@ -1,0 +1,57 @@
+"""A Result as text, JSON, Markdown or HTML. Renderers know nothing but that type."""
+
+import os
+from pathlib import Path
+
+from scorecheck.errors import UsageError, suggest
+from scorecheck.output import writing
+from scorecheck.result import Result
+
+FORMATS = ("text", "json", "markdown", "html")
+_SUFFIXES = {
+    ".txt": "text", ".json": "json", ".md": "markdown", ".markdown": "markdown",
+    ".html": "html", ".htm": "html",
+}  # fmt: skip
+
+
+def render(result: Result, format: str = "text", *, details: bool = False) -> str:
+    match format:
+        case "json":
+            return result.to_json()
+        case "text":
+            from scorecheck.render import text
+
+            return text.render(result, details=details)
+        case "markdown":
+            from scorecheck.render import markdown
+
+            return markdown.render(result, details=details)
+        case "html":
+            from scorecheck.render import html
+
+            return html.render(result, details=details)
+    raise UsageError(f"There is no format {format!r}.", suggest(format, FORMATS))
+
+
+def notebook(result: Result) -> str:
+    from scorecheck.render import html
+
+    return html.render(result, details=False, fragment=True)
+
+
+def format_of(path: str | os.PathLike[str], format: str | None) -> str:
+    if format := format or _SUFFIXES.get(Path(path).suffix.lower()):
+        return format
+    raise UsageError(
+        "The format cannot be told from this name.",
+        "End it in .html, .md, .json or .txt, or add --format.",
+        path,
+    )
+
+
+def save(
+    result: Result, path: str | os.PathLike[str], format: str | None, *, details: bool
+) -> None:
+    content = render(result, format_of(path, format), details=details) + "\n"
+    with writing([Path(path)]) as (draft,):
+        draft.write_bytes(content.encode())

@@ -1,0 +1,62 @@
+"""Markdown for a pull request: the verdict on top, and the rest folded."""
+
+import re
+from collections.abc import Iterator
+
+from scorecheck import wording
+from scorecheck.render.view import View, lead, view
+from scorecheck.result import Caveat, Result
+
+ROWS = 30  # a comment on a pull request holds about 65,000 characters
+
+
+def escape(text: str) -> str:
+    """Text that stays text: no markup, links, mentions or maths."""
+    text = wording.plain(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    text = re.sub(r"[\\`*\[\]|~#$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+    # GitHub links these even in escaped text; a word joiner stops it, and does not show.
+    return re.sub(r"@|:(?=//)|(?<=\bwww)(?=\.)|(?<=\\#)(?=\d)", r"\g<0>&#8288;", text)
+
+
+def _paragraph(text: str) -> str:
+    return re.sub(r"^(\d*)([-+=.)])", r"\1\\\2", escape(text).lstrip())
+
+
+def render(result: Result, *, details: bool) -> str:
+    blocks = [f"**{escape(result.headline).strip()}**"]
+    if gate := result.gate:
+        outcome = "PASS" if gate.passed else "FAIL"
+        blocks.append(f"**{outcome}** (`--require {gate.rule}`): {escape(gate.reason)}")
+    found = lead(result)
+    if found:
+        blocks += _table(view(*found, brief=True, most=None if details else ROWS))
+    blocks += map(_paragraph, result.findings)
+    blocks += [f"**Next:** {escape(step)}" for step in result.next]
+    blocks.append("\n".join(line for caveat in result.caveats for line in _caveat(caveat, details)))
+    for section in result.sections or (result,):
+        inner = [_paragraph(section.headline)] * (section is not result)
+        for table in section.tables.values():
+            if table.rows and (details or not found or table is not found[1]):
+                shown = view(section, table, brief=not details, most=None if details else ROWS // 3)
+                inner += [f"**{escape(table.title)}**", *_table(shown)]
+        inner.append(f"**Method:** {escape(section.method)}")
+        summary = "Details" if section is result else escape(section.analysis.title())
+        blocks += [f"<details><summary>{summary}</summary>", *inner, "</details>"]
+    return "\n\n".join(filter(None, blocks))
+
+
+def _caveat(caveat: Caveat, details: bool) -> Iterator[str]:
+    label = f"**{caveat.severity.title()}** ({escape(caveat.code)})"
+    yield f"- {label}: {escape(caveat.message)} {escape(caveat.remedy)}"
+    for example in caveat.examples if details else ():
+        yield f"  - {_paragraph(example)}"
+
+
+def _table(shown: View) -> list[str]:
+    rule = ["--:" if right else ":--" for right in shown.numeric]
+    rows = [[*map(escape, shown.headers)], rule, *([*map(escape, row)] for row in shown.rows)]
+    return [
+        _paragraph(shown.caption),
+        "\n".join(f"| {' | '.join(row)} |" for row in rows),
+        f"({wording.count(shown.hidden, 'more row')} with `--details`)" * bool(shown.hidden),
+    ]

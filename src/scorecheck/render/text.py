@@ -1,0 +1,189 @@
+"""Terminal text: one screen, 80 columns, and no meaning carried by colour."""
+
+import textwrap
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+from scorecheck import wording
+from scorecheck.render.view import View, lead, view
+from scorecheck.result import Caveat, Result
+
+WIDTH, HEIGHT, ROWS = 80, 24, 10
+# What was guessed or left out while reading is never folded away.
+_ALWAYS = ("guessed", "skipped_files", "cut_off")
+
+
+def render(result: Result, *, details: bool) -> str:
+    blocks = [_wrap(result.headline, "", "")]
+    if details:
+        blocks += _details(result)
+    elif found := lead(result):
+        blocks.append(_table(view(*found, brief=True, most=ROWS), elide=True))
+    findings = [line for finding in result.findings for line in _wrap(finding)]
+    closing = [line for step in result.next for line in _wrap(f"Next: {step}")]
+    if gate := result.gate:
+        closing += _wrap(
+            f"{'PASS' if gate.passed else 'FAIL'} (--require {gate.rule}): {gate.reason}"
+        )
+    room = HEIGHT - sum(len(block) + 1 for block in (*blocks, findings, closing) if block)
+    caveats = _every_caveat(result) if details else _caveats(result, room)
+    blocks += [findings, caveats, closing]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _details(result: Result) -> Iterator[list[str]]:
+    for section in (*result.sections, result):
+        if section is not result:
+            yield _wrap(f"{section.analysis.upper()}: {section.headline}", "", "")
+        for table in section.tables.values():
+            if table.rows:
+                shown = view(section, table, brief=False, most=None)
+                for index, part in enumerate(_in_parts(shown)):
+                    yield [
+                        f"  {shown.title}{', continued' * (index > 0)}",
+                        *_table(part, elide=False),
+                    ]
+        if section is result and result.sections:
+            return
+        yield _wrap(f"Method: {section.method}")
+
+
+def _in_parts(shown: View) -> Iterator[View]:
+    """A wide table as several narrow ones, each of which repeats the columns that name a row."""
+    widths = _widths([shown.headers, *shown.rows])
+    keys = [i for i, c in enumerate(shown.columns) if c.brief and c.meaning in ("model", "label")]
+    keys = keys or [0]
+    room = max(WIDTH - 2 - sum(min(widths[i], 22) + 2 for i in keys), 24)
+    parts: list[list[int]] = [[]]
+    for index in (i for i in range(len(widths)) if i not in keys):
+        if parts[-1] and sum(min(widths[i], 30) + 2 for i in (*parts[-1], index)) > room:
+            parts.append([])
+        parts[-1].append(index)
+    for number, part in enumerate(parts):
+        yield _keep(shown, sorted([*keys, *part]), caption=number == 0)
+
+
+def _keep(shown: View, columns: Sequence[int], *, caption: bool = True) -> View:
+    return View(
+        shown.title,
+        shown.caption * caption,
+        [shown.columns[i] for i in columns],
+        [shown.headers[i] for i in columns],
+        [[row[i] for i in columns] for row in shown.rows],
+        shown.hidden,
+    )
+
+
+def _caveats(result: Result, room: int) -> list[str]:
+    lines: list[str] = []
+    folded: list[str] = []
+    for position, caveat in enumerate(result.caveats):
+        if position == 0 and caveat.severity == "blocker":
+            continue  # it is the headline
+        own = _caveat(caveat)
+        vital = caveat.severity == "blocker" or caveat.code in _ALWAYS
+        first_warning = not lines and caveat.severity == "warning"
+        if vital or first_warning or (not folded and len(lines) + len(own) < room):
+            lines += own
+        else:
+            folded.append(caveat.code)
+    return lines + (_wrap(f"Also, in --details: {', '.join(folded)}.") if folded else [])
+
+
+def _caveat(caveat: Caveat) -> list[str]:
+    return _wrap(f"{caveat.severity.title()} [{caveat.code}]: {caveat.message}", "  ", "    ")
+
+
+def _every_caveat(result: Result) -> list[str]:
+    lines = []
+    for caveat in result.caveats:
+        lines += _caveat(caveat)
+        for example in caveat.examples:
+            lines += _wrap(example, "    - ", "      ")
+        lines += _wrap(caveat.remedy, "    Remedy: ", "      ")
+    return lines
+
+
+def _table(shown: View, *, elide: bool) -> list[str]:
+    def total(widths: Sequence[int]) -> int:
+        return sum(widths) + 2 * len(widths)
+
+    widths = _widths([shown.headers, *shown.rows])
+    for spare in ("score", "count") if elide else ():  # what a narrow screen can do without
+        extra = [
+            i
+            for i, column in enumerate(shown.columns)
+            if column.meaning == spare and (column.names or column.name == "n")
+        ]
+        if total(widths) > WIDTH + 4 and extra:
+            shown = _keep(shown, [i for i in range(len(widths)) if i not in extra])
+            widths = _widths([shown.headers, *shown.rows])
+    flexible = [
+        i for i, c in enumerate(shown.columns) if c.meaning in ("model", "label", "text", "parent")
+    ]
+    while total(widths) > WIDTH and flexible and max(widths[i] for i in flexible) > 4:
+        widths[max(flexible, key=lambda i: widths[i])] -= 1
+
+    rows = [shown.headers, *shown.rows]
+    columns = [list(column) for column in zip(*rows, strict=True)]
+    for index, column in enumerate(columns):
+        shorter = [_elide(cell, widths[index]) for cell in column]
+        if elide and len(set(shorter)) == len(set(column)):  # otherwise they are wrapped
+            columns[index] = shorter
+    lines = _wrap(shown.caption)
+    for row in zip(*columns, strict=True):
+        pieces = [_split(cell, width) for cell, width in zip(row, widths, strict=True)]
+        for depth in range(max(map(len, pieces))):
+            cells = [piece[depth] if depth < len(piece) else "" for piece in pieces]
+            padded = [
+                " " * (width - _width(cell)) + cell
+                if right
+                else cell + " " * (width - _width(cell))
+                for cell, width, right in zip(cells, widths, shown.numeric, strict=True)
+            ]
+            lines.append(("  " + "  ".join(padded)).rstrip())
+    if shown.hidden:
+        lines.append(f"  ({wording.count(shown.hidden, 'more row')} in --details)")
+    return lines
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1
+        for c in text
+    )
+
+
+def _widths(rows: Sequence[Sequence[str]]) -> list[int]:
+    return [max(map(_width, column)) for column in zip(*rows, strict=True)]
+
+
+def _split(text: str, width: int) -> list[str]:
+    if _width(text) <= width:
+        return [text]
+    pieces = [""]
+    for character in text:
+        if _width(pieces[-1] + character) > width:
+            pieces.append("")
+        pieces[-1] += character
+    return pieces
+
+
+def _elide(text: str, width: int) -> str:
+    """Model names differ most at their ends, so the middle goes."""
+    if _width(text) <= width:
+        return text
+    head = (width - 2) // 3
+    return (
+        _split(text, max(head, 2))[0] + ".." + _split(text[::-1], max(width - 2 - head, 2))[0][::-1]
+    )
+
+
+def _wrap(text: str, first: str = "  ", rest: str = "  ") -> list[str]:
+    text = wording.plain(text)
+    width = WIDTH * len(text) // max(_width(text), len(text), 1) or WIDTH
+    return textwrap.wrap(
+        text, width, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
+    )

@@ -1,0 +1,161 @@
+"""A table as people read it: rounded, labelled, and without columns that never change."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from scorecheck import wording
+from scorecheck.result import Column, Result, Table
+
+Row = Mapping[str, Any]
+
+_HEADERS = {
+    "baseline_score": "baseline",
+    "candidate_score": "candidate",
+    "rank_low": "could rank",
+    "detectable_gap": "can see (points)",
+    "gap": "to see (points)",
+    "n_needed": "items needed",
+    "n": "items",
+    "n_up": "items up",
+    "n_down": "items down",
+}
+_WORDS = ("model", "label", "text", "verdict", "flag", "parent")
+
+
+@dataclass(frozen=True)
+class View:
+    title: str
+    caption: str  # what all rows share
+    columns: list[Column]
+    headers: list[str]
+    rows: list[list[str]]
+    hidden: int
+
+    @property
+    def numeric(self) -> list[bool]:
+        return [column.meaning not in _WORDS for column in self.columns]
+
+
+def main_rows(table: Table) -> Sequence[Row]:
+    """The rows that are no detail of another."""
+    parents = [column.name for column in table.columns if column.meaning == "parent"]
+    return [row for row in table.rows if not any(row[name] for name in parents)]
+
+
+def short_names(table: Table) -> dict[str, str]:
+    names = [column.name for column in table.columns if column.meaning == "model"]
+    return wording.short_names({row[name] for row in table.rows for name in names} - {None})
+
+
+def view(result: Result, table: Table, *, brief: bool, most: int | None) -> View:
+    rows = main_rows(table) if brief else table.rows
+    short = short_names(table)
+    columns, shared = [], []
+    has_brief = any(column.brief for column in table.columns)
+    for column in table.columns:
+        values = {row[column.name] for row in rows}
+        merged = column.name in ("low", "high", "rank_high")
+        if merged or column.meaning == "unit" or values <= {None}:
+            continue
+        if brief and has_brief and not column.brief:
+            continue
+        is_key = column.meaning in ("model", "label", "parent") or (
+            column.name in ("n", "clusters", "repeats") and column.brief
+        )
+        if is_key and len(values) == 1 and has_brief:
+            shared.append(_fact(column, values.pop(), short))
+        else:
+            columns.append(column)
+    if result.settings.get("comparisons", 1) > 1 and any(
+        c.meaning == "difference" for c in columns
+    ):
+        shared.append("intervals hold jointly")
+    shown = rows[:most]
+    fraction = {row.get("unit") == "fraction" for row in rows}
+    return View(
+        title=table.title,
+        caption=wording.plain("; ".join(filter(None, shared))),
+        columns=columns,
+        headers=[
+            wording.plain(_header(result, column, rows, short, fraction)) for column in columns
+        ],
+        rows=[
+            [wording.plain(_cell(c, row, short, len(fraction) > 1)) for c in columns]
+            for row in shown
+        ],
+        hidden=len(table.rows) - len(shown),
+    )
+
+
+def _fact(column: Column, value: Any, short: Mapping[str, str]) -> str:
+    if column.meaning == "count":
+        noun = "item" if column.name == "n" else column.name.removesuffix("s")
+        return "" if (noun, value) == ("repeat", 1) else wording.count(value, noun)
+    if (column.name, value) in (("variant", "none"), ("metric", "score")):
+        return ""
+    if column.name in ("benchmark", "metric", "variant", "model"):
+        return str(short.get(value, value) if column.meaning == "model" else value)
+    return f"{column.name} {short.get(value, value) if column.meaning == 'model' else value}"
+
+
+def _header(
+    result: Result,
+    column: Column,
+    rows: Sequence[Row],
+    short: Mapping[str, str],
+    fraction: set[bool],
+) -> str:
+    if column.name == "estimate":
+        name = "score" if column.meaning == "score" else "gap in points" if all(fraction) else "gap"
+        return f"{name} ({wording.percent(result.settings.get('level', 0.95))})"
+    if column.names and column.meaning == "score":
+        models = {row[column.names] for row in rows}
+        if len(models) > 1:
+            return f"{column.names} score"
+        if max(map(len, short.values())) <= 10:
+            return short[models.pop()]
+    header = _HEADERS.get(column.name, column.name.replace("_", " "))
+    return header if all(fraction) else header.removesuffix(" (points)")
+
+
+def _cell(column: Column, row: Row, short: Mapping[str, str], mixed: bool) -> str:
+    value, fraction = row[column.name], row.get("unit") == "fraction"
+    if value is None:
+        return "" if column.meaning in _WORDS else "-"
+    if column.name == "rank_low":
+        return str(value) if value == row["rank_high"] else f"{value}-{row['rank_high']}"
+    low, high = row.get("low"), row.get("high")
+    like = 0.0 if low is None or high is None else high - low
+    match column.meaning:
+        case "score" | "difference":
+            signed = column.meaning == "difference"
+            shown = wording.figure(value, fraction, signed=signed, like=like)
+            shown += ("%" if not signed else " pt" * mixed) * fraction
+            if column.name != "estimate":
+                return shown
+            if low is None or high is None:
+                return f"{shown} (unknown)"
+            ends = (wording.figure(end, fraction, signed=signed, like=like) for end in (low, high))
+            return f"{shown} ({', '.join(ends)})"
+        case "error":
+            return wording.figure(value, fraction, like=like or value)
+        case "probability":
+            return (
+                "<0.0001" if value < 0.0001 else f"{value:.2g}" if value < 0.01 else f"{value:.3f}"
+            )
+        case "count" | "rank":
+            return f"{value:,}"
+        case "number":
+            return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+        case "flag":
+            return "yes" if value else "no"
+        case "model":
+            return short[value]
+    return str(value)
+
+
+def lead(result: Result) -> tuple[Result, Table] | None:
+    """The one table that backs the headline."""
+    first = result.sections[0] if result.sections else result
+    return next(((first, table) for table in first.tables.values() if table.rows), None)
