@@ -32,7 +32,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
     options = {option.casefold(): option for option in known}
     typed = name.casefold()
     near = [option for option in options if len(typed) > 2 and typed in option][:3]
-    near = near or get_close_matches(typed, options, n=2)
+    near = near or get_close_matches(typed, options, n=2, cutoff=0.7)
     if near:
         return f"Did you mean {' or '.join(repr(options[option]) for option in near)}?"
     if not options:

@@ -87,11 +87,13 @@ def _intervals(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]
 
 
 def _interval_spec(values: Sequence[Row], title: str, meaning: str) -> dict[str, Any]:
-    axis = {"tickMinStep": 1, "format": "d"} if meaning == "rank" else {"tickCount": 6}
+    axis: dict[str, Any] = {"tickCount": 6}
     scale: dict[str, Any] = {"zero": meaning == "difference"}
     if meaning == "rank":
+        last = max(value["high"] for value in values)
+        axis = {"values": list(range(1, last + 1, 1 + last // 14)), "format": "d"}
         scale = {
-            "domain": [1, max(value["high"] for value in values)],
+            "domain": [1, last],
             "padding": 10,
             "nice": False,
         }

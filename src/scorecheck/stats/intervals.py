@@ -7,9 +7,8 @@ Clopper-Pearson interval. ``docs/methods.md`` has the reasoning and ``validation
 """
 
 import numpy as np
-from scipy import special
 
-from scorecheck.stats import Floats
+from scorecheck.stats import Floats, special
 from scorecheck.stats.sample import Sample, ratio
 
 # The weight of the unseen unit where a t quantile already allows for a small sample. Half a unit
@@ -17,16 +16,24 @@ from scorecheck.stats.sample import Sample, ratio
 PART = 2 / 3
 
 
+def dispersion(sample: Sample, bottom: float, top: float) -> Floats:
+    """How much units differ, from 0 (alike) to 1 (each at one end of the scale or the other)."""
+    widest = (sample.estimate - bottom) * (top - sample.estimate)
+    return ratio(sample.variance * sample.units, widest, 1.0)
+
+
 def with_unseen_unit(
-    sample: Sample, room: Floats, weight: float, *, capped: bool
+    sample: Sample, room: Floats, spread: Floats, weight: float, *, capped: bool
 ) -> tuple[Floats, Floats]:
     """How far the mean moves, and its variance, after adding ``weight`` of one unseen unit.
 
-    ``room`` is the distance from the estimate to the edge of the scale. The unseen unit lies as
-    far out as the farthest one seen, and farther when the variance rests on only a few units.
+    The unseen unit lies as far out as the farthest one seen. It goes farther into the ``room``
+    between the estimate and the edge of the scale when the variance rests on only a few units,
+    and the scores' ``spread`` (their :func:`dispersion`) shows that whole units do go to extremes.
     It is ``capped`` at the edge where the scale has a real one.
     """
-    reach = np.maximum(sample.peak, 2 * room / sample.breadth)
+    extreme = np.minimum(1.0, np.maximum(3 * spread, sample.breadth**-2))
+    reach = np.maximum(sample.peak, 2 * room * extreme / sample.breadth)
     if capped:
         reach = np.minimum(reach, room)
     total = sample.units + weight
@@ -55,7 +62,9 @@ def fraction_interval(sample: Sample, level: float) -> tuple[Floats, Floats]:
     inflation = np.where(sample.clusters < sample.n, doubt**2, 1.0)
 
     def lower(start: Floats) -> Floats:
-        shift, variance = with_unseen_unit(sample, start, 1.0, capped=True)
+        shift, variance = with_unseen_unit(
+            sample, start, dispersion(sample, 0, 1), 1.0, capped=True
+        )
         centre = start - shift
         size = ratio(centre * (1 - centre), variance * inflation) - 1
         limit = special.betaincinv(centre * size, (1 - centre) * size, tail)
@@ -64,12 +73,13 @@ def fraction_interval(sample: Sample, level: float) -> tuple[Floats, Floats]:
     return lower(mean), 1 - lower(1 - mean)
 
 
-def open_interval(sample: Sample, span: float, level: float) -> tuple[Floats, Floats]:
-    """An interval for a mean on a scale with no known ends; ``span`` is the range observed.
+def open_interval(sample: Sample, ends: tuple[float, float], level: float) -> tuple[Floats, Floats]:
+    """An interval for a mean on a scale with no known ends; ``ends`` are those observed.
 
     Identical values say nothing about their own spread, so their interval is unknown (NaN).
     """
-    shift, variance = with_unseen_unit(sample, np.full_like(sample.n, span), PART, capped=False)
+    room = np.full_like(sample.n, (ends[1] - ends[0]) / 2)
+    shift, variance = with_unseen_unit(sample, room, dispersion(sample, *ends), PART, capped=False)
     half = shift + t_quantile(sample.units, (1 - level) / 2) * np.sqrt(variance)
     half = np.where(half > 0, half, np.nan)
     return sample.estimate - half, sample.estimate + half

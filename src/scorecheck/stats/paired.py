@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
-from scorecheck.stats import Floats, Ints
-from scorecheck.stats.intervals import PART, t_quantile, with_unseen_unit
+from scorecheck.stats import Floats, Ints, special
+from scorecheck.stats.intervals import PART, dispersion, t_quantile, with_unseen_unit
 from scorecheck.stats.sample import Design, Sample, blocks, ratio, summarise
 
 
@@ -28,9 +27,11 @@ def is_fraction(scores: Floats) -> bool:
     return not ((scores < 0) | (scores > 1)).any()
 
 
-def span_of(scores: Floats) -> float:
-    """The width of the scale: 1 for fractions, otherwise the range observed."""
-    return 1.0 if is_fraction(scores) else float(np.nanmax(scores) - np.nanmin(scores))
+def ends_of(scores: Floats) -> tuple[float, float]:
+    """The ends of the scale: 0 and 1 for fractions, otherwise those observed."""
+    if is_fraction(scores):
+        return 0.0, 1.0
+    return float(np.nanmin(scores)), float(np.nanmax(scores))
 
 
 def paired_gaps(
@@ -51,7 +52,7 @@ def paired_gaps(
     if exact:
         low, high, p = _mcnemar(sample, tail)
     else:
-        test = GuardedT(sample, scores)
+        test = GuardedT(sample, scores, first, second, design)
         (low, high), p = test.interval(tail), test.p()
     p = np.where(sample.n > 0, p, np.nan)
     return sample, Tests(low, high, p, np.minimum(1.0, p * family))
@@ -116,14 +117,20 @@ def _exact_lower(hits: Floats, misses: Floats, tail: float) -> Floats:
 class GuardedT:
     """A t-test on differences, with part of an unseen unit added against each limit."""
 
-    def __init__(self, sample: Sample, scores: Floats) -> None:
+    def __init__(
+        self, sample: Sample, scores: Floats, first: Ints, second: Ints, design: Design
+    ) -> None:
         self.sample = sample
         self.bounded = is_fraction(scores)
-        span = span_of(scores)
+        bottom, top = ends_of(scores)
+        each = dispersion(summarise(scores, design), bottom, top)
+        spread = np.maximum(each[first], each[second])
         # The upper limit is the lower limit of the negated gap.
         self.sides = []
         for gap in (sample.estimate, -sample.estimate):
-            shift, variance = with_unseen_unit(sample, span + gap, PART, capped=self.bounded)
+            shift, variance = with_unseen_unit(
+                sample, top - bottom + gap, spread, PART, capped=self.bounded
+            )
             self.sides.append((gap - shift, np.sqrt(variance)))
 
     def p(self) -> Floats:

@@ -6,13 +6,18 @@ between-item variance plus the two models' within-item variances over the number
 """
 
 import numpy as np
-from scipy import special
 
-from scorecheck.stats import Floats
+from scorecheck.stats import Floats, special
 
 
 def _z_squared(alpha: float, power: float) -> float:
     return float(special.ndtri(power) - special.ndtri(alpha / 2)) ** 2
+
+
+def _fewest_flips(alpha: float, power: float) -> float:
+    """The flips to be expected, all one way, for the exact test to see enough with this power."""
+    many = 5000  # items, among which flips are then nearly Poisson
+    return many * float(special.betaincinv(np.floor(np.log2(2 / alpha)) + 1, many, power))
 
 
 def items_needed(
@@ -20,17 +25,16 @@ def items_needed(
 ) -> Floats:
     """Items at which a true ``gap`` is found with probability ``power``.
 
-    0/1 scores cannot differ by ``gap`` without that share of items flipping, which puts a floor
-    under the variance, whatever a small pilot showed. Their exact test also needs about one
-    more flip than the normal formula allows for.
+    The exact test of 0/1 scores needs about one more flip than the normal formula allows for,
+    and some flips (six, at 95%) however little variance a small pilot showed.
 
     >>> float(items_needed(1 / 9, 0.03, alpha=0.05, power=0.8, binary=False))
     969.0
     """
-    if binary:
-        variance = np.maximum(variance, gap * (1 - gap))
     n = _z_squared(alpha, power) * variance / np.square(gap)
-    return np.asarray(np.maximum(np.ceil((n + 2 / gap if binary else n) - 1e-9), 2.0))
+    if binary:
+        n = np.maximum(n + 2 / gap, _fewest_flips(alpha, power) / gap)
+    return np.asarray(np.maximum(np.ceil(n - 1e-9), 2.0))
 
 
 def detectable_gap(variance: float, n: float, *, alpha: float, power: float, binary: bool) -> float:
@@ -42,4 +46,4 @@ def detectable_gap(variance: float, n: float, *, alpha: float, power: float, bin
     if not binary:
         return float(np.sqrt(z2 * variance / n))
     gap = (1 + np.sqrt(1 + n * z2 * variance)) / n
-    return float(min(1.0, max(gap, (z2 + 2) / (n + z2))))
+    return float(min(1.0, max(gap, _fewest_flips(alpha, power) / n)))

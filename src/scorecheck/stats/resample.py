@@ -1,9 +1,8 @@
 """The bootstrap, with one set of resamples shared by every pair of models."""
 
 import numpy as np
-from scipy import special
 
-from scorecheck.stats import Floats, Ints
+from scorecheck.stats import Floats, Ints, special
 from scorecheck.stats.paired import GuardedT, Tests, differences
 from scorecheck.stats.sample import Design, Sample, ratio, sum_by
 
@@ -51,7 +50,7 @@ def bootstrap_gaps(
     sample = differences(scores, first, second, design)
     means = resampled_means(scores, design, resamples, rng)
     means -= means.mean(axis=0)
-    test = GuardedT(sample, scores)
+    test = GuardedT(sample, scores, first, second, design)
     # Resampled gaps are near normal, so t is first put on the normal scale.
     z = -special.ndtri(test.p() / 2)
 

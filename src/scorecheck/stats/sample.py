@@ -110,8 +110,9 @@ def _summarise(values: Floats, design: Design) -> Sample:
         estimate = np.where(shares.any(axis=1), (shares * filled).sum(axis=1), np.nan)
     scale = np.abs(filled).max(axis=1, initial=0.0)
     estimate = np.where(np.abs(estimate) < 1e-14 * scale, 0.0, estimate)  # a tie, but for rounding
-    pulls = shares * (filled - np.nan_to_num(estimate)[:, None])
+    pulls: Floats = shares * (filled - np.nan_to_num(estimate)[:, None])
     variance = _leveraged(pulls, shares)
+    by_item = _breadth(pulls, scale)
     if design.clusters is not None:
         pulls, shares = sum_by(pulls, design.clusters), sum_by(shares, design.clusters)
         # Clusters that look more alike than chance allows earn no narrower interval.
@@ -122,23 +123,26 @@ def _summarise(values: Floats, design: Design) -> Sample:
         pooled = _pooled_se(filled, present, design.strata, design.equal_strata)
         se = np.where(np.isnan(pooled), se, pooled)
     units = ratio(np.ones_like(n), (shares**2).sum(axis=1), 0.0)
-    # Rounding leaves residuals near 1e-16 among identical values; those are no spread.
-    peak = np.abs(pulls).max(axis=1, initial=0.0) * units
-    varied = peak > 1e-12 * scale
-    squares = pulls**2
-    breadth = ratio(squares.sum(axis=1) ** 2, (squares**2).sum(axis=1), 1.0)
+    breadth = _breadth(pulls, scale)
     return Sample(
         estimate=estimate,
-        se=se * varied,
+        se=se * (breadth > 0),
         n=n,
         clusters=clusters,
         units=units,
-        variance=variance * varied,
-        peak=peak * varied,
-        breadth=np.where(varied, breadth, 1.0),
+        variance=variance * (by_item > 0),
+        peak=np.abs(pulls).max(axis=1, initial=0.0) * units * (breadth > 0),
+        breadth=np.maximum(np.where(breadth > 0, breadth, np.minimum(by_item, units)), 1.0),
         ups=(filled > 0).sum(axis=1).astype(float),
         downs=(filled < 0).sum(axis=1).astype(float),
     )
+
+
+def _breadth(pulls: Floats, scale: Floats) -> Floats:
+    """Zero where there is no spread. Rounding leaves residuals near 1e-16, which are none."""
+    squares = pulls**2
+    total = squares.sum(axis=1)
+    return np.where(total > (1e-13 * scale) ** 2, ratio(total**2, (squares**2).sum(axis=1)), 0.0)
 
 
 def _leveraged(pulls: Floats, shares: Floats) -> Floats:

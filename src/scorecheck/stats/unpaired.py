@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
-from scorecheck.stats import Floats, Ints
+from scorecheck.stats import Floats, Ints, special
 from scorecheck.stats.intervals import t_quantile
 from scorecheck.stats.paired import Tests
 from scorecheck.stats.sample import ratio
@@ -83,8 +82,9 @@ def _arms(scores: Summaries, rows: Ints, z: Floats) -> tuple[Floats, Floats]:
     share = scores.estimate[rows] / top
     centre = ratio(n * share + z**2 / 2, n + z**2)
     half = ratio(z * np.sqrt(n * share * (1 - share) + z**2 / 4), n + z**2)
-    plain = t_quantile(np.nan_to_num(n, nan=1e12), special.ndtr(-z)) * _positive(scores.se[rows])
     counted = ~np.isnan(centre)
+    units = np.where(counted, np.nan, np.nan_to_num(n, nan=1e12))
+    plain = t_quantile(units, special.ndtr(-z)) * _positive(scores.se[rows])
     return (
         np.where(counted, (share - centre + half) * top, plain),
         np.where(counted, (centre + half - share) * top, plain),

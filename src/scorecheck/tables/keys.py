@@ -61,7 +61,7 @@ def _advice(twice: pl.DataFrame, key: list[str]) -> str:
             continue
         if twice.select(*key, name).is_duplicated().any():
             continue
-        missing = get_close_matches(name.lower(), [k for k in RESPONSE_KEY if k not in key], n=1)
+        missing = get_close_matches(name.lower(), ("model", "item", "repeat"), n=1, cutoff=0.7)
         if "item" not in key or missing:
             role = missing[0] if missing else "item"
             return f"If column {name!r} names the {role}, add --column {role}={name}."

@@ -53,7 +53,7 @@ def guessing(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
             "; ".join(said[:3]) + (f"; {len(said) - 3} more do likewise" if said[3:] else ""),
             "Reword the prompt, shuffle the options, or score the answers' text, not their labels."
             if chance
-            else "Check whether that answer is being copied from the prompt or its examples.",
+            else f"Check whether {wording.excerpt(first.answer, 20)} is copied from the prompt.",
             {cell.models[i]: habits[i].given for i in order},
             said,
             weight=first.given / first.replies,

@@ -101,9 +101,10 @@ def _finding(
             f", and {f'{counts[other]:,.0f}' if counts[other] else 'none'} of {names[other]}'s"
         )
     elif len(order) > 1:
-        rest = [f"{counts[i]:,.0f} of {names[i]}'s" for i in order[1:3]]
-        rest += [f"some of {wording.count(len(order) - 3, 'more model')}"] * (len(order) > 3)
-        message += f", as with {wording.listing(rest)}"
+        rest = [f"{counts[i]:,.0f} of {names[i]}'s" for i in order[1:]]
+        if len(rest) > 2:
+            rest = [f"up to {counts[order[1:]].max():,.0f} for each of {len(rest)} other models"]
+        message += f", and {wording.listing(rest)}"
 
     sound = ~lost & (cell.model_of == worst)
     if code == "errors" and cell.fraction:

@@ -138,7 +138,7 @@ def measure(study: Study, pairs: Pairs, question: Question) -> tuple[Study, list
             + ".",
             "Run them on the same task, or see each alone with `scorecheck scores`.",
         )
-    if all((g.n == 0).all() and not g.cell.items.conflicts for g in gaps):
+    if all(_disjoint(each) for each in gaps):
         cell = gaps[0].cell
         firsts = [cell.rows["item"][int(np.argmax(cell.model_of == i))] for i in range(2)]
         raise InputError(
@@ -147,6 +147,11 @@ def measure(study: Study, pairs: Pairs, question: Question) -> tuple[Study, list
             "Run them on the same items, and check that both spell the ids alike.",
         )
     return study, gaps
+
+
+def _disjoint(gaps: Gaps) -> bool:
+    """Whether the ids never meet. Ids that clash, or whose requests failed, get a caveat."""
+    return bool((gaps.n == 0).all() and gaps.paired.all() and not gaps.cell.items.conflicts)
 
 
 def compare(study: Study, gaps: Sequence[Gaps], question: Question) -> Result:

@@ -13,7 +13,7 @@ from scorecheck.analyses.study.reported import Reported
 from scorecheck.errors import InputError
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.intervals import fraction_interval, open_interval
-from scorecheck.stats.paired import is_binary, is_fraction, span_of
+from scorecheck.stats.paired import ends_of, is_binary, is_fraction
 from scorecheck.stats.sample import Design, Sample, ratio, summarise
 from scorecheck.stats.unpaired import Summaries, summary_interval
 from scorecheck.tables.schema import optional
@@ -99,7 +99,7 @@ class Cell:
             low[self.itemised], high[self.itemised] = (
                 fraction_interval(sample, level)
                 if is_fraction(self.scores)
-                else open_interval(sample, span_of(self.scores), level)
+                else open_interval(sample, ends_of(self.scores), level)
             )
         return (np.clip(low, 0, 1), np.clip(high, 0, 1)) if self.fraction else (low, high)
 
@@ -157,9 +157,9 @@ def build_cell(
     models = [name for name in order if name in runs]
     if rows.is_empty():
         none = np.empty(0, dtype=np.int32)
-        items, scores = Items(pl.Series([], dtype=pl.String), none), np.empty((len(models), 0))
+        items, empty = Items(pl.Series([], dtype=pl.String), none), np.empty((len(models), 0))
         return Cell(
-            key, models, rows, none, items, scores, np.ones(len(models)), Design(), reported, runs
+            key, models, rows, none, items, empty, np.ones(len(models)), Design(), reported, runs
         )
 
     model_of = rows[WHO].cast(pl.Enum(models)).to_physical().cast(pl.Int32).to_numpy()
@@ -171,9 +171,7 @@ def build_cell(
     if (missing := np.isnan(values)).any():
         place, values = place[~missing], values[~missing]
     counts = np.bincount(place, minlength=shape[0] * shape[1]).reshape(shape)
-    scores: Floats = (
-        np.bincount(place, values, counts.size).astype(float, copy=False).reshape(shape)
-    )
+    scores: Floats = np.asarray(np.bincount(place, values, counts.size), float).reshape(shape)
     del place
     repeats: Floats = np.ones(len(models))
     if counts.max() > 1:

@@ -88,7 +88,7 @@ def resolve(columns: Sequence[str], given: Mapping[str, str], label: str) -> dic
 def check_given(given: Mapping[str, str]) -> None:
     for ours, theirs in given.items():
         if ours not in OURS:
-            swapped = f"Our name goes first: --column {theirs}={ours}." if theirs in OURS else ""
-            raise UsageError(
-                f"No column of ours is named {ours!r}.", swapped or suggest(ours, OURS)
-            )
+            hint = suggest(ours, OURS)
+            if theirs in OURS and repr(theirs) not in hint:
+                hint = f"Our name goes first: --column {theirs}={ours}."
+            raise UsageError(f"No column of ours is named {ours!r}.", hint)

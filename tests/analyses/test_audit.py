@@ -1,0 +1,28 @@
+from helpers import flips, table
+
+import scorecheck
+
+
+def analyses(result):
+    return [section.analysis for section in result.sections]
+
+
+def test_two_models_lead_with_the_comparison():
+    result = scorecheck.audit(flips(100, 12, 0))
+    assert analyses(result) == ["compare", "scores", "rank", "power"]
+    assert result.headline == scorecheck.compare(flips(100, 12, 0)).headline
+    assert len(result.tables["skipped"]) == 0
+
+
+def test_what_is_skipped_is_said():
+    result = scorecheck.audit([{"model": "m", "score": 0.5}])
+    reasons = {r["analysis"]: r["reason"] for r in result.tables["skipped"]}
+    assert (analyses(result), list(reasons)) == (["scores"], ["compare", "rank", "power"])
+    assert "only one model" in reasons["compare"]
+    assert "Skipped compare and rank" in result.render()
+
+
+def test_a_gate_passes_through():
+    frame = table(base=[0, 1] * 20, tuned=[1] * 40)
+    assert scorecheck.audit(frame, baseline="base", require="better").gate.passed
+    assert not scorecheck.audit(frame, baseline="tuned", require="better").gate.passed

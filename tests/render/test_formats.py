@@ -1,0 +1,106 @@
+import json
+import re
+from html.parser import HTMLParser
+
+import polars as pl
+import pytest
+from helpers import flips, table
+from markdown_it import MarkdownIt
+
+import scorecheck
+from scorecheck import Result
+
+NASTY = [
+    "<script>alert(1)</script>",
+    '"><img src=x onerror=alert(1)>',
+    "\x1b[31mred\x1b]0;title\x07\rover\u202e",
+    "[bold]x[/bold] {{ 7 * 7 }}",
+    "a|b **c** _d_ `e` [f](javascript:g) ![h](http://i.example) @name\n# j",
+]
+
+
+@pytest.fixture(scope="module", params=[2, 5])
+def hostile(request):
+    columns = {"subject": NASTY * 4, "output": NASTY * 4, "status": ["unparsed", "ok"] * 10}
+    models = {
+        name: [(i + k) % 3 == 0 for i in range(20)] for k, name in enumerate(NASTY[: request.param])
+    }
+    return scorecheck.audit(table(columns, **models).with_columns(benchmark=pl.lit(NASTY[0])))
+
+
+def elements(html):
+    found = []
+    parser = HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: found.append((tag, dict(attributes)))
+    parser.feed(html)
+    return found
+
+
+@pytest.mark.parametrize("details", [False, True])
+def test_terminal_text_holds_no_controls(hostile, details):
+    text = hostile.render(details=details)
+    assert all(line.isprintable() and len(line) <= 80 for line in text.split("\n"))
+    assert "<script>" in text
+
+
+def test_markdown_stays_text(hostile):
+    html = MarkdownIt().enable("table").render(hostile.render("markdown", details=True))
+    tags = {tag for tag, _ in elements(html)}
+    assert not tags & {"script", "img", "a", "em", "h1"}
+    assert {"table", "details"} <= tags
+    assert "&lt;script&gt;" in html
+    assert "@name" not in html
+
+
+def test_html_stays_text(hostile):
+    for html in (hostile.render("html"), hostile._repr_html_()):
+        found = elements(html)
+        assert not {tag for tag, _ in found} & {"script", "img", "a"}
+        assert not any(name.startswith("on") for _, attributes in found for name in attributes)
+        assert "&lt;script&gt;alert(1)&lt;/script&gt;" in html
+        assert not re.search("[\x1b\x07\u202e]", html)
+
+
+def test_json_has_the_documented_shape_and_opens_again(hostile):
+    saved = json.loads(hostile.to_json())
+    assert {
+        "schema",
+        "analysis",
+        "headline",
+        "tables",
+        "charts",
+        "caveats",
+        "method",
+        "settings",
+        "sections",
+    } <= set(saved)
+    assert {"code", "severity", "message", "remedy"} <= set(saved["caveats"][0])
+    assert Result.from_json(hostile.to_json()) == hostile
+
+
+def test_a_newer_result_is_refused():
+    with pytest.raises(scorecheck.InputError, match="Upgrade"):
+        Result.from_json('{"schema": 99}')
+
+
+def test_real_logs_fit_one_screen(shared):
+    for folder in (shared / "logs-current/lm-eval").glob("*/"):
+        for command in (scorecheck.scores, scorecheck.compare, scorecheck.rank, scorecheck.audit):
+            lines = command(folder).render().split("\n")
+            assert (len(lines) <= 26, max(map(len, lines)) <= 80) == (True, True)
+
+
+def test_long_names_stay_distinct():
+    names = [
+        f"a-very-long-name-of-a-model-{k}-that-differs-only-in-the-middle-of-it" for k in "XYZ"
+    ]
+    text = scorecheck.compare(table(**dict.fromkeys(names, (1, 0)))).render()
+    assert max(map(len, text.split("\n"))) <= 80
+    assert all(letter in text for letter in "XYZ")
+
+
+def test_tables_become_frames():
+    found = scorecheck.compare(flips(20, 3, 1)).tables["comparisons"]
+    assert (
+        found.to_polars()["estimate"][0] == found.to_pandas()["estimate"][0] == pytest.approx(0.1)
+    )
