@@ -1,0 +1,112 @@
+"""AlpacaEval's ``annotations.json``: a judge's preference between a baseline and a model."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from scorecheck.readers.files import jsonl
+from scorecheck.readers.files.document import Document
+from scorecheck.readers.files.limits import NoResults
+from scorecheck.readers.files.source import Source
+from scorecheck.readers.log import Log, number, question_digest
+from scorecheck.readers.options import ReadOptions
+from scorecheck.readers.reader import Reader
+from scorecheck.tables import Data
+
+_BENCHMARK = "AlpacaEval"
+_OUTPUTS = ("model_outputs.json", "reference_outputs.json")
+
+
+def _is_annotations(source: Source) -> bool:
+    return source.has("instruction", "output_1", "output_2", "preference") and (
+        source.has("generator_2") or source.has("annotator")
+    )
+
+
+def _annotations_near(source: Source) -> Path | None:
+    """What was made of a file of outputs, which lies beside or above the judges' folders."""
+    if source.name not in _OUTPUTS or not source.has("instruction", "output"):
+        return None
+    folder = source.path.parent
+    found = [*folder.glob("annotations.json*"), *folder.glob("*/annotations.json*")]
+    return min(found, default=None)
+
+
+def _matches(source: Source) -> bool:
+    return _is_annotations(source) or _annotations_near(source) is not None
+
+
+def _run_of(source: Source) -> Hashable:
+    return _annotations_near(source) or source.path
+
+
+def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
+    source = next(filter(_is_annotations, sources), None)
+    if source is None:
+        raise NoResults("It holds replies, not verdicts.", "Pass annotations.json.", sources[0])
+    logs: dict[str, Log] = {}
+    seen: Counter[tuple[str, str, str]] = Counter()
+    for line, record in _records(source):
+        if (name := record.get("generator_2") or record.get("generator")) is None:
+            raise NoResults(
+                "These verdicts do not name the model that was judged (generator_2).",
+                "Pass the annotations.json of a results folder, not a judge's cache.",
+                f"{source}, row {line}",
+            )
+        if (model := str(name)) not in logs:
+            run = f"{source.path.resolve().parent.name}/{source.stem}/{model}"
+            logs[model] = Log(source, options, harness="AlpacaEval", model=model, run=run)
+        baseline = record.get("generator_1") or "an unnamed baseline"
+        variant = f"against {baseline}, judged by {record.get('annotator') or 'an unnamed judge'}"
+        item = question_digest(record["instruction"])
+        seen[model, variant, item] += 1
+        if (count := seen[model, variant, item]) > 1:
+            item = f"{item}#{count}"
+        score, reply = _score(record.get("preference")), record.get("output_2")
+        logs[model].respond(
+            _BENCHMARK,
+            item,
+            {"win_rate": score},
+            variant=variant,
+            output=reply if isinstance(reply, str) else None,
+            error=_fault(record.get("preference")) if score is None else None,
+            question=record["instruction"],
+            subject=record.get("dataset"),
+            extra={
+                "judge_cost": record.get("price_per_example"),
+                "judge_latency": record.get("time_per_example"),
+            },
+            line=line,
+        )
+    return Data.merge([log.data() for log in logs.values()])
+
+
+def _records(source: Source) -> Iterator[tuple[int, Mapping[str, Any]]]:
+    if source.start.startswith("{"):
+        yield from jsonl.records(source)
+        return
+    with Document(source) as document:
+        yield from enumerate(document.elements(), 1)
+        document.finish()
+
+
+def _score(preference: object) -> float | None:
+    """1 is the baseline's win and 2 the model's. A draw is 1.5 or, in older files, 0."""
+    if isinstance(preference, str):
+        try:
+            preference = float(preference)
+        except ValueError:
+            return None
+    if (value := number(preference)) is None or isinstance(preference, bool):
+        return None
+    return 0.5 if value == 0 else value - 1 if 1 <= value <= 2 else None
+
+
+def _fault(preference: object) -> str:
+    if preference is None or preference != preference:
+        return "The judge gave no verdict."
+    return f"The preference {preference!r} is neither 0 nor between 1 and 2."
+
+
+READER = Reader("AlpacaEval", _matches, _read, _run_of)

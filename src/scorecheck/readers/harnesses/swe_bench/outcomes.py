@@ -1,0 +1,95 @@
+"""What became of each task, and the two denominators that a score can have."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from scorecheck.errors import InputError
+from scorecheck.readers.log import Log, digest
+from scorecheck.tables.data import Notice
+
+METRIC, ALL, SUBMITTED = "resolved", "all tasks", "submitted"
+
+_CHOICE = Notice(
+    "denominator",
+    f"A SWE-bench score depends on its denominator. '{ALL}' counts every task that was not "
+    f"resolved as failed, as the leaderboard does; '{SUBMITTED}' leaves out tasks that were not "
+    "submitted or could not be evaluated.",
+    f"Quote '{ALL}' beside published scores. Choose one with --where variant=NAME.",
+)
+
+
+def ids(content: Mapping[str, Any], *keys: str) -> set[str]:
+    """The task ids in some of a file's lists."""
+    found: set[str] = set()
+    for key in keys:
+        listed = content.get(key) or []
+        if not isinstance(listed, list) or not all(isinstance(task, str) for task in listed):
+            raise TypeError(f"{key} is not a list of task ids")
+        found.update(listed)
+    return found
+
+
+@dataclass
+class Outcomes:
+    """``tasks`` are those known by name, which may be fewer than ``total``."""
+
+    total: int | None
+    tasks: set[str]
+    resolved: set[str]
+    absent: set[str]  # not submitted
+    failed: dict[str, str]  # submitted but not evaluated, and why
+    empty: set[str] = field(default_factory=set)
+    costs: Mapping[str, float | None] = field(default_factory=dict)
+    names_submitted: bool = True  # whether every submitted task is among ``tasks``
+
+    def record(self, log: Log, benchmark: str) -> None:
+        if self.total is not None and len(self.tasks) > self.total:
+            raise InputError(
+                f"It names {len(self.tasks):,} tasks, but the benchmark has {self.total:,}.",
+                "Check that the file is unedited, and that it lies in the right folder.",
+                log.source,
+            )
+        complete = len(self.tasks) == self.total
+        for task in sorted(self.tasks):
+            if complete:
+                self._respond(log, benchmark, task, ALL, None)
+            if (complete or self.names_submitted) and task not in self.absent:
+                failure = None if task in self.resolved else self.failed.get(task)
+                self._respond(log, benchmark, task, SUBMITTED, failure)
+        if self.total and not complete:
+            sizes = {ALL: self.total}
+            if not self.names_submitted:
+                left_out = (self.absent | self.failed.keys()) - self.resolved
+                sizes[SUBMITTED] = self.total - len(left_out)
+            for variant, n in sizes.items():
+                if n:
+                    log.report(benchmark, METRIC, len(self.resolved) / n, variant=variant, n=n)
+        log.source.notices.append(_CHOICE)
+        named = len(self.tasks - self.absent)
+        missing = (self.total or 0) - named if self.names_submitted else len(self.absent)
+        if self.total and missing > 0.05 * self.total:
+            log.source.notices.append(
+                Notice(
+                    "not_submitted",
+                    f"{log.model} submitted only {self.total - missing:,} of {self.total:,} tasks.",
+                    f"Run the rest: '{ALL}' counts them as failed, and those submitted may not "
+                    "be typical.",
+                    serious=True,
+                )
+            )
+
+    def _respond(
+        self, log: Log, benchmark: str, task: str, variant: str, error: str | None
+    ) -> None:
+        log.respond(
+            benchmark,
+            task,
+            {METRIC: None if error else float(task in self.resolved)},
+            variant=variant,
+            output="" if task in self.empty else None,
+            error=error,
+            content_hash=digest(task),  # an id means the same task in every edition
+            subject=task.rpartition("-")[0].replace("__", "/") or None,
+            cost=self.costs.get(task),
+        )

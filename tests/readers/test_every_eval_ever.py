@@ -1,0 +1,149 @@
+"""The records here are made up, to versions 0.2 and 0.3 of the published schema."""
+
+import gzip
+import json
+
+import pytest
+from helpers import caveat, codes, row, write, write_lines
+
+import scorecheck
+
+
+def result(score, identifier="accuracy", name="quiz", uncertainty=None, **config):
+    return {
+        "evaluation_result_id": identifier,
+        "evaluation_name": name,
+        "metric_config": {"metric_name": "accuracy", "lower_is_better": False} | config,
+        "score_details": {"score": score, "uncertainty": uncertainty},
+        "generation_config": {"generation_args": {"execution_command": "run --key hunter2222"}},
+    }
+
+
+def aggregate(*results, model="org/m"):
+    return {
+        "schema_version": "0.3.0",
+        "evaluation_id": f"quiz/{model}/1",
+        "model_info": {"name": "M", "id": model},
+        "evaluation_results": results,
+    }
+
+
+def sample(item, score, identifier="accuracy", **more):
+    return {
+        "schema_version": "0.3.0",
+        "evaluation_id": "quiz/org/m/1",
+        "model_id": "org/m",
+        "evaluation_name": "quiz",
+        "evaluation_result_id": identifier,
+        "sample_id": str(item),
+        "input": {"raw": f"question {item}", "reference": ["4"]},
+        "output": {"raw": ["It is 4."]},
+        "answer_attribution": [{"extracted_value": "4", "is_terminal": True}],
+        "evaluation": {"score": score, "is_correct": score == 1},
+    } | more
+
+
+def pair(folder, results, samples):
+    write(folder / "id.json", aggregate(*results))
+    write_lines(folder / "id_samples.jsonl", samples)
+    return folder
+
+
+def estimates(path, *key):
+    rows = scorecheck.scores(path).tables["scores"].rows
+    return {" ".join(str(each[part]) for part in key): each["estimate"] for each in rows}
+
+
+def test_either_file_finds_the_other_and_the_summary_is_checked(tmp_path):
+    pair(tmp_path, [result(0.9)], [sample(i, i % 2) for i in range(10)])
+    for path in (tmp_path, *tmp_path.iterdir()):
+        found = scorecheck.scores(path)
+        assert (row(found)["model"], row(found)["estimate"]) == ("org/m", 0.5)
+        assert "90.0%" in caveat(found, "summary_mismatch").message
+
+
+def test_items_alone_and_what_they_carry(tmp_path):
+    more = {"token_usage": {"total_tokens": 9}, "performance": {"latency_ms": 250}}
+    line = json.dumps(sample(1, 1, metadata={"subject": "law"}, **more)).encode()
+    responses = scorecheck.load(write(tmp_path / "a.jsonl.gz", gzip.compress(line))).responses
+    columns = ("question", "output", "answer", "gold", "subject", "tokens", "latency")
+    assert responses.select(columns).rows() == [
+        ("question 1", "It is 4.", "4", "4", "law", 9, 0.25)
+    ]
+
+
+@pytest.mark.parametrize(
+    "uncertainty",
+    [
+        {"standard_error": {"value": 2}},
+        {"standard_deviation": 20, "num_samples": 100},
+        {"confidence_interval": {"lower": 67.38, "upper": 75.22, "confidence_level": 0.95}},
+    ],
+)
+def test_percentages_become_fractions_with_their_errors(tmp_path, uncertainty):
+    content = aggregate(result(71.3, uncertainty=uncertainty, metric_unit="percent"))
+    path = write(tmp_path / "id.json", content)
+    found = row(scorecheck.scores(path))
+    assert (found["estimate"], found["se"]) == (0.713, pytest.approx(0.02, abs=1e-5))
+    assert "hunter" not in str(scorecheck.load(path).runs.rows())
+
+
+@pytest.mark.parametrize("top", [1, 100])
+def test_items_beside_a_percentage(tmp_path, top):
+    pair(tmp_path, [result(50, metric_unit="percent")], [sample(1, top), sample(2, 0)])
+    assert row(scorecheck.scores(tmp_path))["estimate"] == 0.5
+
+
+def test_scorers_are_variants_and_a_deviation_is_no_score(tmp_path):
+    results = [result(1, "strict:accuracy"), result(0, "loose:accuracy")]
+    results += [result(0.3, "strict:std", metric_name="std")]
+    samples = [
+        sample(1, score, each["evaluation_result_id"])
+        for each, score in zip(results, (1, 0, 1), strict=True)
+    ]
+    found = estimates(pair(tmp_path, results, samples), "metric", "variant")
+    assert found == {"accuracy strict": 1, "accuracy loose": 0}
+
+
+def test_results_that_nothing_tells_apart_are_both_shown(tmp_path):
+    path = write(tmp_path / "id.json", aggregate(result(0.2, None), result(0.4, None)))
+    assert sorted(estimates(path, "variant").values()) == [0.2, 0.4]
+
+
+def test_early_items_have_no_result_id_and_an_evaluation_id_of_their_own(tmp_path):
+    early = {"evaluation_id": "id_samples", "output": {"raw": "4"}}
+    pair(tmp_path, [result(0.5, None)], [sample(i, i, None, **early) for i in (0, 1)])
+    found = scorecheck.scores(tmp_path)
+    assert (row(found)["metric"], row(found)["n"]) == ("accuracy", 2)
+
+
+def test_errors_and_unknown_levels_are_missing(tmp_path):
+    samples = [sample(1, 1), sample(2, 0, error="timeout"), sample(3, -1)]
+    found = scorecheck.scores(pair(tmp_path, [result(1, has_unknown_level=True)], samples))
+    assert (row(found)["estimate"], caveat(found, "errors").count) == (1, 2)
+
+
+def test_one_id_is_repeats_of_one_question_but_not_of_two(tmp_path):
+    other = sample(1, 1, input={"raw": "another question", "reference": ["5"]})
+    path = write_lines(tmp_path / "a.jsonl", [sample(1, 1), sample(1, 0), other])
+    found = row(scorecheck.scores(path))
+    assert (found["estimate"], found["n"]) == (0.75, 2)
+
+
+def test_a_key_given_as_an_index_meets_an_answer_given_as_text(tmp_path):
+    given = {"raw": "q", "reference": ["1"], "choices": [" 3", " 4", " 1"]}
+    path = write_lines(tmp_path / "a.jsonl", [sample(1, 1, input=given)])
+    assert scorecheck.load(path).responses.select("answer", "gold").rows() == [("B", "B")]
+
+
+def test_a_placeholder_for_a_sample_without_a_numeric_metric_is_no_zero(tmp_path):
+    row_ = sample(1, 0, None, metadata={"lm_eval_metrics": '{"bleu": ["a", "b"]}'})
+    found = scorecheck.scores(pair(tmp_path, [result(0.4)], [row_]))
+    assert row(found)["estimate"] == 0.4
+    assert "summary_only" in codes(found)
+
+
+def test_many_records_in_one_file(tmp_path):
+    records = [aggregate(result(0.2), model="a"), aggregate(result(0.4), model="b")]
+    for path in (write_lines(tmp_path / "a.jsonl", records), write(tmp_path / "b.json", records)):
+        assert estimates(path, "model") == {"a": 0.2, "b": 0.4}
