@@ -38,6 +38,12 @@ def test_only_runs_against_one_baseline_are_paired(folder):
     assert (found["variant"], found["n"]) == (PLAIN, 804)
 
 
+def test_runs_against_different_baselines_give_no_verdict_to_rely_on(folder):
+    weighted = folder / "text_davinci_001/weighted_alpaca_eval_gpt4_turbo"
+    result = scorecheck.compare(weighted, folder / "alpaca-7b")
+    assert caveat(result, "settings_differ").severity == "blocker"
+
+
 def test_datasets_are_clusters_only_when_asked(folder):
     assert not row(scorecheck.scores(folder / "alpaca-7b")).get("clusters")
     assert row(scorecheck.scores(folder / "alpaca-7b", cluster="subject"))["clusters"] == 5
@@ -84,6 +90,13 @@ def test_outputs_beside_the_annotations_are_not_called_skipped(tmp_path):
     assert "skipped_files" not in codes(scorecheck.scores(tmp_path))
     with pytest.raises(InputError, match=r"Pass annotations\.json"):
         scorecheck.scores(outputs)
+
+
+def test_the_leaderboard_is_passed_over_in_a_folder_and_a_table_alone(tmp_path):
+    write(tmp_path / "annotations.json", [verdict("q", 2)])
+    board = write(tmp_path / "leaderboard.csv", "model,win_rate,n_wins_base\nother,26.5,584\n")
+    assert "skipped_files" not in codes(scorecheck.scores(tmp_path))
+    assert row(scorecheck.scores(board, column={"score": "win_rate"}))["model"] == "other"
 
 
 def test_a_judges_cache_is_refused(tmp_path):

@@ -143,6 +143,12 @@ def test_a_placeholder_for_a_sample_without_a_numeric_metric_is_no_zero(tmp_path
     assert "summary_only" in codes(found)
 
 
+def test_a_row_without_its_name_is_refused(tmp_path):
+    path = write_lines(tmp_path / "a.jsonl", [sample(1, 1), sample(2, 1, evaluation_name=None)])
+    with pytest.raises(scorecheck.InputError, match=r"line 2.*no evaluation_name"):
+        scorecheck.scores(path)
+
+
 def test_many_records_in_one_file(tmp_path):
     records = [aggregate(result(0.2), model="a"), aggregate(result(0.4), model="b")]
     for path in (write_lines(tmp_path / "a.jsonl", records), write(tmp_path / "b.json", records)):

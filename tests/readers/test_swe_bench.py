@@ -78,6 +78,7 @@ def test_a_report_that_does_not_name_every_task_still_has_its_total(tmp_path):
     [
         ({"resolved_instances": 3}, "counts 3 resolved"),
         ({"unresolved_ids": tasks(1, 2)}, "both as resolved"),
+        ({"total_instances": float("inf")}, "not a count"),
         ({"total_instances": 4}, "names 6 tasks"),
     ],
 )

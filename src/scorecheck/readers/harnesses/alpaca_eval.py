@@ -5,16 +5,18 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from scorecheck.errors import InputError
 from scorecheck.readers.files import jsonl
 from scorecheck.readers.files.document import Document
 from scorecheck.readers.files.limits import NoResults
 from scorecheck.readers.files.source import Source
-from scorecheck.readers.log import Log, number, question_digest
+from scorecheck.readers.log import Log, digest, number, question_digest
 from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.reader import Reader
 from scorecheck.tables import Data
 
 _BENCHMARK = "AlpacaEval"
+_BOARD = "leaderboard.csv"
 _OUTPUTS = ("model_outputs.json", "reference_outputs.json")
 
 
@@ -25,8 +27,9 @@ def _is_annotations(source: Source) -> bool:
 
 
 def _annotations_near(source: Source) -> Path | None:
-    """What was made of a file of outputs, which lies beside or above the judges' folders."""
-    if source.name not in _OUTPUTS or not source.has("instruction", "output"):
+    """The verdicts that a file of outputs or a leaderboard accompanies."""
+    is_outputs = source.name in _OUTPUTS and source.has("instruction", "output")
+    if not is_outputs and not (source.name == _BOARD and "n_wins_base" in source.start):
         return None
     folder = source.path.parent
     found = [*folder.glob("annotations.json*"), *folder.glob("*/annotations.json*")]
@@ -43,6 +46,10 @@ def _run_of(source: Source) -> Hashable:
 
 def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
     source = next(filter(_is_annotations, sources), None)
+    if source is None and sources[0].name == _BOARD:  # asked for by name, it is a table
+        from scorecheck.readers import tabular
+
+        return tabular.READER.read(sources, options)
     if source is None:
         raise NoResults("It holds replies, not verdicts.", "Pass annotations.json.", sources[0])
     logs: dict[str, Log] = {}
@@ -59,6 +66,9 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
             logs[model] = Log(source, options, harness="AlpacaEval", model=model, run=run)
         baseline = record.get("generator_1") or "an unnamed baseline"
         variant = f"against {baseline}, judged by {record.get('annotator') or 'an unnamed judge'}"
+        if not isinstance(record.get("instruction"), str):
+            where = f"{source}, row {line}"
+            raise InputError("The row has no instruction.", "Mend or remove it.", where)
         item = question_digest(record["instruction"])
         seen[model, variant, item] += 1
         if (count := seen[model, variant, item]) > 1:
@@ -79,6 +89,11 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
             },
             line=line,
         )
+    for model, log in logs.items():
+        # Another baseline or judge makes another task, even though the questions are the same.
+        variants = sorted({variant for own, variant, _ in seen if own == model})
+        if len(variants) == 1:
+            log.settings[_BENCHMARK] = {"task_arguments": digest(variants)}
     return Data.merge([log.data() for log in logs.values()])
 
 

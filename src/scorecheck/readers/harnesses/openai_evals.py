@@ -77,7 +77,7 @@ class _Run:
         )
         self.log.status = "unfinished"
         self.log.started = str(spec.get("created_at") or "")[:19].replace(" ", "T") or None
-        self.task = str(spec["eval_name"])
+        self.task = str(spec["eval_name"] or source.stem)
         arguments = definition.get("args") or {}
         self.log.settings[self.task] = {
             "shots": number(arguments.get("num_few_shot")),

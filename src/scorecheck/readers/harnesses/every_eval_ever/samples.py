@@ -7,11 +7,14 @@ from typing import Any, TypedDict
 
 import msgspec
 
+from scorecheck.errors import InputError
 from scorecheck.readers.files import jsonl
 from scorecheck.readers.files.source import Source
 from scorecheck.readers.harnesses.every_eval_ever.aggregate import Evaluation, Json, Place
 from scorecheck.readers.log import digest, number
 from scorecheck.readers.options import ReadOptions
+
+_REQUIRED = ("model_id", "evaluation_id", "evaluation_name", "sample_id", "evaluation")
 
 
 class _Row(TypedDict, total=False):
@@ -39,6 +42,9 @@ def read(source: Source, evaluations: list[Evaluation], options: ReadOptions) ->
     seen: Counter[tuple[Evaluation, Place, str]] = Counter()
     contents: dict[tuple[Evaluation, Place, str], str] = {}
     for line, row in jsonl.records(source, msgspec.json.Decoder(_Row)):
+        if lacking := [name for name in _REQUIRED if row.get(name) in (None, "")]:
+            where = f"{source}, line {line}"
+            raise InputError(f"The row has no {lacking[0]}.", "Mend or remove it.", where)
         whose = (str(row["model_id"]), str(row["evaluation_id"]))
         if whose not in owners:
             own = [each for each in described if each.log.model == whose[0]]

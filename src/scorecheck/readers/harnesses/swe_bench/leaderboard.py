@@ -14,7 +14,7 @@ from scorecheck.errors import InputError
 from scorecheck.readers.files.document import whole
 from scorecheck.readers.files.limits import NoResults
 from scorecheck.readers.files.source import Source
-from scorecheck.readers.harnesses.swe_bench.outcomes import Outcomes, ids
+from scorecheck.readers.harnesses.swe_bench.outcomes import Outcomes, count, ids
 from scorecheck.readers.log import Log, number
 from scorecheck.readers.options import ReadOptions
 from scorecheck.tables import Data
@@ -121,7 +121,7 @@ def _outcomes(files: dict[str, Source], total: int | None, main: Source) -> Outc
     results = whole(files["results"]) if "results" in files else {}
     details = whole(files["details"]) if "details" in files else {}
     if "by_repo" in files:
-        total = sum(int(entry["total"]) for entry in whole(files["by_repo"]).values())
+        total = sum(count(entry, "total") for entry in whole(files["by_repo"]).values())
     elif total and len(ids(results, *_LISTS) | details.keys()) < total:
         message = f"The folder {board_of(main).name!r} was taken to mean {total:,} tasks."
         main.notices.append(Notice("guessed", message, "Add resolved_by_repo.json to be sure."))

@@ -30,6 +30,12 @@ def ids(content: Mapping[str, Any], *keys: str) -> set[str]:
     return found
 
 
+def count(content: Mapping[str, Any], key: str) -> int:
+    if not str(content[key]).removesuffix(".0").isdecimal():
+        raise ValueError(f"{key} is {content[key]!r}, not a count")
+    return int(float(content[key]))
+
+
 @dataclass
 class Outcomes:
     """``tasks`` are those known by name, which may be fewer than ``total``."""

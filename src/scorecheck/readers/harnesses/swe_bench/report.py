@@ -5,7 +5,7 @@ import re
 from scorecheck.errors import InputError
 from scorecheck.readers.files.document import whole
 from scorecheck.readers.files.source import Source
-from scorecheck.readers.harnesses.swe_bench.outcomes import ALL, METRIC, Outcomes, ids
+from scorecheck.readers.harnesses.swe_bench.outcomes import ALL, METRIC, Outcomes, count, ids
 from scorecheck.readers.log import Log
 from scorecheck.readers.options import ReadOptions
 from scorecheck.tables import Data
@@ -21,7 +21,7 @@ def matches(source: Source) -> bool:
 
 def read(source: Source, options: ReadOptions) -> Data:
     content = whole(source)
-    total, claimed = int(content["total_instances"]), int(content["resolved_instances"])
+    total, claimed = count(content, "total_instances"), count(content, "resolved_instances")
     resolved, unresolved = ids(content, "resolved_ids"), ids(content, "unresolved_ids")
     empty, absent = ids(content, "empty_patch_ids"), ids(content, "incomplete_ids")
     if clash := resolved & (unresolved | empty | absent):
