@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from scorecheck.errors import InputError, ScorecheckError, UsageError
 
 if TYPE_CHECKING:
-    from scorecheck.api import audit, compare, load, power, rank, scores
+    from scorecheck.api import audit, compare, convert, load, power, rank, scores
     from scorecheck.result import Caveat, Result, Table
 
 __version__ = "0.1.0"
@@ -23,6 +23,7 @@ __all__ = [
     "UsageError",
     "audit",
     "compare",
+    "convert",
     "load",
     "power",
     "rank",

@@ -3,19 +3,22 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
-from scorecheck import auditing
+from scorecheck import auditing, exporting
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores import compare as comparing
 from scorecheck.analyses.scores import power as planning
 from scorecheck.analyses.scores import rank as ranking
 from scorecheck.analyses.scores import scores as scoring
+from scorecheck.analyses.scores.contents import contents
 from scorecheck.analyses.study import prepare
 from scorecheck.errors import InputError, UsageError, suggest
-from scorecheck.readers import ReadOptions, read
+from scorecheck.readers import ReadOptions, protect_inputs, read
 from scorecheck.result import Result
 from scorecheck.tables import Data
+from scorecheck.tables.data import Notice
 from scorecheck.tables.keys import checked
 from scorecheck.tables.select import select
 
@@ -55,6 +58,30 @@ def load(*inputs: Input, **options: Unpack[Reading]) -> Data:
     _known(options, Reading)
     parts = _read(inputs, options, whole=True)
     return Data.merge(parts, parts[0].name if len(parts) == 1 else "")
+
+
+def convert(
+    *inputs: Input, output: str | os.PathLike[str] | None = None, **options: Unpack[Reading]
+) -> Result:
+    """Say what the inputs hold (table ``contents``), and write them to ``output`` if it is given.
+
+    The suffix chooses the format: ``.parquet``, ``.csv``, ``.tsv``, ``.jsonl``, ``.json`` or
+    ``.xlsx``. Reading the output gives the same results as reading the inputs.
+    """
+    _known(options, Reading)
+    if output is not None:
+        exporting.check_name(Path(output))
+    data = Data.merge(_read(inputs, options, whole=output is not None))
+    study, files = prepare([data], Options()), []
+    if output is not None:
+        tables = exporting.tables_of(data)
+        files = exporting.files_of(tables, Path(output))
+        protect_inputs(files, [each for value in inputs for each in _spread(value)])
+        if shortened := exporting.write(tables, Path(output)):
+            message = f"{shortened:,} texts were cut to the 32,767 characters that a cell holds."
+            notice = Notice("shortened", message, "Write Parquet to keep them whole.", serious=True)
+            study = replace(study, notices=(*study.notices, notice))
+    return _noting(contents(study, data, [*map(str, files)]), options)
 
 
 def scores(*inputs: Input, **options: Unpack[Common]) -> Result:

@@ -82,6 +82,7 @@ class Command(NamedTuple):
     question: str
     options: Callable[[Parser], None]
     example: str
+    writes_data: bool = False  # --output names the data to write, not the report
 
     def parser(self) -> Parser:
         parser = Parser(
@@ -107,7 +108,7 @@ class Command(NamedTuple):
             where.setdefault(column, []).append(value)
         given |= {"where": where, "column": dict(given.get("column", ()))}
         format, details = given.pop("format", None), given.pop("details", False)
-        output = given.pop("output", None)
+        output = None if self.writes_data else given.pop("output", None)
         if output is not None:
             from scorecheck.readers import protect_inputs
             from scorecheck.render import format_of

@@ -1,6 +1,13 @@
 """The commands about scores."""
 
-from scorecheck.cli.command import Command, Parser, analysis_options, share
+from scorecheck.cli.command import (
+    Command,
+    Parser,
+    analysis_options,
+    output_options,
+    reading_options,
+    share,
+)
 
 
 def _pair(parser: Parser) -> None:
@@ -48,10 +55,22 @@ def _power(parser: Parser) -> None:
     analysis_options(parser)
 
 
+def _convert(parser: Parser) -> None:
+    reading_options(parser)
+    output_options(parser, "write the tables to FILE: .parquet, .csv, .tsv, .jsonl, .json or .xlsx")
+
+
 COMMANDS = (
-    Command("audit", "Everything below that the input supports.", _audit, "logs/ -o report.html"),
+    Command("audit", "What can be said of this input, all told?", _audit, "logs/ -o report.html"),
     Command("scores", "How good, give or take?", analysis_options, "logs/"),
     Command("compare", "Is the candidate better?", _compare, "base/ tuned/ --require better"),
     Command("rank", "Which ranks could each model hold?", analysis_options, "results.csv"),
     Command("power", "How many items do I need, and what gap can I see now?", _power, "--gap 0.03"),
+    Command(
+        "convert",
+        "What is in these files? Save them as plain tables.",
+        _convert,
+        "logs/ -o results.parquet",
+        writes_data=True,
+    ),
 )

@@ -17,9 +17,9 @@ DATA_SUFFIXES = (
 
 def _readers() -> Iterator[Reader]:
     yield from map(harnesses.reader, harnesses.NAMES)
-    from scorecheck.readers import tabular
+    from scorecheck.readers import converted, plugins, tabular
 
-    yield tabular.READER
+    yield from (*plugins.readers(), converted.READER, tabular.READER)
 
 
 def reader_for(source: Source) -> Reader:

@@ -6,11 +6,17 @@ from dataclasses import dataclass
 import msgspec
 
 from scorecheck.errors import InputError
+from scorecheck.readers import parallel, progress
 from scorecheck.readers.files import limits
 from scorecheck.readers.files.source import Source
 from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.reader import Reader
 from scorecheck.tables import Data
+
+# Readers walk parsed JSON, where any field can be absent or of the wrong type.
+_ILL_FORMED = (
+    LookupError, TypeError, AttributeError, ValueError, ArithmeticError, msgspec.MsgspecError,
+)  # fmt: skip
 
 
 @dataclass
@@ -29,8 +35,7 @@ class Job:
             return error
         except RecursionError:
             raise limits.too_deep(main) from None
-        except (LookupError, TypeError, AttributeError, ValueError, msgspec.MsgspecError) as error:
-            # Readers walk parsed JSON, where any field can be absent or of the wrong type.
+        except _ILL_FORMED as error:
             what = f"no field {error}" if isinstance(error, KeyError) else str(error)[:120]
             raise InputError(
                 f"This looks like {self.reader.name} output, but is not laid out like it ({what}).",
@@ -43,4 +48,6 @@ class Job:
 
 
 def run_all(jobs: Sequence[Job]) -> list[Data | limits.NoResults]:
-    return [job.run() for job in jobs]
+    sizes = [sum(source.size for source in job.sources) for job in jobs]
+    with progress.showing(sum(sizes)):
+        return parallel.each([job.run for job in jobs], sizes)

@@ -1,7 +1,6 @@
 """What a harness reader fills in: one run's responses, summaries and settings."""
 
 import json
-import math
 import re
 from collections.abc import Mapping
 from hashlib import blake2b
@@ -53,12 +52,13 @@ def digest(content: object) -> str:
 
 def question_digest(question: str) -> str:
     """A fingerprint of a question that is the same in every harness."""
-    return digest(" ".join(question.split()))
+    unspaced = question.encode(errors="replace").translate(None, b" \t\r\n")
+    return blake2b(unspaced, digest_size=6).hexdigest()
 
 
 def number(value: object) -> float | None:
     """A finite number, or ``None`` for anything else."""
-    if isinstance(value, int | float) and abs(value) < 1e300 and math.isfinite(value):
+    if isinstance(value, int | float) and abs(value) < 1e100:
         return float(value)
     return None
 
@@ -93,7 +93,8 @@ class Log:
         self._rows: list[tuple[Any, ...]] = []
         self._extras: list[Mapping[str, Any]] = []
         self._file = source
-        self._packed = 0
+        # Texts serve only as examples, and the first rows of a long log hold plenty.
+        self.excerpts = 2 * _BATCH
 
     def reading(self, file: Source) -> None:
         """Say which of the run's files the next responses come from."""
@@ -138,10 +139,10 @@ class Log:
         else:
             status = "truncated" if finish_reason in TRUNCATING else "ok"
         question_hash = question_digest(question) if question else None
+        answer, gold = (answer and answer.strip()) or None, (gold and gold.strip()) or None
         if not self.options.whole:
-            # Texts serve only as examples, and the first rows of a long log hold plenty.
-            wanted = self._packed < 2 * _BATCH
-            output = output[:EXCERPT] if wanted and output is not None else None
+            wanted = self.excerpts > 0
+            output = output[:EXCERPT] if output is not None and (wanted or status != "ok") else None
             question = question[:EXCERPT] if wanted and question else None
             if answer is not None and len(answer) > 12:
                 answer = answer[: EXCERPT if wanted else 12]
@@ -183,9 +184,18 @@ class Log:
                 }
             )
 
-    def data(self) -> Data:
+    def rows(self) -> pl.DataFrame:
+        """The responses so far, without their model and run."""
         self._pack()
-        responses, scores = stack(self._frames), pl.DataFrame()
+        return stack(self._frames)
+
+    def extend(self, rows: pl.DataFrame) -> None:
+        """Add the ``rows`` of a log that read another piece of this run."""
+        self._pack()
+        self._frames.append(rows)
+
+    def data(self) -> Data:
+        responses, scores = self.rows(), pl.DataFrame()
         if self._summaries:
             scores = pl.DataFrame(
                 to_column(name, [row[name] for row in self._summaries], SCORES[name])
@@ -229,7 +239,7 @@ class Log:
             columns.append(to_column(name, [row.get(name) for row in self._extras], pl.String()))
         file = pl.lit(self._file.label, LABEL).alias(FILE)
         self._frames.append(pl.DataFrame(columns).with_columns(file))
-        self._packed += len(self._rows)
+        self.excerpts -= len(self._rows)
         self._rows, self._extras = [], []
 
 

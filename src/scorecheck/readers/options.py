@@ -18,6 +18,7 @@ class ReadOptions:
     date_order: Literal["dmy", "mdy"] | None = None
     partial: bool = False  # use the complete rows of a file that was cut off
     whole: bool = False  # keep full texts and every extra column, not just what analyses need
+    exact: bool = False  # the table is canonical already, so nothing is to be guessed
     keep: frozenset[str] = frozenset()  # extra columns that the caller is going to ask for
 
     def __post_init__(self) -> None:

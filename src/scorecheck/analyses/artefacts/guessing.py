@@ -93,7 +93,7 @@ def _chance(cell: Cell) -> float | None:
     if not 2 <= (keys := rows["gold"].drop_nulls().n_unique()) <= min(10, cell.sample.n.max() / 5):
         return None
     # Small whole numbers are as likely to be free answers as the labels of options.
-    numeric = rows["gold"].drop_nulls().unique().str.contains(r"^-?[\d.]+$").all()
+    numeric = rows["gold"].drop_nulls().unique().cast(pl.String).str.contains(r"^-?[\d.]+$").all()
     return None if numeric and keys > 5 else 1 / keys
 
 
@@ -101,21 +101,19 @@ def _habits(cell: Cell) -> dict[int, _Habit]:
     """Models that give one answer to most questions, far more often than the key does."""
     if not {"answer", "gold"} <= set(cell.rows.columns):
         return {}
-    rows = cell.rows.select(
-        "answer", "gold", model=pl.Series(cell.model_of), item=pl.Series(cell.items.of_row)
-    )
-    rows = rows.drop_nulls().filter(pl.col("answer").str.contains(r"\S"))
-    if rows.is_empty():
-        return {}
-    plain = pl.concat([rows["answer"], rows["gold"]]).str.strip_chars(" \n.()").str.to_lowercase()
-    answer, gold = np.split(encode(plain)[0], 2)
-    model_of, habits = rows["model"].to_numpy(), {}
-    order = np.argsort(model_of, kind="stable")
-    for own in np.split(order, np.flatnonzero(np.diff(model_of[order])) + 1):
-        index, favourite = int(model_of[own[0]]), np.bincount(answer[own]).argmax()
+    (answer, answers), (gold, golds) = encode(cell.rows["answer"]), encode(cell.rows["gold"])
+    plain = pl.concat([answers, golds]).str.strip_chars(" \n.()").str.to_lowercase()
+    same = np.append(encode(plain.replace("", None))[0], -1).astype(np.int32)  # null stays -1
+    spelt, answer = answer, same[answer]
+    gold = same[np.where(gold < 0, -1, gold + len(answers))]
+    usable, habits = (answer >= 0) & (gold >= 0), {}
+    for index in range(len(cell.models)):
+        if not len(own := np.flatnonzero(usable & (cell.model_of == index))):
+            continue
+        favourite = np.bincount(answer[own]).argmax()
         given, keyed = answer[own] == favourite, gold[own] == favourite
         excess = given.mean() - keyed.mean()
-        items = len(np.unique(rows["item"].to_numpy()[own]))
+        items = len(own) / cell.repeats[index]
         # The answer's spelling may just differ from the key's; then it is marked right anyway.
         explained = cell.summaries.estimate[index] > 1 - excess + 0.1
         typical = len(own) >= cell.replies[index] / 2
@@ -125,7 +123,7 @@ def _habits(cell: Cell) -> dict[int, _Habit]:
             and typical
             and not explained
         ):
-            text = rows["answer"][int(own[given.argmax()])].strip()
+            text = answers[int(spelt[own[given.argmax()]])].strip()
             habits[index] = _Habit(text, int(given.sum()), int(keyed.sum()), len(own))
     return habits
 

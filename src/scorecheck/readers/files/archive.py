@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from scorecheck.errors import InputError
+from scorecheck.readers import progress
 from scorecheck.readers.files import limits
 from scorecheck.readers.files.source import Source, is_damage, open_zstd
 
@@ -55,8 +56,7 @@ class Archive:
                 "Fetch the file again.",
                 where,
             )
-        if self.source.on_read:
-            self.source.on_read(member.compress_size)
+        progress.advance(member.compress_size)
         return content
 
     def _scan(self) -> Iterator[zipfile.ZipInfo]:

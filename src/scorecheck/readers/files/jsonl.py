@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from scorecheck.errors import InputError
 from scorecheck.readers.files import limits
@@ -30,7 +31,7 @@ def decode(raw: bytes, decoder: msgspec.json.Decoder[Any] = ANY) -> Any:
             raise
     except (msgspec.DecodeError, UnicodeDecodeError):
         pass
-    return msgspec.convert(json.loads(as_text(raw)), decoder.type)
+    return msgspec.convert(json.loads(as_text(raw)), decoder.type, strict=decoder.strict)
 
 
 def batches(
@@ -39,7 +40,8 @@ def batches(
     """Line numbers and their records, a block of the file at a time."""
     seen = rows = 0
     for block in source.blocks():
-        lines = block.count(b"\n") + (not block.endswith(b"\n"))
+        ends = int(np.count_nonzero(np.frombuffer(block, np.uint8) == 10))  # faster than count
+        lines = ends + (not block.endswith(b"\n"))
         numbers: range | list[int] = range(seen + 1, seen + 1 + lines)
         seen += lines
         try:

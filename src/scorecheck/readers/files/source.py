@@ -4,16 +4,18 @@ import codecs
 import io
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import IO
 
 from scorecheck.errors import InputError
+from scorecheck.readers import progress
 from scorecheck.readers.files import limits
 from scorecheck.tables.data import Notice
 
-CHUNK = 2**20
+CHUNK = 2**18  # stays in the processor's cache
 _PACKED_SUFFIXES = (".gz", ".gzip", ".zst", ".zstd")
 _MARKS = [
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -47,7 +49,7 @@ class Source:
         self.partial = partial
         self.notices: list[Notice] = []
         self.ended_early = False  # its compressed stream stopped short
-        self.on_read: Callable[[int], None] | None = None
+        self.span: tuple[int, int] | None = None  # only these bytes of a plain file
         name = Path(self.label).name
         self.name = name.rsplit(".", 1)[0] if name.lower().endswith(_PACKED_SUFFIXES) else name
         self.stem, self.suffix = Path(self.name).stem, Path(self.name).suffix.lower()
@@ -58,8 +60,27 @@ class Source:
     def sibling(self, path: Path) -> "Source":
         """Another file of the same run."""
         other = Source(path, partial=self.partial)
-        other.notices, other.on_read = self.notices, self.on_read
+        other.notices = self.notices
         return other
+
+    @cached_property
+    def size(self) -> int:
+        """Bytes on disk."""
+        return self.span[1] - self.span[0] if self.span else self.path.stat().st_size
+
+    def pieces(self, size: int) -> list["Source"]:
+        """The file in pieces of whole lines, if it is large and can be read from the middle."""
+        if self.size < 2 * size or self.packing or self.encoding != "utf-8" or self.partial:
+            return [self]
+        with self.open() as file:
+            starts = {
+                file.seek(at) + len(file.readline(size)) for at in range(size, self.size, size)
+            }
+        edges = sorted({0, *starts, self.size})
+        pieces = [Source(self.path, label=self.label) for _ in edges[1:]]
+        for piece, span in zip(pieces, pairwise(edges), strict=True):
+            piece.span = span
+        return pieces
 
     @cached_property
     def packing(self) -> str | None:
@@ -126,12 +147,13 @@ class Source:
                 stream = gzip.GzipFile(fileobj=file)
             elif self.packing == "zstd":
                 stream = open_zstd(file)
-            total = reported = 0
-            while chunk := self._read(stream, size):
+            start, end = self.span or (0, sys.maxsize)
+            total, reported = 0, file.seek(start)
+            while chunk := self._read(stream, min(size, end - start - total)):
                 total += len(chunk)
                 limits.check_unpacked(total, file.tell(), self)
-                if self.on_read and size == CHUNK:
-                    self.on_read(file.tell() - reported)
+                if size == CHUNK:
+                    progress.advance(file.tell() - reported)
                     reported = file.tell()
                 yield chunk
 

@@ -18,7 +18,7 @@ from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.reader import Reader
 from scorecheck.readers.tabular import delimited, records
 from scorecheck.readers.tabular.canonical import canonical
-from scorecheck.readers.tabular.sheet import Sheet
+from scorecheck.readers.tabular.sheet import Sheet, compact
 from scorecheck.tables import Data
 from scorecheck.tables.data import Notice
 
@@ -57,7 +57,9 @@ def sheets(source: Source) -> Iterator[Sheet]:
 def _parquet(source: Source) -> Sheet:
     with source.seekable() as file:
         try:
-            frame = pl.read_parquet(file)
+            like = compact(pl.read_parquet(file, n_rows=50_000))
+            file.seek(0)
+            frame = pl.scan_parquet(file).cast(dict(like.schema)).collect(engine="streaming")
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise InputError(
                 f"The Parquet file is cut off or damaged ({str(error).splitlines()[0][:100]}).",
@@ -84,9 +86,8 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
     return Data.merge([*parts, Data(notices=(*source.notices, *notices))])
 
 
-def from_frame(frame: Any, options: ReadOptions, name: str) -> Data:
+def from_frame(frame: Any, options: ReadOptions, name: str, label: str = "the frame") -> Data:
     """Read a polars or pandas frame, or a list of dictionaries."""
-    label = "the frame"
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
     elif isinstance(frame, list):

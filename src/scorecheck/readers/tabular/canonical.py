@@ -19,9 +19,12 @@ from scorecheck.tables.schema import FILE, LABEL, LINE, RESPONSES, RUNS, SCORES,
 def canonical(sheet: Sheet, options: ReadOptions) -> Data:
     if sheet.frame.is_empty():
         raise InputError("The table is empty: it has no rows.", "Check the export.", sheet.label)
-    found = _columns(sheet, options)
+    exact = {name: name for name in sheet.columns} | dict(options.column)
+    found = exact if options.exact else _columns(sheet, options)
     schema = RESPONSES if "item" in found else SCORES
-    found = {ours: theirs for ours, theirs in found.items() if ours in schema}
+    found = {
+        ours: theirs for ours, theirs in found.items() if ours in schema and theirs in sheet.columns
+    }
     guessed = [
         f"{theirs!r} is the {ours}"
         for ours, theirs in found.items()
@@ -57,7 +60,9 @@ def canonical(sheet: Sheet, options: ReadOptions) -> Data:
     ]
     guesses = f"In {sheet.label}: {'; '.join(sheet.guesses)}."
     return Data(
-        responses=status.derive(frame) if schema is RESPONSES else pl.DataFrame(),
+        responses=status.derive(frame, whole=options.whole)
+        if schema is RESPONSES
+        else pl.DataFrame(),
         scores=frame if schema is SCORES else pl.DataFrame(),
         runs=pl.DataFrame(runs, RUNS, orient="row"),
         notices=(Notice("guessed", guesses, "Correct a wrong guess with --column OURS=THEIRS."),)
@@ -95,7 +100,9 @@ def _columns(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
         raise NoResults(f"There is no score column among {listed}.", hint, sheet.label)
     if "item" not in found and "benchmark" in found and not found.keys() & {"n", "se", "metric"}:
         # Pass or fail on each "task" is a per-item result.
-        cells = values.text(sheet.frame[found["score"]]).str.strip_chars().str.to_lowercase()
+        cells = (
+            values.text(sheet.frame[found["score"]].unique()).str.strip_chars().str.to_lowercase()
+        )
         binary = cells.drop_nulls().is_in(["0", "1", *values.WORDS, *values.MISSING]).all()
         if binary and "task" in found["benchmark"].casefold() and "benchmark" not in options.column:
             found["item"] = found.pop("benchmark")
@@ -122,10 +129,7 @@ def _parse(
         cells = values.unguard(cells)
     if ours == "status":
         return status.parse(sheet, cells)
-    if ours in ("output", "question") and not options.whole:
-        # Leading white space must not pass for an empty reply.
-        cells = cells.str.strip_chars_start().str.slice(0, 4000 if ours == "question" else 120)
-    return cells.cast(dtype)
+    return cells if cells.dtype == LABEL and ours in ("answer", "gold") else cells.cast(dtype)
 
 
 def _extras(
@@ -139,7 +143,7 @@ def _extras(
         if name in found.values() and name not in options.keep:
             continue
         column = sheet.frame[name]
-        if column.dtype == pl.String:
+        if column.dtype in (pl.String, LABEL):
             column = values.labels(column)
             column = values.unguard(column) if sheet.format in ("CSV", "TSV") else column
         if name in ("date", "cutoff"):

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
@@ -19,6 +20,7 @@ from scorecheck.readers.tabular import names
 from scorecheck.readers.tabular.sheet import (
     Sheet,
     column_names,
+    compact,
     filled,
     from_rows,
     header_index,
@@ -133,17 +135,29 @@ def _fast(source: Source, path: Path, delimiter: str, kind: str) -> Sheet | None
     ):
         return None
     line = first[header + 1][0]
-    try:
-        frame = pl.read_csv(
-            path,
-            separator=delimiter,
-            has_header=False,
-            skip_lines=line - 1,
-            schema=dict.fromkeys(columns, pl.String),
-        )
-    except pl.exceptions.PolarsError:
-        return None
+    frames: list[pl.DataFrame] = []
+    schema = dict.fromkeys(columns, pl.String)
+    with path.open("rb") as file:
+        for _ in range(line - 1):
+            file.readline()
+        while block := _whole_rows(file):
+            try:
+                frame = pl.read_csv(block, separator=delimiter, has_header=False, schema=schema)
+            except pl.exceptions.PolarsError:
+                return None
+            frames.append(compact(frame, frames[0] if frames else None))
+    frame = pl.concat(frames, rechunk=False)
     found = Sheet.of(frame, source.label, source.stem, kind, first=line)
     if any(filled(row) for _, row, _ in first[:header]):
         found.guesses.append(f"the header is on line {first[header][0]}")
     return tidy(found)
+
+
+def _whole_rows(file: IO[bytes]) -> bytes:
+    """The next 16 MiB or so, ending at a line end that is outside quotes."""
+    parts = [file.read(2**24), file.readline()]
+    quotes = sum(part.count(b'"') for part in parts)
+    while quotes % 2 and (line := file.readline()):
+        parts.append(line)
+        quotes += line.count(b'"')
+    return b"".join(parts)

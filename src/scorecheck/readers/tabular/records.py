@@ -15,9 +15,11 @@ from scorecheck.readers.files.limits import NoResults
 from scorecheck.readers.files.source import Source
 from scorecheck.readers.log import to_column
 from scorecheck.readers.tabular import names
-from scorecheck.readers.tabular.sheet import Sheet, from_rows
+from scorecheck.readers.tabular.sheet import Sheet, compact, from_rows
 from scorecheck.tables import stack
 from scorecheck.tables.schema import LINE
+
+BATCH = 20_000
 
 
 def is_lines(source: Source) -> bool:
@@ -30,11 +32,12 @@ def is_lines(source: Source) -> bool:
 
 def sheet(source: Source) -> Sheet:
     if is_lines(source):
-        frames = [
-            frame_of(batch, source.label, lines).with_columns(pl.Series(LINE, lines, pl.UInt32))
-            for lines, batch in jsonl.batches(source)
-            if batch
-        ]
+        frames: list[pl.DataFrame] = []
+        numbered = jsonl.records(source)
+        while batch := list(islice(numbered, BATCH)):
+            lines, rows = zip(*batch, strict=True)
+            frame = compact(frame_of(rows, source.label, lines), frames[0] if frames else None)
+            frames.append(frame.with_columns(pl.Series(LINE, lines, pl.UInt32)))
         return Sheet(stack(frames), source.label, source.stem, "JSON Lines")
     tables: dict[str, list[pl.DataFrame]] = {}
     others: dict[str, Any] = {}
@@ -68,7 +71,7 @@ def _collect(
                 continue
             batch.append(element)
             seen += 1
-            if len(batch) == 20_000:
+            if len(batch) == BATCH:
                 rows, batch = batch, []
                 lines = range(seen - len(rows) + 1, seen + 1)
                 tables.setdefault(key, []).append(frame_of(rows, source.label, lines))

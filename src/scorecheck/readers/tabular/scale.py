@@ -66,7 +66,11 @@ def _each(sheet: Sheet, found: dict[str, str], score: pl.Series) -> pl.Series:
 def check_alike(inputs: list[Data]) -> None:
     """Refuse a benchmark on which one model seems to be scored out of 1 and another out of 100."""
     frames = [f for data in inputs for f in (data.responses, data.scores) if f.height]
-    tabular = {run for d in inputs for run in d.runs.filter(pl.col("harness").is_null())["run"]}
+    tabular = {
+        run
+        for d in inputs
+        for run in d.runs.filter(pl.col("harness").is_null(), pl.col("version").is_null())["run"]
+    }
     if not tabular or not any((frame["score"] > 10).any() for frame in frames):
         return
     tops = stack(

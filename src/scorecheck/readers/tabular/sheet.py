@@ -11,7 +11,7 @@ import polars as pl
 from scorecheck.errors import InputError
 from scorecheck.readers.files.limits import NoResults
 from scorecheck.readers.tabular import names
-from scorecheck.tables.schema import LINE
+from scorecheck.tables.schema import LABEL, LINE, text
 
 
 @dataclass
@@ -54,7 +54,8 @@ def header_index(rows: Sequence[Sequence[str]]) -> int | None:
 
 def column_names(header: Sequence[str], label: str) -> list[str]:
     found = [
-        " ".join(cell.replace("\ufeff", "").split()) or f"column_{index}"
+        re.sub(r"^'(?='*[=+\-@])", "", " ".join(cell.replace("\ufeff", "").split()))
+        or f"column_{index}"
         for index, cell in enumerate(header, 1)
     ]
     name, count = Counter([*found, LINE]).most_common(1)[0]
@@ -94,28 +95,37 @@ def from_rows(
 
 def tidy(sheet: Sheet) -> Sheet:
     """Drop blank rows and columns, repeated headers and footnotes from a sheet of text."""
-    frame, columns = sheet.frame, sheet.columns
-    used = [pl.col(name).str.contains(r"\S").fill_null(False) for name in columns]
-    unused = [
-        name
-        for name, is_used in frame.select(expr.any() for expr in used).row(0, named=True).items()
-        if not is_used and re.fullmatch(r"column_\d+", name)
-    ]
-    repeated = pl.all_horizontal(
-        (pl.col(name).str.strip_chars("\ufeff ") == name).fill_null(False)
-        for name in columns[:20]
-        if name not in unused
-    )
-    marks = frame.select(
-        cells=pl.sum_horizontal(expr.cast(pl.UInt16) for expr in used), repeated=repeated
-    )
-    keep = (marks["cells"] > 0) & ~marks["repeated"]
-    if (body := (marks["cells"] > 1).arg_true().last()) is not None:
-        # Lone cells under the table are notes if they read like prose.
-        tail = frame.slice(int(str(body)) + 1).filter(keep.slice(int(str(body)) + 1))
-        prose = pl.any_horizontal(pl.col(columns).str.contains(r"^\s*[#*]|\S\s+\S|:\s*$"))
-        if len(notes := tail.filter(prose)[LINE]):
-            sheet.guesses.append(f"line {notes[0]} is a footnote")
-            keep &= ~frame[LINE].is_in(notes.to_list())
-    sheet.frame = (frame if keep.all() else frame.filter(keep)).drop(unused)
+
+    def used(name: str) -> pl.Expr:
+        return text(name).str.contains(r"\S").fill_null(False)
+
+    frame = sheet.frame
+    unnamed = [name for name in sheet.columns if re.fullmatch(r"column_\d+", name)]
+    frame = frame.drop(name for name in unnamed if not frame.select(used(name).any()).item())
+    columns = [name for name in frame.columns if name != LINE]
+    cells = pl.sum_horizontal(used(name).cast(pl.UInt16) for name in columns)
+    header = [text(name).str.strip_chars("\ufeff ").eq_missing(name) for name in columns[:20]]
+    # One column finds the few rows that need a full look.
+    suspects = frame.filter(~used(columns[0]) | header[0])
+    drop = suspects.filter((cells == 0) | pl.all_horizontal(header))[LINE].to_list()
+
+    # Lone cells under the table are notes if they read like prose.
+    tail = frame.tail(100).filter((cells > 1).cum_sum(reverse=True) == 0)
+    prose = (text(name).str.contains(r"^\s*[#*]|\S\s+\S|:\s*$") for name in columns)
+    if notes := tail.filter(pl.any_horizontal(prose))[LINE].to_list():
+        sheet.guesses.append(f"line {notes[0]} is a footnote")
+    sheet.frame = frame.filter(~pl.col(LINE).is_in(drop + notes)) if drop or notes else frame
     return sheet
+
+
+def compact(frame: pl.DataFrame, like: pl.DataFrame | None = None) -> pl.DataFrame:
+    """Hold text columns of few values as categories, or those that are so held in ``like``."""
+    if like is not None:
+        chosen = [name for name, dtype in like.schema.items() if dtype == LABEL and name in frame]
+    else:
+        chosen = [
+            name
+            for name, dtype in frame.schema.items()
+            if dtype == pl.String and frame[name].n_unique() < min(1000, frame.height / 20)
+        ]
+    return frame.cast(dict.fromkeys(chosen, LABEL))

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from scorecheck.readers.log import question_digest, scrub
+from scorecheck.readers.log import EXCERPT, question_digest, scrub
 from scorecheck.readers.tabular.sheet import Sheet
 from scorecheck.readers.tabular.values import MISSING
 from scorecheck.tables.schema import LABEL, STATUSES, TRUNCATING, optional, text
@@ -24,7 +24,7 @@ _WORDS = {status: status for status in STATUSES} | {
 
 
 def parse(sheet: Sheet, cells: pl.Series) -> pl.Series:
-    words = cells.str.to_lowercase().str.replace_all(r"[ -]", "_")
+    words = cells.cast(pl.String).str.to_lowercase().str.replace_all(r"[ -]", "_")
     unknown = sorted(set(words.drop_nulls().unique()) - _WORDS.keys() - MISSING - {"_"})
     if unknown:
         sheet.guesses.append(
@@ -34,7 +34,7 @@ def parse(sheet: Sheet, cells: pl.Series) -> pl.Series:
     return words.replace_strict(_WORDS, default=None, return_dtype=pl.String).cast(LABEL)
 
 
-def derive(frame: pl.DataFrame) -> pl.DataFrame:
+def derive(frame: pl.DataFrame, *, whole: bool) -> pl.DataFrame:
     """Fill in the status where the table gives none, and fingerprint the questions.
 
     Files cannot be trusted to tell a blank cell from an empty reply. A blank counts as a lost
@@ -50,9 +50,16 @@ def derive(frame: pl.DataFrame) -> pl.DataFrame:
             for error in frame["error"].drop_nulls().unique()
         }
         frame = frame.with_columns(pl.col("error").replace(errors))
-    if not {"output", "answer", "error", "finish_reason"} & set(frame.columns):
-        return frame
+    if {"output", "answer", "error", "finish_reason"} & set(frame.columns):
+        frame = frame.with_columns(_status(frame))
+    if "output" in frame.columns:
+        empty = pl.when(pl.col("status") == "empty").then(pl.lit(""))
+        frame = frame.with_columns(pl.coalesce(pl.col("output").replace("", None), empty))
+    excerpts = pl.col("^(output|question)$")
+    return frame if whole else frame.with_columns(excerpts.str.slice(0, EXCERPT))
 
+
+def _status(frame: pl.DataFrame) -> pl.Expr:
     def lost(column: str) -> pl.Expr:
         if column not in frame.columns:
             return pl.lit(False)
@@ -61,15 +68,18 @@ def derive(frame: pl.DataFrame) -> pl.DataFrame:
         saved = given.any().over(scope) | (pl.col("score").max().over(scope) == 0)
         return ~given & saved & (pl.col("score") == 0)
 
+    def label(status: str) -> pl.Expr:
+        return pl.lit(status, LABEL)
+
     derived = (
         pl.when(optional(frame, "error").is_not_null())
-        .then(pl.lit("error"))
+        .then(label("error"))
         .when(lost("output"))
-        .then(pl.lit("empty"))
+        .then(label("empty"))
         .when(lost("answer") | (optional(frame, "answer") == "[invalid]"))
-        .then(pl.lit("unparsed"))
+        .then(label("unparsed"))
         .when(optional(frame, "finish_reason").str.to_lowercase().is_in(TRUNCATING))
-        .then(pl.lit("truncated"))
-        .otherwise(pl.lit("ok"))
+        .then(label("truncated"))
+        .otherwise(label("ok"))
     )
-    return frame.with_columns(status=pl.coalesce(optional(frame, "status"), derived).cast(LABEL))
+    return (pl.col("status").fill_null(derived) if "status" in frame else derived).alias("status")

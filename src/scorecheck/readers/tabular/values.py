@@ -8,7 +8,7 @@ import polars as pl
 from scorecheck.errors import InputError
 from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.tabular.sheet import Sheet
-from scorecheck.tables.schema import LINE
+from scorecheck.tables.schema import LABEL, LINE
 
 MISSING = {"", "-", "--", "\u2013", "\u2014", "?", "n/a", "na", "n.a.", "#n/a", "<na>", "nan"}
 MISSING |= {"null", "none", "\\n"}
@@ -30,24 +30,29 @@ def text(column: pl.Series) -> pl.Series:
     return column.cast(pl.String)
 
 
+def _distinct(column: pl.Series) -> pl.Series:
+    """Text that holds each of the column's values, and is short where that is cheap."""
+    return column.unique().cast(pl.String) if column.dtype == LABEL else column
+
+
 def unguard(column: pl.Series) -> pl.Series:
     """Drop the apostrophe that keeps a spreadsheet from running a cell such as =1+1."""
-    if column.str.starts_with("'").any():
-        column = column.str.replace(r"^'('*[=+\-@\t\r])", "$1")
+    if _distinct(column).str.starts_with("'").any():
+        column = text(column).str.replace(r"^'('*[=+\-@\t\r])", "$1")
     return column
 
 
 def labels(column: pl.Series) -> pl.Series:
     """Text without padding; a blank is missing. ``007`` and ``1e5`` stay as they are."""
-    column = text(column)
-    if column.str.contains(r'^(\s|="|$)|\s$').any():
-        column = column.str.strip_chars().str.replace(r'^="(.*)"$', "$1").replace("", None)
+    column = column if column.dtype == LABEL else text(column)
+    if _distinct(column).str.contains(r'^(\s|="|$)|\s$').any():
+        column = text(column).str.strip_chars().str.replace(r'^="(.*)"$', "$1").replace("", None)
     return column
 
 
 def is_numeric(column: pl.Series) -> bool:
     """Whether most of a column's filled cells could be scores."""
-    if column.dtype != pl.String:
+    if column.dtype not in (pl.String, LABEL):
         return column.dtype.is_numeric() or column.dtype == pl.Boolean
     cells = [_clean(cell) for cell in column.drop_nulls().head(500)]
     cells = [cell for cell in cells if cell not in MISSING]

@@ -7,7 +7,7 @@ import polars as pl
 from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.tabular import values
 from scorecheck.readers.tabular.sheet import Sheet
-from scorecheck.tables.schema import LINE
+from scorecheck.tables.schema import LABEL, LINE, text
 
 _SURE = r"(grand |sub-?)?totals?|overall|average|gesamt|summe"
 _TOTAL = rf"(?i)^\W*({_SURE}|avg|mean|sum|all|accuracy)( scores?| accuracy)?\W*$"
@@ -23,12 +23,11 @@ def drop_totals(sheet: Sheet, found: dict[str, str]) -> None:
     keys = [found[key] for key in ("model", "item", "benchmark") if key in found]
     drop = pl.repeat(False, frame.height, eager=True)
     for name in dict.fromkeys([*keys, *sheet.columns[:1]]):
-        if frame[name].dtype != pl.String:
+        if frame[name].dtype not in (pl.String, LABEL):
             continue
-        named = frame[name].str.contains(_TOTAL).fill_null(False)
-        if not named.any():
+        rows = frame.filter(text(name).str.contains(_TOTAL)).with_columns(text(name))
+        if rows.is_empty():
             continue
-        rows = frame.filter(named)
         blank = [values.labels(rows[key]).is_null() for key in keys if key != name]
         is_total = pl.select(pl.any_horizontal(pl.lit(False), *blank, rows[LINE] < 0)).to_series()
         if name in keys and name != found.get("benchmark" if "model" in found else ""):

@@ -11,7 +11,7 @@ from scorecheck.readers.tabular.records import as_cell
 from scorecheck.readers.tabular.sheet import Sheet, from_rows, header_index
 
 
-def sheets(source: Source) -> Iterator[Sheet]:
+def _grids(source: Source, only: str | None = None) -> dict[str, list[list[str]]]:
     with source.seekable() as file:
         if source.head.startswith(b"PK"):
             Archive(source, file)  # refuses one that would unpack past the limit
@@ -21,7 +21,7 @@ def sheets(source: Source) -> Iterator[Sheet]:
             grids = {
                 sheet.name: workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
                 for sheet in workbook.sheets_metadata
-                if sheet.visible == SheetVisibleEnum.Visible
+                if sheet.visible == SheetVisibleEnum.Visible and only in (None, sheet.name)
             }
         except BaseException as error:
             if not isinstance(error, CalamineError | OSError) and "Panic" not in repr(type(error)):
@@ -31,11 +31,18 @@ def sheets(source: Source) -> Iterator[Sheet]:
                 "Open it and save it again, without a password.",
                 source,
             ) from None
-    texts = {
+    return {
         name: [[as_cell(cell) or "" for cell in row] for row in grid]
         for name, grid in grids.items()
     }
-    tables = {name: rows for name, rows in texts.items() if header_index(rows) is not None}
+
+
+def first_row(source: Source, sheet: str) -> list[str]:
+    return next(iter(_grids(source, sheet).get(sheet, ())), [])
+
+
+def sheets(source: Source) -> Iterator[Sheet]:
+    tables = {name: rows for name, rows in _grids(source).items() if header_index(rows) is not None}
     for name, rows in tables.items():
         model = name if len(tables) > 1 else source.stem
         yield from_rows(rows, range(1, len(rows) + 1), f"{source}, sheet '{name}'", model, "Excel")

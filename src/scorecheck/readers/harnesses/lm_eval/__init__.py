@@ -24,11 +24,11 @@ _TIME = re.compile(r"_(\d{4}-\d\d-\d\dT\d\d[-:]\d\d[-:]\d\d(?:\.\d+)?)")
 
 def _is_results(source: Source) -> bool:
     """Results come first in the file, so the keys after them may lie beyond the part seen."""
-    if not (source.start.startswith("{") and source.has("results")):
+    if not (source.start.startswith("{") and re.search(r'"results"\s*:\s*\{', source.start)):
         return False
     if source.has("config_general") or source.has("lighteval_sha"):
         return False
-    filtered = re.search(r'"[^"\n]+_stderr,[^"\n]+"\s*:|"alias"\s*:', source.start)
+    filtered = re.search(r'"[^"\n]+(_stderr,[^"\n]+|,none)"\s*:', source.start)
     return bool(filtered) or source.has("versions") or source.has("acc_stderr")
 
 
@@ -100,8 +100,6 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
         files = [summary.sibling(path) for path in beside]
 
     main = summary or files[0]
-    for file in files:
-        file.notices = main.notices
     content = whole(summary) if summary else {}
     folder = main.path.resolve().parent.name
     log = Log(
@@ -113,10 +111,15 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
     )
     log.started = (time := _time(main)) and f"{time[:11]}{time[11:19].replace('-', ':')}"
     tasks = [_task(file, list(content.get("results", {}))) for file in files]
-    for task, file in zip(tasks, files, strict=True):
-        samples.read(
-            log, file, task, results.metrics(content, task), results.filters(content, task)
-        )
+    samples.read(
+        log,
+        [
+            samples.File(
+                file, task, results.metrics(content, task), results.filters(content, task), options
+            )
+            for task, file in zip(tasks, files, strict=True)
+        ],
+    )
     results.read(log, content, only=set(tasks) if only_these else None)
     data = log.data()
     return replace(data, responses=_means_only(data, content))

@@ -1,0 +1,77 @@
+"""What was recognised in the input."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from scorecheck import wording
+from scorecheck.analyses.artefacts.finding import to_caveats
+from scorecheck.analyses.scores import common
+from scorecheck.analyses.study import Study
+from scorecheck.result import Column, Result, Table
+from scorecheck.tables import Data
+
+COLUMNS = (
+    Column("model", "model", brief=True),
+    *common.KEY,
+    Column("n", "count", brief=True),
+    Column("rows", "count", brief=True),
+    Column("missing", "count", brief=True),
+    Column("source", "label", brief=True),
+    Column("group", "parent"),
+    Column("run", "text"),
+)
+FILES = (Column("source", "text", brief=True), Column("format", "label", brief=True))
+
+
+def contents(study: Study, data: Data, written: Sequence[str]) -> Result:
+    formats = {
+        run["source"]: " ".join(filter(None, (run["harness"], run["version"])))
+        or f"{json.loads(run['settings'])['format']} table"
+        for run in data.runs.to_dicts()
+    }
+    rows = [
+        row | {"group": cell.group}
+        for cell in study.cells
+        for row in common.rows_of(
+            cell,
+            model=cell.models,
+            n=cell.summaries.n,
+            rows=cell.replies,
+            missing=cell.count(np.isnan(cell.row_scores)),
+            source=np.where(cell.replies > 0, "items", "summary"),
+            run=[cell.runs[model].id for model in cell.models],
+        )
+    ]
+    named = {"model": [study.short[model] for model in study.models]} | {
+        part: sorted({name for cell in study.cells if (name := getattr(cell.key, part))} - {"none"})
+        for part in ("benchmark", "metric", "variant")
+    }
+    sizes = [
+        wording.count(frame.height, noun)
+        for frame, noun in ((data.responses, "response"), (data.scores, "summary score"))
+        if frame.height
+    ]
+    held = wording.listing([wording.count(len(names), n) for n, names in named.items() if names])
+    kinds = wording.listing([name for name, _ in Counter(formats.values()).most_common()])
+    findings = [
+        f"{n.title()}s: {wording.listing(names, 6)}." for n, names in named.items() if names
+    ]
+    files = ({"source": source, "format": name} for source, name in formats.items())
+    return Result(
+        analysis="convert",
+        headline=f"Read {' and '.join(sizes)} ({kinds}): {held}.",
+        tables={
+            "contents": Table.of("Contents", COLUMNS, rows),
+            "files": Table.of("Files", FILES, files),
+        },
+        caveats=to_caveats(study, ()),
+        findings=(*findings, *[f"Wrote {wording.listing(written)}."] * bool(written)),
+        next=()
+        if written
+        else ("If this is right, run `scorecheck audit`, or save it with --output.",),
+        method="Formats are recognised by content.",
+        settings={"written": list(written)},
+    )

@@ -1,0 +1,102 @@
+"""Reading back what ``convert`` wrote: the main table, with its runs, groups and summaries."""
+
+import json
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from scorecheck.errors import InputError
+from scorecheck.readers import tabular
+from scorecheck.readers.files.source import Source
+from scorecheck.readers.options import ReadOptions
+from scorecheck.readers.reader import Reader
+from scorecheck.readers.tabular import values
+from scorecheck.readers.tabular.canonical import canonical
+from scorecheck.readers.tabular.sheet import Sheet
+from scorecheck.tables import Data, saved
+from scorecheck.tables.data import Notice
+from scorecheck.tables.schema import GROUPS, RUNS, Schema
+
+
+def _main(source: Source) -> Path:
+    """The main table of the set that a file would belong to."""
+    stem, _, table = source.path.stem.rpartition(".")
+    main = source.path.with_name(stem + source.path.suffix) if stem else source.path
+    return main if table in saved.COMPANIONS and main.is_file() else source.path
+
+
+def _sheets(source: Source) -> dict[str, Sheet]:
+    """A set's tables by name; none if this is no set."""
+    if source.suffix == ".xlsx":
+        found = {sheet.name: sheet for sheet in tabular.sheets(source)}
+        return found if "runs" in found and saved.VERSION_COLUMN in found["runs"].columns else {}
+    main = _main(source)
+    files = {name: saved.companion(main, name) for name in saved.COMPANIONS}
+    runs = next(tabular.sheets(source.sibling(files["runs"])))
+    first, *rest = _about(runs)["tables"]
+    found = {"runs": runs, first: next(tabular.sheets(source.sibling(main)))}
+    return found | {name: next(tabular.sheets(source.sibling(files[name]))) for name in rest}
+
+
+def _about(runs: Sheet) -> Mapping[str, Any]:
+    version = int(runs.frame[saved.VERSION_COLUMN][0])
+    if version > saved.VERSION:
+        raise InputError(
+            f"These tables have format {version}, and this version reads up to {saved.VERSION}.",
+            "Upgrade scorecheck.",
+            runs.label,
+        )
+    about: Mapping[str, Any] = json.loads(runs.frame["about"][0])
+    return about
+
+
+def _matches(source: Source) -> bool:
+    if source.suffix == ".xlsx":
+        return tabular.READER.matches(source) and _has_runs_sheet(source)
+    runs = saved.companion(_main(source), "runs")
+    if not (runs.is_file() and tabular.READER.matches(source)):
+        return False
+    return saved.VERSION_COLUMN in next(tabular.sheets(Source(runs))).columns
+
+
+def _has_runs_sheet(source: Source) -> bool:
+    from scorecheck.readers.tabular import workbook
+
+    return saved.VERSION_COLUMN in workbook.first_row(source, "runs")
+
+
+def _plain(sheet: Sheet, schema: Schema) -> pl.DataFrame:
+    columns = (values.labels(sheet.frame[name]) for name in schema)
+    guarded = sheet.format in ("CSV", "TSV")
+    return pl.DataFrame(values.unguard(column) if guarded else column for column in columns)
+
+
+def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
+    found = _sheets(sources[0])
+    about = _about(found["runs"])
+    exact = replace(options, wide=None, scale=options.scale or 1, decimal=".", exact=True)
+    parts = {
+        name: canonical(found[name], exact) for name in ("responses", "scores") if name in found
+    }
+    runs = _plain(found["runs"], RUNS)
+    main = parts[about["tables"][0]]
+    if not set(main.runs["run"]) <= set(runs["run"]):  # the main table has since been replaced
+        return tabular.READER.read([sources[0].sibling(_main(sources[0]))], options)
+    notices = (*(Notice(*notice) for notice in about["notices"]), *sources[0].notices)
+    data = Data(
+        responses=parts.get("responses", Data()).responses,
+        scores=parts.get("scores", Data()).scores,
+        runs=runs.with_columns(pl.col("version").fill_null("")),
+        notices=notices,
+    )
+    return replace(data, groups=_plain(found["groups"], GROUPS)) if "groups" in found else data
+
+
+def _run_of(source: Source) -> Hashable:
+    return _main(source)
+
+
+READER = Reader("converted", _matches, _read, _run_of)

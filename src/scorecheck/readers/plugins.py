@@ -1,0 +1,48 @@
+"""Readers that other packages add through the ``scorecheck.readers`` entry point."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
+from importlib.metadata import EntryPoint, entry_points
+
+import polars as pl
+
+from scorecheck.errors import InputError, ScorecheckError
+from scorecheck.readers.files.source import Source
+from scorecheck.readers.options import ReadOptions
+from scorecheck.readers.reader import Reader
+from scorecheck.readers.tabular import from_frame
+from scorecheck.tables import Data
+
+
+@cache
+def readers() -> list[Reader]:
+    found = sorted(entry_points(group="scorecheck.readers"), key=lambda entry: entry.name)
+    return [Reader(entry.name, partial(_matches, entry), partial(_read, entry)) for entry in found]
+
+
+def _matches(entry: EntryPoint, source: Source) -> bool:
+    """Somebody else's fault must not stop the built-in readers."""
+    try:
+        return bool(entry.load().matches(source.path, source.head))
+    except Exception as error:
+        warnings.warn(f"The {entry.name!r} reader was skipped: {error!r:.200}", stacklevel=1)
+        return False
+
+
+def _read(entry: EntryPoint, sources: Sequence[Source], options: ReadOptions) -> Data:
+    (source,) = sources
+    try:
+        rows = entry.load().read(source.path)
+        rows = rows if hasattr(rows, "columns") else list(rows)
+    except ScorecheckError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"The {entry.name!r} reader failed: {error!r:.200}.",
+            f"Check the file, or report this to the makers of {entry.module}.",
+            source,
+        ) from error
+    data = from_frame(rows, options, source.stem, source.label)
+    return replace(data, runs=data.runs.with_columns(harness=pl.lit(entry.name)))
