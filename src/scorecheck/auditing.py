@@ -58,7 +58,7 @@ def audit(inputs: Sequence[Data], options: Options, question: compare.Question) 
             *lead.findings,
             *(f"Skipped {' and '.join(names)}. {reason}" for reason, names in reasons.items()),
         ),
-        next=lead.next or sections.get("power", lead).next,
+        next=lead.next,
         gate=sections["compare"].gate if "compare" in sections else None,
         method="Each section gives its own method.",
         settings=options.settings(**vars(question)),

@@ -208,3 +208,83 @@ def test_the_gate_needs_every_row_and_no_blocker():
 def test_unclear_questions_are_refused(options, message):
     with pytest.raises(UsageError, match=message):
         scorecheck.compare(flips(20, 2, 1), **options)
+
+
+def on(benchmark, frame):
+    return frame.with_columns(benchmark=pl.lit(benchmark))
+
+
+def blockers(*inputs, **options):
+    result = scorecheck.compare(*inputs, require="better", **options)
+    assert result.gate.passed is not result.blocked
+    return codes(result, "blocker")
+
+
+def test_a_benchmark_that_failed_throughout_does_not_vanish():
+    frame = pl.concat(
+        [
+            on("good", flips(200, 40, 0)),
+            on("safety", table(base=[None] * 9, tuned=[None] * 9).cast({"score": float})),
+        ]
+    )
+    assert blockers(frame, **PAIR) == {"errors"}
+    assert "safety" in scorecheck.scores(frame).headline
+
+
+def test_a_candidate_cannot_pass_by_skipping():
+    base, tuned = on("good", flips(600, 30, 0)).partition_by("model")
+    assert blockers(base, tuned) == set()
+    assert blockers(base, tuned.head(595)) == set()
+    assert blockers(base, tuned.head(60)) == {"different_items"}
+    assert blockers(base, tuned.head(60), accept="different_items") == set()
+    assert blockers(pl.concat([base, on("safety", base)]), tuned) == {"not_compared"}
+    assert blockers(base, pl.concat([tuned, on("extra", tuned)])) == set()
+
+
+def test_a_model_with_no_twin_is_not_dropped_silently():
+    before = table(a=[0, 1] * 50, b=[1, 0] * 50, c=[1] * 100)
+    after = table(a=[1] * 100, b=[1] * 100, d=[0] * 100)
+    assert blockers(before, after) == {"not_compared"}
+    assert "2 better and 0 worse" in scorecheck.compare(before, after).headline
+
+
+def test_summaries_of_different_sizes_do_not_pass():
+    rows = [
+        {"model": "base", "score": 0.5, "n": 14_000},
+        {"model": "tuned", "score": 0.7, "n": 100},
+    ]
+    assert blockers(rows, **PAIR) == {"different_items"}
+
+
+def test_a_gap_made_only_of_empty_replies_blocks_on_a_hard_test():
+    empty = pl.when(pl.col("model") == "base", pl.col("item") < "q0039").then(pl.lit("empty"))
+    assert blockers(flips(600, 39, 0, both=30).with_columns(status=empty), **PAIR) == {
+        "empty_replies"
+    }
+
+
+def test_collapse_to_the_majority_class_blocks():
+    gold = ["No"] * 420 + ["Yes"] * 180
+    answers = {"base": ["No"] * 260 + ["Yes"] * 260 + ["No"] * 80, "tuned": ["No"] * 600}
+    frames = [
+        table({"gold": gold, "answer": a}, **{m: np.array(a) == gold}) for m, a in answers.items()
+    ]
+    assert blockers(*frames) == {"one_choice"}
+
+
+def test_one_token_answers_are_not_lost_to_the_token_limit():
+    frame = flips(1000, 250, 50).with_columns(
+        gold=pl.col("item").str.tail(1), finish_reason=pl.lit("length")
+    )
+    frame = frame.with_columns(
+        answer=pl.when(score=1).then("gold").otherwise(pl.col("item").str.slice(3, 1))
+    )
+    assert caveat(scorecheck.compare(frame), "truncated").severity == "note"
+
+
+def test_a_margin_in_points_is_refused_beside_another_scale():
+    frame = pl.concat(
+        [on("accuracy", flips(50, 0, 25)), on("rating", table(base=[3, 4], tuned=[4, 5]))]
+    )
+    with pytest.raises(UsageError, match=r"--margin 0\.02"):
+        scorecheck.compare(frame, margin=2)

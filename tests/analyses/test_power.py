@@ -5,6 +5,8 @@ from helpers import flips, given, row, table
 from scipy import stats
 
 import scorecheck
+from scorecheck.stats.paired import paired_gaps
+from scorecheck.stats.sample import Design
 
 
 def test_published_sample_size():
@@ -60,3 +62,25 @@ def test_clusters_raise_the_size_needed(shared):
 def test_senseless_numbers_are_refused(options):
     with pytest.raises(scorecheck.UsageError):
         scorecheck.power(**options)
+
+
+def test_models_at_the_floor_do_not_flatter_the_test(shared):
+    result = scorecheck.power(shared / "items/open_llm_v2/math_hard.parquet", gap=0.02)
+    assert row(result)["detectable_gap"] > 0.03
+
+
+@pytest.mark.parametrize("gap", [0.08, 0.16])
+def test_small_plans_with_repeats_keep_their_power(gap):
+    rng = np.random.default_rng(0)
+
+    def draw(*shape):
+        rates = rng.uniform(0.1, 0.7, shape)
+        return rng.binomial(5, np.stack([rates, rates + gap])) / 5
+
+    base, tuned = draw(2000)
+    n = row(scorecheck.power(table(base=base, tuned=tuned), gap=gap))["n_needed"]
+    first = np.arange(2000)
+    _, tests = paired_gaps(
+        np.vstack(draw(2000, n)), first, first + 2000, Design(), alpha=0.05, family=1
+    )
+    assert 0.8 - 2 * 0.009 <= np.mean(tests.low > 0) < 0.93

@@ -1,6 +1,7 @@
 import numpy as np
+import polars as pl
 import pytest
-from helpers import row, table
+from helpers import caveat, row, table
 
 import scorecheck
 
@@ -49,3 +50,16 @@ def test_lower_is_better():
 def test_one_model_cannot_be_ranked():
     with pytest.raises(scorecheck.InputError, match="only one model"):
         scorecheck.rank(table(m=[1, 0]))
+
+
+def test_uneven_coverage_is_said_and_not_mistaken_for_a_flip():
+    rng = np.random.default_rng(3)
+    x, y = (simulated([0.9, 0.6, 0.3], 300, rng).with_columns(benchmark=pl.lit(b)) for b in "xy")
+    result = scorecheck.rank(pl.concat([x, y.filter(pl.col("model") != "m0")]))
+    assert result.headline == "m0 is clearly first of 3 models wherever it was ranked."
+    assert "no results for m0" in caveat(result, "not_compared").message
+
+
+def test_a_few_losses_in_mid_table_do_not_block_a_ranking(shared):
+    assert not scorecheck.rank(shared / "items/mmlu_redux/responses.parquet").blocked
+    assert scorecheck.rank(shared / "items/mmlu_helm/responses.parquet").blocked

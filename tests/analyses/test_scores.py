@@ -96,3 +96,17 @@ def test_misspelt_options_are_refused():
         scorecheck.scores(table(m=[1]), clustre="x")
     with pytest.raises(UsageError, match="level"):
         scorecheck.scores(table(m=[1]), level=95)
+
+
+@pytest.mark.parametrize(("metric", "score"), [("perplexity", 12.3), ("score", 8.9), ("f1", 0.5)])
+def test_no_error_is_made_up_for_a_score_that_is_no_count(metric, score):
+    assert (
+        row(scorecheck.scores([{"model": "m", "metric": metric, "score": score, "n": 1000}]))["se"]
+        is None
+    )
+
+
+def test_a_tie_is_not_a_lead():
+    assert scorecheck.scores(table(a=[1, 0], b=[0, 1])).headline.startswith(
+        "a and b share the best"
+    )

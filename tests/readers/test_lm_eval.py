@@ -304,3 +304,23 @@ def test_a_score_that_is_not_a_number(tmp_path):
     write_lines(folder / f"samples_t_{TIME}.jsonl", samples([1, "maybe"]))
     with pytest.raises(InputError, match=r"line 2.*'maybe' is not a number"):
         scorecheck.scores(folder)
+
+
+def test_a_group_with_a_task_missing_still_has_its_replies_checked(tmp_path):
+    rows = [r | {"resps": [[""]]} if r["doc_id"] < 20 else r for r in samples([0] * 20 + [1] * 20)]
+    results = {"both": {"acc,none": 0.5}, "bare": {"acc,none": 0.5, "sample_len": 40}}
+    folder = run(tmp_path / "m", {"t": rows}, results, group_subtasks={"both": ["t", "bare"]})
+    result = scorecheck.scores(folder)
+    assert caveat(result, "empty_replies").severity == "blocker"
+    assert any("no samples for bare" in c.message for c in result.caveats)
+
+
+def test_groups_of_different_tasks_do_not_pass_for_the_same(tmp_path):
+    def summary(name, **tasks):
+        results = {t: {"acc,none": s, "sample_len": 1000} for t, s in tasks.items()}
+        results["all"] = {"acc,none": np.mean([*tasks.values()]), "acc_stderr,none": 0.01}
+        return run(tmp_path / name, {}, results, group_subtasks={"all": [*tasks]})
+
+    result = scorecheck.compare(summary("a", easy=0.8, hard=0.2), summary("b", easy=0.75))
+    found = caveat(result, "different_items")
+    assert (found.severity, found.examples) == ("blocker", ("hard",))

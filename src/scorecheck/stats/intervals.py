@@ -32,7 +32,8 @@ def with_unseen_unit(
     and the scores' ``spread`` (their :func:`dispersion`) shows that whole units do go to extremes.
     It is ``capped`` at the edge where the scale has a real one.
     """
-    extreme = np.minimum(1.0, np.maximum(3 * spread, sample.breadth**-2))
+    thin = np.maximum(sample.breadth**-2, ratio(np.full(1, 25.0), sample.units**2))
+    extreme = np.minimum(1.0, np.maximum(3 * spread, thin))
     reach = np.maximum(sample.peak, 2 * room * extreme / sample.breadth)
     if capped:
         reach = np.minimum(reach, room)
@@ -61,10 +62,11 @@ def fraction_interval(sample: Sample, level: float) -> tuple[Floats, Floats]:
     doubt = np.nan_to_num(t_quantile(sample.units, tail) / -special.ndtri(tail), nan=1.0)
     inflation = np.where(sample.clusters < sample.n, doubt**2, 1.0)
 
+    # The sample that missed an extreme unit understates its own dispersion, hence the root.
+    spread = np.sqrt(dispersion(sample, 0, 1))
+
     def lower(start: Floats) -> Floats:
-        shift, variance = with_unseen_unit(
-            sample, start, dispersion(sample, 0, 1), 1.0, capped=True
-        )
+        shift, variance = with_unseen_unit(sample, start, spread, 1.0, capped=True)
         centre = start - shift
         size = ratio(centre * (1 - centre), variance * inflation) - 1
         limit = special.betaincinv(centre * size, (1 - centre) * size, tail)

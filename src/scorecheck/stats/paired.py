@@ -17,6 +17,7 @@ class Tests:
     high: Floats
     p: Floats
     p_adjusted: Floats
+    reach: Floats | float = np.nan  # of the guarded t-test's unseen unit
 
 
 def is_binary(scores: Floats) -> bool:
@@ -50,12 +51,12 @@ def paired_gaps(
         sample = differences(scores, first, second, design)
     tail = alpha / family / 2
     if exact:
-        low, high, p = _mcnemar(sample, tail)
+        (low, high, p), reach = _mcnemar(sample, tail), np.full(len(first), np.nan)
     else:
         test = GuardedT(sample, scores, first, second, design)
-        (low, high), p = test.interval(tail), test.p()
+        (low, high), p, reach = test.interval(tail), test.p(), test.reach
     p = np.where(sample.n > 0, p, np.nan)
-    return sample, Tests(low, high, p, np.minimum(1.0, p * family))
+    return sample, Tests(low, high, p, np.minimum(1.0, p * family), reach)
 
 
 def differences(scores: Floats, first: Ints, second: Ints, design: Design) -> Sample:
@@ -127,10 +128,12 @@ class GuardedT:
         spread = np.maximum(each[first], each[second])
         # The upper limit is the lower limit of the negated gap.
         self.sides = []
+        self.reach: Floats = np.zeros_like(sample.n)
         for gap in (sample.estimate, -sample.estimate):
             shift, variance = with_unseen_unit(
                 sample, top - bottom + gap, spread, PART, capped=self.bounded
             )
+            self.reach = np.fmax(self.reach, shift * (sample.units + PART) / PART)
             self.sides.append((gap - shift, np.sqrt(variance)))
 
     def p(self) -> Floats:

@@ -2,48 +2,74 @@
 
 ``variance`` is that of one item's difference between two models, repeats averaged:
 between-item variance plus the two models' within-item variances over the number of repeats
-(Miller, arXiv:2411.00640).
+(Miller, arXiv:2411.00640). His formula is for the normal test. The tests that ``compare`` runs
+ask a little more of a small sample, and a plan has to allow for that.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from scorecheck.stats import Floats, special
+from scorecheck.stats.intervals import PART
 
 
-def _z_squared(alpha: float, power: float) -> float:
-    return float(special.ndtri(power) - special.ndtri(alpha / 2)) ** 2
+@dataclass(frozen=True)
+class Test:
+    """The test planned for: McNemar's if ``exact``, the guarded t-test if there is a ``reach``
+    (of its unseen unit, which holds ``unit`` items), and otherwise the normal test."""
+
+    __test__ = False
+
+    exact: bool = False
+    reach: Floats | float | None = None
+    unit: Floats | float = 1.0
 
 
-def _fewest_flips(alpha: float, power: float) -> float:
-    """The flips to be expected, all one way, for the exact test to see enough with this power."""
-    many = 5000  # items, among which flips are then nearly Poisson
-    return many * float(special.betaincinv(np.floor(np.log2(2 / alpha)) + 1, many, power))
+def detectable_gap(
+    variance: Floats | float, n: Floats | float, test: Test, *, alpha: float, power: float
+) -> Floats:
+    """The smallest true gap that n items find with probability ``power``."""
+    return _Curve(variance, test, alpha, power).at(n)
 
 
 def items_needed(
-    variance: float | Floats, gap: float | Floats, *, alpha: float, power: float, binary: bool
+    variance: Floats | float, gap: Floats | float, test: Test, *, alpha: float, power: float
 ) -> Floats:
     """Items at which a true ``gap`` is found with probability ``power``.
 
-    The exact test of 0/1 scores needs about one more flip than the normal formula allows for,
-    and some flips (six, at 95%) however little variance a small pilot showed.
-
-    >>> float(items_needed(1 / 9, 0.03, alpha=0.05, power=0.8, binary=False))
+    >>> float(items_needed(1 / 9, 0.03, Test(), alpha=0.05, power=0.8))
     969.0
     """
-    n = _z_squared(alpha, power) * variance / np.square(gap)
-    if binary:
-        n = np.maximum(n + 2 / gap, _fewest_flips(alpha, power) / gap)
-    return np.asarray(np.maximum(np.ceil(n - 1e-9), 2.0))
+    curve = _Curve(variance, test, alpha, power)
+    few = np.ones(np.broadcast(variance, gap).shape)
+    enough = few * 1e15
+    for _ in range(60):  # bisect on a log scale
+        middle = np.sqrt(few * enough)
+        seen = curve.at(middle) <= gap
+        few, enough = np.where(seen, few, middle), np.where(seen, middle, enough)
+    return np.where(enough < 1e15, np.maximum(np.ceil(enough - 1e-6), 2.0), np.nan)
 
 
-def detectable_gap(variance: float, n: float, *, alpha: float, power: float, binary: bool) -> float:
-    """The smallest true gap that n items find with probability ``power``.
+class _Curve:
+    """The detectable gap as a function of the number of items."""
 
-    The inverse of :func:`items_needed`.
-    """
-    z2 = _z_squared(alpha, power)
-    if not binary:
-        return float(np.sqrt(z2 * variance / n))
-    gap = (1 + np.sqrt(1 + n * z2 * variance)) / n
-    return float(min(1.0, max(gap, _fewest_flips(alpha, power) / n)))
+    def __init__(self, variance: Floats | float, test: Test, alpha: float, power: float) -> None:
+        self.variance, self.test = variance, test
+        self.z, self.z_power = -special.ndtri(alpha / 2), special.ndtri(power)
+        # The exact test needs some flips (six, at 95%) however little variance a pilot showed.
+        many = 5000  # items, among which flips are then nearly Poisson
+        self.flips = many * special.betaincinv(np.floor(np.log2(2 / alpha)) + 1, many, power)
+
+    def at(self, n: Floats | float) -> Floats:
+        z, variance, reach = self.z, self.variance / n, self.test.reach
+        if self.test.exact:  # about one flip more than the normal test
+            gap = 1 / n + np.sqrt(1 / n**2 + (z + self.z_power) ** 2 * variance)
+            return np.asarray(np.maximum(gap, self.flips / n))
+        if reach is None:
+            return np.asarray((z + self.z_power) * np.sqrt(variance))
+        units = np.maximum(n / self.test.unit, 1.01)
+        df = units - 1
+        t = z * (1 + (z**2 + 1) / (4 * df) + (5 * z**4 + 16 * z**2 + 3) / (96 * df**2))
+        spread = np.sqrt(variance + PART * (reach / units) ** 2)
+        return np.asarray(PART * reach / units + t * spread + self.z_power * np.sqrt(variance))

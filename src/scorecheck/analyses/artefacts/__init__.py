@@ -4,23 +4,23 @@ Checks look at the data alone. How serious a finding is depends on what is being
 each command says what is at stake (see ``stakes``): a blocker is a finding that could change it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 
-from scorecheck.analyses.artefacts import guessing, mismatch, replies, size
-from scorecheck.analyses.artefacts.finding import CODES, Finding, to_caveats, to_table
+from scorecheck.analyses.artefacts import coverage, guessing, mismatch, replies, size
+from scorecheck.analyses.artefacts.finding import CODES, to_caveats, to_table
 from scorecheck.analyses.artefacts.stakes import Stakes
 from scorecheck.analyses.study import Study
 from scorecheck.errors import UsageError, suggest
 from scorecheck.result import Caveat, Table
 
-__all__ = ["Finding", "Stakes", "check"]
+__all__ = ["Stakes", "check"]
 
 _CHECKS = (
     replies.lost_replies,
     guessing.guessing,
     guessing.floor_and_ceiling,
-    mismatch.different_items,
+    coverage.different_items,
     mismatch.settings_differ,
     mismatch.duplicate_models,
     size.few_items,
@@ -33,16 +33,15 @@ _CHECKS = (
 
 
 def check(
-    study: Study, stakes: Stakes, more: Iterable[Finding] = ()
+    study: Study, stakes: Stakes, baselines: Sequence[str] = ()
 ) -> tuple[tuple[Caveat, ...], Table]:
     """The caveats, most serious first, and a table of every finding behind them."""
     for code in study.options.accept:
-        if code not in CODES:
+        if code not in (*CODES, *(notice.code for notice in study.notices)):
             raise UsageError(f"No caveat has the code {code!r}.", suggest(code, CODES))
-    findings = list(more)
+    findings = list(coverage.not_compared(study, stakes, baselines))
     for cell in study.cells:
-        if set(cell.models) & stakes.models:
-            findings += mismatch.summary_mismatch(study, cell)
+        findings += mismatch.summary_mismatch(study, cell)
         if cell.group is None and stakes.concerns(cell):
             findings += [finding for each in _CHECKS for finding in each(study, cell, stakes)]
     findings = [

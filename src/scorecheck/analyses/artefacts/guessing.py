@@ -15,6 +15,7 @@ from scorecheck.analyses.study.items import encode
 from scorecheck.stats import Bools
 
 EXCESS = 0.35  # how much more often than the key one answer must be given, as a share of replies
+ALWAYS = 0.95  # an answer given this often needs less excess, as the key may be lopsided
 EDGE = 0.05  # how near to 0 or 1 a score is at the floor or ceiling
 
 
@@ -36,7 +37,7 @@ def guessing(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
         low, high = cell.interval(0.95)
         guesses = cell.itemised & (low <= chance) & (high < (1 + chance) / 2)
     # One weak model among able ones is a result. All guessing, or a stuck one, is a broken test.
-    stuck = any(guesses[index] for index in habits)
+    stuck = any(guesses[i] or habit.given >= ALWAYS * habit.replies for i, habit in habits.items())
     names = [study.short[model] for model in cell.models]
     if habits:
         order = sorted(habits, key=lambda i: (not guesses[i], -habits[i].given / habits[i].replies))
@@ -116,13 +117,12 @@ def _habits(cell: Cell) -> dict[int, _Habit]:
         items = len(own) / cell.repeats[index]
         # The answer's spelling may just differ from the key's; then it is marked right anyway.
         explained = cell.summaries.estimate[index] > 1 - excess + 0.1
+        always = given.mean() >= ALWAYS
+        least = (
+            max(0.05, 3 * (keyed.var() / items) ** 0.5) if always else max(EXCESS, 2 / items**0.5)
+        )
         typical = len(own) >= cell.replies[index] / 2
-        if (
-            given.mean() > 0.5
-            and excess >= max(EXCESS, 2 / items**0.5)
-            and typical
-            and not explained
-        ):
+        if given.mean() > 0.5 and excess >= least and typical and not explained:
             text = answers[int(spelt[own[given.argmax()]])].strip()
             habits[index] = _Habit(text, int(given.sum()), int(keyed.sum()), len(own))
     return habits
@@ -135,7 +135,13 @@ def floor_and_ceiling(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Find
     merit = estimate if cell.higher_is_better else 1 - estimate
     sized = cell.summaries.n >= 10
     gaps = stakes.gaps.get(cell)
-    decided = gaps is not None and np.isin(gaps.verdicts, (BETTER, WORSE)).any()
+    decided = gaps is not None and bool(np.isin(gaps.verdicts, (BETTER, WORSE)).any())
+    # Where another way of scoring the same run is off the floor, the test itself is not too hard.
+    decided |= any(
+        other.key[:2] == cell.key[:2] and (other.summaries.estimate > EDGE).any()
+        for other in study.top
+        if other is not cell
+    )
     for code, chosen, remedy in (
         (
             "floor",

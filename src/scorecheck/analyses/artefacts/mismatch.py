@@ -4,79 +4,18 @@ import json
 from collections.abc import Iterator
 
 import numpy as np
-import polars as pl
 
 from scorecheck import wording
 from scorecheck.analyses.artefacts.finding import Finding
 from scorecheck.analyses.artefacts.stakes import TRIFLE, Stakes
 from scorecheck.analyses.study import Cell, Study
-from scorecheck.analyses.study.items import encode
 from scorecheck.stats import Floats
 from scorecheck.stats.sample import ratio
 
 # Settings that change the task itself, and can move a score by more than most gaps.
-_DECISIVE = ("shots", "prompt", "answer_extraction", "task_arguments", "max_tokens")
+_DECISIVE = ("shots", "prompt", "answer_extraction", "task_arguments", "max_tokens", "variant")
 _OPAQUE = ("prompt", "answer_extraction", "task_arguments", "system_prompt")  # logged as hashes
 _IGNORED = ("sampled", "format")
-
-
-def different_items(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
-    asked = np.zeros(cell.scores.shape, dtype=bool)
-    asked[cell.model_of, cell.items.of_row] = True
-    models = np.flatnonzero(cell.replies > 0)
-    if len(models) < 2:
-        return
-    shared = asked.sum(axis=0) == len(models)
-    own = asked.sum(axis=1)
-    extra = {cell.models[i]: own[i] - shared.sum() for i in models}
-    conflicts = cell.items.conflicts or _changed_keys(cell)
-    if conflicts:
-        by_content = bool(cell.items.conflicts)
-        what = "stand for different questions" if by_content else "have different answer keys"
-        grave = len(conflicts) > (0.1 if by_content else 0.2) * own[models].min()
-        yield Finding(
-            "different_items",
-            "blocker" if grave else "warning",
-            cell,
-            f"{wording.count(len(conflicts), 'item id')} {what} in different runs"
-            + (", so they are not paired" if by_content else ""),
-            "Run the models on the same version and split of the benchmark.",
-            dict.fromkeys(extra, len(conflicts)),
-            [f"item {item}" for item in conflicts[:5]],
-            count=len(conflicts),
-            weight=1.0,
-        )
-    if not shared.all() and not cell.items.conflicts:
-        fewest = sorted(models, key=lambda i: own[i])
-        fewest = fewest if len(models) == 2 else [i for i in fewest if own[i] < len(shared)]
-        sizes = [f"{study.short[cell.models[i]]} has {own[i]:,}" for i in fewest]
-        use = "Each gap uses only the items that its two models share"
-        yield Finding(
-            "different_items",
-            "blocker" if stakes.comparing and (stakes.gaps[cell].n == 0).any() else "warning",
-            cell,
-            f"The models share only {shared.sum():,} of {len(shared):,} items: "
-            f"{wording.listing(sizes, 3)}",
-            f"Run the missing items. {use if stakes.comparing else 'Until then, use compare'}.",
-            extra,
-            [f"item {item}" for item in cell.items.ids.filter(pl.Series(~shared)).head(5)],
-            count=(~shared).sum(),
-            weight=1.0 + float((~shared).mean()) * bool(conflicts),
-        )
-
-
-def _changed_keys(cell: Cell) -> tuple[str, ...]:
-    """With no question to compare, the answer key is the only sign that an id was reused."""
-    rows = cell.rows
-    if "gold" not in rows.columns or {"content_hash", "question_hash"} & set(rows.columns):
-        return ()
-    if cell.repeats.max() > 1:  # repeats may shuffle the options
-        return ()
-    gold = encode(rows["gold"])[0]
-    latest = np.full(cell.scores.shape[1], -1, dtype=gold.dtype)
-    np.maximum.at(latest, cell.items.of_row, gold)
-    changed = cell.items.of_row[(gold >= 0) & (gold != latest[cell.items.of_row])]
-    return tuple(cell.items.ids.gather(np.unique(changed)))
 
 
 def settings_differ(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:

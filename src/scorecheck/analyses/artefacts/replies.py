@@ -1,17 +1,19 @@
 """Replies that were lost: to an error, or by being empty, cut short or unreadable."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from scorecheck import wording
 from scorecheck.analyses.artefacts.finding import Finding
-from scorecheck.analyses.artefacts.stakes import Stakes
+from scorecheck.analyses.artefacts.reach import Reach
+from scorecheck.analyses.artefacts.stakes import BLOCKING, Stakes
 from scorecheck.analyses.study import Cell, Study
-from scorecheck.stats import Bools, Floats
+from scorecheck.stats import Bools, Ints
 from scorecheck.stats.sample import ratio
-from scorecheck.tables.schema import TRUNCATING
+from scorecheck.tables.schema import TRUNCATING, optional, text
 
 _WORDS = {
     "errors": ("failed or have no score", "Rerun the failed items"),
@@ -39,58 +41,40 @@ def lost_replies(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
     kinds = {code: rows for code, rows in kinds.items() if rows.any()}
     if not kinds:
         return
-    lost = np.logical_or.reduce(list(kinds.values()))
-    reach = _Reach(cell, lost)
-    shifts = {code: reach.of(rows) for code, rows in kinds.items()}
-    blocks = {code: stakes.could_change(cell, *shift) for code, shift in shifts.items()}
-    # Losses that are harmless alone may matter together; the largest then stands for them all.
-    together = stakes.could_change(cell, *reach.of(lost)) & ~np.any(list(blocks.values()), axis=0)
-    largest = np.argmax([down + up for down, up in shifts.values()], axis=0)
-    for position, (code, rows) in enumerate(kinds.items()):
-        blocking = blocks[code] | (together & (largest == position))
-        yield _finding(study, cell, code, rows, blocking, lost, float(np.max(sum(shifts[code]))))
+    at_risk = dict(kinds)
+    if "truncated" in kinds:
+        at_risk["truncated"] = kinds["truncated"] & ~_gave_an_option(cell)
+    lost = np.logical_or.reduce(list(at_risk.values()))
+    reach = Reach(cell, lost)
+    shifts = {code: reach.of(rows) for code, rows in at_risk.items()}
+    harms = {code: stakes.harm(cell, shift) for code, shift in shifts.items()}
+    sizes = {code: shift.down + shift.up for code, shift in shifts.items()}
+    if len(kinds) > 1:  # harmless alone, they may matter together; the largest stands for them all
+        together = stakes.harm(cell, reach.of(lost))
+        together = together * (together > np.max(list(harms.values()), axis=0))
+        largest = np.argmax(list(sizes.values()), axis=0)
+        harms = {c: np.maximum(harms[c], together * (largest == i)) for i, c in enumerate(harms)}
+    for code, rows in kinds.items():
+        finding = _finding(study, cell, code, rows, harms[code], lost)
+        mild = finding.severity == "warning" and not at_risk[code].any()
+        yield replace(
+            finding, weight=float(sizes[code].max()), severity="note" if mild else finding.severity
+        )
 
 
-class _Reach:
-    """How far each model's score could move if some lost replies were recovered.
-
-    A failed request could have scored anything. A reply that was scored, though mangled, might
-    have done as well as the model's other replies plausibly do, or as well as the best model.
-    """
-
-    def __init__(self, cell: Cell, lost: Bools) -> None:
-        self.cell = cell
-        values = cell.row_scores
-        self.bottom, self.top = 0.0, 1.0
-        if not cell.fraction and cell.itemised.any():
-            self.bottom, self.top = float(np.nanmin(values)), float(np.nanmax(values))
-        span = (self.top - self.bottom) or 1.0
-        n = cell.count(~lost)
-        share = np.clip((ratio(cell.count(~lost, values), n, 0.0) - self.bottom) / span, 0, 1)
-        centre = (n * share + 2) / (n + 4)  # Wilson's interval, at two standard errors
-        half = 2 * np.sqrt(n * share * (1 - share) + 1) / (n + 4)
-        self.low = self.bottom + span * (centre - half)
-        self.high = self.bottom + span * (centre + half)
-        if cell.higher_is_better:
-            self.high = np.fmax(self.high, np.fmax.reduce(cell.summaries.estimate))
-
-    def of(self, rows: Bools) -> tuple[Floats, Floats]:
-        cell, values = self.cell, self.cell.row_scores
-        failed = rows & np.isnan(values)
-        errors, mangled = cell.count(failed), cell.count(rows & ~failed)
-        got = cell.count(rows & ~failed, values)
-        estimate = np.nan_to_num(cell.summaries.estimate, nan=self.bottom)
-        down = errors * (estimate - self.bottom) + np.maximum(got - mangled * self.low, 0)
-        up = errors * (self.top - estimate) + np.maximum(mangled * self.high - got, 0)
-        return ratio(down, cell.replies, 0.0), ratio(up, cell.replies, 0.0)
+def _gave_an_option(cell: Cell) -> Bools:
+    """Replies that are just one of the options, as when a task allows a single token."""
+    if not {"answer", "gold"} <= set(cell.rows.columns) or cell.rows["gold"].n_unique() > 27:
+        return np.zeros(cell.rows.height, dtype=bool)
+    options = cell.rows["gold"].drop_nulls().unique().cast(pl.String).to_list()
+    brief = optional(cell.rows, "output").str.len_chars().fill_null(0) <= 8
+    return cell.where(text("answer").is_in(options) & brief)
 
 
-def _finding(
-    study: Study, cell: Cell, code: str, rows: Bools, blocking: Bools, lost: Bools, weight: float
-) -> Finding:
+def _finding(study: Study, cell: Cell, code: str, rows: Bools, harm: Ints, lost: Bools) -> Finding:
     counts, total = cell.count(rows), cell.replies
     share = ratio(counts, total, 0.0)
-    order = [int(i) for i in np.lexsort((-share, ~blocking)) if counts[i]]
+    order = [int(i) for i in np.lexsort((-share, -harm)) if counts[i]]
     names = [study.short[model] for model in cell.models]
     worst = order[0]
     verb, remedy = _WORDS[code]
@@ -123,7 +107,11 @@ def _finding(
 
     return Finding(
         code,
-        "blocker" if blocking.any() else "warning" if share.max() >= 0.02 else "note",
+        "blocker"
+        if harm[worst] == BLOCKING
+        else "warning"
+        if harm[worst] or share.max() >= 0.02
+        else "note",
         cell,
         message,
         remedy + ".",
@@ -132,7 +120,6 @@ def _finding(
             _example(names[worst], row)
             for row in cell.rows[np.flatnonzero(rows & (cell.model_of == worst))[:3]].to_dicts()
         ],
-        weight=weight,
     )
 
 

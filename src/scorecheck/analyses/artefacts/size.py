@@ -38,7 +38,7 @@ def few_items(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
     message = f"{wording.count(n, 'item')} can show only a very large gap"
     if noise := noise_of(cell):
         variance = noise.variance(noise.repeats)
-        gap = detectable_gap(variance, n, alpha=study.options.alpha, power=0.8, binary=noise.binary)
+        gap = float(detectable_gap(variance, n, noise.test, alpha=study.options.alpha, power=0.8))
     if noise and not (cell.fraction and gap > 0.75):
         message = (
             f"With {wording.count(n, 'item')}, the smallest gap that this test can reliably see "
@@ -112,6 +112,11 @@ def summary_only(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
     effect = "the test is unpaired, and replies" if stakes.comparing else "its replies"
     effect = effect if len(names) == 1 else effect.replace("its", "their")
     message = f"Only a summary is known for {wording.listing(names, 3)}: {effect} cannot be checked"
+    missing = [str(task.key.benchmark) for task in cell.tasks if not task.replies.all()]
+    if missing and any(task.replies.any() for task in cell.tasks):
+        message += f". There are no samples for {wording.listing(missing, 3)}"
+    if any(r.top > 0 and not r.claimed_se > 0 for r in cell.reported.values()):
+        message += ". Errors are worked out from n, taking each score as a share of right answers"
     if unknown.any():
         message += ". With no standard error or usable item count, the uncertainty is unknown"
     yield Finding(

@@ -10,6 +10,7 @@ from scorecheck.analyses.study import Cell
 from scorecheck.result import Caveat, Column, Meaning
 
 KEY = tuple(Column(name, "label", brief=True) for name in ("benchmark", "metric", "variant"))
+_WIDER = "This holds for these prompts and settings. Try one other prompt before you rely on it."
 UNIT = Column("unit", "unit")
 
 
@@ -30,6 +31,10 @@ def rows_of(cell: Cell, **columns: Any) -> list[Mapping[str, Any]]:
     return [shared | dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
 
 
+def every(number: int, noun: str) -> str:
+    return f"both {noun}s" if number == 2 else f"all {number:,} {noun}s"
+
+
 def interval_words(low: float, high: float, fraction: bool, level: float, *, signed: bool) -> str:
     """``95% interval +1.2 to +8.8``"""
     if np.isnan(low) or np.isnan(high):
@@ -46,7 +51,7 @@ def conclude(
     blockers = [caveat for caveat in caveats if caveat.severity == "blocker"]
     if not blockers:
         urgent = [c.remedy for c in caveats if c.severity == "warning" and c.code != "few_items"]
-        return headline, tuple(steps or urgent[:1])
+        return headline, tuple(steps or urgent[:1] or [_WIDER])
     reason = blockers[0].message.split(" Also on ")[0]
     if reason.startswith(("The ", "With ")):
         reason = reason[0].lower() + reason[1:]

@@ -1,6 +1,6 @@
 """Is the candidate better than the baseline?"""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from scorecheck import wording
-from scorecheck.analyses.artefacts import Finding, Stakes, check
+from scorecheck.analyses.artefacts import Stakes, check
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores import common, gate, movement, verdict
-from scorecheck.analyses.scores.scores import best_first
 from scorecheck.analyses.study import Study, prepare
 from scorecheck.analyses.study.bridge import bridged
 from scorecheck.analyses.study.gaps import VERDICTS, Gaps, Rule, all_gaps, pairs_in
@@ -117,10 +116,11 @@ def measure(study: Study, pairs: Pairs, question: Question) -> tuple[Study, list
     if not any(len(pairs_in(cell, pairs)[0]) for cell in study.top):
         candidates = list(combinations(study.models, 2)) if pairs is None else pairs
         study = bridged(study, candidates) if len(candidates) <= 10 else study
-    if (margin := question.margin) and margin >= 1 and all(c.fraction for c in study.top):
+    if (margin := question.margin) and margin >= 1 and any(c.fraction for c in study.top):
         raise UsageError(
             f"A margin of {margin:g} covers every possible gap, as these scores run from 0 to 1.",
-            f"For {margin:g} points, use --margin {margin / 100:g}.",
+            f"For {margin:g} points, use --margin {margin / 100:g}. For a metric on another scale, "
+            "select it with --metric.",
         )
     options = study.options
     rule = Rule(options.alpha, 1, question.margin, question.resamples, options.seed)
@@ -155,7 +155,10 @@ def _disjoint(gaps: Gaps) -> bool:
 
 
 def compare(study: Study, gaps: Sequence[Gaps], question: Question) -> Result:
-    caveats, checks = check(study, Stakes(study, gaps), _not_compared(study, gaps))
+    baselines = [baseline for baseline, _ in verdict.pairs_of(gaps)]
+    if len(study.inputs) == 2 and not (question.baseline or question.candidate):
+        baselines = study.inputs[0]
+    caveats, checks = check(study, Stakes(study, gaps, gated=bool(question.require)), baselines)
     rows = [row for each in gaps for row in _rows(each)]
     if len(gaps) > 10:  # too many to read through: the clearest first
         rows.sort(key=lambda row: row["p"] if row["p"] >= 0 else 2)
@@ -196,7 +199,7 @@ def compare(study: Study, gaps: Sequence[Gaps], question: Question) -> Result:
 
 def _rows(gaps: Gaps) -> list[Mapping[str, Any]]:
     """The pairs among the best models come first."""
-    models, place = np.array(gaps.cell.models, dtype=object), np.argsort(best_first(gaps.cell))
+    models, place = np.array(gaps.cell.models, dtype=object), np.argsort(gaps.cell.best_first)
     order = np.lexsort(np.sort([place[gaps.first], place[gaps.second]], axis=0))
     rows = common.rows_of(
         gaps.cell,
@@ -213,19 +216,3 @@ def _rows(gaps: Gaps) -> list[Mapping[str, Any]]:
         paired=gaps.paired & (gaps.n > 0),
     )
     return [rows[index] for index in order]
-
-
-def _not_compared(study: Study, gaps: Sequence[Gaps]) -> Iterator[Finding]:
-    compared = {each.cell for each in gaps}
-    for cell in study.top:
-        if cell not in compared:
-            names = [study.short[model] for model in cell.models]
-            yield Finding(
-                "not_compared",
-                "warning",
-                cell,
-                f"Some results of {wording.listing(names)} have no counterpart to compare with",
-                "Run the other models on it too, or select with --where or --metric.",
-                dict.fromkeys(cell.models, 1),
-                [" ".join(filter(None, cell.key))],
-            )

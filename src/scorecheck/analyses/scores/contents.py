@@ -33,7 +33,7 @@ def contents(study: Study, data: Data, written: Sequence[str]) -> Result:
         for run in data.runs.to_dicts()
     }
     rows = [
-        row | {"group": cell.group}
+        {**row, "group": cell.group}
         for cell in study.cells
         for row in common.rows_of(
             cell,

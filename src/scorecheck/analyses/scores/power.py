@@ -12,13 +12,13 @@ from scorecheck.analyses.study import Study
 from scorecheck.analyses.study.noise import CORRELATION, Noise, noise_of
 from scorecheck.errors import InputError, UsageError
 from scorecheck.result import Column, Result, Table
-from scorecheck.stats.power import detectable_gap, items_needed
+from scorecheck.stats.power import Test, detectable_gap, items_needed
 
 METHOD = (
     "Items needed = (z for the level + z for the power)^2 x variance / gap^2, for one two-sided "
     "paired comparison (Miller, arXiv:2411.00640). The variance of an item's difference is its "
-    "between-item part plus the within-item part over the repeats. For 0/1 scores, 2 / gap more "
-    "items allow for the exact test."
+    "between-item part plus the within-item part over the repeats. Unless the variance is stated, "
+    "a few more items allow for the small-sample test that compare will run."
 )
 COLUMNS = (
     *common.KEY,
@@ -84,7 +84,7 @@ def from_numbers(plan: Plan, options: Options) -> Result:
     if (plan.repeats or 1) > 1 and not within:
         assumed.append("Repeats help only if answers vary: state --within-variance to count them.")
     binary = plan.variance is None and not within
-    noise = Noise(between, within, plan.items or 0, plan.repeats or 1, binary, False)
+    noise = Noise(between, within, plan.items or 0, plan.repeats or 1, Test(exact=binary), 1)
     fraction = plan.variance is None or (between + within <= 1 and (plan.gap or 0) < 1)
     rows = list(_rows(noise, plan, options, fraction))
     return Result(
@@ -118,7 +118,11 @@ def from_pilot(study: Study, plan: Plan) -> Result:
     # With several measures, the headline is about the least sensitive.
     cell = max(rows, key=lambda cell: (cell.fraction, rows[cell][0]["detectable_gap"]))
     noise, findings = noises[cell], []
-    if not noise.measured:
+    if noise.models > 2:
+        findings.append(
+            f"The noise is that between neighbours among the {noise.models} best models."
+        )
+    if noise.models == 1:
         findings.append(
             f"With one model, this assumes a rival of like ability, correlated at {correlation:g}."
         )
@@ -128,11 +132,11 @@ def from_pilot(study: Study, plan: Plan) -> Result:
             f"At {noise.repeats:.0f} repeats, {share:.0%} of the noise is variation between "
             "repeats; only more items reduce the rest."
         )
-    step = "Name the smallest gap that matters with --gap, and run that many items."
+    step = "Give `scorecheck power` the smallest --gap that matters, and run that many items."
     headline, steps = common.conclude(
         "this pilot",
         _headline(rows[cell], noise, plan, study.on(cell)),
-        [step] * (plan.gap is None),
+        [step if plan.gap is None else "Fix the size now, and judge only when all have run."],
         caveats,
     )
     return Result(
@@ -161,8 +165,8 @@ def _rows(noise: Noise, plan: Plan, options: Options, fraction: bool) -> Iterato
     choices = [plan.repeats or round(noise.repeats), *([1, 3, 10] * (not plan.repeats))]
     for repeats in dict.fromkeys(choices if noise.within else choices[:1]):
         variance = noise.variance(repeats)
-        how: dict[str, Any] = {"alpha": options.alpha, "power": plan.power, "binary": noise.binary}
-        visible = detectable_gap(variance, n, **how) if n else None
+        how: dict[str, Any] = {"alpha": options.alpha, "power": plan.power, "test": noise.test}
+        visible = float(detectable_gap(variance, n, **how)) if n else None
         if visible and fraction:
             visible = min(visible, 1.0)
         others = GAPS if fraction else [float(f"{(visible or 1) / k:.1g}") for k in (2, 5)]
@@ -187,6 +191,10 @@ def _headline(rows: Sequence[Mapping[str, Any]], noise: Noise, plan: Plan, on: s
     chance = f"{wording.percent(plan.power)} of the time"
     if row["n"] is None:
         return f"You need {needed} items{repeated} to see a gap of {gap} {chance}."
+    if fraction and row["detectable_gap"] >= 1:
+        return (
+            f"{row['n']:,.0f} items are too few to see any gap{on}. A gap of {gap} needs {needed}."
+        )
     return (
         f"{row['n']:,.0f} items{repeated} can see a gap of "
         f"{wording.points(row['detectable_gap'], fraction)}{on} {chance}. A gap of {gap} needs "

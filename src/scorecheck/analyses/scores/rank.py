@@ -8,7 +8,6 @@ import numpy as np
 from scorecheck import wording
 from scorecheck.analyses.artefacts import Stakes, check
 from scorecheck.analyses.scores import common, verdict
-from scorecheck.analyses.scores.scores import best_first
 from scorecheck.analyses.study import Study
 from scorecheck.analyses.study.gaps import Gaps
 from scorecheck.result import Chart, Column, Result, Table
@@ -72,28 +71,38 @@ def _rows(study: Study, gaps: Gaps) -> list[Mapping[str, Any]]:
         rank_low=best,
         rank_high=worst,
     )
-    return [rows[index] for index in best_first(cell)]
+    return [rows[index] for index in cell.best_first]
 
 
 def _headline(study: Study, gaps: Sequence[Gaps], leaders: Sequence[list[str]]) -> str:
-    always = [model for model in leaders[0] if all(model in each for each in leaders)]
+    def could_lead(model: str) -> bool:
+        own = [
+            model in first for first, g in zip(leaders, gaps, strict=True) if model in g.cell.models
+        ]
+        return bool(own) and all(own)
+
+    ranked = {model for each in gaps for model in each.cell.models}
+    always = [m for m in dict.fromkeys(m for each in leaders for m in each) if could_lead(m)]
     names = [study.short[model] for model in always]
     benchmark = gaps[0].cell.key.benchmark
     on = f" on {benchmark}" if benchmark else ""
-    on = f" on all {len(gaps)} measures" if len(gaps) > 1 else on
-    total = len({model for each in gaps for model in each.cell.models})
+    if len(gaps) > 1:
+        even = all(len(each.cell.models) == len(ranked) for each in gaps)
+        on = f" on {common.every(len(gaps), 'measure')}" if even else " wherever it was ranked"
     if not always:
-        return f"The ranking depends on the measure: no model could be first{on}."
-    if all(len(each) == 1 for each in leaders):
-        return f"{names[0]} is clearly first of {total} models{on}."
+        return "The ranking depends on the measure: every model is clearly beaten on some."
     if len(always) == 1:
-        alone = sum(len(each) == 1 for each in leaders)
-        return f"Only {names[0]} could be first{on}; it is clearly first on {alone} of them."
-    if len(always) == total:
-        which = "either model" if total == 2 else f"any of the {total} models"
+        alone = sum(each == always for each in leaders)
+        if alone == sum(always[0] in each.cell.models for each in gaps):
+            return f"{names[0]} is clearly first of {len(ranked)} models{on}."
+        return (
+            f"No clear leader: only {names[0]} is never clearly beaten, but it is clearly first "
+            f"on {alone or 'none'} of {len(gaps)} measures."
+        )
+    if len(always) == len(ranked):
+        which = "either model" if len(ranked) == 2 else f"any of the {len(ranked)} models"
         return f"No clear leader: {which} could be first{on}."
-    listed = wording.listing(names)
-    return f"No clear leader: {len(always)} of {total} models could be first{on}: {listed}."
+    return f"No clear leader: each of {wording.listing(names)} could be first{on}."
 
 
 def _steps(

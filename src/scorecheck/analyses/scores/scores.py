@@ -1,5 +1,6 @@
 """How good is each model, give or take?"""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -59,13 +60,6 @@ def _average(cell: Cell) -> str | None:
     return "tasks" if cell.design.equal_strata else "items"
 
 
-def best_first(cell: Cell) -> list[int]:
-    estimate = cell.summaries.estimate
-    return [
-        int(i) for i in np.argsort(-estimate if cell.higher_is_better else estimate, kind="stable")
-    ]
-
-
 def _rows(study: Study, cell: Cell) -> Iterator[Mapping[str, Any]]:
     low, high = cell.interval(study.options.level)
     clustered = cell.itemised & (cell.design.clusters is not None)
@@ -82,40 +76,47 @@ def _rows(study: Study, cell: Cell) -> Iterator[Mapping[str, Any]]:
         source=np.where(cell.replies > 0, "items", "summary"),
         run=[cell.runs[model].id for model in cell.models],
     )
-    for index in best_first(cell):
+    for index in cell.best_first:
         yield {**rows[index], "group": cell.group, "average": _average(cell)}
 
 
+def _leaders(cell: Cell) -> list[str]:
+    estimate = cell.summaries.estimate
+    best = estimate[cell.best_first[0]]
+    return [cell.models[i] for i in cell.best_first if abs(estimate[i] - best) < 1e-12]
+
+
 def _headline(study: Study) -> str:
-    leaders = {cell.models[best_first(cell)[0]] for cell in study.top}
-    if len(study.top) > 1:
-        measures = wording.count(len(study.top), "measure")
-        if len(study.models) == 1:
-            widths = [
-                np.subtract(*c.interval(study.options.level)[::-1])[0]
-                for c in study.top
-                if c.fraction
-            ]
-            widths = [width / 2 for width in widths if width > 0]
-            spread = (
-                f", typically give or take {wording.points(float(np.median(widths)), True)}"
-                if widths
-                else ""
-            )
-            return f"{study.short[study.models[0]]} has scores on {measures}{spread}."
-        if len(leaders) == 1 and all(len(cell.models) > 1 for cell in study.top):
-            return f"{study.short[leaders.pop()]} has the best score on all {measures}."
-        models = wording.count(len(study.models), "model")
-        return f"{models} have scores on {measures}, and none is ahead on them all."
-    cell = study.top[0]
-    best = best_first(cell)[0]
-    low, high = (limit[best] for limit in cell.interval(study.options.level))
+    cells, level = [cell for cell in study.top if _leaders(cell)], study.options.level
+    if len(cells) > 1:
+        return _many_measures(study, cells)
+    (cell,) = cells
+    best = cell.best_first[0]
+    low, high = (limit[best] for limit in cell.interval(level))
     value = wording.score(cell.summaries.estimate[best], cell.fraction, np.nan_to_num(high - low))
-    interval = common.interval_words(low, high, cell.fraction, study.options.level, signed=False)
+    interval = common.interval_words(low, high, cell.fraction, level, signed=False)
     on = f" on {cell.key.benchmark}" if cell.key.benchmark else ""
-    verb = (
-        f"has the best score of {len(cell.models)} models{on}:"
-        if len(cell.models) > 1
-        else "scores"
-    )
-    return f"{study.short[cell.models[best]]} {verb} {value}{on * (verb == 'scores')} ({interval})."
+    names = [study.short[model] for model in _leaders(cell)]
+    if len(cell.models) == 1:
+        return f"{names[0]} scores {value}{on} ({interval})."
+    verb = "has" if len(names) == 1 else "share"
+    field = f"the best score of {len(cell.models)} models{on}"
+    return f"{wording.listing(names, 3)} {verb} {field}: {value} ({interval})."
+
+
+def _many_measures(study: Study, cells: list[Cell]) -> str:
+    measures = wording.count(len(cells), "measure")
+    if len(study.models) == 1:
+        limits = [cell.interval(study.options.level) for cell in cells if cell.fraction]
+        halves = [(high - low)[0] / 2 for low, high in limits if high > low]
+        typical = wording.points(float(np.median(halves or [0])), True)
+        spread = f", typically give or take {typical}" * bool(halves)
+        return f"{study.short[study.models[0]]} has scores on {measures}{spread}."
+    contested = [_leaders(cell) for cell in cells if len(cell.models) > 1]
+    wins = Counter(leaders[0] for leaders in contested if len(leaders) == 1)
+    for model, won in wins.most_common(1):
+        shared = wording.count(len(contested), "measure")
+        shared += " with a rival" * (len(contested) < len(cells))
+        return f"{study.short[model]} has the best score on {won} of {shared}."
+    models = wording.count(len(study.models), "model")
+    return f"{models} have scores on {measures}, and {'tie' if contested else 'share none'}."

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from scorecheck import wording
-from scorecheck.analyses.scores.common import interval_words
+from scorecheck.analyses.scores.common import every, interval_words
 from scorecheck.analyses.study import Study
 from scorecheck.analyses.study.gaps import BETTER, EQUIVALENT, NEGLIGIBLE, UNDECIDED, WORSE, Gaps
 from scorecheck.result import Caveat
@@ -68,13 +68,15 @@ def _one_pair(study: Study, gaps: Sequence[Gaps], baseline: str, candidate: str)
     places: dict[int, list[str]] = {}
     for gap in gaps:
         places.setdefault(int(gap.verdicts[0]), []).append(study.describe(gap.cell))
-    measures = "both measures" if len(gaps) == 2 else f"all {len(gaps)} measures"
+    measures = every(len(gaps), "measure")
     if set(places) == {UNDECIDED}:
         return (
             f"Undecided: on {measures}, the gap between {candidate} and {baseline} could be noise."
         )
     if len(places) == 1:
-        return f"{candidate} is {_RELATIONS[next(iter(places))]} {baseline} on {measures}."
+        margin = wording.points(gaps[0].rule.margin or 0, gaps[0].cell.fraction)
+        within = f", within {margin}" * (EQUIVALENT in places)
+        return f"{candidate} is {_RELATIONS[next(iter(places))]} {baseline} on {measures}{within}."
     parts: list[str] = []
     for outcome in (BETTER, WORSE, EQUIVALENT, UNDECIDED):
         if named := places.get(outcome):
@@ -97,11 +99,12 @@ def _many_pairs(study: Study, gaps: Sequence[Gaps], pairs: Sequence[tuple[str, s
         for k, w in ((EQUIVALENT, "equivalent"), (UNDECIDED, "undecided"))
         if tally[k]
     ]
-    if len({baseline for baseline, _ in pairs}) == 1:
+    baselines, candidates = (set(side) for side in zip(*pairs, strict=True))
+    if not baselines & candidates:
         counts = [f"{tally[BETTER]:,} better", f"{tally[WORSE]:,} worse", *rest]
-        return (
-            f"Against {study.short[pairs[0][0]]}, {total:,} comparisons: {wording.listing(counts)}."
-        )
+        against = study.short[pairs[0][0]] if len(baselines) == 1 else "their baselines"
+        who = study.short[pairs[0][1]] if len(candidates) == 1 else "The candidates"
+        return f"{who} against {against}, in {total:,} comparisons: {wording.listing(counts)}."
     summary = f"{decided:,} of {total:,} comparisons have a clear winner"
     summary += f" ({', '.join(rest)})." if rest else "."
     wins: Counter[str] = Counter()
@@ -111,6 +114,8 @@ def _many_pairs(study: Study, gaps: Sequence[Gaps], pairs: Sequence[tuple[str, s
     for model, won in wins.most_common(1):
         if won == (len(study.models) - 1) * len(gaps):
             return f"{study.short[model]} is better than every other model. {summary}"
+        if won == sum(len(each.cell.models) - 1 for each in gaps if model in each.cell.models):
+            return f"{study.short[model]} wins every comparison that it is in. {summary}"
     return f"No model is clearly the best. {summary}"
 
 
@@ -122,8 +127,11 @@ def settle(study: Study, gaps: Sequence[Gaps]) -> list[str]:
         for row in np.flatnonzero(each.needed > 0)
     ]
     if not waiting:
-        unknown = any((each.verdicts == UNDECIDED).any() for each in gaps)
-        return ["To settle it, supply per-item results, or each score's n and se."] * unknown
+        open_ = [each for each in gaps if (each.verdicts == UNDECIDED).any()]
+        if open_ and open_[0].paired.any():
+            units = "items" if open_[0].cell.design.clusters is None else "clusters"
+            return [f"To settle it, run both models on many more {units}."]
+        return ["To settle it, supply per-item results."] * bool(open_)
     _, position, row = min(waiting)
     return [settle_one(study, gaps[position], row, nearest=len(waiting) > 1)]
 
@@ -143,6 +151,6 @@ def settle_one(study: Study, gaps: Gaps, row: int, *, nearest: bool = False) -> 
     if cell.fraction and abs(gaps.estimate[row]) < NEGLIGIBLE:
         return (
             f"{size} would probably settle {what} if the true gap is one point; {now}. "
-            "If a small gap would not matter, say how small with --margin."
+            "If a small gap would not matter, give `scorecheck compare` a --margin."
         )
     return f"{size} would probably settle {what}, if the gap is as large as it looks; {now}."

@@ -16,7 +16,7 @@ MOST = 24  # pairings of one run's metrics with the other's
 
 def bridged(study: Study, pairs: Sequence[tuple[str, str]]) -> Study:
     """The study with a joint cell wherever two models' own cells hold the same questions."""
-    cells = []
+    cells, used = [], []
     for pair in pairs:
         first, second = (
             [(cell, rows) for cell in study.top if (rows := _rows(cell, name)).height]
@@ -43,7 +43,9 @@ def bridged(study: Study, pairs: Sequence[tuple[str, str]]) -> Study:
             cell = build_cell(key, rows, {}, runs, pair, cluster=study.options.cluster)
             cell.higher_is_better = one.higher_is_better
             cells.append(cell)
-    return replace(study, cells=cells) if cells else study
+            used += [one, other]
+    rest = [c for c in study.top if c.key.benchmark not in {cell.key.benchmark for cell in used}]
+    return replace(study, cells=[*cells, *rest]) if cells else study
 
 
 def _rows(cell: Cell, model: str) -> pl.DataFrame:

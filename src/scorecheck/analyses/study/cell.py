@@ -54,6 +54,7 @@ class Cell:
     runs: Mapping[str, Run]
     higher_is_better: bool = True
     tasks: tuple["Cell", ...] = ()  # what it averages, if it is a group
+    members: Mapping[str, frozenset[str]] = field(default_factory=dict)  # each model's tasks
     group: str | None = None  # the group that averages it, if one does
 
     @cached_property
@@ -91,6 +92,11 @@ class Cell:
                 estimate[index], se[index] = reported.score, reported.se
                 n[index], top[index] = reported.n, reported.top
         return Summaries(estimate, se, n, top)
+
+    @cached_property
+    def best_first(self) -> list[int]:
+        merit = self.summaries.estimate * (1 if self.higher_is_better else -1)
+        return [int(index) for index in np.argsort(-merit, kind="stable")]
 
     def interval(self, level: float) -> tuple[Floats, Floats]:
         low, high = summary_interval(self.summaries, level)

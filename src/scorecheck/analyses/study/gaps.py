@@ -11,7 +11,7 @@ from scorecheck.analyses.study.cell import Cell
 from scorecheck.errors import UsageError
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.paired import paired_gaps
-from scorecheck.stats.power import items_needed
+from scorecheck.stats.power import Test, items_needed
 from scorecheck.stats.resample import bootstrap_gaps
 from scorecheck.stats.sample import Design, ratio
 from scorecheck.stats.unpaired import unpaired_gaps
@@ -19,7 +19,20 @@ from scorecheck.stats.unpaired import unpaired_gaps
 UNDECIDED, BETTER, WORSE, EQUIVALENT = range(4)
 VERDICTS = ("undecided", "better", "worse", "equivalent")
 NEGLIGIBLE = 0.01  # with no margin given, no test is sized for a gap below one point
-_FIGURES = ("estimate", "se", "low", "high", "n", "p", "p_adjusted", "variance", "ups", "downs")
+_FIGURES = (
+    "estimate",
+    "se",
+    "low",
+    "high",
+    "n",
+    "p",
+    "p_adjusted",
+    "variance",
+    "ups",
+    "downs",
+    "units",
+    "reach",
+)
 
 
 @dataclass(frozen=True)
@@ -52,6 +65,8 @@ class Gaps:
     variance: Floats
     ups: Floats
     downs: Floats
+    units: Floats
+    reach: Floats
 
     def __len__(self) -> int:
         return len(self.first)
@@ -83,13 +98,16 @@ class Gaps:
         elif self.cell.fraction:
             size = np.maximum(size, NEGLIGIBLE)
         size = np.where(size > 0, size, np.nan)
-        binary = self.cell.fraction and (self.cell.binary or not (self.variance > 0).any())
-        variance = np.nan_to_num(self.variance * self.n, nan=0.5 if binary else np.nan)
-        alpha = self.rule.alpha / self.rule.family
-        needed = items_needed(variance, size, alpha=alpha, power=0.8, binary=binary)
-        # The formula is for large samples; small ones are held back by the interval's guards.
-        needed = np.maximum(needed, 2 * self.n)
-        return np.where((self.verdicts == UNDECIDED) & (self.n > 0), needed, np.nan)
+        how = {"alpha": self.rule.alpha / self.rule.family, "power": 0.8}
+        needed = np.full(len(self), np.nan)
+        open_ = (self.verdicts == UNDECIDED) & ~np.isnan(self.se) & (self.n > 0)
+        guarded = ~np.isnan(self.reach)
+        for rows in filter(np.any, (open_ & guarded, open_ & ~guarded)):
+            test = Test(exact=self.cell.fraction)
+            if guarded[rows].all():
+                test = Test(reach=self.reach[rows], unit=self.n[rows] / self.units[rows])
+            needed[rows] = items_needed((self.variance * self.n)[rows], size[rows], test, **how)
+        return np.asarray(np.maximum(needed, self.n + 1))
 
     @cached_property
     def means(self) -> tuple[Floats, Floats]:

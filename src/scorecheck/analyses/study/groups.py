@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from scorecheck.analyses.study.cell import WHO, Cell, Key
@@ -78,15 +79,22 @@ def nest(cells: Mapping[Key, Cell], members: Members) -> list[Cell]:
     for key in sorted(leaves, key=lambda key: len(leaves[key])):  # the largest group comes last
         group = cells[key]
         group.tasks = tuple(cells[task] for task in sorted(leaves[key], key=str))
+        group.members = {
+            model: frozenset(str(task.benchmark) for task in tasks)
+            for model, (tasks, _) in members[key].items()
+        }
+        # A model's rows that the group could not use are judged in their own task.
+        pooled = {group.models[index] for index in np.flatnonzero(group.replies)}
         inner = [cells[k] for k in leaves if leaves[k] and leaves[k].keys() < leaves[key].keys()]
         for cell in (*group.tasks, *inner):
-            if set(cell.models) <= set(group.models):
+            logged = {cell.models[index] for index in np.flatnonzero(cell.replies)}
+            if set(cell.models) <= set(group.models) and logged <= pooled:
                 cell.group = key.benchmark
                 clusters = cell.design.clusters
                 if clusters is not None and clusters.min() == clusters.max():
                     # One subject of a group clustered by subject: its items are its units.
                     cell.design = replace(cell.design, clusters=None)
-                    del cell.sample
+                    cell.__dict__.pop("sample", None)
 
     def place(cell: Cell) -> tuple[str | bool, ...]:
         benchmark, metric, variant = (part or "" for part in cell.key)

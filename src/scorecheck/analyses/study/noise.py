@@ -6,12 +6,14 @@ import numpy as np
 
 from scorecheck.analyses.study.cell import Cell
 from scorecheck.stats import Floats
-from scorecheck.stats.paired import differences
+from scorecheck.stats.paired import GuardedT, differences
+from scorecheck.stats.power import Test
 from scorecheck.stats.sample import ratio
 
 # With one model there is no rival to measure against. Models of like ability are typically
 # correlated at about this level, item by item.
 CORRELATION = 0.5
+LEADERS = 6  # decisions are made among the best models; those at the floor hardly ever differ
 
 
 @dataclass(frozen=True)
@@ -20,41 +22,48 @@ class Noise:
     within: float  # the two models' variances over repeats of one item, summed
     n: float
     repeats: float
-    binary: bool
-    measured: bool  # from two models, not assumed for a rival
+    test: Test
+    models: int  # how many it was measured on; with one, a rival is assumed
 
     def variance(self, repeats: float) -> float:
         return self.between + self.within / repeats
 
 
 def noise_of(cell: Cell, correlation: float = CORRELATION) -> Noise | None:
-    """For the typical pair of neighbouring models. Clusters count through their design effect."""
-    ranked = np.argsort(cell.summaries.estimate, kind="stable")
-    ranked = ranked[cell.sample.n[ranked] > 1]
+    """For typical neighbours among the leaders. Clusters count through their design effect."""
+    ranked = np.array([i for i in cell.best_first if cell.sample.clusters[i] > 1][:LEADERS], int)
     if not len(ranked):
-        summaries = cell.summaries
-        usable = (summaries.se > 0) & (summaries.n > 1)
-        if not usable.any():
-            return None
-        n = float(np.median(summaries.n[usable]))
-        variance = 2 * n * float(np.mean(summaries.se[usable] ** 2))
-        return Noise(variance, 0.0, n, 1.0, bool((summaries.top[usable] == 1).all()), True)
-
+        return _of_summaries(cell)
     repeats = float(np.median(cell.repeats[ranked]))
     within = 2 * float(np.mean(_within(cell)[ranked])) if repeats > 1 else 0.0
-    gaps = differences(cell.scores, ranked[:-1][:200], ranked[1:][:200], cell.design)
-    gaps = gaps.take(gaps.n > 1)
-    sample = gaps if len(gaps.n) else cell.sample.take(ranked)
-    total = float(np.median(sample.variance * sample.n))
-    if len(gaps.n):
-        between = max(0.0, total - within / repeats)
+    scores, pairs = cell.scores[ranked], (np.arange(len(ranked) - 1), np.arange(1, len(ranked)))
+    gaps = differences(scores, *pairs, cell.design)
+    if measured := bool((usable := gaps.clusters > 1).any()):
+        sample, reach = gaps.take(usable), GuardedT(gaps, scores, *pairs, cell.design).reach[usable]
+        between = float(np.median(sample.variance * sample.n)) - within / repeats
     else:
-        between = max(0.0, 2 * total - within / repeats) * (1 - correlation)
-    binary = cell.fraction and (cell.binary or total == 0) and repeats == 1
+        sample = cell.sample.take(ranked)
+        reach = sample.peak * np.sqrt(2 * (1 - correlation))
+        total = float(np.median(sample.variance * sample.n))
+        between = (2 * total - within / repeats) * (1 - correlation)
+    between = max(between, 0.0)
     if between + within == 0 and not cell.fraction:
         return None
-    binary = binary or between + within == 0
-    return Noise(between, within, float(np.median(sample.n)), repeats, binary, bool(len(gaps.n)))
+    test = Test(reach=float(np.median(reach)), unit=float(np.median(sample.n / sample.units)))
+    if (cell.binary and cell.design.plain and repeats == 1) or between + within == 0:
+        test = Test(exact=True)
+    n = float(np.median(sample.n))
+    return Noise(between, within, n, repeats, test, len(ranked) if measured else 1)
+
+
+def _of_summaries(cell: Cell) -> Noise | None:
+    summaries = cell.summaries
+    usable = [i for i in cell.best_first if summaries.se[i] > 0 and summaries.n[i] > 1][:LEADERS]
+    if not usable:
+        return None
+    n = float(np.median(summaries.n[usable]))
+    variance = 2 * n * float(np.mean(summaries.se[usable] ** 2))
+    return Noise(variance, 0.0, n, 1.0, Test(exact=bool((summaries.top[usable] == 1).all())), 2)
 
 
 def _within(cell: Cell) -> Floats:

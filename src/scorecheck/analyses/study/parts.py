@@ -18,6 +18,7 @@ _LOWER_IS_BETTER = re.compile(
     r"(^|_)(ppl|perplexity|bits_per_byte|loss|wer|cer|ter|brier_score|mse|mae|rmse|error_rate"
     r"|latency|cost)$"
 )
+_UNCOUNTED = re.compile(r"f1|bleu|rouge|chrf|mcc|auc|ndcg|mrr|elo|rating|pearson|spearman|meteor")
 _VARIANT_PARTS = ("variant", "template", "judge", "version")
 
 
@@ -33,16 +34,22 @@ class Parts:
         self.average: str | None = None
 
     def build(self, key: Key, order: Sequence[str], options: Options) -> Cell:
-        top = 100.0 if any(row["score"] > 1 for row in self.summaries.values()) else 1.0
+        highest = max((row["score"] for row in self.summaries.values()), default=0)
+        metric = (key.metric or "").lower()
+        # Only an error that fits can show that a 7.5, or an F1, is a count of right answers.
+        assume = not (
+            1 < highest <= 10 or _LOWER_IS_BETTER.search(metric) or _UNCOUNTED.search(metric)
+        )
+        top = 100.0 if highest > 1 else 1.0
         reported = {
-            name: Reported.of(row["score"], row.get("se"), row.get("n"), top=top)
+            name: Reported.of(row["score"], row.get("se"), row.get("n"), top=top, assume=assume)
             for name, row in self.summaries.items()
         }
         rows = stack(self.frames)
         cell = build_cell(
             key, rows, reported, self.runs, order, cluster=options.cluster, average=self.average
         )
-        named = bool(_LOWER_IS_BETTER.search((key.metric or "").lower()))
+        named = bool(_LOWER_IS_BETTER.search(metric))
         cell.higher_is_better = not (
             {key.metric, key.benchmark} & set(options.lower_is_better)
             or False in self.directions

@@ -19,8 +19,11 @@ class Reported:
     claimed_se: float
 
     @classmethod
-    def of(cls, score: float, se: float | None, n: float | None, *, top: float) -> "Reported":
-        """``top`` is what full marks would be, judging by all the models' scores."""
+    def of(
+        cls, score: float, se: float | None, n: float | None, *, top: float, assume: bool
+    ) -> "Reported":
+        """``top`` is what full marks would be, judging by all the models' scores. With
+        ``assume``, a score that has no error is taken as a count if it could be one."""
         claimed = math.nan if se is None else se
         share = score / top
         places = -int(Decimal(repr(score)).normalize().as_tuple().exponent)
@@ -30,7 +33,8 @@ class Reported:
         counted = size >= 1 and is_count(share, size, rounding / top)
         expected = counted_se(share, size) * top if counted else math.nan
         if not claimed > 0:  # a harness writes 0 when it computed nothing
-            se = expected
+            counted = counted and assume
+            se = expected if counted else math.nan
         else:
             se = claimed
             counted = counted and abs(claimed - expected) <= 0.1 * expected

@@ -98,9 +98,9 @@ def prepare(
     for key, held in members.items():
         pool(parts[key], held, parts)
     cells = {key: part.build(key, order, options) for key, part in parts.items() if part.runs}
-    cells = {key: cell for key, cell in cells.items() if cell.reported or cell.itemised.any()}
-    if not cells:
-        raise InputError("No scores are left to analyse.", "Check the input, and any --where.")
+    cells = {key: cell for key, cell in cells.items() if cell.reported or cell.rows.height}
+    if not any(cell.reported or cell.itemised.any() for cell in cells.values()):
+        raise InputError("Every row failed or has no score.", "Check the run, and any --where.")
     known = {part for key in cells for part in key[:2] if part}
     for name in options.lower_is_better:
         if name not in known:

@@ -59,7 +59,7 @@ def _parquet(source: Source) -> Sheet:
         try:
             like = compact(pl.read_parquet(file, n_rows=50_000))
             file.seek(0)
-            frame = pl.scan_parquet(file).cast(dict(like.schema)).collect(engine="streaming")
+            frame = pl.scan_parquet(file).cast(like.schema).collect(engine="streaming")
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise InputError(
                 f"The Parquet file is cut off or damaged ({str(error).splitlines()[0][:100]}).",
