@@ -13,6 +13,8 @@ from scorecheck.output import writing
 from scorecheck.tables import Data, saved
 
 EXCEL_ROWS, EXCEL_CHARACTERS = 1_048_575, 32_767
+# Notices about the files read, which do not hold for the ones written or will be found again.
+_PASSING = ("guessed", "skipped_files", "similar_names", "missing_scores")
 _FORMULA = r"^('*[=+\-@\t\r])"
 
 
@@ -63,7 +65,7 @@ def tables_of(data: Data) -> dict[str, pl.DataFrame]:
     """The tables to write, the main one first."""
     tables = {name: getattr(data, name) for name in ("responses", "scores", "groups")}
     tables = {name: frame for name, frame in tables.items() if frame.height}
-    lasting = [astuple(n) for n in data.notices if n.code not in ("guessed", "skipped_files")]
+    lasting = [astuple(n) for n in data.notices if n.code not in _PASSING]
     if len(tables) == 1 and not lasting and data.runs["harness"].is_null().all():
         return tables
     about = json.dumps({"tables": list(tables), "notices": lasting})

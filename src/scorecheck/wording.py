@@ -20,7 +20,7 @@ def figure(value: float, fraction: bool, *, signed: bool = False, like: float = 
     """A score or gap without its unit. ``like`` is the size of its uncertainty."""
     value, like = (100 * value, 100 * like) if fraction else (value, like)
     if fraction:
-        digits = 2 if 0 < like < 0.3 or 0 < abs(value) < 0.05 else 1
+        digits = 2 if 0 < like < 0.3 or (0 < abs(value) < 0.05 and like < 3) else 1
     else:
         size = like or abs(value) / 100 or 1.0
         digits = min(8, max(0, 1 - math.floor(math.log10(size))))

@@ -49,6 +49,11 @@ def reader_for(source: Source) -> Reader:
             return reader
     if source.head.startswith(b"PK\x03\x04") or source.head[257:262] == b"ustar":
         raise problem("This is an archive of other files.", "Unpack it first.", source)
+    from scorecheck.readers.tabular import WRAPPED
+
+    if WRAPPED.match(source.start):
+        cause = "The JSON starts with a comment or a code fence."
+        raise problem(cause, "Remove it, and any at the end.", f"{source}, line 1")
     if source.start.startswith(("{", "[")) and problem is InputError:
         from scorecheck.readers.files.document import whole
 

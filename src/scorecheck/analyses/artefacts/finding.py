@@ -12,7 +12,7 @@ from scorecheck.wording import listing
 CODES = (
     "different_items", "summary_mismatch", "errors", "empty_replies", "truncated", "unparsed",
     "one_choice", "at_chance", "floor", "settings_differ", "duplicate_model", "cut_off",
-    "incomplete_run", "unreadable_scores", "not_compared", "skipped_files", "ceiling",
+    "incomplete_run", "unreadable_scores", "similar_names", "not_compared", "skipped_files", "ceiling",
     "summary_only", "cluster_sensitive", "few_clusters", "few_items", "single_run",
     "guessed",
 )  # fmt: skip
@@ -42,7 +42,8 @@ def to_caveats(study: Study, findings: Sequence[Finding]) -> tuple[Caveat, ...]:
     caveats += _notices(study)
 
     def order(caveat: Caveat) -> tuple[int, int, int]:
-        place = CODES.index(caveat.code) if caveat.code in CODES else len(CODES)
+        # What a reader noticed about its own format comes before our general advice.
+        place = CODES.index(caveat.code if caveat.code in CODES else "incomplete_run")
         if caveat.code in _LOST:  # of the ways to lose replies, the commonest first
             return SEVERITIES.index(caveat.severity), CODES.index(_LOST[0]), -(caveat.count or 0)
         return SEVERITIES.index(caveat.severity), place, 0

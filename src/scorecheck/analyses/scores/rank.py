@@ -99,6 +99,14 @@ def _headline(study: Study, gaps: Sequence[Gaps], leaders: Sequence[list[str]]) 
             f"No clear leader: only {names[0]} is never clearly beaten, but it is clearly first "
             f"on {alone or 'none'} of {len(gaps)} measures."
         )
+    if not any(set(always) <= set(each.cell.models) for each in gaps):
+        firsts = [
+            f"{study.short[first[0]]} is clearly first{study.on(each.cell)}"
+            for first, each in zip(leaders, gaps, strict=True)
+            if len(first) == 1
+        ]
+        found = wording.listing(firsts, 3) or "none has a clear leader"
+        return f"The models ran different measures: {found}."
     if len(always) == len(ranked):
         which = "either model" if len(ranked) == 2 else f"any of the {len(ranked)} models"
         return f"No clear leader: {which} could be first{on}."

@@ -37,8 +37,9 @@ def scores(study: Study) -> Result:
     rows = [row for cell in study.cells for row in _rows(study, cell)]
     several = len(study.models) > 1
     step = "To see whether the gaps are real, run `scorecheck compare` or `scorecheck rank`."
+    advice = [step] if several else [c.remedy for c in caveats if c.code == "few_items"]
     what = "these scores" if len(rows) > 1 else "this score"
-    headline, steps = common.conclude(what, _headline(study), [step] * several, caveats)
+    headline, steps = common.conclude(what, _headline(study), advice, caveats)
     averages = {"items": "its items", "tasks": "its tasks, each counting equally"}
     groups = {c.key.benchmark: _average(c) for c in study.top if c.tasks and c.itemised.any()}
     return Result(

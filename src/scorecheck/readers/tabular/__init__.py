@@ -22,8 +22,14 @@ from scorecheck.readers.tabular.sheet import Sheet, compact
 from scorecheck.tables import Data
 from scorecheck.tables.data import Notice
 
+WRAPPED = re.compile(r'(```|//|#).*\s*(\[\s*)?\{\s*"')  # JSON under a fence or a comment
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PROSE = (".md", ".rst", ".py", ".sh", ".yaml", ".yml", ".toml", ".html", ".ipynb", ".lock")
+
+
+def _is_binary(start: str) -> bool:
+    start = start.rstrip("\0")
+    return len(re.findall(r"[\x00-\x08\x0e-\x19]", start)) > len(start) / 30
 
 
 def _kind(source: Source) -> str | None:
@@ -33,10 +39,12 @@ def _kind(source: Source) -> str | None:
         marks = (b"xl/", b"opendocument.spreadsheet")
         is_workbook = source.suffix in _WORKBOOKS or any(mark in source.head for mark in marks)
         return "Excel" if is_workbook else None
-    if source.suffix in _PROSE or "\0" in source.start.rstrip("\0"):
+    if source.suffix in _PROSE or _is_binary(source.start):
         return None
     if re.match(r'\{\s*["}]|\[\s*[{\[\]]', source.start):
         return "JSON Lines" if records.is_lines(source) else "JSON"
+    if WRAPPED.match(source.start):
+        return None
     return "CSV" if delimited.dialect(source.start) else None
 
 

@@ -1,6 +1,9 @@
 """From a sheet of raw cells to a canonical table, reporting every guess on the way."""
 
 import json
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
 from difflib import get_close_matches
 
 import polars as pl
@@ -11,9 +14,10 @@ from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.tabular import names, scale, status, values, wide
 from scorecheck.readers.tabular.dates import dates
 from scorecheck.readers.tabular.sheet import Sheet
-from scorecheck.tables import Data
+from scorecheck.tables import Data, distinct
 from scorecheck.tables.data import Notice
 from scorecheck.tables.schema import FILE, LABEL, LINE, RESPONSES, RUNS, SCORES, Schema
+from scorecheck.wording import listing
 
 
 def canonical(sheet: Sheet, options: ReadOptions) -> Data:
@@ -58,17 +62,31 @@ def canonical(sheet: Sheet, options: ReadOptions) -> Data:
         (run, None, None, None, None, None, sheet.label, json.dumps({"format": sheet.format}))
         for run in frame["run"].unique(maintain_order=True)
     ]
-    guesses = f"In {sheet.label}: {'; '.join(sheet.guesses)}."
     return Data(
         responses=status.derive(frame, whole=options.whole)
         if schema is RESPONSES
         else pl.DataFrame(),
         scores=frame if schema is SCORES else pl.DataFrame(),
         runs=pl.DataFrame(runs, RUNS, orient="row"),
-        notices=(Notice("guessed", guesses, "Correct a wrong guess with --column OURS=THEIRS."),)
-        if sheet.guesses
-        else (),
+        notices=tuple(_notices(sheet, frame)),
     )
+
+
+def _notices(sheet: Sheet, frame: pl.DataFrame) -> Iterator[Notice]:
+    if sheet.guesses:
+        message = f"In {sheet.label}: {'; '.join(sheet.guesses)}."
+        yield Notice("guessed", message, "Correct a wrong guess with --column OURS=THEIRS.")
+    if "item" not in frame.columns and (missing := frame["score"].null_count()):
+        message = f"In {sheet.label}, {missing:,} of {frame.height:,} scores are missing."
+        yield Notice("missing_scores", message, "They are left out, not counted as zero.")
+    for column in ("model", "benchmark"):
+        spellings = defaultdict(list)
+        for name in distinct(frame, column)[column].drop_nulls().sort():
+            spellings[unicodedata.normalize("NFKC", name).casefold().rstrip(". ")].append(name)
+        if twins := [" and ".join(map(repr, each)) for each in spellings.values() if each[1:]]:
+            message = f"{listing(twins, 3)} are taken as different {column}s."
+            remedy = "If they are the same, spell them alike."
+            yield Notice("similar_names", message, remedy, serious=True)
 
 
 def _columns(sheet: Sheet, options: ReadOptions) -> dict[str, str]:

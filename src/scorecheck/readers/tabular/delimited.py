@@ -29,7 +29,8 @@ from scorecheck.readers.tabular.sheet import (
 
 # Smaller files go through the csv module, which knows the line of every cell; larger ones through
 # polars, which is some fifty times faster.
-LARGE = 2**21
+LARGE, BLOCK = 2**21, 2**24
+_END = "\ud800"  # follows the last line; no decoded text can hold it
 _DECLARED = re.compile(r'"?sep=(.)"?[ \t]*(\r\n?|\n)', re.IGNORECASE)
 
 
@@ -83,12 +84,12 @@ def _rows(path: Path, delimiter: str) -> Iterator[tuple[int, list[str], bool]]:
             closed = line.endswith(("\n", "\r"))
             yield "\n" if number == 0 and _DECLARED.match(line) else line.rstrip("\x1a\0")
         closed = False  # the parser asks for more only from inside an open quote
-        yield "\0"
+        yield _END
 
     with path.open(encoding="utf-8", newline="") as file:
         parser, line = _parser(lines(file), delimiter), 1
         for row in parser:
-            if row != ["\0"]:
+            if row != [_END]:
                 yield line, row, closed
             line = parser.line_num + 1  # type: ignore[attr-defined]
 
@@ -102,14 +103,14 @@ def _careful(source: Source, path: Path, delimiter: str, kind: str) -> Sheet:
     header = header_index(rows)
     if header is not None and header < len(rows) - 1:
         last, closed = rows[-1], found[-1][2]
-        in_quote = last[-1:] and last[-1].endswith("\0")
+        in_quote = last[-1:] and last[-1].endswith(_END)
         if in_quote and last[-1].count("\n") > 1 and last[-1].count(delimiter) > 1:
             raise InputError(
                 "A quote opens here and never closes, so the file is cut off or ill-formed.",
                 'Close the quote, or write a quote inside a cell as "".',
                 f"{source}, line {lines[-1]}",
             )
-        is_note = len(last) == 1 and re.search(r"^\s*[#*]|\S\s+\S", last[0])
+        is_note = len(last) == 1 and re.search(r"^\s*([#*]|```)|\S\s+\S", last[0])
         short = not closed and len(last) < len(rows[header]) and filled(last) and not is_note
         if in_quote or short or source.ended_early:
             line = lines[-1]
@@ -154,8 +155,8 @@ def _fast(source: Source, path: Path, delimiter: str, kind: str) -> Sheet | None
 
 
 def _whole_rows(file: IO[bytes]) -> bytes:
-    """The next 16 MiB or so, ending at a line end that is outside quotes."""
-    parts = [file.read(2**24), file.readline()]
+    """The next block, ending at a line end that is outside quotes."""
+    parts = [file.read(BLOCK), file.readline()]
     quotes = sum(part.count(b'"') for part in parts)
     while quotes % 2 and (line := file.readline()):
         parts.append(line)

@@ -17,7 +17,7 @@ _HINT = (
 
 def scores(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> dict[str, pl.Series]:
     """The score column, and the error's if there is one. ``77%`` is 0.77."""
-    column = sheet.frame[found["score"]].alias(found["score"].removeprefix("_"))
+    column = sheet.frame[found["score"]]
     score, percent = values.numbers(sheet, column, options)
     divisor = pl.repeat(1.0, len(score), eager=True)
     if options.scale == "each":

@@ -21,6 +21,7 @@ class Sheet:
     name: str  # the model's name, if no column gives one
     format: str
     delimiter: str = ""
+    stacked: str = ""  # once a wide table is long: the column that holds its column names
     guesses: list[str] = field(default_factory=list)
 
     @classmethod
@@ -48,7 +49,10 @@ def header_index(rows: Sequence[Sequence[str]]) -> int | None:
     if not common:
         return None
     wide = [i for i, size in enumerate(sizes) if size > 1 and size >= min(common[0][0] - 1, 4)]
-    known = [i for i in range(min(len(sizes), wide[0] + 8)) if names.known(rows[i]) > 1]
+    first = range(min(len(sizes), wide[0] + 8))
+    known = [i for i in first if names.known(rows[i]) > 1]
+    # A wide table's header may name just its first column, under a row of headings.
+    known = known or [i for i in wide[:2] if names.known(rows[i][:1]) and sizes[i] > sizes[wide[0]]]
     return max(known, key=lambda i: (names.known(rows[i]), -i)) if known else wide[0]
 
 
@@ -111,7 +115,7 @@ def tidy(sheet: Sheet) -> Sheet:
 
     # Lone cells under the table are notes if they read like prose.
     tail = frame.tail(100).filter((cells > 1).cum_sum(reverse=True) == 0)
-    prose = (text(name).str.contains(r"^\s*[#*]|\S\s+\S|:\s*$") for name in columns)
+    prose = (text(name).str.contains(r"^\s*([#*]|```)|\S\s+\S|:\s*$") for name in columns)
     if notes := tail.filter(pl.any_horizontal(prose))[LINE].to_list():
         sheet.guesses.append(f"line {notes[0]} is a footnote")
     sheet.frame = frame.filter(~pl.col(LINE).is_in(drop + notes)) if drop or notes else frame

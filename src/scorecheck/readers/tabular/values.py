@@ -15,6 +15,8 @@ MISSING |= {"null", "none", "\\n"}
 _YES = "true t yes y pass passed correct right success solved resolved ok ✓ ✔ ✅ ☑ wahr vrai"
 _NO = "false f no n fail failed incorrect wrong failure unsolved unresolved ✗ ✘ ❌ ✕ ☒ falsch faux"
 WORDS = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys([*_NO.split(), "\u00d7"], 0.0)
+# Full-width characters, the minus sign, and the selector that makes a tick an emoji.
+_PLAIN = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x2212: "-", 0xFE0F: None}
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: a thousand, or just over one?
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 
@@ -45,8 +47,14 @@ def unguard(column: pl.Series) -> pl.Series:
 def labels(column: pl.Series) -> pl.Series:
     """Text without padding; a blank is missing. ``007`` and ``1e5`` stay as they are."""
     column = column if column.dtype == LABEL else text(column)
-    if _distinct(column).str.contains(r'^(\s|="|$)|\s$').any():
-        column = text(column).str.strip_chars().str.replace(r'^="(.*)"$', "$1").replace("", None)
+    if _distinct(column).str.contains(r'^(\s|="|$)|[\s\x00]$|[\xa0\p{Mn}]').any():
+        column = text(column).str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+        column = (
+            column.str.strip_chars("\0")
+            .str.strip_chars()
+            .str.replace(r'^="(.*)"$', "$1")
+            .replace("", None)
+        )
     return column
 
 
@@ -57,7 +65,7 @@ def is_numeric(column: pl.Series) -> bool:
     cells = [_clean(cell) for cell in column.drop_nulls().head(500)]
     cells = [cell for cell in cells if cell not in MISSING]
     numeric = sum(
-        (cell in WORDS and cell != "ok") or bool(re.fullmatch(r"[-+]?[\d.,]+(e-?\d+)?%?", cell))
+        (cell in WORDS and cell != "ok") or bool(re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?%?", cell))
         for cell in cells
     )
     return numeric > len(cells) / 2
@@ -102,15 +110,16 @@ def refuse(
     """Stop at the first of some rows."""
     row = int(rows.fill_null(False).arg_true()[0])
     hint = hint or "Use a number, true or false, or leave the cell empty if it is missing."
+    name = sheet.frame[sheet.stacked][row] if column.name == "_score" else column.name
     raise InputError(
-        f"{str(column[row])[:40]!r} in column {column.name!r} {cause}.",
+        f"{str(column[row])[:40]!r} in column {name!r} {cause}.",
         hint,
         sheet.at(sheet.frame[LINE][row]),
     )
 
 
 def _clean(cell: str) -> str:
-    cell = cell.strip().casefold().replace("\u2212", "-").replace("\ufe0f", "")
+    cell = cell.strip().casefold().translate(_PLAIN)
     cell = re.sub(r"(?<=\d)[\s'\u2019](?=\d{3}(\D|$))|\s(?=[%$€£])|[$€£]\s?", "", cell)
     return cell.removeprefix("'")
 

@@ -8,6 +8,7 @@ from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.tabular import values
 from scorecheck.readers.tabular.sheet import Sheet
 from scorecheck.tables.schema import LABEL, LINE, text
+from scorecheck.wording import listing
 
 _SURE = r"(grand |sub-?)?totals?|overall|average|gesamt|summe"
 _TOTAL = rf"(?i)^\W*({_SURE}|avg|mean|sum|all|accuracy)( scores?| accuracy)?\W*$"
@@ -32,8 +33,14 @@ def drop_totals(sheet: Sheet, found: dict[str, str]) -> None:
         is_total = pl.select(pl.any_horizontal(pl.lit(False), *blank, rows[LINE] < 0)).to_series()
         if name in keys and name != found.get("benchmark" if "model" in found else ""):
             is_total |= rows[name].str.contains(rf"(?i)^\W*({_SURE})\W*$")
-            # A label that occurs once, at the foot of the table.
-            is_total |= rows[name].is_unique() & rows[LINE].is_in(frame[LINE].tail(2).to_list())
+            # A label that occurs once, at the foot, beside a figure that no other row holds.
+            foot = rows[name].is_unique() & rows[LINE].is_in(frame[LINE].tail(2).to_list())
+            for column in (c for c in sheet.columns if c not in keys and foot.any()):
+                own = values.text(rows[column]).str.strip_chars()
+                above = values.text(frame[column].head(-2).head(10_000)).str.strip_chars()
+                novel = own.str.contains(r"\d") & ~own.is_in(above.implode())
+                plain = own.str.contains(r"^([01]([.,]0+)?|(10)?0([.,]0+)? ?%)$")
+                is_total |= foot & (novel & ~plain).fill_null(False)
         drop |= frame[LINE].is_in(rows.filter(is_total)[LINE].to_list())
     if drop.any():
         lines = ", ".join(map(str, frame[LINE].filter(drop).head(3)))
@@ -54,14 +61,15 @@ def lengthen(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> bool:
     kind = options.wide or _kind(sheet, found, measured)
     if not kind or not measured or kind in found:
         return False
-    if left_out := [name for name in candidates if name not in measured]:
-        sheet.guesses.append(f"left out column(s) {', '.join(map(repr, left_out))}")
+    if others := [name for name in sheet.columns if name not in {*measured, *found.values()}]:
+        sheet.guesses.append(f"no scores are taken from {listing([*map(repr, others)], 8)}")
     sheet.guesses.append(f"each of {len(measured)} columns is one {kind} (--wide changes that)")
     index = [LINE, *(name for name in sheet.columns if name not in candidates)]
     frame = sheet.frame
     if len({frame[name].dtype for name in measured}) > 1:
         frame = frame.with_columns(values.text(frame[name]) for name in measured)
-    found[kind], found["score"] = f"_{kind}", "_score"
+    sheet.stacked = found[kind] = f"_{kind}"
+    found["score"] = "_score"
     sheet.frame = frame.unpivot(
         measured, index=index, variable_name=found[kind], value_name="_score"
     )

@@ -105,7 +105,7 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
     log.settings[benchmark] = _settings(adapter) if adapter else {}
 
     # ``keep`` names the column "metric" when the caller is going to choose among metrics.
-    stats = Stats(str(adapter.get("method")), every=options.whole or "metric" in options.keep)
+    stats = Stats(str(adapter.get("method")), every="metric" in options.keep)
     if "per_instance_stats" in files:
         stats.read_instances(files["per_instance_stats"])
     if "stats" in files:

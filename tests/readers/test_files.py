@@ -1,0 +1,164 @@
+"""Damaged, cut-off and oversized files; parallel reading; readers from other packages."""
+
+import gzip
+import io
+import json
+import re
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from helpers import caveat, row, write, write_lines
+
+import scorecheck
+from scorecheck import InputError
+from scorecheck.readers import parallel, plugins, progress
+from scorecheck.readers.files import limits
+from scorecheck.readers.harnesses.lm_eval import samples
+
+ROWS = [{"model": "m", "item": item, "score": item % 2} for item in range(5000)]
+DEMO = Path(scorecheck.__file__).parent / "demo"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", "git lfs pull"),
+        ("\n<!DOCTYPE html><title>404 Not Found</title>", "HTML page titled '404 Not Found'"),
+        ("[" * 100_000, "nested deeper"),
+        ('{"model": "m"}\n' + '{"a":' * 100_000 + "1" + "}" * 100_000 + "\n", "nested deeper"),
+        (gzip.compress(b"model,item,score\nm,1,1\n")[:-8] + b"\0" * 8, "damaged"),
+        (b"PAR1" + b"\0" * 50, "Parquet file is cut off or damaged"),
+    ],
+    ids=lambda value: "" if len(value) > 40 else None,
+)
+def test_each_has_its_own_message(tmp_path, content, message):
+    with pytest.raises(InputError, match=message):
+        scorecheck.scores(write(tmp_path / "results.json", content))
+
+
+def test_an_archive_that_unpacks_past_the_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "UNPACKED_FREE", 2**20)
+    content = b"model,item,score\nm,1,1\n" + b"\n" * 2**25
+    with zipfile.ZipFile(tmp_path / "a.eval", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("header.json", content)
+    for path in (tmp_path / "a.eval", write(tmp_path / "a.csv.gz", gzip.compress(content))):
+        with pytest.raises(InputError, match="unpacks past the limit"):
+            scorecheck.scores(path)
+
+
+@pytest.mark.parametrize(
+    "start", ["model,item,score\nm,1,1\n", '[{"model": "', '{"model": "m"}\n{"a": "']
+)
+def test_a_line_past_the_limit(tmp_path, monkeypatch, start):
+    monkeypatch.setattr(limits, "RECORD_BYTES", 2**20)
+    with pytest.raises(InputError, match="longer than the limit"):
+        scorecheck.scores(write(tmp_path / "a.txt", start + "x" * 2**22))
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "json", "csv"])
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_cut_off_table_says_how_many_rows_it_holds(tmp_path, kind, packed):
+    content = {
+        "jsonl": "\n".join(map(json.dumps, ROWS)),
+        "json": json.dumps(ROWS),
+        "csv": "model,item,score\n" + "".join(f"m,{r['item']},{r['score']}\n" for r in ROWS),
+    }[kind].encode()
+    content = gzip.compress(content)[:4000] if packed else content[: content.index(b"4321") + 2]
+    path = write(tmp_path / f"a.{kind}", content)
+    with pytest.raises(InputError, match="--partial") as raised:
+        scorecheck.scores(path)
+    complete = int(re.search(r"([\d,]+) complete rows", str(raised.value))[1].replace(",", ""))
+    result = scorecheck.scores(path, partial=True)
+    assert row(result)["n"] == complete
+    assert 100 < complete < 5000 if packed else complete == 4321
+    assert f"{complete:,}" in caveat(result, "cut_off").message
+
+
+@pytest.fixture
+def in_parallel(monkeypatch):
+    """Treat small files as large, and count the pools that start."""
+    import loky
+
+    pools = []
+    start = loky.ProcessPoolExecutor
+    monkeypatch.setattr(
+        loky, "ProcessPoolExecutor", lambda *a, **k: pools.append(1) or start(*a, **k)
+    )
+    monkeypatch.setenv("SCORECHECK_JOBS", "2")
+
+    def enable():
+        monkeypatch.setattr(parallel, "WORTHWHILE", 1)
+        monkeypatch.setattr(samples, "PIECE", 20_000)
+        return pools
+
+    return enable
+
+
+@pytest.mark.parametrize("path", [DEMO, *list(DEMO.glob("*/samples*"))[:1]], ids=["runs", "pieces"])
+def test_reading_in_parallel_changes_nothing(in_parallel, path):
+    alone = scorecheck.load(path).responses
+    pools = in_parallel()
+    assert (scorecheck.load(path).responses.equals(alone), len(pools)) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"), [(b"{oops\n", "line 151: The line"), (None, "line 151: Dup")]
+)
+def test_an_error_in_a_later_piece_has_its_true_line(tmp_path, in_parallel, fault, message):
+    lines = next(DEMO.glob("*/samples*")).read_bytes().splitlines(keepends=True)
+    lines[150] = fault or lines[0]
+    in_parallel()
+    with pytest.raises(InputError, match=message):
+        scorecheck.scores(write(tmp_path / "samples_t.jsonl", b"".join(lines)))
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+def test_a_long_read_shows_progress_only_in_a_terminal(tmp_path, monkeypatch, terminal):
+    screen = io.StringIO()
+    screen.isatty = lambda: terminal
+    monkeypatch.setattr(sys, "stderr", screen)
+    monkeypatch.setattr(progress, "LONG", 1)
+    monkeypatch.setenv("TERM", "xterm")
+    path = write_lines(tmp_path / "a.jsonl", ROWS)
+    scorecheck.scores(path)
+    size = f"{path.stat().st_size / 1000:.1f}"
+    assert (f"{size}/{size} kB" in screen.getvalue()) is terminal
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Lay out a package with an entry point, as an installer would."""
+
+    def lay_out(code):
+        write(tmp_path / "site/acme_reader.py", code)
+        write(tmp_path / "site/acme-1.dist-info/METADATA", "Name: acme\nVersion: 1\n")
+        write(
+            tmp_path / "site/acme-1.dist-info/entry_points.txt",
+            "[scorecheck.readers]\nacme = acme_reader\n",
+        )
+        monkeypatch.syspath_prepend(tmp_path / "site")
+        plugins.readers.cache_clear()
+
+    yield lay_out
+    plugins.readers.cache_clear()
+    sys.modules.pop("acme_reader", None)
+
+
+def test_the_documented_plugin_works(tmp_path, install):
+    page = (Path(__file__).parents[2] / "docs/plugins.md").read_text()
+    (code,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    install(code)
+    path = write(tmp_path / "run.log", "ACME-EVAL my-model\nq1 PASS yes\nq2 FAIL \n")
+    result = scorecheck.scores(path)
+    assert (row(result)["model"], row(result)["estimate"]) == ("my-model", 0.5)
+    assert caveat(result, "empty_replies").count == 1
+    with pytest.raises(InputError, match=r"run\.log: The 'acme' reader failed"):
+        scorecheck.scores(write(path, "ACME-EVAL my-model\nq1\n"))
+
+
+def test_a_broken_plugin_does_not_stop_other_files(tmp_path, install):
+    install("raise ImportError('no such thing')")
+    with pytest.warns(UserWarning, match="'acme' reader was skipped"):
+        assert row(scorecheck.scores(write_lines(tmp_path / "a.jsonl", ROWS)))["n"] == 5000
