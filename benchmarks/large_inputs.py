@@ -170,6 +170,7 @@ def table(folder: Path, rows: int, suffix: str) -> Path:
             model=pl.format("organisation/model-{}", pl.col("row") // items),
             benchmark=pl.lit("simulated"),
             item=pl.format("simulated/item-{}", pl.col("row") % items),
+            subject=pl.format("subject-{}", pl.col("row") % items % 57),
             score=pl.Series(np.random.default_rng(0).random(rows) < 0.7).cast(pl.Int8),
         )
         {"csv": frame.write_csv, "parquet": frame.write_parquet, "jsonl": frame.write_ndjson}[

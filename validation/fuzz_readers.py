@@ -31,7 +31,8 @@ VALUES = [
     float("nan"), float("inf"), [], [[]], [1, "a"], ["a"], {}, {"a": 1}, [{}],
 ]  # fmt: skip
 TOKENS = [
-    *b'" , ; \' % - { } [ ] \\ NaN null Total model score item 1e999 03/04/2025 1,234 ^.*$ _line'.split(),
+    *b'" , ; \' % - { } [ ] \\ NaN null Total model score item'.split(),
+    b"1e999", b"03/04/2025", b"1,234", b"^.*$", b"_line",
     b"\n", b"\r", b"\t", b"\0", b"\xff", b"\xef\xbb\xbf", b"9" * 5000,
 ]  # fmt: skip
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from scorecheck.errors import InputError
@@ -82,6 +83,8 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
         name: canonical(found[name], exact) for name in ("responses", "scores") if name in found
     }
     runs = _plain(found["runs"], RUNS)
+    for settings in runs["settings"]:
+        msgspec.json.decode(settings, type=dict)
     main = parts[about["tables"][0]]
     if not set(main.runs["run"]) <= set(runs["run"]):  # the main table has since been replaced
         return tabular.READER.read([sources[0].sibling(_main(sources[0]))], options)

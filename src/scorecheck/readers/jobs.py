@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import msgspec
+import polars as pl
 
 from scorecheck.errors import InputError
 from scorecheck.readers import parallel, progress
@@ -16,6 +17,7 @@ from scorecheck.tables import Data
 # Readers walk parsed JSON, where any field can be absent or of the wrong type.
 _ILL_FORMED = (
     LookupError, TypeError, AttributeError, ValueError, ArithmeticError, msgspec.MsgspecError,
+    pl.exceptions.PolarsError,
 )  # fmt: skip
 
 

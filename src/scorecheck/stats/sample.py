@@ -140,9 +140,9 @@ def _summarise(values: Floats, design: Design) -> Sample:
 
 def _breadth(pulls: Floats, scale: Floats) -> Floats:
     """Zero where there is no spread. Rounding leaves residuals near 1e-16, which are none."""
-    squares = pulls**2
+    squares = ratio(pulls, scale[:, None], 0.0) ** 2
     total = squares.sum(axis=1)
-    return np.where(total > (1e-13 * scale) ** 2, ratio(total**2, (squares**2).sum(axis=1)), 0.0)
+    return np.where(total > 1e-26, ratio(total**2, (squares**2).sum(axis=1)), 0.0)
 
 
 def _leveraged(pulls: Floats, shares: Floats) -> Floats:

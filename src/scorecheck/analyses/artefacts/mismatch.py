@@ -10,6 +10,7 @@ from scorecheck.analyses.artefacts.finding import Finding
 from scorecheck.analyses.artefacts.stakes import TRIFLE, Stakes
 from scorecheck.analyses.study import Cell, Study
 from scorecheck.stats import Floats
+from scorecheck.stats.paired import ends_of
 from scorecheck.stats.sample import ratio
 
 # Settings that change the task itself, and can move a score by more than most gaps.
@@ -125,7 +126,9 @@ def duplicate_models(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Findi
     if cell.itemised.sum() < 2:
         return
     present = (~np.isnan(cell.scores)).astype(np.float32)
-    centred = np.nan_to_num(cell.scores - np.nanmean(cell.scores)).astype(np.float32)
+    bottom, top = ends_of(cell.scores)
+    centred = np.nan_to_num((cell.scores - np.nanmean(cell.scores)) / (top - bottom or 1))
+    centred = centred.astype(np.float32)
     n, sums, squares = present @ present.T, centred @ present.T, centred**2 @ present.T
     # Summed squared differences: as observed, and as two unrelated models would have them.
     observed = squares + squares.T - 2 * centred @ centred.T

@@ -40,8 +40,9 @@ class Reach:
         if cell.higher_is_better:
             self.high = np.fmax(self.high, np.fmax.reduce(cell.summaries.estimate))
         self.estimate = np.nan_to_num(cell.summaries.estimate, nan=self.bottom)
-        self.scored = (~np.isnan(cell.scores)).astype(np.float32)
-        self.known = np.nan_to_num(cell.scores).astype(np.float32)
+        self.dtype = np.dtype("float32" if cell.fraction else "float64")
+        self.scored: Floats = (~np.isnan(cell.scores)).astype(self.dtype)
+        self.known: Floats = np.nan_to_num(cell.scores).astype(self.dtype)
         self.shared = (self.scored @ self.scored.T).astype(float)
 
     def of(self, rows: Bools) -> Shift:
@@ -69,7 +70,7 @@ class Reach:
 
     def unscored(self, items: Bools) -> Shift:
         """For models-by-items that have no score, against the rivals that have one."""
-        absent = items.astype(np.float32)
+        absent: Floats = items.astype(self.dtype)
         count, rival = absent @ self.scored.T, absent @ self.known.T
         sums = self.known @ self.scored.T
         gap = ratio(sums - sums.T, self.shared, 0.0)
@@ -79,9 +80,9 @@ class Reach:
         return Shift(none, none, np.maximum(down, 0), np.maximum(up, 0))
 
     def _by_item(self, rows: Bools, values: Floats | None = None) -> Floats:
-        sums = np.zeros(self.cell.scores.shape, dtype=np.float32)
+        sums: Floats = np.zeros(self.cell.scores.shape, dtype=self.dtype)
         places = self.cell.model_of[rows], self.cell.items.of_row[rows]
         np.add.at(
-            sums, places, np.float32(1) if values is None else values[rows].astype(np.float32)
+            sums, places, self.dtype.type(1) if values is None else values[rows].astype(self.dtype)
         )
         return sums

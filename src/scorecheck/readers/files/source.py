@@ -5,6 +5,7 @@ import io
 import sys
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -126,16 +127,19 @@ class Source:
                 self,
             ) from None
 
-    def seekable(self) -> IO[bytes]:
+    @contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
         """The unpacked bytes as a file, for formats that are read from their end."""
         if not self.packing:
-            return self.open()
+            with self.open() as plain:
+                yield plain
+            return
         import tempfile
 
-        file = tempfile.TemporaryFile()  # noqa: SIM115
-        file.writelines(self.unpacked())
-        file.seek(0)
-        return file
+        with tempfile.TemporaryFile() as file:
+            file.writelines(self.unpacked())
+            file.seek(0)
+            yield file
 
     def unpacked(self, size: int = CHUNK) -> Iterator[bytes]:
         """The file's bytes in chunks, decompressed."""

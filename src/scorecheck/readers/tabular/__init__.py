@@ -29,7 +29,7 @@ _PROSE = (".md", ".rst", ".py", ".sh", ".yaml", ".yml", ".toml", ".html", ".ipyn
 
 def _is_binary(start: str) -> bool:
     start = start.rstrip("\0")
-    return len(re.findall(r"[\x00-\x08\x0e-\x19]", start)) > len(start) / 30
+    return len(re.findall(r"[\x00-\x08\x0e-\x19]", start)) > 1 + len(start) / 30
 
 
 def _kind(source: Source) -> str | None:

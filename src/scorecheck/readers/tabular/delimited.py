@@ -117,6 +117,8 @@ def _careful(source: Source, path: Path, delimiter: str, kind: str) -> Sheet:
             if not closed:
                 del rows[-1], lines[-1]
             source.cut_off(sum(bool(filled(row)) for row in rows[header + 1 :]), line)
+    if rows and rows[-1][-1:] and rows[-1][-1].endswith(_END):  # cut off within the header
+        source.cut_off(0, lines[-1])
     return from_rows(rows, lines, source.label, source.stem, kind)
 
 

@@ -37,7 +37,9 @@ def sheet(source: Source) -> Sheet:
         while batch := list(islice(numbered, BATCH)):
             lines, rows = zip(*batch, strict=True)
             frame = compact(frame_of(rows, source.label, lines), frames[0] if frames else None)
-            frames.append(frame.with_columns(pl.Series(LINE, lines, pl.UInt32)))
+            frames.append(
+                pl.DataFrame([*frame.drop(LINE, strict=False), pl.Series(LINE, lines, pl.UInt32)])
+            )
         return Sheet(stack(frames), source.label, source.stem, "JSON Lines")
     tables: dict[str, list[pl.DataFrame]] = {}
     others: dict[str, Any] = {}
