@@ -171,8 +171,11 @@ def table(folder: Path, rows: int, suffix: str) -> Path:
             benchmark=pl.lit("simulated"),
             item=pl.format("simulated/item-{}", pl.col("row") % items),
             subject=pl.format("subject-{}", pl.col("row") % items % 57),
+            gold=pl.Series([*"ABCD"]).gather(np.arange(rows) % items % 4),
             score=pl.Series(np.random.default_rng(0).random(rows) < 0.7).cast(pl.Int8),
         )
+        wrong = pl.col("gold").replace([*"ABCD"], [*"BCDA"])
+        frame = frame.with_columns(answer=pl.when(score=1).then("gold").otherwise(wrong))
         {"csv": frame.write_csv, "parquet": frame.write_parquet, "jsonl": frame.write_ndjson}[
             suffix
         ](path)

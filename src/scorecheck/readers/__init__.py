@@ -4,8 +4,9 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Hashable, Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -24,13 +25,36 @@ from scorecheck.tables.schema import LABEL, RESPONSES, text
 __all__ = ["ReadOptions", "protect_inputs", "read"]
 
 
+@dataclass
+class _Files:
+    """One input's files, sorted into runs."""
+
+    name: str
+    folder: Path | None
+    jobs: list[Job]
+    skipped: list[tuple[Source, NoResults]]
+
+
 def read(inputs: Sequence[Any], options: ReadOptions) -> list[Data]:
     """Read each input: a path, ``-`` for standard input, a frame, or data already loaded."""
     if options.column:
         from scorecheck.readers.tabular.names import check_given
 
         check_given(options.column)
-    found = [_read(each, options, position) for position, each in enumerate(inputs, 1)]
+    try:
+        with ExitStack() as scratch:
+            opened = [_open(each, options, i, scratch) for i, each in enumerate(inputs, 1)]
+            jobs = [job for each in opened if isinstance(each, _Files) for job in each.jobs]
+            alone = len(jobs) == len(opened) == 1 and not options.whole
+            outcomes = iter(run_all(jobs, replace(options, alone=alone)))
+    except OSError as error:
+        cause = f"This cannot be read ({error.strerror or error})."
+        raise InputError(
+            cause, "Check the path and its permissions.", error.filename or ""
+        ) from None
+    found = [
+        _gather(each, outcomes, options) if isinstance(each, _Files) else each for each in opened
+    ]
     if options.scale is None and any(data.runs["harness"].has_nulls() for data in found):
         from scorecheck.readers.tabular.scale import check_alike
 
@@ -38,57 +62,45 @@ def read(inputs: Sequence[Any], options: ReadOptions) -> list[Data]:
     return found
 
 
-def _read(given: Any, options: ReadOptions, position: int) -> Data:
+def _open(given: Any, options: ReadOptions, position: int, scratch: ExitStack) -> Data | _Files:
     if isinstance(given, Data):
         return _renamed(given, options)
-    if isinstance(given, str) and given == "-":
-        return _read_stream(sys.stdin.buffer, "stdin", options)
-    if isinstance(given, str | os.PathLike):
-        return _read_path(Path(given), options)
     if isinstance(given, pl.DataFrame | pl.LazyFrame | list) or hasattr(given, "iloc"):
         from scorecheck.readers.tabular import from_frame
 
         name = f"input {position}"
         return replace(from_frame(given, options, name), name=name)
-    raise UsageError(
-        f"A {type(given).__name__} cannot be read.", "Pass a path, or a polars or pandas frame."
-    )
+    if not isinstance(given, str | os.PathLike):
+        hint = "Pass a path, or a polars or pandas frame."
+        raise UsageError(f"A {type(given).__name__} cannot be read.", hint)
+
+    path = file = Path(given)
+    if given == "-":
+        path, file = Path("stdin"), _spool(sys.stdin.buffer, scratch)
+    elif path.is_dir() and given != "":
+        sources = [Source(each, partial=options.partial) for each in walk(path)]
+        return _sort(sources, str(path), path)
+    elif not path.exists() or given == "":
+        hint = suggest(path.name, (p.name for p in path.parent.glob("*")))
+        hint = hint if hint.startswith("Did") else "Check the path."
+        raise InputError("No such file or folder.", hint, given or "''")
+    elif not path.is_file():
+        with path.open("rb") as pipe:
+            file = _spool(pipe, scratch)
+    return _sort([Source(file, label=str(path), partial=options.partial)], str(path), None)
 
 
-def _read_path(path: Path, options: ReadOptions) -> Data:
-    try:
-        if path.is_dir():
-            sources = [Source(file, partial=options.partial) for file in walk(path)]
-            return _read_files(sources, options, str(path), path)
-        if not path.exists():
-            beside = os.listdir(path.parent) if path.parent.is_dir() else []  # noqa: PTH208
-            hint = suggest(path.name, beside)
-            hint = hint if hint.startswith("Did") else "Check the path."
-            raise InputError("No such file or folder.", hint, path)
-        if not path.is_file():
-            with path.open("rb") as pipe:
-                return _read_stream(pipe, str(path), options)
-        source = Source(path, partial=options.partial)
-        return _read_files([source], options, source.label, None)
-    except OSError as error:
-        where = error.filename or path
-        raise InputError(f"This cannot be read ({error.strerror}).", "Check it.", where) from None
+def _spool(stream: IO[bytes], scratch: ExitStack) -> Path:
+    """A pipe can be read only once, so it is copied to a file."""
+    path = Path(scratch.enter_context(tempfile.TemporaryDirectory()), "stdin")
+    with path.open("wb") as file:
+        shutil.copyfileobj(stream, file)
+    return path
 
 
-def _read_stream(stream: IO[bytes], label: str, options: ReadOptions) -> Data:
-    """A pipe can be read only once, so it is copied to a file first."""
-    with tempfile.TemporaryDirectory() as folder:
-        with (path := Path(folder, "stdin")).open("wb") as file:
-            shutil.copyfileobj(stream, file)
-        source = Source(path, label=label, partial=options.partial)
-        return _read_files([source], options, source.label, None)
-
-
-def _read_files(
-    sources: Sequence[Source], options: ReadOptions, name: str, folder: Path | None
-) -> Data:
+def _sort(sources: Sequence[Source], name: str, folder: Path | None) -> _Files:
     jobs: dict[Hashable, Job] = {}
-    skipped: list[tuple[Source, NoResults]] = []
+    skipped = []
     for source in sources:
         try:
             reader = reader_for(source)
@@ -96,9 +108,14 @@ def _read_files(
             skipped.append((source, error))
         else:
             key = (reader.name, reader.run_of(source))
-            jobs.setdefault(key, Job(reader, [], options)).sources.append(source)
-    parts = []
-    for job, outcome in zip(jobs.values(), run_all(list(jobs.values())), strict=True):
+            jobs.setdefault(key, Job(reader, [])).sources.append(source)
+            source.forget()
+    return _Files(name, folder, list(jobs.values()), skipped)
+
+
+def _gather(files: _Files, outcomes: Iterator[Data | NoResults], options: ReadOptions) -> Data:
+    parts, skipped, folder = [], list(files.skipped), files.folder
+    for job, outcome in zip(files.jobs, outcomes, strict=False):
         if isinstance(outcome, NoResults):
             skipped.append((job.sources[0], outcome))
         else:
@@ -110,16 +127,16 @@ def _read_files(
         held = f"It holds only {listed(skipped, folder)}." if skipped else "It is empty."
         raise InputError(f"No logs or tables were found. {held}", "Check the path.", folder)
     notices = skipped_notices(skipped, folder) if folder else ()
-    return Data.merge([*parts, Data(notices=notices)], name)
+    return Data.merge([*parts, Data(notices=notices)], files.name)
 
 
 def _renamed(data: Data, options: ReadOptions) -> Data:
     """Apply ``--column`` to a log's extra columns. A table's reader has applied it already."""
     frame = data.responses
-    moves = [
-        text(theirs).cast(RESPONSES[ours]).alias(ours)
-        for ours, theirs in options.column.items()
-        if theirs in frame.columns and RESPONSES.get(ours) in (LABEL, pl.String)
-        if not data.runs["harness"].has_nulls()
-    ]
-    return replace(data, responses=frame.with_columns(moves)) if moves else data
+    if not options.column or data.runs["harness"].has_nulls():
+        return data
+    moves = []
+    for ours, theirs in options.column.items():
+        if theirs in frame.columns and RESPONSES.get(ours) in (LABEL, pl.String):
+            moves.append(text(theirs).cast(RESPONSES[ours]).alias(ours))
+    return replace(data, responses=frame.with_columns(moves))

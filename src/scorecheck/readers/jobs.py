@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import msgspec
 import polars as pl
@@ -27,12 +28,11 @@ class Job:
 
     reader: Reader
     sources: list[Source]
-    options: ReadOptions
 
-    def run(self) -> Data | limits.NoResults:
+    def run(self, options: ReadOptions) -> Data | limits.NoResults:
         main = self.sources[0]
         try:
-            data = self.reader.read(self.sources, self.options)
+            data = self.reader.read(self.sources, options)
         except limits.NoResults as error:
             return error
         except RecursionError:
@@ -44,12 +44,15 @@ class Job:
                 "Check that the file is unedited. If it is, please report its version.",
                 main,
             ) from error
+        finally:
+            for source in self.sources:
+                source.forget()
         if data.empty:
             return limits.NoResults("It holds no scores.", "Check that the run finished.", main)
         return data
 
 
-def run_all(jobs: Sequence[Job]) -> list[Data | limits.NoResults]:
+def run_all(jobs: Sequence[Job], options: ReadOptions) -> list[Data | limits.NoResults]:
     sizes = [sum(source.size for source in job.sources) for job in jobs]
     with progress.showing(sum(sizes)):
-        return parallel.each([job.run for job in jobs], sizes)
+        return parallel.each([partial(job.run, options) for job in jobs], sizes)

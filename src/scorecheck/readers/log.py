@@ -138,7 +138,9 @@ class Log:
             status = "unparsed"
         else:
             status = "truncated" if finish_reason in TRUNCATING else "ok"
-        question_hash = question_digest(question) if question else None
+        question_hash = None
+        if question and not (self.options.alone and content_hash):
+            question_hash = question_digest(question)
         answer, gold = (answer and answer.strip()) or None, (gold and gold.strip()) or None
         if not self.options.whole:
             wanted = self.excerpts > 0

@@ -18,6 +18,7 @@ class ReadOptions:
     date_order: Literal["dmy", "mdy"] | None = None
     partial: bool = False  # use the complete rows of a file that was cut off
     whole: bool = False  # keep full texts and every extra column, not just what analyses need
+    alone: bool = False  # the only run read, so its questions will not be matched with others
     exact: bool = False  # the table is canonical already, so nothing is to be guessed
     keep: frozenset[str] = frozenset()  # extra columns that the caller is going to ask for
 

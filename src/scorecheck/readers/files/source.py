@@ -58,6 +58,11 @@ class Source:
     def __str__(self) -> str:
         return self.label
 
+    def forget(self) -> None:
+        """Let go of the first bytes; a folder may hold many thousands of files."""
+        for name in ("head", "start"):
+            self.__dict__.pop(name, None)
+
     def sibling(self, path: Path) -> "Source":
         """Another file of the same run."""
         other = Source(path, partial=self.partial)

@@ -6,7 +6,7 @@ row type is made to fit the file.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypedDict
 
 import msgspec
 
@@ -14,7 +14,12 @@ from scorecheck.readers.files import jsonl
 from scorecheck.readers.files.document import Document
 from scorecheck.readers.files.source import Source
 from scorecheck.readers.harnesses.lm_eval.results import NEVER_AVERAGED
+from scorecheck.readers.options import ReadOptions
 
+QUESTION_FIELDS = (
+    "question", "Question", "problem", "query", "input", "prompt", "sentence", "goal", "ctx",
+    "instruction", "text",
+)  # fmt: skip
 TRUTH = {"True": 1.0, "False": 0.0}  # 0.3 writes its scores as text
 _NOT_SCORES = {"prompt_hash", "target_hash", "truth"}
 
@@ -39,21 +44,21 @@ class Sample(msgspec.Struct, gc=False):
 Batch = tuple[Iterable[int], Sequence[Sample], Sequence[tuple[str, str]]]
 
 
-def batches(source: Source, metrics: Sequence[str]) -> Iterator[Batch]:
+def batches(source: Source, metrics: Sequence[str], options: ReadOptions) -> Iterator[Batch]:
     if source.start.startswith("["):  # 0.3, and early 0.4
         with Document(source) as document:
-            row_type, fields = _row_type([], {})
+            row_type, fields = _row_type([], {}, options)
             for row, record in enumerate(document.elements(), 1):
                 if (names := _metrics_of(record, metrics)) != [name for name, _ in fields]:
-                    row_type, fields = _row_type(names, {})
+                    row_type, fields = _row_type(names, {}, options)
                 yield [row], [_from_array(record, row_type)], fields
         return
     names, done = list(metrics), 0
     while first := next((r for line, r in jsonl.records(source) if line > done), None):
         names = list(dict.fromkeys([*names, *_metrics_of(first, names)]))
-        row_type, fields = _row_type(names, first)
+        row_type, fields = _row_type(names, first, options)
         known = {*names, *NEVER_AVERAGED, *Sample.__struct_fields__}
-        for lines, rows in jsonl.batches(source, msgspec.json.Decoder(row_type)):
+        for lines, rows in jsonl.batches(source, msgspec.json.Decoder(row_type, strict=False)):
             start = sum(line <= done for line in lines) if lines and lines[0] <= done else 0
             end = next(
                 (i for i in range(start, len(rows)) if not known.issuperset(rows[i].metrics or ())),
@@ -68,26 +73,30 @@ def batches(source: Source, metrics: Sequence[str]) -> Iterator[Batch]:
 
 
 def _row_type(
-    names: Sequence[str], first: dict[str, Any]
+    names: Sequence[str], first: dict[str, Any], options: ReadOptions
 ) -> tuple[type[Sample], list[tuple[str, str]]]:
     """``first`` is a row that shows what the file's rows have no need of."""
     names = [name for name in names if name not in {*NEVER_AVERAGED, *Sample.__struct_fields__}]
     fields = [(name, f"value_{index}") for index, name in enumerate(names)]
-    renamed = {field: name for name, field in fields}
-    if first:
-        choosing = is_likelihood((first.get("filtered_resps") or [None])[0])
+    own: list[Any] = [(field, Any, msgspec.UNSET) for _, field in fields]
+    unread = []
+    if is_likelihood((first.get("filtered_resps") or [None])[0]):
+        # They are logged as text, which msgspec reads five times faster than float() does.
+        own.append(("filtered_resps", list[tuple[float | None, Any]] | None, None))
+        unread.append("resps")
+        # Choices' texts matter for length-normalising, and for a target that is such a text.
         requests = first.get("arguments")
         labels = [r.get("arg_1") for r in requests.values()] if isinstance(requests, dict) else []
-        # Choices' texts matter for length-normalising, and for a target that is such a text.
         lettered = all(isinstance(label, str) and label.strip().isalpha() for label in labels)
-        if not choosing or (
-            lettered and str(first.get("target")).isdigit() and "acc_norm" not in names
-        ):
-            renamed["arguments"] = "(not read)"
-        if choosing:
-            renamed["resps"] = "(not read either)"
-    own: list[Any] = [(field, Any, msgspec.UNSET) for _, field in fields]
-    own += [(field, Any, None) for field in ("arguments", "resps") if field in renamed]
+        if lettered and str(first.get("target")).isdigit() and "acc_norm" not in names:
+            unread.append("arguments")
+    elif first:
+        unread.append("arguments")
+    if first.get("doc_hash") and not options.whole:
+        wanted = dict.fromkeys([*QUESTION_FIELDS, "subject", *options.keep], Any)
+        own.append(("doc", TypedDict("Doc", wanted, total=False) | None, None))  # type: ignore[operator]
+    own += [(field, Any, None) for field in unread]
+    renamed = {field: name for name, field in fields} | {f: f"({f} is not read)" for f in unread}
     row_type: Any = msgspec.defstruct("Row", own, bases=(Sample,), rename=renamed)
     return row_type, fields
 
@@ -95,7 +104,9 @@ def _row_type(
 def is_likelihood(reply: object) -> bool:
     """A log-likelihood and whether it was the greedy choice, as opposed to generated text."""
     return (
-        isinstance(reply, list) and len(reply) == 2 and reply[1] in ("False", "True", False, True)
+        isinstance(reply, (tuple, list))
+        and len(reply) == 2
+        and reply[1] in ("False", "True", False, True)
     )
 
 

@@ -11,17 +11,19 @@ import polars as pl
 from scorecheck.errors import InputError
 from scorecheck.readers import parallel
 from scorecheck.readers.files.source import Source
-from scorecheck.readers.harnesses.lm_eval.rows import TRUTH, Sample, batches, is_likelihood
+from scorecheck.readers.harnesses.lm_eval.rows import (
+    QUESTION_FIELDS,
+    TRUTH,
+    Sample,
+    batches,
+    is_likelihood,
+)
 from scorecheck.readers.log import Log, digest, number
 from scorecheck.readers.options import ReadOptions
 from scorecheck.tables.data import Notice
 from scorecheck.tables.schema import LINE
 
 PIECE = 32 * 2**20  # bytes of a large file that one process reads at a time
-_QUESTION_FIELDS = (
-    "question", "Question", "problem", "query", "input", "prompt", "sentence", "goal", "ctx",
-    "instruction", "text",
-)  # fmt: skip
 _LETTERS = [chr(code) for code in range(ord("A"), ord("Z") + 1)]
 _INDEXES = {str(index): index for index in range(len(_LETTERS))}
 
@@ -50,7 +52,7 @@ class File:
             log.excerpts = 0
         filters, line, old = self.filters, 0, self.source.has("prompt_0")
         occurrences: Counter[int | str] = Counter()
-        for lines, samples, fields in batches(self.source, self.metrics):
+        for lines, samples, fields in batches(self.source, self.metrics, self.options):
             for line, sample in zip(lines, samples, strict=True):
                 variant = sample.filter
                 if variant is None and len(filters) > 1:
@@ -109,7 +111,7 @@ def _respond(
 ) -> None:
     doc, replies = sample.doc or {}, sample.filtered_resps
     question = None
-    for field in _QUESTION_FIELDS:
+    for field in QUESTION_FIELDS:
         if field in doc and isinstance(doc[field], str):
             question = doc[field]
             break
