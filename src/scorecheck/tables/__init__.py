@@ -1,5 +1,5 @@
 """The canonical tables, which readers produce and analyses consume."""
 
-from scorecheck.tables.data import Data, distinct, stack
+from scorecheck.tables.data import Data, distinct, stack, streamed
 
-__all__ = ["Data", "distinct", "stack"]
+__all__ = ["Data", "distinct", "stack", "streamed"]

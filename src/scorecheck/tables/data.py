@@ -75,9 +75,13 @@ def _runs_apart(parts: Sequence[Data]) -> Iterator[Data]:
 def distinct(frame: pl.DataFrame, *columns: str) -> pl.DataFrame:
     """The distinct rows of some columns, as text; one that is absent is null."""
     held = frame.select(name for name in columns if name in frame.columns)
-    # Streaming keeps a few rows in memory, where the plain way indexes all of them.
-    found = held.lazy().unique().collect(engine="streaming")
+    found = streamed(held.lazy().unique())
     return found.with_columns(optional(found, name) for name in columns).select(columns)
+
+
+def streamed(frame: pl.LazyFrame) -> pl.DataFrame:
+    """Evaluate a slice at a time, so that working copies of a large table stay small."""
+    return frame.collect(engine="streaming")
 
 
 def stack(frames: Sequence[pl.DataFrame], otherwise: pl.DataFrame | None = None) -> pl.DataFrame:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from scorecheck.stats import Ints
+from scorecheck.tables import streamed
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Items:
 
 def encode(column: pl.Series) -> tuple[Ints, pl.Series]:
     """Each value's place among the sorted distinct values, and those values. Null is -1."""
-    distinct = pl.LazyFrame([column]).unique().collect(engine="streaming").to_series()
+    distinct = streamed(pl.LazyFrame([column]).unique()).to_series()
     distinct = distinct.drop_nulls().cast(pl.String).sort()
     if distinct.is_empty():
         return np.full(len(column), -1, dtype=np.int32), distinct

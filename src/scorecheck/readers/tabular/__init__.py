@@ -19,7 +19,7 @@ from scorecheck.readers.reader import Reader
 from scorecheck.readers.tabular import delimited, records
 from scorecheck.readers.tabular.canonical import canonical
 from scorecheck.readers.tabular.sheet import Sheet, compact
-from scorecheck.tables import Data
+from scorecheck.tables import Data, streamed
 from scorecheck.tables.data import Notice
 
 WRAPPED = re.compile(r'(```|//|#).*\s*(\[\s*)?\{\s*"')  # JSON under a fence or a comment
@@ -67,7 +67,7 @@ def _parquet(source: Source) -> Sheet:
         try:
             like = compact(pl.read_parquet(file, n_rows=50_000))
             file.seek(0)
-            frame = pl.scan_parquet(file).cast(like.schema).collect(engine="streaming")
+            frame = streamed(pl.scan_parquet(file).cast(like.schema))
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise InputError(
                 f"The Parquet file is cut off or damaged ({str(error).splitlines()[0][:100]}).",

@@ -11,6 +11,7 @@ import polars as pl
 from scorecheck.errors import InputError
 from scorecheck.readers.files.limits import NoResults
 from scorecheck.readers.tabular import names
+from scorecheck.tables import streamed
 from scorecheck.tables.schema import LABEL, LINE, text
 
 
@@ -110,7 +111,7 @@ def tidy(sheet: Sheet) -> Sheet:
     cells = pl.sum_horizontal(used(name).cast(pl.UInt16) for name in columns)
     header = [text(name).str.strip_chars("\ufeff ").eq_missing(name) for name in columns[:20]]
     # One column finds the few rows that need a full look.
-    suspects = frame.filter(~used(columns[0]) | header[0])
+    suspects = streamed(frame.lazy().filter(~used(columns[0]) | header[0]))
     drop = suspects.filter((cells == 0) | pl.all_horizontal(header))[LINE].to_list()
 
     # Lone cells under the table are notes if they read like prose.

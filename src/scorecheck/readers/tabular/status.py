@@ -5,6 +5,7 @@ import polars as pl
 from scorecheck.readers.log import EXCERPT, question_digest, scrub
 from scorecheck.readers.tabular.sheet import Sheet
 from scorecheck.readers.tabular.values import MISSING
+from scorecheck.tables import streamed
 from scorecheck.tables.schema import LABEL, STATUSES, TRUNCATING, optional, text
 
 _WORDS = {status: status for status in STATUSES} | {
@@ -51,7 +52,7 @@ def derive(frame: pl.DataFrame, *, whole: bool) -> pl.DataFrame:
         }
         frame = frame.with_columns(pl.col("error").replace(errors))
     if {"output", "answer", "error", "finish_reason"} & set(frame.columns):
-        frame = frame.with_columns(_status(frame))
+        frame = frame.with_columns(streamed(frame.lazy().select(_status(frame))))
     if "output" in frame.columns:
         empty = pl.when(pl.col("status") == "empty").then(pl.lit(""))
         frame = frame.with_columns(pl.coalesce(pl.col("output").replace("", None), empty))
@@ -65,8 +66,11 @@ def _status(frame: pl.DataFrame) -> pl.Expr:
             return pl.lit(False)
         given = text(column).str.contains(r"\S").fill_null(False)
         scope = [key for key in ("model", "benchmark") if key in frame.columns]
-        saved = given.any().over(scope) | (pl.col("score").max().over(scope) == 0)
-        return ~given & saved & (pl.col("score") == 0)
+        saved = given.any() | (pl.col("score").max() == 0)
+        blank = ~given & (pl.col("score") == 0)
+        if streamed(frame.lazy().group_by(scope).agg(_saved=saved))["_saved"].all():
+            return blank
+        return blank & saved.over(scope)
 
     def label(status: str) -> pl.Expr:
         return pl.lit(status, LABEL)

@@ -7,6 +7,7 @@ import polars as pl
 from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.tabular import values
 from scorecheck.readers.tabular.sheet import Sheet
+from scorecheck.tables import streamed
 from scorecheck.tables.schema import LABEL, LINE, text
 from scorecheck.wording import listing
 
@@ -26,7 +27,9 @@ def drop_totals(sheet: Sheet, found: dict[str, str]) -> None:
     for name in dict.fromkeys([*keys, *sheet.columns[:1]]):
         if frame[name].dtype not in (pl.String, LABEL):
             continue
-        rows = frame.filter(text(name).str.contains(_TOTAL)).with_columns(text(name))
+        rows = streamed(
+            frame.lazy().filter(text(name).str.contains(_TOTAL)).with_columns(text(name))
+        )
         if rows.is_empty():
             continue
         blank = [values.labels(rows[key]).is_null() for key in keys if key != name]
