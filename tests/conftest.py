@@ -44,3 +44,29 @@ def cli(capsys):
         return Outcome(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "store"
+
+
+@pytest.fixture(autouse=True)
+def no_keys(monkeypatch):
+    """No test may find a real key, and so reach a real provider."""
+    for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def pretrained():
+    """Gives a small real model's folder, downloading it by name if need be."""
+    from huggingface_hub import snapshot_download
+
+    def folder(name):
+        try:
+            return snapshot_download(name, allow_patterns=["*.json", "*.txt", "model.safetensors"])
+        except Exception as error:
+            return need(False, f"{name} cannot be downloaded ({type(error).__name__})")
+
+    return folder

@@ -1,6 +1,8 @@
 """Looking things up in results, and making small inputs."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import polars as pl
 import pytest
@@ -66,3 +68,21 @@ def write(path, content):
 
 def write_lines(path, records):
     return write(path, "".join(json.dumps(record) + "\n" for record in records))
+
+
+def section(result, analysis):
+    (found,) = (each for each in result.sections if each.analysis == analysis)
+    return found
+
+
+def stored(store, query, *values):
+    """Rows straight from a store's file, as a stranger would get them."""
+    with closing(sqlite3.connect(store / "store.sqlite")) as connection, connection:
+        return connection.execute(query, values).fetchall()
+
+
+def requests_in(store):
+    return [json.loads(text) for (text,) in stored(store, "SELECT request FROM replies")]
+
+
+ONCE = {"template": "question", "rule": "lenient", "repeats": 1}  # one request for each item

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from scorecheck.errors import InputError, ScorecheckError, UsageError
 
 if TYPE_CHECKING:
-    from scorecheck.api import audit, compare, convert, load, power, rank, scores
+    from scorecheck.api.running import plan, replay, run, verify
+    from scorecheck.api.scores import audit, compare, convert, load, power, rank, scores, stability
     from scorecheck.result import Caveat, Result, Table
 
 __version__ = "0.1.0"
@@ -25,9 +26,14 @@ __all__ = [
     "compare",
     "convert",
     "load",
+    "plan",
     "power",
     "rank",
+    "replay",
+    "run",
     "scores",
+    "stability",
+    "verify",
 ]
 
 if not TYPE_CHECKING:
@@ -35,7 +41,8 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'scorecheck' has no attribute {name!r}")
-        home = "result" if name[0].isupper() else "api"
+        runs = name in ("plan", "replay", "run", "verify")
+        home = "result" if name[0].isupper() else "api.running" if runs else "api.scores"
         return getattr(import_module(f"scorecheck.{home}"), name)
 
     def __dir__() -> list[str]:

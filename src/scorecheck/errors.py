@@ -25,6 +25,11 @@ class UsageError(ScorecheckError):
     """An option is wrong, or names something that the input does not hold."""
 
 
+def missing_extra(what: str, extra: str) -> UsageError:
+    hint = f'In a clone of scorecheck, run: pip install ".[{extra}]"'
+    return UsageError(f"{what} needs the extra named {extra}.", hint)
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A hint naming the known value nearest to a misspelt one, or listing what there is."""
     from difflib import get_close_matches

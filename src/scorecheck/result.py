@@ -20,7 +20,7 @@ SEVERITIES = ("blocker", "warning", "note")
 Format = Literal["text", "json", "markdown", "html"]
 Meaning = Literal[
     "model", "label", "text", "score", "difference", "error", "count", "number", "probability",
-    "rank", "verdict", "unit", "flag", "parent",
+    "rank", "verdict", "unit", "flag", "parent", "choice",
 ]  # fmt: skip
 
 
@@ -91,7 +91,7 @@ class Caveat:
 class Chart:
     """A declaration over one of the result's tables: ``fields`` maps roles to its columns."""
 
-    kind: Literal["interval", "heatmap"]
+    kind: Literal["interval", "heatmap", "curve"]
     table: str
     title: str
     fields: Mapping[str, str]
@@ -104,6 +104,10 @@ class Gate:
     rule: str
     passed: bool
     reason: str
+
+    @property
+    def asked_by(self) -> str:
+        return self.rule if self.rule == "verify" else f"--require {self.rule}"
 
 
 @dataclass(frozen=True, repr=False)

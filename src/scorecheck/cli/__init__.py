@@ -10,18 +10,20 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from scorecheck import __version__
-from scorecheck.cli import scores
+from scorecheck.cli import running, scores
 from scorecheck.cli.command import Command
 from scorecheck.errors import ScorecheckError, UsageError, suggest
 from scorecheck.wording import plain
 
-COMMANDS: dict[str, Command] = {command.name: command for command in scores.COMMANDS}
+COMMANDS: dict[str, Command] = {
+    command.name: command for command in (*scores.COMMANDS, *running.COMMANDS)
+}
 
 _HELP = """\
 usage: scorecheck COMMAND INPUT... [options]
 
 Can this LLM benchmark score be believed? Inputs are harness logs, tables of
-results, or folders of them.
+results, run stores, or folders of them.
 
 {commands}
 
@@ -34,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
         if name in ("-h", "--help", "help"):
-            listed = "\n".join(f"  {c.name:9}{c.question}" for c in COMMANDS.values())
+            listed = "\n".join(f"  {c.name:11}{c.question}" for c in COMMANDS.values())
             print(_HELP.format(commands=listed))
             return 0
         if name == "--version":

@@ -11,6 +11,9 @@ import scorecheck
 from scorecheck.errors import UsageError, suggest
 from scorecheck.wording import plain
 
+_MAPPINGS = ("column", "claimed", "failure", "request_field")
+_FILES = ("items", "examples", "paraphrases", "schema", "plan", "store")  # inputs given as options
+
 
 class Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -29,7 +32,7 @@ def share(text: str) -> float:
         raise ArgumentTypeError(f"{text!r} is not a number such as 0.02 or 2%") from None
 
 
-def _pair(text: str) -> tuple[str, str]:
+def pair(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not (name and equals):
         raise ArgumentTypeError(f"{text!r} is not of the form NAME=VALUE")
@@ -43,11 +46,9 @@ def _scale(text: str) -> float | str:
 def reading_options(parser: Parser) -> None:
     add = parser.add_argument_group("reading").add_argument
     many: dict[str, Any] = {"action": "append"}
-    add(
-        "--where", metavar="COLUMN=VALUE", type=_pair, help="keep matching rows; repeatable", **many
-    )
+    add("--where", metavar="COLUMN=VALUE", type=pair, help="keep matching rows; repeatable", **many)
     add("--metric", metavar="NAME", help="keep this metric or scorer; repeatable", **many)
-    add("--column", metavar="OURS=THEIRS", type=_pair, help="such as score=is_correct", **many)
+    add("--column", metavar="OURS=THEIRS", type=pair, help="such as score=is_correct", **many)
     add("--wide", choices=["model", "item", "benchmark", "metric"], metavar="KIND",
         help="each score column is one model, item, benchmark or metric")  # fmt: skip
     add("--scale", metavar="N", type=_scale, help="a table's full marks, such as 100; or 'each'")
@@ -83,17 +84,19 @@ class Command(NamedTuple):
     options: Callable[[Parser], None]
     example: str
     writes_data: bool = False  # --output names the data to write, not the report
+    takes: str = "INPUT..."  # or one thing, in brackets if it is optional
 
     def parser(self) -> Parser:
         parser = Parser(
             prog=f"scorecheck {self.name}",
-            usage="%(prog)s INPUT... [options]",
+            usage=f"%(prog)s {self.takes} [options]",
             description=self.question,
             epilog=f"example: scorecheck {self.name} {self.example}",
             argument_default=SUPPRESS,  # the defaults are those of the Python functions
             allow_abbrev=False,
         )
         about = "a log, a table or a folder; - is standard input"
+        about = about if self.takes == "INPUT..." else SUPPRESS
         parser.add_argument("inputs", nargs="*", metavar="INPUT", default=[], help=about)
         self.options(parser)
         return parser
@@ -103,10 +106,12 @@ class Command(NamedTuple):
         inputs = given.pop("inputs", [])
         if given.pop("demo", False):
             inputs = [Path(scorecheck.__file__).parent / "demo", *inputs]
-        where: dict[str, list[str]] = {}
+        if self.takes != "INPUT..." and len(inputs) not in (1, self.takes.isalpha()):
+            cause = f"{self.name} takes one {self.takes.strip('[]').lower()}, not {len(inputs)}."
+            raise UsageError(cause, f"Try: scorecheck {self.name} {self.example}")
         for column, value in given.pop("where", ()):
-            where.setdefault(column, []).append(value)
-        given |= {"where": where, "column": dict(given.get("column", ()))}
+            given.setdefault("where", {}).setdefault(column, []).append(value)
+        given |= {name: dict(given[name]) for name in _MAPPINGS if name in given}
         format, details = given.pop("format", None), given.pop("details", False)
         output = None if self.writes_data else given.pop("output", None)
         if output is not None:
@@ -114,7 +119,7 @@ class Command(NamedTuple):
             from scorecheck.render import format_of
 
             format = format_of(output, format)
-            protect_inputs([Path(output)], inputs)
+            protect_inputs([Path(output)], [*inputs, *(given[n] for n in _FILES if n in given)])
 
         result = getattr(scorecheck, self.name)(*inputs, **given)
         if output is not None:

@@ -5,6 +5,7 @@ from scorecheck.cli.command import (
     Parser,
     analysis_options,
     output_options,
+    pair,
     reading_options,
     share,
 )
@@ -37,7 +38,21 @@ def _compare(parser: Parser) -> None:
     parser.add_argument(
         "--resamples", metavar="N", type=int, help="correct for many pairs by the bootstrap"
     )
+    parser.add_argument(
+        "--sequential", action="store_true", help="stay valid if you add items and look again"
+    )
     analysis_options(parser)
+
+
+def _stability(parser: Parser) -> None:
+    parser.add_argument(
+        "--claimed",
+        metavar="BENCHMARK=SCORE",
+        type=pair,
+        action="append",
+        help="check a published figure; repeatable",
+    )
+    _audit(parser)
 
 
 def _power(parser: Parser) -> None:
@@ -66,6 +81,12 @@ COMMANDS = (
     Command("compare", "Is the candidate better?", _compare, "base/ tuned/ --require better"),
     Command("rank", "Which ranks could each model hold?", analysis_options, "results.csv"),
     Command("power", "How many items do I need, and what gap can I see now?", _power, "--gap 0.03"),
+    Command(
+        "stability",
+        "Does the verdict survive other prompts, rules and repeats?",
+        _stability,
+        "runs/first",
+    ),
     Command(
         "convert",
         "What is in these files? Save them as plain tables.",

@@ -1,21 +1,18 @@
 """Files, folders and frames in; canonical tables out."""
 
 import os
-import shutil
-import sys
-import tempfile
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import polars as pl
 
 from scorecheck.errors import InputError, UsageError, suggest
 from scorecheck.readers.detect import DATA_SUFFIXES, reader_for
 from scorecheck.readers.files.limits import NoResults
-from scorecheck.readers.files.source import Source
+from scorecheck.readers.files.source import Source, spool
 from scorecheck.readers.folders import listed, protect_inputs, skipped_notices, walk
 from scorecheck.readers.jobs import Job, run_all
 from scorecheck.readers.options import ReadOptions
@@ -74,28 +71,16 @@ def _open(given: Any, options: ReadOptions, position: int, scratch: ExitStack) -
         hint = "Pass a path, or a polars or pandas frame."
         raise UsageError(f"A {type(given).__name__} cannot be read.", hint)
 
-    path = file = Path(given)
-    if given == "-":
-        path, file = Path("stdin"), _spool(sys.stdin.buffer, scratch)
-    elif path.is_dir() and given != "":
+    path = Path("stdin" if given == "-" else given)
+    if given not in ("-", "") and path.is_dir():
         sources = [Source(each, partial=options.partial) for each in walk(path)]
         return _sort(sources, str(path), path)
-    elif not path.exists() or given == "":
+    if given == "" or not (given == "-" or path.exists()):
         hint = suggest(path.name, (p.name for p in path.parent.glob("*")))
         hint = hint if hint.startswith("Did") else "Check the path."
         raise InputError("No such file or folder.", hint, given or "''")
-    elif not path.is_file():
-        with path.open("rb") as pipe:
-            file = _spool(pipe, scratch)
-    return _sort([Source(file, label=str(path), partial=options.partial)], str(path), None)
-
-
-def _spool(stream: IO[bytes], scratch: ExitStack) -> Path:
-    """A pipe can be read only once, so it is copied to a file."""
-    path = Path(scratch.enter_context(tempfile.TemporaryDirectory()), "stdin")
-    with path.open("wb") as file:
-        shutil.copyfileobj(stream, file)
-    return path
+    source = Source(spool(given, scratch), label=str(path), partial=options.partial)
+    return _sort([source], str(path), None)
 
 
 def _sort(sources: Sequence[Source], name: str, folder: Path | None) -> _Files:

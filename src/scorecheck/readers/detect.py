@@ -22,8 +22,8 @@ def _readers() -> Iterator[Reader]:
     yield from (*plugins.readers(), converted.READER, tabular.READER)
 
 
-def reader_for(source: Source) -> Reader:
-    problem = InputError if source.suffix in DATA_SUFFIXES else NoResults
+def refuse_non_data(source: Source, problem: type[InputError]) -> None:
+    """What a failed run or download leaves in place of a file."""
     if not source.start and source.ended_early:
         source.cut_off(0)
     if not source.start:
@@ -42,6 +42,11 @@ def reader_for(source: Source) -> Reader:
             "A download may have saved an error or login page: fetch the raw file again.",
             source,
         )
+
+
+def reader_for(source: Source) -> Reader:
+    problem = InputError if source.suffix in DATA_SUFFIXES else NoResults
+    refuse_non_data(source, problem)
     if re.match(r'\{\s*"schema":\s*\d+,\s*"analysis"', source.start):
         raise NoResults("This is a saved result, not data.", "Pass what it was made from.", source)
     for reader in _readers():

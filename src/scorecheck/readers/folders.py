@@ -12,6 +12,7 @@ from scorecheck.readers.files.source import Source
 from scorecheck.tables.data import Notice
 
 Skipped = Sequence[tuple[Source, NoResults]]
+_HIDDEN = (".", "~$", "store.sqlite-")  # the last are SQLite's own working files
 
 
 def walk(folder: Path, seen: set[Path] | None = None) -> Iterator[Path]:
@@ -21,7 +22,7 @@ def walk(folder: Path, seen: set[Path] | None = None) -> Iterator[Path]:
         return
     seen.add(folder.resolve())
     for path in sorted(folder.iterdir()):
-        if path.name.startswith((".", "~$")) or path.name in ("__MACOSX", "__pycache__"):
+        if path.name.startswith(_HIDDEN) or path.name in ("__MACOSX", "__pycache__"):
             continue
         if path.is_dir():
             yield from walk(path, seen)

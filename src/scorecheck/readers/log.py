@@ -10,6 +10,7 @@ import polars as pl
 
 from scorecheck.readers.files.source import Source
 from scorecheck.readers.options import ReadOptions
+from scorecheck.redaction import scrub
 from scorecheck.tables import Data, stack
 from scorecheck.tables.schema import (
     FILE,
@@ -30,18 +31,6 @@ _COLUMNS = (
 _TYPES = {**RESPONSES, LINE: pl.UInt32()}
 _BATCH = 10_000
 EXCERPT = 120  # characters of a text that an analysis needs, to show it as an example
-_SECRET = re.compile(
-    r"\b(?:sk|pk|rk|hf|gsk|xai|r8|pplx)[-_][\w*.-]{8,}|\bAIza[\w-]{20,}|\bAKIA[A-Z0-9]{16}"
-    r"|(?<=bearer )\S+|(?<=://)[^/\s@]+(?=@)"
-    r"|(?:api[-_ ]?key|\bkey|token|secret|password|authorization)[\"']?\s*[=:]\s*"
-    r"[\"']?(?:bearer |basic )?[^\s\"'&,]{6,}",
-    re.IGNORECASE,
-)
-
-
-def scrub(message: str) -> str:
-    """An error message without anything that looks like a key."""
-    return _SECRET.sub("[redacted]", message)
 
 
 def digest(content: object) -> str:

@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import vl_convert
 
 from scorecheck import wording
+from scorecheck.render.curve import curves
 from scorecheck.render.view import Row, main_rows, short_names
 from scorecheck.result import Chart, Table
 
@@ -36,8 +38,8 @@ class Figure:
 
 
 def draw(chart: Chart, table: Table) -> Iterator[Figure]:
-    specs = _intervals(chart, table) if chart.kind == "interval" else _maps(chart, table)
-    for caption, spec in specs:
+    kinds = {"interval": _intervals, "heatmap": _maps, "curve": partial(curves, colours=_COLOURS)}
+    for caption, spec in kinds[chart.kind](chart, table):  # type: ignore[operator]
         svg = vl_convert.vegalite_to_svg({**spec, "config": _CONFIG}, allowed_base_urls=[])
         yield Figure(caption, svg)
 

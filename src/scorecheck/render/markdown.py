@@ -26,7 +26,7 @@ def render(result: Result, *, details: bool) -> str:
     blocks = [f"**{escape(result.headline).strip()}**"]
     if gate := result.gate:
         outcome = "PASS" if gate.passed else "FAIL"
-        blocks.append(f"**{outcome}** (`--require {gate.rule}`): {escape(gate.reason)}")
+        blocks.append(f"**{outcome}** (`{gate.asked_by}`): {escape(gate.reason)}")
     found = lead(result)
     if found:
         blocks += _table(view(*found, brief=True, most=None if details else ROWS))

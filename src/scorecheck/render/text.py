@@ -22,9 +22,7 @@ def render(result: Result, *, details: bool) -> str:
     findings = [line for finding in result.findings for line in _wrap(finding)]
     closing = [line for step in result.next for line in _wrap(f"Next: {step}")]
     if gate := result.gate:
-        closing += _wrap(
-            f"{'PASS' if gate.passed else 'FAIL'} (--require {gate.rule}): {gate.reason}"
-        )
+        closing += _wrap(f"{'PASS' if gate.passed else 'FAIL'} ({gate.asked_by}): {gate.reason}")
     room = HEIGHT - sum(len(block) + 1 for block in (*blocks, findings, closing) if block)
     caveats = _every_caveat(result) if details else _caveats(result, room)
     blocks += [findings, caveats, closing]

@@ -20,7 +20,7 @@ _HEADERS = {
     "n_up": "items up",
     "n_down": "items down",
 }
-_WORDS = ("model", "label", "text", "verdict", "flag", "parent")
+_WORDS = ("model", "label", "text", "verdict", "flag", "parent", "choice")
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def view(result: Result, table: Table, *, brief: bool, most: int | None) -> View
         if brief and has_brief and not column.brief:
             continue
         is_key = column.meaning in ("model", "label", "parent") or (
-            column.name in ("n", "clusters", "repeats") and column.brief
+            column.name in ("n", "clusters", "repeats", "variants") and column.brief
         )
         if is_key and len(values) == 1 and has_brief:
             shared.append(_fact(column, values.pop(), short))
@@ -91,7 +91,7 @@ def view(result: Result, table: Table, *, brief: bool, most: int | None) -> View
 def _fact(column: Column, value: Any, short: Mapping[str, str]) -> str:
     if column.meaning == "count":
         noun = "item" if column.name == "n" else column.name.removesuffix("s")
-        return "" if (noun, value) == ("repeat", 1) else wording.count(value, noun)
+        return "" if noun in ("repeat", "variant") and value == 1 else wording.count(value, noun)
     if (column.name, value) in (("variant", "none"), ("metric", "score")):
         return ""
     if column.name in ("benchmark", "metric", "variant", "model"):

@@ -48,7 +48,9 @@ SCORES: Schema = {
     "benchmark": LABEL,
     "metric": LABEL,
     "variant": LABEL,
+    "template": LABEL,
     "run": LABEL,
+    "repeat": LABEL,
     "version": LABEL,
     "date": pl.Date(),
     "score": NUMBER,
@@ -56,7 +58,17 @@ SCORES: Schema = {
     "n": NUMBER,
     "higher_is_better": pl.Boolean(),
 }
-SCORE_KEY = ("model", "benchmark", "metric", "variant", "run", "version", "date")
+SCORE_KEY = (
+    "model",
+    "benchmark",
+    "metric",
+    "variant",
+    "template",
+    "run",
+    "repeat",
+    "version",
+    "date",
+)
 
 # One row for each task that a harness averaged into a group, at any depth.
 GROUPS: Schema = {

@@ -26,6 +26,12 @@ METHOD = (
     "content. 0/1 scores get McNemar's exact test and the interval that matches it; others get a "
     "paired t-test with a small-sample guard; summaries get an unpaired test. {correction}"
 )
+SEQUENTIAL = (
+    "Each estimate is candidate minus baseline, on the items that both answered. Intervals and "
+    "p-values come from a betting confidence sequence, and stay valid however often "
+    "they are looked "
+    "at, if items are added in random order. Any clusters count equally. {correction}"
+)
 COLUMNS = (
     Column("baseline", "model", brief=True),
     Column("candidate", "model", brief=True),
@@ -53,6 +59,7 @@ class Question:
     margin: float | None = None
     require: str | None = None
     resamples: int | None = None
+    sequential: bool = False
 
     def __post_init__(self) -> None:
         if self.margin is not None and not 0 < self.margin < np.inf:
@@ -61,6 +68,8 @@ class Question:
             )
         if self.resamples is not None and not 0 < self.resamples <= 1_000_000:
             raise UsageError("Resamples must number 1 to 1,000,000.", "Try --resamples 9999.")
+        if self.resamples and self.sequential:
+            raise UsageError("A bootstrap is valid for one look only.", "Leave out --resamples.")
         gate.check_rule(self.require, self.margin)
 
 
@@ -106,6 +115,13 @@ def _two_sides(inputs: Sequence[Data]) -> bool:
     return not (apart and len(models[0] & models[1]) > 1)
 
 
+def rule_for(study: Study, question: Question) -> Rule:
+    """A run that stopped when it saw a verdict has been looked at many times, asked or not."""
+    stopped = any(run.settings.get("sequential") for c in study.top for run in c.runs.values())
+    alpha, seed = study.options.alpha, study.options.seed
+    return Rule(alpha, 1, question.margin, question.resamples, seed, question.sequential or stopped)
+
+
 def measure(study: Study, pairs: Pairs, question: Question) -> tuple[Study, list[Gaps]]:
     """The gaps, and the study that they rest on. Raises if there is nothing to compare."""
     if len(study.models) < 2:
@@ -122,9 +138,7 @@ def measure(study: Study, pairs: Pairs, question: Question) -> tuple[Study, list
             f"For {margin:g} points, use --margin {margin / 100:g}. For a metric on another scale, "
             "select it with --metric.",
         )
-    options = study.options
-    rule = Rule(options.alpha, 1, question.margin, question.resamples, options.seed)
-    gaps = all_gaps(study.top, pairs, rule)
+    gaps = all_gaps(study.top, pairs, rule_for(study, question))
     if not gaps:
         ran = {
             study.short[model]: wording.listing(
@@ -168,7 +182,8 @@ def compare(study: Study, gaps: Sequence[Gaps], question: Question) -> Result:
         caveats,
     )
     tables, findings = movement.describe(study, gaps)
-    family = gaps[0].rule.family
+    family, sequential = gaps[0].rule.family, gaps[0].rule.sequential
+    findings = [*["The intervals allow for repeated looks."] * sequential, *findings]
     how = (
         f"max-t over {question.resamples:,} bootstrap resamples"
         if question.resamples
@@ -190,10 +205,12 @@ def compare(study: Study, gaps: Sequence[Gaps], question: Question) -> Result:
         findings=tuple(findings),
         next=steps,
         gate=gate.judge(study, gaps, question.require, caveats),
-        method=METHOD.format(
-            correction=correction if family > 1 or question.resamples else ""
-        ).strip(),
-        settings=study.options.settings(**vars(question), comparisons=family),
+        method=(SEQUENTIAL if sequential else METHOD)
+        .format(correction=correction if family > 1 or question.resamples else "")
+        .strip(),
+        settings=study.options.settings(
+            **vars(question) | {"sequential": sequential}, comparisons=family
+        ),
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from scorecheck import wording
 from scorecheck.analyses.artefacts import Stakes, check
 from scorecheck.analyses.scores import common
+from scorecheck.analyses.scores.failures import failures
 from scorecheck.analyses.study import Cell, Study
 from scorecheck.result import Chart, Column, Result, Table
 
@@ -42,13 +43,15 @@ def scores(study: Study) -> Result:
     headline, steps = common.conclude(what, _headline(study), advice, caveats)
     averages = {"items": "its items", "tasks": "its tasks, each counting equally"}
     groups = {c.key.benchmark: _average(c) for c in study.top if c.tasks and c.itemised.any()}
+    named, about_named = failures(study)
+    means = [f"{g} is the mean over {averages[str(a)]}." for g, a in groups.items()]
     return Result(
         analysis="scores",
         headline=headline,
-        tables={"scores": Table.of("Scores", COLUMNS, rows), "checks": checks},
+        tables={"scores": Table.of("Scores", COLUMNS, rows), **named, "checks": checks},
         charts=(Chart("interval", "scores", "Scores and their intervals", {"label": "model"}),),
         caveats=caveats,
-        findings=tuple(f"{g} is the mean over {averages[str(a)]}." for g, a in groups.items())[:2],
+        findings=(*means[:2], *about_named),
         next=steps,
         method=METHOD,
         settings=study.options.settings(),

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from scorecheck.analyses.study.cell import Cell
 from scorecheck.errors import UsageError
 from scorecheck.stats import Bools, Floats, Ints
-from scorecheck.stats.paired import paired_gaps
+from scorecheck.stats.paired import is_fraction, paired_gaps
 from scorecheck.stats.power import Test, items_needed
 from scorecheck.stats.resample import bootstrap_gaps
 from scorecheck.stats.sample import Design, ratio
+from scorecheck.stats.sequential import as_one_look, sequential_gaps
 from scorecheck.stats.unpaired import unpaired_gaps
 
 UNDECIDED, BETTER, WORSE, EQUIVALENT = range(4)
@@ -44,6 +45,7 @@ class Rule:
     margin: float | None = None
     resamples: int | None = None
     seed: int = 0
+    sequential: bool = False  # valid under repeated looks
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,8 @@ class Gaps:
         elif self.cell.fraction:
             size = np.maximum(size, NEGLIGIBLE)
         size = np.where(size > 0, size, np.nan)
-        how = {"alpha": self.rule.alpha / self.rule.family, "power": 0.8}
+        alpha = self.rule.alpha / self.rule.family
+        how = {"alpha": as_one_look(alpha) if self.rule.sequential else alpha, "power": 0.8}
         needed = np.full(len(self), np.nan)
         open_ = (self.verdicts == UNDECIDED) & ~np.isnan(self.se) & (self.n > 0)
         guarded = ~np.isnan(self.reach)
@@ -158,12 +161,16 @@ def gaps_in(
 
     if paired.any():
         a, b, design = first[paired], second[paired], design or cell.design
-        if rule.resamples:
+        if rule.sequential:
+            record(paired, *_sequential(cell, a, b, design, rule))
+        elif rule.resamples:
             record(paired, *_bootstrap(cell, a, b, design, rule))
         else:
             tested = paired_gaps(cell.scores, a, b, design, alpha=rule.alpha, family=rule.family)
             record(paired, *tested)
     if not paired.all():
+        if rule.sequential:
+            raise UsageError("A sequential test needs per-item results.", "Log the samples.")
         a, b, scores = first[~paired], second[~paired], cell.summaries
         record(~paired, unpaired_gaps(scores, a, b, alpha=rule.alpha, family=rule.family))
         figures["estimate"][~paired] = scores.estimate[b] - scores.estimate[a]
@@ -171,6 +178,15 @@ def gaps_in(
         figures["variance"][~paired] = figures["se"][~paired] ** 2
         figures["n"][~paired] = np.minimum(scores.n[a], scores.n[b])
     return Gaps(cell, rule, first, second, paired, **figures)
+
+
+def _sequential(cell: Cell, a: Ints, b: Ints, design: Design, rule: Rule) -> tuple[object, object]:
+    if not is_fraction(cell.scores) or design.weights is not None or design.equal_strata:
+        raise UsageError(
+            "A sequential test needs scores from 0 to 1, and items that count equally.",
+            "Give full marks with --scale, select one task with --where, or fix the size first.",
+        )
+    return sequential_gaps(cell.scores, a, b, design, alpha=rule.alpha, family=rule.family)
 
 
 def _bootstrap(cell: Cell, a: Ints, b: Ints, design: Design, rule: Rule) -> tuple[object, object]:

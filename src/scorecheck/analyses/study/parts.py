@@ -1,8 +1,11 @@
 """Sorting the rows of each input into the cells that they belong to."""
 
 import json
+import math
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -28,6 +31,7 @@ class Parts:
     def __init__(self) -> None:
         self.frames: list[pl.DataFrame] = []
         self.summaries: dict[str, Mapping[str, Any]] = {}
+        self.repeats: dict[str, list[float]] = defaultdict(list)
         self.runs: dict[str, Run] = {}
         self.itemised: set[str] = set()
         self.directions: set[bool | None] = set()
@@ -45,6 +49,12 @@ class Parts:
             name: Reported.of(row["score"], row.get("se"), row.get("n"), top=top, assume=assume)
             for name, row in self.summaries.items()
         }
+        for name, scores in self.repeats.items():
+            if scores[1:]:  # the same items each time, so the mean is no surer than one run
+                mean = sum(scores) / len(scores)
+                reported[name] = replace(
+                    reported[name], score=mean, top=math.nan, repeats=tuple(scores)
+                )
         rows = stack(self.frames)
         cell = build_cell(
             key, rows, reported, self.runs, order, cluster=options.cluster, average=self.average
@@ -97,6 +107,8 @@ def gather(data: Data, names: Mapping[Entry, str], parts: dict[Key, Parts]) -> N
         for row in rows.drop_nulls("score").to_dicts():
             if found := lookup.get((row["model"], row["run"], key.benchmark)):
                 parts[key].summaries[found] = row
+                if row.get("repeat") is not None:
+                    parts[key].repeats[found].append(row["score"])
                 parts[key].runs.setdefault(found, run_of(row["run"], key.benchmark))
                 parts[key].directions.add(row.get("higher_is_better"))
 

@@ -17,6 +17,7 @@ class Reported:
     top: float
     rounding: float  # how far the printed score may lie from the true one
     claimed_se: float
+    repeats: tuple[float, ...] = ()  # the scores of whole runs, if it is their mean
 
     @classmethod
     def of(

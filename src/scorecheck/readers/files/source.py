@@ -2,10 +2,13 @@
 
 import codecs
 import io
+import os
+import shutil
 import sys
+import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -39,6 +42,19 @@ def open_zstd(file: IO[bytes]) -> io.BufferedIOBase:
 def is_damage(error: Exception) -> bool:
     """Whether a decompressor raised this. Naming ZstdError would mean importing it every time."""
     return isinstance(error, OSError | zlib.error) or type(error).__name__ == "ZstdError"
+
+
+def spool(given: str | os.PathLike[str], scratch: ExitStack) -> Path:
+    """A file's path. A pipe, or ``-``, can be read only once, so it is copied to a file."""
+    if given != "-" and Path(given).is_file():
+        return Path(given)
+    path = Path(scratch.enter_context(tempfile.TemporaryDirectory()), "stdin")
+    with (
+        nullcontext(sys.stdin.buffer) if given == "-" else Path(given).open("rb") as pipe,
+        path.open("wb") as file,
+    ):
+        shutil.copyfileobj(pipe, file)
+    return path
 
 
 class Source:

@@ -9,9 +9,10 @@ from typing import Any
 from scorecheck.errors import InputError
 from scorecheck.readers.files import jsonl
 from scorecheck.readers.files.source import Source
-from scorecheck.readers.log import Log, digest, number, scrub
+from scorecheck.readers.log import Log, digest, number
 from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.reader import Reader
+from scorecheck.redaction import scrub
 from scorecheck.tables import Data
 
 Json = Mapping[str, Any]

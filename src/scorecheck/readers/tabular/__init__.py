@@ -32,7 +32,7 @@ def _is_binary(start: str) -> bool:
     return len(re.findall(r"[\x00-\x08\x0e-\x19]", start)) > 1 + len(start) / 30
 
 
-def _kind(source: Source) -> str | None:
+def kind_of(source: Source) -> str | None:
     if source.head.startswith(b"PAR1"):
         return "Parquet"
     if source.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -49,7 +49,7 @@ def _kind(source: Source) -> str | None:
 
 
 def sheets(source: Source) -> Iterator[Sheet]:
-    match _kind(source):
+    match kind_of(source):
         case "Parquet":
             yield _parquet(source)
         case "Excel":
@@ -122,4 +122,4 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-READER = Reader("table", lambda source: _kind(source) is not None, _read)
+READER = Reader("table", lambda source: kind_of(source) is not None, _read)

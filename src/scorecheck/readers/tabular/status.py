@@ -2,9 +2,10 @@
 
 import polars as pl
 
-from scorecheck.readers.log import EXCERPT, question_digest, scrub
+from scorecheck.readers.log import EXCERPT, question_digest
 from scorecheck.readers.tabular.sheet import Sheet
 from scorecheck.readers.tabular.values import MISSING
+from scorecheck.redaction import scrub
 from scorecheck.tables import streamed
 from scorecheck.tables.schema import LABEL, STATUSES, TRUNCATING, optional, text
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from scorecheck.readers.log import digest, number, scrub
+from scorecheck.readers.log import digest, number
+from scorecheck.redaction import scrub
 
 Json = Mapping[str, Any]
 

@@ -1,0 +1,1 @@
+"""Does the verdict survive other defensible choices?"""

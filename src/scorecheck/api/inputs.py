@@ -1,0 +1,102 @@
+"""The options that the public functions share, and reading their inputs."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any, Literal, TypedDict
+
+from scorecheck.analyses.options import Options
+from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.readers import ReadOptions, read
+from scorecheck.result import Result
+from scorecheck.tables import Data
+from scorecheck.tables.keys import checked
+from scorecheck.tables.select import select
+
+Input = str | os.PathLike[str] | Data | Any  # or a polars or pandas frame, or a list of rows
+Require = Literal["better", "not-worse"]
+
+
+class Reading(TypedDict, total=False):
+    """Options of every function that reads. Each is also a flag; see docs/commands.md."""
+
+    column: Mapping[str, str]  # {"score": "is_correct"}: ours, then theirs
+    where: Mapping[str, object]  # {"subject": "law"}, or a list of values to keep
+    metric: str | Sequence[str]
+    partial: bool
+    wide: Literal["model", "item", "benchmark", "metric"]
+    scale: float | Literal["each"]
+    decimal: Literal[".", ","]
+    date_order: Literal["dmy", "mdy"]
+
+
+class Common(Reading, total=False):
+    """Options of every analysis."""
+
+    cluster: str
+    level: float
+    seed: int
+    lower_is_better: str | Sequence[str]
+    accept: str | Sequence[str]
+
+
+def known(given: Mapping[str, Any], allowed: type) -> None:
+    for name in given:
+        if name not in allowed.__annotations__:
+            raise TypeError(f"Unknown option {name!r}. {suggest(name, allowed.__annotations__)}")
+
+
+def several(value: object) -> tuple[str, ...]:
+    values = value if isinstance(value, list | tuple | set) else [] if value is None else [value]
+    return tuple(str(each) for each in values)
+
+
+def options_of(given: Mapping[str, Any]) -> Options:
+    known(given, Common)
+    return Options(
+        **{k: given[k] for k in ("cluster", "level", "seed") if given.get(k) is not None},
+        lower_is_better=several(given.get("lower_is_better")),
+        accept=several(given.get("accept")),
+    )
+
+
+def _where(given: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
+    where = {column: several(values) for column, values in (given.get("where") or {}).items()}
+    return where | ({"metric": several(given["metric"])} if given.get("metric") else {})
+
+
+def read_inputs(
+    inputs: Sequence[Input], given: Mapping[str, Any], *, whole: bool = False
+) -> list[Data]:
+    inputs = [each for value in inputs for each in spread(value)]
+    if not inputs:
+        raise UsageError("No input was given.", "Name a log, a table or a folder of them.")
+    where = _where(given)
+    how = ReadOptions(
+        **{f.name: given[f.name] for f in fields(ReadOptions) if given.get(f.name) is not None},
+        whole=whole,
+        keep=frozenset(
+            [*where, *several(given.get("cluster")), *(given.get("column") or {}).values()]
+        ),
+    )
+    selected = [checked(data) for data in select(read(inputs, how), where)]
+    if all(data.empty for data in selected):
+        raise InputError("No row meets every condition.", "Loosen --where or --metric.")
+    return selected
+
+
+def spread(value: Input) -> Sequence[Input]:
+    """A list of paths is several inputs; a list of dictionaries is one table."""
+    many = isinstance(value, list | tuple) and not any(isinstance(row, dict) for row in value)
+    return value if many else [value]  # type: ignore[return-value]
+
+
+def noting(result: Result, given: Mapping[str, Any]) -> Result:
+    """Record how the input was read, so that the result says what it rests on."""
+    reading = {k: v for k, v in given.items() if k in Reading.__annotations__ and v}
+    reading.pop("metric", None)
+    if where := _where(given):
+        reading["where"] = {column: list(values) for column, values in where.items()}
+    if "column" in reading:
+        reading["column"] = dict(reading["column"])
+    return replace(result, settings={**result.settings, **reading})

@@ -1,0 +1,324 @@
+"""The public functions that run models, and that check what was run."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any, Literal, TypedDict, Unpack
+
+from scorecheck import auditing, wording
+from scorecheck import store as stores
+from scorecheck.analyses.options import Options
+from scorecheck.analyses.scores.compare import Question
+from scorecheck.analyses.scores.rescored import rescored
+from scorecheck.analyses.stability.replication import replication
+from scorecheck.analyses.study import prepare
+from scorecheck.api.inputs import Require, known, read_inputs
+from scorecheck.api.plans import planned
+from scorecheck.errors import InputError, UsageError
+from scorecheck.output import writing
+from scorecheck.readers import ReadOptions
+from scorecheck.readers.harnesses.run_store import tables_of
+from scorecheck.result import Result
+from scorecheck.running import accounts, ledger, rescoring, runner, verifying
+from scorecheck.running.functions import Functions
+from scorecheck.running.models import backend_for
+from scorecheck.running.models.backend import Execution
+from scorecheck.running.planning import document
+from scorecheck.running.planning.draft import listed
+from scorecheck.running.planning.plan import Plan
+from scorecheck.running.scorers import check_items, scorer_for
+
+Place = str | os.PathLike[str]
+Model = str | Callable[..., Any]
+
+
+class Design(TypedDict, total=False):
+    """What goes into a plan. Each is also a flag; see docs/running.md."""
+
+    items: Any  # a path, "hf:NAME", a frame, or a list of dictionaries
+    model: Model | Sequence[Model] | Mapping[str, Model]
+    limit: int
+    shuffle: bool
+    column: Mapping[str, str]
+    where: Mapping[str, object]
+    gold_as: Literal["letter", "text", "from-0", "from-1"]
+    benchmark: str
+    base_url: str | Sequence[str]
+    key_env: str | Sequence[str]
+    price: Any  # (input, output) for a million tokens, or a list with one for each model
+    request_field: Mapping[str, Any]
+    chat: bool
+    dtype: Literal["float32", "float16", "bfloat16"]
+    scorer: str | Callable[..., Any]
+    pattern: str
+    schema: Any
+    failure: Mapping[str, str]
+    template: Any
+    preset: str | Sequence[str]
+    rule: str | Sequence[str]
+    orders: int
+    examples: Any
+    shots: int | Sequence[int]
+    draws: int
+    temperature: float | Sequence[float]
+    top_p: float
+    max_tokens: int
+    stop: str | Sequence[str]
+    repeats: int
+    pilot: int
+    paraphrases: Any
+    paraphraser: Model
+    paraphrase_count: int
+    budget: int
+    seed: int
+    metric: str
+    primary: str
+    baseline: str
+    candidate: str
+    level: float
+    margin: float
+    require: Require
+    until_decided: bool
+
+
+class Executing(TypedDict, total=False):
+    """How to run. None of these is part of a plan."""
+
+    concurrency: int
+    retries: int
+    timeout: float
+    max_requests: int
+    batch_tokens: int
+    device: str
+    scheduler: str
+    trust_remote_code: bool
+    trust_plan: bool
+
+
+class Running(Design, Executing, total=False):
+    pass
+
+
+def plan(
+    draft: Place | None = None, *, output: Place | None = None, **design: Unpack[Design]
+) -> Result:
+    """Fill in a plan's defaults, hash its items, and write it to ``output`` as frozen TOML.
+
+    ``draft`` is a plan written by hand, in place of the options. No model is contacted.
+    """
+    known(design, Design)
+    made = planned(draft, design, Functions(trusted=False), refreeze=True, beside=output)
+    if output is not None:
+        path = Path(output)
+        if path.suffix != ".toml":
+            raise UsageError("A plan is written as TOML.", "End the name with .toml.", path)
+        if path.is_file() and not _may_replace(path, made.document.hash):
+            cause = "A plan that is frozen, or another file, is already here."
+            raise UsageError(cause, "Choose another name.", path)
+        with writing([path]) as (file,):
+            file.write_text(made.document.text, encoding="utf-8")
+    return accounts.described_plan(made.document, os.fspath(output or ""), made.caveats)
+
+
+def _may_replace(path: Path, plan_hash: str) -> bool:
+    try:
+        old = document.read(path)
+    except InputError:
+        return False
+    return not old.frozen or old.hash == plan_hash
+
+
+def run(
+    plan: Place | None = None,
+    *,
+    store: Place | None = None,
+    dry_run: bool = False,
+    accept: str | Sequence[str] = (),
+    **options: Unpack[Running],
+) -> Result:
+    """Run a plan file, or ``items`` and ``model``, into ``store``, and return the audit.
+
+    Calling it again asks only for what the store lacks. ``dry_run`` counts requests and tokens.
+    """
+    known(options, Running)
+    execution, functions = (
+        _execution(options),
+        Functions(trusted=plan is None or bool(options.get("trust_plan"))),
+    )
+    if store is None and not dry_run:
+        raise UsageError("There is no --store.", "Name a folder to keep the replies in.")
+    design = {name: value for name, value in options.items() if name in Design.__annotations__}
+    made = planned(plan, design, functions)
+    settled = made.document.plan
+    if dry_run:
+        with ExitStack() as stack:
+            kept = None
+            if store is not None and stores.file_of(Path(store)).is_file():
+                kept = stack.enter_context(stores.reading(Path(store)))
+                if kept.count("replies"):
+                    ledger.check_fits(kept, settled, made.materials)
+            backends = [
+                stack.enter_context(
+                    closing(backend_for(spec, execution, functions.for_model(spec.name)))
+                )
+                for spec in settled.everyone
+            ]
+            return accounts.dry_run(settled, made.materials, backends, kept, made.caveats)
+    assert store is not None
+    runner.check_trust(settled, functions)
+    with stores.writing(Path(store)) as opened:
+        ledger.admit(opened, made.document, made.materials, frozen=made.frozen)
+        attempt = runner.execute(
+            opened, settled, made.document.hash, stores.ORIGINAL, execution, functions
+        )
+        requests, said = accounts.spent(opened, stores.ORIGINAL, attempt)
+        _need_scores(opened, stores.ORIGINAL, attempt)
+    result = _decide(Path(store), settled, tuple(listed(accept)))
+    return replace(
+        result,
+        tables={**result.tables, "requests": requests},
+        caveats=(*result.caveats, *made.caveats),
+        findings=(*result.findings, said),
+        settings={**result.settings, "plan": made.document.hash, "store": os.fspath(store)},
+    )
+
+
+def _execution(options: Mapping[str, Any]) -> Execution:
+    return Execution(
+        **{f.name: options[f.name] for f in fields(Execution) if options.get(f.name) is not None}
+    )
+
+
+def _need_scores(store: stores.Store, run: str, attempt: Mapping[str, Any]) -> None:
+    if store.sql("SELECT 1 FROM results WHERE run = ? AND score IS NOT NULL", (run,)).fetchone():
+        return
+    errors = Counter(row["error"] for row in store.rows("results", run=run))
+    for error, _ in errors.most_common(1):
+        cause = f"Every request failed, so there is no score. {error}"
+        raise InputError(cause, "Mend that, and run again.", store.path)
+    raise InputError(
+        f"There is no score yet: {attempt['reason']}.", "Run again to go on.", store.path
+    )
+
+
+def _decide(store: Path, plan: Plan, accept: tuple[str, ...]) -> Result:
+    """The audit of a run, led by the plan's own decision rule."""
+    decision = plan.decision
+    inputs = read_inputs([store], {"where": {"replay": stores.ORIGINAL}})
+    present = set(inputs[0].responses["model"].unique())
+    named = [decision.baseline, decision.candidate]
+    if not set(filter(None, named)) <= present:
+        named = [None, None]
+    elif len(present) > len(plan.models):  # an earlier command's models are not left out
+        named = [decision.baseline if decision.require else None, None]
+    question = Question(named[0], named[1], decision.margin, decision.require)
+    options = Options(level=decision.level, seed=plan.seed, accept=accept)
+    return auditing.audit(inputs, options, question, primary=decision.primary)
+
+
+def verify(store: Place, *, plan: Place | None = None, trust_plan: bool = False) -> Result:
+    """What is missing, unplanned or altered: table ``problems``. The ``gate`` passes with none.
+
+    ``plan`` is the plan as it was published, to use in place of the store's own copy.
+    """
+    published = None if plan is None else document.read(Path(plan))
+    if published and published.claimed is None:
+        raise UsageError(
+            "This plan was never frozen.", "Give the one from `scorecheck plan`.", plan
+        )
+    with stores.reading(Path(store)) as opened:
+        return verifying.verify(opened, published, Functions(trusted=trust_plan))
+
+
+def replay(
+    store: Place,
+    *,
+    live: bool = False,
+    scorer: str | Callable[..., Any] | None = None,
+    pattern: str | None = None,
+    model: Callable[..., Any] | Sequence[Callable[..., Any]] | None = None,
+    base_url: str | None = None,
+    **options: Unpack[Executing],
+) -> Result:
+    """Score the stored replies again, with no model; table ``replay``. The store is not changed.
+
+    ``scorer`` or ``pattern`` shows what another way of scoring would give. With ``live``, the plan
+    is run again, kept beside the first run and compared with it. ``model`` hands over the
+    functions that it ran, and ``base_url`` says where its server is now.
+    """
+    known(options, Executing)
+    execution, functions = _execution(options), Functions(trusted=bool(options.get("trust_plan")))
+    with stores.reading(Path(store)) as opened:
+        first = ledger.whole_plan(opened)
+        for function in listed(model):
+            functions.add(function)
+        settled = _rescoring(first, functions, scorer, pattern)
+        if not live:
+            return _offline(opened, settled, functions, same=settled == first)
+    if settled != first:
+        raise UsageError(
+            "A live replay keeps the plan's scorer.", "Leave out --scorer and --pattern."
+        )
+    if base_url:
+        served = ("openai", "anthropic")
+        models = [
+            m.model_dump() | ({"base_url": base_url} if m.provider in served else {})
+            for m in first.models
+        ]
+        settled = document.validated(first.model_dump() | {"models": models})
+    runner.check_trust(settled, functions, given=base_url)
+    with stores.writing(Path(store)) as opened:
+        name = ledger.next_replay(opened)
+        attempt = runner.execute(
+            opened, settled, ledger.plans_in(opened)[-1].hash, name, execution, functions
+        )
+        requests, said = accounts.spent(opened, name, attempt)
+        _need_scores(opened, name, attempt)
+        changes = ledger.changes(opened, name)
+    study = prepare(
+        read_inputs([store], {"where": {"replay": [stores.ORIGINAL, name]}}),
+        Options(level=first.decision.level),
+    )
+    runs = {run.id: contender for cell in study.top for contender, run in cell.runs.items()}
+    twins = [
+        (m.label, runs.get(f"{m.label}/{stores.ORIGINAL}", ""), runs.get(f"{m.label}/{name}", ""))
+        for m in first.models
+    ]
+    result = replication(study, twins)
+    findings = (
+        *[f"Since the first run, {wording.listing(changes)}."] * bool(changes),
+        f"As {name}, {said}",
+    )
+    return replace(result, tables={**result.tables, "requests": requests}, findings=findings)
+
+
+def _rescoring(plan: Plan, functions: Functions, scorer: Any, pattern: str | None) -> Plan:
+    name = functions.add(scorer) if callable(scorer) else scorer or ("regex" if pattern else None)
+    if name is None:
+        return plan
+    scoring = plan.scoring.model_dump() | {
+        "scorer": name,
+        "pattern": pattern or plan.scoring.pattern,
+    }
+    changed = document.validated(plan.model_dump() | {"scoring": scoring})
+    if name.startswith("python:") and name not in functions.known:  # the user named it just now
+        functions.known[name] = Functions(trusted=True).get(name)
+    return changed
+
+
+def _offline(store: stores.Store, plan: Plan, functions: Functions, *, same: bool) -> Result:
+    check_items(plan.scoring, store.materials().items)
+    rows = rescoring.all_rescored(store, plan, scorer_for(plan.scoring, functions))
+    # A request that failed has no reply to score, and stays as it was.
+    kept = (new or old for old, new in rows if new or (old and old.status == "error"))
+    again = tables_of(store, filter(None, kept), ReadOptions())
+    stored = tables_of(
+        store,
+        (stores.Scored(*row[:-1]) for row in store.sql("SELECT * FROM results")),
+        ReadOptions(),
+    )
+    options = Options(level=plan.decision.level)
+    return rescored(prepare([stored], options), prepare([again], options), same_scorer=same)

@@ -1,0 +1,176 @@
+"""The public functions that read results."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
+
+from scorecheck import auditing, exporting
+from scorecheck.analyses.options import Options
+from scorecheck.analyses.scores import compare as comparing
+from scorecheck.analyses.scores import power as planning
+from scorecheck.analyses.scores import rank as ranking
+from scorecheck.analyses.scores import scores as scoring
+from scorecheck.analyses.scores.contents import contents
+from scorecheck.analyses.stability import stability as varying
+from scorecheck.analyses.study import prepare
+from scorecheck.api.inputs import (
+    Common,
+    Input,
+    Reading,
+    Require,
+    known,
+    noting,
+    options_of,
+    read_inputs,
+    spread,
+)
+from scorecheck.readers import protect_inputs
+from scorecheck.result import Result
+from scorecheck.tables import Data
+from scorecheck.tables.data import Notice
+
+
+def load(*inputs: Input, **options: Unpack[Reading]) -> Data:
+    """Read logs, tables or frames into canonical tables, with full texts and extra columns.
+
+    The result has polars frames ``responses``, ``scores``, ``groups`` and ``runs``, and every
+    other function takes it as an input.
+    """
+    known(options, Reading)
+    parts = read_inputs(inputs, options, whole=True)
+    return Data.merge(parts, parts[0].name if len(parts) == 1 else "")
+
+
+def convert(
+    *inputs: Input, output: str | os.PathLike[str] | None = None, **options: Unpack[Reading]
+) -> Result:
+    """Say what the inputs hold (table ``contents``), and write them to ``output`` if it is given.
+
+    The suffix chooses the format: ``.parquet``, ``.csv``, ``.tsv``, ``.jsonl``, ``.json`` or
+    ``.xlsx``. Reading the output gives the same results as reading the inputs.
+    """
+    known(options, Reading)
+    if output is not None:
+        exporting.check_name(Path(output))
+    data = Data.merge(read_inputs(inputs, options, whole=output is not None))
+    study, files = prepare([data], Options()), []
+    if output is not None:
+        tables = exporting.tables_of(data)
+        files = exporting.files_of(tables, Path(output))
+        protect_inputs(files, [each for value in inputs for each in spread(value)])
+        if shortened := exporting.write(tables, Path(output)):
+            message = f"{shortened:,} texts were cut to the 32,767 characters that a cell holds."
+            notice = Notice("shortened", message, "Write Parquet to keep them whole.", serious=True)
+            study = replace(study, notices=(*study.notices, notice))
+    return noting(contents(study, data, [*map(str, files)]), options)
+
+
+def scores(*inputs: Input, **options: Unpack[Common]) -> Result:
+    """How good is each model, give or take? Table ``scores``.
+
+    >>> rows = [{"model": "m", "item": i, "score": i < 75} for i in range(100)]
+    >>> scores(rows).headline
+    'm scores 75.0% (95% interval 65.3% to 83.1%).'
+    """
+    shared = options_of(options)
+    return noting(scoring.scores(prepare(read_inputs(inputs, options), shared)), options)
+
+
+def compare(
+    *inputs: Input,
+    baseline: str | None = None,
+    candidate: str | None = None,
+    margin: float | None = None,
+    require: Require | None = None,
+    resamples: int | None = None,
+    sequential: bool = False,
+    **options: Unpack[Common],
+) -> Result:
+    """Is the candidate better? Table ``comparisons``; the estimate is candidate minus baseline.
+
+    Of two inputs the first is the baseline. Within one, name ``baseline`` and ``candidate``, or
+    get every pair. A gap within ``margin`` (0.02 is two points) is ``equivalent``. With
+    ``require``, the result's ``gate`` says whether the rule held. ``resamples`` corrects for many
+    pairs by the bootstrap, which is a little sharper than the default. ``sequential`` gives
+    intervals that stay valid if you keep adding items and looking again.
+    """
+    shared = options_of(options)
+    question = comparing.Question(baseline, candidate, margin, require, resamples, sequential)
+    study, pairs = comparing.arrange(read_inputs(inputs, options), shared, question)
+    return noting(comparing.compare(*comparing.measure(study, pairs, question), question), options)
+
+
+def rank(*inputs: Input, **options: Unpack[Common]) -> Result:
+    """Which ranks could each model hold? Table ``ranks``, whose ranges all hold at once."""
+    shared = options_of(options)
+    study = prepare(read_inputs(inputs, options), shared)
+    return noting(ranking.rank(*comparing.measure(study, None, comparing.Question())), options)
+
+
+def power(
+    *inputs: Input,
+    gap: float | None = None,
+    items: int | None = None,
+    repeats: int | None = None,
+    power: float = 0.8,
+    accuracy: float | None = None,
+    correlation: float | None = None,
+    variance: float | None = None,
+    within_variance: float | None = None,
+    baseline: str | None = None,
+    candidate: str | None = None,
+    **options: Unpack[Common],
+) -> Result:
+    """How many items does a ``gap`` need, and what gap can ``items`` show? Table ``power``.
+
+    The noise comes from pilot inputs. Without them, state either ``accuracy`` and the models'
+    ``correlation``, or the ``variance`` over items of their expected difference.
+    ``within_variance`` is one model's variance over repeats of an item.
+
+    >>> power(gap=0.03, variance=1 / 9).headline
+    'You need 969 items to see a gap of 3.0 points 80% of the time.'
+    """
+    shared = options_of(options)
+    plan = planning.Plan(
+        gap, items, repeats, power, accuracy, correlation, variance, within_variance
+    )
+    if not inputs:
+        return planning.from_numbers(plan, shared)
+    named = [name for name in (baseline, candidate) if name is not None]
+    study = prepare(read_inputs(inputs, options), shared, only=named)
+    return noting(planning.from_pilot(study, plan), options)
+
+
+def stability(
+    *inputs: Input,
+    baseline: str | None = None,
+    candidate: str | None = None,
+    margin: float | None = None,
+    require: Require | None = None,
+    claimed: Mapping[str, float | str] | None = None,
+    **options: Unpack[Common],
+) -> Result:
+    """Does the verdict survive other templates, rules and repeats? Tables ``models`` and ``pairs``.
+
+    ``claimed`` maps a benchmark to a published figure, which is checked in table ``claims``.
+    """
+    shared = options_of(options)
+    question = comparing.Question(baseline, candidate, margin, require)
+    study, pairs = comparing.arrange(read_inputs(inputs, options), shared, question)
+    return noting(varying.stability(study, pairs, question, claimed), options)
+
+
+def audit(
+    *inputs: Input,
+    baseline: str | None = None,
+    candidate: str | None = None,
+    margin: float | None = None,
+    require: Require | None = None,
+    **options: Unpack[Common],
+) -> Result:
+    """Every analysis that the input supports, as ``sections``; table ``skipped`` has the rest."""
+    shared = options_of(options)
+    question = comparing.Question(baseline, candidate, margin, require)
+    return noting(auditing.audit(read_inputs(inputs, options), shared, question), options)

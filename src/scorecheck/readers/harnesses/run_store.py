@@ -1,0 +1,155 @@
+"""scorecheck's own run store."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from scorecheck import wording
+from scorecheck.readers.files.limits import NoResults
+from scorecheck.readers.files.source import Source
+from scorecheck.readers.log import EXCERPT, digest, question_digest, to_column
+from scorecheck.readers.options import ReadOptions
+from scorecheck.readers.reader import Reader
+from scorecheck.tables import Data, stack
+from scorecheck.tables.data import Notice
+from scorecheck.tables.schema import LABEL, NUMBER, RESPONSES, RUNS, TEXT, text
+
+if TYPE_CHECKING:
+    from scorecheck.store import Scored, Store
+
+AXES = ("rule", "option_order", "shots", "draw", "temperature", "paraphrase")
+_TYPES = {
+    **dict.fromkeys((*AXES, "written_by", "failure", "shortened"), LABEL),
+    "choice_logprobs": TEXT,
+    "margin": NUMBER,
+    "request": TEXT,
+    **RESPONSES,
+}
+_BULKY = ("choice_logprobs", "request")
+# How far batching can move a log-likelihood.
+_TOLERANCE = {"float32": 1e-3, "float16": 0.05, "bfloat16": 0.25}
+
+
+def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
+    from scorecheck import store
+
+    with store.reading(sources[0].path) as opened:
+        found = opened.sql("SELECT * FROM results")
+        return tables_of(opened, (store.Scored(*row[:-1]) for row in found), options)
+
+
+def tables_of(store: "Store", results: Iterable["Scored"], options: ReadOptions) -> Data:
+    """A store's canonical tables, from its own results or from rescored ones."""
+    models = sorted(store.rows("models"), key=lambda row: (row["run"], row["model"]))
+    frame = stack(list(_frames(iter(results), options)))
+    if frame.is_empty():
+        hint = "Run the same command again to go on; `scorecheck verify` lists its attempts."
+        raise NoResults("This store holds no results yet.", hint, store.path)
+    paraphrased = frame["paraphrase"].n_unique() > 1
+    frame = frame.with_columns(
+        pl.lit(models[0]["benchmark"], LABEL).alias("benchmark"),
+        text("variant").replace("", None).cast(LABEL),
+        text("paraphrase").replace("0", "original").cast(LABEL),
+    ).drop([] if paraphrased else ["paraphrase"])
+    frame = frame.drop(c.name for c in frame if c.null_count() == len(c) and c.name != "score")
+    items = _items(store, options, frame.columns)
+    keys = [text(name) for name in ("run", "model", "template", "variant") if name in frame]
+    frame = frame.join(items, on="item", how="left").sort(*keys, "_position", text("repeat"))
+    notices = [
+        Notice(row["code"], row["message"], row["remedy"], bool(row["serious"]))
+        for row in sorted(store.rows("notes"), key=lambda row: (row["code"], row["about"]))
+    ]
+    notices += _shortened(frame)
+    # Settings belong to a run in the canonical tables, so each model's run gets its own name.
+    runs = []
+    for row in models:
+        name, settings = f"{row['model']}/{row['run']}", json.loads(row["settings"])
+        about = ("scorecheck", settings.pop("scorecheck", None), row["status"], None)
+        runs.append((name, row["benchmark"], *about, str(store.path), json.dumps(settings)))
+        own = frame.filter(text("run") == row["run"], text("model") == row["model"])
+        notices += _near_ties(own, row["model"], settings)
+    run = pl.concat_str(text("model"), text("run"), separator="/").cast(LABEL)
+    frame = frame.with_columns(pl.col("run").alias("replay"), run.alias("run"))
+    first = [name for name in RESPONSES if name in frame]
+    return Data(
+        responses=frame.select(*first, pl.exclude(*first, "_position")),
+        runs=pl.DataFrame(runs, RUNS, orient="row"),
+        notices=tuple(dict.fromkeys(notices)),
+    )
+
+
+def _frames(results: Iterator["Scored"], options: ReadOptions) -> Iterator[pl.DataFrame]:
+    while batch := list(islice(results, 5000)):
+        columns = []
+        for name, values in zip(batch[0]._fields, zip(*batch, strict=True), strict=True):
+            if name in _BULKY and not options.whole:
+                continue
+            if _TYPES[name] == LABEL:
+                values = tuple(f"{v:g}" if isinstance(v, int | float) else v for v in values)
+            column = to_column(name, values, _TYPES[name])
+            brief = name == "output" and not options.whole
+            columns.append(column.str.slice(0, EXCERPT) if brief else column)
+        yield pl.DataFrame(columns)
+
+
+def _items(store: "Store", options: ReadOptions, taken: Sequence[str]) -> pl.DataFrame:
+    rows = []
+    for position, item in enumerate(store.materials().items):
+        question = item.question or str(item.messages[-1].get("content") if item.messages else "")
+        asked = (item.question, item.choices, item.system, item.messages)
+        own = {
+            name: value
+            for name, value in item.fields.items()
+            if name in ("subject", "cluster", "weight")
+            or ((options.whole or name in options.keep) and name not in (*RESPONSES, *taken))
+        }
+        rows.append(
+            own
+            | {
+                "item": item.id,
+                "_position": position,
+                "question": question if options.whole else question[:EXCERPT],
+                "n_choices": len(item.choices) or None,
+                "content_hash": digest(asked),
+                "question_hash": question_digest(question),
+            }
+        )
+    types = {**RESPONSES, "_position": pl.Int64()}
+    return pl.DataFrame(
+        to_column(name, [row.get(name) for row in rows], types.get(name, TEXT))
+        for name in dict.fromkeys(name for row in rows for name in row)
+    )
+
+
+def _shortened(frame: pl.DataFrame) -> Iterator[Notice]:
+    if "shortened" not in frame:
+        return
+    counts = frame.drop_nulls("shortened").group_by(text("model"), text("shortened")).len()
+    for model, how, number in counts.sort("model", "shortened").rows():
+        message = f"{wording.count(number, 'prompt')} did not fit {model}, and {how}."
+        remedy = "The preset's own code did the same. Column `shortened` marks them."
+        yield Notice("shortened_prompts", message, remedy, serious=True)
+
+
+def _near_ties(rows: pl.DataFrame, model: str, settings: Mapping[str, object]) -> Iterator[Notice]:
+    tolerance = _TOLERANCE.get(str(settings.get("precision")), 1e-3)
+    if "margin" in rows and (close := int((rows["margin"] < tolerance).sum())):
+        yield Notice(
+            "near_ties",
+            f"{close:,} of {model}'s {rows.height:,} answers won by under {tolerance:g} in "
+            "log-likelihood.",
+            "Other hardware or batches could tip them; --dtype float32 leaves the fewest.",
+            serious=close > 0.02 * rows.height and close > 2,
+        )
+
+
+def _matches(source: Source) -> bool:
+    # While a new store is being written, its header may be in the write-ahead log.
+    marked = source.head[68:72] == b"SCHK" or source.name == "store.sqlite"
+    return source.head.startswith(b"SQLite format 3\0") and marked
+
+
+READER = Reader("scorecheck", _matches, _read)

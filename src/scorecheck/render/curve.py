@@ -1,0 +1,122 @@
+"""A specification curve: results in order of size, above the choices that gave each."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from scorecheck import wording
+from scorecheck.render.view import Row, short_names
+from scorecheck.result import Chart, Table
+
+MOST_CURVES, MOST_VARIANTS, MOST_LEVELS = 4, 120, 30
+_INK = "#1f3b5c"
+
+
+def curves(
+    chart: Chart, table: Table, colours: Mapping[str, str]
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    whose = [chart.fields[role] for role in ("label", "against") if role in chart.fields]
+    choices = [column.name for column in table.columns if column.meaning == "choice"]
+    short, panels = short_names(table), defaultdict(list)
+    for row in table.rows:
+        if row["estimate"] is not None:
+            panels[(*(row[name] for name in whose), row["benchmark"], row["metric"])].append(row)
+    for key, every in list(panels.items())[:MOST_CURVES]:
+        every.sort(key=lambda row: row["estimate"])
+        size = min(len(every), MOST_VARIANTS)
+        rows = [every[round(i * (len(every) - 1) / max(size - 1, 1))] for i in range(size)]
+        own = [name for name in choices if len({row[name] for row in rows}) > 1] or ["variant"]
+        names = " \u2212 ".join(short[name] for name in key[: len(whose)])
+        on = f" on {key[-2]}" if key[-2] else ""
+        more = f" ({size} of {len(every):,} variants)" * (len(every) > size)
+        more += f"; curves are drawn for {MOST_CURVES} of {len(panels):,}" * (
+            len(panels) > MOST_CURVES
+        )
+        yield (
+            wording.plain(f"{chart.title}: {names}{on}{more}"),
+            _spec(rows, own, colours, gap=len(whose) > 1),
+        )
+
+
+def _spec(
+    rows: Sequence[Row], choices: Sequence[str], colours: Mapping[str, str], *, gap: bool
+) -> dict[str, Any]:
+    fraction = rows[0]["unit"] == "fraction"
+    points = [
+        {"place": place, "verdict": row.get("verdict")}
+        | {
+            name: None if row[name] is None else row[name] * (100 if fraction else 1)
+            for name in ("estimate", "low", "high")
+        }
+        for place, row in enumerate(rows)
+    ]
+    used = [verdict for verdict in colours if any(point["verdict"] == verdict for point in points)]
+    colour: dict[str, Any] = {"value": _INK}
+    if used:
+        colour = {
+            "field": "verdict",
+            "scale": {"domain": used, "range": [colours[v] for v in used]},
+        }
+    x = {
+        "field": "place",
+        "type": "ordinal",
+        "axis": None,
+        "scale": {"domain": list(range(len(rows)))},
+    }
+    title = ("gap" + " (points)" * fraction) if gap else ("score" + " (%)" * fraction)
+    y = {"type": "quantitative", "title": title, "scale": {"zero": gap}, "axis": {"tickCount": 5}}
+    size, width = 60 if len(rows) < 50 else 16, min(560, 40 * len(rows))
+    dot = {"type": "point", "filled": True, "size": size, "opacity": 1}
+    layers: list[dict[str, Any]] = [
+        {
+            "mark": {"type": "rule", "strokeWidth": 2},
+            "encoding": {
+                "x": x,
+                "y": {**y, "field": "low"},
+                "y2": {"field": "high"},
+                "color": colour,
+            },
+        },
+        {"mark": dot, "encoding": {"x": x, "y": {**y, "field": "estimate"}, "color": colour}},
+    ]
+    if gap:
+        zero = {"mark": {"type": "rule", "color": "#111"}, "encoding": {"y": {"datum": 0}}}
+        layers.insert(0, {**zero, "data": {"values": [{}]}})
+    parts = [{"data": {"values": points}, "width": width, "height": 190, "layer": layers}]
+    for choice in choices:
+        marks = [
+            {**point, "level": wording.plain(str(row[choice]))}
+            for point, row in zip(points, rows, strict=True)
+        ]
+        if len({mark["level"] for mark in marks}) > MOST_LEVELS:
+            continue
+        axis: dict[str, Any] = {
+            "grid": True,
+            "ticks": False,
+            "domain": False,
+            "labelLimit": 260,
+            "labelPadding": 8,
+        }
+        axis |= {
+            "titleAngle": 0,
+            "titleAlign": "right",
+            "titleX": -8,
+            "titleY": -3,
+            "titleFontWeight": "bold",
+        }
+        level = {
+            "field": "level",
+            "type": "nominal",
+            "title": choice.replace("_", " "),
+            "axis": axis,
+        }
+        parts.append(
+            {
+                "data": {"values": marks},
+                "width": width,
+                "height": {"step": 16},
+                "mark": dot,
+                "encoding": {"x": x, "y": level, "color": colour},
+            }
+        )
+    return {"vconcat": parts, "spacing": 10}

@@ -1,0 +1,117 @@
+"""One model's part of an attempt: ask for what the store lacks, and keep what comes."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+
+from scorecheck.errors import UsageError
+from scorecheck.running.dispatch import Dispatcher, Errand, Try
+from scorecheck.running.messages import Failure, Reply
+from scorecheck.running.models.backend import Backend, Outcome
+from scorecheck.running.scorers.judgement import Scorer
+from scorecheck.running.work import Task, score
+from scorecheck.store import Store, now
+from scorecheck.tables.items import canonical_json
+
+GIVE_UP = 50  # new failures in a row
+SORTED = 1024  # a local model's requests are sorted in lots of this many, to share prefixes
+
+
+class Collector:
+    def __init__(self, store: Store, backend: Backend, run: str, attempt: int) -> None:
+        self.store, self.backend, self.run, self.attempt = store, backend, run, attempt
+        self.dispatcher = Dispatcher(backend, float("inf"))
+        self.failed: dict[str, Failure] = {}  # for good, in this attempt
+        self.streak = 0
+        self.short = False  # whether anything was left unasked
+
+    def collect(self, tasks: Iterable[Task], scorer: Scorer, advance: Callable[[], None]) -> None:
+        """Score each task once all of its requests have ended, in the same transaction."""
+        waiting: dict[str, list[Task]] = defaultdict(list)
+
+        def finish(task: Task) -> None:
+            outcomes = {role: self._outcome(key) for role, key in task.keys.items()}
+            for row in score(task, outcomes, scorer):
+                self.store.put("results", row, replace=True)
+            advance()
+
+        def wanted() -> Iterator[Errand]:
+            for task in tasks:
+                rows = [self.store.result(task.blank(rule)[:6]) for rule in task.setting.variants]
+                if all(row and row.status != "error" for row in rows):
+                    advance()
+                    continue
+                lacking = {k: task.requests[r] for r, k in task.keys.items() if self._lacks(k)}
+                new = [Errand(key, each) for key, each in lacking.items() if key not in waiting]
+                for key in lacking:
+                    waiting[key].append(task)
+                if not lacking:
+                    finish(task)
+                yield from new
+
+        def ended(key: str) -> None:
+            for task in waiting.pop(key):
+                if not any(other in waiting for other in task.keys.values()):
+                    finish(task)
+
+        self._ask(wanted(), ended)
+        self.short |= bool(waiting)
+
+    def ask(self, errands: Iterable[Errand]) -> None:
+        """For requests that are not scored."""
+        self._ask((errand for errand in errands if self._lacks(errand.key)), lambda key: None)
+
+    def _lacks(self, key: str) -> bool:
+        return key not in self.failed and self.store.reply(self.run, key) is None
+
+    def _outcome(self, key: str) -> Outcome:
+        return self.failed.get(key) or self.store.decode(
+            self.store.reply(self.run, key) or "", Reply
+        )
+
+    def _ask(self, errands: Iterator[Errand], ended: Callable[[str], None]) -> None:
+        errands, fatal = _by_prompt(errands) if self.backend.batch > 1 else errands, None
+        for tries in self.dispatcher.run(errands):
+            for each in tries:
+                self._keep(each)
+            self.store.commit()  # before any scorer can fail or be interrupted
+            for errand, outcome, last in tries:
+                if isinstance(outcome, Failure) and outcome.fatal:
+                    fatal = fatal or outcome
+                elif last:
+                    ended(errand.key)
+            self.store.commit()
+        self.short |= next(errands, None) is not None
+        self.store.commit()
+        if fatal:
+            raise UsageError(fatal.message, fatal.fatal or "", self.backend.spec.name)
+
+    def _keep(self, attempt: Try) -> None:
+        errand, outcome, last = attempt
+        about = (self.run, errand.key, self.backend.spec.label, self.attempt)
+        request = canonical_json(errand.request)
+        if isinstance(outcome, Reply):
+            if (price := self.backend.spec.price) and outcome.input_tokens is not None:
+                used = outcome.input_tokens * price[0] + (outcome.output_tokens or 0) * price[1]
+                outcome.cost = used / 1e6
+            self.store.put("replies", (*about, request, canonical_json(outcome)))
+            self.streak = 0
+            return
+        if last:
+            self.failed[errand.key] = outcome
+            # What failed before is no news, or a few bad items would block the rest for good.
+            known = self.store.count("failures", run=self.run, key=errand.key) >= errand.tries
+            alone = errand.replies_before == self.dispatcher.replies  # nothing else got through
+            self.streak += alone and not known and outcome.kind != "too_long"
+            if self.streak >= GIVE_UP and not outcome.fatal:
+                outcome.fatal = f"That makes {GIVE_UP} failures in a row. Run again to go on."
+                self.dispatcher.halted = True
+        self.store.put("failures", (*about, request, outcome.kind, outcome.message, now()))
+
+
+def _by_prompt(errands: Iterator[Errand]) -> Iterator[Errand]:
+    def order(errand: Errand) -> tuple[str, str]:
+        return errand.request.kind, errand.request.prompt or str(errand.request.messages)
+
+    while lot := sorted(islice(errands, SORTED), key=order):
+        yield from lot

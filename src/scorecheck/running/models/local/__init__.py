@@ -1,0 +1,1 @@
+"""Models run by transformers. Nothing outside this package imports torch."""

@@ -1,0 +1,1 @@
+"""Plans: their fields, their defaults, and the file that freezes them."""

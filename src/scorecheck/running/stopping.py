@@ -1,0 +1,60 @@
+"""``--until-decided``: when to look, and whether the verdict is in."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from scorecheck.running.planning.plan import Plan
+from scorecheck.stats.sequential import sequential_test
+from scorecheck.store import Store
+from scorecheck.tables.items import Item
+
+FIRST_LOOK = 10
+
+
+def looks(items: Sequence[Item]) -> Iterator[range]:
+    """The positions to run before each look. They never split a cluster."""
+    clusters, start = [item.fields.get("cluster", item.id) for item in items], 0
+    while start < len(items):
+        end = min(len(items), start + max(FIRST_LOOK, start // 20))
+        while end < len(items) and clusters[end] == clusters[end - 1]:
+            end += 1
+        yield range(start, end)
+        start = end
+
+
+class Tally:
+    """The models' scores on the items run so far."""
+
+    def __init__(self, store: Store, run: str, plan: Plan) -> None:
+        self.store, self.run, self.decision = store, run, plan.decision
+        named = {plan.decision.baseline, plan.decision.candidate} - {None}
+        self.labels = [model.label for model in plan.models]
+        self.pairs = [pair for pair in combinations(self.labels, 2) if named <= set(pair)]
+        self.gaps: list[dict[str, list[float]]] = [{} for _ in self.pairs]  # by cluster
+
+    def add(self, items: Sequence[Item]) -> None:
+        for item in items:
+            own = {label: self._scores(label, item) for label in self.labels}
+            for gaps, (first, second) in zip(self.gaps, self.pairs, strict=True):
+                if shared := sorted(own[first].keys() & own[second].keys()):
+                    gap = np.mean([own[second][name] - own[first][name] for name in shared])
+                    gaps.setdefault(item.fields.get("cluster", item.id), []).append(float(gap))
+
+    def _scores(self, model: str, item: Item) -> dict[str, float]:
+        found = self.store.sql(
+            "SELECT variant, template, avg(score) FROM results WHERE run = ? AND model = ? AND "
+            "item = ? AND score IS NOT NULL GROUP BY template, variant",
+            (self.run, model, item.id),
+        )
+        scores = {", ".join(filter(None, names)): score for *names, score in found}
+        return {k: v for k, v in scores.items() if self.decision.primary in ("all", k)}
+
+    def decided(self) -> bool:
+        alpha, margin = (1 - self.decision.level) / len(self.pairs), self.decision.margin or 0
+        for gaps in self.gaps:
+            low, high, _ = sequential_test(np.array([np.mean(g) for g in gaps.values()]), alpha)
+            if not (low > 0 or high < 0 or (-margin < low and high < margin)):
+                return False
+        return True

@@ -1,0 +1,74 @@
+"""A test and interval for a paired gap that stay valid however often one looks.
+
+A gambler bets a fixed share of their wealth, item after item, that the gap exceeds some value. If
+it does not, the wealth is a supermartingale, and by Ville's inequality it ever reaches 1/alpha with
+chance at most alpha. The values that no such gambler has beaten make up the interval (Waudby-Smith
+and Ramdas, arXiv:2010.09686). Averaging over fixed stakes, in place of adapting one, makes the
+result independent of the order of the items.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from scorecheck.stats import Floats, Ints
+from scorecheck.stats.paired import Tests, differences
+from scorecheck.stats.sample import Design, Sample, ratio, sum_by
+
+# The best stake is about the gap over the share of items that flip.
+STAKES = np.geomspace(0.02, 0.95, 16)
+
+
+def _log_wealth(values: Floats, counts: Floats, against: float) -> float:
+    """From betting that values in [-1, 1] have a mean above ``against``."""
+    growth = np.log1p(np.outer(STAKES, (values - against) / (1 + against))) @ counts
+    return float(np.logaddexp.reduce(growth) - np.log(len(STAKES)))
+
+
+def _lower_limit(values: Floats, counts: Floats, alpha: float) -> float:
+    low, high = -1.0, float(values @ counts / counts.sum())
+    for _ in range(40 * (high > low)):
+        middle = (low + high) / 2
+        beaten = _log_wealth(values, counts, middle) > np.log(2 / alpha)
+        low, high = (middle, high) if beaten else (low, middle)
+    return low
+
+
+def sequential_test(gaps: Floats, alpha: float) -> tuple[float, float, float]:
+    """The limits for the mean of independent differences in [-1, 1], and the p-value of zero.
+
+    >>> low, high, p = sequential_test(np.array([1.0] * 30 + [0.0] * 60 + [-1.0] * 10), 0.05)
+    >>> bool(0 < low < 0.2 < high), bool(p < 0.05)
+    (True, True)
+    """
+    if not len(gaps):
+        return -1.0, 1.0, 1.0
+    values, tally = np.unique(np.clip(gaps, -1, 1), return_counts=True)
+    counts = tally.astype(float)
+    best = max(_log_wealth(side, counts, 0.0) for side in (values, -values))
+    p = float(np.exp(min(0.0, np.log(2) - best)))
+    return _lower_limit(values, counts, alpha), -_lower_limit(-values, counts, alpha), p
+
+
+def sequential_gaps(
+    scores: Floats, first: Ints, second: Ints, design: Design, *, alpha: float, family: int
+) -> tuple[Sample, Tests]:
+    """As ``paired_gaps``. A cluster is one bet, so clusters count equally."""
+    sample, found = differences(scores, first, second, design), []
+    for one, other in zip(first, second, strict=True):
+        gaps = (scores[other] - scores[one])[None]
+        if design.clusters is not None:
+            sizes = sum_by(1.0 - np.isnan(gaps), design.clusters)
+            gaps = ratio(sum_by(np.nan_to_num(gaps), design.clusters), sizes)
+        gaps = gaps[~np.isnan(gaps)]
+        found.append(
+            (gaps.mean(), *sequential_test(gaps, alpha / family)) if len(gaps) else [np.nan] * 4
+        )
+    means, low, high, p = np.array(found).T
+    sample = sample if design.clusters is None else replace(sample, estimate=means)
+    return sample, Tests(low, high, p, np.minimum(1.0, p * family))
+
+
+def as_one_look(alpha: float) -> float:
+    """Roughly the level of a single test that needs as many items."""
+    return alpha / 25
