@@ -132,3 +132,76 @@ def test_logs_of_different_harnesses_pair_on_their_questions(shared):
     assert "different_items" in codes(result)
     with pytest.raises(scorecheck.InputError, match="no benchmark, metric or question in common"):
         scorecheck.compare(lm_eval, shared / "logs/inspect/json/data_arc_qwen.json")
+
+
+def test_a_file_on_standard_input_is_not_overwritten(cli, tmp_path, monkeypatch):
+    path = write(tmp_path / "g.csv", "Model,id,correct\nm,1,yes\n")
+    with path.open() as file:
+        monkeypatch.setattr("sys.stdin", file)
+        done = cli("convert", "-", "--output", path)
+    assert (done.status, path.read_text()) == (2, "Model,id,correct\nm,1,yes\n")
+
+
+def test_only_its_own_companions_are_replaced(cli, tmp_path):
+    mine = write(tmp_path / "z.scores.csv", "model,score\nmine,0.5\n")
+    done = cli("convert", "--demo", "--output", tmp_path / "z.csv")
+    assert (done.status, "z.scores.csv" in done.err, [*tmp_path.iterdir()]) == (2, True, [mine])
+    for _ in range(2):
+        assert cli("convert", "--demo", "--output", tmp_path / "y.csv").status == 0
+    scorecheck.convert(table(m=[1, 0]), output=tmp_path / "z.csv", scale=1)
+    assert row(scorecheck.scores(mine))["model"] == "mine"
+
+
+def test_a_missing_companion_is_named_and_the_rest_reads(cli, tmp_path):
+    cli("convert", "--demo", "--output", tmp_path / "out.csv")
+    (tmp_path / "out.scores.csv").unlink()
+    result = scorecheck.scores(tmp_path / "out.csv")
+    assert row(result, model="360M")["estimate"] == 0.85
+    assert "out.scores.csv is missing" in caveat(result, "skipped_files").message
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx"])
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("model,item,task,score\na,1,x,1\na,2,y,0\n", {"column": {"subject": "task"}}),
+        ("model,item,seed,score\na,1,7,1\na,1b,8,0\n", {"column": {"repeat": ""}}),
+        ("model,item,score\na,1,100\na,2,0\n", {"scale": 1}),
+        ("model,item,score\na,1,0.8\nb,1,75\n", {"scale": 1}),
+        ("model,item,score\na,q1,1\na,q2,0\na,q3,1\na,Bonus,17\n", {"scale": 1}),
+        ("model,correct,total\na,45,50\nb,1,2\n", {}),
+    ],
+)
+def test_what_was_settled_stays_settled(tmp_path, text, options, suffix):
+    path, output = write(tmp_path / "a.csv", text), tmp_path / f"out.{suffix}"
+    scorecheck.convert(path, output=output, **options)
+    assert essence(scorecheck.audit(output)) == essence(scorecheck.audit(path, **options))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+def test_keys_are_not_copied_out(tmp_path, suffix):
+    extras = {
+        "OpenAI API key": ["made-up-0001"],
+        "config": [{"api_key": "made-up-0002"}],
+        "arguments": ["n=1,api_key=made-up-0003"],
+        "answer_key": ["kept"],
+    }
+    result = scorecheck.convert(table(extras, m=[1]), output=tmp_path / f"out.{suffix}")
+    written = "".join(path.read_text() for path in tmp_path.iterdir())
+    assert ("made-up" in written, "kept" in written) == (False, True)
+    assert "'OpenAI API key' is left out" in caveat(result, "guessed").message
+
+
+def test_numbers_in_extra_columns_stay_numbers(tmp_path):
+    text = "item,score,logprob,shots,code,release\n1,1,-4.5,5,007,1.1\n2,0,N/A,0,8,1.10\n"
+    for suffix in ("csv", "xlsx"):
+        scorecheck.convert(write(tmp_path / "a.csv", text), output=tmp_path / f"out.{suffix}")
+    header, first, _ = openpyxl.load_workbook(tmp_path / "out.xlsx")["responses"].values
+    cells = dict(zip(header, first, strict=True))
+    assert [cells[n] for n in ("logprob", "shots", "code", "release")] == [-4.5, 5, "007", "1.1"]
+    assert ',-4.5,5,"007","1.1"' in (tmp_path / "out.csv").read_text()
+
+
+def test_a_summary_has_no_count_of_rows(tmp_path):
+    found = row(scorecheck.convert(write(tmp_path / "a.csv", "model,score,n\na,0.5,100\n")))
+    assert (found["n"], found["rows"], found["missing"]) == (100, None, None)

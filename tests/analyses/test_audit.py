@@ -11,13 +11,16 @@ def test_two_models_lead_with_the_comparison():
     result = scorecheck.audit(flips(100, 12, 0))
     assert analyses(result) == ["compare", "scores", "rank", "power"]
     assert result.headline == scorecheck.compare(flips(100, 12, 0)).headline
-    assert len(result.tables["skipped"]) == 0
+    assert [each["analysis"] for each in result.tables["skipped"]] == ["stability"]
 
 
 def test_what_is_skipped_is_said():
     result = scorecheck.audit([{"model": "m", "score": 0.5}])
     reasons = {r["analysis"]: r["reason"] for r in result.tables["skipped"]}
-    assert (analyses(result), list(reasons)) == (["scores"], ["compare", "rank", "power"])
+    assert (analyses(result), list(reasons)) == (
+        ["scores"],
+        ["compare", "rank", "power", "stability"],
+    )
     assert "only one model" in reasons["compare"]
     assert "Skipped compare and rank" in result.render()
 

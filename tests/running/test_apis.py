@@ -336,7 +336,7 @@ def test_an_anthropic_request_is_what_the_official_sdk_sends(store, monkeypatch)
         anthropic.Anthropic(base_url=server.url.removesuffix("/v1")).messages.create(**ours)
     assert (server.seen[1], server.paths[1]) == (ours, server.paths[0])
     assert all(
-        server.headers[0][h] == server.headers[1][h] for h in ("x-api-key", "anthropic-version")
+        server.headers[0][h] == server.headers[1][h] for h in ("authorization", "anthropic-version")
     )
     # The types hold lazy iterables, which are checked only as they are written out.
     adapter = pydantic.TypeAdapter(MessageCreateParamsNonStreaming)

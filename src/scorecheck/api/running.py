@@ -257,7 +257,7 @@ def replay(
             functions.add(function)
         settled = _rescoring(first, functions, scorer, pattern)
         if not live:
-            return _offline(opened, settled, functions, same=settled == first)
+            return _offline(opened, first, settled, functions)
     if settled != first:
         raise UsageError(
             "A live replay keeps the plan's scorer.", "Leave out --scorer and --pattern."
@@ -309,9 +309,10 @@ def _rescoring(plan: Plan, functions: Functions, scorer: Any, pattern: str | Non
     return changed
 
 
-def _offline(store: stores.Store, plan: Plan, functions: Functions, *, same: bool) -> Result:
-    check_items(plan.scoring, store.materials().items)
-    rows = rescoring.all_rescored(store, plan, scorer_for(plan.scoring, functions))
+def _offline(store: stores.Store, plan: Plan, rescored_as: Plan, functions: Functions) -> Result:
+    """The prompts are the first plan's, which its own scorer helped to word."""
+    check_items(rescored_as.scoring, store.materials().items)
+    rows = rescoring.all_rescored(store, plan, scorer_for(rescored_as.scoring, functions))
     # A request that failed has no reply to score, and stays as it was.
     kept = (new or old for old, new in rows if new or (old and old.status == "error"))
     again = tables_of(store, filter(None, kept), ReadOptions())
@@ -321,4 +322,5 @@ def _offline(store: stores.Store, plan: Plan, functions: Functions, *, same: boo
         ReadOptions(),
     )
     options = Options(level=plan.decision.level)
+    same = rescored_as == plan
     return rescored(prepare([stored], options), prepare([again], options), same_scorer=same)

@@ -22,6 +22,7 @@ class Collector:
         self.store, self.backend, self.run, self.attempt = store, backend, run, attempt
         self.dispatcher = Dispatcher(backend, float("inf"))
         self.failed: dict[str, Failure] = {}  # for good, in this attempt
+        self.fresh: dict[str, Outcome] = {}  # what has just come
         self.streak = 0
         self.short = False  # whether anything was left unasked
 
@@ -37,7 +38,7 @@ class Collector:
 
         def wanted() -> Iterator[Errand]:
             for task in tasks:
-                rows = [self.store.result(task.blank(rule)[:6]) for rule in task.setting.variants]
+                rows = (self.store.result(task.blank(rule)[:6]) for rule in task.setting.variants)
                 if all(row and row.status != "error" for row in rows):
                     advance()
                     continue
@@ -65,9 +66,8 @@ class Collector:
         return key not in self.failed and self.store.reply(self.run, key) is None
 
     def _outcome(self, key: str) -> Outcome:
-        return self.failed.get(key) or self.store.decode(
-            self.store.reply(self.run, key) or "", Reply
-        )
+        known = self.fresh.get(key) or self.failed.get(key)
+        return known or self.store.decode(self.store.reply(self.run, key) or "", Reply)
 
     def _ask(self, errands: Iterator[Errand], ended: Callable[[str], None]) -> None:
         errands, fatal = _by_prompt(errands) if self.backend.batch > 1 else errands, None
@@ -75,6 +75,7 @@ class Collector:
             for each in tries:
                 self._keep(each)
             self.store.commit()  # before any scorer can fail or be interrupted
+            self.fresh = {errand.key: outcome for errand, outcome, last in tries if last}
             for errand, outcome, last in tries:
                 if isinstance(outcome, Failure) and outcome.fatal:
                     fatal = fatal or outcome

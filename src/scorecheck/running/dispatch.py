@@ -77,9 +77,11 @@ class Dispatcher:
         """Every try, a few at a time as they end."""
         fault: Exception | None = None
         trial = False  # a server's first request of a kind is out, and goes alone
+        tries: list[Try] = []
         while True:
             now = time.monotonic()
-            open_ = not (self.halted or self.spent)
+            # A model that runs in this thread must not start more while replies are unsaved.
+            open_ = not (self.halted or self.spent or (tries and self.backend.concurrency == 1))
             while (
                 open_ and now >= self.throttle.paused_until and self.out < int(self.throttle.limit)
             ):
@@ -88,13 +90,16 @@ class Dispatcher:
                 trial = self.backend.served and batch[0].request.kind not in self.proven
                 self._send(batch)
                 open_ = not self.spent
+            if tries:  # only now, so that the server works while they are stored
+                yield tries
+                tries = []
+                continue
             waits = [
                 when - now for when in (self.throttle.paused_until, *(e[0] for e in self.later[:1]))
             ]
             wait = min((each for each in waits if each > 0), default=None) if open_ else None
             if not self.out and wait is None:
                 break
-            tries: list[Try] = []
             for batch, sent_at, outcomes in self._collect(wait):
                 if isinstance(outcomes, Exception):
                     fault, self.halted = outcomes, True
@@ -102,8 +107,6 @@ class Dispatcher:
                     tries += [
                         self._judge(e, o, sent_at) for e, o in zip(batch, outcomes, strict=True)
                     ]
-            if tries:
-                yield tries
         self.later.clear()
         if fault:
             raise fault

@@ -31,7 +31,7 @@ def open_backend(spec: ModelSpec, execution: Execution, functions: Functions) ->
 
 def check_trust(plan: Plan, functions: Functions, given: str | None = None) -> None:
     """A stranger's plan must not be able to run code, or to send a key where it likes."""
-    from scorecheck.running.models.http import is_loopback
+    from scorecheck.running.models.connection import is_loopback
 
     for spec in plan.everyone:
         elsewhere = spec.base_url not in (None, given and given.rstrip("/")) and not is_loopback(

@@ -127,11 +127,18 @@ def _extent(store: Store, plan: Plan, work: Work) -> Sequence[int]:
 
 
 def _check_run(
-    store: Store, plan: Plan, run: str, scorer: Scorer | None, problems: _Problems
+    store: Store, plan: Plan, run: str, scorer: Scorer | None, problems: _Problems, frozen: bool
 ) -> int:
     """Returns the number of planned results."""
     planned, keys = set(), set[str]()
     for work in works_in(store, plan, run):
+        # A model added with more items does not oblige the earlier ones to run them.
+        counts = [
+            each.plan.items.count or 0
+            for each in ledger.plans_in(store)
+            if work.model in (spec.label for spec in each.plan.models)
+        ]
+        owed = {item.id for item in work.items[: None if frozen else max(counts, default=None)]}
         for task in work.tasks(_extent(store, plan, work)):
             keys.update(task.keys.values())
             for old, new in rescored(store, task, scorer) if scorer else ():
@@ -139,8 +146,10 @@ def _check_run(
                     what = "scores unlike their reply's" if new else "scores with no reply"
                     problems.add("altered", what, _place(run, *old[2:6]), work.model)
             for rule in task.setting.variants:
-                planned.add(key := task.blank(rule)[:6])
-                row = store.result(key)
+                row = store.result(key := task.blank(rule)[:6])
+                if row is None and task.shown.item.id not in owed:
+                    continue
+                planned.add(key)
                 if row is None or row.status == "error":
                     what = "failed results" if row else "results never obtained"
                     problems.add("missing", what, _place(run, *key[2:]), work.model)
@@ -171,7 +180,8 @@ def verify(store: Store, published: Document | None, functions: Functions) -> Re
                 "The scorer is the user's own, and was not run again; see --trust-plan."
             )
         planned = sum(
-            _check_run(store, plan, run, scorer, problems) for run in store.runs() or [ORIGINAL]
+            _check_run(store, plan, run, scorer, problems, frozen)
+            for run in store.runs() or [ORIGINAL]
         )
     except ScorecheckError as error:
         problems.add("altered", "unreadable records", error.cause)

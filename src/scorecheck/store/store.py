@@ -15,6 +15,7 @@ from scorecheck.tables.items import Item, Materials, Paraphrase, canonical_json,
 
 ORIGINAL = "original"  # the run that `run` makes; each live replay is another
 T = TypeVar("T")
+_NUMBERS = frozenset((bool, int, float))
 
 
 def now() -> str:
@@ -23,7 +24,7 @@ def now() -> str:
 
 def checksum(values: Sequence[Any]) -> str:
     """Numbers are taken as floats, since SQLite gives a column's own type back."""
-    return fingerprint([v + 0.0 if isinstance(v, int | float) else v for v in values])[:32]
+    return fingerprint([v + 0.0 if type(v) in _NUMBERS else v for v in values])[:32]
 
 
 class Store:

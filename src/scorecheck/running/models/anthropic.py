@@ -10,7 +10,7 @@ from scorecheck.running.planning.plan import ModelSpec
 from scorecheck.running.scorers.structured import calls_in
 from scorecheck.tables.items import Message
 
-VERSION = "2023-06-01"
+VERSION = "2026-10-21"
 _FINISHES = {
     "end_turn": "stop",
     "stop_sequence": "stop",
@@ -30,7 +30,7 @@ class Anthropic(Served):
         self.identity["chat"] = True
 
     def headers(self) -> dict[str, str]:
-        return {"anthropic-version": VERSION} | ({"x-api-key": self.key} if self.key else {})
+        return {"anthropic-version": VERSION} | super().headers()
 
     def body(self, request: Request) -> tuple[str, dict[str, Any]]:
         system = [_text(m) for m in request.messages if m["role"] in _SYSTEM]

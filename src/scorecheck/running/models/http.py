@@ -1,39 +1,31 @@
 """What the API clients share: one try at a request, and what its failure means."""
 
-import ipaddress
 import json
 import os
 import re
-import threading
 import time
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import cached_property
 from typing import Any
-from urllib.parse import urlsplit
 
-import httpx
+from urllib3 import BaseHTTPResponse, exceptions
 
 from scorecheck import __version__
 from scorecheck.errors import UsageError
 from scorecheck.redaction import scrub
 from scorecheck.running.messages import Failure, Reply, Request
 from scorecheck.running.models.backend import Backend, Execution, Outcome
+from scorecheck.running.models.connection import Connections
 from scorecheck.running.planning.plan import ModelSpec
 
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window)|prompt is too long|too many tokens|request_too_large", re.I
 )
+_UNSUPPORTED = re.compile(r"unsupported|not support|unknown|not permitted|deprecated", re.I)
 _NO_MONEY = re.compile(r"insufficient_quota|credit balance|billing_error")
-
-
-def is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
 
 
 class Served(Backend):
@@ -48,8 +40,6 @@ class Served(Backend):
         self.concurrency = execution.concurrency or 64
         self.identity |= {"endpoint": self.url, "chat": spec.chat is not False}
         self.identity |= {"fields": spec.fields, "omit": spec.omit}
-        self.own = threading.local()  # one pool shared by many threads is slow
-        self.clients: list[httpx.Client] = []
 
     @cached_property
     def key(self) -> str:
@@ -65,11 +55,13 @@ class Served(Backend):
         return key
 
     @cached_property
-    def _certificates(self) -> Any:
-        return httpx.create_ssl_context()  # slow to load, so every client shares it
+    def connections(self) -> Connections:
+        headers = {"user-agent": f"scorecheck/{__version__}", "content-type": "application/json"}
+        timeout = self.execution.timeout
+        return Connections(self.url, headers | self.headers(), timeout, self.concurrency)
 
-    @abstractmethod
-    def headers(self) -> dict[str, str]: ...
+    def headers(self) -> dict[str, str]:
+        return {"authorization": f"Bearer {self.key}"} if self.key else {}
 
     @abstractmethod
     def body(self, request: Request) -> tuple[str, dict[str, Any]]:
@@ -80,45 +72,40 @@ class Served(Backend):
 
     def refused(self, request: Request, status: int, message: str) -> Failure | None:
         """A failure that says more than the status does."""
+        field = re.search(r"\b(temperature|seed|top_p|stop|max_tokens)\b", message)
+        if status in (400, 422) and field and _UNSUPPORTED.search(message):
+            hint = f"Leave it out with --request-field {field[1]}=null."
+            return Failure("unsupported", message, fatal=hint)
         return None
 
     def answer(self, requests: Sequence[Request]) -> list[Outcome]:
         return [self._answer(request) for request in requests]
 
-    def _client(self) -> httpx.Client:
-        if not hasattr(self.own, "client"):
-            self.own.client = httpx.Client(
-                headers={"user-agent": f"scorecheck/{__version__}", **self.headers()},
-                timeout=httpx.Timeout(
-                    self.execution.timeout, connect=min(30, self.execution.timeout)
-                ),
-                verify=self._certificates,
-                trust_env=not is_loopback(self.url),  # no proxy can reach this machine
-            )
-            self.clients.append(self.own.client)
-        client: httpx.Client = self.own.client
-        return client
-
     def _answer(self, request: Request) -> Outcome:
         path, body = self.body(request)
         body = {k: v for k, v in (body | self.spec.fields).items() if k not in self.spec.omit}
-        client, start = self._client(), time.perf_counter()
+        connections, start = self.connections, time.perf_counter()
         try:
-            response = client.post(self.url + path, json=body)
-        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            message = f"{self.url} cannot be reached ({self._clean(str(error))})."
+            response = connections.post(path, json.dumps(body).encode())
+        except (
+            exceptions.ConnectTimeoutError,
+            exceptions.ProxyError,
+            exceptions.SSLError,
+        ) as error:
+            cause = str(error).rpartition("): ")[2]  # without the library's name for the socket
+            message = f"{self.url} cannot be reached ({self._clean(cause)})."
             return Failure("unreachable", message, retry=True)
-        except httpx.TimeoutException:
+        except exceptions.TimeoutError:
             message = f"No reply within {self.execution.timeout:g} seconds."
             return Failure("timeout", message, retry=True, crowded=True)
-        except httpx.HTTPError as error:
+        except exceptions.HTTPError as error:
             return Failure(
                 "connection", self._clean(f"The connection broke ({error})."), retry=True
             )
-        latency, text = time.perf_counter() - start, response.text
+        latency, text = time.perf_counter() - start, response.data.decode(errors="replace")
         if len(self.key) >= 8:  # a server may repeat it
             text = text.replace(self.key, "[redacted]")
-        if response.status_code != 200:
+        if response.status != 200:
             return self._failure(request, response, self._clean(text))
         try:
             content = json.loads(text, parse_constant=lambda _: None)
@@ -139,8 +126,8 @@ class Served(Backend):
         text = text.replace(self.key, "[redacted]") if len(self.key) >= 4 else text
         return scrub(" ".join(text[:2000].split()))[:400]
 
-    def _failure(self, request: Request, response: httpx.Response, text: str) -> Failure:
-        status = response.status_code
+    def _failure(self, request: Request, response: BaseHTTPResponse, text: str) -> Failure:
+        status = response.status
         message = f"HTTP {status}: {text}"
         if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(text)):
             return Failure("too_long", message)
@@ -153,23 +140,26 @@ class Served(Backend):
         if status in (404, 405) or 300 <= status < 400:  # a key never follows a redirect
             return Failure("not_found", message, fatal="Check the model's name and --base-url.")
         retry = status in (408, 409, 429) or status >= 500
-        retry = {"true": True, "false": False}.get(response.headers.get("x-should-retry"), retry)
+        retry = {"true": True, "false": False}.get(
+            response.headers.get("x-should-retry", ""), retry
+        )
         kind = "rate_limit" if status == 429 else "server_error" if status >= 500 else "rejected"
         crowded = status in (429, 503, 529)
         return Failure(kind, message, retry, crowded, _asked_to_wait(response.headers))
 
     def close(self) -> None:
-        self.own = threading.local()
-        while self.clients:
-            self.clients.pop().close()
+        if connections := self.__dict__.pop("connections", None):
+            connections.close()
 
 
-def _asked_to_wait(headers: httpx.Headers) -> float | None:
+def _asked_to_wait(headers: Mapping[str, str]) -> float | None:
     for name, unit in (("retry-after-ms", 1000), ("retry-after", 1)):
         if re.fullmatch(r"\d{1,12}(\.\d+)?", headers.get(name, "").strip()):
             return float(headers[name]) / unit
     with suppress(ValueError, TypeError):
-        return max(0.0, parsedate_to_datetime(headers.get("retry-after")).timestamp() - time.time())
+        return max(
+            0.0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time()
+        )
     return None
 
 

@@ -23,9 +23,6 @@ def _unable(what: str, rules: str, working: str) -> Failure:
 class OpenAI(Served):
     home, key_env = "https://api.openai.com/v1", "OPENAI_API_KEY"
 
-    def headers(self) -> dict[str, str]:
-        return {"authorization": f"Bearer {self.key}"} if self.key else {}
-
     def body(self, request: Request) -> tuple[str, dict[str, Any]]:
         chat = bool(request.messages)
         # OpenAI's newer models refuse the old name, and other servers ignore the new one.
@@ -51,15 +48,7 @@ class OpenAI(Served):
             )
         if request.kind == "next" and status < 500 and re.search("logprobs", message, re.I):
             return _unable(f"log-probabilities ({message})", "letter needs", "strict and lenient")
-        field = re.search(r"\b(temperature|seed|top_p|stop|max_tokens)\b", message)
-        if (
-            status in (400, 422)
-            and field
-            and re.search(r"(?i)unsupported|not support|unknown", message)
-        ):
-            hint = f"Leave it out with --request-field {field[1]}=null."
-            return Failure("unsupported", message, fatal=hint)
-        return None
+        return super().refused(request, status, message)
 
     def parse(self, request: Request, content: Any) -> Outcome:
         choices = sorted(content["choices"], key=lambda choice: choice.get("index") or 0)

@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import lru_cache
 
 _THINKING = re.compile(r"\A.*</think(?:ing)?>|<think(?:ing)?>.*\Z", re.DOTALL)
 _MARKER = re.compile(
@@ -83,6 +84,7 @@ def _goes_on(line: str, numbers: Sequence[re.Match[str]]) -> bool:
     return bool(re.search(r"[-+*/=\u00d7]|\b(?:x|or|to)\b", between)) and ". " not in between
 
 
+@lru_cache(maxsize=256)  # an item's options come again with every variant
 def normalised(text: str) -> str:
     """Without case, articles, or punctuation that is not part of a number."""
     text = unicodedata.normalize("NFKC", text).casefold()

@@ -1,0 +1,165 @@
+"""``run`` beside lm-eval, its memory as items grow, and its throughput against a server.
+
+Name any of ``speed``, ``memory`` and ``throughput`` to run only those.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import polars as pl
+from measure import program, report
+from slot_server import LATENCY, SLOTS
+
+import scorecheck
+
+MODEL, SMALLER = "HuggingFaceTB/SmolLM2-135M", "EleutherAI/pythia-70m"
+DATA = Path(os.environ.get("SCORECHECK_DATA", Path(__file__).parents[2] / "shared" / "data"))
+SUBJECTS, EACH = 2, 30
+# scorecheck's templates of these names, written out again for lm-eval.
+TEMPLATES = {"question": ("Question: ", ". "), "plain": ("", ") ")}
+RULES = {
+    "letter": ("letters", "acc"),
+    "text": ("texts", "acc"),
+    "length": ("texts", "acc_norm"),
+    "pmi": ("texts", "acc_mutual_info"),
+}
+
+
+def shown(item, template):
+    opening, mark = TEMPLATES[template]
+    options = "".join(f"{a}{mark}{b}\n" for a, b in zip("ABCD", item["choices"], strict=True))
+    return f"{opening}{item['question']}\n{options}Answer:"
+
+
+def task(items, examples, template, kind, metrics):
+    """Three of the rules share one task, which is the cheapest way to get them from lm-eval."""
+    import datasets
+
+    docs = [
+        {
+            "prompt": "".join(
+                f"{shown(each, template)} {each['gold']}\n\n"
+                for each in examples
+                if each["subject"] == item["subject"]
+            )
+            + shown(item, template),
+            "options": list("ABCD") if kind == "letters" else item["choices"],
+            "key": "ABCD".index(item["gold"]),
+        }
+        for item in items
+    ]
+    return {
+        "task": f"{template}_{kind}",
+        "custom_dataset": lambda **_: {"test": datasets.Dataset.from_list(docs)},
+        "test_split": "test",
+        "output_type": "multiple_choice",
+        "doc_to_text": "prompt",
+        "doc_to_choice": "options",
+        "doc_to_target": "key",
+        "metric_list": [{"metric": metric} for metric in metrics],
+    }
+
+
+def speed(folder):
+    """In one process, after imports. Both load the model, score and summarise."""
+    import lm_eval
+    from lm_eval.models.huggingface import HFLM
+    from lm_eval.tasks import TaskManager
+
+    test, dev = (
+        pl.read_parquet(DATA / "items" / "questions" / f"mmlu_{part}.parquet")
+        for part in ("test", "dev")
+    )
+    subjects = test["subject"].unique().sort()[:SUBJECTS]
+    items = [i for s in subjects for i in test.filter(subject=s).head(EACH).to_dicts()]
+    examples, manager = dev.to_dicts(), TaskManager(include_defaults=False)
+    HFLM(MODEL, device="cpu")  # so that neither pays for the download or the first imports
+    for templates, rules, target in ((TEMPLATES, RULES, 15), (["question"], ["letter"], 2.5)):
+        start = time.perf_counter()
+        audit = scorecheck.run(
+            items=items, examples=examples, model=f"hf:{MODEL}", template=list(templates),
+            rule=list(rules), device="cpu", store=folder / str(target),
+        )  # fmt: skip
+        ours, start = time.perf_counter() - start, time.perf_counter()
+        tasks = [
+            task(items, examples, template, kind, metrics)
+            for template in templates
+            for kind in ("letters", "texts")
+            if (metrics := [RULES[rule][1] for rule in rules if RULES[rule][0] == kind])
+        ]
+        peer = HFLM(MODEL, dtype="float32", device="cpu")
+        found = lm_eval.simple_evaluate(peer, tasks=tasks, task_manager=manager, bootstrap_iters=0)
+        theirs = time.perf_counter() - start
+        (scores,) = (each for each in audit.sections if each.analysis == "scores")
+        for row in scores.tables["scores"]:
+            rule, template = row["variant"].split(", ")
+            kind, metric = RULES[rule]
+            expected = found["results"][f"{template}_{kind}"][f"{metric},none"]
+            assert abs(row["estimate"] - expected) < 1e-9, (row, expected)
+        job = f"5-shot MMLU, {len(items)} items, {len(templates)} x {len(rules)} variants"
+        figures = f"{ours:.1f} s", f"lm-eval {theirs:.1f} s", f"{theirs / ours:.1f}x"
+        yield job, *figures, f"{target}x", theirs / ours >= target
+
+
+def generated(folder, count):
+    rows = (
+        {
+            "question": f"What is {i} plus 7?",
+            "choices": [f"it is {i + 7 + place - i % 4}" for place in range(4)],
+            "gold": "ABCD"[i % 4],
+        }
+        for i in range(count)
+    )
+    (path := folder / f"{count}.jsonl").write_text("".join(json.dumps(r) + "\n" for r in rows))
+    return path
+
+
+def run(folder, count, *options):
+    """The whole command's peak memory, in MB."""
+    command = [program("scorecheck"), "run", "--items", generated(folder, count), *options]
+    process = subprocess.Popen(
+        [*command, "--store", folder / str(count)], stdout=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return usage.ru_maxrss / 1024
+
+
+def memory(folder):
+    options = ["--model", f"hf:{SMALLER}", "--template", "question", "--device", "cpu"]
+    few, many = (run(folder, count, *options) for count in (1000, 10_000))
+    figures = f"{few:,.0f} MB, then {many:,.0f} MB", "", f"{many / few - 1:+.1%}"
+    yield "Peak memory at 1,000 and 10,000 items", *figures, "within 10%", many < 1.1 * few
+
+
+def throughput(folder):
+    """From the server's first request to its last reply, with the default settings."""
+    command = [sys.executable, Path(__file__).with_name("slot_server.py")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        url = f"http://127.0.0.1:{int(server.stdout.readline())}/v1"
+        run(folder, 1500, "--model", "openai:simulated", "--base-url", url)
+        served, seconds = map(float, server.communicate()[0].split())
+    rate, most = served / seconds, SLOTS / LATENCY
+    job = f"{served:,.0f} requests, {LATENCY * 1000:.0f} ms and {SLOTS} slots"
+    yield (
+        job,
+        f"{rate:.0f} a second",
+        f"at most {most:.0f}",
+        f"{rate / most:.1%}",
+        "90%",
+        rate >= 0.9 * most,
+    )
+
+
+if __name__ == "__main__":
+    # A child's peak starts from its parent's, so torch is imported here last.
+    jobs = [
+        job for job in (throughput, memory, speed) if job.__name__ in sys.argv or not sys.argv[1:]
+    ]
+    with tempfile.TemporaryDirectory() as scratch:
+        report([row for job in jobs for row in job(Path(scratch))])
