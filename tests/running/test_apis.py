@@ -154,7 +154,7 @@ def test_a_server_that_fails_everything_is_left_alone(store):
         pytest.raises(scorecheck.UsageError, match="50 failures in a row"),
     ):
         run(server, store, sums(500))
-    assert len(server.seen) == 50
+    assert len(server.seen) in (50, 51)  # the next may be out while the last is counted
 
 
 def test_no_server_is_an_error_at_once(store):

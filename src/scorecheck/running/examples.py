@@ -65,10 +65,14 @@ class Examples:
 
 @lru_cache(maxsize=256)
 def _harness_draws(items: int, examples: int, shots: int) -> dict[int, list[int]]:
-    """One generator, seeded with 42, shuffles a subject's items and then draws anew for each."""
+    """One generator, seeded with 42, shuffles a subject's items and then draws anew for each.
+
+    From the validation set it draws one spare, and from the five development examples none.
+    """
     rng, positions = random.Random(42), list(range(items))
     rng.shuffle(positions)
-    return {position: rng.sample(range(examples), shots) for position in positions}
+    size = min(examples, shots + 1)
+    return {position: rng.sample(range(examples), size)[:shots] for position in positions}
 
 
 def _helm_draw(pool: Sequence[Item], shots: int) -> list[Item]:
