@@ -97,7 +97,7 @@ def speed(folder):
         theirs = time.perf_counter() - start
         (scores,) = (each for each in audit.sections if each.analysis == "scores")
         for row in scores.tables["scores"]:
-            rule, template = row["variant"].split(", ")
+            rule, template = row["variant"].split("/")
             kind, metric = RULES[rule]
             expected = found["results"][f"{template}_{kind}"][f"{metric},none"]
             assert abs(row["estimate"] - expected) < 1e-9, (row, expected)

@@ -3,6 +3,9 @@
 import re
 from pathlib import Path
 
+import pytest
+
+import scorecheck
 from scorecheck.analyses.artefacts.finding import CODES
 from scorecheck.cli import COMMANDS
 
@@ -13,15 +16,33 @@ def page(name):
     return (ROOT / "docs" / f"{name}.md").read_text()
 
 
-def test_the_python_example_runs(capsys):
-    (code,) = re.findall(r"```python\n(.*?)```", page("python"), re.DOTALL)
-    exec(code, {})
-    assert capsys.readouterr().out.startswith("tuned is better than base")
+@pytest.mark.parametrize(
+    ("name", "said"), [("python", "tuned is better than base"), ("running", "agent scores 100.0%")]
+)
+def test_the_python_examples_run(capsys, name, said):
+    (code,) = re.findall(r"```python\n(.*?)```", page(name), re.DOTALL)
+    exec(code, {"__name__": "example"})
+    assert capsys.readouterr().out.startswith(said)
+
+
+def test_the_draft_plan_can_be_frozen(tmp_path):
+    (draft,) = re.findall(r"```toml\n(.*?)```", page("plans"), re.DOTALL)
+    (tmp_path / "draft.toml").write_text(draft)
+    (tmp_path / "questions.csv").write_text("question,A,B,gold\nSky?,red,blue,B\n")
+    assert "4 variants" in scorecheck.plan(tmp_path / "draft.toml").headline
+
+
+def test_every_link_leads_somewhere():
+    for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for target, anchor in re.findall(r"\]\(([\w/.]*)#?([\w-]*)\)", path.read_text()):
+            text = (path.parent / target if target else path).read_text()
+            headings = re.findall(r"^#+ (.*)", text.lower().replace("`", ""), re.MULTILINE)
+            assert anchor in ("", *(each.replace(" ", "-") for each in headings)), (path, anchor)
 
 
 def test_every_caveat_code_is_explained():
     sources = "".join(path.read_text() for path in (ROOT / "src").rglob("*.py"))
-    codes = {*CODES, *re.findall(r'Notice\(\s*"(\w+)"', sources)}
+    codes = {*CODES, *re.findall(r'(?:Notice|Caveat)\(\s*"(\w+)"', sources)}
     assert [code for code in codes if f"`{code}`" not in page("caveats")] == []
 
 
@@ -29,4 +50,5 @@ def test_every_option_is_documented():
     options = {
         o for c in COMMANDS.values() for o in re.findall(r"--[a-z-]+", c.parser().format_help())
     }
-    assert [o for o in options - {"--help"} if o not in page("commands")] == []
+    manual = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
+    assert [o for o in options - {"--help"} if o not in manual] == []

@@ -70,3 +70,8 @@ def plain(text: str) -> str:
         return text
     joiners = "\u200c\u200d\u00a0\u3000"  # part of ordinary words and emoji
     return "".join(c if c.isprintable() or c in joiners else ascii(c)[1:-1] for c in text)
+
+
+def variant_name(parts: Iterable[object]) -> str:
+    """One name for a crossing of choices, such as ``letter/5-shot/plain``."""
+    return "/".join(str(part) for part in parts if part not in (None, ""))

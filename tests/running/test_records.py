@@ -289,8 +289,8 @@ def test_the_plans_rule_decides_the_exit_status(cli, store, tmp_path):
     how = {"items": sums(60), "model": [weak, able], "store": store}
     assert scorecheck.run(**how, require="better").gate.passed
     assert not scorecheck.run(**how, require="better", baseline="able").gate.passed
-    one = scorecheck.run(**how, require="better", primary="strict, plain")
-    assert (one.gate.passed, row(one.sections[0])["variant"]) == (True, "strict, plain")
+    one = scorecheck.run(**how, require="better", primary="strict/plain")
+    assert (one.gate.passed, row(one.sections[0])["variant"]) == (True, "strict/plain")
 
 
 def test_a_later_format_migrates_and_this_one_refuses_a_later_store(done, plan, monkeypatch):

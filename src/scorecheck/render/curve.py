@@ -21,17 +21,20 @@ def curves(
     for row in table.rows:
         if row["estimate"] is not None:
             panels[(*(row[name] for name in whose), row["benchmark"], row["metric"])].append(row)
-    for key, every in list(panels.items())[:MOST_CURVES]:
+    # The first is the headline's. After it come those whose verdict changes.
+    keys = list(panels)
+    keys[1:] = sorted(keys[1:], key=lambda key: -len({row.get("verdict") for row in panels[key]}))
+    for key in keys[:MOST_CURVES]:
+        every = panels[key]
         every.sort(key=lambda row: row["estimate"])
         size = min(len(every), MOST_VARIANTS)
         rows = [every[round(i * (len(every) - 1) / max(size - 1, 1))] for i in range(size)]
         own = [name for name in choices if len({row[name] for row in rows}) > 1] or ["variant"]
         names = " \u2212 ".join(short[name] for name in key[: len(whose)])
-        on = f" on {key[-2]}" if key[-2] else ""
+        on = f" on {key[-2]}" if len({each[-2] for each in keys}) > 1 else ""
         more = f" ({size} of {len(every):,} variants)" * (len(every) > size)
-        more += f"; curves are drawn for {MOST_CURVES} of {len(panels):,}" * (
-            len(panels) > MOST_CURVES
-        )
+        if len(keys) > MOST_CURVES and key == keys[MOST_CURVES - 1]:
+            more += f" (the table has {len(keys) - MOST_CURVES:,} more)"
         yield (
             wording.plain(f"{chart.title}: {names}{on}{more}"),
             _spec(rows, own, colours, gap=len(whose) > 1),

@@ -11,6 +11,7 @@ from scorecheck.running.planning.templates import placeholders
 from scorecheck.stats import Bools
 from scorecheck.stats.sparse import balanced_sample
 from scorecheck.tables.items import Item, fingerprint
+from scorecheck.wording import variant_name
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,7 @@ class Setting:
 
     def name_of(self, rule: str) -> str:
         """The variant as results name it."""
-        return ", ".join(filter(None, [self.variants[rule], self.template.name]))
+        return variant_name([self.variants[rule], self.template.name])
 
 
 def shows_options(template: Template) -> bool:
@@ -64,7 +65,7 @@ def _under(template: Template, plan: Plan) -> Iterator[Setting]:
             if temperature is not None and grid.temperatures[1:]
             else "",
         ]
-        if variants := {rule: ", ".join(filter(None, [rule, *parts])) for rule in rules}:
+        if variants := {rule: variant_name([rule, *parts]) for rule in rules}:
             yield Setting(template, variants, order, shots, draw, paraphrase, temperature)
 
 

@@ -9,6 +9,7 @@ from scorecheck.running.planning.plan import Plan
 from scorecheck.stats.sequential import sequential_test
 from scorecheck.store import Store
 from scorecheck.tables.items import Item
+from scorecheck.wording import variant_name
 
 FIRST_LOOK = 10
 
@@ -48,7 +49,7 @@ class Tally:
             "item = ? AND score IS NOT NULL GROUP BY template, variant",
             (self.run, model, item.id),
         )
-        scores = {", ".join(filter(None, names)): score for *names, score in found}
+        scores = {variant_name(names): score for *names, score in found}
         return {k: v for k, v in scores.items() if self.decision.primary in ("all", k)}
 
     def decided(self) -> bool:

@@ -56,7 +56,8 @@ def _caveat(study: Study, found: Sequence[Finding]) -> Caveat:
     message = worst.message
     # Empty replies, say, are the same under every filter; then there is no place to name.
     peers = [cell for cell in study.top if cell.key.benchmark == worst.cell.key.benchmark]
-    same = [f for f in found if f.message == worst.message and f.cell in peers]
+    alike = worst.code == "few_items"  # its figure varies a little, and the point does not
+    same = [f for f in found if (alike or f.message == worst.message) and f.cell in peers]
     others = [f for f in found[1:] if f not in same]
     where = study.describe(worst.cell)
     if len(same) == len(peers) and worst.cell.group is None:

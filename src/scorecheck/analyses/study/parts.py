@@ -16,6 +16,7 @@ from scorecheck.analyses.study.contenders import Entry
 from scorecheck.analyses.study.reported import Reported
 from scorecheck.tables import Data, distinct, stack
 from scorecheck.tables.schema import LABEL
+from scorecheck.wording import variant_name
 
 _LOWER_IS_BETTER = re.compile(
     r"(^|_)(ppl|perplexity|bits_per_byte|loss|wer|cer|ter|brier_score|mse|mae|rmse|error_rate"
@@ -124,7 +125,7 @@ def _split(frame: pl.DataFrame) -> list[tuple[Key, pl.DataFrame]]:
     found = []
     for rows in frame.partition_by(varied) if varied else [frame]:
         first = {name: rows[name][0] for name in columns}
-        variant = ", ".join(str(first[p]) for p in _VARIANT_PARTS if first.get(p) is not None)
+        variant = variant_name(first.get(part) for part in _VARIANT_PARTS)
         found.append(
             (Key(first.get("benchmark"), first.get("metric") or "score", variant or None), rows)
         )
