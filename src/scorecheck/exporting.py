@@ -1,6 +1,7 @@
 """Canonical tables as Parquet, CSV, TSV, JSON, JSON Lines or Excel."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import astuple
 from datetime import date
@@ -11,11 +12,31 @@ import polars as pl
 from scorecheck.errors import UsageError
 from scorecheck.output import writing
 from scorecheck.tables import Data, saved
+from scorecheck.tables.schema import GROUPS, RESPONSES, SCORES
 
 EXCEL_ROWS, EXCEL_CHARACTERS = 1_048_575, 32_767
 # Notices about the files read, which do not hold for the ones written or will be found again.
 _PASSING = ("guessed", "skipped_files", "similar_names", "missing_scores")
+_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+([eE][-+]?[0-9]{1,2})?)?$|^-?[1-9]e-[0-9]{2}$"
+_ID = r"(?i)(^|[\W_])(id|version|hash)$"
 _FORMULA = r"^('*[=+\-@\t\r])"
+
+
+def _typed(frame: pl.DataFrame) -> pl.DataFrame:
+    """Extra columns of numbers as numbers. Ids such as ``007``, ``1e5`` and ``1.10`` stay text."""
+    columns = []
+    for name in frame.select(pl.col(pl.String, pl.Categorical)).columns:
+        if name in {*RESPONSES, *SCORES, *GROUPS} or re.search(_ID, name):
+            continue
+        cells = frame[name].unique().drop_nulls().cast(pl.String)
+        cells = cells.filter(~cells.str.to_lowercase().is_in(["n/a", "nan", "null"]))
+        if cells.is_empty() or not cells.str.contains(_NUMBER).all():
+            continue
+        dtype = pl.Float64 if cells.str.contains(".", literal=True).any() else pl.Int64
+        if cells.cast(dtype).is_unique().all() or cells.str.contains(r"^-").any():
+            column = frame[name].cast(pl.String).cast(dtype, strict=False)
+            columns.append(column.fill_nan(None) if dtype == pl.Float64 else column)
+    return frame.with_columns(columns)
 
 
 def _flat(frame: pl.DataFrame) -> pl.DataFrame:
@@ -64,9 +85,15 @@ def check_name(path: Path) -> None:
 def tables_of(data: Data) -> dict[str, pl.DataFrame]:
     """The tables to write, the main one first."""
     tables = {name: getattr(data, name) for name in ("responses", "scores", "groups")}
-    tables = {name: frame for name, frame in tables.items() if frame.height}
-    lasting = [astuple(n) for n in data.notices if n.code not in _PASSING]
-    if len(tables) == 1 and not lasting and data.runs["harness"].is_null().all():
+    tables = {name: _typed(frame) for name, frame in tables.items() if frame.height}
+    lasting = [
+        astuple(n)
+        for n in data.notices
+        if n.code not in _PASSING or (n.code == "guessed" and n.serious)
+    ]
+    # The runs table also tells a reader that nothing in the main one is to be guessed at.
+    settled = any(json.loads(each or "{}").get("settled") for each in data.runs["settings"])
+    if len(tables) == 1 and not (lasting or settled) and data.runs["harness"].is_null().all():
         return tables
     about = json.dumps({"tables": list(tables), "notices": lasting})
     runs = data.runs.with_columns(

@@ -5,6 +5,7 @@ import io
 import json
 import re
 import sys
+import tarfile
 import zipfile
 from pathlib import Path
 
@@ -36,6 +37,14 @@ DEMO = Path(scorecheck.__file__).parent / "demo"
 def test_each_has_its_own_message(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         scorecheck.scores(write(tmp_path / "results.json", content))
+
+
+def test_a_tar_archive_is_named_as_one(tmp_path):
+    with tarfile.open(tmp_path / "a.tar.gz", "w:gz") as archive:
+        rows = "".join(f"m,{item},1\n" for item in range(20_000))
+        archive.add(write(tmp_path / "a.csv", f"model,item,score\n{rows}"), "a.csv")
+    with pytest.raises(InputError, match="archive of other files"):
+        scorecheck.scores(tmp_path / "a.tar.gz")
 
 
 def test_an_archive_that_unpacks_past_the_limit(tmp_path, monkeypatch):
@@ -154,6 +163,8 @@ def test_the_documented_plugin_works(tmp_path, install):
     result = scorecheck.scores(path)
     assert (row(result)["model"], row(result)["estimate"]) == ("my-model", 0.5)
     assert caveat(result, "empty_replies").count == 1
+    packed = write(tmp_path / "run.log.gz", gzip.compress(path.read_bytes()))
+    assert row(scorecheck.scores(packed)) == row(result)
     with pytest.raises(InputError, match=r"run\.log: The 'acme' reader failed"):
         scorecheck.scores(write(path, "ACME-EVAL my-model\nq1\n"))
 

@@ -197,3 +197,13 @@ def test_a_cut_off_log_counts_its_complete_rows(tmp_path, suffix):
     result = scorecheck.scores(path, partial=True)
     assert row(result)["n"] == 7
     assert "cut_off" in codes(result, "warning")
+
+
+def test_numbers_written_as_text_read_the_same(shared, tmp_path):
+    (path,) = (shared / "logs-current/inspect").glob("*.json")
+    quoted = write(
+        tmp_path / path.name, json.loads(path.read_text(), parse_int=str, parse_float=str)
+    )
+    one, other = scorecheck.load(path), scorecheck.load(quoted)
+    assert other.scores.equals(one.scores)
+    assert other.responses.equals(one.responses)

@@ -324,3 +324,25 @@ def test_groups_of_different_tasks_do_not_pass_for_the_same(tmp_path):
     result = scorecheck.compare(summary("a", easy=0.8, hard=0.2), summary("b", easy=0.75))
     found = caveat(result, "different_items")
     assert (found.severity, found.examples) == ("blocker", ("hard",))
+
+
+def test_samples_cut_at_a_line_end_show_in_their_filters(tmp_path):
+    rows = [
+        {"doc_id": i, "doc": {"question": f"{i}?"}, "filter": name, "exact_match": i % 2}
+        for name in (STRICT, FLEXIBLE)
+        for i in range(10)
+    ]
+    path = tmp_path / "samples_t.jsonl"
+    assert "cut_off" not in codes(scorecheck.scores(write_lines(path, rows)))
+    message = caveat(scorecheck.scores(write_lines(path, rows[:14])), "cut_off").message
+    assert f"10 rows for the filter {STRICT}, but 4 for {FLEXIBLE}" in message
+
+
+@pytest.mark.parametrize("lost", [float("nan"), None, "N/A"])
+def test_a_summary_figure_that_is_no_number_is_named(tmp_path, lost):
+    tasks = {"x": {"acc,none": lost}, "y": {"acc,none": "0.5", "acc_stderr,none": "0.05"}}
+    result = scorecheck.scores(write(tmp_path / "results.json", {"results": tasks}))
+    assert (row(result)["estimate"], row(result)["se"]) == (0.5, 0.05)
+    assert "acc on x is" in caveat(result, "unreadable_scores").message
+    with pytest.raises(InputError, match="are no numbers"):
+        scorecheck.scores(write(tmp_path / "results.json", {"results": {"x": tasks["x"]}}))

@@ -49,9 +49,14 @@ def read(inputs: Sequence[Any], options: ReadOptions) -> list[Data]:
         raise InputError(
             cause, "Check the path and its permissions.", error.filename or ""
         ) from None
-    found = [
-        _gather(each, outcomes, options) if isinstance(each, _Files) else each for each in opened
-    ]
+    files = [each for each in opened if isinstance(each, _Files)]
+    held = [_usable(each, outcomes) for each in files]
+    if any(job.reader.name == "table" for job in jobs):
+        from scorecheck.readers.tabular.places import name_all
+
+        held = name_all(held, options)
+    merged = (_merge(each, parts, options) for each, parts in zip(files, held, strict=True))
+    found = [next(merged) if isinstance(each, _Files) else each for each in opened]
     if options.scale is None and any(data.runs["harness"].has_nulls() for data in found):
         from scorecheck.readers.tabular.scale import check_alike
 
@@ -98,26 +103,36 @@ def _sort(sources: Sequence[Source], name: str, folder: Path | None) -> _Files:
     return _Files(name, folder, list(jobs.values()), skipped)
 
 
-def _gather(files: _Files, outcomes: Iterator[Data | NoResults], options: ReadOptions) -> Data:
-    parts, skipped, folder = [], list(files.skipped), files.folder
+def _usable(files: _Files, outcomes: Iterator[Data | NoResults]) -> list[Data]:
+    parts, skipped, folder = [], files.skipped, files.folder
     for job, outcome in zip(files.jobs, outcomes, strict=False):
         if isinstance(outcome, NoResults):
             skipped.append((job.sources[0], outcome))
         else:
-            parts.append(_renamed(outcome, options))
+            parts.append(outcome)
     if not parts:
         meant = [error for source, error in skipped if source.suffix in DATA_SUFFIXES]
         if folder is None or meant:
             raise (meant or [skipped[0][1]])[0]
         held = f"It holds only {listed(skipped, folder)}." if skipped else "It is empty."
         raise InputError(f"No logs or tables were found. {held}", "Check the path.", folder)
-    notices = skipped_notices(skipped, folder) if folder else ()
-    return Data.merge([*parts, Data(notices=notices)], files.name)
+    return parts
+
+
+def _merge(files: _Files, parts: Sequence[Data], options: ReadOptions) -> Data:
+    notices = skipped_notices(files.skipped, files.folder) if files.folder else ()
+    renamed = (_renamed(part, options) for part in parts)
+    return Data.merge([*renamed, Data(notices=notices)], files.name)
 
 
 def _renamed(data: Data, options: ReadOptions) -> Data:
     """Apply ``--column`` to a log's extra columns. A table's reader has applied it already."""
     frame = data.responses
+    if options.column.get("error") == "" and "status" in frame.columns:
+        counted = (pl.col("status") == "error") & pl.col("score").is_not_null()
+        status = pl.when(counted).then(pl.lit("ok", LABEL)).otherwise("status")
+        frame = frame.drop("error", strict=False).with_columns(status=status)
+        data = replace(data, responses=frame)
     if not options.column or data.runs["harness"].has_nulls():
         return data
     moves = []

@@ -39,7 +39,26 @@ def _sheets(source: Source) -> dict[str, Sheet]:
     runs = next(tabular.sheets(source.sibling(files["runs"])))
     first, *rest = _about(runs)["tables"]
     found = {"runs": runs, first: next(tabular.sheets(source.sibling(main)))}
-    return found | {name: next(tabular.sheets(source.sibling(files[name]))) for name in rest}
+    for name in rest:
+        if files[name].is_file():
+            found[name] = next(tabular.sheets(source.sibling(files[name])))
+        else:
+            message = f"{files[name]} is missing, so the {name} that it held were not read."
+            source.notices.append(Notice("skipped_files", message, "Put it back.", serious=True))
+    return found
+
+
+def companions(main: Path) -> list[Path]:
+    """The files beside a table that ``convert`` wrote along with it."""
+    runs = saved.companion(main, "runs")
+    try:
+        sheet = next(tabular.sheets(Source(runs))) if runs.is_file() else None
+        if sheet is None or saved.VERSION_COLUMN not in sheet.columns:
+            return []
+        tables = json.loads(sheet.frame["about"][0])["tables"][1:]
+    except (InputError, ValueError, LookupError, TypeError, pl.exceptions.PolarsError):
+        return []
+    return [runs, *(saved.companion(main, name) for name in tables)]
 
 
 def _about(runs: Sheet) -> Mapping[str, Any]:
@@ -60,6 +79,8 @@ def _matches(source: Source) -> bool:
     runs = saved.companion(_main(source), "runs")
     if not (runs.is_file() and tabular.READER.matches(source)):
         return False
+    if source.path not in (_main(source), runs):
+        return source.path in companions(_main(source))
     return saved.VERSION_COLUMN in next(tabular.sheets(Source(runs))).columns
 
 
@@ -87,7 +108,7 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
         msgspec.json.decode(settings, type=dict)
     main = parts[about["tables"][0]]
     if not set(main.runs["run"]) <= set(runs["run"]):  # the main table has since been replaced
-        return tabular.READER.read([sources[0].sibling(_main(sources[0]))], options)
+        return Data.merge([tabular.READER.read([sources[0].sibling(_main(sources[0]))], options)])
     notices = (*(Notice(*notice) for notice in about["notices"]), *sources[0].notices)
     data = Data(
         responses=parts.get("responses", Data()).responses,

@@ -1,6 +1,7 @@
 """Folders: what is in them, what was left out, and what must not be written over."""
 
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -50,18 +51,35 @@ def skipped_notices(
 
 
 def protect_inputs(outputs: Sequence[Path], inputs: Sequence[Any]) -> None:
-    """Refuse to write over an input, or over a log or table inside an input folder."""
+    """Refuse to write over an input, or over a log or table inside an input folder.
+
+    Outputs after the first are its companions, which the user did not name. They may replace only
+    the companions of an earlier output.
+    """
     paths = [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
     for output in (output for output in outputs if output.is_file()):
-        for path in (path for path in paths if path.exists()):
-            beside = path.is_file() and output.resolve().parent == path.resolve().parent
-            within = path.is_dir() and any(map(output.samefile, filter(Path.exists, walk(path))))
-            if output.samefile(path) or ((within or beside) and _is_data(output, logs_only=beside)):
-                raise UsageError(
-                    "This file is an input, and would be overwritten.",
-                    "Choose another name.",
-                    output,
-                )
+        if any(_holds(path, output) for path in paths):
+            cause = "This file is an input, and would be overwritten."
+            raise UsageError(cause, "Choose another name.", output)
+    if existing := [output for output in outputs[1:] if output.exists()]:
+        from scorecheck.readers.converted import companions
+
+        if foreign := sorted(set(existing) - set(companions(outputs[0]))):
+            cause = f"This file would be overwritten by a table that goes with {outputs[0].name}."
+            raise UsageError(cause, "Move it, or choose another name for the output.", foreign[0])
+
+
+def _holds(path: Path, output: Path) -> bool:
+    if path == Path("-"):
+        try:
+            return os.path.samestat(os.fstat(sys.stdin.fileno()), output.stat())
+        except (OSError, ValueError, AttributeError):  # it is closed, or is no file
+            return False
+    if not path.exists():
+        return False
+    beside = path.is_file() and output.resolve().parent == path.resolve().parent
+    within = path.is_dir() and any(map(output.samefile, filter(Path.exists, walk(path))))
+    return output.samefile(path) or ((within or beside) and _is_data(output, logs_only=beside))
 
 
 def _is_data(path: Path, *, logs_only: bool) -> bool:

@@ -52,6 +52,14 @@ def number(value: object) -> float | None:
     return None
 
 
+def figure(value: object) -> float | None:
+    """Like ``number``, for a summary, where an edited log may hold the number as text."""
+    try:
+        return number(float(value) if isinstance(value, str) else value)
+    except ValueError:
+        return None
+
+
 def to_column(name: str, values: Any, dtype: pl.DataType) -> pl.Series:
     """A typed column from Python values, some of which may be ill-formed text."""
     if dtype.is_numeric() or dtype == pl.Boolean:
@@ -162,15 +170,15 @@ class Log:
         higher_is_better: bool | None = None,
     ) -> None:
         """Add a figure from the harness's own summary. One that is no number is left out."""
-        if number(score) is not None:
+        if figure(score) is not None:
             self._summaries.append(
                 {
                     "benchmark": benchmark,
                     "metric": metric,
                     "variant": variant,
-                    "score": number(score),
-                    "se": number(se),
-                    "n": number(n),
+                    "score": figure(score),
+                    "se": figure(se),
+                    "n": figure(n),
                     "higher_is_better": higher_is_better,
                 }
             )
@@ -211,7 +219,7 @@ class Log:
 
     def _kept(self, extra: Mapping[str, Any]) -> dict[str, str]:
         return {
-            name: str(value).lower() if isinstance(value, bool) else str(value)
+            name: str(value).lower() if isinstance(value, bool) else scrub(str(value))
             for name, value in extra.items()
             if name not in _TYPES
             and isinstance(value, str | int | float)

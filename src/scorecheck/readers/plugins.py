@@ -1,10 +1,13 @@
 """Readers that other packages add through the ``scorecheck.readers`` entry point."""
 
+import tempfile
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 
 import polars as pl
 
@@ -31,11 +34,27 @@ def _matches(entry: EntryPoint, source: Source) -> bool:
         return False
 
 
+@contextmanager
+def _unpacked(source: Source) -> Iterator[Path]:
+    """The file or, if it is compressed, an unpacked copy: a plugin sees what ``matches`` saw."""
+    if not source.packing:
+        yield source.path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        with (path := Path(folder, source.name or "log")).open("wb") as file:
+            file.writelines(source.unpacked())
+        if source.ended_early:
+            raise InputError("The file is cut off mid-write.", "Fetch it again.", source)
+        yield path
+
+
 def _read(entry: EntryPoint, sources: Sequence[Source], options: ReadOptions) -> Data:
     (source,) = sources
     try:
-        rows = entry.load().read(source.path)
-        rows = rows if hasattr(rows, "columns") else list(rows)
+        with _unpacked(source) as path:
+            rows = entry.load().read(path)
+            rows = rows.collect() if isinstance(rows, pl.LazyFrame) else rows
+            rows = rows if hasattr(rows, "columns") else list(rows)
     except ScorecheckError:
         raise
     except Exception as error:

@@ -39,8 +39,8 @@ def contents(study: Study, data: Data, written: Sequence[str]) -> Result:
             cell,
             model=cell.models,
             n=cell.summaries.n,
-            rows=cell.replies,
-            missing=cell.count(np.isnan(cell.row_scores)),
+            rows=np.where(cell.replies > 0, cell.replies, np.nan),
+            missing=np.where(cell.replies > 0, cell.count(np.isnan(cell.row_scores)), np.nan),
             source=np.where(cell.replies > 0, "items", "summary"),
             run=[cell.runs[model].id for model in cell.models],
         )

@@ -11,7 +11,7 @@ from scorecheck.errors import InputError
 from scorecheck.readers.files import jsonl, limits
 from scorecheck.readers.files.document import Document
 from scorecheck.readers.files.source import Source
-from scorecheck.readers.log import Log, digest, number
+from scorecheck.readers.log import Log, digest, figure, number
 from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.reader import Reader
 from scorecheck.tables import Data
@@ -195,9 +195,9 @@ class _Run:
             n_choices=len(options) if options and not isinstance(target, list) else None,
             subject=None if metadata.get("subject") is None else str(metadata["subject"]),
             cluster=None if cluster is None else str(cluster),
-            tokens=number(usage.get("total_tokens")),
-            cost=number(usage.get("total_cost")),
-            latency=number(sample.get("total_time")),
+            tokens=figure(usage.get("total_tokens")),
+            cost=figure(usage.get("total_cost")),
+            latency=figure(sample.get("total_time")),
             extra=metadata,
         )
 
@@ -238,10 +238,10 @@ class _Run:
         scorer = str(entry.get("scorer") or entry["name"])
         name = self.name(scorer, str(entry["name"]))
         reducer = entry.get("reducer") or next(iter(self.reducers()), "mean")
-        epochs = (self.header["eval"].get("config") or {}).get("epochs") or 1
+        epochs = figure((self.header["eval"].get("config") or {}).get("epochs")) or 1
         if reducer != "mean" and epochs > 1:
             name = f"{name}/{reducer}"  # a different quantity from the mean over epochs
-        done = (self.header["results"].get("completed_samples") or 0) / epochs
+        done = (figure(self.header["results"].get("completed_samples")) or 0) / epochs
         n = entry.get("scored_samples") or (done if done and done % 1 == 0 else None)
         main = next((key for key in ("accuracy", "mean") if key in figures), None)
         for key, value in figures.items():
@@ -285,6 +285,12 @@ def _settings(header: Json) -> dict[str, Any]:
         (step.get("solver"), {k: v for k, v in (step.get("params") or {}).items() if v})
         for step in plan.get("steps") or ()
     ]
+    for name in ("temperature", "top_p", "max_tokens"):
+        if (
+            isinstance(generation.get(name), str)
+            and (value := figure(generation[name])) is not None
+        ):
+            generation[name] = int(value) if name == "max_tokens" else value
     system = generation.get("system_message")
     return {
         "prompt": digest(steps),

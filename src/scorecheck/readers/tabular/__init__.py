@@ -1,12 +1,15 @@
 """Tables as people save them.
 
 A file becomes one or more sheets of raw cells (``delimited``, ``records``, ``workbook``). Then
-``names`` settles which column is which, ``wide`` makes the table long, ``values`` and ``dates``
-parse the cells, and ``canonical`` puts these steps together.
+``roles`` settles which column is which and makes the table long, ``values``, ``dates`` and
+``scale`` parse the cells, and ``canonical`` puts these steps together. Last, ``places`` names the
+models and benchmarks that only a file's name or folder gives.
 """
 
+import os
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -17,7 +20,8 @@ from scorecheck.readers.files.source import Source
 from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.reader import Reader
 from scorecheck.readers.tabular import delimited, records
-from scorecheck.readers.tabular.canonical import canonical
+from scorecheck.readers.tabular.canonical import canonical, part_of
+from scorecheck.readers.tabular.places import Tables
 from scorecheck.readers.tabular.sheet import Sheet, compact
 from scorecheck.tables import Data, streamed
 from scorecheck.tables.data import Notice
@@ -39,7 +43,7 @@ def kind_of(source: Source) -> str | None:
         marks = (b"xl/", b"opendocument.spreadsheet")
         is_workbook = source.suffix in _WORKBOOKS or any(mark in source.head for mark in marks)
         return "Excel" if is_workbook else None
-    if source.suffix in _PROSE or _is_binary(source.start):
+    if source.suffix in _PROSE or source.head[257:262] == b"ustar" or _is_binary(source.start):
         return None
     if re.match(r'\{\s*["}]|\[\s*[{\[\]]', source.start):
         return "JSON Lines" if records.is_lines(source) else "JSON"
@@ -80,9 +84,16 @@ def _parquet(source: Source) -> Sheet:
 def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
     (source,) = sources
     parts, left_out = [], []
+    folder = Path(os.path.normpath(Path(source.label).absolute())).parent
     for sheet in sheets(source):
+        sheet.place = {
+            "sheet": source.stem,
+            "file": source.stem,
+            "folder": folder.name,
+        } | sheet.place
+        within = folder if sheet.name == source.stem else folder / source.stem
         try:
-            parts.append(canonical(sheet, options))
+            parts.append(part_of(sheet, options, within.parts))
         except NoResults as error:
             left_out.append(error)
     if not parts:
@@ -91,7 +102,7 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
         Notice("skipped_files", f"{error.where} was not read. {error.cause}", error.hint)
         for error in left_out
     ]
-    return Data.merge([*parts, Data(notices=(*source.notices, *notices))])
+    return Tables.of(parts, [*source.notices, *notices])
 
 
 def from_frame(frame: Any, options: ReadOptions, name: str, label: str = "the frame") -> Data:

@@ -1,19 +1,21 @@
 """From a sheet of raw cells to a canonical table, reporting every guess on the way."""
 
 import json
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
-from difflib import get_close_matches
 
 import polars as pl
 
-from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.errors import InputError
 from scorecheck.readers.files.limits import NoResults
 from scorecheck.readers.options import ReadOptions
-from scorecheck.readers.tabular import names, scale, status, values, wide
+from scorecheck.readers.tabular import names, roles, scale, status, values
 from scorecheck.readers.tabular.dates import dates
+from scorecheck.readers.tabular.places import Part
 from scorecheck.readers.tabular.sheet import Sheet
+from scorecheck.redaction import scrub
 from scorecheck.tables import Data, distinct
 from scorecheck.tables.data import Notice
 from scorecheck.tables.schema import FILE, LABEL, LINE, RESPONSES, RUNS, SCORES, Schema
@@ -21,10 +23,14 @@ from scorecheck.wording import listing
 
 
 def canonical(sheet: Sheet, options: ReadOptions) -> Data:
+    return part_of(sheet, options).finished()
+
+
+def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) -> Part:
     if sheet.frame.is_empty():
         raise InputError("The table is empty: it has no rows.", "Check the export.", sheet.label)
     exact = {name: name for name in sheet.columns} | dict(options.column)
-    found = exact if options.exact else _columns(sheet, options)
+    found = exact if options.exact else roles.settle(sheet, options)
     schema = RESPONSES if "item" in found else SCORES
     found = {
         ours: theirs for ours, theirs in found.items() if ours in schema and theirs in sheet.columns
@@ -42,8 +48,7 @@ def canonical(sheet: Sheet, options: ReadOptions) -> Data:
         and (column := _parse(sheet, ours, theirs, schema, options)) is not None
     }
     columns |= scale.scores(sheet, found, options)
-    if "model" not in columns:
-        sheet.guesses.append(f"the model is {sheet.name!r}, as there is no model column")
+    if unnamed := "model" not in columns:
         columns["model"] = pl.repeat(sheet.name, sheet.frame.height, dtype=LABEL, eager=True)
     for key in ("model", "item"):
         if key in columns and columns[key].has_nulls():
@@ -58,24 +63,45 @@ def canonical(sheet: Sheet, options: ReadOptions) -> Data:
     frame = frame.with_columns(pl.lit(sheet.label, LABEL).alias(FILE))
     if "run" not in frame.columns:
         frame = frame.with_columns(run=pl.lit(sheet.name, LABEL))
+    if schema is RESPONSES:
+        frame = status.derive(frame, whole=options.whole)
+        if "status" not in found and "error" not in options.column:
+            status.note_discarded(sheet, frame)
+    settings: dict[str, object] = {"format": sheet.format}
+    if options.exact or sheet.settled or _would_be_guessed(frame):
+        settings["settled"] = True
     runs = [
-        (run, None, None, None, None, None, sheet.label, json.dumps({"format": sheet.format}))
+        (run, None, None, None, None, None, sheet.label, json.dumps(settings))
         for run in frame["run"].unique(maintain_order=True)
     ]
-    return Data(
-        responses=status.derive(frame, whole=options.whole)
-        if schema is RESPONSES
-        else pl.DataFrame(),
+    data = Data(
+        responses=frame if schema is RESPONSES else pl.DataFrame(),
         scores=frame if schema is SCORES else pl.DataFrame(),
         runs=pl.DataFrame(runs, RUNS, orient="row"),
         notices=tuple(_notices(sheet, frame)),
     )
+    kinds = ("sheet", "file") if sheet.name != sheet.place.get("file") else ("file", "folder")
+    return Part(data, sheet.label, sheet.name, within, kinds, unnamed, sheet.guesses)
+
+
+def _would_be_guessed(frame: pl.DataFrame) -> bool:
+    """Whether an extra column is named like one of ours that the table lacks."""
+    return any(
+        role not in frame.columns or (role == "score" != name)
+        for name in frame.columns
+        if not name.startswith("_") and (role := names.role(name))
+    )
 
 
 def _notices(sheet: Sheet, frame: pl.DataFrame) -> Iterator[Notice]:
-    if sheet.guesses:
-        message = f"In {sheet.label}: {'; '.join(sheet.guesses)}."
-        yield Notice("guessed", message, "Correct a wrong guess with --column OURS=THEIRS.")
+    if "benchmark" in frame.columns and 0 < frame["benchmark"].null_count() < frame.height:
+        lines = frame.filter(pl.col("benchmark").is_null())[LINE].unique()
+        sheet.doubt(
+            f"{len(lines):,} row(s) name no benchmark (first on line {lines.min()!s}), and are "
+            "taken together as one",
+            "Fill in their benchmark.",
+        )
+    yield from sheet.doubts
     if "item" not in frame.columns and (missing := frame["score"].null_count()):
         message = f"In {sheet.label}, {missing:,} of {frame.height:,} scores are missing."
         yield Notice("missing_scores", message, "They are left out, not counted as zero.")
@@ -89,50 +115,14 @@ def _notices(sheet: Sheet, frame: pl.DataFrame) -> Iterator[Notice]:
             yield Notice("similar_names", message, remedy, serious=True)
 
 
-def _columns(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
-    """Settle which column is which, making the table long if it is wide."""
-    found = names.resolve(sheet.columns, options.column, sheet.label)
-    for ours, theirs in options.column.items():
-        # Several tables may spell a column differently, but a name that fits none is a slip.
-        if found.get(ours, "").casefold() != theirs.strip().casefold():
-            if ours not in found or get_close_matches(theirs, sheet.columns, cutoff=0.8):
-                cause, hint = f"There is no column {theirs!r}.", suggest(theirs, sheet.columns)
-                raise (UsageError if "score" in found else NoResults)(cause, hint, sheet.label)
-            sheet.guesses.append(f"{found[ours]!r} is the {ours}, as there is no {theirs!r}")
-    if "item" not in found and "question" in found:
-        found["item"] = found["question"]
-    wide.drop_totals(sheet, found)
-    if options.wide and "score" in found and "score" not in options.column:
-        del found["score"]  # one of the wide columns
-    if "score" not in found and not wide.lengthen(sheet, found, options):
-        free = [name for name in sheet.columns if name not in found.values()]
-        numeric = [name for name in free if values.is_numeric(sheet.frame[name])]
-        guess = next(iter(get_close_matches("score", free) or numeric), "NAME")
-        hint = f"Name it with --column score={guess}."
-        if len(numeric) > 1:
-            hint += (
-                " If each column is one model, item, benchmark or metric, say so with --wide, "
-                "and name the first column with --column."
-            )
-        listed = ", ".join(map(repr, sheet.columns[:12]))
-        raise NoResults(f"There is no score column among {listed}.", hint, sheet.label)
-    if "item" not in found and "benchmark" in found and not found.keys() & {"n", "se", "metric"}:
-        # Pass or fail on each "task" is a per-item result.
-        cells = (
-            values.text(sheet.frame[found["score"]].unique()).str.strip_chars().str.to_lowercase()
-        )
-        binary = cells.drop_nulls().is_in(["0", "1", *values.WORDS, *values.MISSING]).all()
-        if binary and "task" in found["benchmark"].casefold() and "benchmark" not in options.column:
-            found["item"] = found.pop("benchmark")
-    return found
-
-
 def _parse(
     sheet: Sheet, ours: str, theirs: str, schema: Schema, options: ReadOptions
 ) -> pl.Series | None:
     column, dtype = sheet.frame[theirs], schema[ours]
     if dtype == pl.Date:
         return dates(sheet, column, options.date_order)
+    if ours == "latency":
+        return values.seconds(sheet, column, options)
     if dtype.is_numeric() or dtype == pl.Boolean:
         whole = ours in ("n", "tokens", "n_choices")
         numbers, _ = values.numbers(sheet, column, options, whole=whole)
@@ -161,9 +151,14 @@ def _extras(
         if name in found.values() and name not in options.keep:
             continue
         column = sheet.frame[name]
+        fields = re.findall(r"'([^']+)':", str(column.dtype))  # of nested values
+        if any(map(names.is_secret, [name, *fields])):
+            sheet.guesses.append(f"{name!r} is left out, as it may hold a key")
+            continue
         if column.dtype in (pl.String, LABEL):
             column = values.labels(column)
             column = values.unguard(column) if sheet.format in ("CSV", "TSV") else column
+            column = _without_keys(sheet, column) if options.whole else column
         if name in ("date", "cutoff"):
             try:
                 column = dates(sheet, column, options.date_order)
@@ -171,3 +166,11 @@ def _extras(
                 sheet.guesses.append(f"{name!r} stays text, as {error.cause} {error.hint[:-1]}")
         extras.append(column)
     return extras
+
+
+def _without_keys(sheet: Sheet, column: pl.Series) -> pl.Series:
+    cells = column.drop_nulls().unique()
+    if not (changed := {cell: clean for cell in cells if (clean := scrub(cell)) != cell}):
+        return column
+    sheet.guesses.append(f"what looks like a key in {column.name!r} is left out")
+    return values.text(column).replace(changed)

@@ -16,7 +16,7 @@ from scorecheck.errors import InputError
 from scorecheck.readers.files import limits
 from scorecheck.readers.files.jsonl import as_text
 from scorecheck.readers.files.source import Source
-from scorecheck.readers.tabular import names
+from scorecheck.readers.tabular import faults, names
 from scorecheck.readers.tabular.sheet import (
     Sheet,
     column_names,
@@ -119,7 +119,15 @@ def _careful(source: Source, path: Path, delimiter: str, kind: str) -> Sheet:
             source.cut_off(sum(bool(filled(row)) for row in rows[header + 1 :]), line)
     if rows and rows[-1][-1:] and rows[-1][-1].endswith(_END):  # cut off within the header
         source.cut_off(0, lines[-1])
+    if header is not None and header < len(rows) and not _quotes_all(source, rows[header]):
+        for line, row in zip(lines[header + 1 :], rows[header + 1 :], strict=True):
+            faults.refuse_stray_quote(row, delimiter, f"{source}, line {line}")
     return from_rows(rows, lines, source.label, source.stem, kind)
+
+
+def _quotes_all(source: Source, header: list[str]) -> bool:
+    """A program that quotes even its column names leaves no stray quotes."""
+    return all(f'"{name}"' in source.start for name in header[:3] if name)
 
 
 def _fast(source: Source, path: Path, delimiter: str, kind: str) -> Sheet | None:
@@ -140,6 +148,8 @@ def _fast(source: Source, path: Path, delimiter: str, kind: str) -> Sheet | None
     line = first[header + 1][0]
     frames: list[pl.DataFrame] = []
     schema = dict.fromkeys(columns, pl.String)
+    wary, done = not _quotes_all(source, first[header][1]), 0
+    short = [pl.DataFrame(schema={"line": pl.UInt32, "cells": pl.UInt32})]
     with path.open("rb") as file:
         for _ in range(line - 1):
             file.readline()
@@ -148,9 +158,19 @@ def _fast(source: Source, path: Path, delimiter: str, kind: str) -> Sheet | None
                 frame = pl.read_csv(block, separator=delimiter, has_header=False, schema=schema)
             except pl.exceptions.PolarsError:
                 return None
+            spans_lines = b'"' in block and block.count(b"\n") > frame.height - (last != b"")
+            if wary and spans_lines and faults.has_stray_quote(frame, delimiter):
+                return None
+            if frame[columns[-1]].has_nulls():
+                cells = faults.widths(block, delimiter).to_frame("cells")
+                if cells.height == frame.height:  # or a quote within a cell has upset the count
+                    cells = cells.with_row_index("line", line + done)
+                    short.append(cells.filter(pl.col("cells") < len(columns)))
+            done += frame.height
             frames.append(compact(frame, frames[0] if frames else None))
     frame = pl.concat(frames, rechunk=False)
     found = Sheet.of(frame, source.label, source.stem, kind, first=line)
+    found.note_short(columns, *pl.concat(short).get_columns())
     if any(filled(row) for _, row, _ in first[:header]):
         found.guesses.append(f"the header is on line {first[header][0]}")
     return tidy(found)

@@ -34,7 +34,17 @@ _ROLES = {name.replace("_", ""): name for name in OURS} | {
     alias.replace("_", ""): ours for ours, aliases in _USUAL.items() for alias in aliases.split()
 }
 # A wrong guess at one of these changes the numbers, so two candidates are an error.
-_VITAL = ("model", "item", "score", "benchmark", "repeat")
+VITAL = ("model", "item", "score", "benchmark", "repeat")
+_RIGHT = "(correct|passed|solved|resolved|right|success(es)?)"
+_COUNT = re.compile(rf"(n|no|num|number|total)(of)?{_RIGHT}|{_RIGHT}(count|answers|items)")
+_OUT_OF = re.compile(
+    r"outof|(n|no|num|number)?(of)?(total|questions|tests|tasks|problems|attempted)"
+    r"|total(count|questions|items|tests|tasks|problems|samples)"
+)
+_SECRET = re.compile(
+    r"(api|access|secret|private|auth|hf|session|subscription|refresh)(key|token)$|apikey"
+    r"|secret$|password$|passwd$|authorization$|credentials?$|bearer(token)?$|^token$"
+)
 
 
 def _plain(name: str) -> str:
@@ -46,13 +56,29 @@ def role(name: str) -> str | None:
     return _ROLES.get(_plain(name)) if len(name) < 60 else None
 
 
+def counts_right(name: str) -> bool:
+    """Whether a column so named could hold the number of right answers."""
+    return bool(_COUNT.fullmatch(_plain(name)) or re.fullmatch(_RIGHT, _plain(name)))
+
+
+def counts_all(name: str) -> bool:
+    return bool(_OUT_OF.fullmatch(_plain(name)))
+
+
+def is_secret(name: str) -> bool:
+    return bool(_SECRET.search(_plain(name)))
+
+
 def known(header: Sequence[str]) -> int:
     """How many of our columns a row of cells names."""
     return len({role(cell) for cell in header[:200]} - {None})
 
 
 def resolve(columns: Sequence[str], given: Mapping[str, str], label: str) -> dict[str, str]:
-    """Map our names to theirs: by ``--column`` first, then by name, then by a usual name."""
+    """Map our names to theirs: by ``--column`` first, then by name, then by a usual name.
+
+    ``--column OURS=``, with nothing after it, says that no column is that one.
+    """
     found = {}
     for ours, theirs in given.items():
         matches = [c for c in columns if c == theirs] or [
@@ -62,7 +88,7 @@ def resolve(columns: Sequence[str], given: Mapping[str, str], label: str) -> dic
             found[ours] = matches[0]
     free = [column for column in columns if column not in found.values()]
     for ours in OURS:
-        if ours in found:
+        if ours in found or given.get(ours) == "":
             continue
         candidates = [column for column in free if role(column) == ours]
         same = [c for c in candidates if c == ours] or [
@@ -71,13 +97,16 @@ def resolve(columns: Sequence[str], given: Mapping[str, str], label: str) -> dic
         candidates = same or candidates
         if len(candidates) == 1:
             found[ours] = candidates[0]
-        elif candidates and ours in _VITAL:
+        elif candidates and ours in VITAL:
             first, second = candidates[:2]
             raise InputError(
                 f"Both {first!r} and {second!r} could be the {ours} column.",
                 f"Say which: --column {ours}={first} or --column {ours}={second}.",
                 label,
             )
+    counts = [column for column in free if _COUNT.fullmatch(_plain(column))]
+    if "score" not in found and len(counts) == 1:
+        found["score"] = counts[0]
     # Beside a prediction, "answer" is the key.
     predictions = [c for c in free if role(c) == "answer" and c != found.get("answer")]
     if "gold" not in found and "answer" not in given and "answer" in found and predictions:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -20,6 +21,7 @@ from scorecheck.tables import stack
 from scorecheck.tables.schema import LINE
 
 BATCH = 20_000
+INDEX = "(key)"  # the column made of an object's keys
 
 
 def is_lines(source: Source) -> bool:
@@ -105,8 +107,12 @@ def _choose(tables: dict[str, list[pl.DataFrame]], others: dict[str, Any], sourc
             taken = role in map(names.role, frame.columns)
             if role in ("model", "benchmark") and isinstance(value, str) and not taken:
                 frame = frame.with_columns(pl.lit(as_cell(value)).alias(key))
-    elif names.known(list(others)) > 1 and (columns := _columns(others)):
-        frame = pl.DataFrame(text_column(name, values) for name, values in columns.items())
+    elif rows_by_key := _keyed(others):
+        keys = text_column(INDEX, list(rows_by_key))
+        frame = frame_of(list(rows_by_key.values()), source.label).with_columns(keys)
+        return replace(Sheet.of(frame, source.label, source.stem, "JSON"), index=INDEX)
+    elif names.known(list(others)) and _are_lists(list(others.values())):
+        frame = pl.DataFrame(text_column(name, values) for name, values in others.items())
     else:
         raise NoResults(
             "This JSON is neither a table nor the log of a known harness.",
@@ -116,14 +122,25 @@ def _choose(tables: dict[str, list[pl.DataFrame]], others: dict[str, Any], sourc
     return Sheet.of(frame, source.label, source.stem, "JSON")
 
 
-def _columns(document: Mapping[str, Any]) -> dict[str, list[Any]] | None:
-    values = list(document.values())
-    if all(isinstance(column, dict) for column in values):  # as pandas saves by default
-        index = list(dict.fromkeys(key for column in values for key in column))
-        return {name: [column.get(key) for key in index] for name, column in document.items()}
-    if all(isinstance(column, list) and len(column) == len(values[0]) for column in values):
-        return dict(document)
-    return None
+def _keyed(document: Mapping[str, Any]) -> Mapping[str, Mapping[str, Any]] | None:
+    """The rows of an object of objects, by key. Settings can have that shape too, so the objects
+    must share their fields, and name one of our columns or hold nothing but scores."""
+    rows = list(document.values())
+    if not rows or not all(isinstance(row, dict) for row in rows):
+        return None
+    if names.known(list(document)) < 2 and not all(row.keys() & rows[0].keys() for row in rows):
+        return None
+    if names.known(list(document)):  # whole columns
+        keys = dict.fromkeys(key for row in rows for key in row)
+        return {key: {name: column.get(key) for name, column in document.items()} for key in keys}
+    figures = (value for row in rows for value in row.values() if value is not None)
+    only_scores = all(isinstance(value, int | float) and not abs(value) > 100 for value in figures)
+    ours = set(map(names.role, rows[0])) & set(names.VITAL)
+    return document if only_scores or ours else None
+
+
+def _are_lists(columns: list[Any]) -> bool:
+    return all(isinstance(column, list) and len(column) == len(columns[0]) for column in columns)
 
 
 def frame_of(rows: Sequence[Any], label: str, lines: Iterable[int] = ()) -> pl.DataFrame:

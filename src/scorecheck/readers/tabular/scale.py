@@ -1,12 +1,13 @@
-"""Whether scores are out of 1 or out of 100."""
+"""Whether scores are out of 1, out of 100, or counts of right answers."""
 
 import polars as pl
 
 from scorecheck.errors import InputError
 from scorecheck.readers.options import ReadOptions
-from scorecheck.readers.tabular import values
+from scorecheck.readers.tabular import names, values
 from scorecheck.readers.tabular.sheet import Sheet
-from scorecheck.tables import Data, stack
+from scorecheck.readers.tabular.uncertainty import standard_errors
+from scorecheck.tables import Data, stack, streamed
 from scorecheck.tables.schema import optional, place, text
 
 _HINT = (
@@ -16,55 +17,122 @@ _HINT = (
 
 
 def scores(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> dict[str, pl.Series]:
-    """The score column, and the error's if there is one. ``77%`` is 0.77."""
+    """The score column, and the error's and size's if they follow from it. ``77%`` is 0.77."""
     column = sheet.frame[found["score"]]
-    score, percent = values.numbers(sheet, column, options)
-    divisor = pl.repeat(1.0, len(score), eager=True)
+    score, signed = values.numbers(sheet, column, options)
+    headed = _headed(sheet, column)
+    divisor, parsed = pl.repeat(1.0, len(score), eager=True), {}
     if options.scale == "each":
         divisor = _each(sheet, found, score)
     elif options.scale is not None:
         divisor = divisor * options.scale
-    elif percent is not None:
-        bare = score.filter(~percent).drop_nulls()
+    elif signed is not None:
+        bare = score.filter(~signed).drop_nulls()
         if (bare > 1).any():
             sheet.guesses.append("scores without a % sign are percentages like the rest")
             divisor = divisor * 100
         elif (bare != 0).any():
             cause = "stands among percentages, and could be out of 1 or out of 100"
-            values.refuse(sheet, column, ~percent & (score != 0), cause, _HINT)
-    elif "item" in found and (
-        "%" in column.name or (score.max() == 100 and score.drop_nulls().is_in([0.0, 100.0]).all())
-    ):
+            values.refuse(sheet, column, ~signed & (score != 0), cause, _HINT)
+    elif headed.any():
+        highest = _highest(sheet, found, score.set(~headed, None))
+        if (unclear := headed & (score > 0) & (highest <= 1)).any():
+            cause = "is headed as a percentage, but no score is above 1"
+            hint = "Add --scale 100 if 0.9 means 0.9%, or --scale 1 if it means 90%."
+            values.refuse(sheet, column, unclear, cause, hint)
+        if "item" in found:
+            sheet.guesses.append("scores are out of 100 (--scale 1 keeps them as they stand)")
+            divisor = divisor.set(headed, 100.0)
+    elif (total := _out_of(sheet, found, score, options)) is not None:
+        divisor = parsed["n"] = total
+    elif "item" in found and score.max() == 100 and score.drop_nulls().is_in([0.0, 100.0]).all():
         sheet.guesses.append("scores are out of 100 (--scale 1 keeps them as they stand)")
         divisor = divisor * 100
-    if percent is not None:
-        divisor = divisor.set(percent, 100.0)
 
-    parsed = {"score": score if (divisor == 1).all() else _divide(score, divisor)}
+    score = values.divide(score, divisor if signed is None else divisor.set(signed, 100.0))
+    sheet.settled |= options.scale is not None or ("item" in found and score.max() == 100)
     if "se" in found:
-        cells = sheet.frame[found["se"]]
-        se, percent = values.numbers(sheet, cells, options)
-        if (se < 0).any():
-            values.refuse(sheet, cells, se < 0, "cannot be a standard error", "Drop the sign.")
-        parsed["se"] = _divide(se, divisor if percent is None else divisor.set(percent, 100.0))
-    return parsed
+        about = pl.DataFrame({"score": score, "divisor": divisor, "headed": headed}).with_columns(
+            signed=False if signed is None else signed, highest=_highest(sheet, found, score)
+        )
+        parsed["se"] = standard_errors(sheet, found, options, about)
+    return {"score": score, **parsed}
 
 
-def _divide(numbers: pl.Series, divisor: pl.Series) -> pl.Series:
-    """57.7 / 100 is not the float nearest 0.577; rounding far out makes it so."""
-    return numbers.zip_with(divisor == 1, (numbers / divisor).round(15))
+def _headed(sheet: Sheet, column: pl.Series) -> pl.Series:
+    """Which scores stand under a header such as ``Accuracy (%)``."""
+    if not sheet.stacked:
+        return pl.repeat(values.says_percent(column.name), len(column), eager=True)
+    headers = sheet.frame[sheet.stacked]
+    return headers.is_in([name for name in headers.unique() if values.says_percent(name)])
+
+
+def _over(sheet: Sheet, parts: list[str], score: pl.Series, value: pl.Expr) -> pl.Series:
+    """For each row, an aggregate of ``_value`` over the rows that share its ``parts``."""
+    frame = sheet.frame.with_columns(_value=score)
+    return frame.with_columns(_value=value.over(parts) if parts else value)["_value"]
+
+
+def _highest(sheet: Sheet, found: dict[str, str], score: pl.Series) -> pl.Series:
+    parts = [found[key] for key in ("benchmark", "metric") if key in found]
+    return _over(sheet, parts, score, pl.col("_value").max())
+
+
+def _out_of(
+    sheet: Sheet, found: dict[str, str], score: pl.Series, options: ReadOptions
+) -> pl.Series | None:
+    """The number of questions, if the scores are counts of right answers."""
+    name = found["score"]
+    totals = [c for c in sheet.columns if names.counts_all(c) and c not in found.values()]
+    counted = names.counts_right(name)
+    totals += [found["n"]] if counted and "n" in found else []
+    totals += ["n"] * (counted and "item" in found and "n" in sheet.columns)
+    if sheet.stacked or not (counted or totals) or not (score % 1 == 0).all():
+        return None
+    above_one = (score > 1).any()
+    for column in (sheet.frame[total] for total in totals if above_one or "item" not in found):
+        if not values.is_numeric(column):
+            continue
+        total, _ = values.numbers(sheet, column, options, whole=True)
+        if not ((score >= 0) & (score <= total) & (total % 1 == 0)).all():
+            continue
+        cause = f"could be a count out of {column.name!r}, or a score as it stands"
+        if "se" in found or not (counted or name.casefold() == "score"):
+            hint = "Add --scale 100 if it is a percentage, or divide the counts by their totals."
+            values.refuse(sheet, sheet.frame[name], score.is_not_null(), cause, hint)
+        if (bad := score.is_not_null() & ~(total > 0).fill_null(False)).any():
+            values.refuse(sheet, column, bad, "cannot be a total", "Give a positive number.")
+        sheet.guesses.append(
+            f"{name!r} is a count out of {column.name!r} (--scale 100 if it is a percentage)"
+        )
+        found["n"] = column.name
+        return total
+    if counted and above_one and "item" not in found:
+        sheet.doubt(
+            f"{name!r} is taken as a score, though it may be a count of right answers",
+            "If it is a count, add a column n with the number of questions; if not, --scale 100.",
+        )
+    return None
+
+
+def _mixed(score: pl.Expr) -> pl.Expr:
+    """Fractions and percentages, with nothing between them."""
+    between = score.is_between(1, 10, closed="right")
+    fraction = score.is_between(0, 1, closed="none")
+    return fraction.any() & ~between.any() & score.max().is_between(10, 100, closed="right")
 
 
 def _each(sheet: Sheet, found: dict[str, str], score: pl.Series) -> pl.Series:
-    parts = [found[key] for key in ("model", "benchmark", "metric") if key in found]
-    top = pl.col("_value").max().over(parts) if parts else pl.col("_value").max()
-    top = top if "item" in found else pl.col("_value")
-    frame = sheet.frame.with_columns(_value=score)
-    return frame.with_columns(_value=pl.when(top > 1).then(100.0).otherwise(1.0))["_value"]
+    above = score > 1
+    if "item" in found:  # a 1 among one model's 80s and 90s is out of 100 like them
+        parts = [found[key] for key in ("model", "benchmark", "metric") if key in found]
+        value = pl.col("_value")
+        above |= _over(sheet, parts, score, (value.max() > 1) & ~_mixed(value))
+    return above.fill_null(False).cast(pl.Float64) * 99 + 1
 
 
 def check_alike(inputs: list[Data]) -> None:
-    """Refuse a benchmark on which one model seems to be scored out of 1 and another out of 100."""
+    """Refuse a benchmark on which some scores seem to be out of 1 and others out of 100."""
     frames = [f for data in inputs for f in (data.responses, data.scores) if f.height]
     tabular = {
         run
@@ -73,30 +141,55 @@ def check_alike(inputs: list[Data]) -> None:
     }
     if not tabular or not any((frame["score"] > 10).any() for frame in frames):
         return
+    score = pl.col("score")
     tops = stack(
         [
-            frame.filter(text("run").is_in(tabular))
-            .group_by(*(optional(frame, key) for key in ("model", "benchmark", "metric")))
-            .agg(pl.all().get(pl.col("score").fill_null(0).arg_max()))
-            for frame in (
-                f.select(pl.col("^(model|benchmark|metric|run|score|_file|_line)$")) for f in frames
+            streamed(
+                frame.lazy()
+                .filter(text("run").is_in(tabular))
+                .group_by(*(optional(frame, key) for key in ("model", "benchmark", "metric")))
+                .agg(
+                    pl.col("^(score|_file|_line)$").get(score.fill_null(0).arg_max()),
+                    mixed=_mixed(score),
+                    lowest=score.filter(score > 0).min(),
+                )
             )
+            for frame in frames
         ]
     )
-    for part in (
-        tops.drop_nulls("score")
-        .sort("benchmark", "metric", "model")
-        .partition_by("benchmark", "metric")
-    ):
-        top = part["score"]
-        small = part.filter((top > 0) & (top <= 1))
-        large = part.filter((top > 10) & (top <= 100))
-        if small.height and large.height and not ((top > 1) & (top <= 10)).any():
-            one, other = small.row(0, named=True), large.row(0, named=True)
-            raise InputError(
-                f"The scale cannot be told: {one['model']} scores at most {one['score']:g} and "
-                f"{other['model']} up to {other['score']:g}, so one may be on a 0-1 scale and the "
-                "other on 0-100.",
-                _HINT,
-                place(one),
-            )
+    if tops.is_empty():
+        return
+    tops = tops.drop_nulls("score").sort("benchmark", "metric", "model")
+    for part in tops.partition_by("benchmark", "metric"):
+        _check_benchmark(part)
+
+
+def _check_benchmark(tops: pl.DataFrame) -> None:
+    """``tops`` has each model's highest score."""
+    top = pl.col("score")
+    small, between, large = (
+        tops.filter(top.is_between(low, high, closed="right"))
+        for low, high in ((0, 1), (1, 10), (10, 100))
+    )
+    if between.is_empty() and (mixed := tops.filter("mixed")).height:
+        row = mixed.row(0, named=True)
+        raise InputError(
+            f"The scale cannot be told: {row['model']} scores both {row['lowest']:g} and "
+            f"{row['score']:g}, so some rows may be on a 0-1 scale and others on 0-100.",
+            _HINT,
+            place(row),
+        )
+    if between.height and large.height:
+        # Weak models do score under 1%. But then others are close above them, and a hundred
+        # times their score is not just where the strong ones stand.
+        low, high = large.select(low=top.min() / 1.5, high=top.max() * 1.5).row(0)
+        small = small.filter((100 * top).is_between(low, high), between.height < 3)
+    if small.height and large.height:
+        one, other = small.row(0, named=True), large.row(0, named=True)
+        raise InputError(
+            f"The scale cannot be told: {one['model']} scores at most {one['score']:g} and "
+            f"{other['model']} up to {other['score']:g}, so one may be on a 0-1 scale and the "
+            "other on 0-100.",
+            _HINT,
+            place(one),
+        )

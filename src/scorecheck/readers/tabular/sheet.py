@@ -12,7 +12,10 @@ from scorecheck.errors import InputError
 from scorecheck.readers.files.limits import NoResults
 from scorecheck.readers.tabular import names
 from scorecheck.tables import streamed
+from scorecheck.tables.data import Notice
 from scorecheck.tables.schema import LABEL, LINE, text
+
+UNNAMED = r"column_\d+"  # what a column with no name is called
 
 
 @dataclass
@@ -24,11 +27,20 @@ class Sheet:
     delimiter: str = ""
     stacked: str = ""  # once a wide table is long: the column that holds its column names
     guesses: list[str] = field(default_factory=list)
+    doubts: list[Notice] = field(default_factory=list)  # guesses that could change a verdict
+    place: dict[str, str] = field(default_factory=dict)  # the names of its sheet, file and folder
+    index: str = ""  # a column of row labels that the file gave no name
+    across: str = ""  # what each column of a wide table is, where the file says
+    header: Sequence[str] = ()  # of delimited text, as it stood
+    short: pl.DataFrame | None = None  # the LINE and number of "cells" of rows that lack some
+    settled: bool = False  # a copy of it would not read the same, were it guessed at afresh
 
     @classmethod
     def of(cls, frame: pl.DataFrame, label: str, name: str, format: str, first: int = 1) -> Self:
         """Number the rows from ``first``."""
-        return cls(frame.drop(LINE, strict=False).with_row_index(LINE, first), label, name, format)
+        frame = frame.drop(LINE, strict=False).with_row_index(LINE, first)
+        frame.columns = [*map(_literal, frame.columns)]
+        return cls(frame, label, name, format)
 
     @property
     def columns(self) -> list[str]:
@@ -37,6 +49,20 @@ class Sheet:
     def at(self, line: int) -> str:
         unit = "line" if self.format in ("CSV", "TSV", "JSON Lines") else "row"
         return f"{self.label}, {unit} {line}"
+
+    def doubt(self, what: str, remedy: str) -> None:
+        self.doubts.append(Notice("guessed", f"In {self.label}, {what}.", remedy, serious=True))
+
+    def note_short(self, header: Sequence[str], lines: pl.Series, cells: pl.Series) -> None:
+        """Record which rows stop before the last column that has a name."""
+        named = [i for i, name in enumerate(header, 1) if not re.fullmatch(UNNAMED, name)]
+        rows = pl.DataFrame({LINE: lines.cast(pl.UInt32), "cells": cells})
+        self.header, self.short = header, rows.filter(pl.col("cells") < max(named, default=0))
+
+
+def _literal(name: str) -> str:
+    """polars takes ``*`` and ``^...$`` for patterns, not names."""
+    return f"{name} " if name == "*" or (name.startswith("^") and name.endswith("$")) else name
 
 
 def filled(row: Sequence[str]) -> int:
@@ -66,7 +92,7 @@ def column_names(header: Sequence[str], label: str) -> list[str]:
     name, count = Counter([*found, LINE]).most_common(1)[0]
     if count > 1:
         raise InputError(f"Two columns are named {name!r}.", "Rename or remove one.", label)
-    return found
+    return [*map(_literal, found)]
 
 
 def from_rows(
@@ -93,6 +119,8 @@ def from_rows(
         [pl.Series(LINE, numbers, pl.UInt32)]
         + [pl.Series(n, cells, pl.String) for n, cells in zip(header, columns, strict=True)]
     )
+    cells = pl.Series([len(row) for row in rows[start + 1 :]], dtype=pl.UInt32)
+    sheet.note_short(header, sheet.frame[LINE], cells)
     if any(filled(row) for row in rows[:start]):
         sheet.guesses.append(f"the header is on line {lines[start]}")
     return tidy(sheet)
@@ -105,7 +133,7 @@ def tidy(sheet: Sheet) -> Sheet:
         return text(name).str.contains(r"\S").fill_null(False)
 
     frame = sheet.frame
-    unnamed = [name for name in sheet.columns if re.fullmatch(r"column_\d+", name)]
+    unnamed = [name for name in sheet.columns if re.fullmatch(UNNAMED, name)]
     frame = frame.drop(name for name in unnamed if not frame.select(used(name).any()).item())
     columns = [name for name in frame.columns if name != LINE]
     cells = pl.sum_horizontal(used(name).cast(pl.UInt16) for name in columns)

@@ -48,7 +48,9 @@ def derive(frame: pl.DataFrame, *, whole: bool) -> pl.DataFrame:
         frame = frame.with_columns(question_hash=question) if hashes else frame
     if "error" in frame.columns:
         errors = {
-            error: None if error.casefold() in (*MISSING, "false", "0", "no") else scrub(error)
+            error: None
+            if error.casefold() in (*MISSING, "false", "0", "0.0", "no")
+            else scrub(error)
             for error in frame["error"].drop_nulls().unique()
         }
         frame = frame.with_columns(pl.col("error").replace(errors))
@@ -59,6 +61,22 @@ def derive(frame: pl.DataFrame, *, whole: bool) -> pl.DataFrame:
         frame = frame.with_columns(pl.coalesce(pl.col("output").replace("", None), empty))
     excerpts = pl.col("^(output|question)$")
     return frame if whole else frame.with_columns(excerpts.str.slice(0, EXCERPT))
+
+
+def note_discarded(sheet: Sheet, frame: pl.DataFrame) -> None:
+    """An error column may tell why a test failed, and then those rows are wrong, not missing."""
+    if "error" not in frame.columns:
+        return
+    failed, score = pl.col("error").is_not_null(), pl.col("score")
+    scored, others_wrong = frame.select(
+        scored=(failed & score.is_not_null()).sum(), wrong=(~failed & (score == 0)).any()
+    ).row(0)
+    what = f"{scored:,} row(s) with a score and an error count as missing"
+    if scored > 1 and not others_wrong:
+        remedy = "If the errors tell why answers were wrong, add --column error= to count them."
+        sheet.doubt(f"{what}, which leaves no wrong answer", remedy)
+    elif scored:
+        sheet.guesses.append(f"{what} (--column error= counts their scores)")
 
 
 def _status(frame: pl.DataFrame) -> pl.Expr:

@@ -7,6 +7,7 @@ import polars as pl
 
 from scorecheck.errors import InputError
 from scorecheck.readers.options import ReadOptions
+from scorecheck.readers.tabular import names
 from scorecheck.readers.tabular.sheet import Sheet
 from scorecheck.tables.schema import LABEL, LINE
 
@@ -15,9 +16,16 @@ MISSING |= {"null", "none", "\\n"}
 _YES = "true t yes y pass passed correct right success solved resolved ok ✓ ✔ ✅ ☑ wahr vrai"
 _NO = "false f no n fail failed incorrect wrong failure unsolved unresolved ✗ ✘ ❌ ✕ ☒ falsch faux"
 WORDS = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys([*_NO.split(), "\u00d7"], 0.0)
+_TICKS = ["✓", "✔", "✅", "☑", "✔\ufe0f"]
+_SECONDS = {"ms": 0.001, "s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "min": 60.0}
 # Full-width characters, the minus sign, and the selector that makes a tick an emoji.
 _PLAIN = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x2212: "-", 0xFE0F: None}
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: a thousand, or just over one?
+# Numbers whose mark cannot be one that sets off thousands.
+_DECIMAL_COMMA, _DECIMAL_POINT = (
+    rf"^\s*[-+]?((0?|\d{{4,}}){mark}\d+|\d[\d{other}]*{mark}(\d\d?|\d{{4,}}))\s*%?\s*$"
+    for mark, other in ((",", "."), (r"\.", ","))
+)
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 
 
@@ -71,6 +79,67 @@ def is_numeric(column: pl.Series) -> bool:
     return numeric > len(cells) / 2
 
 
+def is_right_or_wrong(column: pl.Series) -> bool:
+    cells = text(column.unique()).str.strip_chars().str.to_lowercase().drop_nulls()
+    return bool(cells.is_in(["0", "1", "0.0", "1.0", "0,0", "1,0", *WORDS, *MISSING]).all())
+
+
+def says_percent(name: str) -> bool:
+    return bool(re.search(r"(?i)%(?! ?(ci|conf))|(^|[\W_])(pct|percent)\W*$", name))
+
+
+def blank(name: str) -> pl.Expr:
+    return ~pl.col(name).cast(pl.String).str.contains(r"\S").fill_null(False)
+
+
+def roughly(column: pl.Series) -> pl.Expr:
+    """A column's figures, near enough to compare rows by. Any other cell is null."""
+    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+        figures = pl.col(column.name).cast(pl.Float64)
+        return pl.when(figures.abs() < 1e100).then(figures)
+    if column.dtype == LABEL:
+        cells = _distinct(column).drop_nulls().to_frame("cell")
+        parsed = cells.select(roughly(cells["cell"])).to_series()
+        return pl.col(column.name).replace_strict(cells["cell"], parsed, default=None)
+    if column.dtype != pl.String:
+        return pl.lit(None, pl.Float64)
+    plain = pl.col(column.name).str.strip_chars(" \t%").str.to_lowercase()
+    figures = plain.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    words = plain.replace_strict(WORDS, default=None, return_dtype=pl.Float64)
+    return pl.coalesce(pl.when(figures.abs() < 1e100).then(figures), words)
+
+
+def read_crosses(sheet: Sheet) -> None:
+    """Among ticks, an x is a cross."""
+    marks, start = {}, sheet.frame.head(500)
+    for name in sheet.columns:
+        if start[name].dtype in (pl.String, LABEL):
+            cells = {cell.strip().lower() for cell in start[name].drop_nulls().unique()}
+            if cells <= {*_TICKS, "x", *MISSING}:
+                marks[name] = cells
+    if any(cells.intersection(_TICKS) for cells in marks.values()):
+        columns = (text(sheet.frame[name]) for name in marks if names.role(name) in (None, "score"))
+        sheet.frame = sheet.frame.with_columns(c.str.replace(r"^\s*[xX]\s*$", "✗") for c in columns)
+
+
+def divide(numbers: pl.Series, divisor: pl.Series) -> pl.Series:
+    """57.7 / 100 is not the float nearest 0.577; rounding far out makes it so."""
+    if (divisor == 1).all():
+        return numbers
+    return numbers.zip_with(divisor == 1, (numbers / divisor).round(15))
+
+
+def seconds(sheet: Sheet, column: pl.Series, options: ReadOptions) -> pl.Series:
+    """Times, which may carry a unit as in ``1.2s`` or ``350 ms``."""
+    pattern = rf"(?i)(\d)\s*({'|'.join(_SECONDS)})\s*$"
+    if column.dtype not in (pl.String, LABEL) or not _distinct(column).str.contains(pattern).any():
+        return numbers(sheet, column, options)[0]
+    cells = text(column)
+    units = cells.str.extract(pattern, 2).str.to_lowercase()
+    figures, _ = numbers(sheet, cells.str.replace(pattern, "$1"), options)
+    return figures * units.replace_strict(_SECONDS, default=1.0, return_dtype=pl.Float64)
+
+
 def numbers(
     sheet: Sheet, column: pl.Series, options: ReadOptions, *, whole: bool = False
 ) -> tuple[pl.Series, pl.Series | None]:
@@ -86,13 +155,14 @@ def numbers(
     cells = text(column)
     values = cells.cast(pl.Float64, strict=False).fill_nan(None)
     odd = cells.is_not_null() & (values.is_null() | (values.abs() > 1e100))
-    if options.decimal == "," or (whole and sheet.delimiter == ";"):
+    decimal = options.decimal or (None if whole else _mark_beside_points(sheet, cells, odd))
+    if decimal == "," or (whole and sheet.delimiter == ";"):
         odd |= cells.str.contains(".", literal=True).fill_null(False)
     if not odd.any():
         return values, None
 
     distinct = {cell: _clean(cell) for cell in cells.filter(odd).unique(maintain_order=True)}
-    decimal = options.decimal or _decimal_mark(sheet, cells, odd, distinct, whole)
+    decimal = decimal or _decimal_mark(sheet, cells, odd, distinct, whole)
     parsed = {}
     for cell, clean in distinct.items():
         try:
@@ -122,6 +192,36 @@ def _clean(cell: str) -> str:
     cell = cell.strip().casefold().translate(_PLAIN)
     cell = re.sub(r"(?<=\d)[\s'\u2019](?=\d{3}(\D|$))|\s(?=[%$€£])|[$€£]\s?", "", cell)
     return cell.removeprefix("'")
+
+
+def _mark_beside_points(sheet: Sheet, cells: pl.Series, odd: pl.Series) -> str | None:
+    """The decimal mark, where each point in a column could as well set off thousands."""
+    semicolons = sheet.delimiter == ";"
+    if not semicolons and not cells.filter(odd).str.contains(_DECIMAL_COMMA).any():
+        return None
+    pointed = cells.filter(cells.str.contains(".", literal=True)).str.strip_chars()
+    either = pointed.str.contains(rf"^{_EITHER.pattern}$")
+    if not either.any():
+        return None
+    commas = cells.str.contains(_DECIMAL_COMMA).any()
+    if pointed.str.contains(_DECIMAL_POINT).any():
+        if not commas:
+            return None
+    elif semicolons:
+        others = [text(column) for column in sheet.frame.head(1000) if column.name != LINE]
+        commas = commas or any(column.str.contains(_DECIMAL_COMMA).any() for column in others)
+        points = any(column.str.contains(_DECIMAL_POINT).any() for column in others)
+        if commas or points:
+            return "," if commas else "."
+    elif pointed.str.contains(r"\.\d{3},").any():
+        return ","
+    refuse(
+        sheet,
+        cells,
+        cells.str.strip_chars() == pointed.filter(either)[0],
+        "could hold a decimal point or a thousands separator",
+        "Say which with --decimal . or --decimal ,",
+    )
 
 
 def _decimal_mark(

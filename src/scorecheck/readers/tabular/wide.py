@@ -1,99 +1,121 @@
-"""Wide tables, with a column for each model, item, benchmark or metric; and totals."""
+"""Wide tables, with a column for each model, item, benchmark or metric."""
 
 import re
 
 import polars as pl
 
 from scorecheck.readers.options import ReadOptions
-from scorecheck.readers.tabular import values
+from scorecheck.readers.tabular import names, values
 from scorecheck.readers.tabular.sheet import Sheet
-from scorecheck.tables import streamed
-from scorecheck.tables.schema import LABEL, LINE, text
+from scorecheck.readers.tabular.totals import TOTAL
+from scorecheck.tables.schema import LINE
 from scorecheck.wording import listing
 
-_SURE = r"(grand |sub-?)?totals?|overall|average|gesamt|summe"
-_TOTAL = rf"(?i)^\W*({_SURE}|avg|mean|sum|all|accuracy)( scores?| accuracy)?\W*$"
+_KINDS = ("model", "item", "benchmark", "metric")
 _ABOUT = (
-    r"(?i)^(rank|#|index|column_\d+|unnamed.*|year|size|.*params?.*|.*parameters.*|difficulty)$"
+    r"(?i)^(rank|#|idx|index|level_\d+|__.*__|column_\d+|unnamed.*|year|size|.*params?.*"
+    r"|.*parameters.*|difficulty)$"
+)
+_COSTS = (
+    r"(?i)(^|[\W_])(latency|duration|time|runtime|elapsed|seconds|tokens|cost|price|length|len"
+    r"|timestamp|votes|temperature|stderr|std|se)([\W_]+(ms|s|secs?|seconds|usd|chars))?\W*$"
+)
+_METRIC = (
+    r"(?i)^((macro|micro|weighted)[\W_]?)?(f1|precision|recall|(sacre)?bleu[\W_]?\d?|chrf\W*"
+    r"|rouge[\W_]?(\d|l|lsum)?|meteor|bert[\W_]?score|ter|wer|cer|auc|auroc|mcc|mrr|map|mse|mae"
+    r"|rmse|ndcg(@\d+)?|pass@\d+|perplexity|ppl|loss|acc_norm)([\W_]?score)?$"
 )
 _ID = r"(?i)^((q|i|item|question|task|problem|sample|case|test|id)\W?_?)?\d+$|[/#]\d+$"
 
 
-def drop_totals(sheet: Sheet, found: dict[str, str]) -> None:
-    """Drop rows that sum up the others. An item that is merely named ``sum`` stays."""
-    frame = sheet.frame
-    keys = [found[key] for key in ("model", "item", "benchmark") if key in found]
-    drop = pl.repeat(False, frame.height, eager=True)
-    for name in dict.fromkeys([*keys, *sheet.columns[:1]]):
-        if frame[name].dtype not in (pl.String, LABEL):
-            continue
-        rows = streamed(
-            frame.lazy().filter(text(name).str.contains(_TOTAL)).with_columns(text(name))
-        )
-        if rows.is_empty():
-            continue
-        blank = [values.labels(rows[key]).is_null() for key in keys if key != name]
-        is_total = pl.select(pl.any_horizontal(pl.lit(False), *blank, rows[LINE] < 0)).to_series()
-        if name in keys and name != found.get("benchmark" if "model" in found else ""):
-            is_total |= rows[name].str.contains(rf"(?i)^\W*({_SURE})\W*$")
-            # A label that occurs once, at the foot, beside a figure that no other row holds.
-            foot = rows[name].is_unique() & rows[LINE].is_in(frame[LINE].tail(2).to_list())
-            for column in (c for c in sheet.columns if c not in keys and foot.any()):
-                own = values.text(rows[column]).str.strip_chars()
-                above = values.text(frame[column].head(-2).head(10_000)).str.strip_chars()
-                novel = own.str.contains(r"\d") & ~own.is_in(above.implode())
-                plain = own.str.contains(r"^([01]([.,]0+)?|(10)?0([.,]0+)? ?%)$")
-                is_total |= foot & (novel & ~plain).fill_null(False)
-        drop |= frame[LINE].is_in(rows.filter(is_total)[LINE].to_list())
-    if drop.any():
-        lines = ", ".join(map(str, frame[LINE].filter(drop).head(3)))
-        sheet.guesses.append(f"left out {drop.sum()} totals row(s) (line {lines})")
-        sheet.frame = frame.filter(~drop)
+def unstack_header(sheet: Sheet) -> None:
+    """pandas heads a pivot with two rows: ``model,a,b`` names the columns, ``item,,`` the rows."""
+    first, *rest = sheet.columns
+    if not rest or sheet.frame[first].dtype != pl.String or sheet.frame.height < 2:
+        return
+    below, *others = sheet.frame.select(sheet.columns).row(0)
+    across, down = names.role(first), names.role(below or "")
+    paired = across in _KINDS and down in (*_KINDS, "question") and across != down
+    if paired and below not in rest and all(cell in (None, "") for cell in others):
+        sheet.frame, sheet.across = sheet.frame.slice(1).rename({first: below}), str(across)
+
+
+def place_index(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
+    """Say what the keys of a JSON object are, which no column name tells."""
+    if sheet.index in found.values():
+        return
+    keys = sheet.frame[sheet.index]
+    ids, binary = keys.str.contains(_ID).all(), False
+    if scores := [found["score"]] if "score" in found else measured(sheet, found, options):
+        binary = all(values.is_right_or_wrong(sheet.frame[name]) for name in scores[:200])
+    if options.wide == "model" or "model" in found:
+        role = "item" if ids or binary else "benchmark"
+    else:
+        role = "item" if not options.wide and (ids or (binary and "score" in found)) else "model"
+    counting = keys.to_list() == [str(row) for row in range(len(keys))]
+    if role not in found and not (counting and found.keys() & {"model", "benchmark"}):
+        found[role] = sheet.index
+    else:
+        sheet.frame, sheet.index = sheet.frame.drop(sheet.index), ""
+
+
+def _candidates(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> list[str]:
+    taken = {*found.values(), *options.keep, sheet.index}
+    return [n for n in sheet.columns if n not in taken and values.is_numeric(sheet.frame[n])]
+
+
+def measured(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> list[str]:
+    """The columns that hold scores: numeric ones, but for totals and facts about the row."""
+    unlike = [TOTAL, _ABOUT, *[_COSTS] * (options.wide != "metric")]
+    return [
+        name
+        for name in _candidates(sheet, found, options)
+        if not names.is_secret(name) and not any(re.search(pattern, name) for pattern in unlike)
+    ]
+
+
+def _alike(sheet: Sheet, scores: list[str]) -> list[str]:
+    """Less any column that runs past 100 beside models that are scored out of 1."""
+    start = sheet.frame.head(10_000)
+    tops = {name: start.select(values.roughly(start[name]).max()).item() or 0 for name in scores}
+    if sum(top <= 1 for top in tops.values()) < 2:
+        return scores
+    return [name for name in scores if tops[name] <= 100]
 
 
 def lengthen(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> bool:
     """Stack the score columns of a wide table, and add them to ``found``. False if it is none."""
-    candidates = [
-        name
-        for name in sheet.columns
-        if name not in found.values()
-        and name not in options.keep
-        and values.is_numeric(sheet.frame[name])
-    ]
-    measured = [n for n in candidates if not re.search(_TOTAL, n) and not re.search(_ABOUT, n)]
-    kind = options.wide or _kind(sheet, found, measured)
-    if not kind or not measured or kind in found:
+    candidates, scores = _candidates(sheet, found, options), measured(sheet, found, options)
+    kind = options.wide or sheet.across or _kind(sheet, found, scores)
+    if not kind or not scores or kind in found:
         return False
-    if others := [name for name in sheet.columns if name not in {*measured, *found.values()}]:
+    scores = _alike(sheet, scores) if kind == "model" and "item" in found else scores
+    if others := [name for name in sheet.columns if name not in {*scores, *found.values()}]:
         sheet.guesses.append(f"no scores are taken from {listing([*map(repr, others)], 8)}")
-    sheet.guesses.append(f"each of {len(measured)} columns is one {kind} (--wide changes that)")
+    sheet.guesses.append(f"each of {len(scores)} columns is one {kind} (--wide changes that)")
     index = [LINE, *(name for name in sheet.columns if name not in candidates)]
     frame = sheet.frame
-    if len({frame[name].dtype for name in measured}) > 1:
-        frame = frame.with_columns(values.text(frame[name]) for name in measured)
+    if len({frame[name].dtype for name in scores}) > 1:
+        frame = frame.with_columns(values.text(frame[name]) for name in scores)
     sheet.stacked = found[kind] = f"_{kind}"
     found["score"] = "_score"
-    sheet.frame = frame.unpivot(
-        measured, index=index, variable_name=found[kind], value_name="_score"
-    )
+    sheet.frame = frame.unpivot(scores, index=index, variable_name=found[kind], value_name="_score")
     return True
 
 
-def _kind(sheet: Sheet, found: dict[str, str], measured: list[str]) -> str | None:
-    if len(measured) < 2:
+def _kind(sheet: Sheet, found: dict[str, str], scores: list[str]) -> str | None:
+    if len(scores) < (1 if sheet.index else 2):
         return None
-    if "model" not in found:
-        return "model" if found.keys() & {"item", "question", "benchmark"} else None
-    if "item" in found:
+    if found.keys() >= {"model", "item"}:
         return None  # benchmarks or metrics? Averaging either would be wrong, so ask.
-    if all(re.search(_ID, name) for name in measured):
+    metrics = [bool(re.search(_METRIC, name)) for name in scores]
+    keyed = bool(found.keys() & {"model", "item", "question", "benchmark"})
+    if all(metrics) and keyed:
+        return "metric"
+    if "model" not in found:
+        return "model" if keyed and not any(metrics) else None
+    if all(re.search(_ID, name) for name in scores):
         return "item"
-    cells = {
-        cell.strip().casefold()
-        for name in measured[:200]
-        for cell in values.text(sheet.frame[name]).drop_nulls().unique()
-    }
-    right_or_wrong = cells <= {"0", "1", "0.0", "1.0", "0,0", "1,0", *values.WORDS, *values.MISSING}
-    if right_or_wrong:
+    if all(values.is_right_or_wrong(sheet.frame[name]) for name in scores[:200]):
         return "item"
     return "metric" if "benchmark" in found else "benchmark"

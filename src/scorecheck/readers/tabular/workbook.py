@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from scorecheck.errors import InputError
 from scorecheck.readers.files.archive import Archive
 from scorecheck.readers.files.source import Source
 from scorecheck.readers.tabular.records import as_cell
 from scorecheck.readers.tabular.sheet import Sheet, from_rows, header_index
+from scorecheck.tables.data import Notice
+from scorecheck.wording import listing
 
 
 def _grids(source: Source, only: str | None = None) -> dict[str, list[list[str]]]:
@@ -19,10 +21,11 @@ def _grids(source: Source, only: str | None = None) -> dict[str, list[list[str]]
         try:
             workbook = CalamineWorkbook.from_filelike(file)
             grids = {
-                sheet.name: workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                sheet.name: _cells(workbook.get_sheet_by_name(sheet.name))
                 for sheet in workbook.sheets_metadata
                 if sheet.visible == SheetVisibleEnum.Visible and only in (None, sheet.name)
             }
+            hidden = [repr(name) for name in workbook.sheet_names if name not in grids]
         except BaseException as error:
             if not isinstance(error, CalamineError | OSError) and "Panic" not in repr(type(error)):
                 raise
@@ -31,10 +34,20 @@ def _grids(source: Source, only: str | None = None) -> dict[str, list[list[str]]
                 "Open it and save it again, without a password.",
                 source,
             ) from None
-    return {
-        name: [[as_cell(cell) or "" for cell in row] for row in grid]
-        for name, grid in grids.items()
-    }
+    if hidden and not only:
+        message = f"Hidden sheets of {source} were not read: {listing(hidden, 8)}."
+        source.notices.append(Notice("skipped_files", message, "Unhide any that holds results."))
+    return grids
+
+
+def _cells(sheet: CalamineSheet) -> list[list[str]]:
+    """A cell that is merged down over several rows stands in each of them."""
+    rows = [[as_cell(cell) or "" for cell in row] for row in sheet.to_python(skip_empty_area=False)]
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        if left == right:  # a wider one is a title or a note
+            for row in rows[top + 1 : bottom + 1]:
+                row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def first_row(source: Source, sheet: str) -> list[str]:
@@ -45,4 +58,7 @@ def sheets(source: Source) -> Iterator[Sheet]:
     tables = {name: rows for name, rows in _grids(source).items() if header_index(rows) is not None}
     for name, rows in tables.items():
         model = name if len(tables) > 1 else source.stem
-        yield from_rows(rows, range(1, len(rows) + 1), f"{source}, sheet '{name}'", model, "Excel")
+        label = f"{source}, sheet '{name}'"
+        sheet = from_rows(rows, range(1, len(rows) + 1), label, model, "Excel")
+        sheet.place["sheet"] = name
+        yield sheet

@@ -5,19 +5,22 @@ for each task. Only the results file names the model, so the two are matched by 
 """
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from scorecheck.readers.files.document import whole
+from scorecheck.readers.files.limits import NoResults
 from scorecheck.readers.files.source import Source
 from scorecheck.readers.harnesses.lm_eval import results, samples
 from scorecheck.readers.log import Log
 from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.reader import Reader
-from scorecheck.tables import Data
+from scorecheck.tables import Data, streamed
+from scorecheck.tables.data import Notice
+from scorecheck.tables.schema import FILE, text
 
 _TIME = re.compile(r"_(\d{4}-\d\d-\d\dT\d\d[-:]\d\d[-:]\d\d(?:\.\d+)?)")
 
@@ -120,9 +123,33 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
             for task, file in zip(tasks, files, strict=True)
         ],
     )
-    results.read(log, content, only=set(tasks) if only_these else None)
-    data = log.data()
-    return replace(data, responses=_means_only(data, content))
+    only = set(tasks) if only_these else None
+    results.read(log, content, only)
+    data, lost = log.data(), results.unreadable(content, only, main.name)
+    if lost and data.empty:
+        raise NoResults(lost.message.removeprefix(f"In {main.name}, "), lost.remedy, main)
+    notices = [*data.notices, *filter(None, [lost])]
+    if summary is None and not any(notice.code == "cut_off" for notice in notices):
+        notices += _uneven_filters(data.responses)
+    return replace(data, responses=_means_only(data, content), notices=tuple(notices))
+
+
+def _uneven_filters(responses: pl.DataFrame) -> Iterator[Notice]:
+    """Every filter scores every item, so one with fewer rows shows a file cut at a line end."""
+    if "variant" not in responses.columns or responses["variant"].n_unique() < 2:
+        return
+    counts = streamed(responses.lazy().group_by(FILE, "variant", "metric").len())
+    counts = counts.group_by(text(FILE), text("variant")).agg(pl.col("len").max())
+    for part in counts.sort(FILE, "len", "variant").partition_by(FILE):
+        (file, short, few), (_, full, many) = part.row(0), part.row(-1)
+        if few < many:
+            yield Notice(
+                "cut_off",
+                f"{Path(file).name} looks cut off: it has {many:,} rows for the filter {full}, "
+                f"but {few:,} for {short}.",
+                "Fetch it again, or let the run finish: the items done first may not be typical.",
+                serious=True,
+            )
 
 
 def _means_only(data: Data, content: results.Content) -> pl.DataFrame:

@@ -1,11 +1,14 @@
 """An lm-eval results file: the model, its summary figures, groups and settings."""
 
 import ast
+import json
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from scorecheck.readers.log import Log, digest, number
+from scorecheck.readers.log import Log, digest, figure, number
+from scorecheck.tables.data import Notice
+from scorecheck.wording import listing
 
 Content = Mapping[str, Any]
 
@@ -69,12 +72,32 @@ def read(log: Log, content: Content, only: set[str] | None) -> None:
 
 
 def _figures(content: Content, name: str) -> dict[tuple[str, str | None], float]:
-    figures = {}
+    found = ((key, figure(value)) for key, value in _entries(content, name).items())
+    return {key: value for key, value in found if value is not None}
+
+
+def _entries(content: Content, name: str) -> dict[tuple[str, str | None], object]:
+    entries: dict[tuple[str, str | None], object] = {}
     for key, value in (content.get("results", {}).get(name) or {}).items():
         metric, _, variant = key.partition(",")
-        if key not in _BOOKKEEPING and not metric.endswith("_stderr") and number(value) is not None:
-            figures[metric, variant or None] = value
-    return figures
+        if key not in _BOOKKEEPING and not metric.endswith("_stderr"):
+            entries[metric, variant or None] = value
+    return entries
+
+
+def unreadable(content: Content, only: set[str] | None, file: str) -> Notice | None:
+    """Names the figures that are no numbers, such as a NaN."""
+    lost = [
+        f"{metric} on {name} is {json.dumps(value):.20}"
+        for name in content.get("results", {})
+        if only is None or name in only
+        for (metric, _), value in _entries(content, name).items()
+        if figure(value) is None and not isinstance(value, list | dict)
+    ]
+    if not lost:
+        return None
+    message = f"In {file}, {len(lost):,} score(s) are no numbers and are left out: {listing(lost)}."
+    return Notice("unreadable_scores", message, "Check that those tasks ran.", serious=True)
 
 
 def _leaves(content: Content, name: str, above: tuple[str, ...]) -> list[str]:
@@ -89,7 +112,7 @@ def _size(content: Content, task: str) -> float:
     """The number of items scored; zero where the file does not say."""
     entry = content["results"][task]
     effective = ((content.get("n-samples") or {}).get(task) or {}).get("effective")
-    return number(entry.get("sample_len") or entry.get("samples") or effective) or 0.0
+    return figure(entry.get("sample_len") or entry.get("samples") or effective) or 0.0
 
 
 def _average(score: float, means: list[float], sizes: list[float]) -> str | None:
