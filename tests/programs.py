@@ -4,10 +4,9 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from http.client import HTTPConnection
 from pathlib import Path
-
-import urllib3
 
 
 def installed(name):
@@ -45,9 +44,9 @@ def serving(*command):
     def healthy():
         assert process.poll() is None, f"{command[0]} ended with status {process.returncode}"
         time.sleep(0.1)
-        with suppress(urllib3.exceptions.HTTPError):
-            address = f"http://127.0.0.1:{port}/health"
-            return urllib3.request("GET", address, retries=False).status == 200
+        with suppress(OSError), closing(HTTPConnection("127.0.0.1", port, timeout=5)) as connection:
+            connection.request("GET", "/health")
+            return connection.getresponse().status == 200
         return False
 
     with started(*command, "--host", "127.0.0.1", "--port", port) as process:

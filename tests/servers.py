@@ -56,10 +56,12 @@ class Server(ThreadingHTTPServer):
 
     daemon_threads, request_queue_size = True, 256
 
-    def __init__(self, answer=adds):
+    def __init__(self, answer=adds, tls=None):
         super().__init__(("127.0.0.1", 0), Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.answer, self.seen, self.headers, self.paths, self.times = answer, [], [], [], []
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.url = f"http{'s' * bool(tls)}://127.0.0.1:{self.server_port}/v1"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def handle_error(self, request, client_address):

@@ -25,7 +25,8 @@ CLEAN = [
 ]
 ROWS = [{"item": i, "question": q, "choices": list(c), "gold": "ABC"[g]} for i, q, c, g in CLEAN]
 FILES = {
-    "letters.csv": 'id,Question,A,B,C,Answer\n007,Sky?,red,blue,None,B\n1e5,"Café, or not?",a b,c,d,c\n',
+    "letters.csv": "id,Question,A,B,C,Answer\n007,Sky?,red,blue,None,B\n"
+    '1e5,"Café, or not?",a b,c,d,c\n',
     "pipes.tsv": "qid\tprompt\toptions\ttarget\n007\tSky?\tred|blue|None\tblue\n"
     "1e5\tCafé, or not?\ta b | c | d\td\n",
     "windows.csv": "id;question;option_1;option_2;option_3;answer\r\n007;Sky?;red;blue;None;2\r\n"

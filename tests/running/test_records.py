@@ -68,7 +68,7 @@ def test_a_frozen_plan_runs_from_anywhere_and_verifies(cli, plan, store, tmp_pat
     assert (outcome.status, outcome.json["settings"]["frozen"]) == (0, True)
     assert outcome.json["settings"]["plan"] == tomllib.loads(plan.read_text())["hash"]
     versions = json.loads(stored(store, "SELECT environment FROM attempts")[0][0])["versions"]
-    assert {"scorecheck", "python", "urllib3"} <= set(versions)
+    assert {"scorecheck", "python", "numpy"} <= set(versions)
 
 
 def test_an_edited_plan_or_edited_items_are_refused(plan, store, tmp_path):

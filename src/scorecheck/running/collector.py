@@ -1,7 +1,7 @@
 """One model's part of an attempt: ask for what the store lacks, and keep what comes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from scorecheck.errors import UsageError
@@ -14,6 +14,7 @@ from scorecheck.store import Store, now
 from scorecheck.tables.items import canonical_json
 
 GIVE_UP = 50  # new failures in a row
+LOT = 32  # tasks whose replies are looked up together
 SORTED = 1024  # a local model's requests are sorted in lots of this many, to share prefixes
 
 
@@ -23,31 +24,33 @@ class Collector:
         self.dispatcher = Dispatcher(backend, float("inf"))
         self.failed: dict[str, Failure] = {}  # for good, in this attempt
         self.fresh: dict[str, Outcome] = {}  # what has just come
+        self.unsaved: dict[str, list[Sequence[object]]] = defaultdict(list)
         self.streak = 0
         self.short = False  # whether anything was left unasked
 
     def collect(self, tasks: Iterable[Task], scorer: Scorer, advance: Callable[[], None]) -> None:
-        """Score each task once all of its requests have ended, in the same transaction."""
+        """Score each task once all of its requests have ended."""
         waiting: dict[str, list[Task]] = defaultdict(list)
 
         def finish(task: Task) -> None:
             outcomes = {role: self._outcome(key) for role, key in task.keys.items()}
-            for row in score(task, outcomes, scorer):
-                self.store.put("results", row, replace=True)
+            self.unsaved["results"] += score(task, outcomes, scorer)
             advance()
 
         def wanted() -> Iterator[Errand]:
-            for task in tasks:
-                rows = (self.store.result(task.blank(rule)[:6]) for rule in task.setting.variants)
-                if all(row and row.status != "error" for row in rows):
-                    advance()
-                    continue
-                lacking = {k: task.requests[r] for r, k in task.keys.items() if self._lacks(k)}
-                new = [Errand(key, each) for key, each in lacking.items() if key not in waiting]
-                for key in lacking:
-                    waiting[key].append(task)
-                if not lacking:
-                    finish(task)
+            rest = iter(tasks)
+            while lot := list(islice(rest, LOT)):
+                keys = {key for task in lot for key in task.keys.values()}
+                lacking = keys - self.store.having_replies(self.run, [*keys]) - self.failed.keys()
+                new = []
+                for task in lot:
+                    own = {k: task.requests[role] for role, k in task.keys.items() if k in lacking}
+                    new += [Errand(key, each) for key, each in own.items() if key not in waiting]
+                    for key in own:
+                        waiting[key].append(task)
+                    if not own:
+                        advance() if self._scored(task) else finish(task)
+                self._save()
                 yield from new
 
         def ended(key: str) -> None:
@@ -65,6 +68,15 @@ class Collector:
     def _lacks(self, key: str) -> bool:
         return key not in self.failed and self.store.reply(self.run, key) is None
 
+    def _scored(self, task: Task) -> bool:
+        rows = (self.store.result(task.blank(rule)[:6]) for rule in task.setting.variants)
+        return all(row and row.status != "error" for row in rows)
+
+    def _save(self) -> None:
+        for table in list(self.unsaved):
+            self.store.put_all(table, self.unsaved.pop(table), replace=table == "results")
+        self.store.commit()
+
     def _outcome(self, key: str) -> Outcome:
         known = self.fresh.get(key) or self.failed.get(key)
         return known or self.store.decode(self.store.reply(self.run, key) or "", Reply)
@@ -74,16 +86,15 @@ class Collector:
         for tries in self.dispatcher.run(errands):
             for each in tries:
                 self._keep(each)
-            self.store.commit()  # before any scorer can fail or be interrupted
+            self._save()  # before any scorer can fail or be interrupted
             self.fresh = {errand.key: outcome for errand, outcome, last in tries if last}
             for errand, outcome, last in tries:
                 if isinstance(outcome, Failure) and outcome.fatal:
                     fatal = fatal or outcome
                 elif last:
                     ended(errand.key)
-            self.store.commit()
+            self._save()
         self.short |= next(errands, None) is not None
-        self.store.commit()
         if fatal:
             raise UsageError(fatal.message, fatal.fatal or "", self.backend.spec.name)
 
@@ -95,7 +106,7 @@ class Collector:
             if (price := self.backend.spec.price) and outcome.input_tokens is not None:
                 used = outcome.input_tokens * price[0] + (outcome.output_tokens or 0) * price[1]
                 outcome.cost = used / 1e6
-            self.store.put("replies", (*about, request, canonical_json(outcome)))
+            self.unsaved["replies"].append((*about, request, canonical_json(outcome)))
             self.streak = 0
             return
         if last:

@@ -6,6 +6,7 @@ import random
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from scorecheck.running.messages import Failure, Request
 from scorecheck.running.models.backend import Backend, Outcome
 
 LONGEST_WAIT = 600.0  # seconds; asked to wait longer, we stop and let the user resume
+GATHER = 0.01  # seconds
 
 
 @dataclass
@@ -61,7 +63,7 @@ class Dispatcher:
         self.sent = self.replies = 0
         self.halted = False  # set it to send nothing more; what is out is still collected
         self.proven: set[str] = set()  # kinds of request that have had a reply
-        self.jobs: SimpleQueue[tuple[list[Errand], float] | None] = SimpleQueue()
+        self.jobs: SimpleQueue[list[Errand] | None] = SimpleQueue()
         self.done: SimpleQueue[tuple[list[Errand], float, list[Outcome] | Exception]] = (
             SimpleQueue()
         )
@@ -73,18 +75,33 @@ class Dispatcher:
     def spent(self) -> bool:
         return self.sent >= self.allowance
 
+    @property
+    def _steady(self) -> bool:
+        """Whether every thread may be busy. Then more jobs wait, so that none waits for us."""
+        full = self.throttle.limit >= self.backend.concurrency > 1
+        return full and self.backend.served and time.monotonic() >= self.throttle.paused_until
+
+    def _take_back(self) -> None:
+        """Return the jobs that no thread has started, if more are out than there are threads."""
+        with suppress(Empty):
+            while self.out > self.threads and (batch := self.jobs.get_nowait()):
+                self.sent, self.out = self.sent - len(batch), self.out - 1
+                for errand in batch:
+                    heapq.heappush(self.later, (0.0, next(self.order), errand))
+
     def run(self, errands: Iterator[Errand]) -> Iterator[list[Try]]:
         """Every try, a few at a time as they end."""
         fault: Exception | None = None
         trial = False  # a server's first request of a kind is out, and goes alone
         tries: list[Try] = []
         while True:
+            if self.halted or not self._steady:
+                self._take_back()
             now = time.monotonic()
             # A model that runs in this thread must not start more while replies are unsaved.
             open_ = not (self.halted or self.spent or (tries and self.backend.concurrency == 1))
-            while (
-                open_ and now >= self.throttle.paused_until and self.out < int(self.throttle.limit)
-            ):
+            room = int(self.throttle.limit) * (2 if self._steady else 1)
+            while open_ and now >= self.throttle.paused_until and self.out < room:
                 if (trial and self.out) or not (batch := self._next(errands, now)):
                     break
                 trial = self.backend.served and batch[0].request.kind not in self.proven
@@ -124,19 +141,20 @@ class Dispatcher:
         for errand in (errand for errand in batch if not errand.tries):
             errand.replies_before = self.replies
         if self.backend.concurrency == 1:  # here, where Ctrl-C can stop it
-            self._call(batch, time.monotonic())
+            self._call(batch)
             return
-        if self.threads < self.out:
+        if self.threads < min(self.out, self.backend.concurrency):
             # Daemons, unlike an executor's threads, do not hold up an interrupted program.
             threading.Thread(target=self._serve, daemon=True).start()
             self.threads += 1
-        self.jobs.put((batch, time.monotonic()))
+        self.jobs.put(batch)
 
     def _serve(self) -> None:
-        while job := self.jobs.get():
-            self._call(*job)
+        while batch := self.jobs.get():
+            self._call(batch)
 
-    def _call(self, batch: list[Errand], sent_at: float) -> None:
+    def _call(self, batch: list[Errand]) -> None:
+        sent_at = time.monotonic()
         try:
             self.done.put((batch, sent_at, self.backend.answer([e.request for e in batch])))
         except Exception as error:  # raised again once the replies still out are safe
@@ -149,6 +167,8 @@ class Dispatcher:
             found = [self.done.get(timeout=wait)]
         except Empty:
             return []
+        if self.out > 1.5 * self.threads > 0:  # there is time to store many in one transaction
+            time.sleep(GATHER)
         found += [self.done.get() for _ in range(self.done.qsize())]
         self.out -= len(found)
         return found
@@ -180,6 +200,7 @@ class Dispatcher:
         return Try(errand, outcome, last=False)
 
     def close(self) -> None:
+        self._take_back()
         for _ in range(self.threads):
             self.jobs.put(None)
         self.threads = 0

@@ -22,7 +22,7 @@ from scorecheck.tables.data import Notice
 from scorecheck.tables.items import Materials, Paraphrase, canonical_json, fingerprint_all
 
 _LIBRARIES = (
-    "torch", "transformers", "tokenizers", "urllib3", "jsonschema", "numpy", "distributed",
+    "torch", "transformers", "tokenizers", "jsonschema", "numpy", "distributed",
     "datasets",
 )  # fmt: skip
 _ANOTHER = "Use a new --store for it, or give the settings that this one was made with."

@@ -15,6 +15,7 @@ from scorecheck.tables.items import Item, Materials, Paraphrase, canonical_json,
 
 ORIGINAL = "original"  # the run that `run` makes; each live replay is another
 T = TypeVar("T")
+_ROWS = 30  # an old SQLite takes 999 values in a statement
 _NUMBERS = frozenset((bool, int, float))
 
 
@@ -50,8 +51,15 @@ class Store:
 
     def put(self, table: str, values: Sequence[Any], *, replace: bool = False) -> None:
         """Add a row, with its checksum."""
-        verb, marks = "REPLACE" if replace else "INSERT", "?, " * len(values)
-        self.sql(f"{verb} INTO {table} VALUES ({marks}?)", (*values, checksum(values)))
+        self.put_all(table, [values], replace=replace)
+
+    def put_all(self, table: str, rows: Sequence[Sequence[Any]], *, replace: bool = False) -> None:
+        """Many to a statement, since every statement hands Python's lock to the other threads."""
+        for start in range(0, len(rows), _ROWS):
+            some, verb = rows[start : start + _ROWS], "REPLACE" if replace else "INSERT"
+            marks = ", ".join([f"({'?, ' * len(some[0])}?)"] * len(some))
+            values = [value for row in some for value in (*row, checksum(row))]
+            self.sql(f"{verb} INTO {table} VALUES {marks}", values)
 
     def update(self, table: str, row: dict[str, Any], **changes: object) -> None:
         """Change a row. One that was altered keeps its old checksum, so that it still shows."""
@@ -63,6 +71,10 @@ class Store:
     def reply(self, run: str, key: str) -> str | None:
         found = self.sql("SELECT reply FROM replies WHERE run = ? AND key = ?", (run, key))
         return next((text for (text,) in found.fetchall()), None)
+
+    def having_replies(self, run: str, keys: Sequence[str]) -> set[str]:
+        query = f"SELECT key FROM replies WHERE run = ? AND key IN ({', '.join('?' * len(keys))})"
+        return {key for (key,) in self.sql(query, (run, *keys))}
 
     def result(self, key: Sequence[Any]) -> Scored | None:
         """By run, model, item, template, variant and repeat."""

@@ -9,16 +9,15 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import cached_property
+from http.client import HTTPException
 from typing import Any
-
-from urllib3 import BaseHTTPResponse, exceptions
 
 from scorecheck import __version__
 from scorecheck.errors import UsageError
 from scorecheck.redaction import scrub
 from scorecheck.running.messages import Failure, Reply, Request
 from scorecheck.running.models.backend import Backend, Execution, Outcome
-from scorecheck.running.models.connection import Connections
+from scorecheck.running.models.connection import Connections, Response, Unreachable
 from scorecheck.running.planning.plan import ModelSpec
 
 _TOO_LONG = re.compile(
@@ -57,8 +56,7 @@ class Served(Backend):
     @cached_property
     def connections(self) -> Connections:
         headers = {"user-agent": f"scorecheck/{__version__}", "content-type": "application/json"}
-        timeout = self.execution.timeout
-        return Connections(self.url, headers | self.headers(), timeout, self.concurrency)
+        return Connections(self.url, headers | self.headers(), self.execution.timeout)
 
     def headers(self) -> dict[str, str]:
         return {"authorization": f"Bearer {self.key}"} if self.key else {}
@@ -87,22 +85,17 @@ class Served(Backend):
         connections, start = self.connections, time.perf_counter()
         try:
             response = connections.post(path, json.dumps(body).encode())
-        except (
-            exceptions.ConnectTimeoutError,
-            exceptions.ProxyError,
-            exceptions.SSLError,
-        ) as error:
-            cause = str(error).rpartition("): ")[2]  # without the library's name for the socket
-            message = f"{self.url} cannot be reached ({self._clean(cause)})."
+        except Unreachable as error:
+            message = f"{self.url} cannot be reached ({self._clean(str(error))})."
             return Failure("unreachable", message, retry=True)
-        except exceptions.TimeoutError:
+        except TimeoutError:
             message = f"No reply within {self.execution.timeout:g} seconds."
             return Failure("timeout", message, retry=True, crowded=True)
-        except exceptions.HTTPError as error:
+        except (OSError, HTTPException) as error:
             return Failure(
                 "connection", self._clean(f"The connection broke ({error})."), retry=True
             )
-        latency, text = time.perf_counter() - start, response.data.decode(errors="replace")
+        latency, text = time.perf_counter() - start, response.text
         if len(self.key) >= 8:  # a server may repeat it
             text = text.replace(self.key, "[redacted]")
         if response.status != 200:
@@ -126,7 +119,7 @@ class Served(Backend):
         text = text.replace(self.key, "[redacted]") if len(self.key) >= 4 else text
         return scrub(" ".join(text[:2000].split()))[:400]
 
-    def _failure(self, request: Request, response: BaseHTTPResponse, text: str) -> Failure:
+    def _failure(self, request: Request, response: Response, text: str) -> Failure:
         status = response.status
         message = f"HTTP {status}: {text}"
         if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(text)):
