@@ -59,6 +59,7 @@ def run() -> NoReturn:
     # Idle BLAS threads spin, and the collector would walk each library as it is imported.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     gc.set_threshold(200_000, 50, 50)
+    sys.setswitchinterval(0.0005)  # a thread whose reply has come must not wait 5 ms to send more
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
