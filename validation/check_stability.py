@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 from scipy import special
-from simulate import SEED, monte_carlo_error, verdict
+from simulate import SEED, each, rate, verdict
 
 import scorecheck
 from scorecheck.running.stopping import looks
@@ -12,7 +12,6 @@ from scorecheck.stats.sequential import sequential_test
 from scorecheck.stats.sparse import balanced_sample
 from scorecheck.tables.items import Item
 
-TRIALS = 600
 AXES = ("model", "template", "item", "repeat")
 
 
@@ -41,26 +40,6 @@ def drawn(rng, models=2, templates=5, items=200, repeats=1, mean=0.5, effect=0.0
         seen = balanced_sample(templates, items, budget, np.random.RandomState(rng.integers(2**31)))
         scores[:, ~seen] = np.nan
     return frame_of(scores, **columns)
-
-
-def rate(what, trials, target, at_most):
-    """The worst setting's rate, judged within two Monte Carlo errors."""
-    rates = {name: float(np.mean(outcomes)) for name, outcomes in trials.items()}
-    name = (max if at_most else min)(rates, key=rates.get)
-    slack = 2 * monte_carlo_error(target, len(trials[name]))
-    met = rates[name] <= target + slack if at_most else rates[name] >= target - slack
-    figure = f"{rates[name]:.1%} ({name})"
-    if len(rates) > 1:
-        figure = f"{np.mean([*rates.values()]):.1%} over {len(rates)} settings; worst {figure}"
-    return what, figure, f"{'at most' if at_most else 'at least'} {target:.0%}", met
-
-
-def each(settings, trial, part, trials=TRIALS):
-    return {
-        name: [trial(rng, **options) for _ in range(trials)]
-        for index, (name, options) in enumerate(settings.items())
-        for rng in [np.random.default_rng([SEED, part, index])]
-    }
 
 
 def alarms(rng, **options):

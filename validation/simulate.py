@@ -1,12 +1,15 @@
 """Simulated evaluations whose true scores and gaps are known exactly."""
 
+import os
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from scorecheck.stats.sample import Design
 
+DATA = Path(os.environ.get("SCORECHECK_DATA", Path(__file__).parents[2] / "shared" / "data"))
 # Seeds follow from a setting's position in its grid. Pass a number to draw afresh.
 SEED = int(sys.argv[1]) if len(sys.argv) > 1 and sys.argv[1].isdigit() else 2026
 
@@ -52,9 +55,31 @@ def monte_carlo_error(rate, trials):
     return float(np.sqrt(rate * (1 - rate) / trials))
 
 
+def rate(what, trials, target, at_most):
+    """The worst setting's rate, judged within two Monte Carlo errors."""
+    rates = {name: float(np.mean(outcomes)) for name, outcomes in trials.items()}
+    name = (max if at_most else min)(rates, key=rates.get)
+    slack = 2 * monte_carlo_error(target, len(trials[name]))
+    met = rates[name] <= target + slack if at_most else rates[name] >= target - slack
+    figure = f"{rates[name]:.1%} ({name})"
+    if len(rates) > 1:
+        figure = f"{np.mean([*rates.values()]):.1%} over {len(rates)} settings; worst {figure}"
+    return what, figure, f"{'at most' if at_most else 'at least'} {target:.0%}", met
+
+
+def each(settings, trial, part, trials=600):
+    return {
+        name: [trial(rng, **options) for _ in range(trials)]
+        for index, (name, options) in enumerate(settings.items())
+        for rng in [np.random.default_rng([SEED, part, index])]
+    }
+
+
 def verdict(rows):
     """Print rows of (what, figure, target, met) as Markdown, and exit 1 if any was missed."""
     print("| What | Measured | Target | Met |\n|---|---|---|---|")
     for what, figure, target, met in rows:
-        print(f"| {what} | {figure} | {target} | {'yes' if met else 'NO'} |")
-    sys.exit(0 if all(row[3] for row in rows) else 1)
+        print(
+            f"| {what} | {figure} | {target} | {'-' if met is None else 'yes' if met else 'NO'} |"
+        )
+    sys.exit(int(any(met is not None and not met for *_, met in rows)))

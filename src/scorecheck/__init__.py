@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from scorecheck.errors import InputError, ScorecheckError, UsageError
 
 if TYPE_CHECKING:
+    from scorecheck.api.benchmark import agreement, irt, items, sample, subset
     from scorecheck.api.running import plan, replay, run, verify
     from scorecheck.api.scores import audit, compare, convert, load, power, rank, scores, stability
     from scorecheck.result import Caveat, Result, Table
@@ -22,17 +23,22 @@ __all__ = [
     "ScorecheckError",
     "Table",
     "UsageError",
+    "agreement",
     "audit",
     "compare",
     "convert",
+    "irt",
+    "items",
     "load",
     "plan",
     "power",
     "rank",
     "replay",
     "run",
+    "sample",
     "scores",
     "stability",
+    "subset",
     "verify",
 ]
 
@@ -41,8 +47,12 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'scorecheck' has no attribute {name!r}")
-        runs = name in ("plan", "replay", "run", "verify")
-        home = "result" if name[0].isupper() else "api.running" if runs else "api.scores"
+        areas = {
+            "result": ("Caveat", "Result", "Table"),
+            "api.running": ("plan", "replay", "run", "verify"),
+            "api.benchmark": ("agreement", "irt", "items", "sample", "subset"),
+        }
+        home = next((area for area, names in areas.items() if name in names), "api.scores")
         return getattr(import_module(f"scorecheck.{home}"), name)
 
     def __dir__() -> list[str]:

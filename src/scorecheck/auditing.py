@@ -1,6 +1,6 @@
 """Everything that the input supports, led by one verdict, with what was skipped and why."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from scorecheck.analyses.options import Options
@@ -11,14 +11,22 @@ from scorecheck.analyses.study import Study
 from scorecheck.errors import InputError
 from scorecheck.result import SEVERITIES, Column, Result, Table
 from scorecheck.tables import Data
+from scorecheck.tables.items import Item
 
+FEW_MODELS = 5
 MOST_MODELS = 60  # beyond this, a table of every pair is of no use to a reader
 
 
 def audit(
-    inputs: Sequence[Data], options: Options, question: compare.Question, primary: str | None = None
+    inputs: Sequence[Data],
+    options: Options,
+    question: compare.Question,
+    primary: str | None = None,
+    questions: Sequence[Item] = (),
 ) -> Result:
     """``primary`` is the variant that a plan decides by, or ``all`` for their mean."""
+    if not inputs:
+        return _of_questions(questions, options, question)
     study, pairs = compare.arrange(inputs, options, question)
     sections, skipped = {"scores": scores.scores(study)}, dict[str, str]()
     by_mean = _is_grid(study) and (primary == "all" or (primary is None and not question.require))
@@ -42,6 +50,7 @@ def audit(
         if by_mean and question.require:
             raise
         skipped["stability"] = error.cause
+    _instrument(study, questions, sections, skipped)
 
     order = ("rank", "compare") if pairs is None and len(study.models) > 2 else ("compare", "rank")
     names = (*["stability"] * by_mean, *order, "scores")
@@ -49,17 +58,19 @@ def audit(
     # The lead's caveats are graded against its verdict. Others add only what it did not look at.
     caveats = {caveat.code: caveat for caveat in lead.caveats}
     for caveat in (caveat for section in sections.values() for caveat in section.caveats):
-        milder = replace(caveat, severity="warning") if caveat.severity == "blocker" else caveat
-        caveats.setdefault(caveat.code, milder)
+        caveats.setdefault(caveat.code, caveat.milder())
     ordered = sorted(caveats.values(), key=lambda caveat: SEVERITIES.index(caveat.severity))
     columns = [Column("analysis", "label", brief=True), Column("reason", "text", brief=True)]
     rows = [{"analysis": name, "reason": reason} for name, reason in skipped.items()]
-    # Most logs have no variants, which is not worth two lines of every screen.
-    told = {name: reason for name, reason in skipped.items() if name != "stability"}
+    # Most logs have no variants and few models, which is not worth lines of every screen.
+    told = {
+        name: reason for name, reason in skipped.items() if name in ("compare", "rank", "power")
+    }
     reasons = {reason: [n for n in told if told[n] == reason] for reason in told.values()}
     findings = (
         *lead.findings,
         *failures(study)[1],
+        *_about_keys(sections.get("items")),
         *(f"Skipped {' and '.join(names)}. {reason}" for reason, names in reasons.items()),
     )
     return Result(
@@ -74,6 +85,48 @@ def audit(
         settings=options.settings(**vars(question)),
         sections=(lead, *(section for section in sections.values() if section is not lead)),
     )
+
+
+def _of_questions(
+    questions: Sequence[Item], options: Options, question: compare.Question
+) -> Result:
+    from scorecheck.analyses.benchmark.items import items
+
+    if question.require:
+        raise InputError("These are questions, not results.", "Run the models first.")
+    own = items([], questions, options, [], logged=False)
+    return replace(own, analysis="audit", tables={}, charts=(), sections=(own,))
+
+
+def _instrument(
+    study: Study, questions: Sequence[Item], sections: dict[str, Result], skipped: dict[str, str]
+) -> None:
+    """The benchmark itself, where there are models enough to judge it by."""
+    if len(study.models) < FEW_MODELS:
+        reason = f"This needs {FEW_MODELS} or more models."
+        skipped |= {"agreement": reason} | ({} if questions else {"items": reason})
+        if not questions:
+            return
+    from scorecheck.analyses.benchmark.agreement import agreement
+    from scorecheck.analyses.benchmark.exam import exams_of
+    from scorecheck.analyses.benchmark.items import items
+
+    analyses: dict[str, Callable[[], Result]] = {
+        "items": lambda: items(exams_of(study)[0], questions, study.options, [], logged=False),
+        "agreement": lambda: agreement(study, None),
+    }
+    if len({cell.key.benchmark for cell in study.top}) < 2:
+        skipped.setdefault("agreement", "There is only one benchmark.")
+    for name in (name for name in analyses if name not in skipped):
+        try:
+            sections[name] = analyses[name]()
+        except InputError as error:
+            skipped[name] = error.cause
+
+
+def _about_keys(items: Result | None) -> list[str]:
+    suspect = items and any(row["suspect"] for row in items.tables["summary"])
+    return [f"{items.headline} See `scorecheck items`."] if items and suspect else []
 
 
 def _is_grid(study: Study) -> bool:

@@ -4,7 +4,7 @@ import json
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -20,7 +20,7 @@ SEVERITIES = ("blocker", "warning", "note")
 Format = Literal["text", "json", "markdown", "html"]
 Meaning = Literal[
     "model", "label", "text", "score", "difference", "error", "count", "number", "probability",
-    "rank", "verdict", "unit", "flag", "parent", "choice",
+    "rank", "verdict", "unit", "flag", "parent", "choice", "chance", "ability", "correlation",
 ]  # fmt: skip
 
 
@@ -86,12 +86,16 @@ class Caveat:
     examples: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
 
+    def milder(self) -> Self:
+        """For a result whose own verdict does not hang on it."""
+        return replace(self, severity="warning") if self.severity == "blocker" else self
+
 
 @dataclass(frozen=True)
 class Chart:
     """A declaration over one of the result's tables: ``fields`` maps roles to its columns."""
 
-    kind: Literal["interval", "heatmap", "curve"]
+    kind: Literal["interval", "heatmap", "curve", "line", "scatter"]
     table: str
     title: str
     fields: Mapping[str, str]

@@ -3,13 +3,18 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any, Literal, TypedDict
+
+import polars as pl
 
 from scorecheck.analyses.options import Options
 from scorecheck.errors import InputError, UsageError, suggest
 from scorecheck.readers import ReadOptions, read
+from scorecheck.readers.log import question_digest
 from scorecheck.result import Result
 from scorecheck.tables import Data
+from scorecheck.tables.items import Item
 from scorecheck.tables.keys import checked
 from scorecheck.tables.select import select
 
@@ -83,6 +88,60 @@ def read_inputs(
     if all(data.empty for data in selected):
         raise InputError("No row meets every condition.", "Loosen --where or --metric.")
     return selected
+
+
+def read_both(
+    inputs: Sequence[Input],
+    given: Mapping[str, Any],
+    items: Any,
+    gold_as: str | None,
+    *,
+    whole: bool = False,
+) -> tuple[list[Data], list[Item]]:
+    """The results among the inputs, and the questions. A flawed question is kept, and marked."""
+    from scorecheck.readers.question_tables import questions_among
+    from scorecheck.readers.questions import read_items
+
+    inputs = [each for value in inputs for each in spread(value)]
+    found = [questions_among(each) for each in inputs]
+    tables = [items] if items is not None else [table for own in found for table in own]
+    rest = [
+        each for each, own in zip(inputs, found, strict=True) if not any(t is each for t in own)
+    ]
+    leave_out = frozenset(table for own in found for table in own if isinstance(table, Path))
+    results = (
+        read_inputs(rest, {**given, "leave_out": leave_out}, whole=whole)
+        if rest or not tables
+        else []
+    )
+    # Beside results, the options are about those, and only their items are looked at.
+    column, where = ({}, {}) if results else (given.get("column") or {}, _where(given))
+    how: dict[str, Any] = {"column": column, "where": where, "gold_as": gold_as, "lenient": True}
+    questions = [item for table in tables for item in read_items(table, **how)[0]]
+    if results and questions and given.get("where"):
+        ids = {
+            item
+            for data in results
+            if data.responses.height
+            for item in data.responses["item"].unique()
+        }
+        questions = [item for item in questions if item.id in ids] or questions
+    return results, questions
+
+
+def read_fingerprinted(inputs: Sequence[Input], given: Mapping[str, Any]) -> list[Data]:
+    """Results, with the fingerprint of each question that is among the inputs."""
+    results, questions = read_both(inputs, given, None, None)
+    if not results:
+        raise InputError("These are questions, not results.", "Run some models on them first.")
+    hashes = {item.id: question_digest(item.question) for item in questions if item.question}
+    own = pl.col("item").replace_strict(hashes, default=None, return_dtype=pl.String)
+    return [
+        replace(data, responses=data.responses.with_columns(question_hash=own))
+        if hashes and data.responses.height and "question_hash" not in data.responses
+        else data
+        for data in results
+    ]
 
 
 def spread(value: Input) -> Sequence[Input]:

@@ -1,13 +1,19 @@
 """From a plan file or from options to a complete plan, with the items that it names."""
 
+import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from scorecheck import wording
+from scorecheck.banks.adaptive import check_calibrated
+from scorecheck.banks.bank import Bank
+from scorecheck.banks.bank import load as load_bank
+from scorecheck.banks.matching import places_in
 from scorecheck.errors import InputError, UsageError
 from scorecheck.readers import questions
+from scorecheck.readers.log import question_digest
 from scorecheck.result import Caveat
 from scorecheck.running.functions import Functions
 from scorecheck.running.grid import shuffled
@@ -17,10 +23,11 @@ from scorecheck.running.planning.document import Document
 from scorecheck.running.planning.draft import draft, listed
 from scorecheck.running.planning.plan import Plan
 from scorecheck.running.scorers import check_items
-from scorecheck.tables.items import Item, Materials, Paraphrase, fingerprint_all
+from scorecheck.tables.items import Item, Materials, Paraphrase, canonical_json, fingerprint_all
 
 Place = str | os.PathLike[str]
-_SOURCES = {"items": "source", "examples": "examples", "paraphrases": "paraphrases"}  # their fields
+# Each option that names data, and its field in a plan.
+_SOURCES = {"items": "source", "examples": "examples", "paraphrases": "paraphrases", "bank": "bank"}
 
 
 class Planned(NamedTuple):
@@ -67,7 +74,9 @@ def planned(
                 raise InputError(cause, "Restore them, or make a new plan.", file)
         completed(plan, materials, "")  # for its checks
     else:
-        plan = completed(plan, materials, questions.name_of(sources["items"]))
+        plan = completed(
+            plan, materials, _name_of(materials) or questions.name_of(sources["items"])
+        )
         if beside is not None:
             moved = {
                 field: _from(Path(beside).parent, sources[name]) for name, field in _SOURCES.items()
@@ -76,6 +85,10 @@ def planned(
     check_items(plan.scoring, [*materials.items, *materials.examples])
     frozen = bool(given and given.frozen)
     return Planned(given if given and frozen else document.freeze(plan), materials, frozen, caveats)
+
+
+def _name_of(materials: Materials) -> str | None:
+    return next((json.loads(bank)["benchmark"] for bank in materials.banks), None)
 
 
 def _opened(
@@ -125,7 +138,10 @@ def _materials(plan: Plan, sources: Mapping[str, Any]) -> tuple[Materials, list[
     if not every:
         raise InputError("No item meets every condition.", "Loosen --where.")
     shuffle = plan.items.shuffle or plan.decision.until_decided
-    items = (shuffled(every, plan.seed) if shuffle else every)[: plan.items.limit]
+    items, banks = (shuffled(every, plan.seed) if shuffle else every)[: plan.items.limit], []
+    if sources["bank"] is not None:
+        bank = load_bank(sources["bank"])
+        items, banks, shuffle = _of_bank(bank, every, plan), [canonical_json(bank)], True
     examples, paraphrases = list[Item](), list[Paraphrase]()
     if sources["examples"] is not None:
         examples, _ = questions.read_items(sources["examples"], where={}, **how)
@@ -143,4 +159,21 @@ def _materials(plan: Plan, sources: Mapping[str, Any]) -> tuple[Materials, list[
         first = wording.count(len(items), "item")
         message = f"The first {first} come from {subjects[0]} of {subjects[1]} subjects."
         caveats.append(Caveat("first_items", "note", message, "Add --shuffle for a random sample."))
-    return Materials(items, examples, paraphrases), caveats
+    return Materials(items, examples, paraphrases, banks), caveats
+
+
+def _of_bank(bank: Bank, every: Sequence[Item], plan: Plan) -> list[Item]:
+    """Its chosen items, in its order; for an adaptive test, any that it knows."""
+    hashes = [question_digest(item.question) if item.question else None for item in every]
+    golds = [chr(65 + item.gold) if item.choices else str(item.gold)[:40] for item in every]
+    places = places_in(bank, [item.id for item in every], hashes, golds).tolist()
+    held = dict(zip(places, every, strict=True))
+    if plan.items.adaptive:
+        check_calibrated(bank)
+        return [item for place, item in held.items() if place >= 0]
+    if absent := [bank.entries[place].item for place in bank.chosen if place not in held]:
+        cause = (
+            f"{wording.count(len(absent), 'item')} of the bank are not here, such as {absent[0]!r}."
+        )
+        raise InputError(cause, "Pass the whole benchmark, with no --where.")
+    return [held[place] for place in bank.chosen][: plan.items.limit]

@@ -8,8 +8,11 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
+import msgspec
+
 from scorecheck import auditing, wording
 from scorecheck import store as stores
+from scorecheck.analyses.benchmark.banked import banked
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores.compare import Question
 from scorecheck.analyses.scores.rescored import rescored
@@ -17,6 +20,7 @@ from scorecheck.analyses.stability.replication import replication
 from scorecheck.analyses.study import prepare
 from scorecheck.api.inputs import Require, known, read_inputs
 from scorecheck.api.plans import planned
+from scorecheck.banks.bank import Bank
 from scorecheck.errors import InputError, UsageError
 from scorecheck.output import writing
 from scorecheck.readers import ReadOptions
@@ -30,6 +34,7 @@ from scorecheck.running.planning import document
 from scorecheck.running.planning.draft import listed
 from scorecheck.running.planning.plan import Plan
 from scorecheck.running.scorers import check_items, scorer_for
+from scorecheck.tables.items import Materials
 
 Place = str | os.PathLike[str]
 Model = str | Callable[..., Any]
@@ -46,6 +51,9 @@ class Design(TypedDict, total=False):
     where: Mapping[str, object]
     gold_as: Literal["letter", "text", "from-0", "from-1"]
     benchmark: str
+    bank: Place
+    adaptive: bool
+    precision: float
     base_url: str | Sequence[str]
     key_env: str | Sequence[str]
     price: Any  # (input, output) for a million tokens, or a list with one for each model
@@ -176,7 +184,7 @@ def run(
         )
         requests, said = accounts.spent(opened, stores.ORIGINAL, attempt)
         _need_scores(opened, stores.ORIGINAL, attempt)
-    result = _decide(Path(store), settled, tuple(listed(accept)))
+    result = _decide(Path(store), settled, made.materials, tuple(listed(accept)))
     return replace(
         result,
         tables={**result.tables, "requests": requests},
@@ -204,10 +212,13 @@ def _need_scores(store: stores.Store, run: str, attempt: Mapping[str, Any]) -> N
     )
 
 
-def _decide(store: Path, plan: Plan, accept: tuple[str, ...]) -> Result:
+def _decide(store: Path, plan: Plan, materials: Materials, accept: tuple[str, ...]) -> Result:
     """The audit of a run, led by the plan's own decision rule."""
     decision = plan.decision
     inputs = read_inputs([store], {"where": {"replay": stores.ORIGINAL}})
+    options = Options(level=decision.level, seed=plan.seed, accept=accept)
+    for text in materials.banks:
+        return banked(prepare(inputs, options), msgspec.json.decode(text, type=Bank))
     present = set(inputs[0].responses["model"].unique())
     named = [decision.baseline, decision.candidate]
     if not set(filter(None, named)) <= present:
@@ -215,7 +226,6 @@ def _decide(store: Path, plan: Plan, accept: tuple[str, ...]) -> Result:
     elif len(present) > len(plan.models):  # an earlier command's models are not left out
         named = [decision.baseline if decision.require else None, None]
     question = Question(named[0], named[1], decision.margin, decision.require)
-    options = Options(level=decision.level, seed=plan.seed, accept=accept)
     return auditing.audit(inputs, options, question, primary=decision.primary)
 
 

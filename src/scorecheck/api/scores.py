@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from scorecheck import auditing, exporting
 from scorecheck.analyses.options import Options
@@ -23,9 +23,12 @@ from scorecheck.api.inputs import (
     known,
     noting,
     options_of,
+    read_both,
+    read_fingerprinted,
     read_inputs,
     spread,
 )
+from scorecheck.errors import UsageError
 from scorecheck.readers import protect_inputs
 from scorecheck.result import Result
 from scorecheck.tables import Data
@@ -67,15 +70,37 @@ def convert(
     return noting(contents(study, data, [*map(str, files)]), options)
 
 
-def scores(*inputs: Input, **options: Unpack[Common]) -> Result:
+def scores(
+    *inputs: Input,
+    bank: str | os.PathLike[str] | None = None,
+    adaptive: bool = False,
+    precision: float | None = None,
+    limit: int | None = None,
+    **options: Unpack[Common],
+) -> Result:
     """How good is each model, give or take? Table ``scores``.
+
+    With a ``bank``, each is an estimate of the full-benchmark score from the bank's items.
+    ``adaptive`` replays an adaptive test on the answers, to a ``precision`` or a ``limit``.
 
     >>> rows = [{"model": "m", "item": i, "score": i < 75} for i in range(100)]
     >>> scores(rows).headline
     'm scores 75.0% (95% interval 65.3% to 83.1%).'
     """
     shared = options_of(options)
-    return noting(scoring.scores(prepare(read_inputs(inputs, options), shared)), options)
+    if (adaptive and bank is None) or ((precision, limit) != (None, None) and not adaptive):
+        raise UsageError("An adaptive test needs a bank.", "Give --bank BANK --adaptive.")
+    if bank is None:
+        return noting(scoring.scores(prepare(read_inputs(inputs, options), shared)), options)
+    from scorecheck.analyses.benchmark.banked import banked
+    from scorecheck.banks.bank import load as load_bank
+
+    if (precision is not None and not 0 < precision < 0.5) or (limit is not None and limit < 1):
+        raise UsageError("The test could never stop there.", "Try --precision 0.05 or --limit 30.")
+    opened, study = load_bank(bank), prepare(read_fingerprinted(inputs, options), shared)
+    return noting(
+        banked(study, opened, adaptive=adaptive, precision=precision, limit=limit), options
+    )
 
 
 def compare(
@@ -168,9 +193,11 @@ def audit(
     candidate: str | None = None,
     margin: float | None = None,
     require: Require | None = None,
+    items: Any = None,
     **options: Unpack[Common],
 ) -> Result:
     """Every analysis that the input supports, as ``sections``; table ``skipped`` has the rest."""
     shared = options_of(options)
     question = comparing.Question(baseline, candidate, margin, require)
-    return noting(auditing.audit(read_inputs(inputs, options), shared, question), options)
+    results, questions = read_both(inputs, options, items, None)
+    return noting(auditing.audit(results, shared, question, questions=questions), options)

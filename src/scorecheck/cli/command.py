@@ -12,7 +12,8 @@ from scorecheck.errors import UsageError, suggest
 from scorecheck.wording import plain
 
 _MAPPINGS = ("column", "claimed", "failure", "request_field")
-_FILES = ("items", "examples", "paraphrases", "schema", "plan", "store")  # inputs given as options
+# Options that name a file, which a report must not replace.
+_FILES = ("items", "examples", "paraphrases", "schema", "plan", "store", "bank", "labels")
 
 
 class Parser(ArgumentParser):
@@ -119,6 +120,14 @@ class Command(NamedTuple):
             from scorecheck.render import format_of
 
             format = format_of(output, format)
+            if any(
+                Path(given[n]).resolve() == Path(output).resolve()
+                for n in ("save", "export")
+                if n in given
+            ):
+                raise UsageError(
+                    "The report would replace the other file.", "Give each its own name."
+                )
             protect_inputs([Path(output)], [*inputs, *(given[n] for n in _FILES if n in given)])
 
         result = getattr(scorecheck, self.name)(*inputs, **given)

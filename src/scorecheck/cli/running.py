@@ -25,6 +25,9 @@ def _design(parser: Parser) -> None:
     add("--where", metavar="COLUMN=VALUE", type=pair, help="keep matching items", **_MANY)
     add("--column", metavar="OURS=THEIRS", type=pair, help="such as gold=label", **_MANY)
     add("--gold-as", metavar="KIND", help="the key is a letter, text, from-0 or from-1")
+    add("--bank", metavar="BANK", help="run only this bank's items, and estimate the full score")
+    add("--adaptive", action="store_true", help="ask the most informative next, up to any --limit")
+    add("--precision", type=share, help="stop at this half-width (default 0.05)")
     add("--benchmark", metavar="NAME", help="default: the file's name")
 
     add = parser.add_argument_group("models").add_argument

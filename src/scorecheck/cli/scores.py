@@ -28,7 +28,17 @@ def _decision(parser: Parser) -> None:
     )
 
 
+def _scores(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--bank", metavar="BANK", help="estimate the full score from this bank's items")
+    add("--adaptive", action="store_true", help="replay an adaptive test on these answers")
+    add("--precision", type=share, help="stop it at this half-width (default 0.05)")
+    add("--limit", metavar="N", type=int, help="or after N items")
+    analysis_options(parser)
+
+
 def _audit(parser: Parser) -> None:
+    parser.add_argument("--items", metavar="FILE", help="the questions, to check them too")
     _decision(parser)
     analysis_options(parser)
 
@@ -52,7 +62,8 @@ def _stability(parser: Parser) -> None:
         action="append",
         help="check a published figure; repeatable",
     )
-    _audit(parser)
+    _decision(parser)
+    analysis_options(parser)
 
 
 def _power(parser: Parser) -> None:
@@ -77,7 +88,7 @@ def _convert(parser: Parser) -> None:
 
 COMMANDS = (
     Command("audit", "What can be said of this input, all told?", _audit, "logs/ -o report.html"),
-    Command("scores", "How good, give or take?", analysis_options, "logs/"),
+    Command("scores", "How good, give or take?", _scores, "logs/"),
     Command("compare", "Is the candidate better?", _compare, "base/ tuned/ --require better"),
     Command("rank", "Which ranks could each model hold?", analysis_options, "results.csv"),
     Command("power", "How many items do I need, and what gap can I see now?", _power, "--gap 0.03"),

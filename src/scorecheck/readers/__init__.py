@@ -78,7 +78,8 @@ def _open(given: Any, options: ReadOptions, position: int, scratch: ExitStack) -
 
     path = Path("stdin" if given == "-" else given)
     if given not in ("-", "") and path.is_dir():
-        sources = [Source(each, partial=options.partial) for each in walk(path)]
+        files = (each for each in walk(path) if each not in options.leave_out)
+        sources = [Source(each, partial=options.partial) for each in files]
         return _sort(sources, str(path), path)
     if given == "" or not (given == "-" or path.exists()):
         hint = suggest(path.name, (p.name for p in path.parent.glob("*")))

@@ -52,7 +52,14 @@ READINGS = {
 _WORDS = {"from-0": "counts the options from 0", "from-1": "counts the options from 1"}
 
 
-def settle(items: Sequence[Item], table: Rows, given: str | None) -> tuple[list[Item], list[str]]:
+def faulty(item: Item, cause: str) -> Item:
+    fault = cause[0].lower() + cause[1:].removesuffix(".")
+    return msgspec.structs.replace(item, gold=None, fields=item.fields | {"fault": fault})
+
+
+def settle(
+    items: Sequence[Item], table: Rows, given: str | None, *, lenient: bool = False
+) -> tuple[list[Item], list[str]]:
     """The items with each key as a position, and a guess to report if one was made."""
     if given is not None and given not in READINGS:
         raise UsageError(f"The key cannot be read as {given!r}.", suggest(given, READINGS))
@@ -73,16 +80,19 @@ def settle(items: Sequence[Item], table: Rows, given: str | None) -> tuple[list[
     readings = {name: read(name) for name in ([given] if given else READINGS)}
     whole = [name for name, found in readings.items() if len(found) == len(keys)]
     if not whole:
-        nearest = max(readings.values(), key=len)
-        index = next(index for index in keys if index not in nearest)
+        whole = [max(readings, key=lambda name: len(readings[name]))]
+    items = list(items)
+    for index in (index for index in keys if index not in readings[whole[0]]):
         cause = (
             f"The key {keys[index]!r} is none of the item's {len(items[index].choices)} options."
         )
-        raise InputError(
-            cause if keys[index] else "The item has no key.",
-            "Give each item's gold as a letter, the option's text or its position, all alike.",
-            table.at(index),
-        )
+        cause = cause if keys[index] else "The item has no key."
+        if not lenient:
+            hint = (
+                "Give each item's gold as a letter, the option's text or its position, all alike."
+            )
+            raise InputError(cause, hint, table.at(index))
+        items[index] = faulty(items[index], cause)
     if other := next((name for name in whole if readings[name] != readings[whole[0]]), None):
         raise InputError(
             f"The gold column can be read in two ways: {whole[0]} or {other}.",

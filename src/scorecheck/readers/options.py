@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, get_args
 
 from scorecheck.errors import UsageError
@@ -17,6 +18,7 @@ class ReadOptions:
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     partial: bool = False  # use the complete rows of a file that was cut off
+    leave_out: frozenset[Path] = frozenset()  # files in a folder that are read as something else
     whole: bool = False  # keep full texts and every extra column, not just what analyses need
     alone: bool = False  # the only run read, so its questions will not be matched with others
     exact: bool = False  # the table is canonical already, so nothing is to be guessed

@@ -30,6 +30,7 @@ _USUAL = {
     "cluster": "cluster",
     "weight": "weight",
 }
+ASKING = _USUAL["question"].split()
 _OPTION = re.compile(r"([a-j])|(?:option|choice|op|answer)([a-j]|\d{1,2})")
 
 
@@ -39,8 +40,12 @@ def read_items(
     column: Mapping[str, str],
     where: Mapping[str, Sequence[str]],
     gold_as: str | None = None,
+    lenient: bool = False,
 ) -> tuple[list[Item], list[str]]:
-    """The items, and what was guessed about them."""
+    """The items, and what was guessed about them.
+
+    If ``lenient``, an item that cannot be read is kept, with the cause in its field ``fault``.
+    """
     table = rows_of(source)
     found = _columns(table, column)
     if not found.keys() & {"question", "messages"}:
@@ -53,10 +58,19 @@ def read_items(
         for ours, theirs in found.items()
         if theirs != ours and ours not in column
     ]
-    items = [
-        _item(row, index, found, options, table.at(index)) for index, row in enumerate(table.rows)
-    ]
-    items, reading = answer_key.settle(items, table, gold_as)
+    items = []
+    for index, row in enumerate(table.rows):
+        try:
+            items.append(_item(row, index, found, options, table.at(index)))
+        except InputError as error:
+            name = (
+                (as_cell(row.get(found["item"])) or "").strip() if "item" in found else str(index)
+            )
+            if not (lenient and name):
+                raise
+            question = as_cell(row.get(found.get("question", ""))) or ""
+            items.append(answer_key.faulty(Item(name, question), error.cause))
+    items, reading = answer_key.settle(items, table, gold_as, lenient=lenient)
     _check_ids(items, table)
     sizes, seen = Counter(item.subject for item in items), Counter[str | None]()
     for index, item in enumerate(items):
@@ -95,6 +109,13 @@ def name_of(source: Any) -> str:
 
 def _plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
+
+
+def role_of(column: str) -> str | None:
+    return next(
+        (ours for ours, usual in _USUAL.items() if _plain(column) in map(_plain, usual.split())),
+        None,
+    )
 
 
 def _columns(table: Rows, given: Mapping[str, str]) -> dict[str, str]:

@@ -10,6 +10,7 @@ import vl_convert
 
 from scorecheck import wording
 from scorecheck.render.curve import curves
+from scorecheck.render.plots import lines, scatter
 from scorecheck.render.view import Row, main_rows, short_names
 from scorecheck.result import Chart, Table
 
@@ -38,7 +39,13 @@ class Figure:
 
 
 def draw(chart: Chart, table: Table) -> Iterator[Figure]:
-    kinds = {"interval": _intervals, "heatmap": _maps, "curve": partial(curves, colours=_COLOURS)}
+    kinds = {
+        "interval": _intervals,
+        "heatmap": _maps,
+        "curve": partial(curves, colours=_COLOURS),
+        "line": lines,
+        "scatter": scatter,
+    }
     for caption, spec in kinds[chart.kind](chart, table):  # type: ignore[operator]
         svg = vl_convert.vegalite_to_svg({**spec, "config": _CONFIG}, allowed_base_urls=[])
         yield Figure(caption, svg)
@@ -64,8 +71,8 @@ def _intervals(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]
             shares_axis = row.get("unit") == "fraction" or meaning == "rank"
             panels[None if shares_axis else row.get("metric")].append(row)
     for metric, every in list(panels.items())[:MOST_MAPS]:
-        rows, fraction = every[:MOST_ROWS], metric is None and meaning != "rank"
-        keys = _varying(every, _KEY)
+        rows, fraction = every[:MOST_ROWS], metric is None and meaning in ("score", "difference")
+        keys = [key for key in _varying(every, _KEY) if key not in fields.values()]
         whose = [fields[role] for role in ("label", "against") if role in fields]
         whose = whose if _varying(every, whose) or not keys else []
 
@@ -83,7 +90,9 @@ def _intervals(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]
             }
             for index, row in enumerate(rows)
         ]
-        axis = {"score": "score (%)", "difference": "gap (points)", "rank": "rank"}[meaning]
+        axis = {"score": "score (%)", "difference": "gap (points)", "correlation": "tau"}.get(
+            meaning, meaning
+        )
         more = f" (the first {len(rows)} of {len(every):,})" * (len(every) > len(rows))
         yield chart.title + more, _interval_spec(values, metric or axis, meaning)
 
@@ -107,7 +116,9 @@ def _interval_spec(values: Sequence[Row], title: str, meaning: str) -> dict[str,
         "title": None,
         "axis": {"labelLimit": 430, "ticks": False, "domain": False, "labelPadding": 8},
     }
-    colour = _verdicts(_COLOURS, values) if values[0]["verdict"] else {"value": "#1f3b5c"}
+    colour = (
+        _verdicts(_COLOURS, values) if values[0]["verdict"] in _COLOURS else {"value": "#1f3b5c"}
+    )
     shared = {"y": y, "color": colour}
     layers: list[dict[str, Any]] = [
         {

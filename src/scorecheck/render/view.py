@@ -19,6 +19,9 @@ _HEADERS = {
     "n": "items",
     "n_up": "items up",
     "n_down": "items down",
+    "mae": "mean error (points)",
+    "mdad": "ranks gaps of (points)",
+    "suggested_answer": "suggested",
 }
 _WORDS = ("model", "label", "text", "verdict", "flag", "parent", "choice")
 
@@ -107,7 +110,8 @@ def _header(
     fraction: set[bool],
 ) -> str:
     if column.name == "estimate":
-        name = "score" if column.meaning == "score" else "gap in points" if all(fraction) else "gap"
+        names = {"difference": "gap in points" if all(fraction) else "gap", "correlation": "tau"}
+        name = names.get(column.meaning, column.meaning)
         return f"{name} ({wording.percent(result.settings.get('level', 0.95))})"
     if column.names and column.meaning == "score":
         models = {row[column.names] for row in rows}
@@ -138,6 +142,11 @@ def _cell(column: Column, row: Row, short: Mapping[str, str], mixed: bool) -> st
                 return f"{shown} (unknown)"
             ends = (wording.figure(end, fraction, signed=signed, like=like) for end in (low, high))
             return f"{shown} ({', '.join(ends)})"
+        case "ability" | "correlation":
+            ends_known = column.name == "estimate" and low is not None and high is not None
+            return f"{value:.2f}" + (f" ({low:.2f}, {high:.2f})" if ends_known else "")
+        case "chance":
+            return ">99%" if value > 0.99 else "<1%" if value < 0.01 else f"{value:.0%}"
         case "error":
             return wording.figure(value, fraction, like=like or value)
         case "probability":

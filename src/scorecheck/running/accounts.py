@@ -138,9 +138,8 @@ def dry_run(
             model=backend.spec.label,
             identity=backend.identity,
         )
-        row, first = _tally(
-            backend, (r for task in work.tasks() for r in task.requests.values()), store
-        )
+        tasks = work.tasks(range(len(work.items))[: plan.items.limit])  # for an adaptive test
+        row, first = _tally(backend, (r for task in tasks for r in task.requests.values()), store)
         rows.append(row)
         sample = sample or first
     total = {name: sum(row[name] or 0 for row in rows) for name in rows[0] if name != "model"}
@@ -155,7 +154,8 @@ def dry_run(
         ]
     cost = f", costing at most about {total['cost']:,.2f}" if total["cost"] else ""
     findings = [
-        f"That is for {_scope(plan)}." + " It may stop sooner." * plan.decision.until_decided
+        f"That is for {_scope(plan)}."
+        + " It may stop sooner." * bool(plan.decision.until_decided or plan.items.adaptive)
     ]
     if any(backend.spec.provider != "hf" for backend in backends):
         findings.append("Without a tokenizer, a token is taken as four characters.")

@@ -120,6 +120,8 @@ def enrol(
         "shots": plan.grid.shots[0] if len(plan.grid.shots) == 1 else None,
         "sequential": plan.decision.until_decided or None,
         "budget": plan.grid.budget,
+        "bank": plan.items.sha256.get("banks"),
+        "adaptive": plan.items.adaptive,
         **facts,
     }
     kept = canonical_json({name: value for name, value in settings.items() if value is not None})

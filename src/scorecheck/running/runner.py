@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from scorecheck.errors import UsageError
-from scorecheck.running import ledger, paraphrases, progress, stopping
+from scorecheck.running import adaptive, ledger, paraphrases, progress, stopping
 from scorecheck.running.collector import Collector
 from scorecheck.running.dispatch import Errand
 from scorecheck.running.functions import Functions
@@ -110,6 +110,8 @@ class _Runner:
             for c in tested
         ]
         pairs, items = list(zip(tested, works, strict=True)), works[0].items
+        if plan.items.adaptive:
+            return self._adapt(pairs, add_bar)
         for collector, work in pairs:  # find out what each server can do before spending on any
             if collector.backend.served:
                 self._allow(collector, len(pairs)).collect(
@@ -134,7 +136,7 @@ class _Runner:
                 if not plan.decision.until_decided:
                     self._finish(collector)  # its memory is free before the next is loaded
             if any(collector.short for collector in tested):
-                reason = f"--max-requests {self.execution.max_requests} was reached"
+                reason = self._capped
                 break
             if plan.decision.until_decided:
                 tally.add([items[position] for position in block])
@@ -146,6 +148,35 @@ class _Runner:
             collector.short = short
             self._finish(collector)
         return {"status": "stopped" if short else "finished", "reason": reason}
+
+    def _adapt(
+        self,
+        pairs: Sequence[tuple[Collector, Work]],
+        add_bar: Callable[[str, int], progress.Advance],
+    ) -> dict[str, Any]:
+        for index, (collector, work) in enumerate(pairs):
+            advance = add_bar(work.model, self.plan.items.limit or len(work.items))
+            self._allow(collector, len(pairs) - index)
+
+            def run_item(
+                position: int,
+                own: Collector = collector,
+                work: Work = work,
+                advance: progress.Advance = advance,
+            ) -> bool:
+                own.collect(work.tasks([position]), self.scorer, lambda: None)
+                advance()
+                return not own.short
+
+            adaptive.path_of(self.store, work, self.materials.banks[0], run_item)
+            self._finish(collector)
+        if any(collector.short for collector in self.collectors):
+            return {"status": "stopped", "reason": self._capped}
+        return {"status": "finished", "reason": None}
+
+    @property
+    def _capped(self) -> str:
+        return f"--max-requests {self.execution.max_requests} was reached"
 
     def _reword(self, writer: Collector) -> None:
         identity, plan = writer.backend.identity, self.plan

@@ -25,6 +25,17 @@ def looks(items: Sequence[Item]) -> Iterator[range]:
         start = end
 
 
+def scores_on(store: Store, run: str, model: str, item: Item, primary: str) -> dict[str, float]:
+    """By variant, for those that decide."""
+    found = store.sql(
+        "SELECT variant, template, avg(score) FROM results WHERE run = ? AND model = ? AND "
+        "item = ? AND score IS NOT NULL GROUP BY template, variant",
+        (run, model, item.id),
+    )
+    scores = {variant_name(names): score for *names, score in found}
+    return {name: score for name, score in scores.items() if primary in ("all", name)}
+
+
 class Tally:
     """The models' scores on the items run so far."""
 
@@ -37,20 +48,14 @@ class Tally:
 
     def add(self, items: Sequence[Item]) -> None:
         for item in items:
-            own = {label: self._scores(label, item) for label in self.labels}
+            own = {
+                label: scores_on(self.store, self.run, label, item, self.decision.primary)
+                for label in self.labels
+            }
             for gaps, (first, second) in zip(self.gaps, self.pairs, strict=True):
                 if shared := sorted(own[first].keys() & own[second].keys()):
                     gap = np.mean([own[second][name] - own[first][name] for name in shared])
                     gaps.setdefault(item.fields.get("cluster", item.id), []).append(float(gap))
-
-    def _scores(self, model: str, item: Item) -> dict[str, float]:
-        found = self.store.sql(
-            "SELECT variant, template, avg(score) FROM results WHERE run = ? AND model = ? AND "
-            "item = ? AND score IS NOT NULL GROUP BY template, variant",
-            (self.run, model, item.id),
-        )
-        scores = {variant_name(names): score for *names, score in found}
-        return {k: v for k, v in scores.items() if self.decision.primary in ("all", k)}
 
     def decided(self) -> bool:
         alpha, margin = (1 - self.decision.level) / len(self.pairs), self.decision.margin or 0

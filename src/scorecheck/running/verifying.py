@@ -8,7 +8,7 @@ from contextlib import suppress
 from scorecheck import wording
 from scorecheck.errors import ScorecheckError
 from scorecheck.result import Caveat, Column, Gate, Result, Severity, Table
-from scorecheck.running import ledger, stopping
+from scorecheck.running import adaptive, ledger, stopping
 from scorecheck.running.functions import Functions
 from scorecheck.running.planning.document import Document
 from scorecheck.running.planning.plan import Plan
@@ -116,7 +116,16 @@ def _reference(
 
 
 def _extent(store: Store, plan: Plan, work: Work) -> Sequence[int]:
-    """The items that were to be run: all, or those up to the verdict."""
+    """The items that were to be run: all, those up to the verdict, or an adaptive test's."""
+    if plan.items.adaptive and (banks := store.materials().banks):
+
+        def was_run(position: int) -> bool:
+            return (
+                store.count("results", run=work.run, model=work.model, item=work.items[position].id)
+                > 0
+            )
+
+        return adaptive.path_of(store, work, banks[0], was_run)
     if plan.decision.until_decided:
         tally = stopping.Tally(store, work.run, plan)
         for block in stopping.looks(work.items):

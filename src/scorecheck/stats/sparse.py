@@ -3,6 +3,7 @@
 import numpy as np
 
 from scorecheck.stats import Bools, Floats
+from scorecheck.stats.logistic import sigmoid
 from scorecheck.stats.sample import ratio
 
 
@@ -36,7 +37,7 @@ def filled_in(scores: Floats, *, fraction: bool, penalty: float = 0.25) -> Float
 
     def fitted() -> tuple[Floats, Floats]:
         linear = rows[:, None] + columns
-        mean = (1 + np.tanh(linear / 2)) / 2 if fraction else linear
+        mean = sigmoid(linear) if fraction else linear
         return mean, seen * (mean * (1 - mean) if fraction else 1.0)
 
     for _ in range(200):

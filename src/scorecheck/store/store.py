@@ -109,6 +109,7 @@ class Store:
             [self.decode(text, Item) for text in of("items")],
             [self.decode(text, Item) for text in of("examples")],
             [self.decode(text, Paraphrase) for text in of("paraphrases")],
+            [self.decode(text, str) for text in of("banks")],
         )
 
     def decode(self, text: str, kind: type[T]) -> T:

@@ -1,7 +1,7 @@
 """Questions to be put to a model. A store keeps them in this form, so fields are only added."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
 
@@ -42,6 +42,7 @@ class Materials:
     items: list[Item]
     examples: list[Item]
     paraphrases: list[Paraphrase]
+    banks: list[str] = field(default_factory=list)  # an item bank's JSON, if one chose the items
 
 
 def canonical_json(value: object) -> str:
@@ -53,7 +54,7 @@ def fingerprint(value: object) -> str:
     return sha256(msgspec.json.encode(value, order="sorted")).hexdigest()
 
 
-def fingerprint_all(entries: Iterable[Item | Paraphrase]) -> str:
+def fingerprint_all(entries: Iterable[Item | Paraphrase | str]) -> str:
     """Of the content and its order. An item's place is left out, since later items change it."""
     whole = sha256()
     for entry in entries:

@@ -23,6 +23,7 @@ _CHECKS = (
     coverage.different_items,
     mismatch.settings_differ,
     mismatch.duplicate_models,
+    size.chosen_items,
     size.few_items,
     size.few_clusters,
     size.single_run,

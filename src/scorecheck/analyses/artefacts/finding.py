@@ -10,7 +10,8 @@ from scorecheck.wording import listing
 
 # Among equally severe caveats, a cause comes before its symptoms.
 CODES = (
-    "different_items", "summary_mismatch", "errors", "empty_replies", "truncated", "unparsed",
+    "chosen_items", "different_items", "summary_mismatch",
+    "errors", "empty_replies", "truncated", "unparsed",
     "one_choice", "at_chance", "floor", "settings_differ", "duplicate_model", "cut_off",
     "incomplete_run", "unreadable_scores", "similar_names", "not_compared", "skipped_files",
     "ceiling", "summary_only", "cluster_sensitive", "few_clusters", "few_items", "single_run",

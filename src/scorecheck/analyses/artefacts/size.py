@@ -82,6 +82,19 @@ def few_clusters(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
         )
 
 
+def chosen_items(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
+    settings = [cell.runs[model].settings for model in cell.models]
+    if (banked := np.array([bool(own.get("bank")) for own in settings])).any():
+        yield Finding(
+            "chosen_items",
+            "blocker" if any(own.get("adaptive") for own in settings) else "warning",
+            cell,
+            "The items were chosen by a bank, so their plain mean is not the benchmark's score",
+            "Estimate that with `scorecheck scores --bank BANK`.",
+            _each(cell, banked),
+        )
+
+
 def single_run(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
     warm = cell.where(text("temperature").cast(pl.Float64, strict=False) > 0, "temperature")
     sampled = np.array(

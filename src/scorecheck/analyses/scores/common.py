@@ -14,6 +14,10 @@ _WIDER = "This holds for these prompts and settings. Try one other prompt before
 UNIT = Column("unit", "unit")
 
 
+def columns(meaning: Meaning, *names: str, brief: bool = False) -> tuple[Column, ...]:
+    return tuple(Column(name, meaning, brief) for name in names)
+
+
 def estimate_columns(meaning: Meaning) -> tuple[Column, ...]:
     return (
         Column("estimate", meaning, brief=True),

@@ -65,9 +65,15 @@ def _grid(plan: Plan, materials: Materials, scorer: str) -> dict[str, Any]:
         rules = [*(rule for rule in grid.rules if rule in LIKELIHOOD_RULES), "generated"]
     by_likelihood = scorer == "choice" and all(local) and not (grid.temperatures or grid.pilot)
     per_item = Counter(paraphrase.item for paraphrase in materials.paraphrases)
+    templates = DEFAULT_TEMPLATES if worded else ["verbatim"]
+    usual: Sequence[str] = LIKELIHOOD_RULES if by_likelihood else REPLY_RULES
+    once = bool(materials.banks)  # a bank is there to save requests
+    if once:
+        templates, usual = templates[:1], ["letter" if by_likelihood else "lenient"]
     return {
-        "templates": grid.templates or (DEFAULT_TEMPLATES if worded else ["verbatim"]),
-        "rules": list(dict.fromkeys(rules)) or (LIKELIHOOD_RULES if by_likelihood else REPLY_RULES),
+        "templates": grid.templates or templates,
+        "rules": list(dict.fromkeys(rules)) or usual,
+        "repeats": 1 if once and "repeats" not in grid.model_fields_set else grid.repeats,
         "shots": grid.shots or [min(DEFAULT_SHOTS, len(materials.examples))],
         "max_tokens": grid.max_tokens
         or ((32 if scorer == "choice" else 256) if all(local) else 1024),
@@ -144,6 +150,15 @@ def _check(plan: Plan, materials: Materials) -> None:
     if decision.until_decided and (grid.budget or any("weight" in i.fields for i in items)):
         hint = "Leave out --budget and any weights."
         _refuse("decision.until_decided", "every item must count the same", hint)
+    if (plan.items.adaptive and not materials.banks) or (
+        plan.items.precision and not plan.items.adaptive
+    ):
+        _refuse("items.adaptive", "an adaptive test needs a bank", "Give --bank BANK --adaptive.")
+    if materials.banks and (
+        decision.until_decided or decision.require or grid.budget or grid.pilot
+    ):
+        hint = "Leave out --until-decided, --require, --budget and --pilot."
+        _refuse("items.bank", "a bank estimates each model's score by itself", hint)
     if decision.baseline and decision.baseline == decision.candidate:
         _refuse("decision.candidate", "it is the baseline too", "Name two models.")
     if decision.require and not (decision.baseline or decision.candidate):

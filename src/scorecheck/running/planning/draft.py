@@ -50,9 +50,11 @@ def draft(given: Mapping[str, Any], functions: Functions) -> Plan:
         "decision": only(*Decision.model_fields),
         "models": models[: len(models) - bool(given.get("paraphraser"))],
         "items": {
-            **only("limit", "shuffle", "column", "gold_as"),
+            **only("limit", "shuffle", "column", "gold_as", "precision"),
             "where": {k: [*map(str, listed(v))] for k, v in (given.get("where") or {}).items()},
             "source": path("items"),
+            "bank": path("bank"),
+            "adaptive": given.get("adaptive") or None,
             "examples": path("examples"),
             "paraphrases": path("paraphrases"),
         },

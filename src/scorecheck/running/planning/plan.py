@@ -126,8 +126,11 @@ class Items(Part):
     gold_as: Literal["letter", "text", "from-0", "from-1"] | None = None
     examples: str | None = None
     paraphrases: str | None = None
+    bank: str | None = None  # only its items are run
+    adaptive: bool | None = None  # one at a time, up to the limit or the precision
+    precision: Annotated[float, Field(gt=0, lt=0.5)] | None = None
     count: Count | None = None
-    sha256: dict[Literal["items", "examples", "paraphrases"], str] = {}
+    sha256: dict[Literal["items", "examples", "paraphrases", "banks"], str] = {}
 
 
 class Grid(Part):
@@ -199,6 +202,8 @@ class Plan(Part):
             "items.shuffle": self.items.shuffle,
             "items.examples": self.items.sha256.get("examples"),
             "items.paraphrases": self.items.sha256.get("paraphrases"),
+            "items.bank": self.items.sha256.get("banks"),
+            "items.adaptive": self.items.adaptive,
             # A sample is drawn from the items at hand, so it changes with their number.
             "items.count": self.items.count if grid.budget or grid.pilot else None,
         }

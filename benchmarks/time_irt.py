@@ -1,0 +1,130 @@
+"""A 2PL fit of 400 simulated models on 14,000 items, beside py-irt with hierarchical priors.
+
+Each runs in a process of its own, from data in memory to parameters, with its default settings.
+"""
+
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import redirect_stdout
+from pathlib import Path
+
+import numpy as np
+from measure import report
+
+MODELS, ITEMS = 400, 14_000
+
+
+def simulated():
+    rng = np.random.default_rng(0)
+    ability, a, b = rng.normal(size=MODELS), rng.lognormal(0, 0.5, ITEMS), rng.normal(0, 1.2, ITEMS)
+    right = np.array([rng.random(ITEMS) < 1 / (1 + np.exp(-a * (each - b))) for each in ability])
+    return right, (ability, b, a)
+
+
+def with_scorecheck(right):
+    """The whole function: the checks, the fit, its errors and its fit statistics."""
+    import polars as pl
+
+    from scorecheck import irt
+
+    model, item = np.indices(right.shape, dtype=np.int16).reshape(2, -1)
+    frame, start = (
+        pl.DataFrame({"model": model, "item": item, "score": right.ravel()}),
+        time.perf_counter(),
+    )
+    tables = irt(frame).tables
+    seconds = time.perf_counter() - start
+    models, items = (
+        sorted(tables[name], key=lambda row: int(row[key]))
+        for name, key in (("abilities", "model"), ("items", "item"))
+    )
+    return seconds, [
+        [r["estimate"] for r in models],
+        *([r[n] for r in items] for n in ("difficulty", "discrimination")),
+    ]
+
+
+def with_py_irt(right):
+    from py_irt.config import IrtConfig
+    from py_irt.dataset import Dataset
+    from py_irt.training import IrtModelTrainer
+
+    with tempfile.TemporaryDirectory() as folder:
+        rows = (
+            {"subject_id": str(m), "responses": {str(i): int(y) for i, y in enumerate(row)}}
+            for m, row in enumerate(right)
+        )
+        (path := Path(folder, "responses.jsonl")).write_text(
+            "".join(json.dumps(r) + "\n" for r in rows)
+        )
+        data, start = Dataset.from_jsonlines(path), time.perf_counter()
+    trainer = IrtModelTrainer(
+        data_path=None,
+        config=IrtConfig(model_type="2pl", priors="hierarchical"),
+        dataset=data,
+        verbose=False,
+    )
+    trainer.train(device="cpu")
+    return time.perf_counter() - start, [
+        trainer.best_params[name] for name in ("ability", "diff", "disc")
+    ]
+
+
+def measured(name):
+    """Seconds, peak MB, and how each kind of parameter correlates with the truth."""
+    done = subprocess.run([sys.executable, __file__, name], check=True, stdout=subprocess.PIPE)
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+if __name__ == "__main__" and sys.argv[1:]:
+    right, truth = simulated()
+    with redirect_stdout(sys.stderr):
+        seconds, found = {"scorecheck": with_scorecheck, "py-irt": with_py_irt}[sys.argv[1]](right)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(
+        json.dumps(
+            [
+                seconds,
+                peak,
+                *(abs(np.corrcoef(f, t)[0, 1]) for f, t in zip(found, truth, strict=True)),
+            ]
+        )
+    )
+elif __name__ == "__main__":
+    (ours, memory, *own), (theirs, their_memory, *peer) = measured("scorecheck"), measured("py-irt")
+    rows = [
+        (
+            f"2PL, {MODELS} x {ITEMS:,}",
+            f"{ours:.1f} s",
+            f"py-irt {theirs:.0f} s",
+            f"{theirs / ours:.0f}x",
+            "100x",
+            theirs >= 100 * ours,
+        ),
+        (
+            "Its peak memory",
+            f"{memory:,.0f} MB",
+            f"{their_memory:,.0f} MB",
+            "",
+            "1 GB",
+            memory < 1024,
+        ),
+    ]
+    for name, mine, other in zip(
+        ("abilities", "difficulties", "discriminations"), own, peer, strict=True
+    ):
+        rows.append(
+            (
+                f"Correlation with the true {name}",
+                f"{mine:.4f}",
+                f"{other:.4f}",
+                "",
+                "no lower",
+                round(mine, 4) >= round(other, 4),
+            )
+        )
+    report(rows)

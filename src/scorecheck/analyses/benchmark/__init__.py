@@ -1,0 +1,1 @@
+"""The benchmark itself: its keys, its items, its peers, and the fewest questions that will do."""

@@ -1,0 +1,263 @@
+"""Which items are broken, and which tell nothing? A queue for review."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from scorecheck import wording
+from scorecheck.analyses.benchmark import health, texts
+from scorecheck.analyses.benchmark.exam import Exam, few_models, ordered
+from scorecheck.analyses.benchmark.queue import answers_of, queue_rows
+from scorecheck.analyses.options import Options
+from scorecheck.analyses.scores.common import UNIT, columns
+from scorecheck.errors import InputError
+from scorecheck.result import Caveat, Chart, Column, Result, Table
+from scorecheck.tables.items import Item
+
+LEAST_MODELS = 5
+METHOD = (
+    "suspicion is the chance that the key is wrong, under a model in which abler models more often "
+    "give the true answer, mistakes are often shared, near copies count as one, and subjects "
+    "differ. It uses no labels. A key that misleads every model in the same way as a popular "
+    "misconception cannot be told from one, so only a reviewer can confirm it. difficulty is the "
+    "share of models wrong, and discrimination the correlation with their other scores. "
+    "reliability is Cronbach's alpha over these models."
+)
+_BENCHMARK = Column("benchmark", "label", brief=True)
+_TABLES = {
+    "items": (
+        "Review queue",
+        Column("item", "text", brief=True),
+        Column("subject", "text"),
+        Column("suspicion", "chance", brief=True),
+        *columns("text", "gold", "suggested_answer", "reason", brief=True),
+        *columns("number", "difficulty", "discrimination"),
+        Column("n", "count"),
+    ),
+    "summary": (
+        "The test",
+        *columns("count", "items", "models", "all_right", "all_wrong", "suspect", brief=True),
+        Column("reliability", "number", brief=True),
+        *columns("number", "reliability_low", "reliability_high", "expected_wrong_keys"),
+        *columns("score", "best", "leaders_solve"),
+        UNIT,
+    ),
+    "duplicates": (
+        "Duplicates",
+        *columns("text", "item", "duplicate_of", "kind", brief=True),
+        Column("keys_differ", "flag", brief=True),
+        Column("question", "text"),
+    ),
+    "giveaways": (
+        "Ways to guess",
+        Column("cue", "text", brief=True),
+        *columns("score", "right", "chance", brief=True),
+        Column("n", "count", brief=True),
+        Column("p", "probability"),
+        Column("flagged", "flag", brief=True),
+        UNIT,
+    ),
+    "subjects": (
+        "Subjects",
+        Column("subject", "text", brief=True),
+        Column("n", "count", brief=True),
+        *columns("score", "share", "score", brief=True),
+        Column("margin", "error", brief=True),
+        *columns("count", "separating", "suspect", brief=True),
+        UNIT,
+    ),
+}
+
+
+def _table(name: str, rows: Sequence[Mapping[str, Any]]) -> Table:
+    title, *own = _TABLES[name]
+    return Table.of(title, [_BENCHMARK, *own], ({"unit": "fraction", **row} for row in rows))
+
+
+def questions_of(exam: Exam, given: Sequence[Item], *, logged: bool) -> dict[str, Item]:
+    """Those given, if they are this exam's; or else the log's own, where it holds them whole."""
+    held = {item.id: item for item in given}
+    if 2 * len(held.keys() & set(exam.ids)) >= min(len(held), len(exam.ids)) > 0:
+        return held
+    if not logged or any(exam.column("n_choices")):  # without its options, a question is not whole
+        return {}
+    return logged_questions(exam)
+
+
+def logged_questions(exam: Exam) -> dict[str, Item]:
+    own = zip(exam.ids, exam.column("question"), exam.column("gold"), strict=True)
+    return {item: Item(item, question, gold=gold) for item, question, gold in own if question}
+
+
+def _unscored(item: Item) -> dict[str, Any]:
+    gold = chr(65 + item.gold) if item.choices and isinstance(item.gold, int) else item.gold
+    row = {"item": item.id, "subject": item.subject, "gold": None if gold is None else str(gold)}
+    return row | {"suspicion": np.nan, "reason": ""}
+
+
+def _one(
+    exam: Exam | None, questions: Mapping[str, Item], on: str, level: float
+) -> tuple[dict[str, list[dict[str, Any]]], list[Caveat]]:
+    """One benchmark's rows, by table."""
+    rows, caveats = [_unscored(item) for item in questions.values()], list[Caveat]()
+    summary: dict[str, Any] = {"items": len(rows), "models": 0}
+    if exam:
+        answers = answers_of(exam)
+        rows = list(queue_rows(exam, answers, questions))
+        summary = health.summary_row(exam, rows, level)
+        instead = "The queue is rough, and a hard item looks much like a wrong key."
+        caveats += few_models(exam, LEAST_MODELS, "Finding wrong keys", instead)
+        if not answers.texts:
+            message = (
+                f"The results{on} hold scores but no answers, so suspicion is weak and no "
+                "answer is suggested."
+            )
+            caveats.append(
+                Caveat(
+                    "no_answers",
+                    "note",
+                    message,
+                    "Add an answer column, or pass the harness's logs.",
+                )
+            )
+    for row in rows:
+        if item := questions.get(row["item"]):
+            row["subject"] = row["subject"] or item.subject
+    twins = list(texts.duplicate_rows([*questions.values()]))
+    cues = texts.giveaway_rows([*questions.values()], [row["gold"] for row in rows])
+    notes, broken = defaultdict(list), set[str]()
+    for item in questions.values():
+        notes[item.id] += texts.faults_of(item)
+        broken |= {item.id} if notes[item.id] else set()
+    for twin in twins:
+        notes[twin["item"]].append(
+            f"repeats {twin['duplicate_of']}{' with another key' * twin['keys_differ']}"
+        )
+    for row in rows:
+        row["reason"] = "; ".join(filter(None, [*notes[row["item"]], row["reason"]]))
+    if broken:
+        examples = tuple(f"{item}: {notes[item][0]}" for item in sorted(broken)[:5])
+        message = (
+            f"{wording.count(len(broken), 'item')} cannot be scored as written, such as "
+            f"{examples[0]}."
+        )
+        caveats.append(
+            Caveat(
+                "broken_items", "warning", message, "Mend or remove them.", len(broken), examples
+            )
+        )
+    subjects = list(health.subject_rows(rows, level))
+    caveats += [*texts.caveats_on(twins, cues), *health.caveats_on(summary, subjects, on)]
+    tables = {
+        "items": rows,
+        "summary": [summary],
+        "duplicates": twins,
+        "giveaways": cues,
+        "subjects": subjects,
+    }
+    return tables, caveats
+
+
+def _headline(tables: Mapping[str, Table], caveats: Sequence[Caveat]) -> str:
+    summaries = tables["summary"].rows
+    size = sum(row["items"] for row in summaries)
+    if all(row["expected_wrong_keys"] is None for row in summaries):
+        flaws = [c for c in caveats if c.severity == "warning" and c.code != "few_models"]
+        found = flaws[0].message if flaws else "No duplicate, giveaway or lopsided key was found."
+        return (
+            f"The keys of these {size:,} items cannot be checked without several models' "
+            f"answers. {found}"
+        )
+    suspect = sum(row["suspect"] or 0 for row in summaries)
+    worth = sum((row["suspicion"] or 0) >= 0.1 for row in tables["items"])
+    if not suspect:
+        rest = f", though {worth:,} {'is' if worth == 1 else 'are'} worth a look" * bool(worth)
+        return f"These models' answers point to no wrong key among {size:,} items{rest}."
+    rest = f", and {worth - suspect:,} more could be" * (worth > suspect)
+    return (
+        f"{suspect:,} of {size:,} keys {'is' if suspect == 1 else 'are'} more likely wrong "
+        f"than right{rest}."
+    )
+
+
+def _findings(tables: Mapping[str, Table]) -> Iterator[str]:
+    (summary, *more), subjects = tables["summary"].rows, tables["subjects"].rows
+    if not more and summary["models"] > 1:
+        said = (
+            f"{summary['all_right'] + summary['all_wrong']:,} items separate nobody: every "
+            "model solves "
+            f"{summary['all_right']:,}, and none {summary['all_wrong']:,}."
+        )
+        yield said + (
+            f" Reliability is {summary['reliability']:.3f}."
+            if summary["reliability"] is not None
+            else ""
+        )
+    worst = max(subjects, key=lambda row: (row["suspect"] or 0) / (row["n"] + 20), default=None)
+    if worst and (worst["suspect"] or 0) >= max(3, 0.05 * worst["n"]):
+        yield (
+            f"The most suspect subject is {worst['subject']}, with {worst['suspect']} of "
+            f"{worst['n']:,}."
+        )
+
+
+def items(
+    exams: Sequence[Exam],
+    given: Sequence[Item],
+    options: Options,
+    caveats: Sequence[Caveat],
+    *,
+    logged: bool,
+) -> Result:
+    """``logged`` says that the results' own question texts are whole."""
+    parts = [(exam, questions_of(exam, given, logged=logged)) for exam in exams]
+    if given and parts and not any(given[0] is own.get(given[0].id) for _, own in parts):
+        cause = (
+            f"The questions have ids such as {given[0].id!r}, and the results {exams[0].ids[0]!r}."
+        )
+        raise InputError(cause, "Give both the same ids, in a column named item.")
+    rows, found = defaultdict[str, list[dict[str, Any]]](list), list[Caveat]()
+    for exam, questions in parts or [(None, {item.id: item for item in given})]:
+        own, more = _one(
+            exam,
+            questions,
+            exam.on.replace(" of", " on", 1) if exam and exams[1:] else "",
+            options.level,
+        )
+        for name, part in own.items():
+            rows[name] += [row | {"benchmark": exam and exam.cell.key.benchmark} for row in part]
+        found += more
+    rows["items"].sort(
+        key=lambda row: (
+            -np.nan_to_num(row["suspicion"]),
+            -np.nan_to_num(row.get("difficulty", 0)),
+            not row["reason"],
+        )
+    )
+    tables = {name: _table(name, rows[name]) for name in _TABLES}
+    merged: dict[str, Caveat] = {}
+    for caveat in (*found, *caveats):
+        first = merged.setdefault(caveat.code, caveat)
+        if first.message != caveat.message:
+            merged[caveat.code] = replace(first, examples=(*first.examples, caveat.message))
+    roles = {"x": "difficulty", "y": "discrimination", "shade": "suspicion"}
+    return Result(
+        analysis="items",
+        headline=_headline(tables, found),
+        tables=tables,
+        charts=(Chart("scatter", "items", "Items; the darker, the more suspect", roles),),
+        caveats=ordered([*merged.values()]),
+        findings=tuple(_findings(tables)),
+        next=(
+            "Have someone check them: --export review.xlsx writes the top of the queue and "
+            "a random "
+            "sample, and --labels reads it back."
+            if exams
+            else "Run five or more models on them, and pass the results too.",
+        ),
+        method=METHOD,
+        settings=options.settings(),
+    )

@@ -1,0 +1,163 @@
+"""What the questions themselves show: duplicates, a lopsided key, and giveaways."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from scorecheck import wording
+from scorecheck.result import Caveat
+from scorecheck.stats import special
+from scorecheck.stats.similar import duplicates, folded
+from scorecheck.tables.items import Item
+
+MATTERS = 0.05  # a cue must beat chance by this much, as well as significantly
+_CATCH_ALL = (
+    "all of the above",
+    "all of these",
+    "all the above",
+    "none of the above",
+    "none of these",
+)
+
+
+def _shared_words(item: Item, option: str) -> float:
+    return len(
+        {w for w in folded(option).split() if len(w) > 3} & set(folded(item.question).split())
+    )
+
+
+# Each rates an option, and the test-wise guesser picks among those that it rates highest.
+_CUES: Mapping[str, Callable[[Item, str], float]] = {
+    "the longest option": lambda item, option: len(option),
+    "the shortest option": lambda item, option: -len(option),
+    "the option that echoes the question": _shared_words,
+    "'all of the above'": lambda item, option: folded(option).startswith(_CATCH_ALL[:3]),
+    "'none of the above'": lambda item, option: folded(option).startswith(_CATCH_ALL[3:]),
+}
+
+
+def _keyed(item: Item) -> bool:
+    return bool(item.choices) and isinstance(item.gold, int)
+
+
+def duplicate_rows(items: Sequence[Item]) -> Iterator[dict[str, Any]]:
+    items = [item for item in items if item.question or item.messages]
+    options = [sorted(map(folded, item.choices)) for item in items]
+    texts = [
+        " | ".join(
+            [
+                item.system or "",
+                *(str(m.get("content")) for m in item.messages),
+                item.question,
+                *own,
+            ]
+        )
+        for item, own in zip(items, options, strict=True)
+    ]
+    keys = [folded(str(item.choices[item.gold] if _keyed(item) else item.gold)) for item in items]
+    same, near = duplicates(texts)
+    for index in np.flatnonzero(near != np.arange(len(items))):
+        first = same[index] if same[index] != index else near[index]
+        # Questions on one long passage are nearly the same text, but have other answers.
+        shared = len(set(options[index]) & set(options[first]))
+        alike = 2 * shared >= len(options[index]) if options[index] else keys[index] == keys[first]
+        if same[index] == index and not alike:
+            continue
+        yield {
+            "item": items[index].id,
+            "duplicate_of": items[first].id,
+            "kind": "same" if same[index] != index else "near",
+            "keys_differ": keys[index] != keys[first] and same[index] != index,
+            "question": items[index].question[:120],
+        }
+
+
+def faults_of(item: Item) -> Iterator[str]:
+    if fault := item.fields.get("fault"):
+        yield fault
+    if (
+        _keyed(item)
+        and [c.strip() for c in item.choices].count(item.choices[item.gold].strip()) > 1
+    ):
+        yield "the right option stands twice"
+
+
+def giveaway_rows(items: Sequence[Item], golds: Sequence[str | None]) -> list[dict[str, Any]]:
+    """How often each way of guessing is right. ``golds`` serves where the options are unknown."""
+    keyed, tries = [item for item in items if _keyed(item)], {}
+    for name, rate in _CUES.items():
+        rated = [(item, [rate(item, option) for option in item.choices]) for item in keyed]
+        tries[name] = [
+            ((own[item.gold] == max(own)) / own.count(max(own)), 1 / len(own))
+            for item, own in rated
+            if max(own) > min(own)
+        ]
+    for place in range(max((len(item.choices) for item in keyed), default=0)):
+        own = [
+            (item.gold == place, 1 / len(item.choices))
+            for item in keyed
+            if place < len(item.choices)
+        ]
+        tries[f"always {chr(65 + place)}"] = own
+    counts = Counter(filter(None, golds))
+    if not keyed and 2 <= len(counts) <= min(
+        4, counts.total() / 5
+    ):  # with more, items may differ in options
+        for gold in sorted(counts):
+            tries[f"always {gold[:20]}"] = [
+                (each == gold, 1 / len(counts)) for each in golds if each
+            ]
+    rows = []
+    for name, own in tries.items():
+        if own:
+            (right, chance), n = np.mean(own, axis=0), len(own)
+            p = float(special.betainc(right * n, n - right * n + 1, chance)) if right else 1.0
+            flagged = p * len(tries) < 0.05 and right - chance >= MATTERS
+            rows.append(
+                {"cue": name, "right": right, "chance": chance, "n": n, "p": p, "flagged": flagged}
+            )
+    return sorted(
+        rows, key=lambda row: (not row["flagged"], (row["chance"] - row["right"]) * row["n"])
+    )
+
+
+def caveats_on(
+    twins: Sequence[Mapping[str, Any]], cues: Sequence[Mapping[str, Any]]
+) -> Iterator[Caveat]:
+    if twins:
+        same, clashes = (
+            sum(map(test, twins))
+            for test in (lambda r: r["kind"] == "same", lambda r: r["keys_differ"])
+        )
+        message = (
+            f"Duplicates: {same:,} the same as another item, and {len(twins) - same:,} nearly."
+        )
+        message += f" In {clashes:,}, the two keys differ." * bool(clashes)
+        examples = tuple(f"{row['item']} and {row['duplicate_of']}" for row in twins[:5])
+        remedy = "Keep one of each; table `duplicates` lists them."
+        yield Caveat("duplicate_items", "warning", message, remedy, len(twins), examples)
+    for code, remedy in (
+        ("lopsided_key", "Shuffle the options, or balance the answers."),
+        ("giveaway", "Rewrite the wrong options to look like the right one."),
+    ):
+        own = [
+            r
+            for r in cues
+            if r["flagged"] and r["cue"].startswith("always") == (code == "lopsided_key")
+        ]
+        said = [
+            f"{row['cue']} is right on {row['right']:.0%} of {row['n']:,} items, where chance "
+            f"gives {row['chance']:.0%}"
+            for row in own
+        ]
+        if own:
+            yield Caveat(
+                code,
+                "warning",
+                f"Answering {wording.listing(said, 2)}.".replace("Answering the", "Picking the", 1),
+                remedy,
+                len(own),
+                tuple(said),
+            )

@@ -1,0 +1,1 @@
+"""Item banks: their file, and what they make of a new model's answers."""

@@ -1,0 +1,100 @@
+"""Lines and scatter plots over a table's numbers."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from scorecheck import wording
+from scorecheck.render.view import Row, short_names
+from scorecheck.result import Chart, Table
+
+MOST_LINES, MOST_ROWS, MOST_POINTS = 8, 15, 2000
+_INK, _SIZE = "#1f3b5c", {"width": 460, "height": 240}
+_UNITS = {"score": " (%)", "error": " (points)", "difference": " (points)"}
+_TITLES = {"mae": "mean error", "size": "items", "step": "items asked"}
+
+
+def _values(chart: Chart, table: Table, most_labels: int) -> tuple[list[Row], dict[str, Any]]:
+    """Rows keyed by role, and an axis for each role that is a number."""
+    meanings, short = {column.name: column.meaning for column in table.columns}, short_names(table)
+    percent = {role: _UNITS.get(meanings[name], "") for role, name in chart.fields.items()}
+    rows: list[Row] = [
+        {
+            role: wording.plain(short.get(v, v))
+            if isinstance(v, str)
+            else v * (100 if percent[role] else 1)
+            for role, name in chart.fields.items()
+            if (v := row[name]) is not None
+        }
+        for row in table.rows
+        if all(row[chart.fields[role]] is not None for role in ("x", "y") if role in chart.fields)
+    ]
+    labels = list(dict.fromkeys(row.get("label") for row in rows))[:most_labels]
+    axes = {
+        role: {
+            "field": role,
+            "type": "quantitative",
+            "title": _TITLES.get(name, name) + percent[role],
+        }
+        for role, name in chart.fields.items()
+    }
+    return [row for row in rows if row.get("label") in labels], axes
+
+
+def lines(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
+    rows, axes = _values(chart, table, MOST_LINES)
+    if not rows:
+        return
+    colour = {"field": "label", "type": "nominal"} if "label" in axes else {"value": _INK}
+    mark = {"type": "line", "point": len(rows) < 20}
+    layers: list[dict[str, Any]] = [
+        {"mark": mark, "encoding": {"x": axes["x"], "y": axes["y"], "color": colour}}
+    ]
+    if "bars" in axes:
+        y = axes["bars"] | {"axis": {"orient": "right", "grid": False, "tickMinStep": 1}}
+        layers.insert(
+            0, {"mark": {"type": "bar", "color": "#c9d3df"}, "encoding": {"x": axes["x"], "y": y}}
+        )
+        layers[1]["encoding"]["y"] = axes["y"] | {"axis": {"orient": "left"}}
+    apart = {"scale": {"y": "independent"}}
+    yield chart.title, {"data": {"values": rows}, "layer": layers, "resolve": apart, **_SIZE}
+
+
+def _thinned(rows: Sequence[Row]) -> list[Row]:
+    """The first rows, which matter most, and an even part of the rest. Those are drawn beneath."""
+    head = MOST_POINTS // 4
+    return [*rows[:head], *rows[head :: 1 + len(rows) // (MOST_POINTS - head)]][::-1]
+
+
+def scatter(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
+    rows, axes = _values(chart, table, MOST_ROWS)
+    if not rows:
+        return
+    encoding: dict[str, Any] = {"x": axes["x"], "color": {"value": _INK}}
+    size: dict[str, Any] = dict(_SIZE)
+    if "label" in axes:
+        order = list(dict.fromkeys(row["label"] for row in rows))
+        axis = {"labelLimit": 300, "grid": True, "ticks": False, "domain": False, "labelPadding": 8}
+        encoding["y"] = {
+            "field": "label",
+            "type": "nominal",
+            "title": None,
+            "sort": order,
+            "axis": axis,
+        }
+        size = {"width": 380, "height": {"step": 22}}
+    else:
+        encoding["y"] = axes["y"]
+    if "shade" in axes and all("shade" in row for row in rows):
+        scale = {"domain": [0, 1], "range": ["#b8c7d9", "#8a2b00"]}
+        encoding["color"] = axes["shade"] | {"scale": scale}
+    elif "colour" in axes and len({row["colour"] for row in rows}) <= 10:
+        encoding["color"] = {"field": "colour", "type": "nominal", "legend": {"columns": 4}}
+    shown, mark = (
+        _thinned(rows),
+        {"type": "circle", "size": 70 if "label" in axes else 24, "opacity": 0.8},
+    )
+    more = f" ({len(shown):,} of {len(rows):,})" * (len(shown) < len(rows))
+    yield (
+        chart.title + more,
+        {"data": {"values": shown}, "mark": mark, "encoding": encoding, **size},
+    )

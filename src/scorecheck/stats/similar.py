@@ -1,0 +1,81 @@
+"""Texts that are the same, or nearly, found without comparing every pair."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from scorecheck.stats import Ints
+
+NEAR = 0.8  # the share of their five-character pieces that near-duplicates have in common
+_PIECE, _BANDS, _ROWS = 5, 12, 4  # such a pair meets in some band 99.8% of the time
+_LEADERS = 20  # texts in a band that a newcomer is checked against
+
+
+def folded(text: str) -> str:
+    """Without case, spacing, or punctuation that means nothing in mathematics."""
+    text = unicodedata.normalize("NFKC", text).casefold()
+    return (
+        " ".join(re.findall(r"\d+(?:[.,]\d+)*|[^\W\d]+|[^\w\s.,;:?!'\"\u2018-\u201d]", text))
+        or text
+    )
+
+
+def _pieces(text: str) -> set[str]:
+    return {text[start : start + _PIECE] for start in range(max(1, len(text) - _PIECE + 1))}
+
+
+def _alike(one: str, other: str) -> bool:
+    """Two questions that differ in a number or a negation are different questions."""
+    marks = [re.findall(r"\d[\d.,]*|[-+*/^<>=]|\b(?:not|except)\b", t) for t in (one, other)]
+    if marks[0] != marks[1]:
+        return False
+    mine, theirs = _pieces(one), _pieces(other)
+    return len(mine & theirs) >= NEAR * len(mine | theirs)
+
+
+def _bands(texts: Sequence[str]) -> Iterator[Ints]:
+    """MinHash: texts by bands, some thousands of texts at a time."""
+    mixers = np.random.RandomState(0).randint(2**62, size=(_BANDS, _ROWS), dtype=np.uint64) * 2 + 1
+    for start in range(0, len(texts), 2000):
+        some = [text.ljust(_PIECE) for text in texts[start : start + 2000]]
+        codes = np.frombuffer("".join(some).encode("utf-32-le", "replace"), dtype=np.uint32)
+        hashes = np.zeros(len(codes) - _PIECE + 1, dtype=np.uint64)
+        for offset in range(_PIECE):
+            hashes = (hashes + codes[offset : offset + len(hashes)]) * mixers[0, 0]
+            hashes ^= hashes >> 29
+        ends = np.cumsum([len(text) for text in some])
+        # From each text's start to its last whole piece; every other span lies between texts.
+        spans = np.column_stack([np.append(0, ends[:-1]), ends - _PIECE + 1]).ravel()[:-1]
+        least = [[np.minimum.reduceat(hashes * m, spans)[::2] for m in band] for band in mixers]
+        yield np.array(least).sum(axis=1).T.astype(np.int64)
+
+
+def duplicates(texts: Sequence[str]) -> tuple[Ints, Ints]:
+    """For each text: the first that is the same, and the first that is the same or nearly.
+
+    >>> asked = "Which of these rivers flows through the old city of Paris"
+    >>> [each.tolist() for each in duplicates([asked, "Why?", asked.upper(), asked + " now"])]
+    [[0, 1, 0, 3], [0, 1, 0, 0]]
+    """
+    first: dict[str, int] = {}
+    same = np.array([first.setdefault(folded(t), i) for i, t in enumerate(texts)], dtype=np.int64)
+    distinct, places, near = list(first), list(first.values()), np.arange(len(texts))
+    leaders: dict[tuple[int, int], list[int]] = defaultdict(list)
+    bands = np.vstack([*_bands(distinct)]) if distinct else np.empty((0, _BANDS), dtype=np.int64)
+    shared = np.zeros(bands.shape, dtype=bool)
+    for band, keys in enumerate(bands.T):
+        _, inverse, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        shared[:, band] = counts[inverse] > 1
+    # Each text joins an earlier leader that it is like, so that likeness does not chain.
+    for index in np.flatnonzero(shared.any(axis=1)).tolist():
+        own = [leaders[band, bands[index, band]] for band in np.flatnonzero(shared[index])]
+        rivals = sorted({leader for each in own for leader in each})
+        leader = next((each for each in rivals if _alike(distinct[each], distinct[index])), None)
+        if leader is not None:
+            near[places[index]] = places[leader]
+        for each in own if leader is None else ():
+            each += [index] * (len(each) < _LEADERS)
+    return same, near[same]

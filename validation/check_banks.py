@@ -1,0 +1,137 @@
+"""Subsets and adaptive tests on Open LLM Leaderboard models that no bank has seen.
+
+Families of near copies fall into ten folds. The methods were designed on the errors of folds 0 to
+4, and only folds 5 to 9 are reported. Each fold's bank is made from the other nine, by the public
+functions. Pass ``design`` to see the first five instead.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy.stats import kendalltau
+from simulate import DATA, SEED, monte_carlo_error, verdict
+
+import scorecheck
+from scorecheck.banks.fitting import Training
+from scorecheck.stats.kinship import families
+from scorecheck.stats.subsets import Moments, most_telling
+
+TARGETS = {"arc_challenge": (1.3, 150), "ifeval": (1.5, 90), "math_hard": (0.6, 150)}
+FOLDS, HALVINGS = range(5) if "design" in sys.argv else range(5, 10), 2
+SIZES = np.array([20, 40, 60, 80, 100, 130, 160, 200, 260])
+
+
+def long(scores, models):
+    model, item = np.indices(scores[models].shape).reshape(2, -1)
+    return pl.DataFrame(
+        {"model": np.flatnonzero(models)[model], "item": item, "score": scores[models].ravel()}
+    )
+
+
+def estimates(scores, splits, make, **how):
+    """Each held-out model's estimate, low and high; NaN for the others."""
+    found = np.full((3, len(scores)), np.nan)
+    with tempfile.TemporaryDirectory() as folder:
+        for fitted, held in splits:
+            make(long(scores, fitted), save=(bank := Path(folder, "bank.json")))
+            for row in scorecheck.scores(long(scores, held), bank=bank, **how).tables["scores"]:
+                found[:, int(row["model"])] = row["estimate"], row["low"], row["high"]
+    return found
+
+
+def coverage(found, truth):
+    held = ~np.isnan(found[0])
+    share = ((found[1] <= truth + 1e-12) & (truth <= found[2] + 1e-12))[held].mean()
+    return f"{share:.1%}", share >= 0.93 - 2 * monte_carlo_error(0.93, held.sum())
+
+
+def floor(scores, rng):
+    """The error on models simulated from the fitted curves, by a method that knows those curves."""
+    fit = Training(scores, shares := np.full(scores.shape[1], 1 / scores.shape[1])).fit
+    chances = fit.chances(fit.ability)
+    centred = (chances - chances.mean(axis=0)) / np.sqrt(len(chances))
+    moments = Moments(chances.mean(axis=0), centred, (chances * (1 - chances)).mean(axis=0) + 1e-9)
+    chosen = most_telling(moments, shares, 100)
+    drawn = rng.random((20, *chances.shape)) < chances
+    weights = np.linalg.solve(moments.among(chosen), moments.with_total(shares)[chosen])
+    return np.abs(
+        moments.mean.mean() + (drawn - moments.mean)[..., chosen] @ weights - drawn.mean(-1)
+    ).mean()
+
+
+def fixed(name, scores, splits, rng):
+    truth, held = scores.mean(axis=1), np.any([own for _, own in splits], axis=0)
+    found = estimates(
+        scores, splits, lambda frame, save: scorecheck.subset(frame, size=100, save=save)
+    )
+    errors, target = 100 * np.abs(found[0] - truth)[held], TARGETS[name][0]
+    random = np.mean(
+        [
+            np.abs(scores[held][:, rng.permutation(scores.shape[1])[:100]].mean(1) - truth[held])
+            for _ in range(200)
+        ]
+    )
+    figure = (
+        f"{errors.mean():.2f} (se {errors.std() / np.sqrt(held.sum()):.2f}); random "
+        f"{100 * random:.2f}; "
+        f"with known curves {100 * floor(scores, rng):.2f}"
+    )
+    yield f"{name}: error from 100 items, points", figure, target, errors.mean() <= target
+    share, met = coverage(found, truth)
+    yield f"{name}: its intervals cover", f"{share} of {held.sum()} models", "93%", met
+    weaker = truth <= np.quantile(truth, 0.8)
+    found = estimates(
+        scores,
+        [(weaker, ~weaker)],
+        lambda frame, save: scorecheck.subset(frame, size=100, save=save),
+    )
+    share, met = coverage(found, truth)
+    figure = (
+        f"error {100 * np.nanmean(np.abs(found[0] - truth)):.1f}; half-width "
+        f"{50 * np.nanmean(found[2] - found[1]):.1f}; covers {share}"
+    )
+    yield f"{name}: the strongest fifth, from a bank of the rest", figure, "93%", met
+
+
+def adaptive(name, scores, splits, rng):
+    held, ours, random, found = np.any([own for _, own in splits], axis=0), [], [], []
+    for _ in range(HALVINGS):
+        order = rng.permutation(scores.shape[1])
+        pool, rest = scores[:, order[::2]], scores[held][:, order[1::2]].mean(axis=1)
+        found.append(
+            [*estimates(pool, splits, scorecheck.irt, adaptive=True, limit=20), pool.mean(axis=1)]
+        )
+        ours.append(kendalltau(found[-1][0][held], rest).statistic)
+        draws = (pool[held][:, rng.permutation(pool.shape[1])] for _ in range(100))
+        random += [
+            [kendalltau(each[:, :size].mean(1), rest).statistic for size in SIZES] for each in draws
+        ]
+    worth, target = np.interp(np.mean(ours), np.mean(random, axis=0), SIZES), TARGETS[name][1]
+    yield (
+        f"{name}: random items that rank as well as 20 adaptive",
+        f"{worth:.0f} (tau {np.mean(ours):.3f})",
+        target,
+        worth >= target,
+    )
+    *figures, truth = np.concatenate(found, axis=1)
+    yield (
+        f"{name}: their intervals cover",
+        coverage(figures, truth)[0],
+        "93%",
+        coverage(figures, truth)[1],
+    )
+
+
+if __name__ == "__main__":
+    rows = []
+    for index, name in enumerate(TARGETS):
+        frame = pl.read_parquet(DATA / "items" / "open_llm_v2" / f"{name}.parquet")
+        scores = frame.pivot("item", index="model", values="score").drop("model").to_numpy() * 1.0
+        family = families(scores)
+        fold = np.random.default_rng(0).permutation(family.max() + 1)[family] % 10
+        splits, rng = [(fold != k, fold == k) for k in FOLDS], np.random.default_rng([SEED, index])
+        rows += [*fixed(name, scores, splits, rng), *adaptive(name, scores, splits, rng)]
+    verdict(rows)

@@ -1,0 +1,165 @@
+"""``items`` against MMLU-Redux's human labels, and on simulated tests with no wrong key.
+
+No label is used in the fit, so there is nothing to cross-fit. The method's form was chosen on
+every other labelled subject, in alphabetical order from the first; the rest are reported apart.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy.stats import rankdata
+from simulate import DATA, SEED, each, rate, verdict
+
+import scorecheck
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from exams import answered, questions
+
+
+def auc(frame, column):
+    kept = frame.filter(pl.col("error_type").is_in(["ok", "wrong_groundtruth"]))
+    wrong = (kept["error_type"] != "ok").to_numpy()
+    ranks = rankdata(kept[column].to_numpy())[wrong]
+    return (ranks.mean() - (wrong.sum() + 1) / 2) / (~wrong).sum()
+
+
+def in_top(frame, column, size=100, sound=("ok",)):
+    """Ties share the last places."""
+    values, flawed = frame[column].to_numpy(), ~frame["error_type"].is_in(sound).to_numpy()
+    edge = np.sort(values)[-size]
+    return (
+        flawed[values > edge].sum() + (size - (values > edge).sum()) * flawed[values == edge].mean()
+    )
+
+
+def gain(frame, measure):
+    """Over the share of models wrong, with a paired interval from resampling subjects."""
+    subjects, rng = frame.sort("subject").partition_by("subject"), np.random.default_rng(SEED)
+    drawn = (
+        pl.concat(subjects[i] for i in rng.integers(len(subjects), size=len(subjects)))
+        for _ in range(1000)
+    )
+    return np.quantile(
+        [measure(f, "suspicion") - measure(f, "difficulty") for f in drawn], [0.025, 0.975]
+    )
+
+
+def labelled(name):
+    labels = pl.read_parquet(DATA / "items" / "mmlu_redux" / "labels.parquet").select(
+        "item", "error_type"
+    )
+    queue = scorecheck.items(DATA / "items" / name / "responses.parquet").tables["items"]
+    return queue.to_polars().join(labels, on="item")
+
+
+def on_real_labels():
+    frame = labelled("mmlu_redux")
+    unseen = frame.filter(pl.col("subject").is_in(frame["subject"].unique().sort()[1::2].implode()))
+    parts = [
+        ("all 46 subjects", frame, 0.95),
+        ("the 23 subjects not used in the design", unseen, 0.95),
+    ]
+    for name, own, target in [
+        *parts,
+        ("ten other models (mmlu_helm)", labelled("mmlu_helm"), None),
+    ]:
+        ours, (low, high) = auc(own, "suspicion"), gain(own, auc)
+        figure = f"{ours:.3f}, against {auc(own, 'difficulty'):.3f}; gain {low:+.3f} to {high:+.3f}"
+        yield f"Wrong key against ok, AUC: {name}", figure, target or "", target and ours >= target
+    ours, (low, high) = in_top(frame, "suspicion"), gain(frame, in_top)
+    figure = (
+        f"{ours:.0f}, against {in_top(frame, 'difficulty'):.0f}; gain {low:+.0f} to {high:+.0f}"
+    )
+    yield "Not ok among the 100 most suspicious", figure, "65", ours >= 65
+    confirmed = in_top(frame, "suspicion", sound=("ok", "expert"))
+    yield "The same, with `expert` as sound", f"{confirmed:.0f}", "", None
+    figure = (
+        f"{in_top(unseen, 'suspicion', 50):.0f}, against {in_top(unseen, 'difficulty', 50):.0f}"
+    )
+    yield "Not ok among the top 50 of the 23 subjects", figure, "", None
+    for low, high in ((0.5, 1), (0.1, 0.5), (0, 0.1)):
+        kinds = (band := frame.filter(pl.col("suspicion").is_between(low, high)))["error_type"]
+        figure = (
+            f"mean {band['suspicion'].mean():.1%}; {(kinds == 'wrong_groundtruth').mean():.1%} "
+            f"wrong keys and {(kinds != 'ok').mean():.1%} not ok, of {band.height:,}"
+        )
+        yield f"Suspicion from {low} to {high}", figure, "", None
+
+
+def accused(rng, **shape):
+    (summary,) = scorecheck.items(answered(seed=rng.integers(2**31), **shape)).tables["summary"]
+    return summary["suspect"] / summary["items"]
+
+
+def cue_alarm(rng, size):
+    items = [
+        item
+        | {
+            "choices": ["x" * length + str(i) for i, length in enumerate(rng.integers(1, 30, 4))],
+            "gold": "ABCD"[rng.integers(4)],
+        }
+        for item in QUESTIONS[:size]
+    ]
+    return any(row["flagged"] for row in scorecheck.items(items).tables["giveaways"])
+
+
+def share_covered(rng, flawed, top, random):
+    """A reviewer labels our sheet, on which flawed items are likelier to be near the top."""
+    bad = rng.random(400) < flawed * np.linspace(3, 0, 400) ** 2 / 3
+    drawn = [*range(top), *(top + rng.permutation(400 - top)[:random])]
+    labels = [
+        {
+            "item": f"q{i}",
+            "label": "flawed" if bad[i] else "ok",
+            "drawn": "suspicious" if i < top else "random",
+        }
+        for i in drawn
+    ]
+    row = (
+        scorecheck.items(
+            [{"item": f"q{i}", "question": str(i), "gold": 1} for i in range(400)], labels=labels
+        )
+        .tables["flaws"]
+        .rows[0]
+    )
+    return row["low"] <= bad.mean() + 1e-12 and bad.mean() <= row["high"] + 1e-12
+
+
+QUESTIONS = questions(300)
+
+if __name__ == "__main__":
+    rows = list(on_real_labels())
+    shapes = {
+        "10 models": {},
+        "4 models": {"models": 4},
+        "a hard test": {"easiness": -1},
+        "40 models": {"models": 40},
+    }
+    rows.append(
+        rate(
+            "Sound keys called more likely wrong than right",
+            each(shapes, accused, 1, 25),
+            0.01,
+            True,
+        )
+    )
+    sizes = {f"{size} items": {"size": size} for size in (40, 300)}
+    rows.append(
+        rate(
+            "A giveaway or lopsided key reported in fair items",
+            each(sizes, cue_alarm, 2, 400),
+            0.05,
+            True,
+        )
+    )
+    sheets = {
+        "5% flawed": {"flawed": 0.05, "top": 50, "random": 100},
+        "30% flawed, 30 at random": {"flawed": 0.3, "top": 20, "random": 30},
+        "most labelled": {"flawed": 0.1, "top": 50, "random": 300},
+    }
+    rows.append(
+        rate("The flawed share's interval covers", each(sheets, share_covered, 3, 400), 0.93, False)
+    )
+    verdict(rows)
