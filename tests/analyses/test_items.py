@@ -25,7 +25,11 @@ def test_planted_wrong_keys_lead_the_queue_with_their_true_answers(planted):
     truth = dict(planted.select("item", "truth").unique().rows())
     suspect = [each for each in result.tables["items"] if each["suspicion"] >= 0.5]
     found = [each for each in suspect if each["gold"] != truth[each["item"]]]
-    assert len(found) >= max(10, 0.8 * len(suspect))
+    assert len(found) >= 0.8 * len(suspect) > 0
+    queue = result.tables["items"].rows
+    hardest = sorted(queue, key=lambda each: (-each["difficulty"], each["item"][::-1]))
+    ours, simple = (sum(int(r["item"][1:]) < 20 for r in rows[:20]) for rows in (queue, hardest))
+    assert ours >= max(10, simple)
     assert all(each["suggested_answer"] == truth[each["item"]] for each in found)
     assert result.headline.startswith(f"{len(suspect)} of 400 keys are more likely wrong")
     assert "of 10 answer" in suspect[0]["reason"]
@@ -82,10 +86,10 @@ def test_too_few_models_says_how_many_and_does_what_it_can(planted):
 
 def test_difficulty_and_discrimination_are_the_classical_ones(planted):
     wide = planted.pivot("item", index="model", values="score").drop("model").cast(pl.Float64)
-    own = row(scorecheck.items(planted), item="q3")
-    rest = wide.drop("q3").sum_horizontal()
-    assert own["difficulty"] == pytest.approx(1 - wide["q3"].mean())
-    assert own["discrimination"] == pytest.approx(np.corrcoef(wide["q3"], rest)[0, 1])
+    own = row(scorecheck.items(planted), item="q30")
+    rest = wide.drop("q30").sum_horizontal()
+    assert own["difficulty"] == pytest.approx(1 - wide["q30"].mean())
+    assert own["discrimination"] == pytest.approx(np.corrcoef(wide["q30"], rest)[0, 1])
 
 
 @pytest.mark.parametrize(

@@ -133,7 +133,9 @@ def subset(
     shared = options_of(options)
     _banking(inputs, save)
     exams, caveats = exams_of(prepare(read_fingerprinted(inputs, options), shared))
-    result, bank = choosing.subset(only(exams), size, method, shared, caveats)
+    result, bank = choosing.subset(
+        only(exams), size, method, shared, caveats, banking=save is not None
+    )
     result = replace(
         result, next=("Add --save BANK to keep these items, and score new models by them.",)
     )

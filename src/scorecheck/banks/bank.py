@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -66,7 +66,7 @@ class Bank(Struct, frozen=True, kw_only=True):
             raise ValueError("the chosen items are not among its entries")
         if len({len(entry.loadings) for entry in self.entries}) > 1:
             raise ValueError("its items have different numbers of loadings")
-        rows = (
+        rows: list[list[Any]] = (
             [normal.means, normal.with_total, normal.covariance, *normal.covariance]
             if normal
             else []

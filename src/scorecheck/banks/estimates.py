@@ -39,7 +39,7 @@ def multiplier(misses: Sequence[float], level: float) -> float:
 
 class Estimator:
     def __init__(self, bank: Bank, level: float) -> None:
-        self.bank, self.level = bank, level
+        self.bank, self.level, self.z = bank, level, multiplier([], level)
         self.shares = np.array([entry.share for entry in bank.entries])
 
     @cached_property
@@ -55,7 +55,6 @@ class Estimator:
         if self.bank.method == "irt":
             found = [self.from_answers(chosen[~np.isnan(r)], r[~np.isnan(r)]) for r in scores]
             return Estimates(*np.concatenate([list(vars(each).values()) for each in found], axis=1))
-        known = self._known(scores, self.shares[chosen])
         if (normal := self.bank.normal) is None:
             return sampled(scores, self.shares[chosen], len(self.shares), self.level)
         covariance, with_total = np.array(normal.covariance), np.array(normal.with_total)
@@ -66,7 +65,7 @@ class Estimator:
             estimate[which == index] = normal.total_mean + centred[which == index][:, had] @ weights
             variance[which == index] = max(normal.total_variance - weights @ with_total[had], 1e-12)
         sd = np.sqrt(variance) * spread_at(estimate) / normal.usual_spread
-        return self._calibrated(estimate, sd, self.bank.fixed, known)
+        return self._calibrated(estimate, sd, self.bank.fixed, chosen, scores)
 
     def from_answers(self, places: Ints, scores: Floats) -> Estimates:
         belief = Belief(self.curves)
@@ -77,21 +76,24 @@ class Estimator:
     def from_belief(self, belief: Belief) -> tuple[Estimates, Floats]:
         """Also how much each item that is still open would tell."""
         mean, sd, gains = belief.look()
-        known = np.array([[belief.earned], [belief.earned + self.shares[belief.open].sum()]])
-        return self._calibrated(np.array([mean]), np.array([sd]), self.bank.adaptive, known), gains
-
-    @staticmethod
-    def _known(scores: Floats, shares: Floats) -> Floats:
-        """The full score if every other item were wrong, and if every other were right."""
-        earned = np.nan_to_num(scores) @ shares
-        return np.array([earned, earned + 1 - ~np.isnan(scores) @ shares])
+        places, scores = (
+            np.array([*belief.answers], dtype=int),
+            np.array([[*belief.answers.values()]]),
+        )
+        return self._calibrated(
+            np.array([mean]), np.array([sd]), self.bank.adaptive, places, scores
+        ), gains
 
     def _calibrated(
-        self, estimate: Floats, sd: Floats, own: Calibration, known: Floats
+        self, estimate: Floats, sd: Floats, own: Calibration, places: Ints, scores: Floats
     ) -> Estimates:
         half = multiplier(own.misses, self.level) * sd
         half = half + own.stretch * np.maximum(estimate + half - self.bank.strongest, 0)
-        middle, low, high = np.clip([estimate, estimate - half, estimate + half], *known)
+        below, above = self.curves.beyond(places, scores, self.z)
+        ends = [estimate, np.fmin(estimate - half, below), np.fmax(estimate + half, above)]
+        earned = np.nan_to_num(scores) @ self.shares[places]
+        unseen = 1 - ~np.isnan(scores) @ self.shares[places]
+        middle, low, high = np.clip(ends, earned, earned + np.maximum(unseen, 0))
         return Estimates(middle, sd, low, high)
 
 

@@ -43,7 +43,8 @@ class Training:
 
     @cached_property
     def entries(self) -> list[Entry]:
-        fit, loadings = self.fit, np.zeros((len(self.shares), 0))
+        fit = self.fit
+        loadings: Floats = np.zeros((len(self.shares), 0))
         if len(self.scores) >= LEAST_MODELS:
             loadings = irt.residual_factors(self.scores, fit, TRAITS, PENALTY)
         figures = np.column_stack([fit.discrimination, fit.difficulty, fit.guessing, loadings])

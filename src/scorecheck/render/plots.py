@@ -84,10 +84,7 @@ def scatter(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
         size = {"width": 380, "height": {"step": 22}}
     else:
         encoding["y"] = axes["y"]
-    if "shade" in axes and all("shade" in row for row in rows):
-        scale = {"domain": [0, 1], "range": ["#b8c7d9", "#8a2b00"]}
-        encoding["color"] = axes["shade"] | {"scale": scale}
-    elif "colour" in axes and len({row["colour"] for row in rows}) <= 10:
+    if "colour" in axes and len({row["colour"] for row in rows}) <= 10:
         encoding["color"] = {"field": "colour", "type": "nominal", "legend": {"columns": 4}}
     shown, mark = (
         _thinned(rows),

@@ -19,8 +19,8 @@ _HEADERS = {
     "n": "items",
     "n_up": "items up",
     "n_down": "items down",
-    "mae": "mean error (points)",
-    "mdad": "ranks gaps of (points)",
+    "mae": "error (points)",
+    "mdad": "mdad (points)",
     "suggested_answer": "suggested",
 }
 _WORDS = ("model", "label", "text", "verdict", "flag", "parent", "choice")

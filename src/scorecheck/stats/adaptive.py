@@ -5,10 +5,11 @@ matching moments after each answer (assumed density filtering). With none, this 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from scorecheck.stats import Floats
+from scorecheck.stats import Floats, Ints
 from scorecheck.stats.logistic import normalised, sigmoid
 
 GRID = np.linspace(-6, 6, 97)
@@ -25,6 +26,33 @@ class Curves:
     abilities: Floats
     shares: Floats  # of the full score
 
+    @cached_property
+    def chances(self) -> Floats:
+        """Grid points by items."""
+        known = sigmoid(self.discrimination * (GRID[:, None] - self.difficulty))
+        return np.asarray(np.clip(self.guessing + (1 - self.guessing) * known, 1e-4, 1 - 1e-4))
+
+    @cached_property
+    def totals(self) -> Floats:
+        return np.asarray(self.chances @ self.shares)
+
+    def beyond(self, places: Ints, scores: Floats, z: float) -> Floats:
+        """The lowest and highest full scores that answers allow outside the known abilities.
+
+        A model that gets every item right could be any amount abler, which no prior should hide.
+        ``scores`` is models by places. The result is NaN on a side where they allow nothing.
+        """
+        own, seen, right = self.chances[:, places], 1.0 - np.isnan(scores), np.nan_to_num(scores)
+        logs = right @ np.log(own.T) + (seen - right) @ np.log1p(-own.T)
+        allowed = logs >= logs.max(axis=1, keepdims=True) - z**2 / 2
+        totals = self.totals + (right @ self.shares[places])[:, None]
+        totals -= seen * self.shares[places] @ own.T
+        below, above = (
+            np.where(allowed & side, totals, np.nan)
+            for side in (self.abilities.min() > GRID, self.abilities.max() < GRID)
+        )
+        return np.array([np.fmin.reduce(below, axis=1), np.fmax.reduce(above, axis=1)])
+
 
 class Belief:
     def __init__(self, curves: Curves) -> None:
@@ -38,6 +66,7 @@ class Belief:
         self.means = np.zeros((len(GRID), traits))
         self.covariances = np.tile(np.eye(traits), (len(GRID), 1, 1))
         self.open = np.ones(len(curves.shares), dtype=bool)
+        self.answers: dict[int, float] = {}
         self.earned = 0.0
 
     def observe(self, item: int, score: float) -> None:
@@ -52,7 +81,7 @@ class Belief:
         # No answer may remove more than most of the variance along its own direction.
         weight = np.minimum(weight, 0.9 / np.maximum(pull @ loading, 1e-9))
         self.covariances -= weight[:, None, None] * pull[:, :, None] * pull[:, None]
-        self.open[item] = False
+        self.open[item], self.answers[item] = False, score
         self.earned += score * self.curves.shares[item]
 
     def look(self) -> tuple[float, float, Floats]:

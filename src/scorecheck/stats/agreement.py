@@ -33,7 +33,7 @@ def agreement(target: Floats, peers: Floats) -> Agreement:
     had = ~np.isnan(target) & ~np.isnan(peers).all(axis=0)
     if had.sum() < LEAST_MODELS:
         return Agreement(np.nan, np.nan, int(had.sum()), 0)
-    consensus = mean_over(win_rates(peers[:, had]), 0)
+    consensus = mean_over(win_rates(peers[:, had]), 0).round(12)  # so that ties stay ties
     order = np.argsort(consensus, kind="stable")
     own, consensus = target[had][order], consensus[order]
     if not (np.ptp(own) and np.ptp(consensus)):

@@ -1,7 +1,7 @@
 """Item response models, by marginal maximum likelihood with hierarchical priors.
 
 An item is right with chance c + (1 - c) sigmoid(a (ability - b)). Abilities are standard normal.
-Difficulties b and log discriminations are normal, with means and spreads learnt from all items, so
+Log a, b and logit c are normal, with means and spreads that are learnt from all of the items, so
 an item that everyone solves gets a finite, low difficulty. Each EM step is two matrix products
 over a grid of abilities, and one Fisher scoring step for all items at once.
 """
@@ -15,7 +15,7 @@ from scorecheck.stats.logistic import logit, newton_step, normalised, sigmoid
 
 GRID = np.linspace(-5, 5, 81)
 MOST_STEPS, TOLERANCE = 200, 2e-3
-_EDGE = 1e-7
+_EDGE, _SPREADS = 1e-7, np.array([0.5, 2.0, 0.5])
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Fit:
 
 
 def fit(scores: Floats, parameters: int = 2, guessing: float = 0.2) -> Fit:
-    """From a models-by-items array in [0, 1]; NaN is missing. ``guessing`` centres 3PL's prior.
+    """From a models-by-items array in [0, 1]; NaN is missing. 3PL starts from ``guessing``.
 
     >>> found = fit(np.array([[1.0, 1, 1, 1], [1, 1, 1, 0], [1, 1, 0, 0], [1, 0, 0, 0]]))
     >>> bool((np.diff(found.ability) < 0).all() and (np.diff(found.difficulty) > 0).all())
@@ -54,8 +54,9 @@ def fit(scores: Floats, parameters: int = 2, guessing: float = 0.2) -> Fit:
     values = np.zeros((scores.shape[1], 3))
     values[:, 1] = -1.3 * logit((right.sum(0, dtype=float) + 0.5) / (seen.sum(0, dtype=float) + 1))
     values[:, 2] = logit(np.float64(guessing)) if parameters == 3 else -np.inf  # type: ignore[arg-type]
-    centre, spread = values.mean(axis=0), np.array([0.5, 2.0, 0.7])
-    means = np.full(len(scores), np.inf)
+    centre, spread = values.mean(axis=0), _SPREADS.copy()
+    means, pace = np.full(len(scores), np.inf), np.ones((len(values), 1))
+    step: Floats = np.zeros((len(values), len(free)))
     for _ in range(MOST_STEPS):
         known, chances = _curves(values)
         logs = right @ np.log(chances) + wrong @ np.log1p(-chances) - GRID**2 / 2
@@ -64,8 +65,11 @@ def fit(scores: Floats, parameters: int = 2, guessing: float = 0.2) -> Fit:
         gradient, information = _score(values, known, chances, right.T @ weights, seen.T @ weights)
         information = information[:, free][:, :, free] + np.diag(spread[free] ** -2)
         gradient = gradient[:, free] - (values[:, free] - centre[free]) / spread[free] ** 2
-        step = newton_step(information, gradient)
-        values[:, free] += step
+        before, last_step, step = values[:, free], step, newton_step(information, gradient)
+        # An item that the model does not fit can swing to and fro, so it is slowed when it turns.
+        turned = (step * last_step).sum(axis=1, keepdims=True) < 0
+        pace = np.where(turned, pace / 2, np.minimum(1, 1.2 * pace))
+        values[:, free] += pace * step
         # The scale is set outright: left to EM, it drifts for hundreds of steps.
         last, means = means, posterior @ GRID
         shift = means.mean()
@@ -74,15 +78,22 @@ def fit(scores: Floats, parameters: int = 2, guessing: float = 0.2) -> Fit:
         values[:, 1] = (values[:, 1] - shift) / scale
         variances = np.zeros_like(values)
         variances[:, free] = np.linalg.inv(information).diagonal(axis1=1, axis2=2)
-        centre[:2] = values[:, :2].mean(axis=0)
-        squares = ((values[:, :2] - centre[:2]) ** 2 + variances[:, :2]).sum(axis=0)
-        spread[:2] = np.sqrt((squares + 10 * np.array([0.5, 2.0]) ** 2) / (len(values) + 10))
-        if done := bool(max(np.abs(step).mean(), np.abs(means - last).mean()) < TOLERANCE):
+        # The priors follow the items, as if ten more had shown the first guess at their spread.
+        centre[free] = values[:, free].mean(axis=0)
+        squares = ((values[:, free] - centre[free]) ** 2 + variances[:, free]).sum(axis=0)
+        spread[free] = np.sqrt((squares + 10 * _SPREADS[free] ** 2) / (len(values) + 10))
+        moves = np.abs(values[:, free] - before).mean(), np.abs(means - last).mean()
+        if done := bool(max(moves) < TOLERANCE):
             break
     a, c = np.exp(values[:, 0]), sigmoid(values[:, 2])
     errors = np.sqrt(variances) * np.column_stack([a, np.ones_like(a), c * (1 - c)])
     items = Fit(a, values[:, 1], c, errors, means, means, done)
-    return Fit(a, values[:, 1], c, errors, *abilities(items, scores, means), done)
+    ability, se = abilities(items, scores, means)
+    # Where a posterior is skewed, as guessing makes it, its curvature understates the error.
+    spreads = np.sqrt(np.maximum(posterior @ GRID**2 - means**2, 0)) / scale
+    skewed = np.hypot(spreads, (means - shift) / scale - ability)
+    se = np.where(spreads > GRID[1] - GRID[0], np.maximum(se, skewed), se)
+    return Fit(a, values[:, 1], c, errors, ability, se, done)
 
 
 def _curves(values: Floats) -> tuple[Floats, Floats]:
@@ -151,7 +162,7 @@ def residual_factors(scores: Floats, found: Fit, count: int, penalty: float) -> 
     offset, filled = logit(marginal), np.nan_to_num(scores)
     residuals = seen * (filled - marginal) / np.sqrt(marginal * (1 - marginal) + 0.05)
     traits = np.linalg.eigh(residuals @ residuals.T)[1][:, -count:] * np.sqrt(len(scores))
-    loadings = np.zeros((scores.shape[1], count))
+    loadings: Floats = np.zeros((scores.shape[1], count))
 
     def step(own: Floats, others: Floats, chances: Floats, ridge: float, *, items: bool) -> Floats:
         errors, weights = seen * (filled - chances), seen * chances * (1 - chances)

@@ -33,16 +33,10 @@ def families(scores: Floats) -> Ints:
     squares = filled**2 @ seen.T
     observed = squares + squares.T - 2 * filled @ filled.T
     # Fractions vary less about their expectation than coin flips do.
-    share = 1 - ratio(
-        np.array((filled * (1 - filled)).sum()), np.array(seen.sum() * _spread(scores)), 0
-    )
+    mean = np.nanmean(scores)
+    share = 1 - np.nanmean(scores * (1 - scores)) / max(mean * (1 - mean), 1e-12)
     near = observed <= NEAR * share * _disagreements(_expected(scores), seen) + 1e-9
     return np.asarray(connected_components(near & (seen @ seen.T >= 20), directed=False)[1])
-
-
-def _spread(scores: Floats) -> float:
-    mean = float(np.nanmean(scores))
-    return mean * (1 - mean)
 
 
 def witness_weights(answers: Ints) -> Floats:

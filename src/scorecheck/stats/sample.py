@@ -69,7 +69,7 @@ class Sample:
 
 def ratio(top: Floats | Ints, bottom: Floats | Ints, otherwise: float = np.nan) -> Floats:
     """``top / bottom``, or ``otherwise`` where the divisor is not positive."""
-    out = np.full(np.broadcast_shapes(np.shape(top), np.shape(bottom)), otherwise)
+    out = np.full(np.broadcast_shapes(np.shape(top), np.shape(bottom)), otherwise, dtype=float)
     np.divide(top, bottom, out=out, where=bottom > 0)
     return out
 

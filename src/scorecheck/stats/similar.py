@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -23,21 +25,25 @@ def folded(text: str) -> str:
     )
 
 
-def _pieces(text: str) -> set[str]:
-    return {text[start : start + _PIECE] for start in range(max(1, len(text) - _PIECE + 1))}
+@lru_cache(maxsize=2048)
+def _pieces(text: str) -> frozenset[str]:
+    return frozenset(text[at : at + _PIECE] for at in range(max(1, len(text) - _PIECE + 1)))
+
+
+def _marks(text: str) -> int:
+    """Two questions that differ in a number or a negation are different questions."""
+    marks = re.findall(r"\d[\d.,]*|[-+*/^<>=]|\b(?:not|except)\b", text)
+    return zlib.crc32(" ".join(marks).encode())
 
 
 def _alike(one: str, other: str) -> bool:
-    """Two questions that differ in a number or a negation are different questions."""
-    marks = [re.findall(r"\d[\d.,]*|[-+*/^<>=]|\b(?:not|except)\b", t) for t in (one, other)]
-    if marks[0] != marks[1]:
-        return False
     mine, theirs = _pieces(one), _pieces(other)
-    return len(mine & theirs) >= NEAR * len(mine | theirs)
+    shared = len(mine & theirs)
+    return shared >= NEAR * (len(mine) + len(theirs) - shared)
 
 
 def _bands(texts: Sequence[str]) -> Iterator[Ints]:
-    """MinHash: texts by bands, some thousands of texts at a time."""
+    """MinHash, as texts by bands, some thousands at a time. Only texts with the same marks meet."""
     mixers = np.random.RandomState(0).randint(2**62, size=(_BANDS, _ROWS), dtype=np.uint64) * 2 + 1
     for start in range(0, len(texts), 2000):
         some = [text.ljust(_PIECE) for text in texts[start : start + 2000]]
@@ -50,7 +56,8 @@ def _bands(texts: Sequence[str]) -> Iterator[Ints]:
         # From each text's start to its last whole piece; every other span lies between texts.
         spans = np.column_stack([np.append(0, ends[:-1]), ends - _PIECE + 1]).ravel()[:-1]
         least = [[np.minimum.reduceat(hashes * m, spans)[::2] for m in band] for band in mixers]
-        yield np.array(least).sum(axis=1).T.astype(np.int64)
+        marks = np.array([_marks(text) for text in some], dtype=np.uint64)
+        yield (np.array(least).sum(axis=1) + marks).T.astype(np.int64)
 
 
 def duplicates(texts: Sequence[str]) -> tuple[Ints, Ints]:
@@ -71,7 +78,7 @@ def duplicates(texts: Sequence[str]) -> tuple[Ints, Ints]:
         shared[:, band] = counts[inverse] > 1
     # Each text joins an earlier leader that it is like, so that likeness does not chain.
     for index in np.flatnonzero(shared.any(axis=1)).tolist():
-        own = [leaders[band, bands[index, band]] for band in np.flatnonzero(shared[index])]
+        own = [leaders[band, bands[index, band]] for band in np.flatnonzero(shared[index]).tolist()]
         rivals = sorted({leader for each in own for leader in each})
         leader = next((each for each in rivals if _alike(distinct[each], distinct[index])), None)
         if leader is not None:

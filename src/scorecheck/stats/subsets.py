@@ -67,7 +67,7 @@ def spread_evenly(scores: Floats, subjects: Ints, size: int, rng: np.random.Gene
     easiness = ratio(np.nansum(scores, axis=0), (~np.isnan(scores)).sum(axis=0), 0.5)
     # Subjects run from hard to easy and back by turns, so that neighbours are alike.
     order = np.lexsort((rng.random(len(easiness)), easiness * (-1) ** (subjects % 2), subjects))
-    return order[((np.arange(size) + rng.random()) * len(order) / size).astype(int)]
+    return np.asarray(order[((np.arange(size) + rng.random()) * len(order) / size).astype(int)])
 
 
 def smallest_ranked_gap(truth: Floats, estimate: Floats, groups: Ints) -> float:

@@ -109,7 +109,9 @@ def _profiles(board: _Board, alpha: float) -> Iterator[dict[str, Any]]:
     """The most uneven models first."""
     merits, rates = board.merits, bat.win_rates(board.merits)
     had = ~np.isnan(rates)
-    elsewhere = ratio(np.nansum(rates, axis=0) - rates, had.sum(axis=0) - 1 + 0 * rates)
+    elsewhere, several = np.full_like(rates, np.nan), had.sum(axis=0) > 1
+    for row, own in enumerate(elsewhere):
+        own[several] = np.nanmedian(np.delete(rates, row, axis=0)[:, several], axis=0)
     usual = np.array(
         [
             np.nanquantile(own, np.nan_to_num(where, nan=0.5))

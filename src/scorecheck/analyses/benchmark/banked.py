@@ -85,25 +85,23 @@ def _rows(
     for model, row in zip(exam.models, _laid_out(exam, bank), strict=True):
         about = exam.cell.key._asdict() | {"model": model, "unit": "fraction"}
         had, used = ~np.isnan(row), np.array(bank.chosen)
-        by_curves = replay is not None or exam.cell.runs[model].settings.get("adaptive")
-        if by_curves or bank.method == "irt":
-            used = np.flatnonzero(had)
-        if replay is not None:
-            taken = list(examine(estimator, had, row.item, **replay))
-            used = np.array([step.place for step in taken], dtype=np.int64)
-            steps += [
-                about | _figures(step.found) | {"step": number, "score": step.score}
-                | {"item": bank.entries[step.place].item, "ability": step.ability}
-                for number, step in enumerate(taken, 1)
-            ]  # fmt: skip
+        # A live adaptive run's items, taken in the order of their information, retrace it.
+        live = {"precision": None, "limit": int(had.sum())}
+        how = replay or (live if exam.cell.runs[model].settings.get("adaptive") else None)
+        taken = list(examine(estimator, had, row.item, **how)) if how else []
+        if how or bank.method == "irt":
+            used = np.array([step.place for step in taken], int) if how else np.flatnonzero(had)
+        steps += [
+            about
+            | _figures(step.found)
+            | {"step": number, "score": step.score, "ability": step.ability}
+            | {"item": bank.entries[step.place].item}
+            for number, step in enumerate(taken, 1)
+        ]
         if not had[used].any():
             yield about | {"n": 0, "wanted": len(bank.chosen)}
             continue
-        found = (
-            estimator.from_answers(used, row[used])
-            if by_curves
-            else estimator.from_chosen(row[bank.chosen][None])
-        )
+        found = taken[-1].found if taken else estimator.from_chosen(row[bank.chosen][None])
         own = np.full(len(row), np.nan)
         own[used] = row[used]
         yield about | _figures(found) | {
@@ -111,7 +109,7 @@ def _rows(
             "wanted": len(used),
             "raw": np.nanmean(own),
             "misfit": _misfit(estimator, own),
-            "modelled": bool(by_curves) or bank.method in ("model", "irt"),
+            "modelled": bool(how) or bank.method in ("model", "irt"),
         }  # fmt: skip
 
 
@@ -123,9 +121,11 @@ def _caveats(study: Study, bank: Bank, rows: Sequence[dict[str, Any]]) -> Iterat
     def about(code: str, chosen: list[dict[str, Any]], what: str, remedy: str) -> Iterator[Caveat]:
         if models := tuple(dict.fromkeys(row["model"] for row in chosen)):
             message = what.format(wording.listing([study.short[model] for model in models], 3))
-            # Answers that fit for no model at all are most likely to other questions.
+            # Answers that fit for few models are most likely to other questions.
             blocks = (
-                code == "misfit" and len(chosen) == len(rows) and code not in study.options.accept
+                code == "misfit"
+                and 2 * len(chosen) > len(rows)
+                and code not in study.options.accept
             )
             yield Caveat(
                 code, "blocker" if blocks else "warning", message, remedy, len(models), (), models

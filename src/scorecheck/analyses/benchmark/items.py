@@ -1,7 +1,7 @@
 """Which items are broken, and which tell nothing? A queue for review."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -26,8 +26,14 @@ METHOD = (
     "share of models wrong, and discrimination the correlation with their other scores. "
     "reliability is Cronbach's alpha over these models."
 )
+_FLAWS: Mapping[str, Callable[[int], str]] = {
+    "broken_items": lambda count: f"{count:,} that cannot be scored",
+    "duplicate_items": lambda count: wording.count(count, "duplicate"),
+    "lopsided_key": lambda count: "a lopsided key",
+    "giveaway": lambda count: wording.count(count, "giveaway"),
+}
 _BENCHMARK = Column("benchmark", "label", brief=True)
-_TABLES = {
+_TABLES: Mapping[str, tuple[str, *tuple[Column, ...]]] = {
     "items": (
         "Review queue",
         Column("item", "text", brief=True),
@@ -128,13 +134,14 @@ def _one(
             row["subject"] = row["subject"] or item.subject
     twins = list(texts.duplicate_rows([*questions.values()]))
     cues = texts.giveaway_rows([*questions.values()], [row["gold"] for row in rows])
-    notes, broken = defaultdict(list), set[str]()
+    notes, broken = defaultdict[str, list[str]](list), set[str]()
     for item in questions.values():
         notes[item.id] += texts.faults_of(item)
         broken |= {item.id} if notes[item.id] else set()
     for twin in twins:
         notes[twin["item"]].append(
-            f"repeats {twin['duplicate_of']}{' with another key' * twin['keys_differ']}"
+            f"{'nearly ' * (twin['kind'] == 'near')}repeats {twin['duplicate_of']}"
+            + " with another key" * twin["keys_differ"]
         )
     for row in rows:
         row["reason"] = "; ".join(filter(None, [*notes[row["item"]], row["reason"]]))
@@ -165,11 +172,10 @@ def _headline(tables: Mapping[str, Table], caveats: Sequence[Caveat]) -> str:
     summaries = tables["summary"].rows
     size = sum(row["items"] for row in summaries)
     if all(row["expected_wrong_keys"] is None for row in summaries):
-        flaws = [c for c in caveats if c.severity == "warning" and c.code != "few_models"]
-        found = flaws[0].message if flaws else "No duplicate, giveaway or lopsided key was found."
+        flaws = [_FLAWS[c.code](c.count or 0) for c in caveats if c.code in _FLAWS]
+        found = wording.listing(flaws) or "no duplicate, giveaway or lopsided key"
         return (
-            f"The keys of these {size:,} items cannot be checked without several models' "
-            f"answers. {found}"
+            f"These {size:,} items have {found}. Checking their keys takes several models' answers."
         )
     suspect = sum(row["suspect"] or 0 for row in summaries)
     worth = sum((row["suspicion"] or 0) >= 0.1 for row in tables["items"])
@@ -213,6 +219,7 @@ def items(
     logged: bool,
 ) -> Result:
     """``logged`` says that the results' own question texts are whole."""
+    parts: list[tuple[Exam | None, dict[str, Item]]]
     parts = [(exam, questions_of(exam, given, logged=logged)) for exam in exams]
     if given and parts and not any(given[0] is own.get(given[0].id) for _, own in parts):
         cause = (
@@ -243,12 +250,12 @@ def items(
         first = merged.setdefault(caveat.code, caveat)
         if first.message != caveat.message:
             merged[caveat.code] = replace(first, examples=(*first.examples, caveat.message))
-    roles = {"x": "difficulty", "y": "discrimination", "shade": "suspicion"}
+    roles = {"x": "difficulty", "y": "suspicion"}
     return Result(
         analysis="items",
         headline=_headline(tables, found),
         tables=tables,
-        charts=(Chart("scatter", "items", "Items; the darker, the more suspect", roles),),
+        charts=(Chart("scatter", "items", "Hard items, and suspect ones", roles),),
         caveats=ordered([*merged.values()]),
         findings=tuple(_findings(tables)),
         next=(

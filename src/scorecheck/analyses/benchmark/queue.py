@@ -26,25 +26,20 @@ class Answers:
 def replies_of(exam: Exam) -> pl.DataFrame:
     """Each scored reply, with the places of its model and item."""
     cell = exam.cell
-    return (
-        cell.rows.select(
-            optional(cell.rows, "answer").str.strip_chars(), optional(cell.rows, "gold")
-        )
-        .with_columns(
-            model=(np.cumsum(cell.itemised) - 1)[cell.model_of],
-            item=cell.items.of_row,
-            score=cell.row_scores,
-        )
-        .filter(pl.col("score").is_not_nan())
-        .with_columns(pl.col("answer").replace("", None))
-    )
+    answer = optional(cell.rows, "answer").str.strip_chars().replace("", None)
+    return cell.rows.select(
+        answer,
+        optional(cell.rows, "gold"),
+        model=pl.Series((np.cumsum(cell.itemised) - 1)[cell.model_of]),
+        item=pl.Series(cell.items.of_row),
+        score=pl.Series(cell.row_scores),
+    ).filter(pl.col("score").is_not_nan())
 
 
 def answers_of(exam: Exam) -> Answers:
     replies = replies_of(exam).with_columns(right=pl.col("score") >= 0.5)
-    if not exam.cell.higher_is_better or replies.filter(~pl.col("right"))[
-        "answer"
-    ].is_not_null().sum() < max(1, 0.2 * (~replies["right"]).sum()):
+    wrong = replies.filter(~pl.col("right"))["answer"]
+    if not exam.cell.higher_is_better or wrong.count() < max(1, 0.2 * len(wrong)):
         return Answers(np.where(np.isnan(exam.scores), -1, exam.scores < 0.5), {})
     # Under another key, such as after a shuffle of the options, a letter means something else.
     usual = pl.Series(exam.column("gold"), dtype=pl.String).gather(replies["item"])
@@ -135,11 +130,8 @@ def queue_rows(
 
 def _reason(row: Mapping[str, Any], suggested: str | None, best: int) -> str:
     if suggested:
-        able = f", with {row['of_best']} of the best {best}" * (best > 1)
-        return (
-            f"{row['for_rival']} of {row['n']} answer {suggested[:30]}{able}; "
-            f"{row['for_key']} the key"
-        )
+        able = f"; {row['of_best']} of the best {best}" * (best > 1)
+        return f"{row['for_rival']} of {row['n']} answer {suggested[:30]}{able}"
     if row["difficulty"] == 1:
         return "no model gets it right"
     if row["discrimination"] < -2 / np.sqrt(max(row["n"], 1)):

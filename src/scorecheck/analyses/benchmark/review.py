@@ -108,7 +108,7 @@ def _sample_of(queue: Table, labels: Sequence[Label | None]) -> tuple[_Sample, l
     sizes, taken = np.bincount(subjects), np.bincount(subjects, labelled)
     expected = sizes * labelled.mean()
     spread = ((taken - expected) ** 2 / (expected * max(1 - labelled.mean(), 1e-9))).sum()
-    by_subject = len(sizes) > 1 and stats.chi2.sf(spread, len(sizes) - 1) < 0.001
+    by_subject = len(sizes) > 1 and bool(stats.chi2.sf(spread, len(sizes) - 1) < 0.001)
     strata = subjects if by_subject else one
     suspicion = np.array([row["suspicion"] or row["difficulty"] or 0 for row in queue])
     flawed_only = all(label.flawed for label in labels if label and label.kind)
@@ -187,7 +187,7 @@ def with_labels(result: Result, given: Sequence[Label], level: float) -> Result:
         ends = common.interval_words(whole["low"], whole["high"], True, level, signed=False)
         share = wording.score(whole["estimate"], True)
         headline = (
-            f"{whole['flawed']:,} of the {whole['n']:,} items are flawed ({share})."
+            f"{whole['flawed']:,} of the {whole['n']:,} labelled items are flawed ({share})."
             if whole["n"] == whole["items"]
             else (
                 f"About {share} of the {whole['items']:,} items are flawed ({ends}), going "

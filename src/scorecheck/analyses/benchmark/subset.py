@@ -48,15 +48,19 @@ class _Draws:
         return self.rng.permutation(len(self.subjects))[:size]
 
     def trial(self, method: Method, splits: Sequence[Split], size: int) -> Trial:
-        parts, whole = [], self.whole
+        parts, groups, whole = [], [], self.whole
+        together = 1 if np.ptp(whole.shares) else DRAWS  # draws whose items weigh the same
         for split in splits:
-            for _ in range(DRAWS):
-                chosen, held = self.one(method, split.training, size), np.flatnonzero(split.held)
-                held = held[~np.isnan(whole.scores[np.ix_(held, chosen)]).all(axis=1)]
-                scores = whole.scores[np.ix_(held, chosen)]
-                found = sampled(scores, whole.shares[chosen], len(self.subjects), self.level)
-                parts.append((held, found, split.training))
-        return Trial.join(parts, whole.totals)
+            for _ in range(DRAWS // together):
+                draws = np.array([self.one(method, split.training, size) for _ in range(together)])
+                scores = whole.scores[split.held][:, draws]
+                model, draw = np.nonzero(~np.isnan(scores).all(axis=2))
+                found = sampled(
+                    scores[model, draw], whole.shares[draws[0]], len(self.subjects), self.level
+                )
+                groups.append(draw + together * len(parts))
+                parts.append((np.flatnonzero(split.held)[model], found, split.training))
+        return replace(Trial.join(parts, whole.totals), groups=np.concatenate(groups))
 
 
 def _covered(trial: Trial, method: Method, level: float, reference: Trial) -> Floats:
@@ -115,7 +119,13 @@ def _check(exam: Exam, size: int, method: str | None) -> None:
 
 
 def subset(
-    exam: Exam, size: int, method: str | None, options: Options, caveats: Sequence[Caveat]
+    exam: Exam,
+    size: int,
+    method: str | None,
+    options: Options,
+    caveats: Sequence[Caveat],
+    *,
+    banking: bool,
 ) -> tuple[Result, Bank]:
     _check(exam, size, method)
     exam, left_out = _complete(exam)
@@ -156,7 +166,7 @@ def subset(
     if picked == "model":
         fixed = fitting.calibration(own["model"], stronger.get("model"))
         bank = msgspec.structs.replace(bank, fixed=fixed)
-    if enough:
+    if enough and banking:
         bank = fitting.calibrated_for_adaptive(bank, whole, folds, frontiers, options.seed)
 
     rows = [

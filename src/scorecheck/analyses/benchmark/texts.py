@@ -60,16 +60,14 @@ def duplicate_rows(items: Sequence[Item]) -> Iterator[dict[str, Any]]:
     same, near = duplicates(texts)
     for index in np.flatnonzero(near != np.arange(len(items))):
         first = same[index] if same[index] != index else near[index]
-        # Questions on one long passage are nearly the same text, but have other answers.
-        shared = len(set(options[index]) & set(options[first]))
-        alike = 2 * shared >= len(options[index]) if options[index] else keys[index] == keys[first]
-        if same[index] == index and not alike:
+        # Questions on one passage, and minimal pairs, are nearly the same text with other answers.
+        if same[index] == index and keys[index] != keys[first]:
             continue
         yield {
             "item": items[index].id,
             "duplicate_of": items[first].id,
             "kind": "same" if same[index] != index else "near",
-            "keys_differ": keys[index] != keys[first] and same[index] != index,
+            "keys_differ": keys[index] != keys[first],
             "question": items[index].question[:120],
         }
 
