@@ -249,3 +249,34 @@ def test_the_audit_includes_it_where_there_are_models_enough(planted):
         "5 or more"
         in row(scorecheck.audit(planted.filter(pl.col("model") < "m2")), analysis="items")["reason"]
     )
+
+
+def test_a_key_that_is_shifted_everywhere_takes_over_the_headline():
+    shifted = pl.col("gold").replace(dict(zip("ABCD", "BCDA", strict=True)))
+    frame = answered(easiness=2).with_columns(gold=shifted)
+    result = scorecheck.items(frame.with_columns(score=pl.col("answer") == pl.col("gold")))
+    assert (result.blocked, "shifted" in result.next[0]) == (True, True)
+    assert row(result, "summary")["suspect"] > 350
+    assert "key_mismatch" not in codes(scorecheck.items(answered(easiness=-1.5)))
+
+
+def test_what_cannot_be_told_gets_neither_an_accusation_nor_an_all_clear(planted):
+    hard = planted.select(
+        "model", "item", score=pl.col("score") & ~pl.col("item").str.ends_with("7")
+    )
+    assert scorecheck.items(hard).headline.startswith("Scores alone cannot tell")
+    assert "too few" in scorecheck.items(planted.filter(pl.col("model") < "m2")).headline
+
+
+def test_skipped_rows_unsure_labels_and_impossible_keys_give_no_false_figure(planted):
+    def labelled(label, correction=None):
+        rows = [
+            {"item": f"q{i}", "label": label(i), "corrected_answer": correction, "drawn": "random"}
+            for i in range(40)
+        ]
+        return scorecheck.items(planted, labels=rows)
+
+    assert "not_random" in codes(labelled(lambda i: "flawed" * (i % 13 == 5)))
+    unsure = labelled(lambda i: "unsure")
+    assert ("unknown" in unsure.headline, unsure.tables["flaws"].rows[0]["high"]) == (True, 1)
+    assert caveat(labelled(lambda i: "wrong_key", "Z"), "uncorrected").count == 40

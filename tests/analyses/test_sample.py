@@ -5,6 +5,7 @@ from exams import WORDS
 from helpers import caveat, row, section, write_lines
 
 import scorecheck
+from scorecheck.readers.questions import read_items
 from scorecheck.stats.similar import NEAR, duplicates, folded
 
 MIX = {"billing": 0.7, "returns": 0.27, "legal": 0.03}
@@ -92,3 +93,19 @@ def test_near_duplicates_are_those_that_comparing_every_pair_finds():
     ]
     assert 40 < sum(i != j for i, j in enumerate(expected)) < 140
     assert duplicates(texts)[1].tolist() == expected
+
+
+def test_prompts_come_back_from_a_sheet_unchanged_or_are_refused(tmp_path):
+    traffic = [{"prompt": f"-{i} = @sum"} for i in range(20)]
+    scorecheck.sample(traffic, export=tmp_path / "s.csv")
+    assert "'-1 = @sum" in (tmp_path / "s.csv").read_text()
+    back, _ = read_items(tmp_path / "s.csv", column={}, where={})
+    assert {item.question for item in back} == {each["prompt"] for each in traffic}
+    with pytest.raises(scorecheck.UsageError, match="does not fit"):
+        scorecheck.sample([*traffic, {"prompt": "long " * 9000}], export=tmp_path / "s.xlsx")
+
+
+def test_one_prompt_that_is_most_of_the_traffic_is_named(traffic):
+    flooded = traffic[:400] + traffic[:1] * 600
+    assert "60% of the traffic" in caveat(scorecheck.sample(flooded, size=40), "few_items").message
+    assert scorecheck.sample(flooded, size=40, distinct=True).settings["effective_size"] > 30

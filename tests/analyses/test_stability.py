@@ -180,7 +180,7 @@ def test_a_sampled_grid_predicts_each_variants_score():
     found = {int(each["variant"]): each["estimate"] for each in result.tables["variants"]}
     errors = np.array([found[t] for t in range(10)]) - scores.mean(axis=1)
     assert np.abs(errors).mean() < np.sqrt(0.25 / 300)  # the standard error of 300 items
-    assert "sampled_grid" in codes(result)
+    assert ("sampled_grid" in codes(result), row(result)["noise_premium"]) == (True, None)
 
 
 @pytest.mark.parametrize(

@@ -116,7 +116,7 @@ def test_a_plan_runs_code_or_sends_a_key_only_if_trusted(cli, store, tmp_path, s
         == 0
     )
     assert "--trust-plan" in cli("run", tmp_path / "p.toml", "--store", store).err
-    assert not mark.exists()
+    assert (mark.exists(), store.exists()) == (False, False)
     assert cli("run", tmp_path / "p.toml", "--store", store, "--trust-plan").status == 0
     mark.unlink()
     assert "--trust-plan" in cli("replay", store, "--live").err
@@ -255,7 +255,10 @@ def test_a_live_replay_is_kept_whether_or_not_it_replicates(server, store):
     server.answer = lambda body: chat("0") if asked(body) % 2 else adds(body)
     assert "did not replicate" in scorecheck.replay(store, live=True).headline
     assert len(server.seen) == 800
-    kept = [each["model"] for each in scorecheck.scores(store).tables["scores"]]
+    assert row(first := scorecheck.scores(store))["model"] == "a"
+    assert "replay-3" in caveat(first, "replays").message
+    every = {"replay": ["original", "replay-1", "replay-2", "replay-3"]}
+    kept = [each["model"] for each in scorecheck.scores(store, where=every).tables["scores"]]
     assert sorted(kept) == ["a (original)", "a (replay-1)", "a (replay-2)", "a (replay-3)"]
     assert problems(store) == set()
 

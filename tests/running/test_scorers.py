@@ -168,3 +168,18 @@ def test_a_scorer_that_raises_gives_no_score_and_loses_no_reply(store):
 def test_items_that_cannot_be_scored_are_refused_before_any_request(store, item, options, problem):
     with pytest.raises(scorecheck.InputError, match=problem):
         scorecheck.run(items=[{"question": "?"} | item], model=pytest.fail, store=store, **options)
+
+
+def test_the_start_of_a_value_or_a_denied_option_is_no_answer():
+    replies = ["Answer: 2^10", "Answer: 1,5", "Answer: 5 million", "Answer: 1,500"]
+    for lenient in (False, True):
+        found = [number_in(reply, lenient=lenient) for reply in replies]
+        assert found == [None, None, 5_000_000, 1500]
+    assert choice_in("The answer is not A", "ABCD", "wxyz", lenient=True) is None
+
+
+def test_a_no_inside_a_sentence_is_not_the_answer_no(store):
+    said = ["I have no idea", "no or yes", "No, it is not."]
+    items = [{"question": reply, "gold": "no"} for reply in said]
+    scorecheck.run(items=items, model=lambda _, item: item["question"], store=store, **ONCE)
+    assert scorecheck.load(store).responses["score"].to_list() == [0, 0, 1]

@@ -177,6 +177,7 @@ def sample(
     size: int | None = None,
     by: str | Sequence[str] = (),
     export: Place | None = None,
+    distinct: bool = False,
     power: float = 0.8,
     accuracy: float | None = None,
     correlation: float | None = None,
@@ -188,6 +189,7 @@ def sample(
 
     It is large enough to show a ``gap`` (0.05), or has ``size`` items. ``by`` names the columns
     that stratify it. ``export`` writes it for labelling, with weights that follow the traffic.
+    With ``distinct``, a prompt counts once however often it came.
     """
     if not inputs:
         raise UsageError("No input was given.", "Name a table of prompts.")
@@ -205,11 +207,15 @@ def sample(
         sources, named.get("question"), several(by) or several(named.get("subject"))
     )
     result, drawn = sampling.sample(
-        traffic.texts, traffic.strata, plan, Options(level=level, seed=seed)
+        traffic.texts, traffic.strata, plan, Options(level=level, seed=seed), distinct=distinct
     )
     rows = [_for_labelling(traffic.rows[each["row"]], traffic.column, each) for each in drawn]
     step = "Add --export FILE.xlsx to write them for labelling."
     if export is not None:
+        longest = max(len(row.get("question") or row["messages"]) for row in rows)
+        if Path(export).suffix.lower() == ".xlsx" and longest > exporting.EXCEL_CHARACTERS:
+            cause = f"A prompt of {longest:,} characters does not fit in a workbook's cell."
+            raise UsageError(cause, "Export .jsonl or .csv instead.", export)
         _write(rows, export, "items")
         step = (
             f"Fill in the gold column of {export}, and keep its weights. Then: scorecheck run "
@@ -227,7 +233,7 @@ def sample(
         result,
         tables={**result.tables, "items": Table.of("The sample", columns, rows)},
         caveats=(*result.caveats, guessed),
-        next=(step,),
+        next=(*result.next, step),
     )
 
 

@@ -14,9 +14,11 @@ from scorecheck.readers import ReadOptions, read
 from scorecheck.readers.log import question_digest
 from scorecheck.result import Result
 from scorecheck.tables import Data
+from scorecheck.tables.data import Notice
 from scorecheck.tables.items import Item
 from scorecheck.tables.keys import checked
 from scorecheck.tables.select import select
+from scorecheck.wording import listing
 
 Input = str | os.PathLike[str] | Data | Any  # or a polars or pandas frame, or a list of rows
 Require = Literal["better", "not-worse"]
@@ -71,7 +73,7 @@ def _where(given: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
 
 
 def read_inputs(
-    inputs: Sequence[Input], given: Mapping[str, Any], *, whole: bool = False
+    inputs: Sequence[Input], given: Mapping[str, Any], *, whole: bool = False, replays: bool = False
 ) -> list[Data]:
     inputs = [each for value in inputs for each in spread(value)]
     if not inputs:
@@ -87,7 +89,24 @@ def read_inputs(
     selected = [checked(data) for data in select(read(inputs, how), where)]
     if all(data.empty for data in selected):
         raise InputError("No row meets every condition.", "Loosen --where or --metric.")
-    return selected
+    return selected if replays or "replay" in where else [_as_first_run(each) for each in selected]
+
+
+def _as_first_run(data: Data) -> Data:
+    """A live replay is a check on a store's run, and no further model."""
+    runs = set(data.responses["replay"].unique()) if "replay" in data.responses else set()
+    if "original" not in runs or not (others := sorted(map(str, runs - {"original", None}))):
+        return data
+    message = f"This uses the original run, and leaves out {listing(others)}."
+    remedy = f"Set them side by side with --where replay=original --where replay={others[-1]}."
+    kept = data.responses.filter(
+        pl.col("replay").cast(pl.String).fill_null("original") == "original"
+    )
+    return replace(
+        data,
+        responses=kept,
+        notices=(*data.notices, Notice("replays", message, remedy, serious=True)),
+    )
 
 
 def read_both(

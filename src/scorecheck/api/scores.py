@@ -42,7 +42,7 @@ def load(*inputs: Input, **options: Unpack[Reading]) -> Data:
     other function takes it as an input.
     """
     known(options, Reading)
-    parts = read_inputs(inputs, options, whole=True)
+    parts = read_inputs(inputs, options, whole=True, replays=True)
     return Data.merge(parts, parts[0].name if len(parts) == 1 else "")
 
 
@@ -57,7 +57,7 @@ def convert(
     known(options, Reading)
     if output is not None:
         exporting.check_name(Path(output))
-    data = Data.merge(read_inputs(inputs, options, whole=output is not None))
+    data = Data.merge(read_inputs(inputs, options, whole=output is not None, replays=True))
     study, files = prepare([data], Options()), []
     if output is not None:
         tables = exporting.tables_of(data)

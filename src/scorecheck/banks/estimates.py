@@ -101,7 +101,8 @@ def sampled(scores: Floats, shares: Floats, population: int, level: float) -> Es
     """From items drawn at random. This holds for any model, however unlike the others."""
     sample = summarise(scores, Design(weights=shares if np.ptp(shares) > 1e-12 else None))
     low, high = fraction_interval(sample, level)
-    mean, unseen = sample.estimate, np.sqrt(1 - sample.n / population)
+    # With unequal weights, the items not seen may be most of the score.
+    mean, unseen = sample.estimate, np.sqrt(1 - sample.n / population * (np.ptp(shares) <= 1e-12))
     return Estimates(
         mean, sample.se * unseen, mean - (mean - low) * unseen, mean + (high - mean) * unseen
     )

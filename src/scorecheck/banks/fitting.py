@@ -16,7 +16,7 @@ from scorecheck.stats.subsets import Moments, moments_of, most_telling
 
 LEAST_MODELS = 20  # unrelated ones: fewer cannot show a 95% interval's misses
 FOLDS, MOST_REPLAYS = 10, 150
-TRAITS, PENALTY = 3, 6.0
+TRAITS, PENALTY = 8, 6.0
 _LOOKS = (10, 25)  # an adaptive test is checked after this many items
 
 

@@ -40,6 +40,7 @@ def _sample(parser: Parser) -> None:
     add("--export", metavar="FILE", help="write the sample for labelling: .xlsx, .csv and others")
     add("--by", metavar="COLUMN", action="append", help="stratify by this; repeatable")
     add("--column", metavar="question=NAME", type=pair, action="append", help="the prompt's column")
+    add("--distinct", action="store_true", help="count a prompt once, however often it came")
     add("--gap", type=share, help="the gap that it should show (default 0.05)")
     add("--size", metavar="N", type=int, help="or: how many to draw")
     add("--power", type=share, help="the chance of showing the gap (default 0.8)")

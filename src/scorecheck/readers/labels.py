@@ -51,7 +51,7 @@ def read_labels(source: Any) -> list[Label]:
     correction, labels, unknown, first = _column(table.columns, *names), [], [], dict[str, int]()
     for index, row in enumerate(table.rows):
         name, said, answer, how = (
-            re.sub(r"^'(?='*[-=+@])", "", (as_cell(row.get(column or "")) or "").strip())
+            (as_cell(row.get(column or "")) or "").strip()
             for column in (item, label, correction, drawn)
         )
         if not name or first.setdefault(name, index) != index:

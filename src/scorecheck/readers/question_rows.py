@@ -18,8 +18,9 @@ from scorecheck.readers import tabular
 from scorecheck.readers.detect import refuse_non_data
 from scorecheck.readers.files import document, jsonl
 from scorecheck.readers.files.source import Source, spool
+from scorecheck.readers.tabular.values import unguard
 from scorecheck.redaction import scrub
-from scorecheck.tables.schema import LINE
+from scorecheck.tables.schema import LABEL, LINE
 
 
 @dataclass
@@ -138,6 +139,10 @@ def _content(source: Source) -> Rows:
         hint = "Save the sheet with the items as a file of its own."
         raise InputError(f"The workbook has {len(sheets)} tables.", hint, source)
     frame = sheets[0].frame
+    if kind == "CSV":
+        frame = frame.with_columns(
+            unguard(each) for each in frame if each.dtype in (pl.String, LABEL)
+        )
     lines = frame[LINE].to_list() if kind != "Parquet" else []
     return Rows(_without_nulls(frame.drop(LINE).to_dicts()), source.label, lines)
 

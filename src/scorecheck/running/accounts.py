@@ -69,6 +69,7 @@ def described_plan(frozen: Document, written: str, caveats: Sequence[Caveat]) ->
             "Publish the plan or its hash now: a hash shows when a plan was made only if it was "
             f"published first. Then: scorecheck run {written} --store DIR"
         )
+        step += " --trust-plan" * ('"python:' in frozen.text or "key_env" in frozen.text)
     return Result(
         analysis="plan",
         headline=f"{'Froze' if written else 'This is'} a plan for {_scope(plan)}.",
@@ -198,6 +199,9 @@ def spent(store: Store, run: str, attempt: Mapping[str, Any]) -> tuple[Table, st
             total["cost"]
         )
     said += f"; {attempt['reason']}." if attempt["reason"] else "."
+    own = any('"name":"python:' in row["identity"] for row in store.rows("models", run=run))
+    if own and total["new"] < total["replies"]:
+        said += " If code that your function calls has changed since, use a new --store."
     columns = _counts("replies", "new", "failures", "input_tokens", "output_tokens")
     return Table.of(
         "Requests", [*columns, Column("cost", "number"), Column("latency", "number")], rows

@@ -33,6 +33,8 @@ def check_trust(plan: Plan, functions: Functions, given: str | None = None) -> N
     """A stranger's plan must not be able to run code, or to send a key where it likes."""
     from scorecheck.running.models.connection import is_loopback
 
+    for name in (str(plan.scoring.scorer), *(spec.name for spec in plan.models)):
+        functions.for_model(name)
     for spec in plan.everyone:
         elsewhere = spec.base_url not in (None, given and given.rstrip("/")) and not is_loopback(
             str(spec.base_url)

@@ -30,7 +30,7 @@ class Moments:
         )
 
 
-def moments_of(scores: Floats, curves: Floats, base: float = 0.2, edge: float = 1.0) -> Moments:
+def moments_of(scores: Floats, curves: Floats) -> Moments:
     """From models by items, and the same cells as an item response model expects them."""
     scores, root = np.where(np.isnan(scores), curves, scores), np.sqrt(len(scores))
     mean = scores.mean(axis=0)
@@ -39,8 +39,9 @@ def moments_of(scores: Floats, curves: Floats, base: float = 0.2, edge: float = 
     standard = rest / np.sqrt((rest**2).sum(axis=0) + 5e-3)
     strengths, patterns = np.linalg.eigh(standard @ standard.T)
     # Pure noise would give patterns up to this strong (Marchenko and Pastur).
-    noise = edge * (1 + np.sqrt(scores.shape[1] / len(scores))) ** 2
-    kept = base + (1 - base) * np.maximum(strengths, 0) / (np.maximum(strengths, 0) + noise)
+    noise = (1 + np.sqrt(scores.shape[1] / len(scores))) ** 2
+    strengths = np.maximum(strengths, 0)
+    kept = 0.2 + 0.8 * strengths / (strengths + 3 * noise)
     factor = smooth + patterns * np.sqrt(kept) @ patterns.T @ rest
     own = np.maximum((centred**2).sum(axis=0) - (factor**2).sum(axis=0), 0) + 2e-3
     return Moments(mean, factor, own)

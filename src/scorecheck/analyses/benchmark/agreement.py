@@ -68,7 +68,12 @@ def _board(study: Study, cells: Sequence[Cell]) -> _Board:
         columns = [place[model] for model in cell.models]
         scores[row, columns] = cell.summaries.estimate
         itemwise = _noise(cell.scores)
-        noise[row, columns] = np.where(np.isnan(itemwise), cell.summaries.se, itemwise)
+        own = cell.summaries  # a fraction of n items can vary no more than a count would
+        bound = (
+            np.sqrt(ratio(own.estimate * (1 - own.estimate), own.n)) if cell.fraction else np.nan
+        )
+        stated = np.where(np.isnan(own.se), bound, own.se)
+        noise[row, columns] = np.where(np.isnan(itemwise), stated, itemwise)
     signs = np.array([1.0 if cell.higher_is_better else -1.0 for cell in cells])
     names = [str(cell.key.benchmark) for cell in cells]
     return _Board(names, study.models, scores, noise, signs, [cell.unit for cell in cells])
@@ -102,7 +107,7 @@ def _rows(board: _Board, study: Study) -> list[dict[str, Any]]:
 def _verdict(low: float, high: float, ceiling: float) -> str:
     if high < ceiling or high < 0:
         return "partly" if low > 0 else "differs"
-    return "agrees" if low > 0 else "undecided"
+    return "undecided" if not low > 0 else "correlates" if np.isnan(ceiling) else "agrees"
 
 
 def _profiles(board: _Board, alpha: float) -> Iterator[dict[str, Any]]:
@@ -120,7 +125,7 @@ def _profiles(board: _Board, alpha: float) -> Iterator[dict[str, Any]]:
     )
     limit = -special.ndtri(alpha / 2 / had.sum())
     # Its usual score is uncertain too, by no more than its own.
-    beyond_noise = ~(np.abs(merits - usual) <= limit * np.sqrt(2) * np.nan_to_num(board.noise))
+    beyond_noise = np.abs(merits - usual) > limit * np.sqrt(2) * board.noise
     apart = np.nan_to_num(np.abs(rates - elsewhere))
     uneven = (apart >= 0.25) & beyond_noise
     for model in np.argsort(-(apart + uneven).max(axis=0), kind="stable"):
@@ -131,7 +136,7 @@ def _profiles(board: _Board, alpha: float) -> Iterator[dict[str, Any]]:
                 "score": board.scores[row, model],
                 "percentile": 100 * rates[row, model],
                 "elsewhere": 100 * elsewhere[row, model],
-                "uneven": uneven[row, model],
+                "uneven": None if np.isnan(board.noise[row, model]) else uneven[row, model],
                 "unit": board.units[row],
             }
 
@@ -145,6 +150,7 @@ def _headline(row: Mapping[str, Any], board: _Board, level: float, named: bool) 
     name, peers = row["benchmark"], wording.count(len(board.names) - 1, f"other {board.noun}")
     said = {
         "agrees": f"{name} ranks models like the {peers}",
+        "correlates": f"{name}'s ranking correlates with that of the {peers}",
         "partly": f"{name} agrees with the {peers} only in part",
         "differs": f"{name} does not rank models like the {peers}",
         "undecided": (

@@ -22,12 +22,13 @@ METHOD = (
     " corrected uses the reviewer's answer for each wrong key, and drops other flawed items; clean "
     "drops them all. Unlabelled items stay as they are. Verdicts allow for every pair."
 )
+_LETTER = r"\(?[A-Za-z]\)?"
 _VERSIONS = ("original", "corrected", "clean")
 
 
 def _as_answer(said: str, gold: str | None, item: Item | None) -> str | None:
     """A correction as answers are written. Beside letters, a digit could count from 0 or 1."""
-    if not re.fullmatch(r"\(?[A-Za-z]\)?", gold or ""):
+    if not re.fullmatch(_LETTER, gold or ""):
         return said
     if letter := re.match(r"\(?([A-Za-z])(?:[.):](?:\s|$)|$)", said):
         return str(gold).replace(str(gold).strip("()"), letter[1])
@@ -48,11 +49,15 @@ def _versions(
     clean = exam.cell.scores.copy()
     clean[:, [places[label.item] for label in flawed]] = np.nan
     corrected, replies, wrong, mended = clean.copy(), replies_of(exam), 0, 0
+    used = {folded(each) for each in (*golds, *replies["answer"].unique()) if each}
+    letters = used if all(re.fullmatch(_LETTER, gold or "") for gold in golds) else set()
     for label in (label for label in flawed if label.kind == "wrong_key"):
         place, wrong = places[label.item], wrong + 1
         key = label.correction and _as_answer(
             label.correction, golds[place], questions.get(label.item)
         )
+        if key and letters and folded(key) not in letters:  # no item has such an option
+            continue
         own = replies.filter(pl.col("item") == place, pl.col("gold").eq_missing(golds[place]))
         if key and folded(key) != folded(golds[place] or "") and own["answer"].is_not_null().any():
             right = pl.Series([folded(answer or "") == folded(key) for answer in own["answer"]])

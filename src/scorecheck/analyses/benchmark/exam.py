@@ -106,7 +106,7 @@ def exams_of(study: Study) -> tuple[list[Exam], list[Caveat]]:
             by_benchmark[cell.key.benchmark].append(cell)
     if not by_benchmark:
         raise InputError(
-            "This needs per-item scores from 0 to 1.",
+            "This needs per-item scores from 0 to 1, on two or more items.",
             "Log the samples; if scores run to 10 or 100, say so with --scale.",
         )
     used, caveats = [], []

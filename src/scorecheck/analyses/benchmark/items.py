@@ -1,18 +1,18 @@
 """Which items are broken, and which tell nothing? A queue for review."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from scorecheck import wording
-from scorecheck.analyses.benchmark import health, texts
+from scorecheck.analyses.benchmark import health, texts, verdict
 from scorecheck.analyses.benchmark.exam import Exam, few_models, ordered
-from scorecheck.analyses.benchmark.queue import answers_of, queue_rows
+from scorecheck.analyses.benchmark.queue import answers_of, mismatch, queue_rows
 from scorecheck.analyses.options import Options
-from scorecheck.analyses.scores.common import UNIT, columns
+from scorecheck.analyses.scores.common import UNIT, columns, conclude
 from scorecheck.errors import InputError
 from scorecheck.result import Caveat, Chart, Column, Result, Table
 from scorecheck.tables.items import Item
@@ -26,12 +26,6 @@ METHOD = (
     "share of models wrong, and discrimination the correlation with their other scores. "
     "reliability is Cronbach's alpha over these models."
 )
-_FLAWS: Mapping[str, Callable[[int], str]] = {
-    "broken_items": lambda count: f"{count:,} that cannot be scored",
-    "duplicate_items": lambda count: wording.count(count, "duplicate"),
-    "lopsided_key": lambda count: "a lopsided key",
-    "giveaway": lambda count: wording.count(count, "giveaway"),
-}
 _BENCHMARK = Column("benchmark", "label", brief=True)
 _TABLES: Mapping[str, tuple[str, *tuple[Column, ...]]] = {
     "items": (
@@ -116,6 +110,7 @@ def _one(
         summary = health.summary_row(exam, rows, level)
         instead = "The queue is rough, and a hard item looks much like a wrong key."
         caveats += few_models(exam, LEAST_MODELS, "Finding wrong keys", instead)
+        caveats += mismatch(answers, questions, exam)
         if not answers.texts:
             message = (
                 f"The results{on} hold scores but no answers, so suspicion is weak and no "
@@ -168,48 +163,6 @@ def _one(
     return tables, caveats
 
 
-def _headline(tables: Mapping[str, Table], caveats: Sequence[Caveat]) -> str:
-    summaries = tables["summary"].rows
-    size = sum(row["items"] for row in summaries)
-    if all(row["expected_wrong_keys"] is None for row in summaries):
-        flaws = [_FLAWS[c.code](c.count or 0) for c in caveats if c.code in _FLAWS]
-        found = wording.listing(flaws) or "no duplicate, giveaway or lopsided key"
-        return (
-            f"These {size:,} items have {found}. Checking their keys takes several models' answers."
-        )
-    suspect = sum(row["suspect"] or 0 for row in summaries)
-    worth = sum((row["suspicion"] or 0) >= 0.1 for row in tables["items"])
-    if not suspect:
-        rest = f", though {worth:,} {'is' if worth == 1 else 'are'} worth a look" * bool(worth)
-        return f"These models' answers point to no wrong key among {size:,} items{rest}."
-    rest = f", and {worth - suspect:,} more could be" * (worth > suspect)
-    return (
-        f"{suspect:,} of {size:,} keys {'is' if suspect == 1 else 'are'} more likely wrong "
-        f"than right{rest}."
-    )
-
-
-def _findings(tables: Mapping[str, Table]) -> Iterator[str]:
-    (summary, *more), subjects = tables["summary"].rows, tables["subjects"].rows
-    if not more and summary["models"] > 1:
-        said = (
-            f"{summary['all_right'] + summary['all_wrong']:,} items separate nobody: every "
-            "model solves "
-            f"{summary['all_right']:,}, and none {summary['all_wrong']:,}."
-        )
-        yield said + (
-            f" Reliability is {summary['reliability']:.3f}."
-            if summary["reliability"] is not None
-            else ""
-        )
-    worst = max(subjects, key=lambda row: (row["suspect"] or 0) / (row["n"] + 20), default=None)
-    if worst and (worst["suspect"] or 0) >= max(3, 0.05 * worst["n"]):
-        yield (
-            f"The most suspect subject is {worst['subject']}, with {worst['suspect']} of "
-            f"{worst['n']:,}."
-        )
-
-
 def items(
     exams: Sequence[Exam],
     given: Sequence[Item],
@@ -251,20 +204,22 @@ def items(
         if first.message != caveat.message:
             merged[caveat.code] = replace(first, examples=(*first.examples, caveat.message))
     roles = {"x": "difficulty", "y": "suspicion"}
+    step = (
+        "Have someone check them: --export review.xlsx writes the top of the queue and a random "
+        "sample, and --labels reads it back."
+        if exams
+        else "Run five or more models on them, and pass the results too."
+    )
+    said = verdict.headline(tables, found, texts=bool(given) or any(own for _, own in parts))
+    headline, steps = conclude("these keys", said, [step], [*merged.values()])
     return Result(
         analysis="items",
-        headline=_headline(tables, found),
+        headline=headline,
         tables=tables,
         charts=(Chart("scatter", "items", "Hard items, and suspect ones", roles),),
         caveats=ordered([*merged.values()]),
-        findings=tuple(_findings(tables)),
-        next=(
-            "Have someone check them: --export review.xlsx writes the top of the queue and "
-            "a random "
-            "sample, and --labels reads it back."
-            if exams
-            else "Run five or more models on them, and pass the results too.",
-        ),
+        findings=tuple(verdict.findings(tables)),
+        next=steps,
         method=METHOD,
         settings=options.settings(),
     )

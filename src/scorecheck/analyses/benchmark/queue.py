@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from scorecheck.analyses.benchmark.exam import Exam, codes_of
+from scorecheck.result import Caveat
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.keys import suspect_keys
 from scorecheck.stats.kinship import witness_weights
@@ -79,6 +80,25 @@ def option_counts(exam: Exam, questions: Mapping[str, Item]) -> Floats:
     )
 
 
+def _backing(answers: Answers) -> Floats:
+    """For each item, the share of its answers that are the commonest other one."""
+    return ratio((answers.codes == 1).sum(axis=0), (answers.codes >= 0).sum(axis=0), 0)
+
+
+def mismatch(answers: Answers, questions: Mapping[str, Item], exam: Exam) -> list[Caveat]:
+    """A key that is off everywhere, which no single item would give away."""
+    agreed, chance = (_backing(answers) > 0.5).mean(), (1 / option_counts(exam, questions)).mean()
+    right = (answers.codes == 0).sum() / max(1, (answers.codes >= 0).sum())
+    if not answers.texts or len(exam.models) < 2 or agreed <= 0.5 or right > max(0.6 * chance, 0.1):
+        return []
+    message = (
+        f"On {agreed:.0%} of the items{exam.on}, most models give one answer that is not the key, "
+        f"and they score only {right:.0%}."
+    )
+    remedy = "Check that the key is not shifted by one, and is written as the answers are."
+    return [Caveat("key_mismatch", "blocker", message, remedy, round(agreed * len(exam.ids)))]
+
+
 def discriminations(scores: Floats) -> Floats:
     """Each item's correlation with the models' scores on the other items."""
     seen, centred = ~np.isnan(scores), np.nan_to_num(scores - mean_over(scores, 0))
@@ -98,10 +118,13 @@ def queue_rows(
     """In the order of the exam's items. One model alone can cast no doubt on a key."""
     codes, scores, size = answers.codes, exam.scores, len(exam.ids)
     chance, rival = np.full(size, np.nan), np.where((codes == 1).any(axis=0), 1, -1)
-    if len(exam.models) > 1:
+    if mismatch(answers, questions, exam):
+        chance = _backing(answers)
+    elif len(exam.models) > 1:
         options = option_counts(exam, questions) if answers.texts else np.full(size, 2.0)
         found = suspect_keys(codes, options, codes_of(exam.subjects), witness_weights(codes))
-        chance, rival = found.chance, found.rival
+        # From scores alone, an item that is far harder than the rest looks just the same.
+        chance, rival = found.chance * (1 if answers.texts else 0.4), found.rival
     easiness, golds = mean_over(scores, 0), exam.column("gold")
     best = np.argsort(-mean_over(scores - easiness, 1), kind="stable")[: min(3, len(scores) // 2)]
     backing = (codes == rival) & (rival > 0)
@@ -138,4 +161,4 @@ def _reason(row: Mapping[str, Any], suggested: str | None, best: int) -> str:
         return "abler models do worse on it"
     if row["difficulty"] == 0:
         return "every model gets it right"
-    return f"{row['for_key']} of {row['n']} give the key"
+    return f"{row['for_key']} of {row['n']} get it right"

@@ -20,7 +20,7 @@ from scorecheck.tables.labels import FLAWS, RANDOM, SUSPICIOUS, Label
 
 METHOD = (
     " The flawed share is a stratified estimate: the suspicious items count for themselves alone, "
-    "and the random ones for the rest. Items labelled unsure count as not flawed."
+    "and the random ones for the rest. Items labelled unsure count only toward its upper limit."
 )
 
 
@@ -61,6 +61,7 @@ class _Sample:
     labelled: Bools
     picked: Bools  # as suspicious, so it stands for no other
     strata: Ints
+    unsure: Bools
 
     def share(self, hits: Bools, among: Bools, level: float) -> dict[str, Any]:
         counted = {
@@ -85,6 +86,11 @@ class _Sample:
         ends = dict(zip(("estimate", "low", "high"), counts / (size + top.sum()), strict=True))
         return counted | ends | {"items": size + top.sum()}
 
+    def any_flaw(self, flawed: Bools, among: Bools, level: float) -> dict[str, Any]:
+        """Those that the reviewer was unsure of count toward the upper limit alone."""
+        at_most = self.share(flawed | self.unsure, among, level).get("high")
+        return self.share(flawed, among, level) | {"kind": "any", "high": at_most}
+
 
 def _leans_suspicious(suspicion: Floats, labelled: Bools, strata: Ints) -> bool:
     """Whether the labelled items rank higher in their strata than a random sample would."""
@@ -98,12 +104,23 @@ def _leans_suspicious(suspicion: Floats, labelled: Bools, strata: Ints) -> bool:
     return bool(excess > 3 * np.sqrt(variance) + 1e-9)
 
 
-def _sample_of(queue: Table, labels: Sequence[Label | None]) -> tuple[_Sample, list[Caveat]]:
+def _cherry_picked(given: Sequence[Label]) -> bool:
+    """Whether random rows were skipped here and there, as when only the flawed ones are marked."""
+    done = np.trim_zeros(np.array([bool(x.kind) for x in given if x.drawn == RANDOM]), "b")
+    return bool(len(done)) and done.mean() < 0.9
+
+
+def _sample_of(
+    queue: Table, labels: Sequence[Label | None], given: Sequence[Label]
+) -> tuple[_Sample, list[Caveat]]:
     labelled = np.array([bool(label and label.kind) for label in labels])
     one = np.zeros(len(labels), dtype=np.int64)
+    unsure = np.array([bool(label and label.kind == "unsure") for label in labels])
+    if _cherry_picked(given):
+        return _Sample(labelled, labelled, one, unsure), []
     if any(label and label.drawn for label in labels):
         picked = np.array([bool(label and label.drawn == SUSPICIOUS) for label in labels])
-        return _Sample(labelled, picked, one), []
+        return _Sample(labelled, picked, one, unsure), []
     subjects = codes_of([row["subject"] for row in queue])
     sizes, taken = np.bincount(subjects), np.bincount(subjects, labelled)
     expected = sizes * labelled.mean()
@@ -113,12 +130,12 @@ def _sample_of(queue: Table, labels: Sequence[Label | None]) -> tuple[_Sample, l
     suspicion = np.array([row["suspicion"] or row["difficulty"] or 0 for row in queue])
     flawed_only = all(label.flawed for label in labels if label and label.kind)
     if not labelled.all() and (flawed_only or _leans_suspicious(suspicion, labelled, strata)):
-        return _Sample(labelled, labelled, one), []
+        return _Sample(labelled, labelled, one, unsure), []
     message = f"The labelled items are taken as a random sample{' of their subjects' * by_subject}."
     if by_subject and (left := int((taken == 0).sum())):
         message += f" The share leaves out {wording.count(left, 'subject')} with no labels."
     caveat = Caveat("assumed_random", "note", message, "If they were picked, add a column drawn.")
-    return _Sample(labelled, one.astype(bool), strata), [caveat] * (not labelled.all())
+    return _Sample(labelled, one.astype(bool), strata, unsure), [caveat] * (not labelled.all())
 
 
 def _rows(
@@ -128,15 +145,13 @@ def _rows(
         np.array([bool(label and label.flawed) for label in labels]),
         np.ones(len(labels), dtype=bool),
     )
-    yield {"subject": "all", "kind": "any"} | sample.share(flawed, every, level)
+    yield {"subject": "all"} | sample.any_flaw(flawed, every, level)
     kinds = np.array([label.kind or "" if label else "" for label in labels])
     for kind, _ in Counter(kinds[flawed].tolist()).most_common():
         yield {"subject": "all", "kind": kind} | sample.share(kinds == kind, every, level)
     subjects = np.array([row["subject"] or "" for row in queue])
     names = sorted(set(subjects[sample.labelled].tolist()) - {""})
-    rows = [
-        {"subject": s, "kind": "any"} | sample.share(flawed, subjects == s, level) for s in names
-    ]
+    rows = [{"subject": s} | sample.any_flaw(flawed, subjects == s, level) for s in names]
     yield from sorted(rows, key=lambda row: -row.get("low", 0))
 
 
@@ -148,7 +163,7 @@ def with_labels(result: Result, given: Sequence[Label], level: float) -> Result:
             f"No label is of an item here: {given[0].item!r} is not like {queue.rows[0]['item']!r}."
         )
         raise InputError(cause, "Pass the results that the sheet was made from.")
-    sample, caveats = _sample_of(queue, labels)
+    sample, caveats = _sample_of(queue, labels, given)
     if strays := sorted({x.item for x in given if x.kind} - {row["item"] for row in queue}):
         message = (
             f"{wording.count(len(strays), 'label')} of items that are not here went unused, "
@@ -173,16 +188,22 @@ def with_labels(result: Result, given: Sequence[Label], level: float) -> Result:
         ]
     flaws = Table.of("Flawed items", [*columns, common.UNIT], rows)
     whole, step = flaws.rows[0], "Mend or drop the flawed items, and quote the corrected scores."
+    unsure = int(sample.unsure.sum())
     seen = f"{whole['flawed']:,} of the {whole['n']:,} labelled"
     if whole["estimate"] is None:
         headline = (
             f"{seen} items are flawed, but they were not drawn at random, so the share of all "
             "is unknown."
         )
-        step = "Label a random sample too: the rows marked random on a sheet from --export."
+        step = "Label the rows marked random on a sheet from --export, from the top, ok ones too."
         caveats.append(
-            Caveat("not_random", "warning", "The labels are of suspicious items alone.", step)
+            Caveat("not_random", "warning", "The labels are of items that were picked out.", step)
         )
+    elif 2 * unsure > whole["n"]:
+        headline = (
+            f"The flawed share is unknown: {unsure:,} of the {whole['n']:,} labels are unsure."
+        )
+        step = "Have someone who knows the subject settle those."
     else:
         ends = common.interval_words(whole["low"], whole["high"], True, level, signed=False)
         share = wording.score(whole["estimate"], True)
@@ -199,7 +220,7 @@ def with_labels(result: Result, given: Sequence[Label], level: float) -> Result:
         headline=headline,
         tables={"flaws": flaws, **result.tables},
         caveats=(*caveats, *result.caveats),
-        findings=(),
+        findings=(f"{unsure:,} more were labelled unsure.",) * (0 < 2 * unsure <= whole["n"]),
         next=(step,),
         method=result.method + METHOD,
     )

@@ -53,13 +53,22 @@ def _effective(weights: Floats) -> float:
 
 
 def sample(
-    texts: Sequence[str], labels: Sequence[str] | None, plan: power.Plan, options: Options
+    texts: Sequence[str],
+    labels: Sequence[str] | None,
+    plan: power.Plan,
+    options: Options,
+    *,
+    distinct: bool,
 ) -> tuple[Result, list[dict[str, Any]]]:
     """Also each drawn item's row among the texts, with its stratum, count and weight."""
     names, stratum_of = np.unique(labels or _by_length(texts), return_inverse=True)
     same, near = duplicates(texts)
     firsts, counts = np.unique(near, return_counts=True)
     traffic, strata = np.bincount(stratum_of).astype(float), stratum_of[firsts]
+
+    mix, sizes = (
+        (np.bincount(strata, None, len(names)), 0 * counts + 1) if distinct else (traffic, counts)
+    )
 
     def planned(**known: Any) -> Any:
         stated = power.Plan(
@@ -73,7 +82,7 @@ def sample(
         cause = f"{size:,} items cannot cover {len(names):,} strata."
         raise UsageError(cause, "Choose a coarser --by, or a larger --size.")
     while True:
-        places, weights = _draw(strata, counts.astype(float), traffic, size, options.seed)
+        places, weights = _draw(strata, 1.0 * sizes, 1.0 * mix, size, options.seed)
         if plan.items or _effective(weights) >= needed or size >= min(2 * needed, len(firsts)):
             break
         size = min(2 * needed, size + max(1, size // 50))
@@ -92,21 +101,24 @@ def sample(
     columns = [Column("stratum", "text", brief=True), Column("share", "score", brief=True)]
     columns += [Column(name, "count", brief=True) for name in ("requests", "distinct", "sampled")]
     caveats = []
-    if not plan.items and effective < 0.95 * needed:
-        why = (
-            "there are no more"
-            if len(places) == len(firsts)
-            else "a few prompts are much of the traffic"
-        )
+    if effective < 0.5 * len(places) and sizes.max() > 1:
         message = (
-            f"A gap of {wording.points(gap, True)} needs {needed:,} items. These count as "
-            f"{effective:,.0f}, since {why}."
+            f"The commonest prompt is {sizes.max() / sizes.sum():.0%} of the traffic, so by weight "
+            f"these {len(places):,} items count as only {effective:,.0f}."
         )
-        remedy = "Collect more traffic, or test the commonest prompts apart."
+        remedy = "Add --distinct to count each prompt once, and test the commonest apart."
         caveats.append(Caveat("few_items", "warning", message, remedy, len(places)))
-    sees = (
-        f"a gap of about {wording.points(visible, True)}" if visible and visible < 1 else "no gap"
-    )
+    elif not plan.items and effective < 0.95 * needed:
+        message = (
+            f"A gap of {wording.points(gap, True)} needs {needed:,} items, and these count as "
+            f"{effective:,.0f}{'; there are no more' * (len(places) == len(firsts))}."
+        )
+        caveats.append(
+            Caveat("few_items", "warning", message, "Collect more traffic.", len(places))
+        )
+    sees = "only a very large gap"
+    if visible and visible < 0.75:
+        sees = f"a gap of about {wording.points(visible, True)}"
     copies = len(texts) - len(np.unique(same))
     result = Result(
         analysis="sample",
@@ -122,10 +134,12 @@ def sample(
         caveats=tuple(caveats),
         findings=(
             f"Of {len(texts):,} requests, {copies:,} were duplicates and "
-            f"{len(texts) - copies - len(firsts):,} near-duplicates. They still count in the "
-            "weights.",
+            f"{len(texts) - copies - len(firsts):,} near-duplicates."
+            + " They still count in the weights."
+            * (not distinct),
             *["The strata are thirds by length; name a column with --by."] * (not labels),
         ),
+        next=tuple(caveat.remedy for caveat in caveats),
         method=METHOD,
         settings=options.settings(
             gap=None if plan.items else gap, size=len(places), effective_size=effective

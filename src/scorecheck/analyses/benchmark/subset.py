@@ -112,7 +112,9 @@ def _check(exam: Exam, size: int, method: str | None) -> None:
     if method not in (None, *METHODS):
         raise UsageError(f"There is no method {method!r}.", suggest(str(method), METHODS))
     if not 2 <= size < len(exam.ids):
-        hint = f"Give a --size from 2 to {len(exam.ids) - 1:,}."
+        hint = (
+            f"Give a --size from 2 to {len(exam.ids) - 1:,}." if exam.ids[2:] else "Run them all."
+        )
         raise UsageError(
             f"A subset of {size:,} cannot be taken from {len(exam.ids):,} items.", hint
         )
@@ -185,6 +187,7 @@ def subset(
     instead = "Only random and stratified draws were tried."
     found_caveats = [
         *few_models(exam, LEAST_MODELS, "Model-based selection", instead),
+        *_about_coverage(tables["validation"], level),
         *_about_stronger(tables, bank),
         *left_out,
         *caveats,
@@ -261,6 +264,17 @@ def _headline(exam: Exam, validation: Table, any_better: bool) -> str:
         if own is not random
         else f"{said}."
     )
+
+
+def _about_coverage(validation: Table, level: float) -> list[Caveat]:
+    own = next(row for row in validation if row["chosen"])
+    trials = own["models"] * (1 if own["method"] == "model" else DRAWS)
+    if own["coverage"] >= level - 0.01 - 2 * np.sqrt(level * (1 - level) / trials):
+        return []
+    message = (
+        f"Its {wording.percent(level)} intervals held for only {own['coverage']:.0%} of models."
+    )
+    return [Caveat("low_coverage", "warning", message, "Use a larger --size.")]
 
 
 def _about_stronger(tables: dict[str, Table], bank: Bank) -> list[Caveat]:

@@ -57,6 +57,6 @@ def conclude(
         urgent = [c.remedy for c in caveats if c.severity == "warning" and c.code != "few_items"]
         return headline, tuple(steps or urgent[:1] or [_WIDER])
     reason = blockers[0].message.split(" Also on ")[0]
-    if reason.startswith(("The ", "With ")):
+    if reason.startswith(("The ", "With ", "On ")):
         reason = reason[0].lower() + reason[1:]
     return f"Don't rely on {what} yet: {reason}", (blockers[0].remedy,)

@@ -135,9 +135,10 @@ def _row(profile: Profile, options: Options) -> dict[str, Any]:
         row |= {"worst_variant": profile.name(order[0]), "best_variant": profile.name(order[-1])}
         row |= {"over": "variants"}
     if profile.spread:
+        row |= {"p": profile.spread.p, "unstable": profile.unstable}
+    if profile.spread and not profile.predicted:  # different items would add noise of their own
         by_luck = profile.spread.by_luck(np.random.default_rng(options.seed))
         row |= {"noise_range": by_luck[0], "noise_premium": panel.sign * by_luck[1]}
-        row |= {"p": profile.spread.p, "unstable": profile.unstable}
     return row
 
 

@@ -128,6 +128,8 @@ def stability(
     if question.require and not contests:
         raise InputError("The rule needs two models' per-item results.", "Leave out --require.")
     found, checks = _artefacts(study, pairs, question, survey)
+    if any(profile.predicted for profile in profiles):  # it would count one variant's items
+        found = [caveat for caveat in found if caveat.code != "few_items"]
     own = verdict.caveats(study, profiles, contests)
     caveats = sorted([*own, *found], key=lambda caveat: SEVERITIES.index(caveat.severity))
 

@@ -63,6 +63,8 @@ def about_contest(study: Study, contest: Contest) -> str:
     by = f", by {gap}" * (as_run != EQUIVALENT)
     if size == 1:
         return f"{claim}{by} ({ends})."
+    if verdict == as_run and not held and not contest.flips:
+        return f"{claim}{by} ({ends}), over {size} {noun}s, none of which has items enough alone."
     if verdict == as_run:
         rest = "" if held == size or contest.flips else "; the rest differ by no more than noise"
         return f"{claim}{by} ({ends}). That shows {holds}{but}{rest}."
@@ -135,6 +137,8 @@ def next_step(focus: Contest | Profile, spending: Sequence[Mapping[str, Any]]) -
     noun = focus.panel.noun
     if isinstance(focus, Contest) and focus.reverses:
         return f"Settle which {focus.culprit[0]} matches your use, and report the others beside it."
+    if not spending and focus.panel.counts.any():
+        return "Every item got the same result, so check the scoring, or add other items."
     if not spending:
         return "Supply per-item results, to tell a real spread from noise."
     best = spending[0]
@@ -145,6 +149,8 @@ def next_step(focus: Contest | Profile, spending: Sequence[Mapping[str, Any]]) -
         f"Spend the next requests on {best['double']}: twice as many would cut the standard "
         f"error from {now} to {then}."
     )
+    if len(focus.variants) == 1 < len(focus.panel.cells):
+        return f"Run the models under the same {noun}s. {advice}"
     if len(focus.variants) == 1:
         return f"Try two or more other templates, as none has been. {advice}"
     if isinstance(focus, Contest) and focus.general.verdicts[0] != UNDECIDED:
@@ -211,11 +217,14 @@ def caveats(study: Study, profiles: Sequence[Profile], contests: Sequence[Contes
         )
     if sparse := [profile for profile in profiles if profile.predicted]:
         message = (
-            "Some variants were run on a sample of the items, so their scores are partly predicted."
+            "Each variant was run on a sample of the items, so much of the range from worst to "
+            "best is noise."
         )
-        remedy = "Means and gaps use only real replies. Noise widens the range from worst to best."
+        remedy = (
+            "Go by the means and gaps, which use only real replies. Raise --budget to see more."
+        )
         found.append(
-            Caveat("sampled_grid", "note", message, remedy, len(sparse), (), _names(sparse))
+            Caveat("sampled_grid", "warning", message, remedy, len(sparse), (), _names(sparse))
         )
     return found
 

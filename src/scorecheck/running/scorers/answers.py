@@ -50,7 +50,10 @@ def short(shown: Shown, reply: Reply, lenient: bool) -> Judgement:
         return UNPARSED
     said = extraction.normalised(line)
     right = said in keys or extraction.normalised(text) in keys
-    if lenient and not right:
+    if lenient and not right and set(keys) <= {"yes", "no", "true", "false"}:
+        first, *rest = said.split() or [""]  # "no" turns up in any sentence
+        right = first in keys and rest[:1] not in (["or"], ["idea"])
+    elif lenient and not right:
         negated = r"(?<!\bnot )(?<!\bisn t )(?<!\bnor )"
         right = any(re.search(rf"{negated}(?<!\S){re.escape(key)}(?!\S)", said) for key in keys)
     return Judgement(right, line[:200])

@@ -20,6 +20,9 @@ _DIGITS = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+"
 _NUMBER = re.compile(
     rf"(?<![\w.])(-?)[$\u20ac\u00a3]?(-?)({_DIGITS})(?:([eE][-+]?\d{{1,3}})\b|/(\d+)\b)?"
 )
+# What follows digits that are only the start of a value, as in 2^10 or 1,5.
+_PARTIAL = re.compile(r"(?:\^\S+|,\d+)[\s.]*$")
+_SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
 
 
 def answer_part(reply: str) -> str:
@@ -45,6 +48,8 @@ def _value(found: re.Match[str]) -> Fraction | None:
     if len(found[0]) > 200 or (found[5] and not int(found[5])):
         return None
     value = Fraction(found[3].replace(",", "") + (found[4] or "")) / int(found[5] or 1)
+    if scale := re.match(rf" ({'|'.join(_SCALES)})\b", found.string[found.end() :]):
+        value *= 10 ** _SCALES[scale[1]]
     return -value if found[1] or found[2] else value
 
 
@@ -64,6 +69,8 @@ def number_in(reply: str, *, lenient: bool) -> Fraction | None:
     *marked, first = stated(reply)
     for line in marked:
         numbers = list(_NUMBER.finditer(line))
+        if numbers and _PARTIAL.match(line, numbers[0].end()):
+            return None
         # "Answer: 18 dollars" states a number. "Answer: 9 * 2 = 18" only leads to one.
         if (
             numbers
@@ -120,7 +127,10 @@ def choice_in(
 def _mentioned(reply: str, label: str, places: dict[str, int], texts: Sequence[str]) -> int | None:
     """The only option that the prose names, by label or else by text."""
     # "A" and "I" are words too, so they need punctuation after them.
-    alone = rf"(?<![\w'.-]){label}(?![\w'-])(?!(?<=[AIai]) (?!or\b|and\b|is\b)\w)(?!\.\w)"
+    alone = (
+        rf"(?<![\w'.-])(?<!\bnot )(?<!n't ){label}(?![\w'-])(?!(?<=[AIai]) "
+        r"(?!or\b|and\b|is\b)\w)(?!\.\w)"
+    )
     named = {places[found.casefold()] for found in re.findall(alone, reply)}
     if not named:
         prose = f" {normalised(reply)} "
