@@ -7,7 +7,7 @@ demo: .venv/core
 	$(BIN)/scorecheck audit --demo --output scorecheck-demo.html
 
 test: lint
-	$(BIN)/pytest -q -n auto
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadfile
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -16,10 +16,10 @@ lint: .venv/dev
 	$(BIN)/lint-imports
 
 validate: .venv/dev
-	for script in validation/check_*.py; do $(BIN)/python $$script || exit 1; done
+	status=0; for script in validation/check_*.py; do $(BIN)/python $$script || status=1; done; exit $$status
 
 bench: .venv/peers
-	for script in benchmarks/time_*.py; do $(BIN)/python $$script || exit 1; done
+	status=0; for script in benchmarks/time_*.py; do $(BIN)/python $$script || status=1; done; exit $$status
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "scorecheck needs Python 3.11 or later. Try: make PYTHON=python3.11")'
@@ -29,6 +29,13 @@ $(BIN)/python:
 	$(BIN)/python -m pip install -q -e .
 	@touch $@
 
-.venv/dev .venv/peers: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q -e ".[$(@F)]"
+# Compiling all of PyTorch and transformers would take minutes, and little of them is imported.
+.venv/dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q --no-compile -e ".[dev]"
+	@touch $@
+
+# py-irt asks for older pandas, rich and typer than the rest allow, and its trainer works with ours.
+.venv/peers: .venv/dev
+	$(BIN)/python -m pip install -q -e ".[peers]"
+	$(BIN)/python -m pip install -q --no-deps py-irt==0.7.1
 	@touch $@

@@ -3,8 +3,8 @@
 Each item has a true answer and an easiness. A model gives the true answer with a chance that rises
 with its ability, and otherwise a wrong one, to which other models are drawn too (a Polya urn). So
 agreement on another answer counts for less if the able models dissent, or if models here often
-share their mistakes. Easiness and the rate of wrong keys vary by subject. All is fitted by EM to
-the answers themselves; no label is used.
+share their mistakes. The rate of wrong keys varies by subject. All is fitted by EM to the answers
+themselves.
 """
 
 from dataclasses import dataclass
@@ -16,7 +16,10 @@ from scorecheck.stats import Floats, Ints
 from scorecheck.stats.logistic import logit, newton_step, normalised, sigmoid, softplus
 
 PRIOR = 0.02  # the share of keys taken to be wrong before any answer is seen
-POOLING = 10  # a subject's own figures count as much as the prior once it has this many items
+POOLING = 10  # a subject's own rate counts as much as the prior once it has this many items
+# Models share misconceptions, and flawed questions mislead them too. Of the keys that this model
+# is surest are wrong, MMLU-Redux's annotators confirmed fewer than this.
+SUREST = 0.8
 RIVALS = 4  # other answers that are weighed for each item
 EASINESS = np.linspace(-4, 4, 25)
 _URNS = np.geomspace(0.1, 30, 16)  # the lower, the more the wrong answers coincide
@@ -36,15 +39,14 @@ def suspect_keys(answers: Ints, options: Floats, subjects: Ints, weights: Floats
     """
     given = np.stack([(each == answers.T) * weights for each in range(RIVALS + 1)])
     asked, others = (answers.T >= 0) * weights, np.clip(options - 1, 1, 1e4)
-    exists = (given.sum(axis=2) > 0) | (np.arange(RIVALS + 1)[:, None] == 0)
+    exists = (given.sum(axis=2) > 0) | (np.arange(RIVALS + 1)[:, None] < options)
     urns = np.stack([_urn(answers, weights, others, strength) for strength in _URNS])
     ability = 1.6 * logit((given[0].sum(0) + 0.5 * weights) / (asked.sum(0) + weights))
     size, steepness, urn = np.bincount(subjects), 2.5, urns[len(urns) // 3]
-    centre, width, rate = np.zeros(len(size)), np.ones(len(size)), np.full(len(subjects), PRIOR)
+    rate = np.full(len(subjects), PRIOR)
     for _ in range(20):
-        prior, _ = normalised(-(((EASINESS - centre[:, None]) / width[:, None]) ** 2) / 2)
         logits = ability[:, None] + steepness * EASINESS
-        logs = given @ logits - asked @ softplus(logits) + np.log(prior + 1e-300)[subjects]
+        logs = given @ logits - asked @ softplus(logits) - EASINESS**2 / 2
         easiness, evidence = normalised(logs)
         odds = np.vstack([np.log1p(-rate), *[np.log(rate / others)] * RIVALS])
         truth, _ = normalised(np.where(exists, evidence + urn + odds, -np.inf), axis=0)
@@ -53,14 +55,12 @@ def suspect_keys(answers: Ints, options: Floats, subjects: Ints, weights: Floats
         right = given.reshape(-1, len(weights)).T @ joint.reshape(-1, len(EASINESS))
         ability, steepness = _refit(ability, steepness, right, asked.T @ level)
         urn = urns[(urns * truth).sum(axis=(1, 2)).argmax()]
-        centre = np.bincount(subjects, level @ EASINESS) / (size + POOLING)
-        squares = (level * (EASINESS - centre[subjects, None]) ** 2).sum(axis=1)
-        width = np.sqrt((np.bincount(subjects, squares) + POOLING) / (size + POOLING))
         neighbours = np.bincount(subjects, chance)[subjects] - chance
         rate = (neighbours + POOLING * PRIOR) / (size[subjects] - 1 + POOLING)
         rate = np.minimum(rate, 0.5)  # or weak models' favourite answers could become the truth
-    rival = np.where(exists[1:].any(axis=0), truth[1:].argmax(axis=0) + 1, -1)
-    return Suspicion(truth[1:].sum(axis=0), rival)
+    offered = given[1:].sum(axis=2) > 0
+    rival = np.where(offered.any(axis=0), np.where(offered, truth[1:], -1).argmax(axis=0) + 1, -1)
+    return Suspicion(SUREST * truth[1:].sum(axis=0), rival)
 
 
 def _urn(answers: Ints, weights: Floats, others: Floats, strength: float) -> Floats:

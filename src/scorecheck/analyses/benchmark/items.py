@@ -21,7 +21,7 @@ LEAST_MODELS = 5
 METHOD = (
     "suspicion is the chance that the key is wrong, under a model in which abler models more often "
     "give the true answer, mistakes are often shared, near copies count as one, and subjects "
-    "differ. It uses no labels. A key that misleads every model in the same way as a popular "
+    "differ. A key that misleads every model in the same way as a popular "
     "misconception cannot be told from one, so only a reviewer can confirm it. difficulty is the "
     "share of models wrong, and discrimination the correlation with their other scores. "
     "reliability is Cronbach's alpha over these models."

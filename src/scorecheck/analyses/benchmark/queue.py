@@ -124,7 +124,7 @@ def queue_rows(
         options = option_counts(exam, questions) if answers.texts else np.full(size, 2.0)
         found = suspect_keys(codes, options, codes_of(exam.subjects), witness_weights(codes))
         # From scores alone, an item that is far harder than the rest looks just the same.
-        chance, rival = found.chance * (1 if answers.texts else 0.4), found.rival
+        chance, rival = found.chance * (1 if answers.texts else 0.5), found.rival
     easiness, golds = mean_over(scores, 0), exam.column("gold")
     best = np.argsort(-mean_over(scores - easiness, 1), kind="stable")[: min(3, len(scores) // 2)]
     backing = (codes == rival) & (rival > 0)
