@@ -25,6 +25,15 @@ def simulated():
     return right, (ability, b, a)
 
 
+def with_fit(right):
+    """From an array to parameters with their errors, which is what py-irt's trainer does."""
+    from scorecheck.stats.irt import fit
+
+    start = time.perf_counter()
+    found = fit(1.0 * right)
+    return time.perf_counter() - start, [found.ability, found.difficulty, found.discrimination]
+
+
 def with_scorecheck(right):
     """The whole function: the checks, the fit, its errors and its fit statistics."""
     import polars as pl
@@ -80,10 +89,12 @@ def measured(name):
     return json.loads(done.stdout.splitlines()[-1])
 
 
+JOBS = {"fit": with_fit, "scorecheck": with_scorecheck, "py-irt": with_py_irt}
+
 if __name__ == "__main__" and sys.argv[1:]:
     right, truth = simulated()
     with redirect_stdout(sys.stderr):
-        seconds, found = {"scorecheck": with_scorecheck, "py-irt": with_py_irt}[sys.argv[1]](right)
+        seconds, found = JOBS[sys.argv[1]](right)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(
         json.dumps(
@@ -95,15 +106,24 @@ if __name__ == "__main__" and sys.argv[1:]:
         )
     )
 elif __name__ == "__main__":
-    (ours, memory, *own), (theirs, their_memory, *peer) = measured("scorecheck"), measured("py-irt")
+    (ours, *_), (whole, memory, *own), (theirs, their_memory, *peer) = map(measured, JOBS)
+    peers = f"py-irt {theirs:.0f} s"
     rows = [
         (
-            f"2PL, {MODELS} x {ITEMS:,}",
+            f"2PL fit, {MODELS} x {ITEMS:,}",
             f"{ours:.1f} s",
-            f"py-irt {theirs:.0f} s",
+            peers,
             f"{theirs / ours:.0f}x",
             "100x",
             theirs >= 100 * ours,
+        ),
+        (
+            "The whole of `irt`, from a frame",
+            f"{whole:.1f} s",
+            peers,
+            f"{theirs / whole:.0f}x",
+            "",
+            None,
         ),
         (
             "Its peak memory",

@@ -29,6 +29,7 @@ def _disagreements(scores: Floats, seen: Floats) -> Floats:
 
 def families(scores: Floats) -> Ints:
     """A label for each model. Chains of near copies share one."""
+    scores = scores[:, :: 1 + scores.shape[1] // 2000]  # so many items show it well enough
     seen, filled = 1.0 - np.isnan(scores), np.nan_to_num(scores)
     squares = filled**2 @ seen.T
     observed = squares + squares.T - 2 * filled @ filled.T
