@@ -1,16 +1,18 @@
 """Large inputs: time and memory, beside a plain json.loads loop and Inspect's own reader.
 
-    python benchmarks/time_reading.py [FOLDER]
+    python benchmarks/time_reading.py [FOLDER [KIND...]]
 
 The inputs are simulated, and need about 12 GB in FOLDER (default: a temporary one). Memory is the
 peak resident size of a command and its worker processes together. Inspect's reader holds the whole
-log, so it needs about 10 GB.
+log, so it needs about 10 GB. A KIND is choice, generate, eval, json, csv, parquet or jsonl.
 """
 
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -26,15 +28,21 @@ INSPECT = "import sys; from inspect_ai.log import read_eval_log; read_eval_log(s
 
 def watched(*arguments):
     """Wall seconds, and peak megabytes of the whole process tree."""
-    start, peak = time.perf_counter(), 0
+    start, peaks, ended = time.perf_counter(), [], threading.Event()
     process = psutil.Popen([*map(str, arguments)], stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children(True)]))
-        with suppress(psutil.TimeoutExpired):
-            if process.wait(0.05):
-                raise SystemExit(f"{arguments} failed")
-    return time.perf_counter() - start, peak / 1e6
+
+    def watch():  # seldom, since looking takes a core from the command's workers
+        while not ended.wait(0.25):
+            with suppress(psutil.Error):
+                peaks.append(sum(p.memory_info().rss for p in [process, *process.children(True)]))
+
+    threading.Thread(target=watch).start()
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    ended.set()
+    if status:
+        raise SystemExit(f"{arguments} failed")
+    return seconds, max([usage.ru_maxrss * 1024, *peaks]) / 1e6
 
 
 def in_turns(*commands, rounds=ROUNDS):
@@ -85,9 +93,12 @@ def rows_for(job, verb, make, size, memory_target, peer=None):
     )
 
 
-def main(folder):
+def main(folder, *kinds):
+    def wanted(*names):
+        return [name for name in names if name in kinds or not kinds]
+
     rows = []
-    for kind in ("choice", "generate"):
+    for kind in wanted("choice", "generate"):
         rows += rows_for(
             f"2 GB of lm-eval samples ({kind})",
             "scores",
@@ -96,7 +107,7 @@ def main(folder):
             500,
             ("json.loads", PLAIN_LOOP, 2),
         )
-    for suffix in ("eval", "json"):
+    for suffix in wanted("eval", "json"):
         rows += rows_for(
             f"2 GB Inspect log (.{suffix})",
             "scores",
@@ -105,7 +116,7 @@ def main(folder):
             500,
             ("Inspect", INSPECT, 5),
         )
-    for suffix in ("csv", "parquet", "jsonl"):
+    for suffix in wanted("csv", "parquet", "jsonl"):
         rows += rows_for(
             f"Ten million rows (.{suffix})",
             "compare",
@@ -118,7 +129,7 @@ def main(folder):
 
 if __name__ == "__main__":
     if sys.argv[1:]:
-        main(Path(sys.argv[1]))
+        main(Path(sys.argv[1]), *sys.argv[2:])
     else:
         with tempfile.TemporaryDirectory() as temporary:
             main(Path(temporary))

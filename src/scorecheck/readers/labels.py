@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from typing import Any
+from unicodedata import normalize
 
 from scorecheck.errors import InputError, suggest
 from scorecheck.readers.question_rows import rows_of
@@ -26,7 +27,7 @@ _SPELLINGS = {kind: kind for kind in KINDS} | {
 
 
 def _plain(text: str) -> str:
-    return re.sub(r"[\W_]+", "_", text.partition("(")[0].casefold()).strip("_")
+    return re.sub(r"[\W_]+", "_", normalize("NFKC", text).partition("(")[0].casefold()).strip("_")
 
 
 def _column(columns: Sequence[str], *names: str) -> str | None:
