@@ -218,8 +218,7 @@ def _bank(exam: Exam, whole: fitting.Training, seed: int) -> Bank:
     if exam.unrelated < fitting.LEAST_MODELS:
         raise InputError(
             f"A bank from item responses needs {fitting.LEAST_MODELS} unrelated models to "
-            "check its "
-            f"intervals on, and this has {exam.unrelated}.",
+            f"check its intervals on, and this has {exam.unrelated}.",
             "Leave out --save, or draw items at random with `scorecheck subset`.",
         )
     folds = fitting.folds_of(whole, exam.families, np.random.default_rng(seed))
