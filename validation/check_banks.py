@@ -2,7 +2,8 @@
 
 Families of near copies fall into ten folds. The methods were designed on the errors of folds 0 to
 4, and only folds 5 to 9 are reported. Each fold's bank is made from the other nine, by the public
-functions. Pass ``design`` to see the first five instead.
+functions. An adaptive test has one bank, made from the unreported half, so that the same answers
+always get the same rank. Pass ``design`` to see the first five instead.
 """
 
 import sys
@@ -20,7 +21,7 @@ from scorecheck.stats.kinship import families
 from scorecheck.stats.subsets import Moments, most_telling
 
 TARGETS = {"arc_challenge": (1.3, 150), "ifeval": (1.5, 90), "math_hard": (0.6, 150)}
-FOLDS, HALVINGS = range(5) if "design" in sys.argv else range(5, 10), 2
+FOLDS, HALVINGS = range(5) if "design" in sys.argv else range(5, 10), 3
 SIZES = np.array([20, 40, 60, 80, 100, 130, 160, 200, 260])
 
 
@@ -102,7 +103,10 @@ def adaptive(name, scores, splits, rng):
         order = rng.permutation(scores.shape[1])
         pool, rest = scores[:, order[::2]], scores[held][:, order[1::2]].mean(axis=1)
         found.append(
-            [*estimates(pool, splits, scorecheck.irt, adaptive=True, limit=20), pool.mean(axis=1)]
+            [
+                *estimates(pool, [(~held, held)], scorecheck.irt, adaptive=True, limit=20),
+                pool.mean(axis=1),
+            ]
         )
         ours.append(kendalltau(found[-1][0][held], rest).statistic)
         draws = (pool[held][:, rng.permutation(pool.shape[1])] for _ in range(100))

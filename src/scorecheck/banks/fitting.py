@@ -172,14 +172,14 @@ def try_adaptive(whole: Training, splits: Sequence[Split], rng: np.random.Genera
 
 
 def calibration(held: Trial, stronger: Trial | None) -> Calibration:
-    """The stretch is the least that covers 95% of the stronger models, and at least a half."""
+    """The stretch is twice what covered 95% of the stronger models: the next may be stronger yet."""
     misses, needed = np.sort(held.misses).round(3).tolist(), np.zeros(1)
     if stronger:
         half = multiplier(misses, 0.95) * stronger.found.sd
         beyond = stronger.found.estimate + half - stronger.strongest
         needed = (np.abs(stronger.errors) - half) / np.maximum(beyond, 0.01)
     return Calibration(
-        misses, round(max(0.5, float(np.quantile(needed, 0.95, method="higher"))), 3)
+        misses, round(max(1.0, 2 * float(np.quantile(needed, 0.95, method="higher"))), 3)
     )
 
 
