@@ -172,7 +172,7 @@ def try_adaptive(whole: Training, splits: Sequence[Split], rng: np.random.Genera
 
 
 def calibration(held: Trial, stronger: Trial | None) -> Calibration:
-    """The stretch is twice what covered 95% of the stronger models: the next may be stronger yet."""
+    """The stretch is twice what covered 95% of stronger models: the next may be stronger yet."""
     misses, needed = np.sort(held.misses).round(3).tolist(), np.zeros(1)
     if stronger:
         half = multiplier(misses, 0.95) * stronger.found.sd

@@ -129,7 +129,7 @@ def _profiles(board: _Board, alpha: float) -> Iterator[dict[str, Any]]:
     apart = np.nan_to_num(np.abs(rates - elsewhere))
     uneven = (apart >= 0.25) & beyond_noise
     for model in np.argsort(-(apart + uneven).max(axis=0), kind="stable"):
-        for row in np.flatnonzero(had[:, model]):
+        for row in np.flatnonzero(had[:, model]).tolist():
             yield {
                 "model": board.models[model],
                 "benchmark": board.names[row],

@@ -27,9 +27,15 @@ METHOD = (
     "reliability is Cronbach's alpha over these models."
 )
 _BENCHMARK = Column("benchmark", "label", brief=True)
-_TABLES: Mapping[str, tuple[str, *tuple[Column, ...]]] = {
+_TITLES = {
+    "items": "Review queue",
+    "summary": "The test",
+    "duplicates": "Duplicates",
+    "giveaways": "Ways to guess",
+    "subjects": "Subjects",
+}
+_TABLES = {
     "items": (
-        "Review queue",
         Column("item", "text", brief=True),
         Column("subject", "text"),
         Column("suspicion", "chance", brief=True),
@@ -38,7 +44,6 @@ _TABLES: Mapping[str, tuple[str, *tuple[Column, ...]]] = {
         Column("n", "count"),
     ),
     "summary": (
-        "The test",
         *columns("count", "items", "models", "all_right", "all_wrong", "suspect", brief=True),
         Column("reliability", "number", brief=True),
         *columns("number", "reliability_low", "reliability_high", "expected_wrong_keys"),
@@ -46,13 +51,11 @@ _TABLES: Mapping[str, tuple[str, *tuple[Column, ...]]] = {
         UNIT,
     ),
     "duplicates": (
-        "Duplicates",
         *columns("text", "item", "duplicate_of", "kind", brief=True),
         Column("keys_differ", "flag", brief=True),
         Column("question", "text"),
     ),
     "giveaways": (
-        "Ways to guess",
         Column("cue", "text", brief=True),
         *columns("score", "right", "chance", brief=True),
         Column("n", "count", brief=True),
@@ -61,7 +64,6 @@ _TABLES: Mapping[str, tuple[str, *tuple[Column, ...]]] = {
         UNIT,
     ),
     "subjects": (
-        "Subjects",
         Column("subject", "text", brief=True),
         Column("n", "count", brief=True),
         *columns("score", "share", "score", brief=True),
@@ -73,8 +75,9 @@ _TABLES: Mapping[str, tuple[str, *tuple[Column, ...]]] = {
 
 
 def _table(name: str, rows: Sequence[Mapping[str, Any]]) -> Table:
-    title, *own = _TABLES[name]
-    return Table.of(title, [_BENCHMARK, *own], ({"unit": "fraction", **row} for row in rows))
+    return Table.of(
+        _TITLES[name], [_BENCHMARK, *_TABLES[name]], ({"unit": "fraction", **row} for row in rows)
+    )
 
 
 def questions_of(exam: Exam, given: Sequence[Item], *, logged: bool) -> dict[str, Item]:

@@ -10,7 +10,7 @@ from scorecheck.analyses.benchmark.exam import Exam, codes_of
 from scorecheck.analyses.options import Options
 from scorecheck.banks import fitting
 from scorecheck.banks.bank import Method
-from scorecheck.banks.estimates import multiplier, sampled
+from scorecheck.banks.estimates import Estimates, multiplier, sampled
 from scorecheck.banks.fitting import LEAST_MODELS, Split, Training, Trial
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.intervals import t_quantile
@@ -34,7 +34,8 @@ class Draws:
         return self.rng.permutation(len(self.subjects))[:size]
 
     def trial(self, method: Method, splits: Sequence[Split], size: int) -> Trial:
-        parts, groups, whole = [], [], self.whole
+        parts: list[tuple[Ints, Estimates, Training]] = []
+        groups, whole = [], self.whole
         together = 1 if np.ptp(whole.shares) else DRAWS  # draws whose items weigh the same
         for split in splits:
             for _ in range(DRAWS // together):
