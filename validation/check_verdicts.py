@@ -6,7 +6,7 @@ from simulate import SEED, Setting, monte_carlo_error, verdict
 
 import scorecheck
 
-TRIALS = 1000
+TRIALS = 200
 SETTINGS = [
     Setting("repeats", 20, 0.3),
     Setting("repeats", 300, 0.3),

@@ -11,7 +11,11 @@ def test_two_models_lead_with_the_comparison():
     result = scorecheck.audit(flips(100, 12, 0))
     assert analyses(result) == ["compare", "scores", "rank", "power"]
     assert result.headline == scorecheck.compare(flips(100, 12, 0)).headline
-    assert [each["analysis"] for each in result.tables["skipped"]] == ["stability"]
+    assert {each["analysis"] for each in result.tables["skipped"]} == {
+        "stability",
+        "agreement",
+        "items",
+    }
 
 
 def test_what_is_skipped_is_said():
@@ -19,7 +23,7 @@ def test_what_is_skipped_is_said():
     reasons = {r["analysis"]: r["reason"] for r in result.tables["skipped"]}
     assert (analyses(result), list(reasons)) == (
         ["scores"],
-        ["compare", "rank", "power", "stability"],
+        ["compare", "rank", "power", "stability", "agreement", "items"],
     )
     assert "only one model" in reasons["compare"]
     assert "Skipped compare and rank" in result.render()
