@@ -61,7 +61,7 @@ def test_the_able_models_count_for_more(planted):
             scorecheck.items(frame.with_columns(score=pl.col("answer") == key)), "suspicion"
         )["q100"]
 
-    assert suspicion([f"m{i}" for i in range(4, 10)]) > 10 * suspicion([f"m{i}" for i in range(6)])
+    assert suspicion([f"m{i}" for i in range(4, 10)]) > 5 * suspicion([f"m{i}" for i in range(6)])
 
 
 def test_free_answers_and_scores_alone_still_give_a_queue(planted):

@@ -21,7 +21,8 @@ class Agreement(NamedTuple):
 
 def win_rates(scores: Floats) -> Floats:
     """Benchmarks by models: the share of the other models there that each strictly beats."""
-    beaten = rankdata(scores, method="min", axis=1, nan_policy="omit") - 1
+    ranks = rankdata(np.nan_to_num(scores, nan=np.inf), method="min", axis=1)
+    beaten = np.where(np.isnan(scores), np.nan, ranks - 1)
     return np.asarray(beaten / np.maximum((~np.isnan(scores)).sum(axis=1, keepdims=True) - 1, 1))
 
 

@@ -87,12 +87,12 @@ def fit(scores: Floats, parameters: int = 2, guessing: float = 0.2) -> Fit:
             break
     a, c = np.exp(values[:, 0]), sigmoid(values[:, 2])
     errors = np.sqrt(variances) * np.column_stack([a, np.ones_like(a), c * (1 - c)])
-    items = Fit(a, values[:, 1], c, errors, means, means, done)
-    ability, se = abilities(items, scores, means)
-    # Where a posterior is skewed, as guessing makes it, its curvature understates the error.
-    spreads = np.sqrt(np.maximum(posterior @ GRID**2 - means**2, 0)) / scale
-    skewed = np.hypot(spreads, (means - shift) / scale - ability)
-    se = np.where(spreads > GRID[1] - GRID[0], np.maximum(se, skewed), se)
+    ability, se = (
+        (means - shift) / scale,
+        np.sqrt(np.maximum(posterior @ GRID**2 - means**2, 0)) / scale,
+    )
+    if se.min() < 0.5 * (GRID[1] - GRID[0]):  # too sharp for the grid, and so as good as normal
+        ability, se = _modes(Fit(a, values[:, 1], c, errors, ability, se, done), scores)
     return Fit(a, values[:, 1], c, errors, ability, se, done)
 
 
@@ -135,9 +135,9 @@ def _score(
     return gradient, information
 
 
-def abilities(items: Fit, scores: Floats, start: Floats) -> tuple[Floats, Floats]:
+def _modes(items: Fit, scores: Floats) -> tuple[Floats, Floats]:
     """Each model's posterior mode, and its standard error."""
-    ability, se = start.copy(), np.ones(len(start))
+    ability, se = items.ability.copy(), np.ones(len(scores))
     for index, row in enumerate(scores):
         seen = ~np.isnan(row)
         a, b, c, row = (
