@@ -136,6 +136,7 @@ if __name__ == "__main__":
         scores = frame.pivot("item", index="model", values="score").drop("model").to_numpy() * 1.0
         family = families(scores)
         fold = np.random.default_rng(0).permutation(family.max() + 1)[family] % 10
-        splits, rng = [(fold != k, fold == k) for k in FOLDS], np.random.default_rng([SEED, index])
-        rows += [*fixed(name, scores, splits, rng), *adaptive(name, scores, splits, rng)]
+        splits = [(fold != k, fold == k) for k in FOLDS]
+        rows += fixed(name, scores, splits, np.random.default_rng([SEED, index]))
+        rows += adaptive(name, scores, splits, np.random.default_rng([SEED, index, 1]))
     verdict(rows)
