@@ -125,7 +125,9 @@ def _profiles(board: _Board, alpha: float) -> Iterator[dict[str, Any]]:
     )
     limit = -special.ndtri(alpha / 2 / had.sum())
     # Its usual score is uncertain too, by no more than its own.
-    beyond_noise = np.abs(merits - usual) > limit * np.sqrt(2) * board.noise
+    # A score near the end of its scale shows less noise than the usual score would have.
+    noise = np.maximum(board.noise, mean_over(board.noise, 1)[:, None])
+    beyond_noise = np.abs(merits - usual) > limit * np.sqrt(2) * noise
     apart = np.nan_to_num(np.abs(rates - elsewhere))
     uneven = (apart >= 0.25) & beyond_noise
     for model in np.argsort(-(apart + uneven).max(axis=0), kind="stable"):
