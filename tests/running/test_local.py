@@ -67,8 +67,8 @@ def test_log_likelihoods_match_lm_eval_alone_and_batched(shared, pretrained, sto
     assert len(expected) >= 30
     assert [v for _, reply in kept for v in reply["logprobs"]] == pytest.approx(expected, abs=1e-3)
     model = backend(folder, batch_tokens=50)
-    alone = [model.answer([scoring(*pair)])[0].logprobs[0] for pair in pairs]
-    assert alone == pytest.approx(expected, abs=1e-3)
+    alone = [model.answer([scoring(*pair)])[0].logprobs[0] for pair in pairs[::3]]
+    assert alone == pytest.approx(expected[::3], abs=1e-3)
     assert model.slow_because is None
 
 

@@ -37,8 +37,8 @@ def _lower_limit(values: Floats, counts: Floats, alpha: float) -> float:
 def sequential_test(gaps: Floats, alpha: float) -> tuple[float, float, float]:
     """The limits for the mean of independent differences in [-1, 1], and the p-value of zero.
 
-    >>> low, high, p = sequential_test(np.array([1.0] * 30 + [0.0] * 60 + [-1.0] * 10), 0.05)
-    >>> bool(0 < low < 0.2 < high), bool(p < 0.05)
+    >>> low, high, p = sequential_test(np.array([1.0] * 40 + [0.0] * 50 + [-1.0] * 10), 0.05)
+    >>> bool(0 < low < 0.3 < high), bool(p < 0.05)
     (True, True)
     """
     if not len(gaps):
