@@ -15,6 +15,7 @@ from scorecheck.readers.log import question_digest
 from scorecheck.result import Result
 from scorecheck.tables import Data
 from scorecheck.tables.data import Notice
+from scorecheck.tables.facts import with_facts
 from scorecheck.tables.items import Item
 from scorecheck.tables.keys import checked
 from scorecheck.tables.select import select
@@ -86,7 +87,7 @@ def read_inputs(
             [*where, *several(given.get("cluster")), *(given.get("column") or {}).values()]
         ),
     )
-    selected = [checked(data) for data in select(read(inputs, how), where)]
+    selected = [checked(data) for data in select(with_facts(read(inputs, how)), where)]
     if all(data.empty for data in selected):
         raise InputError("No row meets every condition.", "Loosen --where or --metric.")
     return selected if replays or "replay" in where else [_as_first_run(each) for each in selected]

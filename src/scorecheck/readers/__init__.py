@@ -60,7 +60,7 @@ def read(inputs: Sequence[Any], options: ReadOptions) -> list[Data]:
     if options.scale is None and any(data.runs["harness"].has_nulls() for data in found):
         from scorecheck.readers.tabular.scale import check_alike
 
-        check_alike(found)
+        found[0] = replace(found[0], notices=(*found[0].notices, *check_alike(found)))
     return found
 
 

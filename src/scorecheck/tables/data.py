@@ -28,6 +28,7 @@ class Data:
     runs: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=RUNS))
     notices: tuple[Notice, ...] = ()
     name: str = ""
+    models: pl.DataFrame = field(default_factory=pl.DataFrame)
 
     @property
     def empty(self) -> bool:
@@ -47,6 +48,7 @@ class Data:
             runs=stack([part.runs for part in parts], pl.DataFrame(schema=RUNS)),
             notices=tuple(dict.fromkeys(notice for part in parts for notice in part.notices)),
             name=name,
+            models=stack([part.models for part in parts]).unique(maintain_order=True),
         )
 
 

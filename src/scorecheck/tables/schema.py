@@ -56,6 +56,7 @@ SCORES: Schema = {
     "score": NUMBER,
     "se": NUMBER,
     "n": NUMBER,
+    "attempts": LABEL,  # a count, or a bound such as "2+"
     "higher_is_better": pl.Boolean(),
 }
 SCORE_KEY = (

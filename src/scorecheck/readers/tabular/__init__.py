@@ -1,9 +1,9 @@
 """Tables as people save them.
 
 A file becomes one or more sheets of raw cells (``delimited``, ``records``, ``workbook``). Then
-``roles`` settles which column is which and makes the table long, ``values``, ``dates`` and
-``scale`` parse the cells, and ``canonical`` puts these steps together. Last, ``places`` names the
-models and benchmarks that only a file's name or folder gives.
+``boards`` or ``roles`` settles which column is which and makes the table long, ``values``,
+``dates`` and ``scale`` parse the cells, and ``canonical`` puts these steps together. Last,
+``places`` names the models and benchmarks that only a file's name or folder gives.
 """
 
 import os
@@ -21,9 +21,10 @@ from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.reader import Reader
 from scorecheck.readers.tabular import delimited, records
 from scorecheck.readers.tabular.canonical import canonical, part_of
+from scorecheck.readers.tabular.models import models_of
 from scorecheck.readers.tabular.places import Tables
 from scorecheck.readers.tabular.sheet import Sheet, compact
-from scorecheck.tables import Data, streamed
+from scorecheck.tables import Data, stack, streamed
 from scorecheck.tables.data import Notice
 
 WRAPPED = re.compile(r'(```|//|#).*\s*(\[\s*)?\{\s*"')  # JSON under a fence or a comment
@@ -83,7 +84,7 @@ def _parquet(source: Source) -> Sheet:
 
 def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
     (source,) = sources
-    parts, left_out = [], []
+    parts, left_out, described = [], [], []
     folder = Path(os.path.normpath(Path(source.label).absolute())).parent
     for sheet in sheets(source):
         sheet.place = {
@@ -92,17 +93,20 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
             "folder": folder.name,
         } | sheet.place
         within = folder if sheet.name == source.stem else folder / source.stem
+        if (models := models_of(sheet, options)) is not None:
+            described.append(models)
+            continue
         try:
             parts.append(part_of(sheet, options, within.parts))
         except NoResults as error:
             left_out.append(error)
-    if not parts:
+    if not (parts or described):
         raise left_out[0] if left_out else NoResults("The workbook is empty.", "", source)
     notices = [
         Notice("skipped_files", f"{error.where} was not read. {error.cause}", error.hint)
         for error in left_out
     ]
-    return Tables.of(parts, [*source.notices, *notices])
+    return Tables.of(parts, Data(notices=(*source.notices, *notices), models=stack(described)))
 
 
 def from_frame(frame: Any, options: ReadOptions, name: str, label: str = "the frame") -> Data:
@@ -113,7 +117,9 @@ def from_frame(frame: Any, options: ReadOptions, name: str, label: str = "the fr
         frame = records.frame_of(frame, label)
     elif not isinstance(frame, pl.DataFrame):
         frame = _from_pandas(frame)
-    return canonical(Sheet.of(frame, label, name, "frame"), options)
+    sheet = Sheet.of(frame, label, name, "frame")
+    models = models_of(sheet, options)
+    return canonical(sheet, options) if models is None else Data(models=models)
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:

@@ -11,7 +11,7 @@ import polars as pl
 from scorecheck.errors import InputError
 from scorecheck.readers.files.limits import NoResults
 from scorecheck.readers.options import ReadOptions
-from scorecheck.readers.tabular import names, roles, scale, status, values
+from scorecheck.readers.tabular import boards, names, roles, scale, status, values
 from scorecheck.readers.tabular.dates import dates
 from scorecheck.readers.tabular.places import Part
 from scorecheck.readers.tabular.sheet import Sheet
@@ -21,6 +21,8 @@ from scorecheck.tables.data import Notice
 from scorecheck.tables.schema import FILE, LABEL, LINE, RESPONSES, RUNS, SCORES, Schema
 from scorecheck.wording import listing
 
+_LOWER = r"(?i)lower[\W_]is[\W_]better|\x{2193}"
+
 
 def canonical(sheet: Sheet, options: ReadOptions) -> Data:
     return part_of(sheet, options).finished()
@@ -29,8 +31,9 @@ def canonical(sheet: Sheet, options: ReadOptions) -> Data:
 def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) -> Part:
     if sheet.frame.is_empty():
         raise InputError("The table is empty: it has no rows.", "Check the export.", sheet.label)
+    board = boards.recognise(sheet, options)
     exact = {name: name for name in sheet.columns} | dict(options.column)
-    found = exact if options.exact else roles.settle(sheet, options)
+    found = exact if options.exact or board else roles.settle(sheet, options)
     schema = RESPONSES if "item" in found else SCORES
     found = {
         ours: theirs for ours, theirs in found.items() if ours in schema and theirs in sheet.columns
@@ -47,6 +50,8 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
         if ours not in ("score", "se")
         and (column := _parse(sheet, ours, theirs, schema, options)) is not None
     }
+    if schema is SCORES and "higher_is_better" not in columns:
+        columns |= _directions(sheet, columns)
     columns |= scale.scores(sheet, found, options)
     if unnamed := "model" not in columns:
         columns["model"] = pl.repeat(sheet.name, sheet.frame.height, dtype=LABEL, eager=True)
@@ -71,7 +76,7 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
     if options.exact or sheet.settled or _would_be_guessed(frame):
         settings["settled"] = True
     runs = [
-        (run, None, None, None, None, None, sheet.label, json.dumps(settings))
+        (run, None, board, None, None, None, sheet.label, json.dumps(settings))
         for run in frame["run"].unique(maintain_order=True)
     ]
     data = Data(
@@ -82,6 +87,19 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
     )
     kinds = ("sheet", "file") if sheet.name != sheet.place.get("file") else ("file", "folder")
     return Part(data, sheet.label, sheet.name, within, kinds, unnamed, sheet.guesses)
+
+
+def _directions(sheet: Sheet, columns: dict[str, pl.Series]) -> dict[str, pl.Series]:
+    """Where a benchmark's name or title says that lower is better."""
+    titles = [sheet.frame[name] for name in sheet.columns if names.role(name) == "benchmark"]
+    said = [
+        values.text(c).str.contains(_LOWER)
+        for c in (*titles, columns.get("benchmark"))
+        if c is not None
+    ]
+    if not any(each.any() for each in said):
+        return {}
+    return {"higher_is_better": pl.select(~pl.any_horizontal(said)).to_series()}
 
 
 def _would_be_guessed(frame: pl.DataFrame) -> bool:
@@ -159,7 +177,7 @@ def _extras(
             column = values.labels(column)
             column = values.unguard(column) if sheet.format in ("CSV", "TSV") else column
             column = _without_keys(sheet, column) if options.whole else column
-        if name in ("date", "cutoff"):
+        if name in ("date", "cutoff", "released"):
             try:
                 column = dates(sheet, column, options.date_order)
             except InputError as error:  # nothing here depends on it, so it may stay text

@@ -8,7 +8,7 @@ from scorecheck.tables.schema import RESPONSES, SCORES
 
 OURS = {**RESPONSES, **SCORES}
 _USUAL = {
-    "model": "model_name model_id models system llm checkpoint engine",
+    "model": "model_name model_id models system submission llm checkpoint engine",
     "item": "item_id question_id qid doc_id sample_id example_id instance_id problem_id task_id "
     "prompt_id test_id case_id test_case id uid",
     "score": "correct is_correct passed pass is_passed success solved resolved acc accuracy "

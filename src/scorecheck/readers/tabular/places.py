@@ -73,15 +73,15 @@ class Tables(Data):
     """A file's tables, merged as they stand, and as the parts that may yet be named."""
 
     parts: tuple[Part, ...] = ()
-    about: tuple[Notice, ...] = ()  # the file, rather than any one table
+    about: Data = field(default_factory=Data)  # notices of the file, and any table of models
 
     @staticmethod
-    def of(parts: Sequence[Part], about: Sequence[Notice]) -> "Tables":
-        merged = Data.merge([*(part.finished() for part in parts), Data(notices=tuple(about))])
-        return Tables(**vars(merged), parts=tuple(parts), about=tuple(about))
+    def of(parts: Sequence[Part], about: Data) -> "Tables":
+        merged = Data.merge([*(part.finished() for part in parts), about])
+        return Tables(**vars(merged), parts=tuple(parts), about=about)
 
     def finished(self) -> list[Data]:
-        return [*(part.finished() for part in self.parts), Data(notices=self.about)]
+        return [*(part.finished() for part in self.parts), self.about]
 
 
 def name_all(inputs: Sequence[Sequence[Data]], options: ReadOptions) -> list[list[Data]]:

@@ -8,7 +8,9 @@ from scorecheck.readers.tabular import names, values
 from scorecheck.readers.tabular.sheet import Sheet
 from scorecheck.readers.tabular.uncertainty import standard_errors
 from scorecheck.tables import Data, stack, streamed
+from scorecheck.tables.data import Notice
 from scorecheck.tables.schema import optional, place, text
+from scorecheck.wording import listing
 
 _HINT = (
     "Add --scale 100 if all are out of 100, --scale each if only those above 1 are, "
@@ -131,8 +133,11 @@ def _each(sheet: Sheet, found: dict[str, str], score: pl.Series) -> pl.Series:
     return above.fill_null(False).cast(pl.Float64) * 99 + 1
 
 
-def check_alike(inputs: list[Data]) -> None:
-    """Refuse a benchmark on which some scores seem to be out of 1 and others out of 100."""
+def check_alike(inputs: list[Data]) -> list[Notice]:
+    """Refuse a benchmark on which some scores seem to be out of 1 and others out of 100.
+
+    A few such scores, in a large table whose other benchmarks show its scale, are only noted.
+    """
     frames = [f for data in inputs for f in (data.responses, data.scores) if f.height]
     tabular = {
         run
@@ -140,7 +145,7 @@ def check_alike(inputs: list[Data]) -> None:
         for run in d.runs.filter(pl.col("harness").is_null(), pl.col("version").is_null())["run"]
     }
     if not tabular or not any((frame["score"] > 10).any() for frame in frames):
-        return
+        return []
     score = pl.col("score")
     tops = stack(
         [
@@ -158,10 +163,25 @@ def check_alike(inputs: list[Data]) -> None:
         ]
     )
     if tops.is_empty():
-        return
+        return []
     tops = tops.drop_nulls("score").sort("benchmark", "metric", "model")
-    for part in tops.partition_by("benchmark", "metric"):
-        _check_benchmark(part)
+    parts, doubts = tops.partition_by("benchmark", "metric"), {}
+    for part in parts:
+        try:
+            _check_benchmark(part)
+        except InputError as error:
+            doubts[part["benchmark"][0]] = error
+    if not doubts:
+        return []
+    small = tops.filter(pl.col("benchmark").is_in(list(doubts)), score.is_between(0, 1, "right"))
+    sure = tops.filter(score > 1)["model"].to_list()
+    if len(parts) < 10 or small.height > 0.02 * tops.height or not small["model"].is_in(sure).all():
+        raise next(iter(doubts.values()))
+    message = (
+        f"On {listing([*map(repr, doubts)])}, some scores are below 1 and others above 10. They "
+        "are taken as they stand, but may be in different units."
+    )
+    return [Notice("mixed_units", message, "Check them, or leave them out.", serious=True)]
 
 
 def _check_benchmark(tops: pl.DataFrame) -> None:

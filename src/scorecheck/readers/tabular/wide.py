@@ -6,9 +6,11 @@ import polars as pl
 
 from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.tabular import names, values
+from scorecheck.readers.tabular.repeated import kept_apart
 from scorecheck.readers.tabular.sheet import Sheet
 from scorecheck.readers.tabular.totals import TOTAL
-from scorecheck.tables.schema import LINE
+from scorecheck.tables.facts import is_fact
+from scorecheck.tables.schema import LABEL, LINE, SCORE_KEY
 from scorecheck.wording import listing
 
 _KINDS = ("model", "item", "benchmark", "metric")
@@ -90,10 +92,16 @@ def lengthen(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> bool:
     if not kind or not scores or kind in found:
         return False
     scores = _alike(sheet, scores) if kind == "model" and "item" in found else scores
+    if board := kind == "benchmark" and "model" in found and "item" not in found:
+        scores = [name for name in scores if not _describes(sheet.frame[name])] or scores
+        _keep_apart(sheet, found, scores, options)
     if others := [name for name in sheet.columns if name not in {*scores, *found.values()}]:
         sheet.guesses.append(f"no scores are taken from {listing([*map(repr, others)], 8)}")
     sheet.guesses.append(f"each of {len(scores)} columns is one {kind} (--wide changes that)")
-    index = [LINE, *(name for name in sheet.columns if name not in candidates)]
+    index = [
+        LINE,
+        *(name for name in sheet.columns if name not in (scores if board else candidates)),
+    ]
     frame = sheet.frame
     if len({frame[name].dtype for name in scores}) > 1:
         frame = frame.with_columns(values.text(frame[name]) for name in scores)
@@ -101,6 +109,34 @@ def lengthen(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> bool:
     found["score"] = "_score"
     sheet.frame = frame.unpivot(scores, index=index, variable_name=found[kind], value_name="_score")
     return True
+
+
+def _keep_apart(
+    sheet: Sheet, found: dict[str, str], scores: list[str], options: ReadOptions
+) -> None:
+    """A model may be listed a few times. More often than that, a row is not an entry."""
+    model, frame = found["model"], sheet.frame
+    within = [found[key] for key in SCORE_KEY if key in found and key != "model"]
+    within += [name for name in sheet.columns if name in options.keep - {model, *within}]
+    if not 1 < frame.select(pl.len().over(model, *within).max()).item() <= 4:
+        return
+    others = (name for name in sheet.columns if name not in {model, *within, *scores})
+    telling = [
+        name
+        for name in others
+        if frame[name].dtype in (pl.String, LABEL)
+        and not values.is_numeric(frame[name])
+        and not frame.select(model, *within, name).is_duplicated().any()
+    ]
+    sheet.frame = kept_apart(sheet, frame, model, telling[:1], within)
+
+
+def _describes(column: pl.Series) -> bool:
+    """Whether a column of a leaderboard is a fact about the model, such as its price."""
+    return is_fact(column.name) or (
+        values.is_right_or_wrong(column.drop_nulls())
+        and bool(values.text(column).str.contains(r"(?i)^\s*(true|false|yes|no)").any())
+    )
 
 
 def _kind(sheet: Sheet, found: dict[str, str], scores: list[str]) -> str | None:

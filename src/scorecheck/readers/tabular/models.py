@@ -1,0 +1,36 @@
+"""A table that describes models and scores none."""
+
+import polars as pl
+
+from scorecheck.errors import InputError
+from scorecheck.readers.options import ReadOptions
+from scorecheck.readers.tabular import names, values, wide
+from scorecheck.readers.tabular.dates import dates
+from scorecheck.readers.tabular.sheet import Sheet
+from scorecheck.tables import facts
+from scorecheck.tables.schema import LINE
+
+
+def models_of(sheet: Sheet, options: ReadOptions) -> pl.DataFrame | None:
+    roles = {names.role(name): name for name in reversed(sheet.columns)}
+    if "model" not in roles or roles.keys() & {"score", "item", "benchmark", "question", "output"}:
+        return None
+    found = {"model": roles["model"]}
+    rest = [n for n in sheet.columns if n != found["model"] and not names.is_secret(n)]
+    if options.wide or options.column.get("score") in rest or not any(map(facts.is_fact, rest)):
+        return None
+    if not all(map(facts.is_fact, wide.measured(sheet, found, options))):
+        return None
+    model = values.labels(sheet.frame[found["model"]]).cast(pl.String).alias("model")
+    if (twice := ~model.is_first_distinct()).any():
+        where = sheet.at(sheet.frame[LINE].filter(twice)[0])
+        cause = f"{model.filter(twice)[0]!r} is described twice."
+        raise InputError(cause, "Give each model one row.", where)
+    dated = {facts.column_for(fact, rest): fact for fact in ("cutoff", "released")}
+    columns = (
+        dates(sheet, sheet.frame[name], options.date_order).alias(dated[name])
+        if name in dated
+        else sheet.frame[name]
+        for name in rest
+    )
+    return pl.DataFrame([model, *columns])
