@@ -9,7 +9,7 @@ from scorecheck.analyses.scores.failures import failures
 from scorecheck.analyses.stability.stability import stability
 from scorecheck.analyses.study import Study
 from scorecheck.errors import InputError
-from scorecheck.result import SEVERITIES, Column, Result, Table
+from scorecheck.result import Column, Result, Table, ordered
 from scorecheck.tables import Data
 from scorecheck.tables.items import Item
 
@@ -59,7 +59,6 @@ def audit(
     caveats = {caveat.code: caveat for caveat in lead.caveats}
     for caveat in (caveat for section in sections.values() for caveat in section.caveats):
         caveats.setdefault(caveat.code, caveat.milder())
-    ordered = sorted(caveats.values(), key=lambda caveat: SEVERITIES.index(caveat.severity))
     columns = [Column("analysis", "label", brief=True), Column("reason", "text", brief=True)]
     rows = [{"analysis": name, "reason": reason} for name, reason in skipped.items()]
     # Most logs have no variants and few models, which is not worth lines of every screen.
@@ -77,7 +76,7 @@ def audit(
         analysis="audit",
         headline=lead.headline,
         tables={"skipped": Table.of("Skipped", columns, rows)},
-        caveats=tuple(ordered),
+        caveats=ordered(caveats.values()),
         findings=tuple(dict.fromkeys(findings)),
         next=lead.next,
         gate=next((section.gate for section in sections.values() if section.gate), None),

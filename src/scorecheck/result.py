@@ -21,6 +21,7 @@ Format = Literal["text", "json", "markdown", "html"]
 Meaning = Literal[
     "model", "label", "text", "score", "difference", "error", "count", "number", "probability",
     "rank", "verdict", "unit", "flag", "parent", "choice", "chance", "ability", "correlation",
+    "share",
 ]  # fmt: skip
 
 
@@ -30,13 +31,15 @@ class Column:
 
     Scores, differences and errors are shown as percentages in rows whose ``unit`` is
     ``fraction``. A row with a ``parent`` is a detail of another row, and is left out of the brief
-    view. ``names`` is the column that holds the model whose figure this one is.
+    view. ``names`` is the column that holds the model whose figure this one is. ``header`` is what
+    people read in place of the name.
     """
 
     name: str
     meaning: Meaning
     brief: bool = False
     names: str | None = None
+    header: str | None = None
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,10 @@ class Caveat:
     def milder(self) -> Self:
         """For a result whose own verdict does not hang on it."""
         return replace(self, severity="warning") if self.severity == "blocker" else self
+
+
+def ordered(caveats: Iterable[Caveat]) -> tuple[Caveat, ...]:
+    return tuple(sorted(caveats, key=lambda caveat: SEVERITIES.index(caveat.severity)))
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,11 @@ def percent(level: float) -> str:
     return f"{100 * level:g}%"
 
 
+def chance(value: float) -> str:
+    """Never certainty, which no sample shows."""
+    return "over 99%" if value > 0.99 else "under 1%" if value < 0.01 else f"{value:.0%}"
+
+
 def count(number: float, noun: str, plural: str = "") -> str:
     return f"{number:,.0f} {noun if number == 1 else plural or noun + 's'}"
 

@@ -16,7 +16,7 @@ from scorecheck.analyses.benchmark import review
 from scorecheck.analyses.benchmark import sample as sampling
 from scorecheck.analyses.benchmark import subset as choosing
 from scorecheck.analyses.benchmark.corrections import with_rescoring
-from scorecheck.analyses.benchmark.exam import exams_of, only, ordered
+from scorecheck.analyses.benchmark.exam import exams_of, only
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores.power import Plan
 from scorecheck.analyses.study import prepare
@@ -39,7 +39,7 @@ from scorecheck.readers.question_tables import read_traffic
 from scorecheck.readers.tabular.names import is_secret
 from scorecheck.readers.tabular.records import as_cell
 from scorecheck.redaction import scrub
-from scorecheck.result import Caveat, Column, Result, Table
+from scorecheck.result import Caveat, Column, Result, Table, ordered
 
 Place = str | os.PathLike[str]
 

@@ -62,14 +62,15 @@ def _verdicts(palette: Mapping[str, str], values: Sequence[Row]) -> dict[str, An
 
 def _intervals(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
     fields = {"value": "estimate", "low": "low", "high": "high", **chart.fields}
-    meaning = next(c.meaning for c in table.columns if c.name == fields["value"])
-    short = short_names(table)
+    column = next(c for c in table.columns if c.name == fields["value"])
+    short, meaning = short_names(table), column.meaning
     # Fractions share an axis. Any other metric has a scale of its own.
     panels = defaultdict(list)
     for row in main_rows(table):
         if row[fields["value"]] is not None:
-            shares_axis = row.get("unit") == "fraction" or meaning == "rank"
-            panels[None if shares_axis else row.get("metric")].append(row)
+            own_axis = row.get("unit") == "raw" and meaning != "rank"
+            title = row.get("metric") or column.header or meaning
+            panels[title if own_axis else None].append(row)
     for metric, every in list(panels.items())[:MOST_MAPS]:
         rows, fraction = every[:MOST_ROWS], metric is None and meaning in ("score", "difference")
         keys = [key for key in _varying(every, _KEY) if key not in fields.values()]
@@ -90,9 +91,8 @@ def _intervals(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]
             }
             for index, row in enumerate(rows)
         ]
-        axis = {"score": "score (%)", "difference": "gap (points)", "correlation": "tau"}.get(
-            meaning, meaning
-        )
+        name = column.header or {"difference": "gap", "correlation": "tau"}.get(meaning, meaning)
+        axis = name + {"score": " (%)", "difference": " (points)"}.get(meaning, "")
         more = f" (the first {len(rows)} of {len(every):,})" * (len(every) > len(rows))
         yield chart.title + more, _interval_spec(values, metric or axis, meaning)
 

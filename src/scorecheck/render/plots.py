@@ -11,12 +11,19 @@ MOST_LINES, MOST_ROWS, MOST_POINTS = 8, 15, 2000
 _INK, _SIZE = "#1f3b5c", {"width": 460, "height": 240}
 _UNITS = {"score": " (%)", "error": " (points)", "difference": " (points)"}
 _TITLES = {"mae": "mean error", "size": "items", "step": "items asked"}
+_AXES: dict[str, dict[str, Any]] = {
+    "parameters": {"scale": {"type": "log"}, "axis": {"grid": False}},
+    "date": {"type": "temporal", "scale": {"type": "utc"}, "title": None},
+}
 
 
 def _values(chart: Chart, table: Table, most_labels: int) -> tuple[list[Row], dict[str, Any]]:
     """Rows keyed by role, and an axis for each role that is a number."""
     meanings, short = {column.name: column.meaning for column in table.columns}, short_names(table)
-    percent = {role: _UNITS.get(meanings[name], "") for role, name in chart.fields.items()}
+    units = _UNITS if all(row.get("unit", "fraction") == "fraction" for row in table.rows) else {}
+    units = units | {"share": " (%)", "chance": " (%)"}
+    percent = {role: units.get(meanings[name], "") for role, name in chart.fields.items()}
+    titles = _TITLES | {column.name: column.header for column in table.columns if column.header}
     rows: list[Row] = [
         {
             role: wording.plain(short.get(v, v))
@@ -33,8 +40,9 @@ def _values(chart: Chart, table: Table, most_labels: int) -> tuple[list[Row], di
         role: {
             "field": role,
             "type": "quantitative",
-            "title": _TITLES.get(name, name) + percent[role],
+            "title": wording.plain(titles.get(name, name)) + percent[role],
         }
+        | _AXES.get(name, {} if percent[role] or role == "bars" else {"scale": {"zero": False}})
         for role, name in chart.fields.items()
     }
     return [row for row in rows if row.get("label") in labels], axes

@@ -64,7 +64,9 @@ def view(result: Result, table: Table, *, brief: bool, most: int | None) -> View
         if brief and has_brief and not column.brief:
             continue
         is_key = column.meaning in ("model", "label", "parent") or (
-            column.name in ("n", "clusters", "repeats", "variants") and column.brief
+            column.name in ("n", "clusters", "repeats", "variants")
+            and column.brief
+            and not column.header
         )
         if is_key and len(values) == 1 and has_brief:
             shared.append(_fact(column, values.pop(), short))
@@ -102,6 +104,10 @@ def _fact(column: Column, value: Any, short: Mapping[str, str]) -> str:
     return f"{column.name} {short.get(value, value) if column.meaning == 'model' else value}"
 
 
+def _has_interval(column: Column, row: Row) -> bool:
+    return column.name == ("estimate" if "estimate" in row else "r")
+
+
 def _header(
     result: Result,
     column: Column,
@@ -109,10 +115,12 @@ def _header(
     short: Mapping[str, str],
     fraction: set[bool],
 ) -> str:
-    if column.name == "estimate":
+    if _has_interval(column, rows[0]):
         names = {"difference": "gap in points" if all(fraction) else "gap", "correlation": "tau"}
-        name = names.get(column.meaning, column.meaning)
+        name = column.header or names.get(column.meaning, column.meaning)
         return f"{name} ({wording.percent(result.settings.get('level', 0.95))})"
+    if column.header:
+        return column.header
     if column.names and column.meaning == "score":
         models = {row[column.names] for row in rows}
         if len(models) > 1:
@@ -143,10 +151,12 @@ def _cell(column: Column, row: Row, short: Mapping[str, str], mixed: bool) -> st
             ends = (wording.figure(end, fraction, signed=signed, like=like) for end in (low, high))
             return f"{shown} ({', '.join(ends)})"
         case "ability" | "correlation":
-            ends_known = column.name == "estimate" and low is not None and high is not None
+            ends_known = _has_interval(column, row) and low is not None and high is not None
             return f"{value:.2f}" + (f" ({low:.2f}, {high:.2f})" if ends_known else "")
         case "chance":
             return ">99%" if value > 0.99 else "<1%" if value < 0.01 else f"{value:.0%}"
+        case "share":
+            return f"{value:.1%}"
         case "error":
             return wording.figure(value, fraction, like=like or value)
         case "probability":

@@ -83,7 +83,9 @@ def dispersion(placebos: Counts) -> tuple[float, float]:
 
 def p_value(excess: Floats, variance: Floats, spread: float, freedom: float) -> Floats:
     """One-sided. Some freedom is granted, since the spread is never taken to be below one."""
-    return special.stdtr(freedom + 10, -(excess - 0.5) / np.sqrt(spread * np.maximum(variance, 1e-9)))
+    return special.stdtr(
+        freedom + 10, -(excess - 0.5) / np.sqrt(spread * np.maximum(variance, 1e-9))
+    )
 
 
 def placebo_thresholds(thresholds: Floats, window: float) -> Floats:

@@ -33,6 +33,12 @@ class Scores:
     def seen(self) -> Bools:
         return ~np.isnan(self.values)
 
+    @cached_property
+    def points(self) -> Floats:
+        """Out of 100, with higher better; NaN where a benchmark has no full marks."""
+        points = self.values * (100 / self.top[:, None])
+        return np.where(self.sign[:, None] > 0, points, 100 - points)
+
     def hiding(self, cells: Bools) -> Self:
         return replace(self, values=np.where(cells, np.nan, self.values))
 
@@ -114,6 +120,10 @@ class Posterior:
     chains: int
     scale: Scale
     scatter: Floats  # each benchmark's typical distance from the model, on the model's scale
+
+    @cached_property
+    def mean(self) -> Floats:
+        return np.asarray(self.true.mean(axis=0, dtype=float))
 
     def by_chain(self, draws: Floats) -> Floats:
         """As (chain, draw, ...)."""

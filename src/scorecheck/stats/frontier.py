@@ -28,10 +28,14 @@ def on_one_scale(merit: Floats) -> Floats:
 
 
 def _top(merit: Floats) -> Ints:
-    return np.argsort(np.nan_to_num(-merit, nan=np.inf))[: min(CONTENDERS, (~np.isnan(merit)).sum())]
+    return np.argsort(np.nan_to_num(-merit, nan=np.inf))[
+        : min(CONTENDERS, (~np.isnan(merit)).sum())
+    ]
 
 
-def forecast(days: Floats, merit: Floats, ahead: float, size: int, rng: np.random.Generator) -> tuple[Floats, float]:
+def forecast(
+    days: Floats, merit: Floats, ahead: float, size: int, rng: np.random.Generator
+) -> tuple[Floats, float]:
     """Draws of the rise in the best score, and the spread of a model's own drift."""
     start = min(int(np.searchsorted(days, days[-1] - MEMORY)), len(days) - 2)
     jumps, moves = [], []
@@ -52,14 +56,18 @@ def forecast(days: Floats, merit: Floats, ahead: float, size: int, rng: np.rando
     return rise, float(np.sqrt(variance * ahead / span))
 
 
-def behind(now: Floats, days: Floats, merit: Floats, ahead: float, rng: np.random.Generator) -> Floats:
+def behind(
+    now: Floats, days: Floats, merit: Floats, ahead: float, rng: np.random.Generator
+) -> Floats:
     """Draws of how far each model will be behind the best, from draws of its merit ``now``."""
     rise, drift = forecast(days, merit, ahead, len(now), rng)
     later = now + drift * rng.normal(size=now.shape)
     return np.asarray(later.max(axis=1, keepdims=True) + rise[:, None] - later)
 
 
-def backtest(days: Floats, merit: Floats, ahead: float, margin: float, rng: np.random.Generator) -> Backtest:
+def backtest(
+    days: Floats, merit: Floats, ahead: float, margin: float, rng: np.random.Generator
+) -> Backtest:
     """From each date with enough before and after it: did the leaders stay within the margin?"""
     last = merit.copy()  # a model that is no longer listed keeps its last score
     for date in range(1, len(last)):

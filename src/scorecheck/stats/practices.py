@@ -16,7 +16,15 @@ from scorecheck.stats.genetic import evolve
 from scorecheck.stats.sample import ratio
 
 GENES = ("cherry_picking", "selective_reporting", "innocent", "mean", "scatter", "slope", "skew")
-STATISTICS = ("mean", "sd", "skew", "size correlation", "share high", "share omitting", "their edge")
+STATISTICS = (
+    "mean",
+    "sd",
+    "skew",
+    "size correlation",
+    "share high",
+    "share omitting",
+    "their edge",
+)
 PROMPTS, PROMPT_SD = 5, 2.0  # tried by those who pick; points between prompts on a benchmark
 ENTRIES, ISLANDS = 2000, 5
 _F = np.float32
@@ -71,7 +79,9 @@ class World:
         own = rng.normal(0, like.within, shape)
         lift = (own.mean(axis=1, keepdims=True) - own) / max(like.benchmarks - 1, 1)
         self.worst, self.any = lift.max(axis=1).astype(_F), lift[:, 0].astype(_F)
-        self.dice = ((rng.permuted(np.tile(np.arange(entries), (3, 1)), axis=1) + 0.5) / entries).astype(_F)
+        self.dice = (
+            (rng.permuted(np.tile(np.arange(entries), (3, 1)), axis=1) + 0.5) / entries
+        ).astype(_F)
 
     def report(self, genes: Floats) -> tuple[Floats, Floats, Floats]:
         """For each row of genes: the reported averages, who omits, and the mean inflation."""
@@ -103,7 +113,11 @@ def fit(observed: Ecosystem, rng: np.random.Generator) -> Fits:
 
     def loss(genes: Floats) -> Floats:
         average, omits, _ = world.report(genes)
-        return np.asarray((ratio(statistics(average, world.size, omits, mark) - target, error, 0.0) ** 2).sum(axis=1))
+        return np.asarray(
+            (ratio(statistics(average, world.size, omits, mark) - target, error, 0.0) ** 2).sum(
+                axis=1
+            )
+        )
 
     mean, sd, share = target[0], target[1], min(1.0, target[5] + 3 * error[5])
     sized = bool(observed.size.any())
@@ -116,7 +130,9 @@ def fit(observed: Ecosystem, rng: np.random.Generator) -> Fits:
     # A simulation that fits badly says less about its parameters, not more.
     near = np.flatnonzero(losses <= losses.min() + 3.84 * max(1.0, float(losses.min())))
     near = near[np.argsort(losses[near], kind="stable")]
-    inflation = [world.report(genes[part])[2] for part in np.array_split(near, 1 + len(near) // 200)]
+    inflation = [
+        world.report(genes[part])[2] for part in np.array_split(near, 1 + len(near) // 200)
+    ]
     return Fits(genes[near], np.concatenate(inflation), losses[near])
 
 
@@ -125,5 +141,7 @@ def planted(like: Ecosystem, genes: Floats, rng: np.random.Generator) -> tuple[E
     entries = len(like.average)
     world = World(like, entries, rng)
     average, omits, inflation = (each[0] for each in world.report(genes[None]))
-    fake = Ecosystem(average, world.size, omits * 1.0, np.arange(entries), like.benchmarks, like.within)
+    fake = Ecosystem(
+        average, world.size, omits * 1.0, np.arange(entries), like.benchmarks, like.within
+    )
     return fake, float(inflation)

@@ -1,11 +1,12 @@
 """What a check found in one cell, and how findings become one caveat for each code."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from scorecheck.analyses.study import Cell, Study
 from scorecheck.result import SEVERITIES, Caveat, Column, Severity, Table
+from scorecheck.tables.data import Notice
 from scorecheck.wording import listing
 
 # Among equally severe caveats, a cause comes before its symptoms.
@@ -40,7 +41,7 @@ def to_caveats(study: Study, findings: Sequence[Finding]) -> tuple[Caveat, ...]:
     for finding in sorted(findings, key=lambda f: (SEVERITIES.index(f.severity), -f.weight)):
         by_code[finding.code].append(finding)
     caveats = [_caveat(study, found) for found in by_code.values()]
-    caveats += _notices(study)
+    caveats += of_notices(study.notices)
 
     def order(caveat: Caveat) -> tuple[int, int, int]:
         # What a reader noticed about its own format comes before our general advice.
@@ -79,9 +80,9 @@ def _caveat(study: Study, found: Sequence[Finding]) -> Caveat:
     )
 
 
-def _notices(study: Study) -> list[Caveat]:
+def of_notices(read: Iterable[Notice]) -> list[Caveat]:
     by_code = defaultdict(list)
-    for notice in sorted(study.notices, key=lambda notice: not notice.serious):
+    for notice in sorted(read, key=lambda notice: not notice.serious):
         by_code[notice.code].append(notice)
     return [
         Caveat(

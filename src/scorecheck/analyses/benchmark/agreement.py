@@ -9,10 +9,10 @@ import numpy as np
 
 from scorecheck import wording
 from scorecheck.analyses.artefacts import Stakes, check
-from scorecheck.analyses.benchmark.exam import Exam, ordered
+from scorecheck.analyses.benchmark.exam import Exam
 from scorecheck.analyses.study import Cell, Study
 from scorecheck.errors import InputError, UsageError, suggest
-from scorecheck.result import Caveat, Chart, Column, Result, Table
+from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
 from scorecheck.stats import Floats, special
 from scorecheck.stats import agreement as bat
 from scorecheck.stats.sample import ratio

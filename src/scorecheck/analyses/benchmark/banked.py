@@ -8,7 +8,7 @@ import numpy as np
 
 from scorecheck import wording
 from scorecheck.analyses.artefacts import Stakes, check
-from scorecheck.analyses.benchmark.exam import Exam, ordered
+from scorecheck.analyses.benchmark.exam import Exam
 from scorecheck.analyses.scores import common
 from scorecheck.analyses.study import Cell, Study
 from scorecheck.banks.adaptive import PRECISION, check_calibrated, examine
@@ -16,7 +16,7 @@ from scorecheck.banks.bank import Bank
 from scorecheck.banks.estimates import Estimates, Estimator
 from scorecheck.banks.matching import places_in
 from scorecheck.errors import InputError
-from scorecheck.result import Caveat, Chart, Column, Result, Table
+from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
 from scorecheck.stats import Floats
 from scorecheck.stats.logistic import sigmoid
 from scorecheck.stats.paired import is_fraction

@@ -14,7 +14,7 @@ from scorecheck.analyses.artefacts import Stakes, check
 from scorecheck.analyses.study import Cell, Study
 from scorecheck.banks.bank import Bank
 from scorecheck.errors import InputError
-from scorecheck.result import SEVERITIES, Caveat
+from scorecheck.result import Caveat
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.kinship import families
 from scorecheck.stats.paired import is_fraction
@@ -145,7 +145,3 @@ def few_models(exam: Exam, needs: int, what: str, instead: str) -> list[Caveat]:
     message = f"{what} needs about {needs} unrelated models, and this has {have}. {instead}"
     remedy = "Add results of more models, of different abilities and from different makers."
     return [Caveat("few_models", "warning", message, remedy, exam.unrelated)]
-
-
-def ordered(caveats: Sequence[Caveat]) -> tuple[Caveat, ...]:
-    return tuple(sorted(caveats, key=lambda caveat: SEVERITIES.index(caveat.severity)))

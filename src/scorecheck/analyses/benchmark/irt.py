@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from scorecheck import wording
-from scorecheck.analyses.benchmark.exam import Exam, few_models, ordered
+from scorecheck.analyses.benchmark.exam import Exam, few_models
 from scorecheck.analyses.options import Options
 from scorecheck.banks import fitting
 from scorecheck.banks.bank import Bank
 from scorecheck.errors import InputError, UsageError, suggest
-from scorecheck.result import Caveat, Chart, Column, Result, Table
+from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
 from scorecheck.stats import Floats, special
 from scorecheck.stats.irt import Fit, fit
 from scorecheck.stats.sample import ratio

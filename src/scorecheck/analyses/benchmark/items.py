@@ -9,12 +9,12 @@ import numpy as np
 
 from scorecheck import wording
 from scorecheck.analyses.benchmark import health, texts, verdict
-from scorecheck.analyses.benchmark.exam import Exam, few_models, ordered
+from scorecheck.analyses.benchmark.exam import Exam, few_models
 from scorecheck.analyses.benchmark.queue import answers_of, mismatch, queue_rows
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores.common import UNIT, columns, conclude
 from scorecheck.errors import InputError
-from scorecheck.result import Caveat, Chart, Column, Result, Table
+from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
 from scorecheck.tables.items import Item
 
 LEAST_MODELS = 5

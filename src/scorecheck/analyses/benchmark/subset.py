@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from scorecheck import wording
-from scorecheck.analyses.benchmark.exam import Exam, few_models, ordered
+from scorecheck.analyses.benchmark.exam import Exam, few_models
 from scorecheck.analyses.benchmark.trials import DRAWS, METHODS, figures, try_all
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores import common
@@ -16,7 +16,7 @@ from scorecheck.banks import fitting
 from scorecheck.banks.bank import Bank
 from scorecheck.banks.fitting import LEAST_MODELS
 from scorecheck.errors import InputError, UsageError, suggest
-from scorecheck.result import Caveat, Chart, Column, Result, Table
+from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
 
 COMPLETE = 0.8  # a model with less of the items than this has no full score to learn from
 METHOD = (

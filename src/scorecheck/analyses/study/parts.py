@@ -18,7 +18,7 @@ from scorecheck.tables import Data, distinct, stack
 from scorecheck.tables.schema import LABEL
 from scorecheck.wording import variant_name
 
-_LOWER_IS_BETTER = re.compile(
+LOWER_IS_BETTER = re.compile(
     r"(^|_)(ppl|perplexity|bits_per_byte|loss|wer|cer|ter|brier_score|mse|mae|rmse|error_rate"
     r"|latency|cost)$"
 )
@@ -43,7 +43,7 @@ class Parts:
         metric = (key.metric or "").lower()
         # Only an error that fits can show that a 7.5, or an F1, is a count of right answers.
         assume = not (
-            1 < highest <= 10 or _LOWER_IS_BETTER.search(metric) or _UNCOUNTED.search(metric)
+            1 < highest <= 10 or LOWER_IS_BETTER.search(metric) or _UNCOUNTED.search(metric)
         )
         top = 100.0 if highest > 1 else 1.0
         reported = {
@@ -60,7 +60,7 @@ class Parts:
         cell = build_cell(
             key, rows, reported, self.runs, order, cluster=options.cluster, average=self.average
         )
-        named = bool(_LOWER_IS_BETTER.search(metric))
+        named = bool(LOWER_IS_BETTER.search(metric))
         cell.higher_is_better = not (
             {key.metric, key.benchmark} & set(options.lower_is_better)
             or False in self.directions

@@ -1,0 +1,1 @@
+"""Leaderboards: what to choose from a table with holes, and what the table itself shows."""

@@ -1,0 +1,58 @@
+"""Names that may be one model. They are pointed out, and never merged."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+from scorecheck.result import Caveat
+from scorecheck.stats import Bools
+from scorecheck.wording import count
+
+_STAMP = re.compile(r"[\W_](20\d\d\W?\d\d\W?\d\d|latest)$")
+
+
+def spelling(name: str) -> str:
+    """A name without its publisher, case, punctuation or date.
+
+    >>> {spelling(name) for name in ("openai/GPT-4o", "gpt 4o", "gpt-4o-2024-05-13")}
+    {'gpt4o'}
+    >>> spelling("Qwen1.5-7B") == spelling("Qwen-15-7B")
+    False
+    """
+    bare = _STAMP.sub("", unicodedata.normalize("NFKC", name).casefold().rsplit("/", 1)[-1])
+    return re.sub(r"[^\w+|]|_", "", re.sub(r"(?<=\d)[\W_](?=\d)", "|", bare))
+
+
+def _distinct(one: str, other: str) -> bool:
+    """Two publishers' models, or two dated editions."""
+    owners = [name.casefold().rpartition("/")[0] for name in (one, other)]
+    days = [re.sub(r"\D", "", m[1]) if (m := _STAMP.search(name)) else "" for name in (one, other)]
+    return any(all(pair) and pair[0] != pair[1] for pair in (owners, days))
+
+
+def aliases(models: Sequence[str], seen: Bools) -> Iterator[Caveat]:
+    alike = defaultdict(list)
+    for index, name in enumerate(models):
+        alike[spelling(name)].append(index)
+    pairs = [
+        (models[a], models[b], bool((seen[:, a] & seen[:, b]).any()))
+        for key, members in alike.items()
+        for a, b in combinations(members[:30], 2)
+        if key and not _distinct(models[a], models[b])
+    ]
+    if not pairs:
+        return
+    pairs.sort(key=lambda pair: pair[2])
+    examples = [f"{one!r} and {other!r}" for one, other, _ in pairs]
+    more = f" So may {count(len(pairs) - 1, 'other pair')}." * (len(pairs) > 1)
+    yield Caveat(
+        "likely_aliases",
+        "note" if pairs[0][2] else "warning",  # if they share no benchmark, each fills the other
+        f"{examples[0]} may be one model, and are kept apart.{more}",
+        "If they are the same, spell them alike.",
+        len(pairs),
+        tuple(examples[:20]),
+        tuple(dict.fromkeys(name for pair in pairs for name in pair[:2])),
+    )

@@ -1,0 +1,116 @@
+"""What each column of scores is: its version, its full marks and its direction."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from scorecheck.analyses.boards.table import Benchmark
+from scorecheck.analyses.study.parts import LOWER_IS_BETTER
+from scorecheck.errors import UsageError, suggest
+from scorecheck.result import Caveat
+from scorecheck.stats import Ints
+from scorecheck.wording import listing
+
+Row = Mapping[str, Any]
+
+_SUFFIX = re.compile(r"(.+?)[\W_]*((?<![a-z])v\.?\d+(?:[._]\d+)*|20\d\d|old|new)\)?", re.IGNORECASE)
+_AGES = {"old": 0, "legacy": 0, "original": 0, "previous": 0, "new": 2, "current": 2, "latest": 2}
+_LOWER = re.compile(r"hallucination(?!.*(non|free))|edit_distance|(^|_)(price|errors?)(_|$)")
+_OPEN = re.compile(r"(^|_)(elo|rating|dollars|usd|price|cost|latency|ppl|perplexity|loss)(_|$)")
+_DAY = re.compile(r"20\d\d\D?\d\d(\D?\d\d)?")
+
+
+def describe(
+    rows: Sequence[Row], lower: Sequence[str], full_marks: Mapping[str, float]
+) -> list[Benchmark]:
+    """``rows`` has a benchmark's key, its least and most score, and what the input says of it."""
+    known = {row[part] for row in rows for part in ("benchmark", "metric") if row[part]}
+    for name in (*lower, *full_marks):
+        if name not in known:
+            raise UsageError(f"No metric or benchmark is named {name!r}.", suggest(name, known))
+    peers = defaultdict(list)
+    for row in rows:
+        peers[row["benchmark"]].append(row)
+    found = [_one(row, peers[row["benchmark"]], lower, full_marks) for row in rows]
+    return _with_ages(found)
+
+
+def _one(
+    row: Row, peers: Sequence[Row], lower: Sequence[str], full_marks: Mapping[str, float]
+) -> Benchmark:
+    def varying(part: str) -> str | None:
+        return row[part] if len({peer[part] for peer in peers}) > 1 else None
+
+    name, own = row["benchmark"] or row["metric"] or "score", (row["benchmark"], row["metric"])
+    ways = ", ".join(filter(None, (row["benchmark"] and varying("metric"), varying("variant"))))
+    label = name + f"@{row['version']}" * bool(varying("version")) + f" ({ways})" * bool(ways)
+    words = [re.sub(r"\W+", "_", part.lower()) for part in (*own, row["title"]) if part]
+    named = any(LOWER_IS_BETTER.search(word) or _LOWER.search(word) for word in words)
+    lowers = set(own) & set(lower) or row["higher"] is False or (named and not row["higher"])
+    top = next((full_marks[part] for part in own if part in full_marks), None)
+    if top is None:
+        tens = row["most"] <= 10 and any(re.search("mt_?bench", word) for word in words)
+        top = 1.0 if row["most"] <= 1 else 10.0 if tens else 100.0
+        top = np.nan if row["least"] < 0 or row["most"] > 100 else top
+        top = np.nan if any(map(_OPEN.search, words)) else top
+    elif row["most"] > top or row["least"] < 0:
+        cause = f"{label} has scores outside 0 to {top:g}."
+        raise UsageError(cause, "Give its full marks in the unit of its scores.")
+    return Benchmark(
+        label, name, row["version"], name, row["category"], top, 1 - 2 * bool(lowers), True
+    )
+
+
+def _age(version: str | None) -> tuple[int, ...] | None:
+    if not version:
+        return (0,)
+    numbers = tuple(map(int, re.findall(r"\d+", version)))
+    age = _AGES.get(version.lower(), 1 if numbers else None)
+    return None if age is None else (age, *numbers)
+
+
+def _with_ages(benchmarks: Sequence[Benchmark]) -> list[Benchmark]:
+    """Mark those that a later version replaces. A name may hold its version, as in math_v2."""
+    parts = {b.name: found.groups() for b in benchmarks if (found := _SUFFIX.fullmatch(b.name))}
+    kin = defaultdict(list)
+    for each in benchmarks:
+        base, suffix = parts.get(each.name, (each.name, None))
+        kin[base].append((each, each.version or suffix))
+    # Versions that are dates, and that several benchmarks share, are releases of a whole suite.
+    versions = [each.version for each in benchmarks]
+    suite = all(v and _DAY.fullmatch(v) and versions.count(v) > 1 for v in versions)
+    latest = max(_age(version) or () for version in versions)
+    found = {}
+    for base, members in kin.items():
+        ages = [_age(version) for _, version in members]
+        newest = latest if suite else max(age or () for age in ages)
+        for (each, _), age in zip(members, ages, strict=True):
+            shared = base if members[1:] else each.name
+            found[each.label] = replace(each, base=shared, current=None in ages or age == newest)
+    return [found[each.label] for each in benchmarks]
+
+
+def families(benchmarks: Sequence[Benchmark]) -> Ints:
+    """Versions of a benchmark are kin, and so are names that start alike, as swe_bench_*."""
+    stems = [re.split(r"[_\d]", each.base.lower())[0] or each.base for each in benchmarks]
+    # A stem that all share, as in task_1 and task_2, says nothing.
+    stems = stems if len(set(stems)) > 1 else [each.base for each in benchmarks]
+    return np.unique(stems, return_inverse=True)[1]
+
+
+def caveats(benchmarks: Sequence[Benchmark], stated: Sequence[str]) -> Iterator[Caveat]:
+    if lower := [b.label for b in benchmarks if b.sign < 0 and b.name not in stated]:
+        message = f"Lower is taken to be better on {listing(lower)}."
+        remedy = "If not, say so in a column named higher_is_better."
+        yield Caveat("lower_is_better", "note", message, remedy, len(lower))
+    if old := [each.label for each in benchmarks if not each.current]:
+        message = (
+            f"Scores on older versions ({listing(old, 3)}) help to predict the current ones, and "
+            "never stand in for them."
+        )
+        remedy = f"To count one, give it a weight: --weight '{old[0]}=1'."
+        yield Caveat("old_versions", "note", message, remedy, len(old))

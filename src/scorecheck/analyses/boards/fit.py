@@ -1,0 +1,134 @@
+"""The model of a table, fitted until its chains agree, and tried on the table's own scores."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from scorecheck import wording
+from scorecheck.analyses.boards.table import Board
+from scorecheck.analyses.boards.utility import Utility
+from scorecheck.result import Caveat
+from scorecheck.stats import Floats, Ints
+from scorecheck.stats.chains import convergence
+from scorecheck.stats.completion import ASSUMED_ITEMS, Effort, Posterior, complete
+
+MOST_RHAT, LEAST_DRAWS = 1.05, 100
+_WATCHED = 50  # the leading models, whose merit must have converged
+
+METHOD = (
+    "One Bayesian factor model of the table: latent abilities that a developer's models partly "
+    "share, a scatter of its own for each benchmark with heavy tails, sampling error where it is "
+    "known, and versions as related benchmarks. It is drawn by Gibbs sampling in four chains."
+)
+
+
+@dataclass(frozen=True)
+class Fit:
+    board: Board
+    utility: Utility
+    posterior: Posterior
+
+    @cached_property
+    def merit(self) -> Floats:
+        """Draw, model."""
+        return self.utility.merit(self.posterior.true)
+
+    @cached_property
+    def mean(self) -> Floats:
+        return np.asarray(self.merit.mean(axis=0, dtype=float))
+
+    @cached_property
+    def spread(self) -> Floats:
+        return np.asarray(self.merit.std(axis=0), float)
+
+    @cached_property
+    def predicted(self) -> Floats:
+        """The share of each model's merit that rests on predictions."""
+        return np.asarray(np.minimum(self.utility.weight @ ~self.board.scores.seen, 1))
+
+    @cached_property
+    def diagnostics(self) -> dict[str, float]:
+        """The worst of the leading models'."""
+        watched = self.merit[:, np.argsort(-self.mean)[:_WATCHED]]
+        rhat, draws = convergence(self.posterior.by_chain(watched))
+        return {"rhat": float(rhat.max()), "effective_draws": float(draws.min())}
+
+    @property
+    def converged(self) -> bool:
+        worst = self.diagnostics
+        return worst["rhat"] <= MOST_RHAT and worst["effective_draws"] >= LEAST_DRAWS
+
+    def ends(self, draws: Floats) -> Floats:
+        tail = self.board.options.alpha / 2
+        return np.asarray(np.quantile(draws, [tail, 1 - tail], axis=0), float)
+
+    def caveats(self, contenders: Ints | None = None) -> Iterator[Caveat]:
+        board, scores = self.board, self.board.scores
+        yield from board.caveats
+        if not self.converged:
+            message = (
+                "The sampler has not settled (R-hat {rhat:.2f}, {effective_draws:.0f} effective "
+                "draws), so the figures may move with the seed."
+            ).format(**self.diagnostics)
+            remedy = "Try another --seed, or drop benchmarks that few models report."
+            yield Caveat("not_converged", "warning", message, remedy)
+        lone = np.flatnonzero(scores.seen.sum(axis=0) == 1) if len(board.labels) > 1 else []
+        if names := [board.models[m] for m in sorted(lone, key=lambda m: -self.mean[m])]:
+            who = wording.listing([board.short[name] for name in names], 2)
+            message = (
+                f"{who} {'have' if names[1:] else 'has'} one score, so the rest is a wide guess."
+            )
+            remedy = "Run them on a second benchmark."
+            matters = contenders is None or np.isin(lone, contenders).any()
+            yield Caveat(
+                "one_score",
+                "warning" if matters else "note",
+                message,
+                remedy,
+                len(names),
+                models=tuple(names),
+            )
+        yield from self._directions()
+        unstated = scores.seen & np.isnan(scores.se) & self.utility.used[:, None]
+        if unstated.any():
+            bounded = ~np.isnan(scores.top[unstated.any(axis=1)])
+            taken = f"that of {ASSUMED_ITEMS} items" if bounded.any() else "a guess from the table"
+            message = f"No n or error comes with {wording.count(unstated.sum(), 'score')}. "
+            message += (
+                f"The error used is at most {taken}." if bounded.any() else f"Theirs is {taken}."
+            )
+            remedy = "Add a column named n or se."
+            severity = "note" if bounded.any() else "warning"
+            yield Caveat("assumed_error", severity, message, remedy, int(unstated.sum()))
+
+    def _directions(self) -> Iterator[Caveat]:
+        """Benchmarks on which the otherwise better models clearly do worse."""
+        scores = self.board.scores
+        standard = np.nan_to_num(self.posterior.scale.forward(scores.values))
+        others = scores.seen.sum(axis=0) - 1
+        against = []
+        for b in np.flatnonzero(self.utility.used) if len(standard) > 2 else ():
+            both = scores.seen[b] & (others > 0)
+            rest = ((standard.sum(axis=0) - standard[b]) / np.maximum(others, 1))[both]
+            if both.sum() >= 6 and rest.std() > 0 and standard[b, both].std() > 0:
+                r = np.clip(np.corrcoef(rest, standard[b, both])[0, 1], -0.999, 0.999)
+                against += [b] * int(r < -0.4 and np.arctanh(r) * np.sqrt(both.sum() - 3) < -3)
+        if against:
+            names = [self.board.benchmarks[b].name for b in against]
+            message = f"The models that do best elsewhere do worst on {wording.listing(names)}."
+            remedy = f"If lower is better there, add --lower-is-better {names[0]}."
+            yield Caveat("doubtful_direction", "warning", message, remedy, len(names))
+
+
+def fit(board: Board, utility: Utility) -> Fit:
+    scores = board.scores
+    effort = Effort.on(scores)
+    # Holes slow the chains down, and a table with few models has time to spare.
+    effort = effort._replace(thin=1 if scores.seen.all() or len(board.models) > 150 else 2)
+    found = Fit(board, utility, complete(scores, effort, board.rng("fit")))
+    if found.converged:
+        return found
+    longer = effort._replace(warmup=3 * effort.warmup, thin=3 * effort.thin)
+    return Fit(board, utility, complete(scores, longer, board.rng("longer")))

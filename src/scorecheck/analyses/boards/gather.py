@@ -1,0 +1,210 @@
+"""From canonical tables to a board."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from scorecheck.analyses.artefacts import Stakes, check
+from scorecheck.analyses.artefacts.finding import of_notices
+from scorecheck.analyses.boards import benchmarks as naming
+from scorecheck.analyses.boards.aliases import aliases
+from scorecheck.analyses.boards.facts import Facts
+from scorecheck.analyses.boards.table import ONE, SEVERAL, UNSTATED, Board, History
+from scorecheck.analyses.options import Options
+from scorecheck.analyses.study import prepare
+from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.result import Caveat
+from scorecheck.stats import Floats
+from scorecheck.stats.completion import Scores
+from scorecheck.tables import Data, stack
+from scorecheck.tables.schema import RESPONSES, SCORES, optional, text
+from scorecheck.wording import count
+
+_KEY = ["benchmark", "metric", "variant", "version"]
+_ABOUT = {"category": "category", "benchmark_name": "title"}
+_FIGURES = {"se": pl.Float64, "n": pl.Float64, "date": pl.Date, "higher_is_better": pl.Boolean}
+# These speak of one score's own interval, which a board does not show.
+_BESIDE_THE_POINT = ("summary_only", "single_run", "few_items", "ceiling", "floor")
+
+
+def gather(
+    inputs: Sequence[Data], options: Options, full_marks: Mapping[str, float] | None = None
+) -> Board:
+    rows, caveats = _rows(inputs, options)
+    if rows.is_empty():
+        raise InputError("No row has a score.", "Check the table, and any --where.")
+    about = (
+        rows.group_by(_KEY, maintain_order=True)
+        .agg(
+            pl.col("category", "title").drop_nulls().first(),
+            higher=pl.col("higher_is_better").drop_nulls().first(),
+            least=pl.col("score").min(),
+            most=pl.col("score").max(),
+        )
+        .sort(_KEY)  # so that the order of rows changes nothing
+        .with_row_index("b")
+    )
+    benchmarks = naming.describe(about.to_dicts(), options.lower_is_better, full_marks or {})
+    rows = rows.join(about.select("b", *_KEY), on=_KEY, nulls_equal=True, maintain_order="left")
+    rows, averaged = _one_score_each(rows, [each.label for each in benchmarks])
+    snapshots = _are_snapshots(rows)
+    now = rows.filter(
+        pl.col("date").eq_missing(pl.col("date").max().over(["b"] if snapshots else ["b", "model"]))
+    )
+    if len(now) < len(rows) and not snapshots:
+        message = (
+            f"{count(len(rows) - len(now), 'score')} gave way to a later one of the same model."
+        )
+        caveats.append(
+            Caveat("latest_scores", "note", message, "Choose a day with --where date=DAY.")
+        )
+
+    models = now["model"].unique().sort().to_list()
+    values, se, n, attempts = _grids(now, models, len(benchmarks), "score", "se", "n", "attempts")
+    top = np.array([each.top for each in benchmarks])
+    facts = _facts(inputs, models)
+    if options.cluster and not any(d.responses.height for d in inputs):
+        _check_column(options.cluster, facts)
+    scores = Scores(
+        values,
+        np.where(se > 0, se, _counted(values, n, top[:, None])),
+        top,
+        np.array([each.sign for each in benchmarks], dtype=float),
+        naming.families(benchmarks),
+        facts.groups(facts.column("developer")),
+    )
+    caveats += [*averaged, *naming.caveats(benchmarks, options.lower_is_better)]
+    caveats += aliases(models, scores.seen)
+    history = _history(rows, inputs, len(benchmarks)) if snapshots else None
+    kinds = np.nan_to_num(attempts).astype(int)
+    return Board(models, benchmarks, scores, kinds, facts, history, tuple(caveats), options)
+
+
+def _check_column(name: str, facts: Facts) -> None:
+    if name not in facts.frame.columns:
+        hint = suggest(name, facts.frame.columns)
+        raise UsageError(f"There is no column {name!r} to cluster by.", hint)
+
+
+def _rows(inputs: Sequence[Data], options: Options) -> tuple[pl.DataFrame, list[Caveat]]:
+    """Results that come item by item get the same checks as anywhere else."""
+    if any(data.responses.height or data.groups.height for data in inputs):
+        study = prepare(inputs, options)
+        frame = stack(
+            [
+                pl.DataFrame(
+                    {"model": cell.models, "score": own.estimate, "se": own.se, "n": own.n},
+                    nan_to_null=True,
+                ).with_columns(
+                    *(pl.lit(v, pl.String).alias(k) for k, v in cell.key._asdict().items()),
+                    higher_is_better=cell.higher_is_better,
+                )
+                for cell in study.top
+                for own in [cell.summaries]
+            ]
+        )
+        caveats = [c for c in check(study, Stakes(study))[0] if c.code not in _BESIDE_THE_POINT]
+    else:
+        frame = stack([data.scores for data in inputs])
+        caveats = of_notices(dict.fromkeys(n for data in inputs for n in data.notices))
+    way = pl.concat_str(
+        optional(frame, "variant"), optional(frame, "template"), separator="/", ignore_nulls=True
+    )
+    tries = optional(frame, "attempts")
+    frame = frame.select(
+        *(optional(frame, name) for name in ("model", "benchmark", "metric", "version", "repeat")),
+        *(optional(frame, theirs).alias(ours) for theirs, ours in _ABOUT.items()),
+        *(name if name in frame else pl.lit(None, kind).alias(name) for name, kind in _FIGURES.items()),
+        "score",
+        variant=way.replace("", None),
+        attempts=pl.when(tries.str.contains(r"(?i)^(1(\.0+)?|one|single|pass@1)$")).then(ONE)
+        .when(tries.str.contains(r"(?i)[1-9]|multi|several|many")).then(SEVERAL)
+        .otherwise(UNSTATED),
+    )  # fmt: skip
+    return frame.filter(pl.col("score").is_finite()), caveats
+
+
+def _one_score_each(rows: pl.DataFrame, labels: Sequence[str]) -> tuple[pl.DataFrame, list[Caveat]]:
+    key = ["b", "model", "date"]
+    if not rows.select(pl.struct(key).is_duplicated().any()).item():
+        return rows, []
+    merged = (
+        rows.sort(*key, "score")
+        .group_by(key, maintain_order=True)
+        .agg(
+            pl.col("score").mean(),
+            pl.col("n").min(),
+            pl.col("se", "attempts").max(),
+            least=pl.col("score").min(),
+            most=pl.col("score").max(),
+            repeated=pl.col("repeat").is_not_null().all(),
+        )
+    )
+    clashes = merged.filter(pl.col("least") < pl.col("most"), ~pl.col("repeated"))
+    examples = tuple(
+        f"{row['model']} has {row['least']:g} and {row['most']:g} on {labels[row['b']]}"
+        for row in clashes.head(5).to_dicts()
+    )
+    if not examples:
+        return merged, []
+    message = (
+        f"{count(len(clashes), 'score')} came more than once, and the mean is used: {examples[0]}."
+    )
+    remedy = "Keep one source with --where, or tell them apart in a column named version."
+    return merged, [
+        Caveat("conflicting_scores", "warning", message, remedy, len(clashes), examples)
+    ]
+
+
+def _are_snapshots(rows: pl.DataFrame) -> bool:
+    """Whether each date lists the whole board again, and does not merely date a score."""
+    if rows["date"].null_count() or rows["date"].n_unique() < 2:
+        return False
+    turn = pl.col("date").rank("dense").over("b")
+    turns = rows.select("b", "model", turn=turn, last=turn.max().over("b")).sort("turn")
+    again = (pl.col("turn").shift(-1).over("b", "model") == pl.col("turn") + 1).fill_null(False)
+    earlier = turns.with_columns(again=again).filter(pl.col("turn") < pl.col("last"))
+    return len(earlier) > 0 and float(np.mean(earlier["again"].to_numpy())) >= 0.6
+
+
+def _places(rows: pl.DataFrame, models: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    return rows["b"].to_numpy(), rows["model"].cast(pl.Enum(models)).to_physical().to_numpy()
+
+
+def _grids(rows: pl.DataFrame, models: Sequence[str], benchmarks: int, *columns: str) -> Floats:
+    grids = np.full((len(columns), benchmarks, len(models)), np.nan)
+    grids[:, *_places(rows, models)] = rows.select(columns).cast(pl.Float64).to_numpy().T
+    return grids
+
+
+def _counted(values: Floats, n: Floats, top: Floats) -> Floats:
+    """The error of a share of n items, which no score between 0 and full marks exceeds."""
+    n = np.where(n > 0, n, np.nan)
+    share = (values / top * n + 1) / (n + 2)
+    return np.asarray(top * np.sqrt(share * (1 - share) / n))
+
+
+def _history(rows: pl.DataFrame, inputs: Sequence[Data], benchmarks: int) -> History:
+    dates, models = (rows[name].unique().sort().to_list() for name in ("date", "model"))
+    values = np.full((len(dates), benchmarks, len(models)), np.nan)
+    values[rows["date"].rank("dense").to_numpy() - 1, *_places(rows, models)] = rows["score"]
+    return History(dates, models, values, _facts(inputs, models))
+
+
+def _facts(inputs: Sequence[Data], models: Sequence[str]) -> Facts:
+    """The last that was said of each model. An item's own date or cost is no fact about it."""
+    frames = [
+        (frame.sort("date", maintain_order=True) if "date" in frame else frame)
+        .select(name for name, kind in frame.schema.items() if not kind.is_nested())
+        .drop({*ours, *_ABOUT} - {"model"}, strict=False)
+        .group_by(text("model"), maintain_order=True)
+        .agg(pl.all().exclude("model").drop_nulls().last())
+        for data in inputs
+        for frame, ours in ((data.responses, RESPONSES), (data.scores, SCORES), (data.models, {}))
+        if frame.height
+    ]
+    known = stack(frames).group_by("model").agg(pl.all().drop_nulls().last())
+    return Facts(
+        pl.DataFrame({"model": models}).join(known, "model", "left", maintain_order="left")
+    )

@@ -1,0 +1,155 @@
+"""What would each model score where nothing is reported, and which reports are improbable?"""
+
+import numpy as np
+
+from scorecheck import wording
+from scorecheck.analyses.boards import validation
+from scorecheck.analyses.boards.fit import METHOD, Fit
+from scorecheck.analyses.boards.sensitivity import PENALTIES, sensitivity
+from scorecheck.analyses.boards.trial import Check, check
+from scorecheck.analyses.scores.common import UNIT, columns, conclude
+from scorecheck.errors import InputError
+from scorecheck.result import Column, Result, Table, ordered
+from scorecheck.stats import holdout
+from scorecheck.stats.completion import Effort, as_run
+
+FLAG_RATE = 0.01
+_CELL = (
+    Column("model", "model", brief=True),
+    *columns("label", "benchmark", "version", brief=True),
+)
+_PREDICTED = (
+    Column("estimate", "score", brief=True, header="predicted"),
+    *columns("score", "low", "high", brief=True),
+)
+
+
+def predict(fit: Fit, *, validate: bool = False) -> Result:
+    board = fit.board
+    if len(board.benchmarks) < 2 or len(board.models) < 2:
+        hint = "Scores are predicted from other benchmarks and other models."
+        raise InputError("This needs two or more benchmarks and models.", hint)
+    effort = Effort.on(board.scores)
+    tried = check(board, effort._replace(draws=min(effort.draws, 150)))
+    predictions, improbable = _predictions(fit), _improbable(tried)
+    among = np.argsort(-fit.mean, kind="stable")
+    moves, tipping = sensitivity(fit, among, chances=tried.worst is None)
+    tables = {"predictions": predictions, "improbable": improbable, "sensitivity": moves}
+    tables["calibration"] = tried.table()
+
+    findings = [*_about_flags(tried, improbable), *tipping]
+    if moves.rows and not tipping:
+        findings.append(
+            f"{board.name(among[0])} leads even if unreported scores are {PENALTIES[-1]} points "
+            "worse than predicted."
+        )
+    headline, steps = _headline(fit, predictions, tried), []
+    if validate:
+        tables = {"validation": validation.table(tried), **tables}
+        findings.insert(0, validation.verdict(tables["validation"]))
+    if improbable.rows:
+        first = improbable.rows[0]
+        steps = [
+            f"Check the source of {board.short[first['model']]}'s score on {first['benchmark']}."
+        ]
+    caveats = list(fit.caveats())
+    caveats += tried.caveats("Take the intervals as rough.")
+    caveats = list(ordered(caveats))
+    steps = steps or ["Run `scorecheck decide` to see which missing test could change a choice."]
+    headline, next_steps = conclude("these predictions", headline, steps, caveats)
+    method = (
+        f"{METHOD} A prediction is the median of what a run would report. A reported score is "
+        "improbable if, with it and a third of its model's scores hidden, it falls outside the "
+        f"{1 - FLAG_RATE:.0%} range of its prediction. {validation.METHOD * validate}"
+    )
+    return Result(
+        "predict",
+        headline,
+        tables,
+        caveats=tuple(caveats),
+        findings=tuple(findings),
+        next=next_steps,
+        method=method.strip(),
+        settings=board.options.settings(**fit.diagnostics),
+    )
+
+
+def _predictions(fit: Fit) -> Table:
+    """The current benchmarks of the leading models come first."""
+    board, rng, rows = fit.board, fit.board.rng("runs"), []
+    tail = board.options.alpha / 2
+    for b, benchmark in enumerate(board.benchmarks):
+        holes = np.flatnonzero(~board.scores.seen[b])
+        runs = as_run(board.scores, fit.posterior.true[:, b, holes], np.full(len(holes), b), rng)
+        figures = np.quantile(runs, [0.5, tail, 1 - tail], axis=0).T.tolist()
+        shared = benchmark.key | {"predicted": True, "unit": benchmark.unit}
+        rows += [
+            ((not benchmark.current, -fit.mean[m]), shared | {"model": board.models[m]} | ends)
+            for m, own in zip(holes, figures, strict=True)
+            for ends in [dict(zip(("estimate", "low", "high"), own, strict=True))]
+        ]
+    rows.sort(key=lambda each: each[0])
+    shown = (*_CELL, *_PREDICTED, Column("predicted", "flag"), UNIT)
+    return Table.of("Predicted, not measured", shown, (row for _, row in rows))
+
+
+def _improbable(tried: Check) -> Table:
+    board, (benchmark, model, draws) = tried.board, tried.trial
+    values = tried.scores.values[benchmark, model]
+    chance = holdout.tail_chance(draws, values)
+    flagged = np.flatnonzero(chance <= FLAG_RATE)
+    tail = board.options.alpha / 2
+    middle, low, high = np.quantile(draws[:, flagged], [0.5, tail, 1 - tail], axis=0)
+    distance = np.abs(values[flagged] - middle) / np.maximum(high - low, 1e-9)
+    rows = [
+        board.benchmarks[benchmark[cell]].key
+        | {
+            "model": board.models[tried.models[model[cell]]],
+            "reported": values[cell],
+            "estimate": middle[i],
+            "low": low[i],
+            "high": high[i],
+            "p": chance[cell],
+            "unit": board.benchmarks[benchmark[cell]].unit,
+        }
+        for i in np.argsort(-distance, kind="stable")
+        for cell in [flagged[i]]
+    ]
+    shown = (
+        *_CELL,
+        Column("reported", "score", brief=True),
+        *_PREDICTED,
+        Column("p", "probability"),
+        UNIT,
+    )
+    return Table.of("Reported scores that the model's others make improbable", shown, rows)
+
+
+def _about_flags(tried: Check, improbable: Table) -> list[str]:
+    checked = len(tried.trial.model)
+    if not improbable.rows:
+        return [f"None of {checked:,} reported scores is improbable."] * bool(checked)
+    first = improbable.rows[0]
+    fraction, like = first["unit"] == "fraction", first["high"] - first["low"]
+    reported, expected = (wording.score(first[k], fraction, like) for k in ("reported", "estimate"))
+    return [
+        f"Improbable: {len(improbable):,} of {checked:,} reported scores, where chance gives about "
+        f"{FLAG_RATE * checked:,.{int(checked < 300)}f}. Most of all, "
+        f"{tried.board.short[first['model']]} has {reported} on {first['benchmark']} and its other "
+        f"scores suggest {expected}."
+    ]
+
+
+def _headline(fit: Fit, predictions: Table, tried: Check) -> str:
+    if not predictions.rows:
+        return "No score is missing, so there is nothing to predict."
+    cells = fit.board.scores.values.size
+    headline = (
+        f"Predicted {len(predictions):,} of the table's {cells:,} scores; none is a measurement."
+    )
+    if not tried.possible or not (own := validation.own(tried)):
+        return headline
+    return (
+        f"{headline} On hidden scores, predictions were typically {own['median_error']:.1f} points "
+        f"out, and {validation.LEVEL:.0%} intervals held {own['coverage']:.0%}."
+    )

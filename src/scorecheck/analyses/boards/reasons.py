@@ -1,0 +1,120 @@
+"""Why the choice is not the model with the highest plain average, and what weights would do."""
+
+import numpy as np
+
+from scorecheck import wording
+from scorecheck.analyses.boards.fit import Fit
+from scorecheck.analyses.boards.table import Board
+from scorecheck.analyses.scores.common import columns
+from scorecheck.result import Column, Table
+from scorecheck.stats import Floats, Ints, decisions
+from scorecheck.stats.sample import ratio
+from scorecheck.tables.facts import is_fact
+
+
+def plain_average(board: Board) -> Floats:
+    """Out of 100, over whatever each model reports on benchmarks that have full marks."""
+    scores = board.scores
+    counts = ~np.isnan(scores.top) & [not is_fact(each.name) for each in board.benchmarks]
+    points = np.nan_to_num(scores.points[counts])
+    return ratio(points.sum(axis=0), scores.seen[counts].sum(axis=0), np.nan)
+
+
+def against_the_average(fit: Fit, among: Ints) -> list[str]:
+    """``among`` is best first."""
+    board, average = fit.board, np.nan_to_num(plain_average(fit.board), nan=-1)
+    chosen, rival = among[0], among[average[among].argmax()]
+    if average[rival] <= average[chosen] or average[chosen] < 0:
+        return []
+    said = [*_older(fit, rival), *_missing(fit, rival, chosen)] or _weaker(fit, rival, chosen)
+    return [
+        f"{board.name(rival)} has the highest plain average ({average[rival]:.1f} against "
+        f"{average[chosen]:.1f}), but {', and '.join(said)}."
+    ]
+
+
+def _older(fit: Fit, model: int) -> list[str]:
+    board, seen = fit.board, fit.board.scores.seen[:, model]
+    bases = np.array([each.base for each in board.benchmarks])
+    pairs = [
+        (old, int(new.argmax()))
+        for old in np.flatnonzero(seen & ~board.current & ~fit.utility.used)
+        for new in [(bases == bases[old]) & board.current]
+        if new.any() and not seen[new].any()
+    ]
+    if not pairs:
+        return []
+    old, new = max(pairs, key=lambda pair: fit.utility.weight[pair[1]])
+    level = fit.posterior.true[:, [old, new]].mean(axis=2) / board.scores.top[[old, new]]
+    ease = 100 * board.scores.sign[new] * (level[:, 0] - level[:, 1])
+    if (ease > 0).mean() < 0.9:
+        return [f"its {bases[old]} score is on an older version ({board.labels[old]})"]
+    return [
+        f"its {bases[old]} score is on an older, easier version (models score {ease.mean():.0f} "
+        f"points better on {board.labels[old]})"
+    ]
+
+
+def _missing(fit: Fit, model: int, chosen: int) -> list[str]:
+    board, seen = fit.board, fit.board.scores.seen
+    has = {each.base for each, own in zip(board.benchmarks, seen[:, model], strict=True) if own}
+    holes = [b for b in np.flatnonzero(fit.utility.used) if board.benchmarks[b].base not in has]
+    holes.sort(key=lambda b: (not seen[b, chosen], -fit.utility.weight[b]))
+    if len(holes) != 1:
+        return [
+            f"it has no score on {wording.listing([board.labels[b] for b in holes], 3)}"
+        ] * bool(holes)
+    draws, fraction = fit.posterior.true[:, holes[0], model], board.scores.top[holes[0]] == 1
+    low, high = fit.ends(draws)
+    ends = " to ".join(wording.score(end, fraction, high - low) for end in (low, high))
+    return [f"it has no {board.labels[holes[0]]} score (predicted {ends})"]
+
+
+def _weaker(fit: Fit, model: int, chosen: int) -> list[str]:
+    utility, true = fit.utility, fit.posterior.mean
+    loss = utility.weight * utility.slope * (true[:, chosen] - true[:, model])
+    if (utility.used | np.isnan(fit.board.scores.top)).all() and len(
+        set(utility.weight[utility.used])
+    ) == 1:
+        return ["its lead is within the noise, and the estimates allow for that"]
+    return [f"it is behind on {fit.board.labels[loss.argmax()]}, which these weights favour"]
+
+
+def weights(fit: Fit, among: Ints) -> tuple[Table, list[str]]:
+    """How far each weight can move, with the others in proportion, before another model leads."""
+    board, utility, true = fit.board, fit.utility, fit.posterior.mean[:, among]
+    rows = []
+    for name, own in utility.asked.items() if len(utility.asked) > 1 else ():
+        rest = np.maximum(utility.weight - own, 0)
+        parts = [utility.merit(true, each / each.sum()) for each in (own, rest)]
+        low, high, below, above = decisions.weight_range(parts[0], parts[1], 0)
+        rows.append(
+            {"benchmark": name, "weight": own.sum(), "least": low, "most": high}
+            | {
+                side: board.models[among[m]] if m >= 0 else None
+                for side, m in (("below", below), ("above", above))
+            }
+        )
+    shown = (
+        Column("benchmark", "label"),
+        *columns("share", "weight", "least", "most"),
+        Column("below", "model", header="leader below"),
+        Column("above", "model", header="leader above"),
+    )
+    table = Table.of("The weights between which the choice stands", shown, rows)
+    moves = [
+        (abs(row[end] - row["weight"]), row["benchmark"], row["weight"], row[end], row[side])
+        for row in table
+        for end, side in (("least", "below"), ("most", "above"))
+        if row[side]
+    ]
+    if not moves:
+        return table, ["No change in any one weight changes the choice."] * bool(
+            rows and len(among) > 1
+        )
+    _, name, now, then, rival = min(moves)
+    digits = int(abs(now - then) < 0.02)
+    return table, [
+        f"{board.short[rival]} leads if the weight on {name} goes from {now:.{digits}%} to "
+        f"{'over' if then > now else 'under'} {then:.{digits}%}."
+    ]

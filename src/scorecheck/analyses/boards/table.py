@@ -1,0 +1,116 @@
+"""A leaderboard as the analyses see it: benchmarks by models, with holes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+
+from scorecheck.analyses.boards.facts import Facts
+from scorecheck.analyses.options import Options
+from scorecheck.errors import UsageError, suggest
+from scorecheck.result import Caveat
+from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.completion import Scores
+from scorecheck.wording import short_names
+
+ATTEMPTS = ("unstated", "one", "several")
+UNSTATED, ONE, SEVERAL = range(3)
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """One version of a benchmark, under one metric and variant."""
+
+    label: str
+    name: str  # as the input has it
+    version: str | None
+    base: str  # what all its versions are called
+    category: str | None
+    top: float  # full marks; NaN if it has none
+    sign: int  # -1 where lower is better
+    current: bool  # no later version is in the table
+
+    @property
+    def unit(self) -> str:
+        return "fraction" if self.top == 1 else "raw"
+
+    @property
+    def key(self) -> dict[str, str | None]:
+        """The columns that name it in a table."""
+        name = self.label.replace(f"@{self.version}", "", 1) if self.version else self.label
+        return {"benchmark": name, "version": self.version}
+
+
+@dataclass(frozen=True)
+class History:
+    """Snapshots of a whole board. It includes models that are no longer listed."""
+
+    dates: list[date]
+    models: list[str]
+    values: Floats  # date, benchmark, model
+    facts: Facts
+
+    @property
+    def days(self) -> Floats:
+        return np.array([each.toordinal() for each in self.dates], dtype=float)
+
+
+@dataclass(frozen=True)
+class Board:
+    models: list[str]
+    benchmarks: list[Benchmark]
+    scores: Scores
+    attempts: Ints  # benchmark, model
+    facts: Facts
+    history: History | None
+    caveats: tuple[Caveat, ...]
+    options: Options
+
+    @cached_property
+    def short(self) -> dict[str, str]:
+        return short_names(self.models)
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return [benchmark.label for benchmark in self.benchmarks]
+
+    @cached_property
+    def current(self) -> Bools:
+        return np.array([benchmark.current for benchmark in self.benchmarks])
+
+    def name(self, model: int | np.integer) -> str:
+        return self.short[self.models[model]]
+
+    def attempts_on(self, benchmarks: Bools) -> Ints:
+        """Each model's kind: several if any score had several, and one only if all say so."""
+        seen = self.scores.seen & benchmarks[:, None]
+        seen |= self.scores.seen & ~seen.any(axis=0)
+        several = (seen & (self.attempts == SEVERAL)).any(axis=0)
+        unstated = (seen & (self.attempts == UNSTATED)).any(axis=0)
+        return np.select([several, unstated], [SEVERAL, UNSTATED], ONE)
+
+    def find(self, name: str) -> list[int]:
+        """By label. Failing that, the current versions of a benchmark, or of a category."""
+        for fold in (str, str.casefold):
+            for part in ("label", "name", "base", "category"):
+                found = [
+                    index
+                    for index, each in enumerate(self.benchmarks)
+                    if getattr(each, part) and fold(getattr(each, part)) == fold(name)
+                ]
+                if found:
+                    return [index for index in found if self.current[index]] or found[-1:]
+        return []
+
+    def need(self, name: str, others: Sequence[str] = ()) -> list[int]:
+        if found := self.find(name):
+            return found
+        names = [each.name for each in self.benchmarks] + self.labels * ("@" in name)
+        names += [each.category for each in self.benchmarks if each.category]
+        raise UsageError(f"No benchmark is named {name!r}.", suggest(name, [*names, *others]))
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """A stream for each purpose, so that asking for one figure never moves another."""
+        return np.random.default_rng([self.options.seed, *purpose.encode()])
