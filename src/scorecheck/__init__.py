@@ -10,6 +10,7 @@ from scorecheck.errors import InputError, ScorecheckError, UsageError
 
 if TYPE_CHECKING:
     from scorecheck.api.benchmark import agreement, irt, items, sample, subset
+    from scorecheck.api.boards import board, decide, predict
     from scorecheck.api.running import plan, replay, run, verify
     from scorecheck.api.scores import audit, compare, convert, load, power, rank, scores, stability
     from scorecheck.result import Caveat, Result, Table
@@ -25,13 +26,16 @@ __all__ = [
     "UsageError",
     "agreement",
     "audit",
+    "board",
     "compare",
     "convert",
+    "decide",
     "irt",
     "items",
     "load",
     "plan",
     "power",
+    "predict",
     "rank",
     "replay",
     "run",
@@ -51,6 +55,7 @@ if not TYPE_CHECKING:
             "result": ("Caveat", "Result", "Table"),
             "api.running": ("plan", "replay", "run", "verify"),
             "api.benchmark": ("agreement", "irt", "items", "sample", "subset"),
+            "api.boards": ("board", "decide", "predict"),
         }
         home = next((area for area, names in areas.items() if name in names), "api.scores")
         return getattr(import_module(f"scorecheck.{home}"), name)

@@ -11,7 +11,17 @@ import scorecheck
 from scorecheck.errors import UsageError, suggest
 from scorecheck.wording import plain
 
-_MAPPINGS = ("column", "claimed", "failure", "request_field")
+_MAPPINGS = (
+    "column",
+    "claimed",
+    "failure",
+    "request_field",
+    "weight",
+    "min",
+    "max",
+    "cost",
+    "full_marks",
+)
 # Options that name a file, which a report must not replace.
 _FILES = ("items", "examples", "paraphrases", "schema", "plan", "store", "bank", "labels")
 

@@ -4,6 +4,7 @@ The counts just below and just above are compared, after allowing for the slope 
 two wider flanks show it. The four windows are symmetric, so its curvature cancels too.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from scorecheck.stats import Floats, special
 from scorecheck.stats.logistic import sigmoid
 
+WINDOWS = (1.0, 2.0)  # points
 FLANK = 2  # windows wide
 FEWEST = 10  # scores beside a threshold
 
@@ -92,3 +94,28 @@ def placebo_thresholds(thresholds: Floats, window: float) -> Floats:
     """Numbers whose windows touch no real threshold's."""
     every = np.arange(window, 100, window)
     return every[np.abs(every[:, None] - thresholds).min(axis=1) >= 2 * window - 1e-9]
+
+
+class Window(NamedTuple):
+    """The test at one width. ``pooled`` is the p-value of all its thresholds together."""
+
+    counts: Counts
+    single: Floats
+    pooled: float
+    spread: float
+
+
+def in_window(scores: Floats, thresholds: Floats, window: float) -> Window:
+    found = counts(scores, thresholds, window)
+    spread, freedom = dispersion(counts(scores, placebo_thresholds(thresholds, window), window))
+    excess, variance = found.above - found.expected, found.variance
+    p = p_value(np.r_[excess, excess.sum()], np.r_[variance, variance.sum()], spread, freedom)
+    p = np.where(np.r_[variance, variance.sum()] > 0, p, np.nan)
+    return Window(found, p[:-1], float(p[-1]), spread)
+
+
+def combined(windows: Sequence[Window]) -> float:
+    """One p-value by Bonferroni: half for the pooled tests, and half for single thresholds."""
+    pooled, single = [w.pooled for w in windows], np.concatenate([w.single for w in windows])
+    least = [np.nanmin(p) * np.isfinite(p).sum() for p in (pooled, single) if np.isfinite(p).any()]
+    return min(1.0, 2 * float(min(least))) if least else np.nan

@@ -9,7 +9,7 @@ import numpy as np
 from scorecheck import wording
 from scorecheck.analyses.boards.table import Board
 from scorecheck.analyses.boards.utility import Utility
-from scorecheck.result import Caveat
+from scorecheck.result import Caveat, Severity
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.chains import convergence
 from scorecheck.stats.completion import ASSUMED_ITEMS, Effort, Posterior, complete
@@ -91,17 +91,7 @@ class Fit:
                 models=tuple(names),
             )
         yield from self._directions()
-        unstated = scores.seen & np.isnan(scores.se) & self.utility.used[:, None]
-        if unstated.any():
-            bounded = ~np.isnan(scores.top[unstated.any(axis=1)])
-            taken = f"that of {ASSUMED_ITEMS} items" if bounded.any() else "a guess from the table"
-            message = f"No n or error comes with {wording.count(unstated.sum(), 'score')}. "
-            message += (
-                f"The error used is at most {taken}." if bounded.any() else f"Theirs is {taken}."
-            )
-            remedy = "Add a column named n or se."
-            severity = "note" if bounded.any() else "warning"
-            yield Caveat("assumed_error", severity, message, remedy, int(unstated.sum()))
+        yield from assumed_errors(board, self.utility)
 
     def _directions(self) -> Iterator[Caveat]:
         """Benchmarks on which the otherwise better models clearly do worse."""
@@ -120,6 +110,20 @@ class Fit:
             message = f"The models that do best elsewhere do worst on {wording.listing(names)}."
             remedy = f"If lower is better there, add --lower-is-better {names[0]}."
             yield Caveat("doubtful_direction", "warning", message, remedy, len(names))
+
+
+def assumed_errors(board: Board, utility: Utility) -> Iterator[Caveat]:
+    scores = board.scores
+    unstated = scores.seen & np.isnan(scores.se) & utility.used[:, None]
+    if not unstated.any():
+        return
+    bounded = ~np.isnan(scores.top[unstated.any(axis=1)]).all()
+    taken = f"at most that of {ASSUMED_ITEMS} items" if bounded else "guessed from the table"
+    message = f"No n or error comes with {wording.count(unstated.sum(), 'score')}, so the error is {taken}."
+    severity: Severity = "note" if bounded else "warning"
+    yield Caveat(
+        "assumed_error", severity, message, "Add a column named n or se.", int(unstated.sum())
+    )
 
 
 def fit(board: Board, utility: Utility) -> Fit:

@@ -21,6 +21,7 @@ from scorecheck.tables import Data, stack
 from scorecheck.tables.schema import RESPONSES, SCORES, optional, text
 from scorecheck.wording import count
 
+SOURCES = ("Open LLM Leaderboard", "arena", "LiveBench", "SWE-bench boards")
 _KEY = ["benchmark", "metric", "variant", "version"]
 _ABOUT = {"category": "category", "benchmark_name": "title"}
 _FIGURES = {"se": pl.Float64, "n": pl.Float64, "date": pl.Date, "higher_is_better": pl.Boolean}
@@ -78,7 +79,22 @@ def gather(
     caveats += aliases(models, scores.seen)
     history = _history(rows, inputs, len(benchmarks)) if snapshots else None
     kinds = np.nan_to_num(attempts).astype(int)
-    return Board(models, benchmarks, scores, kinds, facts, history, tuple(caveats), options)
+    return Board(
+        models,
+        benchmarks,
+        scores,
+        kinds,
+        facts,
+        history,
+        tuple(caveats),
+        options,
+        source_of(inputs),
+    )
+
+
+def source_of(inputs: Sequence[Data]) -> str | None:
+    named = {name for data in inputs if "harness" in data.runs for name in data.runs["harness"]}
+    return next((name for name in SOURCES if name in named), None)
 
 
 def _check_column(name: str, facts: Facts) -> None:
@@ -148,9 +164,7 @@ def _one_score_each(rows: pl.DataFrame, labels: Sequence[str]) -> tuple[pl.DataF
     )
     if not examples:
         return merged, []
-    message = (
-        f"{count(len(clashes), 'score')} came more than once, and the mean is used: {examples[0]}."
-    )
+    message = f"{count(len(clashes), 'score')} came twice or more, and got the mean: {examples[0]}."
     remedy = "Keep one source with --where, or tell them apart in a column named version."
     return merged, [
         Caveat("conflicting_scores", "warning", message, remedy, len(clashes), examples)

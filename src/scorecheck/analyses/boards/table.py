@@ -67,6 +67,7 @@ class Board:
     history: History | None
     caveats: tuple[Caveat, ...]
     options: Options
+    source: str | None = None  # the leaderboard whose layout was recognised
 
     @cached_property
     def short(self) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -46,7 +47,7 @@ class Check:
 
     def table(self) -> Table:
         edges = holdout.EDGES
-        bands = [f"{a:.0%} to {b:.0%}" for a, b in zip(edges, edges[1:], strict=False)]
+        bands = [f"{a:.0%} to {b:.0%}" for a, b in pairwise(edges)]
         rows = [
             {"band": band} | dict(zip(self.calibration._fields, values, strict=True))
             for band, *values in zip([*bands, "all"], *self.calibration, strict=True)

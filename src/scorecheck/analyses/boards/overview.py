@@ -1,0 +1,84 @@
+"""Does a whole leaderboard show signs of gaming, or of changes that nobody announced?"""
+
+from scorecheck import wording
+from scorecheck.analyses.boards import attempts
+from scorecheck.analyses.boards.changes import changes
+from scorecheck.analyses.boards.ecosystem import ecosystem
+from scorecheck.analyses.boards.fit import assumed_errors
+from scorecheck.analyses.boards.saturation import saturation
+from scorecheck.analyses.boards.sizes import sizes
+from scorecheck.analyses.boards.standing import Part, Standing
+from scorecheck.analyses.boards.submitters import omissions, submitters
+from scorecheck.analyses.boards.thresholds import thresholds
+from scorecheck.analyses.scores.common import conclude
+from scorecheck.errors import InputError
+from scorecheck.result import Caveat, Result, Table, ordered
+from scorecheck.stats import Floats
+
+
+def overview(standing: Standing, marks: Floats, *, practices: bool = False) -> Result:
+    board, utility = standing.board, standing.utility
+    if len(board.models) < 2:
+        raise InputError(
+            "A board needs two or more entries.", "For one model, run `scorecheck scores`."
+        )
+    apart, mixed = attempts.apart(board, utility, standing.merit, standing.order)
+    parts = [
+        *([ecosystem(standing)] if practices else []),
+        saturation(standing),
+        changes(standing),
+        sizes(standing),
+        thresholds(standing, marks),
+        Part({"attempts": apart}, caveats=mixed),
+        omissions(standing),
+        submitters(standing),
+    ]
+    tables = {name: table for part in parts for name, table in part.tables.items()}
+    if any(row["kind"] != "edits" for row in tables.get("changes", ())) and not practices:
+        tables = {"changes": tables["changes"], **tables}
+    caveats = [caveat for part in parts for caveat in part.caveats]
+    caveats += [
+        *utility.caveats,
+        *(standing.fit.caveats(standing.order[:10]) if standing.fit else board.caveats),
+    ]
+    caveats += _filled(standing)
+    steps = [step for part in parts for step in part.steps]
+    steps = steps or ["To choose a model by your own weights, run `scorecheck decide`."]
+    headline = _headline(
+        standing, tables["saturation"], [sign for part in parts for sign in part.signs]
+    )
+    headline, next_steps = conclude("this board", headline, steps, ordered(caveats))
+    return Result(
+        "board",
+        headline,
+        tables,
+        tuple(chart for part in parts for chart in part.charts),
+        ordered(caveats),
+        tuple(finding for part in parts for finding in part.findings),
+        next_steps,
+        method=" ".join(part.method for part in parts if part.method),
+        settings=board.options.settings(thresholds=marks.tolist()),
+    )
+
+
+def _filled(standing: Standing) -> list[Caveat]:
+    if standing.fit is None:
+        return list(assumed_errors(standing.board, standing.utility))
+    holes = int((~standing.board.scores.seen[standing.utility.used]).sum())
+    message = (
+        f"The averages include {wording.count(holes, 'predicted score')}, in place of missing ones."
+    )
+    severity = "warning" if standing.fit.predicted[standing.order[0]] >= 0.2 else "note"
+    remedy = "See them with `scorecheck predict`."
+    return [Caveat("predicted_averages", severity, message, remedy, holes)]
+
+
+def _headline(standing: Standing, top: Table, signs: list[str]) -> str:
+    board, used = standing.board, standing.utility.used
+    name = "average" if used.sum() > 1 else board.labels[used.argmax()]
+    row = next(row for row in top if row["benchmark"] == name)
+    headline = f"{board.short[row['leader']]} leads {len(board.models):,} entries"
+    if row["tied"] is not None:
+        others = wording.count(row["tied"] - 1, "other")
+        headline += f", tied with {others}" if row["tied"] > 1 else ", clear of the rest"
+    return f"Take care: {wording.listing(signs, 3)}. {headline}." if signs else f"{headline}."
