@@ -1,17 +1,20 @@
 """Everything that the input supports, led by one verdict, with what was skipped and why."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores import compare, power, rank, scores
 from scorecheck.analyses.scores.failures import failures
 from scorecheck.analyses.stability.stability import stability
-from scorecheck.analyses.study import Study
+from scorecheck.analyses.study import Study, prepare
 from scorecheck.errors import InputError
 from scorecheck.result import Column, Result, Table, ordered
-from scorecheck.tables import Data
+from scorecheck.tables import Data, stack
 from scorecheck.tables.items import Item
+from scorecheck.tables.schema import BOARDS
 
 FEW_MODELS = 5
 MOST_MODELS = 60  # beyond this, a table of every pair is of no use to a reader
@@ -27,6 +30,18 @@ def audit(
     """``primary`` is the variant that a plan decides by, or ``all`` for their mean."""
     if not inputs:
         return _of_questions(questions, options, question)
+    if question == compare.Question() and not questions and _is_board(inputs):
+        return _of_board(inputs, options)
+    return _of_results(inputs, options, question, primary, questions)
+
+
+def _of_results(
+    inputs: Sequence[Data],
+    options: Options,
+    question: compare.Question,
+    primary: str | None = None,
+    questions: Sequence[Item] = (),
+) -> Result:
     study, pairs = compare.arrange(inputs, options, question)
     sections, skipped = {"scores": scores.scores(study)}, dict[str, str]()
     by_mean = _is_grid(study) and (primary == "all" or (primary is None and not question.require))
@@ -55,12 +70,6 @@ def audit(
     order = ("rank", "compare") if pairs is None and len(study.models) > 2 else ("compare", "rank")
     names = (*["stability"] * by_mean, *order, "scores")
     lead = next(sections[name] for name in names if name in sections)
-    # The lead's caveats are graded against its verdict. Others add only what it did not look at.
-    caveats = {caveat.code: caveat for caveat in lead.caveats}
-    for caveat in (caveat for section in sections.values() for caveat in section.caveats):
-        caveats.setdefault(caveat.code, caveat.milder())
-    columns = [Column("analysis", "label", brief=True), Column("reason", "text", brief=True)]
-    rows = [{"analysis": name, "reason": reason} for name, reason in skipped.items()]
     # Most logs have no variants and few models, which is not worth lines of every screen.
     told = {
         name: reason for name, reason in skipped.items() if name in ("compare", "rank", "power")
@@ -72,6 +81,22 @@ def audit(
         *_about_keys(sections.get("items")),
         *(f"Skipped {' and '.join(names)}. {reason}" for reason, names in reasons.items()),
     )
+    return _joined(lead, sections, skipped, findings, options.settings(**vars(question)))
+
+
+def _joined(
+    lead: Result,
+    sections: Mapping[str, Result],
+    skipped: Mapping[str, str],
+    findings: Sequence[str],
+    settings: Mapping[str, Any],
+) -> Result:
+    # The lead's caveats are graded against its verdict. Others add only what it did not look at.
+    caveats = {caveat.code: caveat for caveat in lead.caveats}
+    for caveat in (caveat for section in sections.values() for caveat in section.caveats):
+        caveats.setdefault(caveat.code, caveat.milder())
+    columns = [Column("analysis", "label", brief=True), Column("reason", "text", brief=True)]
+    rows = [{"analysis": name, "reason": reason} for name, reason in skipped.items()]
     return Result(
         analysis="audit",
         headline=lead.headline,
@@ -81,9 +106,56 @@ def audit(
         next=lead.next,
         gate=next((section.gate for section in sections.values() if section.gate), None),
         method="Each section gives its own method.",
-        settings=options.settings(**vars(question)),
+        settings=settings,
         sections=(lead, *(section for section in sections.values() if section is not lead)),
     )
+
+
+def _is_board(inputs: Sequence[Data]) -> bool:
+    """A table of scores alone, and not a few logs that lack their samples."""
+    if any(data.responses.height or data.groups.height for data in inputs):
+        return False
+    harnesses = {name for data in inputs if "harness" in data.runs for name in data.runs["harness"]}
+    scores = stack([data.scores for data in inputs])
+    if harnesses & set(BOARDS):
+        return bool(scores["model"].n_unique() > 1)
+    several = any(name in scores and scores[name].n_unique() > 1 for name in ("benchmark", "date"))
+    return not harnesses - {None} and several and scores["model"].n_unique() >= FEW_MODELS
+
+
+def _of_board(inputs: Sequence[Data], options: Options) -> Result:
+    from scorecheck.analyses.benchmark.agreement import agreement
+    from scorecheck.analyses.boards import decide, fit, gather, overview, predict, utility
+    from scorecheck.analyses.boards.standing import Standing
+
+    board = gather.gather(inputs, options)
+    fitted = fit.fit(board, utility.utility(board))
+    standing = Standing(board, fitted.utility, fitted if fitted.predicted.any() else None)
+    sections = {"decide": decide.decide(fitted, decide.Question())}
+    skipped: dict[str, str] = {}
+    analyses = {
+        "board": lambda: overview.overview(standing),
+        "predict": lambda: predict.predict(fitted),
+    }
+    if len(board.models) > MOST_MODELS or board.history:
+        skipped["compare"] = skipped["rank"] = "For one benchmark at a time, run `scorecheck rank`."
+        if len(board.benchmarks) <= MOST_MODELS and not board.history:
+            analyses["agreement"] = lambda: agreement(prepare(inputs, options), None)
+    else:
+        usual = _of_results(inputs, options, compare.Question())
+        analyses |= {each.analysis: partial(replace, each) for each in usual.sections}
+        skipped |= {row["analysis"]: row["reason"] for row in usual.tables["skipped"]}
+    for name, analysis in analyses.items():
+        try:
+            sections[name] = analysis()
+        except InputError as error:
+            skipped[name] = error.cause
+    findings = [*sections["decide"].findings]
+    if "board" in sections and sections["board"].headline.startswith(overview.ALERT):
+        findings.insert(0, sections["board"].headline)
+    if "predict" in sections and sections["predict"].tables["improbable"]:
+        findings.append(sections["predict"].findings[0])
+    return _joined(sections["decide"], sections, skipped, findings, options.settings())
 
 
 def _of_questions(

@@ -70,7 +70,7 @@ def decide(
 
     ``weight`` names benchmarks or categories; by default all count equally. ``min`` and ``max``
     limit a score or a column such as size. ``cost`` prices a test by its benchmark or model. With
-    snapshots, ``horizon`` (``"6m"``) gives the chance of leading then, or of being within ``margin``.
+    snapshots, ``horizon`` (``"6m"``) gives the chance of leading then, or being within ``margin``.
     """
     if margin is not None and horizon is None:
         raise UsageError("--margin is for --horizon.", "Add --horizon 6m.")
@@ -90,7 +90,7 @@ def board(
     full_marks: Numbers | None = None,
     **options: Unpack[Common],
 ) -> Result:
-    """What does a whole leaderboard show? Tables ``scaling``, ``thresholds``, ``saturation`` and more.
+    """What does a whole leaderboard show? Tables ``scaling``, ``thresholds`` and more.
 
     ``threshold`` is out of 100, and by default every tenth point. ``practices`` fits a simulation
     of cherry-picking and selective reporting.

@@ -14,11 +14,20 @@ _ALWAYS = ("guessed", "skipped_files", "cut_off")
 
 
 def render(result: Result, *, details: bool) -> str:
+    """Where the rest of the screen is full, the table gives way."""
+    screens = (_screen(result, details, rows) for rows in (ROWS, 8, 6, 4))
+    first = next(screens)
+    if details or first.count("\n") < HEIGHT:
+        return first
+    return next((screen for screen in screens if screen.count("\n") < HEIGHT), first)
+
+
+def _screen(result: Result, details: bool, rows: int) -> str:
     blocks = [_wrap(result.headline, "", "")]
     if details:
         blocks += _details(result)
     elif found := lead(result):
-        blocks.append(_table(view(*found, brief=True, most=ROWS), elide=True))
+        blocks.append(_table(view(*found, brief=True, most=rows), elide=True))
     findings = [line for finding in result.findings for line in _wrap(finding)]
     closing = [line for step in result.next for line in _wrap(f"Next: {step}")]
     if gate := result.gate:

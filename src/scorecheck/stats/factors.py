@@ -27,6 +27,7 @@ SHAPE = 2.0
 LEVEL_SCALE, LOADING_SCALE, GROUP_SCALE, KIN_SCALE = 1.0, 0.06, 0.5, 0.25
 NOISE_SHAPE, NOISE_RATE = 2.0, 5.0  # each scale^2 has a scale that is itself exponential
 GENERAL, MEAN_SD = 0.8, 0.2  # the first factor's mean loading; the doubt about any such mean
+SWING, _SETTLING = 0.8, 10  # the first sweeps do not swing, or they would overshoot
 _F = np.float32
 
 
@@ -55,12 +56,16 @@ class Draw(NamedTuple):
     spread: Floats  # chain, seen cell: the variance of its true score about its centre
 
 
-def draw_normal(precision: Floats, shift: Floats, rng: np.random.Generator) -> Floats:
+def draw_normal(
+    precision: Floats, shift: Floats, rng: np.random.Generator, last: Floats | None = None
+) -> Floats:
     """From N(P^-1 h, P^-1), for P as (chain, k, k, n) and h as (chain, k, n). Both are spoilt.
 
     LAPACK takes longer to start on a small matrix than to factor it, so this works across ``n``.
+    Given the ``last`` draw, the next lands across the mean from it (Adler, 1981). That keeps the
+    distribution, and lets abilities and loadings travel where they would otherwise shuffle.
     """
-    size = shift.shape[1]
+    size, swing = shift.shape[1], 0.0 if last is None else SWING
     for k in range(size):
         root = np.sqrt(np.maximum(precision[:, k, k], 1e-6))
         precision[:, k:, k] /= root[:, None]
@@ -69,11 +74,12 @@ def draw_normal(precision: Floats, shift: Floats, rng: np.random.Generator) -> F
         below = precision[:, k + 1 :, k]
         shift[:, k + 1 :] -= below * shift[:, k, None]
         precision[:, k + 1 :, k + 1 :] -= below[:, :, None] * below[:, None]
-    shift += rng.standard_normal(shift.shape, dtype=_F)
+    shift *= 1 + swing
+    shift += (1 - swing**2) ** 0.5 * rng.standard_normal(shift.shape, dtype=_F)
     for k in reversed(range(size)):
         shift[:, k] /= precision[:, k, k]
         shift[:, :k] -= precision[:, k, :k] * shift[:, k, None]
-    return shift
+    return shift if last is None else shift - swing * last
 
 
 def _products(rows: Floats) -> Floats:
@@ -115,6 +121,8 @@ class _Sampler:
         self.kin_variance = np.full((chains, len(self.family), 1), KIN_SCALE, _F)
         self.scale2 = np.full((chains, benchmarks), 0.15, _F)
         self.spread = np.full((chains, len(self.values)), 0.15, _F)
+        self.ability: Floats | None = None
+        self.turn, self.swings = 0, False
         self.weight = np.zeros((chains, benchmarks, models), _F)
 
     def _inverse_gamma(self, shape: Floats | float, scale: Floats) -> Floats:
@@ -129,7 +137,7 @@ class _Sampler:
         precision[:, np.arange(k), np.arange(k)] += 1
         shift = loading @ pull + self.centres[:, :, self.group]
         if not len(self.family):
-            return draw_normal(precision, shift, self.rng), 0.0
+            return draw_normal(precision, shift, self.rng, self.ability), 0.0
         doubt = 1 / (1 / self.kin_variance + self.family @ weight)
         pulls = self.family @ pull
         within = (loading[:, :, None] * self.family).reshape(chains, -1, len(self.seen))
@@ -137,7 +145,7 @@ class _Sampler:
         weighed = shared * doubt[:, None]
         precision -= np.einsum("ckfm,clfm->cklm", weighed, shared)
         shift -= np.einsum("ckfm,cfm->ckm", weighed, pulls)
-        ability = draw_normal(precision, shift, self.rng)
+        ability = draw_normal(precision, shift, self.rng, self.ability)
         kin = doubt * (pulls - np.einsum("ckfm,ckm->cfm", shared, ability))
         kin += np.sqrt(doubt) * self.rng.standard_normal(kin.shape, dtype=_F)
         self.kin_variance = self._inverse_gamma(
@@ -165,7 +173,9 @@ class _Sampler:
         precision[:, np.arange(size), np.arange(size)] += 1 / self.variance[..., None]
         shift = design @ (weight * (self.seen - kin)).mT
         shift += (self.mean / self.variance)[..., None]
-        self.loading = draw_normal(precision, shift, self.rng)
+        self.loading = draw_normal(
+            precision, shift, self.rng, self.loading if self.swings else None
+        )
 
         doubt = 1 / (benchmarks / self.variance + MEAN_SD**-2)
         self.mean = doubt * (
@@ -200,6 +210,8 @@ class _Sampler:
     def sweep(self) -> Draw:
         self.weight.reshape(self.chains, -1)[:, self.cells] = 1 / (self.spread + self.noise)
         ability, kin = self._abilities()
+        self.swings = self.turn > _SETTLING
+        self.ability, self.turn = ability if self.swings else None, self.turn + 1
         self._developers(ability)
         centre = self._benchmarks(ability, kin)
         true = self._scales(centre)

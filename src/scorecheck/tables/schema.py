@@ -93,6 +93,7 @@ RUNS: Schema = {
     "settings": TEXT,  # a JSON object
 }
 
+BOARDS = ("Open LLM Leaderboard", "arena", "LiveBench", "SWE-bench boards")  # as a run's harness
 STATUSES = ("ok", "empty", "truncated", "unparsed", "error")
 TRUNCATING = ("length", "max_tokens", "model_length", "max_output_tokens", "limit")
 

@@ -65,12 +65,12 @@ def _one(
     )
 
 
-def _age(version: str | None) -> tuple[int, ...] | None:
+def age(version: str | None) -> tuple[int, ...] | None:
     if not version:
         return (0,)
     numbers = tuple(map(int, re.findall(r"\d+", version)))
-    age = _AGES.get(version.lower(), 1 if numbers else None)
-    return None if age is None else (age, *numbers)
+    rank = _AGES.get(version.lower(), 1 if numbers else None)
+    return None if rank is None else (rank, *numbers)
 
 
 def _with_ages(benchmarks: Sequence[Benchmark]) -> list[Benchmark]:
@@ -82,15 +82,17 @@ def _with_ages(benchmarks: Sequence[Benchmark]) -> list[Benchmark]:
         kin[base].append((each, each.version or suffix))
     # Versions that are dates, and that several benchmarks share, are releases of a whole suite.
     versions = [each.version for each in benchmarks]
-    suite = all(v and _DAY.fullmatch(v) and versions.count(v) > 1 for v in versions)
-    latest = max(_age(version) or () for version in versions)
+    latest = max(age(version) or () for version in versions)
+    suite = (
+        all(v and _DAY.fullmatch(v) for v in versions) and [*map(age, versions)].count(latest) > 1
+    )
     found = {}
     for base, members in kin.items():
-        ages = [_age(version) for _, version in members]
-        newest = latest if suite else max(age or () for age in ages)
-        for (each, _), age in zip(members, ages, strict=True):
+        ages = [age(version) for _, version in members]
+        newest = latest if suite else max(own or () for own in ages)
+        for (each, _), own in zip(members, ages, strict=True):
             shared = base if members[1:] else each.name
-            found[each.label] = replace(each, base=shared, current=None in ages or age == newest)
+            found[each.label] = replace(each, base=shared, current=None in ages or own == newest)
     return [found[each.label] for each in benchmarks]
 
 

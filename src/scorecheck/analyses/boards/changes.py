@@ -27,7 +27,9 @@ def changes(standing: Standing) -> Part:
     if history is None:
         return Part()
     events = [row for b in range(len(board.labels)) for row in _events(board, history, b)]
-    events.sort(key=lambda row: (row["kind"] == "edits", row["date"]))
+    events.sort(key=lambda row: row["date"])
+    edits = [row for row in events if row["kind"] == "edits"]
+    events = [row for row in events if row["kind"] != "edits"]
     shown = (
         *columns("text", "benchmark", "kind", "previous", "date", brief=True),
         *columns("count", "changed", "shared", brief=True),
@@ -37,6 +39,7 @@ def changes(standing: Standing) -> Part:
     merit = standing.utility.merit(history.values)
     tables = {
         "changes": Table.of("Scores that changed in place", shown, events),
+        "edits": Table.of("Changes to a few scores, as from reruns", shown, edits),
         "delisted": _delisted(standing, history, merit),
         "drift": _drift(standing, history, merit),
         "frontier": _frontier(standing, history, merit),
@@ -60,7 +63,8 @@ def changes(standing: Standing) -> Part:
             + f"; {renamed:,} of them may have been renamed" * bool(renamed)
             + "."
         )
-    findings += _about_drift(standing, tables["drift"])
+    if not any(row["kind"] == "rescoring" for row in events):  # which would pass for drift
+        findings += _about_drift(standing, tables["drift"])
     chart = Chart(
         "line", "frontier", "The board over time", {"x": "date", "y": "score", "label": "of"}
     )

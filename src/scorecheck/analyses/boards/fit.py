@@ -119,7 +119,8 @@ def assumed_errors(board: Board, utility: Utility) -> Iterator[Caveat]:
         return
     bounded = ~np.isnan(scores.top[unstated.any(axis=1)]).all()
     taken = f"at most that of {ASSUMED_ITEMS} items" if bounded else "guessed from the table"
-    message = f"No n or error comes with {wording.count(unstated.sum(), 'score')}, so the error is {taken}."
+    message = f"No n or error comes with {wording.count(unstated.sum(), 'score')}, so the error is "
+    message += f"{taken}."
     severity: Severity = "note" if bounded else "warning"
     yield Caveat(
         "assumed_error", severity, message, "Add a column named n or se.", int(unstated.sum())
@@ -129,8 +130,9 @@ def assumed_errors(board: Board, utility: Utility) -> Iterator[Caveat]:
 def fit(board: Board, utility: Utility) -> Fit:
     scores = board.scores
     effort = Effort.on(scores)
-    # Holes slow the chains down, and a table with few models has time to spare.
-    effort = effort._replace(thin=1 if scores.seen.all() or len(board.models) > 150 else 2)
+    # Holes slow the chains down, and a small table has time to spare.
+    if not scores.seen.all() and scores.values.size < 20_000:
+        effort = Effort(effort.chains, 100, max(effort.draws, 220), 2 + (effort.draws < 400))
     found = Fit(board, utility, complete(scores, effort, board.rng("fit")))
     if found.converged:
         return found

@@ -11,6 +11,7 @@ from scorecheck.analyses.boards import benchmarks as naming
 from scorecheck.analyses.boards.aliases import aliases
 from scorecheck.analyses.boards.facts import Facts
 from scorecheck.analyses.boards.table import ONE, SEVERAL, UNSTATED, Board, History
+from scorecheck.analyses.boards.unchanged import carried_over
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.study import prepare
 from scorecheck.errors import InputError, UsageError, suggest
@@ -18,10 +19,9 @@ from scorecheck.result import Caveat
 from scorecheck.stats import Floats
 from scorecheck.stats.completion import Scores
 from scorecheck.tables import Data, stack
-from scorecheck.tables.schema import RESPONSES, SCORES, optional, text
+from scorecheck.tables.schema import BOARDS, RESPONSES, SCORES, optional, text
 from scorecheck.wording import count
 
-SOURCES = ("Open LLM Leaderboard", "arena", "LiveBench", "SWE-bench boards")
 _KEY = ["benchmark", "metric", "variant", "version"]
 _ABOUT = {"category": "category", "benchmark_name": "title"}
 _FIGURES = {"se": pl.Float64, "n": pl.Float64, "date": pl.Date, "higher_is_better": pl.Boolean}
@@ -35,6 +35,7 @@ def gather(
     rows, caveats = _rows(inputs, options)
     if rows.is_empty():
         raise InputError("No row has a score.", "Check the table, and any --where.")
+    rows, joined = carried_over(rows)
     about = (
         rows.group_by(_KEY, maintain_order=True)
         .agg(
@@ -75,7 +76,7 @@ def gather(
         naming.families(benchmarks),
         facts.groups(facts.column("developer")),
     )
-    caveats += [*averaged, *naming.caveats(benchmarks, options.lower_is_better)]
+    caveats += [*averaged, *joined, *naming.caveats(benchmarks, options.lower_is_better)]
     caveats += aliases(models, scores.seen)
     history = _history(rows, inputs, len(benchmarks)) if snapshots else None
     kinds = np.nan_to_num(attempts).astype(int)
@@ -88,13 +89,13 @@ def gather(
         history,
         tuple(caveats),
         options,
-        source_of(inputs),
+        _source_of(inputs),
     )
 
 
-def source_of(inputs: Sequence[Data]) -> str | None:
+def _source_of(inputs: Sequence[Data]) -> str | None:
     named = {name for data in inputs if "harness" in data.runs for name in data.runs["harness"]}
-    return next((name for name in SOURCES if name in named), None)
+    return next((name for name in BOARDS if name in named), None)
 
 
 def _check_column(name: str, facts: Facts) -> None:
@@ -124,6 +125,7 @@ def _rows(inputs: Sequence[Data], options: Options) -> tuple[pl.DataFrame, list[
     else:
         frame = stack([data.scores for data in inputs])
         caveats = of_notices(dict.fromkeys(n for data in inputs for n in data.notices))
+    caveats = [caveat for caveat in caveats if caveat.code != "similar_names"]  # see aliases
     way = pl.concat_str(
         optional(frame, "variant"), optional(frame, "template"), separator="/", ignore_nulls=True
     )
@@ -164,7 +166,8 @@ def _one_score_each(rows: pl.DataFrame, labels: Sequence[str]) -> tuple[pl.DataF
     )
     if not examples:
         return merged, []
-    message = f"{count(len(clashes), 'score')} came twice or more, and got the mean: {examples[0]}."
+    message = f"{count(len(clashes), 'score')} came more than once, and the mean "
+    message += f"is used: {examples[0]}."
     remedy = "Keep one source with --where, or tell them apart in a column named version."
     return merged, [
         Caveat("conflicting_scores", "warning", message, remedy, len(clashes), examples)

@@ -86,7 +86,8 @@ def ahead(fit: Fit, among: Ints, horizon: Horizon) -> tuple[dict[str, Table], st
     leads, within = (wording.chance(tables["horizon"].rows[0][k]) for k in ("p_leads", "p_within"))
     finding = (
         f"In {horizon.words}, the chance that {board.name(among[0])} leads is {leads}, and that it "
-        f"is within {utility.gap(margin)} of the best, {within}."
+        f"is within {utility.gap(margin)} of the best, {within}. Expect it to trail by "
+        f"about {utility.gap(rows[0]['behind'])}."
     )
     return tables, finding, caveat
 
@@ -110,11 +111,18 @@ def _backtest(
         Column("windows", "number"),
     )
     table = Table.of("Staying within the margin, forecast from each past date", shown, rows)
+    spans = wording.count(round(windows), "independent window")
     message = f"The history is too short to test a forecast of {horizon.words} on."
-    if rows:
+    if rows and np.ptp(outcome) == 0:
         message = (
-            f"The history holds only about {wording.count(round(windows), 'independent window')} "
-            f"of {horizon.words}. On them the forecast's Brier score is {rows[0]['brier']:.2f}, "
+            f"The history holds only about {spans} of {horizon.words}. In it "
+            f"{'every' if outcome[0] else 'no'} leader stayed within the margin, so it hardly tests "
+            "the forecast."
+        )
+    elif rows:
+        message = (
+            f"The history holds only about {spans} of {horizon.words}. On them the forecast's "
+            f"Brier score is {rows[0]['brier']:.2f}, "
             f"against {rows[1]['brier']:.2f} for the base rate (lower is better)."
         )
     sound = windows >= 10 and rows and rows[0]["brier"] <= rows[1]["brier"]

@@ -9,14 +9,16 @@ from scorecheck.analyses.boards.saturation import saturation
 from scorecheck.analyses.boards.sizes import sizes
 from scorecheck.analyses.boards.standing import Part, Standing
 from scorecheck.analyses.boards.submitters import omissions, submitters
-from scorecheck.analyses.boards.thresholds import thresholds
+from scorecheck.analyses.boards.thresholds import ROUND, thresholds
 from scorecheck.analyses.scores.common import conclude
 from scorecheck.errors import InputError
 from scorecheck.result import Caveat, Result, Table, ordered
 from scorecheck.stats import Floats
 
+ALERT = "Take care:"
 
-def overview(standing: Standing, marks: Floats, *, practices: bool = False) -> Result:
+
+def overview(standing: Standing, marks: Floats = ROUND, *, practices: bool = False) -> Result:
     board, utility = standing.board, standing.utility
     if len(board.models) < 2:
         raise InputError(
@@ -34,7 +36,7 @@ def overview(standing: Standing, marks: Floats, *, practices: bool = False) -> R
         submitters(standing),
     ]
     tables = {name: table for part in parts for name, table in part.tables.items()}
-    if any(row["kind"] != "edits" for row in tables.get("changes", ())) and not practices:
+    if tables.get("changes") and not practices:
         tables = {"changes": tables["changes"], **tables}
     caveats = [caveat for part in parts for caveat in part.caveats]
     caveats += [
@@ -81,4 +83,4 @@ def _headline(standing: Standing, top: Table, signs: list[str]) -> str:
     if row["tied"] is not None:
         others = wording.count(row["tied"] - 1, "other")
         headline += f", tied with {others}" if row["tied"] > 1 else ", clear of the rest"
-    return f"Take care: {wording.listing(signs, 3)}. {headline}." if signs else f"{headline}."
+    return f"{ALERT} {wording.listing(signs, 3)}. {headline}." if signs else f"{headline}."

@@ -13,9 +13,9 @@ from scorecheck.stats.scaling import correlation
 
 FEWEST, FAR = 8, 2.0
 _METHOD = (
-    "Scaling is Pearson's r between log size and the average, with a jackknife interval that leaves "
-    "out one submitter at a time. An entry is far above its size at twice the root mean square of "
-    "the residuals above the line."
+    "Scaling is Pearson's r between log size and the average, with a jackknife interval that "
+    "leaves out one submitter at a time. An entry is far above its size at twice the root mean "
+    "square of the residuals above the line."
 )
 
 

@@ -45,10 +45,10 @@ def submitters(standing: Standing) -> Part:
     table = Table.of("Entries by submitter", shown, rows)
     counts = [row["entries"] for row in table]
     finding = (
-        f"Its {len(counts):,} submitters have a median of {np.median(counts):g} entries and at most "
-        f"{counts[0]:,}. The best of many tries flatters a submitter."
+        f"Its {len(counts):,} submitters have a median of {np.median(counts):g} entries and at "
+        f"most {counts[0]:,}. The best of many tries flatters a submitter."
     )
-    return Part({"submitters": table}, [finding] * (counts[0] >= max(5, 3 * np.median(counts))))
+    return Part({"submitters": table}, [finding] * bool(counts[0] >= max(5, 3 * np.median(counts))))
 
 
 def _ranks(values: Floats) -> Floats:

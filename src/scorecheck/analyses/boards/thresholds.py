@@ -14,7 +14,7 @@ from scorecheck.stats import Floats, caliper
 
 Row = dict[str, Any]
 
-ROUND = tuple(range(10, 100, 10))
+ROUND = np.arange(10.0, 100, 10)
 NAIVE_WINDOWS = (1.0, 2.0, 5.0)
 _METHOD = (
     "The threshold test sets the counts 1 and 2 points either side of each threshold against the "
@@ -29,7 +29,9 @@ def checked(given: Sequence[float]) -> Floats:
     for value in given:
         if not 0 < value < 100:
             raise UsageError(f"The threshold is {value:g}.", "Give one out of 100, such as 50.")
-    return np.unique([100.0 * v if v < 1 else v for v in given] or np.array(ROUND, dtype=float))
+    return (
+        np.unique([round(100.0 * v, 9) if v < 1 else float(v) for v in given]) if given else ROUND
+    )
 
 
 def _series(standing: Standing) -> tuple[dict[str, Floats], bool]:
