@@ -133,7 +133,7 @@ def _of_board(inputs: Sequence[Data], options: Options) -> Result:
     standing = Standing(board, fitted.utility, fitted if fitted.predicted.any() else None)
     sections = {"decide": decide.decide(fitted, decide.Question())}
     skipped: dict[str, str] = {}
-    analyses = {
+    analyses: dict[str, Callable[[], Result]] = {
         "board": lambda: overview.overview(standing),
         "predict": lambda: predict.predict(fitted),
     }
@@ -150,6 +150,9 @@ def _of_board(inputs: Sequence[Data], options: Options) -> Result:
             sections[name] = analysis()
         except InputError as error:
             skipped[name] = error.cause
+    for name in sections.keys() - {"decide", "board", "predict"}:  # a board says this its own way
+        kept = tuple(caveat for caveat in sections[name].caveats if caveat.code != "similar_names")
+        sections[name] = replace(sections[name], caveats=kept)
     findings = [*sections["decide"].findings]
     if "board" in sections and sections["board"].headline.startswith(overview.ALERT):
         findings.insert(0, sections["board"].headline)

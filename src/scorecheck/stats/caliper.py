@@ -93,7 +93,7 @@ def p_value(excess: Floats, variance: Floats, spread: float, freedom: float) -> 
 def placebo_thresholds(thresholds: Floats, window: float) -> Floats:
     """Numbers whose windows touch no real threshold's."""
     every = np.arange(window, 100, window)
-    return every[np.abs(every[:, None] - thresholds).min(axis=1) >= 2 * window - 1e-9]
+    return np.asarray(every[np.abs(every[:, None] - thresholds).min(axis=1) >= 2 * window - 1e-9])
 
 
 class Window(NamedTuple):

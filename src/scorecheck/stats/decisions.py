@@ -45,7 +45,8 @@ def value_of_tests(merit: Floats, results: Floats, whose: Ints) -> Floats:
     distance = np.minimum(ratio((means[chosen] - means)[:, None], spread, 30.0), 30)
     density = np.exp(-(distance**2) / 2) / np.sqrt(2 * np.pi)
     gains = spread * np.maximum(density - distance * special.ndtr(-distance), 0)
-    return np.where(whose == chosen, gains.max(axis=0), gains[whose, np.arange(len(whose))])
+    own = gains[whose, np.arange(len(whose))]
+    return np.asarray(np.where(whose == chosen, gains.max(axis=0), own))
 
 
 def weight_range(part: Floats, rest: Floats, chosen: int) -> tuple[float, float, int, int]:

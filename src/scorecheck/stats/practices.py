@@ -95,12 +95,12 @@ class World:
 
 def fit(observed: Ecosystem, rng: np.random.Generator) -> Fits:
     """Each island keeps to one band of cherry-picking, so that no band goes unexplored."""
-    mark = 10 * np.round(np.quantile(observed.average, 0.85) / 10)
+    mark = 10.0 * round(float(np.quantile(observed.average, 0.85)) / 10)
     columns = (observed.average, observed.size, observed.omits)
     target = statistics(*columns, mark)
     members = [np.flatnonzero(observed.cluster == each) for each in np.unique(observed.cluster)]
     resampled = [
-        statistics(*(column[rows] for column in columns), mark)
+        statistics(columns[0][rows], columns[1][rows], columns[2][rows], mark)
         for picks in rng.integers(len(members), size=(200, len(members)))
         for rows in [np.concatenate([members[pick] for pick in picks])]
     ]

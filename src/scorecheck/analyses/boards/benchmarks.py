@@ -75,7 +75,7 @@ def age(version: str | None) -> tuple[int, ...] | None:
 
 def _with_ages(benchmarks: Sequence[Benchmark]) -> list[Benchmark]:
     """Mark those that a later version replaces. A name may hold its version, as in math_v2."""
-    parts = {b.name: found.groups() for b in benchmarks if (found := _SUFFIX.fullmatch(b.name))}
+    parts = {b.name: end.groups() for b in benchmarks if (end := _SUFFIX.fullmatch(b.name))}
     kin = defaultdict(list)
     for each in benchmarks:
         base, suffix = parts.get(each.name, (each.name, None))

@@ -80,7 +80,7 @@ def _rounding(values: Floats) -> float:
 def _events(board: Board, history: History, b: int) -> Iterator[dict[str, Any]]:
     benchmark, values = board.benchmarks[b], history.values[:, b]
     dates = np.flatnonzero(~np.isnan(values).all(axis=1))
-    rows = []
+    rows: list[dict[str, Any]] = []
     for before, after in pairwise(dates):
         pair = values[[before, after]]
         old, new = pair[:, ~np.isnan(pair).any(axis=0)]
@@ -108,7 +108,7 @@ def _events(board: Board, history: History, b: int) -> Iterator[dict[str, Any]]:
 
 
 def _delisted(standing: Standing, history: History, merit: Floats) -> Table:
-    listed = ~np.isnan(history.values).all(axis=1)
+    listed = np.asarray(~np.isnan(history.values).all(axis=1))
     first, last = listed.argmax(axis=0), len(listed) - 1 - listed[::-1].argmax(axis=0)
     rows = []
     for m in np.flatnonzero(~np.isin(history.models, standing.board.models)):
@@ -142,7 +142,7 @@ def _delisted(standing: Standing, history: History, merit: Floats) -> Table:
 
 
 def _drift(standing: Standing, history: History, merit: Floats) -> Table:
-    level, rows = frontier.on_one_scale(merit), []
+    level, rows = frontier.on_one_scale(merit), list[dict[str, Any]]()
     for m in np.flatnonzero(np.isfinite(merit).sum(axis=0) > 1):
         first, last = np.flatnonzero(np.isfinite(merit[:, m]))[[0, -1]]
         if abs(merit[last, m] - merit[first, m]) > 0.01 * standing.utility.point:

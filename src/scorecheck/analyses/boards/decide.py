@@ -15,7 +15,7 @@ from scorecheck.analyses.boards.sensitivity import sensitivity
 from scorecheck.analyses.boards.table import ATTEMPTS, UNSTATED
 from scorecheck.analyses.boards.trial import check
 from scorecheck.analyses.scores.common import UNIT, columns, conclude
-from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
+from scorecheck.result import Caveat, Chart, Column, Result, Severity, Table, ordered
 from scorecheck.stats import Bools, Floats, Ints, decisions
 from scorecheck.stats.completion import Effort
 
@@ -153,7 +153,7 @@ def _on_predictions(fit: Fit, among: Ints) -> Iterator[Caveat]:
     if len(whole := among[fit.predicted[among] == 0]):
         message += f" Of the models with every score, {board.name(whole[0])} leads."
     remedy = "Run the tests in table next_tests, or weight the benchmarks that it reports."
-    severity = "warning" if share >= 0.2 else "note"
+    severity: Severity = "warning" if share >= 0.2 else "note"
     yield Caveat(
         "rests_on_predictions", severity, message, remedy, models=(board.models[among[0]],)
     )

@@ -87,14 +87,14 @@ def ecosystem(standing: Standing) -> Part:
         known = max(found[name]["high"] - found[name]["low"], *errors) <= within and not misfit
         rows.append({"quantity": name, "identified": known} | found[name])
     figures = (Column("estimate", "number", header="best fit"), *columns("number", "low", "high"))
-    name = Column("quantity", "text")
+    what = Column("quantity", "text")
     every = np.c_[fits.genes, fits.inflation, fits.loss]
     every = every[np.sort(np.unique(every[:, :2].round(2), axis=0, return_index=True)[1])]
     fields = (*GENES, "inflation", "loss")
     tables = {
         "practices": Table.of(
             "Simulated prevalences, and inflation in points",
-            (name, *figures, Column("identified", "flag")),
+            (what, *figures, Column("identified", "flag")),
             rows,
         ),
         "fits": Table.of(
@@ -104,7 +104,7 @@ def ecosystem(standing: Standing) -> Part:
         ),
         "recovery": Table.of(
             "The same fit on simulated boards with planted practices",
-            (Column("board", "count"), name, Column("planted", "number"), *figures),
+            (Column("board", "count"), what, Column("planted", "number"), *figures),
             recovery,
         ),
     }

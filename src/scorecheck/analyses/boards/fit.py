@@ -74,7 +74,7 @@ class Fit:
             ).format(**self.diagnostics)
             remedy = "Try another --seed, or drop benchmarks that few models report."
             yield Caveat("not_converged", "warning", message, remedy)
-        lone = np.flatnonzero(scores.seen.sum(axis=0) == 1) if len(board.labels) > 1 else []
+        lone = np.flatnonzero((scores.seen.sum(axis=0) == 1) & (len(board.labels) > 1))
         if names := [board.models[m] for m in sorted(lone, key=lambda m: -self.mean[m])]:
             who = wording.listing([board.short[name] for name in names], 2)
             message = (

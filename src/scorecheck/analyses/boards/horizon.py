@@ -87,7 +87,7 @@ def ahead(fit: Fit, among: Ints, horizon: Horizon) -> tuple[dict[str, Table], st
     finding = (
         f"In {horizon.words}, the chance that {board.name(among[0])} leads is {leads}, and that it "
         f"is within {utility.gap(margin)} of the best, {within}. Expect it to trail by "
-        f"about {utility.gap(rows[0]['behind'])}."
+        f"about {utility.gap(float(np.median(gaps[:, 0])))}."
     )
     return tables, finding, caveat
 
@@ -116,8 +116,8 @@ def _backtest(
     if rows and np.ptp(outcome) == 0:
         message = (
             f"The history holds only about {spans} of {horizon.words}. In it "
-            f"{'every' if outcome[0] else 'no'} leader stayed within the margin, so it hardly tests "
-            "the forecast."
+            f"{'every' if outcome[0] else 'no'} leader stayed within the margin, so it hardly "
+            "tests the forecast."
         )
     elif rows:
         message = (

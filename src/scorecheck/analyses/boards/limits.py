@@ -80,7 +80,7 @@ def _limit(board: Board, name: str, given: float | str, sign: int) -> Limit:
 def allowed(fit: Fit, given: list[Limit]) -> tuple[Bools, list[Caveat]]:
     board, caveats = fit.board, []
     chances = np.array([limit.chance(fit) for limit in given]).reshape(-1, len(board.models))
-    meets = (chances >= 0.5).all(axis=0)
+    meets = np.asarray((chances >= 0.5).all(axis=0))
     if not meets.any():
         each = [f"{(own >= 0.5).sum():,} with {a}" for a, own in zip(given, chances, strict=True)]
         raise InputError("No model meets every limit.", f"There are {wording.listing(each)}.")

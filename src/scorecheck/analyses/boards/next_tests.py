@@ -59,7 +59,7 @@ def next_tests(fit: Fit, among: Ints, costs: Floats | None) -> tuple[Table, list
         caveats.append(
             Caveat("unpriced_tests", "note", message, "Add a --cost for each.", unpriced)
         )
-    cost = cost if costs is None else np.nan_to_num(cost, nan=np.nanmedian(costs))
+    cost = cost if costs is None else np.nan_to_num(cost, nan=float(np.nanmedian(costs)))
     rows = [
         board.benchmarks[benchmark[i]].key
         | {"model": board.models[model[i]], "value": value[i], "cost": cost[i]}

@@ -12,7 +12,7 @@ from scorecheck.analyses.boards.submitters import omissions, submitters
 from scorecheck.analyses.boards.thresholds import ROUND, thresholds
 from scorecheck.analyses.scores.common import conclude
 from scorecheck.errors import InputError
-from scorecheck.result import Caveat, Result, Table, ordered
+from scorecheck.result import Caveat, Result, Severity, Table, ordered
 from scorecheck.stats import Floats
 
 ALERT = "Take care:"
@@ -70,7 +70,7 @@ def _filled(standing: Standing) -> list[Caveat]:
     message = (
         f"The averages include {wording.count(holes, 'predicted score')}, in place of missing ones."
     )
-    severity = "warning" if standing.fit.predicted[standing.order[0]] >= 0.2 else "note"
+    severity: Severity = "warning" if standing.fit.predicted[standing.order[0]] >= 0.2 else "note"
     remedy = "See them with `scorecheck predict`."
     return [Caveat("predicted_averages", severity, message, remedy, holes)]
 

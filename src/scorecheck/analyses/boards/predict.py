@@ -14,6 +14,7 @@ from scorecheck.stats import holdout
 from scorecheck.stats.completion import Effort, as_run
 
 FLAG_RATE = 0.01
+MATERIAL = 0.5  # standard deviations between models; a smaller surprise changes nothing
 _CELL = (
     Column("model", "model", brief=True),
     *columns("label", "benchmark", "version", brief=True),
@@ -60,7 +61,8 @@ def predict(fit: Fit, *, validate: bool = False) -> Result:
     method = (
         f"{METHOD} A prediction is the median of what a run would report. A reported score is "
         "improbable if, with it and a third of its model's scores hidden, it falls outside the "
-        f"{1 - FLAG_RATE:.0%} range of its prediction. {validation.METHOD * validate}"
+        f"{1 - FLAG_RATE:.0%} range of its prediction, by enough to matter. "
+        f"{validation.METHOD * validate}"
     )
     return Result(
         "predict",
@@ -97,10 +99,11 @@ def _improbable(tried: Check) -> Table:
     board, (benchmark, model, draws) = tried.board, tried.trial
     values = tried.scores.values[benchmark, model]
     chance = holdout.tail_chance(draws, values)
-    flagged = np.flatnonzero(chance <= FLAG_RATE)
+    spread = np.maximum(np.nanstd(board.scores.values, axis=1), 1e-9)[benchmark]
+    far = np.abs(values - draws.mean(axis=0)) / spread
+    flagged = np.flatnonzero((chance <= FLAG_RATE) & (far >= MATERIAL))
     tail = board.options.alpha / 2
     middle, low, high = np.quantile(draws[:, flagged], [0.5, tail, 1 - tail], axis=0)
-    distance = np.abs(values[flagged] - middle) / np.maximum(high - low, 1e-9)
     rows = [
         board.benchmarks[benchmark[cell]].key
         | {
@@ -112,7 +115,7 @@ def _improbable(tried: Check) -> Table:
             "p": chance[cell],
             "unit": board.benchmarks[benchmark[cell]].unit,
         }
-        for i in np.argsort(-distance, kind="stable")
+        for i in np.argsort(-far[flagged], kind="stable")
         for cell in [flagged[i]]
     ]
     shown = (
@@ -133,7 +136,7 @@ def _about_flags(tried: Check, improbable: Table) -> list[str]:
     fraction, like = first["unit"] == "fraction", first["high"] - first["low"]
     reported, expected = (wording.score(first[k], fraction, like) for k in ("reported", "estimate"))
     return [
-        f"Improbable: {len(improbable):,} of {checked:,} reported scores, where chance gives about "
+        f"Improbable: {len(improbable):,} of {checked:,} reported scores, where chance gives up to "
         f"{FLAG_RATE * checked:,.{int(checked < 300)}f}. Most of all, "
         f"{tried.board.short[first['model']]} has {reported} on {first['benchmark']} and its other "
         f"scores suggest {expected}."

@@ -37,7 +37,7 @@ def _older(fit: Fit, model: int) -> list[str]:
     board, seen = fit.board, fit.board.scores.seen[:, model]
     bases = np.array([each.base for each in board.benchmarks])
     pairs = [
-        (old, int(new.argmax()))
+        (int(old), int(new.argmax()))
         for old in np.flatnonzero(seen & ~board.current & ~fit.utility.used)
         for new in [(bases == bases[old]) & board.current]
         if new.any() and not seen[new].any()

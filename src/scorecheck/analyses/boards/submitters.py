@@ -62,7 +62,7 @@ def omissions(standing: Standing) -> Part:
     bases = np.unique([each.base for each in board.benchmarks], return_inverse=True)[1]
     place = np.array([_ranks(standing.merit), _ranks(board.facts.released)])
     rows = []
-    for m in standing.order[~seen[board.current].all(axis=0)[standing.order]]:
+    for m in standing.order[~seen[board.current][:, standing.order].all(axis=0)]:
         others = np.flatnonzero(standing.clusters != standing.clusters[m])
         distance = np.abs(place[:, others] - place[:, [m]]).sum(axis=0)
         peers = others[np.argsort(distance, kind="stable")[:PEERS]]

@@ -23,7 +23,7 @@ def carried_over(rows: pl.DataFrame) -> tuple[pl.DataFrame, list[Caveat]]:
     """Give such scores the later version. Where a model has both, the later score stands."""
     if rows["version"].n_unique() < 2 or rows["date"].n_unique() > 1:
         return rows, []
-    parts, joined = [], []
+    parts, joined = list[pl.DataFrame](), []
     for (name, *_), task in rows.group_by(_TASK, maintain_order=True):
         versions = {key[0]: own for key, own in task.group_by("version")}
         order = sorted((v for v in versions if age(v)), key=lambda v: (age(v), v or ""))

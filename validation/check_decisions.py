@@ -1,0 +1,170 @@
+"""Predictions, stated chances, flags and suggested tests. About 25 minutes.
+
+Name parts to run only those: benchpress, real, simulated, tests.
+"""
+
+import sys
+import zlib
+
+import numpy as np
+import polars as pl
+from boards import as_table, holes, true_scores
+from simulate import DATA, SEED, monte_carlo_error, verdict
+
+import scorecheck
+from scorecheck.analyses.boards import next_tests
+from scorecheck.analyses.boards.fit import Fit
+from scorecheck.analyses.boards.gather import gather
+from scorecheck.analyses.boards.trial import check
+from scorecheck.analyses.boards.utility import utility
+from scorecheck.analyses.options import Options
+from scorecheck.stats.completion import Effort, complete
+
+BENCHPRESS = DATA / "boards" / "benchpress_scores.parquet"
+BANDS = (0.02, 0.2, 0.4, 0.6, 0.8, 0.98)
+
+
+def benchpress():
+    """The priors were chosen on the models whose name has an even CRC-32."""
+    runs = [scorecheck.predict(BENCHPRESS, validate=True, seed=SEED + i) for i in range(5)]
+    table = pl.concat(run.tables["validation"].to_polars() for run in runs)
+    for row in table.group_by("test", "method", maintain_order=True).mean().to_dicts():
+        yield _accuracy(
+            f"BenchPress, {row['test']}, {row['method']}",
+            row,
+            row["test"] == "hidden" and row["method"] == "model",
+        )
+    board = gather([scorecheck.load(BENCHPRESS)], Options(seed=SEED))
+    tried = check(board, Effort(4, 60, 134))
+    b, m, draws = tried.trial
+    own = np.array([zlib.crc32(name.encode()) % 2 for name in board.models])[m] == 1
+    own &= board.scores.top[b] == 100
+    middle, low, high = np.quantile(draws[:, own], [0.5, 0.05, 0.95], axis=0)
+    values = board.scores.values[b, m][own]
+    row = {"median_error": np.median(np.abs(middle - values)), "width": np.median(high - low)}
+    row["coverage"] = np.mean((low <= values) & (values <= high))
+    yield _accuracy("BenchPress, hidden, the models not used in design", row, True)
+    flagged = np.mean([len(run.tables["improbable"]) for run in runs]) / board.scores.seen.sum()
+    yield "BenchPress scores flagged, sound or not", f"{flagged:.1%}", "-", None
+
+
+def _accuracy(what, row, judged):
+    figure = "error {median_error:.2f}, coverage {coverage:.1%}, width {width:.1f}".format(**row)
+    met = row["median_error"] <= 4.3 and 0.88 <= row["coverage"] <= 0.93 and row["width"] < 27.2
+    return what, figure, "4.3; 88% to 93%; 27.2" if judged else "-", met if judged else None
+
+
+def calibrated(what, stated, happened, table):
+    """The worst band. Chances from one table go together, so errors are taken across tables."""
+    stated, happened, table = map(np.asarray, (stated, happened, table))
+    band, found = np.digitize(stated, BANDS), []
+    for own in (band == each for each in np.unique(band)):
+        gaps = (happened - stated)[own]
+        se = np.linalg.norm(np.bincount(table[own], gaps - gaps.mean())) / own.sum()
+        found.append((abs(gaps.mean()), se, stated[own].mean(), happened[own].mean()))
+    gap, se, said, seen = max(found)
+    figure = f"worst band {said:.1%} stated, {seen:.1%} happened (error {100 * se:.1f})"
+    return what, figure, "within 5 points", all(gap <= 0.05 + 2 * se for gap, se, *_ in found)
+
+
+def chances(results):
+    """From pairs of a result of `decide` and each model's true merit."""
+    best, better, held = [], [], []
+    for number, (result, truth) in enumerate(results):
+        choices = result.tables["choices"].rows
+        if choices[0]["p_best"] is not None:
+            top = max(truth.values())
+            best += [(row["p_best"], truth[row["model"]] == top, number) for row in choices]
+            better += [
+                (row["p_better"], truth[row["model"]] > truth[row["other"]], number)
+                for row in result.tables["pairs"]
+            ]
+        held.append(np.mean([row["low"] <= truth[row["model"]] <= row["high"] for row in choices]))
+    withheld = 1 - len({number for *_, number in best}) / len(held)
+    return zip(*best, strict=True), zip(*better, strict=True), np.mean(held), withheld
+
+
+def _rows(name, results):
+    best, better, held, withheld = chances(results)
+    yield calibrated(f"{name}: the chance of being best", *best)
+    yield calibrated(f"{name}: the chance of beating another", *better)
+    yield f"{name}: 95% intervals held; chances withheld", f"{held:.1%}; {withheld:.1%}", "-", None
+
+
+def simulated():
+    rng, results, flags = np.random.default_rng([SEED, 1]), [], []
+    for number in range(300):
+        true = true_scores(rng, *((40, 8), (20, 5), (60, 12))[number % 3])
+        seen = holes(rng, true.shape, rng.uniform(0.2, 0.6))
+        table = as_table(rng.binomial(500, true) / 500, seen, 500)
+        truth = {f"m{m:03}": value for m, value in enumerate(100 * true.mean(axis=0))}
+        results.append((scorecheck.decide(table, seed=number), truth))
+        if number < 60:
+            flags.append((len(scorecheck.predict(table).tables["improbable"]), seen.sum()))
+    yield from _rows("Simulated", results)
+    flagged, scores = np.sum(flags, axis=0)
+    met = flagged / scores <= 0.01 + 2 * monte_carlo_error(0.01, scores)
+    yield (
+        "Sound simulated scores flagged",
+        f"{flagged / scores:.2%} of {scores:,}",
+        "at most 1%",
+        met,
+    )
+
+
+def real_tables(rng, models):
+    """Complete real tables, as fractions: models drawn from two boards in turn."""
+    names = ["ifeval", "bbh", "math_lvl5", "gpqa", "musr", "mmlu_pro"]
+    live = pl.read_parquet(DATA / "boards" / "livebench.parquet").filter(release="2026-01-08")
+    live = live.pivot("task", index="model", values="score").drop("model").drop_nulls()
+    whole = [pl.read_parquet(DATA / "boards" / "open_llm_v2.parquet", columns=names), live]
+    while True:
+        for table in (each.to_numpy().T / 100 for each in whole):
+            tasks = rng.permutation(len(table))[:10]
+            yield table[tasks][:, rng.permutation(table.shape[1])[:models]]
+
+
+def real():
+    """The truth is the mean of all the reported scores, so these are given as exact."""
+    rng, results = np.random.default_rng([SEED, 2]), []
+    for number, true in zip(range(300), real_tables(rng, 40), strict=False):
+        table = as_table(true, holes(rng, true.shape, 1 / 3)).with_columns(se=0.01)
+        truth = {f"m{m:03}": value for m, value in enumerate(100 * true.mean(axis=0))}
+        results.append((scorecheck.decide(table, seed=number), truth))
+    yield from _rows("Hidden real scores", results)
+
+
+def search(true, seen, rng, guided, most=150):
+    """Tests run until the best model is the choice, with a chance of 90% or more."""
+    seen, best = seen.copy(), true.mean(axis=0).argmax()
+    for count in range(most):
+        table = as_table(true, seen).with_columns(se=0.01)
+        board = gather([scorecheck.load(table)], Options(seed=count))
+        fit = Fit(board, utility(board), complete(board.scores, Effort(4, 30, 60), rng))
+        if seen.all() or (fit.merit.argmax(axis=1) == best).mean() >= 0.9:
+            break
+        cell = rng.choice(np.argwhere(~seen))
+        if guided:
+            *cells, value = next_tests.values(fit, np.argsort(-fit.mean))
+            cell = np.transpose(cells)[value.argmax()]
+        seen[*cell] = True
+    return count
+
+
+def tests():
+    rng = np.random.default_rng([SEED, 3])
+    tables = real_tables(rng, 20)
+    for name in ("simulated", "real"):
+        counts = []
+        for _ in range(30):
+            true = true_scores(rng, 20, 8) if name == "simulated" else next(tables)
+            seen = holes(rng, true.shape, 0.6)
+            counts.append([search(true, seen, rng, guided) for guided in (True, False)])
+        ours, random = np.mean(counts, axis=0)
+        figure = f"{ours:.1f} against {random:.1f} at random"
+        yield f"Tests to find the best model, {name}", figure, "at most half", ours <= random / 2
+
+
+if __name__ == "__main__":
+    parts = [each for each in (benchpress, real, simulated, tests) if each.__name__ in sys.argv]
+    verdict([row for part in parts or (benchpress, real, simulated, tests) for row in part()])
