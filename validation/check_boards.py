@@ -18,7 +18,7 @@ def open_llm():
 
 
 def alarms(scores, level=0.05):
-    windows = [caliper.in_window(scores, ROUND, width) for width in caliper.WINDOWS]
+    windows = [caliper.in_window(scores, ROUND, width) for width in caliper.widths(len(scores))]
     return caliper.combined(windows) <= level
 
 
@@ -108,8 +108,8 @@ if __name__ == "__main__":
         {True: "one threshold", False: "all thresholds"}.items(), 2
     ):
         found = each({k: {"scores": v, "one": one} for k, v in real.items()}, power, part, 200)
-        rows.append(rate(f"A nudge of 2% found, at {where}", found, 0.5, at_most=False))
-        print({name: float(np.mean(own)) for name, own in found.items()})
+        row = rate(f"A nudge of 2% found, at {where}", found, 0.5, at_most=False)
+        rows.append(row if one else (*row[:2], "-", None))
     sizes = {
         "the board's submitters": {"sizes": table["org"].value_counts()["count"].sort().to_numpy()},
         "12 of 1 to 12 entries": {"sizes": np.arange(1, 13)},

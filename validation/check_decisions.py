@@ -34,18 +34,21 @@ def benchpress():
             row,
             row["test"] == "hidden" and row["method"] == "model",
         )
-    board = gather([scorecheck.load(BENCHPRESS)], Options(seed=SEED))
-    tried = check(board, Effort(4, 60, 134))
-    b, m, draws = tried.trial
+    row = pl.DataFrame([_unseen(SEED + i) for i in range(5)]).mean().row(0, named=True)
+    yield _accuracy("BenchPress, hidden, the models not used in design", row, True)
+    flagged = np.mean([len(run.tables["improbable"]) for run in runs]) / 2604
+    yield "BenchPress scores flagged, sound or not", f"{flagged:.1%}", "-", None
+
+
+def _unseen(seed):
+    board = gather([scorecheck.load(BENCHPRESS)], Options(seed=seed))
+    b, m, draws = check(board, Effort(4, 60, 150)).trial
     own = np.array([zlib.crc32(name.encode()) % 2 for name in board.models])[m] == 1
     own &= board.scores.top[b] == 100
     middle, low, high = np.quantile(draws[:, own], [0.5, 0.05, 0.95], axis=0)
     values = board.scores.values[b, m][own]
     row = {"median_error": np.median(np.abs(middle - values)), "width": np.median(high - low)}
-    row["coverage"] = np.mean((low <= values) & (values <= high))
-    yield _accuracy("BenchPress, hidden, the models not used in design", row, True)
-    flagged = np.mean([len(run.tables["improbable"]) for run in runs]) / board.scores.seen.sum()
-    yield "BenchPress scores flagged, sound or not", f"{flagged:.1%}", "-", None
+    return row | {"coverage": np.mean((low <= values) & (values <= high))}
 
 
 def _accuracy(what, row, judged):
@@ -62,7 +65,7 @@ def calibrated(what, stated, happened, table):
         gaps = (happened - stated)[own]
         se = np.linalg.norm(np.bincount(table[own], gaps - gaps.mean())) / own.sum()
         found.append((abs(gaps.mean()), se, stated[own].mean(), happened[own].mean()))
-    gap, se, said, seen = max(found)
+    _, se, said, seen = max(found)
     figure = f"worst band {said:.1%} stated, {seen:.1%} happened (error {100 * se:.1f})"
     return what, figure, "within 5 points", all(gap <= 0.05 + 2 * se for gap, se, *_ in found)
 
@@ -115,7 +118,8 @@ def simulated():
 def real_tables(rng, models):
     """Complete real tables, as fractions: models drawn from two boards in turn."""
     names = ["ifeval", "bbh", "math_lvl5", "gpqa", "musr", "mmlu_pro"]
-    live = pl.read_parquet(DATA / "boards" / "livebench.parquet").filter(release="2026-01-08")
+    live = pl.read_parquet(DATA / "boards" / "livebench.parquet")
+    live = live.filter(pl.col("release") == pl.col("release").max())
     live = live.pivot("task", index="model", values="score").drop("model").drop_nulls()
     whole = [pl.read_parquet(DATA / "boards" / "open_llm_v2.parquet", columns=names), live]
     while True:

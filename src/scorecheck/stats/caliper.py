@@ -12,7 +12,6 @@ import numpy as np
 from scorecheck.stats import Floats, special
 from scorecheck.stats.logistic import sigmoid
 
-WINDOWS = (1.0, 2.0)  # points
 FLANK = 2  # windows wide
 FEWEST = 10  # scores beside a threshold
 
@@ -83,11 +82,9 @@ def dispersion(placebos: Counts) -> tuple[float, float]:
     return max(float(found), 1.0), float(variance.sum() ** 2 / (variance**2).sum())
 
 
-def p_value(excess: Floats, variance: Floats, spread: float, freedom: float) -> Floats:
+def p_value(excess: Floats, variance: Floats, freedom: float) -> Floats:
     """One-sided. Some freedom is granted, since the spread is never taken to be below one."""
-    return special.stdtr(
-        freedom + 10, -(excess - 0.5) / np.sqrt(spread * np.maximum(variance, 1e-9))
-    )
+    return special.stdtr(freedom + 10, -(excess - 0.5) / np.sqrt(np.maximum(variance, 1e-9)))
 
 
 def placebo_thresholds(thresholds: Floats, window: float) -> Floats:
@@ -105,11 +102,20 @@ class Window(NamedTuple):
     spread: float
 
 
+def widths(scores: int) -> tuple[float, float]:
+    """In points. On a large board, bumps of near-copies outweigh what a wide window would add."""
+    return (0.5, 1.0) if scores >= 1000 else (1.0, 2.0)
+
+
 def in_window(scores: Floats, thresholds: Floats, window: float) -> Window:
     found = counts(scores, thresholds, window)
-    spread, freedom = dispersion(counts(scores, placebo_thresholds(thresholds, window), window))
-    excess, variance = found.above - found.expected, found.variance
-    p = p_value(np.r_[excess, excess.sum()], np.r_[variance, variance.sum()], spread, freedom)
+    placebos = counts(scores, placebo_thresholds(thresholds, window), window)
+    spread, freedom = dispersion(placebos)
+    # Bumps are larger where scores are denser, so such a threshold gets more than the usual spread.
+    usual = (placebos.variance**2).sum() / max(placebos.variance.sum(), 1e-9)
+    denser = np.maximum(found.variance / (usual or 1.0), 1)
+    excess, variance = found.above - found.expected, found.variance * (1 + (spread - 1) * denser)
+    p = p_value(np.r_[excess, excess.sum()], np.r_[variance, variance.sum()], freedom)
     p = np.where(np.r_[variance, variance.sum()] > 0, p, np.nan)
     return Window(found, p[:-1], float(p[-1]), spread)
 

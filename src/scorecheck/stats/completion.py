@@ -144,7 +144,7 @@ def complete(
     problem = factors.Problem(
         scale.forward(scores.values), np.where(stated, noise, 0), family, scores.group, teaches
     )
-    # An error that is not stated is part of the scatter, and is taken to be at most half of it.
+    # An error that is not stated is part of the scatter. Without full marks, it is half of that.
     assumed = np.where(stated, 0, np.where(scale.bounded[:, None], noise, np.inf))[seen]
     cells, holes = np.flatnonzero(seen), np.flatnonzero(~seen)
     column = holes // seen.shape[1]
@@ -157,7 +157,7 @@ def complete(
     for into, draw in zip(true, kept, strict=False):
         flat, known = draw.centre.reshape(effort.chains, -1), draw.true
         if assumed.any():
-            doubt = np.sqrt(np.minimum(assumed, draw.spread / 2))
+            doubt = np.sqrt(np.where(np.isinf(assumed), draw.spread / 2, assumed))
             known = known + doubt * rng.standard_normal(known.shape, dtype=np.float32)
         if len(holes):
             flat[:, cells] = known

@@ -70,8 +70,8 @@ def backtest(
 ) -> Backtest:
     """From each date with enough before and after it: did the leaders stay within the margin?"""
     last = merit.copy()  # a model that is no longer listed keeps its last score
-    for date in range(1, len(last)):
-        last[date] = np.where(np.isnan(last[date]), last[date - 1], last[date])
+    for turn in range(1, len(last)):
+        last[turn] = np.where(np.isnan(last[turn]), last[turn - 1], last[turn])
     stated, outcome = [np.empty(0)], [np.empty(0)]
     for date in np.flatnonzero((days >= days[0] + LEAST_PAST) & (days + ahead <= days[-1])):
         then, top = np.searchsorted(days, days[date] + ahead), _top(merit[date])

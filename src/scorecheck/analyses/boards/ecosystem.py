@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from scorecheck.analyses.boards.standing import Part, Standing
-from scorecheck.analyses.scores.common import columns
+from scorecheck.analyses.scores.common import UNIT, columns
 from scorecheck.errors import InputError
 from scorecheck.result import Caveat, Column, Table
 from scorecheck.stats import practices
 from scorecheck.stats.practices import GENES, Ecosystem, Fits
 from scorecheck.stats.sample import ratio
+from scorecheck.wording import listing
 
 FEWEST = 50
 PLANTED = ((0.0, 0.0), (0.4, 0.5), (0.8, 1.0))  # cherry-picking; the share of omissions that select
@@ -50,10 +51,11 @@ def _observed(standing: Standing) -> Ecosystem:
     return Ecosystem(average, size, omits, standing.clusters[kept], len(points), float(within))
 
 
-def _ranges(fits: Fits) -> dict[str, dict[str, float]]:
+def _ranges(fits: Fits) -> dict[str, dict[str, Any]]:
     each = dict(zip(_WITHIN, (*fits.genes.T[:2], fits.inflation), strict=True))
     return {
         name: {"estimate": float(own[0]), "low": float(own.min()), "high": float(own.max())}
+        | {"unit": "raw" if name == "inflation" else "fraction"}
         for name, own in each.items()
     }
 
@@ -85,8 +87,13 @@ def ecosystem(standing: Standing) -> Part:
             abs(row["estimate"] - row["planted"]) for row in recovery if row["quantity"] == name
         ]
         known = max(found[name]["high"] - found[name]["low"], *errors) <= within and not misfit
+        known &= name != "selective_reporting" or bool(observed.omits.any())
         rows.append({"quantity": name, "identified": known} | found[name])
-    figures = (Column("estimate", "number", header="best fit"), *columns("number", "low", "high"))
+    figures = (
+        Column("estimate", "score", header="best fit"),
+        *columns("score", "low", "high"),
+        UNIT,
+    )
     what = Column("quantity", "text")
     every = np.c_[fits.genes, fits.inflation, fits.loss]
     every = every[np.sort(np.unique(every[:, :2].round(2), axis=0, return_index=True)[1])]
@@ -104,7 +111,7 @@ def ecosystem(standing: Standing) -> Part:
         ),
         "recovery": Table.of(
             "The same fit on simulated boards with planted practices",
-            (Column("board", "count"), what, Column("planted", "number"), *figures),
+            (Column("board", "count"), what, Column("planted", "score"), *figures),
             recovery,
         ),
     }
@@ -117,23 +124,20 @@ def _verdict(rows: list[dict[str, Any]]) -> str:
             return "{low:.1f} to {high:.1f} points".format(**row)
         return "{low:.0%} to {high:.0%}".format(**row)
 
-    unknown, known = (
-        " or ".join(f"{_WORDS[r['quantity']]} ({span(r)})" for r in rows if r["identified"] == kind)
-        for kind in (False, True)
+    unknown = [_WORDS[row["quantity"]] for row in rows if not row["identified"]]
+    known = [f"{_WORDS[row['quantity']]} of {span(row)}" for row in rows if row["identified"]]
+    said = f"This board cannot identify {listing(unknown).replace(' and ', ' or ')}. " * bool(
+        unknown
     )
-    said = (
-        f"This board cannot identify {unknown}: the fits span those ranges, or miss planted truth. "
-        * bool(unknown)
-    )
-    said += f"In the simulation it supports {known.replace(') or ', ') and ')}. " * bool(known)
-    return said + "This describes an ecosystem, and says nothing of any submitter."
+    said += f"The simulation fits it with {listing(known)}. " * bool(known)
+    return said + "The figures describe a simulated ecosystem, and say nothing of any submitter."
 
 
 def _caveats(standing: Standing, observed: Ecosystem, misfit: bool) -> list[Caveat]:
     message = "Cherry-picking and real ability look alike in a table of scores."
     if standing.board.source == "Open LLM Leaderboard":
         message += " This board ran every benchmark itself, with fixed prompts."
-    elif not observed.omits.any():
+    if not observed.omits.any():
         message += " No entry omits a benchmark, so selective reporting cannot show."
     message += " The simulation also fits this board badly." * bool(misfit)
     remedy = "Do not quote the best fit. Rerun a sample of entries on other prompts."

@@ -118,7 +118,7 @@ def assumed_errors(board: Board, utility: Utility) -> Iterator[Caveat]:
     if not unstated.any():
         return
     bounded = ~np.isnan(scores.top[unstated.any(axis=1)]).all()
-    taken = f"at most that of {ASSUMED_ITEMS} items" if bounded else "guessed from the table"
+    taken = f"taken as that of {ASSUMED_ITEMS} items" if bounded else "guessed from the table"
     message = f"No n or error comes with {wording.count(unstated.sum(), 'score')}, so the error is "
     message += f"{taken}."
     severity: Severity = "note" if bounded else "warning"

@@ -133,7 +133,7 @@ def _rows(inputs: Sequence[Data], options: Options) -> tuple[pl.DataFrame, list[
     frame = frame.select(
         *(optional(frame, name) for name in ("model", "benchmark", "metric", "version", "repeat")),
         *(optional(frame, theirs).alias(ours) for theirs, ours in _ABOUT.items()),
-        *(name if name in frame else pl.lit(None, kind).alias(name) for name, kind in _FIGURES.items()),
+        *(c if c in frame else pl.lit(None, kind).alias(c) for c, kind in _FIGURES.items()),
         "score",
         variant=way.replace("", None),
         attempts=pl.when(tries.str.contains(r"(?i)^(1(\.0+)?|one|single|pass@1)$")).then(ONE)

@@ -49,6 +49,9 @@ def overview(standing: Standing, marks: Floats = ROUND, *, practices: bool = Fal
     headline = _headline(
         standing, tables["saturation"], [sign for part in parts for sign in part.signs]
     )
+    findings = [finding for part in parts for finding in part.findings]
+    if practices:
+        headline, findings[0] = findings[0], headline
     headline, next_steps = conclude("this board", headline, steps, ordered(caveats))
     return Result(
         "board",
@@ -56,7 +59,7 @@ def overview(standing: Standing, marks: Floats = ROUND, *, practices: bool = Fal
         tables,
         tuple(chart for part in parts for chart in part.charts),
         ordered(caveats),
-        tuple(finding for part in parts for finding in part.findings),
+        tuple(findings),
         next_steps,
         method=" ".join(part.method for part in parts if part.method),
         settings=board.options.settings(thresholds=marks.tolist()),

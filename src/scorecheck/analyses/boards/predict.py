@@ -13,7 +13,7 @@ from scorecheck.result import Column, Result, Table, ordered
 from scorecheck.stats import holdout
 from scorecheck.stats.completion import Effort, as_run
 
-FLAG_RATE = 0.01
+FLAG_RATE = 0.01  # half of it is kept for tails that are heavier than the model's
 MATERIAL = 0.5  # standard deviations between models; a smaller surprise changes nothing
 _CELL = (
     Column("model", "model", brief=True),
@@ -31,7 +31,7 @@ def predict(fit: Fit, *, validate: bool = False) -> Result:
         hint = "Scores are predicted from other benchmarks and other models."
         raise InputError("This needs two or more benchmarks and models.", hint)
     effort = Effort.on(board.scores)
-    tried = check(board, effort._replace(draws=min(effort.draws, 150)))
+    tried = check(board, effort._replace(draws=150))
     predictions, improbable = _predictions(fit), _improbable(tried)
     among = np.argsort(-fit.mean, kind="stable")
     moves, tipping = sensitivity(fit, among, chances=tried.worst is None)
@@ -61,7 +61,7 @@ def predict(fit: Fit, *, validate: bool = False) -> Result:
     method = (
         f"{METHOD} A prediction is the median of what a run would report. A reported score is "
         "improbable if, with it and a third of its model's scores hidden, it falls outside the "
-        f"{1 - FLAG_RATE:.0%} range of its prediction, by enough to matter. "
+        f"{1 - FLAG_RATE / 2:.1%} range of its prediction, by enough to matter. "
         f"{validation.METHOD * validate}"
     )
     return Result(
@@ -101,7 +101,7 @@ def _improbable(tried: Check) -> Table:
     chance = holdout.tail_chance(draws, values)
     spread = np.maximum(np.nanstd(board.scores.values, axis=1), 1e-9)[benchmark]
     far = np.abs(values - draws.mean(axis=0)) / spread
-    flagged = np.flatnonzero((chance <= FLAG_RATE) & (far >= MATERIAL))
+    flagged = np.flatnonzero((chance <= FLAG_RATE / 2) & (far >= MATERIAL))
     tail = board.options.alpha / 2
     middle, low, high = np.quantile(draws[:, flagged], [0.5, tail, 1 - tail], axis=0)
     rows = [

@@ -47,7 +47,7 @@ def _older(fit: Fit, model: int) -> list[str]:
     old, new = max(pairs, key=lambda pair: fit.utility.weight[pair[1]])
     level = fit.posterior.true[:, [old, new]].mean(axis=2) / board.scores.top[[old, new]]
     ease = 100 * board.scores.sign[new] * (level[:, 0] - level[:, 1])
-    if (ease > 0).mean() < 0.9:
+    if (ease > 0).mean() < 0.9 or board.scores.seen[[old, new]].any(axis=0).sum() < 4:
         return [f"its {bases[old]} score is on an older version ({board.labels[old]})"]
     return [
         f"its {bases[old]} score is on an older, easier version (models score {ease.mean():.0f} "
@@ -64,7 +64,7 @@ def _missing(fit: Fit, model: int, chosen: int) -> list[str]:
         return [
             f"it has no score on {wording.listing([board.labels[b] for b in holes], 3)}"
         ] * bool(holes)
-    draws, fraction = fit.posterior.true[:, holes[0], model], board.scores.top[holes[0]] == 1
+    draws, fraction = fit.posterior.true[:, holes[0], model], board.benchmarks[holes[0]].top == 1
     low, high = fit.ends(draws)
     ends = " to ".join(wording.score(end, fraction, high - low) for end in (low, high))
     return [f"it has no {board.labels[holes[0]]} score (predicted {ends})"]
@@ -106,7 +106,7 @@ def weights(fit: Fit, among: Ints) -> tuple[Table, list[str]]:
         (abs(row[end] - row["weight"]), row["benchmark"], row["weight"], row[end], row[side])
         for row in table
         for end, side in (("least", "below"), ("most", "above"))
-        if row[side]
+        if row[side] and 0.005 < row[end] < 0.995
     ]
     if not moves:
         return table, ["No change in any one weight changes the choice."] * bool(

@@ -17,7 +17,7 @@ Row = dict[str, Any]
 ROUND = np.arange(10.0, 100, 10)
 NAIVE_WINDOWS = (1.0, 2.0, 5.0)
 _METHOD = (
-    "The threshold test sets the counts 1 and 2 points either side of each threshold against the "
+    "The threshold test sets the counts in two narrow windows about each threshold against the "
     "local slope, in whole steps where scores are discrete. Its variance is scaled up to that seen "
     "at placebo thresholds, and it is corrected for every threshold, window and benchmark tried. "
     "The counts below and above are naive: a falling density alone makes them differ."
@@ -52,7 +52,7 @@ def _series(standing: Standing) -> tuple[dict[str, Floats], bool]:
 def thresholds(standing: Standing, marks: Floats) -> Part:
     series, fewer = _series(standing)
     tests = {
-        name: {w: caliper.in_window(scores, marks, w) for w in caliper.WINDOWS}
+        name: {w: caliper.in_window(scores, marks, w) for w in caliper.widths(len(scores))}
         for name, scores in series.items()
     }
     own = {name: caliper.combined(list(windows.values())) for name, windows in tests.items()}
@@ -63,7 +63,7 @@ def thresholds(standing: Standing, marks: Floats) -> Part:
     rows, singles = list[Row](), list[Row]()
     for name, scores in series.items():
         verdict = "piled up" if name in piled else "none seen" if name in tested else "too few"
-        for window in NAIVE_WINDOWS:
+        for window in sorted({*NAIVE_WINDOWS, *tests[name]}):
             below, above = caliper.naive(scores, marks, window)
             row = {"benchmark": name, "window": window, "below": below.sum(), "above": above.sum()}
             if (test := tests[name].get(window)) and np.isfinite(test.pooled):

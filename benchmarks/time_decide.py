@@ -1,0 +1,120 @@
+"""`decide` on two real boards, and its sampler beside the same model under NumPyro's NUTS.
+
+Effective draws are those of the weighted score, for the worst of the 50 leading models. NumPyro's
+time leaves out its imports, and includes compiling and warm-up, as ours includes warm-up.
+"""
+
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+from measure import command, in_turns, program, report
+
+import scorecheck
+from scorecheck.analyses.boards.fit import Fit, fit
+from scorecheck.analyses.boards.gather import gather
+from scorecheck.analyses.boards.utility import utility
+from scorecheck.analyses.options import Options
+from scorecheck.stats import factors as f
+from scorecheck.stats.completion import Posterior, Scale
+
+DATA = Path(os.environ.get("SCORECHECK_DATA", Path(__file__).parents[2] / "shared" / "data"))
+BOARDS = {"4,576 x 6": "open_llm_v2.parquet", "84 x 133": "benchpress_scores.parquet"}
+CHAINS, WARMUP, DRAWS = 2, 250, 250
+
+
+def model(seen, noise, family, group):
+    """Non-centred throughout, which is how NUTS does best."""
+    import jax.numpy as jnp
+    from numpyro import deterministic, sample
+    from numpyro import distributions as d
+
+    def normal(name, *shape):
+        return sample(name, d.Normal().expand(shape).to_event())
+
+    def spread(name, scale):
+        return jnp.sqrt(sample(name, d.InverseGamma(f.SHAPE, scale).to_event()))
+
+    (benchmarks, models), present = seen.shape, ~np.isnan(seen)
+    k = f.Problem(seen, noise, family, group, present).factors
+    centres = spread("groups", f.GROUP_SCALE) * normal("centres", k, group.max() + 1)
+    ability = centres[:, group] + normal("ability", k, models)
+    mean = np.r_[0, f.GENERAL, np.zeros(k - 1)] + f.MEAN_SD * normal("mean", k + 1)
+    size = spread("sizes", np.r_[f.LEVEL_SCALE, np.full(k, f.LOADING_SCALE)])
+    loading = mean + size * normal("loading", benchmarks, k + 1)
+    centre = loading[:, :1] + loading[:, 1:] @ ability
+    if families := family.max() + 1:
+        kin = spread("kinship", np.full((families, 1), f.KIN_SCALE)) * normal(
+            "kin", families, models
+        )
+        centre += jnp.where(family[:, None] >= 0, kin[family], 0)
+    typical = sample("typical", d.Exponential(f.NOISE_RATE))
+    scale2 = sample(
+        "scale2", d.InverseGamma(f.NOISE_SHAPE, typical).expand([benchmarks]).to_event()
+    )
+    scale = deterministic("scale", jnp.sqrt(scale2)[:, None])
+    if noise.any():
+        centre += scale * sample("own", d.StudentT(f.TAILS).expand(seen.shape).to_event())
+        sample("seen", d.Normal(centre, np.sqrt(noise)).to_event(), obs=seen)
+    else:
+        b, m = np.nonzero(present)
+        sample("seen", d.StudentT(f.TAILS, centre[b, m], scale[b, 0]).to_event(), obs=seen[b, m])
+    deterministic("centre", centre)
+
+
+def with_numpyro(board):
+    import numpyro
+
+    numpyro.set_host_device_count(CHAINS)
+    import jax
+
+    scores = board.scores
+    scale = Scale(scores, np.ones(len(board.models), dtype=bool))
+    seen, noise = (
+        scale.forward(scores.values),
+        np.nan_to_num(scale.variance(scores.values, scores.se)),
+    )
+    shared = np.bincount(scores.family)[scores.family] > 1
+    family = np.full(len(shared), -1)
+    family[shared] = np.unique(scores.family[shared], return_inverse=True)[1]
+    start = time.perf_counter()
+    kernel = numpyro.infer.NUTS(lambda: model(seen, noise, family, scores.group))
+    chains = numpyro.infer.MCMC(
+        kernel, num_warmup=WARMUP, num_samples=DRAWS, num_chains=CHAINS, progress_bar=False
+    )
+    chains.run(jax.random.key(0))
+    draws = chains.get_samples(group_by_chain=True)
+    true, size = (np.asarray(draws[name]).swapaxes(0, 1) for name in ("centre", "scale"))
+    if not noise.any():
+        own = size * np.random.default_rng(0).standard_t(f.TAILS, true.shape)
+        true = np.where(scores.seen, seen, true + own)
+    true = scale.back(true.reshape(-1, *seen.shape))
+    found = Fit(board, utility(board), Posterior(true, CHAINS, scale, size.mean(axis=(0, 1))))
+    return found, time.perf_counter() - start
+
+
+def with_scorecheck(board):
+    start = time.perf_counter()
+    return fit(board, utility(board)), time.perf_counter() - start
+
+
+def rows(name, path):
+    (seconds,) = in_turns([command(program("scorecheck"), "decide", path)], 5)
+    yield f"`decide` on {name}", f"{seconds:.1f} s", "", "", "5 s", seconds <= 5
+    board = gather([scorecheck.load(path)], Options())
+    runs = with_scorecheck(board), with_numpyro(board)
+    rates = [own.diagnostics["effective_draws"] / seconds for own, seconds in runs]
+    said = [
+        "{effective_draws:.0f} in {:.1f} s, R-hat {rhat:.2f}".format(seconds, **own.diagnostics)
+        for own, seconds in runs
+    ]
+    gain = rates[0] / rates[1]
+    yield f"Effective draws on {name}", *said, f"{gain:.0f}x a second", "10x", bool(gain >= 10)
+    apart = np.abs(runs[0][0].mean - runs[1][0].mean)
+    outcome = f"median {np.median(apart):.2f}, most {apart.max():.2f} points"
+    yield "The gap between their estimates", "", "", outcome, "", None
+
+
+if __name__ == "__main__":
+    report([row for name, file in BOARDS.items() for row in rows(name, DATA / "boards" / file)])
