@@ -101,7 +101,7 @@ def simulated():
         seen = holes(rng, true.shape, rng.uniform(0.2, 0.6))
         table = as_table(rng.binomial(500, true) / 500, seen, 500)
         truth = {f"m{m:03}": value for m, value in enumerate(100 * true.mean(axis=0))}
-        results.append((scorecheck.decide(table, seed=number), truth))
+        results.append((scorecheck.decide(table, seed=number, scale=1), truth))
         if number < 60:
             flags.append((len(scorecheck.predict(table).tables["improbable"]), seen.sum()))
     yield from _rows("Simulated", results)
@@ -134,7 +134,7 @@ def real():
     for number, true in zip(range(300), real_tables(rng, 40), strict=False):
         table = as_table(true, holes(rng, true.shape, 1 / 3)).with_columns(se=0.01)
         truth = {f"m{m:03}": value for m, value in enumerate(100 * true.mean(axis=0))}
-        results.append((scorecheck.decide(table, seed=number), truth))
+        results.append((scorecheck.decide(table, seed=number, scale=1), truth))
     yield from _rows("Hidden real scores", results)
 
 
@@ -143,7 +143,7 @@ def search(true, seen, rng, guided, most=150):
     seen, best = seen.copy(), true.mean(axis=0).argmax()
     for count in range(most):
         table = as_table(true, seen).with_columns(se=0.01)
-        board = gather([scorecheck.load(table)], Options(seed=count))
+        board = gather([scorecheck.load(table, scale=1)], Options(seed=count))
         fit = Fit(board, utility(board), complete(board.scores, Effort(4, 30, 60), rng))
         if seen.all() or (fit.merit.argmax(axis=1) == best).mean() >= 0.9:
             break

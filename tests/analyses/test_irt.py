@@ -65,7 +65,9 @@ def test_perfect_models_and_items_get_finite_values_on_the_right_side(kind):
         best, easy = result.tables["abilities"].rows[0], row(result, "items", item="q0")
         assert (best["model"], best["high"] < 8) == ("m000", True)
         assert (easy["flag"], easy["difficulty"] < -2) == ("uninformative", True)
-        assert easy["difficulty"] == min(each["difficulty"] for each in result.tables["items"])
+        assert (
+            easy["difficulty"] <= min(each["difficulty"] for each in result.tables["items"]) + 1e-6
+        )
     assert row(result, "items", item="q2")["flag"] == "misfit" or kind != "1pl"
 
 

@@ -47,7 +47,7 @@ class Job:
         finally:
             for source in self.sources:
                 source.forget()
-        if data.empty:
+        if data.empty and data.models.is_empty():
             return limits.NoResults("It holds no scores.", "Check that the run finished.", main)
         return data
 

@@ -58,7 +58,7 @@ def weight_range(part: Floats, rest: Floats, chosen: int) -> tuple[float, float,
     (0.25, 1.0, 1, -1)
     """
     start, end = rest[chosen] - rest, part[chosen] - part
-    crossing = ratio(start, start - end, 0.0)
+    crossing = ratio(np.abs(start), np.abs(start - end), 0.0)
     lows, highs = np.where(start < 0, crossing, 0), np.where(end < 0, crossing, 1)
     below = int(lows.argmax()) if (start < 0).any() else -1
     above = int(highs.argmin()) if (end < 0).any() else -1

@@ -136,7 +136,7 @@ def _each(sheet: Sheet, found: dict[str, str], score: pl.Series) -> pl.Series:
 def check_alike(inputs: list[Data]) -> list[Notice]:
     """Refuse a benchmark on which some scores seem to be out of 1 and others out of 100.
 
-    A few such scores, in a large table whose other benchmarks show its scale, are only noted.
+    A few such scores, in a table whose other benchmarks show its scale, are only noted.
     """
     frames = [f for data in inputs for f in (data.responses, data.scores) if f.height]
     tabular = {
@@ -175,7 +175,7 @@ def check_alike(inputs: list[Data]) -> list[Notice]:
         return []
     small = tops.filter(pl.col("benchmark").is_in(list(doubts)), score.is_between(0, 1, "right"))
     sure = tops.filter(score > 1)["model"].to_list()
-    if len(parts) < 10 or small.height > 0.02 * tops.height or not small["model"].is_in(sure).all():
+    if len(parts) < 3 or small.height > 0.05 * tops.height or not small["model"].is_in(sure).all():
         raise next(iter(doubts.values()))
     message = (
         f"On {listing([*map(repr, doubts)])}, some scores are below 1 and others above 10. They "

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from scorecheck.stats import caliper, decisions, factors, frontier, genetic, practices
+from scorecheck.stats.chains import convergence
+from scorecheck.stats.scaling import correlation
+
+ROUND = np.arange(10.0, 100, 10)
+
+
+def test_normal_draws_have_the_right_moments_with_and_without_the_swing():
+    rng = np.random.default_rng(0)
+    precision, shift = np.array([[2, 0.8], [0.8, 1]]), np.array([1.0, -1])
+
+    def draw(last):
+        tiled = (np.repeat(x[None, ..., None], 40_000, -1).astype("f") for x in (precision, shift))
+        return factors.draw_normal(*tiled, rng, last)
+
+    plain = draw(None)
+    for each in (plain, draw(plain)):
+        assert each[0].mean(axis=1) == pytest.approx(np.linalg.solve(precision, shift), abs=0.02)
+        assert np.cov(each[0]) == pytest.approx(np.linalg.inv(precision), abs=0.03)
+
+
+def test_effective_draws_follow_an_autoregression_and_rhat_sees_a_stuck_chain():
+    draws = np.random.default_rng(0).normal(size=(4, 4000, 2))
+    for t in range(1, 4000):
+        draws[:, t, 0] += 0.8 * draws[:, t - 1, 0]
+    draws[0, :, 1] += 2
+    rhat, effective = convergence(draws)
+    assert effective[0] == pytest.approx(16_000 * 0.2 / 1.8, rel=0.2)
+    assert rhat[0] < 1.01
+    assert rhat[1] > 1.2
+
+
+def test_chances_regret_and_the_value_of_a_test_match_the_normal_formulas():
+    rng = np.random.default_rng(0)
+    merit = np.c_[np.ones(100_000), rng.normal(0, 2, 100_000)]
+    gain = 2 * stats.norm.pdf(0.5) - stats.norm.sf(0.5)
+    assert decisions.chance_best(merit)[0] == pytest.approx(stats.norm.cdf(0.5), abs=0.005)
+    assert decisions.regret(merit)[0] == pytest.approx(gain, abs=0.01)
+    results = np.c_[merit[:, 1], rng.normal(size=100_000)]
+    assert decisions.value_of_tests(merit, results, np.array([1, 1])) == pytest.approx(
+        [gain, 0], abs=0.01
+    )
+
+
+def test_the_jackknife_matches_leaving_each_cluster_out_by_hand():
+    rng = np.random.default_rng(0)
+    x, cluster = rng.normal(size=60), np.arange(60) % 12
+    y = x + rng.normal(size=60)
+    z = np.arctanh([stats.pearsonr(x[cluster != c], y[cluster != c])[0] for c in range(12)])
+    reach, r = stats.t.ppf(0.975, 11) * np.sqrt(11 * z.var()), stats.pearsonr(x, y)[0]
+    ends = np.tanh(np.arctanh(r) + np.array([-reach, reach]))
+    assert correlation(x, y, cluster, 0.95) == pytest.approx((r, *ends))
+
+
+def test_the_expected_share_follows_the_slope_of_the_density():
+    scores = stats.expon.ppf((np.arange(400_000) + 0.5) / 400_000, scale=10)
+    found = caliper.counts(scores, np.array([20.0]), 2.0)
+    assert found.expected / (found.below + found.above) == pytest.approx(0.450, abs=0.001)
+
+
+@pytest.mark.parametrize("items", [None, 30, 198])
+def test_the_threshold_test_is_quiet_on_falling_and_discrete_scores(items):
+    rng, alarms = np.random.default_rng(0), 0
+    for _ in range(100):
+        rates = rng.beta(1.2, 6, 3000)
+        scores = 100 * (rng.binomial(items, rates) / items if items else rates)
+        windows = [caliper.in_window(scores, ROUND, w) for w in caliper.widths(3000)]
+        alarms += caliper.combined(windows) <= 0.05
+    assert alarms <= 9
+
+
+def test_the_forecast_covers_a_frontier_that_rises_in_jumps():
+    rng, stated, outcome = np.random.default_rng(0), [], []
+    days = np.arange(0.0, 900, 20)
+    for _ in range(40):
+        levels = np.cumsum(rng.exponential(5, len(days)) * (rng.random(len(days)) < 0.4))
+        merit = np.where(
+            np.tri(len(days), dtype=bool), levels - 0.01 * rng.random(len(days)), np.nan
+        )
+        found = frontier.backtest(days, merit, 180, 25, rng)
+        stated.append(found.stated.mean())
+        outcome.append(found.outcome.mean())
+    assert 0.2 < np.mean(outcome) < 0.8
+    assert abs(np.mean(stated) - np.mean(outcome)) < 2 * stats.sem(np.subtract(stated, outcome))
+
+
+def test_the_genetic_algorithm_finds_the_floor_of_a_slanted_valley():
+    def loss(genes):
+        return 50 * (genes[:, 0] - genes[:, 1]) ** 2 + (genes[:, 0] - 0.3) ** 2
+
+    genes, losses = genetic.evolve(loss, np.zeros(2), np.ones(2), np.random.default_rng(0))
+    assert genes[losses.argmin()] == pytest.approx([0.3, 0.3], abs=0.01)
+
+
+def test_planted_selective_reporting_is_recovered_and_cherry_picking_is_not():
+    rng, n = np.random.default_rng(0), 3000
+    like = practices.Ecosystem(np.zeros(n), rng.normal(size=n), np.zeros(n), np.arange(n), 4, 15.0)
+    fake, _ = practices.planted(like, np.array([0.4, 0.3, 0.2, 40, 4, 3, 0]), rng)
+    genes = practices.fit(fake, rng).genes
+    assert genes[:, 1].min() < 0.3 < genes[:, 1].max()
+    assert np.ptp(genes[:, 1]) < 0.2
+    assert np.ptp(genes[:, 0]) > 0.6
