@@ -103,7 +103,7 @@ def simulated():
         truth = {f"m{m:03}": value for m, value in enumerate(100 * true.mean(axis=0))}
         results.append((scorecheck.decide(table, seed=number, scale=1), truth))
         if number < 60:
-            flags.append((len(scorecheck.predict(table).tables["improbable"]), seen.sum()))
+            flags.append((len(scorecheck.predict(table, scale=1).tables["improbable"]), seen.sum()))
     yield from _rows("Simulated", results)
     flagged, scores = np.sum(flags, axis=0)
     met = flagged / scores <= 0.01 + 2 * monte_carlo_error(0.01, scores)

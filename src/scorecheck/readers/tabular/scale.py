@@ -175,7 +175,7 @@ def check_alike(inputs: list[Data]) -> list[Notice]:
         return []
     small = tops.filter(pl.col("benchmark").is_in(list(doubts)), score.is_between(0, 1, "right"))
     sure = tops.filter(score > 1)["model"].to_list()
-    if len(parts) < 3 or small.height > 0.05 * tops.height or not small["model"].is_in(sure).all():
+    if len(parts) < 2 or small.height > 0.1 * tops.height or not small["model"].is_in(sure).all():
         raise next(iter(doubts.values()))
     message = (
         f"On {listing([*map(repr, doubts)])}, some scores are below 1 and others above 10. They "
