@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from helpers import caveat, codes, row, section
+from helpers import caveat, codes, row, section, write
 from scipy import stats
 
 import scorecheck
@@ -210,3 +210,51 @@ def test_an_audit_of_a_leaderboard_runs_all_three():
     assert [each.analysis for each in result.sections[:3]] == ["decide", "board", "predict"]
     assert result.headline == section(result, "decide").headline
     assert "<svg" in result.render("html")
+
+
+@pytest.mark.parametrize(
+    ("table", "choice", "code"),
+    [
+        (
+            "model,benchmark,date,score|A,x,2025-01-01,90|B,x,2025-01-01,80|C,x,2025-01-01,70|"
+            "B,x,2025-02-01,81|C,x,2025-02-01,71",
+            "A",
+            "latest_scores",
+        ),
+        ("model,perplexity|A,5.2|B,6.3|C,8|D,12", "A", "lower_is_better"),
+        (
+            "model,math,WER (%),tokens_per_second|A,80,5,20|B,80,30,90|C,60,35,50",
+            "A",
+            "lower_is_better",
+        ),
+        (
+            "model,benchmark,version,score|A,x,11/2024,90|B,x,11/2024,80|"
+            "A,x,03/2025,50|B,x,03/2025,70",
+            "B",
+            "old_versions",
+        ),
+        (
+            "model,version,math,code|gpt,4,80,80|claude,3,70,70|gemini,1.5,90,90",
+            "gemini",
+            "guessed",
+        ),
+        ("model,math,code|A,705,70|B,80,80|C,60,60|D,50,50", "A", "out_of_range"),
+        ("model,math,hard|A,90,0.2|B,80,0.9|C,60,0.1", "B", "doubtful_scale"),
+        (
+            "model,benchmark,attempts,score|A,x,1 attempt,60|A,x,5,80|B,x,1,70",
+            "A (attempts: 5)",
+            "mixed_attempts",
+        ),
+    ],
+)
+def test_tables_that_are_easy_to_misread(tmp_path, table, choice, code):
+    result = decide(write(tmp_path / "scores.csv", table.replace("|", "\n")))
+    assert (result.tables["choices"].rows[0]["model"], code in codes(result)) == (choice, True)
+
+
+def test_errors_beside_a_wide_tables_scores_count_and_assumed_ones_are_a_proviso():
+    table = pl.DataFrame({"model": [*"ABC"], "math": [87, 80, 60], "code": [87, 80, 60]})
+    assert "if each test has about 500 items" in decide(table).headline
+    assert (
+        decide(table.with_columns(math_se=8, code_se=8)).tables["choices"].rows[0]["p_best"] < 0.85
+    )

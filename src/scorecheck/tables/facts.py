@@ -24,7 +24,7 @@ _USUAL = {
 _NOT_SCORES = re.compile(
     r"(^|[\W_])(price|pricing|cost|usd|params?|parameters|vram|throughput)([\W_]|$)|\$"
     r"|^(max[\W_])?context([\W_]?(window|length|size))?(\W+k\W*)?$"
-    r"|tok(en)?s?[\W_](per[\W_])?s(ec)?$",
+    r"|tok(en)?s?[\W_](per[\W_])?s(ec(ond)?)?\W*$|(^|[\W_])speed([\W_]|$)",
     re.IGNORECASE,
 )
 

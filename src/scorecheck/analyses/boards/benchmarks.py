@@ -19,9 +19,18 @@ Row = Mapping[str, Any]
 
 _SUFFIX = re.compile(r"(.+?)[\W_]*((?<![a-z])v\.?\d+(?:[._]\d+)*|20\d\d|old|new)\)?", re.IGNORECASE)
 _AGES = {"old": 0, "legacy": 0, "original": 0, "previous": 0, "new": 2, "current": 2, "latest": 2}
-_LOWER = re.compile(r"hallucination(?!.*(non|free))|edit_distance|(^|_)(price|errors?)(_|$)")
-_OPEN = re.compile(r"(^|_)(elo|rating|dollars|usd|price|cost|latency|ppl|perplexity|loss)(_|$)")
+_LOWER = re.compile(
+    r"hallucination(?!.*(non|free))|edit_distance"
+    r"|(^|_)(price|cost|errors?|latency|ttft|toxicity|ppl|perplexity|loss|wer|cer)(_|$)"
+)
+_OPEN = re.compile(
+    r"(^|_)(elo|rating|dollars|usd|price|cost|latency|ttft|ppl|perplexity|loss)(_|$)"
+)
 _DAY = re.compile(r"20\d\d\D?\d\d(\D?\d\d)?")
+
+
+def has_no_top(name: str) -> bool:
+    return bool(_OPEN.search(re.sub(r"\W+", "_", name.lower())))
 
 
 def describe(
@@ -52,16 +61,17 @@ def _one(
     named = any(LOWER_IS_BETTER.search(word) or _LOWER.search(word) for word in words)
     lowers = set(own) & set(lower) or row["higher"] is False or (named and not row["higher"])
     top = next((full_marks[part] for part in own if part in full_marks), None)
+    stated = top is not None
     if top is None:
         tens = row["most"] <= 10 and any(re.search("mt_?bench", word) for word in words)
         top = 1.0 if row["most"] <= 1 else 10.0 if tens else 100.0
         top = np.nan if row["least"] < 0 or row["most"] > 100 else top
-        top = np.nan if any(map(_OPEN.search, words)) else top
+        top = np.nan if any(map(has_no_top, words)) else top
     elif row["most"] > top or row["least"] < 0:
         cause = f"{label} has scores outside 0 to {top:g}."
         raise UsageError(cause, "Give its full marks in the unit of its scores.")
     return Benchmark(
-        label, name, row["version"], name, row["category"], top, 1 - 2 * bool(lowers), True
+        label, name, row["version"], name, row["category"], top, 1 - 2 * bool(lowers), True, stated
     )
 
 
@@ -69,6 +79,8 @@ def age(version: str | None) -> tuple[int, ...] | None:
     if not version:
         return (0,)
     numbers = tuple(map(int, re.findall(r"\d+", version)))
+    if numbers and 2000 <= numbers[-1] < 2100 and numbers[0] < 32:  # as in 11/2024
+        numbers = numbers[::-1]
     rank = _AGES.get(version.lower(), 1 if numbers else None)
     return None if rank is None else (rank, *numbers)
 

@@ -95,7 +95,7 @@ def _events(board: Board, history: History, b: int) -> Iterator[dict[str, Any]]:
             | {"changed": int((np.abs(new - old) > slack).sum()), "mean": np.mean(new - old)}
             | {"median": abs(np.median(new - old)), "spread": np.std(old)}
         )
-    moving = len(rows) > 3 and np.median([row["changed"] / row["shared"] for row in rows]) > SHARE
+    moving = len(rows) > 3 and np.median([row["changed"] / row["shared"] for row in rows]) > 0.6
     errors = board.scores.se[b][~np.isnan(board.scores.se[b])]
     for row in rows:
         if moving or np.isnan(benchmark.top):

@@ -1,7 +1,7 @@
 """Which model should I choose, how sure is that, and which test is worth paying for?"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 
 import numpy as np
@@ -17,7 +17,7 @@ from scorecheck.analyses.boards.trial import check
 from scorecheck.analyses.scores.common import UNIT, columns, conclude
 from scorecheck.result import Caveat, Chart, Column, Result, Severity, Table, ordered
 from scorecheck.stats import Bools, Floats, Ints, decisions
-from scorecheck.stats.completion import Effort
+from scorecheck.stats.completion import ASSUMED_ITEMS, Effort
 
 PAIRED = 10
 _CHECK, _CHECKED_MODELS = Effort(chains=2, warmup=40, draws=100), 600
@@ -68,8 +68,16 @@ def decide(fit: Fit, question: Question) -> Result:
         *fit.caveats(among[tied]),
         *unpriced,
     ]
+    proviso = ""
+    if fit.predicted[among[0]] and not tried.possible:
+        proviso = "if predictions hold that this table is too small to check"
+    elif tied.sum() == 1 < len(among) and _hangs_on_assumed_errors(fit, among):
+        proviso = f"if each test has about {ASSUMED_ITEMS} items; with 50 it would be open"
+        caveats = [
+            replace(c, severity="warning") if c.code == "assumed_error" else c for c in caveats
+        ]
     caveats = list(ordered(caveats))
-    headline = _headline(fit, choices, limited=bool(question.limits))
+    headline = _headline(fit, choices, proviso, limited=bool(question.limits))
     headline, steps = conclude("a choice", headline, [_step(fit, tables)], caveats)
     weights = {name: float(own.sum()) for name, own in utility.asked.items()}
     return Result(
@@ -159,7 +167,15 @@ def _on_predictions(fit: Fit, among: Ints) -> Iterator[Caveat]:
     )
 
 
-def _headline(fit: Fit, choices: Table, *, limited: bool) -> str:
+def _hangs_on_assumed_errors(fit: Fit, among: Ints) -> bool:
+    scores, utility, pair = fit.board.scores, fit.utility, among[:2]
+    assumed = np.where(np.isnan(scores.se), scores.errors, 0)[:, pair]
+    extra = (ASSUMED_ITEMS / 50 - 1) * ((utility.weight * utility.slope) ** 2 @ assumed**2).sum()
+    gap = fit.merit[:, pair[0]] - fit.merit[:, pair[1]]
+    return bool(extra and gap.mean() < 1.96 * np.sqrt(gap.var() + extra))
+
+
+def _headline(fit: Fit, choices: Table, proviso: str, *, limited: bool) -> str:
     first, short = choices.rows[0], fit.board.short
     name, field = short[first["model"]], f"{len(choices):,}{' within the limits' * limited}"
     if len(choices) == 1:
@@ -171,6 +187,8 @@ def _headline(fit: Fit, choices: Table, *, limited: bool) -> str:
         )
     chance = wording.chance(first["p_best"])
     rivals = [short[row["model"]] for row in choices.rows[1:] if row["tied"]]
+    if not rivals and proviso:
+        return f"{name} leads the {field}. The chance that it is best is {chance}, {proviso}."
     if not rivals:
         return f"Choose {name}. The chance that it is the best of the {field} is {chance}."
     others = rivals[0] if len(rivals) == 1 else f"{len(rivals):,} others"

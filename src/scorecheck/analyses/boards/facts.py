@@ -23,7 +23,8 @@ def amount(value: object) -> float:
     >>> amount("8x7B"), amount("$1,250.50"), amount("128k"), amount("n/a")
     (56000000000.0, 1250.5, 128000.0, nan)
     """
-    found = _NUMBER.fullmatch(str(value).strip())
+    text = re.sub(r"(?i)^free$", "0", str(value).strip())
+    found = _NUMBER.fullmatch(re.sub(r"(?i)\s*(/|per )\s*(1?[mk]|million)\b.*", "", text))
     if not found or not re.fullmatch(r"[^,]*(,\d{3})*[^,\d]?[^,]*", found[2]):
         return np.nan
     if re.search(r",(\d{0,2}|\d{4,})(\D|$)", found[2]):  # a decimal comma

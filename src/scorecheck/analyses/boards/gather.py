@@ -8,6 +8,7 @@ import polars as pl
 from scorecheck.analyses.artefacts import Stakes, check
 from scorecheck.analyses.artefacts.finding import of_notices
 from scorecheck.analyses.boards import benchmarks as naming
+from scorecheck.analyses.boards import snapshots
 from scorecheck.analyses.boards.aliases import aliases
 from scorecheck.analyses.boards.facts import Facts
 from scorecheck.analyses.boards.table import ONE, SEVERAL, UNSTATED, Board, History
@@ -22,6 +23,7 @@ from scorecheck.tables import Data, stack
 from scorecheck.tables.schema import BOARDS, RESPONSES, SCORES, optional, text
 from scorecheck.wording import count
 
+_ONCE = r"(?i)^(1(\.0+)?|one|single|pass@1)([ -]?(attempt|try|shot|run))?$"
 _KEY = ["benchmark", "metric", "variant", "version"]
 _ABOUT = {"category": "category", "benchmark_name": "title"}
 _FIGURES = {"se": pl.Float64, "n": pl.Float64, "date": pl.Date, "higher_is_better": pl.Boolean}
@@ -35,7 +37,7 @@ def gather(
     rows, caveats = _rows(inputs, options)
     if rows.is_empty():
         raise InputError("No row has a score.", "Check the table, and any --where.")
-    rows, joined = carried_over(rows)
+    rows, joined = carried_over(rows) if not _versions_are_models(rows) else _unversioned(rows)
     about = (
         rows.group_by(_KEY, maintain_order=True)
         .agg(
@@ -50,17 +52,7 @@ def gather(
     benchmarks = naming.describe(about.to_dicts(), options.lower_is_better, full_marks or {})
     rows = rows.join(about.select("b", *_KEY), on=_KEY, nulls_equal=True, maintain_order="left")
     rows, averaged = _one_score_each(rows, [each.label for each in benchmarks])
-    snapshots = _are_snapshots(rows)
-    now = rows.filter(
-        pl.col("date").eq_missing(pl.col("date").max().over(["b"] if snapshots else ["b", "model"]))
-    )
-    if len(now) < len(rows) and not snapshots:
-        message = (
-            f"{count(len(rows) - len(now), 'score')} gave way to a later one of the same model."
-        )
-        caveats.append(
-            Caveat("latest_scores", "note", message, "Choose a day with --where date=DAY.")
-        )
+    now, past, dated = snapshots.split(rows, [each.sign for each in benchmarks])
 
     models = now["model"].unique().sort().to_list()
     values, se, n, attempts = _grids(now, models, len(benchmarks), "score", "se", "n", "attempts")
@@ -76,9 +68,9 @@ def gather(
         naming.families(benchmarks),
         facts.groups(facts.column("developer")),
     )
-    caveats += [*averaged, *joined, *naming.caveats(benchmarks, options.lower_is_better)]
+    caveats += [*dated, *averaged, *joined, *naming.caveats(benchmarks, options.lower_is_better)]
     caveats += aliases(models, scores.seen)
-    history = _history(rows, inputs, len(benchmarks)) if snapshots else None
+    history = None if past is None else _history(past, inputs, len(benchmarks))
     kinds = np.nan_to_num(attempts).astype(int)
     return Board(
         models,
@@ -91,6 +83,17 @@ def gather(
         options,
         _source_of(inputs),
     )
+
+
+def _versions_are_models(rows: pl.DataFrame) -> bool:
+    own = rows.select("model", "version").unique()
+    return own["model"].is_unique().all() and own["version"].n_unique() > max(2, len(own) / 2)
+
+
+def _unversioned(rows: pl.DataFrame) -> tuple[pl.DataFrame, list[Caveat]]:
+    message = "Most models have a version of their own, so it is not taken as the benchmarks'."
+    caveat = Caveat("guessed", "note", message, "If it is, put it in each benchmark's name.")
+    return rows.with_columns(version=pl.lit(None, pl.String)), [caveat]
 
 
 def _source_of(inputs: Sequence[Data]) -> str | None:
@@ -125,7 +128,7 @@ def _rows(inputs: Sequence[Data], options: Options) -> tuple[pl.DataFrame, list[
     else:
         frame = stack([data.scores for data in inputs])
         caveats = of_notices(dict.fromkeys(n for data in inputs for n in data.notices))
-    caveats = [caveat for caveat in caveats if caveat.code != "similar_names"]  # see aliases
+    caveats = [caveat for caveat in caveats if not _about_models(caveat)]
     way = pl.concat_str(
         optional(frame, "variant"), optional(frame, "template"), separator="/", ignore_nulls=True
     )
@@ -136,11 +139,16 @@ def _rows(inputs: Sequence[Data], options: Options) -> tuple[pl.DataFrame, list[
         *(c if c in frame else pl.lit(None, kind).alias(c) for c, kind in _FIGURES.items()),
         "score",
         variant=way.replace("", None),
-        attempts=pl.when(tries.str.contains(r"(?i)^(1(\.0+)?|one|single|pass@1)$")).then(ONE)
+        attempts=pl.when(tries.str.contains(_ONCE)).then(ONE)
         .when(tries.str.contains(r"(?i)[1-9]|multi|several|many")).then(SEVERAL)
         .otherwise(UNSTATED),
     )  # fmt: skip
     return frame.filter(pl.col("score").is_finite()), caveats
+
+
+def _about_models(caveat: Caveat) -> bool:
+    """Similar names of models are told as likely aliases."""
+    return caveat.code == "similar_names" and "different benchmarks" not in caveat.message
 
 
 def _one_score_each(rows: pl.DataFrame, labels: Sequence[str]) -> tuple[pl.DataFrame, list[Caveat]]:
@@ -172,17 +180,6 @@ def _one_score_each(rows: pl.DataFrame, labels: Sequence[str]) -> tuple[pl.DataF
     return merged, [
         Caveat("conflicting_scores", "warning", message, remedy, len(clashes), examples)
     ]
-
-
-def _are_snapshots(rows: pl.DataFrame) -> bool:
-    """Whether each date lists the whole board again, and does not merely date a score."""
-    if rows["date"].null_count() or rows["date"].n_unique() < 2:
-        return False
-    turn = pl.col("date").rank("dense").over("b")
-    turns = rows.select("b", "model", turn=turn, last=turn.max().over("b")).sort("turn")
-    again = (pl.col("turn").shift(-1).over("b", "model") == pl.col("turn") + 1).fill_null(False)
-    earlier = turns.with_columns(again=again).filter(pl.col("turn") < pl.col("last"))
-    return len(earlier) > 0 and float(np.mean(earlier["again"].to_numpy())) >= 0.6
 
 
 def _places(rows: pl.DataFrame, models: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

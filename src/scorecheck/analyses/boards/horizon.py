@@ -14,6 +14,7 @@ from scorecheck.stats import Floats, Ints, frontier
 
 _DAYS = {"d": 1, "w": 7, "m": 365.25 / 12, "y": 365.25}
 _NOUNS = {"d": "day", "w": "week", "m": "month", "y": "year"}
+FAILS = 0.15  # Brier score above the base rate's
 METHOD = (
     "For the horizon, newcomers raise the best score in jumps, at the rate and size of the last "
     "year, and listed models drift as the leaders have."
@@ -49,8 +50,9 @@ def _past(fit: Fit, among: Ints) -> tuple[Floats, Floats]:
             hint = "Releases of a benchmark do not serve: new models are added to old ones."
         raise InputError("--horizon needs dated snapshots of the board.", hint)
     merit = frontier.on_one_scale(fit.utility.merit(history.values))
-    if len(among) < len(board.models):  # the rivals are those within the same limits
-        merit = merit[:, np.isin(history.models, [board.models[m] for m in among])]
+    # The rivals are those within the same limits, and those that have left.
+    barred = set(board.models) - {board.models[m] for m in among}
+    merit = merit[:, [model not in barred for model in history.models]]
     listed = ~np.isnan(merit).all(axis=1)
     days = history.days[listed]
     if len(days) < 3 or days[-1] - days[0] < frontier.LEAST_PAST:
@@ -68,6 +70,9 @@ def ahead(fit: Fit, among: Ints, horizon: Horizon) -> tuple[dict[str, Table], st
     elif utility.unit == "fraction" and margin >= 1:
         margin /= 100
     gaps = frontier.behind(fit.merit[:, among[:200]], days, merit, horizon.days, board.rng("ahead"))
+    tops = board.scores.top[:, None]
+    ceiling = utility.merit(np.where(board.scores.sign[:, None] > 0, tops, 0 * tops))
+    gaps = np.fmin(gaps, np.maximum(ceiling - fit.merit[:, among[:200]], 1e-9))
     rows = [
         {"model": board.models[m], "p_leads": (gap <= 0).mean(), "p_within": (gap <= margin).mean()}
         | {"margin": margin, "behind": np.median(gap), "unit": utility.unit}
@@ -83,6 +88,12 @@ def ahead(fit: Fit, among: Ints, horizon: Horizon) -> tuple[dict[str, Table], st
     )
     tables = {"horizon": Table.of(f"In {horizon.words}", shown, rows)}
     tables["backtest"], caveat = _backtest(days, merit, horizon, margin, board.rng("backtest"))
+    ours, base = (row["brier"] for row in tables["backtest"].rows or [{"brier": 0}] * 2)
+    if ours > base + FAILS:
+        finding = (
+            f"The chances in {horizon.words} are withheld: such forecasts failed on this board."
+        )
+        return {"backtest": tables["backtest"]}, finding, caveat
     leads, within = (wording.chance(tables["horizon"].rows[0][k]) for k in ("p_leads", "p_within"))
     finding = (
         f"In {horizon.words}, the chance that {board.name(among[0])} leads is {leads}, and that it "

@@ -57,6 +57,8 @@ def _limit(board: Board, name: str, given: float | str, sign: int) -> Limit:
         top = board.scores.top[members[0]]
         if top > 0 and (str(given).endswith("%") or (top == 1 and bound > 1)):
             bound *= top / 100
+        elif top == 100 and 0 < bound < 1 < np.nanmin(board.scores.values[members[0]]):
+            bound *= 100
         if is_fact(name):  # a price is looked up, never predicted
             return Limit(name, bound, sign, values=board.scores.values[members[0]])
         return Limit(name, bound, sign, benchmarks=shares(board, members))
@@ -70,6 +72,7 @@ def _limit(board: Board, name: str, given: float | str, sign: int) -> Limit:
         hint = suggest(name, found or [*columns, *(each.name for each in board.benchmarks)])
         raise UsageError(f"No one benchmark or column is named {name!r}.", hint)
     values = facts.numbers(found[0])
+    values = np.where(values < 0, np.nan, values) if is_fact(found[0]) else values
     if np.isnan(values).all():
         raise UsageError(f"Column {found[0]!r} holds no numbers.", "Choose rows with --where.")
     if found[0] == facts.column("parameters") and bound > 0:

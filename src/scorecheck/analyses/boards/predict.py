@@ -10,8 +10,8 @@ from scorecheck.analyses.boards.trial import Check, check
 from scorecheck.analyses.scores.common import UNIT, columns, conclude
 from scorecheck.errors import InputError
 from scorecheck.result import Column, Result, Table, ordered
-from scorecheck.stats import holdout
-from scorecheck.stats.completion import Effort, as_run
+from scorecheck.stats import Floats, Ints, holdout
+from scorecheck.stats.completion import Effort, Scale, as_run
 
 FLAG_RATE = 0.01  # half of it is kept for tails that are heavier than the model's
 MATERIAL = 0.5  # standard deviations between models; a smaller surprise changes nothing
@@ -31,8 +31,8 @@ def predict(fit: Fit, *, validate: bool = False) -> Result:
         hint = "Scores are predicted from other benchmarks and other models."
         raise InputError("This needs two or more benchmarks and models.", hint)
     effort = Effort.on(board.scores)
-    tried = check(board, effort._replace(draws=150))
-    predictions, improbable = _predictions(fit), _improbable(tried)
+    tried = check(board, effort := effort._replace(draws=150))
+    predictions, improbable = _predictions(fit), _improbable(tried, _second_look(tried, effort))
     among = np.argsort(-fit.mean, kind="stable")
     moves, tipping = sensitivity(fit, among, chances=tried.worst is None)
     tables = {"predictions": predictions, "improbable": improbable, "sensitivity": moves}
@@ -60,7 +60,8 @@ def predict(fit: Fit, *, validate: bool = False) -> Result:
     headline, next_steps = conclude("these predictions", headline, steps, caveats)
     method = (
         f"{METHOD} A prediction is the median of what a run would report. A reported score is "
-        "improbable if, with it and a third of its model's scores hidden, it falls outside the "
+        "improbable if, with a third of its model's scores hidden and again with only suspects hidden, "
+        "it falls outside the "
         f"{1 - FLAG_RATE / 2:.1%} range of its prediction, by enough to matter. "
         f"{validation.METHOD * validate}"
     )
@@ -95,13 +96,33 @@ def _predictions(fit: Fit) -> Table:
     return Table.of("Predicted, not measured", shown, (row for _, row in rows))
 
 
-def _improbable(tried: Check) -> Table:
-    board, (benchmark, model, draws) = tried.board, tried.trial
+def _surprise(tried: Check, trial: holdout.Trial) -> tuple[Floats, Floats, Ints]:
+    """Each cell's tail chance and distance from its prediction, and the cells to flag."""
+    values = tried.scores.values[trial.benchmark, trial.model]
+    chance = holdout.tail_chance(trial.draws, values)
+    spread = np.maximum(np.nanstd(tried.scores.values, axis=1), 1e-9)[trial.benchmark]
+    far = np.abs(values - trial.draws.mean(axis=0)) / spread
+    return chance, far, np.flatnonzero((chance <= FLAG_RATE / 2) & (far >= MATERIAL))
+
+
+def _second_look(tried: Check, effort: Effort) -> holdout.Trial:
+    """One odd score makes its model's sound ones look odd too. So hide all the suspects at once."""
+    (benchmark, model, _), hidden = tried.trial, np.zeros_like(tried.scores.seen)
+    suspects = _surprise(tried, tried.trial)[2]
+    hidden[benchmark[suspects], model[suspects]] = True
+    # Half of a model's scores stay, those nearest its median, to predict the others from.
+    standard = Scale(tried.scores, np.ones(len(tried.models), dtype=bool)).forward(
+        tried.scores.values
+    )
+    oddness = np.where(hidden, np.abs(standard - np.nanmedian(standard, axis=0)), -1)
+    hidden &= (-oddness).argsort(axis=0).argsort(axis=0) < tried.scores.seen.sum(axis=0) // 2
+    return holdout.trial(tried.scores, hidden, effort, tried.board.rng("suspects"))
+
+
+def _improbable(tried: Check, trial: holdout.Trial) -> Table:
+    board, (benchmark, model, draws) = tried.board, trial
     values = tried.scores.values[benchmark, model]
-    chance = holdout.tail_chance(draws, values)
-    spread = np.maximum(np.nanstd(board.scores.values, axis=1), 1e-9)[benchmark]
-    far = np.abs(values - draws.mean(axis=0)) / spread
-    flagged = np.flatnonzero((chance <= FLAG_RATE / 2) & (far >= MATERIAL))
+    chance, far, flagged = _surprise(tried, trial)
     tail = board.options.alpha / 2
     middle, low, high = np.quantile(draws[:, flagged], [0.5, tail, 1 - tail], axis=0)
     rows = [

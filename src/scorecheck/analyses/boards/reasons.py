@@ -73,11 +73,10 @@ def _missing(fit: Fit, model: int, chosen: int) -> list[str]:
 def _weaker(fit: Fit, model: int, chosen: int) -> list[str]:
     utility, true = fit.utility, fit.posterior.mean
     loss = utility.weight * utility.slope * (true[:, chosen] - true[:, model])
-    if (utility.used | np.isnan(fit.board.scores.top)).all() and len(
-        set(utility.weight[utility.used])
-    ) == 1:
+    reported = utility.merit(np.where(fit.board.scores.seen, fit.board.scores.values, true))
+    if reported[model] > reported[chosen]:
         return ["its lead is within the noise, and the estimates allow for that"]
-    return [f"it is behind on {fit.board.labels[loss.argmax()]}, which these weights favour"]
+    return [f"it is behind on {fit.board.labels[loss.argmax()]}, which counts for more here"]
 
 
 def weights(fit: Fit, among: Ints) -> tuple[Table, list[str]]:

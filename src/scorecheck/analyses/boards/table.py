@@ -31,6 +31,7 @@ class Benchmark:
     top: float  # full marks; NaN if it has none
     sign: int  # -1 where lower is better
     current: bool  # no later version is in the table
+    stated: bool = False  # its full marks were given, not guessed
 
     @property
     def unit(self) -> str:
@@ -94,8 +95,19 @@ class Board:
 
     def find(self, name: str) -> list[int]:
         """By label. Failing that, the current versions of a benchmark, or of a category."""
+        kind, _, rest = name.partition(":")
+        kinds = {"benchmark": ("label", "name", "base"), "category": ("category",)}
+        if kind in kinds and name not in self.labels:
+            return self._named(rest, kinds[kind])
+        own, category = (self._named(name, parts) for parts in kinds.values())
+        if own and category and own != category:
+            cause = f"{name!r} is both a benchmark and a category."
+            raise UsageError(cause, f"Write benchmark:{name} or category:{name}.")
+        return own or category
+
+    def _named(self, name: str, parts: Sequence[str]) -> list[int]:
         for fold in (str, str.casefold):
-            for part in ("label", "name", "base", "category"):
+            for part in parts:
                 found = [
                     index
                     for index, each in enumerate(self.benchmarks)
@@ -110,7 +122,10 @@ class Board:
             return found
         names = [each.name for each in self.benchmarks] + self.labels * ("@" in name)
         names += [each.category for each in self.benchmarks if each.category]
-        raise UsageError(f"No benchmark is named {name!r}.", suggest(name, [*names, *others]))
+        hint = suggest(name, [*names, *others])
+        if name in self.facts.frame.columns:
+            hint = f"It is a fact about the models. Set a limit on it, such as --max {name}=2."
+        raise UsageError(f"No benchmark is named {name!r}.", hint)
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream for each purpose, so that asking for one figure never moves another."""

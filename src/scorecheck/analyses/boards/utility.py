@@ -1,5 +1,6 @@
 """One figure of merit for each model, from the user's weights on benchmarks."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from scorecheck import wording
+from scorecheck.analyses.boards import scales
 from scorecheck.analyses.boards.table import Board
 from scorecheck.errors import UsageError
 from scorecheck.result import Caveat
@@ -99,7 +101,9 @@ def _by_default(board: Board, left_out: Bools | bool) -> dict[str, Floats]:
     """Each category counts equally, or else each benchmark. Prices and speeds do not count."""
     kept = np.flatnonzero(board.current & ~np.asarray(left_out)).tolist()
     names = [each.name for each in board.benchmarks]
-    kept = [b for b in kept if not (is_fact(names[b]) or "latency" in names[b])] or kept
+    kept = [
+        b for b in kept if not (is_fact(names[b]) or re.search("(?i)latency|ttft", names[b]))
+    ] or kept
     members: dict[str, list[int]] = {}
     for b in kept:
         members.setdefault(board.benchmarks[b].category or board.benchmarks[b].base, []).append(b)
@@ -118,12 +122,7 @@ def _caveats(board: Board, used: Bools, *, mixed: bool, stated: bool) -> Iterato
             )
         remedy = "State any full marks with --full-marks BENCHMARK=N."
         yield Caveat("mixed_scales", "note", message, remedy)
-    most = dict(zip(board.labels, np.nanmax(board.scores.values, axis=1), strict=True))
-    low = [each.label for each in counted if each.top == 100 and most[each.label] <= 10]
-    if low and len(low) < len(counted):
-        message = f"No score on {wording.listing(low, 3)} is above 10. They are read as out of 100."
-        remedy = f"If not, add --full-marks {low[0]}=10."
-        yield Caveat("doubtful_scale", "warning", message, remedy, len(low))
+    yield from scales.doubts(board, used)
     ways = Counter(each.base for each in counted)
     if twice := [each.label for each in counted if ways[each.base] > 1 and each.current]:
         message = f"{wording.listing(twice)} are forms of one benchmark, and share its weight."

@@ -18,7 +18,17 @@ from scorecheck.readers.tabular.sheet import Sheet
 from scorecheck.redaction import scrub
 from scorecheck.tables import Data, distinct
 from scorecheck.tables.data import Notice
-from scorecheck.tables.schema import FILE, LABEL, LINE, RESPONSES, RUNS, SCORES, Schema
+from scorecheck.tables.schema import (
+    FILE,
+    LABEL,
+    LINE,
+    RESPONSES,
+    RUNS,
+    SCORE_KEY,
+    SCORES,
+    Schema,
+    text,
+)
 from scorecheck.wording import listing
 
 _LOWER = r"(?i)lower[\W_]is[\W_]better|\x{2193}"
@@ -68,6 +78,8 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
     frame = frame.with_columns(pl.lit(sheet.label, LABEL).alias(FILE))
     if "run" not in frame.columns:
         frame = frame.with_columns(run=pl.lit(sheet.name, LABEL))
+    if schema is SCORES and "attempts" in frame.columns:
+        frame = _by_attempts(frame)
     if schema is RESPONSES:
         frame = status.derive(frame, whole=options.whole)
         if "status" not in found and "error" not in options.column:
@@ -87,6 +99,16 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
     )
     kinds = ("sheet", "file") if sheet.name != sheet.place.get("file") else ("file", "folder")
     return Part(data, sheet.label, sheet.name, within, kinds, unnamed, sheet.guesses)
+
+
+def _by_attempts(frame: pl.DataFrame) -> pl.DataFrame:
+    """A model that is listed with one attempt and with five is two entries."""
+    key = [name for name in SCORE_KEY if name in frame.columns]
+    twice = (pl.col("attempts").n_unique().over(key) > 1).any().over("model")
+    tagged = pl.format("{} (attempts: {})", text("model"), text("attempts").fill_null("unstated"))
+    return frame.with_columns(
+        model=pl.when(twice).then(tagged).otherwise(text("model")).cast(LABEL)
+    )
 
 
 def _directions(sheet: Sheet, columns: dict[str, pl.Series]) -> dict[str, pl.Series]:

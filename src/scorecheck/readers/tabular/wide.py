@@ -95,7 +95,10 @@ def lengthen(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> bool:
     if board := kind == "benchmark" and "model" in found and "item" not in found:
         scores = [name for name in scores if not _describes(sheet.frame[name])] or scores
         _keep_apart(sheet, found, scores, options)
-    if others := [name for name in sheet.columns if name not in {*scores, *found.values()}]:
+    errors = _errors_of(sheet, scores) if board and "se" not in found else {}
+    if others := [
+        n for n in sheet.columns if n not in {*scores, *found.values(), *errors.values()}
+    ]:
         sheet.guesses.append(f"no scores are taken from {listing([*map(repr, others)], 8)}")
     sheet.guesses.append(f"each of {len(scores)} columns is one {kind} (--wide changes that)")
     index = [
@@ -108,7 +111,23 @@ def lengthen(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> bool:
     sheet.stacked = found[kind] = f"_{kind}"
     found["score"] = "_score"
     sheet.frame = frame.unpivot(scores, index=index, variable_name=found[kind], value_name="_score")
+    if errors:
+        own = (
+            values.text(frame[errors[n]])
+            if n in errors
+            else pl.repeat(None, len(frame), dtype=pl.String, eager=True)
+            for n in scores
+        )
+        sheet.frame, found["se"] = sheet.frame.with_columns(_se=pl.concat(own)), "_se"
     return True
+
+
+def _errors_of(sheet: Sheet, scores: list[str]) -> dict[str, str]:
+    """Columns such as ``math_se``, by the score that they belong to."""
+    ends = (
+        re.fullmatch(r"(?i)(.+?)[\W_]+(se|sem|stderr|std_?err(or)?)\W*", n) for n in sheet.columns
+    )
+    return {end[1]: end[0] for end in ends if end and end[1] in scores}
 
 
 def _keep_apart(
@@ -140,6 +159,9 @@ def _describes(column: pl.Series) -> bool:
 
 
 def _kind(sheet: Sheet, found: dict[str, str], scores: list[str]) -> str | None:
+    lone = len(scores) == 1 and found.keys() == {"model"}  # as in `model,elo`
+    if lone and sheet.frame[found["model"]].is_unique().all():
+        return "benchmark"
     if len(scores) < (1 if sheet.index else 2):
         return None
     if found.keys() >= {"model", "item"}:

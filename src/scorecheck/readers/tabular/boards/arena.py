@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from scorecheck.readers.options import ReadOptions
-from scorecheck.readers.tabular import values
+from scorecheck.readers.tabular import totals, values
 from scorecheck.readers.tabular.repeated import kept_apart
 from scorecheck.readers.tabular.sheet import Sheet
 
@@ -33,6 +33,7 @@ def rewrite(sheet: Sheet, options: ReadOptions) -> pl.DataFrame | None:
     if theirs.keys() & {"benchmark", "task", "category"}:
         return None
 
+    totals.drop(sheet, {"model": theirs["model"]}, [rating], options)
     frame = sheet.frame
     if interval:
         cells = values.text(frame[interval])
