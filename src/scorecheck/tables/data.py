@@ -29,13 +29,15 @@ class Data:
     notices: tuple[Notice, ...] = ()
     name: str = ""
     models: pl.DataFrame = field(default_factory=pl.DataFrame)
+    votes: pl.DataFrame = field(default_factory=pl.DataFrame)
 
     @property
     def empty(self) -> bool:
-        return self.responses.is_empty() and self.scores.is_empty()
+        return self.responses.is_empty() and self.scores.is_empty() and self.votes.is_empty()
 
     def __repr__(self) -> str:
-        return f"Data({self.responses.height:,} responses, {self.scores.height:,} summary scores)"
+        sizes = f"{self.responses.height:,} responses, {self.scores.height:,} summary scores"
+        return f"Data({sizes}{f', {len(self.votes):,} rows of votes' * bool(len(self.votes))})"
 
     @staticmethod
     def merge(parts: Sequence["Data"], name: str = "") -> "Data":
@@ -49,6 +51,7 @@ class Data:
             notices=tuple(dict.fromkeys(notice for part in parts for notice in part.notices)),
             name=name,
             models=stack([part.models for part in parts]).unique(maintain_order=True),
+            votes=stack([part.votes for part in parts]),
         )
 
 

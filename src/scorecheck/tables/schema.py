@@ -20,6 +20,7 @@ RESPONSES: Schema = {
     "item": TEXT,
     "repeat": LABEL,
     "score": NUMBER,
+    "true_score": NUMBER,  # where a judge gave the score, and the truth is known
     "status": LABEL,
     "finish_reason": LABEL,
     "error": TEXT,
@@ -70,6 +71,28 @@ SCORE_KEY = (
     "version",
     "date",
 )
+
+# One row for each verdict on two answers, or for ``count`` alike. A pair may recur.
+VOTES: Schema = {
+    "model_a": LABEL,  # shown first, unless ``order_known`` is false
+    "model_b": LABEL,
+    "winner": LABEL,  # one of WINNERS; null where the judge's reply was unusable
+    "preference": NUMBER,  # for model_b, from 0 to 1
+    "order_known": pl.Boolean(),
+    "item": TEXT,
+    "judge": LABEL,
+    "voter": TEXT,
+    "variant": LABEL,
+    "repeat": LABEL,
+    "status": LABEL,
+    "gold": LABEL,  # one of WINNERS
+    "length_a": NUMBER,
+    "length_b": NUMBER,
+    "count": NUMBER,
+    "subject": LABEL,
+    "date": pl.Date(),
+}
+WINNERS = ("model_a", "model_b", "tie")
 
 # One row for each task that a harness averaged into a group, at any depth.
 GROUPS: Schema = {

@@ -60,8 +60,8 @@ def predict(fit: Fit, *, validate: bool = False) -> Result:
     headline, next_steps = conclude("these predictions", headline, steps, caveats)
     method = (
         f"{METHOD} A prediction is the median of what a run would report. A reported score is "
-        "improbable if, with a third of its model's scores hidden and again with only suspects hidden, "
-        "it falls outside the "
+        "improbable if, with a third of its model's scores hidden and again with only suspects "
+        "hidden, it falls outside the "
         f"{1 - FLAG_RATE / 2:.1%} range of its prediction, by enough to matter. "
         f"{validation.METHOD * validate}"
     )
