@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from scorecheck.api.boards import board, decide, predict
     from scorecheck.api.running import plan, replay, run, verify
     from scorecheck.api.scores import audit, compare, convert, load, power, rank, scores, stability
+    from scorecheck.api.votes import adjudicate, arena, judges, similarity
     from scorecheck.result import Caveat, Result, Table
 
 __version__ = "0.1.0"
@@ -24,7 +25,9 @@ __all__ = [
     "ScorecheckError",
     "Table",
     "UsageError",
+    "adjudicate",
     "agreement",
+    "arena",
     "audit",
     "board",
     "compare",
@@ -32,6 +35,7 @@ __all__ = [
     "decide",
     "irt",
     "items",
+    "judges",
     "load",
     "plan",
     "power",
@@ -41,6 +45,7 @@ __all__ = [
     "run",
     "sample",
     "scores",
+    "similarity",
     "stability",
     "subset",
     "verify",
@@ -56,6 +61,7 @@ if not TYPE_CHECKING:
             "api.running": ("plan", "replay", "run", "verify"),
             "api.benchmark": ("agreement", "irt", "items", "sample", "subset"),
             "api.boards": ("board", "decide", "predict"),
+            "api.votes": ("adjudicate", "arena", "judges", "similarity"),
         }
         home = next((area for area, names in areas.items() if name in names), "api.scores")
         return getattr(import_module(f"scorecheck.{home}"), name)

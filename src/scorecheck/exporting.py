@@ -12,7 +12,7 @@ import polars as pl
 from scorecheck.errors import UsageError
 from scorecheck.output import writing
 from scorecheck.tables import Data, saved
-from scorecheck.tables.schema import GROUPS, RESPONSES, SCORES
+from scorecheck.tables.schema import GROUPS, RESPONSES, SCORES, VOTES
 
 EXCEL_ROWS, EXCEL_CHARACTERS = 1_048_575, 32_767
 # Notices about the files read, which do not hold for the ones written or will be found again.
@@ -26,7 +26,7 @@ def _typed(frame: pl.DataFrame) -> pl.DataFrame:
     """Extra columns of numbers as numbers. Ids such as ``007``, ``1e5`` and ``1.10`` stay text."""
     columns = []
     for name in frame.select(pl.col(pl.String, pl.Categorical)).columns:
-        if name in {*RESPONSES, *SCORES, *GROUPS} or re.search(_ID, name):
+        if name in {*RESPONSES, *SCORES, *GROUPS, *VOTES} or re.search(_ID, name):
             continue
         cells = frame[name].unique().drop_nulls().cast(pl.String)
         cells = cells.filter(~cells.str.to_lowercase().is_in(["n/a", "nan", "null"]))
@@ -84,7 +84,7 @@ def check_name(path: Path) -> None:
 
 def tables_of(data: Data) -> dict[str, pl.DataFrame]:
     """The tables to write, the main one first."""
-    tables = {name: getattr(data, name) for name in ("responses", "scores", "groups")}
+    tables = {name: getattr(data, name) for name in ("responses", "scores", "groups", "votes")}
     tables = {name: _typed(frame) for name, frame in tables.items() if frame.height}
     lasting = [
         astuple(n)

@@ -82,6 +82,11 @@ def analysis_options(parser: Parser) -> None:
     output_options(parser, "write the report to FILE, in the format of its suffix")
 
 
+def best_of_option(parser: Parser) -> None:
+    about = "correct for picking the best: N, MODEL=N, or the tries, as in 'ckpt-*'"
+    parser.add_argument("--best-of", metavar="TRIES", action="append", help=about)
+
+
 def output_options(parser: Parser, about_output: str) -> None:
     add = parser.add_argument_group("output").add_argument
     add("--format", choices=["text", "json", "markdown", "html"], help="default: text")

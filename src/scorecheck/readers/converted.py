@@ -17,6 +17,7 @@ from scorecheck.readers.reader import Reader
 from scorecheck.readers.tabular import values
 from scorecheck.readers.tabular.canonical import canonical
 from scorecheck.readers.tabular.sheet import Sheet
+from scorecheck.readers.tabular.votes import votes_of
 from scorecheck.tables import Data, saved
 from scorecheck.tables.data import Notice
 from scorecheck.tables.schema import GROUPS, RUNS, Schema
@@ -103,16 +104,21 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
     parts = {
         name: canonical(found[name], exact) for name in ("responses", "scores") if name in found
     }
+    if "votes" in found:
+        parts["votes"] = votes_of(found["votes"], exact) or Data()
     runs = _plain(found["runs"], RUNS)
     for settings in runs["settings"]:
         msgspec.json.decode(settings, type=dict)
     main = parts[about["tables"][0]]
-    if not set(main.runs["run"]) <= set(runs["run"]):  # the main table has since been replaced
+    if main.votes.is_empty() and not set(main.runs["run"]) <= set(
+        runs["run"]
+    ):  # the main table has since been replaced
         return Data.merge([tabular.READER.read([sources[0].sibling(_main(sources[0]))], options)])
     notices = (*(Notice(*notice) for notice in about["notices"]), *sources[0].notices)
     data = Data(
         responses=parts.get("responses", Data()).responses,
         scores=parts.get("scores", Data()).scores,
+        votes=parts.get("votes", Data()).votes,
         runs=runs.with_columns(pl.col("version").fill_null("")),
         notices=notices,
     )

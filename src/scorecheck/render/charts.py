@@ -29,7 +29,7 @@ _CONFIG = {
     "axis": {"labelFontSize": 12, "titleFontSize": 12, "titleFontWeight": "normal"},
     "legend": {"orient": "bottom", "title": None, "labelFontSize": 12},
 }
-_KEY = ("benchmark", "metric", "variant")
+_KEY = ("benchmark", "metric", "judge", "variant")
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,9 @@ def _intervals(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]
     panels = defaultdict(list)
     for row in main_rows(table):
         if row[fields["value"]] is not None:
-            own_axis = row.get("unit") == "raw" and meaning != "rank"
+            own_axis = (
+                row.get("unit", "raw" if meaning == "score" else "") == "raw" and meaning != "rank"
+            )
             title = row.get("metric") or column.header or meaning
             panels[title if own_axis else None].append(row)
     for metric, every in list(panels.items())[:MOST_MAPS]:

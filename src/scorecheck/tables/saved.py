@@ -9,7 +9,7 @@ from pathlib import Path
 
 VERSION = 1
 VERSION_COLUMN = "scorecheck_format"
-COMPANIONS = ("runs", "scores", "groups")
+COMPANIONS = ("runs", "scores", "groups", "votes")
 
 
 def companion(main: Path, table: str) -> Path:

@@ -14,7 +14,9 @@ def select(inputs: Sequence[Data], where: Mapping[str, Sequence[str]]) -> list[D
     """Keep rows that match every column, and for each column any of its values."""
     selected = list(inputs)
     for column, values in where.items():
-        frames = [f for data in selected for f in (data.responses, data.scores) if f.height]
+        frames = [
+            f for data in selected for f in (data.responses, data.scores, data.votes) if f.height
+        ]
         having = [frame for frame in frames if column in frame.columns]
         if not having:
             known = sorted({name for f in frames for name in f.columns if not name.startswith("_")})
@@ -43,7 +45,10 @@ def _select(data: Data, column: str, values: Sequence[str]) -> Data:
             return frame.clear()
         return frame.filter(_matches(column, values))
 
-    return replace(data, responses=keep(data.responses), scores=keep(data.scores), groups=groups)
+    # People's votes, beside those of judges, have no judge or variant to be selected by.
+    spared = column in ("judge", "variant", "strategy") and column not in data.votes.columns
+    kept = {"responses": keep(data.responses), "scores": keep(data.scores), "groups": groups}
+    return replace(data, **kept, votes=data.votes if spared else keep(data.votes))  # type: ignore[arg-type]
 
 
 def _matches(column: str, values: Sequence[str]) -> pl.Expr:

@@ -79,6 +79,9 @@ def prepare(
     by_input: bool = False,
 ) -> Study:
     """Build every cell, for all contenders or for ``only`` the named ones."""
+    if not any(data.responses.height or data.scores.height for data in inputs):
+        hint = "Use `scorecheck arena`, `judges` or `audit`."
+        raise InputError("These are votes between two answers, not scores.", hint)
     _check_columns(inputs, options)
     inputs = [_dated_runs(data) for data in inputs]
     names = name_contenders(inputs, by_input=by_input)

@@ -5,6 +5,8 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from scorecheck.errors import InputError
 from scorecheck.readers.files import jsonl
 from scorecheck.readers.files.document import Document
@@ -14,9 +16,14 @@ from scorecheck.readers.log import Log, digest, number, question_digest
 from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.reader import Reader
 from scorecheck.tables import Data
+from scorecheck.tables.schema import VOTES, WINNERS
 
 _BENCHMARK = "AlpacaEval"
 _BOARD = "leaderboard.csv"
+_VOTE = (
+    "model_a", "model_b", "winner", "preference", "order_known", "item", "judge", "length_a",
+    "length_b", "subject",
+)  # fmt: skip
 _OUTPUTS = ("model_outputs.json", "reference_outputs.json")
 
 
@@ -53,6 +60,7 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
     if source is None:
         raise NoResults("It holds replies, not verdicts.", "Pass annotations.json.", sources[0])
     logs: dict[str, Log] = {}
+    votes = []
     seen: Counter[tuple[str, str, str]] = Counter()
     for line, record in _records(source):
         if (name := record.get("generator_2") or record.get("generator")) is None:
@@ -74,6 +82,7 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
         if (count := seen[model, variant, item]) > 1:
             item = f"{item}#{count}"
         score, reply = _score(record.get("preference")), record.get("output_2")
+        votes.append(_vote(record, model, baseline, item, score))
         logs[model].respond(
             _BENCHMARK,
             item,
@@ -94,7 +103,19 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
         variants = sorted({variant for own, variant, _ in seen if own == model})
         if len(variants) == 1:
             log.settings[_BENCHMARK] = {"task_arguments": digest(variants)}
-    return Data.merge([log.data() for log in logs.values()])
+    frame = pl.DataFrame(votes, {name: VOTES[name] for name in _VOTE}, orient="row")
+    return Data.merge([*(log.data() for log in logs.values()), Data(votes=frame)])
+
+
+def _vote(
+    record: Mapping[str, Any], model: str, baseline: object, item: str, score: float | None
+) -> tuple[Any, ...]:
+    winner = None if score is None else WINNERS[2 if score == 0.5 else score > 0.5]
+    lengths = (len(t) if isinstance(t := record.get(f"output_{n}"), str) else None for n in "12")
+    judge, subject = (
+        None if (v := record.get(k)) is None else str(v) for k in ("annotator", "dataset")
+    )
+    return str(baseline), model, winner, score, False, item, judge, *lengths, subject
 
 
 def _records(source: Source) -> Iterator[tuple[int, Mapping[str, Any]]]:

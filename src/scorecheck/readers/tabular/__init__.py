@@ -24,7 +24,8 @@ from scorecheck.readers.tabular.canonical import canonical, part_of
 from scorecheck.readers.tabular.models import models_of
 from scorecheck.readers.tabular.places import Tables
 from scorecheck.readers.tabular.sheet import Sheet, compact
-from scorecheck.tables import Data, stack, streamed
+from scorecheck.readers.tabular.votes import votes_of
+from scorecheck.tables import Data, streamed
 from scorecheck.tables.data import Notice
 
 WRAPPED = re.compile(r'(```|//|#).*\s*(\[\s*)?\{\s*"')  # JSON under a fence or a comment
@@ -84,7 +85,7 @@ def _parquet(source: Source) -> Sheet:
 
 def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
     (source,) = sources
-    parts, left_out, described = [], [], []
+    parts, left_out, others = [], [], []
     folder = Path(os.path.normpath(Path(source.label).absolute())).parent
     for sheet in sheets(source):
         sheet.place = {
@@ -93,20 +94,20 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
             "folder": folder.name,
         } | sheet.place
         within = folder if sheet.name == source.stem else folder / source.stem
-        if (models := models_of(sheet, options)) is not None:
-            described.append(models)
+        if (other := _other_kind(sheet, options)) is not None:
+            others.append(other)
             continue
         try:
             parts.append(part_of(sheet, options, within.parts))
         except NoResults as error:
             left_out.append(error)
-    if not (parts or described):
+    if not (parts or others):
         raise left_out[0] if left_out else NoResults("The workbook is empty.", "", source)
     notices = [
         Notice("skipped_files", f"{error.where} was not read. {error.cause}", error.hint)
         for error in left_out
     ]
-    return Tables.of(parts, Data(notices=(*source.notices, *notices), models=stack(described)))
+    return Tables.of(parts, Data.merge([Data(notices=(*source.notices, *notices)), *others]))
 
 
 def from_frame(frame: Any, options: ReadOptions, name: str, label: str = "the frame") -> Data:
@@ -118,8 +119,15 @@ def from_frame(frame: Any, options: ReadOptions, name: str, label: str = "the fr
     elif not isinstance(frame, pl.DataFrame):
         frame = _from_pandas(frame)
     sheet = Sheet.of(frame, label, name, "frame")
+    return _other_kind(sheet, options) or canonical(sheet, options)
+
+
+def _other_kind(sheet: Sheet, options: ReadOptions) -> Data | None:
+    """A table of votes, or of facts about models."""
+    if votes := votes_of(sheet, options):
+        return votes
     models = models_of(sheet, options)
-    return canonical(sheet, options) if models is None else Data(models=models)
+    return None if models is None else Data(models=models)
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:

@@ -74,7 +74,7 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
         raise NoResults("Every score is missing.", "Check the score column.", sheet.label)
 
     frame = pl.DataFrame({ours: columns[ours] for ours in schema if ours in columns})
-    frame = frame.with_columns(*_extras(sheet, found, schema, options), sheet.frame[LINE])
+    frame = frame.with_columns(*extras(sheet, found, schema, options), sheet.frame[LINE])
     frame = frame.with_columns(pl.lit(sheet.label, LABEL).alias(FILE))
     if "run" not in frame.columns:
         frame = frame.with_columns(run=pl.lit(sheet.name, LABEL))
@@ -180,11 +180,11 @@ def _parse(
     return cells if cells.dtype == LABEL and ours in ("answer", "gold") else cells.cast(dtype)
 
 
-def _extras(
+def extras(
     sheet: Sheet, found: dict[str, str], schema: Schema, options: ReadOptions
 ) -> list[pl.Series]:
     """Columns that are not ours, kept for ``--where`` and ``--cluster``."""
-    extras = []
+    kept = []
     for name in sheet.columns:
         if name in schema or name.startswith("_"):
             continue
@@ -204,8 +204,8 @@ def _extras(
                 column = dates(sheet, column, options.date_order)
             except InputError as error:  # nothing here depends on it, so it may stay text
                 sheet.guesses.append(f"{name!r} stays text, as {error.cause} {error.hint[:-1]}")
-        extras.append(column)
-    return extras
+        kept.append(column)
+    return kept
 
 
 def _without_keys(sheet: Sheet, column: pl.Series) -> pl.Series:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from scorecheck.errors import InputError, UsageError, suggest
-from scorecheck.tables.schema import RESPONSES, SCORES
+from scorecheck.tables.schema import RESPONSES, SCORES, VOTES
 
 OURS = {**RESPONSES, **SCORES}
 _USUAL = {
@@ -13,6 +13,7 @@ _USUAL = {
     "prompt_id test_id case_id test_case id uid",
     "score": "correct is_correct passed pass is_passed success solved resolved acc accuracy "
     "exact_match em result outcome reward grade correctness scores",
+    "true_score": "human_score gold_score",
     "benchmark": "benchmark_name dataset task task_name eval suite",
     "metric": "metric_name scorer",
     "variant": "filter",
@@ -71,7 +72,8 @@ def is_secret(name: str) -> bool:
 
 def known(header: Sequence[str]) -> int:
     """How many of our columns a row of cells names."""
-    return len({role(cell) for cell in header[:200]} - {None})
+    named = {role(cell) or (cell if cell in VOTES else None) for cell in header[:200]}
+    return len(named - {None})
 
 
 def resolve(columns: Sequence[str], given: Mapping[str, str], label: str) -> dict[str, str]:
@@ -116,7 +118,7 @@ def resolve(columns: Sequence[str], given: Mapping[str, str], label: str) -> dic
 
 def check_given(given: Mapping[str, str]) -> None:
     for ours, theirs in given.items():
-        if ours not in OURS:
+        if ours not in (*OURS, *VOTES, "output_a", "output_b", "wins_a", "wins_b"):
             hint = suggest(ours, OURS)
             if theirs in OURS and repr(theirs) not in hint:
                 hint = f"Our name goes first: --column {theirs}={ours}."

@@ -1,0 +1,84 @@
+"""Whether a judge is the model that it judges, or of its family."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+
+from scorecheck.analyses.boards.aliases import spelling
+from scorecheck.result import Caveat
+from scorecheck.tables import Data, stack
+from scorecheck.tables.facts import column_for
+from scorecheck.wording import listing
+
+_FAMILIES = {
+    "gpt": r"(chat)?gpt(?!.?(4all|j|neo))|davinci|o[134](?![a-z\d])",
+    "claude": "claude",
+    "gemini": "gemini|gemma|bard|palm",
+    "llama": "(meta.?)?llama",
+    "mistral": "mistral|mixtral|ministral|magistral",
+    "qwen": "qwen|qwq",
+    **{
+        name: name
+        for name in ("deepseek", "grok", "phi", "glm", "vicuna", "smollm", "falcon", "kimi")
+    },
+}
+
+
+@cache
+def _by_name(name: str) -> str | None:
+    """The family that is named first."""
+    name = name.casefold().rsplit("/", 1)[-1]
+    found = [
+        (match.start(), family)
+        for family, pattern in _FAMILIES.items()
+        if (match := re.search(rf"(?<![a-z])({pattern})(?![a-z])", name))
+    ]
+    return min(found)[1] if found else None
+
+
+class Kin:
+    """From a table of models where there is one, and else from well-known names."""
+
+    def __init__(self, inputs: Sequence[Data]) -> None:
+        models = stack([data.models for data in inputs])
+        column = column_for("family", models.columns) or column_for("developer", models.columns)
+        self.stated: dict[str, str | None] = (
+            dict(models.select("model", column).rows()) if column else {}
+        )
+
+    def between(self, judge: str, model: str) -> str | None:
+        """``self``, ``family`` or None."""
+        if spelling(judge) == spelling(model):
+            return "self"
+        families = [self.stated.get(name) for name in (judge, model)]
+        families = families if all(families) else [_by_name(name) for name in (judge, model)]
+        return "family" if families[0] and families[0] == families[1] else None
+
+    def caveats(self, judged: Mapping[str | None, Iterable[str]]) -> list[Caveat]:
+        found = [
+            (kind != "self", judge, model)
+            for judge, models in judged.items()
+            for model in models
+            if judge and (kind := self.between(judge, model))
+        ]
+        if not found:
+            return []
+        said = [
+            f"{judge} judges {f'its kin {model}' if kin else 'itself'}"
+            for kin, judge, model in sorted(found)
+        ]
+        remedy = (
+            "Judges tend to favour their own. Add one from another family, or some gold labels."
+        )
+        models = tuple(dict.fromkeys(model for *_, model in found))
+        return [
+            Caveat(
+                "judged_by_kin",
+                "warning",
+                f"{listing(said, 3)}.",
+                remedy,
+                len(found),
+                tuple(said[:20]),
+                models,
+            )
+        ]

@@ -1,0 +1,139 @@
+"""The best of several tries, for `arena`, `rank` and `compare`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+import numpy as np
+
+from scorecheck.analyses.options import Options
+from scorecheck.analyses.scores.common import UNIT, columns
+from scorecheck.analyses.study.study import find_model
+from scorecheck.errors import UsageError, suggest
+from scorecheck.result import Column, Meaning, Table
+from scorecheck.stats import Floats, selection, special
+from scorecheck.wording import short_names
+
+BestOf = int | str | Sequence[str] | Mapping[str, int]
+Row = dict[str, Any]
+METHOD = (
+    "Given all the tries, the winner is shrunk toward their mean, and has a hybrid interval that "
+    "allows for its being chosen. Given their number, the penalty is what equal, independent tries "
+    "would gain, which is an upper bound."
+)
+
+
+@dataclass(frozen=True)
+class Tries:
+    """``counts`` is by model, with None for the leader. ``patterns`` name the tries themselves."""
+
+    counts: Mapping[str | None, int]
+    patterns: tuple[str, ...]
+
+    @classmethod
+    def of(cls, given: BestOf | None) -> "Tries | None":
+        if isinstance(given, Mapping):
+            given = [f"{name}={number}" for name, number in given.items()]
+        if given is None:
+            return None
+        counts, patterns = dict[str | None, int](), []
+        for each in map(str, given if isinstance(given, list | tuple) else [given]):
+            name, _, number = each.rpartition("=")
+            if not number.lstrip("-").isdecimal():
+                patterns.append(each)
+            elif not 1 <= int(number) <= selection.MOST_TRIES:
+                raise UsageError(f"There cannot be {number} tries.", "Give 1 to 1,000,000.")
+            else:
+                counts[name or None] = int(number)
+        return cls(counts, tuple(patterns))
+
+    def counted(self, models: Sequence[str], leader: int) -> dict[int, int]:
+        return {
+            leader if name is None else models.index(find_model(name, models)): number
+            for name, number in self.counts.items()
+        }
+
+    def among(self, models: Sequence[str]) -> list[int]:
+        short, found = short_names(models), set[int]()
+        for pattern in self.patterns:
+            own = [i for i, m in enumerate(models) if pattern in (m, short[m])] or [
+                i
+                for i, m in enumerate(models)
+                if fnmatchcase(m, pattern) or fnmatchcase(short[m], pattern)
+            ]
+            if not own:
+                raise UsageError(
+                    f"No model matches {pattern!r}.", suggest(pattern.strip("*"), models)
+                )
+            found.update(own)
+        if len(found) == 1:
+            raise UsageError(
+                "--best-of names only one try.", "Name all, as in 'ckpt-*', or give a count."
+            )
+        return sorted(found)
+
+
+def from_count(estimate: float, se: float, tries: int, alpha: float) -> Row:
+    """Higher is better. The lower limit holds for all the tries at once (Sidak)."""
+    penalty = se * selection.expected_best(tries)
+    low = estimate - se * float(special.ndtri((1 - alpha / 2) ** (1 / tries)))
+    high = estimate - se * float(special.ndtri(alpha / 2))
+    row = {"given": "their number", "tries": tries, "observed": estimate, "penalty": penalty}
+    return row | {"estimate": estimate - penalty, "low": low, "high": high}
+
+
+def from_all(
+    names: Sequence[str], estimates: Floats, covariance: Floats, options: Options
+) -> tuple[Row, list[Row]]:
+    """The winner's row, and one for each try. Higher is better."""
+    best, estimate, low, high = selection.winner(
+        estimates, covariance, options.alpha, np.random.default_rng(options.seed)
+    )
+    row = {
+        "model": names[best],
+        "given": "all the tries",
+        "tries": len(names),
+        "observed": estimates[best],
+    }
+    row |= {"penalty": estimates[best] - estimate, "estimate": estimate, "low": low, "high": high}
+    shrunk = selection.shrunk(estimates, covariance)
+    each = [
+        {
+            "try": names[i],
+            "observed": estimates[i],
+            "se": np.sqrt(covariance[i, i]),
+            "shrunk": shrunk[i],
+        }
+        for i in np.argsort(-estimates, kind="stable")
+    ]
+    return row, each
+
+
+def tables(
+    rows: Sequence[Row], tries: Sequence[Row], key: Sequence[Column], meaning: Meaning = "score"
+) -> dict[str, Table]:
+    key = [Column(each.name, each.meaning) for each in key]
+    shown = (
+        Column("model", "model"),
+        *key,
+        Column("given", "text"),
+        Column("tries", "count"),
+        Column("observed", meaning),
+        Column("penalty", "error"),
+        Column("estimate", meaning, header="corrected"),
+        *columns(meaning, "low", "high"),
+        UNIT,
+    )
+    each = (
+        Column("try", "text"),
+        *key,
+        Column("observed", meaning),
+        Column("se", "error"),
+        Column("shrunk", meaning),
+        UNIT,
+    )
+    return {
+        "selection": Table.of("The best of several tries", shown, rows),
+        "tries": Table.of("All the tries", each, tries),
+    }

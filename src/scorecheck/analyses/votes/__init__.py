@@ -1,0 +1,1 @@
+"""Votes between two answers: ratings, and what they hide."""

@@ -1,0 +1,85 @@
+"""Private variants on an arena: what is left of the one that is shown."""
+
+from typing import Any
+
+import numpy as np
+
+from scorecheck import wording
+from scorecheck.analyses import selection
+from scorecheck.analyses.selection import Row, Tries
+from scorecheck.analyses.votes.rated import Rated
+from scorecheck.errors import UsageError
+from scorecheck.result import Caveat, Severity
+from scorecheck.stats import selection as curse
+
+
+def corrected(
+    rated: Rated, tries: Tries | None
+) -> tuple[list[Row], list[Row], list[str], list[Caveat]]:
+    """Rows of winners and of tries, findings and caveats."""
+    if tries is None:
+        return _unknown(rated)
+    noise, rows, each = (
+        np.sqrt(np.diag(rated.covariance)),
+        list[tuple[Row, list[int]]](),
+        list[Row](),
+    )
+    for m, number in tries.counted(rated.models, int(rated.main[0])).items():
+        row = selection.from_count(rated.estimate[m], noise[m], number, rated.options.alpha)
+        rows.append((row | {"model": rated.models[m]}, [m]))
+    if own := tries.among(rated.models):
+        if len(set(rated.graph.group[own])) > 1:
+            raise UsageError(
+                "These tries never met, even through others.", "Collect votes that link them."
+            )
+        contrast = rated.against[own]
+        names, covariance = [rated.models[m] for m in own], contrast @ rated.covariance @ contrast.T
+        row, each = selection.from_all(
+            names, rated.estimate[own], covariance + 1e-9 * np.eye(len(own)), rated.options
+        )
+        rows.append((row, own))
+    findings, caveats = [], []
+    for row, own in rows:
+        name, bound = rated.short[row["model"]], "up to " * (len(own) == 1)
+        findings.append(
+            f"As the best of {row['tries']:,}, {name} is flattered by {bound}{row['penalty']:.0f} "
+            f"points. Corrected, it is rated {row['estimate']:.0f} ({row['low']:.0f} to {row['high']:.0f})."
+        )
+        caveats += _lost_lead(rated, row, own)
+    return (
+        [{**rated.key, **row} for row, _ in rows],
+        [{**rated.key, **row} for row in each],
+        findings,
+        caveats[:1],
+    )
+
+
+def _lost_lead(rated: Rated, row: dict[str, Any], own: list[int]) -> list[Caveat]:
+    rival = next((m for m in rated.main if m not in own), None)
+    if rated.main[0] not in own or rival is None:
+        return []
+    clear = rated.ranks[0][rival] > 1
+    if row["estimate"] > rated.estimate[rival] and not (
+        clear and row["low"] < rated.estimate[rival]
+    ):
+        return []
+    message = (
+        f"Being the best of {row['tries']:,} tries could explain {rated.short[row['model']]}'s lead "
+        f"over {rated.name(rival)}."
+    )
+    severity: Severity = "blocker" if clear and "best_of" not in rated.options.accept else "warning"
+    return [Caveat("best_of", severity, message, "Collect fresh votes for the winner alone.")]
+
+
+def _unknown(rated: Rated) -> tuple[list[Row], list[Row], list[str], list[Caveat]]:
+    leader, second = rated.main[:2]
+    lead, name = rated.estimate[leader] - rated.estimate[second], rated.name(leader)
+    # With two models, the mean moves with the leader, and only their gap is a fair measure.
+    noise = np.sqrt(rated.covariance[leader, leader]) / (1 - 1 / len(rated.main))
+    tries = curse.tries_to_gain(lead / noise)
+    row = {**rated.key, "model": rated.models[leader], "given": "nothing", "tries": tries}
+    row |= {"observed": rated.estimate[leader], "penalty": lead if tries else None}
+    finding = f"No likely number of hidden tries would explain {name}'s lead."
+    if tries and tries <= 1000:
+        finding = f"Showing only the best of {wording.about(tries)} equal tries would explain {name}'s lead."
+    return [row], [], [finding], []

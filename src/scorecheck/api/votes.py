@@ -1,0 +1,48 @@
+"""The public functions about votes and judges."""
+
+from collections.abc import Mapping, Sequence
+from typing import Unpack
+
+from scorecheck.analyses.selection import BestOf, Tries
+from scorecheck.analyses.votes import arena as rating
+from scorecheck.api.inputs import Common, Input, noting, options_of, read_inputs, several
+from scorecheck.errors import UsageError
+from scorecheck.result import Result
+
+
+def _anchor(given: str | Mapping[str, float] | None) -> tuple[str, float] | None:
+    if not given:
+        return None
+    if isinstance(given, Mapping) and len(given) > 1:
+        raise UsageError("There can be only one anchor.", "Give one model and its rating.")
+    text = given if isinstance(given, str) else "{}={}".format(*next(iter(given.items())))
+    name, equals, value = text.rpartition("=")
+    try:
+        if abs(level := float(value if equals else 1000)) < 1e9:
+            return name or value, level
+    except ValueError:
+        pass
+    raise UsageError(f"The anchor's rating is {value!r}.", "Write it as MODEL=1000.")
+
+
+def arena(
+    *inputs: Input,
+    anchor: str | Mapping[str, float] | None = None,
+    control: str | Sequence[str] = (),
+    resamples: int | None = None,
+    best_of: BestOf | None = None,
+    **options: Unpack[Common],
+) -> Result:
+    """Bradley-Terry ratings from votes. Table ``ratings``.
+
+    ``anchor`` pins one model, as ``{"gpt-4": 1200}``. ``control`` holds ``"length"`` or ``"style"``
+    equal. ``resamples`` takes errors from the bootstrap. ``best_of`` corrects for private tries:
+    their number, ``{model: number}``, or their names, as in ``"ckpt-*"``.
+
+    >>> votes = [{"model_a": "x", "model_b": "y", "winner": w} for w in "aaab" * 50]
+    >>> [round(row["estimate"], 1) for row in arena(votes).tables["ratings"]]
+    [1095.4, 904.6]
+    """
+    shared = options_of(options)
+    question = rating.Question(several(control), _anchor(anchor), resamples, Tries.of(best_of))
+    return noting(rating.arena(read_inputs(inputs, options), shared, question), options)

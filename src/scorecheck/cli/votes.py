@@ -1,0 +1,17 @@
+"""The commands about votes and judges."""
+
+from scorecheck.cli.command import Command, Parser, analysis_options, best_of_option
+
+
+def _arena(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--anchor", metavar="MODEL=RATING", help="pin one model (default: a mean of 1000)")
+    add("--control", metavar="WHAT", action="append", help="hold length or style equal; repeatable")
+    add("--resamples", metavar="N", type=int, help="take errors from the bootstrap")
+    best_of_option(parser)
+    analysis_options(parser)
+
+
+COMMANDS = (
+    Command("arena", "What ratings do these votes support?", _arena, "votes.csv --control length"),
+)

@@ -1,0 +1,87 @@
+"""The winner's curse: what is left of the best of several tries."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from scorecheck.stats import Floats
+
+MOST_TRIES = 10**6
+_GRID = np.linspace(-9, 9, 3601)
+
+
+def expected_best(tries: float) -> float:
+    """The mean of the largest of so many standard normals.
+
+    >>> [round(expected_best(n), 3) for n in (2, 5, 10, 20, 27, 50)]
+    [0.564, 1.163, 1.539, 1.867, 1.998, 2.249]
+    """
+    step = _GRID[1] - _GRID[0]
+    density = np.exp(-(_GRID**2) / 2) * step / np.sqrt(2 * np.pi)
+    below = np.minimum(np.cumsum(density), 1)
+    return round(float(_GRID @ np.diff(below**tries, prepend=0)), 12) + 0.0
+
+
+def tries_to_gain(errors: float) -> int | None:
+    """The fewest equal tries whose best is expected to gain so many standard errors."""
+    if errors > expected_best(MOST_TRIES):
+        return None
+    low, high = 1, MOST_TRIES
+    while high - low > 1:
+        middle = max(low + 1, int(np.sqrt(low * high)))
+        low, high = (low, middle) if expected_best(middle) >= errors else (middle, high)
+    return high
+
+
+def shrunk(estimates: Floats, covariance: Floats) -> Floats:
+    """Empirical Bayes. Noise that all share moves no one ahead, and is left out."""
+    n = len(estimates)
+    centring = np.eye(n) - 1 / n
+    noise = np.maximum(np.diag(centring @ covariance @ centring) * n / (n - 1), 1e-300)
+    true = max(0.0, estimates.var(ddof=1) - noise.mean())
+    mean = np.average(estimates, weights=1 / (true + noise))
+    return np.asarray(mean + true / (true + noise) * (estimates - mean))
+
+
+class Winner(NamedTuple):
+    which: int
+    estimate: float
+    low: float
+    high: float
+
+
+def winner(estimates: Floats, covariance: Floats, alpha: float, rng: np.random.Generator) -> Winner:
+    """Its shrunk estimate, and the hybrid interval of Andrews, Kitagawa and McCloskey (2024).
+
+    That interval holds whatever the tries' true values are.
+    """
+    from scipy import optimize, stats
+
+    best, beta = int(estimates.argmax()), alpha / 10
+    errors = np.sqrt(np.maximum(np.diag(covariance), 1e-300))
+    sizes, axes = np.linalg.eigh(covariance / np.outer(errors, errors))
+    draws = rng.standard_normal((20_000, len(sizes))) @ (axes * np.sqrt(sizes.clip(0))).T
+    reach = float(np.quantile(np.abs(draws).max(axis=1), 1 - beta))
+
+    # In the winner's errors, from its estimate: how far that could move and still be the largest.
+    slope, lead = (
+        1 - covariance[best] / errors[best] ** 2,
+        (estimates[best] - estimates) / errors[best],
+    )
+    floor = min(np.max(-lead[slope > 1e-9] / slope[slope > 1e-9], initial=-np.inf), -1e-6)
+    ceiling = max(np.min(-lead[slope < -1e-9] / slope[slope < -1e-9], initial=np.inf), 1e-6)
+
+    def solving(tail: float) -> float:
+        def gap(mean: float) -> float:
+            ends = max(floor - mean, -reach), min(ceiling - mean, reach)
+            return float(stats.truncnorm.cdf(-mean, *ends)) - tail
+
+        ends = -reach + 1e-9, reach - 1e-9
+        if gap(ends[0]) * gap(ends[1]) > 0:
+            return ends[gap(ends[0]) > 0]
+        return float(optimize.brentq(gap, *ends, xtol=1e-4))
+
+    tail = (alpha - beta) / (2 * (1 - beta))
+    low, high = (estimates[best] + errors[best] * solving(each) for each in (1 - tail, tail))
+    middle = float(shrunk(estimates, covariance)[best])
+    return Winner(best, middle, float(min(low, middle)), float(max(high, middle)))
