@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Unpack
 
+from scorecheck.analyses.judging import judges as judging
 from scorecheck.analyses.selection import BestOf, Tries
 from scorecheck.analyses.votes import arena as rating
 from scorecheck.api.inputs import Common, Input, noting, options_of, read_inputs, several
@@ -46,3 +47,17 @@ def arena(
     shared = options_of(options)
     question = rating.Question(several(control), _anchor(anchor), resamples, Tries.of(best_of))
     return noting(rating.arena(read_inputs(inputs, options), shared, question), options)
+
+
+def judges(*inputs: Input, size: int = 3, **options: Unpack[Common]) -> Result:
+    """How often judges are right, what they favour, and what a panel of them is worth.
+
+    Tables ``judges``, ``biases``, ``panel`` and ``corrected``. ``size`` is that of the smaller
+    panels to try.
+
+    >>> rows = [dict(model="m", item=i, score=i % 5 > 0, true_score=1) for i in range(50)]
+    >>> next(iter(judges(rows).tables["judges"]))["accuracy"]
+    0.8
+    """
+    shared = options_of(options)
+    return noting(judging.judges(read_inputs(inputs, options, whole=True), shared, size), options)

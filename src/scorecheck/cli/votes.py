@@ -12,6 +12,12 @@ def _arena(parser: Parser) -> None:
     analysis_options(parser)
 
 
+def _judges(parser: Parser) -> None:
+    parser.add_argument("--size", metavar="K", type=int, help="of smaller panels (default: 3)")
+    analysis_options(parser)
+
+
 COMMANDS = (
     Command("arena", "What ratings do these votes support?", _arena, "votes.csv --control length"),
+    Command("judges", "Can these judges be trusted?", _judges, "verdicts.csv human_votes.csv"),
 )

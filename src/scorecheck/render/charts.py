@@ -76,6 +76,7 @@ def _intervals(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]
     for metric, every in list(panels.items())[:MOST_MAPS]:
         rows, fraction = every[:MOST_ROWS], metric is None and meaning in ("score", "difference")
         keys = [key for key in _varying(every, _KEY) if key not in fields.values()]
+        keys += [fields["kind"]] if "kind" in fields else []
         whose = [fields[role] for role in ("label", "against") if role in fields]
         whose = whose if _varying(every, whose) or not keys else []
 

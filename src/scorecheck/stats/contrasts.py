@@ -20,9 +20,10 @@ class Estimate:
         if not isinstance(other, Estimate):
             return Estimate(value, mine * self.pulls, self.units, mine**2 * self.guard)
         guard = mine**2 * self.guard + theirs**2 * other.guard
-        return Estimate(
-            value, mine * self.pulls + theirs * other.pulls, min(self.units, other.units), guard
-        )
+        pulls = np.zeros(max(len(self.pulls), len(other.pulls)))
+        pulls[: len(self.pulls)] += mine * self.pulls
+        pulls[: len(other.pulls)] += theirs * other.pulls
+        return Estimate(value, pulls, min(self.units, other.units), guard)
 
     def __add__(self, other: "Self | float") -> "Estimate":
         return self._with(other, self.value + float(other), 1, 1)
@@ -82,3 +83,18 @@ def balancing(side: Bools, stratum: Ints, used: Bools) -> Floats:
     cell = 2 * stratum + side
     counts = np.bincount(cell, used, 2 * stratum.max(initial=0) + 2).reshape(-1, 2)
     return used * ratio(counts[:, ::-1], counts.sum(axis=1, keepdims=True), 0.0).ravel()[cell]
+
+
+def effect(
+    values: Floats, side: Bools, stratum: Ints, cluster: Ints, span: float = 1.0
+) -> Estimate:
+    """The mean on one side less that on the other, within strata. A NaN is left out."""
+    used = ~np.isnan(values)
+    weights = balancing(side, stratum, used)
+    # Taking out a stratum's mean leaves the estimate as it is. In a small one it would hide noise.
+    sizes, sums = (np.bincount(stratum, own) for own in (used, np.nan_to_num(values)))
+    centres = np.where(sizes >= 20, ratio(sums, sizes), sums.sum() / max(sizes.sum(), 1))
+    values = values - centres[stratum]
+    return mean(values, cluster, weights * side, span) - mean(
+        values, cluster, weights * ~side, span
+    )

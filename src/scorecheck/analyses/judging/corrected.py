@@ -1,0 +1,201 @@
+"""Each model's score under a judge, and what gold labels make of it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from scorecheck import wording
+from scorecheck.analyses.judging.biases import name_of
+from scorecheck.analyses.judging.measures import KEY, Row
+from scorecheck.analyses.judging.verdicts import Verdicts
+from scorecheck.analyses.options import Options
+from scorecheck.analyses.scores.common import UNIT, columns
+from scorecheck.result import Caveat, Column, Table
+from scorecheck.stats import Floats, Ints, correction
+from scorecheck.stats.contrasts import Estimate, effect, mean
+
+FEWEST_LABELS = 10
+_PLACES = {"a", "b", "model_a", "model_b", "output_1", "output_2"}  # names that are no models
+
+
+def by_unit(own: Verdicts) -> pl.DataFrame:
+    """A row for each answer, with its mean verdict. One of a pair scores its share of wins."""
+    units = (
+        own.frame.drop_nulls("said")
+        .group_by("unit")
+        .agg(pl.first("model", "other", "cluster"), pl.mean("said", "gold"))
+        .sort("unit")
+    )
+    if own.kind == "single":
+        return units
+    if {*units["model"].unique(), *units["other"].unique()} <= _PLACES:
+        return units.clear()
+    flipped = units.with_columns(-pl.col("said", "gold") + 1, model="other", other="model")
+    return pl.concat([units, flipped])
+
+
+def _effective(values: Floats, cluster: Ints) -> correction.Rate:
+    """A share, and as many independent cases as would give its clustered error."""
+    clustered, plain = (mean(values, own, span=0) for own in (cluster, np.arange(len(values))))
+    loss = (clustered.se / plain.se) ** 2 if clustered.se > plain.se > 0 else 1.0
+    return clustered.value, np.count_nonzero(~np.isnan(values)) / loss
+
+
+@dataclass
+class Scores:
+    """Of one judge. ``raw`` and ``powered`` are by model."""
+
+    key: Row
+    rows: list[Row] = field(default_factory=list)
+    labels: list[Row] = field(default_factory=list)
+    raw: dict[str, Estimate] = field(default_factory=dict)
+    powered: dict[str, Estimate] = field(default_factory=dict)
+    chosen: float = np.nan  # the p-value for labels drawn at random
+
+
+def scores_of(key: Row, own: Verdicts, options: Options) -> Scores:
+    units, found, alpha = by_unit(own), Scores(key), options.alpha
+    if units.is_empty():
+        return found
+    key = key | {"unit": "raw" if own.graded else "fraction"}
+    said, gold = units["said"].to_numpy(), units["gold"].to_numpy()
+    cluster = units["cluster"].rank("dense").cast(pl.Int64).to_numpy() - 1
+    names, model = np.unique(units["model"].to_numpy(), return_inverse=True)
+    labelled, rates = ~np.isnan(gold), None
+    if labelled.any() and not labelled.all():
+        found.chosen = effect(said, labelled, model, cluster, own.span).p()
+    if own.kind == "single" and not own.graded and (gold == 0).any() and (gold == 1).any():
+        rates = [
+            _effective(np.where(gold == v, 1 - np.abs(said - v), np.nan), cluster) for v in (0, 1)
+        ]
+    ends = (-np.inf, np.inf) if own.graded else (0, 1)
+    for m, name in enumerate(names):
+        mine = model == m
+        f, y, c = said[mine], gold[mine], cluster[mine]
+        found.raw[name] = mean(f, c, span=own.span)
+        n, labels = len(f), int(labelled[mine].sum())
+        row = {**key, "model": name, "observed": f.mean(), "n": n, "labels": labels}
+        if labels >= FEWEST_LABELS:
+            powered = correction.prediction_powered(f, y, c, own.span)
+            found.powered[name] = estimate = powered.estimate
+            figures = np.clip([estimate.value, *estimate.interval(alpha)], *ends)
+            method = "gold alone" if labels == n else "prediction-powered"
+            found.rows.append(row | _figures(method, figures))
+            found.labels += [row | _worth(powered, labels, n, alpha)] * (labels < n)
+        if rates and labels < n:
+            passed = _effective(f[np.isnan(y)], c[np.isnan(y)])
+            if adjusted := correction.rogan_gladen(passed, rates[0], rates[1], alpha):
+                found.rows.append(row | _figures("rogan-gladen", adjusted))
+    found.rows.sort(key=lambda row: (row["method"], -row["estimate"]))
+    return found
+
+
+def _figures(method: str, values: Sequence[float] | Floats) -> Row:
+    return {"method": method, **dict(zip(("estimate", "low", "high"), values, strict=True))}
+
+
+def _worth(powered: correction.Powered, labels: int, n: int, alpha: float) -> Row:
+    now = powered.estimate.interval(alpha)[1] - powered.estimate.value
+    wanted = correction.labels_worth_having(labels, n, powered.explained)
+    here, then, best = (correction.margin(k, n, powered.explained) for k in (labels, wanted, n))
+    return {
+        "worth": 1 / here**2,
+        "more": wanted - labels,
+        "margin": now,
+        "margin_then": now * then / here,
+        "margin_best": now * best / here,
+    }
+
+
+def caveats(everyone: Sequence[Scores], options: Options) -> Iterator[Caveat]:
+    if odd := [each for each in everyone if each.chosen <= options.alpha / 5 / len(everyone)]:
+        yield Caveat(
+            "labels_not_random",
+            "warning",
+            f"{name_of(odd[0].key)} scores the labelled answers unlike the rest, so they were "
+            "probably not drawn at random, and the prediction-powered scores are biased.",
+            "Label a random sample. Rogan-Gladen holds if they were chosen by their truth alone.",
+        )
+        return
+    wrong = []
+    for each in everyone:
+        if len(each.powered) < 2:
+            continue
+        leader = max(each.raw, key=lambda name: each.raw[name].value)
+        rival = max(each.powered, key=lambda name: each.powered[name].value)
+        if leader in each.powered and rival != leader:
+            p = (each.powered[rival] - each.powered[leader]).p() / 2
+            if p <= options.alpha / (len(each.powered) - 1) / len(everyone):
+                wrong.append(
+                    f"{name_of(each.key)} puts {leader} first, but gold labels put {rival} above it"
+                )
+    if wrong:
+        blocks = len(wrong) == len(everyone) and "judge_misleads" not in options.accept
+        yield Caveat(
+            "judge_misleads",
+            "blocker" if blocks else "warning",
+            f"{wording.listing(wrong, 2)}.",
+            "Use the scores in table `corrected`, or another judge.",
+            len(wrong),
+        )
+
+
+def self_gaps(everyone: Sequence[Scores], related: Sequence[tuple[Scores, str]]) -> list[Row]:
+    """A model's score under itself, less its mean under the other judges."""
+    rows = []
+    for own, model in related:
+        others = [
+            each.raw[model].value
+            for each in everyone
+            if each is not own and model in each.raw and each.key["variant"] == own.key["variant"]
+        ]
+        if others:
+            mine, theirs = own.raw[model].value, np.mean(others)
+            row = {**own.key, "model": model, "own": mine, "others": theirs, "gap": mine - theirs}
+            rows.append(row | {"gold": own.powered[model].value if model in own.powered else None})
+    return rows
+
+
+def tables(everyone: Sequence[Scores], gaps: Sequence[Row]) -> dict[str, Table]:
+    model = Column("model", "model", brief=True)
+    scores = (
+        model,
+        *KEY,
+        Column("method", "label", brief=True),
+        Column("observed", "score", brief=True, header="judged"),
+        Column("estimate", "score", brief=True, header="corrected"),
+        *columns("score", "low", "high", brief=True),
+        *columns("count", "n", "labels"),
+        UNIT,
+    )
+    labels = (
+        model,
+        *KEY,
+        Column("labels", "count"),
+        Column("worth", "count", header="with the judge, worth"),
+        Column("margin", "error"),
+        Column("more", "count", header="more worth buying"),
+        Column("margin_then", "error"),
+        Column("margin_best", "error", header="with all labelled"),
+        UNIT,
+    )
+    own = (
+        model,
+        *KEY,
+        *columns("score", "own", "others", "gold"),
+        Column("gap", "difference"),
+        UNIT,
+    )
+    return {
+        "corrected": Table.of(
+            "Scores corrected with gold labels", scores, [r for each in everyone for r in each.rows]
+        ),
+        "labels": Table.of(
+            "What more labels would buy", labels, [r for e in everyone for r in e.labels]
+        ),
+        "self_gaps": Table.of(
+            "A model under itself and under others; noise alone moves this", own, gaps
+        ),
+    }

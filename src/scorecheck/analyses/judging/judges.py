@@ -1,0 +1,200 @@
+"""How far judges can be trusted, alone and together."""
+
+from collections.abc import Iterator, Sequence
+
+from scorecheck import wording
+from scorecheck.analyses.artefacts.finding import of_notices
+from scorecheck.analyses.judging import biases, corrected, measures, panel
+from scorecheck.analyses.judging.biases import name_of
+from scorecheck.analyses.judging.kin import Kin
+from scorecheck.analyses.judging.measures import Row
+from scorecheck.analyses.judging.verdicts import verdicts_in
+from scorecheck.analyses.options import Options
+from scorecheck.analyses.scores.common import conclude, interval_words
+from scorecheck.errors import UsageError
+from scorecheck.result import Caveat, Chart, Result, ordered
+from scorecheck.tables import Data
+
+METHOD = (
+    "Accuracy is agreement with the gold labels over both orders; an unusable reply is not right. "
+    "Intervals are clustered by item. A bias is an answer's chance with a trait less that without "
+    "it, at equal quality; its verdicts hold for all tests at once. A panel's best member is "
+    "chosen on other items. Prediction-powered scores need labels drawn at random, and "
+    "Rogan-Gladen needs error rates that are the same for every model."
+)
+
+
+def judges(inputs: Sequence[Data], options: Options, size: int = 3) -> Result:
+    if size < 2:
+        raise UsageError(f"A panel cannot have {size} members.", "Try --size 3.")
+    kin, kinds = Kin(inputs), verdicts_in(inputs, options)
+    rows, leanings, scores = list[Row](), list[biases.Bias](), list[corrected.Scores]()
+    summaries, subsets, pairs, gaps = list[Row](), list[Row](), list[Row](), list[Row]()
+    judged = dict[str | None, set[str]]()
+    for verdicts in kinds:
+        own = []
+        for key, part in verdicts.by("judge", "variant"):
+            rows.append(key | measures.measured(part, options.level))
+            leanings += biases.biases_of(key, part, kin)
+            own.append(corrected.scores_of(key, part, options))
+            judged.setdefault(key["judge"], set()).update(own[-1].raw)
+        selves = [(s, m) for s in own for m in s.raw if kin.between(s.key["judge"], m) == "self"]
+        unit = {"unit": "raw" if verdicts.graded else "fraction"}
+        gaps += [row | unit for row in corrected.self_gaps(own, selves)]
+        scores += own
+        for key, part in verdicts.by("variant"):
+            if group := panel.Panel.of(part, options):
+                summaries.append(key | group.summary(size))
+                summaries += [key | cut | each.summary(size) for cut, each in group.slices()]
+                subsets += [key | group.measured(members) for members in group.subsets(size)]
+                pairs += [key | row for row in group.pairs()]
+
+    rows.sort(key=lambda row: (-row.get("accuracy", -1), -row.get("consistency", -1)))
+    summaries.sort(key=lambda row: ("task" in row, "month" in row, -row["judges"]))
+    found = biases.rows(leanings, options.alpha)
+    tables = {"judges": measures.table(rows), "biases": biases.table(found)}
+    tables |= panel.tables(summaries, subsets, pairs) | corrected.tables(scores, gaps)
+    caveats = ordered(
+        [
+            *_doubts(rows),
+            *corrected.caveats(scores, options),
+            *biases.caveats(found),
+            *_one_witness(summaries),
+            *kin.caveats({judge: sorted(models) for judge, models in judged.items()}),
+            *of_notices(dict.fromkeys(notice for data in inputs for notice in data.notices)),
+        ]
+    )
+    best = next(each for each in scores if name_of(each.key) == name_of(rows[0]))
+    headline, steps = conclude(
+        "this judge", _headline(rows, found, options), _steps(rows, best), caveats
+    )
+    charts = [
+        Chart("interval", "biases", "Biases", {"label": "judge", "kind": "bias"}),
+        Chart("interval", "corrected", "Corrected scores", {"label": "model", "kind": "method"}),
+    ]
+    return Result(
+        "judges",
+        headline,
+        tables,
+        tuple(chart for chart in charts if len(tables[chart.table])),
+        caveats,
+        (*_of_panel(summaries, subsets, size), *_of_correction(best, options)),
+        steps,
+        method=METHOD,
+        settings=options.settings(size=size),
+    )
+
+
+def _headline(rows: Sequence[Row], found: Sequence[Row], options: Options) -> str:
+    best, name = rows[0], name_of(rows[0])
+    sure = [row for row in found if row["verdict"] == "biased"]
+    if "accuracy" in best:
+        ends = interval_words(
+            best["accuracy_low"], best["accuracy_high"], True, options.level, signed=False
+        )
+        said = f"{name} agrees with the gold labels {best['accuracy']:.1%} of the time ({ends})"
+        said += f", the most of {len(rows):,} judges" * (len(rows) > 1)
+        sure = [row for row in sure if name_of(row) == name and row["held_fixed"] != "both orders"]
+    elif best.get("correlation") is not None:
+        said = f"{name}'s scores correlate {best['correlation']:.2f} with the gold labels"
+    else:
+        said = f"Without gold labels, how often {'these judges are' if rows[1:] else f'{name} is'}"
+        said += " right cannot be known"
+    said = said.replace("the judge", "The judge", 1) if said.startswith("the judge") else said
+    return f"{said}.{f' {biases.in_words(sure[0])}.' if sure else ''}"
+
+
+def _doubts(rows: Sequence[Row]) -> Iterator[Caveat]:
+    if blind := [row for row in rows if not row["labelled"]]:
+        which = (
+            "" if len(blind) == len(rows) else f"For {wording.listing([*map(name_of, blind)], 3)}: "
+        )
+        message = (
+            f"{which}Accuracy, length bias, self-preference and shared errors need gold labels. "
+            "Judges that agree may be wrong together."
+        )
+        remedy = "Label 100 random answers: `scorecheck adjudicate --export sheet.csv` draws them."
+        yield Caveat("no_gold", "warning", message, remedy)
+    weak = [
+        row
+        for row in rows
+        if row["labelled"] >= 30 and "chance" in row and row["accuracy_low"] <= row["chance"] < 0.9
+    ]
+    if weak:
+        message = f"Not shown to beat guessing: {wording.listing([*map(name_of, weak)], 3)}."
+        severity = "warning" if weak[0] is rows[0] or len(rows) < 10 else "note"
+        yield Caveat("judge_at_chance", severity, message, "Drop or re-prompt them.", len(weak))  # type: ignore[arg-type]
+    if total := sum(row["unusable"] for row in rows):
+        worst = max(rows, key=lambda row: row["unusable"] / row["n"])
+        share = worst["unusable"] / worst["n"]
+        yield Caveat(
+            "unusable_verdicts",
+            "warning" if share > 0.05 else "note",
+            f"{wording.count(total, 'reply', 'replies')} gave no verdict; for {name_of(worst)}, "
+            f"{share:.1%}.",
+            "They are never ties. `accuracy` counts them as wrong; `accuracy_decided` does not.",
+            int(total),
+        )
+
+
+def _one_witness(summaries: Sequence[Row]) -> Iterator[Caveat]:
+    whole = [row for row in summaries if "task" not in row and "month" not in row]
+    for row in whole[:1]:
+        if row.get("effective_judges_high", row["judges"]) < (row["judges"] + 1) / 2:
+            message = (
+                f"These {row['judges']} judges err together (correlation "
+                f"{row['error_correlation']:.2f}), and are worth {row['effective_judges']:.1f} "
+                "independent ones."
+            )
+            remedy = "Do not take agreement as proof. Check some verdicts with `adjudicate`."
+            yield Caveat("correlated_judges", "warning", message, remedy)
+
+
+def _of_panel(summaries: Sequence[Row], subsets: Sequence[Row], size: int) -> Iterator[str]:
+    if not summaries:
+        return
+    row = summaries[0]
+    under = f" under {row['variant']}" * bool(row["variant"])
+    if "majority" not in row:
+        yield f"Two judges give the same verdict {row['agreement']:.0%} of the time{under}."
+        return
+    how = "beats" if row["gain_low"] > 0 else "trails" if row["gain_high"] < 0 else "is level with"
+    yield (
+        f"The vote of {row['judges']} judges{under} ({row['majority']:.1%}) {how} "
+        f"{row['best_member']} alone ({row['best']:.1%})."
+    )
+    if len(own := [each for each in subsets if each["variant"] == row["variant"]]) > 1:
+        yield (
+            f"A vote beats its best member in {sum(each['gain'] > 0 for each in own):,} of "
+            f"{len(own):,} panels of {size}. The most independent is {own[0]['members']}."
+        )
+
+
+def _of_correction(best: corrected.Scores, options: Options) -> Iterator[str]:
+    for row in [row for row in best.rows if row["method"] != "gold alone"][:1]:
+        fraction = row["unit"] == "fraction"
+        ends = interval_words(row["low"], row["high"], fraction, options.level, signed=False)
+        yield (
+            f"Corrected with gold labels, {row['model']} scores "
+            f"{wording.score(row['estimate'], fraction)} ({ends}), where {name_of(row)} gives it "
+            f"{wording.score(row['observed'], fraction)}."
+        )
+
+
+def _steps(rows: Sequence[Row], best: corrected.Scores) -> list[str]:
+    if more := sum(row["more"] for row in best.labels):
+        row = max(best.labels, key=lambda row: row["margin"])
+        now, then = (
+            wording.points(row[k], row["unit"] == "fraction") for k in ("margin", "margin_then")
+        )
+        return [
+            f"About {wording.about(more)} more random labels are worth buying: {row['model']}'s "
+            f"margin would fall from {now} to {then}."
+        ]
+    if not rows[0]["labelled"]:
+        return []
+    if rows[0]["kind"] == "pair" and "consistency" not in rows[0]:
+        return ["Judge each pair in both orders, as `scorecheck run --judging pairs` does."]
+    return [
+        "This holds for answers like these. Label a fresh sample when the task or judge changes."
+    ]

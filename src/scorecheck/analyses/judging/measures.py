@@ -1,0 +1,131 @@
+"""Each judge by itself: how often it is right, and how often it agrees with itself."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from scorecheck.analyses.judging.verdicts import Verdicts
+from scorecheck.analyses.scores.common import UNIT, columns
+from scorecheck.analyses.votes.ballots import codes
+from scorecheck.result import Column, Table
+from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.intervals import fraction_interval
+from scorecheck.stats.sample import Design, summarise
+
+Row = dict[str, Any]
+KEY = columns("label", "judge", "variant", brief=True)
+_RATES = {
+    "accuracy": True,
+    "consistency": True,
+    "picks_first": True,
+    "sensitivity": True,
+    "specificity": True,
+    "stability": True,
+    "accuracy_decided": False,
+    "picks_longer": False,
+    "gold_picks_longer": False,
+    "passes": False,
+}  # and whether the screen shows it
+
+
+def rate(name: str, values: Floats | Bools, cluster: Ints, level: float) -> Row:
+    """Columns NAME, NAME_low and NAME_high. A NaN is left out."""
+    known = ~np.isnan(values)
+    if not known.any():
+        return {}
+    sample = summarise(values[known][None].astype(float), Design(cluster[known]))
+    low, high = fraction_interval(sample, level)
+    return {name: sample.estimate[0], f"{name}_low": low[0], f"{name}_high": high[0]}
+
+
+def _within(
+    own: Verdicts, keys: Sequence[str], value: pl.Expr, enough: pl.Expr
+) -> tuple[Floats, Ints]:
+    groups = (
+        own.frame.drop_nulls("said")
+        .group_by(keys, maintain_order=True)
+        .agg(pl.first("cluster"), value=value, enough=enough)
+        .filter("enough")
+    )
+    return groups["value"].cast(pl.Float64).to_numpy(), codes(groups["cluster"])
+
+
+def consistency(own: Verdicts) -> tuple[Floats, Ints]:
+    """For each unit seen in both orders, whether the verdict was the same."""
+    said, first = pl.col("said"), pl.col("first")
+    same = said.filter(first).first() == said.filter(~first).first()
+    return _within(own, ["unit", "repeat"], same, first.drop_nulls().n_unique() == 2)
+
+
+def stability(own: Verdicts) -> tuple[Floats, Ints]:
+    """For each case that was put again unchanged, the share of verdicts that are its commonest."""
+    commonest = pl.col("said").unique_counts().max() / pl.len()
+    return _within(own, ["unit", "first"], commonest, pl.col("repeat").n_unique() > 1)
+
+
+def measured(own: Verdicts, level: float) -> Row:
+    said, gold, length, first = (own[name] for name in ("said", "gold", "length", "first"))
+    usable, labelled = ~np.isnan(said), ~np.isnan(gold)
+    row: Row = {"n": len(own), "labelled": labelled.sum(), "unusable": (~usable).sum()}
+    row |= {"kind": own.kind, "unit": "fraction"}
+    rates = {"accuracy": (said == gold, labelled)}
+    if own.kind == "pair":
+        decided, sure = usable & (said != 0.5), labelled & (gold != 0.5)
+        differ = np.abs(length) > 0
+        rates |= {
+            "accuracy_decided": (said == gold, decided & sure),
+            "picks_first": (said == first, decided & ~np.isnan(first)),
+            "picks_longer": (said == (length > 0), decided & differ),
+            "gold_picks_longer": (gold == (length > 0), sure & differ),
+        }
+    elif own.graded:
+        row |= _on_a_scale(said[usable & labelled], gold[usable & labelled])
+        if (said[usable] % 0.5).any():
+            del rates["accuracy"]
+    else:
+        rates |= {
+            "accuracy_decided": (said == gold, usable & labelled),
+            "sensitivity": (said == 1, usable & (gold == 1)),
+            "specificity": (said == 0, usable & (gold == 0)),
+            "passes": (said == 1, usable),
+        }
+    for name, (hit, counts) in rates.items():
+        row |= rate(name, np.where(counts, hit, np.nan), own.cluster, level)
+    if own.frame["first"].count():
+        row |= rate("consistency", *consistency(own), level)
+    if own.frame["repeat"].n_unique() > 1:
+        row |= rate("stability", *stability(own), level)
+    if not own.graded and (both := usable & labelled).any():
+        shares = [np.array([(v[both] == x).mean() for x in (0, 0.5, 1)]) for v in (said, gold)]
+        row["chance"] = shares[0] @ shares[1]
+    return row
+
+
+def _on_a_scale(said: Floats, gold: Floats) -> Row:
+    if len(said) < 3:
+        return {}
+    varied = said.std() > 0 and gold.std() > 0
+    correlation = np.corrcoef(said, gold)[0, 1] if varied else None
+    return {"correlation": correlation, "leniency": (said - gold).mean()}
+
+
+def table(rows: Sequence[Row]) -> Table:
+    rates = [
+        Column(name + end, "share", brief=brief and not end)
+        for name, brief in _RATES.items()
+        for end in ("", "_low", "_high")
+    ]
+    shown = (
+        *KEY,
+        Column("kind", "label"),
+        *rates,
+        Column("chance", "share"),
+        Column("correlation", "correlation", brief=True),
+        Column("leniency", "number", brief=True),
+        Column("n", "count", brief=True, header="verdicts"),
+        *columns("count", "labelled", "unusable"),
+        UNIT,
+    )
+    return Table.of("Judges", shown, rows)

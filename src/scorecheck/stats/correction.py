@@ -1,0 +1,77 @@
+"""A judge's score, corrected with a few true labels."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from scorecheck.stats import Floats, Ints, special
+from scorecheck.stats.contrasts import Estimate, mean
+
+
+class Powered(NamedTuple):
+    estimate: Estimate
+    weight: float  # the trust put in the judge, from 0 to 1
+    explained: float  # the share of the truth's variance that the judge explains
+
+
+def prediction_powered(said: Floats, truth: Floats, cluster: Ints, span: float = 1.0) -> Powered:
+    """Power-tuned (Angelopoulos et al., arXiv:2311.01453). ``truth`` is NaN where unlabelled.
+
+    The weight is fitted with two more labels on which the judge errs, one each way, so that a
+    few labels that happen to show no error do not earn it full trust.
+    """
+    labelled = ~np.isnan(truth)
+    n, f, y = labelled.sum(), said[labelled], truth[labelled]
+    covariance = ((f - f.mean()) @ (y - y.mean()) - span**2 / 2) / (n + 1)
+    variances = [(own.var() * n + span**2 / 2) / (n + 1) for own in (f, y)]
+    explained = max(covariance, 0) ** 2 / (variances[0] * variances[1])
+    weight = float(np.clip(covariance / variances[0] * (1 - n / len(said)), 0, 1))
+    estimate = mean(truth - weight * said, cluster, span=1.5 * span)
+    if weight:
+        estimate += mean(said, cluster, ~labelled, span=0) * weight
+    return Powered(estimate, weight, float(explained))
+
+
+def margin(labels: float, items: float, explained: float) -> float:
+    """The standard error with so many labels, in standard deviations of the truth."""
+    return float(np.sqrt((1 - explained) / labels + explained / items))
+
+
+def labels_worth_having(labels: int, items: int, explained: float) -> int:
+    """Enough to halve the error, or else to come within a fifth of labelling every item."""
+    wanted = max(margin(labels, items, explained) / 2, 1.2 * margin(items, items, explained))
+    return max(labels, int(np.ceil((1 - explained) / (wanted**2 - explained / items))))
+
+
+Rate = tuple[float, float]  # a share, and the number of cases that it rests on
+
+
+def rogan_gladen(
+    passed: Rate, specificity: Rate, sensitivity: Rate, alpha: float
+) -> tuple[float, float, float] | None:
+    """The estimate and interval of Lee et al. (arXiv:2511.21140); None for a judge at chance.
+
+    >>> [round(x, 4) for x in rogan_gladen((0.4, 1000), (0.7, 200), (0.9, 200), 0.05)]
+    [0.1667, 0.0564, 0.2627]
+    """
+    z = -float(special.ndtri(alpha / 2))
+
+    def padded(rate: Rate, more: float) -> tuple[float, float]:
+        total = rate[1] + 2 * more
+        share = (rate[0] * rate[1] + more) / total
+        return share, share * (1 - share) / total
+
+    (p, v), (q0, v0), (q1, v1) = (
+        padded(passed, z**2 / 2),
+        padded(specificity, 1),
+        padded(sensitivity, 1),
+    )
+    if (skill := q0 + q1 - 1) <= z * np.sqrt(v0 + v1):
+        return None
+    point = (passed[0] + specificity[0] - 1) / (specificity[0] + sensitivity[0] - 1)
+    middle = (p + q0 - 1) / skill
+    centre = middle + 2 * z**2 * (middle * v1 - (1 - middle) * v0)
+    reach = z * np.sqrt(v + (1 - middle) ** 2 * v0 + middle**2 * v1) / skill
+    ends = point, min(centre - reach, point), max(centre + reach, point)
+    estimate, low, high = (float(np.clip(each, 0, 1)) for each in ends)
+    return estimate, low, high
