@@ -30,7 +30,10 @@ def audit(
     """``primary`` is the variant that a plan decides by, or ``all`` for their mean."""
     if not inputs:
         return _of_questions(questions, options, question)
-    if question == compare.Question() and not questions and _is_board(inputs):
+    if not any(data.responses.height or data.scores.height for data in inputs):
+        return _of_votes(inputs, options, question)
+    voted = any(data.votes.height for data in inputs)
+    if question == compare.Question() and not (questions or voted) and _is_board(inputs):
         return _of_board(inputs, options)
     return _of_results(inputs, options, question, primary, questions)
 
@@ -66,6 +69,7 @@ def _of_results(
             raise
         skipped["stability"] = error.cause
     _instrument(study, questions, sections, skipped)
+    _judging(inputs, options, sections, skipped)
 
     order = ("rank", "compare") if pairs is None and len(study.models) > 2 else ("compare", "rank")
     names = (*["stability"] * by_mean, *order, "scores")
@@ -79,6 +83,7 @@ def _of_results(
         *lead.findings,
         *failures(study)[1],
         *_about_keys(sections.get("items")),
+        *(sections[name].headline for name in ("arena", "judges") if name in sections),
         *(f"Skipped {' and '.join(names)}. {reason}" for reason, names in reasons.items()),
     )
     return _joined(lead, sections, skipped, findings, options.settings(**vars(question)))
@@ -161,6 +166,45 @@ def _of_board(inputs: Sequence[Data], options: Options) -> Result:
     return _joined(sections["decide"], sections, skipped, findings, options.settings())
 
 
+def _of_votes(inputs: Sequence[Data], options: Options, question: compare.Question) -> Result:
+    if question != compare.Question():
+        raise InputError(
+            "These are votes, which have no baseline or gate.", "Use `scorecheck arena`."
+        )
+    sections, skipped = dict[str, Result](), dict[str, str]()
+    _judging(inputs, options, sections, skipped)
+    if not sections:
+        raise InputError(skipped["arena"], "Check the votes with `scorecheck convert`.")
+    lead, *rest = sections.values()
+    findings = [*lead.findings, *(each.headline for each in rest)]
+    return _joined(lead, sections, skipped, findings, options.settings())
+
+
+def _judging(
+    inputs: Sequence[Data], options: Options, sections: dict[str, Result], skipped: dict[str, str]
+) -> None:
+    if not any(
+        data.votes.height or {"judge", "true_score"} & {*data.responses.columns} for data in inputs
+    ):
+        return
+    from scorecheck.analyses.judging.judges import judges
+    from scorecheck.analyses.judging.verdicts import has_verdicts
+    from scorecheck.analyses.votes.arena import Question, arena
+    from scorecheck.analyses.votes.ballots import names_models
+
+    analyses: dict[str, Callable[[], Result]] = {}
+    judged = any(map(has_verdicts, inputs))
+    if any(d.votes.height and (names_models(d.votes) or not judged) for d in inputs):
+        analyses["arena"] = lambda: arena(inputs, options, Question())
+    if judged:
+        analyses["judges"] = lambda: judges(inputs, options)
+    for name, analysis in analyses.items():
+        try:
+            sections[name] = analysis()
+        except InputError as error:
+            skipped[name] = error.cause
+
+
 def _of_questions(
     questions: Sequence[Item], options: Options, question: compare.Question
 ) -> Result:
@@ -178,17 +222,22 @@ def _instrument(
     """The benchmark itself, where there are models enough to judge it by."""
     if len(study.models) < FEW_MODELS:
         reason = f"This needs {FEW_MODELS} or more models."
-        skipped |= {"agreement": reason} | ({} if questions else {"items": reason})
+        skipped |= dict.fromkeys(("agreement", "similarity"), reason) | (
+            {} if questions else {"items": reason}
+        )
         if not questions:
             return
     from scorecheck.analyses.benchmark.agreement import agreement
     from scorecheck.analyses.benchmark.exam import exams_of
     from scorecheck.analyses.benchmark.items import items
+    from scorecheck.analyses.judging.similarity import similarity
 
     analyses: dict[str, Callable[[], Result]] = {
         "items": lambda: items(exams_of(study)[0], questions, study.options, [], logged=False),
         "agreement": lambda: agreement(study, None),
     }
+    if any("answer" in cell.rows and cell.rows["answer"].count() for cell in study.top):
+        analyses["similarity"] = lambda: similarity(study)
     if len({cell.key.benchmark for cell in study.top}) < 2:
         skipped.setdefault("agreement", "There is only one benchmark.")
     for name in (name for name in analyses if name not in skipped):

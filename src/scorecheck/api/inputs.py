@@ -170,10 +170,11 @@ def spread(value: Input) -> Sequence[Input]:
     return value if many else [value]  # type: ignore[return-value]
 
 
-def noting(result: Result, given: Mapping[str, Any]) -> Result:
+def noting(result: Result, given: Mapping[str, Any], **more: object) -> Result:
     """Record how the input was read, so that the result says what it rests on."""
     reading = {k: v for k, v in given.items() if k in Reading.__annotations__ and v}
     reading.pop("metric", None)
+    reading |= {name: value for name, value in more.items() if value is not None}
     if where := _where(given):
         reading["where"] = {column: list(values) for column, values in where.items()}
     if "column" in reading:

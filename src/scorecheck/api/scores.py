@@ -12,9 +12,11 @@ from scorecheck.analyses.scores import compare as comparing
 from scorecheck.analyses.scores import power as planning
 from scorecheck.analyses.scores import rank as ranking
 from scorecheck.analyses.scores import scores as scoring
+from scorecheck.analyses.scores.best_of import corrected
 from scorecheck.analyses.scores.contents import contents
+from scorecheck.analyses.selection import BestOf, Tries
 from scorecheck.analyses.stability import stability as varying
-from scorecheck.analyses.study import prepare
+from scorecheck.analyses.study import Study, prepare
 from scorecheck.api.inputs import (
     Common,
     Input,
@@ -38,8 +40,8 @@ from scorecheck.tables.data import Notice
 def load(*inputs: Input, **options: Unpack[Reading]) -> Data:
     """Read logs, tables or frames into canonical tables, with full texts and extra columns.
 
-    The result has polars frames ``responses``, ``scores``, ``groups`` and ``runs``, and every
-    other function takes it as an input.
+    The result has polars frames ``responses``, ``scores``, ``votes``, ``groups`` and ``runs``,
+    and every other function takes it as an input.
     """
     known(options, Reading)
     parts = read_inputs(inputs, options, whole=True, replays=True)
@@ -58,7 +60,11 @@ def convert(
     if output is not None:
         exporting.check_name(Path(output))
     data = Data.merge(read_inputs(inputs, options, whole=output is not None, replays=True))
-    study, files = prepare([data], Options()), []
+    scored = data.responses.height or data.scores.height
+    study, files = (
+        prepare([data], Options()) if scored else Study([], [], data.notices, Options()),
+        [],
+    )
     if output is not None:
         tables = exporting.tables_of(data)
         files = exporting.files_of(tables, Path(output))
@@ -111,6 +117,7 @@ def compare(
     require: Require | None = None,
     resamples: int | None = None,
     sequential: bool = False,
+    best_of: BestOf | None = None,
     **options: Unpack[Common],
 ) -> Result:
     """Is the candidate better? Table ``comparisons``; the estimate is candidate minus baseline.
@@ -119,19 +126,30 @@ def compare(
     get every pair. A gap within ``margin`` (0.02 is two points) is ``equivalent``. With
     ``require``, the result's ``gate`` says whether the rule held. ``resamples`` corrects for many
     pairs by the bootstrap, which is a little sharper than the default. ``sequential`` gives
-    intervals that stay valid if you keep adding items and looking again.
+    intervals that stay valid if you keep adding items and looking again. ``best_of`` is as for
+    :func:`rank`; a bare number is about the candidate.
     """
     shared = options_of(options)
     question = comparing.Question(baseline, candidate, margin, require, resamples, sequential)
-    study, pairs = comparing.arrange(read_inputs(inputs, options), shared, question)
-    return noting(comparing.compare(*comparing.measure(study, pairs, question), question), options)
+    data, tries = read_inputs(inputs, options), Tries.of(best_of)
+    study, pairs = comparing.arrange(data, shared, question)
+    study, gaps = comparing.measure(study, pairs, question)
+    whole = prepare(data, shared) if tries and tries.patterns and baseline and candidate else None
+    chosen = corrected(study, gaps, tries, whole, sided=pairs is not None)
+    result = comparing.compare(study, gaps, question, chosen)
+    return noting(result, options, best_of=best_of)
 
 
-def rank(*inputs: Input, **options: Unpack[Common]) -> Result:
-    """Which ranks could each model hold? Table ``ranks``, whose ranges all hold at once."""
-    shared = options_of(options)
-    study = prepare(read_inputs(inputs, options), shared)
-    return noting(ranking.rank(*comparing.measure(study, None, comparing.Question())), options)
+def rank(*inputs: Input, best_of: BestOf | None = None, **options: Unpack[Common]) -> Result:
+    """Which ranks could each model hold? Table ``ranks``, whose ranges all hold at once.
+
+    ``best_of`` corrects for picking the best of several tries (table ``selection``): their number,
+    ``{model: number}``, their names, as in ``"ckpt-*"``, or ``"variant"`` for prompts.
+    """
+    study = prepare(read_inputs(inputs, options), options_of(options))
+    study, gaps = comparing.measure(study, None, comparing.Question())
+    chosen = corrected(study, gaps, Tries.of(best_of), None, sided=False)
+    return noting(ranking.rank(study, gaps, chosen), options, best_of=best_of)
 
 
 def power(

@@ -4,9 +4,19 @@ from collections.abc import Mapping, Sequence
 from typing import Unpack
 
 from scorecheck.analyses.judging import judges as judging
+from scorecheck.analyses.judging import similarity as likeness
 from scorecheck.analyses.selection import BestOf, Tries
+from scorecheck.analyses.study import prepare
 from scorecheck.analyses.votes import arena as rating
-from scorecheck.api.inputs import Common, Input, noting, options_of, read_inputs, several
+from scorecheck.api.inputs import (
+    Common,
+    Input,
+    noting,
+    options_of,
+    read_fingerprinted,
+    read_inputs,
+    several,
+)
 from scorecheck.errors import UsageError
 from scorecheck.result import Result
 
@@ -46,7 +56,9 @@ def arena(
     """
     shared = options_of(options)
     question = rating.Question(several(control), _anchor(anchor), resamples, Tries.of(best_of))
-    return noting(rating.arena(read_inputs(inputs, options), shared, question), options)
+    return noting(
+        rating.arena(read_inputs(inputs, options), shared, question), options, best_of=best_of
+    )
 
 
 def judges(*inputs: Input, size: int = 3, **options: Unpack[Common]) -> Result:
@@ -61,3 +73,9 @@ def judges(*inputs: Input, size: int = 3, **options: Unpack[Common]) -> Result:
     """
     shared = options_of(options)
     return noting(judging.judges(read_inputs(inputs, options, whole=True), shared, size), options)
+
+
+def similarity(*inputs: Input, **options: Unpack[Common]) -> Result:
+    """Do models make the same mistakes? Tables ``pairs`` and ``trend``, from per-item answers."""
+    study = prepare(read_fingerprinted(inputs, options), options_of(options))
+    return noting(likeness.similarity(study), options)

@@ -4,6 +4,7 @@ from scorecheck.cli.command import (
     Command,
     Parser,
     analysis_options,
+    best_of_option,
     output_options,
     pair,
     reading_options,
@@ -51,6 +52,11 @@ def _compare(parser: Parser) -> None:
     parser.add_argument(
         "--sequential", action="store_true", help="stay valid if you add items and look again"
     )
+    _rank(parser)
+
+
+def _rank(parser: Parser) -> None:
+    best_of_option(parser)
     analysis_options(parser)
 
 
@@ -90,7 +96,7 @@ COMMANDS = (
     Command("audit", "What can be said of this input, all told?", _audit, "logs/ -o report.html"),
     Command("scores", "How good, give or take?", _scores, "logs/"),
     Command("compare", "Is the candidate better?", _compare, "base/ tuned/ --require better"),
-    Command("rank", "Which ranks could each model hold?", analysis_options, "results.csv"),
+    Command("rank", "Which ranks could each model hold?", _rank, "results.csv"),
     Command("power", "How many items do I need, and what gap can I see now?", _power, "--gap 0.03"),
     Command(
         "stability",

@@ -20,4 +20,7 @@ def _judges(parser: Parser) -> None:
 COMMANDS = (
     Command("arena", "What ratings do these votes support?", _arena, "votes.csv --control length"),
     Command("judges", "Can these judges be trusted?", _judges, "verdicts.csv human_votes.csv"),
+    Command(
+        "similarity", "Do these models make the same mistakes?", analysis_options, "results.csv"
+    ),
 )

@@ -58,7 +58,10 @@ def view(result: Result, table: Table, *, brief: bool, most: int | None) -> View
     has_brief = any(column.brief for column in table.columns)
     for column in table.columns:
         values = {row[column.name] for row in rows}
-        merged = column.name in ("low", "high", "rank_high")
+        whose, _, end = column.name.rpartition("_")
+        merged = column.name in ("low", "high", "rank_high") or (
+            end in ("low", "high") and whose != "rank" and bool(rows) and whose in rows[0]
+        )
         if merged or column.meaning == "unit" or values <= {None}:
             continue
         if brief and has_brief and not column.brief:
@@ -78,6 +81,17 @@ def view(result: Result, table: Table, *, brief: bool, most: int | None) -> View
         shared.append("intervals hold jointly")
     shown = rows[:most]
     fraction = {row.get("unit") == "fraction" for row in rows}
+
+    def cell(column: Column, row: Row) -> str:
+        ends = [row.get(f"{column.name}_{end}") for end in ("low", "high")]
+        if brief or column.name == "rank" or None in ends:
+            return _cell(column, row, short, len(fraction) > 1)
+        value, *ends = (
+            _cell(column, {**row, column.name: each}, short, False)
+            for each in (row[column.name], *ends)
+        )
+        return f"{value} ({', '.join(ends).replace('%', '')})"
+
     return View(
         title=table.title,
         caption=wording.plain("; ".join(filter(None, shared))),
@@ -85,10 +99,7 @@ def view(result: Result, table: Table, *, brief: bool, most: int | None) -> View
         headers=[
             wording.plain(_header(result, column, rows, short, fraction)) for column in columns
         ],
-        rows=[
-            [wording.plain(_cell(c, row, short, len(fraction) > 1)) for c in columns]
-            for row in shown
-        ],
+        rows=[[wording.plain(cell(column, row)) for column in columns] for row in shown],
         hidden=len(table.rows) - len(shown),
     )
 

@@ -16,6 +16,7 @@ from scorecheck.result import Caveat, Table
 
 __all__ = ["Stakes", "check"]
 
+_RAISED_ELSEWHERE = ("out_of_range", "best_of", "disconnected", "judge_misleads")
 _CHECKS = (
     replies.lost_replies,
     guessing.guessing,
@@ -38,7 +39,7 @@ def check(
 ) -> tuple[tuple[Caveat, ...], Table]:
     """The caveats, most serious first, and a table of every finding behind them."""
     for code in study.options.accept:
-        if code not in (*CODES, "out_of_range", *(notice.code for notice in study.notices)):
+        if code not in (*CODES, *_RAISED_ELSEWHERE, *(notice.code for notice in study.notices)):
             raise UsageError(f"No caveat has the code {code!r}.", suggest(code, CODES))
     findings = list(coverage.not_compared(study, stakes, baselines))
     for cell in study.cells:

@@ -12,7 +12,7 @@ import polars as pl
 from scorecheck import wording
 from scorecheck.analyses.judging.kin import Kin
 from scorecheck.analyses.judging.measures import KEY, Row
-from scorecheck.analyses.judging.verdicts import Verdicts
+from scorecheck.analyses.judging.verdicts import Verdicts, by_unit
 from scorecheck.analyses.scores.common import UNIT, columns
 from scorecheck.analyses.votes.ballots import codes
 from scorecheck.result import Caveat, Column, Table
@@ -33,7 +33,8 @@ class Bias(NamedTuple):
     trait: str
     held: str
     estimate: Estimate
-    # Where gold holds quality only roughly: the judge's raw leaning, and that less the gold's own.
+    # Gold holds quality only roughly. So: the leaning beyond that of a judge who guesses, of one
+    # as good as the labels, and of one that is better than they are.
     beyond: tuple[Estimate, ...] = ()
 
 
@@ -41,19 +42,56 @@ def _strata(frame: pl.DataFrame, *names: str) -> Ints:
     return codes(frame.select(pl.struct(names).rank("dense")).to_series())
 
 
-def _at_equal_gold(key: Row, trait: str, own: Verdicts, has: Floats) -> Bias:
-    """``has`` is 1 where ``model`` has the trait, 0 where it lacks it or ``other`` has it."""
+def _contrast(own: Verdicts, values: Floats, has: Floats, grade: Floats | None = None) -> Estimate:
+    """``has`` is 1 where ``model`` has a trait, and 0 where it lacks it or ``other`` has it.
+
+    Of a pair, the ``values`` are a lead of ``model``, and so is its ``grade``.
+    """
+    grade = np.zeros(len(own)) if grade is None else grade
     keep = ~np.isnan(has + own["said"] + own["gold"])
-    said, gold, side = own["said"][keep], own["gold"][keep], has[keep] == 1
-    cluster = own.cluster[keep]
-    if own.kind == "pair":  # each answer of a pair is a row
-        said, gold, side = np.r_[said, 1 - said], np.r_[gold, 1 - gold], np.r_[side, ~side]
-        cluster = np.r_[cluster, cluster]
-    levels = np.unique(gold, return_inverse=True)[1]
-    if levels.max(initial=0) > 20:
-        levels = np.searchsorted(np.quantile(gold, np.linspace(0, 1, 11)[1:-1]), gold)
-    raw = (effect(v, side, levels * 0, cluster, own.span) for v in (said, said - gold))
-    return Bias(key, trait, "gold", effect(said - gold, side, levels, cluster, own.span), (*raw,))
+    values, grade, side, cluster = values[keep], grade[keep], has[keep] == 1, own.cluster[keep]
+    if own.kind == "pair":  # each of its answers is a row
+        values, grade = np.r_[values, -values], np.r_[grade, -grade]
+        side, cluster = np.r_[side, ~side], np.r_[cluster, cluster]
+    return effect(values, side, np.unique(grade, return_inverse=True)[1], cluster, own.span)
+
+
+def _sharpness(own: Verdicts, among: pl.Expr) -> Estimate | None:
+    """How much further than the gold labels the judge sets strong models from weak ones.
+
+    Above 1 it shows that the labels are noisy, so that an impartial judge would seem to favour
+    whatever goes with quality.
+    """
+    units = by_unit(own.where(among & pl.col("gold").is_not_null()))
+    strength = dict(units.group_by("model").agg((pl.col("said") + pl.col("gold")).mean()).rows())
+    if len(strength) < 2:
+        return None
+    mine, theirs = (
+        pl.col(side).replace_strict(strength, default=None, return_dtype=pl.Float64)
+        for side in ("model", "other")
+    )
+    stronger = mine > (theirs if own.kind == "pair" else np.mean([*strength.values()]))
+    has = own.frame.select(pl.when(among).then(stronger).cast(pl.Float64)).to_series().to_numpy()
+    said, gold = (_contrast(own, own[name] - 0.5, has) for name in ("said", "gold"))
+    return said / gold if gold.p() < 0.001 and said.value > gold.value > 0 else None
+
+
+def _at_equal_gold(
+    key: Row, trait: str, own: Verdicts, has: Floats, peers: Floats | None = None
+) -> Bias:
+    said, gold, held = own["said"] - 0.5, own["gold"] - 0.5, "gold"
+    grade = 100 * gold
+    if len(np.unique(gold)) > 20:
+        grade = 100.0 * np.searchsorted(np.nanquantile(gold, np.linspace(0, 1, 11)[1:-1]), gold)
+    if peers is not None:
+        grade, held = grade + np.nan_to_num(np.round(4 * peers - 2)), "gold and other judges"
+    raw, golden = (_contrast(own, values, has) for values in (said, gold))
+    beyond = [raw, raw - golden]
+    apart = np.isnan(has) if own.kind == "pair" else has == 0
+    among = pl.lit(pl.Series(apart | (trait not in ("self", "family"))))
+    if sharpness := _sharpness(own, among):
+        beyond.append(raw - sharpness * golden)
+    return Bias(key, trait, held, _contrast(own, said - gold, has, grade), tuple(beyond))
 
 
 def _position(key: Row, own: Verdicts) -> Bias:
@@ -91,11 +129,29 @@ def _related(own: Verdicts, judge: str, kin: Kin) -> Iterator[tuple[str, Floats]
         )
 
 
-def biases_of(key: Row, own: Verdicts, kin: Kin) -> list[Bias]:
+def _peers(judge: str, own: Verdicts, everyone: Verdicts, kin: Kin) -> Floats | None:
+    """What unrelated judges made of each unit, from 0 to 1: a finer measure of its quality."""
+    others = [name for name in everyone.frame["judge"].unique() if name != judge]
+    if own.graded or not (others := [name for name in others if not kin.between(judge, name)]):
+        return None
+    theirs = (
+        everyone.frame.filter(pl.col("judge").is_in(others)).group_by("unit").agg(pl.mean("said"))
+    )
+    return (
+        own.frame.select("unit")
+        .join(theirs, "unit", "left", maintain_order="left")["said"]
+        .to_numpy()
+    )
+
+
+def biases_of(key: Row, own: Verdicts, everyone: Verdicts, kin: Kin) -> list[Bias]:
     found = [_position(key, own)] if own.frame["first"].count() else []
     if own.frame["gold"].count():
-        traits = [("length", _longer(own)), *_related(own, key["judge"], kin)]
-        found += [_at_equal_gold(key, trait, own, has) for trait, has in traits]
+        found.append(_at_equal_gold(key, "length", own, _longer(own)))
+        found += [
+            _at_equal_gold(key, trait, own, has, _peers(key["judge"], own, everyone, kin))
+            for trait, has in _related(own, key["judge"], kin)
+        ]
     unit = {"unit": "raw" if own.graded else "fraction"}
     return [each._replace(key=key | unit) for each in found if each.estimate.units >= _FEWEST]
 
@@ -104,16 +160,18 @@ def rows(found: Sequence[Bias], alpha: float) -> list[Row]:
     """The verdicts hold for all the tests at once (Bonferroni), and the intervals one by one."""
     bar, out = alpha / max(len(found), 1), []
     for key, trait, held, estimate, beyond in found:
-        verdict = "none seen"
+        verdict = "unclear" if estimate.p() <= alpha else "none seen"
         if estimate.p() <= bar:
             sure = all(own.p() <= 2 * bar and own.value * estimate.value > 0 for own in beyond)
             verdict = "biased" if sure else "possible"
         low, high = estimate.interval(alpha)
+        least = min(abs(own.value) for own in (estimate, *beyond)) if verdict == "biased" else None
         out.append(
             {**key, "bias": trait, "held_fixed": held, "verdict": verdict, "p": estimate.p()}
             | {"estimate": estimate.value, "se": estimate.se, "low": low, "high": high}
+            | {"at_least": least}
         )
-    order = ("biased", "possible", "none seen")
+    order = ("biased", "possible", "unclear", "none seen")
     return sorted(out, key=lambda row: (order.index(row["verdict"]), -abs(row["estimate"])))
 
 
@@ -122,7 +180,7 @@ def table(found: Sequence[Row]) -> Table:
         *KEY,
         Column("bias", "label", brief=True),
         *columns("difference", "estimate", "low", "high", brief=True),
-        Column("se", "error"),
+        *columns("error", "se", "at_least"),
         Column("p", "probability"),
         Column("verdict", "text", brief=True),
         Column("held_fixed", "text"),
@@ -136,8 +194,12 @@ def name_of(row: Row) -> str:
 
 
 def in_words(row: Row) -> str:
-    size = wording.points(abs(row["estimate"]), row["unit"] == "fraction")
-    return f"{name_of(row)} favours {_TRAITS[row['bias']][int(row['estimate'] < 0)]} by {size}"
+    what = _TRAITS[row["bias"]][int(row["estimate"] < 0)]
+    if row["verdict"] != "biased":
+        return f"{name_of(row)} may favour {what}"
+    size = wording.points(row["at_least"], row["unit"] == "fraction")
+    more = " or more" * (row["at_least"] < 0.9 * abs(row["estimate"]))
+    return f"{name_of(row)} favours {what} by {size}{more}"
 
 
 def caveats(found: Sequence[Row]) -> Iterator[Caveat]:
@@ -158,8 +220,8 @@ def caveats(found: Sequence[Row]) -> Iterator[Caveat]:
         )
     if maybe := [row for row in found if row["verdict"] == "possible"]:
         message = (
-            f"At equal gold labels {in_words(maybe[0])}. An impartial judge would too, if such "
-            "answers are better than their labels say."
+            f"{in_words(maybe[0])}. But an impartial judge would look the same, if the labels miss "
+            "part of how good each answer is."
         )
         remedy = "To tell, judge answers that differ in that alone."
         examples = tuple(map(in_words, maybe[:20]))

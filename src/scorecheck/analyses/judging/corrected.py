@@ -9,7 +9,7 @@ import polars as pl
 from scorecheck import wording
 from scorecheck.analyses.judging.biases import name_of
 from scorecheck.analyses.judging.measures import KEY, Row
-from scorecheck.analyses.judging.verdicts import Verdicts
+from scorecheck.analyses.judging.verdicts import Verdicts, by_unit
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores.common import UNIT, columns
 from scorecheck.result import Caveat, Column, Table
@@ -17,23 +17,6 @@ from scorecheck.stats import Floats, Ints, correction
 from scorecheck.stats.contrasts import Estimate, effect, mean
 
 FEWEST_LABELS = 10
-_PLACES = {"a", "b", "model_a", "model_b", "output_1", "output_2"}  # names that are no models
-
-
-def by_unit(own: Verdicts) -> pl.DataFrame:
-    """A row for each answer, with its mean verdict. One of a pair scores its share of wins."""
-    units = (
-        own.frame.drop_nulls("said")
-        .group_by("unit")
-        .agg(pl.first("model", "other", "cluster"), pl.mean("said", "gold"))
-        .sort("unit")
-    )
-    if own.kind == "single":
-        return units
-    if {*units["model"].unique(), *units["other"].unique()} <= _PLACES:
-        return units.clear()
-    flipped = units.with_columns(-pl.col("said", "gold") + 1, model="other", other="model")
-    return pl.concat([units, flipped])
 
 
 def _effective(values: Floats, cluster: Ints) -> correction.Rate:
@@ -185,7 +168,7 @@ def tables(everyone: Sequence[Scores], gaps: Sequence[Row]) -> dict[str, Table]:
         model,
         *KEY,
         *columns("score", "own", "others", "gold"),
-        Column("gap", "difference"),
+        Column("gap", "difference", header="gap in points"),
         UNIT,
     )
     return {

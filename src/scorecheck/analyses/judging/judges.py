@@ -12,7 +12,7 @@ from scorecheck.analyses.judging.verdicts import verdicts_in
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores.common import conclude, interval_words
 from scorecheck.errors import UsageError
-from scorecheck.result import Caveat, Chart, Result, ordered
+from scorecheck.result import Caveat, Chart, Result, Severity, ordered
 from scorecheck.tables import Data
 
 METHOD = (
@@ -35,7 +35,7 @@ def judges(inputs: Sequence[Data], options: Options, size: int = 3) -> Result:
         own = []
         for key, part in verdicts.by("judge", "variant"):
             rows.append(key | measures.measured(part, options.level))
-            leanings += biases.biases_of(key, part, kin)
+            leanings += biases.biases_of(key, part, verdicts, kin)
             own.append(corrected.scores_of(key, part, options))
             judged.setdefault(key["judge"], set()).update(own[-1].raw)
         selves = [(s, m) for s in own for m in s.raw if kin.between(s.key["judge"], m) == "self"]
@@ -86,15 +86,23 @@ def judges(inputs: Sequence[Data], options: Options, size: int = 3) -> Result:
 
 
 def _headline(rows: Sequence[Row], found: Sequence[Row], options: Options) -> str:
-    best, name = rows[0], name_of(rows[0])
+    best = rows[0]
+    name = (
+        name_of(best) if any(row["variant"] != best["variant"] for row in rows) else best["judge"]
+    )
+    varied = len({row["judge"] for row in rows}) < len(rows)
     sure = [row for row in found if row["verdict"] == "biased"]
     if "accuracy" in best:
         ends = interval_words(
             best["accuracy_low"], best["accuracy_high"], True, options.level, signed=False
         )
         said = f"{name} agrees with the gold labels {best['accuracy']:.1%} of the time ({ends})"
-        said += f", the most of {len(rows):,} judges" * (len(rows) > 1)
-        sure = [row for row in sure if name_of(row) == name and row["held_fixed"] != "both orders"]
+        said += f", the most of {len(rows):,} judges{' and prompts' * varied}" * (len(rows) > 1)
+        sure = [
+            row
+            for row in sure
+            if name_of(row) == name_of(best) and row["held_fixed"] != "both orders"
+        ]
     elif best.get("correlation") is not None:
         said = f"{name}'s scores correlate {best['correlation']:.2f} with the gold labels"
     else:
@@ -115,6 +123,14 @@ def _doubts(rows: Sequence[Row]) -> Iterator[Caveat]:
         )
         remedy = "Label 100 random answers: `scorecheck adjudicate --export sheet.csv` draws them."
         yield Caveat("no_gold", "warning", message, remedy)
+    if (sizes := [row["labelled"] for row in rows if row["labelled"]]) and min(sizes) < 0.8 * max(
+        sizes
+    ):
+        message = (
+            f"The judges have from {min(sizes):,} to {max(sizes):,} labelled verdicts, so their "
+            "accuracies are not on the same items."
+        )
+        yield Caveat("different_items", "warning", message, "Select shared items with --where.")
     weak = [
         row
         for row in rows
@@ -122,8 +138,8 @@ def _doubts(rows: Sequence[Row]) -> Iterator[Caveat]:
     ]
     if weak:
         message = f"Not shown to beat guessing: {wording.listing([*map(name_of, weak)], 3)}."
-        severity = "warning" if weak[0] is rows[0] or len(rows) < 10 else "note"
-        yield Caveat("judge_at_chance", severity, message, "Drop or re-prompt them.", len(weak))  # type: ignore[arg-type]
+        severity: Severity = "warning" if weak[0] is rows[0] or len(rows) < 10 else "note"
+        yield Caveat("judge_at_chance", severity, message, "Drop or re-prompt them.", len(weak))
     if total := sum(row["unusable"] for row in rows):
         worst = max(rows, key=lambda row: row["unusable"] / row["n"])
         share = worst["unusable"] / worst["n"]

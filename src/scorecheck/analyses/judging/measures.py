@@ -44,8 +44,7 @@ def _within(
     own: Verdicts, keys: Sequence[str], value: pl.Expr, enough: pl.Expr
 ) -> tuple[Floats, Ints]:
     groups = (
-        own.frame.drop_nulls("said")
-        .group_by(keys, maintain_order=True)
+        own.frame.group_by(keys, maintain_order=True)
         .agg(pl.first("cluster"), value=value, enough=enough)
         .filter("enough")
     )
@@ -53,15 +52,16 @@ def _within(
 
 
 def consistency(own: Verdicts) -> tuple[Floats, Ints]:
-    """For each unit seen in both orders, whether the verdict was the same."""
+    """For each unit seen in both orders, whether it got the same usable verdict."""
     said, first = pl.col("said"), pl.col("first")
-    same = said.filter(first).first() == said.filter(~first).first()
+    same = (said.filter(first).first() == said.filter(~first).first()).fill_null(False)
     return _within(own, ["unit", "repeat"], same, first.drop_nulls().n_unique() == 2)
 
 
 def stability(own: Verdicts) -> tuple[Floats, Ints]:
     """For each case that was put again unchanged, the share of verdicts that are its commonest."""
     commonest = pl.col("said").unique_counts().max() / pl.len()
+    own = own.where(pl.col("said").is_not_null())
     return _within(own, ["unit", "first"], commonest, pl.col("repeat").n_unique() > 1)
 
 
@@ -119,7 +119,7 @@ def table(rows: Sequence[Row]) -> Table:
     ]
     shown = (
         *KEY,
-        Column("kind", "label"),
+        Column("kind", "text"),
         *rates,
         Column("chance", "share"),
         Column("correlation", "correlation", brief=True),

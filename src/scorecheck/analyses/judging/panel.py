@@ -174,7 +174,8 @@ def tables(
         Column("best_member", "text"),
         *columns("difference", "gain", "gain_low", "gain_high"),
         Column("agreement", "share"),
-        *columns("count", "n", "labelled"),
+        Column("n", "count", header="cases"),
+        Column("labelled", "count"),
         UNIT,
     )
     whole = (

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from scorecheck.analyses.options import Options
-from scorecheck.analyses.votes.ballots import codes, share
+from scorecheck.analyses.votes.ballots import PLACES, codes, share
 from scorecheck.errors import InputError, UsageError, suggest
 from scorecheck.stats import Floats, Ints
 from scorecheck.tables import Data, stack
@@ -73,9 +73,26 @@ class Verdicts:
             yield {name: part[name][0] for name in columns}, replace(self, frame=part)
 
 
+def by_unit(own: Verdicts) -> pl.DataFrame:
+    """A row for each answer, with its mean verdict. One of a pair scores its share of wins."""
+    units = (
+        own.frame.drop_nulls("said")
+        .group_by("unit")
+        .agg(pl.first("model", "other", "cluster"), pl.mean("said", "gold"))
+        .sort("unit")
+    )
+    if own.kind == "single":
+        return units
+    if {*units["model"].unique(), *units["other"].unique()} <= PLACES:
+        return units.clear()
+    flipped = units.with_columns(-pl.col("said", "gold") + 1, model="other", other="model")
+    return pl.concat([units, flipped])
+
+
 def has_verdicts(data: Data) -> bool:
-    return any("judge" in own and own["judge"].count() for own in (data.votes, data.responses)) or (
-        "gold" in data.votes
+    signs = (data.votes, "gold"), (data.responses, "true_score")
+    return any(
+        name in own and own[name].count() for own, truth in signs for name in ("judge", truth)
     )
 
 

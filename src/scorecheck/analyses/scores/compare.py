@@ -11,12 +11,13 @@ from scorecheck import wording
 from scorecheck.analyses.artefacts import Stakes, check
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores import common, gate, movement, verdict
+from scorecheck.analyses.scores.best_of import Chosen
 from scorecheck.analyses.study import Study, prepare
 from scorecheck.analyses.study.bridge import bridged
 from scorecheck.analyses.study.gaps import VERDICTS, Gaps, Rule, all_gaps, pairs_in
 from scorecheck.analyses.study.study import find_model
 from scorecheck.errors import InputError, UsageError
-from scorecheck.result import Chart, Column, Result, Table
+from scorecheck.result import Chart, Column, Result, Table, ordered
 from scorecheck.tables import Data
 
 Pairs = Sequence[tuple[str, str]] | None  # None is every pair
@@ -168,11 +169,15 @@ def _disjoint(gaps: Gaps) -> bool:
     return bool((gaps.n == 0).all() and gaps.paired.all() and not gaps.cell.items.conflicts)
 
 
-def compare(study: Study, gaps: Sequence[Gaps], question: Question) -> Result:
+def compare(
+    study: Study, gaps: Sequence[Gaps], question: Question, chosen: Chosen | None = None
+) -> Result:
     baselines = [baseline for baseline, _ in verdict.pairs_of(gaps)]
     if len(study.inputs) == 2 and not (question.baseline or question.candidate):
         baselines = study.inputs[0]
     caveats, checks = check(study, Stakes(study, gaps, gated=bool(question.require)), baselines)
+    chosen = chosen or Chosen()
+    caveats = ordered([*caveats, *chosen.caveats])
     rows = [row for each in gaps for row in _rows(each)]
     if len(gaps) > 10:  # too many to read through: the clearest first
         rows.sort(key=lambda row: row["p"] if row["p"] >= 0 else 2)
@@ -183,7 +188,12 @@ def compare(study: Study, gaps: Sequence[Gaps], question: Question) -> Result:
     )
     tables, findings = movement.describe(study, gaps)
     family, sequential = gaps[0].rule.family, gaps[0].rule.sequential
-    findings = [*["The intervals allow for repeated looks."] * sequential, *findings]
+    findings = [
+        *["The intervals allow for repeated looks."] * sequential,
+        *chosen.findings,
+        *findings,
+    ]
+    tables = {**tables, **chosen.tables}
     how = (
         f"max-t over {question.resamples:,} bootstrap resamples"
         if question.resamples
@@ -207,7 +217,8 @@ def compare(study: Study, gaps: Sequence[Gaps], question: Question) -> Result:
         gate=gate.judge(study, gaps, question.require, caveats),
         method=(SEQUENTIAL if sequential else METHOD)
         .format(correction=correction if family > 1 or question.resamples else "")
-        .strip(),
+        .strip()
+        + chosen.method,
         settings=study.options.settings(
             **vars(question) | {"sequential": sequential}, comparisons=family
         ),

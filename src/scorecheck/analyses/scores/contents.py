@@ -49,11 +49,14 @@ def contents(study: Study, data: Data, written: Sequence[str]) -> Result:
         part: sorted({name for cell in study.cells if (name := getattr(cell.key, part))} - {"none"})
         for part in ("benchmark", "metric", "variant")
     }
-    sizes = [
-        wording.count(frame.height, noun)
-        for frame, noun in ((data.responses, "response"), (data.scores, "summary score"))
-        if frame.height
-    ]
+    if data.votes.height:
+        voted = {*data.votes["model_a"].unique(), *data.votes["model_b"].unique()}
+        named["model"] += sorted(voted - set(study.models))
+        named["judge"] = (
+            sorted(data.votes["judge"].drop_nulls().unique()) if "judge" in data.votes else []
+        )
+    frames = {"response": data.responses, "summary score": data.scores, "vote": data.votes}
+    sizes = [wording.count(frame.height, noun) for noun, frame in frames.items() if frame.height]
     held = wording.listing([wording.count(len(names), n) for n, names in named.items() if names])
     kinds = wording.listing([name for name, _ in Counter(formats.values()).most_common()])
     findings = [

@@ -8,9 +8,10 @@ import numpy as np
 from scorecheck import wording
 from scorecheck.analyses.artefacts import Stakes, check
 from scorecheck.analyses.scores import common, verdict
+from scorecheck.analyses.scores.best_of import Chosen
 from scorecheck.analyses.study import Study
 from scorecheck.analyses.study.gaps import Gaps
-from scorecheck.result import Chart, Column, Result, Table
+from scorecheck.result import Chart, Column, Result, Table, ordered
 from scorecheck.stats.ranks import rank_sets
 
 METHOD = (
@@ -29,8 +30,10 @@ COLUMNS = (
 )
 
 
-def rank(study: Study, gaps: Sequence[Gaps]) -> Result:
+def rank(study: Study, gaps: Sequence[Gaps], chosen: Chosen | None = None) -> Result:
     caveats, checks = check(study, Stakes(study, gaps))
+    chosen = chosen or Chosen()
+    caveats = ordered([*caveats, *chosen.caveats])
     ranked = [_rows(study, each) for each in gaps]
     leaders = [[row["model"] for row in rows if row["rank_low"] == 1] for rows in ranked]
     headline, steps = common.conclude(
@@ -43,12 +46,14 @@ def rank(study: Study, gaps: Sequence[Gaps]) -> Result:
         headline=headline,
         tables={
             "ranks": Table.of("Ranks", COLUMNS, (row for rows in ranked for row in rows)),
+            **chosen.tables,
             "checks": checks,
         },
         charts=(Chart("interval", "ranks", "The ranks that each model could hold", ranges),),
         caveats=caveats,
+        findings=tuple(chosen.findings),
         next=steps,
-        method=METHOD.format(family=gaps[0].rule.family, level=level),
+        method=METHOD.format(family=gaps[0].rule.family, level=level) + chosen.method,
         settings=study.options.settings(comparisons=gaps[0].rule.family),
     )
 

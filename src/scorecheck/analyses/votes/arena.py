@@ -12,7 +12,7 @@ from scorecheck.analyses import selection
 from scorecheck.analyses.artefacts.finding import of_notices
 from scorecheck.analyses.judging.kin import Kin
 from scorecheck.analyses.options import Options
-from scorecheck.analyses.scores.common import columns, conclude
+from scorecheck.analyses.scores.common import columns, conclude, every
 from scorecheck.analyses.study.study import find_model
 from scorecheck.analyses.votes import best_of, strains
 from scorecheck.analyses.votes.ballots import GOLD, Ballots, by_judge, votes_in
@@ -74,6 +74,8 @@ def arena(inputs: Sequence[Data], options: Options, question: Question) -> Resul
         winners, tries, about, lost = best_of.corrected(rated, asked)
         own = {"ratings": _rows(rated), "cycles": rings, "misfits": misfits, "fragility": fragile}
         own |= {"controls": strains.controls(rated, names), "selection": winners, "tries": tries}
+        if rated.key.get("judge") == GOLD and rated is not first:
+            own = {"gold_ratings": own["ratings"]}
         for name, more in own.items():
             rows[name] += more
         doubts += [*lost, *rated.caveats(), *([] if names else strains.unasked_length(rated))]
@@ -89,15 +91,21 @@ def arena(inputs: Sequence[Data], options: Options, question: Question) -> Resul
     caveats += of_notices(dict.fromkeys(notice for data in inputs for notice in data.notices))
     caveats = list({each.code: each for each in ordered(caveats)[::-1]}.values())[::-1]
 
-    grouped = [Column("group", "count", brief=True)] * any(
+    grouped = [Column("group", "count", brief=bool(first.graph.group.any()))] * any(
         each.graph.group.any() for each in everyone
     )
     tables = {"ratings": Table.of("Ratings", (*COLUMNS, *grouped), rows["ratings"])}
+    tables["gold_ratings"] = Table.of(
+        "By the gold labels", (*COLUMNS, *grouped), rows["gold_ratings"]
+    )
     tables |= {name: strains.table(name, rows[name]) for name in strains.TABLES}
     tables |= selection.tables(rows["selection"], rows["tries"], strains.KEY)
     tables["agreement"] = _agreement(everyone)
     headline, steps = conclude(
-        "this ranking", _headline(everyone, names), _steps(first), ordered(caveats)
+        "this ranking",
+        _headline(everyone, names),
+        _steps(first, asked=bool(question.tries)),
+        ordered(caveats),
     )
     method = METHOD.format(
         how=f"{question.resamples:,} bootstrap refits" if question.resamples else "the sandwich",
@@ -185,22 +193,31 @@ def _headline(everyone: Sequence[Rated], controls: Sequence[str]) -> str:
     first, leaders = everyone[0], _leaders(everyone[0])
     said = f"{leaders[0]} is clearly first of {len(first.main):,} models"
     if len(leaders) > 1:
-        said = f"No clear leader of {len(first.main):,} models: {wording.listing(leaders, 3).replace(' and ', ' or ')} could be first"
-    said += f", at equal {wording.listing(controls)}" * bool(controls)
-    if len(everyone) == 1:
-        return f"{said}."
+        names = wording.listing(leaders, 3).replace(" and ", " or ")
+        said = f"No clear leader of {len(first.main):,} models: {names} could be first"
+    equal = f", at equal {wording.listing(controls)}" * bool(controls)
+    if len(alike := [each for each in everyone[::-1] if each.models == first.models]) == 1:
+        return f"{said}{equal}{f', under {_judge(first)}' * (len(everyone) > 1)}."
+    name = first.name(first.main[0])
     others = [
         f"{each.name(each.main[0])} under {_judge(each)}"
-        for each in everyone[::-1]
-        if each.main[0] != first.main[0] and each.models == first.models
+        for each in alike
+        if each.main[0] != first.main[0]
     ]
     if others:
-        return f"The leader depends on the judge: {first.name(first.main[0])} under {_judge(first)}, but {wording.listing(others, 3)}."
-    return f"{said}, under {_judge(first)}."
+        said = f"The leader depends on the judge: {name} under {_judge(first)}"
+        return f"{said}, but {wording.listing(others, 3)}."
+    clear = sum(len(_leaders(each)) == 1 for each in alike)
+    said = f"{name} leads {len(first.main):,} models under {every(len(alike), 'judge')}{equal}"
+    if clear == len(alike):
+        return f"{said}, and clearly so."
+    return f"{said}, but clearly under {f'only {clear}' if clear else 'none'}."
 
 
-def _steps(rated: Rated) -> list[str]:
+def _steps(rated: Rated, *, asked: bool) -> list[str]:
     leader, second = rated.main[:2]
+    if rated.ranks[0][second] > 1 and asked:
+        return ["This holds for these prompts and voters. Try the leader on prompts like yours."]
     if rated.ranks[0][second] > 1:
         return [
             "Ask whether the leader was the best of several private tries, and add --best-of N."

@@ -15,6 +15,7 @@ from scorecheck.tables.schema import LABEL
 
 STYLE = ("length", "headers", "lists", "bold")
 GOLD = "gold labels"
+PLACES = {"a", "b", "model_a", "model_b", "output_1", "output_2"}  # names that are no models
 
 
 def share(column: str) -> pl.Expr:
@@ -43,6 +44,10 @@ def votes_in(inputs: Sequence[Data]) -> pl.DataFrame:
         hint = "Pass a table with columns model_a, model_b and winner, or name them with --column."
         raise InputError("There are no votes here.", hint)
     return votes
+
+
+def names_models(votes: pl.DataFrame) -> bool:
+    return not {*votes["model_a"].unique(), *votes["model_b"].unique()} <= PLACES
 
 
 def by_judge(votes: pl.DataFrame) -> Iterator[tuple[dict[str, str | None], pl.DataFrame]]:
@@ -140,7 +145,7 @@ class Ballots:
         names = [part for name in asked for part in (STYLE if name == "style" else [name])]
         for name in names:
             if name not in self.measures:
-                hint = f"It needs columns {name}_a and {name}_b, or the answers as output_a and output_b."
+                hint = f"It needs {name}_a and {name}_b, or the answers as output_a and output_b."
                 hint = hint if name in STYLE else suggest(name, [*self.measures, "style"])
                 raise UsageError(f"The answers' {name} is not known.", hint)
         return list(dict.fromkeys(names))

@@ -43,7 +43,8 @@ def corrected(
         name, bound = rated.short[row["model"]], "up to " * (len(own) == 1)
         findings.append(
             f"As the best of {row['tries']:,}, {name} is flattered by {bound}{row['penalty']:.0f} "
-            f"points. Corrected, it is rated {row['estimate']:.0f} ({row['low']:.0f} to {row['high']:.0f})."
+            f"points. Corrected, it is rated {row['estimate']:.0f} "
+            f"({row['low']:.0f} to {row['high']:.0f})."
         )
         caveats += _lost_lead(rated, row, own)
     return (
@@ -64,8 +65,8 @@ def _lost_lead(rated: Rated, row: dict[str, Any], own: list[int]) -> list[Caveat
     ):
         return []
     message = (
-        f"Being the best of {row['tries']:,} tries could explain {rated.short[row['model']]}'s lead "
-        f"over {rated.name(rival)}."
+        f"Being the best of {row['tries']:,} tries could explain {rated.short[row['model']]}'s "
+        f"lead over {rated.name(rival)}."
     )
     severity: Severity = "blocker" if clear and "best_of" not in rated.options.accept else "warning"
     return [Caveat("best_of", severity, message, "Collect fresh votes for the winner alone.")]
@@ -81,5 +82,5 @@ def _unknown(rated: Rated) -> tuple[list[Row], list[Row], list[str], list[Caveat
     row |= {"observed": rated.estimate[leader], "penalty": lead if tries else None}
     finding = f"No likely number of hidden tries would explain {name}'s lead."
     if tries and tries <= 1000:
-        finding = f"Showing only the best of {wording.about(tries)} equal tries would explain {name}'s lead."
+        finding = f"The best of {wording.about(tries)} equal hidden tries would have {name}'s lead."
     return [row], [], [finding], []

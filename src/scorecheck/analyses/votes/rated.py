@@ -145,13 +145,15 @@ class Rated:
         if not self.fit.converged:
             yield Caveat("not_converged", "warning", "The fit did not settle.", "Drop a --control.")
         left = {
-            "unusable replies": self.ballots.unusable,
-            "votes on a model against itself": self.ballots.against_itself,
+            ("unusable reply", "unusable replies"): self.ballots.unusable,
+            (
+                "vote on a model against itself",
+                "votes on a model against itself",
+            ): self.ballots.against_itself,
         }
         if total := sum(left.values()):
-            message = (
-                f"Left out: {wording.listing([f'{n:,} {what}' for what, n in left.items() if n])}."
-            )
+            counted = [wording.count(n, *what) for what, n in left.items() if n]
+            message = f"Left out: {wording.listing(counted)}."
             severity = "warning" if self.ballots.unusable > self.games.count.sum() / 20 else "note"
             yield Caveat(
                 "unusable_verdicts", severity, message, "They are never taken as ties.", total

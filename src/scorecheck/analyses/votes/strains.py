@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from scorecheck import wording
 from scorecheck.analyses.scores.common import columns
 from scorecheck.analyses.votes.rated import Rated, fitted
 from scorecheck.result import Caveat, Column, Table
@@ -18,20 +17,35 @@ KEY = columns("label", "judge", "variant", brief=True)
 _MOST_ROWS = 300_000  # beyond which length is not tried unasked
 
 TABLES = {
-    "cycles": ("Each clearly beats the next, and the third the first", (*columns("model", "first", "second", "third"), Column("least", "share", header="narrowest win"))),
+    "cycles": (
+        "Each clearly beats the next, and the third the first",
+        (
+            *columns("model", "first", "second", "third"),
+            Column("least", "share", header="narrowest win"),
+        ),
+    ),
     "misfits": (
         "The pairs that the ratings fit worst",
-        (*columns("model", "model", "other"), Column("votes", "count"), *columns("share", "observed", "expected"), Column("z", "number")),
+        (
+            *columns("model", "model", "other"),
+            Column("votes", "count"),
+            *columns("share", "observed", "expected"),
+            Column("z", "number"),
+        ),
     ),
     "fragility": (
         "Votes whose removal changes the leader",
-        (*columns("model", "leader", "rival"), Column("votes", "count"), Column("share", "number", header="share of all")),
+        (
+            *columns("model", "leader", "rival"),
+            Column("votes", "count"),
+            Column("share", "number", header="share of all"),
+        ),
     ),
     "controls": (
         "Rating points that a typical difference is worth",
         (Column("control", "label"), *columns("difference", "estimate", "low", "high")),
     ),
-}  # fmt: skip
+}
 
 
 def table(name: str, rows: Rows) -> Table:
@@ -111,5 +125,5 @@ def unasked_length(rated: Rated) -> list[Caveat]:
         return [Caveat("length_matters", "warning", message, remedy)]
     if (np.abs(moves) <= 2 * np.sqrt(np.diag(rated.covariance))).all():
         return []
-    message = f"At equal lengths the ratings move, {rated.name(most)}'s by {wording.figure(moves[most], False, signed=True, like=10)}."
+    message = f"At equal lengths the ratings move, {rated.name(most)}'s by {moves[most]:+.0f}."
     return [Caveat("length_matters", "note", message, remedy)]

@@ -1,0 +1,212 @@
+"""Do models make the same mistakes? A shared mistake is not evidence of a shared origin."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from scorecheck import wording
+from scorecheck.analyses.benchmark.exam import Exam, exams_of
+from scorecheck.analyses.judging.measures import Row, rate
+from scorecheck.analyses.scores.common import UNIT, columns
+from scorecheck.analyses.study import Study
+from scorecheck.analyses.study.items import encode
+from scorecheck.errors import InputError
+from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
+from scorecheck.stats import Floats
+from scorecheck.stats.contrasts import Estimate, mean
+from scorecheck.stats.intervals import t_quantile
+from scorecheck.stats.likeness import Answers, trend
+from scorecheck.stats.sample import ratio
+
+MOST_MODELS, _FEWEST_FOR_TREND = 60, 6
+METHOD = (
+    "same_wrong is the share of identical answers where both models gave a wrong one. chance is "
+    "that of blind guesses, and distractors that of two other wrong models on the same items; "
+    "excess is same_wrong less distractors. CAPA and error consistency are kappas, on answers and "
+    "on right or wrong. Trends have jackknife errors over models."
+)
+_MEASURES = ("same_wrong", "excess", "capa", "error_consistency")
+_BENCHMARK = Column("benchmark", "label", brief=True)
+
+
+def _with_ends(name: str, meaning: Any, *, brief: bool = False) -> tuple[Column, ...]:
+    return Column(name, meaning, brief), *columns(meaning, f"{name}_low", f"{name}_high")
+
+
+PAIRS = (
+    *columns("model", "model", "other", brief=True),
+    _BENCHMARK,
+    *_with_ends("same_wrong", "share", brief=True),
+    *columns("count", "n_same_wrong", "n_both_wrong"),
+    Column("chance", "share"),
+    Column("distractors", "share"),
+    *_with_ends("excess", "difference"),
+    *_with_ends("capa", "correlation", brief=True),
+    *_with_ends("error_consistency", "correlation"),
+    Column("accuracy", "share", header="mean accuracy"),
+    Column("n", "count"),
+    UNIT,
+)
+TRENDS = (
+    _BENCHMARK,
+    Column("measure", "text"),
+    *columns("difference", "estimate", "low", "high"),
+    Column("models", "count"),
+    UNIT,
+)
+
+
+def _answers(exam: Exam) -> tuple[list[str], Answers, Floats]:
+    """The best models, their answers and their accuracy. Of repeats, the first is used."""
+    cell = exam.cell
+    kept = [m for m in cell.best_first if cell.itemised[m]][:MOST_MODELS]
+    right, answer = np.full(cell.scores.shape, np.nan), np.full(cell.scores.shape, -1)
+    place = cell.model_of.astype(np.int64) * right.shape[1] + cell.items.of_row
+    usable = np.flatnonzero(~np.isnan(cell.row_scores))
+    rows = usable[np.unique(place[usable], return_index=True)[1]]
+    right.flat[place[rows]] = (cell.row_scores[rows] >= 0.5) == cell.higher_is_better
+    if "answer" in cell.rows.columns:
+        said = cell.rows["answer"].cast(pl.String).str.strip_chars().replace("", None)
+        lost = cell.where(pl.col("status").cast(pl.String).is_in(["unparsed", "empty"]), "status")
+        answer.flat[place[rows]] = np.where(lost, -1, encode(said)[0])[rows]
+    items = np.arange(right.shape[1])
+    cluster = items if cell.design.clusters is None else cell.design.clusters
+    own = Answers(right[kept], answer[kept], ratio(np.ones(1), _options(exam) - 1), cluster)
+    return [cell.models[m] for m in kept], own, np.nanmean(own.right, axis=1)
+
+
+def _options(exam: Exam) -> Floats:
+    """Each item's number of options: as stated, or else the number of keys if those are few."""
+    stated = np.array([float(each or "nan") for each in exam.column("n_choices")])
+    keys = len(set(exam.column("gold")) - {None})
+    usual = keys if 1 < keys <= 10 and len(stated) >= 3 * keys else np.nan
+    return np.where(np.isnan(stated), usual, stated)
+
+
+def _ends(name: str, own: Estimate, alpha: float) -> Row:
+    low, high = np.clip(own.interval(alpha), -1, 1)
+    return {name: own.value, f"{name}_low": low, f"{name}_high": high}
+
+
+def _pair(own: Answers, a: int, b: int, level: float) -> Row:
+    row = _ends("error_consistency", own.error_consistency(a, b), 1 - level)
+    row["n"] = np.count_nonzero(~np.isnan(own.right[a] + own.right[b]))
+    if not own.wrong.any():
+        return row
+    row |= _ends("capa", own.capa(a, b), 1 - level)
+    both = own.wrong[a] & own.wrong[b]
+    same, cluster = (own.answer[a] == own.answer[b])[both], own.cluster[both]
+    row |= {"n_both_wrong": both.sum(), "n_same_wrong": same.sum()}
+    if not both.any():
+        return row
+    others = own.among_others(a, b)[both]
+    excess = _ends("excess", mean(same - others, cluster), 1 - level)
+    baselines = {"chance": own.luck[both], "distractors": others}
+    row |= {name: mean(values, cluster).value for name, values in baselines.items()}
+    return row | excess | rate("same_wrong", same, cluster, level)
+
+
+def _measured(exam: Exam, level: float) -> tuple[list[Row], list[Row]]:
+    names, own, accuracy = _answers(exam)
+    first, second = np.triu_indices(len(names), 1)
+    key = {"benchmark": exam.cell.key.benchmark, "unit": "fraction"}
+    rows = [
+        {**key, "model": names[a], "other": names[b], "accuracy": accuracy[[a, b]].mean()}
+        | _pair(own, a, b, level)
+        for a, b in zip(first, second, strict=True)
+    ]
+    trends = []
+    for name in _MEASURES if len(names) >= _FEWEST_FOR_TREND else ():
+        slope, se = trend(accuracy, np.array([r.get(name, np.nan) for r in rows]), first, second)
+        reach = se * t_quantile(np.array(len(names)), (1 - level) / 2)
+        ends = {"estimate": slope, "low": slope - reach, "high": slope + reach}
+        if not np.isnan(slope):
+            trends.append(
+                {**key, "measure": name, "models": len(names)}
+                | {k: v / 10 for k, v in ends.items()}
+            )
+    rows.sort(key=lambda row: -np.nan_to_num(row.get("capa", row["error_consistency"]), nan=-2))
+    return rows, trends
+
+
+def similarity(study: Study) -> Result:
+    exams, caveats = exams_of(study)
+    if not (exams := [exam for exam in exams if len(exam.models) > 1]):
+        raise InputError(
+            "This needs two or more models on one benchmark.", "Add another's results."
+        )
+    found = [_measured(exam, study.options.level) for exam in exams]
+    rows, trends = ([row for each in found for row in each[part]] for part in (0, 1))
+    answered = any("capa" in row for row in rows)
+    shown = [
+        Column(each.name, each.meaning, True)
+        if each.name == "error_consistency" and not answered
+        else each
+        for each in PAIRS
+    ]
+    measure = "same_wrong" if answered else "error_consistency"
+    return Result(
+        "similarity",
+        _headline(found[0][0], exams[0].on.replace(" of ", " on ", 1) * (len(exams) > 1)),
+        {
+            "pairs": Table.of("Pairs of models, the most alike first", shown, rows),
+            "trend": Table.of("The change with 10 points of accuracy", TRENDS, trends),
+        },
+        (Chart("scatter", "pairs", "Likeness against accuracy", {"x": "accuracy", "y": measure}),),
+        ordered([*caveats, *_doubts(exams, answered=answered)]),
+        tuple(_findings(study, *found[0])),
+        ("Do not count agreement between these models as independent confirmation.",)
+        if _typical(rows, "error_consistency") > 0.1
+        else ("These models err on different items. Test a vote of them on fresh items.",),
+        method=METHOD,
+        settings=study.options.settings(),
+    )
+
+
+def _typical(rows: Sequence[Row], name: str) -> float:
+    values = [row[name] for row in rows if np.isfinite(row.get(name, np.nan))]
+    return float(np.mean(values)) if values else np.nan
+
+
+def _headline(rows: Sequence[Row], on: str) -> str:
+    same, chance, kappa = (_typical(rows, n) for n in ("same_wrong", "chance", "error_consistency"))
+    if np.isnan(same):
+        if np.isnan(kappa):
+            return f"These models' errors{on} cannot be compared: they have none on shared items."
+        return (
+            f"Error consistency{on} averages {kappa:.2f}, where 0 is independent errors and 1 is "
+            "the same errors."
+        )
+    blind = f"; blind guesses would {chance:.0%} of the time" * bool(chance >= 0)
+    which = "two of these models are both" if rows[1:] else "both models are"
+    return f"When {which} wrong{on}, they give the same answer {same:.0%} of the time{blind}."
+
+
+def _findings(study: Study, rows: Sequence[Row], trends: Sequence[Row]) -> Iterator[str]:
+    if _typical(rows, "chance") == 1:
+        yield "With two options, wrong answers always agree. Read error consistency instead."
+    elif clear := [row for row in rows if row.get("excess_low", 0) > 0]:
+        row = max(clear, key=lambda row: row["excess_low"])
+        yield (
+            f"{study.short[row['model']]} and {study.short[row['other']]} agree most beyond what "
+            f"tempting wrong options explain: {row['same_wrong']:.0%} against "
+            f"{row['distractors']:.0%}."
+        )
+    for row in trends[:1]:
+        if row["low"] > 0 or row["high"] < 0:
+            yield (
+                f"More accurate models are {'more' if row['low'] > 0 else 'less'} alike, by "
+                f"{wording.points(abs(row['estimate']), True)} for 10 points of accuracy."
+            )
+    yield "Shared errors do not show that models are related: hard items and wrong keys cause them."
+
+
+def _doubts(exams: Sequence[Exam], *, answered: bool) -> Iterator[Caveat]:
+    if not answered:
+        message = "There are no wrong answers to compare, so this has only error consistency."
+        yield Caveat("no_answers", "note", message, "Add the chosen answers as column `answer`.")
+    if (most := max(len(exam.models) for exam in exams)) > MOST_MODELS:
+        message = f"Of {most:,} models, this compares the best {MOST_MODELS}."
+        yield Caveat("best_models", "note", message, "Choose others with --where model=NAME.")
