@@ -101,7 +101,7 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
     found = _sheets(sources[0])
     about = _about(found["runs"])
     exact = replace(options, wide=None, scale=options.scale or 1, decimal=".", exact=True)
-    parts = {
+    parts: dict[str, Data] = {
         name: canonical(found[name], exact) for name in ("responses", "scores") if name in found
     }
     if "votes" in found:

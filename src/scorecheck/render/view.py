@@ -86,11 +86,11 @@ def view(result: Result, table: Table, *, brief: bool, most: int | None) -> View
         ends = [row.get(f"{column.name}_{end}") for end in ("low", "high")]
         if brief or column.name == "rank" or None in ends:
             return _cell(column, row, short, len(fraction) > 1)
-        value, *ends = (
+        value, *said = (
             _cell(column, {**row, column.name: each}, short, False)
             for each in (row[column.name], *ends)
         )
-        return f"{value} ({', '.join(ends).replace('%', '')})"
+        return f"{value} ({', '.join(said).replace('%', '')})"
 
     return View(
         title=table.title,

@@ -74,7 +74,7 @@ def mean(
     shares, values = weights / total, np.where(known, values, 0)
     value = float(shares @ values)
     sizes = np.bincount(cluster, shares)
-    pulls = np.bincount(cluster, shares * (values - value))
+    pulls = np.asarray(np.bincount(cluster, shares * (values - value)), float)
     return Estimate(value, pulls, float(1 / (sizes @ sizes)), float(span * shares @ shares) ** 2)
 
 

@@ -14,7 +14,7 @@ def _kappa(same: Bools, a: Floats, b: Floats, luck: Floats, used: Bools, cluster
     """Agreement beyond that of independent models. ``luck`` is the chance that two errors agree."""
     if not used.any():
         return mean(np.empty(0), cluster[used])
-    agree, a, b, luck = (own[used] for own in (same, a, b, luck))
+    agree, a, b, luck = same[used], a[used], b[used], luck[used]
     seen, p, q, chance = (float(own.mean()) for own in (agree, a, b, luck))
     room = 1 - p * q - (1 - p) * (1 - q) * chance or np.nan
     moves = a * (q - (1 - q) * chance) + b * (p - (1 - p) * chance) + luck * (1 - p) * (1 - q)

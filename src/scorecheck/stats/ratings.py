@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,7 +50,7 @@ class Games:
         met = met + met.T
         top = np.diag(met.sum(axis=1)) - met
         if not len(self.controls):
-            return top
+            return np.asarray(top)
         side = np.array([self.net(weights * each) for each in self.controls])
         return np.block([[top, side[:, : self.models].T], [side]])
 
@@ -158,9 +158,9 @@ def sandwich(games: Games, fit: Fit, cluster: Ints | None = None) -> Floats:
         from scipy import sparse
 
         pull, shape = games.count * surprise, (cluster.max() + 1, games.models)
-        own = sparse.csr_array((pull, (cluster, games.a)), shape)
-        own -= sparse.csr_array((pull, (cluster, games.b)), shape)
-        extra = [np.bincount(cluster, pull * each)[:, None] for each in games.controls]
+        won, lost = (sparse.csr_array((pull, (cluster, m)), shape) for m in (games.a, games.b))
+        own: Any = won - lost
+        extra: list[Any] = [np.bincount(cluster, pull * each)[:, None] for each in games.controls]
         sums = sparse.hstack([own, *extra]) if extra else own
         meat = (sums.T @ sums).toarray() * shape[0] / max(shape[0] - 1, 1)
     return np.asarray(fit.inverse @ meat @ fit.inverse + _guard(games, fit))

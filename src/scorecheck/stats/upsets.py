@@ -41,7 +41,7 @@ def pairs(games: Games, fit: Fit, cluster: Ints | None) -> Pairs:
         keys = (cluster.astype(np.int64) * games.models + low) * games.models + high
         pulls = np.where(games.a == low, 1, -1) * games.count * (games.won - chance)
         squares = (np.bincount(np.unique(keys, return_inverse=True)[1], pulls) ** 2).sum()
-    spread = max(squares / max(weight.sum() / 2, 1e-9), 1e-9)
+    spread = max(float(squares) / max(float(weight.sum()) / 2, 1e-9), 1e-9)
     inverse = fit.inverse[: games.models, : games.models]
     leverage = weight * (np.diag(inverse)[:, None] + np.diag(inverse) - 2 * inverse)
     used = (weight >= 2) & (leverage < 0.99)

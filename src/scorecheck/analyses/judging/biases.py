@@ -101,7 +101,7 @@ def _position(key: Row, own: Verdicts) -> Bias:
     for held, names in ways.items():
         stratum = _strata(own.frame, *names)
         orders = np.bincount(2 * stratum + (first == 1), ~np.isnan(said), 2 * stratum.max() + 2)
-        if orders.reshape(-1, 2).all(axis=1)[stratum].sum() > (~np.isnan(said)).sum() / 2:
+        if (orders[::2] * orders[1::2] > 0)[stratum].sum() > (~np.isnan(said)).sum() / 2:
             return Bias(key, "position", held, effect(said, first == 1, stratum, own.cluster))
     return _at_equal_gold(key, "position", own, first)
 

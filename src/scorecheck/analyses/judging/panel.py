@@ -54,7 +54,7 @@ class Panel:
             np.zeros((len(names), len(cases)), bool),
         )
         said[place], seen[place] = frame["said"].to_numpy(), True
-        kept, shared = [], np.ones(len(cases), dtype=bool)
+        kept, shared = list[int](), np.ones(len(cases), dtype=bool)
         for judge in np.argsort(-seen.sum(axis=1), kind="stable"):
             if not kept or (shared & seen[judge]).sum() >= max(_FEWEST, shared.sum() / 4):
                 kept, shared = sorted([*kept, int(judge)]), shared & seen[judge]
@@ -74,7 +74,7 @@ class Panel:
 
     @cached_property
     def right(self) -> Floats:
-        return (self.said == self.gold).astype(float)
+        return np.asarray(self.said == self.gold, float)
 
     @cached_property
     def cluster(self) -> Ints:
@@ -83,7 +83,7 @@ class Panel:
     @cached_property
     def fold(self) -> Ints:
         order = np.random.default_rng(self.options.seed).permutation(self.cluster.max() + 1)
-        return order[self.cluster] % panels.FOLDS
+        return np.asarray(order[self.cluster] % panels.FOLDS)
 
     def agreement(self, members: Sequence[int]) -> float:
         same = [(self.said[a] == self.said[b]).mean() for a, b in combinations(members, 2)]

@@ -63,7 +63,7 @@ def _answers(exam: Exam) -> tuple[list[str], Answers, Floats]:
     cell = exam.cell
     kept = [m for m in cell.best_first if cell.itemised[m]][:MOST_MODELS]
     right, answer = np.full(cell.scores.shape, np.nan), np.full(cell.scores.shape, -1)
-    place = cell.model_of.astype(np.int64) * right.shape[1] + cell.items.of_row
+    place = cell.model_of.astype(np.int64) * cell.scores.shape[1] + cell.items.of_row
     usable = np.flatnonzero(~np.isnan(cell.row_scores))
     rows = usable[np.unique(place[usable], return_index=True)[1]]
     right.flat[place[rows]] = (cell.row_scores[rows] >= 0.5) == cell.higher_is_better
@@ -71,7 +71,7 @@ def _answers(exam: Exam) -> tuple[list[str], Answers, Floats]:
         said = cell.rows["answer"].cast(pl.String).str.strip_chars().replace("", None)
         lost = cell.where(pl.col("status").cast(pl.String).is_in(["unparsed", "empty"]), "status")
         answer.flat[place[rows]] = np.where(lost, -1, encode(said)[0])[rows]
-    items = np.arange(right.shape[1])
+    items = np.arange(cell.scores.shape[1])
     cluster = items if cell.design.clusters is None else cell.design.clusters
     own = Answers(right[kept], answer[kept], ratio(np.ones(1), _options(exam) - 1), cluster)
     return [cell.models[m] for m in kept], own, np.nanmean(own.right, axis=1)
@@ -115,12 +115,12 @@ def _measured(exam: Exam, level: float) -> tuple[list[Row], list[Row]]:
     rows = [
         {**key, "model": names[a], "other": names[b], "accuracy": accuracy[[a, b]].mean()}
         | _pair(own, a, b, level)
-        for a, b in zip(first, second, strict=True)
+        for a, b in zip(first.tolist(), second.tolist(), strict=True)
     ]
     trends = []
     for name in _MEASURES if len(names) >= _FEWEST_FOR_TREND else ():
         slope, se = trend(accuracy, np.array([r.get(name, np.nan) for r in rows]), first, second)
-        reach = se * t_quantile(np.array(len(names)), (1 - level) / 2)
+        reach = se * float(t_quantile(np.array(len(names)), (1 - level) / 2))
         ends = {"estimate": slope, "low": slope - reach, "high": slope + reach}
         if not np.isnan(slope):
             trends.append(

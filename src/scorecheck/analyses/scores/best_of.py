@@ -81,9 +81,9 @@ def _of_prompts(study: Study, found: Chosen) -> None:
     for cell in study.top:
         for m, model in enumerate(cell.models):
             ways[model, *cell.key[:2]].append((cell, m))
-    if not (ways := {key: own for key, own in ways.items() if own[1:]}):
+    if not (varied := {key: own for key, own in ways.items() if own[1:]}):
         raise UsageError("No model was run under several variants.", "Give their number instead.")
-    for (model, *_), own in ways.items():
+    for (model, *_), own in varied.items():
         first, cells = own[0][0], [cell for cell, _ in own]
         scores = np.full((len(own), 0), np.nan)
         if all(cell.items.ids.equals(first.items.ids) for cell in cells):

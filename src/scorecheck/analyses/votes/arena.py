@@ -65,7 +65,7 @@ def arena(inputs: Sequence[Data], options: Options, question: Question) -> Resul
     names = groups[0][1].controls(question.controls)
     everyone = [rate(key, each, options, names, anchor, question.resamples) for key, each in groups]
 
-    first, rows = everyone[0], defaultdict(list)
+    first, rows = everyone[0], defaultdict[str, strains.Rows](list)
     findings, caveats = list[str](), list[Caveat]()
     for rated in everyone:
         rings, misfits, doubts = strains.cycles(rated)

@@ -35,7 +35,7 @@ def codes(column: pl.Series) -> Ints:
     numbers = ranks.fill_null(1).to_numpy() - 1
     if missing.any():
         numbers[missing] = numbers.max() + (not missing.all()) + np.arange(missing.sum())
-    return numbers
+    return np.asarray(numbers)
 
 
 def votes_in(inputs: Sequence[Data]) -> pl.DataFrame:
@@ -89,7 +89,7 @@ class Ballots:
         known = pl.Series(self.models, dtype=LABEL).to_physical().to_numpy()
         lookup = np.zeros(known.max() + 1, dtype=np.int32)
         lookup[known] = np.arange(len(known))
-        return lookup[column.to_physical().to_numpy()]
+        return np.asarray(lookup[column.to_physical().to_numpy()])
 
     def _won(self) -> pl.Expr:
         if "preference" not in self.frame.columns:
@@ -103,7 +103,8 @@ class Ballots:
         won = frame.select(self._won()).to_series().to_numpy()
         return Games(
             len(self.models),
-            *map(self._index, (frame["model_a"], frame["model_b"])),
+            self._index(frame["model_a"]),
+            self._index(frame["model_b"]),
             won,
             count,
             features,

@@ -67,7 +67,8 @@ class Rated:
 
     @cached_property
     def se(self) -> Floats:
-        return np.sqrt(np.maximum(((self.against @ self.covariance) * self.against).sum(axis=1), 0))
+        variance: Floats = ((self.against @ self.covariance) * self.against).sum(axis=1)
+        return np.sqrt(variance.clip(0))
 
     @cached_property
     def votes(self) -> Floats:
@@ -85,7 +86,8 @@ class Rated:
 
     @cached_property
     def main(self) -> Ints:
-        return self.order[self.graph.group[self.order] == self.graph.group[self.order[0]]]
+        group = self.graph.group[self.order]
+        return self.order[np.flatnonzero(group == group[0])]
 
     def interval(self) -> tuple[Floats, Floats]:
         units = np.minimum(self.units, self.units[self.anchor[0]] if self.anchor else np.inf)
@@ -96,7 +98,8 @@ class Rated:
 
     def gap_se(self, one: Ints | int, other: Ints | int) -> Floats:
         own = np.diag(self.covariance)
-        return np.sqrt(np.maximum(own[one] + own[other] - 2 * self.covariance[one, other], 0))
+        variance: Floats = own[one] + own[other] - 2 * self.covariance[one, other]
+        return np.sqrt(variance.clip(0))
 
     @cached_property
     def ranks(self) -> tuple[Ints, Ints]:

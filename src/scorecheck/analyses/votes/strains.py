@@ -75,9 +75,9 @@ def cycles(rated: Rated) -> tuple[Rows, Rows, list[Caveat]]:
     ]
     remedy = "For a choice between two models, look at their own votes, or split by task."
     if triples:
-        a, b, c = map(rated.name, triples[0])
+        x, y, z = map(rated.name, triples[0])
         message = (
-            f"{a} beats {b}, {b} beats {c}, and {c} beats {a}. No one rating can express that."
+            f"{x} beats {y}, {y} beats {z}, and {z} beats {x}. No one rating can express that."
         )
         return rings, misfits, [Caveat("cycles", "warning", message, remedy, len(triples))]
     a, b = worst[0]
@@ -100,7 +100,7 @@ def fragility(rated: Rated) -> tuple[Rows, list[str]]:
 
 def controls(rated: Rated, names: Sequence[str]) -> Rows:
     first = len(rated.models)
-    reach = t_quantile(np.median(rated.units)[None], rated.options.alpha / 2) * np.sqrt(
+    reach = t_quantile(np.array([np.median(rated.units)]), rated.options.alpha / 2) * np.sqrt(
         np.diag(rated.spread)
     )
     return [

@@ -1,0 +1,101 @@
+"""Judges: false alarms, planted biases, and the coverage of corrected scores. All simulated."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from simulate import each, rate, verdict
+
+import scorecheck
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from juries import pairwise, partly_labelled, pass_fail
+
+KINDS = {"pairs": pairwise, "pass or fail": pass_fail}
+IMPARTIAL = {
+    "errs at random": {"flips": 0.25, "wordy": 1},
+    "errs on close calls": {},
+    "errs on close calls, and good answers are long": {"wordy": 1},
+    "nearly perfect": {"noise": 0.2, "wordy": 1},
+    "as noisy as its labels": {"gold_noise": 1, "wordy": 1},
+    "better than its labels": {"noise": 0.5, "gold_noise": 1.5, "wordy": 1},
+}
+
+
+def called_biased(rng, kind, **options):
+    rows = scorecheck.judges(KINDS[kind](rng, **options)).tables["biases"]
+    return any(row["verdict"] == "biased" for row in rows)
+
+
+def planted(rng, kind, trait, **options):
+    name = {"position": "first", "length": "longer", "self": "own"}[trait]
+    result = scorecheck.judges(KINDS[kind](rng, 800, flips=0.25, **{name: 0.2}, **options))
+    (row,) = (row for row in result.tables["biases"] if row["bias"] == trait)
+    return row["low"] <= 0.2 <= row["high"], row["verdict"], row["estimate"]
+
+
+def covered(rng, truth, **options):
+    rows = scorecheck.judges(partly_labelled(rng, truth, 1000, **options)).tables["corrected"]
+    return {row["method"]: row["low"] <= truth <= row["high"] for row in rows}
+
+
+def correlated(rng, shared):
+    """Three judges copy a common error, each with the chance ``shared``."""
+    common, own = rng.random(300) < 0.2, rng.random((3, 300)) < 0.2
+    wrong = np.where(rng.random((3, 300)) < shared, common, own)
+    frame = pl.DataFrame(
+        {"model": "m", "judge": np.repeat(list("xyz"), 300), "item": np.tile(np.arange(300), 3)}
+        | {"score": 1.0 - wrong.ravel(), "true_score": 1.0}
+    )
+    row = scorecheck.judges(frame).tables["panel"].rows[0]
+    return row["error_correlation_low"] <= shared**2 <= row["error_correlation_high"]
+
+
+def rows():
+    settings = {
+        f"{k}, {name}": {"kind": k, **own} for k in KINDS for name, own in IMPARTIAL.items()
+    }
+    settings["pairs in one order"] = {"kind": "pairs", "orders": 1, "wordy": 1}
+    yield rate(
+        "An impartial judge is called biased", each(settings, called_biased, 1, 300), 0.05, True
+    )
+
+    settings = {f"{k}, {t}": {"kind": k, "trait": t} for k in KINDS for t in ("length", "self")}
+    for orders in (1, 2):
+        settings[f"position, {orders} orders"] = {
+            "kind": "pairs",
+            "trait": "position",
+            "orders": orders,
+        }
+    found = each(settings, planted, 2, 200)
+    covers = {name: [one[0] for one in own] for name, own in found.items()}
+    yield rate("The interval covers a planted bias of 20 points", covers, 0.93, False)
+    for name, own in found.items():
+        sure, maybe = (np.mean([one[1] == v for one in own]) for v in ("biased", "possible"))
+        size = 100 * np.mean([one[2] for one in own])
+        yield f"Planted: {name}", f"{size:.1f}; biased {sure:.0%}, possible {maybe:.0%}", "20", None
+
+    settings = {
+        f"truth {truth}, {labels} labels, judge {skill}, {per_item} to a cluster": {
+            "truth": truth, "labels": labels, "per_item": per_item,
+            "sensitivity": skill[0], "specificity": skill[1],
+        }
+        for truth in (0.5, 0.9)
+        for labels, per_item in ((20, 1), (50, 1), (200, 1), (100, 5))
+        for skill in ((0.9, 0.7), (0.95, 0.99))
+    }  # fmt: skip
+    found = each(settings, covered, 3, 400)
+    for method in ("prediction-powered", "rogan-gladen"):
+        given = {name: [one[method] for one in own if method in one] for name, own in found.items()}
+        given = {name: own for name, own in given.items() if len(own) >= 100}
+        yield rate(f"Corrected scores cover: {method}", given, 0.93, False)
+
+    settings = {f"{shared**2:.2f}": {"shared": shared} for shared in (0, 0.6, 0.9)}
+    yield rate(
+        "The error correlation's interval covers", each(settings, correlated, 4, 300), 0.93, False
+    )
+
+
+if __name__ == "__main__":
+    verdict(list(rows()))
