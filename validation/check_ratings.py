@@ -1,4 +1,4 @@
-"""Ratings and the best of many tries: coverage, and how much inflation is removed. All simulated."""
+"""Ratings and the best of many tries: coverage, and the inflation removed. All simulated."""
 
 import sys
 from pathlib import Path

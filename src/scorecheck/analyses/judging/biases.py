@@ -33,8 +33,8 @@ class Bias(NamedTuple):
     trait: str
     held: str
     estimate: Estimate
-    # Gold holds quality only roughly. So: the leaning beyond that of a judge who guesses, of one
-    # as good as the labels, and of one that is better than they are.
+    # Gold holds quality only roughly. So: the leaning beyond each that an impartial judge
+    # could show.
     beyond: tuple[Estimate, ...] = ()
 
 
@@ -56,11 +56,11 @@ def _contrast(own: Verdicts, values: Floats, has: Floats, grade: Floats | None =
     return effect(values, side, np.unique(grade, return_inverse=True)[1], cluster, own.span)
 
 
-def _sharpness(own: Verdicts, among: pl.Expr) -> Estimate | None:
-    """How much further than the gold labels the judge sets strong models from weak ones.
+def _strong_over_weak(own: Verdicts, among: pl.Expr) -> tuple[Estimate, Estimate] | None:
+    """How far the judge sets strong models from weak ones, and how far the gold labels do.
 
-    Above 1 it shows that the labels are noisy, so that an impartial judge would seem to favour
-    whatever goes with quality.
+    An impartial judge scales any other leaning of the labels by about the same ratio: down if it
+    is the noisier, and up if they are.
     """
     units = by_unit(own.where(among & pl.col("gold").is_not_null()))
     strength = dict(units.group_by("model").agg((pl.col("said") + pl.col("gold")).mean()).rows())
@@ -73,7 +73,7 @@ def _sharpness(own: Verdicts, among: pl.Expr) -> Estimate | None:
     stronger = mine > (theirs if own.kind == "pair" else np.mean([*strength.values()]))
     has = own.frame.select(pl.when(among).then(stronger).cast(pl.Float64)).to_series().to_numpy()
     said, gold = (_contrast(own, own[name] - 0.5, has) for name in ("said", "gold"))
-    return said / gold if gold.p() < 0.001 and said.value > gold.value > 0 else None
+    return (said, gold) if said.p() < 0.001 and said.value > 0 else None
 
 
 def _at_equal_gold(
@@ -88,9 +88,16 @@ def _at_equal_gold(
     raw, golden = (_contrast(own, values, has) for values in (said, gold))
     beyond = [raw, raw - golden]
     apart = np.isnan(has) if own.kind == "pair" else has == 0
-    among = pl.lit(pl.Series(apart | (trait not in ("self", "family"))))
-    if sharpness := _sharpness(own, among):
-        beyond.append(raw - sharpness * golden)
+    of_models = trait in ("self", "family")
+    if golden.p() < 0.05 and (
+        found := _strong_over_weak(own, pl.lit(pl.Series(apart | (not of_models))))
+    ):
+        # Multiplied out, since a ratio's error is poorly known. A tenth either way allows for curves.
+        scaled = [
+            (raw * found[1] - golden * found[0] * slack) / max(found[1].value, 0.001)
+            for slack in (0.9, 1.1)
+        ]
+        beyond = scaled if of_models else [*beyond, *scaled]
     return Bias(key, trait, held, _contrast(own, said - gold, has, grade), tuple(beyond))
 
 
@@ -209,7 +216,7 @@ def caveats(found: Sequence[Row]) -> Iterator[Caveat]:
             continue
         more = wording.listing([name_of(row) for row in own[1:]], 3)
         message = f"{in_words(own[0])}.{f' Also biased: {more}.' * bool(more)}"
-        cancels = all(row["held_fixed"] == "both orders" for row in own)
+        cancels = all(row["held_fixed"] == "both orders" and row["at_least"] < 0.5 for row in own)
         yield Caveat(
             f"{trait}_bias",
             "note" if cancels else "warning",

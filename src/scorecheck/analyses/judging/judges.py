@@ -90,14 +90,15 @@ def _headline(rows: Sequence[Row], found: Sequence[Row], options: Options) -> st
     name = (
         name_of(best) if any(row["variant"] != best["variant"] for row in rows) else best["judge"]
     )
-    varied = len({row["judge"] for row in rows}) < len(rows)
+    names = {row["judge"] for row in rows}
     sure = [row for row in found if row["verdict"] == "biased"]
     if "accuracy" in best:
         ends = interval_words(
             best["accuracy_low"], best["accuracy_high"], True, options.level, signed=False
         )
         said = f"{name} agrees with the gold labels {best['accuracy']:.1%} of the time ({ends})"
-        said += f", the most of {len(rows):,} judges{' and prompts' * varied}" * (len(rows) > 1)
+        said += f", the most of {len(names):,} judges" * (len(names) > 1)
+        said += f" in {len(rows):,} set-ups" * (len(rows) > len(names) > 1)
         sure = [
             row
             for row in sure

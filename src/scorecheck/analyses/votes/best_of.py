@@ -83,4 +83,4 @@ def _unknown(rated: Rated) -> tuple[list[Row], list[Row], list[str], list[Caveat
     finding = f"No likely number of hidden tries would explain {name}'s lead."
     if tries and tries <= 1000:
         finding = f"The best of {wording.about(tries)} equal hidden tries would have {name}'s lead."
-    return [row], [], [finding], []
+    return [row], [], [finding] * bool(lead >= 0.5), []

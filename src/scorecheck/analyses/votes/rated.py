@@ -68,7 +68,7 @@ class Rated:
     @cached_property
     def se(self) -> Floats:
         variance: Floats = ((self.against @ self.covariance) * self.against).sum(axis=1)
-        return np.sqrt(variance.clip(0))
+        return np.asarray(np.sqrt(variance.clip(0)))
 
     @cached_property
     def votes(self) -> Floats:
@@ -99,7 +99,7 @@ class Rated:
     def gap_se(self, one: Ints | int, other: Ints | int) -> Floats:
         own = np.diag(self.covariance)
         variance: Floats = own[one] + own[other] - 2 * self.covariance[one, other]
-        return np.sqrt(variance.clip(0))
+        return np.asarray(np.sqrt(variance.clip(0)))
 
     @cached_property
     def ranks(self) -> tuple[Ints, Ints]:
