@@ -82,7 +82,7 @@ def planned(
                 field: _from(Path(beside).parent, sources[name]) for name, field in _SOURCES.items()
             }
             plan = plan.model_copy(update={"items": plan.items.model_copy(update=moved)})
-    check_items(plan.scoring, [*materials.items, *materials.examples])
+    check_items(plan, [*materials.items, *materials.examples])
     frozen = bool(given and given.frozen)
     return Planned(given if given and frozen else document.freeze(plan), materials, frozen, caveats)
 
@@ -102,10 +102,10 @@ def _opened(
     for name, value in design.items():
         own = (
             list(value.values())
-            if name == "model" and isinstance(value, Mapping)
+            if name in ("model", "judge") and isinstance(value, Mapping)
             else listed(value)
         )
-        if name in ("model", "scorer", "paraphraser") and all(map(callable, own)):
+        if name in ("model", "scorer", "paraphraser", "judge") and all(map(callable, own)):
             for function in own:
                 functions.add(function)
         elif name not in _SOURCES:

@@ -28,11 +28,12 @@ from scorecheck.readers.harnesses.run_store import tables_of
 from scorecheck.result import Result
 from scorecheck.running import accounts, ledger, rescoring, runner, verifying
 from scorecheck.running.functions import Functions
+from scorecheck.running.judging import review
 from scorecheck.running.models import backend_for
 from scorecheck.running.models.backend import Execution
 from scorecheck.running.planning import document
 from scorecheck.running.planning.draft import listed
-from scorecheck.running.planning.plan import Plan
+from scorecheck.running.planning.plan import NO_SCORER, Plan
 from scorecheck.running.scorers import check_items, scorer_for
 from scorecheck.tables.items import Materials
 
@@ -64,6 +65,10 @@ class Design(TypedDict, total=False):
     pattern: str
     schema: Any
     failure: Mapping[str, str]
+    judge: Model | Sequence[Model] | Mapping[str, Model]
+    judging: str | Sequence[str]  # single, pairs or steps
+    rubric: Place  # its text, or a file
+    judge_max_tokens: int
     template: Any
     preset: str | Sequence[str]
     rule: str | Sequence[str]
@@ -203,12 +208,22 @@ def _execution(options: Mapping[str, Any]) -> Execution:
 def _need_scores(store: stores.Store, run: str, attempt: Mapping[str, Any]) -> None:
     if store.sql("SELECT 1 FROM results WHERE run = ? AND score IS NOT NULL", (run,)).fetchone():
         return
+    verdicts = [row for row in store.verdicts() if row.run == run and row.kind != "steps"]
+    if any(row.verdict for row in verdicts):
+        return
+    faults = Counter(row.error for row in verdicts if row.failure != "no_answer")
+    for error, _ in faults.most_common(1):
+        cause = f"No judge gave a usable verdict, so there is no score. {error}"
+        hint = "The answers are kept: mend that, or run again with another --judge."
+        raise InputError(cause, hint, store.path)
     errors = Counter(row["error"] for row in store.rows("results", run=run))
-    for error, _ in errors.most_common(1):
+    for error, _ in errors.most_common(1) if None not in errors else ():
         cause = f"Every request failed, so there is no score. {error}"
         raise InputError(cause, "Mend that, and run again.", store.path)
     raise InputError(
-        f"There is no score yet: {attempt['reason']}.", "Run again to go on.", store.path
+        f"There is no score yet: {attempt['reason'] or 'no two answers could be compared'}.",
+        "Run again to go on.",
+        store.path,
     )
 
 
@@ -219,7 +234,7 @@ def _decide(store: Path, plan: Plan, materials: Materials, accept: tuple[str, ..
     options = Options(level=decision.level, seed=plan.seed, accept=accept)
     for text in materials.banks:
         return banked(prepare(inputs, options), msgspec.json.decode(text, type=Bank))
-    present = set(inputs[0].responses["model"].unique())
+    present = set(inputs[0].responses["model"].unique()) if inputs[0].responses.height else set()
     named = [decision.baseline, decision.candidate]
     if not set(filter(None, named)) <= present:
         named = [None, None]
@@ -257,7 +272,7 @@ def replay(
 
     ``scorer`` or ``pattern`` shows what another way of scoring would give. With ``live``, the plan
     is run again, kept beside the first run and compared with it. ``model`` hands over the
-    functions that it ran, and ``base_url`` says where its server is now.
+    functions that it ran (judges too), and ``base_url`` says where its server is now.
     """
     known(options, Executing)
     execution, functions = _execution(options), Functions(trusted=bool(options.get("trust_plan")))
@@ -272,13 +287,12 @@ def replay(
         raise UsageError(
             "A live replay keeps the plan's scorer.", "Leave out --scorer and --pattern."
         )
+    metric = first.decision.metric if first.scoring.scorer != NO_SCORER else stores.JUDGED
+    if metric == stores.JUDGED and first.judging and "single" not in first.judging.modes:
+        hint = "Run the plan into a new --store, and compare the ratings."
+        raise UsageError("A live replay compares scores, and this store has only votes.", hint)
     if base_url:
-        served = ("openai", "anthropic")
-        models = [
-            m.model_dump() | ({"base_url": base_url} if m.provider in served else {})
-            for m in first.models
-        ]
-        settled = document.validated(first.model_dump() | {"models": models})
+        settled = _moved(first, base_url)
     runner.check_trust(settled, functions, given=base_url)
     with stores.writing(Path(store)) as opened:
         name = ledger.next_replay(opened)
@@ -289,7 +303,7 @@ def replay(
         _need_scores(opened, name, attempt)
         changes = ledger.changes(opened, name)
     study = prepare(
-        read_inputs([store], {"where": {"replay": [stores.ORIGINAL, name]}}),
+        read_inputs([store], {"where": {"replay": [stores.ORIGINAL, name]}, "metric": metric}),
         Options(level=first.decision.level),
     )
     runs = {run.id: contender for cell in study.top for contender, run in cell.runs.items()}
@@ -305,10 +319,23 @@ def replay(
     return replace(result, tables={**result.tables, "requests": requests}, findings=findings)
 
 
+def _moved(plan: Plan, base_url: str) -> Plan:
+    """A judge moves only if it was on a tested model's server."""
+    content = plan.model_dump()
+    old = {(m.provider, m.base_url) for m in plan.models if m.provider in ("openai", "anthropic")}
+    for model in (*content["models"], *(content["judging"] or {}).get("judges", ())):
+        if (model["name"].partition(":")[0], model["base_url"]) in old:
+            model["base_url"] = base_url
+    return document.validated(content)
+
+
 def _rescoring(plan: Plan, functions: Functions, scorer: Any, pattern: str | None) -> Plan:
     name = functions.add(scorer) if callable(scorer) else scorer or ("regex" if pattern else None)
     if name is None:
         return plan
+    if NO_SCORER in (name, plan.scoring.scorer) and name != plan.scoring.scorer:
+        cause = "Only a scorer that graded the replies can be swapped for another."
+        raise UsageError(cause, "Leave out --scorer and --pattern, or run into a new --store.")
     scoring = plan.scoring.model_dump() | {
         "scorer": name,
         "pattern": pattern or plan.scoring.pattern,
@@ -321,11 +348,12 @@ def _rescoring(plan: Plan, functions: Functions, scorer: Any, pattern: str | Non
 
 def _offline(store: stores.Store, plan: Plan, rescored_as: Plan, functions: Functions) -> Result:
     """The prompts are the first plan's, which its own scorer helped to word."""
-    check_items(rescored_as.scoring, store.materials().items)
+    check_items(rescored_as, store.materials().items)
     rows = rescoring.all_rescored(store, plan, scorer_for(rescored_as.scoring, functions))
     # A request that failed has no reply to score, and stays as it was.
     kept = (new or old for old, new in rows if new or (old and old.status == "error"))
-    again = tables_of(store, filter(None, kept), ReadOptions())
+    reread = review.reread(store, plan)
+    again = tables_of(store, filter(None, kept), ReadOptions(), reread.verdicts)
     stored = tables_of(
         store,
         (stores.Scored(*row[:-1]) for row in store.sql("SELECT * FROM results")),
@@ -333,4 +361,7 @@ def _offline(store: stores.Store, plan: Plan, rescored_as: Plan, functions: Func
     )
     options = Options(level=plan.decision.level)
     same = rescored_as == plan
-    return rescored(prepare([stored], options), prepare([again], options), same_scorer=same)
+    scored = None
+    if stored.responses.height:
+        scored = rescored(prepare([stored], options), prepare([again], options), same_scorer=same)
+    return review.reported(reread, scored)

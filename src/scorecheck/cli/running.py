@@ -45,10 +45,20 @@ def _design(parser: Parser) -> None:
     add("--dtype", metavar="TYPE", help="float32, float16 or bfloat16")
 
     add = parser.add_argument_group("scoring").add_argument
-    add("--scorer", metavar="NAME", help="choice, number, short, regex, json, tool or python:...")
+    add(
+        "--scorer",
+        metavar="NAME",
+        help="choice, number, short, regex, json, tool, none or python:...",
+    )
     add("--pattern", metavar="REGEX", help="finds the answer in a reply")
     add("--schema", metavar="FILE", help="a JSON Schema that replies must fit")
     add("--failure", metavar="NAME=REGEX", type=pair, help="such a reply is wrong", **_MANY)
+
+    add = parser.add_argument_group("judging").add_argument
+    add("--judge", metavar="MODEL", help="a model to grade the replies; repeatable", **_MANY)
+    add("--judging", metavar="WHAT", help="single (default), pairs or steps; repeatable", **_MANY)
+    add("--rubric", metavar="TEXT", help="what the judges go by, or a file that holds it")
+    add("--judge-max-tokens", metavar="N", type=int, help="of a judge's reply")
 
     add = parser.add_argument_group("variants").add_argument
     add(

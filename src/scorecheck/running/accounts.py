@@ -1,20 +1,24 @@
 """What a plan would cost, and what a run did cost."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from scorecheck import wording
 from scorecheck.result import Caveat, Column, Result, Table
 from scorecheck.running import ledger, paraphrases
 from scorecheck.running.grid import settings_of
-from scorecheck.running.messages import Request
+from scorecheck.running.judging.cases import Case, cases_of, stored_answers
+from scorecheck.running.messages import Reply, Request
 from scorecheck.running.models.backend import Backend
 from scorecheck.running.planning.document import Document
 from scorecheck.running.planning.plan import Plan
-from scorecheck.running.work import Work, key_of
+from scorecheck.running.work import Task, Work, key_of
 from scorecheck.store import ORIGINAL, Store
 from scorecheck.tables.items import Materials, Paraphrase
+
+USUAL_STEPS = 8
 
 
 def _counts(*names: str) -> list[Column]:
@@ -27,7 +31,8 @@ def _counts(*names: str) -> list[Column]:
 def _scope(plan: Plan) -> str:
     variants = sum(len(setting.variants) for setting in settings_of(plan))
     parts = ((len(plan.models), "model"), (plan.items.count or 0, "item"), (variants, "variant"))
-    return wording.listing([wording.count(number, noun) for number, noun in parts])
+    judges = [wording.count(len(plan.judges), "judge")] * bool(plan.judges)
+    return wording.listing([*(wording.count(number, noun) for number, noun in parts), *judges])
 
 
 def _variants(plan: Plan) -> Table:
@@ -56,7 +61,11 @@ def described_plan(frozen: Document, written: str, caveats: Sequence[Caveat]) ->
         f"The primary metric is {decision.metric}, as {primary}{rule}.",
         f"Plan {frozen.hash}",
     ]
-    unpinned = [spec.label for spec in plan.models if spec.provider == "hf" and not spec.revision]
+    unpinned = [
+        spec.label
+        for spec in (*plan.models, *plan.judges)
+        if spec.provider == "hf" and not spec.revision
+    ]
     if unpinned:
         message = (
             f"No revision is fixed for {wording.listing(unpinned)}; the store will record the "
@@ -109,6 +118,19 @@ def _tally(
     }, first
 
 
+def _likely_cases(plan: Plan, works: Sequence[Work], store: Store | None) -> Iterator[Case]:
+    """An answer that is not in the store is taken to use half of its tokens."""
+
+    def answer(task: Task) -> Reply:
+        with suppress(LookupError):
+            if store and (reply := stored_answers(store)(task)):
+                return reply
+        step = " word" * ((plan.grid.max_tokens or 0) // (2 * USUAL_STEPS))
+        return Reply(text="\n".join([task.keys["reply"][:8] + step] * USUAL_STEPS))
+
+    return cases_of(plan, works, answer)
+
+
 def dry_run(
     plan: Plan,
     materials: Materials,
@@ -117,7 +139,8 @@ def dry_run(
     caveats: Sequence[Caveat],
 ) -> Result:
     usable, rows, sample = dict(ledger.rewordings(store, plan, materials)[0]), [], None
-    for writer in backends[len(plan.models) :]:
+    helpers, works = len(backends) - len(plan.judges), []
+    for writer in backends[len(plan.models) : helpers]:
         numbered = [
             (item, n) for item in materials.items for n in range(1, plan.grid.paraphrases + 1)
         ]
@@ -142,7 +165,11 @@ def dry_run(
         tasks = work.tasks(range(len(work.items))[: plan.items.limit])  # for an adaptive test
         row, first = _tally(backend, (r for task in tasks for r in task.requests.values()), store)
         rows.append(row)
+        works.append(work)
         sample = sample or first
+    for judge in backends[helpers:]:
+        cases = _likely_cases(plan, works, store)
+        rows.append(_tally(judge, (case.request(plan, judge.identity) for case in cases), store)[0])
     total = {name: sum(row[name] or 0 for row in rows) for name in rows[0] if name != "model"}
     if total["too_long"]:
         message = (
@@ -158,6 +185,13 @@ def dry_run(
         f"That is for {_scope(plan)}."
         + " It may stop sooner." * bool(plan.decision.until_decided or plan.items.adaptive)
     ]
+    if plan.judging and plan.judges:
+        findings.append(
+            "The judges' part is an estimate: an answer still to come is taken to be unlike any "
+            "other, and half as long as it may be"
+            + f", in {USUAL_STEPS} steps" * ("steps" in plan.judging.modes)
+            + "."
+        )
     if any(backend.spec.provider != "hf" for backend in backends):
         findings.append("Without a tokenizer, a token is taken as four characters.")
     if sample:

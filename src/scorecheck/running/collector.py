@@ -61,9 +61,9 @@ class Collector:
         self._ask(wanted(), ended)
         self.short |= bool(waiting)
 
-    def ask(self, errands: Iterable[Errand]) -> None:
+    def ask(self, errands: Iterable[Errand], advance: Callable[[], None] = lambda: None) -> None:
         """For requests that are not scored."""
-        self._ask((errand for errand in errands if self._lacks(errand.key)), lambda key: None)
+        self._ask((errand for errand in errands if self._lacks(errand.key)), lambda key: advance())
 
     def _lacks(self, key: str) -> bool:
         return key not in self.failed and self.store.reply(self.run, key) is None

@@ -34,13 +34,22 @@ def plans_in(store: Store) -> list[Document]:
 
 
 def whole_plan(store: Store) -> Plan:
-    """The latest plan, with every model and item that any plan in force named."""
+    """The latest plan, with every model, judge and item that any plan in force named."""
     plans = [each.plan for each in plans_in(store)]
     if not plans:
         raise InputError("The store holds no plan.", "Start it with `scorecheck run`.", store.path)
     models = {model.label: model for plan in plans for model in plan.models}
     items = max((plan.items for plan in plans), key=lambda items: items.count or 0)
-    return plans[-1].model_copy(update={"models": list(models.values()), "items": items})
+    parts = [plan.judging for plan in plans if plan.judging]
+    judges = list({judge.label: judge for part in parts for judge in part.judges}.values())
+    judging = next((part for part in parts if part.judges), parts[0] if parts else None)
+    return plans[-1].model_copy(
+        update={
+            "models": list(models.values()),
+            "items": items,
+            "judging": judging and judging.model_copy(update={"judges": judges}),
+        }
+    )
 
 
 def admit(store: Store, given: Document, materials: Materials, *, frozen: bool) -> None:
@@ -48,7 +57,7 @@ def admit(store: Store, given: Document, materials: Materials, *, frozen: bool) 
     if not store.count("replies"):  # nothing has been seen, so a mistake may still be mended
         for row in list(store.rows("plans", superseded=0)):
             store.update("plans", row, superseded=row["hash"] != given.hash)
-        for table in ("materials", "models", "results", "notes"):
+        for table in ("materials", "models", "results", "verdicts", "notes"):
             store.sql(f"DELETE FROM {table}")
     check_fits(store, given.plan, materials)
     if not store.first("plans", hash=given.hash, superseded=0):
@@ -59,7 +68,7 @@ def admit(store: Store, given: Document, materials: Materials, *, frozen: bool) 
 
 
 def check_fits(store: Store, plan: Plan, materials: Materials) -> None:
-    for earlier in plans_in(store)[:1]:
+    for earlier in plans_in(store):
         if changed := earlier.plan.differences(plan):
             cause = f"This store was made with another {wording.listing(changed)}."
             raise UsageError(cause, _ANOTHER, store.path)
@@ -122,6 +131,7 @@ def enrol(
         "budget": plan.grid.budget,
         "bank": plan.items.sha256.get("banks"),
         "adaptive": plan.items.adaptive,
+        "judging": plan.judging and plan.judging.modes,
         **facts,
     }
     kept = canonical_json({name: value for name, value in settings.items() if value is not None})

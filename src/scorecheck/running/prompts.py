@@ -147,7 +147,7 @@ class Prompter:
         gap = template.between_examples
         opening = "".join(part + gap for part in (item.system, header) if part)
         blocks = [question + _space_after(question) + answer + gap for question, answer in examples]
-        prompt = opening + "".join(blocks) + _transcript(item.messages, last)
+        prompt = opening + "".join(blocks) + transcript(item.messages, last)
         if chat:
             return {"messages": ({"role": "user", "content": prompt},)}, ""
         asked: dict[str, Any] = {"prompt": prompt, "overflow": template.overflow}
@@ -159,7 +159,7 @@ class Prompter:
         if (key := (example.id, template.name)) not in self.solved:
             shown = Shown.of(example, template, range(len(example.choices)))
             question = (
-                shown.text(template) if example.question else _transcript(example.messages, "")
+                shown.text(template) if example.question else transcript(example.messages, "")
             )
             self.solved[key] = question.rstrip(" "), shown.solved(template)
         return self.solved[key]
@@ -187,7 +187,7 @@ def _conversation(
     return (*system, *turns)
 
 
-def _transcript(messages: Sequence[Message], last: str) -> str:
+def transcript(messages: Sequence[Message], last: str) -> str:
     """A conversation for a model that takes only text."""
     if not messages:
         return last

@@ -11,6 +11,7 @@ from scorecheck.running import adaptive, ledger, paraphrases, progress, stopping
 from scorecheck.running.collector import Collector
 from scorecheck.running.dispatch import Errand
 from scorecheck.running.functions import Functions
+from scorecheck.running.judging import verdicts
 from scorecheck.running.models import backend_for
 from scorecheck.running.models.backend import Backend, Execution
 from scorecheck.running.planning.plan import ModelSpec, Plan
@@ -33,7 +34,7 @@ def check_trust(plan: Plan, functions: Functions, given: str | None = None) -> N
     """A stranger's plan must not be able to run code, or to send a key where it likes."""
     from scorecheck.running.models.connection import is_loopback
 
-    for name in (str(plan.scoring.scorer), *(spec.name for spec in plan.models)):
+    for name in (str(plan.scoring.scorer), *(spec.name for spec in (*plan.models, *plan.judges))):
         functions.for_model(name)
     for spec in plan.everyone:
         elsewhere = spec.base_url not in (None, given and given.rstrip("/")) and not is_loopback(
@@ -69,7 +70,7 @@ class _Runner:
         self.materials = store.materials()
         self.collectors: list[Collector] = []
         # A replay reuses the paraphrases, so that it asks the same questions.
-        for spec in plan.everyone if run == ORIGINAL else plan.models:
+        for spec in plan.everyone if run == ORIGINAL else [*plan.models, *plan.judges]:
             backend = open_backend(spec, execution, functions)
             self.collectors.append(collector := Collector(store, backend, run, attempt))
             stack.callback(self._release, collector)
@@ -96,7 +97,8 @@ class _Runner:
 
     def run_all(self, add_bar: Callable[[str, int], progress.Advance]) -> dict[str, Any]:
         plan, tested = self.plan, self.collectors[: len(self.plan.models)]
-        for writer in self.collectors[len(tested) :]:
+        helpers = len(self.collectors) - len(plan.judges)
+        for writer in self.collectors[len(tested) : helpers]:
             self._reword(writer)
         usable, refused = ledger.rewordings(self.store, plan, self.materials)
         ledger.note_rewordings(self.store, self.run, usable, refused)
@@ -145,11 +147,24 @@ class _Runner:
                 if tally.decided():
                     reason = f"the verdict was in after {block[-1] + 1:,} of {len(items):,} items"
                     break
+        self._judge(self.collectors[helpers:], add_bar)
         short = any(collector.short for collector in self.collectors)
+        reason = reason or (self._capped if short else None)
         for collector in tested if plan.decision.until_decided else ():
             collector.short = short
             self._finish(collector)
         return {"status": "stopped" if short else "finished", "reason": reason}
+
+    def _judge(
+        self, judges: Sequence[Collector], add_bar: Callable[[str, int], progress.Advance]
+    ) -> None:
+        """Every answer in the store, so that a model added later meets the earlier ones."""
+        unanswered = any(collector.short for collector in self.collectors)
+        for index, judge in enumerate(judges):
+            whole = ledger.whole_plan(self.store)
+            verdicts.hear(self._allow(judge, len(judges) - index), whole, add_bar)
+            judge.short |= unanswered
+            self._finish(judge)
 
     def _adapt(
         self,

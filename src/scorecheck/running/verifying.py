@@ -10,13 +10,14 @@ from scorecheck.errors import ScorecheckError
 from scorecheck.result import Caveat, Column, Gate, Result, Severity, Table
 from scorecheck.running import adaptive, ledger, stopping
 from scorecheck.running.functions import Functions
+from scorecheck.running.judging.verdicts import all_reread, unheard
 from scorecheck.running.planning.document import Document
 from scorecheck.running.planning.plan import Plan
 from scorecheck.running.rescoring import rescored, works_in
 from scorecheck.running.scorers import scorer_for
 from scorecheck.running.scorers.judgement import Scorer
 from scorecheck.running.work import Work
-from scorecheck.store import ORIGINAL, Store, checksum
+from scorecheck.store import JUDGE, ORIGINAL, Store, Verdict, checksum
 from scorecheck.store.schema import SEALED
 from scorecheck.tables.items import fingerprint_all
 
@@ -103,8 +104,9 @@ def _reference(
     differing = published.plan.differences(own) + [
         f"the {k}" for k in other_materials(published.plan)
     ]
-    specs = {spec.label: spec for spec in own.models}
-    changed = [f"model {s.label}" for s in published.plan.models if specs.get(s.label, s) != s]
+    specs = {spec.label: spec for spec in (*own.models, *own.judges)}
+    named = (*published.plan.models, *published.plan.judges)
+    changed = [f"model {s.label}" for s in named if specs.get(s.label, s) != s]
     changed += [
         f"decision.{name}"
         for name, value in published.plan.decision
@@ -133,6 +135,30 @@ def _extent(store: Store, plan: Plan, work: Work) -> Sequence[int]:
             if tally.decided():
                 return range(block.stop)
     return range(len(work.items))
+
+
+def _check_verdicts(
+    store: Store, plan: Plan, run: str, problems: _Problems, keys: set[str], extra: set[str]
+) -> int:
+    """Returns how many were planned. Adds to the planned ``keys`` and the ``extra`` models."""
+
+    def add(kind: str, what: str, row: Verdict) -> None:
+        about = wording.listing([row.model, row.other]) + f", step {row.step}" * bool(row.step)
+        problems.add(kind, what, f"{about}, {_place(run, *row[5:9])}", JUDGE + row.judge)
+
+    planned = set()
+    for old, new in all_reread(store, plan, run):
+        planned.add(new[:10])
+        keys.add(new.request)
+        if old is None or old.status == "error":
+            add("missing", "failed verdicts" if old else "verdicts never obtained", new)
+        elif old != new:
+            what = "verdicts with no reply" if unheard(new) else "verdicts unlike their reply's"
+            add("altered", what, new)
+    for row in (row for row in store.verdicts() if row.run == run and row[:10] not in planned):
+        add("unplanned", "verdicts", row)
+        extra.add(JUDGE + row.judge)
+    return len(planned)
 
 
 def _check_run(
@@ -169,11 +195,12 @@ def _check_run(
     for key in (key for key in found if key not in planned):
         problems.add("unplanned", "results", _place(run, *key[2:]), key[1])
         extra.add(key[1])
+    judged = _check_verdicts(store, plan, run, problems, keys, extra)
     writer = plan.grid.paraphraser and plan.grid.paraphraser.label
     for key, model in store.sql("SELECT key, model FROM replies WHERE run = ?", (run,)):
         if key not in keys and model not in (*extra, writer):
             problems.add("unplanned", "replies", f"key {key}", model)
-    return len(planned)
+    return len(planned) + judged
 
 
 def verify(store: Store, published: Document | None, functions: Functions) -> Result:

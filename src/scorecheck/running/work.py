@@ -16,7 +16,7 @@ from scorecheck.running.planning.plan import Plan
 from scorecheck.running.prompts import Prompter, Shown, Style
 from scorecheck.running.scorers import answers, likelihood
 from scorecheck.running.scorers.judgement import Judgement, Scorer
-from scorecheck.store import Scored
+from scorecheck.store import UNSCORED, Scored
 from scorecheck.tables.items import Materials, Paraphrase, fingerprint
 from scorecheck.tables.schema import TRUNCATING
 
@@ -53,9 +53,12 @@ class Task:
     def blank(self, rule: str) -> Scored:
         """The row, but for what the reply decides."""
         setting, work = self.setting, self.work
+        metric = (
+            work.plan.decision.metric if work.plan.scoring.grades(self.shown.item) else UNSCORED
+        )
         return Scored(
             work.run, work.model, self.shown.item.id, setting.template.name, setting.variants[rule],
-            self.repeat, work.plan.decision.metric, rule, setting.order, setting.shots,
+            self.repeat, metric, rule, setting.order, setting.shots,
             setting.draw, setting.temperature, setting.paraphrase, self.written_by,
         )  # fmt: skip
 
@@ -154,8 +157,11 @@ def _written(row: Scored, task: Task, reply: Reply, scorer: Scorer) -> Scored:
         output=text, finish_reason=None if template.one_token else reply.finish_reason
     )
     refused = "refusal" if reply.finish_reason in ("refusal", "content_filter") else None
-    if not (text.strip() or reply.tool_calls):
-        status = "truncated" if cut else "empty"
+    said = bool(text.strip() or reply.tool_calls)
+    status = "truncated" if cut else "ok" if said else "empty"
+    if row.metric == UNSCORED:
+        return row._replace(status=status, failure=refused)
+    if not said:
         return row._replace(score=0.0, status=status, failure=refused)
     if template.one_token:
         scorer = answers.exact_letter

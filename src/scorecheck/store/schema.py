@@ -44,12 +44,22 @@ MIGRATIONS = {
             answer TEXT, gold TEXT, output TEXT, choice_logprobs TEXT, margin REAL,
             shortened TEXT, tokens REAL, cost REAL, latency REAL, request TEXT NOT NULL,
             checksum TEXT NOT NULL, PRIMARY KEY (run, model, item, template, variant, repeat));
+        CREATE TABLE verdicts (
+            run TEXT NOT NULL, judge TEXT NOT NULL, kind TEXT NOT NULL, model TEXT NOT NULL,
+            other TEXT NOT NULL, item TEXT NOT NULL, template TEXT NOT NULL, variant TEXT NOT NULL,
+            repeat INTEGER NOT NULL, step INTEGER NOT NULL, verdict TEXT, status TEXT NOT NULL,
+            failure TEXT, error TEXT, text TEXT, length INTEGER, other_length INTEGER, digest TEXT,
+            request TEXT NOT NULL, checksum TEXT NOT NULL,
+            PRIMARY KEY (run, judge, kind, model, other, item, template, variant, repeat, step));
         CREATE TABLE notes (
             run TEXT NOT NULL, code TEXT NOT NULL, about TEXT NOT NULL, message TEXT NOT NULL,
             remedy TEXT NOT NULL, serious INTEGER NOT NULL, PRIMARY KEY (run, code, about));
     """,
 }
-SEALED = ("plans", "attempts", "models", "replies", "failures", "results")  # have a checksum
+# These have a checksum.
+SEALED = ("plans", "attempts", "models", "replies", "failures", "results", "verdicts")
+JUDGE = "judge "  # before its label in ``models``, since it may be a tested model too
+JUDGED, UNSCORED = "judged", ""  # as a metric: a judge's pass or fail; a reply left to the judges
 
 
 class Scored(NamedTuple):
@@ -83,6 +93,35 @@ class Scored(NamedTuple):
     tokens: float | None = None
     cost: float | None = None
     latency: float | None = None
+    request: str = ""  # its key in ``replies``
+
+
+def way_of(row: Scored) -> str:
+    """Its variant without the scoring rule: how the reply was asked for."""
+    return row.variant.removeprefix(row.rule).removeprefix("/")
+
+
+class Verdict(NamedTuple):
+    """A row of ``verdicts``: one judge on an answer, a pair in one order, or a step."""
+
+    run: str
+    judge: str
+    kind: str  # single, pairs or steps
+    model: str
+    other: str  # in a pair, the model shown second
+    item: str
+    template: str
+    variant: str  # without the scoring rule
+    repeat: int
+    step: int = 0  # from 1
+    verdict: str | None = None  # pass or fail; model_a, model_b or tie
+    status: str = "ok"  # or unparsed, or error
+    failure: str | None = None
+    error: str | None = None
+    text: str | None = None  # the answer or the step
+    length: int | None = None
+    other_length: int | None = None
+    digest: str | None = None  # of the answer, or of both in either order
     request: str = ""  # its key in ``replies``
 
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from scorecheck.errors import InputError
-from scorecheck.store.schema import Scored
+from scorecheck.store.schema import Scored, Verdict
 from scorecheck.tables.data import Notice
 from scorecheck.tables.items import Item, Materials, Paraphrase, canonical_json, fingerprint
 
@@ -84,6 +84,15 @@ class Store:
             key,
         )
         return next((Scored(*row[:-1]) for row in found.fetchall()), None)
+
+    def verdict(self, like: Verdict) -> Verdict | None:
+        """The one with the same key."""
+        where = " AND ".join(f"{name} = ?" for name in Verdict._fields[:10])
+        found = self.sql(f"SELECT * FROM verdicts WHERE {where}", like[:10])
+        return next((Verdict(*row[:-1]) for row in found.fetchall()), None)
+
+    def verdicts(self) -> list[Verdict]:
+        return [Verdict(*row[:-1]) for row in self.sql("SELECT * FROM verdicts")]
 
     def runs(self) -> list[str]:
         return list(dict.fromkeys(row["run"] for row in self.rows("models")))

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -15,10 +15,10 @@ from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.reader import Reader
 from scorecheck.tables import Data, stack
 from scorecheck.tables.data import Notice
-from scorecheck.tables.schema import LABEL, NUMBER, RESPONSES, RUNS, TEXT, text
+from scorecheck.tables.schema import LABEL, NUMBER, RESPONSES, RUNS, TEXT, Schema, text
 
 if TYPE_CHECKING:
-    from scorecheck.store import Scored, Store
+    from scorecheck.store import Scored, Store, Verdict
 
 AXES = ("rule", "option_order", "shots", "draw", "temperature", "paraphrase")
 _TYPES = {
@@ -41,27 +41,46 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
         return tables_of(opened, (store.Scored(*row[:-1]) for row in found), options)
 
 
-def tables_of(store: "Store", results: Iterable["Scored"], options: ReadOptions) -> Data:
-    """A store's canonical tables, from its own results or from rescored ones."""
+def tables_of(
+    store: "Store",
+    results: Iterable["Scored"],
+    options: ReadOptions,
+    verdicts: Iterable["Verdict"] | None = None,
+) -> Data:
+    """A store's canonical tables, from its own results and verdicts or from ones read again."""
+    from scorecheck.readers.harnesses.run_verdicts import EXTRA, Judged
+    from scorecheck.store import JUDGE, JUDGED, ORIGINAL, Scored
+
     models = sorted(store.rows("models"), key=lambda row: (row["run"], row["model"]))
-    frame = stack(list(_frames(iter(results), options)))
-    if frame.is_empty():
-        hint = "Run the same command again to go on; `scorecheck verify` lists its attempts."
-        raise NoResults("This store holds no results yet.", hint, store.path)
-    paraphrased = frame["paraphrase"].n_unique() > 1
-    frame = frame.with_columns(
-        pl.lit(models[0]["benchmark"], LABEL).alias("benchmark"),
-        text("variant").replace("", None).cast(LABEL),
-        text("paraphrase").replace("0", "original").cast(LABEL),
-    ).drop([] if paraphrased else ["paraphrase"])
-    frame = frame.drop(c.name for c in frame if c.null_count() == len(c) and c.name != "score")
-    items = _items(store, options, frame.columns)
-    keys = [text(name) for name in ("run", "model", "template", "variant") if name in frame]
-    frame = frame.join(items, on="item", how="left").sort(*keys, "_position", text("repeat"))
+    modes = {mode for row in models for mode in json.loads(row["settings"]).get("judging", ())}
+    types, votes = {name: _TYPES[name] for name in Scored._fields}, pl.DataFrame()
+    rows: Iterable[Sequence[Any]] = results
     notices = [
         Notice(row["code"], row["message"], row["remedy"], bool(row["serious"]))
         for row in sorted(store.rows("notes"), key=lambda row: (row["code"], row["about"]))
     ]
+    if modes:
+        verdicts = store.verdicts() if verdicts is None else verdicts
+        judged = Judged(results, verdicts, steps="steps" in modes)
+        rows, types, votes = judged.responses(), types | EXTRA, judged.votes()
+        stopped = [
+            m["model"] for m in models if (m["run"], m["status"]) == (ORIGINAL, "incomplete")
+        ]
+        notices += judged.notices(
+            [name.removeprefix(JUDGE) for name in stopped if name.startswith(JUDGE)]
+        )
+    frame = stack(list(_frames(iter(rows), types, options)))
+    if frame.is_empty() and votes.is_empty():
+        hint = "Run the same command again to go on; `scorecheck verify` lists its attempts."
+        raise NoResults("This store holds no results yet.", hint, store.path)
+    benchmark = pl.lit(models[0]["benchmark"], LABEL).alias("benchmark")
+    if votes.height:
+        items = _items(store, options, votes.columns)
+        votes = votes.join(items, on="item", how="left", maintain_order="left")
+        votes = votes.sort("_position", maintain_order=True).with_columns(benchmark)
+        votes = votes.drop("_position", "n_choices", "content_hash", "question_hash")
+    if frame.height:
+        frame = _with_items(frame.with_columns(benchmark), store, options)
     notices += _shortened(frame)
     # Settings belong to a run in the canonical tables, so each model's run gets its own name.
     runs = []
@@ -69,27 +88,44 @@ def tables_of(store: "Store", results: Iterable["Scored"], options: ReadOptions)
         name, settings = f"{row['model']}/{row['run']}", json.loads(row["settings"])
         about = ("scorecheck", settings.pop("scorecheck", None), row["status"], None)
         runs.append((name, row["benchmark"], *about, str(store.path), json.dumps(settings)))
-        own = frame.filter(text("run") == row["run"], text("model") == row["model"])
-        notices += _near_ties(own, row["model"], settings)
-    run = pl.concat_str(text("model"), text("run"), separator="/").cast(LABEL)
-    frame = frame.with_columns(pl.col("run").alias("replay"), run.alias("run"))
-    first = [name for name in RESPONSES if name in frame]
+        if "margin" in frame:
+            own = frame.filter(text("replay") == row["run"], text("model") == row["model"])
+            notices += _near_ties(own.filter(text("metric") != JUDGED), row["model"], settings)
     return Data(
-        responses=frame.select(*first, pl.exclude(*first, "_position")),
+        responses=frame,
+        votes=votes,
         runs=pl.DataFrame(runs, RUNS, orient="row"),
         notices=tuple(dict.fromkeys(notices)),
     )
 
 
-def _frames(results: Iterator["Scored"], options: ReadOptions) -> Iterator[pl.DataFrame]:
+def _with_items(frame: pl.DataFrame, store: "Store", options: ReadOptions) -> pl.DataFrame:
+    paraphrased = frame["paraphrase"].n_unique() > 1
+    frame = frame.with_columns(
+        text("variant").replace("", None).cast(LABEL),
+        text("paraphrase").replace("0", "original").cast(LABEL),
+    ).drop([] if paraphrased else ["paraphrase"])
+    frame = frame.drop(c.name for c in frame if c.null_count() == len(c) and c.name != "score")
+    items = _items(store, options, frame.columns)
+    keys = [text(n) for n in ("run", "model", "judge", "template", "variant") if n in frame]
+    frame = frame.join(items, on="item", how="left").sort(*keys, "_position", text("repeat"))
+    run = pl.concat_str(text("model"), text("run"), separator="/").cast(LABEL)
+    frame = frame.with_columns(pl.col("run").alias("replay"), run.alias("run"))
+    first = [name for name in RESPONSES if name in frame]
+    return frame.select(*first, pl.exclude(*first, "_position"))
+
+
+def _frames(
+    results: Iterator[Sequence[Any]], types: Schema, options: ReadOptions
+) -> Iterator[pl.DataFrame]:
     while batch := list(islice(results, 5000)):
         columns = []
-        for name, values in zip(batch[0]._fields, zip(*batch, strict=True), strict=True):
+        for name, values in zip(types, zip(*batch, strict=True), strict=True):
             if name in _BULKY and not options.whole:
                 continue
-            if _TYPES[name] == LABEL:
+            if types[name] == LABEL:
                 values = tuple(f"{v:g}" if isinstance(v, int | float) else v for v in values)
-            column = to_column(name, values, _TYPES[name])
+            column = to_column(name, values, types[name])
             brief = name == "output" and not options.whole
             columns.append(column.str.slice(0, EXCERPT) if brief else column)
         yield pl.DataFrame(columns)
@@ -136,7 +172,7 @@ def _shortened(frame: pl.DataFrame) -> Iterator[Notice]:
 
 def _near_ties(rows: pl.DataFrame, model: str, settings: Mapping[str, object]) -> Iterator[Notice]:
     tolerance = _TOLERANCE.get(str(settings.get("precision")), 1e-3)
-    if "margin" in rows and (close := int((rows["margin"] < tolerance).sum())):
+    if close := int((rows["margin"] < tolerance).sum()):
         yield Notice(
             "near_ties",
             f"{close:,} of {model}'s {rows.height:,} answers won by under {tolerance:g} in "

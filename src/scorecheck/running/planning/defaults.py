@@ -8,13 +8,23 @@ from urllib.parse import urlsplit
 
 from scorecheck.errors import UsageError, suggest
 from scorecheck.running.grid import settings_of
+from scorecheck.running.planning import judges
 from scorecheck.running.planning.document import validated
-from scorecheck.running.planning.plan import LIKELIHOOD_RULES, REPLY_RULES, ModelSpec, Plan
+from scorecheck.running.planning.plan import (
+    LIKELIHOOD_RULES,
+    NO_SCORER,
+    REPLY_RULES,
+    ModelSpec,
+    Plan,
+)
 from scorecheck.running.planning.templates import EQUIVALENT, placeholders
+from scorecheck.running.scorers.answers import accepted
 from scorecheck.running.scorers.extraction import as_number
+from scorecheck.store import JUDGED
 from scorecheck.tables.items import Item, Materials, fingerprint_all
 
 DEFAULT_TEMPLATES, DEFAULT_SHOTS = list(EQUIVALENT)[:3], 5
+LONG_KEY = 8  # words; a longer key is a model answer, which no right reply would match
 
 
 def completed(plan: Plan, materials: Materials, name: str) -> Plan:
@@ -31,6 +41,10 @@ def completed(plan: Plan, materials: Materials, name: str) -> Plan:
     if writer := plan.grid.paraphraser:
         content["grid"]["paraphraser"]["label"] = f"paraphraser {_label(writer)}"
     labels = [model["label"] for model in content["models"]]
+    if plan.judging:
+        content["judging"] |= judges.defaults(plan, materials, scorer)
+        for judge, label in zip(content["judging"]["judges"], _judges(plan, labels), strict=True):
+            judge["label"] = label
     for role in ("baseline", "candidate"):
         if (given := content["decision"][role]) is not None:
             content["decision"][role] = _find(given, plan.models, labels, role)
@@ -50,6 +64,10 @@ def _scorer(plan: Plan, items: Sequence[Item]) -> str:
         return "choice"
     if any(item.tools and ("{" in json.dumps(item.gold)) for item in items):
         return "tool"
+    if plan.judges and not (items := [item for item in items if item.gold is not None]):
+        return NO_SCORER
+    if plan.judges and any(len(k.split()) > LONG_KEY for i in items for k in accepted(i.gold)):
+        return NO_SCORER
     return "number" if all(as_number(item.gold) is not None for item in items) else "short"
 
 
@@ -61,22 +79,30 @@ def _grid(plan: Plan, materials: Materials, scorer: str) -> dict[str, Any]:
         i.question and not i.tools for i in items
     )
     rules = [r for rule in grid.rules for r in (REPLY_RULES if rule == "generated" else [rule])]
-    if scorer.startswith("python:"):
+    if scorer.startswith("python:") or scorer == NO_SCORER:
         rules = [*(rule for rule in grid.rules if rule in LIKELIHOOD_RULES), "generated"]
     by_likelihood = scorer == "choice" and all(local) and not (grid.temperatures or grid.pilot)
+    by_likelihood &= not plan.judging
     per_item = Counter(paraphrase.item for paraphrase in materials.paraphrases)
     templates = DEFAULT_TEMPLATES if worded else ["verbatim"]
     usual: Sequence[str] = LIKELIHOOD_RULES if by_likelihood else REPLY_RULES
-    once = bool(materials.banks)  # a bank is there to save requests
+    # A bank is there to save requests, and each further reply would go to every judge.
+    once = bool(materials.banks or plan.judging)
     if once:
         templates, usual = templates[:1], ["letter" if by_likelihood else "lenient"]
+    if plan.judging and "steps" in plan.judging.modes and (worded or scorer == NO_SCORER):
+        templates = ["steps"] if all(i.question and not i.tools for i in items) else templates
+    elif plan.judges and not all(
+        plan.scoring.model_copy(update={"scorer": scorer}).grades(i) for i in items
+    ):
+        templates = ["verbatim"]  # an open question must not be told to give a bare answer
+    brief = scorer == "choice" and templates != ["steps"]
     return {
         "templates": grid.templates or templates,
         "rules": list(dict.fromkeys(rules)) or usual,
         "repeats": 1 if once and "repeats" not in grid.model_fields_set else grid.repeats,
         "shots": grid.shots or [min(DEFAULT_SHOTS, len(materials.examples))],
-        "max_tokens": grid.max_tokens
-        or ((32 if scorer == "choice" else 256) if all(local) else 1024),
+        "max_tokens": grid.max_tokens or ((32 if brief else 256) if all(local) else 1024),
         "paraphrases": grid.paraphrases
         or max(per_item.values(), default=int(bool(grid.paraphraser))),
     }
@@ -95,6 +121,20 @@ def _labels(models: Sequence[ModelSpec]) -> list[str]:
         f"{name}#{index}" if labels.count(label) > 1 else label
         for index, (name, label) in enumerate(zip(plain, labels, strict=True), 1)
     ]
+
+
+def _judges(plan: Plan, tested: Sequence[str]) -> list[str]:
+    """A judge bears a tested model's label if it is that model, and only then."""
+    assert plan.judging
+    panel, known = plan.judging.judges, list(zip(plan.models, tested, strict=True))
+    labels = []
+    for judge, label in zip(panel, _labels(panel), strict=True):
+        own = next((name for model, name in known if judges.same_model(judge, model)), None)
+        apart = f"{label} as judge" if label in tested and not judge.label else label
+        labels.append(own if own and not judge.label else apart)
+    if len(set(labels)) < len(labels) and len({judge.name for judge in panel}) == len(panel):
+        _refuse("judging.judges", "two judges have one label", "Give each its own.")
+    return labels
 
 
 def _find(given: str, models: Sequence[ModelSpec], labels: Sequence[str], role: str) -> str:
@@ -119,6 +159,10 @@ def _check(plan: Plan, materials: Materials) -> None:
     rules = {rule for setting in settings for rule in setting.variants}
     if not settings:
         _refuse("grid.rules", "no template shows the options", "Add {options}, or use rule text.")
+    if fault := judges.fault_in(plan, materials):
+        _refuse(*fault)
+    if plan.judges and decision.metric == JUDGED:
+        _refuse("decision.metric", f"{JUDGED!r} is the judges' score", "Choose another name.")
     if (needing := rules & set(LIKELIHOOD_RULES)) and plan.scoring.scorer != "choice":
         hint = "Use strict or lenient, or give the items choices."
         _refuse("grid.rules", f"{min(needing)} is for multiple choice", hint)

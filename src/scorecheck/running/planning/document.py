@@ -38,7 +38,8 @@ def freeze(plan: Plan) -> Document:
     content["grid"]["templates"] = [
         t.model_dump(exclude_defaults=True) for t in plan.grid.templates
     ]
-    for part in (*content["models"], *content.values()):
+    judges = content.get("judging", {}).get("judges", [])
+    for part in (*content["models"], *judges, *content.values()):
         for name in [n for n, v in part.items() if v in ({}, [])] if isinstance(part, dict) else ():
             del part[name]
     try:
@@ -77,6 +78,9 @@ def validated(content: Mapping[str, Any], where: object = "") -> Plan:
     content = dict(content)
     if isinstance(models := content.get("models"), list):
         content["models"] = [{"name": m} if isinstance(m, str) else m for m in models]
+    if isinstance(part := content.get("judging"), dict) and isinstance(part.get("judges"), list):
+        judges = [{"name": m} if isinstance(m, str) else m for m in part["judges"]]
+        content["judging"] = {**part, "judges": judges}
     if isinstance(grid := content.get("grid"), dict) and isinstance(grid.get("templates"), list):
         templates = [template_from(each, i) for i, each in enumerate(grid["templates"], 1)]
         content["grid"] = {**grid, "templates": templates}

@@ -9,6 +9,7 @@ from typing import Any
 from scorecheck.errors import UsageError, suggest
 from scorecheck.running.functions import Functions
 from scorecheck.running.planning.document import validated
+from scorecheck.running.planning.judges import rubric_from
 from scorecheck.running.planning.plan import Decision, Plan
 from scorecheck.running.planning.templates import PRESETS, templates_named
 
@@ -43,12 +44,12 @@ def draft(given: Mapping[str, Any], functions: Functions) -> Plan:
     ]
     for name in set(presets) - set(PRESETS):
         raise UsageError(f"There is no preset {name!r}.", suggest(name, PRESETS))
-    models = _models(given, functions)
+    models, writers, judges = _models(given, functions)
     scorer = given.get("scorer")
     content = {
         **only("benchmark", "seed"),
         "decision": only(*Decision.model_fields),
-        "models": models[: len(models) - bool(given.get("paraphraser"))],
+        "models": models,
         "items": {
             **only("limit", "shuffle", "column", "gold_as", "precision"),
             "where": {k: [*map(str, listed(v))] for k, v in (given.get("where") or {}).items()},
@@ -73,17 +74,32 @@ def draft(given: Mapping[str, Any], functions: Functions) -> Plan:
             "temperatures": values("temperature"),
             "stop": listed(given.get("stop")),
             "paraphrases": given.get("paraphrase_count") or 0,
-            "paraphraser": models[-1] if given.get("paraphraser") else None,
+            "paraphraser": writers[0] if writers else None,
         },
     }
+    judging = {
+        "judges": judges,
+        "modes": values("judging"),
+        "rubric": rubric_from(given.get("rubric")),
+        "max_tokens": given.get("judge_max_tokens"),
+    }
+    if any(value not in (None, []) for value in judging.values()):
+        content["judging"] = judging
     return validated(content)
 
 
-def _models(given: Mapping[str, Any], functions: Functions) -> list[dict[str, Any]]:
-    named = given["model"] if isinstance(given["model"], Mapping) else {}
-    entries = list(named.items()) or [("", each) for each in listed(given["model"])]
-    entries += [("", each) for each in listed(given.get("paraphraser"))]
-    models = [_model(label, entry, given, functions) for label, entry in entries]
+def _models(given: Mapping[str, Any], functions: Functions) -> list[list[dict[str, Any]]]:
+    """Those under test, any that writes paraphrases, and the judges."""
+    roles = [
+        [
+            _model(label, entry, given, functions)
+            for label, entry in (
+                value.items() if isinstance(value, Mapping) else [("", e) for e in listed(value)]
+            )
+        ]
+        for value in map(given.get, ("model", "paraphraser", "judge"))
+    ]
+    models = [model for role in roles for model in role]
     served = [m for m in models if m["name"].startswith(("openai:", "anthropic:"))]
     prices = given.get("price")
     if isinstance(prices, list | tuple) and prices and isinstance(prices[0], int | float):
@@ -107,7 +123,7 @@ def _models(given: Mapping[str, Any], functions: Functions) -> list[dict[str, An
     for model in served:
         model["fields"] = {name: value for name, value in fields.items() if value is not None}
         model["omit"] = [name for name, value in fields.items() if value is None]
-    return models
+    return roles
 
 
 def _model(

@@ -6,10 +6,14 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from scorecheck.store import JUDGE
+from scorecheck.tables.items import Item
+
 FORMAT = 1
 LIKELIHOOD_RULES = ("letter", "text", "length", "pmi")
 REPLY_RULES = ("strict", "lenient")
-SCORERS = ("choice", "number", "short", "regex", "json", "tool")
+NO_SCORER = "none"  # only judges grade the replies
+SCORERS = ("choice", "number", "short", "regex", "json", "tool", NO_SCORER)
 PROVIDERS = ("hf", "openai", "anthropic", "python")
 
 Rule = Literal["letter", "text", "length", "pmi", "strict", "lenient", "generated"]
@@ -158,6 +162,18 @@ class Scoring(Part):
     json_schema: str | None = None  # as JSON text, since TOML has no null
     failures: dict[str, Pattern] = {}
 
+    def grades(self, item: Item) -> bool:
+        """If not, its replies are for judges alone."""
+        needs_key = self.scorer in ("number", "short")
+        return self.scorer != NO_SCORER and not (needs_key and item.gold is None)
+
+
+class Judging(Part):
+    judges: list[ModelSpec] = []
+    modes: Annotated[list[Literal["single", "pairs", "steps"]], Distinct] = []
+    rubric: Annotated[str, Field(pattern=r"\S")] | None = None
+    max_tokens: Count | None = None  # of a judge's reply
+
 
 class Decision(Part):
     metric: Annotated[str, Field(min_length=1)] = "accuracy"
@@ -185,14 +201,21 @@ class Plan(Part):
     items: Items = Items()
     scoring: Scoring = Scoring()
     grid: Grid = Grid()
+    judging: Judging | None = None
+
+    @property
+    def judges(self) -> list[ModelSpec]:
+        """Under the labels that a store gives them."""
+        judges = self.judging.judges if self.judging else []
+        return [judge.model_copy(update={"label": JUDGE + judge.label}) for judge in judges]
 
     @property
     def everyone(self) -> list[ModelSpec]:
-        """The models under test, and the one that writes paraphrases."""
-        return [*self.models, *filter(None, [self.grid.paraphraser])]
+        """The models under test, the one that writes paraphrases, and the judges."""
+        return [*self.models, *filter(None, [self.grid.paraphraser]), *self.judges]
 
     def protocol(self) -> dict[str, Any]:
-        """By field, what one store's plans must share. More models and items may be added."""
+        """By field, what one store's plans must share. Models, judges and items may be added."""
         grid = self.grid
         fields = {
             "benchmark": self.benchmark,
@@ -209,8 +232,12 @@ class Plan(Part):
         }
         for name, part in (("grid", grid), ("scoring", self.scoring)):
             fields |= {f"{name}.{field}": value for field, value in part}
+        if self.judging and self.judges:
+            fields["judging.modes"] = sorted(self.judging.modes)
+            fields["judging.rubric"] = self.judging.rubric
+            fields["judging.max_tokens"] = self.judging.max_tokens
         return fields
 
     def differences(self, other: "Plan") -> list[str]:
         theirs = other.protocol()
-        return [name for name, value in self.protocol().items() if theirs[name] != value]
+        return [name for name, value in self.protocol().items() if theirs.get(name, value) != value]

@@ -29,6 +29,11 @@ EQUIVALENT: dict[str, dict[str, Any]] = {
 _OTHERS: dict[str, dict[str, Any]] = {
     "cloze": {"text": "Question: {question}\nAnswer:", "examples_end": "text"},
     "verbatim": {"text": "{question}\n{options}"},
+    "steps": {
+        "header": "Work step by step, with one step on each line. End with a line that holds "
+        '"Answer:" and the answer.',
+        "text": "Question: {question}\n{options}\nSolution:",
+    },
 }
 _ABOUT = "The following are multiple choice questions (with answers) about "
 PRESETS: dict[str, dict[str, Any]] = {

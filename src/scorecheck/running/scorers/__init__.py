@@ -9,7 +9,7 @@ from typing import Any
 from scorecheck.errors import InputError
 from scorecheck.running.functions import Function, Functions, called, described, parameters_of
 from scorecheck.running.messages import Reply
-from scorecheck.running.planning.plan import Scoring
+from scorecheck.running.planning.plan import NO_SCORER, Plan, Scoring
 from scorecheck.running.prompts import Shown
 from scorecheck.running.scorers import answers, structured
 from scorecheck.running.scorers.extraction import as_number
@@ -25,6 +25,7 @@ def scorer_for(scoring: Scoring, functions: Functions) -> Scorer:
         "regex": partial(answers.regex, pattern=scoring.pattern),
         "json": partial(structured.json_value, schema=scoring.json_schema),
         "tool": structured.tool_call,
+        NO_SCORER: lambda shown, reply, lenient: Judgement(None),
     }
     name = str(scoring.scorer)
     return built_in.get(name) or partial(_own, functions.get(name))
@@ -52,14 +53,16 @@ def _own(function: Function, shown: Shown, reply: Reply, lenient: bool) -> Judge
     return Judgement(float(score), answer, failure)
 
 
-def check_items(scoring: Scoring, items: Sequence[Item]) -> None:
-    for item in items:
+def check_items(plan: Plan, items: Sequence[Item]) -> None:
+    scoring = plan.scoring
+    for item in (item for item in items if scoring.grades(item) or not plan.judges):
         try:
             _check(scoring, item)
         except (ValueError, re.error) as error:
             raise InputError(
                 f"Item {item.id!r} does not suit the {scoring.scorer} scorer: {error}.",
-                "Mend the item, name its key with --column gold=NAME, or choose another --scorer.",
+                "Mend the item, name its key with --column gold=NAME, or choose another --scorer."
+                + " For open-ended items, add --judge MODEL." * (item.gold is None),
             ) from None
 
 

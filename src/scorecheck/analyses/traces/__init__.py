@@ -1,0 +1,1 @@
+"""Reasoning traces: are right answers reached by sound steps?"""
