@@ -24,8 +24,7 @@ _SPELLINGS = [
         (r"\{,\}", ","),
         (r"\\(?:text|mathrm|textbf|boxed)\{([^{}]*)\}", r" \1 "),
         (r"\^\{(-?\d+)\}", r"^(\1)"),
-        (r"(?<![\d ]) *\\[dt]?frac\{([^{}]*)\}\{([^{}]*)\}", r" ((\1)/(\2))"),
-        (r"(?<![\d]) \\[dt]?frac\{([^{}]*)\}\{([^{}]*)\}", r" ((\1)/(\2))"),
+        (r"\\[dt]?frac\{([^{}]*)\}\{([^{}]*)\}", r" ((\1)/(\2))"),
         (r"\\[()\[\]]|[$\u20ac\u00a3\u00a5]", ""),
         (r"\\(?:times|cdot)(?![a-z])|[\u00d7\u00b7\u22c5]|(?<=[\d%)]) [xX] (?=\.?\d)", " * "),
         (r"\\div(?![a-z])|\u00f7", " / "),
@@ -44,13 +43,15 @@ _CLOSES = re.compile(r" ?$|[.,;:](?!\d|\.)| [^\W\d_]{2}")
 _OPERATES_BEFORE = re.compile(
     r"(?i)(?:\b(?:times|plus|minus|by|over|twice|double|triple|half|than|from|sqrt|root|log|ln|exp"
     r"|sin|cos|tan|negative|squared?|cubed?|choose|per|pi|add|adding|subtract|subtracting)"
-    r"|(?<!total)(?<!sum)(?<!cost)(?<!profit) of|^of|\\[a-z]+|\d \w+ and|\d (?:and|to|or|in))"
+    r"|(?<!total)(?<!sum)(?<!cost)(?<!profit)(?<!price)(?<!weight) of"
+    r"|^of|\\[a-z]+|\d \w+ and|\d (?:and|to|or|in))"
     r":? $"
 )
 _OPERATES_AFTER = re.compile(
-    r"(?i)(?: [a-z]+){0,3} ?(?:[-+*=^(] ?[\d(]|\d)| (?:times|plus|minus|divided|multiplied|over|out"
-    r"|squared|cubed|factorial|pi|sqrt|and (?:a|one) |[ap]m\b|noon|midnight|hundred|thousand"
-    r"|million|billion|trillion|dozen|half|halves|thirds?|quarters?|\w+ths?\b(?<!month)(?<!months))"
+    r"(?i)(?: [a-z/]+){0,3} ?(?:[-+*=^] ?[\d(]|\( ?\d)|(?: [a-z]+)?,?(?: and)? \d"
+    r"| (?:times|plus|minus|divided|multiplied|over|out|squared|cubed|factorial|pi|sqrt|and a"
+    r"|and one|[ap]m|noon|midnight|half|halves|(?:hundred|thousand|[a-z]+illion|dozen|third|quarter"
+    r"|(?!month)[a-z]+th)s?)\b"
 )
 _UNIT = re.compile(
     r"(?i) (?:sec|min|h(?:ou)?r|day|week|month|year|decade|cent|dollar|percent|inch|f(?:ee|oo)?t"
@@ -90,7 +91,7 @@ def check_steps(steps: Sequence[str], question: str = "") -> list[list[Check]]:
         checks = [
             check
             for place, line in enumerate(lines, 1)
-            for check in _in_line(line, cut=(number, place) == (len(steps), len(lines)))
+            for check in _in_line(line.strip(), cut=(number, place) == (len(steps), len(lines)))
             if check.holds or ordinary
         ]
         whole = not re.search(r"[^\W\d]", _plain(step)) if checks else False
@@ -173,7 +174,8 @@ def _compared(left: str, right: str, *, last: bool) -> tuple[bool, Value, Value]
 def _means_something_else(left: str, right: str, value: Value, said: Value, after: str) -> bool:
     exact, claim = value.exact, said.exact
     both = f"{left} = {right}"
-    zeros = 10 ** (len(right.replace(",", "")) - len(right.replace(",", "").rstrip("0")))
+    digits = right.replace(",", "")
+    zeros = 10 ** (len(digits) - len(digits.rstrip("0"))) if digits.isdigit() else 0
     rounded = zeros >= (100 if exact.denominator == 1 else 10) and abs(exact - claim) <= zeros / 2
     factors = _FACTORS if _UNIT.match(after) else (100,) * ("%" in both)
     place = last_place(right) if _ALONE.fullmatch(right) and "." in right else 0
@@ -185,7 +187,7 @@ def _means_something_else(left: str, right: str, value: Value, said: Value, afte
         or (re.fullmatch(r"[()]*\d+[()]*/[()]*\d+[()]*", left) and exact <= 1 < claim)  # a part
         or left in ("24/7", "50/50")
         or ("%" in left and re.search(r"[-+]", left))  # 100 + 10% may be 110
-        or re.search(r"/ ?[\d.,]+ ?\(|[\d)] \(", both)  # 6/2(1+2), or a remark in brackets
+        or re.search(r"/ ?[\d.,]+ ?\(|[\d)] \(", both)  # 6/2(1+2), or a remark, or a mixed number
     )
 
 

@@ -66,11 +66,12 @@ class Judged:
         )
 
     def responses(self) -> Iterator[tuple[Any, ...]]:
-        """The scorer's rows, then each judge's."""
+        """The scorer's rows, then each judge's. One who gave no verdict at all has only a notice."""
+        heard = {(row.run, row.judge) for row in self.verdicts["single"] if row.verdict}
         for row in self.results:
             if row.metric != UNSCORED:
                 yield *row, None, None, None, None, self._steps(row)
-        for verdict in self.verdicts["single"]:
+        for verdict in (row for row in self.verdicts["single"] if (row.run, row.judge) in heard):
             answer = self.answers[_of_verdict(verdict, verdict.model)]
             lost = answer.status if answer.status in ("empty", "truncated") else "ok"
             row = answer._replace(
