@@ -10,6 +10,7 @@ from scorecheck.analyses.scores import compare, power, rank, scores
 from scorecheck.analyses.scores.failures import failures
 from scorecheck.analyses.stability.stability import stability
 from scorecheck.analyses.study import Study, prepare
+from scorecheck.analyses.traces.section import with_traces
 from scorecheck.errors import InputError
 from scorecheck.result import Column, Result, Table, ordered
 from scorecheck.tables import Data, stack
@@ -26,13 +27,15 @@ def audit(
     question: compare.Question,
     primary: str | None = None,
     questions: Sequence[Item] = (),
+    steps: bool = False,
 ) -> Result:
     """``primary`` is the variant that a plan decides by, or ``all`` for their mean."""
     if not inputs:
         return _of_questions(questions, options, question)
     if question == compare.Question() and not questions and _is_board(inputs):
         return _of_board(inputs, options)
-    return _of_results(inputs, options, question, primary, questions)
+    found = _of_results(inputs, options, question, primary, questions)
+    return with_traces(found, inputs, options, asked=steps)
 
 
 def _of_results(

@@ -95,19 +95,18 @@ def read_inputs(
 
 def _as_first_run(data: Data) -> Data:
     """A live replay is a check on a store's run, and no further model."""
-    runs = set(data.responses["replay"].unique()) if "replay" in data.responses else set()
+    marked = {
+        n: f for n, f in (("responses", data.responses), ("votes", data.votes)) if "replay" in f
+    }
+    runs = {run for frame in marked.values() for run in frame["replay"].unique()}
     if "original" not in runs or not (others := sorted(map(str, runs - {"original", None}))):
         return data
     message = f"This uses the original run, and leaves out {listing(others)}."
     remedy = f"Set them side by side with --where replay=original --where replay={others[-1]}."
-    kept = data.responses.filter(
-        pl.col("replay").cast(pl.String).fill_null("original") == "original"
-    )
-    return replace(
-        data,
-        responses=kept,
-        notices=(*data.notices, Notice("replays", message, remedy, serious=True)),
-    )
+    first = pl.col("replay").cast(pl.String).fill_null("original") == "original"
+    kept: dict[str, Any] = {name: frame.filter(first) for name, frame in marked.items()}
+    notice = Notice("replays", message, remedy, serious=True)
+    return replace(data, **kept, notices=(*data.notices, notice))
 
 
 def read_both(

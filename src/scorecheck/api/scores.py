@@ -194,10 +194,15 @@ def audit(
     margin: float | None = None,
     require: Require | None = None,
     items: Any = None,
+    steps: bool = False,
     **options: Unpack[Common],
 ) -> Result:
-    """Every analysis that the input supports, as ``sections``; table ``skipped`` has the rest."""
+    """Every analysis that the input supports, as ``sections``; table ``skipped`` has the rest.
+
+    ``steps`` reads each reply whole, and checks its arithmetic.
+    """
     shared = options_of(options)
     question = comparing.Question(baseline, candidate, margin, require)
-    results, questions = read_both(inputs, options, items, None)
-    return noting(auditing.audit(results, shared, question, questions=questions), options)
+    results, questions = read_both(inputs, options, items, None, whole=steps)
+    found = auditing.audit(results, shared, question, questions=questions, steps=steps)
+    return noting(found, options)

@@ -23,7 +23,7 @@ _MAPPINGS = (
     "full_marks",
 )
 # Options that name a file, which a report must not replace.
-_FILES = ("items", "examples", "paraphrases", "schema", "plan", "store", "bank", "labels")
+_FILES = ("items", "examples", "paraphrases", "schema", "plan", "store", "bank", "labels", "rubric")
 
 
 class Parser(ArgumentParser):

@@ -39,6 +39,7 @@ def _scores(parser: Parser) -> None:
 
 def _audit(parser: Parser) -> None:
     parser.add_argument("--items", metavar="FILE", help="the questions, to check them too")
+    parser.add_argument("--steps", action="store_true", help="check the arithmetic in each reply")
     _decision(parser)
     analysis_options(parser)
 

@@ -75,7 +75,7 @@ def _holds(path: Path, output: Path) -> bool:
             return os.path.samestat(os.fstat(sys.stdin.fileno()), output.stat())
         except (OSError, ValueError, AttributeError):  # it is closed, or is no file
             return False
-    if not path.exists():
+    if not os.path.exists(path):  # noqa: PTH110 (a rubric may be text too long to be a name)
         return False
     beside = path.is_file() and output.resolve().parent == path.resolve().parent
     within = path.is_dir() and any(map(output.samefile, filter(Path.exists, walk(path))))

@@ -119,6 +119,7 @@ RUNS: Schema = {
 BOARDS = ("Open LLM Leaderboard", "arena", "LiveBench", "SWE-bench boards")  # as a run's harness
 STATUSES = ("ok", "empty", "truncated", "unparsed", "error")
 TRUNCATING = ("length", "max_tokens", "model_length", "max_output_tokens", "limit")
+STORED_STEPS = '[{"text"'  # how a store's column `steps` starts; any other is the user's own
 
 # Where a row came from. These columns serve error messages and are dropped after loading.
 FILE, LINE = "_file", "_line"

@@ -10,7 +10,7 @@ import polars as pl
 from scorecheck.errors import InputError
 from scorecheck.stats.arithmetic import Check, check_steps
 from scorecheck.stats.steps import steps_in
-from scorecheck.tables.schema import TRUNCATING, optional
+from scorecheck.tables.schema import STORED_STEPS, TRUNCATING, optional
 
 EXCERPT = 120  # what readers keep of a reply, unless asked for all of it
 
@@ -69,7 +69,7 @@ class Grader:
 
 
 def _steps(stored: str | None, output: str | None) -> list[_Stored]:
-    if stored and stored.startswith('[{"text"'):  # another column of that name is the user's own
+    if stored and stored.startswith(STORED_STEPS):
         try:
             return msgspec.json.decode(stored, type=list[_Stored])
         except msgspec.MsgspecError as error:

@@ -132,7 +132,8 @@ def _frames(
 
 
 def _items(store: "Store", options: ReadOptions, taken: Sequence[str]) -> pl.DataFrame:
-    rows = []
+    # A question may set other rules for its arithmetic, such as another base, in its last words.
+    in_full, rows = options.whole or "steps" in taken, []
     for position, item in enumerate(store.materials().items):
         question = item.question or str(item.messages[-1].get("content") if item.messages else "")
         asked = (item.question, item.choices, item.system, item.messages)
@@ -147,7 +148,7 @@ def _items(store: "Store", options: ReadOptions, taken: Sequence[str]) -> pl.Dat
             | {
                 "item": item.id,
                 "_position": position,
-                "question": question if options.whole else question[:EXCERPT],
+                "question": question if in_full else question[:EXCERPT],
                 "n_choices": len(item.choices) or None,
                 "content_hash": digest(asked),
                 "question_hash": question_digest(question),

@@ -66,7 +66,7 @@ class Judged:
         )
 
     def responses(self) -> Iterator[tuple[Any, ...]]:
-        """The scorer's rows, then each judge's. One who gave no verdict at all has only a notice."""
+        """The scorer's rows, then each judge's. One who never gave a verdict has only a notice."""
         heard = {(row.run, row.judge) for row in self.verdicts["single"] if row.verdict}
         for row in self.results:
             if row.metric != UNSCORED:
