@@ -210,8 +210,10 @@ def _is_grid(study: Study) -> bool:
     """Whether one benchmark was put in many ways. A harness's two filters stand side by side."""
     own = any(run.harness == "scorecheck" for cell in study.top for run in cell.runs.values())
     alike = len({cell.key[:2] for cell in study.top}) == 1
+    judges = {j for cell in study.top if "judge" in cell.rows for j in cell.rows["judge"].unique()}
     return (
         alike
+        and len(judges) < 2  # a panel is no sample of prompts
         and len(study.top) > (1 if own else 2)
         and all(cell.itemised.all() for cell in study.top)
     )

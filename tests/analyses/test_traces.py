@@ -38,8 +38,9 @@ def of(*inputs, whole=False):
 
 
 def test_planted_slips_are_found_with_no_judge(store):
-    scorecheck.run(items=sums(20), model=lucky, judging="steps", store=store)
+    ran = scorecheck.run(items=sums(20), model=lucky, judging="steps", store=store)
     result = of(store)
+    assert (ran.findings[0], ran.sections[-1].analysis) == (result.headline, "traces")
     found, exact = row(result), binomtest(4, 16).proportion_ci()
     assert [found[n] for n in ("traces", "right", "flawed", "exact")] == [20, 16, 4, 4]
     assert (found["estimate"], found["low"], found["high"]) == pytest.approx((0.25, *exact))
@@ -87,6 +88,21 @@ def log(*outputs, **columns):
     return pl.DataFrame(rows | {"output": outputs} | columns)
 
 
+def test_audit_checks_any_log_when_asked_and_says_when_it_cannot():
+    table = log("Let me think. " * 10 + "So 2 + 2 = 5.", "So 2 + 2 = 4.")
+    assert "traces" not in [each.analysis for each in scorecheck.audit(table).sections]
+    assert scorecheck.audit(table, steps=True).findings[0].startswith("1 of m's 2 right answers")
+    assert row(scorecheck.audit(log("B", "C"), steps=True), "skipped", analysis="traces")
+
+
+def test_the_end_of_a_long_question_may_change_the_rules(store):
+    items = [{"question": "Take care. " * 20 + "What is 5 + 4 in base 8?", "gold": 11}]
+    ran = scorecheck.run(
+        items=items, model=lambda prompt: "So 5 + 4 = 11.\nAnswer: 11", judging="steps", store=store
+    )
+    assert row(ran, "skipped", analysis="traces")
+
+
 def test_repeats_of_an_item_narrow_no_interval():
     texts = ["So 2 + 2 = 5.", "So 2 + 2 = 4."] * 5
     thrice = pl.concat(log(*texts, repeat=n) for n in range(3))
@@ -117,4 +133,6 @@ def test_a_real_log(shared):
     found = row(result, model="SmolLM2-135M", variant="flexible-extract")
     accuracy = row(scores, model="SmolLM2-135M", variant="flexible-extract")["estimate"]
     assert found["right"] / found["traces"] == pytest.approx(accuracy)
-    assert found["examined"] > 0.8 * found["right"]
+    rows = scorecheck.load(log).responses.filter(model=found["model"], variant=found["variant"])
+    worked = rows.filter(pl.col("score") == 1, pl.col("output").str.contains("="))
+    assert found["examined"] == worked.height > 0  # the others give a bare number

@@ -1,16 +1,16 @@
 """Models as judges. The models and judges here are simulated."""
 
+import math
 import re
 import tomllib
 
 import polars as pl
 import pytest
-from helpers import caveat, requests_in, row, stored, write, write_lines
+from helpers import caveat, codes, requests_in, row, stored, write, write_lines
 from servers import Server, asked, chat, sums
 
 import scorecheck
 from scorecheck import store as stores
-from scorecheck.api import running
 from scorecheck.readers import ReadOptions, read
 from scorecheck.running.judging.briefs import brief_for
 from scorecheck.running.messages import Reply
@@ -116,10 +116,12 @@ def test_every_pair_is_judged_in_both_orders(store):
     assert problems(store) == set()
 
 
-def test_a_store_may_hold_votes_alone_and_a_later_model_meets_the_earlier(store, monkeypatch):
-    monkeypatch.setattr(running, "_decide", lambda *_: scorecheck.Result("audit", ""))
+def test_a_store_may_hold_votes_alone_and_a_later_model_meets_the_earlier(store):
     how = {"items": OPEN, "judge": fair, "judging": "pairs", "store": store}
-    scorecheck.run(model=[able, weak], **how)
+    assert "able" in scorecheck.run(model=[able, weak], **how).headline
+    ratings = scorecheck.arena(store, where={"item": ["q0", "q1"]})  # a tie and a win
+    gap = row(ratings, model="able")["estimate"] - row(ratings, model="weak")["estimate"]
+    assert gap == pytest.approx(400 * math.log10(3), abs=0.1)
     scorecheck.run(model={"able": able, "third": weak}, **how)
     data = tables(store)
     assert (data.responses.height, data.votes.height, "gold" in data.votes) == (0, 6 * 6, False)
@@ -128,6 +130,29 @@ def test_a_store_may_hold_votes_alone_and_a_later_model_meets_the_earlier(store,
     assert problems(store) == set()
     with pytest.raises(scorecheck.UsageError, match="only votes"):
         scorecheck.replay(store, live=True)
+
+
+def test_a_live_replay_adds_no_votes_unless_asked_for(store):
+    scorecheck.run(items=sums(4), model=[able, weak], judge=fair, judging="pairs", store=store)
+    scorecheck.replay(store, live=True, model=[able, weak, fair])
+    for where, n in (({}, 8), ({"replay": ["original", "replay-1"]}, 16)):
+        result = scorecheck.arena(store, where=where)
+        assert row(result, model="able", judge="fair")["n"] == n
+        assert ("replays" in codes(result)) == (not where)
+
+
+def test_a_panel_is_not_averaged_like_a_grid_of_prompts(store):
+    result = scorecheck.run(items=OPEN, model=[able, weak], judge=[fair, lazy], store=store)
+    lead = next(each for each in result.sections if each.analysis in ("compare", "stability"))
+    assert sorted(each["estimate"] for each in lead.tables["comparisons"]) == [-0.5, 0]
+
+
+def test_a_report_does_not_replace_the_rubric(cli, tmp_path):
+    rubric = write(tmp_path / "rubric.md", "Be kind.")
+    command = ("run", "--items", write_lines(tmp_path / "open.jsonl", OPEN), "--dry-run")
+    command += ("--model", "openai:a", "--judge", "openai:b", "--output", rubric)
+    assert (cli(*command, "--rubric", rubric).status, rubric.read_text()) == (2, "Be kind.")
+    assert cli(*command, "--rubric", "Too long for a file's name. " * 20).status == 0
 
 
 def test_an_unusable_or_failed_reply_is_counted_apart_and_only_a_failure_is_asked_again(store):

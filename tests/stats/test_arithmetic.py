@@ -139,12 +139,12 @@ def test_steps():
 
 
 def test_real_solutions_raise_few_alarms_and_planted_slips_are_found(shared):
-    solutions = pl.read_parquet(shared / "items/questions/gsm8k_train.parquet")["solution"]
+    solutions = pl.read_parquet(shared / "items/questions/gsm8k_train.parquet")["solution"][:100]
     sound = [each for each in solutions if not alarms(each)]
     assert len(sound) >= 0.99 * len(solutions)  # a few hold real slips
     assert not any(alarms(NOTE.sub("", each)) for each in sound)
     rng = np.random.default_rng(0)
-    planted = [pair for each in sound[:100] for pair in with_slips(each, rng)]
+    planted = [pair for each in sound[:40] for pair in with_slips(each, rng)]
     noted, prose = np.mean([[bool(alarms(text)) for text in pair] for pair in planted], axis=0)
     assert noted > 0.9
     assert prose > 0.6

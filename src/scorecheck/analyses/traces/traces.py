@@ -25,13 +25,17 @@ METHOD = (
     "that is mended later still counts. Each share is a mean over items, with repeats averaged "
     "first."
 )
+SHARE = (
+    Column("estimate", "score", brief=True, header="share"),
+    *common.estimate_columns("score")[1:-1],
+)
 MODELS = (
     Column("model", "model", brief=True),
     *common.KEY,
     *common.columns("count", "traces", "right", brief=True),
     Column("flawed", "count", brief=True, header="with a wrong step"),
     Column("exact", "count", brief=True, header="by arithmetic"),
-    *common.estimate_columns("score")[:-1],
+    *SHARE,
     *common.columns("count", "n", "examined", "steps", "checked", "judged"),
     common.UNIT,
 )
@@ -50,7 +54,7 @@ JUDGES = (
     *common.columns("count", "steps", "unusable", brief=True),
     Column("arithmetic", "label", brief=True),
     Column("failed", "count", brief=True),
-    *common.estimate_columns("score")[:-1],
+    *SHARE,
     common.UNIT,
 )
 
