@@ -3,9 +3,20 @@
 from collections.abc import Mapping, Sequence
 from typing import Unpack
 
+from scorecheck.analyses.judging import judges as judging
+from scorecheck.analyses.judging import similarity as likeness
 from scorecheck.analyses.selection import BestOf, Tries
+from scorecheck.analyses.study import prepare
 from scorecheck.analyses.votes import arena as rating
-from scorecheck.api.inputs import Common, Input, noting, options_of, read_inputs, several
+from scorecheck.api.inputs import (
+    Common,
+    Input,
+    noting,
+    options_of,
+    read_fingerprinted,
+    read_inputs,
+    several,
+)
 from scorecheck.errors import UsageError
 from scorecheck.result import Result
 
@@ -45,4 +56,26 @@ def arena(
     """
     shared = options_of(options)
     question = rating.Question(several(control), _anchor(anchor), resamples, Tries.of(best_of))
-    return noting(rating.arena(read_inputs(inputs, options), shared, question), options)
+    return noting(
+        rating.arena(read_inputs(inputs, options), shared, question), options, best_of=best_of
+    )
+
+
+def judges(*inputs: Input, size: int = 3, **options: Unpack[Common]) -> Result:
+    """How often judges are right, what they favour, and what a panel of them is worth.
+
+    Tables ``judges``, ``biases``, ``panel`` and ``corrected``. ``size`` is that of the smaller
+    panels to try.
+
+    >>> rows = [dict(model="m", item=i, score=i % 5 > 0, true_score=1) for i in range(50)]
+    >>> next(iter(judges(rows).tables["judges"]))["accuracy"]
+    0.8
+    """
+    shared = options_of(options)
+    return noting(judging.judges(read_inputs(inputs, options, whole=True), shared, size), options)
+
+
+def similarity(*inputs: Input, **options: Unpack[Common]) -> Result:
+    """Do models make the same mistakes? Tables ``pairs`` and ``trend``, from per-item answers."""
+    study = prepare(read_fingerprinted(inputs, options), options_of(options))
+    return noting(likeness.similarity(study), options)
