@@ -18,7 +18,6 @@ from scorecheck.analyses.scores.compare import Question
 from scorecheck.analyses.scores.rescored import rescored
 from scorecheck.analyses.stability.replication import replication
 from scorecheck.analyses.study import prepare
-from scorecheck.analyses.votes import arena
 from scorecheck.api.inputs import Require, known, read_inputs
 from scorecheck.api.plans import planned
 from scorecheck.banks.bank import Bank
@@ -235,9 +234,7 @@ def _decide(store: Path, plan: Plan, materials: Materials, accept: tuple[str, ..
     options = Options(level=decision.level, seed=plan.seed, accept=accept)
     for text in materials.banks:
         return banked(prepare(inputs, options), msgspec.json.decode(text, type=Bank))
-    if inputs[0].responses.is_empty():
-        return arena.arena(inputs, options, arena.Question())
-    present = set(inputs[0].responses["model"].unique())
+    present = set(inputs[0].responses["model"].unique()) if inputs[0].responses.height else set()
     named = [decision.baseline, decision.candidate]
     if not set(filter(None, named)) <= present:
         named = [None, None]
