@@ -10,6 +10,7 @@ from scorecheck.analyses.scores import compare, power, rank, scores
 from scorecheck.analyses.scores.failures import failures
 from scorecheck.analyses.stability.stability import stability
 from scorecheck.analyses.study import Study, prepare
+from scorecheck.analyses.traces.section import with_traces
 from scorecheck.errors import InputError
 from scorecheck.result import Column, Result, Table, ordered
 from scorecheck.tables import Data, stack
@@ -26,6 +27,7 @@ def audit(
     question: compare.Question,
     primary: str | None = None,
     questions: Sequence[Item] = (),
+    steps: bool = False,
 ) -> Result:
     """``primary`` is the variant that a plan decides by, or ``all`` for their mean."""
     if not inputs:
@@ -35,7 +37,8 @@ def audit(
     voted = any(data.votes.height for data in inputs)
     if question == compare.Question() and not (questions or voted) and _is_board(inputs):
         return _of_board(inputs, options)
-    return _of_results(inputs, options, question, primary, questions)
+    found = _of_results(inputs, options, question, primary, questions)
+    return with_traces(found, inputs, options, asked=steps)
 
 
 def _of_results(
@@ -256,8 +259,10 @@ def _is_grid(study: Study) -> bool:
     """Whether one benchmark was put in many ways. A harness's two filters stand side by side."""
     own = any(run.harness == "scorecheck" for cell in study.top for run in cell.runs.values())
     alike = len({cell.key[:2] for cell in study.top}) == 1
+    judges = {j for cell in study.top if "judge" in cell.rows for j in cell.rows["judge"].unique()}
     return (
         alike
+        and len(judges) < 2  # a panel is no sample of prompts
         and len(study.top) > (1 if own else 2)
         and all(cell.itemised.all() for cell in study.top)
     )
