@@ -92,7 +92,7 @@ def _at_equal_gold(
     if golden.p() < 0.05 and (
         found := _strong_over_weak(own, pl.lit(pl.Series(apart | (not of_models))))
     ):
-        # Multiplied out, since a ratio's error is poorly known. A tenth either way allows for curves.
+        # Multiplied out, as a ratio's error is ill known. The slack allows for curvature.
         scaled = [
             (raw * found[1] - golden * found[0] * slack) / max(found[1].value, 0.001)
             for slack in (0.9, 1.1)
