@@ -11,7 +11,7 @@ from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores.common import UNIT, columns
 from scorecheck.analyses.study.study import find_model
 from scorecheck.errors import UsageError, suggest
-from scorecheck.result import Column, Meaning, Table
+from scorecheck.result import Chart, Column, Meaning, Table
 from scorecheck.stats import Floats, selection, special
 from scorecheck.wording import short_names
 
@@ -98,16 +98,24 @@ def from_all(
     }
     row |= {"penalty": estimates[best] - estimate, "estimate": estimate, "low": low, "high": high}
     shrunk = selection.shrunk(estimates, covariance)
+    reach = -special.ndtri(options.alpha / 2) * np.sqrt(np.diag(covariance))
     each = [
         {
             "try": names[i],
             "observed": estimates[i],
             "se": np.sqrt(covariance[i, i]),
             "shrunk": shrunk[i],
+            "observed_low": estimates[i] - reach[i],
+            "observed_high": estimates[i] + reach[i],
         }
         for i in np.argsort(-estimates, kind="stable")
     ]
     return row, each
+
+
+def charts(tries: Sequence[Row]) -> list[Chart]:
+    fields = {"label": "try", "value": "observed", "low": "observed_low", "high": "observed_high"}
+    return [Chart("interval", "tries", "All the tries, as observed", fields)] * bool(tries)
 
 
 def tables(
@@ -129,6 +137,7 @@ def tables(
         Column("try", "text"),
         *key,
         Column("observed", meaning),
+        *columns(meaning, "observed_low", "observed_high"),
         Column("se", "error"),
         Column("shrunk", meaning),
         UNIT,

@@ -21,6 +21,10 @@ _COLOURS = {
     "worse": "#c4580a",
     "equivalent": "#2b7f6d",
     "undecided": "#6b7280",
+    "biased": "#c4580a",
+    "possible": "#1f66b3",
+    "unclear": "#4b5563",
+    "none seen": "#9ca3af",
 }
 _FILLS = {"better": "#b9d6f5", "worse": "#fbd0ac", "equivalent": "#bfe6dc", "undecided": "#eef0f3"}
 _CONFIG = {

@@ -68,6 +68,7 @@ def judges(inputs: Sequence[Data], options: Options, size: int = 3) -> Result:
     headline, steps = conclude(
         "this judge", _headline(rows, found, options), _steps(rows, best), caveats
     )
+    partly = any(row["method"] != "gold alone" for each in scores for row in each.rows)
     charts = [
         Chart("interval", "biases", "Biases", {"label": "judge", "kind": "bias"}),
         Chart("interval", "corrected", "Corrected scores", {"label": "model", "kind": "method"}),
@@ -76,7 +77,7 @@ def judges(inputs: Sequence[Data], options: Options, size: int = 3) -> Result:
         "judges",
         headline,
         tables,
-        tuple(chart for chart in charts if len(tables[chart.table])),
+        tuple(chart for chart, shown in zip(charts, (found, partly), strict=True) if shown),
         caveats,
         (*_of_panel(summaries, subsets, size), *_of_correction(best, options)),
         steps,
@@ -183,7 +184,7 @@ def _of_panel(summaries: Sequence[Row], subsets: Sequence[Row], size: int) -> It
     if len(own := [each for each in subsets if each["variant"] == row["variant"]]) > 1:
         yield (
             f"A vote beats its best member in {sum(each['gain'] > 0 for each in own):,} of "
-            f"{len(own):,} panels of {size}. The most independent is {own[0]['members']}."
+            f"{len(own):,} panels of {size}. The most independent: {own[0]['members']}."
         )
 
 

@@ -13,7 +13,7 @@ from scorecheck.analyses.selection import Row, Tries
 from scorecheck.analyses.study import Cell, Study
 from scorecheck.analyses.study.gaps import Gaps, gaps_in
 from scorecheck.errors import InputError, UsageError
-from scorecheck.result import Caveat, Table
+from scorecheck.result import Caveat, Chart, Table
 from scorecheck.stats import Floats
 from scorecheck.stats.sample import Design, sum_by
 
@@ -32,6 +32,10 @@ class Chosen:
         return selection.tables(self.rows, self.tries, KEY) if self.rows else {}
 
     @property
+    def charts(self) -> list[Chart]:
+        return selection.charts(self.tries)
+
+    @property
     def method(self) -> str:
         return f" {selection.METHOD}" * bool(self.rows)
 
@@ -41,7 +45,8 @@ class Chosen:
         if not cell.higher_is_better:
             for each in (row, *tries):
                 each |= {k: -each[k] for k in ("observed", "estimate", "shrunk") if k in each}
-            row["low"], row["high"] = -row["high"], -row["low"]
+                low, high = (f"{'observed_' * (each is not row)}{end}" for end in ("low", "high"))
+                each[low], each[high] = -each[high], -each[low]
         if cell.fraction:
             row |= {name: float(np.clip(row[name], 0, 1)) for name in ("estimate", "low", "high")}
         self.rows.append(row)

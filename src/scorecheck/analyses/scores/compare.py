@@ -210,7 +210,7 @@ def compare(
         analysis="compare",
         headline=headline,
         tables={"comparisons": Table.of("Comparisons", COLUMNS, rows), **tables, "checks": checks},
-        charts=tuple(charts),
+        charts=(*charts, *chosen.charts),
         caveats=caveats,
         findings=tuple(findings),
         next=steps,

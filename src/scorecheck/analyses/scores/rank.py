@@ -49,7 +49,10 @@ def rank(study: Study, gaps: Sequence[Gaps], chosen: Chosen | None = None) -> Re
             **chosen.tables,
             "checks": checks,
         },
-        charts=(Chart("interval", "ranks", "The ranks that each model could hold", ranges),),
+        charts=(
+            Chart("interval", "ranks", "The ranks that each model could hold", ranges),
+            *chosen.charts,
+        ),
         caveats=caveats,
         findings=tuple(chosen.findings),
         next=steps,

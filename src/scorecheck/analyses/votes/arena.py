@@ -115,7 +115,10 @@ def arena(inputs: Sequence[Data], options: Options, question: Question) -> Resul
         "arena",
         headline,
         tables,
-        (Chart("interval", "ratings", "Ratings", {"label": "model"}),),
+        (
+            Chart("interval", "ratings", "Ratings", {"label": "model"}),
+            *selection.charts(rows["tries"]),
+        ),
         ordered(caveats),
         tuple(findings),
         steps,

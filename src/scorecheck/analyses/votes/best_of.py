@@ -42,7 +42,7 @@ def corrected(
     for row, own in rows:
         name, bound = rated.short[row["model"]], "up to " * (len(own) == 1)
         findings.append(
-            f"As the best of {row['tries']:,}, {name} is flattered by {bound}{row['penalty']:.0f} "
+            f"As the best of {row['tries']:,}, {name} is flattered by {bound}{row['penalty']:.1f} "
             f"points. Corrected, it is rated {row['estimate']:.0f} "
             f"({row['low']:.0f} to {row['high']:.0f})."
         )
