@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 from scorecheck.errors import InputError, ScorecheckError, UsageError
 
 if TYPE_CHECKING:
+    from scorecheck.api.adjudication import adjudicate
     from scorecheck.api.benchmark import agreement, irt, items, sample, subset
     from scorecheck.api.boards import board, decide, predict
     from scorecheck.api.running import plan, replay, run, verify
     from scorecheck.api.scores import audit, compare, convert, load, power, rank, scores, stability
-    from scorecheck.api.votes import adjudicate, arena, judges, similarity
+    from scorecheck.api.votes import arena, judges, similarity
     from scorecheck.result import Caveat, Result, Table
 
 __version__ = "0.1.0"
@@ -61,7 +62,8 @@ if not TYPE_CHECKING:
             "api.running": ("plan", "replay", "run", "verify"),
             "api.benchmark": ("agreement", "irt", "items", "sample", "subset"),
             "api.boards": ("board", "decide", "predict"),
-            "api.votes": ("adjudicate", "arena", "judges", "similarity"),
+            "api.adjudication": ("adjudicate",),
+            "api.votes": ("arena", "judges", "similarity"),
         }
         home = next((area for area, names in areas.items() if name in names), "api.scores")
         return getattr(import_module(f"scorecheck.{home}"), name)

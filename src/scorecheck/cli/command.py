@@ -137,13 +137,15 @@ class Command(NamedTuple):
             format = format_of(output, format)
             if any(
                 Path(given[n]).resolve() == Path(output).resolve()
-                for n in ("save", "export")
+                for n in ("save", "export", "checks")
                 if n in given
             ):
                 raise UsageError(
                     "The report would replace the other file.", "Give each its own name."
                 )
-            protect_inputs([Path(output)], [*inputs, *(given[n] for n in _FILES if n in given)])
+            named = [given[n] for n in _FILES if n in given]
+            named = [one for each in named for one in (each if isinstance(each, list) else [each])]
+            protect_inputs([Path(output)], [*inputs, *named])
 
         result = getattr(scorecheck, self.name)(*inputs, **given)
         if output is not None:

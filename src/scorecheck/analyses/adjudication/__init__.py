@@ -1,0 +1,1 @@
+"""Sending split verdicts, and a sample of unanimous ones, to an oracle."""

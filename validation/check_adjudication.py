@@ -1,0 +1,147 @@
+"""Bias and coverage of adjudicated scores on simulated panels, and the curve on LLMBar."""
+
+import numpy as np
+import polars as pl
+from scipy.special import ndtri
+from simulate import DATA, SEED, rate, verdict
+
+import scorecheck
+from scorecheck.analyses.adjudication import curve
+from scorecheck.analyses.adjudication.docket import Docket
+from scorecheck.analyses.adjudication.estimates import ALL_WRONG, MINORITY, TOGETHER, Hearing
+from scorecheck.analyses.judging.verdicts import verdicts_in
+from scorecheck.analyses.options import Options
+from scorecheck.tables import Data
+from scorecheck.tables.checks import Check
+
+TRIALS, BUDGETS, SIZE, JUDGES = 400, (30, 100, 300), 600, 5
+# Every judge passes the share ``fooled`` of the wrong answers, and errs alone at the rate ``noise``.
+SETTINGS = {
+    "independent judges": {"fooled": 0},
+    "shared blind spot": {},
+    "rare shared errors": {"noise": 0.02, "fooled": 0.04},
+    "no dissent": {"noise": 0, "fooled": 0.1},
+    "poor judges": {"noise": 0.35},
+    "score of 95%": {"score": 0.95, "noise": 0.05},
+    "six models": {"models": 6},
+    "pairs": {"models": 3, "pairs": True},
+    "30 clusters": {"clusters": 30, "fooled": 0.4},
+    "oracle fails on wrong answers": {"failing": 0.3},
+}
+
+
+def panel(rng, score=0.6, noise=0.15, fooled=0.2, models=1, pairs=False, clusters=0):
+    """The first model's true score is ``score``. Clusters share difficulty and blind spots."""
+    unit = np.arange(SIZE)
+    cluster = unit % (clusters or SIZE)
+    hard, blind = (rng.normal(size=(2, SIZE))[:, cluster] + rng.normal(size=(2, SIZE))) / 2**0.5
+    truth = hard < ndtri(score)
+    said = (truth | (blind < ndtri(fooled))) ^ (rng.random((JUDGES, SIZE)) < noise)
+    columns = {"item": unit // models, "cluster": cluster}
+    columns = {name: np.tile(own, JUDGES) for name, own in columns.items()}
+    frame = pl.DataFrame(
+        columns | {"judge": np.repeat(range(JUDGES), SIZE), "model": np.tile(unit % models, JUDGES)}
+    ).with_columns(score=1.0 * said.ravel(), true_score=np.tile(1.0 * truth, JUDGES))
+    if not pairs:
+        return Data(responses=frame)
+    sides = {1.0: "model_a", 0.0: "model_b"}
+    return Data(
+        votes=frame.with_columns(
+            model_a=pl.col("model") // 2,
+            model_b=(pl.col("model") + 1).clip(1, 2),
+            winner=pl.col("score").replace_strict(sides),
+            gold=pl.col("true_score").replace_strict(sides),
+        )
+    )
+
+
+def hear(docket, order, unresolved=None):
+    gold = docket["gold"]
+    lost = np.zeros(len(gold), dtype=bool) if unresolved is None else unresolved
+    return Hearing(docket, {u: Check(None if lost[u] else gold[u]) for u in order.tolist()}, 0.95)
+
+
+def trial(rng, failing=0.0, **setting):
+    docket = Docket.of(verdicts_in([panel(rng, **setting)], Options())[0])
+    order, gold = docket.queue(int(rng.integers(2**32))), docket["gold"]
+    these, score = gold[docket["model"] == "0"].mean(), setting.get("score", 0.6)
+    rates = {row["rate"]: row.get("estimate") for row in hear(docket, order).rates()}
+    lost = (gold == 0) & (rng.random(SIZE) < failing)
+    for budget in BUDGETS:
+        hearing = hear(docket, order[:budget], lost)
+        row = next(row for row in hearing.scores() if row["model"] == "0")
+        found = {
+            "error": row["estimate"] - these,
+            "majority": row["majority"] - these,
+            "true": row["low"] <= score <= row["high"],
+            "these": row["these_low"] - 1e-9 <= these <= row["these_high"] + 1e-9,
+            "clean": not hearing.outcomes[ALL_WRONG][hearing.resolved].any(),
+        }
+        for own in hearing.rates():
+            if own["rate"] in (MINORITY, TOGETHER) and "low" in own and not failing:
+                found[own["rate"]] = own["low"] - 1e-9 <= rates[own["rate"]] <= own["high"] + 1e-9
+        yield found
+
+
+def simulated():
+    cells = {}
+    for index, (name, setting) in enumerate(SETTINGS.items()):
+        rng = np.random.default_rng([SEED, index])
+        trials = [list(trial(rng, **setting)) for _ in range(TRIALS)]
+        for budget, own in zip(BUDGETS, zip(*trials, strict=True), strict=True):
+            cells[f"{name}, {budget} checks"] = pl.DataFrame(own, infer_schema_length=None)
+    for column, what in {
+        "true": "Interval covers the true score",
+        "these": "Interval for these items covers",
+        MINORITY: "Interval for 'minority right' covers",
+        TOGETHER: "Interval for 'unanimous and wrong' covers",
+    }.items():
+        own = {
+            k: cell[column].drop_nulls().to_numpy() for k, cell in cells.items() if column in cell
+        }
+        yield rate(what, own, 0.93, at_most=False)
+    clean = pl.concat(cells.values(), how="diagonal").filter("clean")
+    name = f"{len(clean):,} runs"
+    yield rate("Covers with no shared error seen", {name: clean["these"].to_numpy()}, 0.93, False)
+
+    failing = cells.pop("oracle fails on wrong answers, 100 checks")["error"].mean()
+    cells = {name: cell for name, cell in cells.items() if not name.startswith("oracle fails")}
+    for budget in BUDGETS:
+        errors = pl.concat(c["error"] for name, c in cells.items() if f" {budget} " in name)
+        bias, se = 100 * errors.mean(), 100 * errors.std() / len(errors) ** 0.5
+        figure = f"{bias:+.2f} points (Monte Carlo error {se:.2f})"
+        yield f"Bias with {budget} checks", figure, "within two errors", abs(bias) <= 2 * se
+    for column, what in (("error", "Largest bias"), ("majority", "That of majority vote")):
+        name = max(cells, key=lambda name: abs(cells[name][column].mean()))
+        own = 100 * cells[name][column]
+        figure = f"{own.mean():+.2f} (error {own.std() / TRIALS**0.5:.2f}; {name})"
+        yield what, figure, "", None
+    yield "Bias when the oracle fails on wrong answers", f"{100 * failing:+.2f}", "", None
+
+
+def llmbar():
+    rows = pl.read_parquet(DATA / "judges" / "llmbar_verdicts.parquet").filter(strategy="Vanilla")
+    subsets = {"Natural": ["Natural"], "Adversarial": ["Neighbor", "GPTInst", "GPTOut", "Manual"]}
+    subsets["Both"] = [*subsets["Natural"], *subsets["Adversarial"]]
+    for name, own in subsets.items():
+        data = scorecheck.load(rows.filter(pl.col("subset").is_in(own)))
+        docket = Docket.of(verdicts_in([data], Options())[0])
+        for budget in (len(docket) // 10, len(docket) // 4, len(docket) // 2):
+            at = [row for row in curve.curve(docket, budget) if row["calls"] == budget]
+            figure = "; ".join(f"{row['method']} {row['accuracy']:.1%}" for row in at)
+            yield f"LLMBar {name}, {budget} of {len(docket)} checked", figure, "", None
+
+    # The curve is a calculated mean. Here the draws are really made.
+    right, covered, accuracy = docket.majority_right(docket["gold"]), [], []
+    for seed in range(SEED, SEED + TRIALS):
+        hearing = hear(docket, docket.queue(seed)[:budget])
+        row = next(row for row in hearing.scores() if row["model"] == "output_1")
+        covered.append(row["these_low"] <= docket["gold"].mean() <= row["these_high"])
+        accuracy.append(np.where(hearing.resolved, 1, right).mean())
+    near = abs(np.mean(accuracy) - at[0]["accuracy"]) <= 2 * np.std(accuracy) / TRIALS**0.5
+    yield "The last, by real draws", f"{np.mean(accuracy):.2%}", f"{at[0]['accuracy']:.2%}", near
+    yield rate("LLMBar: interval for these items covers", {"Both": covered}, 0.93, at_most=False)
+
+
+if __name__ == "__main__":
+    verdict([*simulated(), *llmbar()])
