@@ -15,7 +15,7 @@ from scorecheck.tables import Data
 from scorecheck.tables.checks import Check
 
 TRIALS, BUDGETS, SIZE, JUDGES = 400, (30, 100, 300), 600, 5
-# Every judge passes the share ``fooled`` of the wrong answers, and errs alone at the rate ``noise``.
+# All judges pass the share ``fooled`` of wrong answers, and each errs alone at the rate ``noise``.
 SETTINGS = {
     "independent judges": {"fooled": 0},
     "shared blind spot": {},

@@ -14,6 +14,7 @@ from scipy.stats import hypergeom
 import scorecheck
 from scorecheck import InputError, UsageError, adjudicate
 from scorecheck.stats import checking
+from scorecheck.tables.checks import Scale
 
 
 @pytest.fixture(autouse=True)
@@ -123,6 +124,26 @@ def test_pairs_are_shown_blind_and_in_one_order():
     assert row(result, "minority").items() >= {"judge": "r", "outcome": "right"}.items()
     assert caveat(result, "withheld_columns").count == 2
     assert list(Path().iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("said", "first", "second", "share"),
+    [
+        ("B", "B", "C", 1),
+        ("b", "B", "C", 0),
+        ("Model 2", "model_2", "model_3", 1),
+        ("\x1b[32m**Draw**\x1b[0m", "x", "y", 0.5),
+    ],
+)
+def test_a_name_is_told_from_a_place(said, first, second, share):
+    assert Scale(pairs=True).read(said, {"model_a": first, "model_b": second}) == share
+
+
+def test_the_oracle_sees_each_repeats_answer_and_no_judges_text():
+    rows = pl.concat(SMALL.with_columns(repeat=pl.lit(each), output=pl.lit(each)) for each in "AB")
+    assert row(adjudicate(rows, oracle=lambda case: case["output"] == "A"))["estimate"] == 0.5
+    result = adjudicate(SMALL.with_columns(output="judge"), oracle=lambda case: "output" in case)
+    assert (row(result)["estimate"], caveat(result, "no_texts").count) == (0, 4)
 
 
 def test_unresolved_checks_widen_the_interval_to_any_outcome():

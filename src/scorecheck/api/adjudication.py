@@ -172,7 +172,9 @@ def _about_texts(shown: Sequence[cases.Case], withheld: Sequence[str]) -> Iterat
         )
         yield Caveat("no_texts", "warning", message, remedy, bare)
     if withheld:
-        message = f"The oracle is not shown the items' {wording.listing([*map(repr, withheld)])}."
+        message = (
+            f"Kept from the oracle, in case of a label or secret: {wording.listing(withheld)}."
+        )
         remedy = "To hand over an answer key, call its column reference."
         yield Caveat("withheld_columns", "note", message, remedy, len(withheld))
 

@@ -77,7 +77,9 @@ def read_sheet(source: Any) -> Iterator[Marked]:
         hint = "Write one with `scorecheck adjudicate --export`, and fill in only label and note."
         raise InputError("A sheet needs its columns check, label and sheet.", hint, table.label)
     if not any(_cell(row, label) for row in table.rows):
-        raise InputError("No row has a label.", "Fill in the column label.", table.label)
+        raise InputError(
+            "No row has a label.", "Put the verdicts in a column named label.", table.label
+        )
     for index, row in enumerate(table.rows):
         if not (_cell(row, check) or _cell(row, label)):
             continue

@@ -1,9 +1,11 @@
 """What an oracle said of one unit, and how its words are read."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import normalize
 
 from scorecheck.tables.verdicts import spelt
 from scorecheck.wording import excerpt
@@ -51,7 +53,7 @@ class Scale:
         >>> Scale(True).read("[[B]]", {"model_a": "x", "model_b": "y"}), Scale(False).read(True, {})
         (0.0, 1.0)
         """
-        text = str(said).strip()
+        text = re.sub(r"\x1b\[[\d;]*m", "", str(said)).strip()  # test runners like colour
         value = self._winner(text, case) if self.pairs else self._score(text)
         if value is None:
             raise ValueError(f"{excerpt(text)} is not {self.wanted}")
@@ -59,24 +61,27 @@ class Scale:
 
     def _winner(self, text: str, case: Mapping[str, Any]) -> float | None:
         """A bare 1 could be the first answer, or true, so it is neither."""
-        word = spelt(text) or ""
         if text in ("model_a", "model_b"):
             return _SHARES[text]
         # Beside a model called B, "B" is its name and "b" is the second place.
-        for fold in (str,) if word in ("model_a", "model_b") else (str, str.casefold):
+        for fold in (str,) if text.casefold() in ("a", "b") else (str, _folded):
             named = [side for side in ("model_a", "model_b") if fold(case[side]) == fold(text)]
             if len(named) == 1:
                 return _SHARES[named[0]]
-        return _SHARES.get(word)
+        return _SHARES.get(spelt(_folded(text)) or "")
 
     def _score(self, text: str) -> float | None:
-        if self.fraction and (word := text.casefold().rstrip(".")) in _GRADES:
+        if self.fraction and (word := _folded(text).rstrip(".")) in _GRADES:
             return _GRADES[word]
         try:
             value = float(text) / self.marks
         except ValueError:
             return None
         return value if math.isfinite(value) and (0 <= value <= 1 or not self.fraction) else None
+
+
+def _folded(text: str) -> str:
+    return re.sub(r"[\s_*\ufe0f]", "", normalize("NFKC", text).casefold())
 
 
 @dataclass(frozen=True)

@@ -167,7 +167,8 @@ def _headline(hearing: Hearing, scores: Sequence[Row]) -> str:
     if not checked:
         split = (docket["stratum"] != UNANIMOUS).sum()
         return f"The judges split on {split:,} of {judged}, and nothing is checked yet."
-    row = max(scores, key=lambda row: abs(row["estimate"] - row["majority"]))
+    # Picking a row by its checks would favour the luckiest, whose interval then covers less often.
+    row = max(scores, key=lambda row: (row["majority"], row["n"], row["model"] or ""))
     name = wording.short_names(docket.models).get(row["model"], "the model")
     where = [row[key.name] for key in _KEY if len({each[key.name] for each in scores}) > 1]
     ours, theirs = (
@@ -175,6 +176,7 @@ def _headline(hearing: Hearing, scores: Sequence[Row]) -> str:
         for each in ("estimate", "majority")
     )
     interval = interval_words(row["low"], row["high"], docket.fraction, hearing.level, signed=False)
+    name = f"the judges' favourite, {name}," if len(docket.models) > 1 else name
     verb = "wins" if docket.pairs else "scores"
     said = (
         f"With {checked:,} of {judged} checked, {name} {verb} {ours}"
@@ -182,8 +184,7 @@ def _headline(hearing: Hearing, scores: Sequence[Row]) -> str:
     )
     if ours == theirs:
         return f"{said}, as by majority vote."
-    several = len(scores) > 1 + docket.pairs
-    return f"{said}, against {theirs} by majority vote.{' No score moved more.' * several}"
+    return f"{said}, against {theirs} by majority vote."
 
 
 def _findings(hearing: Hearing, tables: Mapping[str, Table]) -> Iterator[str]:
@@ -197,6 +198,8 @@ def _findings(hearing: Hearing, tables: Mapping[str, Table]) -> Iterator[str]:
             if row["estimate"] is not None and row["n"] < row["units"]:
                 ends = interval_words(row["low"], row["high"], True, hearing.level, signed=False)
                 scaled = f": about {row['estimate']:.0%} of all {row['units']:,} ({ends})"
+                if not row["seen"]:
+                    scaled = f", which still allows up to {row['high']:.0%} of all {row['units']:,}"
             yield f"{said.format(**row)}{scaled}."
     if reused := sum(check.reused for check in hearing.checks.values()):
         yield f"Reused {wording.count(reused, 'check')} from the checks file."
