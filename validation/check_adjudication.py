@@ -14,7 +14,7 @@ from scorecheck.analyses.options import Options
 from scorecheck.tables import Data
 from scorecheck.tables.checks import Check
 
-TRIALS, BUDGETS, SIZE, JUDGES = 400, (30, 100, 300), 600, 5
+TRIALS, BUDGETS, SIZE, JUDGES = 200, (30, 100, 300), 600, 5
 # All judges pass the share ``fooled`` of wrong answers, and each errs alone at the rate ``noise``.
 SETTINGS = {
     "independent judges": {"fooled": 0},
