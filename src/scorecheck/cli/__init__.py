@@ -33,13 +33,26 @@ Try `scorecheck audit --demo`, and `scorecheck COMMAND --help` for the options.
 Exit status: 0 done, 1 a gate that you asked for failed, 2 bad input or usage."""
 
 
+def _listed(names: Sequence[str]) -> str:
+    """A command of two words stands under its first."""
+    lines, last = [], ""
+    for name in names:
+        group, _, own = name.rpartition(" ")
+        lines += [f"  {group}"] * (group not in ("", last))
+        lines.append(f"  {'  ' * bool(group) + own:13}{COMMANDS[name].question}")
+        last = group
+    return "\n".join(lines)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
-        if name in ("-h", "--help", "help"):
-            listed = "\n".join(f"  {c.name:11}{c.question}" for c in COMMANDS.values())
-            print(_HELP.format(commands=listed))
+        within = [each for each in COMMANDS if each.startswith(f"{name} ")]
+        if within and rest and rest[0] not in ("-h", "--help"):
+            name, within = f"{name} {rest.pop(0)}", []
+        if within or name in ("-h", "--help", "help"):
+            print(_HELP.format(commands=_listed(within or [*COMMANDS])))
             return 0
         if name == "--version":
             print(f"scorecheck {__version__}")

@@ -147,7 +147,7 @@ class Command(NamedTuple):
             named = [one for each in named for one in (each if isinstance(each, list) else [each])]
             protect_inputs([Path(output)], [*inputs, *named])
 
-        result = getattr(scorecheck, self.name)(*inputs, **given)
+        result = getattr(scorecheck, self.name.replace(" ", "_"))(*inputs, **given)
         if output is not None:
             result.save(output, format, details=details)
         _print(result.render("text" if output else format or "text", details=details))

@@ -40,7 +40,7 @@ class Docket:
     @classmethod
     def of(cls, verdicts: Verdicts) -> "Docket":
         pairs = verdicts.kind == "pair"
-        frame = _by_text(verdicts.frame)
+        frame = verdicts.frame
         if frame["item"].has_nulls():
             hint = "Add a column item, or name it with --column item=THEIRS."
             raise InputError("Some verdicts do not say which item they are about.", hint)
@@ -110,21 +110,6 @@ class Docket:
 
 def _step(values: Floats, ends: tuple[float, float]) -> Floats:
     return np.round((values - ends[0]) / (ends[1] - ends[0]) * _STEPS)
-
-
-def _by_text(frame: pl.DataFrame) -> pl.DataFrame:
-    """One text for each unit, and units numbered from 0.
-
-    A text that differs between judges may be a judge's own, and is dropped. Repeats with different
-    texts are different answers.
-    """
-    for name in ("output", "other_output"):
-        if frame[name].count():
-            text, kinds = pl.col(name), pl.col(name).drop_nulls().n_unique()
-            frame = frame.with_columns(pl.when(kinds.over("unit", "repeat") == 1).then(text))
-            apart = pl.when(kinds.over("unit") > 1).then("repeat")
-            frame = frame.with_columns(unit=pl.struct("unit", apart=apart).rank("dense"))
-    return frame.with_columns(unit=pl.col("unit").rank("dense").cast(pl.Int64) - 1)
 
 
 def _units(frame: pl.DataFrame, pairs: bool) -> pl.DataFrame:

@@ -205,10 +205,26 @@ def _numbered(frame: pl.DataFrame, more: Sequence[str]) -> pl.DataFrame:
         most = frame.group_by(*unit, "variant" if "variant" not in unit else pl.lit(0)).agg(kinds)
         unit += ["repeat"] * (max(most.select(pl.max("length", "gold")).row(0)) > 1)
     item = pl.concat_str("benchmark", "key", separator="\0", ignore_nulls=True)
-    return frame.with_columns(
+    frame = frame.with_columns(
         unit=pl.struct(unit).rank("dense").cast(pl.Int64) - 1,
         cluster=pl.coalesce("cluster", "\1" + item).rank("dense").cast(pl.Int64) - 1,
-    ).drop("key", "answer_hash", strict=False)
+    )
+    return _by_text(frame.drop("key", "answer_hash", strict=False))
+
+
+def _by_text(frame: pl.DataFrame) -> pl.DataFrame:
+    """One text for each unit, and units numbered from 0.
+
+    A text that differs between judges may be a judge's own, and is dropped. Repeats with different
+    texts are different answers.
+    """
+    for name in ("output", "other_output"):
+        if frame[name].count():
+            text, kinds = pl.col(name), pl.col(name).drop_nulls().n_unique()
+            frame = frame.with_columns(pl.when(kinds.over("unit", "repeat") == 1).then(text))
+            apart = pl.when(kinds.over("unit") > 1).then("repeat")
+            frame = frame.with_columns(unit=pl.struct("unit", apart=apart).rank("dense"))
+    return frame.with_columns(unit=pl.col("unit").rank("dense").cast(pl.Int64) - 1)
 
 
 def _with_gold(frame: pl.DataFrame, consensus: pl.Expr) -> pl.DataFrame:

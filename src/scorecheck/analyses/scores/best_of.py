@@ -98,7 +98,7 @@ def _of_prompts(study: Study, found: Chosen) -> None:
         row, each = selection.from_all(
             names, merit, _covariance(scores, first.design, se), study.options
         )
-        each = [{**one, "try": f"{model}, {one['try']}", "variant": one["try"]} for one in each]
+        each = [{**one, "try": model, "variant": one["try"]} for one in each]
         found.add(study, cells[names.index(row["model"])], row | {"model": model}, each)
 
 
