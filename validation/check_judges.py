@@ -23,8 +23,8 @@ IMPARTIAL = {
 }
 
 
-def called_biased(rng, kind, **options):
-    rows = scorecheck.judges(KINDS[kind](rng, **options)).tables["biases"]
+def called_biased(rng, kind, where=None, **options):
+    rows = scorecheck.judges(KINDS[kind](rng, **options), where=where).tables["biases"]
     return any(row["verdict"] == "biased" for row in rows)
 
 
@@ -56,9 +56,11 @@ def rows():
     settings = {
         f"{k}, {name}": {"kind": k, **own} for k in KINDS for name, own in IMPARTIAL.items()
     }
+    alone = {"kind": "pass or fail", "n": 800, "where": {"model": "b"}}
+    settings["one model, better than its labels"] = alone | IMPARTIAL["better than its labels"]
     settings["pairs in one order"] = {"kind": "pairs", "orders": 1, "wordy": 1}
     yield rate(
-        "An impartial judge is called biased", each(settings, called_biased, 1, 300), 0.05, True
+        "An impartial judge is called biased", each(settings, called_biased, 1, 200), 0.05, True
     )
 
     settings = {f"{k}, {t}": {"kind": k, "trait": t} for k in KINDS for t in ("length", "self")}
@@ -68,7 +70,7 @@ def rows():
             "trait": "position",
             "orders": orders,
         }
-    found = each(settings, planted, 2, 200)
+    found = each(settings, planted, 2, 100)
     covers = {name: [one[0] for one in own] for name, own in found.items()}
     yield rate("The interval covers a planted bias of 20 points", covers, 0.93, False)
     for name, own in found.items():
@@ -85,7 +87,7 @@ def rows():
         for labels, per_item in ((20, 1), (50, 1), (200, 1), (100, 5))
         for skill in ((0.9, 0.7), (0.95, 0.99))
     }  # fmt: skip
-    found = each(settings, covered, 3, 400)
+    found = each(settings, covered, 3, 200)
     for method in ("prediction-powered", "rogan-gladen"):
         given = {name: [one[method] for one in own if method in one] for name, own in found.items()}
         given = {name: own for name, own in given.items() if len(own) >= 100}

@@ -182,3 +182,38 @@ def test_votes_are_audited_and_are_not_taken_for_scores():
     assert scorecheck.audit(votes).headline == "m1 is clearly first of 2 models."
     with pytest.raises(InputError, match="votes"):
         scorecheck.scores(votes)
+
+
+def test_with_two_models_the_penalty_is_on_their_gap():
+    result = scorecheck.arena(counts(("x", "y", 540, 460)), anchor="y", best_of=27)
+    assert row(result, "selection")["penalty"] == pytest.approx(
+        1.998 * 2 * ELO / 1000**0.5, rel=0.01
+    )
+    assert caveat(result, "best_of").severity == "blocker"
+
+
+def test_judges_whose_leaders_differ_by_chance_do_not_disagree():
+    one, other = counts(("x", "y", 52, 48)), counts(("x", "y", 48, 52))
+    votes = pl.concat([one.with_columns(judge=pl.lit("j")), other.with_columns(judge=pl.lit("k"))])
+    assert scorecheck.arena(votes).headline.startswith("No clear leader")
+
+
+def test_prompts_and_voters_both_widen_the_interval():
+    rng = np.random.default_rng(7)
+    item, voter = np.divmod(np.arange(1600), 40)
+    won = rng.logistic(size=1600) < rng.normal(size=40)[item] + rng.normal(size=40)[voter]
+    votes = pl.DataFrame(
+        {
+            "model_a": "x",
+            "model_b": "y",
+            "item": item,
+            "voter": voter,
+            "winner": np.where(won, "x", "y"),
+        }
+    )
+    both, *each = (
+        row(scorecheck.arena(votes, cluster=c), model="x")["se"] ** 2
+        for c in (None, "item", "voter")
+    )
+    alone = row(scorecheck.arena(votes.drop("item", "voter")), model="x")["se"] ** 2
+    assert both == pytest.approx(sum(each) - alone, rel=0.01)

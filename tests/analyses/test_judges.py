@@ -90,7 +90,9 @@ def test_a_planted_bias_is_recovered_and_no_other(kind, planted, bias):
 def test_a_judge_is_not_called_biased_because_good_answers_are_long_or_its_own(kind, how):
     result = scorecheck.judges(kind(np.random.default_rng(1), 1000, wordy=1, **how))
     assert "possible_bias" in codes(result)
-    assert "biased" not in {each["verdict"] for each in result.tables["biases"]}
+    assert {row(result, "biases", bias=bias)["verdict"] for bias in ("length", "self")} == {
+        "possible"
+    }
 
 
 def test_rogan_gladen_matches_the_published_example():
@@ -220,3 +222,30 @@ def test_the_audit_looks_at_judges():
     assert "length_bias" in codes(result)
     with pytest.raises(InputError, match="no usable verdict"):
         scorecheck.judges([{"model": "m", "item": 1, "score": 1}])
+
+
+def bluffing(labelled):
+    """The judge passes most of the bluffer's wrong answers."""
+    rng, parts = np.random.default_rng(9), []
+    for model, truth, specificity in (("good", 0.7, 0.95), ("bluffer", 0.4, 0.2)):
+        own = partly_labelled(rng, truth, 600, 150 * (model in labelled), 0.95, specificity)
+        parts.append(own.with_columns(model=pl.lit(model)))
+    return pl.concat(parts)
+
+
+def test_true_scores_stop_a_bluffer_at_the_gate():
+    frame = bluffing(["good", "bluffer"])
+    asked = {"baseline": "good", "require": "better"}
+    assert scorecheck.compare(frame.drop("true_score"), **asked).gate.passed
+    assert not scorecheck.audit(frame, **asked).gate.passed
+    assert "scores bluffer" in caveat(scorecheck.compare(frame, **asked), "judge_misleads").message
+    result = scorecheck.judges(frame)
+    assert {each["method"] for each in result.tables["corrected"]} == {"prediction-powered"}
+    assert caveat(scorecheck.judges(bluffing(["good"])), "borrowed_rates").models == ("bluffer",)
+
+
+def test_one_model_cannot_tell_a_bias_from_noisy_labels():
+    frame = pass_fail(np.random.default_rng(10), 2000, wordy=1, noise=0.5, gold_noise=1.5)
+    result = scorecheck.judges(frame, where={"model": "b"})
+    assert row(result, "biases")["verdict"] == "possible"
+    assert caveat(result, "possible_bias").severity == "warning"

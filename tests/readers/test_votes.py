@@ -78,3 +78,15 @@ def test_converted_votes_read_back(tmp_path, suffix):
     )
     again = scorecheck.load(tmp_path / f"o.{suffix}").votes
     assert again.select("winner", "item").rows() == [("model_a", "007"), (None, "007")]
+
+
+def test_columns_that_only_look_like_ours(tmp_path):
+    votes = read(
+        tmp_path,
+        "n,model_a,model_b,winner,annotator,preference,status\n1,x,y,a,ann,1,no_error\n2,x,y,a,ann,1,no_error\n",
+    )
+    assert {"count", "judge", "preference"}.isdisjoint(votes.columns)
+    assert votes["winner"].to_list() == ["model_a"] * 2
+    assert (
+        read(tmp_path, "model_a,model_b,wins_a,wins_b,tie_rate\nx,y,3,2,10\n")["count"].sum() == 5
+    )

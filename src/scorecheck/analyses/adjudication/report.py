@@ -284,8 +284,8 @@ def _unresolved(hearing: Hearing, scores: Sequence[Row]) -> Caveat:
         "unresolved_checks",
         "blocker" if grave else "warning",
         message,
-        "Settle them: mend the oracle or raise --timeout and run again, or have a person label "
-        "them (--export, then --labels).",
+        "Mend what stopped the oracle and run again, or have a person label them (--export, then "
+        "--labels).",
         why.total(),
         tuple(f"{times:,} times: {note[:300]}" for note, times in why.most_common(10)),
     )

@@ -7,7 +7,7 @@ each command says what is at stake (see ``stakes``): a blocker is a finding that
 from collections.abc import Sequence
 from dataclasses import replace
 
-from scorecheck.analyses.artefacts import coverage, guessing, mismatch, replies, size
+from scorecheck.analyses.artefacts import coverage, guessing, judged, mismatch, replies, size
 from scorecheck.analyses.artefacts.finding import CODES, to_caveats, to_table
 from scorecheck.analyses.artefacts.stakes import Stakes
 from scorecheck.analyses.study import Study
@@ -16,9 +16,10 @@ from scorecheck.result import Caveat, Table
 
 __all__ = ["Stakes", "check"]
 
-_RAISED_ELSEWHERE = ("out_of_range", "best_of", "disconnected", "judge_misleads")
+_RAISED_ELSEWHERE = ("out_of_range", "best_of", "disconnected")
 _CHECKS = (
     replies.lost_replies,
+    judged.judge_misleads,
     guessing.guessing,
     guessing.floor_and_ceiling,
     coverage.different_items,

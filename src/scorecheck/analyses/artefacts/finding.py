@@ -13,7 +13,8 @@ from scorecheck.wording import listing
 CODES = (
     "chosen_items", "different_items", "summary_mismatch",
     "errors", "empty_replies", "truncated", "unparsed",
-    "one_choice", "at_chance", "floor", "settings_differ", "duplicate_model", "cut_off",
+    "judge_misleads", "one_choice", "at_chance", "floor", "settings_differ", "duplicate_model",
+    "cut_off",
     "incomplete_run", "unreadable_scores", "similar_names", "not_compared", "skipped_files",
     "ceiling", "summary_only", "cluster_sensitive", "few_clusters", "few_items", "single_run",
     "guessed",

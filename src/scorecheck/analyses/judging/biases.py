@@ -15,7 +15,7 @@ from scorecheck.analyses.judging.measures import KEY, Row
 from scorecheck.analyses.judging.verdicts import Verdicts, by_unit
 from scorecheck.analyses.scores.common import UNIT, columns
 from scorecheck.analyses.votes.ballots import codes
-from scorecheck.result import Caveat, Column, Table
+from scorecheck.result import Caveat, Column, Severity, Table
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.contrasts import Estimate, effect
 
@@ -36,6 +36,7 @@ class Bias(NamedTuple):
     # Gold holds quality only roughly. So: the leaning beyond each that an impartial judge
     # could show.
     beyond: tuple[Estimate, ...] = ()
+    blind: bool = False  # the labels lean the same way, and nothing shows how noisy they are
 
 
 def _strata(frame: pl.DataFrame, *names: str) -> Ints:
@@ -89,16 +90,17 @@ def _at_equal_gold(
     beyond = [raw, raw - golden]
     apart = np.isnan(has) if own.kind == "pair" else has == 0
     of_models = trait in ("self", "family")
-    if golden.p() < 0.05 and (
-        found := _strong_over_weak(own, pl.lit(pl.Series(apart | (not of_models))))
-    ):
+    found = _strong_over_weak(own, pl.lit(pl.Series(apart | (not of_models))))
+    if golden.p() < 0.05 and found:
         # Multiplied out, as a ratio's error is ill known. The slack allows for curvature.
         scaled = [
             (raw * found[1] - golden * found[0] * slack) / max(found[1].value, 0.001)
             for slack in (0.9, 1.1)
         ]
         beyond = scaled if of_models else [*beyond, *scaled]
-    return Bias(key, trait, held, _contrast(own, said - gold, has, grade), tuple(beyond))
+    estimate = _contrast(own, said - gold, has, grade)
+    blind = golden.p() < 0.05 and golden.value * estimate.value > 0 and not found
+    return Bias(key, trait, held, estimate, tuple(beyond), blind)
 
 
 def _position(key: Row, own: Verdicts) -> Bias:
@@ -166,13 +168,14 @@ def biases_of(key: Row, own: Verdicts, everyone: Verdicts, kin: Kin) -> list[Bia
 def rows(found: Sequence[Bias], alpha: float) -> list[Row]:
     """The verdicts hold for all the tests at once (Bonferroni), and the intervals one by one."""
     bar, out = alpha / max(len(found), 1), []
-    for key, trait, held, estimate, beyond in found:
+    for key, trait, held, estimate, beyond, blind in found:
+        sure = False
         verdict = "unclear" if estimate.p() <= alpha else "none seen"
         if estimate.p() <= bar:
             sure = all(own.p() <= 2 * bar and own.value * estimate.value > 0 for own in beyond)
-            verdict = "biased" if sure else "possible"
+            verdict = "biased" if sure and not blind else "possible"
         low, high = estimate.interval(alpha)
-        least = min(abs(own.value) for own in (estimate, *beyond)) if verdict == "biased" else None
+        least = min(abs(own.value) for own in (estimate, *beyond)) if sure else None
         out.append(
             {**key, "bias": trait, "held_fixed": held, "verdict": verdict, "p": estimate.p()}
             | {"estimate": estimate.value, "se": estimate.se, "low": low, "high": high}
@@ -226,10 +229,12 @@ def caveats(found: Sequence[Row]) -> Iterator[Caveat]:
             tuple(map(in_words, own[:20])),
         )
     if maybe := [row for row in found if row["verdict"] == "possible"]:
+        maybe.sort(key=lambda row: row["at_least"] is None)
+        severity: Severity = "note" if maybe[0]["at_least"] is None else "warning"
         message = (
             f"{in_words(maybe[0])}. But an impartial judge would look the same, if the labels miss "
             "part of how good each answer is."
         )
         remedy = "To tell, judge answers that differ in that alone."
         examples = tuple(map(in_words, maybe[:20]))
-        yield Caveat("possible_bias", "note", message, remedy, len(maybe), examples)
+        yield Caveat("possible_bias", severity, message, remedy, len(maybe), examples)

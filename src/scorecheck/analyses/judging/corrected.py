@@ -36,6 +36,8 @@ class Scores:
     raw: dict[str, Estimate] = field(default_factory=dict)
     powered: dict[str, Estimate] = field(default_factory=dict)
     chosen: float = np.nan  # the p-value for labels drawn at random
+    complete: bool = False  # whether every answer has a label
+    uneven: bool = False  # whether its error rates differ between models
 
 
 def scores_of(key: Row, own: Verdicts, options: Options) -> Scores:
@@ -47,12 +49,20 @@ def scores_of(key: Row, own: Verdicts, options: Options) -> Scores:
     cluster = units["cluster"].rank("dense").cast(pl.Int64).to_numpy() - 1
     names, model = np.unique(units["model"].to_numpy(), return_inverse=True)
     labelled, rates = ~np.isnan(gold), None
-    if labelled.any() and not labelled.all():
+    found.complete = bool(labelled.all())
+    if labelled.any() and not found.complete:
         found.chosen = effect(said, labelled, model, cluster, own.span).p()
     if own.kind == "single" and not own.graded and (gold == 0).any() and (gold == 1).any():
         rates = [
             _effective(np.where(gold == v, 1 - np.abs(said - v), np.nan), cluster) for v in (0, 1)
         ]
+        cut = (gold == 1).astype(int)
+        least = min(
+            np.nan_to_num(effect(said - gold, model == m, cut, cluster).p(), nan=1)
+            for m in range(len(names))
+        )
+        if least <= alpha / len(names):
+            rates, found.uneven = None, True
     ends = (-np.inf, np.inf) if own.graded else (0, 1)
     for m, name in enumerate(names):
         mine = model == m
@@ -60,6 +70,7 @@ def scores_of(key: Row, own: Verdicts, options: Options) -> Scores:
         found.raw[name] = mean(f, c, span=own.span)
         n, labels = len(f), int(labelled[mine].sum())
         row = {**key, "model": name, "observed": f.mean(), "n": n, "labels": labels}
+        row["others"] = bool(labelled[~mine].any())
         if labels >= FEWEST_LABELS:
             powered = correction.prediction_powered(f, y, c, own.span)
             found.powered[name] = estimate = powered.estimate
@@ -93,6 +104,20 @@ def _worth(powered: correction.Powered, labels: int, n: int, alpha: float) -> Ro
 
 
 def caveats(everyone: Sequence[Scores], options: Options) -> Iterator[Caveat]:
+    if uneven := [name_of(each.key) for each in everyone if each.uneven and not each.complete]:
+        message = f"The error rates of {wording.listing(uneven, 3)} differ between models, "
+        message += "so Rogan-Gladen is left out."
+        yield Caveat("uneven_errors", "note", message, "Label ten or more answers of each model.")
+    rows = (row for each in everyone for row in each.rows)
+    if bare := sorted({r["model"] for r in rows if r["labels"] < FEWEST_LABELS and r["others"]}):
+        yield Caveat(
+            "borrowed_rates",
+            "warning",
+            f"With too few labels of its own, {wording.listing(bare, 3)} is corrected by the "
+            "judge's error rates on other models. If it fools the judge more, that goes unseen.",
+            "Label ten or more random answers of each model.",
+            models=tuple(bare),
+        )
     if odd := [each for each in everyone if each.chosen <= options.alpha / 5 / len(everyone)]:
         yield Caveat(
             "labels_not_random",

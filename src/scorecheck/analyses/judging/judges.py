@@ -49,7 +49,9 @@ def judges(inputs: Sequence[Data], options: Options, size: int = 3) -> Result:
                 subsets += [key | group.measured(members) for members in group.subsets(size)]
                 pairs += [key | row for row in group.pairs()]
 
-    rows.sort(key=lambda row: (-row.get("accuracy", -1), -row.get("consistency", -1)))
+    rows.sort(
+        key=lambda row: [-(row.get(n) or 0) for n in ("accuracy", "correlation", "consistency")]
+    )
     summaries.sort(key=lambda row: ("task" in row, "month" in row, -row["judges"]))
     found = biases.rows(leanings, options.alpha)
     tables = {"judges": measures.table(rows), "biases": biases.table(found)}
@@ -123,7 +125,8 @@ def _doubts(rows: Sequence[Row]) -> Iterator[Caveat]:
             f"{which}Accuracy, length bias, self-preference and shared errors need gold labels. "
             "Judges that agree may be wrong together."
         )
-        remedy = "Label 100 random answers: `scorecheck adjudicate --export sheet.csv` draws them."
+        column = "gold" if blind[0]["kind"] == "pair" else "true_score"
+        remedy = f"Label 100 at random, in column `{column}`; --column {column}=NAME names another."
         yield Caveat("no_gold", "warning", message, remedy)
     if (sizes := [row["labelled"] for row in rows if row["labelled"]]) and min(sizes) < 0.8 * max(
         sizes
@@ -173,13 +176,17 @@ def _of_panel(summaries: Sequence[Row], subsets: Sequence[Row], size: int) -> It
         return
     row = summaries[0]
     under = f" under {row['variant']}" * bool(row["variant"])
+    if "majority" not in row and "error_correlation" in row:
+        yield f"Their errors correlate {row['error_correlation']:.2f}{under}."
+        return
     if "majority" not in row:
         yield f"Two judges give the same verdict {row['agreement']:.0%} of the time{under}."
         return
     how = "beats" if row["gain_low"] > 0 else "trails" if row["gain_high"] < 0 else "is level with"
     yield (
         f"The vote of {row['judges']} judges{under} ({row['majority']:.1%}) {how} "
-        f"{row['best_member']} alone ({row['best']:.1%})."
+        f"its best member, as chosen on other items ({row['best']:.1%}, "
+        f"mostly {row['best_member']})."
     )
     if len(own := [each for each in subsets if each["variant"] == row["variant"]]) > 1:
         yield (

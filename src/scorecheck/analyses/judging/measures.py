@@ -82,8 +82,7 @@ def measured(own: Verdicts, level: float) -> Row:
         }
     elif own.graded:
         row |= _on_a_scale(said[usable & labelled], gold[usable & labelled])
-        if (said[usable] % 0.5).any():
-            del rates["accuracy"]
+        rates = {}  # a judge that is always one mark high is never right, and yet is perfect
     else:
         rates |= {
             "accuracy_decided": (said == gold, usable & labelled),

@@ -1,7 +1,7 @@
 """Judges together: whether they err together, and whether their vote beats the best of them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from math import comb
@@ -30,6 +30,7 @@ class Panel:
     cases: pl.DataFrame
     said: Floats
     options: Options
+    graded: bool = False  # then an error is the distance from the gold, and there is no vote
 
     @classmethod
     def of(cls, own: Verdicts, options: Options) -> "Panel | None":
@@ -37,7 +38,7 @@ class Panel:
         strict, loose = (cls._on(own.frame, keys, options) for keys in (_CASE, _CASE[:1]))
         size = [(len(each.names), len(each.cases)) for each in (strict, loose)]
         best = strict if size[0][0] >= size[1][0] and size[0][1] >= 0.75 * size[1][1] else loose
-        return best if len(best.names) > 1 else None
+        return replace(best, graded=own.graded) if len(best.names) > 1 else None
 
     @classmethod
     def _on(cls, frame: pl.DataFrame, keys: Sequence[str], options: Options) -> "Panel":
@@ -62,7 +63,7 @@ class Panel:
 
     def where(self, condition: pl.Expr) -> "Panel":
         keep = self.cases.select(condition.fill_null(False)).to_series().to_numpy()
-        return Panel(self.names, self.cases.filter(keep), self.said[:, keep], self.options)
+        return replace(self, cases=self.cases.filter(keep), said=self.said[:, keep])
 
     @cached_property
     def labelled(self) -> "Panel":
@@ -74,7 +75,12 @@ class Panel:
 
     @cached_property
     def right(self) -> Floats:
-        return np.asarray(self.said == self.gold, float)
+        if not self.graded:
+            return np.asarray(self.said == self.gold, float)
+        # About each judge's own line, so that judges are not alike just for avoiding the ends.
+        said = np.where(np.isnan(self.said), self.gold, self.said)
+        design = np.c_[np.ones(len(self.gold)), self.gold]
+        return np.asarray(np.round(said - said @ np.linalg.pinv(design).T @ design.T, 9))
 
     @cached_property
     def cluster(self) -> Ints:
@@ -98,10 +104,7 @@ class Panel:
         right = own.right[list(members)]
         together = panels.mean_correlation(right, own.cluster)
         low, high = np.clip(together.interval(alpha), -1, 1)
-        vote = panels.majority(own.said[list(members)], own.gold)
-        alone, best = panels.best_on_others(right, own.fold)
-        gain = mean(vote - alone, own.cluster)
-        return row | {
+        row |= {
             "labelled": len(own.cases),
             "error_correlation": together.value,
             "error_correlation_low": low,
@@ -109,6 +112,13 @@ class Panel:
             "effective_judges": panels.effective(k, together.value),
             "effective_judges_low": panels.effective(k, high),
             "effective_judges_high": panels.effective(k, low),
+        }
+        if self.graded:
+            return row
+        vote = panels.majority(own.said[list(members)], own.gold)
+        alone, best = panels.best_on_others(right, own.fold)
+        gain = mean(vote - alone, own.cluster)
+        return row | {
             "majority": vote.mean(),
             "best_member": self.names[members[best]],
             "best": alone.mean(),
@@ -138,7 +148,7 @@ class Panel:
         if size < len(self.names) and (found := self.subsets(size)):
             own = self.measured(found[0])
             row["most_independent"] = own["members"]
-            row |= {f"its_{name}": own[name] for name in ("error_correlation", "majority")}
+            row |= {f"its_{name}": own.get(name) for name in ("error_correlation", "majority")}
         return row
 
     def slices(self) -> Iterator[tuple[Row, "Panel"]]:

@@ -43,6 +43,7 @@ PAIRS = (
     Column("chance", "share"),
     Column("distractors", "share"),
     *_with_ends("excess", "difference"),
+    Column("p", "probability"),
     *_with_ends("capa", "correlation", brief=True),
     *_with_ends("error_consistency", "correlation"),
     Column("accuracy", "share", header="mean accuracy"),
@@ -68,7 +69,13 @@ def _answers(exam: Exam) -> tuple[list[str], Answers, Floats]:
     rows = usable[np.unique(place[usable], return_index=True)[1]]
     right.flat[place[rows]] = (cell.row_scores[rows] >= 0.5) == cell.higher_is_better
     if "answer" in cell.rows.columns:
-        said = cell.rows["answer"].cast(pl.String).str.strip_chars().replace("", None)
+        said = (
+            cell.rows["answer"]
+            .cast(pl.String)
+            .str.strip_chars(" \t\n.()")
+            .str.to_lowercase()
+            .replace("", None)
+        )
         lost = cell.where(pl.col("status").cast(pl.String).is_in(["unparsed", "empty"]), "status")
         answer.flat[place[rows]] = np.where(lost, -1, encode(said)[0])[rows]
     items = np.arange(cell.scores.shape[1])
@@ -102,7 +109,8 @@ def _pair(own: Answers, a: int, b: int, level: float) -> Row:
     if not both.any():
         return row
     others = own.among_others(a, b)[both]
-    excess = _ends("excess", mean(same - others, cluster), 1 - level)
+    beyond = mean(same - others, cluster)
+    excess = _ends("excess", beyond, 1 - level) | {"p": beyond.p()}
     baselines = {"chance": own.luck[both], "distractors": others}
     row |= {name: mean(values, cluster).value for name, values in baselines.items()}
     return row | excess | rate("same_wrong", same, cluster, level)
@@ -157,12 +165,18 @@ def similarity(study: Study) -> Result:
         (Chart("scatter", "pairs", "Likeness against accuracy", {"x": "accuracy", "y": measure}),),
         ordered([*caveats, *_doubts(exams, answered=answered)]),
         tuple(_findings(study, *found[0])),
-        ("Do not count agreement between these models as independent confirmation.",)
-        if _typical(rows, "error_consistency") > 0.1
-        else ("These models err on different items. Test a vote of them on fresh items.",),
+        (_step(_typical(rows, "error_consistency")),),
         method=METHOD,
         settings=study.options.settings(),
     )
+
+
+def _step(consistency: float) -> str:
+    if np.isnan(consistency):
+        return "Run the models on the same items, and on harder ones."
+    if consistency > 0.1:
+        return "Do not count agreement between these models as independent confirmation."
+    return "These models err on different items. Test a vote of them on fresh items."
 
 
 def _typical(rows: Sequence[Row], name: str) -> float:
@@ -185,9 +199,10 @@ def _headline(rows: Sequence[Row], on: str) -> str:
 
 
 def _findings(study: Study, rows: Sequence[Row], trends: Sequence[Row]) -> Iterator[str]:
+    bar = study.options.alpha / len(rows)
     if _typical(rows, "chance") == 1:
         yield "With two options, wrong answers always agree. Read error consistency instead."
-    elif clear := [row for row in rows if row.get("excess_low", 0) > 0]:
+    elif clear := [row for row in rows if row.get("excess", 0) > 0 and row["p"] <= bar]:
         row = max(clear, key=lambda row: row["excess_low"])
         yield (
             f"{study.short[row['model']]} and {study.short[row['other']]} agree most beyond what "

@@ -192,6 +192,10 @@ def _singles(rows: pl.DataFrame, options: Options) -> pl.DataFrame:
         other_output=own(),
         answer_hash=own("answer_hash"),
     )
+    tops = frame.select(pl.max("said", "gold"), labels=pl.count("gold")).row(0)
+    if tops[2] >= 10 and tops[0] is not None and min(tops[:2]) <= 1 < max(tops[:2]):
+        cause = f"The judge's scores run to {tops[0]:g}, and the true scores to {tops[1]:g}."
+        raise InputError(cause, "Put both on one scale, or turn the marks into pass or fail.")
     return _with_gold(_numbered(frame, ["variant", "answer_hash"]), pl.col("vote").median())
 
 

@@ -62,10 +62,14 @@ class Chosen:
         ] * (len(self.findings) < 2)
 
 
-def _covariance(scores: Floats, design: Design, se: Floats) -> Floats:
-    """Tries on the same items share their luck. Those known only by a summary share none."""
+def _check(se: Floats) -> None:
     if np.isnan(se).any():
         raise InputError("A try's error is unknown.", "Give its `n` or `se`, or per-item results.")
+
+
+def _covariance(scores: Floats, design: Design, se: Floats) -> Floats:
+    """Tries on the same items share their luck. Those known only by a summary share none."""
+    _check(se)
     present = ~np.isnan(scores)
     alike = np.eye(len(se))
     if present.any(axis=1).all():
@@ -154,6 +158,7 @@ def corrected(
         for model, number in ((whole.models[i], n) for i, n in named.items()):
             if model in cell.models:
                 m = cell.models.index(model)
+                _check(cell.summaries.se[[m]])
                 row = selection.from_count(
                     _merit(cell)[m], cell.summaries.se[m], number, study.options.alpha
                 )

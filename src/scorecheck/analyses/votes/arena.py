@@ -205,11 +205,18 @@ def _headline(everyone: Sequence[Rated], controls: Sequence[str]) -> str:
     others = [
         f"{each.name(each.main[0])} under {_judge(each)}"
         for each in alike
-        if each.main[0] != first.main[0]
+        if each.ranks[0][first.main[0]] > 1 or first.ranks[0][each.main[0]] > 1
     ]
     if others:
         said = f"The leader depends on the judge: {name} under {_judge(first)}"
         return f"{said}, but {wording.listing(others, 3)}."
+    if len(_leaders(first)) > 1 and (
+        any(each.main[0] != first.main[0] for each in alike)
+        or np.ptp(first.estimate[first.main[:2]]) < 0.5
+    ):
+        return f"{said}{equal}, under {_judge(first)}."
+    if any(each.main[0] != first.main[0] for each in alike):
+        return f"{said}{equal} under {_judge(first)}, and undecided under some other judges."
     clear = sum(len(_leaders(each)) == 1 for each in alike)
     said = f"{name} leads {len(first.main):,} models under {every(len(alike), 'judge')}{equal}"
     if clear == len(alike):

@@ -38,6 +38,13 @@ def codes(column: pl.Series) -> Ints:
     return np.asarray(numbers)
 
 
+def _places(column: pl.Series, labels: Sequence[str]) -> Ints:
+    known = pl.Series(labels, dtype=LABEL).to_physical().to_numpy()
+    lookup = np.zeros(known.max() + 1, dtype=np.int32)
+    lookup[known] = np.arange(len(known))
+    return lookup.take(column.to_physical().to_numpy())
+
+
 def votes_in(inputs: Sequence[Data]) -> pl.DataFrame:
     votes = stack([data.votes for data in inputs])
     if votes.is_empty():
@@ -86,10 +93,7 @@ class Ballots:
         return sorted({*self.frame["model_a"].unique(), *self.frame["model_b"].unique()})
 
     def _index(self, column: pl.Series) -> Ints:
-        known = pl.Series(self.models, dtype=LABEL).to_physical().to_numpy()
-        lookup = np.zeros(known.max() + 1, dtype=np.int32)
-        lookup[known] = np.arange(len(known))
-        return np.asarray(lookup[column.to_physical().to_numpy()])
+        return _places(column, self.models)
 
     def _won(self) -> pl.Expr:
         if "preference" not in self.frame.columns:
@@ -119,10 +123,11 @@ class Ballots:
         totals = np.zeros(3 * size * size)
         for part in self.frame.iter_slices(max(500_000, len(totals))):
             a, b = (self._index(part[name]) for name in ("model_a", "model_b"))
-            halves = part.select((2 * share("winner")).cast(pl.Int32)).to_series().to_numpy()
-            cells = np.where(a < b, 3 * (a * size + b) + halves, 3 * (b * size + a) + 2 - halves)
+            cells = 3 * (a * size + b) + _places(part["winner"], ["model_b", "tie", "model_a"])
             count = part["count"].fill_null(1).to_numpy() if "count" in part else None
             totals += np.bincount(cells, count, len(totals))
+        cube = totals.reshape(size, size, 3)
+        totals = ((cube + cube.swapaxes(0, 1)[..., ::-1]) * np.tri(size).T[..., None]).ravel()
         cells = np.flatnonzero(totals)
         a, b = np.divmod(cells // 3, size)
         return Games(size, a, b, cells % 3 / 2, totals[cells], np.empty((0, len(cells))))

@@ -19,13 +19,11 @@ def corrected(
     """Rows of winners and of tries, findings and caveats."""
     if tries is None:
         return _unknown(rated)
-    noise, rows, each = (
-        np.sqrt(np.diag(rated.covariance)),
-        list[tuple[Row, list[int]]](),
-        list[Row](),
-    )
+    rows, each = list[tuple[Row, list[int]]](), list[Row]()
     for m, number in tries.counted(rated.models, int(rated.main[0])).items():
-        row = selection.from_count(rated.estimate[m], noise[m], number, rated.options.alpha)
+        if rated.anchor and rated.anchor[0] == m:
+            raise UsageError("The anchor's rating cannot be corrected.", "Anchor another model.")
+        row = selection.from_count(rated.estimate[m], rated.se[m], number, rated.options.alpha)
         rows.append((row | {"model": rated.models[m]}, [m]))
     if own := tries.among(rated.models):
         if len(set(rated.graph.group[own])) > 1:
@@ -55,14 +53,25 @@ def corrected(
     )
 
 
+def _own_noise(rated: Rated, m: int) -> float:
+    """Against the mean of the others: of few models, the mean of all moves with the one."""
+    others = (rated.graph.group == rated.graph.group[m]).sum() - 1
+    return float(np.sqrt(rated.covariance[m, m]) * (others + 1) / others)
+
+
 def _lost_lead(rated: Rated, row: dict[str, Any], own: list[int]) -> list[Caveat]:
-    rival = next((m for m in rated.main if m not in own), None)
-    if rated.main[0] not in own or rival is None:
+    leader, rival = int(rated.main[0]), next((m for m in rated.main if m not in own), None)
+    if leader not in own or rival is None:
         return []
-    clear = rated.ranks[0][rival] > 1
-    if row["estimate"] > rated.estimate[rival] and not (
-        clear and row["low"] < rated.estimate[rival]
-    ):
+    clear, lead = rated.ranks[0][rival] > 1, rated.estimate[leader] - rated.estimate[rival]
+    if own[1:]:  # the ranges of ranks already allow for every try
+        clear, stays = False, clear or row["estimate"] > rated.estimate[rival]
+    elif clear:
+        se, alpha = float(rated.gap_se(leader, rival)), rated.options.alpha
+        stays = selection.from_count(lead, se, row["tries"], alpha)["low"] > 0
+    else:
+        stays = lead > _own_noise(rated, leader) * curse.expected_best(row["tries"])
+    if stays:
         return []
     message = (
         f"Being the best of {row['tries']:,} tries could explain {rated.short[row['model']]}'s "
@@ -75,9 +84,7 @@ def _lost_lead(rated: Rated, row: dict[str, Any], own: list[int]) -> list[Caveat
 def _unknown(rated: Rated) -> tuple[list[Row], list[Row], list[str], list[Caveat]]:
     leader, second = rated.main[:2]
     lead, name = rated.estimate[leader] - rated.estimate[second], rated.name(leader)
-    # With two models, the mean moves with the leader, and only their gap is a fair measure.
-    noise = np.sqrt(rated.covariance[leader, leader]) / (1 - 1 / len(rated.main))
-    tries = curse.tries_to_gain(lead / noise)
+    tries = curse.tries_to_gain(lead / _own_noise(rated, int(leader)))
     row = {**rated.key, "model": rated.models[leader], "given": "nothing", "tries": tries}
     row |= {"observed": rated.estimate[leader], "penalty": lead if tries else None}
     finding = f"No likely number of hidden tries would explain {name}'s lead."

@@ -182,7 +182,7 @@ def rate(
     anchor: tuple[str, float] | None = None,
     resamples: int | None = None,
 ) -> Rated:
-    """Where votes recur by both prompt and voter, the one that gives wider intervals is used."""
+    """Votes that recur by both prompt and voter are clustered both ways."""
     clusterings = ballots.clusterings(options.cluster)
     games = ballots.rows(controls) if controls or clusterings else ballots.pooled
     graph, fit = fitted(games if controls else ballots.pooled)
@@ -195,6 +195,12 @@ def rate(
         )
     else:
         spread = spreads[name] if name else ratings.sandwich(games, fit)
+    if name and len(clusterings) == 2:  # what the other adds (Cameron, Gelbach and Miller, 2011)
+        one, other = clusterings.values()
+        both = np.unique(one.astype(np.int64) * (other.max() + 1) + other, return_inverse=True)[1]
+        more = sum(spreads.values()) - spreads[name] - ratings.sandwich(games, fit, both)
+        sizes, axes = np.linalg.eigh(more)
+        spread, name = spread + (axes * sizes.clip(0)) @ axes.T, " and ".join(clusterings)
     pinned = (
         (ballots.models.index(anchor[0]), anchor[1])
         if anchor and anchor[0] in ballots.models

@@ -27,6 +27,7 @@ from scorecheck.readers.tabular.sheet import Sheet, compact
 from scorecheck.readers.tabular.votes import votes_of
 from scorecheck.tables import Data, streamed
 from scorecheck.tables.data import Notice
+from scorecheck.tables.schema import LABEL
 
 WRAPPED = re.compile(r'(```|//|#).*\s*(\[\s*)?\{\s*"')  # JSON under a fence or a comment
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -139,12 +140,24 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
         column = frame.iloc[:, position]
         if column.dtype.kind in "fiubM" and hasattr(column.dtype, "char"):  # plain NumPy
             columns.append(pl.Series(str(name), column.to_numpy(), nan_to_null=True))
+        elif (coded := _few_texts(str(name), column)) is not None:
+            columns.append(coded)
         else:
             values = column.astype(object).where(column.notna(), None).tolist()
             columns.append(records.text_column(str(name), values))
     if len({column.name for column in columns}) < len(columns):
         raise InputError("Two columns have the same name.", "Rename one.", "the frame")
     return pl.DataFrame(columns)
+
+
+def _few_texts(name: str, column: Any) -> pl.Series | None:
+    """A long pandas column of a few labels, without making an object of each cell."""
+    if len(column) < 100_000 or column.dtype == object:
+        return None
+    codes, distinct = column.factorize()
+    if len(distinct) > len(column) / 10:
+        return None
+    return records.text_column(name, [None, *distinct.tolist()]).cast(LABEL).gather(codes + 1)
 
 
 READER = Reader("table", lambda source: kind_of(source) is not None, _read)

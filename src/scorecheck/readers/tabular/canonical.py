@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
@@ -146,13 +146,17 @@ def _notices(sheet: Sheet, frame: pl.DataFrame) -> Iterator[Notice]:
         message = f"In {sheet.label}, {missing:,} of {frame.height:,} scores are missing."
         yield Notice("missing_scores", message, "They are left out, not counted as zero.")
     for column in ("model", "benchmark"):
-        spellings = defaultdict(list)
-        for name in distinct(frame, column)[column].drop_nulls().sort():
-            spellings[unicodedata.normalize("NFKC", name).casefold().rstrip(". ")].append(name)
-        if twins := [" and ".join(map(repr, each)) for each in spellings.values() if each[1:]]:
-            message = f"{listing(twins, 3)} are taken as different {column}s."
-            remedy = "If they are the same, spell them alike."
-            yield Notice("similar_names", message, remedy, serious=True)
+        yield from similar_names(distinct(frame, column)[column].drop_nulls(), column)
+
+
+def similar_names(given: Iterable[str], kind: str) -> Iterator[Notice]:
+    spellings = defaultdict(list)
+    for name in sorted(given):
+        spellings[unicodedata.normalize("NFKC", name).casefold().rstrip(". ")].append(name)
+    if twins := [" and ".join(map(repr, each)) for each in spellings.values() if each[1:]]:
+        message = f"{listing(twins, 3)} are taken as different {kind}s."
+        remedy = "If they are the same, spell them alike."
+        yield Notice("similar_names", message, remedy, serious=True)
 
 
 def _parse(

@@ -1,6 +1,7 @@
 """Tables of votes: a row for each verdict on two answers, or counts for each pair."""
 
 import json
+import re
 from collections.abc import Iterator
 
 import polars as pl
@@ -8,7 +9,7 @@ import polars as pl
 from scorecheck.errors import InputError
 from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.tabular import values
-from scorecheck.readers.tabular.canonical import extras
+from scorecheck.readers.tabular.canonical import extras, similar_names
 from scorecheck.readers.tabular.dates import dates
 from scorecheck.readers.tabular.sheet import Sheet
 from scorecheck.readers.tabular.votes import columns, layouts, style
@@ -18,6 +19,7 @@ from scorecheck.tables.data import Notice
 from scorecheck.tables.schema import LABEL, LINE, RUNS, VOTES, WINNERS
 
 _PEOPLE = r"(?i)^(arena_user|expert|author|user|annotator|rater|worker)[_-]?\w*\d"
+_MODELS = r"(?i)gpt|claude|gemini|llama|alpaca|mi[sx]tral|qwen|deepseek|judge|llm|model|\db\b"
 
 
 def votes_of(sheet: Sheet, options: ReadOptions) -> Data | None:
@@ -31,12 +33,36 @@ def votes_of(sheet: Sheet, options: ReadOptions) -> Data | None:
         found["winner"] = found.pop("gold")
     decided = found.keys() & {"winner", "preference"} or found.keys() >= {"wins_a", "wins_b"}
     if not (decided and _names_models(sheet, found)):
+        if (
+            not decided
+            and {"model_a", "model_b"} <= set(sheet.columns)
+            and found.keys() & {"judge", "length_a", "voter"}
+        ):
+            hint = "Name it with --column winner=NAME."
+            raise InputError("These votes have no winner column.", hint, sheet.label)
         sheet.frame = as_it_came
         return None
     columns.check(found, options.column, sheet.columns)
+    # A column `n` may as well number the rows. Counts have one row for each outcome.
+    if (
+        "winner" in found
+        and columns.plain(found.get("count", "")) == "n"
+        and "count" not in options.column
+    ):
+        key = [name for ours, name in found.items() if ours != "count"]
+        if found.keys() & {"item", "voter"} or sheet.frame.select(key).is_duplicated().any():
+            del found["count"]
     if "winner" not in found and "preference" not in found:
         _from_counts(sheet, found, options)
     own = {column.name: column for column in _parsed(sheet, found, options)}
+    if "winner" in found and "preference" in found:
+        side = pl.Series(WINNERS[:2], dtype=LABEL).gather((own["preference"] < 0.5).cast(pl.Int8))
+        if ((own["winner"] == side) & (own["preference"] != 0.5)).sum() > len(side) / 20:
+            del own["preference"]
+            sheet.doubt(
+                f"{found['preference']!r} contradicts the winner, and is left out",
+                "Check which side it is for.",
+            )
     own |= {column.name: column for column in style.measured(sheet, found, whole=options.whole)}
     sheet.frame = sheet.frame.drop(
         found[name] for name in ("output_a", "output_b") if name in found
@@ -47,7 +73,14 @@ def votes_of(sheet: Sheet, options: ReadOptions) -> Data | None:
     runs = pl.DataFrame(
         [(sheet.name, None, None, None, None, None, sheet.label, settings)], RUNS, orient="row"
     )
-    return Data(votes=frame, runs=runs, notices=tuple(_notices(sheet, found, options)))
+    return Data(
+        votes=frame,
+        runs=runs,
+        notices=(
+            *_notices(sheet, found, options),
+            *similar_names({*frame["model_a"].unique(), *frame["model_b"].unique()}, "model"),
+        ),
+    )
 
 
 def _names_models(sheet: Sheet, found: dict[str, str]) -> bool:
@@ -65,6 +98,7 @@ def _from_counts(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> N
         n
         for n in sheet.columns
         if columns.plain(n).removeprefix("winner").startswith(("tie", "draw", "bothbad"))
+        and not re.search(r"(?i)rat(e|io)|share|pct|percent|frac|%", n)
     ]
     outcomes = {found.pop("wins_a"): WINNERS[0], found.pop("wins_b"): WINNERS[1]}
     single = all(columns.plain(name).startswith("winner") for name in outcomes)
@@ -120,8 +154,12 @@ def _parsed(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> Iterat
     if "gold" in found:
         yield verdicts(sheet, frame[found["gold"]], first, second).alias("gold")
     judges = labels("judge").unique().cast(pl.String) if "judge" in found else None
-    if judges is not None and "voter" not in found and judges.str.contains(_PEOPLE).all():
-        found["voter"] = found.pop("judge")
+    if judges is not None and "voter" not in found and "judge" not in options.column:
+        human = (
+            columns.plain(found["judge"]) == "annotator" and not judges.str.contains(_MODELS).any()
+        )
+        if human or judges.str.contains(_PEOPLE).all():
+            found["voter"] = found.pop("judge")
     if "count" in found and "order_known" not in found:
         yield pl.repeat(False, len(frame), eager=True).alias("order_known")
     for ours in (name for name in (*VOTES, "cluster") if name in found):
@@ -140,7 +178,10 @@ def _parsed(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> Iterat
 
 def _failed(status: pl.Series) -> pl.Series:
     failures = "(?i)error|fail|unparsed|invalid|unusable|empty|truncated|timeout|refus"
-    return status.cast(pl.String).str.contains(failures).fill_null(False)
+    words = status.cast(pl.String)
+    return (
+        words.str.contains(failures) & ~words.str.contains(r"(?i)^no[nt]?[\W_]?(err|fail)")
+    ).fill_null(False)
 
 
 def _days(sheet: Sheet, column: pl.Series, options: ReadOptions) -> pl.Series:
@@ -161,7 +202,7 @@ def _preference(sheet: Sheet, column: pl.Series, options: ReadOptions) -> pl.Ser
 
 
 def _notices(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> Iterator[Notice]:
-    vital = ("model_a", "winner", "gold", "item", "voter")
+    vital = ("model_a", "winner", "gold", "item", "voter", "judge", "count")
     guesses = [
         f"{found[ours]!r} is the {ours}"
         for ours in vital
