@@ -82,6 +82,13 @@ def analysis_options(parser: Parser) -> None:
     output_options(parser, "write the report to FILE, in the format of its suffix")
 
 
+def exposure_options(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--cutoff", metavar="MODEL=DATE", action="append", help="of its training data; repeatable")
+    add("--published", metavar="BENCHMARK=DATE", action="append", help="when it became public")
+    add("--private", action="store_true", help="the test has never been public")
+
+
 def best_of_option(parser: Parser) -> None:
     about = "correct for picking the best: N, MODEL=N, or the tries, as in 'ckpt-*'"
     parser.add_argument("--best-of", metavar="TRIES", action="append", help=about)

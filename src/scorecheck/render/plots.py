@@ -7,7 +7,7 @@ from scorecheck import wording
 from scorecheck.render.view import Row, short_names
 from scorecheck.result import Chart, Table
 
-MOST_LINES, MOST_ROWS, MOST_POINTS = 8, 15, 2000
+MOST_LINES, MOST_ROWS, MOST_POINTS, MOST_PANELS = 8, 15, 2000, 48
 _INK, _SIZE = "#1f3b5c", {"width": 460, "height": 240}
 _UNITS = {"score": " (%)", "error": " (points)", "difference": " (points)"}
 _TITLES = {"mae": "mean error", "size": "items", "step": "items asked"}
@@ -52,6 +52,9 @@ def lines(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
     rows, axes = _values(chart, table, MOST_LINES)
     if not rows:
         return
+    if "panel" in axes:
+        yield _panels(chart.title, rows, axes)
+        return
     colour = {"field": "label", "type": "nominal"} if "label" in axes else {"value": _INK}
     mark = {"type": "line", "point": len(rows) < 20}
     layers: list[dict[str, Any]] = [
@@ -65,6 +68,31 @@ def lines(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
         layers[1]["encoding"]["y"] = axes["y"] | {"axis": {"orient": "left"}}
     apart = {"scale": {"y": "independent"}}
     yield chart.title, {"data": {"values": rows}, "layer": layers, "resolve": apart, **_SIZE}
+
+
+def _panels(title: str, rows: Sequence[Row], axes: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """A small plot each: its line, a grey one to set it ``against``, and a rule at its ``mark``."""
+    every = list(dict.fromkeys(row["panel"] for row in rows))
+    shown = every[:MOST_PANELS]
+    first, last = min(row["x"] for row in rows), max(row["x"] for row in rows)
+    rows = [
+        {**row, "mark": row["mark"] if first <= row.get("mark", "") <= last else None}
+        for row in rows
+        if row["panel"] in shown
+    ]
+    x = axes["x"] | {"axis": {"tickCount": 3, "format": "%b %Y", "grid": False}}
+    layers = [
+        {
+            "mark": {"type": "line", "color": "#aab2bd"},
+            "encoding": {"x": x, "y": axes["y"] | {"field": "against"}},
+        },
+        {"mark": {"type": "line", "color": _INK}, "encoding": {"x": x, "y": axes["y"]}},
+        {"mark": {"type": "rule", "color": "#c4580a"}, "encoding": {"x": x | {"field": "mark"}}},
+    ]
+    facet = {"field": "panel", "type": "nominal", "sort": shown, "title": None}
+    spec = {"data": {"values": rows}, "facet": facet, "columns": 4}
+    more = f" (the first {len(shown)} of {len(every):,})" * (len(every) > len(shown))
+    return title + more, spec | {"spec": {"layer": layers, "width": 170, "height": 80}}
 
 
 def _thinned(rows: Sequence[Row]) -> list[Row]:

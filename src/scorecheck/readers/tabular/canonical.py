@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import polars as pl
 
@@ -16,7 +17,7 @@ from scorecheck.readers.tabular.dates import dates
 from scorecheck.readers.tabular.places import Part
 from scorecheck.readers.tabular.sheet import Sheet
 from scorecheck.redaction import scrub
-from scorecheck.tables import Data, distinct
+from scorecheck.tables import Data, distinct, facts
 from scorecheck.tables.data import Notice
 from scorecheck.tables.schema import (
     FILE,
@@ -209,6 +210,11 @@ def extras(
             except InputError as error:  # nothing here depends on it, so it may stay text
                 sheet.guesses.append(f"{name!r} stays text, as {error.cause} {error.hint[:-1]}")
         kept.append(column)
+    cutoff = options.column.get("cutoff", facts.column_for("cutoff", sheet.columns))
+    if cutoff in sheet.columns and cutoff != "cutoff" and "model" in found:
+        with suppress(*[InputError] * ("cutoff" not in options.column)):
+            own = dates(sheet, sheet.frame[cutoff], options.date_order).alias("cutoff")
+            kept = [*(column for column in kept if column.name != "cutoff"), own]
     return kept
 
 

@@ -118,7 +118,7 @@ def resolve(columns: Sequence[str], given: Mapping[str, str], label: str) -> dic
 
 def check_given(given: Mapping[str, str]) -> None:
     for ours, theirs in given.items():
-        if ours not in (*OURS, *VOTES, "output_a", "output_b", "wins_a", "wins_b"):
+        if ours not in (*OURS, *VOTES, "output_a", "output_b", "wins_a", "wins_b", "cutoff"):
             hint = suggest(ours, OURS)
             if theirs in OURS and repr(theirs) not in hint:
                 hint = f"Our name goes first: --column {theirs}={ours}."

@@ -1,0 +1,296 @@
+"""Contamination from results and dates alone."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from scorecheck import wording
+from scorecheck.analyses.artefacts.finding import of_notices
+from scorecheck.analyses.benchmark.exam import Exam, exams_of
+from scorecheck.analyses.contamination import exposure, findings, timeline
+from scorecheck.analyses.contamination.exposure import Declared
+from scorecheck.analyses.contamination.published import published
+from scorecheck.analyses.contamination.timeline import Row, Timeline
+from scorecheck.analyses.scores.common import UNIT, columns, interval_words
+from scorecheck.analyses.study import Study
+from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
+from scorecheck.tables import Data
+from scorecheck.tables.items import Item
+
+METHOD = (
+    "The estimate is the excess on items released by the cutoff, over what the model's standing "
+    "against control models on the other items predicts (conditional logistic regression, with "
+    "any covariates). Errors are clustered by release date. Findings allow for testing every "
+    "model (Holm), and for the search where a cutoff is unknown; intervals hold one by one."
+)
+_KEY = (Column("model", "model", brief=True), Column("benchmark", "label", brief=True))
+COLUMNS = (
+    *_KEY,
+    *columns("text", "cutoff", "break"),
+    *columns("score", "before", "after", brief=True),
+    Column("estimate", "difference", brief=True, header="excess"),
+    *columns("difference", "low", "high", brief=True),
+    *columns("probability", "p", "p_adjusted"),
+    Column("flagged", "flag"),
+    Column("finding", "text", brief=True),
+    Column("reason", "text"),
+    Column("detectable", "error"),
+    Column("inflation", "difference"),
+    *columns("count", "n_before", "n_after", "controls"),
+    *columns("text", "against", "clustered_by", "exposure"),
+    Column("upper_bound", "flag"),
+    *columns("text", "published", "source"),
+    UNIT,
+)
+OVER_TIME = (
+    *_KEY,
+    Column("date", "text"),
+    *columns("score", "score", "controls"),
+    Column("n", "count"),
+    UNIT,
+)
+
+
+@dataclass(frozen=True)
+class Question:
+    declared: Declared = field(default_factory=Declared)
+    controls: tuple[str, ...] = ()
+    fresh: str | None = None  # the benchmark that is a fresh edition of the other
+
+
+def _editions(
+    study: Study, exams: Sequence[Exam], cutoffs: Mapping[str, float], question: Question
+) -> Timeline:
+    """Where it is not known when each came out, every cutoff is taken to lie between them."""
+    names = [str(exam.cell.key.benchmark) for exam in exams]
+    if question.fresh not in names:
+        raise UsageError(
+            f"No benchmark is named {question.fresh!r}.", suggest(str(question.fresh), names)
+        )
+    if len(names) != 2:
+        cause = f"--fresh needs two editions, and there are {len(names)}."
+        raise UsageError(cause, "Choose them with --where benchmark=NAME, twice.")
+    exams = sorted(exams, key=lambda exam: exam.cell.key.benchmark == question.fresh)
+    old, new = (published(exam.cell.key.benchmark, question.declared.published) for exam in exams)
+    known = old and new and old.day < new.day
+    days = (old.day.toordinal(), new.day.toordinal()) if old and new and known else (1, 2)
+    cutoffs = dict.fromkeys(study.models, days[0]) | (dict(cutoffs) if known else {})
+    parts = [
+        (exam, np.full(len(exam.ids), float(day))) for exam, day in zip(exams, days, strict=True)
+    ]
+    return Timeline.of(parts, cutoffs, question.controls, study.options)
+
+
+def dates(
+    study: Study, inputs: Sequence[Data], question: Question, questions: Sequence[Item] = ()
+) -> Result:
+    declared, options = question.declared, study.options
+    cutoffs = exposure.cutoffs_of(study, inputs, declared)
+    days = {cell: exposure.release_days(cell, questions) for cell in study.top}
+    rows: dict[tuple[str | None, str], Row] = {}
+    for cell in study.top:
+        known = published(cell.key.benchmark, declared.published)
+        for model in cell.models:
+            seen = exposure.exposure(cell, days[cell], cutoffs.get(model), declared)
+            row = {"model": model, "benchmark": cell.key.benchmark, "unit": "fraction"}
+            row |= {"cutoff": cutoffs[model].isoformat()} if model in cutoffs else {}
+            row |= {"published": known.day.isoformat(), "source": known.source} if known else {}
+            more = {"exposure": seen, "upper_bound": seen not in exposure.SAFE}
+            rows.setdefault(
+                (cell.key.benchmark, model), row | more | {"reason": "items have no dates"}
+            )
+
+    lines, caveats = list[Timeline](), list(of_notices(study.notices))
+    ordinals = {model: float(day.toordinal()) for model, day in cutoffs.items()}
+    if question.fresh or any((~np.isnan(own)).any() for own in days.values()):
+        try:
+            exams, caveats = exams_of(study)
+        except InputError as error:
+            if question.fresh:
+                raise
+            exams = []
+            for row in rows.values():
+                row["reason"] = error.cause
+        if question.fresh:
+            lines = [_editions(study, exams, ordinals, question)]
+            rows = {key: row for key, row in rows.items() if key[0] != question.fresh}
+        else:
+            lines = [
+                Timeline.of([(exam, days[exam.cell])], ordinals, question.controls, options)
+                for exam in exams
+                if (~np.isnan(days[exam.cell])).any()
+            ]
+    tests = sum(not line.obstacle(m) for line in lines for m in range(len(line.models)))
+    for line in lines:
+        for m, model in enumerate(line.models):
+            row = rows[line.benchmark, model]
+            row |= {"reason": None} | line.tested(m, max(tests, 1))
+            if "estimate" in row:
+                row["inflation"] = (
+                    row["estimate"] * row["n_before"] / (row["n_before"] + row["n_after"])
+                )
+                row["inflation"] = row["estimate"] if question.fresh else row["inflation"]
+    findings.flag(found := [*rows.values()], options.alpha)
+    found = findings.in_order(found)
+
+    place = {
+        (line.benchmark, model): (line, m) for line in lines for m, model in enumerate(line.models)
+    }
+    history = [
+        {"model": row["model"], "benchmark": row["benchmark"], "unit": "fraction"} | point
+        for row in found
+        if not question.fresh and (own := place.get((row["benchmark"], row["model"])))
+        for point in own[0].over_time(own[1])
+    ]
+    charts = [
+        Chart("interval", "models", "The excess on earlier items", {"label": "model"})
+    ] * bool(tests)
+    fields = {"x": "date", "y": "score", "against": "controls", "panel": "model", "mark": "cutoff"}
+    charts += [
+        Chart(
+            "line", "over_time", "Score by release date; controls in grey, cutoff in orange", fields
+        )
+    ] * bool(history)
+    marks = {
+        (r["benchmark"], r["model"]): r.get("cutoff") or (r["flagged"] and r.get("break")) or None
+        for r in found
+    }
+    history = [row | {"cutoff": marks[row["benchmark"], row["model"]]} for row in history]
+    shown = [
+        Column(c.name, c.meaning, c.brief or (c.name == "exposure" and not tests), header=c.header)
+        for c in COLUMNS
+    ]
+    headline, said, steps = _verdict(study, found, question)
+    covariates = sorted({name for line in lines for name in line.covariates})
+    return Result(
+        "contamination dates",
+        headline,
+        {
+            "models": Table.of("Models", shown, found),
+            "over_time": Table.of(
+                "Score by release date", (*OVER_TIME, Column("cutoff", "text")), history
+            ),
+        },
+        tuple(charts),
+        ordered([*_caveats(study, found), *caveats]),
+        said,
+        steps,
+        method=METHOD,
+        settings=options.settings(
+            covariates=covariates,
+            fresh=question.fresh,
+            private=declared.private,
+            cutoff={name: str(day) for name, day in declared.cutoffs.items()} or None,
+            published={name: str(day) for name, day in declared.published.items()} or None,
+        ),
+    )
+
+
+def _names(study: Study, rows: Sequence[Row]) -> str:
+    return wording.listing([*dict.fromkeys(study.short[row["model"]] for row in rows)], 3)
+
+
+def _verdict(
+    study: Study, rows: Sequence[Row], question: Question
+) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
+    flagged, tested = [row for row in rows if row["flagged"]], [row for row in rows if "p" in row]
+    reasons = Counter(row["reason"] for row in rows if "p" not in row)
+    said = [f"Cannot be checked for {n:,}: {reason}." for reason, n in reasons.most_common(2)]
+    earlier = "the old edition" if question.fresh else "items from before the cutoff"
+    if flagged:
+        row = flagged[0]
+        ends = interval_words(row["low"], row["high"], True, study.options.level, signed=True)
+        where = f"items up to {row['break']}" if "break" in row else earlier
+        first = (
+            f"{study.short[row['model']]} scores {wording.points(row['estimate'], True)} ({ends}) "
+        )
+        first += f"more than expected on {where}"
+        first += (
+            "." if question.fresh else f", or {wording.points(row['inflation'], True)} overall."
+        )
+        count = (
+            f"{len(flagged):,} of {len(tested):,} models checked" if tested[1:] else "this model"
+        )
+        return (
+            f"There is evidence of contamination for {count}: {_names(study, flagged)}.",
+            (first, "Training on similar items would look the same.", *said),
+            ("Judge them on the later items alone (column `after`).",),
+        )
+    if tested:
+        least = wording.points(float(np.median([row["detectable"] for row in tested])), True)
+        return (
+            f"No evidence of contamination in {wording.count(len(tested), 'model')}, at this power: "
+            f"an excess of about {least} on {earlier} would probably have shown.",
+            tuple(said),
+            (
+                "For a smaller leak, add later items, or search the data with `contamination overlap`.",
+            ),
+        )
+    bounded = [row for row in rows if row["upper_bound"]]
+    if not bounded:
+        how = wording.listing([*dict.fromkeys(row["exposure"] for row in rows)]).replace(
+            " and ", " or "
+        )
+        step = "That holds only if the dates and declarations do, and for later fine-tuning too."
+        return f"The test is {how}, so it should not have been in training.", (), (step,)
+    public = [row for row in bounded if row["exposure"] != exposure.UNKNOWN]
+    step = "Give each item's `released` date, and --cutoff MODEL=DATE; or compare a fresh edition with --fresh."
+    if public:
+        on = wording.listing(
+            [*dict.fromkeys(str(row["benchmark"] or "The test") for row in public)], 3
+        )
+        headline = f"Contamination cannot be checked: {on} came out before the cutoff of {_names(study, public)}"
+        return f"{headline}, so treat those scores as upper bounds.", tuple(said), (step,)
+    return (
+        "Whether the test was available in training is unknown: treat the scores as upper bounds.",
+        tuple(said),
+        (step,),
+    )
+
+
+def _caveats(study: Study, rows: Sequence[Row]) -> Iterator[Caveat]:
+    def caveat(
+        code: str, own: Sequence[Row], message: str, remedy: str, *, mild: bool = False
+    ) -> Iterator[Caveat]:
+        if own:
+            models = tuple(dict.fromkeys(row["model"] for row in own))
+            message = message.format(_names(study, own))
+            yield Caveat(
+                code, "note" if mild else "warning", message, remedy, len(models), models=models
+            )
+
+    yield from caveat(
+        "better_before_cutoff",
+        [row for row in rows if row["flagged"]],
+        "Earlier items went better than their difficulty explains, for {}.",
+        "Treat the full score as an upper bound, and use the later items.",
+    )
+    yield from caveat(
+        "poor_controls",
+        [row for row in rows if row.get("against") in (timeline.ALIKE, timeline.MIXED)],
+        "The controls of {} may have seen the same items, so a leak that they share goes unseen.",
+        "Add models with an earlier cutoff, or give the items' difficulty with --control.",
+    )
+    yield from caveat(
+        "no_controls",
+        [row for row in rows if row.get("against") == timeline.NONE],
+        "For {}, only the covariates hold difficulty equal. Any other change in the items counts as excess.",
+        "Add models that saw none of the items.",
+    )
+    yield from caveat(
+        "found_break",
+        [row for row in rows if "break" in row],
+        "No cutoff is known for {}, so the date of the largest excess is used. That overstates its size.",
+        "Give --cutoff MODEL=DATE.",
+        mild=True,
+    )
+    yield from caveat(
+        "upper_bound",
+        [row for row in rows if row["upper_bound"] and "p" not in row],
+        "The test may have been available in training for {}: treat the score as an upper bound.",
+        "If it never was public, add --private.",
+        mild=True,
+    )
