@@ -14,6 +14,7 @@ def test_two_models_lead_with_the_comparison():
     assert {each["analysis"] for each in result.tables["skipped"]} == {
         "stability",
         "agreement",
+        "similarity",
         "items",
     }
 
@@ -23,7 +24,7 @@ def test_what_is_skipped_is_said():
     reasons = {r["analysis"]: r["reason"] for r in result.tables["skipped"]}
     assert (analyses(result), list(reasons)) == (
         ["scores"],
-        ["compare", "rank", "power", "stability", "agreement", "items"],
+        ["compare", "rank", "power", "stability", "agreement", "similarity", "items"],
     )
     assert "only one model" in reasons["compare"]
     assert "Skipped compare and rank" in result.render()

@@ -1,12 +1,13 @@
 """The public functions that read results."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
 from scorecheck import auditing, exporting
+from scorecheck.analyses.contamination.reference import reference as against_reference
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores import compare as comparing
 from scorecheck.analyses.scores import power as planning
@@ -17,6 +18,7 @@ from scorecheck.analyses.scores.contents import contents
 from scorecheck.analyses.selection import BestOf, Tries
 from scorecheck.analyses.stability import stability as varying
 from scorecheck.analyses.study import Study, prepare
+from scorecheck.api.contamination import Dates, declared
 from scorecheck.api.inputs import (
     Common,
     Input,
@@ -28,8 +30,10 @@ from scorecheck.api.inputs import (
     read_both,
     read_fingerprinted,
     read_inputs,
+    several,
     spread,
 )
+from scorecheck.auditing.leakage import Evidence
 from scorecheck.errors import UsageError
 from scorecheck.readers import protect_inputs
 from scorecheck.result import Result
@@ -213,14 +217,23 @@ def audit(
     require: Require | None = None,
     items: Any = None,
     steps: bool = False,
+    cutoff: Dates | None = None,
+    published: Dates | None = None,
+    private: bool = False,
+    reference: str | Sequence[str] = (),
     **options: Unpack[Common],
 ) -> Result:
     """Every analysis that the input supports, as ``sections``; table ``skipped`` has the rest.
 
-    ``steps`` reads each reply whole, and checks its arithmetic.
+    ``steps`` reads each reply whole, and checks its arithmetic. The options after it are those of
+    the checks for contamination.
     """
     shared = options_of(options)
     question = comparing.Question(baseline, candidate, margin, require)
     results, questions = read_both(inputs, options, items, None, whole=steps)
-    found = auditing.audit(results, shared, question, questions=questions, steps=steps)
+    checks = []
+    if reference:
+        checks.append(against_reference(prepare(results, shared), (), several(reference), ()))
+    evidence = Evidence(declared(cutoff, published, private), tuple(checks))
+    found = auditing.audit(results, shared, question, None, questions, steps, evidence)
     return noting(found, options)

@@ -5,6 +5,7 @@ from scorecheck.cli.command import (
     Parser,
     analysis_options,
     best_of_option,
+    exposure_options,
     output_options,
     pair,
     reading_options,
@@ -41,6 +42,8 @@ def _scores(parser: Parser) -> None:
 def _audit(parser: Parser) -> None:
     parser.add_argument("--items", metavar="FILE", help="the questions, to check them too")
     parser.add_argument("--steps", action="store_true", help="check the arithmetic in each reply")
+    exposure_options(parser)
+    parser.add_argument("--reference", metavar="NAME", action="append", help="a related benchmark")
     _decision(parser)
     analysis_options(parser)
 

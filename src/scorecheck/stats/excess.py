@@ -1,4 +1,4 @@
-"""A score in excess of what other scores predict, among models (after ConStat, arXiv:2405.16281)."""
+"""A score in excess of what other scores predict (after ConStat, arXiv:2405.16281)."""
 
 from typing import NamedTuple
 

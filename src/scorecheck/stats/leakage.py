@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scorecheck.stats import Bools, Floats, Ints, special
+from scorecheck.stats.contrasts import mean
 from scorecheck.stats.logistic import sigmoid
 from scorecheck.stats.sample import ratio, sum_by
 
@@ -71,8 +72,10 @@ def _fit(design: Floats, won: Floats, lost: Floats) -> tuple[Floats, Floats]:
     return theta, inverse
 
 
-def step(duels: Duels, before: Bools, cluster: Ints, alpha: float, tests: int = 1) -> Step | None:
-    """None if the covariates leave no way to tell the periods apart."""
+def step(
+    duels: Duels, before: Bools, cluster: Ints, alpha: float, tests: int = 1, widen: float = 1.0
+) -> Step | None:
+    """None if the covariates leave no way to tell the periods apart. ``widen`` scales the error."""
     early, n, k = before[duels.item], len(duels.item), duels.control.max() + 1
     design = np.c_[duels.design, early]
     rest = np.linalg.lstsq(duels.design, early * 1.0, rcond=None)[0]
@@ -97,7 +100,7 @@ def step(duels: Duels, before: Bools, cluster: Ints, alpha: float, tests: int = 
     # A cluster that is much of its period hides its own error, as a jackknife would show.
     side = sum_by(np.array([weight * design[:, -1], weight * (1 - design[:, -1])]), groups)
     leverage = np.minimum((side / side.sum(axis=1, keepdims=True)).max(axis=0), 0.9)
-    se = float(np.linalg.norm(pulls / (1 - leverage)))
+    se = widen * float(np.linalg.norm(pulls / (1 - leverage)))
     freedom = max(shares.sum() ** 2 / (shares**2).sum() - 1, 1)
     reach, strict = (-float(special.stdtrit(freedom, each / 2)) for each in (alpha, alpha / tests))
 
@@ -116,9 +119,11 @@ def step(duels: Duels, before: Bools, cluster: Ints, alpha: float, tests: int = 
     size = float(theta[-1])
     p = 2 * float(special.stdtr(freedom, -abs(size) / se)) if se else 1.0
     least = points(size) - points(size - (strict + 0.84) * se)
-    return Step(
-        points(size), points(size - reach * se), points(size + reach * se), p, min(least, 1)
-    )
+    # How often the model wins at all is uncertain too, and moves with the step.
+    doubt = reach * np.nan_to_num(mean(wins / (wins.mean() or 1), groups[:n][early], span=0).se)
+    low, high = points(size - reach * se), points(size + reach * se)
+    low, high = low / (1 + doubt * (low > 0)), min(high * (1 + doubt * (high > 0)), 1)
+    return Step(points(size), low, high, p, min(least, 1))
 
 
 def find_break(

@@ -38,6 +38,7 @@ COLUMNS = (
     Column("finding", "text", brief=True),
     Column("reason", "text"),
     Column("detectable", "error"),
+    Column("placebo", "number", header="error widened by"),
     Column("inflation", "difference"),
     *columns("count", "n_before", "n_after", "controls"),
     *columns("text", "against", "clustered_by", "exposure"),
@@ -95,7 +96,7 @@ def dates(
         known = published(cell.key.benchmark, declared.published)
         for model in cell.models:
             seen = exposure.exposure(cell, days[cell], cutoffs.get(model), declared)
-            row = {"model": model, "benchmark": cell.key.benchmark, "unit": "fraction"}
+            row: Row = {"model": model, "benchmark": cell.key.benchmark, "unit": "fraction"}
             row |= {"cutoff": cutoffs[model].isoformat()} if model in cutoffs else {}
             row |= {"published": known.day.isoformat(), "source": known.source} if known else {}
             more = {"exposure": seen, "upper_bound": seen not in exposure.SAFE}
@@ -217,17 +218,15 @@ def _verdict(
         return (
             f"There is evidence of contamination for {count}: {_names(study, flagged)}.",
             (first, "Training on similar items would look the same.", *said),
-            ("Judge them on the later items alone (column `after`).",),
+            (f"Judge them on the {'fresh edition' if question.fresh else 'later items'} alone.",),
         )
     if tested:
         least = wording.points(float(np.median([row["detectable"] for row in tested])), True)
         return (
-            f"No evidence of contamination in {wording.count(len(tested), 'model')}, at this power: "
-            f"an excess of about {least} on {earlier} would probably have shown.",
+            f"No evidence of contamination in {wording.count(len(tested), 'model')}, at this "
+            f"power: an excess of about {least} on {earlier} would probably have shown.",
             tuple(said),
-            (
-                "For a smaller leak, add later items, or search the data with `contamination overlap`.",
-            ),
+            ("For a smaller leak, add later items, or use `contamination overlap`.",),
         )
     bounded = [row for row in rows if row["upper_bound"]]
     if not bounded:
@@ -237,13 +236,19 @@ def _verdict(
         step = "That holds only if the dates and declarations do, and for later fine-tuning too."
         return f"The test is {how}, so it should not have been in training.", (), (step,)
     public = [row for row in bounded if row["exposure"] != exposure.UNKNOWN]
-    step = "Give each item's `released` date, and --cutoff MODEL=DATE; or compare a fresh edition with --fresh."
+    step = (
+        "Give each item's `released` date and --cutoff MODEL=DATE, or a fresh edition as --fresh."
+    )
     if public:
         on = wording.listing(
             [*dict.fromkeys(str(row["benchmark"] or "The test") for row in public)], 3
         )
-        headline = f"Contamination cannot be checked: {on} came out before the cutoff of {_names(study, public)}"
-        return f"{headline}, so treat those scores as upper bounds.", tuple(said), (step,)
+        headline = f"Contamination cannot be checked: {on} came out before the cutoff of"
+        return (
+            f"{headline} {_names(study, public)}, so treat those scores as upper bounds.",
+            tuple(said),
+            (step,),
+        )
     return (
         "Whether the test was available in training is unknown: treat the scores as upper bounds.",
         tuple(said),
@@ -277,13 +282,13 @@ def _caveats(study: Study, rows: Sequence[Row]) -> Iterator[Caveat]:
     yield from caveat(
         "no_controls",
         [row for row in rows if row.get("against") == timeline.NONE],
-        "For {}, only the covariates hold difficulty equal. Any other change in the items counts as excess.",
+        "For {}, only the covariates hold difficulty equal. Any other change counts as excess.",
         "Add models that saw none of the items.",
     )
     yield from caveat(
         "found_break",
         [row for row in rows if "break" in row],
-        "No cutoff is known for {}, so the date of the largest excess is used. That overstates its size.",
+        "No cutoff is known for {}, so the largest excess at any date is shown, which overstates.",
         "Give --cutoff MODEL=DATE.",
         mild=True,
     )

@@ -164,9 +164,10 @@ def _verdict(study: Study, rows: Sequence[Row], names: str) -> tuple[str, tuple[
     if not flagged:
         least = wording.points(float(np.median([row["detectable"] for row in tested])), True)
         return (
-            f"No evidence of a score beyond what {names} predicts, at this power: an excess of about {least} would probably have shown.",
+            f"No evidence of a score beyond what {names} predicts, at this power: an excess of "
+            f"about {least} would probably have shown.",
             (
-                "A leak that most of these models share, or that covers the reference too, goes unseen.",
+                "A leak that most models share, or that covers the reference too, goes unseen.",
                 *left,
             ),
             "For a smaller leak, use a reference that is more alike, such as regenerated items.",
@@ -177,7 +178,8 @@ def _verdict(study: Study, rows: Sequence[Row], names: str) -> tuple[str, tuple[
         [f"{study.short[r['model']]} on {r['benchmark']}" for r in flagged[1:]], 3
     )
     return (
-        f"There is evidence that {study.short[row['model']]} scores more on {row['benchmark']} than {names} predicts, by {wording.points(row['estimate'], True)} ({ends}).",
+        f"There is evidence that {study.short[row['model']]} scores more on {row['benchmark']} "
+        f"than {names} predicts, by {wording.points(row['estimate'], True)} ({ends}).",
         (
             *[f"Likewise {rest}."] * bool(rest),
             "A leak would do that, and so would a real speciality.",

@@ -1,7 +1,7 @@
 """Dated items, and each model's test of the earlier against the later."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 from typing import Any
@@ -11,11 +11,12 @@ import numpy as np
 from scorecheck.analyses.benchmark.exam import Exam, codes_of
 from scorecheck.analyses.options import Options
 from scorecheck.errors import InputError, UsageError, suggest
-from scorecheck.stats import Bools, Floats, Ints, leakage
+from scorecheck.stats import Bools, Floats, Ints, leakage, special
 from scorecheck.stats.sample import ratio
 
 Row = dict[str, Any]
 FEWEST_ITEMS, FEWEST_DATES, MOST_CONTROLS, MOST_SPLITS, MOST_LEVELS = 10, 4, 16, 30, 60
+FEWEST_PLACEBOS = 5
 USUAL_COVARIATES = ("difficulty", "level", "platform", "source", "subject", "language")
 CLEAN, MIXED, ALIKE, NONE = "other cutoffs", "unknown cutoffs", "the same cutoff", "covariates"
 
@@ -49,6 +50,7 @@ class Timeline:
     cutoffs: Mapping[str, float]
     asked: bool  # whether the user named covariates
     options: Options
+    _placebos: dict[float, float] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
@@ -165,33 +167,46 @@ class Timeline:
             return "no other model shows whether the items changed"
         return None
 
+    def _duels(self, m: int) -> leakage.Duels:
+        covariates = np.vstack([np.empty((0, len(self.days))), *self.covariates.values()])
+        return leakage.Duels.of(self.scores[m], self.scores[self.controls(m)[0]], covariates)
+
+    def placebo(self, day: float) -> float:
+        """How much more than chance the models that saw no item differ across this day."""
+        if day not in self._placebos:
+            unexposed, before = np.flatnonzero(self.exposed == 0), self.days <= day
+            unexposed = unexposed[:: 1 + len(unexposed) // (2 * MOST_CONTROLS)]
+            steps = [
+                leakage.step(self._duels(m), before, self.clusters(before)[0], self.options.alpha)
+                for m in (unexposed.tolist() if len(unexposed) >= FEWEST_PLACEBOS else ())
+            ]
+            # One of them may have a wrong cutoff, so none counts for more than three errors.
+            sizes = [float(special.ndtri(max(each.p / 2, 0.00135))) ** 2 for each in steps if each]
+            self._placebos[day] = float(np.sqrt(max(np.mean(sizes or [1]), 1)))
+        return self._placebos[day]
+
     def tested(self, m: int, tests: int) -> Row:
-        day = self.cutoffs.get(self.models[m])
+        day, alpha = self.cutoffs.get(self.models[m]), self.options.alpha
         if reason := self.obstacle(m):
             return {"reason": reason} | (self.sides(m, day) if day is not None else {})
-        controls, kind = self.controls(m)
-        covariates = np.vstack([np.empty((0, len(self.days))), *self.covariates.values()])
-        duels = leakage.Duels.of(self.scores[m], self.scores[controls], covariates)
+        (controls, kind), duels, searched = self.controls(m), self._duels(m), 0.0
         row: Row = {"controls": len(controls), "against": kind}
-        searched = 0.0
         if day is None:
-            days = self.splits(m)
-            splits, rng = self.days <= days[:, None], np.random.default_rng(self.options.seed)
-            which, searched = leakage.find_break(
-                duels, splits, self.clusters(splits[len(days) // 2])[0], rng
-            )
+            days, rng = self.splits(m), np.random.default_rng(self.options.seed)
+            splits = self.days <= days[:, None]
+            cluster = self.clusters(splits[len(days) // 2])[0]
+            which, searched = leakage.find_break(duels, splits, cluster, rng)
             day = float(days[which])
             row["break"] = date.fromordinal(int(day)).isoformat()
         cluster, row["clustered_by"] = self.clusters(self.days <= day)
-        found = leakage.step(duels, self.days <= day, cluster, self.options.alpha, tests)
-        if found is None:
+        row["placebo"] = widen = self.placebo(day) if searched <= alpha else 1.0
+        if not (found := leakage.step(duels, self.days <= day, cluster, alpha, tests, widen)):
             return self.sides(m, day) | {"reason": "the covariates stand for the date"}
-        figures = {"estimate": found.excess, "low": found.low, "high": found.high}
+        if searched:
+            searched = 2 * float(special.ndtr(special.ndtri(searched / 2) / widen))
+        row |= {"estimate": found.excess, "low": found.low, "high": found.high}
         return (
-            row
-            | self.sides(m, day)
-            | figures
-            | {"p": max(found.p, searched), "detectable": found.detectable}
+            row | self.sides(m, day) | {"p": max(found.p, searched), "detectable": found.detectable}
         )
 
     def over_time(self, m: int) -> Iterator[Row]:
@@ -207,6 +222,6 @@ class Timeline:
                 yield {
                     "date": date.fromordinal(int(np.median(self.days[own]))).isoformat(),
                     "score": self.scores[m, own].mean(),
-                    "controls": ratio(np.nansum(theirs), (~np.isnan(theirs)).sum()).item(),
+                    "controls": np.nanmean(theirs) if (~np.isnan(theirs)).any() else None,
                     "n": own.sum(),
                 }

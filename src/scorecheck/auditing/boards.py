@@ -1,0 +1,67 @@
+"""The audit of a leaderboard."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from scorecheck.analyses.options import Options
+from scorecheck.analyses.scores import compare
+from scorecheck.analyses.study import prepare
+from scorecheck.auditing.joining import joined
+from scorecheck.auditing.results import FEW_MODELS, MOST_MODELS, of_results
+from scorecheck.errors import InputError
+from scorecheck.result import Result
+from scorecheck.tables import Data, stack
+from scorecheck.tables.schema import BOARDS
+
+
+def is_board(inputs: Sequence[Data]) -> bool:
+    """A table of scores alone, and not a few logs that lack their samples."""
+    if any(data.responses.height or data.groups.height for data in inputs):
+        return False
+    harnesses = {name for data in inputs if "harness" in data.runs for name in data.runs["harness"]}
+    scores = stack([data.scores for data in inputs])
+    if harnesses & set(BOARDS):
+        return bool(scores["model"].n_unique() > 1)
+    several = any(name in scores and scores[name].n_unique() > 1 for name in ("benchmark", "date"))
+    return not harnesses - {None} and several and scores["model"].n_unique() >= FEW_MODELS
+
+
+def of_board(inputs: Sequence[Data], options: Options) -> Result:
+    from scorecheck.analyses.benchmark.agreement import agreement
+    from scorecheck.analyses.boards import decide, fit, gather, overview, predict, utility
+    from scorecheck.analyses.boards.standing import Standing
+
+    board = gather.gather(inputs, options)
+    fitted = fit.fit(board, utility.utility(board))
+    standing = Standing(board, fitted.utility, fitted if fitted.predicted.any() else None)
+    sections = {"decide": decide.decide(fitted, decide.Question())}
+    skipped: dict[str, str] = {}
+    analyses: dict[str, Callable[[], Result]] = {
+        "board": lambda: overview.overview(standing),
+        "predict": lambda: predict.predict(fitted),
+    }
+    if len(board.models) > MOST_MODELS or board.history:
+        skipped["compare"] = skipped["rank"] = "For one benchmark at a time, run `scorecheck rank`."
+        if len(board.benchmarks) <= MOST_MODELS and not board.history:
+            analyses["agreement"] = lambda: agreement(prepare(inputs, options), None)
+    else:
+        usual = of_results(
+            *compare.arrange(inputs, options, compare.Question()), inputs, compare.Question()
+        )
+        analyses |= {each.analysis: partial(replace, each) for each in usual.sections}
+        skipped |= {row["analysis"]: row["reason"] for row in usual.tables["skipped"]}
+    for name, analysis in analyses.items():
+        try:
+            sections[name] = analysis()
+        except InputError as error:
+            skipped[name] = error.cause
+    for name in sections.keys() - {"decide", "board", "predict"}:  # a board says this its own way
+        kept = tuple(caveat for caveat in sections[name].caveats if caveat.code != "similar_names")
+        sections[name] = replace(sections[name], caveats=kept)
+    findings = [*sections["decide"].findings]
+    if "board" in sections and sections["board"].headline.startswith(overview.ALERT):
+        findings.insert(0, sections["board"].headline)
+    if "predict" in sections and sections["predict"].tables["improbable"]:
+        findings.append(sections["predict"].findings[0])
+    return joined(sections["decide"], sections, skipped, findings, options.settings())

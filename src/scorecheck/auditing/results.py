@@ -1,0 +1,142 @@
+"""The audit of models' results on benchmarks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from scorecheck.analyses.scores import compare, power, rank, scores
+from scorecheck.analyses.scores.failures import failures
+from scorecheck.analyses.stability.stability import stability
+from scorecheck.analyses.study import Study
+from scorecheck.auditing.joining import joined
+from scorecheck.auditing.votes import add_judging
+from scorecheck.errors import InputError
+from scorecheck.result import Result
+from scorecheck.tables import Data
+from scorecheck.tables.items import Item
+
+FEW_MODELS = 5
+MOST_MODELS = 60  # beyond this, a table of every pair is of no use to a reader
+
+
+def of_results(
+    study: Study,
+    pairs: compare.Pairs,
+    inputs: Sequence[Data],
+    question: compare.Question,
+    primary: str | None = None,
+    questions: Sequence[Item] = (),
+) -> Result:
+    options = study.options
+    sections, skipped = {"scores": scores.scores(study)}, dict[str, str]()
+    by_mean = _is_grid(study) and (primary == "all" or (primary is None and not question.require))
+    decisive = study
+    if primary not in (None, "all"):
+        decisive = replace(
+            study, cells=[c for c in study.cells if c.key.variant == primary] or study.cells
+        )
+        sections["scores"] = (
+            sections["scores"] if len(study.models) > 1 else scores.scores(decisive)
+        )
+    ungated = replace(question, require=None)
+    _contest(decisive, pairs, ungated if by_mean else question, sections, skipped)
+    try:
+        sections["power"] = power.from_pilot(study, power.Plan(gap=question.margin))
+    except InputError as error:
+        skipped["power"] = error.cause
+    try:
+        sections["stability"] = stability(study, pairs, question if by_mean else ungated)
+    except InputError as error:
+        if by_mean and question.require:
+            raise
+        skipped["stability"] = error.cause
+    _instrument(study, questions, sections, skipped)
+    add_judging(inputs, options, sections, skipped)
+
+    order = ("rank", "compare") if pairs is None and len(study.models) > 2 else ("compare", "rank")
+    names = (*["stability"] * by_mean, *order, "scores")
+    lead = next(sections[name] for name in names if name in sections)
+    # Most logs have no variants and few models, which is not worth lines of every screen.
+    told = {
+        name: reason for name, reason in skipped.items() if name in ("compare", "rank", "power")
+    }
+    reasons = {reason: [n for n in told if told[n] == reason] for reason in told.values()}
+    findings = (
+        *lead.findings,
+        *failures(study)[1],
+        *_about_keys(sections.get("items")),
+        *(sections[name].headline for name in ("arena", "judges") if name in sections),
+        *(f"Skipped {' and '.join(names)}. {reason}" for reason, names in reasons.items()),
+    )
+    return joined(lead, sections, skipped, findings, options.settings(**vars(question)))
+
+
+def _instrument(
+    study: Study, questions: Sequence[Item], sections: dict[str, Result], skipped: dict[str, str]
+) -> None:
+    """The benchmark itself, where there are models enough to judge it by."""
+    if len(study.models) < FEW_MODELS:
+        reason = f"This needs {FEW_MODELS} or more models."
+        skipped |= dict.fromkeys(("agreement", "similarity"), reason) | (
+            {} if questions else {"items": reason}
+        )
+        if not questions:
+            return
+    from scorecheck.analyses.benchmark.agreement import agreement
+    from scorecheck.analyses.benchmark.exam import exams_of
+    from scorecheck.analyses.benchmark.items import items
+    from scorecheck.analyses.judging.similarity import similarity
+
+    analyses: dict[str, Callable[[], Result]] = {
+        "items": lambda: items(exams_of(study)[0], questions, study.options, [], logged=False),
+        "agreement": lambda: agreement(study, None),
+    }
+    if any("answer" in cell.rows and cell.rows["answer"].count() for cell in study.top):
+        analyses["similarity"] = lambda: similarity(study)
+    if len({cell.key.benchmark for cell in study.top}) < 2:
+        skipped.setdefault("agreement", "There is only one benchmark.")
+    for name in (name for name in analyses if name not in skipped):
+        try:
+            sections[name] = analyses[name]()
+        except InputError as error:
+            skipped[name] = error.cause
+
+
+def _about_keys(items: Result | None) -> list[str]:
+    suspect = items and any(row["suspect"] for row in items.tables["summary"])
+    return [f"{items.headline} See `scorecheck items`."] if items and suspect else []
+
+
+def _is_grid(study: Study) -> bool:
+    """Whether one benchmark was put in many ways. A harness's two filters stand side by side."""
+    own = any(run.harness == "scorecheck" for cell in study.top for run in cell.runs.values())
+    alike = len({cell.key[:2] for cell in study.top}) == 1
+    judges = {j for cell in study.top if "judge" in cell.rows for j in cell.rows["judge"].unique()}
+    return (
+        alike
+        and len(judges) < 2  # a panel is no sample of prompts
+        and len(study.top) > (1 if own else 2)
+        and all(cell.itemised.all() for cell in study.top)
+    )
+
+
+def _contest(
+    study: Study, pairs: compare.Pairs, question: compare.Question, sections: dict[str, Result],
+    skipped: dict[str, str],
+) -> None:  # fmt: skip
+    try:
+        compared, gaps = compare.measure(study, pairs, question)
+    except InputError as error:
+        if question.require:
+            raise
+        skipped["compare"] = skipped["rank"] = error.cause
+        return
+    if pairs is None and len(study.models) > MOST_MODELS:
+        skipped["compare"] = (
+            f"{len(study.models)} models make too many pairs to read. Name one with "
+            "--baseline, or run `scorecheck compare`."
+        )
+    else:
+        sections["compare"] = compare.compare(compared, gaps, question)
+    if question.margin or (pairs is not None and len(study.models) > 2):
+        compared, gaps = compare.measure(study, None, replace(question, margin=None))
+    sections["rank"] = rank.rank(compared, gaps)

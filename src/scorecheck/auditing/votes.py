@@ -1,0 +1,49 @@
+"""The audit of votes and of judges."""
+
+from collections.abc import Callable, Sequence
+
+from scorecheck.analyses.options import Options
+from scorecheck.analyses.scores import compare
+from scorecheck.auditing.joining import joined
+from scorecheck.errors import InputError
+from scorecheck.result import Result
+from scorecheck.tables import Data
+
+
+def of_votes(inputs: Sequence[Data], options: Options, question: compare.Question) -> Result:
+    if question != compare.Question():
+        raise InputError(
+            "These are votes, which have no baseline or gate.", "Use `scorecheck arena`."
+        )
+    sections, skipped = dict[str, Result](), dict[str, str]()
+    add_judging(inputs, options, sections, skipped)
+    if not sections:
+        raise InputError(skipped["arena"], "Check the votes with `scorecheck convert`.")
+    lead, *rest = sections.values()
+    findings = [*lead.findings, *(each.headline for each in rest)]
+    return joined(lead, sections, skipped, findings, options.settings())
+
+
+def add_judging(
+    inputs: Sequence[Data], options: Options, sections: dict[str, Result], skipped: dict[str, str]
+) -> None:
+    if not any(
+        data.votes.height or {"judge", "true_score"} & {*data.responses.columns} for data in inputs
+    ):
+        return
+    from scorecheck.analyses.judging.judges import judges
+    from scorecheck.analyses.judging.verdicts import has_verdicts
+    from scorecheck.analyses.votes.arena import Question, arena
+    from scorecheck.analyses.votes.ballots import names_models
+
+    analyses: dict[str, Callable[[], Result]] = {}
+    judged = any(map(has_verdicts, inputs))
+    if any(d.votes.height and (names_models(d.votes) or not judged) for d in inputs):
+        analyses["arena"] = lambda: arena(inputs, options, Question())
+    if judged:
+        analyses["judges"] = lambda: judges(inputs, options)
+    for name, analysis in analyses.items():
+        try:
+            sections[name] = analysis()
+        except InputError as error:
+            skipped[name] = error.cause

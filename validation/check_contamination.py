@@ -1,0 +1,122 @@
+"""Contamination by dates and against a reference: false alarms, coverage and power."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from simulate import DATA, each, rate, verdict
+
+import scorecheck
+from scorecheck.analyses.benchmark.exam import exams_of
+from scorecheck.analyses.contamination import exposure, findings
+from scorecheck.analyses.contamination.timeline import Timeline
+from scorecheck.analyses.options import Options
+from scorecheck.analyses.study import prepare
+from scorecheck.stats.excess import excess
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from leaks import dated, two_benchmarks
+
+SOUND = {
+    "items get harder": {"drift": 3},
+    "the same, with one control": {"drift": 3, "controls": 1},
+    "a far better model, and items that differ in slope": {"drift": 2, "ability": 2, "slopes": 0.5},
+    "models suit some contests": {"contests": 0.7},
+    "10 contests of 6 items": {"n": 60, "weeks": 10},
+}
+
+
+def timeline(source):
+    data = scorecheck.load(source)
+    study = prepare([data], Options())
+    (exam,) = exams_of(study)[0]
+    cutoffs = exposure.cutoffs_of(study, [data], exposure.Declared())
+    days = {model: day.toordinal() for model, day in cutoffs.items()}
+    return Timeline.of([(exam, exposure.release_days(exam.cell))], days, (), Options())
+
+
+def any_flagged(line):
+    models = [m for m in range(len(line.models)) if not line.obstacle(m)]
+    findings.flag(rows := [line.tested(m, len(models)) for m in models], 0.05)
+    return any(row["flagged"] for row in rows)
+
+
+def shuffled(rng, line, whole):
+    """Each item gets another's date; or each date's items move together."""
+    days, which = np.unique(line.days, return_inverse=True)
+    return any_flagged(
+        replace(line, days=rng.permutation(days)[which] if whole else rng.permutation(line.days))
+    )
+
+
+def simulated(rng, leak, **options):
+    frame, truth = dated(rng, leak, **options)
+    line = timeline(frame)
+    row = line.tested(line.models.index("suspect"), 1)
+    return (
+        row["p"] <= 0.05 and row["estimate"] > 0,
+        row["low"] <= truth <= row["high"],
+        row["estimate"] - truth,
+    )
+
+
+def searched(rng, leak):
+    return any_flagged(timeline(dated(rng, leak, drift=2)[0].drop("cutoff")))
+
+
+def referred(rng, leaks, **options):
+    frame = two_benchmarks(rng, leaks, **options)
+    (x, y), n = frame["score"].to_numpy().reshape(2, -1), frame["n"][0]
+    fit = excess(x, y, np.sqrt(y * (1 - y) / n), 0.05, len(x))
+    flagged = (fit.p <= 0.05 / len(x)) & (y > fit.expected)
+    return flagged[0] if leaks else flagged.any(), not leaks or (
+        not fit.low[0] > leaks[0] and not fit.high[0] < leaks[0]
+    )
+
+
+def part(found, index):
+    return {name: [one[index] for one in own] for name, own in found.items()}
+
+
+def listed(what, found):
+    return what, "; ".join(f"{name}: {np.mean(own):.0%}" for name, own in found.items()), "", None
+
+
+def rows():
+    real = timeline(pl.read_parquet(DATA / "items/livecodebench/generation.parquet"))
+    ways = {"by item": {"line": real, "whole": False}, "by contest": {"line": real, "whole": True}}
+    yield rate(
+        "LiveCodeBench with dates shuffled: any model flagged",
+        each(ways, shuffled, 1, 100),
+        0.05,
+        True,
+    )
+    sound = each({name: own | {"leak": 0} for name, own in SOUND.items()}, simulated, 2, 200)
+    yield rate("A sound model is flagged", part(sound, 0), 0.05, True)
+    leaky = each({name: own | {"leak": 0.3} for name, own in SOUND.items()}, simulated, 3, 200)
+    yield rate("The interval covers a planted excess", part(leaky, 1), 0.93, False)
+    yield listed("30% of the earlier items memorised: found", part(leaky, 0))
+    bias = {name: 100 * np.mean(own) for name, own in part(leaky, 2).items()}
+    yield "Its bias in points", "; ".join(f"{size:+.1f}" for size in bias.values()), "", None
+    found = each(
+        {"none": {"leak": 0}, "30%": {"leak": 0.3}, "60%": {"leak": 0.6}}, searched, 4, 100
+    )
+    yield rate(
+        "With no cutoff known, any sound model flagged", {"7 models": found.pop("none")}, 0.05, True
+    )
+    yield listed("With no cutoff known, a leak found", found)
+
+    sizes = {
+        f"{m} models, quirks {q}": {"models": m, "quirks": q} for m in (6, 12, 50) for q in (0, 0.3)
+    }
+    sound = each({name: own | {"leaks": ()} for name, own in sizes.items()}, referred, 5)
+    yield rate("Against a reference, any sound model flagged", part(sound, 0), 0.05, True)
+    leaky = each({name: own | {"leaks": (0.15,)} for name, own in sizes.items()}, referred, 6)
+    yield rate("The interval covers a planted 15 points", part(leaky, 1), 0.93, False)
+    yield listed("They are found", part(leaky, 0))
+
+
+if __name__ == "__main__":
+    verdict(list(rows()))
