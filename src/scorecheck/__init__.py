@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from scorecheck.api.adjudication import adjudicate
     from scorecheck.api.benchmark import agreement, irt, items, sample, subset
     from scorecheck.api.boards import board, decide, predict
+    from scorecheck.api.generating import generate
+    from scorecheck.api.probes import contamination_probe
     from scorecheck.api.running import plan, replay, run, verify
     from scorecheck.api.scores import audit, compare, convert, load, power, rank, scores, stability
     from scorecheck.api.votes import arena, judges, similarity
@@ -32,8 +34,10 @@ __all__ = [
     "audit",
     "board",
     "compare",
+    "contamination_probe",
     "convert",
     "decide",
+    "generate",
     "irt",
     "items",
     "judges",
@@ -63,6 +67,8 @@ if not TYPE_CHECKING:
             "api.benchmark": ("agreement", "irt", "items", "sample", "subset"),
             "api.boards": ("board", "decide", "predict"),
             "api.adjudication": ("adjudicate",),
+            "api.generating": ("generate",),
+            "api.probes": ("contamination_probe",),
             "api.votes": ("arena", "judges", "similarity"),
         }
         home = next((area for area, names in areas.items() if name in names), "api.scores")

@@ -158,7 +158,7 @@ def run(
     """
     known(options, Running)
     execution, functions = (
-        _execution(options),
+        execution_of(options),
         Functions(trusted=plan is None or bool(options.get("trust_plan"))),
     )
     if store is None and not dry_run:
@@ -199,7 +199,7 @@ def run(
     )
 
 
-def _execution(options: Mapping[str, Any]) -> Execution:
+def execution_of(options: Mapping[str, Any]) -> Execution:
     return Execution(
         **{f.name: options[f.name] for f in fields(Execution) if options.get(f.name) is not None}
     )
@@ -275,7 +275,7 @@ def replay(
     functions that it ran (judges too), and ``base_url`` says where its server is now.
     """
     known(options, Executing)
-    execution, functions = _execution(options), Functions(trusted=bool(options.get("trust_plan")))
+    execution, functions = execution_of(options), Functions(trusted=bool(options.get("trust_plan")))
     with stores.reading(Path(store)) as opened:
         first = ledger.whole_plan(opened)
         for function in listed(model):

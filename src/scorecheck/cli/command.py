@@ -23,7 +23,10 @@ _MAPPINGS = (
     "full_marks",
 )
 # Options that name a file, which a report must not replace.
-_FILES = ("items", "examples", "paraphrases", "schema", "plan", "store", "bank", "labels", "rubric")
+_FILES = (
+    "items", "examples", "paraphrases", "schema", "plan", "store", "bank", "labels", "rubric",
+    "controls",
+)  # fmt: skip
 
 
 class Parser(ArgumentParser):

@@ -17,6 +17,23 @@ def _field(text: str) -> tuple[str, Any]:
         return name, value
 
 
+def model_options(parser: Parser, *, priced: bool = True) -> None:
+    add = parser.add_argument_group("models").add_argument
+    add(
+        "--model",
+        metavar="NAME",
+        **_MANY,
+        help="hf:NAME, openai:NAME, anthropic:NAME or python:FILE.py:FUNCTION; repeatable",
+    )
+    add("--base-url", metavar="URL", help="a compatible server; once, or once a model", **_MANY)
+    add("--key-env", metavar="NAME", help="the environment variable that holds its key", **_MANY)
+    if priced:
+        add("--price", metavar="IN,OUT", help="for a million tokens", **_MANY)
+    add("--request-field", metavar="NAME=JSON", type=_field, help="add it; null removes", **_MANY)
+    add("--no-chat", dest="chat", action="store_false", help="plain prompts, with no chat template")
+    add("--dtype", metavar="TYPE", help="float32, float16 or bfloat16")
+
+
 def _design(parser: Parser) -> None:
     add = parser.add_argument_group("items").add_argument
     add("--items", metavar="FILE", help="a table of questions, or hf:NAME[:CONFIG[:SPLIT]]")
@@ -30,19 +47,7 @@ def _design(parser: Parser) -> None:
     add("--precision", type=share, help="stop at this half-width (default 0.05)")
     add("--benchmark", metavar="NAME", help="default: the file's name")
 
-    add = parser.add_argument_group("models").add_argument
-    add(
-        "--model",
-        metavar="NAME",
-        **_MANY,
-        help="hf:NAME, openai:NAME, anthropic:NAME or python:FILE.py:FUNCTION; repeatable",
-    )
-    add("--base-url", metavar="URL", help="a compatible server; once, or once a model", **_MANY)
-    add("--key-env", metavar="NAME", help="the environment variable that holds its key", **_MANY)
-    add("--price", metavar="IN,OUT", help="for a million tokens", **_MANY)
-    add("--request-field", metavar="NAME=JSON", type=_field, help="add it; null removes", **_MANY)
-    add("--no-chat", dest="chat", action="store_false", help="plain prompts, with no chat template")
-    add("--dtype", metavar="TYPE", help="float32, float16 or bfloat16")
+    model_options(parser)
 
     add = parser.add_argument_group("scoring").add_argument
     add(
@@ -106,7 +111,7 @@ def _trust(add: Any) -> None:
     add("--trust-plan", action="store_true", help="let a plan run its code and use its servers")
 
 
-def _execution(parser: Parser) -> None:
+def execution_options(parser: Parser, *, planned: bool = True) -> None:
     add = parser.add_argument_group("execution").add_argument
     add("--max-requests", metavar="N", type=int, help="send at most N, retries included")
     add("--concurrency", metavar="N", type=int, help="requests at once, at most (APIs: 64)")
@@ -116,7 +121,8 @@ def _execution(parser: Parser) -> None:
     add("--batch-tokens", metavar="N", type=int, help="in one forward pass")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     add("--trust-remote-code", action="store_true", help="let a model run its own code")
-    _trust(add)
+    if planned:
+        _trust(add)
 
 
 def _plan(parser: Parser) -> None:
@@ -129,7 +135,7 @@ def _run(parser: Parser) -> None:
     parser.add_argument("--dry-run", action="store_true", help="only count requests and tokens")
     parser.add_argument("--accept", metavar="CODE", help="do not let this caveat block", **_MANY)
     _design(parser)
-    _execution(parser)
+    execution_options(parser)
     output_options(parser, _REPORT)
 
 
@@ -145,7 +151,7 @@ def _replay(parser: Parser) -> None:
     add("--pattern", metavar="REGEX", help="what would this pattern give?")
     add("--live", action="store_true", help="ask the models again, and keep both runs")
     add("--base-url", metavar="URL", help="where the server is now")
-    _execution(parser)
+    execution_options(parser)
     output_options(parser, _REPORT)
 
 

@@ -8,9 +8,12 @@ from scorecheck.tables.items import Message
 
 
 class Request(Struct, frozen=True, omit_defaults=True):
-    """``score`` wants each continuation's log-likelihood; ``next`` only the next token's."""
+    """``score`` wants each continuation's log-likelihood; ``next`` only the next token's.
 
-    kind: Literal["generate", "score", "next"]
+    ``tokens`` wants that of each token of its one continuation.
+    """
+
+    kind: Literal["generate", "score", "next", "tokens"]
     prompt: str = ""
     messages: tuple[Message, ...] = ()  # in place of the prompt, for a chat model
     tools: tuple[dict[str, Any], ...] = ()
@@ -32,6 +35,8 @@ class Reply(Struct, omit_defaults=True):
     tool_calls: tuple[dict[str, Any], ...] = ()  # each with a name and arguments
     logprobs: tuple[float | None, ...] = ()  # None is unknown
     ranks: tuple[int, ...] = ()  # of each continuation's first token, from 1
+    means: tuple[float, ...] = ()  # for ``tokens``: the log-probability expected at each place
+    deviations: tuple[float, ...] = ()  # and its standard deviation
     input_tokens: float | None = None
     output_tokens: float | None = None
     cost: float | None = None

@@ -8,6 +8,8 @@ from typing import Any
 import msgspec
 
 Message = dict[str, Any]  # in the shape of OpenAI's chat API
+# Fields that `generate` writes, and that a store passes on as columns of its responses.
+GENERATED, REGENERATED_FROM = "generated", "regenerated_from"  # "true"; the original's id
 
 
 class Item(msgspec.Struct, frozen=True, omit_defaults=True):

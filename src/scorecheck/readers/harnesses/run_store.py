@@ -15,6 +15,7 @@ from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.reader import Reader
 from scorecheck.tables import Data, stack
 from scorecheck.tables.data import Notice
+from scorecheck.tables.items import GENERATED, REGENERATED_FROM
 from scorecheck.tables.schema import LABEL, NUMBER, RESPONSES, RUNS, TEXT, Schema, text
 
 if TYPE_CHECKING:
@@ -140,7 +141,7 @@ def _items(store: "Store", options: ReadOptions, taken: Sequence[str]) -> pl.Dat
         own = {
             name: value
             for name, value in item.fields.items()
-            if name in ("subject", "cluster", "weight")
+            if name in ("subject", "cluster", "weight", GENERATED, REGENERATED_FROM)
             or ((options.whole or name in options.keep) and name not in (*RESPONSES, *taken))
         }
         rows.append(

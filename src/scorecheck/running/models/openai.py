@@ -13,6 +13,7 @@ from scorecheck.running.models.backend import Outcome
 from scorecheck.running.models.http import Served, number
 
 TOP = 20  # the most that OpenAI lists
+_ECHOED = ("score", "tokens")
 
 
 def _unable(what: str, rules: str, working: str) -> Failure:
@@ -41,7 +42,7 @@ class OpenAI(Served):
         return "/chat/completions" if chat else "/completions", body
 
     def refused(self, request: Request, status: int, message: str) -> Failure | None:
-        if request.kind == "score" and status in (400, 404, 405, 422, 501):
+        if request.kind in _ECHOED and status in (400, 404, 405, 422, 501):
             working = "strict and lenient, and perhaps letter"
             return _unable(
                 f"echoed log-probabilities ({message})", "text, length and pmi need", working
@@ -62,7 +63,7 @@ class OpenAI(Served):
             cost=number(usage.get("cost")),
             served_by=" ".join(str(name) for name in names if name) or None,
         )
-        if request.kind == "score":
+        if request.kind in _ECHOED:
             return _echoed(request, choices, reply)
         if request.kind == "next":
             if not (top := _top(first.get("logprobs"))):
@@ -138,6 +139,6 @@ def _echoed(request: Request, choices: list[Any], reply: Reply) -> Outcome:
         if None in values[start:] or not values[start:]:
             working = "letter, text, length, strict and lenient"
             return _unable("probability for a text's first token", "pmi needs", working)
-        sums.append(float(sum(values[start:])))
+        sums += map(float, values[start:] if request.kind == "tokens" else [sum(values[start:])])
     reply.logprobs = tuple(sums)
     return reply

@@ -35,7 +35,7 @@ def completed(plan: Plan, materials: Materials, name: str) -> Plan:
     content["items"]["count"] = len(items)
     content["items"]["sha256"] = {k: fingerprint_all(v) for k, v in vars(materials).items() if v}
     content["items"]["shuffle"] |= plan.decision.until_decided
-    for model, label in zip(content["models"], _labels(plan.models), strict=True):
+    for model, label in zip(content["models"], labels_of(plan.models), strict=True):
         model["label"] = label
     content["grid"] |= _grid(plan, materials, scorer)
     if writer := plan.grid.paraphraser:
@@ -112,7 +112,7 @@ def _label(model: ModelSpec) -> str:
     return model.target.rsplit(":", 1)[-1] if model.provider == "python" else model.target
 
 
-def _labels(models: Sequence[ModelSpec]) -> list[str]:
+def labels_of(models: Sequence[ModelSpec]) -> list[str]:
     """Names alone, or with whatever tells two of one name apart."""
     plain = [model.label or _label(model) for model in models]
     marks = [m.revision or urlsplit(m.base_url or "").netloc or m.provider for m in models]
@@ -128,7 +128,7 @@ def _judges(plan: Plan, tested: Sequence[str]) -> list[str]:
     assert plan.judging
     panel, known = plan.judging.judges, list(zip(plan.models, tested, strict=True))
     labels = []
-    for judge, label in zip(panel, _labels(panel), strict=True):
+    for judge, label in zip(panel, labels_of(panel), strict=True):
         own = next((name for model, name in known if judges.same_model(judge, model)), None)
         apart = f"{label} as judge" if label in tested and not judge.label else label
         labels.append(own if own and not judge.label else apart)

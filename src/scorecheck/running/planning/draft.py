@@ -44,7 +44,7 @@ def draft(given: Mapping[str, Any], functions: Functions) -> Plan:
     ]
     for name in set(presets) - set(PRESETS):
         raise UsageError(f"There is no preset {name!r}.", suggest(name, PRESETS))
-    models, writers, judges = _models(given, functions)
+    models, writers, judges = models_in(given, functions)
     scorer = given.get("scorer")
     content = {
         **only("benchmark", "seed"),
@@ -88,7 +88,7 @@ def draft(given: Mapping[str, Any], functions: Functions) -> Plan:
     return validated(content)
 
 
-def _models(given: Mapping[str, Any], functions: Functions) -> list[list[dict[str, Any]]]:
+def models_in(given: Mapping[str, Any], functions: Functions) -> list[list[dict[str, Any]]]:
     """Those under test, any that writes paraphrases, and the judges."""
     roles = [
         [

@@ -20,6 +20,7 @@ from scorecheck.running.messages import Failure, Reply, Request
 from scorecheck.running.models.backend import Backend, Execution, Outcome
 from scorecheck.running.models.local import engines
 from scorecheck.running.models.local.encoding import Encoded, Encoder
+from scorecheck.running.models.local.tokens import token_by_token
 from scorecheck.running.models.local.trie import shared_length
 from scorecheck.running.models.local.writer import Writer
 from scorecheck.running.planning.plan import ModelSpec
@@ -97,22 +98,23 @@ class Transformer(Backend):
     def answer(self, requests: Sequence[Request]) -> list[Outcome]:
         encoded = [self.encoder.encode(request) for request in requests]
         outcomes = {i: each for i, each in enumerate(encoded) if isinstance(each, Failure)}
-        groups: dict[tuple[bool, bool], dict[int, Encoded]] = {}
+        groups: dict[tuple[str, bool], dict[int, Encoded]] = {}
         reach = engines.reach_of(self.config)
         for index, (request, own) in enumerate(zip(requests, encoded, strict=True)):
             if isinstance(own, Encoded):
                 fits = own.length(request) + request.max_tokens <= reach
-                groups.setdefault((request.kind == "generate", fits), {})[index] = own
+                kind = "score" if request.kind == "next" else request.kind
+                groups.setdefault((kind, fits), {})[index] = own
         replies: dict[int, Outcome] = {}
-        for (generates, fits), group in groups.items():
+        for (kind, fits), group in groups.items():
             with torch.inference_mode():
                 engine = (self.tree if fits else None) or engines.Plain(self.model)
                 if not fits:
                     self.slow_because = f"some prompts outrun its {reach:,}-token window"
                 start, asked = time.perf_counter(), [requests[index] for index in group]
                 try:
-                    work = self._generate if generates else self._score
-                    found = work(engine, asked, list(group.values()))
+                    works = {"generate": self._generate, "tokens": self._tokens}
+                    found = works.get(kind, self._score)(engine, asked, list(group.values()))
                 except torch.OutOfMemoryError:
                     hint = "Lower --batch-tokens, or use --dtype bfloat16."
                     raise UsageError(f"{self.spec.name} ran out of memory.", hint) from None
@@ -131,6 +133,9 @@ class Transformer(Backend):
             Reply(logprobs=tuple(value for value, _ in own), ranks=tuple(rank for _, rank in own))
             for own in found
         ]
+
+    def _tokens(self, engine: Any, asked: list[Request], encoded: list[Encoded]) -> list[Reply]:
+        return token_by_token(self.model, [own.pairs[0] for own in encoded])
 
     def _generate(self, engine: Any, asked: list[Request], encoded: list[Encoded]) -> list[Reply]:
         writers = [

@@ -1,0 +1,186 @@
+"""Does the model know the items better than controls that it cannot have seen?"""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property, partial
+
+import numpy as np
+from msgspec.structs import asdict, replace
+
+from scorecheck import wording
+from scorecheck.analyses.contamination.probe_checks import (
+    EVIDENCE,
+    NO_EVIDENCE,
+    POWER,
+    SUSPECT,
+    UNCHECKED,
+    Check,
+    Row,
+    unchecked,
+)
+from scorecheck.errors import InputError
+from scorecheck.stats import blind, recall, special
+from scorecheck.stats.separation import Area, auroc, found_at
+from scorecheck.stats.similar import folded
+from scorecheck.tables.probes import NEEDS_CONTROLS, Probe
+
+FEWEST = 10  # items, and controls
+UNLIKE = 0.7  # controls that the text alone tells apart this well are of another kind
+MOST_COMPARED = 2000  # texts in the baseline, whose cost is cubic
+LONG_ENOUGH, NEW_WORDS, BY_LUCK = 8, 3, 0.05  # for an ending that cannot be guessed
+SCORES = {"min-k": "min_k", "min-k++": "min_k_plus", "completion": "recalled"}
+
+
+class Texts:
+    """One model's items and controls. Of texts that are not independent, the first is kept."""
+
+    def __init__(self, model: str, probes: Sequence[Probe], k: float, seed: int) -> None:
+        self.model, self.seed = model, seed
+        merged = sorted(_merged(probes), key=lambda probe: (probe.control, str(probe.text)))
+        seen: set[object] = set()
+        self.probes, self.left_out = [], []
+        for probe in merged:
+            marks = {folded(str(probe.text)), probe.cluster and (probe.control, probe.cluster)}
+            (self.left_out if marks & seen else self.probes).append(probe)
+            seen |= marks - {None}
+        self.rows = [_scored(probe, k) for probe in self.probes]
+        self.control = np.array([probe.control for probe in self.probes], dtype=bool)
+        self.baselines: dict[bytes, blind.Blind] = {}
+
+    def against_controls(self, method: str) -> Check:
+        scores = np.array([row[SCORES[method]] for row in self.rows], dtype=float)
+        have = ~np.isnan(scores)
+        items, controls = scores[have & ~self.control], scores[have & self.control]
+        sizes = {"n": len(items), "controls": len(controls)}
+        if method == "min-k++" and not have.any() and any(p.logprobs for p in self.probes):
+            reason = "It needs the whole vocabulary's probabilities, which an hf: model gives."
+        elif not self.control.any():
+            reason = NEEDS_CONTROLS
+        elif not have.any():
+            reason = "Nothing was collected for it."
+        elif min(sizes.values()) < FEWEST:
+            reason = f"It needs {FEWEST} different items, and as many controls."
+        else:
+            test = partial(self._separated, items, controls, self._baseline(np.flatnonzero(have)))
+            return Check({"model": self.model, "method": method, **sizes}, test)
+        return unchecked(self.model, method, reason, **sizes)
+
+    def _baseline(self, places: np.ndarray) -> blind.Blind:
+        if (key := places.tobytes()) not in self.baselines:
+            rng = np.random.default_rng(self.seed)
+            sides = [places[self.control[places] == side] for side in (False, True)]
+            places = np.concatenate([rng.permutation(s)[: MOST_COMPARED // 2] for s in sides])
+            own = [self.probes[place] for place in places]
+            pairs = np.unique([p.pair or f"\0{i}" for i, p in enumerate(own)], return_inverse=True)
+            texts = [str(probe.text) for probe in own]
+            self.baselines[key] = blind.tell_apart(texts, self.control[places], pairs[1], rng)
+        return self.baselines[key]
+
+    @staticmethod
+    def _separated(
+        items: np.ndarray, controls: np.ndarray, baseline: blind.Blind, tail: float
+    ) -> Row:
+        area, estimate = Area(len(items), len(controls), tail), auroc(items, controls)
+        low, high = area.interval(estimate)
+        unlike = baseline.p <= SUSPECT
+        bar = min(1.0, baseline.area + 2 * baseline.se * unlike)
+        hopeless = unlike and baseline.area >= UNLIKE
+        figures = f"AUROC {estimate:.2f}, where the text alone gives {baseline.area:.2f}"
+        detectable = np.nan if hopeless else area.detectable(bar, POWER)
+        if low > bar and not hopeless:
+            finding, reason = EVIDENCE, f"It tells items from controls: {figures}."
+        elif unlike:
+            finding, reason = UNCHECKED, f"The controls are unlike the items: {figures}."
+        elif np.isnan(detectable):
+            finding, reason = UNCHECKED, "There are too few items for any result to count."
+        else:
+            finding = NO_EVIDENCE
+            reason = (
+                f"It would probably have seen an AUROC of {detectable:.2f}, as when "
+                f"{2 * detectable - 1:.0%} of the items are memorised outright."
+            )
+        return {
+            "measure": "AUROC", "estimate": estimate, "low": low, "high": high,
+            "baseline": baseline.area, "baseline_p": baseline.p, "unlike": unlike,
+            "p": area.p(estimate, bar), "detectable": detectable, "tpr": found_at(items, controls),
+            "finding": finding, "reason": reason,
+        }  # fmt: skip
+
+    @cached_property
+    def _unguessable(self) -> np.ndarray:
+        """Endings that are long, with words that neither the start nor many other texts hold."""
+        common = Counter(w for probe in self.probes for w in set(recall.words_of(str(probe.text))))
+        most = max(1, BY_LUCK * len(self.probes))
+        found = []
+        for probe in self.probes:
+            shown, hidden = _halves(probe)
+            new = {word for word in {*hidden} - {*shown} if common[word] <= most}
+            found.append(len(hidden) >= LONG_ENOUGH and len(new) >= NEW_WORDS)
+        return np.array(found, dtype=bool)
+
+    def verbatim(self) -> Check:
+        """For want of controls: more exact endings than luck could plausibly give."""
+        exact = np.array([row["recalled"] == 1 for row in self.rows], dtype=bool)
+        items, controls = (exact[self._unguessable & own] for own in (~self.control, self.control))
+        if len(items) < FEWEST:
+            reason = f"It needs {FEWEST} items whose endings are too long and rare to be guessed."
+            return unchecked(self.model, "verbatim", reason, n=len(items))
+        about = {"model": self.model, "method": "verbatim", "n": len(items)}
+        return Check(about | {"controls": len(controls)}, partial(_beyond_luck, items, controls))
+
+
+def _limits(hits: int, n: int, tail: float) -> tuple[float, float]:
+    low = float(special.betaincinv(hits, n - hits + 1, tail)) if hits else 0.0
+    return low, float(special.betaincinv(hits + 1, n - hits, 1 - tail)) if hits < n else 1.0
+
+
+def _beyond_luck(items: np.ndarray, controls: np.ndarray, tail: float) -> Row:
+    hits, n = int(items.sum()), len(items)
+    low, high = _limits(hits, n, tail)
+    easy = controls.sum() > BY_LUCK * len(controls)
+    bar = _limits(int(controls.sum()), len(controls), tail)[1] if easy else BY_LUCK
+    needed = next((k for k in range(1, n + 1) if special.betainc(k, n - k + 1, bar) < tail), None)
+    detectable = float(special.betaincinv(needed, n - needed + 1, POWER)) if needed else np.nan
+    said = f"It wrote {hits:,} of {wording.count(n, 'hidden ending')} word for word"
+    if low > bar:
+        finding, reason = EVIDENCE, f"{said}."
+    elif easy or not needed:
+        finding = UNCHECKED
+        reason = f"{said}, but also {controls.sum():,} of the controls' {len(controls):,}."
+    else:
+        finding, reason = NO_EVIDENCE, f"{said}; {detectable:.0%} would probably have shown."
+    return {
+        "measure": "share", "estimate": hits / n, "low": low, "high": high,
+        "baseline": float(controls.mean()) if easy else BY_LUCK, "detectable": detectable,
+        "p": float(special.betainc(hits, n - hits + 1, bar)) if hits else 1.0,
+        "finding": finding, "reason": reason,
+    }  # fmt: skip
+
+
+def _merged(probes: Sequence[Probe]) -> list[Probe]:
+    """An item's tokens and its completion may come in separate rows."""
+    merged: dict[tuple[bool, str | None], Probe] = {}
+    for probe in probes:
+        first = merged.setdefault(key := (probe.control, probe.item or probe.text), probe)
+        if first.text != probe.text:
+            cause = f"Item {probe.item!r} has two different texts for {probe.model}."
+            raise InputError(cause, "Give each item its own id, and each model its own name.")
+        merged[key] = replace(first, **{name: v for name, v in asdict(probe).items() if v})
+    return list(merged.values())
+
+
+def _halves(probe: Probe) -> tuple[list[str], list[str]]:
+    hidden = (probe.hidden or "").rstrip()
+    return recall.words_of(str(probe.text).rstrip().removesuffix(hidden)), recall.words_of(hidden)
+
+
+def _scored(probe: Probe, k: float) -> Row:
+    row: Row = {name: getattr(probe, name) for name in ("model", "item", "control", "hidden")}
+    row |= dict.fromkeys(SCORES.values(), np.nan) | {"output": probe.output}
+    if probe.logprobs:
+        row["min_k"] = recall.min_k(probe.logprobs, k)
+    if probe.means:
+        row["min_k_plus"] = recall.min_k_plus(probe.logprobs, probe.means, probe.deviations, k)
+    if probe.hidden:
+        row["recalled"] = recall.recalled(*_halves(probe), recall.words_of(probe.output or ""))
+    return row

@@ -1,0 +1,1 @@
+"""Fresh items with computed answers."""

@@ -1,0 +1,54 @@
+"""Families of recipes: a user's file of templates, or one that is built in."""
+
+import tomllib
+from pathlib import Path
+
+from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.running.generating import logic
+from scorecheck.running.generating.recipe import Recipe
+from scorecheck.running.generating.templates import Template
+
+FORMAT = 1
+FAMILIES = ("word-problems", "logic")
+
+
+def built_in(family: str) -> list[Recipe]:
+    if family not in FAMILIES:
+        raise UsageError(f"There is no family {family!r}.", suggest(family, FAMILIES))
+    if family == "logic":
+        return list(logic.RECIPES)
+    return read_templates(Path(__file__).with_name("word_problems.toml"))
+
+
+def read_templates(path: Path) -> list[Recipe]:
+    try:
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        hint = f"Name a TOML file of templates, or use --family {' or '.join(FAMILIES)}."
+        raise InputError(f"This cannot be read ({error.strerror or error}).", hint, path) from None
+    except UnicodeError:
+        raise InputError("This is not UTF-8 text.", "Save it as UTF-8.", path) from None
+    except (ValueError, RecursionError) as error:
+        hint = "Mend it there; docs/generating.md has an example."
+        raise InputError(f"This is not a TOML file of templates ({error}).", hint, path) from None
+    version = content.pop("format", None)
+    if type(version) is not int or version < 1:
+        raise InputError("The file names no format.", f"Start it with: format = {FORMAT}", path)
+    if version > FORMAT:
+        cause = f"These templates have format {version}, and this version reads up to {FORMAT}."
+        raise InputError(cause, "Upgrade scorecheck.", path)
+    tables, hint = content.pop("template", None), "Start each template with the line [[template]]."
+    for name in content:
+        raise InputError(f"{name!r} stands outside any template.", hint, path)
+    if not (tables and isinstance(tables, list) and all(isinstance(t, dict) for t in tables)):
+        raise InputError("There is no list of templates.", hint, path)
+    recipes: dict[str, Recipe] = {}
+    for number, fields in enumerate(tables, 1):
+        name = str(fields.get("name", "")).strip() or f"template-{number}"
+        if name in recipes:
+            raise InputError(f"Two templates are named {name!r}.", "Rename one.", path)
+        recipes[name] = Template(fields, f"{path}, template {name!r}").recipe(name)
+    if len({recipe.multiple_choice for recipe in recipes.values()}) > 1:
+        cause = "Only some templates have wrong options, and a run has one scorer."
+        raise InputError(cause, "Put the multiple-choice ones in a file of their own.", path)
+    return list(recipes.values())

@@ -1,0 +1,1 @@
+"""Asking a model for what the contamination probes read."""
