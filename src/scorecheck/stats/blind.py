@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.stats import rankdata
 
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.recall import words_of
-from scorecheck.stats.separation import auroc
 
 PERMUTATIONS = 399
 
@@ -39,7 +39,7 @@ def _vectors(texts: Sequence[str]) -> sparse.csr_array:
     return sparse.csr_array((weights, (rows, columns)))
 
 
-def likeness(texts: Sequence[str]) -> Floats:
+def _likeness(texts: Sequence[str]) -> Floats:
     """The cosine between every two texts."""
     vectors = _vectors(texts)
     return np.asarray((vectors @ vectors.T).toarray())
@@ -52,7 +52,7 @@ def tell_apart(
 
     Each text is classified without itself and its pair, whose opposite label would mislead.
     """
-    inverse = np.linalg.inv(likeness(texts) + np.eye(len(texts)))
+    inverse = np.linalg.inv(_likeness(texts) + np.eye(len(texts)))
     labels = np.column_stack([control, *(rng.permutation(control) for _ in range(PERMUTATIONS))])
     centred = labels - control.mean()
     guesses = inverse @ centred
@@ -60,13 +60,16 @@ def tell_apart(
         own = np.flatnonzero(pairs == pair)
         guesses[own] = centred[own] - np.linalg.solve(inverse[np.ix_(own, own)], guesses[own])
     lengths = np.array([len(text) for text in texts], dtype=float)
-    by_length = _areas(np.broadcast_to(lengths[:, None], labels.shape), labels)
+    by_length = _areas(lengths[:, None], labels)
     areas = np.maximum(_areas(guesses, labels), np.maximum(by_length, 1 - by_length))
     return Blind(float(areas[0]), float(areas[1:].std()), float(np.mean(areas >= areas[0])))
 
 
 def _areas(scores: Floats, labels: Bools) -> Floats:
-    return np.array([auroc(s[own], s[~own]) for s, own in zip(scores.T, labels.T, strict=True)])
+    """For each column, the area under the ROC curve."""
+    some, rest = labels.sum(axis=0), (~labels).sum(axis=0)
+    ranks = (rankdata(scores, axis=0) * labels).sum(axis=0)
+    return np.asarray((ranks - some * (some + 1) / 2) / (some * rest))
 
 
 def in_order(shards: Sequence[Sequence[str]], rng: np.random.Generator) -> tuple[float, str]:

@@ -147,7 +147,7 @@ def _apply(function: Callable[..., Any], *arguments: Value) -> Value:
     if texts := [each for each in arguments if isinstance(each, str)]:
         raise FormulaError(f"does arithmetic on the text {texts[0]!r}")
     try:
-        value = function(*map(Fraction, arguments))
+        value = function(*(Fraction(each) for each in arguments))
     except TypeError:
         raise FormulaError("gives a function the wrong number of arguments") from None
     if isinstance(value, bool):

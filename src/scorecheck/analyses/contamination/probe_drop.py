@@ -44,8 +44,10 @@ def _checks(study: Study, cell: Cell) -> Iterator[Check]:
     original = np.array([*(places.get(name, -1) for name in names), -1])[labels]  # of each item
     for model, scores in zip(cell.models, cell.scores, strict=True):
         copies = (original >= 0) & ~np.isnan(scores)
-        sums = (np.bincount(original[copies], w, len(scores)) for w in (scores[copies], None))
-        sides = np.array([ratio(*sums), scores])
+        total, number = (
+            np.bincount(original[copies], w, len(scores)) for w in (scores[copies], None)
+        )
+        sides = np.array([ratio(total, number), scores])
         sides[:, np.isnan(sides).any(axis=0)] = np.nan
         about = {**cell.key._asdict(), "where": study.on(cell), "unit": cell.unit}
         if (n := int((~np.isnan(sides[0])).sum())) < 2:

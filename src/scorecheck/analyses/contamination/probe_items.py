@@ -19,7 +19,7 @@ from scorecheck.analyses.contamination.probe_checks import (
     unchecked,
 )
 from scorecheck.errors import InputError
-from scorecheck.stats import blind, recall, special
+from scorecheck.stats import Bools, Floats, Ints, blind, recall, special
 from scorecheck.stats.separation import Area, auroc, found_at
 from scorecheck.stats.similar import folded
 from scorecheck.tables.probes import NEEDS_CONTROLS, Probe
@@ -38,13 +38,13 @@ class Texts:
         self.model, self.seed = model, seed
         merged = sorted(_merged(probes), key=lambda probe: (probe.control, str(probe.text)))
         seen: set[object] = set()
-        self.probes, self.left_out = [], []
+        self.probes, self.left_out = list[Probe](), list[Probe]()
         for probe in merged:
             marks = {folded(str(probe.text)), probe.cluster and (probe.control, probe.cluster)}
             (self.left_out if marks & seen else self.probes).append(probe)
             seen |= marks - {None}
         self.rows = [_scored(probe, k) for probe in self.probes]
-        self.control = np.array([probe.control for probe in self.probes], dtype=bool)
+        self.control: Bools = np.array([probe.control for probe in self.probes], dtype=bool)
         self.baselines: dict[bytes, blind.Blind] = {}
 
     def against_controls(self, method: str) -> Check:
@@ -65,7 +65,7 @@ class Texts:
             return Check({"model": self.model, "method": method, **sizes}, test)
         return unchecked(self.model, method, reason, **sizes)
 
-    def _baseline(self, places: np.ndarray) -> blind.Blind:
+    def _baseline(self, places: Ints) -> blind.Blind:
         if (key := places.tobytes()) not in self.baselines:
             rng = np.random.default_rng(self.seed)
             sides = [places[self.control[places] == side] for side in (False, True)]
@@ -77,9 +77,7 @@ class Texts:
         return self.baselines[key]
 
     @staticmethod
-    def _separated(
-        items: np.ndarray, controls: np.ndarray, baseline: blind.Blind, tail: float
-    ) -> Row:
+    def _separated(items: Floats, controls: Floats, baseline: blind.Blind, tail: float) -> Row:
         area, estimate = Area(len(items), len(controls), tail), auroc(items, controls)
         low, high = area.interval(estimate)
         unlike = baseline.p <= SUSPECT
@@ -107,7 +105,7 @@ class Texts:
         }  # fmt: skip
 
     @cached_property
-    def _unguessable(self) -> np.ndarray:
+    def _unguessable(self) -> Bools:
         """Endings that are long, with words that neither the start nor many other texts hold."""
         common = Counter(w for probe in self.probes for w in set(recall.words_of(str(probe.text))))
         most = max(1, BY_LUCK * len(self.probes))
@@ -120,7 +118,7 @@ class Texts:
 
     def verbatim(self) -> Check:
         """For want of controls: more exact endings than luck could plausibly give."""
-        exact = np.array([row["recalled"] == 1 for row in self.rows], dtype=bool)
+        exact = np.array([row["verbatim"] for row in self.rows], dtype=bool)
         items, controls = (exact[self._unguessable & own] for own in (~self.control, self.control))
         if len(items) < FEWEST:
             reason = f"It needs {FEWEST} items whose endings are too long and rare to be guessed."
@@ -134,7 +132,7 @@ def _limits(hits: int, n: int, tail: float) -> tuple[float, float]:
     return low, float(special.betaincinv(hits + 1, n - hits, 1 - tail)) if hits < n else 1.0
 
 
-def _beyond_luck(items: np.ndarray, controls: np.ndarray, tail: float) -> Row:
+def _beyond_luck(items: Bools, controls: Bools, tail: float) -> Row:
     hits, n = int(items.sum()), len(items)
     low, high = _limits(hits, n, tail)
     easy = controls.sum() > BY_LUCK * len(controls)
@@ -176,11 +174,13 @@ def _halves(probe: Probe) -> tuple[list[str], list[str]]:
 
 def _scored(probe: Probe, k: float) -> Row:
     row: Row = {name: getattr(probe, name) for name in ("model", "item", "control", "hidden")}
-    row |= dict.fromkeys(SCORES.values(), np.nan) | {"output": probe.output}
+    row |= dict.fromkeys(SCORES.values(), np.nan) | {"output": probe.output, "verbatim": None}
     if probe.logprobs:
         row["min_k"] = recall.min_k(probe.logprobs, k)
     if probe.means:
         row["min_k_plus"] = recall.min_k_plus(probe.logprobs, probe.means, probe.deviations, k)
     if probe.hidden:
-        row["recalled"] = recall.recalled(*_halves(probe), recall.words_of(probe.output or ""))
+        (shown, hidden), output = _halves(probe), recall.words_of(probe.output or "")
+        row["recalled"] = recall.recalled(shown, hidden, output)
+        row["verbatim"] = f" {' '.join(hidden)} " in f" {' '.join(output)} "
     return row

@@ -57,6 +57,7 @@ _ITEMS = (
     Column("control", "flag"),
     *common.columns("number", "min_k", "min_k_plus"),
     Column("recalled", "share"),
+    Column("verbatim", "flag"),
     *common.columns("text", "hidden", "output"),
 )
 _MEASURE = "Measure what it is worth: `scorecheck generate --originals`, then `run`."

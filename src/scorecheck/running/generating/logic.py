@@ -1,5 +1,6 @@
 """Logic puzzles, as multiple choice. Each has just one answer."""
 
+from collections.abc import Callable
 from itertools import pairwise, product
 from random import Random
 
@@ -24,10 +25,11 @@ def _race(random: Random) -> Draft:
     return Draft(question, order[place], tuple(random.sample(order, len(order))))
 
 
-_CLAIMS = {
+_CLAIMS: dict[str, Callable[[bool, bool], bool]] = {
     "{} and {} are both honest": lambda a, b: a and b,
     "{} and {} are both liars": lambda a, b: not (a or b),
     "Exactly one of {} and {} is honest": lambda a, b: a != b,
+    "{} and {} are of the same kind": lambda a, b: a == b,
     "At least one of {} and {} is a liar": lambda a, b: not (a and b),
     "At least one of {} and {} is honest": lambda a, b: a or b,
 }
@@ -37,17 +39,17 @@ def _liars(random: Random) -> Draft:
     names, worlds = random.sample(_NAMES, 3), list(product((True, False), repeat=3))
     truth = random.choice(worlds)  # drawn first, so that no answer is likelier than another
     while True:
-        said = [(random.choice([*_CLAIMS]), *random.sample(range(3), 2)) for _ in names]
+        said = [(random.choice([*_CLAIMS]), random.sample(range(3), 2)) for _ in names]
         fitting = [
             world
             for world in worlds
-            if world == tuple(_CLAIMS[claim](world[a], world[b]) for claim, a, b in said)
+            if world == tuple(_CLAIMS[claim](world[a], world[b]) for claim, (a, b) in said)
         ]
         if fitting == [truth]:
             break
     lines = [
         f'{name} says: "{claim.format(names[a], names[b])}."'
-        for name, (claim, a, b) in zip(names, said, strict=True)
+        for name, (claim, (a, b)) in zip(names, said, strict=True)
     ]
     options = [
         " and ".join(name for name, honest in zip(names, world, strict=True) if honest) or "nobody"

@@ -10,8 +10,8 @@ from scorecheck.result import Caveat, Column, Result, Table
 from scorecheck.tables.items import GENERATED
 
 METHOD = (
-    "Each item's values are drawn from a stream of its own, seeded by the seed and its id, until the "
-    "constraints hold and the question is new. Answers are computed exactly."
+    "Each item's values are drawn from a seeded stream of its own, until the constraints hold and "
+    "the question is new. Answers are computed exactly."
 )
 GUESSABLE = 1000  # seeds below this are ones that others will have used
 
@@ -21,9 +21,8 @@ def described(
 ) -> Result:
     made = Counter(row["recipe"] for row in rows if row.get(GENERATED))
     originals = len(rows) - made.total()
-    what = (
-        f"{wording.count(made.total(), 'fresh item')} from {wording.count(len(made), 'template')}"
-    )
+    what = wording.count(made.total(), "fresh item")
+    what += f" from {wording.count(len(made), 'template')}"
     what += f", beside {wording.count(originals, 'original')}" * bool(originals)
     output = settings.get("output")
     steps = ["Write them with --output items.jsonl, and pass that to `scorecheck run --items`."]

@@ -74,9 +74,10 @@ class Template:
             except _Rejected as rejected:
                 reasons[str(rejected)] += 1
         ((reason, times),) = reasons.most_common(1)
-        self._refuse(
+        raise InputError(
             f"None of {TRIES:,} draws made an item: in {times:,}, {reason}.",
             "Loosen that, or compute one variable from the others.",
+            self.where,
         )
 
     def _filled(self, values: Values, random: Random) -> Draft:

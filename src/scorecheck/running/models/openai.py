@@ -129,7 +129,7 @@ def _echoed(request: Request, choices: list[Any], reply: Reply) -> Outcome:
         working = "letter, strict and lenient" if _top(scored[0]) else "strict and lenient"
         return _unable("log-probabilities for a prompt", "text, length and pmi need", working)
     context = scored.pop(0)["tokens"][:-1] if request.prompt else []
-    sums = []
+    sums: list[float] = []
     for own, ending in zip(scored, request.continuations, strict=True):
         tokens, values = own["tokens"][:-1], own["token_logprobs"][:-1]  # the last is generated
         shared = takewhile(lambda pair: pair[0] == pair[1], zip(context, tokens, strict=False))

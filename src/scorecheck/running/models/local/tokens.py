@@ -16,7 +16,7 @@ def token_by_token(model: Any, pairs: Sequence[Pair]) -> list[Reply]:
     for context, rest in pairs:
         ids = torch.tensor([[*context, *rest]], device=model.device)
         logits = model(input_ids=ids[:, :-1]).logits[0, -len(rest) :]
-        parts = map(_moments, logits.split(ROWS), ids[0, -len(rest) :].split(ROWS))
+        parts = map(_moments, torch.split(logits, ROWS), torch.split(ids[0, -len(rest) :], ROWS))
         logprobs, means, deviations = map(tuple, torch.cat([*parts], dim=1).tolist())
         replies.append(Reply(logprobs=logprobs, means=means, deviations=deviations))
     return replies

@@ -103,7 +103,7 @@ class Transformer(Backend):
         for index, (request, own) in enumerate(zip(requests, encoded, strict=True)):
             if isinstance(own, Encoded):
                 fits = own.length(request) + request.max_tokens <= reach
-                kind = "score" if request.kind == "next" else request.kind
+                kind: str = "score" if request.kind == "next" else request.kind
                 groups.setdefault((kind, fits), {})[index] = own
         replies: dict[int, Outcome] = {}
         for (kind, fits), group in groups.items():
