@@ -1,4 +1,4 @@
-"""The probes, on simulated models with planted memories, and on one real model."""
+"""The probes, on simulated models with planted memories."""
 
 import re
 
@@ -175,24 +175,6 @@ def test_a_server_gives_what_it_can(echoes):
     assert (row(result, method="order")["estimate"] is not None) == echoes
     assert found(result)["completion"] == "no evidence"
     assert "failed_probes" not in codes(result)
-
-
-def test_a_real_models_tokens_against_the_published_formulas(pretrained, tmp_path):
-    import torch
-    import transformers
-
-    folder, text = pretrained("distilbert/distilgpt2"), "Tom has 12 pens and gives away five."
-    how = {"model": f"hf:{folder}", "method": "min-k", "save": tmp_path / "p.jsonl", "k": 0.5}
-    result = probe([{"question": text}], controls=[{"question": "Why?"}], **how)
-    ids = torch.tensor(transformers.AutoTokenizer.from_pretrained(folder)("\n" + text)["input_ids"])
-    with torch.inference_mode():
-        model = transformers.AutoModelForCausalLM.from_pretrained(folder)
-        logs = model(ids[None]).logits[0, :-1].double().log_softmax(-1)
-    own, mean = logs[range(len(logs)), ids[1:]], (logs.exp() * logs).sum(-1)
-    z = (own - mean) / ((logs.exp() * logs**2).sum(-1) - mean**2).sqrt()
-    expected = [float(each.sort().values[: len(own) // 2].mean()) for each in (own, z)]
-    scores = row(result, "items", control=False)
-    assert [scores["min_k"], scores["min_k_plus"]] == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -219,3 +219,18 @@ def test_a_models_own_code_runs_only_if_the_user_opts_in(untrained, store, tmp_p
 def test_a_folder_that_holds_no_model_gets_a_clear_error(store, tmp_path):
     with pytest.raises(scorecheck.UsageError, match="cannot be loaded"):
         scorecheck.run(items=choices(2), model=f"hf:{tmp_path}", store=store)
+
+
+def test_min_k_against_the_published_formulas(pretrained):
+    folder, text = pretrained(GPT2), "Tom has 12 pens and gives away five."
+    how = {"model": f"hf:{folder}", "method": "min-k", "k": 0.5}
+    result = scorecheck.contamination_probe([{"question": text}], controls=[{"question": "Why?"}], **how)
+    ids = torch.tensor(transformers.AutoTokenizer.from_pretrained(folder)("\n" + text)["input_ids"])
+    with torch.inference_mode():
+        model = transformers.AutoModelForCausalLM.from_pretrained(folder)
+        logs = model(ids[None]).logits[0, :-1].double().log_softmax(-1)
+    own, mean = logs[range(len(logs)), ids[1:]], (logs.exp() * logs).sum(-1)
+    z = (own - mean) / ((logs.exp() * logs**2).sum(-1) - mean**2).sqrt()
+    expected = [float(each.sort().values[: len(own) // 2].mean()) for each in (own, z)]
+    scores = row(result, "items", control=False)
+    assert [scores["min_k"], scores["min_k_plus"]] == pytest.approx(expected, abs=1e-3)

@@ -5,7 +5,7 @@ from scorecheck.cli.command import Command, Parser, output_options, pair
 
 def _generate(parser: Parser) -> None:
     add = parser.add_argument
-    add("--family", metavar="NAME", help="word-problems (default) or logic, in place of TEMPLATES")
+    add("--family", metavar="NAME", help="word-problems (default) or logic, or give a FILE of templates")
     add("--count", metavar="N", type=int, help="how many items (default 200)")
     add("--seed", type=int, help="the same seed gives the same items (default 0)")
     add = parser.add_argument_group("pairs, to test the drop").add_argument
@@ -24,6 +24,6 @@ COMMANDS = (
         _generate,
         "--family logic --count 300 --seed 48151623 -o fresh.jsonl",
         writes_data=True,
-        takes="[TEMPLATES]",
+        takes="[FILE]",
     ),
 )

@@ -74,8 +74,9 @@ class Formula:
         source = re.sub(r"""('[^']*'|"[^"]*")|\^""", lambda m: m[1] or "**", " ".join(text.split()))
         try:
             self.tree = ast.parse(source, mode="eval").body
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            raise FormulaError("is not a formula") from None
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            why = getattr(error, "msg", "it cannot be parsed")
+            raise FormulaError(f"is not a formula ({why})") from None
         nodes = list(ast.walk(self.tree))
         for node in nodes:
             if not _allowed(node):

@@ -108,6 +108,12 @@ def _names(rows: Sequence[Row], short: Mapping[str, str]) -> str:
     return wording.listing(list(dict.fromkeys(short[row["model"]] for row in rows)))
 
 
+def _what(rows: Sequence[Row], short: Mapping[str, str]) -> str:
+    dropped = all(row["method"] == "regenerated" for row in rows)
+    what = "a drop on fresh copies for" if dropped else "memorised items in"
+    return f"{what} {_names(rows, short)}"
+
+
 def _said(row: Row, short: Mapping[str, str]) -> str:
     whose = f" for {short[row['model']]}" * (len(short) > 1) + row.get("where", "")
     by = "" if row["method"] == "regenerated" and not whose else f"By {row['method']}{whose}, "
@@ -117,15 +123,9 @@ def _said(row: Row, short: Mapping[str, str]) -> str:
 def _headline(rows: Sequence[Row], short: Mapping[str, str]) -> tuple[str, Row]:
     if found := _having(rows, EVIDENCE):
         lead = min(found, key=lambda row: (row["method"] != "regenerated", row["p"]))
-        claim = "Evidence that {} has seen these items"
-        if all(row["method"] == "regenerated" for row in found):
-            claim = "Evidence that {} knows these items better than their kind"
-        names = _names(found, short)
-        if len({row["model"] for row in found}) > 1:
-            claim = claim.replace(" has ", " have ").replace(" knows ", " know ")
-        return f"{claim.format(names)}. {_said(lead, short)}", lead
+        return f"Evidence of {_what(found, short)}. {_said(lead, short)}", lead
     if tested := _having(rows, NO_EVIDENCE):
-        claim = f"No evidence of memorised items in {_names(tested, short)}, at this power."
+        claim = f"No evidence of {_what(tested, short)}, at this power."
         return f"{claim} {_said(tested[0], short)}", tested[0]
     lead = next((row for row in rows if "estimate" in row), rows[0])
     claim = f"Memorisation cannot be checked for {_names(rows, short)}."
