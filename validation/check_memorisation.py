@@ -1,6 +1,6 @@
 """Fine-tune a real model on a random half of a generated benchmark, and probe it at each dose.
 
-This takes about 15 minutes on one core. With SCORECHECK_KEEP set to a folder, what the models
+This takes about 20 minutes on one core. With SCORECHECK_KEEP set to a folder, what the models
 said is kept there, and a second run only analyses it.
 """
 
@@ -89,11 +89,13 @@ def collect_traps(kept):
     def on(subject):
         return short.filter(pl.col("subject") == subject).select("question")
 
-    items, controls = on("elementary_mathematics"), on("philosophy")
+    items, controls = on("high_school_government_and_politics"), on("virology")
     save = kept / "topics.jsonl"
     scorecheck.contamination_probe(items, controls=controls, method="min-k", save=save, **how)
-    by_topic = short.sample(fraction=1, shuffle=True, seed=SEED).group_by("subject").head(2)
-    by_topic = by_topic.sort("subject", "question").select("question").head(80)
+    questions = short.select("question", "choices", "gold")
+    scorecheck.contamination_probe(questions, method="completion", save=kept / "ends.jsonl", **how)
+    by_topic = short.sample(fraction=1, shuffle=True, seed=SEED).group_by("subject").head(8)
+    by_topic = by_topic.sort("subject", "question").select("question")
     scorecheck.contamination_probe(by_topic, method="order", save=kept / "sorted.jsonl", **how)
 
 
@@ -173,8 +175,9 @@ def analyse(kept):
     rows.append(("Text-only baseline", f"{whole['min-k']['baseline']:.2f}", "-", None))
     others = {
         "Top dose, the drop on the held-back half": findings(scores_on(store, held))["regenerated"],
+        "Untouched, MMLU's endings": findings(kept / "ends.jsonl")["verbatim"],
         "Untouched, controls on another topic": findings(kept / "topics.jsonl")["min-k"],
-        "Untouched, a file sorted by topic": findings(kept / "sorted.jsonl")["order"],
+        "Untouched, a file sorted by topic and alphabet": findings(kept / "sorted.jsonl")["order"],
     }
     for what, row in others.items():
         figure = f"{described(row)}; p {row['p']:.2g}. {row['reason']}"

@@ -5,7 +5,11 @@ from scorecheck.cli.command import Command, Parser, output_options, pair
 
 def _generate(parser: Parser) -> None:
     add = parser.add_argument
-    add("--family", metavar="NAME", help="word-problems (default) or logic, or give a FILE of templates")
+    add(
+        "--family",
+        metavar="NAME",
+        help="word-problems (default) or logic, or give a FILE of templates",
+    )
     add("--count", metavar="N", type=int, help="how many items (default 200)")
     add("--seed", type=int, help="the same seed gives the same items (default 0)")
     add = parser.add_argument_group("pairs, to test the drop").add_argument

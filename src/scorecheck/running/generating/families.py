@@ -33,7 +33,11 @@ def read_templates(path: Path) -> list[Recipe]:
         raise InputError(f"This is not a TOML file of templates ({error}).", hint, path) from None
     version = content.pop("format", None)
     if type(version) is not int or version < 1:
-        raise InputError("The file does not give its format as a number.", f"Start it with: format = {FORMAT}", path)
+        raise InputError(
+            "The file does not give its format as a number.",
+            f"Start it with: format = {FORMAT}",
+            path,
+        )
     if version > FORMAT:
         cause = f"These templates have format {version}, and this version reads up to {FORMAT}."
         raise InputError(cause, "Upgrade scorecheck.", path)
