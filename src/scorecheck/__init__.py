@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from scorecheck.api.benchmark import agreement, irt, items, sample, subset
     from scorecheck.api.boards import board, decide, predict
     from scorecheck.api.contamination import contamination_dates, contamination_reference
+    from scorecheck.api.generating import generate
+    from scorecheck.api.probes import contamination_probe
     from scorecheck.api.running import plan, replay, run, verify
     from scorecheck.api.scores import audit, compare, convert, load, power, rank, scores, stability
     from scorecheck.api.votes import arena, judges, similarity
@@ -34,9 +36,11 @@ __all__ = [
     "board",
     "compare",
     "contamination_dates",
+    "contamination_probe",
     "contamination_reference",
     "convert",
     "decide",
+    "generate",
     "irt",
     "items",
     "judges",
@@ -67,6 +71,8 @@ if not TYPE_CHECKING:
             "api.boards": ("board", "decide", "predict"),
             "api.adjudication": ("adjudicate",),
             "api.contamination": ("contamination_dates", "contamination_reference"),
+            "api.generating": ("generate",),
+            "api.probes": ("contamination_probe",),
             "api.votes": ("arena", "judges", "similarity"),
         }
         home = next((area for area, names in areas.items() if name in names), "api.scores")

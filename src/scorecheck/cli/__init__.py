@@ -10,15 +10,34 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from scorecheck import __version__
-from scorecheck.cli import adjudication, benchmark, boards, contamination, running, scores, votes
+from scorecheck.cli import (
+    adjudication,
+    benchmark,
+    boards,
+    contamination,
+    generating,
+    probes,
+    running,
+    scores,
+    votes,
+)
 from scorecheck.cli.command import Command
 from scorecheck.errors import ScorecheckError, UsageError, suggest
 from scorecheck.wording import plain
 
+_AREAS = (
+    scores,
+    running,
+    generating,
+    benchmark,
+    boards,
+    votes,
+    adjudication,
+    contamination,
+    probes,
+)
 COMMANDS: dict[str, Command] = {
-    command.name: command
-    for area in (scores, running, benchmark, boards, votes, adjudication, contamination)
-    for command in area.COMMANDS
+    command.name: command for area in _AREAS for command in area.COMMANDS
 }
 
 _HELP = """\

@@ -13,6 +13,7 @@ from scorecheck.running.models.backend import Outcome
 from scorecheck.running.models.http import Served, number
 
 TOP = 20  # the most that OpenAI lists
+_ECHOED = ("score", "tokens")
 
 
 def _unable(what: str, rules: str, working: str) -> Failure:
@@ -41,7 +42,7 @@ class OpenAI(Served):
         return "/chat/completions" if chat else "/completions", body
 
     def refused(self, request: Request, status: int, message: str) -> Failure | None:
-        if request.kind == "score" and status in (400, 404, 405, 422, 501):
+        if request.kind in _ECHOED and status in (400, 404, 405, 422, 501):
             working = "strict and lenient, and perhaps letter"
             return _unable(
                 f"echoed log-probabilities ({message})", "text, length and pmi need", working
@@ -62,7 +63,7 @@ class OpenAI(Served):
             cost=number(usage.get("cost")),
             served_by=" ".join(str(name) for name in names if name) or None,
         )
-        if request.kind == "score":
+        if request.kind in _ECHOED:
             return _echoed(request, choices, reply)
         if request.kind == "next":
             if not (top := _top(first.get("logprobs"))):
@@ -128,7 +129,7 @@ def _echoed(request: Request, choices: list[Any], reply: Reply) -> Outcome:
         working = "letter, strict and lenient" if _top(scored[0]) else "strict and lenient"
         return _unable("log-probabilities for a prompt", "text, length and pmi need", working)
     context = scored.pop(0)["tokens"][:-1] if request.prompt else []
-    sums = []
+    sums: list[float] = []
     for own, ending in zip(scored, request.continuations, strict=True):
         tokens, values = own["tokens"][:-1], own["token_logprobs"][:-1]  # the last is generated
         shared = takewhile(lambda pair: pair[0] == pair[1], zip(context, tokens, strict=False))
@@ -138,6 +139,6 @@ def _echoed(request: Request, choices: list[Any], reply: Reply) -> Outcome:
         if None in values[start:] or not values[start:]:
             working = "letter, text, length, strict and lenient"
             return _unable("probability for a text's first token", "pmi needs", working)
-        sums.append(float(sum(values[start:])))
+        sums += map(float, values[start:] if request.kind == "tokens" else [sum(values[start:])])
     reply.logprobs = tuple(sums)
     return reply
