@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from scorecheck.api.adjudication import adjudicate
     from scorecheck.api.benchmark import agreement, irt, items, sample, subset
     from scorecheck.api.boards import board, decide, predict
+    from scorecheck.api.overlap import contamination_overlap
     from scorecheck.api.running import plan, replay, run, verify
     from scorecheck.api.scores import audit, compare, convert, load, power, rank, scores, stability
     from scorecheck.api.votes import arena, judges, similarity
@@ -32,6 +33,7 @@ __all__ = [
     "audit",
     "board",
     "compare",
+    "contamination_overlap",
     "convert",
     "decide",
     "irt",
@@ -63,6 +65,7 @@ if not TYPE_CHECKING:
             "api.benchmark": ("agreement", "irt", "items", "sample", "subset"),
             "api.boards": ("board", "decide", "predict"),
             "api.adjudication": ("adjudicate",),
+            "api.overlap": ("contamination_overlap",),
             "api.votes": ("arena", "judges", "similarity"),
         }
         home = next((area for area, names in areas.items() if name in names), "api.scores")

@@ -10,14 +10,14 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from scorecheck import __version__
-from scorecheck.cli import adjudication, benchmark, boards, running, scores, votes
+from scorecheck.cli import adjudication, benchmark, boards, overlap, running, scores, votes
 from scorecheck.cli.command import Command
 from scorecheck.errors import ScorecheckError, UsageError, suggest
 from scorecheck.wording import plain
 
 COMMANDS: dict[str, Command] = {
     command.name: command
-    for area in (scores, running, benchmark, boards, votes, adjudication)
+    for area in (scores, running, benchmark, boards, votes, adjudication, overlap)
     for command in area.COMMANDS
 }
 

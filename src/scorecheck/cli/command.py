@@ -23,7 +23,10 @@ _MAPPINGS = (
     "full_marks",
 )
 # Options that name a file, which a report must not replace.
-_FILES = ("items", "examples", "paraphrases", "schema", "plan", "store", "bank", "labels", "rubric")
+_FILES = (
+    "items", "examples", "paraphrases", "schema", "plan", "store", "bank", "labels", "rubric",
+    "results",
+)  # fmt: skip
 
 
 class Parser(ArgumentParser):
@@ -134,15 +137,17 @@ class Command(NamedTuple):
             from scorecheck.readers import protect_inputs
             from scorecheck.render import format_of
 
-            format = format_of(output, format)
+            format, corpus = format_of(output, format), given.get("corpus", ())
             if any(
                 Path(given[n]).resolve() == Path(output).resolve()
-                for n in ("save", "export", "checks")
+                for n in ("save", "export", "checks", "resume", "clean")
                 if n in given
             ):
                 raise UsageError(
                     "The report would replace the other file.", "Give each its own name."
                 )
+            if any(Path(output).resolve().is_relative_to(Path(c).resolve()) for c in corpus):
+                raise UsageError("This is inside the corpus.", "Choose a place outside it.", output)
             named = [given[n] for n in _FILES if n in given]
             named = [one for each in named for one in (each if isinstance(each, list) else [each])]
             protect_inputs([Path(output)], [*inputs, *named])

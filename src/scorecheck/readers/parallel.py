@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
+from threading import Lock
 from typing import TypeVar
 
 from scorecheck.readers import progress
@@ -21,7 +22,7 @@ MOST = 4  # processes, each of which needs about 100 MB
 _inside: ContextVar[bool] = ContextVar("inside", default=False)
 
 
-def processes(size: int) -> int:
+def processes(size: int, most: int = MOST) -> int:
     """How many processes should read this many bytes."""
     if size < WORTHWHILE or _inside.get():
         return 1
@@ -29,7 +30,7 @@ def processes(size: int) -> int:
         return max(1, int(chosen))
     import loky
 
-    return min(MOST, int(loky.cpu_count()))
+    return min(most, int(loky.cpu_count()))
 
 
 def each(tasks: Sequence[Callable[[], T]], sizes: Sequence[int]) -> list[T]:
@@ -38,10 +39,21 @@ def each(tasks: Sequence[Callable[[], T]], sizes: Sequence[int]) -> list[T]:
     helpers = min(processes(sum(sizes) - max(sizes, default=0)), len(tasks)) - 1
     if helpers < 1:
         return [task() for task in tasks]
+    done: dict[int, T] = {}
+    share_out(tasks, sizes, helpers, done.__setitem__)
+    return [done[index] for index in range(len(tasks))]
+
+
+def share_out(
+    tasks: Sequence[Callable[[], T]],
+    sizes: Sequence[int],
+    helpers: int,
+    then: Callable[[int, T], None],
+) -> None:
+    """Run the tasks here and in other processes. ``then`` gets each result, one at a time."""
     import loky
 
-    waiting = deque(range(len(tasks)))
-    done: dict[int, T] = {}
+    waiting, turn = deque(range(len(tasks))), Lock()
     failed: dict[int, Exception] = {}
 
     def work(pool: Executor | None) -> None:
@@ -52,10 +64,12 @@ def each(tasks: Sequence[Callable[[], T]], sizes: Sequence[int]) -> list[T]:
                 return
             try:
                 if pool is None:
-                    done[index] = _alone(tasks[index])
+                    result = _alone(tasks[index])
                 else:
-                    done[index] = pool.submit(_alone, tasks[index]).result()
+                    result = pool.submit(_alone, tasks[index]).result()
                     progress.advance(sizes[index])
+                with turn:
+                    then(index, result)
             except Exception as error:
                 failed[index] = error
 
@@ -72,7 +86,6 @@ def each(tasks: Sequence[Callable[[], T]], sizes: Sequence[int]) -> list[T]:
             waiting.clear()
     if failed:
         raise failed[min(failed)]
-    return [done[index] for index in range(len(tasks))]
 
 
 def _alone(task: Callable[[], T]) -> T:

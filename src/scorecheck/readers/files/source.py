@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal
 
 from scorecheck.errors import InputError
 from scorecheck.readers import progress
@@ -30,13 +30,13 @@ _MARKS = [
 ]
 
 
-def open_zstd(file: IO[bytes]) -> io.BufferedIOBase:
-    """A reader over any number of Zstandard frames."""
+def open_zstd(file: IO[bytes], mode: Literal["r", "w"] = "r") -> io.BufferedIOBase:
+    """A reader over any number of Zstandard frames, or a writer."""
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:
         from backports import zstd
-    return zstd.ZstdFile(file)
+    return zstd.ZstdFile(file, mode)
 
 
 def is_damage(error: Exception) -> bool:

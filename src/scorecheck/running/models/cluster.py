@@ -7,12 +7,13 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any
 
-from scorecheck.errors import ScorecheckError, UsageError, missing_extra
+from scorecheck.errors import ScorecheckError, UsageError
 from scorecheck.running.functions import Function, described
 from scorecheck.running.messages import Failure, Request
 from scorecheck.running.models import backend_for
 from scorecheck.running.models.backend import Backend, Execution, Outcome
 from scorecheck.running.planning.plan import ModelSpec
+from scorecheck.running.scheduler import connect
 from scorecheck.tables.data import Notice
 
 Recipe = tuple[ModelSpec, Execution, Function | None]
@@ -43,21 +44,10 @@ class Clustered(Backend):
 
     def __init__(self, spec: ModelSpec, execution: Execution, function: Function | None) -> None:
         super().__init__(spec, execution)
-        try:
-            from distributed import Client
-        except ImportError:
-            raise missing_extra("--scheduler", "cluster") from None
         self.token, self.recipe = uuid.uuid4().hex, (spec, execution, function)
-        try:
-            self.client: Any = Client(execution.scheduler, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
-            self.client.wait_for_workers(1, timeout=60)
-        except (OSError, ValueError) as error:
-            cause = f"No Dask scheduler with workers answers at {execution.scheduler} ({error})."
-            raise UsageError(
-                cause, "Start one, with scorecheck installed on its workers."
-            ) from None
+        self.client = connect(execution.scheduler)
         self.identity, (self.batch, self.served), self.known, _ = self._call(None)
-        threads = sum(self.client.nthreads().values())  # type: ignore[no-untyped-call]
+        threads = sum(self.client.nthreads().values())
         self.concurrency = execution.concurrency or 2 * threads
 
     def _call(self, requests: Sequence[Request] | None) -> Any:

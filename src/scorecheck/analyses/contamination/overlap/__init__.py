@@ -1,0 +1,1 @@
+"""Copies of a benchmark's items in a training corpus."""

@@ -1,0 +1,69 @@
+"""Text reduced to its letters and digits, which is all that a copy has to share.
+
+No spaces survive, so scripts that use none need no word breaker. A letter of any alphabet becomes
+one byte, a kana two and an ideograph three, so that a byte says about as much in every script.
+"""
+
+import string
+import unicodedata
+
+import numpy as np
+
+from scorecheck.stats import Ints
+
+_KEPT = np.array([chr(byte).isalnum() or byte > 127 for byte in range(256)])
+_DROPPED = bytes(np.flatnonzero(~_KEPT).tolist())
+_LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
+_FOLDED = np.zeros(0x110000, "<u4")  # each character's bytes, filled in as it is first met
+
+
+def _folded(character: str) -> int:
+    plain = unicodedata.normalize("NFKD", character).upper().casefold()
+    out = b""
+    for each in unicodedata.normalize("NFKD", plain):
+        code = ord(each)
+        if each.isdecimal():
+            out += str(int(each)).encode()
+        elif unicodedata.category(each)[0] not in "LNM" or unicodedata.combining(each) or 0xFE00 <= code <= 0xFE0F or 0x2B0 <= code <= 0x2FF:
+            continue
+        elif code < 128:
+            out += each.encode()
+        else:
+            size = 1 if code < 0x2E80 else 2 if code < 0x3400 else 3
+            out += bytes(128 | (code >> 7 * place) & 127 for place in range(size))
+    room = len(character.encode())
+    return int.from_bytes(out[:room].ljust(room), "little")
+
+
+def fold(text: bytes) -> bytes:
+    """Valid UTF-8 with what is not ASCII folded in place: every character keeps its position."""
+    if text.isascii():
+        return text
+    raw = np.frombuffer(text, np.uint8).copy()
+    high = np.flatnonzero(raw > 127)
+    codes = np.frombuffer(raw[high].tobytes().decode().encode("utf-32-le"), "<u4")
+    folded = _FOLDED[codes]
+    if not folded.all():
+        for code in np.unique(codes[folded == 0]).tolist():
+            _FOLDED[code] = _folded(chr(code))
+        folded = _FOLDED[codes]
+    spelt = folded.view(np.uint8)
+    raw[high] = spelt[spelt != 0]
+    return raw.tobytes()
+
+
+def squeeze(folded: bytes) -> bytes:
+    return folded.translate(_LOWER, _DROPPED)
+
+
+def letters(text: str) -> bytes:
+    """
+    >>> letters("Café: don't ﬁx  x+1!")
+    b'cafedontfixx1'
+    """
+    return squeeze(fold(text.encode(errors="replace")))
+
+
+def positions(folded: bytes) -> Ints:
+    """Where each letter stands in the text."""
+    return np.flatnonzero(_KEPT.take(np.frombuffer(folded, np.uint8)))

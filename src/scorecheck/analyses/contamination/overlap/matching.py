@@ -1,0 +1,152 @@
+"""Which items a stream of letters holds."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from scorecheck.analyses.contamination.overlap.alignment import Block, anywhere, around, matched
+from scorecheck.analyses.contamination.overlap.index import SHORTEST, Index, Question
+from scorecheck.stats import Ints
+
+SUPPORT = 0.2  # the share of a part's seeds that must be hit for it to be lined up
+SHOWN = 0.4  # a smaller overlap is not reported
+_NO_DIGITS = re.compile(rb"\D+")
+
+
+def needed(letters: int) -> float:
+    """The overlap that flags an item, given how many letters agree. A short one must be whole.
+
+    >>> needed(30), needed(36), needed(200)
+    (1.0, 0.8, 0.65)
+    """
+    return 1.0 if letters < 36 else max(0.65, 0.8 - 0.15 * (letters - 36) / 44)
+
+
+@dataclass
+class Match:
+    item: int
+    document: int
+    start: int  # of the question, in letters
+    end: int
+    options: list[tuple[int, int] | None]  # where each stands
+    overlap: float
+    flagged: bool
+    fit: int  # letters that agree, less those of the question that do not
+    same: bool  # so close that it stays flagged though another item fits better
+    rival: int | None = None
+
+
+def matches(index: Index, text: bytes, edges: Ints) -> list[Match]:
+    """``edges`` are where the documents start and end. No match crosses one."""
+    found: list[Match] = []
+    done: set[tuple[int, int]] = set()
+    for part, i, j, document in _candidates(index, text, edges):
+        low, high = int(edges[document]), int(edges[document + 1])
+        blocks = around(index.parts[part], text, i, j, low, high)
+        if part < index.questions:
+            question = index.question(part)
+            items = question.items
+        else:  # an option, which follows its question or, in some records, comes before it
+            item, option = index.offers[part - index.questions]
+            if matched(blocks) < 0.7 * len(option) or not index.checked[item]:
+                continue
+            question, items = index.question(int(index.asks[item])), [item]
+            room = 2 * (len(question.letters) + sum(map(len, index.options[item]))) + 100
+            blocks = max(
+                anywhere(question.letters, text, max(low, j - room), j, last=True),
+                anywhere(question.letters, text, j, min(high, j + room)),
+                key=matched,
+            )
+            blocks = blocks if question.letters else [(0, j, 0)]
+        share = _share(question, blocks)
+        if not blocks or share < SHOWN:
+            continue
+        for item in items:
+            if (item, blocks[0][1]) not in done:
+                done.add((item, blocks[0][1]))
+                found.append(_judged(index, item, question, blocks, text, document, low, high))
+    found = sorted((m for m in found if m.overlap >= SHOWN), key=lambda m: (m.start, m.item))
+    _settle_rivals(found)
+    return found
+
+
+def _candidates(index: Index, text: bytes, edges: Ints) -> Iterator[tuple[int, int, int, int]]:
+    """A part, a place in it and in the text, and the document, where enough seeds line up."""
+    if not index.tiers:
+        return
+    theirs, ours = map(np.concatenate, zip(*(t.hits(text) for t in index.tiers), strict=True))
+    parts = index.part_of[ours].astype(np.int64)
+    ours -= index.starts[parts]
+    documents = np.searchsorted(edges, theirs + 8, "right") - 1
+    lines = (parts << 40) + theirs - ours + (documents << 7)  # one copy's seeds lie close on this
+    order = np.argsort(lines)
+    first = np.flatnonzero(np.diff(lines[order], prepend=-(2**50)) > 48)
+    sizes = np.diff(first, append=len(order))
+    middle = order[first + sizes // 2]
+    seeds = index.seeds[parts[middle]]
+    chosen = middle[sizes >= np.minimum(SUPPORT * seeds, 16 + seeds / 50)]
+    chosen = chosen[np.lexsort((theirs[chosen], parts[chosen]))]
+    columns = (parts[chosen], ours[chosen] + 8, theirs[chosen] + 8, documents[chosen])
+    yield from zip(*(column.tolist() for column in columns), strict=True)
+
+
+def _share(question: Question, blocks: list[Block]) -> float:
+    if matched(blocks) == len(question.letters):
+        return 1.0
+    weights = question.weights
+    return float(sum(weights[i : i + size].sum() for i, _, size in blocks) / weights.sum())
+
+
+def _judged(
+    index: Index,
+    item: int,
+    question: Question,
+    blocks: list[Block],
+    text: bytes,
+    document: int,
+    low: int,
+    high: int,
+) -> Match:
+    start, end = blocks[0][1], blocks[-1][1] + blocks[-1][2]
+    share, agreed, size = _share(question, blocks), matched(blocks), len(question.letters)
+    options = index.options[item]
+    offered = sum(map(len, options))
+    room = 2 * offered + 40 * len(options) + size - blocks[-1][0] - blocks[-1][2]
+    after = [anywhere(option, text, end, min(high, end + room)) for option in options]
+    if 2 * sum(map(matched, after)) < offered:
+        before = [anywhere(o, text, max(low, start - room), start, last=True) for o in options]
+        after = before if sum(map(matched, before)) > 0.8 * offered else after
+    after = [b if matched(b) >= 0.5 * len(o) else [] for b, o in zip(after, options, strict=True)]
+    also = sum(map(matched, after))
+
+    overlap, flagged = share, question.alone and share >= needed(agreed)
+    if offered:
+        weight = float(question.weights.sum())
+        got = sum(matched(b) / index.offered[o] for b, o in zip(after, options, strict=True))
+        whole = (share * weight + got) / (weight + sum(len(o) / index.offered[o] for o in options))
+        whole = round(whole, 9)
+        overlap = max(whole, share) if question.alone else whole
+        flagged |= share >= 0.5 and agreed + also >= SHORTEST and whole >= needed(agreed + also)
+    if question.templated and agreed < size:  # other numbers make it another problem
+        flagged &= _NO_DIGITS.sub(b"", text[start:end]) == _NO_DIGITS.sub(b"", question.letters)
+    missed = size - agreed + offered - also
+    same = missed <= (0 if question.templated else 0.02 * (size + offered))
+    places = [(b[0][1], b[-1][1] + b[-1][2]) if b else None for b in after]
+    fit = 2 * agreed - size + also
+    return Match(item, document, start, end, places, overlap, flagged, fit, same)
+
+
+def _settle_rivals(found: list[Match]) -> None:
+    """A copy of one item is no evidence against a similar one that it fits less well."""
+    open_: list[Match] = []
+    for match in [each for each in found if each.flagged]:
+        open_ = [other for other in open_ if other.end > match.start]
+        for other in open_:
+            worse, better = (match, other) if match.fit < other.fit else (other, match)
+            common = min(match.end, other.end) - match.start
+            if worse.fit < better.fit and not worse.same and 2 * common > worse.end - worse.start:
+                worse.flagged = False
+                worse.rival = better.item if better.item != worse.item else None
+        open_.append(match)

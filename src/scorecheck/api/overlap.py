@@ -1,0 +1,141 @@
+"""The public function that searches a training corpus for a benchmark's items."""
+
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal, Unpack
+
+import msgspec
+
+from scorecheck import wording
+from scorecheck.analyses.benchmark.exam import exams_of, only
+from scorecheck.analyses.contamination.overlap.index import Target
+from scorecheck.analyses.contamination.overlap.report import Scan, report
+from scorecheck.analyses.options import Options
+from scorecheck.analyses.study import prepare
+from scorecheck.api.inputs import Common, Input, noting, options_of, read_inputs, several, spread
+from scorecheck.api.overlap_scan import Scanner
+from scorecheck.errors import InputError, UsageError
+from scorecheck.readers.corpus import File, copies, files_of
+from scorecheck.readers.questions import read_items, role_of
+from scorecheck.result import Caveat, Result
+from scorecheck.tables import Data
+from scorecheck.tables.items import Item
+
+Place = str | os.PathLike[str]
+
+
+def contamination_overlap(
+    items: Any,
+    *,
+    corpus: Place | Sequence[Place] = (),
+    results: Input | None = None,
+    clean: Place | None = None,
+    resume: Place | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    gold_as: Literal["letter", "text", "from-0", "from-1"] | None = None,
+    **options: Unpack[Common],
+) -> Result:
+    """Which items are in this training data? Table ``items`` has the finding on each.
+
+    ``corpus`` is files or folders of text, JSON Lines or Parquet. ``results`` adds table
+    ``scores``. ``clean`` writes a copy of the corpus without the flagged places. ``resume`` is a
+    file that keeps finished work, so that the same call goes on where it stopped. The search runs
+    in ``jobs`` processes (default: one for each core), or on the Dask cluster at ``scheduler``.
+    """
+    shared = options_of(options)
+    column = dict(options.get("column") or {})
+    where = {name: several(values) for name, values in (options.get("where") or {}).items()}
+    read: list[Data] = []
+    if results is not None:  # the options are then about those, but for the questions' own columns
+        own = {name for name in column if role_of(name) in ("question", "choices", "messages")}
+        theirs = {name: value for name, value in column.items() if name not in own}
+        read = read_inputs([results], {**options, "column": theirs})
+        column, where = {name: column[name] for name in own}, {}
+    questions, guesses = read_items(
+        items, column=column, where=where, gold_as=gold_as, lenient=True
+    )
+    result = overlap_of(
+        questions,
+        list(spread(corpus)),
+        read,
+        shared,
+        clean=clean,
+        resume=resume,
+        jobs=jobs,
+        scheduler=scheduler,
+    )
+    notes = [Caveat("guessed", "note", each, "Say otherwise with --column.") for each in guesses]
+    return noting(replace(result, caveats=(*result.caveats, *notes)), options)
+
+
+def overlap_of(
+    items: Sequence[Item],
+    corpus: Sequence[Place],
+    results: Sequence[Data],
+    options: Options,
+    *,
+    clean: Place | None = None,
+    resume: Place | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Result:
+    """The analysis, on items and results already read. Usage is checked before the scan."""
+    if not corpus:
+        raise UsageError("No corpus was given.", "Name its files or folders with --corpus.")
+    if jobs is not None and jobs < 1:
+        raise UsageError(f"There cannot be {jobs} jobs.", "Try --jobs 1.")
+    if not items:
+        raise InputError("There are no questions to look for.", "Give a table of the items.")
+    files = files_of(corpus)
+    for output in filter(None, (clean, resume)):
+        copies.check_outside(Path(output), corpus, files)
+    targets = dict(zip(files, copies.targets(Path(clean), files), strict=True)) if clean else {}
+    exams, caveats = exams_of(prepare(results, options)) if results else ([], [])
+    exam = only(exams) if exams else None
+    if exam and {item.id for item in items}.isdisjoint(exam.ids):
+        cause = f"The results' items, such as {exam.ids[0]!r}, are not among the questions."
+        raise InputError(cause, f"Give both the same ids; the first question's is {items[0].id!r}.")
+
+    with ExitStack() as stack:
+        client = None
+        if scheduler:
+            from scorecheck.running.scheduler import connect
+
+            stack.callback((client := connect(scheduler)).close)
+        scanner = Scanner([Target.of(item) for item in items], files, jobs, client)
+        scanner.scan(Path(resume) if resume else None, cleaning=bool(clean))
+        result = report(items, _summed(scanner, files), exam, options, caveats)
+        if scanner.resumed:
+            taken = f"{scanner.resumed:,} of {wording.count(len(scanner.pieces), 'piece')}"
+            result = replace(result, findings=(*result.findings, f"Took {taken} from {resume}."))
+        if clean:
+            result = _cleaned(result, clean, *scanner.clean(targets))
+    return replace(result, settings={**result.settings, "corpus": [*map(str, corpus)]})
+
+
+def _summed(scanner: Scanner, files: Sequence[File]) -> Scan:
+    scan, firsts = Scan(scanner.checked, len(files)), scanner.firsts()
+    for at, piece in enumerate(scanner.pieces):
+        scan.read += scanner.done[at].read
+        if faults := scanner.done[at].faults:
+            label = piece.file.label
+            scan.faults[label] = sorted({*scan.faults.get(label, ()), *faults})
+    for item, (seen, at) in scanner.best.items():
+        file, seen = (
+            scanner.pieces[at].file,
+            msgspec.structs.replace(seen, copies=scanner.copies[item]),
+        )
+        scan.best[item] = seen, file.label, f"{file.unit} {firsts[at] + seen.number + 1}"
+    return scan
+
+
+def _cleaned(result: Result, place: Place, dropped: int, left_out: Sequence[File]) -> Result:
+    said = f"Wrote {place} without {wording.count(dropped, 'line or row', 'lines or rows')}."
+    if left_out:
+        said += f" It lacks {wording.listing([f.label for f in left_out])}, which had faults."
+    step = f"Train on {place}. It may still hold paraphrases, and items that cannot be checked."
+    return replace(result, findings=(*result.findings, said), next=(step,))
