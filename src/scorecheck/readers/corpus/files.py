@@ -40,8 +40,8 @@ class Packed(Source):
         if self.packing not in ("bzip2", "xz"):
             yield from super().unpacked(size)
             return
-        with self.open() as file:
-            stream, total = bz2.BZ2File(file) if self.packing == "bzip2" else lzma.LZMAFile(file), 0
+        unpack, total = bz2.BZ2File if self.packing == "bzip2" else lzma.LZMAFile, 0
+        with self.open() as file, unpack(file) as stream:
             try:
                 while chunk := self._read(stream, size):
                     limits.check_unpacked(total := total + len(chunk), file.tell(), self)

@@ -9,11 +9,20 @@ import msgspec
 import numpy as np
 
 from scorecheck.analyses.contamination.overlap.letters import fold, letters, squeeze
-from scorecheck.analyses.contamination.overlap.seeds import STRIDE, Runs, Seeds
-from scorecheck.stats import Floats, Ints
+from scorecheck.analyses.contamination.overlap.seeds import (
+    LONG_RUN,
+    RUN,
+    STRIDE,
+    Hashes,
+    Runs,
+    Seeds,
+    hashes,
+    hashes_at,
+)
+from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.tables.items import Item
 
-RUN, LONG_RUN = 16, 48  # letters in a seed; the long ones tell items of one template apart
+SAMPLES = 8  # groups of four letters, from a question and from its options
 COMMON = 16  # a run that more items share is no seed
 SHORTEST = 28  # letters, about six words
 OWN = 24  # letters that no other item has, which are enough to know an item by
@@ -51,7 +60,7 @@ class Question:
     """One wording, and the items that have it."""
 
     letters: bytes
-    weights: Floats  # of each letter; text that other items share counts for less
+    sums: Floats  # its letters' weights, added up; text that other items share counts for less
     items: list[int]
     alone: bool  # it says enough without its options
     templated: bool  # only a few names or numbers are its own
@@ -75,24 +84,23 @@ class Index:
         self.offered = Counter(option for _, options in distinct for option in options)
         variants = Counter(part for part, _ in distinct)
 
+        self.asks = np.zeros(len(targets), np.int32)  # each item's question
+        for question, items in enumerate(self.askers):
+            self.asks[items] = question
+
+        self._sample()
+        self.shift = int(self.lengths.sum()).bit_length()  # bits that a place takes
         self._lay_out()
-        runs = self._runs(RUN, np.ones(len(self.parts), bool))
-        self.shared = self._shared(runs)
-        self.own = self._per_part(self.shared == 1)
+        rare = self._read_questions()
         sizes, cores = np.diff(self.starts), self._cores()
         generic = np.array([variants[part] > 2 for part in self.parts])
         stock = (sizes < 64) & (self.own < 12) & np.array([bool(sets[a[0]]) for a in self.askers])
         self.alone = (cores >= SHORTEST) & ~generic & ~stock
-        rare = runs.shared <= COMMON
-        poor = np.bincount(self.part_of[runs.places[rare]], minlength=self.questions) < 32
-        self.tiers = [Seeds(runs, rare)]
-        del runs
-
-        self.asks = np.zeros(len(targets), np.int32)  # each item's question
-        for question, items in enumerate(self.askers):
-            self.asks[items] = question
-        self._more_seeds(poor | ~self.alone, poor & (sizes >= LONG_RUN))
-        self.tiers = [tier for tier in self.tiers if len(tier.keys)]
+        poor = np.bincount(self.part_of[rare.places], minlength=self.questions) < 32
+        long = Runs(self._rare(LONG_RUN, poor), self.shift)
+        self._add_options(poor | ~self.alone)
+        more = self._rare(RUN, np.arange(len(self.parts)) >= self.questions)
+        self.seeds = Seeds(self.text, Runs(np.append(rare.packed, more), self.shift), long)
         self._count_seeds(cores)
         longest = max(len(t.question) + sum(map(len, t.choices)) for t in targets)
         self.reach = 8 * longest + 2**14  # bytes that one copy and its answer may take
@@ -103,23 +111,42 @@ class Index:
         self.text, self.starts = b"".join(self.parts), np.append(0, np.cumsum(sizes))
         self.part_of = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
 
-    def _runs(self, width: int, parts: Any) -> Runs:
-        count = max(0, len(self.text) - width + 1)
-        inside = self.part_of[:count] == self.part_of[width - 1 : width - 1 + count]
-        inside &= np.repeat(parts, np.diff(self.starts))[:count]
-        return Runs(self.text, width, np.flatnonzero(inside), self.part_of)
+    def _sample(self) -> None:
+        halves = [
+            (self.parts[q], b"".join(own))
+            for q, own in zip(self.asks.tolist(), self.options, strict=True)
+        ]
+        text = b"".join(half for pair in halves for half in pair) + bytes(4)
+        sizes = np.array([len(half) for pair in halves for half in pair])
+        steps = np.maximum(sizes - 4, 0)[:, None] * np.arange(SAMPLES) // (SAMPLES - 1)
+        groups = np.ndarray(len(text) - 3, "<u4", text, 0, (1,))
+        samples = groups[(np.cumsum(sizes) - sizes)[:, None] + steps]
+        samples[sizes < 4] = 0  # which always counts as found
+        samples[1::2][np.bincount(self.asks)[self.asks] > 1] = 0  # one item stands for several
+        self.samples, self.lengths = samples.reshape(-1, 2 * SAMPLES), sizes[::2] + sizes[1::2]
 
-    def _shared(self, runs: Runs) -> Ints:
-        """For each letter, the most questions that share a run which holds it."""
-        shared = np.ones(len(self.text), np.int32)
-        several = runs.shared > 1
-        shared[runs.places[several]] = runs.shared[several]
+    def _starts(self, width: int, chosen: Bools) -> Ints:
+        """Of the runs that lie within the chosen parts."""
+        counts = np.maximum(np.diff(self.starts) - width + 1, 0) * chosen
+        return np.arange(counts.sum()) + np.repeat(
+            self.starts[:-1] - counts.cumsum() + counts, counts
+        )
+
+    def _rare(self, width: int, chosen: Bools) -> Hashes:
+        starts = self._starts(width, chosen)
+        runs = Runs.of(hashes_at(self.text, starts, width), starts, self.shift)
+        return runs.packed[runs.shared(self.part_of) <= COMMON]
+
+    def _read_questions(self) -> Runs:
+        """Gives their rare runs. ``shared`` is the most questions that share a run at a letter."""
+        starts = self._starts(RUN, np.ones(self.questions, bool))
+        runs = Runs.of(hashes(self.text, 1)[starts], starts, self.shift)
+        counts, self.shared = runs.shared(self.part_of), np.ones(len(self.text), np.int32)
+        self.shared[runs.places[counts > 1]] = counts[counts > 1]
         for step in (1, 2, 4, 8):
-            shared[step:] = np.maximum(shared[step:], shared[:-step])
-        return shared
-
-    def _per_part(self, chosen: Any) -> Ints:
-        return np.diff(np.append(0, np.cumsum(chosen, dtype=np.int32))[self.starts])
+            self.shared[step:] = np.maximum(self.shared[step:], self.shared[:-step])
+        self.own = np.diff(np.append(0, np.cumsum(self.shared == 1, dtype=np.int32))[self.starts])
+        return Runs(runs.packed[counts <= COMMON], self.shift)
 
     def _cores(self) -> Ints:
         """Each question's length without an opening or closing that most of the items have."""
@@ -128,30 +155,26 @@ class Index:
         spans = places[edges[1:] - 1] - places[edges[:-1]] + 1
         return np.where(np.diff(edges) > 0, spans, 0)
 
-    def _more_seeds(self, by_options: Any, by_long_runs: Any) -> None:
-        if by_long_runs.any():
-            runs = self._runs(LONG_RUN, by_long_runs)
-            self.tiers.append(Seeds(runs, runs.shared <= COMMON))
+    def _add_options(self, questions: Bools) -> None:
         self.offers = [
             (item, option)
-            for item in np.flatnonzero(by_options[self.asks]).tolist()
+            for item in np.flatnonzero(questions[self.asks]).tolist()
             for option in self.options[item]
             if len(option) >= RUN
         ]
         self.parts += [option for _, option in self.offers]
+        self.item_of = np.array([items[0] for items in self.askers] + [i for i, _ in self.offers])
         self._lay_out()
-        runs = self._runs(RUN, np.arange(len(self.parts)) >= self.questions)
-        self.tiers.append(Seeds(runs, runs.shared <= COMMON))
 
     def _count_seeds(self, cores: Ints) -> None:
         """An item is checked only if a verbatim copy cannot be missed, wherever it starts."""
-        places = np.concatenate([np.empty(0, np.int32), *(tier.places for tier in self.tiers)])
+        places = np.append(self.seeds.short.places, self.seeds.long.places)
         phases = np.bincount(
             self.part_of[places] * STRIDE + places % STRIDE, minlength=len(self.parts) * STRIDE
         ).reshape(-1, STRIDE)
-        self.seeds = phases.min(axis=1)  # that a verbatim copy of each part is sure to hit
-        reached = self.seeds[self.asks] > 0
-        for (item, _), seeds in zip(self.offers, self.seeds[self.questions :], strict=True):
+        self.sure_hits = phases.min(axis=1)  # of a verbatim copy of each part
+        reached = self.sure_hits[self.asks] > 0
+        for (item, _), seeds in zip(self.offers, self.sure_hits[self.questions :], strict=True):
             reached[item] |= seeds > 0
         more = np.array([sum(len(o) / self.offered[o] for o in own) for own in self.options])
         self.checked = reached & (self.alone[self.asks] | (cores[self.asks] + more >= SHORTEST))
@@ -167,7 +190,11 @@ class Index:
             if len(self._known) > 2000:
                 self._known.clear()
             self._known[number] = Question(
-                self.parts[number], weights, items, bool(self.alone[number]), bool(templated)
+                self.parts[number],
+                np.append(0, weights.cumsum()),
+                items,
+                bool(self.alone[number]),
+                bool(templated),
             )
         return self._known[number]
 

@@ -17,6 +17,12 @@ _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase
 _FOLDED = np.zeros(0x110000, "<u4")  # each character's bytes, filled in as it is first met
 
 
+def _is_ornament(character: str) -> bool:
+    """An accent, a variation selector, or a letter that is used as an apostrophe."""
+    code = ord(character)
+    return bool(unicodedata.combining(character)) or code >> 4 == 0xFE0 or 0x2B0 <= code <= 0x2FF
+
+
 def _folded(character: str) -> int:
     plain = unicodedata.normalize("NFKD", character).upper().casefold()
     out = b""
@@ -24,7 +30,7 @@ def _folded(character: str) -> int:
         code = ord(each)
         if each.isdecimal():
             out += str(int(each)).encode()
-        elif unicodedata.category(each)[0] not in "LNM" or unicodedata.combining(each) or 0xFE00 <= code <= 0xFE0F or 0x2B0 <= code <= 0x2FF:
+        elif unicodedata.category(each)[0] not in "LNM" or _is_ornament(each):
             continue
         elif code < 128:
             out += each.encode()

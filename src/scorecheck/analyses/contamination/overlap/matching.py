@@ -1,16 +1,15 @@
 """Which items a stream of letters holds."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import dataclass
-
-import numpy as np
+from itertools import pairwise
 
 from scorecheck.analyses.contamination.overlap.alignment import Block, anywhere, around, matched
+from scorecheck.analyses.contamination.overlap.candidates import candidates
 from scorecheck.analyses.contamination.overlap.index import SHORTEST, Index, Question
 from scorecheck.stats import Ints
 
-SUPPORT = 0.2  # the share of a part's seeds that must be hit for it to be lined up
 SHOWN = 0.4  # a smaller overlap is not reported
 _NO_DIGITS = re.compile(rb"\D+")
 
@@ -41,8 +40,8 @@ class Match:
 def matches(index: Index, text: bytes, edges: Ints) -> list[Match]:
     """``edges`` are where the documents start and end. No match crosses one."""
     found: list[Match] = []
-    done: set[tuple[int, int]] = set()
-    for part, i, j, document in _candidates(index, text, edges):
+    done: dict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)  # by item and document
+    for part, i, j, document in candidates(index, text, edges):
         low, high = int(edges[document]), int(edges[document + 1])
         blocks = around(index.parts[part], text, i, j, low, high)
         if part < index.questions:
@@ -64,39 +63,26 @@ def matches(index: Index, text: bytes, edges: Ints) -> list[Match]:
         if not blocks or share < SHOWN:
             continue
         for item in items:
-            if (item, blocks[0][1]) not in done:
-                done.add((item, blocks[0][1]))
+            start, end = blocks[0][1], blocks[-1][1] + blocks[-1][2]
+            if all(
+                2 * (min(end, b) - max(start, a)) < end - start for a, b in done[item, document]
+            ):
+                done[item, document].append((start, end))
                 found.append(_judged(index, item, question, blocks, text, document, low, high))
     found = sorted((m for m in found if m.overlap >= SHOWN), key=lambda m: (m.start, m.item))
     _settle_rivals(found)
     return found
 
 
-def _candidates(index: Index, text: bytes, edges: Ints) -> Iterator[tuple[int, int, int, int]]:
-    """A part, a place in it and in the text, and the document, where enough seeds line up."""
-    if not index.tiers:
-        return
-    theirs, ours = map(np.concatenate, zip(*(t.hits(text) for t in index.tiers), strict=True))
-    parts = index.part_of[ours].astype(np.int64)
-    ours -= index.starts[parts]
-    documents = np.searchsorted(edges, theirs + 8, "right") - 1
-    lines = (parts << 40) + theirs - ours + (documents << 7)  # one copy's seeds lie close on this
-    order = np.argsort(lines)
-    first = np.flatnonzero(np.diff(lines[order], prepend=-(2**50)) > 48)
-    sizes = np.diff(first, append=len(order))
-    middle = order[first + sizes // 2]
-    seeds = index.seeds[parts[middle]]
-    chosen = middle[sizes >= np.minimum(SUPPORT * seeds, 16 + seeds / 50)]
-    chosen = chosen[np.lexsort((theirs[chosen], parts[chosen]))]
-    columns = (parts[chosen], ours[chosen] + 8, theirs[chosen] + 8, documents[chosen])
-    yield from zip(*(column.tolist() for column in columns), strict=True)
-
-
 def _share(question: Question, blocks: list[Block]) -> float:
-    if matched(blocks) == len(question.letters):
+    """Of its weight that agrees. Words strewn through a passage on the same topic lose some."""
+    if len(blocks) == 1 and blocks[0][2] == len(question.letters):
         return 1.0
-    weights = question.weights
-    return float(sum(weights[i : i + size].sum() for i, _, size in blocks) / weights.sum())
+    sums = question.sums
+    got = sum(sums[i + size] - sums[i] for i, _, size in blocks)
+    added = (b[1] - a[1] - (b[0] - a[0]) for a, b in pairwise(blocks))
+    got -= sum(min(each, 40) / 8 for each in added if each > 16) * min(1, sums[-1] / 48)
+    return max(0.0, float(got / sums[-1])) if blocks else 0.0
 
 
 def _judged(
@@ -122,15 +108,19 @@ def _judged(
     also = sum(map(matched, after))
 
     overlap, flagged = share, question.alone and share >= needed(agreed)
+    # In a near twin of another item, one changed word can take much of the weight.
+    flagged |= question.alone and share >= 0.5 and agreed >= max(200, 0.85 * size)
     if offered:
-        weight = float(question.weights.sum())
+        weight = float(question.sums[-1])
         got = sum(matched(b) / index.offered[o] for b, o in zip(after, options, strict=True))
         whole = (share * weight + got) / (weight + sum(len(o) / index.offered[o] for o in options))
         whole = round(whole, 9)
         overlap = max(whole, share) if question.alone else whole
-        flagged |= share >= 0.5 and agreed + also >= SHORTEST and whole >= needed(agreed + also)
+        asked = max(share, agreed / max(size, 1)) >= 0.5
+        flagged |= asked and agreed + also >= SHORTEST and whole >= needed(agreed + also)
     if question.templated and agreed < size:  # other numbers make it another problem
-        flagged &= _NO_DIGITS.sub(b"", text[start:end]) == _NO_DIGITS.sub(b"", question.letters)
+        digits = iter(_NO_DIGITS.sub(b"", question.letters))
+        flagged &= all(digit in digits for digit in _NO_DIGITS.sub(b"", text[start:end]))
     missed = size - agreed + offered - also
     same = missed <= (0 if question.templated else 0.02 * (size + offered))
     places = [(b[0][1], b[-1][1] + b[-1][2]) if b else None for b in after]

@@ -8,67 +8,110 @@ from numpy.typing import NDArray
 
 from scorecheck.stats import Bools, Ints
 
+RUN, LONG_RUN = 16, 48  # letters in a seed; the long ones tell items of one template apart
 STRIDE = 4
 Hashes = NDArray[np.uint64]
-_MIXERS = np.random.SeedSequence(0).generate_state(8, np.uint64) | np.uint64(1)
+_SLICE = 60_000  # letters whose working arrays stay in the cache
+_MIXERS = np.random.SeedSequence(0).generate_state(LONG_RUN // 8, np.uint64) | np.uint64(1)
 
 
-def hashes(text: bytes, width: int, step: int = 1) -> Hashes:
-    """Of the runs of ``width`` bytes, a multiple of 8, that start at every ``step``-th byte."""
-    count = max(0, (len(text) - width) // step + 1)
-    total = np.zeros(count, np.uint64)
-    for part in range(width // 8 if count else 0):
-        total += np.ndarray(count, "<u8", text, 8 * part, (step,)) * _MIXERS[part]
+def hashes(text: bytes, step: int) -> Hashes:
+    """Of the short runs that start at every ``step``-th letter."""
+    every = np.empty(max(0, (len(text) - RUN) // step + 1), np.uint64)
+    for phase in range(min(8 // step, len(every))):
+        own = every[phase :: 8 // step]
+        # A copy, since NumPy is several times faster on words that are aligned.
+        words = np.frombuffer(text[phase * step :], "<u8", len(own) + 1)
+        np.add(words[:-1] * _MIXERS[0], words[1:] * _MIXERS[1], out=own)
+    return every
+
+
+def hashes_at(text: bytes, starts: Ints, width: int) -> Hashes:
+    words = np.ndarray(max(0, len(text) - 7), "<u8", text, 0, (1,))
+    total = np.zeros(len(starts), np.uint64)
+    for part in range(width // 8):
+        total += words[starts + 8 * part] * _MIXERS[part]
     return total
 
 
 class Runs:
-    """The runs that start at the chosen places of a text, sorted by hash and then by place."""
+    """Runs in order. One word holds a hash and a place, since sorting beats argsort by far."""
 
-    def __init__(self, text: bytes, width: int, starts: Ints, owner: Ints) -> None:
-        self.width, self.shift = width, np.uint64(max(len(text).bit_length(), 20))
-        # One word holds the hash and the place, since sorting is much faster than argsort.
-        packed = hashes(text, width)[starts] >> self.shift << self.shift
-        packed |= starts.astype(np.uint64)
+    def __init__(self, packed: Hashes, shift: int) -> None:
         packed.sort()
-        self.keys = packed >> self.shift
-        self.places = (packed - (self.keys << self.shift)).astype(np.int32)
-        new, owners = _firsts(self.keys), owner[self.places]
-        edges = np.flatnonzero(new)
-        counts = np.add.reduceat(new | _firsts(owners), edges, dtype=np.int32)
-        self.shared = np.repeat(counts, np.diff(edges, append=len(new)))  # by how many owners
+        self.packed, self.shift = packed, np.uint64(shift)
+        self.places = (packed & np.uint64(2**shift - 1)).view(np.int64)
+
+    @classmethod
+    def of(cls, values: Hashes, places: Ints, shift: int) -> "Runs":
+        return cls(values >> np.uint64(shift) << np.uint64(shift) | places.astype(np.uint64), shift)
+
+    def shared(self, owner: Ints) -> Ints:
+        """How many owners have each run."""
+        new = _firsts(self.packed >> self.shift)
+        edges = np.append(np.flatnonzero(new), len(new))
+        seen = np.append(0, np.cumsum(new | _firsts(owner[self.places]), dtype=np.int32))
+        return np.repeat(np.diff(seen[edges]), np.diff(edges))
+
+    def find(self, values: Hashes) -> tuple[Ints, Ints]:
+        """Pairs of a position among ``values`` and a place that has that run."""
+        if not len(self.packed):
+            return np.empty(0, np.int64), np.empty(0, np.int64)
+        order = np.argsort(values)  # searching in order stays in the cache
+        keys = values[order] >> self.shift
+        first = np.searchsorted(self.packed, keys << self.shift)
+        real = np.flatnonzero(self.packed.take(first, mode="clip") >> self.shift == keys)
+        last = keys[real] << self.shift | (np.uint64(1) << self.shift) - np.uint64(1)
+        first = first[real]
+        sizes = np.searchsorted(self.packed, last, "right") - first
+        entries = np.arange(sizes.sum()) + np.repeat(first - np.cumsum(sizes) + sizes, sizes)
+        return np.repeat(order[real], sizes), self.places[entries]
+
+
+class Filter:
+    """A Bloom filter with three bits in one word, so that a probe takes one look-up."""
+
+    def __init__(self, ordered: Hashes, shift: int) -> None:
+        self.bits = min(max(len(ordered).bit_length() - 1, 10), 49 - shift)
+        self.words = np.zeros(1 << self.bits, np.uint32)
+        slots, marks = self._slots(ordered)
+        edges = np.flatnonzero(_firsts(slots))
+        self.words[slots[edges]] = np.bitwise_or.reduceat(marks, edges)
+
+    def _slots(self, values: Hashes) -> tuple[Ints, NDArray[np.uint32]]:
+        top = values >> np.uint64(49 - self.bits)
+        low, one = top.astype(np.uint32), np.uint32(1)
+        marks = one << (low & 31) | one << (low >> 5 & 31) | one << (low >> 10 & 31)
+        return (top >> np.uint64(15)).view(np.int64), marks
+
+    def passing(self, values: Hashes) -> Ints:
+        slots, marks = self._slots(values)
+        return np.flatnonzero(self.words.take(slots) & marks == marks)
 
 
 class Seeds:
-    def __init__(self, runs: Runs, chosen: Bools) -> None:
-        self.width, self.shift = runs.width, runs.shift
-        keys, self.places = runs.keys[chosen], runs.places[chosen]
-        edges = np.flatnonzero(_firsts(keys))
-        self.keys, self.edges = keys[edges], np.append(edges, len(keys)).astype(np.int32)
-        # A Bloom filter with two bits in one byte turns away nearly every probe in one look-up.
-        self.bits = min(max(len(self.keys).bit_length() + 1, 12), 58 - int(self.shift))
-        self.filter = np.zeros(1 << self.bits, np.uint8)
-        np.bitwise_or.at(self.filter, *self._slots(self.keys << self.shift))
+    """A long run is hashed only where the short one that opens it may stand."""
 
-    def _slots(self, values: Hashes) -> tuple[Ints, NDArray[np.uint8]]:
-        top = values >> np.uint64(58 - self.bits)
-        low, one = top.astype(np.uint8), np.uint8(1)
-        return (top >> np.uint64(6)).view(np.int64), one << (low & 7) | one << (low >> 3 & 7)
+    def __init__(self, text: bytes, short: Runs, long: Runs) -> None:
+        self.short, self.long = short, long
+        opening, shift = np.sort(hashes_at(text, long.places, RUN)), int(short.shift)
+        self.any = Filter(np.sort(np.append(short.packed, opening), kind="stable"), shift)
+        self.opening = Filter(opening, shift)
+
+    def _passing(self, text: bytes, at: int) -> tuple[Ints, Hashes]:
+        values = hashes(text[at : at + _SLICE + RUN - 1], STRIDE)
+        probes = self.any.passing(values)
+        return probes * STRIDE + at, values[probes]
 
     def hits(self, text: bytes) -> tuple[Ints, Ints]:
         """Pairs of places, in ``text`` and in the items, where the same run starts."""
-        values = hashes(text, self.width, STRIDE)
-        slots, marks = self._slots(values)
-        probes = np.flatnonzero(self.filter.take(slots) & marks == marks)
-        keys = values[probes] >> self.shift
-        order = np.argsort(keys)  # searching in order stays in the cache
-        probes, keys = probes[order], keys[order]
-        at = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
-        real = self.keys[at] == keys
-        probes, first, sizes = probes[real], self.edges[at[real]], self.edges[at[real] + 1]
-        sizes = sizes - first
-        entries = np.arange(sizes.sum()) + np.repeat(first - np.cumsum(sizes) + sizes, sizes)
-        return np.repeat(probes * STRIDE, sizes), self.places[entries].astype(np.int64)
+        passed = [self._passing(text, at) for at in range(0, len(text) + 1, _SLICE)]
+        starts, values = map(np.concatenate, zip(*passed, strict=True))
+        which, places = self.short.find(values)
+        longer = starts[self.opening.passing(values)]
+        longer = longer[longer + LONG_RUN <= len(text)]
+        also, more = self.long.find(hashes_at(text, longer, LONG_RUN))
+        return np.append(starts[which], longer[also]), np.append(places, more)
 
 
 def _firsts(values: Hashes | Ints) -> Bools:
