@@ -10,7 +10,6 @@ from typing import Any, Literal, Unpack
 import msgspec
 
 from scorecheck import wording
-from scorecheck.analyses.benchmark.exam import exams_of, only
 from scorecheck.analyses.contamination.overlap.index import Target
 from scorecheck.analyses.contamination.overlap.report import Scan, report
 from scorecheck.analyses.options import Options
@@ -94,8 +93,12 @@ def overlap_of(
     for output in filter(None, (clean, resume)):
         copies.check_outside(Path(output), corpus, files)
     targets = dict(zip(files, copies.targets(Path(clean), files), strict=True)) if clean else {}
-    exams, caveats = exams_of(prepare(results, options)) if results else ([], [])
-    exam = only(exams) if exams else None
+    exam, caveats = None, list[Caveat]()
+    if results:
+        from scorecheck.analyses.benchmark.exam import exams_of, only  # SciPy is slow to import
+
+        exams, caveats = exams_of(prepare(results, options))
+        exam = only(exams)
     if exam and {item.id for item in items}.isdisjoint(exam.ids):
         cause = f"The results' items, such as {exam.ids[0]!r}, are not among the questions."
         raise InputError(cause, f"Give both the same ids; the first question's is {items[0].id!r}.")

@@ -34,7 +34,7 @@ def text_of(record: Any) -> bytes:
 def _gather(value: Any, parts: list[str]) -> None:
     if isinstance(value, dict):
         for name, each in value.items():
-            if type(each) is str and len(each) > 3:
+            if type(each) is str and (len(each) > 3 or name in ("content", "value", "text")):
                 parts.append(each)
             elif isinstance(each, str | int | float):
                 parts.append(f"{name}: {each}")

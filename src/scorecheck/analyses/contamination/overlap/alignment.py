@@ -16,18 +16,21 @@ def _onward(part: bytes, text: bytes) -> list[Block]:
     while True:
         if size := _agreeing(part[i:], text[j : j + len(part) - i]):
             blocks.append((i, j, size))
-        i, j = i + size, j + size
-        for skip in range(min(len(part) - i - _NEAR + 1, 120)):
-            at = i + skip
-            near = _NEAR if skip < 24 else 2 * _NEAR
-            found = text.find(part[at : at + near], j, j + skip + 20)
-            if found < 0 and skip % 4 == 0 and at + _FAR <= len(part):
-                found = text.find(part[at : at + _FAR], j, j + 300)
-            if found >= 0:
-                i, j = at, found
-                break
-        else:
+        if not (resumed := _resumption(part, text, i + size, j + size)):
             return blocks
+        i, j = resumed
+
+
+def _resumption(part: bytes, text: bytes, i: int, j: int) -> tuple[int, int] | None:
+    """Close by is tried first, since a phrase that recurs further on would lead astray."""
+    for at in range(i, min(len(part) - _NEAR + 1, i + 32)):
+        if (found := text.find(part[at : at + _NEAR], j, j + at - i + 20)) >= 0:
+            return at, found
+    for reach in (60, 300):
+        for at in range(i, min(len(part) - _FAR + 1, i + 300), 4):
+            if (found := text.find(part[at : at + _FAR], j, j + reach)) >= 0:
+                return at, found
+    return None
 
 
 def around(part: bytes, text: bytes, i: int, j: int, low: int, high: int) -> list[Block]:

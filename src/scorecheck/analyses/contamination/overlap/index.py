@@ -24,6 +24,7 @@ from scorecheck.tables.items import Item
 
 SAMPLES = 8  # groups of four letters, from a question and from its options
 COMMON = 16  # a run that more items share is no seed
+SUPPORT = 0.15  # the share of a part's seeds that must be hit for it to be lined up
 SHORTEST = 28  # letters, about six words
 OWN = 24  # letters that no other item has, which are enough to know an item by
 
@@ -79,6 +80,7 @@ class Index:
             self.options.append([next(every) for _ in target.choices])
         self.parts, self.askers = list(asking), list(asking.values())
         self.questions = len(self.parts)
+        self.most = max(3, self.questions / 2)  # text in so many questions is an instruction
         sets = [tuple(sorted(options)) for options in self.options]
         distinct = {(part, sets[item]) for part, items in asking.items() for item in items}
         self.offered = Counter(option for _, options in distinct for option in options)
@@ -150,7 +152,7 @@ class Index:
 
     def _cores(self) -> Ints:
         """Each question's length without an opening or closing that most of the items have."""
-        places = np.append(np.flatnonzero(self.shared < max(3, self.questions / 2)), 0)
+        places = np.append(np.flatnonzero(self.shared < self.most), 0)
         edges = np.searchsorted(places[:-1], self.starts)
         spans = places[edges[1:] - 1] - places[edges[:-1]] + 1
         return np.where(np.diff(edges) > 0, spans, 0)
@@ -173,16 +175,23 @@ class Index:
             self.part_of[places] * STRIDE + places % STRIDE, minlength=len(self.parts) * STRIDE
         ).reshape(-1, STRIDE)
         self.sure_hits = phases.min(axis=1)  # of a verbatim copy of each part
+        self.support = np.minimum(SUPPORT * self.sure_hits, 16 + self.sure_hits / 50)
+        bare = np.where(self.own >= OWN, np.maximum(3, self.own / 8), np.inf)  # without its passage
+        self.support[: self.questions] = np.minimum(self.support[: self.questions], bare)
+        self.drift = np.minimum(48, np.diff(self.starts) // 2)  # letters that edits may shift by
         reached = self.sure_hits[self.asks] > 0
         for (item, _), seeds in zip(self.offers, self.sure_hits[self.questions :], strict=True):
             reached[item] |= seeds > 0
-        more = np.array([sum(len(o) / self.offered[o] for o in own) for own in self.options])
-        self.checked = reached & (self.alone[self.asks] | (cores[self.asks] + more >= SHORTEST))
+        self.checked = reached & self.alone[self.asks]
+        for item in np.flatnonzero(reached & ~self.checked).tolist():
+            more = sum(len(option) / self.offered[option] for option in self.options[item])
+            self.checked[item] = cores[self.asks[item]] + more >= SHORTEST
 
     def question(self, number: int) -> Question:
         if number not in self._known:
             shared = self.shared[self.starts[number] : self.starts[number + 1]]
             weights, own = 1 / shared, int(self.own[number])
+            weights[shared >= self.most] /= 100
             if own >= OWN and (rest := weights.sum() - own) > own / 2:
                 weights[shared > 1] *= own / 2 / rest  # a shared passage is at most a third
             templated = 2 * np.count_nonzero(shared >= 5) > len(shared) and own < OWN

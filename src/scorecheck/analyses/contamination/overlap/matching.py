@@ -118,6 +118,7 @@ def _judged(
         overlap = max(whole, share) if question.alone else whole
         asked = max(share, agreed / max(size, 1)) >= 0.5
         flagged |= asked and agreed + also >= SHORTEST and whole >= needed(agreed + also)
+        flagged |= also >= max(40, 0.75 * offered) and agreed >= max(40, 0.75 * size)
     if question.templated and agreed < size:  # other numbers make it another problem
         digits = iter(_NO_DIGITS.sub(b"", question.letters))
         flagged &= all(digit in digits for digit in _NO_DIGITS.sub(b"", text[start:end]))

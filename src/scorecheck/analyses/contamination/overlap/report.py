@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from scorecheck import wording
-from scorecheck.analyses.benchmark.exam import Exam
 from scorecheck.analyses.contamination.overlap.answers import has_key
-from scorecheck.analyses.contamination.overlap.effect import worth
 from scorecheck.analyses.contamination.overlap.index import Target
 from scorecheck.analyses.contamination.overlap.search import Sighting
 from scorecheck.analyses.options import Options
@@ -17,6 +15,9 @@ from scorecheck.analyses.scores.common import KEY, UNIT, columns, interval_words
 from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
 from scorecheck.tables.items import Item
 from scorecheck.wording import count
+
+if TYPE_CHECKING:
+    from scorecheck.analyses.benchmark.exam import Exam
 
 Row = dict[str, Any]
 METHOD = (
@@ -74,7 +75,7 @@ class Scan:
 def report(
     items: Sequence[Item],
     scan: Scan,
-    exam: Exam | None,
+    exam: "Exam | None",
     options: Options,
     caveats: Sequence[Caveat] = (),
 ) -> Result:
@@ -175,9 +176,7 @@ def _caveats(flagged: Sequence[Row], unchecked: list[str], total: int, scan: Sca
         remedy = "Mend or replace them, and scan again. They may hold more copies."
         caveats.append(Caveat("partial_scan", "warning", message, remedy, len(said), said[:20]))
     if flagged:
-        message = (
-            f"A model trained on this corpus has seen {len(flagged):,} of {count(total, 'item')}."
-        )
+        message = f"Training on this corpus exposes {len(flagged):,} of {count(total, 'item')}."
         remedy = "Report the score without them, and remove them from the corpus with --clean."
         shown = tuple(f"{row['item']}: {row['file']}, {row['place']}" for row in flagged[:5])
         caveats.append(Caveat("leaked_items", "warning", message, remedy, len(flagged), shown))
@@ -190,8 +189,10 @@ def _caveats(flagged: Sequence[Row], unchecked: list[str], total: int, scan: Sca
 
 
 def _scores(
-    exam: Exam, findings: Mapping[str, str], options: Options
+    exam: "Exam", findings: Mapping[str, str], options: Options
 ) -> tuple[list[Row], list[Caveat]]:
+    from scorecheck.analyses.contamination.overlap.effect import worth
+
     found = np.array([findings.get(item, "") for item in exam.ids])
     rows, caveats = worth(exam, found == "evidence", found == "no evidence", options), []
     if absent := int((found == "").sum()):

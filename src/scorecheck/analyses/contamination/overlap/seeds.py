@@ -85,8 +85,12 @@ class Filter:
         return (top >> np.uint64(15)).view(np.int64), marks
 
     def passing(self, values: Hashes) -> Ints:
-        slots, marks = self._slots(values)
-        return np.flatnonzero(self.words.take(slots) & marks == marks)
+        top = values >> np.uint64(49 - self.bits)
+        words = self.words.take((top >> np.uint64(15)).view(np.int64))
+        low = top.astype(np.uint32)
+        left = np.flatnonzero((words >> (low & 31) & 1).astype(bool))  # few need the other two bits
+        words, low = words[left], low[left]
+        return left[(words >> (low >> 5 & 31) & words >> (low >> 10 & 31) & 1).astype(bool)]
 
 
 class Seeds:
