@@ -1,5 +1,6 @@
 """The documents in one piece of a corpus. Damage is noted, and what is legible is still read."""
 
+import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -145,13 +146,13 @@ class Stream:
         if span := self.piece.span:
             self.source.span = (self._line_start(span[0]), self._line_start(span[1]))
         for block in _joined(self.source.blocks()):
-            lines = block.removesuffix(b"\n").split(b"\n")
+            lines = io.BytesIO(block).readlines()  # faster than split
             numbers, records = [], []
             for number, line in enumerate(lines, self.units):
                 try:
                     records.append(jsonl.ANY.decode(line))
                 except (ValueError, RecursionError, msgspec.DecodeError):
-                    if not (line := line.strip(b" \t\r\x1a\0").removeprefix(b"\xef\xbb\xbf")):
+                    if not (line := line.strip(b" \t\r\n\x1a\0").removeprefix(b"\xef\xbb\xbf")):
                         continue
                     records.append(self._odd(self._valid(line)))
                 numbers.append(number)

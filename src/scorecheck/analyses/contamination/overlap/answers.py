@@ -55,7 +55,9 @@ def answer_in(target: Target, beside: bytes, order: list[int] | None) -> int | N
         for found in list(re.finditer(re.escape(answer), text))[skip:][::-1]:
             start, end = int(places[found.start()]), int(places[found.end() - 1]) + 1
             before, after = beside[max(0, start - 40) : start], beside[end : end + 2]
-            inside = re.search(rb"(?:[^\W_]|\d[.,])$", before) or re.match(rb"[^\W_]|[.,]\d", after)
+            inside = re.search(rb"(?:[^\W_]|\d[.,])\Z", before) or re.match(
+                rb"[^\W_]|[.,]\d", after
+            )
             cued = len(answer) > 3 or _LEADS_UP.search(before.decode(errors="ignore"))
             if cued and not inside:
                 return end

@@ -1,12 +1,13 @@
 """The places in a stream of letters that are worth lining up with an item."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from scorecheck.analyses.contamination.overlap.index import SAMPLES, Index
-from scorecheck.stats import Bools, Ints
+from scorecheck.stats import Bools, Floats, Ints
 
 _FEW, _AROUND = 5, 320  # hits that a stock phrase can give; letters searched for more on each side
 
@@ -41,13 +42,21 @@ def candidates(index: Index, text: bytes, edges: Ints) -> Iterator[tuple[int, in
 def _borne_out(index: Index, text: bytes, places: Ints, items: Ints) -> Bools:
     """Whether most samples of the question stand nearby, or some, with those of the options."""
     padded = bytes(_AROUND) + text + bytes(_AROUND + 4)
-    windows = sliding_window_view(np.ndarray(len(padded) - 3, "<u4", padded, 0, (1,)), 2 * _AROUND)
-    found = np.zeros((len(places), 2 * SAMPLES), bool)
+    groups = np.empty(len(padded) - 3, np.uint32)  # of four letters; aligned, for speed
+    for phase in range(4):
+        groups[phase::4] = np.frombuffer(padded[phase:], "<u4", len(groups[phase::4]))
+    windows: Any = sliding_window_view(groups, 2 * _AROUND)
+    question = _found(windows, places, index.samples[items, :SAMPLES])
+    passed = index.alone[index.asks[items]] & (question >= 0.75)
+    open_ = np.flatnonzero(~passed & (question >= 0.35))
+    options = _found(windows, places[open_], index.samples[items[open_], SAMPLES:])
+    passed[open_] = question[open_] + options > 1.1
+    return np.asarray(passed)
+
+
+def _found(windows: Ints, places: Ints, samples: Ints) -> Floats:
+    found = samples == 0
     for at in range(0, len(places), 64):
-        near, samples = windows[places[at : at + 64]], index.samples[items[at : at + 64]]
-        found[at : at + 64] = (near[:, None] == samples[..., None]).any(axis=2) | (samples == 0)
-    question, options = found[:, :SAMPLES].mean(axis=1), found[:, SAMPLES:].mean(axis=1)
-    alone = index.alone[index.asks[items]]
-    return np.asarray(
-        (alone & (question >= 0.75)) | ((question >= 0.35) & (question + options > 1.1))
-    )
+        near = windows[places[at : at + 64]]
+        found[at : at + 64] |= (near[:, None] == samples[at : at + 64, :, None]).any(axis=2)
+    return np.asarray(found.mean(axis=1))

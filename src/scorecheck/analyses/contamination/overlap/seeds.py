@@ -3,6 +3,8 @@
 Every run of the items is indexed, so the corpus need only be probed at every fourth letter.
 """
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -53,6 +55,14 @@ class Runs:
         seen = np.append(0, np.cumsum(new | _firsts(owner[self.places]), dtype=np.int32))
         return np.repeat(np.diff(seen[edges]), np.diff(edges))
 
+    @cached_property
+    def _sizes(self) -> Ints:
+        """At the first entry of each hash, how many it has."""
+        edges = np.flatnonzero(_firsts(self.packed >> self.shift))
+        sizes = np.zeros(len(self.packed), np.int32)
+        sizes[edges] = np.diff(edges, append=len(sizes))
+        return sizes
+
     def find(self, values: Hashes) -> tuple[Ints, Ints]:
         """Pairs of a position among ``values`` and a place that has that run."""
         if not len(self.packed):
@@ -61,9 +71,8 @@ class Runs:
         keys = values[order] >> self.shift
         first = np.searchsorted(self.packed, keys << self.shift)
         real = np.flatnonzero(self.packed.take(first, mode="clip") >> self.shift == keys)
-        last = keys[real] << self.shift | (np.uint64(1) << self.shift) - np.uint64(1)
         first = first[real]
-        sizes = np.searchsorted(self.packed, last, "right") - first
+        sizes = self._sizes[first]
         entries = np.arange(sizes.sum()) + np.repeat(first - np.cumsum(sizes) + sizes, sizes)
         return np.repeat(order[real], sizes), self.places[entries]
 
@@ -72,7 +81,7 @@ class Filter:
     """A Bloom filter with three bits in one word, so that a probe takes one look-up."""
 
     def __init__(self, ordered: Hashes, shift: int) -> None:
-        self.bits = min(max(len(ordered).bit_length() - 1, 10), 49 - shift)
+        self.bits = min(max(len(ordered).bit_length() - 2, 10), 49 - shift)
         self.words = np.zeros(1 << self.bits, np.uint32)
         slots, marks = self._slots(ordered)
         edges = np.flatnonzero(_firsts(slots))
@@ -86,7 +95,7 @@ class Filter:
 
     def passing(self, values: Hashes) -> Ints:
         top = values >> np.uint64(49 - self.bits)
-        words = self.words.take((top >> np.uint64(15)).view(np.int64))
+        words = self.words.take((top >> np.uint64(15)).view(np.int64), mode="wrap")
         low = top.astype(np.uint32)
         left = np.flatnonzero((words >> (low & 31) & 1).astype(bool))  # few need the other two bits
         words, low = words[left], low[left]
