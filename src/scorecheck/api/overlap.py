@@ -14,7 +14,7 @@ from scorecheck.analyses.contamination.overlap.index import Target
 from scorecheck.analyses.contamination.overlap.report import Scan, report
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.study import prepare
-from scorecheck.api.inputs import Common, Input, noting, options_of, read_inputs, several, spread
+from scorecheck.api.inputs import Common, Input, noting, options_of, read_inputs, several
 from scorecheck.api.overlap_scan import Scanner
 from scorecheck.errors import InputError, UsageError
 from scorecheck.readers.corpus import File, copies, files_of
@@ -59,7 +59,7 @@ def contamination_overlap(
     )
     result = overlap_of(
         questions,
-        list(spread(corpus)),
+        [corpus] if isinstance(corpus, str | os.PathLike) else list(corpus),
         read,
         shared,
         clean=clean,

@@ -130,9 +130,8 @@ class Index:
     def _starts(self, width: int, chosen: Bools) -> Ints:
         """Of the runs that lie within the chosen parts."""
         counts = np.maximum(np.diff(self.starts) - width + 1, 0) * chosen
-        return np.arange(counts.sum()) + np.repeat(
-            self.starts[:-1] - counts.cumsum() + counts, counts
-        )
+        shifts = np.repeat(self.starts[:-1] - counts.cumsum() + counts, counts)
+        return np.asarray(np.arange(counts.sum()) + shifts)
 
     def _rare(self, width: int, chosen: Bools) -> Hashes:
         starts = self._starts(width, chosen)

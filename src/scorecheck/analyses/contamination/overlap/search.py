@@ -94,7 +94,7 @@ class _Places:
         steps = range(0, len(folded), self.STEP)
         sizes = (len(squeeze(folded[at : at + self.STEP])) for at in steps[:-1])
         self.firsts = list(accumulate(sizes, initial=first))
-        self.step, self.places = -1, np.empty(0, np.int64)
+        self.step, self.places = -1, positions(b"")
 
     def __call__(self, letter: int) -> int:
         step = bisect_right(self.firsts, letter) - 1

@@ -46,7 +46,8 @@ class Runs:
 
     @classmethod
     def of(cls, values: Hashes, places: Ints, shift: int) -> "Runs":
-        return cls(values >> np.uint64(shift) << np.uint64(shift) | places.astype(np.uint64), shift)
+        high = values >> np.uint64(shift) << np.uint64(shift)
+        return cls(np.asarray(high | places.astype(np.uint64), np.uint64), shift)
 
     def shared(self, owner: Ints) -> Ints:
         """How many owners have each run."""
@@ -91,7 +92,7 @@ class Filter:
         top = values >> np.uint64(49 - self.bits)
         low, one = top.astype(np.uint32), np.uint32(1)
         marks = one << (low & 31) | one << (low >> 5 & 31) | one << (low >> 10 & 31)
-        return (top >> np.uint64(15)).view(np.int64), marks
+        return (top >> np.uint64(15)).view(np.int64), np.asarray(marks, np.uint32)
 
     def passing(self, values: Hashes) -> Ints:
         top = values >> np.uint64(49 - self.bits)
@@ -99,7 +100,8 @@ class Filter:
         low = top.astype(np.uint32)
         left = np.flatnonzero((words >> (low & 31) & 1).astype(bool))  # few need the other two bits
         words, low = words[left], low[left]
-        return left[(words >> (low >> 5 & 31) & words >> (low >> 10 & 31) & 1).astype(bool)]
+        both = words >> (low >> 5 & 31) & words >> (low >> 10 & 31) & 1
+        return np.asarray(left[both.astype(bool)])
 
 
 class Seeds:
