@@ -10,13 +10,15 @@ from scorecheck.errors import InputError, ScorecheckError, UsageError
 
 if TYPE_CHECKING:
     from scorecheck.api.adjudication import adjudicate
+    from scorecheck.api.audit import audit
     from scorecheck.api.benchmark import agreement, irt, items, sample, subset
     from scorecheck.api.boards import board, decide, predict
     from scorecheck.api.contamination import contamination_dates, contamination_reference
     from scorecheck.api.generating import generate
+    from scorecheck.api.overlap import contamination_overlap
     from scorecheck.api.probes import contamination_probe
     from scorecheck.api.running import plan, replay, run, verify
-    from scorecheck.api.scores import audit, compare, convert, load, power, rank, scores, stability
+    from scorecheck.api.scores import compare, convert, load, power, rank, scores, stability
     from scorecheck.api.votes import arena, judges, similarity
     from scorecheck.result import Caveat, Result, Table
 
@@ -36,6 +38,7 @@ __all__ = [
     "board",
     "compare",
     "contamination_dates",
+    "contamination_overlap",
     "contamination_probe",
     "contamination_reference",
     "convert",
@@ -73,6 +76,8 @@ if not TYPE_CHECKING:
             "api.contamination": ("contamination_dates", "contamination_reference"),
             "api.generating": ("generate",),
             "api.probes": ("contamination_probe",),
+            "api.overlap": ("contamination_overlap",),
+            "api.audit": ("audit",),
             "api.votes": ("arena", "judges", "similarity"),
         }
         home = next((area for area, names in areas.items() if name in names), "api.scores")

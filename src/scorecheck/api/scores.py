@@ -1,13 +1,12 @@
 """The public functions that read results."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
-from scorecheck import auditing, exporting
-from scorecheck.analyses.contamination.reference import reference as against_reference
+from scorecheck import exporting
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores import compare as comparing
 from scorecheck.analyses.scores import power as planning
@@ -18,7 +17,6 @@ from scorecheck.analyses.scores.contents import contents
 from scorecheck.analyses.selection import BestOf, Tries
 from scorecheck.analyses.stability import stability as varying
 from scorecheck.analyses.study import Study, prepare
-from scorecheck.api.contamination import Dates, declared
 from scorecheck.api.inputs import (
     Common,
     Input,
@@ -27,13 +25,10 @@ from scorecheck.api.inputs import (
     known,
     noting,
     options_of,
-    read_both,
     read_fingerprinted,
     read_inputs,
-    several,
     spread,
 )
-from scorecheck.auditing.leakage import Evidence
 from scorecheck.errors import UsageError
 from scorecheck.readers import protect_inputs
 from scorecheck.result import Result
@@ -207,33 +202,3 @@ def stability(
     question = comparing.Question(baseline, candidate, margin, require)
     study, pairs = comparing.arrange(read_inputs(inputs, options), shared, question)
     return noting(varying.stability(study, pairs, question, claimed), options)
-
-
-def audit(
-    *inputs: Input,
-    baseline: str | None = None,
-    candidate: str | None = None,
-    margin: float | None = None,
-    require: Require | None = None,
-    items: Any = None,
-    steps: bool = False,
-    cutoff: Dates | None = None,
-    published: Dates | None = None,
-    private: bool = False,
-    reference: str | Sequence[str] = (),
-    **options: Unpack[Common],
-) -> Result:
-    """Every analysis that the input supports, as ``sections``; table ``skipped`` has the rest.
-
-    ``steps`` reads each reply whole, and checks its arithmetic. The options after it are those of
-    the checks for contamination.
-    """
-    shared = options_of(options)
-    question = comparing.Question(baseline, candidate, margin, require)
-    results, questions = read_both(inputs, options, items, None, whole=steps)
-    checks = []
-    if reference:
-        checks.append(against_reference(prepare(results, shared), (), several(reference), ()))
-    evidence = Evidence(declared(cutoff, published, private), tuple(checks))
-    found = auditing.audit(results, shared, question, None, questions, steps, evidence)
-    return noting(found, options)

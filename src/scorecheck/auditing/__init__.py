@@ -29,7 +29,8 @@ def audit(
     if not inputs:
         return of_questions(questions, options, question)
     if not any(data.responses.height or data.scores.height for data in inputs):
-        return of_votes(inputs, options, question)
+        found = of_votes(inputs, options, question)
+        return with_leakage(found, None, (), (), evidence) if evidence and evidence.found else found
     voted = any(data.votes.height for data in inputs)
     if question == compare.Question() and not (questions or voted) and is_board(inputs):
         return with_leakage(of_board(inputs, options), None, inputs, questions, evidence)

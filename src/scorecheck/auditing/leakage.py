@@ -1,6 +1,7 @@
 """Was the test available in training? The audit's answer, from whatever it was given."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from scorecheck.analyses.contamination import dates
@@ -10,7 +11,7 @@ from scorecheck.analyses.study import Study
 from scorecheck.errors import InputError
 from scorecheck.result import Caveat, Result, ordered
 from scorecheck.tables import Data
-from scorecheck.tables.items import Item
+from scorecheck.tables.items import REGENERATED_FROM, Item
 
 _ASKED = "Was the test available in training?"
 _REMEDY = "Give --cutoff MODEL=DATE or --corpus PATH; or --private, if it never was public."
@@ -37,6 +38,11 @@ def with_leakage(
     evidence = evidence or Evidence()
     sections, safe = [*evidence.found], evidence.declared.private
     reason, public = f"{_ASKED} No: it is declared private.", False
+    if study and any(REGENERATED_FROM in data.responses.columns for data in inputs):
+        from scorecheck.analyses.contamination.probe import probe
+
+        with suppress(InputError):  # copies without their originals
+            sections.append(probe((), study, study.options))
     if study:
         try:
             dated = dates.dates(study, inputs, dates.Question(evidence.declared), questions)

@@ -16,6 +16,7 @@ from scorecheck.cli import (
     boards,
     contamination,
     generating,
+    overlap,
     probes,
     running,
     scores,
@@ -34,6 +35,7 @@ _AREAS = (
     votes,
     adjudication,
     contamination,
+    overlap,
     probes,
 )
 COMMANDS: dict[str, Command] = {
