@@ -11,17 +11,30 @@ CUTOFF = START + timedelta(7 * 19)  # the last of the first 20 weekly contests
 
 
 def dated(
-    rng, leak=0.0, *, n=400, controls=6, drift=0.0, ability=0.0, slopes=0.0, contests=0.0, weeks=40
+    rng,
+    leak=0.0,
+    *,
+    n=400,
+    controls=6,
+    drift=0.0,
+    ability=0.0,
+    slopes=0.0,
+    contests=0.0,
+    weeks=40,
+    floor=0.0,
+    gap=0.0,
 ):
     """The results, and the excess that `suspect` has on the first half of the weeks.
 
-    It has memorised the share ``leak`` of those. Later items are harder by ``drift``.
+    It has memorised the share ``leak`` of those. Later items are harder by ``drift``, the
+    controls are weaker by ``gap``, and guessing scores ``floor``.
     """
     week = np.arange(n) * weeks // n
     hard = rng.normal(0, 1.3, n) + drift * (week / weeks - 0.5)
-    skill = np.r_[ability, rng.normal(0, 0.7, controls)]
+    skill = np.r_[ability, rng.normal(ability - gap, 0.5, controls)]
     taste = contests * rng.normal(size=(controls + 1, weeks))[:, week]
     chance = expit(rng.lognormal(0, slopes, n) * (skill[:, None] - hard) + taste)
+    chance = floor + (1 - floor) * chance
     early = week < weeks / 2
     excess = leak * (1 - chance[0, early]).mean()
     chance[0, early] += leak * (1 - chance[0, early])

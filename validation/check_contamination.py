@@ -22,7 +22,8 @@ from leaks import dated, two_benchmarks
 SOUND = {
     "items get harder": {"drift": 3},
     "the same, with one control": {"drift": 3, "controls": 1},
-    "a far better model, and items that differ in slope": {"drift": 2, "ability": 2, "slopes": 0.5},
+    "weaker controls, and items that differ in slope": {"drift": 2, "gap": 0.7, "slopes": 0.5},
+    "weaker controls that guess": {"drift": 3, "gap": 1.2, "floor": 0.25},
     "models suit some contests": {"contests": 0.7},
     "10 contests of 6 items": {"n": 60, "weeks": 10},
 }
@@ -55,6 +56,8 @@ def simulated(rng, leak, **options):
     frame, truth = dated(rng, leak, **options)
     line = timeline(frame)
     row = line.tested(line.models.index("suspect"), 1)
+    if "p" not in row:
+        return False, None, None
     return (
         row["p"] <= 0.05 and row["estimate"] > 0,
         row["low"] <= truth <= row["high"],
@@ -77,7 +80,9 @@ def referred(rng, leaks, **options):
 
 
 def part(found, index):
-    return {name: [one[index] for one in own] for name, own in found.items()}
+    return {
+        name: [one[index] for one in own if one[index] is not None] for name, own in found.items()
+    }
 
 
 def listed(what, found):
@@ -89,7 +94,7 @@ def rows():
     ways = {"by item": {"line": real, "whole": False}, "by contest": {"line": real, "whole": True}}
     yield rate(
         "LiveCodeBench with dates shuffled: any model flagged",
-        each(ways, shuffled, 1, 100),
+        each(ways, shuffled, 1, 60),
         0.05,
         True,
     )

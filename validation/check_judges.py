@@ -52,7 +52,7 @@ def correlated(rng, shared):
     return row["error_correlation_low"] <= shared**2 <= row["error_correlation_high"]
 
 
-def rows():
+def of_biases():
     settings = {
         f"{k}, {name}": {"kind": k, **own} for k in KINDS for name, own in IMPARTIAL.items()
     }
@@ -78,6 +78,8 @@ def rows():
         size = 100 * np.mean([one[2] for one in own])
         yield f"Planted: {name}", f"{size:.1f}; biased {sure:.0%}, possible {maybe:.0%}", "20", None
 
+
+def of_corrections():
     settings = {
         f"truth {truth}, {labels} labels, judge {skill}, {per_item} to a cluster": {
             "truth": truth, "labels": labels, "per_item": per_item,
@@ -100,4 +102,4 @@ def rows():
 
 
 if __name__ == "__main__":
-    verdict(list(rows()))
+    verdict([*of_biases(), *of_corrections()])

@@ -44,6 +44,21 @@ def test_harder_items_are_no_leak(controls):
     assert result.headline.startswith("No evidence")
 
 
+def test_controls_that_are_far_weaker_or_equally_exposed_settle_nothing():
+    weak, _ = dated(np.random.default_rng(1), n=2000, drift=3, ability=1, gap=3.5, floor=0.25)
+    assert "like ability" in row(contamination_dates(weak), model="suspect")["reason"]
+    alike = contamination_dates(dated(np.random.default_rng(1), controls=2)[0], cutoff=CUTOFF)
+    assert {each["finding"] for each in alike.tables["models"]} == {"cannot be checked"}
+
+
+def test_a_month_in_a_column_is_its_end_and_a_reply_is_no_mark():
+    results = table(m=[1, 0]).with_columns(
+        cutoff=pl.lit("2024-02"), released=date(2024, 2, 20), generated=pl.lit("It is 3")
+    )
+    found = row(contamination_dates(results))
+    assert (found["cutoff"], found["upper_bound"]) == ("2024-02-29", True)
+
+
 def test_without_controls_it_is_a_logistic_regression():
     frame, _ = dated(np.random.default_rng(2), 0.1, n=4000, controls=0)
     y, hard, early = (frame[c].to_numpy() for c in ("score", "hardness", "released"))
@@ -92,6 +107,10 @@ def test_two_editions_of_an_exam():
     assert (found["model"], found["benchmark"]) == ("suspect", "exam 1")
     assert found["low"] < truth < found["high"]
     assert "poor_controls" in codes(result)
+    early = contamination_dates(
+        frame, fresh="exam 2", cutoff="suspect=2020", published="exam 1=2024"
+    )
+    assert row(early, model="suspect")["reason"] == "no items before its cutoff"
 
 
 @pytest.mark.parametrize(

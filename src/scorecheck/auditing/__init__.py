@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores import compare
+from scorecheck.analyses.study import prepare
 from scorecheck.analyses.traces.section import with_traces
 from scorecheck.auditing.boards import is_board, of_board
 from scorecheck.auditing.leakage import Evidence, with_leakage
@@ -27,13 +28,17 @@ def audit(
 ) -> Result:
     """``primary`` is the variant that a plan decides by, or ``all`` for their mean."""
     if not inputs:
-        return of_questions(questions, options, question)
+        return with_leakage(of_questions(questions, options, question), None, (), (), evidence)
     if not any(data.responses.height or data.scores.height for data in inputs):
         found = of_votes(inputs, options, question)
         return with_leakage(found, None, (), (), evidence) if evidence and evidence.found else found
     voted = any(data.votes.height for data in inputs)
     if question == compare.Question() and not (questions or voted) and is_board(inputs):
-        return with_leakage(of_board(inputs, options), None, inputs, questions, evidence)
+        dated = (evidence and evidence.declared.cutoffs) or any(
+            "cutoff" in d.scores for d in inputs
+        )
+        whole = prepare(inputs, options) if dated else None
+        return with_leakage(of_board(inputs, options), whole, inputs, questions, evidence)
     study, pairs = compare.arrange(inputs, options, question)
     found = of_results(study, pairs, inputs, question, primary, questions)
     found = with_leakage(found, study, inputs, questions, evidence)

@@ -61,8 +61,10 @@ def with_leakage(
         answer = reason
     else:
         seen = any(NO_EVIDENCE in _findings(section) for section in sections)
-        answer = "No evidence at this power" if seen else "It was public" if public else "Unknown"
-        answer = f"{_ASKED} {answer}: treat as an upper bound."
+        answer = "It was public" if public else "Unknown"
+        answer = (
+            f"{_ASKED} {answer}{', with no evidence of a leak' * seen}: treat as an upper bound."
+        )
         caveats.append(
             Caveat(
                 "upper_bound",

@@ -25,6 +25,9 @@ _COLOURS = {
     "possible": "#1f66b3",
     "unclear": "#4b5563",
     "none seen": "#9ca3af",
+    "evidence": "#c4580a",
+    "no evidence": "#1f66b3",
+    "cannot be checked": "#9ca3af",
 }
 _FILLS = {"better": "#b9d6f5", "worse": "#fbd0ac", "equivalent": "#bfe6dc", "undecided": "#eef0f3"}
 _CONFIG = {
@@ -91,7 +94,7 @@ def _intervals(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]
 
         factor = 100 if fraction else 1
         values = [
-            {"row": index, "label": label(row), "verdict": row.get("verdict")}
+            {"row": index, "label": label(row), "verdict": row.get("verdict") or row.get("finding")}
             | {
                 role: None if row[fields[role]] is None else row[fields[role]] * factor
                 for role in ("value", "low", "high")

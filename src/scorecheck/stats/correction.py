@@ -1,5 +1,6 @@
 """A judge's score, corrected with a few true labels."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,10 +27,23 @@ def prediction_powered(said: Floats, truth: Floats, cluster: Ints, span: float =
     variances = [(own.var() * n + span**2 / 2) / (n + 1) for own in (f, y)]
     explained = max(covariance, 0) ** 2 / (variances[0] * variances[1])
     weight = float(np.clip(covariance / variances[0] * (1 - n / len(said)), 0, 1))
-    estimate = mean(truth - weight * said, cluster, span=1.5 * span)
+    estimate = mean(truth - weight * said, cluster)
+    estimate = replace(estimate, guard=(span / estimate.units) ** 2)  # a whole cluster may be bad
     if weight:
         estimate += mean(said, cluster, ~labelled, span=0) * weight
     return Powered(estimate, weight, float(explained))
+
+
+def share_interval(own: Estimate, alpha: float) -> tuple[float, float]:
+    """Wilson's limits, since a sample that is too good also varies too little."""
+    low, high = own.interval(alpha)
+    edge = 1 / (own.units + 2)
+    share = float(np.clip(own.value, edge, 1 - edge))
+    pull = ((high - low) / 2) ** 2 / (share * (1 - share))  # the quantile squared, over the size
+    share = float(np.clip(own.value, 0, 1))
+    centre = (share + pull / 2) / (1 + pull)
+    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return max(min(own.value, centre - reach), 0.0), min(max(own.value, centre + reach), 1.0)
 
 
 def margin(labels: float, items: float, explained: float) -> float:

@@ -123,7 +123,7 @@ def step(
     doubt = reach * np.nan_to_num(mean(wins / (wins.mean() or 1), groups[:n][early], span=0).se)
     low, high = points(size - reach * se), points(size + reach * se)
     low, high = low / (1 + doubt * (low > 0)), min(high * (1 + doubt * (high > 0)), 1)
-    return Step(points(size), low, high, p, min(least, 1))
+    return Step(points(size), low, high, p, min(max(least, high - points(size)), 1))
 
 
 def find_break(

@@ -30,7 +30,7 @@ class _Habit:
 def guessing(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
     if not (cell.fraction and cell.higher_is_better and cell.itemised.any()):
         return
-    habits, chance = _habits(cell), _chance(cell)
+    habits, chance = _habits(cell), chance_of(cell)
     guesses = np.zeros(len(cell.models), dtype=bool)
     if chance:
         # An interval that also reaches good scores shows a small test, not a guessing model.
@@ -81,7 +81,7 @@ def _scores(study: Study, cell: Cell, chosen: Bools) -> list[str]:
     ]
 
 
-def _chance(cell: Cell) -> float | None:
+def chance_of(cell: Cell) -> float | None:
     """What a uniform guess scores: from the number of options, or from a small set of keys."""
     rows = cell.rows
     if not np.isin(cell.row_scores[~np.isnan(cell.row_scores)], (0, 1)).all():

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 
 import numpy as np
 
@@ -26,6 +27,7 @@ METHOD = (
     "any covariates). Errors are clustered by release date. Findings allow for testing every "
     "model (Holm), and for the search where a cutoff is unknown; intervals hold one by one."
 )
+_SHARED = "it is no better than models that may have seen the same items"
 _KEY = (Column("model", "model", brief=True), Column("benchmark", "label", brief=True))
 COLUMNS = (
     *_KEY,
@@ -65,7 +67,7 @@ class Question:
 def _editions(
     study: Study, exams: Sequence[Exam], cutoffs: Mapping[str, float], question: Question
 ) -> Timeline:
-    """Where it is not known when each came out, every cutoff is taken to lie between them."""
+    """An unknown cutoff is taken to lie between the two."""
     names = [str(exam.cell.key.benchmark) for exam in exams]
     if question.fresh not in names:
         raise UsageError(
@@ -76,9 +78,13 @@ def _editions(
         raise UsageError(cause, "Choose them with --where benchmark=NAME, twice.")
     exams = sorted(exams, key=lambda exam: exam.cell.key.benchmark == question.fresh)
     old, new = (published(exam.cell.key.benchmark, question.declared.published) for exam in exams)
-    known = old and new and old.day < new.day
-    days = (old.day.toordinal(), new.day.toordinal()) if old and new and known else (1, 2)
-    cutoffs = dict.fromkeys(study.models, days[0]) | (dict(cutoffs) if known else {})
+    if old and new and old.day > new.day:
+        cause = f"{question.fresh} came out before {exams[0].cell.key.benchmark}."
+        raise UsageError(cause, "Name the later edition as --fresh, or give --published.")
+    # An edition without a date lies beyond every cutoff, on its own side.
+    first = old.day.toordinal() if old else 1
+    last = new.day.toordinal() if new and new.day.toordinal() > first else date.max.toordinal()
+    days, cutoffs = (first, last), dict.fromkeys(study.models, first) | dict(cutoffs)
     parts = [
         (exam, np.full(len(exam.ids), float(day))) for exam, day in zip(exams, days, strict=True)
     ]
@@ -135,6 +141,9 @@ def dates(
                 )
                 row["inflation"] = row["estimate"] if question.fresh else row["inflation"]
     findings.flag(found := [*rows.values()], options.alpha)
+    for row in found:
+        if row.get("against") == timeline.ALIKE and "p" in row and not row["flagged"]:
+            row |= {"finding": findings.UNCHECKED, "reason": _SHARED, "detectable": None}
     found = findings.in_order(found)
 
     place = {
@@ -197,8 +206,9 @@ def _names(study: Study, rows: Sequence[Row]) -> str:
 def _verdict(
     study: Study, rows: Sequence[Row], question: Question
 ) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
-    flagged, tested = [row for row in rows if row["flagged"]], [row for row in rows if "p" in row]
-    reasons = Counter(row["reason"] for row in rows if "p" not in row)
+    flagged = [row for row in rows if row["flagged"]]
+    tested = [row for row in rows if row["finding"] != findings.UNCHECKED]
+    reasons = Counter(row["reason"] for row in rows if row["finding"] == findings.UNCHECKED)
     said = [f"Cannot be checked for {n:,}: {reason}." for reason, n in reasons.most_common(2)]
     earlier = "the old edition" if question.fresh else "items from before the cutoff"
     if flagged:
@@ -212,21 +222,27 @@ def _verdict(
         first += (
             "." if question.fresh else f", or {wording.points(row['inflation'], True)} overall."
         )
-        count = (
-            f"{len(flagged):,} of {len(tested):,} models checked" if tested[1:] else "this model"
-        )
+        count = f"{len(flagged):,} of {wording.count(sum('p' in r for r in rows), 'model')} tested"
         return (
             f"There is evidence of contamination for {count}: {_names(study, flagged)}.",
             (first, "Training on similar items would look the same.", *said),
             (f"Judge them on the {'fresh edition' if question.fresh else 'later items'} alone.",),
         )
     if tested:
+        shared = all(row["against"] == timeline.MIXED for row in tested)
         least = wording.points(float(np.median([row["detectable"] for row in tested])), True)
         return (
             f"No evidence of contamination in {wording.count(len(tested), 'model')}, at this "
-            f"power: an excess of about {least} on {earlier} would probably have shown.",
+            f"power: an excess of about {least} on {earlier} would probably have shown"
+            f"{', unless the others share it' * shared}.",
             tuple(said),
             ("For a smaller leak, add later items, or use `contamination overlap`.",),
+        )
+    if reasons[_SHARED]:
+        return (
+            "No model stands out on earlier items, but a leak that they share cannot be checked.",
+            tuple(said),
+            ("Add models with an earlier cutoff, or give the items' difficulty with --control.",),
         )
     bounded = [row for row in rows if row["upper_bound"]]
     if not bounded:
@@ -236,9 +252,7 @@ def _verdict(
         step = "That holds only if the dates and declarations do, and for later fine-tuning too."
         return f"The test is {how}, so it should not have been in training.", (), (step,)
     public = [row for row in bounded if row["exposure"] != exposure.UNKNOWN]
-    step = (
-        "Give each item's `released` date and --cutoff MODEL=DATE, or a fresh edition as --fresh."
-    )
+    step = "Give the items a column of release dates, --cutoff MODEL=DATE, and like models."
     if public:
         on = wording.listing(
             [*dict.fromkeys(str(row["benchmark"] or "The test") for row in public)], 3
@@ -294,7 +308,7 @@ def _caveats(study: Study, rows: Sequence[Row]) -> Iterator[Caveat]:
     )
     yield from caveat(
         "upper_bound",
-        [row for row in rows if row["upper_bound"] and "p" not in row],
+        [row for row in rows if row["upper_bound"] and row["finding"] == findings.UNCHECKED],
         "The test may have been available in training for {}: treat the score as an upper bound.",
         "If it never was public, add --private.",
         mild=True,

@@ -55,6 +55,9 @@ def cutoffs_of(study: Study, inputs: Sequence[Data], declared: Declared) -> dict
     stated = dict(rows.drop_nulls().sort("cutoff").rows()) if len(rows) else {}
     base = {model: model if model in stated else model.rsplit(" (", 1)[0] for model in study.models}
     found = {model: stated[name] for model, name in base.items() if name in stated}
+    if stated and not found and not declared.cutoffs:
+        cause = f"No cutoff is for a model of the results: the first is for {next(iter(stated))!r}."
+        raise InputError(cause, f"Spell the names alike, as in {study.models[0]!r}.")
     for pattern, day in sorted(declared.cutoffs.items(), key=lambda pair: "*" not in pair[0]):
         own = [m for m in study.models if pattern in (m, study.short[m], base[m])] or [
             m
@@ -85,7 +88,7 @@ def _generated(cell: Cell) -> bool:
     if "generated" not in cell.rows.columns or cell.rows.is_empty():
         return False
     marks = cell.rows["generated"].unique().cast(pl.String).str.to_lowercase()
-    return not marks.has_nulls() and not marks.is_in(["false", "0", "0.0", "no", ""]).any()
+    return not marks.has_nulls() and marks.is_in(["true", "1", "1.0", "yes"]).all()
 
 
 def exposure(cell: Cell, days: Floats, cutoff: date | None, declared: Declared) -> str:

@@ -70,6 +70,8 @@ def published(benchmark: str | None, given: Mapping[str, date]) -> Published | N
     own = {plain_name(key) if key != "*" else key: day for key, day in given.items()}
     if day := own.get(name) or own.get("*"):
         return Published(day, "you")
+    if re.search(r"fresh|new|private|held_?out|generated|symbolic|perturbed|1k|(^|_)cf($|_)", name):
+        return None
     for spellings, day in _EXAMS.items():
         if re.match(rf"({spellings})(_|$)", name):
             return Published(day, "the day of the exam")

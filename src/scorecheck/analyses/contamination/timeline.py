@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from scorecheck.analyses.artefacts.guessing import chance_of
 from scorecheck.analyses.benchmark.exam import Exam, codes_of
 from scorecheck.analyses.options import Options
 from scorecheck.errors import InputError, UsageError, suggest
 from scorecheck.stats import Bools, Floats, Ints, leakage, special
-from scorecheck.stats.sample import ratio
+from scorecheck.stats.logistic import logit
 
 Row = dict[str, Any]
 FEWEST_ITEMS, FEWEST_DATES, MOST_CONTROLS, MOST_SPLITS, MOST_LEVELS = 10, 4, 16, 30, 60
-FEWEST_PLACEBOS = 5
+FEWEST_PLACEBOS, FARTHEST = 5, 1.0
 USUAL_COVARIATES = ("difficulty", "level", "platform", "source", "subject", "language")
 CLEAN, MIXED, ALIKE, NONE = "other cutoffs", "unknown cutoffs", "the same cutoff", "covariates"
 
@@ -50,6 +51,7 @@ class Timeline:
     cutoffs: Mapping[str, float]
     asked: bool  # whether the user named covariates
     options: Options
+    chance: float  # what guessing scores
     _placebos: dict[float, float] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -95,11 +97,8 @@ class Timeline:
             cutoffs,
             bool(controls),
             options,
+            chance_of(exams[0].cell) or 0.0,
         )
-
-    @cached_property
-    def means(self) -> Floats:
-        return ratio(np.nansum(self.scores, axis=1), (~np.isnan(self.scores)).sum(axis=1))
 
     @cached_property
     def exposed(self) -> Floats:
@@ -108,15 +107,23 @@ class Timeline:
         share = np.searchsorted(np.sort(self.days), days, "right") / len(self.days)
         return np.where(np.isnan(days), np.nan, share)
 
+    def _distances(self, m: int) -> Floats:
+        """From each model, in log odds beyond guessing, on the items after its cutoff."""
+        later = self.days > self.cutoffs.get(self.models[m], -np.inf)
+        own = self.scores[:, (later if later.any() else ~later) & ~np.isnan(self.scores[m])]
+        means = (np.nansum(own, axis=1) + 0.5) / ((~np.isnan(own)).sum(axis=1) + 1)
+        logits = logit(((means - self.chance) / (1 - self.chance)).clip(0.01, 0.99))
+        return np.abs(logits - logits[m])
+
     def controls(self, m: int) -> tuple[Ints, str]:
         """The nearest in score, among those least likely to have a step of their own here.
 
-        A control that saw the earlier items can only hide an excess, and never makes one.
+        One that saw the earlier items can only hide an excess. But one that is far weaker can make
+        an excess, since it cannot fall when the items get harder.
         """
-        present = ~np.isnan(self.scores)
-        others = (np.arange(len(self.models)) != m) & (
-            (present & present[m]).sum(axis=1) >= 2 * FEWEST_ITEMS
-        )
+        present, distance = ~np.isnan(self.scores), self._distances(m)
+        others = (np.arange(len(self.models)) != m) & (distance <= FARTHEST)
+        others &= (present & present[m]).sum(axis=1) >= 2 * FEWEST_ITEMS
         clean = others & ((self.exposed == 0) | (self.exposed == 1))
         apart = others & ~(np.abs(self.exposed - self.exposed[m]) < 0.2)
         chosen, kind = clean, CLEAN
@@ -125,7 +132,7 @@ class Timeline:
             kind = MIXED if np.isnan(self.exposed[chosen]).all() else CLEAN
         if not chosen.any():
             chosen, kind = (others, ALIKE) if others.any() and not self.asked else (clean, NONE)
-        order = np.argsort(np.abs(self.means - self.means[m]), kind="stable")
+        order = np.argsort(distance, kind="stable")
         return order[chosen[order]][:MOST_CONTROLS], kind
 
     def clusters(self, before: Bools) -> tuple[Ints, str]:
@@ -164,7 +171,9 @@ class Timeline:
         elif not len(self.splits(m)):
             return "no cutoff, and too few dates to find one"
         if self.controls(m)[1] == NONE and not self.asked:
-            return "no other model shows whether the items changed"
+            return "no other model of like ability shows whether the items changed"
+        if not np.nanstd(self.scores[m]):
+            return "its score is the same on every item"
         return None
 
     def _duels(self, m: int) -> leakage.Duels:
@@ -179,6 +188,7 @@ class Timeline:
             steps = [
                 leakage.step(self._duels(m), before, self.clusters(before)[0], self.options.alpha)
                 for m in (unexposed.tolist() if len(unexposed) >= FEWEST_PLACEBOS else ())
+                if len(self.controls(m)[0])
             ]
             # One of them may have a wrong cutoff, so none counts for more than three errors.
             sizes = [float(special.ndtri(max(each.p / 2, 0.00135))) ** 2 for each in steps if each]

@@ -74,7 +74,12 @@ def scores_of(key: Row, own: Verdicts, options: Options) -> Scores:
         if labels >= FEWEST_LABELS:
             powered = correction.prediction_powered(f, y, c, own.span)
             found.powered[name] = estimate = powered.estimate
-            figures = np.clip([estimate.value, *estimate.interval(alpha)], *ends)
+            limits = (
+                estimate.interval(alpha)
+                if own.graded
+                else correction.share_interval(estimate, alpha)
+            )
+            figures = np.clip([estimate.value, *limits], *ends)
             method = "gold alone" if labels == n else "prediction-powered"
             found.rows.append(row | _figures(method, figures))
             found.labels += [row | _worth(powered, labels, n, alpha)] * (labels < n)

@@ -206,14 +206,14 @@ def extras(
             column = _without_keys(sheet, column) if options.whole else column
         if name in ("date", "cutoff", "released"):
             try:
-                column = dates(sheet, column, options.date_order)
+                column = dates(sheet, column, options.date_order, late=name == "cutoff")
             except InputError as error:  # nothing here depends on it, so it may stay text
                 sheet.guesses.append(f"{name!r} stays text, as {error.cause} {error.hint[:-1]}")
         kept.append(column)
     cutoff = options.column.get("cutoff", facts.column_for("cutoff", sheet.columns))
     if cutoff in sheet.columns and cutoff != "cutoff" and "model" in found:
         with suppress(*[InputError] * ("cutoff" not in options.column)):
-            own = dates(sheet, sheet.frame[cutoff], options.date_order).alias("cutoff")
+            own = dates(sheet, sheet.frame[cutoff], options.date_order, late=True).alias("cutoff")
             kept = [*(column for column in kept if column.name != "cutoff"), own]
     return kept
 

@@ -12,7 +12,8 @@ from scorecheck.readers.tabular.sheet import Sheet
 _NUMERIC = re.compile(r"(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(\d{4}|\d\d)\b")
 
 
-def dates(sheet: Sheet, column: pl.Series, order: str | None) -> pl.Series:
+def dates(sheet: Sheet, column: pl.Series, order: str | None, *, late: bool = False) -> pl.Series:
+    """A bare month or year is its first day, or its last if ``late``."""
     if column.dtype in (pl.Date, pl.Datetime, pl.Null):
         return column.cast(pl.Date)
     cells = values.labels(column)
@@ -25,7 +26,7 @@ def dates(sheet: Sheet, column: pl.Series, order: str | None) -> pl.Series:
     parsed = {}
     for cell in distinct:
         try:
-            parsed[cell] = _parse(cell, day_first)
+            parsed[cell] = _parse(cell, day_first, late)
         except (ValueError, OverflowError, ArithmeticError):
             values.refuse(sheet, cells, cells == cell, "is not a date", "Write it as 2025-03-04.")
     if not parsed:
@@ -53,7 +54,7 @@ def _day_first(sheet: Sheet, cells: pl.Series, distinct: list[str]) -> bool:
     return True  # dates written with dots put the day first
 
 
-def _parse(cell: str, day_first: bool) -> date:
+def _parse(cell: str, day_first: bool, late: bool) -> date:
     from dateutil import parser
 
     if found := _NUMERIC.match(cell):
@@ -64,8 +65,9 @@ def _parse(cell: str, day_first: bool) -> date:
         return date(1899, 12, 30) + timedelta(int(float(cell)))
     if re.fullmatch(r"1\d{9}(\d{3})?", cell):  # seconds or milliseconds since 1970
         return date(1970, 1, 1) + timedelta(int(cell[:10]) // 86_400)
+    rest = (12, 31) if late else (1, 1)
     with warnings.catch_warnings(action="ignore"):  # about time zones, which do not matter here
-        one, other = (parser.parse(cell, default=datetime(y, 1, 1)) for y in (2000, 2004))
+        one, other = (parser.parse(cell, default=datetime(y, *rest)) for y in (2000, 2004))
     if one != other:
         raise ValueError("no year")
     return one.date()

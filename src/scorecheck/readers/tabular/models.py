@@ -28,7 +28,9 @@ def models_of(sheet: Sheet, options: ReadOptions) -> pl.DataFrame | None:
         raise InputError(cause, "Give each model one row.", where)
     dated = {facts.column_for(fact, rest): fact for fact in ("cutoff", "released")}
     columns = (
-        dates(sheet, sheet.frame[name], options.date_order).alias(dated[name])
+        dates(sheet, sheet.frame[name], options.date_order, late=dated[name] == "cutoff").alias(
+            dated[name]
+        )
         if name in dated
         else sheet.frame[name]
         for name in rest
