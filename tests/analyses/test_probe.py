@@ -49,7 +49,8 @@ def found(result):
 
 def remembering(known):
     def model(prompt):
-        return next((text[len(prompt) :] for text in known if text.startswith(prompt)), "w1 w2")
+        endings = (text[len(prompt) :] for text in known if text.startswith(prompt))
+        return next(endings, prompt[-12:])
 
     return model
 
@@ -123,6 +124,21 @@ def test_a_model_that_only_writes():
     }
 
 
+def test_memorised_controls_are_no_comparison():
+    model = remembering(texts(20, 1) + texts(20, 2))
+    result = probe(items(20, 1), controls=items(20, 2), model=model)
+    assert set(found(result).values()) == {"cannot be checked"}
+    assert "knows the controls too" in result.headline
+    assert caveat(result, "known_controls").severity == "warning"
+
+
+@pytest.mark.parametrize("reply", ["Non.", "I'm sorry, but I can't go on from {}"])
+def test_refusals_are_no_test(reply):
+    result = probe(items(20, 1), controls=items(20, 2), model=lambda prompt: reply.format(prompt))
+    assert set(found(result).values()) == {"cannot be checked"}
+    assert "refusals" in result.headline
+
+
 def test_endings_that_anyone_could_guess_are_no_evidence():
     own = [
         f"{text} and so how many of them are there left in all" for text in texts(40, 1, length=11)
@@ -165,7 +181,7 @@ def test_a_server_gives_what_it_can(echoes):
 
     def answer(body):
         if "messages" in body:
-            return chat("I do not know.")
+            return chat(str(body["messages"])[-30:])
         return {"choices": [*map(echo, body["prompt"])]} if echoes else (404, {"error": "no"})
 
     with Server(answer) as server:

@@ -1,7 +1,8 @@
 """Does the model know the items better than controls that it cannot have seen?"""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -29,6 +30,11 @@ UNLIKE = 0.7  # controls that the text alone tells apart this well are of anothe
 MOST_COMPARED = 2000  # texts in the baseline, whose cost is cubic
 LONG_ENOUGH, NEW_WORDS, BY_LUCK = 8, 3, 0.05  # for an ending that cannot be guessed
 SCORES = {"min-k": "min_k", "min-k++": "min_k_plus", "completion": "recalled"}
+_REFUSAL = re.compile(
+    r"\W*(\w+\W+){0,3}(sorry|as an ai|i apologi[sz]e|i(.m| am) (unable|not able)"
+    r"|i (can.?t|can ?not|won.t|will not|do(n.t| not) know))\b",
+    re.IGNORECASE,
+)
 
 
 class Texts:
@@ -62,7 +68,8 @@ class Texts:
             reason = f"It needs {FEWEST} different items, and as many controls."
         else:
             test = partial(self._separated, items, controls, self._baseline(np.flatnonzero(have)))
-            return Check({"model": self.model, "method": method, **sizes}, test)
+            about = {"model": self.model, "method": method, **sizes}
+            return Check(about, partial(_unless, self._blind_spot(method), test))
         return unchecked(self.model, method, reason, **sizes)
 
     def _baseline(self, places: Ints) -> blind.Blind:
@@ -124,7 +131,42 @@ class Texts:
             reason = f"It needs {FEWEST} items whose endings are too long and rare to be guessed."
             return unchecked(self.model, "verbatim", reason, n=len(items))
         about = {"model": self.model, "method": "verbatim", "n": len(items)}
-        return Check(about | {"controls": len(controls)}, partial(_beyond_luck, items, controls))
+        test = partial(
+            _unless, self._blind_spot("verbatim"), partial(_beyond_luck, items, controls)
+        )
+        return Check(about | {"controls": len(controls)}, test)
+
+    def _blind_spot(self, method: str) -> Row:
+        """Why this method would find nothing even in a model that knows the items, if it would."""
+        exact = np.array([row["verbatim"] for row in self.rows], dtype=bool)
+        asked = np.array([bool(probe.hidden) for probe in self.probes])
+        items, controls = (exact[self._unguessable & own] for own in (~self.control, self.control))
+        if _limits(int(controls.sum()), len(controls), SUSPECT / 2)[0] > BY_LUCK:
+            reason = (
+                f"It wrote {items.sum():,} of {wording.count(len(items), 'hidden ending')} word "
+                f"for word, but it knows the controls too ({controls.sum():,} of "
+                f"{len(controls):,}), so they are no comparison."
+            )
+            return {"reason": reason, "known_controls": True}
+        if method not in ("completion", "verbatim"):
+            return {}
+        if method == "completion" and 2 * exact[self.control].sum() > asked[self.control].sum():
+            return {"reason": "It completes most controls exactly, so items can do little better."}
+        replies = [(p.output or "").strip() for p in self.probes if p.hidden and not p.control]
+        same = Counter(replies)
+        stock = sum(not r or same[r] > 2 or bool(_REFUSAL.match(r)) for r in replies)
+        if 2 * stock > len(replies):
+            said = f"{stock:,} of its {len(replies):,} completions of items"
+            return {"reason": f"{said} are refusals, stock replies or empty."}
+        return {}
+
+
+def _unless(blind_spot: Row, test: Callable[[float], Row], tail: float) -> Row:
+    """Evidence stands. Its absence means nothing where the test could not have seen any."""
+    row = test(tail)
+    if not blind_spot or row["finding"] == EVIDENCE:
+        return row
+    return row | {"finding": UNCHECKED, "detectable": np.nan} | blind_spot
 
 
 def _limits(hits: int, n: int, tail: float) -> tuple[float, float]:

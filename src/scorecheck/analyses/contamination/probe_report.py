@@ -124,6 +124,9 @@ def _headline(rows: Sequence[Row], short: Mapping[str, str]) -> tuple[str, Row]:
     if found := _having(rows, EVIDENCE):
         lead = min(found, key=lambda row: (row["method"] != "regenerated", row["p"]))
         return f"Evidence of {_what(found, short)}. {_said(lead, short)}", lead
+    if known := [row for row in rows if row.get("known_controls")]:
+        claim = f"Memorisation cannot be checked for {_names(known, short)}."
+        return f"{claim} {_said(known[-1], short)}", known[-1]
     if tested := _having(rows, NO_EVIDENCE):
         claim = f"No evidence of {_what(tested, short)}, at this power."
         return f"{claim} {_said(tested[0], short)}", tested[0]
@@ -136,7 +139,7 @@ def _unchecked(rows: Sequence[Row], lead: Row) -> Iterator[str]:
     """Those with figures have a caveat of their own."""
     methods: dict[str, dict[str, None]] = {}
     for row in _having(rows, UNCHECKED):
-        if row is not lead and not (row.get("unlike") or row.get("sorted")):
+        if row is not lead and not any(map(row.get, ("unlike", "sorted", "known_controls"))):
             methods.setdefault(row["reason"], {})[row["method"]] = None
     for reason, names in methods.items():
         yield f"Not checked by {wording.listing(list(names), 5)}: {reason[0].lower()}{reason[1:]}"
@@ -162,6 +165,10 @@ def _caveats(rows: Sequence[Row], short: Mapping[str, str]) -> Iterator[Caveat]:
         )
         remedy = "Use controls from the same source, time and topics, such as a held-back split."
         yield Caveat("unlike_controls", "warning", message, remedy, models=whose(unlike))
+    if known := [row for row in rows if row.get("known_controls")]:
+        message = f"{_names(known, short)} can recite controls, so has probably seen them."
+        remedy = "Treat the score as an upper bound, and use controls that were never published."
+        yield Caveat("known_controls", "warning", message, remedy, models=whose(known))
     if in_order := [row for row in rows if row.get("sorted")]:
         remedy = "If the file is sorted by topic, name that column: --column subject=NAME."
         yield Caveat("sorted_items", "note", in_order[0]["reason"], remedy, models=whose(in_order))
@@ -175,8 +182,8 @@ def _next(rows: Sequence[Row], caveats: Sequence[Caveat]) -> str:
     remedies = {caveat.code: caveat.remedy for caveat in caveats}
     if "memorised" in remedies:
         return remedies.get("harder_copies", _MEASURE)
-    if "unlike_controls" in remedies:
-        return remedies["unlike_controls"]
+    if remedy := remedies.get("known_controls") or remedies.get("unlike_controls"):
+        return remedy
     if any("--controls" in row["reason"] for row in rows):
         return "Add --controls FILE, with items of the same kind that were never published."
     return "For a score that needs no such trust, run fresh items from `scorecheck generate`."
