@@ -275,3 +275,28 @@ def test_a_gain_is_told_from_easy_items(scan):
     assert "unknown_difficulty" in codes(scan(*texts, items=items, results=table(a=scores["m1"])))
     with pytest.raises(InputError, match="not among the questions"):
         scan(FILLER, results=table(**scores))
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.parquet"])
+@pytest.mark.parametrize("text", ["doc-1", FILLER * 3])
+def test_token_ids_without_their_text_cannot_be_checked(tmp_path, name, text):
+    record = {"id": text, "input_ids": list(range(40))}
+    path = write(tmp_path / name, json.dumps(record) if name == "a.jsonl" else parquet([record]))
+    result = overlap(ITEMS, corpus=path)
+    assert ("cannot be checked" in result.headline) == (text == "doc-1")
+    assert ("partial_scan" in codes(result)) == (text == "doc-1")
+
+
+def test_keys_and_json_in_a_string_are_text(tmp_path):
+    records = [{"messages": json.dumps([{"content": CHINESE}])}, {FERRY: "42"}]
+    result = overlap(ITEMS, corpus=write_lines(tmp_path / "a.jsonl", records))
+    assert flagged(result) == {"chinese", "ferry"}
+
+
+def test_a_hidden_folder_is_named_until_it_is_searched(tmp_path):
+    for name, text in {"a.txt": FILLER, ".old/b.txt": FERRY, ".git/HEAD": "main"}.items():
+        write(tmp_path / name, text)
+    faults = overlap(ITEMS, corpus=tmp_path).tables["faults"]
+    assert [each["file"] for each in faults] == [str(tmp_path / ".old")]
+    result = overlap(ITEMS, corpus=[tmp_path, tmp_path / ".old"])
+    assert (flagged(result), result.settings["complete"]) == ({"ferry"}, True)

@@ -16,17 +16,21 @@ Skipped = Sequence[tuple[Source, NoResults]]
 _HIDDEN = (".", "~$", "store.sqlite-")  # the last are SQLite's own working files
 
 
-def walk(folder: Path, seen: set[Path] | None = None) -> Iterator[Path]:
-    """Every file below a folder, in a fixed order, but for hidden ones."""
+def walk(
+    folder: Path, seen: set[Path] | None = None, hidden: list[Path] | None = None
+) -> Iterator[Path]:
+    """Every file below a folder, in a fixed order. What is hidden goes to ``hidden`` instead."""
     seen = set() if seen is None else seen
     if folder.resolve() in seen:
         return
     seen.add(folder.resolve())
     for path in sorted(folder.iterdir()):
         if path.name.startswith(_HIDDEN) or path.name in ("__MACOSX", "__pycache__"):
+            if hidden is not None:
+                hidden.append(path)
             continue
         if path.is_dir():
-            yield from walk(path, seen)
+            yield from walk(path, seen, hidden)
         elif path.is_file() or not path.exists():  # a broken link is named when it is opened
             yield path
 

@@ -22,6 +22,8 @@ from scorecheck.readers.folders import walk
 Kind = Literal["text", "jsonl", "json", "parquet", "unreadable"]
 PIECE = 8 * 2**20  # bytes; a huge file's pieces are up to 32 times that
 UNREADABLE = (InputError, OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
+_CLUTTER = re.compile(r"\.git\w*|\.DS_Store|\._.*|\..*\.crc|__MACOSX|__pycache__")
+_HIDDEN = "It is hidden, and was not searched. Name it with --corpus too."
 _BINARY = (b"PK\x03\x04", b"%PDF-", b"\x1f\x8b", b"(\xb5/\xfd", b"\x04\x22\x4d\x18", b"7z\xbc\xaf")
 
 
@@ -76,17 +78,21 @@ class Piece:
 
 
 def files_of(paths: Sequence[str | os.PathLike[str]]) -> list[File]:
-    """Every file once, in a fixed order. Hidden files inside folders are left out."""
+    """Every file once, in a fixed order. What is hidden inside a folder is listed as unread."""
+    unread: dict[Path, Path] = {}
     found: dict[Path, tuple[Path, Path]] = {}
     for given in map(Path, paths):
         if not (given.is_dir() or given.is_file()):
             raise InputError("There is no such file or folder.", "Check the corpus's path.", given)
+        hidden: list[Path] = []
         try:
-            for path in walk(given) if given.is_dir() else [given]:
+            for path in walk(given, hidden=hidden) if given.is_dir() else [given]:
                 found.setdefault(Path(os.path.realpath(path)), (path, given))
         except OSError as error:
             cause = f"The folder cannot be listed ({error.strerror})."
             raise InputError(cause, "Check its permissions.", error.filename) from None
+        unread |= {Path(os.path.realpath(p)): p for p in hidden if not _CLUTTER.fullmatch(p.name)}
+    named = {Path(os.path.realpath(given)) for given in paths}
     if not found:
         hint = "Name text, JSON Lines or Parquet files, or folders of them."
         raise InputError("The corpus holds no files.", hint, ", ".join(map(str, paths)))
@@ -96,6 +102,10 @@ def files_of(paths: Sequence[str | os.PathLike[str]]) -> list[File]:
     return [
         _described(real, str(path), Path(os.path.relpath(path, root)))
         for real, (path, _) in found.items()
+    ] + [
+        File(real, str(path), Path(os.path.relpath(path, root)), fault=_HIDDEN)
+        for real, path in unread.items()
+        if real not in named and real not in found
     ]
 
 

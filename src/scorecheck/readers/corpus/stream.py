@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import msgspec
@@ -11,45 +11,74 @@ import polars as pl
 
 from scorecheck.errors import InputError
 from scorecheck.readers.corpus.files import UNREADABLE, Packed, Piece, said
+from scorecheck.readers.corpus.wrapped import is_prose
 from scorecheck.readers.files import jsonl, limits
 from scorecheck.tables.documents import Documents
 
 BATCH = 2**20  # bytes
+_LABEL = 27  # bytes that can name a record, but not hold an item
 _NOT_UTF8 = "Some of it is not UTF-8 text."
 _NOT_JSON = "Some lines are not valid JSON, and were searched as plain text."
+_TOKENS = "It holds token ids without their text. Decode them to search them."
+_NESTED = re.compile(r'\s*[\[{"]')
+_ID_FIELDS = ("input_ids", "token_ids", "tokens")
 
 
-def text_of(record: Any) -> bytes:
+def text_of(record: Any, ids: list[list[Any]]) -> bytes:
     """All the text in a record, in order, so that no layout of chats or fields need be known.
 
-    A number or a very short value says little without its name.
+    A number or a very short value says little without its name, and a name that is prose is text
+    too. Lists that may be token ids are added to ``ids``.
 
-    >>> text_of({"messages": [{"role": "user", "content": "Why?"}], "answer": 2})
+    >>> text_of({"messages": [{"role": "user", "content": "Why?"}], "answer": 2}, [])
     b'user\\nWhy?\\nanswer: 2'
     """
     parts: list[str] = []
-    _gather(record, parts)
+    _gather(record, parts, ids)
     return "\n".join(parts).encode(errors="replace")
 
 
-def _gather(value: Any, parts: list[str]) -> None:
+def _gather(value: Any, parts: list[str], ids: list[list[Any]]) -> None:
     if isinstance(value, dict):
         for name, each in value.items():
-            if type(each) is str and (len(each) > 3 or name in ("content", "value", "text")):
-                parts.append(each)
+            if len(name) > 8 and is_prose(name):  # the first test saves a call
+                parts.append(name)
+                _gather(each, parts, ids)
+            elif type(each) is str and (len(each) > 3 or name in ("content", "value", "text")):
+                if "\\" in each:
+                    _gather(each, parts, ids)
+                else:
+                    parts.append(each)
             elif isinstance(each, str | int | float):
                 parts.append(f"{name}: {each}")
+            elif name in _ID_FIELDS and type(each) is list and each and type(each[0]) is int:
+                ids.append(each)
             else:
-                _gather(each, parts)
+                _gather(each, parts, ids)
+    elif isinstance(value, str):
+        if "\\" in value and _NESTED.match(value):  # escapes would hide its text
+            with suppress(ValueError):
+                return _gather(jsonl.ANY.decode(value), parts, ids)
+        parts.append(value)
     elif isinstance(value, list):
         if value and type(value[0]) is int and len(value) > 26:
-            return  # token ids
+            return ids.append(value)
         for each in value:
-            _gather(each, parts)
+            _gather(each, parts, ids)
     elif isinstance(value, bytes):
         parts.append(value.decode(errors="replace") if b"\0" not in value[:1024] else "")
-    elif isinstance(value, str | int | float):
+    elif isinstance(value, int | float):
         parts.append(str(value))
+    return None
+
+
+def _is_tokenised(text: bytes, ids: list[list[Any]]) -> bool:
+    """Whether the text is too short to be what the ids spell. Padding repeats, and hashes are big."""
+    for own in ids:
+        with suppress(TypeError):  # not all are numbers
+            if len(text) < 1.5 * len(distinct := set(own)) and max(distinct) < 2**21:
+                return True
+    return False
 
 
 def elements(source: Packed) -> list[Any]:
@@ -83,7 +112,7 @@ class Stream:
         self.source = Packed(piece.file.path, label=piece.file.label)
         self.units = 0  # line ends, rows or records passed
         self.read = 0  # bytes of text
-        self.broken = False  # reading stopped short
+        self.broken = False  # reading stopped short, or much could not be searched
         self._faults: set[str] = set()
 
     @property
@@ -157,7 +186,7 @@ class Stream:
                     records.append(self._odd(self._valid(line)))
                 numbers.append(number)
             self.units += len(lines)
-            yield _documents(records, numbers)
+            yield self._documents(records, numbers)
 
     def _odd(self, line: bytes) -> Any:
         try:
@@ -193,14 +222,25 @@ class Stream:
 
     def _next(self, records: list[Any]) -> Documents:
         self.units += len(records)
-        return _documents(records, list(range(self.units - len(records), self.units)))
+        return self._documents(records, list(range(self.units - len(records), self.units)))
 
-
-def _documents(records: list[Any], numbers: list[int]) -> Documents:
-    try:
-        return Documents([text_of(record) for record in records], numbers, records)
-    except RecursionError:
-        raise limits.too_deep("") from None
+    def _documents(self, records: list[Any], numbers: list[int]) -> Documents:
+        texts, ids, tokenised = [], list[list[Any]](), 0
+        try:
+            for record in records:
+                text = text_of(record, ids)
+                if ids:
+                    if _is_tokenised(text, ids):
+                        tokenised += 1
+                        text = text if len(text) > _LABEL else b""
+                    ids.clear()
+                texts.append(text)
+        except RecursionError:
+            raise limits.too_deep("") from None
+        if tokenised:
+            self._faults.add(_TOKENS)
+            self.broken |= 2 * tokenised > len(records)
+        return Documents(texts, numbers, records)
 
 
 def _whole(raw: bytes, at: int) -> int:

@@ -13,7 +13,7 @@ from scorecheck.analyses.contamination.overlap.letters import fold, positions, s
 from scorecheck.analyses.contamination.overlap.matching import Match, matches
 from scorecheck.tables.documents import Documents
 
-RULES = 1  # raise this when a change would alter what a saved scan found
+RULES = 2  # raise this when a change would alter what a saved scan found
 EXCERPT, BESIDE = 240, 600  # bytes
 
 
