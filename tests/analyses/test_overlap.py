@@ -300,3 +300,21 @@ def test_a_hidden_folder_is_named_until_it_is_searched(tmp_path):
     assert [each["file"] for each in faults] == [str(tmp_path / ".old")]
     result = overlap(ITEMS, corpus=[tmp_path, tmp_path / ".old"])
     assert (flagged(result), result.settings["complete"]) == ({"ferry"}, True)
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_cleaning_wrapped_json_keeps_the_other_records(tmp_path, indent):
+    def shapes(*texts):
+        return {
+            "list.json": {"version": 1, "data": [{"text": text} for text in texts]},
+            "keys.json": dict.fromkeys(texts, "yes"),
+            "columns.json": {"text": texts, "id": list(range(len(texts)))},
+        }
+
+    others = FILLER * 2, FILLER * 3
+    for name, value in shapes(FERRY, *others).items():
+        write(tmp_path / "data" / name, json.dumps(value, indent=indent))
+    result = overlap(ITEMS, corpus=tmp_path / "data", clean=tmp_path / "out")
+    for name in ("list.json", "keys.json"):
+        assert json.loads((tmp_path / "out" / name).read_text()) == shapes(*others)[name]
+    assert "columns.json" in caveat(result, "mostly_removed").message

@@ -19,7 +19,7 @@ from scorecheck.api.overlap_scan import Scanner
 from scorecheck.errors import InputError, UsageError
 from scorecheck.readers.corpus import File, copies, files_of
 from scorecheck.readers.questions import read_items, role_of
-from scorecheck.result import Caveat, Result
+from scorecheck.result import Caveat, Result, ordered
 from scorecheck.tables import Data
 from scorecheck.tables.items import Item
 
@@ -136,9 +136,17 @@ def _summed(scanner: Scanner, files: Sequence[File]) -> Scan:
     return scan
 
 
-def _cleaned(result: Result, place: Place, dropped: int, left_out: Sequence[File]) -> Result:
-    said = f"Wrote {place} without {wording.count(dropped, 'line or row', 'lines or rows')}."
+def _cleaned(
+    result: Result, place: Place, dropped: int, left_out: Sequence[File], lost: dict[File, float]
+) -> Result:
+    gone = wording.count(dropped, "line or record", "lines or records")
+    said, caveats = f"Wrote {place} without {gone}.", list(result.caveats)
+    if cut := [f"{file.label} ({share:.0%})" for file, share in lost.items() if share > 0.5]:
+        message = f"The copy lacks most of {wording.listing(cut)}: a line or record goes whole."
+        remedy = "If one holds many documents, write them one to a line and clean again."
+        caveats.append(Caveat("mostly_removed", "warning", message, remedy, len(cut)))
     if left_out:
         said += f" It lacks {wording.listing([f.label for f in left_out])}, which had faults."
     step = f"Train on {place}. It may still hold paraphrases, and items that cannot be checked."
-    return replace(result, findings=(*result.findings, said), next=(step,))
+    findings = (*result.findings, said)
+    return replace(result, findings=findings, caveats=ordered(caveats), next=(step,))

@@ -38,8 +38,8 @@ def _search(piece: Piece, digest: str, targets: bytes | Path) -> Searched:
     return Searched(name_of(piece), stream.units, stream.read, *found, stream.faults, stream.broken)
 
 
-def _copy(file: File, dropped: list[int], target: Path, _: bytes | Path) -> None:
-    copy_without(file, dropped, target)
+def _copy(file: File, dropped: list[int], target: Path, _: bytes | Path) -> float:
+    return copy_without(file, dropped, target)
 
 
 class Scanner:
@@ -98,16 +98,18 @@ class Scanner:
             passed[piece.file.path] += self.done[at].units
         return firsts
 
-    def clean(self, targets: dict[File, Path]) -> tuple[int, list[File]]:
-        """How many lines or rows were dropped, and the files too damaged to be vouched for."""
+    def clean(self, targets: dict[File, Path]) -> tuple[int, list[File], dict[File, float]]:
+        """How many lines or rows went, the files too damaged to vouch for, and each copy's loss."""
         dropped: dict[File, set[int]] = defaultdict(set)
         for at, (piece, first) in enumerate(zip(self.pieces, self.firsts(), strict=True)):
             dropped[piece.file].update(first + number for number in self.done[at].tainted)
         broken = {self.pieces[at].file for at, each in self.done.items() if each.broken}
         files = [file for file in dropped if file not in broken]
         tasks = [partial(_copy, f, sorted(dropped[f]), targets[f].absolute()) for f in files]
-        self._run(tasks, [file.size for file in files], lambda *_: None)
-        return sum(len(dropped[f]) for f in files), [f for f in dropped if f in broken]
+        shares: dict[int, float] = {}
+        self._run(tasks, [file.size for file in files], shares.__setitem__)
+        lost = {file: shares[at] for at, file in enumerate(files)}
+        return sum(len(dropped[f]) for f in files), [f for f in dropped if f in broken], lost
 
     def _run(
         self,

@@ -16,7 +16,8 @@ import polars as pl
 from scorecheck.errors import UsageError
 from scorecheck.output import writing
 from scorecheck.readers.corpus.files import File, Packed
-from scorecheck.readers.corpus.stream import elements, rows_of
+from scorecheck.readers.corpus.stream import rows_of, value_of
+from scorecheck.readers.corpus.wrapped import without
 from scorecheck.readers.files.source import open_zstd
 
 
@@ -39,23 +40,29 @@ def targets(output: Path, files: Sequence[File]) -> list[Path]:
     return [output] if alike and len(files) == 1 else [output / file.within for file in files]
 
 
-def copy_without(file: File, dropped: Sequence[int], target: Path) -> None:
-    """In the same format and compression. Lines and rows count from 0."""
+def copy_without(file: File, dropped: Sequence[int], target: Path) -> float:
+    """In the same format and compression. Lines and rows count from 0. Gives the share lost."""
     source, gone = Packed(file.path, label=file.label), set(dropped)
     with writing([target]) as (draft,):
         target.parent.mkdir(parents=True, exist_ok=True)
         if not gone:
             shutil.copyfile(file.path, draft)
-            return
+            return 0.0
         with draft.open("wb") as plain, _packing(plain, source.packing) as out:
             if file.kind == "parquet":
                 with rows_of(source) as rows:
                     rows.filter(~pl.int_range(pl.len()).is_in(list(gone))).sink_parquet(out)
-            elif file.kind == "json":
-                kept = [each for at, each in enumerate(elements(source)) if at not in gone]
-                out.write(json.dumps(kept).encode())
-            else:
-                out.writelines(_kept_lines(source, gone))
+                    return len(gone) / int(rows.select(pl.len()).collect().item())
+            if file.kind == "json":
+                value = value_of(source)
+                out.write(text := json.dumps(without(value, gone)).encode())
+                return 1 - len(text) / len(json.dumps(value))
+            lost = total = 0
+            for row, hit in _rows(source, gone):
+                size = sum(map(len, row))
+                lost, total = lost + size * hit, total + size
+                out.writelines(() if hit else row)
+            return lost / max(total, 1)
 
 
 def _packing(file: IO[bytes], packing: str | None) -> AbstractContextManager[Any]:
@@ -68,7 +75,7 @@ def _packing(file: IO[bytes], packing: str | None) -> AbstractContextManager[Any
     return nullcontext(file)
 
 
-def _kept_lines(source: Packed, gone: set[int]) -> Iterator[bytes]:
+def _rows(source: Packed, gone: set[int]) -> Iterator[tuple[list[bytes], bool]]:
     """A row of a CSV file goes whole, though its quoted cells may run over several lines."""
     quoted, number = source.suffix == ".csv", 0
     row: list[bytes] = []
@@ -80,6 +87,6 @@ def _kept_lines(source: Packed, gone: set[int]) -> Iterator[bytes]:
             hit, number = hit or number in gone, number + 1
             inside ^= quoted and line.count(b'"') % 2 == 1
             if not inside:
-                yield from () if hit else row
+                yield row, hit
                 row, hit = [], False
-    yield from () if hit else row
+    yield row, hit

@@ -6,6 +6,7 @@ import lzma
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -15,7 +16,8 @@ from typing import Literal
 import polars as pl
 
 from scorecheck.errors import InputError
-from scorecheck.readers.files import limits
+from scorecheck.readers.corpus.wrapped import is_wrapper
+from scorecheck.readers.files import jsonl, limits
 from scorecheck.readers.files.source import CHUNK, Source
 from scorecheck.readers.folders import walk
 
@@ -144,6 +146,8 @@ def _kind(source: Source) -> Kind:
     if not re.match(r'\{\s*"|\[\s*[\[{"]', start):
         return "jsonl" if named else "text"
     first, _, rest = start.replace("\r", "\n").partition("\n")
+    if first[0] == "{" and not (named or rest.strip()) and _is_one_wrapper(source):
+        return "json"
     try:
         json.loads(first)
     except (ValueError, RecursionError):
@@ -155,6 +159,18 @@ def _kind(source: Source) -> Kind:
             return "jsonl" if named else "text"
         return "json"
     return "jsonl" if rest.strip() or first[0] == "{" else "json"
+
+
+def _is_one_wrapper(source: Source) -> bool:
+    """Whether the file is a single line, which holds many records."""
+    line = bytearray()
+    with suppress(ValueError, RecursionError, *UNREADABLE):
+        for chunk in Packed(source.path, label=source.label).utf8():
+            line += chunk
+            if len(line) > limits.RECORD_BYTES or re.search(rb"\n\s*\S", chunk):
+                return False
+        return is_wrapper(jsonl.decode(bytes(line)))
+    return False
 
 
 def pieces_of(file: File) -> list[Piece]:

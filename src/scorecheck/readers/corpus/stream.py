@@ -11,7 +11,7 @@ import polars as pl
 
 from scorecheck.errors import InputError
 from scorecheck.readers.corpus.files import UNREADABLE, Packed, Piece, said
-from scorecheck.readers.corpus.wrapped import is_prose
+from scorecheck.readers.corpus.wrapped import is_prose, records_in
 from scorecheck.readers.files import jsonl, limits
 from scorecheck.tables.documents import Documents
 
@@ -81,18 +81,17 @@ def _is_tokenised(text: bytes, ids: list[list[Any]]) -> bool:
     return False
 
 
-def elements(source: Packed) -> list[Any]:
-    """The records of a file that is one JSON value. It has to be held whole."""
+def value_of(source: Packed) -> Any:
+    """The content of a file that is one JSON value. It has to be held whole."""
     raw = bytearray()
     for chunk in source.utf8():
         raw += chunk
         if len(raw) > limits.RECORD_BYTES:
             raise InputError("It is one JSON value of over 512 MiB; write it as JSON Lines.")
     try:
-        value = jsonl.decode(bytes(raw))
+        return jsonl.decode(bytes(raw))
     except (ValueError, RecursionError):
         raise InputError("It is not valid JSON.") from None
-    return value if isinstance(value, list) else [value]
 
 
 @contextmanager
@@ -206,7 +205,7 @@ class Stream:
             return file.tell()
 
     def _array(self) -> Iterator[Documents]:
-        records = elements(self.source)
+        records = records_in(value_of(self.source))
         for start in range(0, len(records), 500):
             yield self._next(records[start : start + 500])
 
