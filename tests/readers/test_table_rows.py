@@ -117,6 +117,12 @@ def test_replies_of_several_lines_are_no_stray_quotes(load, padding):
     assert load(text.getvalue()).responses.height == 1
 
 
+def test_thousands_in_a_worked_answer_are_no_cells(load, padding):
+    reply = "\n".join(f"So it is {n},000 + 2,000 = {n + 2},000" for n in range(1, 4)) + "\n#### 5"
+    data = load(f'model,item,output,score\na,q,"{reply}",1\n{padding}')
+    assert data.responses["output"][0] == reply
+
+
 def test_a_short_row_is_named(load, padding):
     data = load(f'model,item,output,score\n{padding}a,1,"x,y",\n\na,2,1\na,3,x,1\n')
     line = padding.count("\n") + 4

@@ -23,6 +23,15 @@ def _alike(one: Sequence[str], other: Sequence[str]) -> bool:
     return shared or (any(figures) and figures == [*map(_is_figure, other)])
 
 
+def _cells(line: str, delimiter: str) -> list[str]:
+    """A sentence is one cell if its commas mark thousands, and any others come before a space."""
+    if delimiter == "," and line.count(" ") > 1:
+        rest, marks = re.subn(r"(?<=\d),(?=\d{3}(?!\d))", "", line)
+        if marks and not re.search(r",(?! )", rest):
+            return [line]
+    return line.split(delimiter)
+
+
 def swallowed(row: Sequence[str], delimiter: str) -> int:
     """How many of the table's rows a quoted cell of this one holds.
 
@@ -33,7 +42,7 @@ def swallowed(row: Sequence[str], delimiter: str) -> int:
     for at, cell in enumerate(row):
         if "\n" not in cell or cell.count(delimiter) < width - 1:
             continue
-        lines = [line.split(delimiter) for line in cell.split("\n")]
+        lines = [_cells(line, delimiter) for line in cell.split("\n")]
         lines[0][:0] = row[:at]
         lines[-1] += row[at + 1 :]
         first, *rest = (
