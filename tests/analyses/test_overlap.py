@@ -318,3 +318,16 @@ def test_cleaning_wrapped_json_keeps_the_other_records(tmp_path, indent):
     for name in ("list.json", "keys.json"):
         assert json.loads((tmp_path / "out" / name).read_text()) == shapes(*others)[name]
     assert "columns.json" in caveat(result, "mostly_removed").message
+
+
+def test_a_gain_that_the_peers_have(scan):
+    rng = np.random.default_rng(5)
+    items = [{"item": f"q{at:04}", "question": words(rng, 8)} for at in range(200)]
+    texts, leaked = [item["question"] for item in items[:50]], np.arange(200) < 50
+    a, b = rng.random((2, 200)) < 0.3
+    result = scan(*texts, items=items, results=table(a=a | leaked, b=b | leaked))
+    assert {each["finding"] for each in result.tables["scores"]} == {"cannot be checked"}
+    assert caveat(result, "shared_gain").severity == "warning"
+    assert float(result.findings[0].split()[-2]) > 100 * (leaked & ~a).mean()
+    result = scan(*texts, items=items, results=table(a=a | leaked, b=b))
+    assert caveat(result, "negative_gain").models == ("b",)

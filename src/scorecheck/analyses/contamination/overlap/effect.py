@@ -75,4 +75,13 @@ def worth(exam: Exam, leaked: Bools, clean: Bools, options: Options) -> list[dic
             row |= {"p": min(1.0, gain.p() * len(scores)), "allowing_for": way}
             row |= {"adjusted": row["all"] - gain.value}
             row["finding"] = "evidence" if helped else "no evidence"
+            # With ease taken out by the peers, any gain that they share has gone too.
+            plain = next((v for v in (ways["subject"], ways["nothing"]) if v and v.se > 0), lead)
+            sign = 1 if cell.higher_is_better else -1
+            least, most = (plain * (sign * float(shares[at] @ leaked))).interval(alpha)
+            row |= {"at_most": most, "shared": way == "other models" and least > 0 and not helped}
+            row["behind"] = way == "other models" and max(sign * end for end in ends) < 0
+    if not any(row["finding"] == "evidence" for row in rows):
+        for row in rows:
+            row["finding"] = "cannot be checked" if row.get("shared") else row["finding"]
     return rows

@@ -204,10 +204,24 @@ def _scores(
         message = f"Flagged items may simply be easier, which is allowed for {how}."
         remedy = "Add the results of models that were not trained on this corpus."
         caveats.append(Caveat("unknown_difficulty", "warning", message, remedy))
-    elif ways:
+    if shared := tuple(row["model"] for row in rows if row.get("shared")):
+        message = (
+            f"{count(len(shared), 'model')} did better on the flagged items, but no more than the "
+            "others predict. Easier items and a leak that they share look the same."
+        )
+        remedy = "Include models that were not trained on this corpus."
+        caveats.append(Caveat("shared_gain", "warning", message, remedy, models=shared))
+    elif ways == {"other models"}:
         message = "Difficulty comes from the other models, so a gain that all share is not seen."
         remedy = "Include models that were not trained on this corpus."
         caveats.append(Caveat("shared_gain", "note", message, remedy))
+    if behind := tuple(row["model"] for row in rows if row.get("behind")):
+        message = (
+            f"The flagged items seem to cost {count(len(behind), 'model')} points. That happens "
+            "when the other models gained from them, which makes them look easy."
+        )
+        remedy = "Read it as no gain, not as a loss."
+        caveats.append(Caveat("negative_gain", "note", message, remedy, models=behind))
     return sorted(rows, key=lambda row: -row.get("estimate", -np.inf)), caveats
 
 
@@ -216,7 +230,14 @@ def _gains(rows: Sequence[Row], level: float) -> list[str]:
     if not (tested := [row for row in rows if "estimate" in row]):
         return ["What they are worth cannot be checked: too few items are flagged, or too many."]
     if not (helped := [row for row in tested if row["finding"] == "evidence"]):
-        most = wording.points(max(max(row["high"], -row["low"]) for row in tested), True)
+        if shared := [row for row in tested if row["shared"]]:
+            most = wording.points(max(row["at_most"] for row in shared), True)
+            return [
+                "What they are worth cannot be checked: the models do better on them alike. "
+                f"They may be easier, or a shared leak may be worth as much as {most}."
+            ]
+        reach = max(max(row["high"], -row["low"], row["at_most"]) for row in tested)
+        most = wording.points(reach, True)
         return [f"No evidence that they raised a score; up to {most} could have been missed."]
     top = max(helped, key=lambda row: abs(row["estimate"]))
     return [
