@@ -331,3 +331,7 @@ def test_a_gain_that_the_peers_have(scan):
     assert float(result.findings[0].split()[-2]) > 100 * (leaked & ~a).mean()
     result = scan(*texts, items=items, results=table(a=a | leaked, b=b))
     assert caveat(result, "negative_gain").models == ("b",)
+    assert (
+        "points"
+        not in next(c for c in result.tables["scores"].columns if c.name == "estimate").header
+    )

@@ -49,7 +49,7 @@ _SCORES = (
     *columns("score", "all", "clean", brief=True),
     *columns("score", "clean_low", "clean_high"),
     Column("flagged_score", "score", header="flagged"),
-    Column("estimate", "difference", brief=True, header="gain in points"),
+    Column("estimate", "difference", brief=True, header="gain"),
     Column("se", "error"),
     *columns("difference", "low", "high"),
     Column("p", "probability"),
