@@ -57,7 +57,7 @@ def _gather(value: Any, parts: list[str], ids: list[list[Any]]) -> None:
                 _gather(each, parts, ids)
     elif isinstance(value, str):
         if "\\" in value and _NESTED.match(value):  # escapes would hide its text
-            with suppress(ValueError):
+            with suppress(ValueError, RecursionError, msgspec.DecodeError):
                 return _gather(jsonl.ANY.decode(value), parts, ids)
         parts.append(value)
     elif isinstance(value, list):
@@ -73,7 +73,7 @@ def _gather(value: Any, parts: list[str], ids: list[list[Any]]) -> None:
 
 
 def _is_tokenised(text: bytes, ids: list[list[Any]]) -> bool:
-    """Whether the text is too short to be what the ids spell. Padding repeats, and hashes are big."""
+    """Whether the text is too short for what the ids spell. Padding repeats; hashes are big."""
     for own in ids:
         with suppress(TypeError):  # not all are numbers
             if len(text) < 1.5 * len(distinct := set(own)) and max(distinct) < 2**21:
