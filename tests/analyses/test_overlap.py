@@ -275,3 +275,63 @@ def test_a_gain_is_told_from_easy_items(scan):
     assert "unknown_difficulty" in codes(scan(*texts, items=items, results=table(a=scores["m1"])))
     with pytest.raises(InputError, match="not among the questions"):
         scan(FILLER, results=table(**scores))
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.parquet"])
+@pytest.mark.parametrize("text", ["doc-1", FILLER * 3])
+def test_token_ids_without_their_text_cannot_be_checked(tmp_path, name, text):
+    record = {"id": text, "input_ids": list(range(40))}
+    path = write(tmp_path / name, json.dumps(record) if name == "a.jsonl" else parquet([record]))
+    result = overlap(ITEMS, corpus=path)
+    assert ("cannot be checked" in result.headline) == (text == "doc-1")
+    assert ("partial_scan" in codes(result)) == (text == "doc-1")
+
+
+def test_keys_and_json_in_a_string_are_text(tmp_path):
+    records = [{"messages": json.dumps([{"content": CHINESE}])}, {FERRY: "42"}]
+    result = overlap(ITEMS, corpus=write_lines(tmp_path / "a.jsonl", records))
+    assert flagged(result) == {"chinese", "ferry"}
+
+
+def test_a_hidden_folder_is_named_until_it_is_searched(tmp_path):
+    for name, text in {"a.txt": FILLER, ".old/b.txt": FERRY, ".git/HEAD": "main"}.items():
+        write(tmp_path / name, text)
+    faults = overlap(ITEMS, corpus=tmp_path).tables["faults"]
+    assert [each["file"] for each in faults] == [str(tmp_path / ".old")]
+    result = overlap(ITEMS, corpus=[tmp_path, tmp_path / ".old"])
+    assert (flagged(result), result.settings["complete"]) == ({"ferry"}, True)
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_cleaning_wrapped_json_keeps_the_other_records(tmp_path, indent):
+    def shapes(*texts):
+        return {
+            "list.json": {"version": 1, "data": [{"text": text} for text in texts]},
+            "keys.json": dict.fromkeys(texts, "yes"),
+            "columns.json": {"text": texts, "id": list(range(len(texts)))},
+        }
+
+    others = FILLER * 2, FILLER * 3
+    for name, value in shapes(FERRY, *others).items():
+        write(tmp_path / "data" / name, json.dumps(value, indent=indent))
+    result = overlap(ITEMS, corpus=tmp_path / "data", clean=tmp_path / "out")
+    for name in ("list.json", "keys.json"):
+        assert json.loads((tmp_path / "out" / name).read_text()) == shapes(*others)[name]
+    assert "columns.json" in caveat(result, "mostly_removed").message
+
+
+def test_a_gain_that_the_peers_have(scan):
+    rng = np.random.default_rng(5)
+    items = [{"item": f"q{at:04}", "question": words(rng, 8)} for at in range(200)]
+    texts, leaked = [item["question"] for item in items[:50]], np.arange(200) < 50
+    a, b = rng.random((2, 200)) < 0.3
+    result = scan(*texts, items=items, results=table(a=a | leaked, b=b | leaked))
+    assert {each["finding"] for each in result.tables["scores"]} == {"cannot be checked"}
+    assert caveat(result, "shared_gain").severity == "warning"
+    assert float(result.findings[0].split()[-2]) > 100 * (leaked & ~a).mean()
+    result = scan(*texts, items=items, results=table(a=a | leaked, b=b))
+    assert caveat(result, "negative_gain").models == ("b",)
+    assert (
+        "points"
+        not in next(c for c in result.tables["scores"].columns if c.name == "estimate").header
+    )

@@ -6,6 +6,7 @@ import lzma
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -15,13 +16,16 @@ from typing import Literal
 import polars as pl
 
 from scorecheck.errors import InputError
-from scorecheck.readers.files import limits
+from scorecheck.readers.corpus.wrapped import is_wrapper
+from scorecheck.readers.files import jsonl, limits
 from scorecheck.readers.files.source import CHUNK, Source
 from scorecheck.readers.folders import walk
 
 Kind = Literal["text", "jsonl", "json", "parquet", "unreadable"]
 PIECE = 8 * 2**20  # bytes; a huge file's pieces are up to 32 times that
 UNREADABLE = (InputError, OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
+_CLUTTER = re.compile(r"\.git\w*|\.DS_Store|\._.*|\..*\.crc|__MACOSX|__pycache__")
+_HIDDEN = "It is hidden, and was not searched. Name it with --corpus too."
 _BINARY = (b"PK\x03\x04", b"%PDF-", b"\x1f\x8b", b"(\xb5/\xfd", b"\x04\x22\x4d\x18", b"7z\xbc\xaf")
 
 
@@ -76,17 +80,21 @@ class Piece:
 
 
 def files_of(paths: Sequence[str | os.PathLike[str]]) -> list[File]:
-    """Every file once, in a fixed order. Hidden files inside folders are left out."""
+    """Every file once, in a fixed order. What is hidden inside a folder is listed as unread."""
+    unread: dict[Path, Path] = {}
     found: dict[Path, tuple[Path, Path]] = {}
     for given in map(Path, paths):
         if not (given.is_dir() or given.is_file()):
             raise InputError("There is no such file or folder.", "Check the corpus's path.", given)
+        hidden: list[Path] = []
         try:
-            for path in walk(given) if given.is_dir() else [given]:
+            for path in walk(given, hidden=hidden) if given.is_dir() else [given]:
                 found.setdefault(Path(os.path.realpath(path)), (path, given))
         except OSError as error:
             cause = f"The folder cannot be listed ({error.strerror})."
             raise InputError(cause, "Check its permissions.", error.filename) from None
+        unread |= {Path(os.path.realpath(p)): p for p in hidden if not _CLUTTER.fullmatch(p.name)}
+    named = {Path(os.path.realpath(given)) for given in paths}
     if not found:
         hint = "Name text, JSON Lines or Parquet files, or folders of them."
         raise InputError("The corpus holds no files.", hint, ", ".join(map(str, paths)))
@@ -96,6 +104,10 @@ def files_of(paths: Sequence[str | os.PathLike[str]]) -> list[File]:
     return [
         _described(real, str(path), Path(os.path.relpath(path, root)))
         for real, (path, _) in found.items()
+    ] + [
+        File(real, str(path), Path(os.path.relpath(path, root)), fault=_HIDDEN)
+        for real, path in unread.items()
+        if real not in named and real not in found
     ]
 
 
@@ -134,6 +146,8 @@ def _kind(source: Source) -> Kind:
     if not re.match(r'\{\s*"|\[\s*[\[{"]', start):
         return "jsonl" if named else "text"
     first, _, rest = start.replace("\r", "\n").partition("\n")
+    if first[0] == "{" and not (named or rest.strip()) and _is_one_wrapper(source):
+        return "json"
     try:
         json.loads(first)
     except (ValueError, RecursionError):
@@ -145,6 +159,18 @@ def _kind(source: Source) -> Kind:
             return "jsonl" if named else "text"
         return "json"
     return "jsonl" if rest.strip() or first[0] == "{" else "json"
+
+
+def _is_one_wrapper(source: Source) -> bool:
+    """Whether the file is a single line, which holds many records."""
+    line = bytearray()
+    with suppress(ValueError, RecursionError, *UNREADABLE):
+        for chunk in Packed(source.path, label=source.label).utf8():
+            line += chunk
+            if len(line) > limits.RECORD_BYTES or re.search(rb"\n\s*\S", chunk):
+                return False
+        return is_wrapper(jsonl.decode(bytes(line)))
+    return False
 
 
 def pieces_of(file: File) -> list[Piece]:
