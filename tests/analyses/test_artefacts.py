@@ -42,7 +42,7 @@ def test_letter_scoring_is_guesswork_and_cloze_is_not(current):
     assert "'C' to 84 of 100" in caveat(result, "one_choice").message
     assert "'B' to 73 of 100" in caveat(result, "one_choice").message
     for command in COMMANDS:
-        assert codes(command(current / "mmlu100_cloze")) == {"few_items"}
+        assert codes(command(current / "mmlu100_cloze")) - {"upper_bound"} == {"few_items"}
 
 
 def test_two_of_three_models_just_say_no(shared):

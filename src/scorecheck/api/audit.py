@@ -52,7 +52,8 @@ def audit(
     shared = options_of(options)
     question = Question(baseline, candidate, margin, require)
     results, questions = read_both(inputs, options, items, None, whole=steps)
-    found = _checks(results, questions, shared, several(reference), spread(corpus), probes)
+    places: Sequence[Any] = spread(corpus)
+    found = _checks(results, questions, shared, several(reference), places, probes)
     evidence = Evidence(declared(cutoff, published, private), tuple(found))
     return noting(
         auditing.audit(results, shared, question, None, questions, steps, evidence), options

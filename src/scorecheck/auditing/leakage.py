@@ -61,6 +61,7 @@ def with_leakage(
         answer = reason
     else:
         seen = any(NO_EVIDENCE in _findings(section) for section in sections)
+        seen &= all(each.code != "partial_scan" for each in caveats)
         answer = "It was public" if public else "Unknown"
         answer = (
             f"{_ASKED} {answer}{', with no evidence of a leak' * seen}: treat as an upper bound."

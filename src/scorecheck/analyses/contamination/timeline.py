@@ -113,7 +113,7 @@ class Timeline:
         own = self.scores[:, (later if later.any() else ~later) & ~np.isnan(self.scores[m])]
         means = (np.nansum(own, axis=1) + 0.5) / ((~np.isnan(own)).sum(axis=1) + 1)
         logits = logit(((means - self.chance) / (1 - self.chance)).clip(0.01, 0.99))
-        return np.abs(logits - logits[m])
+        return np.asarray(np.abs(logits - logits[m]))
 
     def controls(self, m: int) -> tuple[Ints, str]:
         """The nearest in score, among those least likely to have a step of their own here.
@@ -192,7 +192,7 @@ class Timeline:
             ]
             # One of them may have a wrong cutoff, so none counts for more than three errors.
             sizes = [float(special.ndtri(max(each.p / 2, 0.00135))) ** 2 for each in steps if each]
-            self._placebos[day] = float(np.sqrt(max(np.mean(sizes or [1]), 1)))
+            self._placebos[day] = max(float(np.mean(sizes or [1.0])), 1.0) ** 0.5
         return self._placebos[day]
 
     def tested(self, m: int, tests: int) -> Row:
