@@ -37,6 +37,8 @@ def _text(key: str, item: Item) -> int | None:
 
 def _counted_from(first: int) -> Callable[[str, Item], int | None]:
     def position(key: str, item: Item) -> int | None:
+        if key.isalpha():
+            return None
         number = number_in(key)
         return int(number) - first if number is not None and number.is_integer() else None
 

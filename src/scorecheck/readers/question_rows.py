@@ -82,7 +82,7 @@ def as_json(value: Any, at: str) -> Any:
 def _json_like(value: Any) -> Any:
     """The value as it will come back from the store."""
     if isinstance(value, str):
-        return value.encode(errors="replace").decode()
+        return value if value.isascii() else value.encode(errors="replace").decode()
     if isinstance(value, dict):
         return {_json_like(str(name)): _json_like(part) for name, part in value.items()}
     if isinstance(value, list | tuple):

@@ -166,11 +166,8 @@ def _item(
     solution = as_cell(own.get("solution"))
     if isinstance(gold, str) and not choices and re.search(r"\S\s*\n#### ", gold):
         solution, gold = solution or gold, gold.rsplit("#### ", 1)[1].strip()  # as in GSM8K
-    fields = {
-        name: as_cell(value)
-        for name, value in row.items()
-        if name not in (*found.values(), *options) and as_cell(value)
-    }
+    ours = {*found.values(), *options}
+    fields = {name: text for name in row if name not in ours and (text := as_cell(row[name]))}
     fields |= {name: v.strip() for name in ("subject", "cluster") if (v := as_cell(own.get(name)))}
     name = (as_cell(own.get("item")) or "").strip() if "item" in found else str(index)
     if not name:

@@ -176,10 +176,10 @@ def text_column(name: str, values: list[Any]) -> pl.Series:
 
 def as_cell(value: object) -> str | None:
     """A value as the text that a CSV file would hold."""
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode(errors="replace").decode()
     if value is None or (isinstance(value, float) and value != value):
         return None
-    if isinstance(value, str):
-        return value.encode(errors="replace").decode()
     if isinstance(value, bool | list | dict):
         return json.dumps(value, default=str)
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
