@@ -73,14 +73,7 @@ def votes_of(sheet: Sheet, options: ReadOptions) -> Data | None:
     runs = pl.DataFrame(
         [(sheet.name, None, None, None, None, None, sheet.label, settings)], RUNS, orient="row"
     )
-    return Data(
-        votes=frame,
-        runs=runs,
-        notices=(
-            *_notices(sheet, found, options),
-            *similar_names({*frame["model_a"].unique(), *frame["model_b"].unique()}, "model"),
-        ),
-    )
+    return Data(votes=frame, runs=runs, notices=tuple(_notices(sheet, found, options)))
 
 
 def _names_models(sheet: Sheet, found: dict[str, str]) -> bool:
@@ -135,6 +128,8 @@ def _parsed(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> Iterat
             raise InputError(
                 f"The row has no {side.name}.", "Fill it in, or remove the row.", where
             )
+    everyone = {*first.unique(), *second.unique()}
+    sheet.doubts += similar_names(everyone, "model")
     yield from (first, second)
     if "preference" in found:
         preference = _preference(sheet, frame[found["preference"]], options)
@@ -145,14 +140,14 @@ def _parsed(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> Iterat
             "status" in found
         ):  # what an unusable reply held is no verdict, and no error of the table
             column = pl.select(pl.when(~_failed(labels("status"))).then(column)).to_series()
-        yield verdicts(sheet, column, first, second).alias("winner")
+        yield verdicts(sheet, column, first, second, everyone).alias("winner")
     else:
         side = (preference - 0.5).sign().cast(pl.Int8)
         yield side.replace_strict(
             {-1: WINNERS[0], 1: WINNERS[1], 0: WINNERS[2]}, return_dtype=LABEL
         ).alias("winner")
     if "gold" in found:
-        yield verdicts(sheet, frame[found["gold"]], first, second).alias("gold")
+        yield verdicts(sheet, frame[found["gold"]], first, second, everyone).alias("gold")
     judges = labels("judge").unique().cast(pl.String) if "judge" in found else None
     if judges is not None and "voter" not in found and "judge" not in options.column:
         human = (

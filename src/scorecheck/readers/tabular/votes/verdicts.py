@@ -10,7 +10,9 @@ from scorecheck.tables.verdicts import UNUSABLE, spelt
 _HINT = "Use model_a, model_b, tie or a model's name. Leave it empty if the reply was unusable."
 
 
-def verdicts(sheet: Sheet, column: pl.Series, first: pl.Series, second: pl.Series) -> pl.Series:
+def verdicts(
+    sheet: Sheet, column: pl.Series, first: pl.Series, second: pl.Series, everyone: set[str]
+) -> pl.Series:
     """As ``WINNERS``. ``first`` and ``second`` are the models, whose names may be the verdicts."""
     cells = values.labels(column)
     cells = (values.unguard(cells) if sheet.format in ("CSV", "TSV") else cells).cast(LABEL)
@@ -19,7 +21,7 @@ def verdicts(sheet: Sheet, column: pl.Series, first: pl.Series, second: pl.Serie
     numbered = "2" in distinct and "0" not in distinct
     words = {cell: word for cell in distinct if (word := spelt(cell, numbered=numbered))}
     by_word = _mapped(cells, words)
-    if not set(distinct) & {*first.unique(), *second.unique()}:
+    if not set(distinct) & everyone:
         found = by_word
     else:
         named = pl.when(cells == first).then(pl.lit("model_a", LABEL))
@@ -28,7 +30,6 @@ def verdicts(sheet: Sheet, column: pl.Series, first: pl.Series, second: pl.Serie
         found = by_name.fill_null(neither)
         # With models called A and B, it is all names or else all places.
         if found.null_count() > cells.null_count():
-            everyone = {*first.unique(), *second.unique()}
             plain = _mapped(cells, {k: v for k, v in words.items() if k not in everyone})
             found = by_word if len(words) == len(distinct) else found.fill_null(plain)
     if found.null_count() > cells.null_count():
