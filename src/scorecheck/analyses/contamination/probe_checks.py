@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-EVIDENCE, NO_EVIDENCE, UNCHECKED = "evidence", "no evidence", "cannot be checked"
+from scorecheck.analyses.contamination.findings import UNCHECKED
+
 POWER = 0.8
 SUSPECT = 0.05  # a text-only baseline with a p-value this low has found something
 

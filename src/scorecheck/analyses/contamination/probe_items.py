@@ -9,16 +9,8 @@ import numpy as np
 from msgspec.structs import asdict, replace
 
 from scorecheck import wording
-from scorecheck.analyses.contamination.probe_checks import (
-    EVIDENCE,
-    NO_EVIDENCE,
-    POWER,
-    SUSPECT,
-    UNCHECKED,
-    Check,
-    Row,
-    unchecked,
-)
+from scorecheck.analyses.contamination.findings import EVIDENCE, NO_EVIDENCE, UNCHECKED
+from scorecheck.analyses.contamination.probe_checks import POWER, SUSPECT, Check, Row, unchecked
 from scorecheck.errors import InputError
 from scorecheck.stats import Bools, Floats, Ints, blind, recall, special
 from scorecheck.stats.separation import Area, auroc, found_at

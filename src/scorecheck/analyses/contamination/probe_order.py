@@ -6,16 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from scorecheck.analyses.contamination.probe_checks import (
-    EVIDENCE,
-    NO_EVIDENCE,
-    POWER,
-    SUSPECT,
-    UNCHECKED,
-    Check,
-    Row,
-    unchecked,
-)
+from scorecheck.analyses.contamination.findings import EVIDENCE, NO_EVIDENCE, UNCHECKED
+from scorecheck.analyses.contamination.probe_checks import POWER, SUSPECT, Check, Row, unchecked
 from scorecheck.errors import InputError
 from scorecheck.stats import Floats, blind, special
 from scorecheck.tables.probes import Probe

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from scorecheck import wording
-from scorecheck.analyses.contamination.probe_checks import EVIDENCE, NO_EVIDENCE, UNCHECKED, Row
+from scorecheck.analyses.contamination.findings import EVIDENCE, NO_EVIDENCE, UNCHECKED
+from scorecheck.analyses.contamination.probe_checks import Row
 from scorecheck.analyses.scores import common
 from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
 

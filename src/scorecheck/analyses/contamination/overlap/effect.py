@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from scorecheck.analyses.benchmark.exam import Exam, codes_of
+from scorecheck.analyses.contamination.findings import EVIDENCE, NO_EVIDENCE, UNCHECKED
 from scorecheck.analyses.options import Options
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.contrasts import Estimate, effect, mean
@@ -56,7 +57,7 @@ def worth(exam: Exam, leaked: Bools, clean: Bools, options: Options) -> list[dic
         row |= {"clean": kept.estimate[at], "clean_low": low[at], "clean_high": high[at]}
         row |= {"n_clean": (known & clean).sum(), "n_flagged": (known & leaked).sum()}
         row |= {"flagged_score": mean(scores[at], cluster, shares[at] * leaked).value}
-        row["finding"] = "cannot be checked"
+        row["finding"] = UNCHECKED
         rows.append(row)
         if min(row["n_clean"], row["n_flagged"]) < FEWEST:
             continue
@@ -74,14 +75,14 @@ def worth(exam: Exam, leaked: Bools, clean: Bools, options: Options) -> list[dic
             row |= {"estimate": gain.value, "se": gain.se, "low": ends[0], "high": ends[1]}
             row |= {"p": min(1.0, gain.p() * len(scores)), "allowing_for": way}
             row |= {"adjusted": row["all"] - gain.value}
-            row["finding"] = "evidence" if helped else "no evidence"
+            row["finding"] = EVIDENCE if helped else NO_EVIDENCE
             # With ease taken out by the peers, any gain that they share has gone too.
             plain = next((v for v in (ways["subject"], ways["nothing"]) if v and v.se > 0), lead)
             sign = 1 if cell.higher_is_better else -1
             least, most = (plain * (sign * float(shares[at] @ leaked))).interval(alpha)
             row |= {"at_most": most, "shared": way == "other models" and least > 0 and not helped}
             row["behind"] = way == "other models" and max(sign * end for end in ends) < 0
-    if not any(row["finding"] == "evidence" for row in rows):
+    if not any(row["finding"] == EVIDENCE for row in rows):
         for row in rows:
-            row["finding"] = "cannot be checked" if row.get("shared") else row["finding"]
+            row["finding"] = UNCHECKED if row.get("shared") else row["finding"]
     return rows

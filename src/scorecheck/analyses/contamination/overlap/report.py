@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from scorecheck import wording
+from scorecheck.analyses.contamination.findings import EVIDENCE, NO_EVIDENCE, UNCHECKED
 from scorecheck.analyses.contamination.overlap.answers import has_key
 from scorecheck.analyses.contamination.overlap.index import Target
 from scorecheck.analyses.contamination.overlap.search import Sighting
@@ -83,7 +84,7 @@ def report(
     flagged = [row for row in rows if row["flagged"]]
     unchecked = [item.id for item, can in zip(items, scan.checked, strict=True) if not can]
     caveats = [*caveats, *_caveats(flagged, unchecked, len(rows), scan)]
-    rank = {"evidence": 0, "no evidence": 1, "cannot be checked": 2}
+    rank = {EVIDENCE: 0, NO_EVIDENCE: 1, UNCHECKED: 2}
     rows.sort(key=lambda row: (rank[row["finding"]], -(row["overlap"] or 0)))
     tables = {"items": Table.of("Items in the corpus", _ITEMS, rows)}
     findings, charts = [], []
@@ -115,12 +116,12 @@ def report(
 def _row(items: Sequence[Item], at: int, scan: Scan) -> Row:
     row: Row = {"item": items[at].id, "flagged": False, "overlap": None}
     if not (scan.checked[at] and scan.read):
-        return row | {"finding": "cannot be checked"}
+        return row | {"finding": UNCHECKED}
     if at not in scan.best:
-        return row | {"finding": "no evidence", "overlap": 0.0, "copies": 0}
+        return row | {"finding": NO_EVIDENCE, "overlap": 0.0, "copies": 0}
     seen, file, place = scan.best[at]
     return row | {
-        "finding": "evidence" if seen.flagged else "no evidence",
+        "finding": EVIDENCE if seen.flagged else NO_EVIDENCE,
         "overlap": seen.overlap,
         "flagged": seen.flagged,
         "answer_leaked": seen.answered if seen.flagged and has_key(Target.of(items[at])) else None,
@@ -194,7 +195,7 @@ def _scores(
     from scorecheck.analyses.contamination.overlap.effect import worth
 
     found = np.array([findings.get(item, "") for item in exam.ids])
-    rows, caveats = worth(exam, found == "evidence", found == "no evidence", options), []
+    rows, caveats = worth(exam, found == EVIDENCE, found == NO_EVIDENCE, options), []
     if absent := int((found == "").sum()):
         message = f"{count(absent, 'scored item')} had no question, and went unchecked."
         caveats.append(Caveat("unscanned_items", "warning", message, "Add them.", absent))
@@ -229,7 +230,7 @@ def _gains(rows: Sequence[Row], level: float) -> list[str]:
     short = wording.short_names(row["model"] for row in rows)
     if not (tested := [row for row in rows if "estimate" in row]):
         return ["What they are worth cannot be checked: too few items are flagged, or too many."]
-    if not (helped := [row for row in tested if row["finding"] == "evidence"]):
+    if not (helped := [row for row in tested if row["finding"] == EVIDENCE]):
         if shared := [row for row in tested if row["shared"]]:
             most = wording.points(max(row["at_most"] for row in shared), True)
             return [
