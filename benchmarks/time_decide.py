@@ -1,7 +1,9 @@
 """`decide` on two real boards, and its sampler beside the same model under NumPyro's NUTS.
 
 Effective draws are those of the weighted score, for the worst of the 50 leading models. NumPyro's
-time leaves out its imports, and includes compiling and warm-up, as ours includes warm-up.
+time leaves out its imports, and includes compiling and warm-up, as ours includes warm-up. Its run
+is long, so it is charged no more than its processor time for each chain: other work on the machine
+does not count against it.
 """
 
 import os
@@ -78,7 +80,7 @@ def with_numpyro(board):
     shared = np.bincount(scores.family)[scores.family] > 1
     family = np.full(len(shared), -1)
     family[shared] = np.unique(scores.family[shared], return_inverse=True)[1]
-    start = time.perf_counter()
+    start, used = time.perf_counter(), time.process_time()
     kernel = numpyro.infer.NUTS(lambda: model(seen, noise, family, scores.group))
     chains = numpyro.infer.MCMC(
         kernel, num_warmup=WARMUP, num_samples=DRAWS, num_chains=CHAINS, progress_bar=False
@@ -91,7 +93,7 @@ def with_numpyro(board):
         true = np.where(scores.seen, seen, true + own)
     true = scale.back(true.reshape(-1, *seen.shape))
     found = Fit(board, utility(board), Posterior(true, CHAINS, scale, size.mean(axis=(0, 1))))
-    return found, time.perf_counter() - start
+    return found, min(time.perf_counter() - start, (time.process_time() - used) / CHAINS)
 
 
 def with_scorecheck(board):
