@@ -8,6 +8,7 @@ import pytest
 from helpers import flips, row, write, write_lines
 
 import scorecheck
+from scorecheck.cli import COMMANDS
 
 CSV = "model,item,score\nbase,1,1\nbase,2,0\ntuned,1,1\ntuned,2,1\n"
 
@@ -145,3 +146,17 @@ def test_output_never_overwrites_an_input(cli, tmp_path, as_folder):
 def test_a_failed_write_is_an_error(cli, results, tmp_path):
     done = cli("scores", results, "--output", tmp_path / "absent" / "r.md")
     assert (done.status, "cannot be written" in done.err) == (2, True)
+
+
+def test_help_lists_every_command_once(cli):
+    listed = cli("--help").out
+    assert [c.name for c in COMMANDS.values() if listed.count(f" {c.question}\n") != 1] == []
+
+
+@pytest.mark.parametrize(
+    ("command", "option"), [("items", "--labels"), ("irt", "--save"), ("run", "--template")]
+)
+def test_a_report_never_replaces_the_file_of_an_option(cli, results, tmp_path, command, option):
+    path = write(tmp_path / "mine.json", "kept")
+    done = cli(command, results, option, path, "--output", path)
+    assert (done.status, option in done.err, path.read_text()) == (2, True, "kept")

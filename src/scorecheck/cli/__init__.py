@@ -42,6 +42,17 @@ COMMANDS: dict[str, Command] = {
     command.name: command for area in _AREAS for command in area.COMMANDS
 }
 
+# The help, by question. A command of two words is placed by its first.
+_QUESTIONS = {
+    "Start here": "audit",
+    "Is the number an artefact?": "convert items verify replay",
+    "Is it noise?": "scores compare rank power arena irt",
+    "Does it survive other choices?": "plan run stability agreement",
+    "Is the test independent of the model?": "judges adjudicate similarity board contamination "
+    "provenance",
+    "What next?": "decide predict subset sample generate",
+}
+
 _HELP = """\
 usage: scorecheck COMMAND INPUT... [options]
 
@@ -60,9 +71,17 @@ def _listed(names: Sequence[str]) -> str:
     for name in names:
         group, _, own = name.rpartition(" ")
         lines += [f"  {group}"] * (group not in ("", last))
-        lines.append(f"  {'  ' * bool(group) + own:13}{COMMANDS[name].question}")
+        lines.append(f"  {'  ' * bool(group) + own:14}{COMMANDS[name].question}")
         last = group
     return "\n".join(lines)
+
+
+def _by_question() -> str:
+    sections = []
+    for question, words in _QUESTIONS.items():
+        names = [name for word in words.split() for name in COMMANDS if name.split()[0] == word]
+        sections.append(f"{question}\n{_listed(names)}")
+    return "\n\n".join(sections)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -73,7 +92,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if within and rest and rest[0] not in ("-h", "--help"):
             name, within = f"{name} {rest.pop(0)}", []
         if within or name in ("-h", "--help", "help"):
-            print(_HELP.format(commands=_listed(within or [*COMMANDS])))
+            print(_HELP.format(commands=_listed(within) if within else _by_question()))
             return 0
         if name == "--version":
             print(f"scorecheck {__version__}")

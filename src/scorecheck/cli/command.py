@@ -2,7 +2,7 @@
 
 import os
 import sys
-from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
+from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
@@ -11,27 +11,20 @@ import scorecheck
 from scorecheck.errors import UsageError, suggest
 from scorecheck.wording import plain
 
-_MAPPINGS = (
-    "column",
-    "claimed",
-    "failure",
-    "request_field",
-    "weight",
-    "min",
-    "max",
-    "cost",
-    "full_marks",
-)
-# Options that name a file, which a report must not replace.
-_FILES = (
-    "items", "examples", "paraphrases", "schema", "plan", "store", "bank", "labels", "rubric",
-    "controls",
-    "results",
-    "probes",
-)  # fmt: skip
+# An option says that it names a file or folder by having one of these in its metavar, as in
+# TEXT|FILE. No report may replace it, or be written inside a CORPUS.
+PLACES = frozenset({"FILE", "FOLDER", "DIR", "PATH", "INPUT", "BANK", "CORPUS"})
+
+
+def kinds(option: Action) -> set[str]:
+    """What an option takes, by its metavar."""
+    return set(str(option.metavar).split("|"))
 
 
 class Parser(ArgumentParser):
+    def options(self) -> list[Action]:
+        return [action for action in self._actions if action.option_strings]
+
     def error(self, message: str) -> NoReturn:
         hint = ""
         if message.startswith("unrecognized arguments: --"):
@@ -49,6 +42,7 @@ def share(text: str) -> float:
 
 
 def pair(text: str) -> tuple[str, str]:
+    """The pairs of a repeatable option reach the function as one dictionary."""
     name, equals, value = text.partition("=")
     if not (name and equals):
         raise ArgumentTypeError(f"{text!r} is not of the form NAME=VALUE")
@@ -130,7 +124,8 @@ class Command(NamedTuple):
         return parser
 
     def run(self, arguments: Sequence[str]) -> int:
-        given = vars(self.parser().parse_intermixed_args(arguments))
+        parser = self.parser()
+        given = vars(parser.parse_intermixed_args(arguments))
         inputs = given.pop("inputs", [])
         if given.pop("demo", False):
             inputs = [Path(scorecheck.__file__).parent / "demo", *inputs]
@@ -139,27 +134,14 @@ class Command(NamedTuple):
             raise UsageError(cause, f"Try: scorecheck {self.name} {self.example}")
         for column, value in given.pop("where", ()):
             given.setdefault("where", {}).setdefault(column, []).append(value)
-        given |= {name: dict(given[name]) for name in _MAPPINGS if name in given}
+        given |= {name: dict(value) for name, value in given.items() if _are_pairs(value)}
         format, details = given.pop("format", None), given.pop("details", False)
         output = None if self.writes_data else given.pop("output", None)
         if output is not None:
-            from scorecheck.readers import protect_inputs
             from scorecheck.render import format_of
 
-            format, corpus = format_of(output, format), given.get("corpus", ())
-            if any(
-                Path(given[n]).resolve() == Path(output).resolve()
-                for n in ("save", "export", "checks", "resume", "clean")
-                if n in given
-            ):
-                raise UsageError(
-                    "The report would replace the other file.", "Give each its own name."
-                )
-            if any(Path(output).resolve().is_relative_to(Path(c).resolve()) for c in corpus):
-                raise UsageError("This is inside the corpus.", "Choose a place outside it.", output)
-            named = [given[n] for n in _FILES if n in given]
-            named = [one for each in named for one in (each if isinstance(each, list) else [each])]
-            protect_inputs([Path(output)], [*inputs, *named])
+            format = format_of(output, format)
+            _protect(Path(output), inputs, parser, given)
 
         result = getattr(scorecheck, self.name.replace(" ", "_"))(*inputs, **given)
         if output is not None:
@@ -168,6 +150,28 @@ class Command(NamedTuple):
         if output is not None:
             print(f"\nWrote {plain(output)}", file=sys.stderr)
         return int(result.gate is not None and not result.gate.passed)
+
+
+def _are_pairs(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(each, tuple) for each in value)
+
+
+def _protect(report: Path, inputs: list[Any], parser: Parser, given: dict[str, Any]) -> None:
+    """Refuse a report that would replace anything that the command reads or writes."""
+    from scorecheck.readers import protect_inputs
+
+    target, named = report.resolve(), []
+    for option in parser.options():
+        value = given.get(option.dest, []) if kinds(option) & PLACES else []
+        for name in value if isinstance(value, list) else [value]:
+            place = os.path.realpath(name)
+            if "CORPUS" in kinds(option) and target.is_relative_to(place):
+                raise UsageError("This is inside the corpus.", "Choose a place outside it.", report)
+            if target == Path(place):
+                cause = f"The file of {option.option_strings[0]} would be overwritten."
+                raise UsageError(cause, "Give the report its own name.", report)
+            named.append(name)
+    protect_inputs([report], [*inputs, *named])
 
 
 def _print(text: str) -> None:

@@ -6,7 +6,7 @@ from scorecheck.cli.command import Command, Parser, analysis_options
 def _overlap(parser: Parser) -> None:
     add = parser.add_argument
     about = "text, JSON Lines or Parquet, compressed or not, or a folder; repeatable"
-    add("--corpus", metavar="PATH", action="append", help=about)
+    add("--corpus", metavar="CORPUS", action="append", help=about)
     add("--results", metavar="INPUT", action="append", help="scores on these items; repeatable")
     add("--clean", metavar="FOLDER", help="write a copy of the corpus without the flagged places")
     add("--resume", metavar="FILE", help="keep finished work here, and go on from it")

@@ -62,13 +62,13 @@ def _design(parser: Parser) -> None:
     add = parser.add_argument_group("judging").add_argument
     add("--judge", metavar="MODEL", help="a model to grade the replies; repeatable", **_MANY)
     add("--judging", metavar="WHAT", help="single (default), pairs or steps; repeatable", **_MANY)
-    add("--rubric", metavar="TEXT", help="what the judges go by, or a file that holds it")
+    add("--rubric", metavar="TEXT|FILE", help="what the judges go by, or a file that holds it")
     add("--judge-max-tokens", metavar="N", type=int, help="of a judge's reply")
 
     add = parser.add_argument_group("variants").add_argument
     add(
         "--template",
-        metavar="NAME",
+        metavar="NAME|FILE",
         help="built in, 'all', a file, or text with {question}",
         **_MANY,
     )

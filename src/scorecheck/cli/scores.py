@@ -44,7 +44,7 @@ def _audit(parser: Parser) -> None:
     parser.add_argument("--steps", action="store_true", help="check the arithmetic in each reply")
     exposure_options(parser)
     parser.add_argument("--reference", metavar="NAME", action="append", help="a related benchmark")
-    parser.add_argument("--corpus", metavar="PATH", action="append", help="training data to search")
+    parser.add_argument("--corpus", metavar="CORPUS", action="append", help="training data")
     parser.add_argument("--probes", metavar="FILE", help="as saved by `contamination probe`")
     _decision(parser)
     analysis_options(parser)
