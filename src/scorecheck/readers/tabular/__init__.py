@@ -118,7 +118,7 @@ def from_frame(frame: Any, options: ReadOptions, name: str, label: str = "the fr
     elif isinstance(frame, list):
         frame = records.frame_of(frame, label)
     elif not isinstance(frame, pl.DataFrame):
-        frame = _from_pandas(frame)
+        frame = from_pandas(frame)
     sheet = Sheet.of(frame, label, name, "frame")
     return _other_kind(sheet, options) or canonical(sheet, options)
 
@@ -131,7 +131,7 @@ def _other_kind(sheet: Sheet, options: ReadOptions) -> Data | None:
     return None if models is None else Data(models=models)
 
 
-def _from_pandas(frame: Any) -> pl.DataFrame:
+def from_pandas(frame: Any) -> pl.DataFrame:
     """Column by column, since ``polars.from_pandas`` needs pyarrow and uniform types."""
     if any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
         frame = frame.reset_index()
