@@ -1,6 +1,6 @@
 """Errors that say what was wrong, where, and what to try."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 
 class ScorecheckError(Exception):
@@ -28,6 +28,26 @@ class UsageError(ScorecheckError):
 def missing_extra(what: str, extra: str) -> UsageError:
     hint = f'In a clone of scorecheck, run: pip install ".[{extra}]"'
     return UsageError(f"{what} needs the extra named {extra}.", hint)
+
+
+def check_version(what: str, found: object, known: int, where: object = "") -> None:
+    """Refuse a stored file from a later release. One that gives no number is left to its reader."""
+    try:
+        newer = float(str(found)) > known
+    except ValueError:
+        return
+    if newer:
+        cause = f"This {what} has format {found}, and this version reads up to {known}."
+        raise InputError(cause, "Upgrade scorecheck.", where)
+
+
+def check_among(
+    noun: str, name: str | None, known: Collection[str], purpose: str = "", where: object = ""
+) -> None:
+    """Refuse an option that names a column, a method or the like that is not there."""
+    if name is not None and name not in known:
+        cause = " ".join(filter(None, (f"There is no {noun} {name!r}", purpose)))
+        raise UsageError(f"{cause}.", suggest(str(name), known), where)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -82,6 +82,14 @@ def check_name(path: Path) -> None:
         raise UsageError("The format cannot be told from this name.", hint, path)
 
 
+def check_new(path: Path) -> None:
+    """For a sheet that a person is to fill in."""
+    check_name(path)
+    if path.is_file() and path.stat().st_size:
+        cause = "This file exists, and may hold someone's labels."
+        raise UsageError(cause, "Choose another name.", path)
+
+
 def tables_of(data: Data) -> dict[str, pl.DataFrame]:
     """The tables to write, the main one first."""
     tables = {name: getattr(data, name) for name in ("responses", "scores", "groups", "votes")}

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from scorecheck.errors import InputError
+from scorecheck.errors import InputError, check_version
 
 if TYPE_CHECKING:
     import polars
@@ -179,12 +179,7 @@ class Result:
 
         try:
             saved = json.loads(text)
-            if saved["schema"] > SCHEMA:
-                raise InputError(
-                    f"This result has schema {saved['schema']}, and this version reads up to "
-                    f"{SCHEMA}.",
-                    "Upgrade scorecheck.",
-                )
+            check_version("result", saved["schema"], SCHEMA)
             return msgspec.convert(saved, cls)
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(

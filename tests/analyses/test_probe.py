@@ -165,6 +165,9 @@ def test_saved_probes_resume_and_read_back_in_any_format(tmp_path):
         assert row(probe(path), method="completion") == row(whole, method="completion")
     with pytest.raises(scorecheck.UsageError, match="other items"):
         probe(items(20, 3), **how)
+    save.write_text('{"scorecheck_probes": 2}\n')
+    with pytest.raises(scorecheck.InputError, match="Upgrade"):
+        probe(items(20, 1), **how)
 
 
 @pytest.mark.parametrize("echoes", [True, False])

@@ -60,6 +60,13 @@ def test_a_plan_is_readable_complete_and_contacts_nobody(plan, server):
     assert server.seen == []
 
 
+@pytest.mark.parametrize("later", ["2", '"2"', "2.0"])
+def test_a_later_plan_is_refused_however_its_format_is_written(tmp_path, later):
+    (path := tmp_path / "plan.toml").write_text(f'format = {later}\nmodels = ["openai:a"]\n')
+    with pytest.raises(scorecheck.InputError, match="Upgrade"):
+        scorecheck.plan(path, items=sums(2))
+
+
 def test_a_frozen_plan_runs_from_anywhere_and_verifies(cli, plan, store, tmp_path):
     moved = shutil.copytree(tmp_path, tmp_path.with_name(tmp_path.name + "-moved"))
     plan.write_bytes(plan.read_bytes().replace(b"\n", b"\r\n") + b"# a comment\r\n")

@@ -17,7 +17,15 @@ from scorecheck.analyses.adjudication.report import report
 from scorecheck.analyses.artefacts.finding import of_notices
 from scorecheck.analyses.judging.verdicts import verdicts_in
 from scorecheck.analyses.options import Options
-from scorecheck.api.inputs import Common, Input, noting, options_of, read_inputs, spread
+from scorecheck.api.inputs import (
+    Common,
+    Input,
+    Place,
+    noting,
+    options_of,
+    read_inputs,
+    spread,
+)
 from scorecheck.errors import InputError, UsageError
 from scorecheck.readers.adjudication import read_sheet, read_texts
 from scorecheck.readers.tabular.records import as_cell
@@ -26,7 +34,6 @@ from scorecheck.running.oracle import Oracle, consult
 from scorecheck.tables import Data
 from scorecheck.tables.checks import Check, Marked, Scale
 
-Place = str | os.PathLike[str]
 _PATH = (str, os.PathLike)
 BUDGET, CHECKS, GOLD = 100, "scorecheck-checks.jsonl", "gold"
 
@@ -114,10 +121,7 @@ def _check_options(
         raise UsageError(f"The time-out cannot be {timeout} seconds.", "Try --timeout 60, or inf.")
     if export is None:
         return
-    exporting.check_name(path := Path(export))
-    if path.is_file() and path.stat().st_size:
-        cause = "This file exists, and may hold someone's labels."
-        raise UsageError(cause, "Choose another name.", path)
+    exporting.check_new(path := Path(export))
     if path.resolve() == Path(checks or CHECKS).resolve():
         raise UsageError("The sheet would replace the checks.", "Give each its own name.", path)
 

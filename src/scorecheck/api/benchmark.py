@@ -22,14 +22,16 @@ from scorecheck.analyses.scores.power import Plan
 from scorecheck.analyses.study import prepare
 from scorecheck.api.inputs import (
     Common,
+    GoldAs,
     Input,
+    Place,
+    flat,
     noting,
     options_of,
     read_both,
     read_fingerprinted,
     read_inputs,
     several,
-    spread,
 )
 from scorecheck.banks import bank as banks
 from scorecheck.errors import UsageError
@@ -41,8 +43,6 @@ from scorecheck.readers.tabular.records import as_cell
 from scorecheck.redaction import scrub
 from scorecheck.result import Caveat, Column, Result, Table, ordered
 
-Place = str | os.PathLike[str]
-
 
 def items(
     *inputs: Input,
@@ -51,7 +51,7 @@ def items(
     top: int = 50,
     random: int = 100,
     labels: Any = None,
-    gold_as: Literal["letter", "text", "from-0", "from-1"] | None = None,
+    gold_as: GoldAs | None = None,
     **options: Unpack[Common],
 ) -> Result:
     """Which keys may be wrong, and which items tell nothing? Table ``items`` is a review queue.
@@ -64,7 +64,7 @@ def items(
     if min(top, random) < 0:
         raise UsageError("--top and --random cannot be negative.", "Try --top 50 --random 100.")
     if export is not None:
-        _check_new(export)
+        exporting.check_new(Path(export))
     given = None if labels is None else read_labels(labels)
     results, questions = read_both(inputs, options, items, gold_as, whole=True)
     exams, caveats = exams_of(prepare(results, shared)) if results else ([], [])
@@ -87,14 +87,6 @@ def items(
     return noting(replace(result, caveats=ordered(result.caveats)), options)
 
 
-def _check_new(path: Place) -> None:
-    exporting.check_name(Path(path))
-    if Path(path).is_file() and Path(path).stat().st_size:
-        raise UsageError(
-            "This file exists, and may hold someone's labels.", "Choose another name.", path
-        )
-
-
 def _write(rows: Sequence[Mapping[str, Any]], path: Place, name: str) -> None:
     frame = pl.DataFrame(rows, infer_schema_length=None, strict=False)
     frame = frame.drop(column.name for column in frame if column.null_count() == len(frame))
@@ -103,7 +95,7 @@ def _write(rows: Sequence[Mapping[str, Any]], path: Place, name: str) -> None:
 
 def _banking(inputs: Sequence[Input], save: Place | None) -> None:
     if save is not None:
-        protect_inputs([Path(save)], [each for value in inputs for each in spread(value)])
+        protect_inputs([Path(save)], flat(inputs))
         banks.check_name(save)
 
 
@@ -200,9 +192,9 @@ def sample(
             f"Traffic has no column of ours named {name!r}.", "Use question or subject."
         )
     if export is not None:
-        _check_new(export)
+        exporting.check_new(Path(export))
     plan, named = Plan(gap, size, None, power, accuracy, correlation), column or {}
-    sources = [each for value in inputs for each in spread(value)]
+    sources = flat(inputs)
     traffic = read_traffic(
         sources, named.get("question"), several(by) or several(named.get("subject"))
     )

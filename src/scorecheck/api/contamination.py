@@ -9,8 +9,15 @@ from scorecheck.analyses.contamination.exposure import Declared
 from scorecheck.analyses.contamination.published import day_of
 from scorecheck.analyses.contamination.reference import reference as against_reference
 from scorecheck.analyses.study import prepare
-from scorecheck.api.inputs import Common, Input, noting, options_of, read_both, read_inputs, several
-from scorecheck.errors import InputError
+from scorecheck.api.inputs import (
+    Common,
+    Input,
+    noting,
+    options_of,
+    read_inputs,
+    read_results,
+    several,
+)
 from scorecheck.result import Result
 
 Dates = str | date | Sequence[str] | Mapping[str, str | date]
@@ -48,9 +55,7 @@ def contamination_dates(
     """
     shared = options_of(options)
     question = dates.Question(declared(cutoff, published, private), several(control), fresh)
-    results, questions = read_both(inputs, options, items, None)
-    if not results:
-        raise InputError("These are questions, not results.", "Run some models on them first.")
+    results, questions = read_results(inputs, options, items)
     return noting(dates.dates(prepare(results, shared), results, question, questions), options)
 
 

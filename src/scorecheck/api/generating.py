@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from scorecheck import exporting
+from scorecheck.api.inputs import GoldAs, Place
 from scorecheck.errors import UsageError
 from scorecheck.readers import protect_inputs
 from scorecheck.readers.questions import read_items
@@ -16,7 +17,7 @@ MOST = 1_000_000
 
 
 def generate(
-    templates: str | os.PathLike[str] | None = None,
+    templates: Place | None = None,
     *,
     family: Literal["word-problems", "logic"] | None = None,
     count: int | None = None,
@@ -25,8 +26,8 @@ def generate(
     originals: Any = None,
     copies: int | None = None,
     column: Mapping[str, str] | None = None,
-    gold_as: Literal["letter", "text", "from-0", "from-1"] | None = None,
-    output: str | os.PathLike[str] | None = None,
+    gold_as: GoldAs | None = None,
+    output: Place | None = None,
 ) -> Result:
     """Fresh items with computed answers, from a file of templates or a family: table ``items``.
 

@@ -22,6 +22,8 @@ from scorecheck.tables.select import select
 from scorecheck.wording import listing
 
 Input = str | os.PathLike[str] | Data | Any  # or a polars or pandas frame, or a list of rows
+Place = str | os.PathLike[str]
+GoldAs = Literal["letter", "text", "from-0", "from-1"]
 Require = Literal["better", "not-worse"]
 
 
@@ -68,15 +70,18 @@ def options_of(given: Mapping[str, Any]) -> Options:
     )
 
 
+def where_of(given: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
+    return {column: several(values) for column, values in (given.get("where") or {}).items()}
+
+
 def _where(given: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
-    where = {column: several(values) for column, values in (given.get("where") or {}).items()}
-    return where | ({"metric": several(given["metric"])} if given.get("metric") else {})
+    return where_of(given) | ({"metric": several(given["metric"])} if given.get("metric") else {})
 
 
 def read_inputs(
     inputs: Sequence[Input], given: Mapping[str, Any], *, whole: bool = False, replays: bool = False
 ) -> list[Data]:
-    inputs = [each for value in inputs for each in spread(value)]
+    inputs = flat(inputs)
     if not inputs:
         raise UsageError("No input was given.", "Name a log, a table or a folder of them.")
     where = _where(given)
@@ -121,7 +126,7 @@ def read_both(
     from scorecheck.readers.question_tables import questions_among
     from scorecheck.readers.questions import read_items
 
-    inputs = [each for value in inputs for each in spread(value)]
+    inputs = flat(inputs)
     found = [questions_among(each) for each in inputs]
     tables = [items] if items is not None else [table for own in found for table in own]
     rest = [
@@ -148,11 +153,19 @@ def read_both(
     return results, questions
 
 
-def read_fingerprinted(inputs: Sequence[Input], given: Mapping[str, Any]) -> list[Data]:
-    """Results, with the fingerprint of each question that is among the inputs."""
-    results, questions = read_both(inputs, given, None, None)
+def read_results(
+    inputs: Sequence[Input], given: Mapping[str, Any], items: Any
+) -> tuple[list[Data], list[Item]]:
+    """As :func:`read_both`, where questions alone will not do."""
+    results, questions = read_both(inputs, given, items, None)
     if not results:
         raise InputError("These are questions, not results.", "Run some models on them first.")
+    return results, questions
+
+
+def read_fingerprinted(inputs: Sequence[Input], given: Mapping[str, Any]) -> list[Data]:
+    """Results, with the fingerprint of each question that is among the inputs."""
+    results, questions = read_results(inputs, given, None)
     hashes = {item.id: question_digest(item.question) for item in questions if item.question}
     own = pl.col("item").replace_strict(hashes, default=None, return_dtype=pl.String)
     return [
@@ -167,6 +180,10 @@ def spread(value: Input) -> Sequence[Input]:
     """A list of paths is several inputs; a list of dictionaries is one table."""
     many = isinstance(value, list | tuple) and not any(isinstance(row, dict) for row in value)
     return value if many else [value]  # type: ignore[return-value]
+
+
+def flat(inputs: Sequence[Input]) -> list[Input]:
+    return [each for value in inputs for each in spread(value)]
 
 
 def noting(result: Result, given: Mapping[str, Any], **more: object) -> Result:

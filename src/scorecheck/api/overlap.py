@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, Unpack
+from typing import Any, Unpack
 
 import msgspec
 
@@ -14,7 +14,16 @@ from scorecheck.analyses.contamination.overlap.index import Target
 from scorecheck.analyses.contamination.overlap.report import Scan, report
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.study import prepare
-from scorecheck.api.inputs import Common, Input, noting, options_of, read_inputs, several
+from scorecheck.api.inputs import (
+    Common,
+    GoldAs,
+    Input,
+    Place,
+    noting,
+    options_of,
+    read_inputs,
+    where_of,
+)
 from scorecheck.api.overlap_scan import Scanner
 from scorecheck.errors import InputError, UsageError
 from scorecheck.readers.corpus import File, copies, files_of
@@ -22,8 +31,6 @@ from scorecheck.readers.questions import read_items, role_of
 from scorecheck.result import Caveat, Result, ordered
 from scorecheck.tables import Data
 from scorecheck.tables.items import Item
-
-Place = str | os.PathLike[str]
 
 
 def contamination_overlap(
@@ -35,7 +42,7 @@ def contamination_overlap(
     resume: Place | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
-    gold_as: Literal["letter", "text", "from-0", "from-1"] | None = None,
+    gold_as: GoldAs | None = None,
     **options: Unpack[Common],
 ) -> Result:
     """Which items are in this training data? Table ``items`` has the finding on each.
@@ -47,7 +54,7 @@ def contamination_overlap(
     """
     shared = options_of(options)
     column = dict(options.get("column") or {})
-    where = {name: several(values) for name, values in (options.get("where") or {}).items()}
+    where = where_of(options)
     read: list[Data] = []
     if results is not None:  # the options are then about those, but for the questions' own columns
         own = {name for name in column if role_of(name) in ("question", "choices", "messages")}

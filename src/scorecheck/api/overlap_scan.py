@@ -13,7 +13,7 @@ import msgspec
 
 from scorecheck.analyses.contamination.overlap.index import Index, Target
 from scorecheck.analyses.contamination.overlap.search import Sighting, search
-from scorecheck.api.overlap_state import Searched, journal, name_of
+from scorecheck.api.overlap_state import Searched, name_of, resumed
 from scorecheck.readers import parallel, progress
 from scorecheck.readers.corpus import File, Piece, Stream, pieces_of
 from scorecheck.readers.corpus.copies import copy_without
@@ -72,22 +72,22 @@ class Scanner:
             tainted = searched.tainted * cleaning
             self.done[at] = msgspec.structs.replace(searched, sightings=[], tainted=tainted)
 
-        with journal(resume, digest, lambda saved: keep(numbers.get(saved.piece), saved)) as save:
-            self.resumed = len(self.done)
-            left = [at for at in range(len(self.pieces)) if at not in self.done]
-            left.sort(key=lambda at: -self.pieces[at].size)
+        save = resumed(resume, digest, lambda saved: keep(numbers.get(saved.piece), saved))
+        self.resumed = len(self.done)
+        left = [at for at in range(len(self.pieces)) if at not in self.done]
+        left.sort(key=lambda at: -self.pieces[at].size)
 
-            def then(task: int, searched: Searched) -> None:
-                if not searched.broken:  # the cause may pass, so it is tried again next time
-                    save(searched)
-                keep(left[task], searched)
+        def then(task: int, searched: Searched) -> None:
+            if not searched.broken:  # the cause may pass, so it is tried again next time
+                save(searched)
+            keep(left[task], searched)
 
-            tasks = [partial(_search, self.pieces[at], digest) for at in left]
-            try:
-                self._run(tasks, [self.pieces[at].size for at in left], then)
-                self.checked = _index(digest, self.targets).checked.tolist()
-            finally:
-                _INDEX.clear()
+        tasks = [partial(_search, self.pieces[at], digest) for at in left]
+        try:
+            self._run(tasks, [self.pieces[at].size for at in left], then)
+            self.checked = _index(digest, self.targets).checked.tolist()
+        finally:
+            _INDEX.clear()
 
     def firsts(self) -> list[int]:
         """The line or row of its file at which each piece starts."""

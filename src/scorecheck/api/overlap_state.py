@@ -1,13 +1,14 @@
 """The finished pieces of a scan, kept as JSON Lines so that it can resume."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from scorecheck.analyses.contamination.overlap.search import RULES, Sighting
-from scorecheck.errors import UsageError
+from scorecheck.errors import UsageError, check_version
+from scorecheck.journal import Journal
 from scorecheck.readers.corpus import Piece
 
 FORMAT, VERSION = "scorecheck overlap scan", 1
@@ -37,36 +38,26 @@ def name_of(piece: Piece) -> str:
     return f"{piece.file.path}|{piece.file.size}|{piece.file.modified}|{piece.span}"
 
 
-@contextmanager
-def journal(
+def resumed(
     path: Path | None, items: str, replay: Callable[[Searched], None]
-) -> Iterator[Callable[[Searched], None]]:
+) -> Callable[[Searched], None]:
     """Replays what was saved, and gives the function that saves more."""
     if path is None:
-        yield lambda _: None
-        return
-    try:
-        file = path.open("a+b")
-    except OSError as error:
-        cause = f"This cannot be written ({error.strerror})."
-        raise UsageError(cause, "Name a file in a folder that exists.", path) from None
+        return lambda _: None
+    journal = Journal(path, "piece", "--resume")
 
     def save(entry: Header | Searched) -> None:
-        file.write(msgspec.json.encode(entry) + b"\n")
-        file.flush()
+        journal.add(msgspec.json.encode(entry) + b"\n")
 
-    with file:
-        file.seek(0)
-        if line := file.readline(2**12):
-            _check(line, items, path)
-        else:
-            save(Header(FORMAT, VERSION, RULES, items))
-        for line in file:
-            with suppress(msgspec.DecodeError, UnicodeError):  # cut off, so its piece is redone
-                replay(msgspec.json.decode(line, type=Searched))
-        if line and not line.endswith(b"\n"):
-            file.write(b"\n")
-        yield save
+    lines = (line for line, _ in journal.lines())
+    if header := next(lines, None):
+        _check(header, items, path)
+    else:
+        save(Header(FORMAT, VERSION, RULES, items))
+    for line in lines:
+        with suppress(msgspec.DecodeError, UnicodeError):  # damaged, so its piece is redone
+            replay(msgspec.json.decode(line, type=Searched))
+    return save
 
 
 def _check(line: bytes, items: str, path: Path) -> None:
@@ -75,8 +66,7 @@ def _check(line: bytes, items: str, path: Path) -> None:
         header = msgspec.json.decode(line, type=Header)
     if header.format != FORMAT:
         raise UsageError("This file is not a saved scan.", "Choose another name.", path)
-    if header.version > VERSION:
-        raise UsageError("A later scorecheck saved this scan.", "Upgrade scorecheck.", path)
+    check_version("saved scan", header.version, VERSION, path)
     if (header.items, header.rules) != (items, RULES):
         what = "looked for other items" if header.items != items else "used other matching rules"
         raise UsageError(f"This saved scan {what}.", "Choose another name to start anew.", path)

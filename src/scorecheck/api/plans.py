@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from scorecheck import wording
+from scorecheck.api.inputs import Place
 from scorecheck.banks.adaptive import check_calibrated
 from scorecheck.banks.bank import Bank
 from scorecheck.banks.bank import load as load_bank
@@ -25,7 +26,6 @@ from scorecheck.running.planning.plan import Plan
 from scorecheck.running.scorers import check_items
 from scorecheck.tables.items import Item, Materials, Paraphrase, canonical_json, fingerprint_all
 
-Place = str | os.PathLike[str]
 # Each option that names data, and its field in a plan.
 _SOURCES = {"items": "source", "examples": "examples", "paraphrases": "paraphrases", "bank": "bank"}
 

@@ -6,21 +6,24 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, Literal, Unpack
+from typing import Any, Unpack
 
 from scorecheck.analyses.contamination.probe import probe
 from scorecheck.analyses.study import prepare
 from scorecheck.api.inputs import (
     Common,
+    GoldAs,
     Input,
+    Place,
+    flat,
     known,
     noting,
     options_of,
     read_inputs,
     several,
-    spread,
+    where_of,
 )
-from scorecheck.api.running import Model, execution_of
+from scorecheck.api.running import Model, Reaching, Sending, execution_of
 from scorecheck.errors import InputError, UsageError
 from scorecheck.readers import protect_inputs
 from scorecheck.readers.probes import probes_in
@@ -38,7 +41,7 @@ from scorecheck.tables.items import REGENERATED_FROM, Item
 from scorecheck.tables.probes import Probe
 
 
-class Probing(Common, total=False):
+class Probing(Common, Reaching, Sending, total=False):
     """How to collect. Each is also a flag; see docs/probes.md."""
 
     controls: Any  # a path, a frame, or a list of dictionaries
@@ -47,21 +50,8 @@ class Probing(Common, total=False):
     limit: int
     shards: int
     shuffles: int
-    gold_as: Literal["letter", "text", "from-0", "from-1"]
-    save: str | os.PathLike[str]
-    base_url: str | Sequence[str]
-    key_env: str | Sequence[str]
-    request_field: Mapping[str, Any]
-    chat: bool
-    dtype: Literal["float32", "float16", "bfloat16"]
-    concurrency: int
-    retries: int
-    timeout: float
-    max_requests: int
-    batch_tokens: int
-    device: str
-    scheduler: str
-    trust_remote_code: bool
+    gold_as: GoldAs
+    save: Place
 
 
 def contamination_probe(
@@ -80,7 +70,7 @@ def contamination_probe(
     options = options_of(shared)
     if not 0 < k <= 1:
         raise UsageError(f"--k cannot be {k:g}.", "Give a share of the tokens, such as 0.2 or 20%.")
-    sources = [each for value in inputs for each in spread(value)]
+    sources = flat(inputs)
     if not sources:
         hint = "Name the items and a --model, or saved probes, or a run of paired items."
         raise UsageError("No input was given.", hint)
@@ -115,7 +105,7 @@ def _items(
     cluster = {"cluster": given["cluster"]} if given.get("cluster") else {}
     how: dict[str, Any] = {
         "column": {**(given.get("column") or {}), **cluster},
-        "where": {name: several(values) for name, values in (given.get("where") or {}).items()},
+        "where": where_of(given),
         "gold_as": given.get("gold_as"),
     }
     everything, guesses = read_items(sources[0], **how)

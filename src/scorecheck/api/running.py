@@ -18,7 +18,7 @@ from scorecheck.analyses.scores.compare import Question
 from scorecheck.analyses.scores.rescored import rescored
 from scorecheck.analyses.stability.replication import replication
 from scorecheck.analyses.study import prepare
-from scorecheck.api.inputs import Require, known, read_inputs
+from scorecheck.api.inputs import GoldAs, Place, Require, known, read_inputs
 from scorecheck.api.plans import planned
 from scorecheck.banks.bank import Bank
 from scorecheck.errors import InputError, UsageError
@@ -37,11 +37,20 @@ from scorecheck.running.planning.plan import NO_SCORER, Plan
 from scorecheck.running.scorers import check_items, scorer_for
 from scorecheck.tables.items import Materials
 
-Place = str | os.PathLike[str]
 Model = str | Callable[..., Any]
 
 
-class Design(TypedDict, total=False):
+class Reaching(TypedDict, total=False):
+    """Where each model is, and how it is spoken to."""
+
+    base_url: str | Sequence[str]
+    key_env: str | Sequence[str]
+    request_field: Mapping[str, Any]
+    chat: bool
+    dtype: Literal["float32", "float16", "bfloat16"]
+
+
+class Design(Reaching, total=False):
     """What goes into a plan. Each is also a flag; see docs/running.md."""
 
     items: Any  # a path, "hf:NAME", a frame, or a list of dictionaries
@@ -50,17 +59,12 @@ class Design(TypedDict, total=False):
     shuffle: bool
     column: Mapping[str, str]
     where: Mapping[str, object]
-    gold_as: Literal["letter", "text", "from-0", "from-1"]
+    gold_as: GoldAs
     benchmark: str
     bank: Place
     adaptive: bool
     precision: float
-    base_url: str | Sequence[str]
-    key_env: str | Sequence[str]
     price: Any  # (input, output) for a million tokens, or a list with one for each model
-    request_field: Mapping[str, Any]
-    chat: bool
-    dtype: Literal["float32", "float16", "bfloat16"]
     scorer: str | Callable[..., Any]
     pattern: str
     schema: Any
@@ -97,8 +101,8 @@ class Design(TypedDict, total=False):
     until_decided: bool
 
 
-class Executing(TypedDict, total=False):
-    """How to run. None of these is part of a plan."""
+class Sending(TypedDict, total=False):
+    """How requests are made. None of these is part of a plan."""
 
     concurrency: int
     retries: int
@@ -108,6 +112,9 @@ class Executing(TypedDict, total=False):
     device: str
     scheduler: str
     trust_remote_code: bool
+
+
+class Executing(Sending, total=False):
     trust_plan: bool
 
 

@@ -1,6 +1,5 @@
 """The public functions that read results."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -20,14 +19,15 @@ from scorecheck.analyses.study import Study, prepare
 from scorecheck.api.inputs import (
     Common,
     Input,
+    Place,
     Reading,
     Require,
+    flat,
     known,
     noting,
     options_of,
     read_fingerprinted,
     read_inputs,
-    spread,
 )
 from scorecheck.errors import UsageError
 from scorecheck.readers import protect_inputs
@@ -47,9 +47,7 @@ def load(*inputs: Input, **options: Unpack[Reading]) -> Data:
     return Data.merge(parts, parts[0].name if len(parts) == 1 else "")
 
 
-def convert(
-    *inputs: Input, output: str | os.PathLike[str] | None = None, **options: Unpack[Reading]
-) -> Result:
+def convert(*inputs: Input, output: Place | None = None, **options: Unpack[Reading]) -> Result:
     """Say what the inputs hold (table ``contents``), and write them to ``output`` if it is given.
 
     The suffix chooses the format: ``.parquet``, ``.csv``, ``.tsv``, ``.jsonl``, ``.json`` or
@@ -67,7 +65,7 @@ def convert(
     if output is not None:
         tables = exporting.tables_of(data)
         files = exporting.files_of(tables, Path(output))
-        protect_inputs(files, [each for value in inputs for each in spread(value)])
+        protect_inputs(files, flat(inputs))
         if shortened := exporting.write(tables, Path(output)):
             message = f"{shortened:,} texts were cut to the 32,767 characters that a cell holds."
             notice = Notice("shortened", message, "Write Parquet to keep them whole.", serious=True)
@@ -77,7 +75,7 @@ def convert(
 
 def scores(
     *inputs: Input,
-    bank: str | os.PathLike[str] | None = None,
+    bank: Place | None = None,
     adaptive: bool = False,
     precision: float | None = None,
     limit: int | None = None,

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from scorecheck.errors import InputError, UsageError
+from scorecheck.errors import InputError, UsageError, check_version
 from scorecheck.output import writing
 
 KIND, FORMAT = "scorecheck item bank", 1
@@ -94,9 +94,7 @@ def load(path: str | os.PathLike[str]) -> Bank:
         content = msgspec.json.decode(Path(path).read_bytes().removeprefix(b"\xef\xbb\xbf"))
         if not isinstance(content, dict) or content.get("kind") != KIND:
             raise InputError("This is not an item bank.", hint, path)
-        if isinstance(version := content.get("format"), int) and version > FORMAT:
-            cause = f"This bank has format {version}, and this version reads up to {FORMAT}."
-            raise InputError(cause, "Upgrade scorecheck.", path)
+        check_version("bank", content.get("format"), FORMAT, path)
         return msgspec.convert(content, Bank)
     except OSError as error:
         raise InputError(f"The bank cannot be read ({error.strerror}).", hint, path) from None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from scorecheck.errors import InputError
+from scorecheck.errors import InputError, check_version
 from scorecheck.readers.question_rows import Rows, rows_of
 from scorecheck.readers.tabular.names import is_secret
 from scorecheck.readers.tabular.records import as_cell
@@ -84,9 +84,8 @@ def read_sheet(source: Any) -> Iterator[Marked]:
         if not (_cell(row, check) or _cell(row, label)):
             continue
         drawn = " ".join(_cell(row, tag).lower().split())
-        if (version := re.match(r"v(\d{1,9})\b", drawn)) and int(version[1]) > SHEET_VERSION:
-            cause = f"This sheet has version {version[1]}, and we read up to {SHEET_VERSION}."
-            raise InputError(cause, "Upgrade scorecheck.", table.label)
+        if version := re.match(r"v(\d{1,9})\b", drawn):
+            check_version("sheet", version[1], SHEET_VERSION, table.label)
         if not (found := re.fullmatch(r"v1 seed (\d{1,40}) budget (\d{1,40})", drawn)):
             cause = f"{drawn[:40]!r} does not say how the row was drawn."
             raise InputError(cause, "Leave the column sheet as it was written.", table.at(index))

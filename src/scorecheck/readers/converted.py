@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from scorecheck.errors import InputError
+from scorecheck.errors import InputError, check_version
 from scorecheck.readers import tabular
 from scorecheck.readers.files.source import Source
 from scorecheck.readers.options import ReadOptions
@@ -64,12 +64,7 @@ def companions(main: Path) -> list[Path]:
 
 def _about(runs: Sheet) -> Mapping[str, Any]:
     version = int(runs.frame[saved.VERSION_COLUMN][0])
-    if version > saved.VERSION:
-        raise InputError(
-            f"These tables have format {version}, and this version reads up to {saved.VERSION}.",
-            "Upgrade scorecheck.",
-            runs.label,
-        )
+    check_version("set of tables", version, saved.VERSION, runs.label)
     about: Mapping[str, Any] = json.loads(runs.frame["about"][0])
     return about
 

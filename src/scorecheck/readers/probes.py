@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.errors import InputError, UsageError, check_version
 from scorecheck.readers.question_rows import Rows, as_json, rows_of
 from scorecheck.readers.tabular.records import as_cell
 from scorecheck.tables.probes import FORMAT, MARK, Probe
@@ -32,12 +32,7 @@ def probes_in(source: Any, column: Mapping[str, str]) -> list[Probe] | None:
         return None
     if "score" in table.columns and MARK not in table.columns:
         return None
-    for ours, theirs in column.items():
-        if ours not in _FIELDS:
-            raise UsageError(f"Probes have no column named {ours!r}.", suggest(ours, _FIELDS))
-        if theirs not in table.columns:
-            hint = suggest(theirs, table.columns)
-            raise UsageError(f"There is no column {theirs!r}.", hint, table.label)
+    table.check_columns(column, _FIELDS)
     return [_probe(table, index, column) for index in range(len(table.rows))]
 
 
@@ -48,9 +43,9 @@ def _head(path: Path) -> bytes:
 
 def _probe(table: Rows, index: int, column: Mapping[str, str]) -> Probe:
     row, at = table.rows[index], table.at(index)
+    check_version("probe", row.get(MARK), FORMAT, at)
     if as_cell(row.get(MARK)) not in (None, str(FORMAT)):
-        cause = f"These probes have format {row[MARK]}, and this version reads {FORMAT}."
-        raise InputError(cause, "Upgrade scorecheck.", at)
+        raise InputError(f"{row[MARK]!r} is not a format of probes.", _HINT, at)
     own: dict[str, Any] = {}
     for name in _FIELDS:
         value = row.get(column.get(name, name))

@@ -4,7 +4,7 @@ import ast
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +13,7 @@ from typing import Any
 
 import polars as pl
 
-from scorecheck.errors import InputError, UsageError, missing_extra, suggest
+from scorecheck.errors import InputError, UsageError, check_among, missing_extra, suggest
 from scorecheck.readers import tabular
 from scorecheck.readers.detect import refuse_non_data
 from scorecheck.readers.files import document, jsonl
@@ -32,6 +32,12 @@ class Rows:
     @cached_property
     def columns(self) -> list[str]:
         return list(dict.fromkeys(name for row in self.rows for name in row))
+
+    def check_columns(self, given: Mapping[str, str], ours: Collection[str]) -> None:
+        """Both sides of each ``--column OURS=THEIRS``."""
+        for role, theirs in given.items():
+            check_among("column of ours named", role, ours)
+            check_among("column", theirs, self.columns, where=self.label)
 
     def at(self, index: int) -> str:
         return f"{self.label}, " + (

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.errors import InputError, check_among
 from scorecheck.readers import questions, tabular
 from scorecheck.readers.detect import reader_for
 from scorecheck.readers.files.source import Source
@@ -102,8 +102,7 @@ def read_traffic(sources: Sequence[Any], column: str | None, by: Sequence[str]) 
     rows = [row for source in files for row in rows_of(source).rows]
     columns = list(dict.fromkeys(name for row in rows for name in row))
     for name in filter(None, (column, *by)):
-        if name not in columns:
-            raise UsageError(f"There is no column {name!r}.", suggest(name, columns))
+        check_among("column", name, columns)
     found = [column] if column else [name for name in columns if name.casefold() in _TEXTS]
     if len(found) != 1:
         cause = f"Both {found[0]!r} and {found[1]!r} could be" if found else "No column is named as"

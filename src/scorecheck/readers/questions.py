@@ -119,12 +119,7 @@ def role_of(column: str) -> str | None:
 
 
 def _columns(table: Rows, given: Mapping[str, str]) -> dict[str, str]:
-    for ours, theirs in given.items():
-        if ours not in _USUAL:
-            raise UsageError(f"Items have no column of ours named {ours!r}.", suggest(ours, _USUAL))
-        if theirs not in table.columns:
-            hint = suggest(theirs, table.columns)
-            raise UsageError(f"There is no column {theirs!r}.", hint, table.label)
+    table.check_columns(given, _USUAL)
     found = dict(given)
     for ours, usual in _USUAL.items():
         names = [_plain(name) for name in usual.split()]

@@ -3,7 +3,7 @@
 import sqlite3
 from typing import NamedTuple
 
-from scorecheck.errors import InputError
+from scorecheck.errors import InputError, check_version
 
 FILE = "store.sqlite"
 APPLICATION_ID = 0x5343484B  # "SCHK", at byte 68 of the file
@@ -130,12 +130,7 @@ def version_of(connection: sqlite3.Connection, where: object) -> int:
     (owner,) = connection.execute("PRAGMA application_id").fetchone()
     if owner != APPLICATION_ID and connection.execute("SELECT 1 FROM sqlite_master").fetchone():
         raise InputError("This database is not a run store.", "Name another folder.", where)
-    if version > len(MIGRATIONS):
-        raise InputError(
-            f"This store has format {version}, and this version reads up to {len(MIGRATIONS)}.",
-            "Upgrade scorecheck.",
-            where,
-        )
+    check_version("store", version, len(MIGRATIONS), where)
     return int(version)
 
 

@@ -11,7 +11,7 @@ from scorecheck import wording
 from scorecheck.analyses.artefacts import Stakes, check
 from scorecheck.analyses.benchmark.exam import Exam
 from scorecheck.analyses.study import Cell, Study
-from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.errors import InputError, check_among
 from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
 from scorecheck.stats import Floats, special
 from scorecheck.stats import agreement as bat
@@ -171,8 +171,7 @@ def agreement(study: Study, target: str | None) -> Result:
     if len(board.names) < 2:
         hint = "Pass several benchmarks' results for the same models, or items with subjects."
         raise InputError("There is only one benchmark, so it has no peers.", hint)
-    if target not in (None, *board.names):
-        raise UsageError(f"There is no {board.noun} {target!r}.", suggest(str(target), board.names))
+    check_among(board.noun, target, board.names)
     columns = [
         Column("benchmark", "text", brief=True),
         Column("estimate", "correlation", brief=True),

@@ -10,7 +10,7 @@ from scorecheck.analyses.benchmark.exam import Exam, few_models
 from scorecheck.analyses.options import Options
 from scorecheck.banks import fitting
 from scorecheck.banks.bank import Bank
-from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.errors import InputError, check_among
 from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
 from scorecheck.stats import Floats, special
 from scorecheck.stats.irt import Fit, fit
@@ -166,8 +166,7 @@ def _checks(exam: Exam, kind: str, found: Fit, chances: Floats) -> Iterator[Cave
 def irt(
     exam: Exam, kind: str, options: Options, caveats: Sequence[Caveat], *, banking: bool
 ) -> tuple[Result, Bank | None]:
-    if (kind := kind.lower()) not in KINDS:
-        raise UsageError(f"There is no kind {kind!r}.", suggest(kind, KINDS))
+    check_among("kind", kind := kind.lower(), KINDS)
     if len(exam.models) < 3:
         raise InputError(
             f"An item response model needs at least 3 models, and about {KINDS[kind]} for sound "

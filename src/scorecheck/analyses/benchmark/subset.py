@@ -15,7 +15,7 @@ from scorecheck.analyses.scores import common
 from scorecheck.banks import fitting
 from scorecheck.banks.bank import Bank
 from scorecheck.banks.fitting import LEAST_MODELS
-from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.errors import InputError, UsageError, check_among
 from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
 
 COMPLETE = 0.8  # a model with less of the items than this has no full score to learn from
@@ -30,8 +30,7 @@ METHOD = (
 
 
 def _check(exam: Exam, size: int, method: str | None) -> None:
-    if method not in (None, *METHODS):
-        raise UsageError(f"There is no method {method!r}.", suggest(str(method), METHODS))
+    check_among("method", method, METHODS)
     if not 2 <= size < len(exam.ids):
         hint = (
             f"Give a --size from 2 to {len(exam.ids) - 1:,}." if exam.ids[2:] else "Run them all."

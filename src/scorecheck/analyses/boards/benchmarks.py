@@ -10,7 +10,7 @@ import numpy as np
 
 from scorecheck.analyses.boards.table import Benchmark
 from scorecheck.analyses.study.parts import LOWER_IS_BETTER
-from scorecheck.errors import UsageError, suggest
+from scorecheck.errors import UsageError, check_among
 from scorecheck.result import Caveat
 from scorecheck.stats import Ints
 from scorecheck.wording import listing
@@ -39,8 +39,7 @@ def describe(
     """``rows`` has a benchmark's key, its least and most score, and what the input says of it."""
     known = {row[part] for row in rows for part in ("benchmark", "metric") if row[part]}
     for name in (*lower, *full_marks):
-        if name not in known:
-            raise UsageError(f"No metric or benchmark is named {name!r}.", suggest(name, known))
+        check_among("metric or benchmark named", name, known)
     peers = defaultdict(list)
     for row in rows:
         peers[row["benchmark"]].append(row)

@@ -15,7 +15,7 @@ from scorecheck.analyses.boards.table import ONE, SEVERAL, UNSTATED, Board, Hist
 from scorecheck.analyses.boards.unchanged import carried_over
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.study import prepare
-from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.errors import InputError, check_among
 from scorecheck.result import Caveat
 from scorecheck.stats import Floats
 from scorecheck.stats.completion import Scores
@@ -59,7 +59,7 @@ def gather(
     top = np.array([each.top for each in benchmarks])
     facts = _facts(inputs, models)
     if options.cluster and not any(d.responses.height for d in inputs):
-        _check_column(options.cluster, facts)
+        check_among("column", options.cluster, facts.frame.columns, "to cluster by")
     scores = Scores(
         values,
         np.where(se > 0, se, _counted(values, n, top[:, None])),
@@ -99,12 +99,6 @@ def _unversioned(rows: pl.DataFrame) -> tuple[pl.DataFrame, list[Caveat]]:
 def _source_of(inputs: Sequence[Data]) -> str | None:
     named = {name for data in inputs if "harness" in data.runs for name in data.runs["harness"]}
     return next((name for name in BOARDS if name in named), None)
-
-
-def _check_column(name: str, facts: Facts) -> None:
-    if name not in facts.frame.columns:
-        hint = suggest(name, facts.frame.columns)
-        raise UsageError(f"There is no column {name!r} to cluster by.", hint)
 
 
 def _rows(inputs: Sequence[Data], options: Options) -> tuple[pl.DataFrame, list[Caveat]]:

@@ -16,7 +16,7 @@ from scorecheck.analyses.contamination.published import published
 from scorecheck.analyses.contamination.timeline import Row, Timeline
 from scorecheck.analyses.scores.common import UNIT, columns, interval_words
 from scorecheck.analyses.study import Study
-from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.errors import InputError, UsageError, check_among
 from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
 from scorecheck.tables import Data
 from scorecheck.tables.items import Item
@@ -69,10 +69,7 @@ def _editions(
 ) -> Timeline:
     """An unknown cutoff is taken to lie between the two."""
     names = [str(exam.cell.key.benchmark) for exam in exams]
-    if question.fresh not in names:
-        raise UsageError(
-            f"No benchmark is named {question.fresh!r}.", suggest(str(question.fresh), names)
-        )
+    check_among("benchmark named", question.fresh, names)
     if len(names) != 2:
         cause = f"--fresh needs two editions, and there are {len(names)}."
         raise UsageError(cause, "Choose them with --where benchmark=NAME, twice.")

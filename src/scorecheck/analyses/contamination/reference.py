@@ -13,7 +13,7 @@ from scorecheck.analyses.contamination import findings
 from scorecheck.analyses.scores.common import UNIT, columns, interval_words
 from scorecheck.analyses.study import Cell, Study
 from scorecheck.analyses.study.study import find_model
-from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.errors import InputError, UsageError, check_among
 from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
 from scorecheck.stats.excess import FEWEST, excess
 
@@ -61,8 +61,7 @@ def _chosen(
         hint = f"Give --reference or --benchmark, from: {wording.listing([*ways], 8)}."
         raise UsageError("Say which benchmark is the reference, or which is suspect.", hint)
     for name in (*suspects, *references):
-        if name not in ways:
-            raise UsageError(f"No benchmark is named {name!r}.", suggest(name, ways))
+        check_among("benchmark named", name, ways)
     suspects = suspects or [name for name in ways if name not in references]
     references = references or [name for name in ways if name not in suspects]
     if not suspects or not references or set(suspects) & set(references):

@@ -11,7 +11,7 @@ import numpy as np
 from scorecheck.analyses.artefacts.guessing import chance_of
 from scorecheck.analyses.benchmark.exam import Exam, codes_of
 from scorecheck.analyses.options import Options
-from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.errors import InputError, check_among
 from scorecheck.stats import Bools, Floats, Ints, leakage, special
 from scorecheck.stats.logistic import logit
 
@@ -75,8 +75,8 @@ class Timeline:
             return [value for value, keep in zip(values, dated, strict=True) if keep]
 
         there = sorted({name for exam in exams for name in exam.cell.rows.columns})
-        if missing := [name for name in controls if name not in there]:
-            raise UsageError(f"There is no column {missing[0]!r}.", suggest(missing[0], there))
+        for control in controls:
+            check_among("column", control, there)
         covariates = {
             name: own
             for name in controls or [name for name in USUAL_COVARIATES if name in there]

@@ -14,7 +14,7 @@ import polars as pl
 
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.votes.ballots import PLACES, codes, share
-from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.errors import InputError, check_among
 from scorecheck.stats import Floats, Ints
 from scorecheck.tables import Data, stack
 
@@ -123,9 +123,8 @@ def _first(frame: pl.DataFrame, *names: str, dtype: type[pl.DataType] = pl.Strin
 
 def _context(frame: pl.DataFrame, options: Options) -> dict[str, pl.Expr]:
     own, asked = partial(_first, frame), options.cluster
-    if asked and asked not in frame.columns and asked != "prompt":
-        hint = suggest(asked, frame.columns)
-        raise UsageError(f"There is no column {asked!r} to cluster by.", hint)
+    if asked and asked != "prompt":
+        check_among("column", asked, frame.columns, "to cluster by")
     names = ("judge", "item", "repeat", "benchmark", "subject", "question")
     return {name: own(name) for name in names} | {
         "date": own("date").str.head(10).str.to_date("%Y-%m-%d", strict=False),

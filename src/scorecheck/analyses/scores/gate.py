@@ -7,15 +7,14 @@ import numpy as np
 from scorecheck import wording
 from scorecheck.analyses.study import Study
 from scorecheck.analyses.study.gaps import BETTER, VERDICTS, Gaps
-from scorecheck.errors import UsageError, suggest
+from scorecheck.errors import UsageError, check_among
 from scorecheck.result import Caveat, Gate
 
 RULES = ("better", "not-worse")
 
 
 def check_rule(rule: str | None, margin: float | None) -> None:
-    if rule is not None and rule not in RULES:
-        raise UsageError(f"There is no rule {rule!r} to require.", suggest(rule, RULES))
+    check_among("rule", rule, RULES, "to require")
     if rule == "not-worse" and margin is None:
         raise UsageError(
             "--require not-worse needs a margin: no test can rule out every tiny loss.",

@@ -12,7 +12,7 @@ from scorecheck.analyses.study.cell import Cell, Key
 from scorecheck.analyses.study.contenders import name_contenders
 from scorecheck.analyses.study.groups import Members, list_members, nest, pool
 from scorecheck.analyses.study.parts import Parts, gather
-from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.errors import InputError, UsageError, check_among, suggest
 from scorecheck.tables import Data
 from scorecheck.tables.data import Notice
 from scorecheck.tables.schema import LABEL, text
@@ -106,8 +106,7 @@ def prepare(
         raise InputError("Every row failed or has no score.", "Check the run, and any --where.")
     known = {part for key in cells for part in key[:2] if part}
     for name in options.lower_is_better:
-        if name not in known:
-            raise UsageError(f"No metric or benchmark is named {name!r}.", suggest(name, known))
+        check_among("metric or benchmark named", name, known)
     return Study(
         nest(cells, members),
         [

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.errors import InputError, UsageError, check_among, suggest
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.ratings import Games
 from scorecheck.tables import Data, stack
@@ -168,10 +168,7 @@ class Ballots:
         columns = self.frame.columns
         if asked is not None:
             asked = {"prompt": "item"}.get(asked, asked) if asked not in columns else asked
-            if asked not in columns:
-                raise UsageError(
-                    f"There is no column {asked!r} to cluster by.", suggest(asked, columns)
-                )
+            check_among("column", asked, columns, "to cluster by")
             return {asked: codes(self.frame[asked])}
         usual = ("cluster" if "cluster" in columns else "item", "voter")
         return {

@@ -3,7 +3,7 @@
 import tomllib
 from pathlib import Path
 
-from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.errors import InputError, check_among, check_version
 from scorecheck.running.generating import logic
 from scorecheck.running.generating.recipe import Recipe
 from scorecheck.running.generating.templates import Template
@@ -13,8 +13,7 @@ FAMILIES = ("word-problems", "logic")
 
 
 def built_in(family: str) -> list[Recipe]:
-    if family not in FAMILIES:
-        raise UsageError(f"There is no family {family!r}.", suggest(family, FAMILIES))
+    check_among("family", family, FAMILIES)
     if family == "logic":
         return list(logic.RECIPES)
     return read_templates(Path(__file__).with_name("word_problems.toml"))
@@ -38,9 +37,7 @@ def read_templates(path: Path) -> list[Recipe]:
             f"Start it with: format = {FORMAT}",
             path,
         )
-    if version > FORMAT:
-        cause = f"These templates have format {version}, and this version reads up to {FORMAT}."
-        raise InputError(cause, "Upgrade scorecheck.", path)
+    check_version("file of templates", version, FORMAT, path)
     tables, hint = content.pop("template", None), "Start each template with the line [[template]]."
     for name in content:
         raise InputError(f"{name!r} stands outside any template.", hint, path)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import tomli_w
 from pydantic import ValidationError
 
-from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.errors import InputError, UsageError, check_version, suggest
 from scorecheck.running.planning import plan as parts
 from scorecheck.running.planning.plan import FORMAT, Plan
 from scorecheck.running.planning.templates import template_from
@@ -66,9 +66,7 @@ def parse(text: str, where: object) -> Document:
         hint = "Mend it there. If this file holds questions, put it after --items."
         raise InputError(f"This is not a TOML plan ({error}).", hint, where) from None
     claimed = content.pop("hash", None)
-    if isinstance(version := content.get("format"), int) and version > FORMAT:
-        cause = f"This plan has format {version}, and this version reads up to {FORMAT}."
-        raise InputError(cause, "Upgrade scorecheck.", where)
+    check_version("plan", content.get("format"), FORMAT, where)
     plan = validated(content, where)
     return Document(plan, text, f"sha256:{fingerprint(content)}", claimed and str(claimed))
 

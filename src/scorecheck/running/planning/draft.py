@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from scorecheck.errors import UsageError, suggest
+from scorecheck.errors import UsageError, check_among
 from scorecheck.running.functions import Functions
 from scorecheck.running.planning.document import validated
 from scorecheck.running.planning.judges import rubric_from
@@ -42,8 +42,8 @@ def draft(given: Mapping[str, Any], functions: Functions) -> Plan:
     presets = [
         name for each in values("preset") for name in (PRESETS if each == "mmlu" else [each])
     ]
-    for name in set(presets) - set(PRESETS):
-        raise UsageError(f"There is no preset {name!r}.", suggest(name, PRESETS))
+    for name in presets:
+        check_among("preset", name, PRESETS)
     models, writers, judges = models_in(given, functions)
     scorer = given.get("scorer")
     content = {

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from scorecheck.errors import UsageError, suggest
+from scorecheck.errors import UsageError, check_among, suggest
 from scorecheck.running.messages import Reply, Request
 from scorecheck.running.planning.templates import fill, placeholders
 from scorecheck.running.prompts import transcript
@@ -41,8 +41,7 @@ class Design:
 
     def __post_init__(self) -> None:
         for name in self.methods:
-            if name not in METHODS:
-                raise UsageError(f"There is no method {name!r}.", suggest(name, METHODS))
+            check_among("method", name, METHODS)
         for name in ("limit", "shards", "shuffles"):
             if not 1 <= (value := getattr(self, name)) <= 10**6:
                 raise UsageError(f"--{name} cannot be {value}.", "Give 1 to 1,000,000.")

@@ -9,7 +9,8 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from scorecheck.errors import InputError, UsageError
+from scorecheck import journal
+from scorecheck.errors import InputError, UsageError, check_version
 from scorecheck.running import progress
 from scorecheck.running.collector import GIVE_UP
 from scorecheck.running.dispatch import Dispatcher, Errand
@@ -19,50 +20,31 @@ from scorecheck.running.probing.asking import Ask
 from scorecheck.tables.items import fingerprint
 from scorecheck.tables.probes import FORMAT, MARK, Probe
 
-_START = f'{{"{MARK}":'.encode()
-
 
 class Journal:
     """Rows by the key of their request. With a path, they are also appended to that file."""
 
     def __init__(self, path: Path | None) -> None:
         self.path = path
+        self.file = None if path is None else journal.Journal(path, MARK, "--save")
         self.rows: dict[str | None, list[Probe]] = defaultdict(list)
-        if path is None:
-            return
-        if path.suffix != ".jsonl":
+        if path is not None and path.suffix != ".jsonl":
             raise UsageError("Probes are saved as JSON Lines.", "End the name with .jsonl.", path)
-        self._append(b"")  # nothing is paid for before it is known that it can be kept
-        *lines, rest = path.read_bytes().split(b"\n")
-        cut_short = _START.startswith(rest[: len(_START)]) and not rest.endswith(b"}")
-        for number, line in enumerate([*lines, *[rest] * (not cut_short)], 1):
-            if line.strip():
-                row = _decoded(line, f"{path}, line {number}")
-                self.rows[row.key].append(row)
-        if rest and cut_short:
-            with path.open("r+b") as file:
-                file.truncate(path.stat().st_size - len(rest))
-        elif rest:
-            self._append(b"\n")
+        for line, where in self.file.lines() if self.file else ():
+            row = _decoded(line, where)
+            self.rows[row.key].append(row)
 
     def add(self, rows: list[Probe]) -> None:
         self.rows[rows[0].key] = rows
         lines = (msgspec.json.encode({MARK: FORMAT, **msgspec.to_builtins(row)}) for row in rows)
-        self._append(b"\n".join(lines) + b"\n")
-
-    def _append(self, content: bytes) -> None:
-        try:
-            if self.path:
-                with self.path.open("ab") as file:
-                    file.write(content)
-        except OSError as error:
-            cause = f"Probes cannot be kept here ({error.strerror or error})."
-            raise UsageError(cause, "Name a writable file with --save.", self.path) from None
+        if self.file:
+            self.file.add(b"\n".join(lines) + b"\n")
 
 
 def _decoded(line: bytes, where: str) -> Probe:
     try:
         record = msgspec.json.decode(line)
+        check_version("probe", record[MARK], FORMAT, where)
         if record[MARK] == FORMAT:
             return msgspec.convert(record, Probe)
     except (msgspec.DecodeError, KeyError, TypeError, UnicodeError):
