@@ -17,7 +17,7 @@ SCHEMA = 1
 
 Severity = Literal["note", "warning", "blocker"]
 SEVERITIES = ("blocker", "warning", "note")
-Format = Literal["text", "json", "markdown", "html"]
+Format = Literal["text", "json", "markdown", "html", "latex"]
 Meaning = Literal[
     "model", "label", "text", "score", "difference", "error", "count", "number", "probability",
     "rank", "verdict", "unit", "flag", "parent", "choice", "chance", "ability", "correlation",
@@ -187,7 +187,7 @@ class Result:
             ) from None
 
     def render(self, format: Format = "text", *, details: bool = False) -> str:
-        """The result as terminal text, JSON, Markdown or one offline HTML page."""
+        """The result as terminal text, JSON, Markdown, one offline HTML page or LaTeX tables."""
         return str(_renderers().render(self, format, details=details))
 
     def save(

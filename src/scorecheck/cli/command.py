@@ -95,7 +95,7 @@ def best_of_option(parser: Parser) -> None:
 
 def output_options(parser: Parser, about_output: str) -> None:
     add = parser.add_argument_group("output").add_argument
-    add("--format", choices=["text", "json", "markdown", "html"], help="default: text")
+    add("--format", choices=["text", "json", "markdown", "html", "latex"], help="default: text")
     add("--output", "-o", metavar="FILE", help=about_output)
     add("--details", action="store_true", help="every row, column and example")
 

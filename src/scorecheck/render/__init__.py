@@ -1,4 +1,4 @@
-"""A Result as text, JSON, Markdown or HTML. Renderers know nothing but that type."""
+"""A Result as text, JSON, Markdown, HTML or LaTeX. Renderers know nothing but that type."""
 
 import os
 from pathlib import Path
@@ -7,10 +7,10 @@ from scorecheck.errors import UsageError, suggest
 from scorecheck.output import writing
 from scorecheck.result import Result
 
-FORMATS = ("text", "json", "markdown", "html")
+FORMATS = ("text", "json", "markdown", "html", "latex")
 _SUFFIXES = {
     ".txt": "text", ".json": "json", ".md": "markdown", ".markdown": "markdown",
-    ".html": "html", ".htm": "html",
+    ".html": "html", ".htm": "html", ".tex": "latex",
 }  # fmt: skip
 
 
@@ -30,6 +30,10 @@ def render(result: Result, format: str = "text", *, details: bool = False) -> st
             from scorecheck.render import html
 
             return html.render(result, details=details)
+        case "latex":
+            from scorecheck.render import latex
+
+            return latex.render(result, details=details)
     raise UsageError(f"There is no format {format!r}.", suggest(format, FORMATS))
 
 
@@ -44,7 +48,7 @@ def format_of(path: str | os.PathLike[str], format: str | None) -> str:
         return format
     raise UsageError(
         "The format cannot be told from this name.",
-        "End it in .html, .md, .json or .txt, or add --format.",
+        "End it in .html, .md, .tex, .json or .txt, or add --format.",
         path,
     )
 

@@ -1,7 +1,7 @@
 """A specification curve: results in order of size, above the choices that gave each."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from scorecheck import wording
@@ -10,11 +10,16 @@ from scorecheck.result import Chart, Table
 
 MOST_CURVES, MOST_VARIANTS, MOST_LEVELS = 4, 120, 30
 _INK = "#1f3b5c"
+# Blue and orange stay apart for colour-blind readers, and the shapes do in black and white.
+_MARKS = {
+    "better": ("#1f66b3", "triangle-up"),
+    "worse": ("#c4580a", "triangle-down"),
+    "equivalent": ("#2b7f6d", "square"),
+    "undecided": ("#6b7280", "circle"),
+}
 
 
-def curves(
-    chart: Chart, table: Table, colours: Mapping[str, str]
-) -> Iterator[tuple[str, dict[str, Any]]]:
+def curves(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
     whose = [chart.fields[role] for role in ("label", "against") if role in chart.fields]
     choices = [column.name for column in table.columns if column.meaning == "choice"]
     short, panels = short_names(table), defaultdict(list)
@@ -37,13 +42,11 @@ def curves(
             more += f" (the table has {len(keys) - MOST_CURVES:,} more)"
         yield (
             wording.plain(f"{chart.title}: {names}{on}{more}"),
-            _spec(rows, own, colours, gap=len(whose) > 1),
+            _spec(rows, own, gap=len(whose) > 1),
         )
 
 
-def _spec(
-    rows: Sequence[Row], choices: Sequence[str], colours: Mapping[str, str], *, gap: bool
-) -> dict[str, Any]:
+def _spec(rows: Sequence[Row], choices: Sequence[str], *, gap: bool) -> dict[str, Any]:
     fraction = rows[0]["unit"] == "fraction"
     points = [
         {"place": place, "verdict": row.get("verdict")}
@@ -53,13 +56,14 @@ def _spec(
         }
         for place, row in enumerate(rows)
     ]
-    used = [verdict for verdict in colours if any(point["verdict"] == verdict for point in points)]
-    colour: dict[str, Any] = {"value": _INK}
-    if used:
-        colour = {
-            "field": "verdict",
-            "scale": {"domain": used, "range": [colours[v] for v in used]},
-        }
+    used = [verdict for verdict in _MARKS if any(point["verdict"] == verdict for point in points)]
+    colour, shape = (
+        {"field": "verdict", "scale": {"domain": used, "range": [_MARKS[v][i] for v in used]}}
+        if used
+        else {"value": plain}
+        for i, plain in enumerate((_INK, "circle"))
+    )
+    look = {"color": colour, "shape": shape}
     x = {
         "field": "place",
         "type": "ordinal",
@@ -68,7 +72,7 @@ def _spec(
     }
     title = ("gap" + " (points)" * fraction) if gap else ("score" + " (%)" * fraction)
     y = {"type": "quantitative", "title": title, "scale": {"zero": gap}, "axis": {"tickCount": 5}}
-    size, width = 60 if len(rows) < 50 else 16, min(560, 40 * len(rows))
+    size, width = 60 if len(rows) < 50 else 16, min(520, max(200, 32 * len(rows)))
     dot = {"type": "point", "filled": True, "size": size, "opacity": 1}
     layers: list[dict[str, Any]] = [
         {
@@ -80,12 +84,12 @@ def _spec(
                 "color": colour,
             },
         },
-        {"mark": dot, "encoding": {"x": x, "y": {**y, "field": "estimate"}, "color": colour}},
+        {"mark": dot, "encoding": {"x": x, "y": {**y, "field": "estimate"}, **look}},
     ]
     if gap:
         zero = {"mark": {"type": "rule", "color": "#111"}, "encoding": {"y": {"datum": 0}}}
         layers.insert(0, {**zero, "data": {"values": [{}]}})
-    parts = [{"data": {"values": points}, "width": width, "height": 190, "layer": layers}]
+    parts = [{"data": {"values": points}, "width": width, "height": 150, "layer": layers}]
     for choice in choices:
         marks = [
             {**point, "level": wording.plain(str(row[choice]))}
@@ -119,7 +123,7 @@ def _spec(
                 "width": width,
                 "height": {"step": 16},
                 "mark": dot,
-                "encoding": {"x": x, "y": level, "color": colour},
+                "encoding": {"x": x, "y": level, **look},
             }
         )
     return {"vconcat": parts, "spacing": 10}

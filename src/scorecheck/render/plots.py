@@ -8,7 +8,7 @@ from scorecheck.render.view import Row, short_names
 from scorecheck.result import Chart, Table
 
 MOST_LINES, MOST_ROWS, MOST_POINTS, MOST_PANELS = 8, 15, 2000, 48
-_INK, _SIZE = "#1f3b5c", {"width": 460, "height": 240}
+_INK, _SIZE = "#1f3b5c", {"width": 420, "height": 220}
 _UNITS = {"score": " (%)", "error": " (points)", "difference": " (points)"}
 _TITLES = {"mae": "mean error", "size": "items", "step": "items asked"}
 _AXES: dict[str, dict[str, Any]] = {
@@ -57,9 +57,10 @@ def lines(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
         return
     colour = {"field": "label", "type": "nominal"} if "label" in axes else {"value": _INK}
     mark = {"type": "line", "point": len(rows) < 20}
-    layers: list[dict[str, Any]] = [
-        {"mark": mark, "encoding": {"x": axes["x"], "y": axes["y"], "color": colour}}
-    ]
+    encoding = {"x": axes["x"], "y": axes["y"], "color": colour}
+    if "label" in axes:
+        encoding["strokeDash"] = colour
+    layers: list[dict[str, Any]] = [{"mark": mark, "encoding": encoding}]
     if "bars" in axes:
         y = axes["bars"] | {"axis": {"orient": "right", "grid": False, "tickMinStep": 1}}
         layers.insert(

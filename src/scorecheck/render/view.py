@@ -23,7 +23,8 @@ _HEADERS = {
     "mdad": "mdad (points)",
     "suggested_answer": "suggested",
 }
-_WORDS = ("model", "label", "text", "verdict", "flag", "parent", "choice")
+_WORDS = ("model", "label", "text", "verdict", "flag", "parent", "choice", "command")
+_KEY = ("benchmark", "metric", "judge", "variant")
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,16 @@ def short_names(table: Table) -> dict[str, str]:
     return wording.short_names({row[name] for row in table.rows for name in names} - {None})
 
 
-def view(result: Result, table: Table, *, brief: bool, most: int | None) -> View:
+def varying(rows: Sequence[Row], names: Sequence[str] = _KEY) -> list[str]:
+    """The columns that tell these rows apart."""
+    return [name for name in names if len({row.get(name) for row in rows}) > 1]
+
+
+def view(
+    result: Result, table: Table, *, brief: bool, most: int | None, whole_names: bool = False
+) -> View:
     rows = main_rows(table) if brief else table.rows
-    short = short_names(table)
+    short = {name: name for name in short_names(table)} if whole_names else short_names(table)
     columns, shared = [], []
     has_brief = any(column.brief for column in table.columns)
     for column in table.columns:
