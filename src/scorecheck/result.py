@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import polars
 
 SCHEMA = 1
+EXAMPLES = 100  # the most items that a caveat lists
 
 Severity = Literal["note", "warning", "blocker"]
 SEVERITIES = ("blocker", "warning", "note")

@@ -26,7 +26,7 @@ def test_empty_replies_take_over_the_headline(current, command):
     assert result.headline.startswith("Don't rely on")
     assert "39 of SmolLM2-135M-Instruct's 60 replies are empty" in result.headline
     assert "21 other replies, SmolLM2-135M-Instruct got 18 right" in result.next[0]
-    assert (caveat(result, "empty_replies").count, len(result.caveats[0].examples)) == (39, 3)
+    assert (caveat(result, "empty_replies").count, len(result.caveats[0].examples)) == (39, 39)
 
 
 def test_both_filters_are_shown(current):

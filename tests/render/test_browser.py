@@ -1,43 +1,147 @@
 """The HTML report in a real browser."""
 
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 from conftest import need
+from playwright.sync_api import expect, sync_playwright
+
+import scorecheck
+from scorecheck.result import Caveat, Chart, Column, Result, Table
+
+# Each visible text's colour and the first background behind it.
+COLOURS = """() => [...document.querySelectorAll('article :not(svg *, style)')]
+    .filter(e => e.checkVisibility() && [...e.childNodes].some(n => n.data?.trim()))
+    .map(e => {
+        let behind = e;
+        while (getComputedStyle(behind).backgroundColor.startsWith('rgba')) {
+            behind = behind.parentElement;
+        }
+        return [getComputedStyle(e).color, getComputedStyle(behind).backgroundColor];
+    })"""
+UNFOLD = "document.querySelectorAll('details').forEach(fold => fold.open = true)"
 
 
-@pytest.fixture
-def page():
-    from playwright.sync_api import sync_playwright
-
+@pytest.fixture(scope="module")
+def browser():
     browser_path = next(filter(None, map(shutil.which, ("chromium", "google-chrome"))), None)
     need(browser_path, "no Chromium on PATH")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=browser_path)
-        yield browser.new_context(offline=True).new_page()
+        yield browser
         browser.close()
 
 
-def test_the_demo_report(page, cli, tmp_path):
-    report = tmp_path / "report.html"
-    assert cli("audit", "--demo", "--output", report).status == 0
+@pytest.fixture
+def page(browser):
+    context = browser.new_context(offline=True)
+    yield context.new_page()
+    context.close()
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    report = tmp_path_factory.mktemp("demo") / "report.html"
+    scorecheck.audit(Path(scorecheck.__file__).parent / "demo").save(report)
+    return report.as_uri()
+
+
+def scored(rows, **more):
+    numbers = [Column(name, "score", brief=True) for name in ("estimate", "low", "high")]
+    columns = [Column("model", "model", brief=True), *numbers, Column("unit", "unit")]
+    own = (dict(zip([c.name for c in columns], (*row, "fraction"), strict=True)) for row in rows)
+    tables = {"scores": Table.of("Scores", columns, own), **more.pop("tables", {})}
+    chart = Chart("interval", "scores", "Scores", {"label": "model"})
+    return Result("scores", "Simulated scores.", tables, (chart,), **more)
+
+
+def test_the_brief_is_open_and_the_detail_folded(page, demo):
     requests, errors = [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("console", lambda message: errors.append(message.text))
-    page.goto(report.as_uri())
+    page.goto(demo)
 
-    assert (requests, errors) == ([report.as_uri()], [])
+    assert (requests, errors) == ([demo], [])
     assert "SmolLM2-360M-Instruct" in page.inner_text("h1")
-    charts = page.locator("figure svg").all()
-    assert len(charts) == 4
-    assert all(chart.bounding_box()["height"] > 60 for chart in charts)
+    assert (page.locator("figure:visible").count(), page.locator("table:visible").count()) == (1, 0)
+    assert "`" not in page.inner_text("main")
+
     pairwise = page.locator("figure", has_text="against each other")
-    assert pairwise.locator(".mark-rect path").count() == 6
+    page.locator(".part > summary", has_text="Compare").press("Enter")
+    assert pairwise.locator(".mark-rect path:visible").count() == 6
 
-    caveat = page.locator(".caveat").first
-    assert not caveat.locator("p").is_visible()
-    caveat.locator("summary").click()
-    assert caveat.locator("p").is_visible()
+    flag = page.locator(".caveat", has_text="one_choice")
+    assert flag.locator("li:visible").count() == 0
+    flag.locator("summary").click()
+    assert "where the key is" in flag.locator("li:visible").first.inner_text()
 
-    page.set_viewport_size({"width": 375, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+def test_a_phone_never_scrolls_sideways(page, demo):
+    page.set_viewport_size({"width": 320, "height": 700})
+    page.goto(demo)
+    page.evaluate(UNFOLD)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+    assert all(track.bounding_box()["width"] > 240 for track in page.locator(".track").all())
+
+
+def test_the_brief_prints_on_one_page(page, demo):
+    page.goto(demo)
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="Letter"))) == 1
+
+
+def luminance(colour):
+    parts = [int(part) / 255 for part in re.findall(r"\d+", colour)]
+    linear = [p / 12.92 if p <= 0.04045 else ((p + 0.055) / 1.055) ** 2.4 for p in parts]
+    return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_text_has_the_contrast_that_wcag_asks(page, demo, scheme):
+    page.emulate_media(color_scheme=scheme)
+    page.goto(demo)
+    page.evaluate(UNFOLD)
+    pairs = {tuple(map(luminance, pair)) for pair in page.evaluate(COLOURS)}
+    assert min((max(pair) + 0.05) / (min(pair) + 0.05) for pair in pairs) >= 4.5
+    ink, paper = map(luminance, page.evaluate(COLOURS)[0])
+    assert (ink > paper) == (scheme == "dark")
+
+
+def test_bars_stand_at_their_figures(page):
+    page.set_content(scored([("a", 0.6, 0.4, 0.8), ("b", 0.2, None, None)]).render("html"))
+
+    def middle(element):
+        box = element.bounding_box()
+        return box["x"] + box["width"] / 2
+
+    ticks = {each.text_content(): middle(each) for each in page.locator(".axis text").all()}
+    dots = [middle(dot) for dot in page.locator("circle").all()]
+    assert dots == pytest.approx([ticks["60"], ticks["20"]], abs=1)
+    assert page.locator(".bar").bounding_box()["width"] == pytest.approx(
+        ticks["80"] - ticks["40"], abs=4
+    )
+    assert page.locator(".figure").all_inner_texts()[:2] == [
+        "60.0% (40.0, 80.0)",
+        "20.0% (unknown)",
+    ]
+
+
+def test_a_reader_finds_their_model_among_thousands(page, tmp_path):
+    rows = [(f"org/model-{i}", (s := 0.9 - i / 5000), s - 0.01, s + 0.01) for i in range(4000)]
+    report = tmp_path / "report.html"
+    scored(rows).save(report)
+    assert report.stat().st_size < 1_000_000
+    page.goto(report.as_uri() + "#:~:text=org/model%2D3210")  # the browser's own search
+    own = page.locator("xpath=//tr[td='org/model-3210']")
+    expect(own).to_be_in_viewport(timeout=30_000)
+    assert own.inner_text().split("\t") == ["3211", "org/model-3210", "25.8% (24.8, 26.8)"]
+
+
+def test_a_caveat_unfolds_the_table_that_it_names(page):
+    twins = Table.of("Duplicates", [Column("item", "label")], [{"item": "q7"}, {"item": "q9"}])
+    caveat = Caveat("duplicate_items", "warning", "Two repeat.", "Table `duplicates` lists them.")
+    result = scored([("a", 0.6, 0.4, 0.8)], tables={"duplicates": twins}, caveats=(caveat,))
+    page.set_content(result.render("html"))
+    page.click(".caveat summary")
+    assert page.locator("td:visible").all_inner_texts() == ["q7", "q9"]

@@ -1,10 +1,11 @@
 import json
 import re
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import polars as pl
 import pytest
-from helpers import flips, table
+from helpers import caveat, flips, table
 from markdown_it import MarkdownIt
 
 import scorecheck
@@ -59,6 +60,33 @@ def test_html_stays_text(hostile):
         assert not any(name.startswith("on") for _, attributes in found for name in attributes)
         assert "&lt;script&gt;alert(1)&lt;/script&gt;" in html
         assert not re.search("[\x1b\x07\u202e]", html)
+
+
+def test_only_our_own_backticks_mark_code(hostile):
+    said = f"Try `scorecheck power --gap <n>` on {NASTY[4][:17]}."
+    html = replace(hostile, next=(said,)).render("html")
+    assert "Try <code>scorecheck power --gap &lt;n&gt;</code> on a|b" in html
+    assert "<code>e</code>" not in html
+
+
+def test_settings_are_in_words():
+    html = scorecheck.compare(flips(20, 3, 1), accept=["floor", "errors"]).render("html")
+    footer = re.sub("<.*?>", "", html[html.index("<footer") :])
+    assert "accept floor, errors" in footer
+    assert not re.search(r"\[|\(|None|False", footer)
+
+
+def test_flags_carry_their_items():
+    status = ["empty" if i < 70 else "ok" for i in range(200)]
+    scores = [i >= 70 and i % 2 for i in range(200)]
+    lost = scorecheck.scores(table({"status": status}, a=scores, b=scores[:-9] + [1] * 9))
+    named = [each.split(":")[0] for each in caveat(lost, "empty_replies").examples]
+    assert named == [f"{model}, item q{i:04}" for model in "ab" for i in range(50)]
+
+    answers = {"answer": ["A"] * 40, "gold": list("ABCD") * 10}
+    stuck = scorecheck.scores(table(answers, a=[1, 0, 0, 0] * 10))
+    examples = caveat(stuck, "one_choice").examples
+    assert (len(examples), examples[0]) == (30, "a, item q0001: 'A', where the key is 'B'")
 
 
 def test_json_has_the_documented_shape_and_opens_again(hostile):

@@ -79,7 +79,7 @@ def intervals(result: Result, chart: Chart, most: int) -> list[Intervals]:
         found.append(
             Intervals(
                 wording.plain(chart.title + more),
-                "; ".join(filter(None, [facts, level])),
+                "; ".join(filter(None, [level, facts])),
                 wording.plain(axis),
                 ticks,
                 place(0) if signed else None,

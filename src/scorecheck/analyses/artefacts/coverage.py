@@ -11,6 +11,7 @@ from scorecheck.analyses.artefacts.reach import Reach
 from scorecheck.analyses.artefacts.stakes import BLOCKING, Stakes
 from scorecheck.analyses.study import Cell, Study
 from scorecheck.analyses.study.items import encode
+from scorecheck.result import EXAMPLES
 
 
 def different_items(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
@@ -34,7 +35,7 @@ def _reused_ids(cell: Cell) -> Iterator[Finding]:
             + ", so they are not paired" * by_content,
             "Run the models on the same version and split of the benchmark.",
             dict.fromkeys(cell.models, len(conflicts)),
-            [f"item {item}" for item in conflicts[:5]],
+            [f"item {item}" for item in conflicts[:EXAMPLES]],
             count=len(conflicts),
             weight=2.0 if by_content else 0.0,
         )
@@ -82,7 +83,7 @@ def _leftovers(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
         f"{wording.listing(sizes, 3)}",
         f"Run the missing items. {meanwhile}.",
         {cell.models[i]: own[i] - shared.sum() for i in models},
-        [f"item {item}" for item in cell.items.ids.filter(pl.Series(~shared)).head(5)],
+        [f"item {item}" for item in cell.items.ids.filter(pl.Series(~shared)).head(EXAMPLES)],
         count=(~shared).sum(),
         weight=1.0,
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from scorecheck.analyses.study import Cell, Study
-from scorecheck.result import SEVERITIES, Caveat, Column, Severity, Table
+from scorecheck.result import EXAMPLES, SEVERITIES, Caveat, Column, Severity, Table
 from scorecheck.tables.data import Notice
 from scorecheck.wording import listing
 
@@ -76,7 +76,7 @@ def _caveat(study: Study, found: Sequence[Finding]) -> Caveat:
         message=message,
         remedy=worst.remedy,
         count=round(sum(worst.counts.values()) if worst.count is None else worst.count),
-        examples=tuple(worst.examples[:5]),
+        examples=tuple(worst.examples[:EXAMPLES]),
         models=tuple(dict.fromkeys(model for finding in found for model in finding.counts)),
     )
 

@@ -12,7 +12,8 @@ from scorecheck.analyses.artefacts.stakes import Stakes
 from scorecheck.analyses.study import Cell, Study
 from scorecheck.analyses.study.gaps import BETTER, WORSE
 from scorecheck.analyses.study.items import encode
-from scorecheck.stats import Bools
+from scorecheck.result import EXAMPLES
+from scorecheck.stats import Bools, Ints
 
 EXCESS = 0.35  # how much more often than the key one answer must be given, as a share of replies
 ALWAYS = 0.95  # an answer given this often needs less excess, as the key may be lopsided
@@ -25,6 +26,7 @@ class _Habit:
     given: int
     keyed: int
     replies: int
+    wrongly: Ints  # the first rows that give it against the key
 
 
 def guessing(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
@@ -56,7 +58,7 @@ def guessing(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
             if chance
             else f"Check whether {wording.excerpt(first.answer, 20)} is copied from the prompt.",
             {cell.models[i]: habits[i].given for i in order},
-            said,
+            [*said[3:], *_stock_answers(cell, first, names[order[0]])],
             weight=first.given / first.replies,
         )
     if chance and guesses.any():
@@ -72,6 +74,12 @@ def guessing(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
             scores,
             count=guesses.sum(),
         )
+
+
+def _stock_answers(cell: Cell, habit: _Habit, name: str) -> Iterator[str]:
+    answer = wording.excerpt(habit.answer, 20)
+    for item, gold in cell.rows.select("item", "gold")[habit.wrongly].rows():
+        yield f"{name}, item {item}: {answer}, where the key is {wording.excerpt(str(gold), 20)}"
 
 
 def _scores(study: Study, cell: Cell, chosen: Bools) -> list[str]:
@@ -124,7 +132,8 @@ def _habits(cell: Cell) -> dict[int, _Habit]:
         typical = len(own) >= cell.replies[index] / 2
         if given.mean() > 0.5 and excess >= least and typical and not explained:
             text = answers[int(spelt[own[given.argmax()]])].strip()
-            habits[index] = _Habit(text, int(given.sum()), int(keyed.sum()), len(own))
+            wrongly = own[given & ~keyed][:EXAMPLES]
+            habits[index] = _Habit(text, int(given.sum()), int(keyed.sum()), len(own), wrongly)
     return habits
 
 

@@ -1,6 +1,6 @@
 """Replies that were lost: to an error, or by being empty, cut short or unreadable."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from scorecheck.analyses.artefacts.finding import Finding
 from scorecheck.analyses.artefacts.reach import Reach
 from scorecheck.analyses.artefacts.stakes import BLOCKING, Stakes
 from scorecheck.analyses.study import Cell, Study
+from scorecheck.result import EXAMPLES
 from scorecheck.stats import Bools, Ints
 from scorecheck.stats.sample import ratio
 from scorecheck.tables.schema import TRUNCATING, optional, text
@@ -116,11 +117,21 @@ def _finding(study: Study, cell: Cell, code: str, rows: Bools, harm: Ints, lost:
         message,
         remedy + ".",
         {cell.models[i]: counts[i] for i in order},
-        [
-            _example(names[worst], row)
-            for row in cell.rows[np.flatnonzero(rows & (cell.model_of == worst))[:3]].to_dicts()
-        ],
+        _examples(cell, rows, {i: names[i] for i in order[:EXAMPLES]}),
     )
+
+
+def _examples(cell: Cell, rows: Bools, names: Mapping[int, str]) -> list[str]:
+    """As many as a caveat holds, shared out among the models, the worst first."""
+    lost = np.flatnonzero(rows)
+    own = [lost[cell.model_of[lost] == model] for model in names]
+    turns = np.argsort(np.concatenate([np.arange(len(each)) for each in own]), kind="stable")
+    chosen = np.concatenate(own)[np.sort(turns[:EXAMPLES])]
+    shown = cell.rows.select(pl.selectors.by_name("item", "error", "output", require_all=False))
+    return [
+        _example(names[model], row)
+        for model, row in zip(cell.model_of[chosen], shown[chosen].to_dicts(), strict=True)
+    ]
 
 
 def _example(model: str, row: dict[str, object]) -> str:

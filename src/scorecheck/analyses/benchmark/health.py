@@ -8,7 +8,7 @@ import numpy as np
 
 from scorecheck import wording
 from scorecheck.analyses.benchmark.exam import Exam
-from scorecheck.result import Caveat
+from scorecheck.result import EXAMPLES, Caveat
 from scorecheck.stats import Floats, special
 from scorecheck.stats.spread import mean_over
 
@@ -106,4 +106,4 @@ def caveats_on(
         names = [f"{row['subject']} ({row['n']})" for row in thin]
         message = f"Too few items for a score of their own{on}: {wording.listing(names, 3)}."
         remedy = f"Write at least {THIN} for each subject that matters by itself."
-        yield Caveat("thin_subjects", "note", message, remedy, len(thin), tuple(names[:5]))
+        yield Caveat("thin_subjects", "note", message, remedy, len(thin), tuple(names[:EXAMPLES]))

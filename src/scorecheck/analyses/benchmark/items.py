@@ -14,7 +14,7 @@ from scorecheck.analyses.benchmark.queue import answers_of, mismatch, queue_rows
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores.common import UNIT, columns, conclude
 from scorecheck.errors import InputError
-from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
+from scorecheck.result import EXAMPLES, Caveat, Chart, Column, Result, Table, ordered
 from scorecheck.tables.items import Item
 
 LEAST_MODELS = 5
@@ -144,7 +144,7 @@ def _one(
     for row in rows:
         row["reason"] = "; ".join(filter(None, [*notes[row["item"]], row["reason"]]))
     if broken:
-        examples = tuple(f"{item}: {notes[item][0]}" for item in sorted(broken)[:5])
+        examples = tuple(f"{item}: {notes[item][0]}" for item in sorted(broken)[:EXAMPLES])
         message = (
             f"{wording.count(len(broken), 'item')} cannot be scored as written, such as "
             f"{examples[0]}."

@@ -12,7 +12,7 @@ from scorecheck import wording
 from scorecheck.analyses.benchmark.exam import codes_of
 from scorecheck.analyses.scores import common
 from scorecheck.errors import InputError
-from scorecheck.result import Caveat, Column, Result, Table
+from scorecheck.result import EXAMPLES, Caveat, Column, Result, Table
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.survey import stratified_share
 from scorecheck.tables.items import Item
@@ -171,7 +171,12 @@ def with_labels(result: Result, given: Sequence[Label], level: float) -> Result:
         )
         caveats.append(
             Caveat(
-                "other_labels", "note", message, "Check the ids.", len(strays), tuple(strays[:5])
+                "other_labels",
+                "note",
+                message,
+                "Check the ids.",
+                len(strays),
+                tuple(strays[:EXAMPLES]),
             )
         )
     columns = [Column(name, "text", brief=True) for name in ("subject", "kind")]

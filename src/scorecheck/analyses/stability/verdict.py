@@ -12,7 +12,7 @@ from scorecheck.analyses.stability.panel import CHOICES, Panel
 from scorecheck.analyses.stability.profiles import Profile
 from scorecheck.analyses.study import Study
 from scorecheck.analyses.study.gaps import BETTER, EQUIVALENT, UNDECIDED, WORSE
-from scorecheck.result import Caveat
+from scorecheck.result import EXAMPLES, Caveat
 
 _RELATIONS = {BETTER: "better than", WORSE: "worse than", EQUIVALENT: "equivalent to"}
 
@@ -183,7 +183,7 @@ def caveats(study: Study, profiles: Sequence[Profile], contests: Sequence[Contes
                 message,
                 remedy,
                 len(said),
-                tuple(said[:5]),
+                tuple(said[:EXAMPLES]),
                 tuple(models),
             )
         )
@@ -201,7 +201,7 @@ def caveats(study: Study, profiles: Sequence[Profile], contests: Sequence[Contes
                 said[0] + more,
                 remedy,
                 len(said),
-                tuple(said[:5]),
+                tuple(said[:EXAMPLES]),
                 _names(moving),
             )
         )

@@ -13,7 +13,7 @@ from scorecheck.analyses.contamination.overlap.index import Target
 from scorecheck.analyses.contamination.overlap.search import Sighting
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores.common import KEY, UNIT, columns, interval_words
-from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
+from scorecheck.result import EXAMPLES, Caveat, Chart, Column, Result, Table, ordered
 from scorecheck.tables.items import Item
 from scorecheck.wording import count
 
@@ -179,11 +179,11 @@ def _caveats(flagged: Sequence[Row], unchecked: list[str], total: int, scan: Sca
     if flagged:
         message = f"Training on this corpus exposes {len(flagged):,} of {count(total, 'item')}."
         remedy = "Report the score without them, and remove them from the corpus with --clean."
-        shown = tuple(f"{row['item']}: {row['file']}, {row['place']}" for row in flagged[:5])
+        shown = tuple(f"{row['item']}: {row['file']}, {row['place']}" for row in flagged[:EXAMPLES])
         caveats.append(Caveat("leaked_items", "warning", message, remedy, len(flagged), shown))
     if number := len(unchecked):
         message = f"{count(number, 'item')} cannot be checked: too short, or all boilerplate."
-        remedy, shown = "Do not count them as clean.", tuple(unchecked[:5])
+        remedy, shown = "Do not count them as clean.", tuple(unchecked[:EXAMPLES])
         severity: Any = "warning" if number > total / 10 else "note"
         caveats.append(Caveat("unchecked_items", severity, message, remedy, number, shown))
     return caveats
