@@ -53,7 +53,8 @@ def intervals(result: Result, chart: Chart, most: int) -> list[Intervals]:
         return []
     facts = view(result, table, brief=True, most=0).caption
     level = f"{wording.percent(result.settings.get('level', 0.95))} intervals"
-    most, found = max(LEAST_ROWS, most // min(len(panels), MOST_PANELS)), []
+    most = max(LEAST_ROWS, most // min(len(panels), MOST_PANELS))
+    found: list[Intervals] = []
     for metric, every in list(panels.items())[:MOST_PANELS]:
         rows, label = every[:most], _labeller(table, every, fields)
         fraction = metric is None and meaning in ("score", "difference", "share")
