@@ -306,3 +306,28 @@ def test_llmbar(shared):
     assert start["accuracy"] == pytest.approx((leads["lead"].sign().mean() + 1) / 2)
     for method in ("split verdicts first", "random checking"):
         assert row(result, "curve", method=method, calls=start["n"])["accuracy"] == given("1")
+
+
+@pytest.mark.parametrize(
+    ("wins", "ending"),
+    [
+        (54, "Whether it is ahead of y is undecided."),
+        (75, "by majority vote."),
+        (25, "The checks put y clearly above it."),
+    ],
+)
+@pytest.mark.parametrize("pairs", [True, False])
+def test_the_headline_says_what_is_left_of_the_favourites_lead(wins, ending, pairs):
+    if pairs:
+        rows = [
+            {"item": i, "model_a": "x", "model_b": "y", "judge": "j"}
+            | {"winner": "ab"[i >= 80], "gold": "ab"[i >= wins]}
+            for i in range(100)
+        ]
+    else:
+        rows = [
+            {"item": i, "model": model, "judge": "j", "score": i < said, "true_score": i < true}
+            for model, said, true in (("x", 80, wins), ("y", 50, 50))
+            for i in range(100)
+        ]
+    assert adjudicate(rows, oracle="gold", budget=200).headline.endswith(ending)

@@ -143,8 +143,10 @@ def test_another_benchmark_or_changed_questions_are_refused(bank):
     ]:
         with pytest.raises(scorecheck.InputError, match=message):
             scorecheck.scores(frame, bank=bank)
-    renumbered = long(NEW[:20, ::-1]).drop("benchmark")
-    assert scorecheck.scores(renumbered, bank=bank, adaptive=True, limit=300).blocked
+    renumbered = long(NEW[:6, ::-1]).drop("benchmark")
+    how = {"bank": bank, "adaptive": True, "limit": 300}
+    assert caveat(scorecheck.scores(renumbered, **how), "misfit").severity == "blocker"
+    assert not scorecheck.scores(renumbered, **how, accept="misfit").blocked
 
 
 @pytest.mark.parametrize(

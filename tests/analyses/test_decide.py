@@ -255,6 +255,7 @@ def test_tables_that_are_easy_to_misread(tmp_path, table, choice, code):
 def test_errors_beside_a_wide_tables_scores_count_and_assumed_ones_are_a_proviso():
     table = pl.DataFrame({"model": [*"ABC"], "math": [87, 80, 60], "code": [87, 80, 60]})
     assert "if each test has about 500 items" in decide(table).headline
+    assert decide(table, level=0.6).headline.startswith("Choose A.")
     assert (
         decide(table.with_columns(math_se=8, code_se=8)).tables["choices"].rows[0]["p_best"] < 0.85
     )

@@ -254,8 +254,12 @@ def test_the_audit_includes_it_where_there_are_models_enough(planted):
 def test_a_key_that_is_shifted_everywhere_takes_over_the_headline():
     shifted = pl.col("gold").replace(dict(zip("ABCD", "BCDA", strict=True)))
     frame = answered(easiness=2).with_columns(gold=shifted)
-    result = scorecheck.items(frame.with_columns(score=pl.col("answer") == pl.col("gold")))
+    frame = frame.with_columns(score=pl.col("answer") == pl.col("gold"))
+    result = scorecheck.items(frame)
     assert (result.blocked, "shifted" in result.next[0]) == (True, True)
+    assert (
+        caveat(scorecheck.items(frame, accept="key_mismatch"), "key_mismatch").severity == "warning"
+    )
     assert row(result, "summary")["suspect"] > 350
     assert "key_mismatch" not in codes(scorecheck.items(answered(easiness=-1.5)))
 

@@ -3,7 +3,10 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
+
 from scorecheck.errors import UsageError
+from scorecheck.result import Severity
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,14 @@ class Options:
     @property
     def alpha(self) -> float:
         return 1 - self.level
+
+    def rng(self, purpose: str = "") -> np.random.Generator:
+        """A stream for each purpose, so that asking for one figure never moves another."""
+        return np.random.default_rng([self.seed, *purpose.encode()])
+
+    def severity(self, code: str, *, blocks: bool = True) -> Severity:
+        """A caveat that could change the verdict blocks, unless the user has accepted it."""
+        return "blocker" if blocks and code not in self.accept else "warning"
 
     def settings(self, **more: Any) -> dict[str, Any]:
         given = {**asdict(self), **more}

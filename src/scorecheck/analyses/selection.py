@@ -88,7 +88,7 @@ def from_all(
 ) -> tuple[Row, list[Row]]:
     """The winner's row, and one for each try. Higher is better."""
     best, estimate, low, high = selection.winner(
-        estimates, covariance, options.alpha, np.random.default_rng(options.seed)
+        estimates, covariance, options.alpha, options.rng()
     )
     row = {
         "model": names[best],

@@ -33,6 +33,7 @@ from scorecheck.result import Caveat, Result
 from scorecheck.running.oracle import Oracle, consult
 from scorecheck.tables import Data
 from scorecheck.tables.checks import Check, Marked, Scale
+from scorecheck.tables.data import notices_in
 
 _PATH = (str, os.PathLike)
 BUDGET, CHECKS, GOLD = 100, "scorecheck-checks.jsonl", "gold"
@@ -94,7 +95,7 @@ def adjudicate(
         for unit, gold in zip(left, docket.units["gold"].gather(left), strict=True):
             found[unit] = Check(gold, "no gold label" * (gold is None))
 
-    caveats = of_notices(dict.fromkeys(notice for each in data for notice in each.notices))
+    caveats = of_notices(notices_in(data))
     if asked or export is not None:
         caveats += _about_texts(list(shown.values()), withheld)
     if unused := len(by_hand.keys() - shown.keys()):

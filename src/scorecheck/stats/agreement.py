@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import kendalltau, rankdata
+from scipy.stats import rankdata
 
 from scorecheck.stats import Floats, special
+from scorecheck.stats.ranks import kendall_tau
 from scorecheck.stats.spread import mean_over
 from scorecheck.stats.survey import stratified_share
 
@@ -42,9 +43,7 @@ def agreement(target: Floats, peers: Floats) -> Agreement:
     signs = np.concatenate(
         [np.sign(own[k:] - own[:-k])[consensus[k:] > consensus[:-k]] for k in range(1, WINDOW)]
     )
-    return Agreement(
-        float(kendalltau(own, consensus).statistic), signs.mean(), len(own), len(signs)
-    )
+    return Agreement(kendall_tau(own, consensus), signs.mean(), len(own), len(signs))
 
 
 def intervals(found: Agreement, level: float) -> tuple[float, float, float, float]:

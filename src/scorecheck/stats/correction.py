@@ -7,6 +7,7 @@ import numpy as np
 
 from scorecheck.stats import Floats, Ints, special
 from scorecheck.stats.contrasts import Estimate, mean
+from scorecheck.stats.intervals import wilson
 
 
 class Powered(NamedTuple):
@@ -40,9 +41,7 @@ def share_interval(own: Estimate, alpha: float) -> tuple[float, float]:
     edge = 1 / (own.units + 2)
     share = float(np.clip(own.value, edge, 1 - edge))
     pull = ((high - low) / 2) ** 2 / (share * (1 - share))  # the quantile squared, over the size
-    share = float(np.clip(own.value, 0, 1))
-    centre = (share + pull / 2) / (1 + pull)
-    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    centre, reach = map(float, wilson(float(np.clip(own.value, 0, 1)), 1, pull**0.5))
     return max(min(own.value, centre - reach), 0.0), min(max(own.value, centre + reach), 1.0)
 
 

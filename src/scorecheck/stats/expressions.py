@@ -22,6 +22,10 @@ class Value(NamedTuple):
     slack: Fraction  # how far it could be off if its decimals were themselves rounded
 
 
+def bits(number: Fraction) -> int:
+    return max(abs(number.numerator), number.denominator).bit_length()
+
+
 def last_place(number: str) -> Fraction:
     """What one in its last written digit is worth."""
     return Fraction(1, 10 ** len(number.partition(".")[2]))
@@ -66,8 +70,7 @@ def _walk(node: ast.expr, numbers: dict[str, Fraction]) -> Fraction:
             return -_walk(operand, numbers)
         case ast.BinOp(left=left, op=ast.Pow(), right=right):
             base, power = _walk(left, numbers), _walk(right, numbers)
-            bits = max(abs(base.numerator), base.denominator).bit_length()
-            if power.denominator == 1 and bits * abs(power) <= MOST_BITS:
+            if power.denominator == 1 and bits(base) * abs(power) <= MOST_BITS:
                 return Fraction(base**power.numerator)
         case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATIONS:
             return _OPERATIONS[type(op)](_walk(left, numbers), _walk(right, numbers))

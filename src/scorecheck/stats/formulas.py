@@ -8,17 +8,13 @@ from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
-from scorecheck.stats.expressions import MOST_BITS, MOST_CHARACTERS
+from scorecheck.stats.expressions import MOST_BITS, MOST_CHARACTERS, bits
 
 Value = Fraction | bool | str
 
 
 class FormulaError(ValueError):
     """Its message completes a sentence that starts with the formula."""
-
-
-def _bits(number: Fraction) -> int:
-    return max(abs(number.numerator), number.denominator).bit_length()
 
 
 def _whole(number: Fraction) -> int:
@@ -28,7 +24,7 @@ def _whole(number: Fraction) -> int:
 
 
 def _power(base: Fraction, exponent: Fraction) -> Fraction:
-    if _bits(base) * abs(_whole(exponent)) > MOST_BITS:
+    if bits(base) * abs(_whole(exponent)) > MOST_BITS:
         raise FormulaError("has a power that is too large")
     return Fraction(base**exponent.numerator)
 
@@ -153,7 +149,7 @@ def _apply(function: Callable[..., Any], *arguments: Value) -> Value:
         raise FormulaError("gives a function the wrong number of arguments") from None
     if isinstance(value, bool):
         return value
-    if _bits(number := Fraction(value)) > MOST_BITS:
+    if bits(number := Fraction(value)) > MOST_BITS:
         raise FormulaError("gives a number that is too large")
     return number
 

@@ -9,7 +9,7 @@ Clopper-Pearson interval. ``docs/methods.md`` has the reasoning and ``validation
 import numpy as np
 
 from scorecheck.stats import Floats, special
-from scorecheck.stats.sample import Sample, ratio
+from scorecheck.stats.sample import Design, Sample, ratio, summarise
 
 # The weight of the unseen unit where a t quantile already allows for a small sample. Half a unit
 # falls short of 93% coverage on gaps that come from a few large gains; a whole one wastes power.
@@ -43,15 +43,37 @@ def with_unseen_unit(
     return reach * weight / total, squares / (total * (total + 1))
 
 
-def t_quantile(units: Floats, tail: float | Floats) -> Floats:
+def t_quantile(units: float | Floats, tail: float | Floats) -> Floats:
     """The value that Student's t exceeds with probability ``tail``; NaN with a single unit."""
     return np.asarray(-special.stdtrit(np.where(units > 1 + 1e-9, units - 1, np.nan), tail))
+
+
+def exact_lower(hits: Floats | float, misses: Floats | float, tail: float) -> Floats:
+    """Clopper and Pearson's lower limit for a share. The counts need not be whole."""
+    some = np.greater(hits, 0)
+    return np.where(some, special.betaincinv(np.where(some, hits, 1), misses + 1, tail), 0.0)
+
+
+def exact_interval(
+    hits: Floats | float, misses: Floats | float, tail: float
+) -> tuple[Floats, Floats]:
+    """
+    >>> [round(float(end), 3) for end in exact_interval(3, 7, 0.025)]
+    [0.067, 0.652]
+    """
+    return exact_lower(hits, misses, tail), 1 - exact_lower(misses, hits, tail)
+
+
+def wilson(share: Floats | float, n: Floats | float, z: Floats | float) -> tuple[Floats, Floats]:
+    """The centre and half-width of Wilson's interval, where a limit must be smooth in z or n."""
+    total = np.asarray(n + z**2)
+    half = z * np.sqrt(n * share * (1 - share) + z**2 / 4)
+    return ratio(np.asarray(n * share + z**2 / 2), total), ratio(np.asarray(half), total)
 
 
 def fraction_interval(sample: Sample, level: float) -> tuple[Floats, Floats]:
     """An interval for the mean of scores that lie between 0 and 1.
 
-    >>> from scorecheck.stats.sample import Design, summarise
     >>> low, high = fraction_interval(summarise(np.ones((1, 30)), Design()), 0.95)
     >>> round(float(low[0]), 3), float(high[0])
     (0.884, 1.0)
@@ -85,3 +107,11 @@ def open_interval(sample: Sample, ends: tuple[float, float], level: float) -> tu
     half = shift + t_quantile(sample.units, (1 - level) / 2) * np.sqrt(variance)
     half = np.where(half > 0, half, np.nan)
     return sample.estimate - half, sample.estimate + half
+
+
+def share_of(values: Floats, design: Design, level: float) -> dict[str, float]:
+    """The usual five figures for one row of scores from 0 to 1, in which NaN is missing."""
+    sample = summarise(values[None], design)
+    low, high = fraction_interval(sample, level)
+    figures = {"estimate": sample.estimate, "se": sample.se, "low": low, "high": high}
+    return {name: float(each[0]) for name, each in (figures | {"n": sample.n}).items()}

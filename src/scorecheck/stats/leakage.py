@@ -14,6 +14,7 @@ import numpy as np
 from scorecheck.stats import Bools, Floats, Ints, special
 from scorecheck.stats.contrasts import mean
 from scorecheck.stats.logistic import sigmoid
+from scorecheck.stats.resample import joint_normals
 from scorecheck.stats.sample import ratio, sum_by
 
 _RIDGE, _UPSET = 1e-3, 0.25
@@ -137,7 +138,6 @@ def find_break(
     scores = sum_by(early * (duels.won - weight * chance), cluster[duels.item])
     scores = ratio(scores, np.linalg.norm(scores, axis=1, keepdims=True), 0.0)
     seen = scores.sum(axis=1)
-    sizes, axes = np.linalg.eigh(scores @ scores.T)
-    draws = rng.standard_normal((_DRAWS, len(sizes))) @ (axes * np.sqrt(sizes.clip(0))).T
+    draws = joint_normals(scores @ scores.T, _DRAWS, rng)
     beyond = (draws.max(axis=1) >= seen.max()).sum()
     return int(seen.argmax()), min(1.0, 2 * (beyond + 1) / (_DRAWS + 1))

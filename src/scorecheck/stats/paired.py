@@ -5,7 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from scorecheck.stats import Floats, Ints, special
-from scorecheck.stats.intervals import PART, dispersion, t_quantile, with_unseen_unit
+from scorecheck.stats.intervals import (
+    PART,
+    dispersion,
+    exact_interval,
+    exact_lower,
+    t_quantile,
+    with_unseen_unit,
+)
+from scorecheck.stats.multiple import bonferroni
 from scorecheck.stats.sample import Design, Sample, blocks, ratio, summarise
 
 
@@ -56,7 +64,7 @@ def paired_gaps(
         test = GuardedT(sample, scores, first, second, design)
         (low, high), p, reach = test.interval(tail), test.p(), test.reach
     p = np.where(sample.n > 0, p, np.nan)
-    return sample, Tests(low, high, p, np.minimum(1.0, p * family), reach)
+    return sample, Tests(low, high, p, bonferroni(p, family), reach)
 
 
 def differences(scores: Floats, first: Ints, second: Ints, design: Design) -> Sample:
@@ -97,22 +105,17 @@ def _mcnemar(sample: Sample, tail: float) -> tuple[Floats, Floats, Floats]:
     """
     flips = sample.ups + sample.downs
     share = ratio(flips, sample.n)
-    fewest = _exact_lower(flips, sample.n - flips, tail)
-    most = 1 - _exact_lower(sample.n - flips, flips, tail)
+    fewest, most = exact_interval(flips, sample.n - flips, tail)
 
     def lower(wins: Floats, losses: Floats) -> Floats:
         lean = ratio(wins - losses, flips, 0.0)
-        limit = 2 * _exact_lower(wins, losses, tail) - 1
+        limit = 2 * exact_lower(wins, losses, tail) - 1
         slack = limit * (share - np.where(limit > 0, fewest, most))
         return np.maximum(share * lean - np.hypot(share * (lean - limit), slack), -1.0)
 
     more, fewer = np.maximum(sample.ups, sample.downs), np.minimum(sample.ups, sample.downs)
     p = np.minimum(1.0, 2 * special.betainc(np.maximum(more, 1), fewer + 1, 0.5))
     return lower(sample.ups, sample.downs), -lower(sample.downs, sample.ups), p
-
-
-def _exact_lower(hits: Floats, misses: Floats, tail: float) -> Floats:
-    return np.where(hits > 0, special.betaincinv(np.maximum(hits, 1), misses + 1, tail), 0.0)
 
 
 class GuardedT:

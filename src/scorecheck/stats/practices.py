@@ -16,15 +16,6 @@ from scorecheck.stats.genetic import evolve
 from scorecheck.stats.sample import ratio
 
 GENES = ("cherry_picking", "selective_reporting", "innocent", "mean", "scatter", "slope", "skew")
-STATISTICS = (
-    "mean",
-    "sd",
-    "skew",
-    "size correlation",
-    "share high",
-    "share omitting",
-    "their edge",
-)
 PROMPTS, PROMPT_SD = 5, 2.0  # tried by those who pick; points between prompts on a benchmark
 ENTRIES, ISLANDS = 2000, 5
 _F = np.float32
@@ -49,7 +40,10 @@ class Fits(NamedTuple):
 
 
 def statistics(average: Floats, size: Floats, omits: Floats, mark: float) -> Floats:
-    """Along the last axis. ``mark`` is the round number above which an entry is high."""
+    """Mean, spread, skew, correlation with size, shares high and omitting, and omitters' edge.
+
+    Along the last axis. ``mark`` is the round number above which an entry is high.
+    """
     mean = average.mean(axis=-1, keepdims=True)
     centred = average - mean
     squares = centred * centred

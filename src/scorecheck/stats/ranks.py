@@ -1,8 +1,24 @@
-"""Rank sets that hold for all models at once."""
+"""Ranks: as observed, as sets that hold for all models at once, and set against other ranks."""
 
 import numpy as np
 
 from scorecheck.stats import Floats, Ints
+
+
+def places(merit: Floats) -> Floats:
+    """From 1 for the highest. Ties share the better place, and NaN has none.
+
+    >>> places(np.array([0.5, 0.7, 0.5, np.nan])).tolist()
+    [2.0, 1.0, 2.0, nan]
+    """
+    return np.where(np.isnan(merit), np.nan, 1 + (merit > merit[:, None] + 1e-12).sum(axis=1))
+
+
+def kendall_tau(first: Floats, second: Floats) -> float:
+    """Tau-b, which allows for ties. NaN if either side is all ties."""
+    from scipy.stats import kendalltau
+
+    return float(kendalltau(np.round(first, 12), np.round(second, 12)).statistic)
 
 
 def rank_sets(

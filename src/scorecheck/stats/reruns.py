@@ -6,10 +6,6 @@ from scorecheck.stats import Floats
 from scorecheck.stats.intervals import t_quantile
 
 
-def _t(units: int, level: float) -> float:
-    return float(t_quantile(np.array([float(units)]), (1 - level) / 2)[0])
-
-
 def from_repeats(means: Floats, level: float, again: int) -> float:
     """The half-width for the mean of ``again`` new runs (Blackwell et al., arXiv:2410.03492).
 
@@ -17,7 +13,9 @@ def from_repeats(means: Floats, level: float, again: int) -> float:
     0.0703
     """
     runs = len(means)
-    return _t(runs, level) * float(means.std(ddof=1) * np.sqrt(1 / runs + 1 / again))
+    return float(
+        t_quantile(runs, (1 - level) / 2) * means.std(ddof=1) * np.sqrt(1 / runs + 1 / again)
+    )
 
 
 def from_items(
@@ -32,4 +30,4 @@ def from_items(
     unseen = span**2 / counts[repeated].mean()
     variance = (within[repeated].sum() + unseen) / repeated.sum()
     factor = (shares**2 * (1 / counts + 1 / again)).sum()
-    return _t(int(repeated.sum()), level) * float(np.sqrt(variance * factor))
+    return float(t_quantile(repeated.sum(), (1 - level) / 2) * np.sqrt(variance * factor))

@@ -1,10 +1,16 @@
-"""The bootstrap, with one set of resamples shared by every pair of models."""
+"""Joint normal draws, and the bootstrap, whose resamples every pair of models shares."""
 
 import numpy as np
 
 from scorecheck.stats import Floats, Ints, special
 from scorecheck.stats.paired import GuardedT, Tests, differences
 from scorecheck.stats.sample import Design, Sample, ratio, sum_by
+
+
+def joint_normals(covariance: Floats, draws: int, rng: np.random.Generator) -> Floats:
+    """A row for each draw, about zero. The covariance may be singular."""
+    sizes, axes = np.linalg.eigh(covariance)
+    return np.asarray(rng.standard_normal((draws, len(sizes))) @ (axes * np.sqrt(sizes.clip(0))).T)
 
 
 def resampled_means(

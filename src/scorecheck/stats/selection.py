@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scorecheck.stats import Floats
+from scorecheck.stats.resample import joint_normals
 
 MOST_TRIES = 10**6
 _GRID = np.linspace(-9, 9, 3601)
@@ -59,8 +60,7 @@ def winner(estimates: Floats, covariance: Floats, alpha: float, rng: np.random.G
 
     best, beta = int(estimates.argmax()), alpha / 10
     errors = np.sqrt(np.maximum(np.diag(covariance), 1e-300))
-    sizes, axes = np.linalg.eigh(covariance / np.outer(errors, errors))
-    draws = rng.standard_normal((20_000, len(sizes))) @ (axes * np.sqrt(sizes.clip(0))).T
+    draws = joint_normals(covariance / np.outer(errors, errors), 20_000, rng)
     reach = float(np.quantile(np.abs(draws).max(axis=1), 1 - beta))
 
     # In the winner's errors, from its estimate: how far that could move and still be the largest.

@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from scorecheck.stats import Floats, Ints
+from scorecheck.stats.multiple import bonferroni
 from scorecheck.stats.paired import Tests, differences
 from scorecheck.stats.sample import Design, Sample, ratio, sum_by
 
@@ -66,7 +67,7 @@ def sequential_gaps(
         )
     means, low, high, p = np.array(found).T
     sample = sample if design.clusters is None else replace(sample, estimate=means)
-    return sample, Tests(low, high, p, np.minimum(1.0, p * family))
+    return sample, Tests(low, high, p, bonferroni(p, family))
 
 
 def as_one_look(alpha: float) -> float:

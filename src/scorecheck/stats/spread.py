@@ -47,7 +47,7 @@ class Spread:
         part that the items' interval already holds is taken off.
         """
         size = len(self.effects)
-        t, z = float(t_quantile(np.array([float(size)]), tail)[0]), float(special.ndtri(tail))
+        t, z = float(t_quantile(size, tail)), float(special.ndtri(tail))
         return max(0.0, t**2 * self.observed - z**2 * self.expected) / size
 
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from scorecheck.stats import Floats, Ints, special
+from scorecheck.stats import Floats, Ints
+from scorecheck.stats.intervals import exact_interval
 
 
 def stratified_share(
@@ -25,8 +26,7 @@ def stratified_share(
     share, parts = float(weights @ rates), weights**2 / sampled
     variance = weights**2 @ (rates * (1 - rates) / np.maximum(sampled - 1, 1))
     size = min(1 / parts.sum(), share * (1 - share) / variance if variance else np.inf)
-    low = special.betaincinv(share * size, (1 - share) * size + 1, tail) if share else 0.0
-    high = special.betaincinv(share * size + 1, (1 - share) * size, 1 - tail) if share < 1 else 1.0
+    low, high = exact_interval(share * size, (1 - share) * size, tail)
     unseen = np.sqrt(parts @ (1 - sampled / sizes) / parts.sum())
     ends = share + (np.array([share, low, high]) - share) * unseen
     ends = np.clip(ends * sizes.sum(), hits.sum(), (sizes - sampled + hits).sum()) / total + known

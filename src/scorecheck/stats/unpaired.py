@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from scorecheck.stats import Floats, Ints, special
-from scorecheck.stats.intervals import t_quantile
+from scorecheck.stats.intervals import exact_interval, t_quantile, wilson
+from scorecheck.stats.multiple import bonferroni
 from scorecheck.stats.paired import Tests
-from scorecheck.stats.sample import ratio
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,7 @@ def summary_interval(scores: Summaries, level: float) -> tuple[Floats, Floats]:
     """Clopper-Pearson for counts; a t or normal interval otherwise; NaN with no error."""
     tail = (1 - level) / 2
     right = scores.estimate / scores.top * scores.n
-    wrong = scores.n - right
-    low = np.where(right > 0, special.betaincinv(right, wrong + 1, tail), 0.0)
-    high = np.where(wrong > 0, special.betaincinv(right + 1, wrong, 1 - tail), 1.0)
+    low, high = exact_interval(right, scores.n - right, tail)
     half = t_quantile(np.nan_to_num(scores.n, nan=1e12), tail) * _positive(scores.se)
     counted = ~np.isnan(right)
     return (
@@ -73,15 +71,14 @@ def unpaired_gaps(
         small, large = np.where(apart, z, small), np.where(apart, large, z)
     low, high = limits(np.full_like(gap, -special.ndtri(alpha / family / 2)))
     p = np.where(np.isnan(low), np.nan, 2 * special.ndtr(-small))
-    return Tests(low, high, p, np.minimum(1.0, p * family))
+    return Tests(low, high, p, bonferroni(p, family))
 
 
 def _arms(scores: Summaries, rows: Ints, z: Floats) -> tuple[Floats, Floats]:
     """How far each score's interval reaches down and up: Wilson's for counts, else z se."""
     n, top = scores.n[rows], scores.top[rows]
     share = scores.estimate[rows] / top
-    centre = ratio(n * share + z**2 / 2, n + z**2)
-    half = ratio(z * np.sqrt(n * share * (1 - share) + z**2 / 4), n + z**2)
+    centre, half = wilson(share, n, z)
     counted = ~np.isnan(centre)
     units = np.where(counted, np.nan, np.nan_to_num(n, nan=1e12))
     plain = t_quantile(units, special.ndtr(-z)) * _positive(scores.se[rows])

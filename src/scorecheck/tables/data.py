@@ -48,11 +48,15 @@ class Data:
             scores=stack([part.scores for part in parts]),
             groups=stack([part.groups for part in parts], pl.DataFrame(schema=GROUPS)),
             runs=stack([part.runs for part in parts], pl.DataFrame(schema=RUNS)),
-            notices=tuple(dict.fromkeys(notice for part in parts for notice in part.notices)),
+            notices=notices_in(parts),
             name=name,
             models=stack([part.models for part in parts]).unique(maintain_order=True),
             votes=stack([part.votes for part in parts]),
         )
+
+
+def notices_in(inputs: Sequence[Data]) -> tuple[Notice, ...]:
+    return tuple(dict.fromkeys(notice for data in inputs for notice in data.notices))
 
 
 def _runs_apart(parts: Sequence[Data]) -> Iterator[Data]:

@@ -10,8 +10,8 @@ import polars as pl
 
 from scorecheck.analyses.adjudication.docket import STRATA, Docket
 from scorecheck.stats import Bools, Floats, checking
-from scorecheck.stats.intervals import fraction_interval
-from scorecheck.stats.sample import Design, summarise
+from scorecheck.stats.intervals import share_of
+from scorecheck.stats.sample import Design
 from scorecheck.stats.survey import stratified_share
 from scorecheck.tables.checks import Check
 
@@ -146,14 +146,12 @@ class Hearing:
         # Other items would give another score, even if every verdict were checked.
         values, cluster = np.where(np.isnan(truth), majority, truth), docket["cluster"][own]
         clustered = len(np.unique(cluster)) < len(own)
-        items = summarise(values[None], Design(clusters=cluster if clustered else None))
-        reach = np.hypot(
-            ends - estimate, np.r_[fraction_interval(items, self.level)] - values.mean()
-        )
+        items = share_of(values, Design(clusters=cluster if clustered else None), self.level)
+        reach = np.hypot(ends - estimate, np.r_[items["low"], items["high"]] - values.mean())
         low, high = (estimate + reach * [-1, 1]).clip(0, 1)
         figures = {"estimate": estimate, "low": low, "high": high}
         figures |= {"these_low": ends[0], "these_high": ends[1]}
         if best is not middle:
             figures |= {"if_against": np.clip(worst[0], 0, 1), "if_for": np.clip(best[0], 0, 1)}
         row |= {name: bottom + span * value for name, value in figures.items()}
-        return row | {"se": span * np.hypot(middle[1], items.se[0])}
+        return row | {"se": span * np.hypot(middle[1], items["se"])}

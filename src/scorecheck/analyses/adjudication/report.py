@@ -182,9 +182,23 @@ def _headline(hearing: Hearing, scores: Sequence[Row]) -> str:
         f"With {checked:,} of {judged} checked, {name} {verb} {ours}"
         f"{f' on {wording.variant_name(where)}' * any(where)} ({interval})"
     )
-    if ours == theirs:
-        return f"{said}, as by majority vote."
-    return f"{said}, against {theirs} by majority vote."
+    by_vote = "as" if ours == theirs else f"against {theirs}"
+    return f"{said}, {by_vote} by majority vote.{_lead(docket, row, scores)}"
+
+
+def _lead(docket: Docket, favourite: Row, scores: Sequence[Row]) -> str:
+    """By whether the intervals meet. Between two models' win rates, that is by one half."""
+    short = wording.short_names(docket.models)
+    rivals = [
+        row
+        for row in scores
+        if row is not favourite and all(row[key.name] == favourite[key.name] for key in _KEY)
+    ]
+    if above := [short[row["model"]] for row in rivals if row["low"] > favourite["high"]]:
+        return f" The checks put {wording.listing(above, 3)} clearly above it."
+    if near := [short[row["model"]] for row in rivals if row["high"] >= favourite["low"]]:
+        return f" Whether it is ahead of {wording.listing(near, 3)} is undecided."
+    return ""
 
 
 def _findings(hearing: Hearing, tables: Mapping[str, Table]) -> Iterator[str]:

@@ -14,9 +14,9 @@ from scorecheck.analyses.study import Study
 from scorecheck.errors import UsageError, suggest
 from scorecheck.result import Caveat, Table
 
-__all__ = ["Stakes", "check"]
+__all__ = ["Stakes", "bearing", "check"]
 
-_RAISED_ELSEWHERE = ("out_of_range", "best_of", "disconnected")
+_RAISED_ELSEWHERE = ("out_of_range", "best_of", "disconnected", "misfit", "key_mismatch")
 _CHECKS = (
     replies.lost_replies,
     judged.judge_misleads,
@@ -54,3 +54,9 @@ def check(
         for finding in findings
     ]
     return to_caveats(study, findings), to_table(findings)
+
+
+def bearing(study: Study, codes: Sequence[str]) -> list[Caveat]:
+    """Where no one score is at stake: these findings and the readers', never blocking."""
+    wanted = {*codes, *(notice.code for notice in study.notices)}
+    return [each.milder() for each in check(study, Stakes(study))[0] if each.code in wanted]

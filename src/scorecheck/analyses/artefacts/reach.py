@@ -6,6 +6,7 @@ import numpy as np
 
 from scorecheck.analyses.study import Cell
 from scorecheck.stats import Bools, Floats
+from scorecheck.stats.intervals import wilson
 from scorecheck.stats.paired import ends_of
 from scorecheck.stats.sample import ratio
 
@@ -33,8 +34,7 @@ class Reach:
         n = cell.count(~lost)
         mean = ratio(cell.count(~lost, cell.row_scores), n, 0.0)
         share = np.clip((mean - self.bottom) / span, 0, 1)
-        centre = (n * share + 2) / (n + 4)  # Wilson's interval, at two standard errors
-        half = 2 * np.sqrt(n * share * (1 - share) + 1) / (n + 4)
+        centre, half = wilson(share, n, 2)
         self.low = self.bottom + span * (centre - half)
         self.high = self.bottom + span * (centre + half)
         if cell.higher_is_better:

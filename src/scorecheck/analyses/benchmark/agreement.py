@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from scorecheck import wording
-from scorecheck.analyses.artefacts import Stakes, check
+from scorecheck.analyses.artefacts import bearing
 from scorecheck.analyses.benchmark.exam import Exam
 from scorecheck.analyses.study import Cell, Study
 from scorecheck.errors import InputError, check_among
@@ -60,7 +60,7 @@ def _board(study: Study, cells: Sequence[Cell]) -> _Board:
         scores, noise = (
             np.array([f(p) for p in parts]) for f in (lambda p: mean_over(p, 1), _noise)
         )
-        signs = np.full(len(names), 1.0 if cell.higher_is_better else -1.0)
+        signs = np.full(len(names), float(cell.sign))
         return _Board(names, cell.models, scores, noise, signs, [cell.unit] * len(names), "subject")
     scores, noise = np.full((2, len(cells), len(study.models)), np.nan)
     place = {model: index for index, model in enumerate(study.models)}
@@ -74,7 +74,7 @@ def _board(study: Study, cells: Sequence[Cell]) -> _Board:
         )
         stated = np.where(np.isnan(own.se), bound, own.se)
         noise[row, columns] = np.where(np.isnan(itemwise), stated, itemwise)
-    signs = np.array([1.0 if cell.higher_is_better else -1.0 for cell in cells])
+    signs = np.array([float(cell.sign) for cell in cells])
     names = [str(cell.key.benchmark) for cell in cells]
     return _Board(names, study.models, scores, noise, signs, [cell.unit for cell in cells])
 
@@ -85,7 +85,7 @@ def _rows(board: _Board, study: Study) -> list[dict[str, Any]]:
     noise = np.where(np.isnan(board.noise), mean_over(board.noise, 1)[:, None], board.noise)
     tops = np.full((len(merits), 2), np.nan)
     if known.any():
-        tops = bat.ceilings(merits, np.nan_to_num(noise), np.random.default_rng(study.options.seed))
+        tops = bat.ceilings(merits, np.nan_to_num(noise), study.options.rng())
     for index, name in enumerate(board.names):
         found = bat.agreement(merits[index], np.delete(merits, index, axis=0))
         low, high, *near = bat.intervals(found, study.options.level)
@@ -250,7 +250,4 @@ def _caveats(
     if several := [study.describe(own[0]) for own in cells if own[1:]]:
         message = f"Of several ways of scoring, this uses {wording.listing(several, 3)}."
         yield Caveat("one_variant", "note", message, "Choose with --metric or --where.")
-    notices = {notice.code for notice in study.notices}
-    for caveat in check(study, Stakes(study))[0]:
-        if caveat.code in (*_BEARING, *notices):
-            yield caveat.milder()
+    yield from bearing(study, _BEARING)

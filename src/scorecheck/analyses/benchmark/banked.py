@@ -122,14 +122,9 @@ def _caveats(study: Study, bank: Bank, rows: Sequence[dict[str, Any]]) -> Iterat
         if models := tuple(dict.fromkeys(row["model"] for row in chosen)):
             message = what.format(wording.listing([study.short[model] for model in models], 3))
             # Answers that fit for few models are most likely to other questions.
-            blocks = (
-                code == "misfit"
-                and 2 * len(chosen) > len(rows)
-                and code not in study.options.accept
-            )
-            yield Caveat(
-                code, "blocker" if blocks else "warning", message, remedy, len(models), (), models
-            )
+            blocks = code == "misfit" and 2 * len(chosen) > len(rows)
+            severity = study.options.severity(code, blocks=blocks)
+            yield Caveat(code, severity, message, remedy, len(models), (), models)
 
     modelled = [row for row in rows if row.get("modelled")]
     yield from about(

@@ -14,6 +14,7 @@ from scorecheck.analyses.scores import common
 from scorecheck.analyses.study import Cell
 from scorecheck.analyses.study.gaps import VERDICTS, Rule, all_gaps
 from scorecheck.result import Caveat, Column, Result, Table
+from scorecheck.stats.ranks import places
 from scorecheck.stats.similar import folded
 from scorecheck.tables.items import Item
 from scorecheck.tables.labels import Label
@@ -77,12 +78,9 @@ def with_rescoring(
     cells, wrong, mended = _versions(exam, labels, questions)
     figures = {}
     for name, cell in zip(_VERSIONS, cells, strict=True):
-        merit = cell.sample.estimate * (1 if cell.higher_is_better else -1)
         figures[name] = cell.sample.estimate
         figures[f"{name}_low"], figures[f"{name}_high"] = cell.interval(level)
-        figures[f"{name}_rank"] = np.where(
-            np.isnan(merit), np.nan, 1 + (merit > merit[:, None] + 1e-12).sum(1)
-        )
+        figures[f"{name}_rank"] = places(cell.sample.estimate * cell.sign)
     every = common.rows_of(exam.cell, model=exam.cell.models, **figures)
     rows = [every[index] for index in cells[0].best_first if exam.cell.itemised[index]]
     columns = [

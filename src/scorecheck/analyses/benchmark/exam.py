@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from scorecheck import wording
-from scorecheck.analyses.artefacts import Stakes, check
+from scorecheck.analyses.artefacts import bearing
 from scorecheck.analyses.study import Cell, Study
 from scorecheck.banks.bank import Bank
 from scorecheck.errors import InputError
@@ -116,13 +116,7 @@ def exams_of(study: Study) -> tuple[list[Exam], list[Caveat]]:
             message = f"Of {len(cells)} ways of scoring, this uses {study.describe(first)}."
             remedy = "Choose another with --metric, --where variant=NAME or --where template=NAME."
             caveats.append(Caveat("one_variant", "note", message, remedy))
-    narrowed = replace(study, cells=used)
-    notices = {notice.code for notice in study.notices}
-    caveats = caveats[:1] + [
-        caveat.milder()
-        for caveat in check(narrowed, Stakes(narrowed))[0]
-        if caveat.code in (*_BEARING, *notices)
-    ]
+    caveats = caveats[:1] + bearing(replace(study, cells=used), _BEARING)
     return [Exam(cell) for cell in used], caveats
 
 

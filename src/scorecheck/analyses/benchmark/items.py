@@ -192,7 +192,7 @@ def items(
         )
         for name, part in own.items():
             rows[name] += [row | {"benchmark": exam and exam.cell.key.benchmark} for row in part]
-        found += more
+        found += [each.milder() if each.code in options.accept else each for each in more]
     rows["items"].sort(
         key=lambda row: (
             -np.nan_to_num(row["suspicion"]),

@@ -91,7 +91,7 @@ def _beats(one: Trial, other: Trial, families: Ints, alpha: float) -> bool:
     gains = (theirs - mine)[~np.isnan(theirs - mine)]
     if len(gains) < 3:
         return False
-    margin = t_quantile(np.array([float(len(gains))]), alpha / 2)[0] * gains.std(ddof=1)
+    margin = t_quantile(len(gains), alpha / 2) * gains.std(ddof=1)
     return bool(gains.mean() > max(margin / np.sqrt(len(gains)), 0.05 * np.nanmean(theirs)))
 
 
@@ -108,9 +108,7 @@ class Trials:
 
 def try_all(exam: Exam, size: int, options: Options) -> Trials:
     whole, families = Training(exam.scores, exam.shares), exam.families
-    draws = Draws(
-        whole, codes_of(exam.subjects), np.random.default_rng(options.seed), options.level
-    )
+    draws = Draws(whole, codes_of(exam.subjects), options.rng(), options.level)
     enough, methods = exam.unrelated >= LEAST_MODELS, METHODS[:1]
     folds = [Split(whole, np.ones(len(families), dtype=bool))]  # one family: nothing to hold out
     if exam.unrelated > 1:

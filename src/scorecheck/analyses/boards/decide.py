@@ -16,7 +16,7 @@ from scorecheck.analyses.boards.table import ATTEMPTS, UNSTATED
 from scorecheck.analyses.boards.trial import check
 from scorecheck.analyses.scores.common import UNIT, columns, conclude
 from scorecheck.result import Caveat, Chart, Column, Result, Severity, Table, ordered
-from scorecheck.stats import Bools, Floats, Ints, decisions
+from scorecheck.stats import Bools, Floats, Ints, decisions, special
 from scorecheck.stats.completion import ASSUMED_ITEMS, Effort
 
 PAIRED = 10
@@ -172,7 +172,8 @@ def _hangs_on_assumed_errors(fit: Fit, among: Ints) -> bool:
     assumed = np.where(np.isnan(scores.se), scores.errors, 0)[:, pair]
     extra = (ASSUMED_ITEMS / 50 - 1) * ((utility.weight * utility.slope) ** 2 @ assumed**2).sum()
     gap = fit.merit[:, pair[0]] - fit.merit[:, pair[1]]
-    return bool(extra and gap.mean() < 1.96 * np.sqrt(gap.var() + extra))
+    z = -special.ndtri(fit.board.options.alpha / 2)
+    return bool(extra and gap.mean() < z * np.sqrt(gap.var() + extra))
 
 
 def _headline(fit: Fit, choices: Table, proviso: str, *, limited: bool) -> str:

@@ -77,7 +77,7 @@ def _recovery(
 
 
 def ecosystem(standing: Standing) -> Part:
-    observed, rng = _observed(standing), standing.board.rng("practices")
+    observed, rng = _observed(standing), standing.board.options.rng("practices")
     fits = practices.fit(observed, rng)
     found, recovery = _ranges(fits), _recovery(observed, fits.genes[0], rng)
     misfit = fits.loss[0] > 15

@@ -133,8 +133,8 @@ def fit(board: Board, utility: Utility) -> Fit:
     # Holes slow the chains down, and a small table has time to spare.
     if not scores.seen.all() and scores.values.size < 20_000:
         effort = Effort(effort.chains, 100, max(effort.draws, 220), 2 + (effort.draws < 400))
-    found = Fit(board, utility, complete(scores, effort, board.rng("fit")))
+    found = Fit(board, utility, complete(scores, effort, board.options.rng("fit")))
     if found.converged:
         return found
     longer = effort._replace(warmup=3 * effort.warmup, thin=3 * effort.thin)
-    return Fit(board, utility, complete(scores, longer, board.rng("longer")))
+    return Fit(board, utility, complete(scores, longer, board.options.rng("longer")))

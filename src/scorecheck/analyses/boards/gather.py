@@ -20,6 +20,7 @@ from scorecheck.result import Caveat
 from scorecheck.stats import Floats
 from scorecheck.stats.completion import Scores
 from scorecheck.tables import Data, stack
+from scorecheck.tables.data import notices_in
 from scorecheck.tables.schema import BOARDS, RESPONSES, SCORES, optional, text
 from scorecheck.wording import count
 
@@ -121,7 +122,7 @@ def _rows(inputs: Sequence[Data], options: Options) -> tuple[pl.DataFrame, list[
         caveats = [c for c in check(study, Stakes(study))[0] if c.code not in _BESIDE_THE_POINT]
     else:
         frame = stack([data.scores for data in inputs])
-        caveats = of_notices(dict.fromkeys(n for data in inputs for n in data.notices))
+        caveats = of_notices(notices_in(inputs))
     caveats = [caveat for caveat in caveats if not _about_models(caveat)]
     way = pl.concat_str(
         optional(frame, "variant"), optional(frame, "template"), separator="/", ignore_nulls=True

@@ -69,7 +69,9 @@ def ahead(fit: Fit, among: Ints, horizon: Horizon) -> tuple[dict[str, Table], st
         margin = float(f"{np.nanstd(merit[-1]) / 4:.1g}") or utility.point
     elif utility.unit == "fraction" and margin >= 1:
         margin /= 100
-    gaps = frontier.behind(fit.merit[:, among[:200]], days, merit, horizon.days, board.rng("ahead"))
+    gaps = frontier.behind(
+        fit.merit[:, among[:200]], days, merit, horizon.days, board.options.rng("ahead")
+    )
     tops = board.scores.top[:, None]
     ceiling = utility.merit(np.where(board.scores.sign[:, None] > 0, tops, 0 * tops))
     gaps = np.fmin(gaps, np.maximum(ceiling - fit.merit[:, among[:200]], 1e-9))
@@ -87,7 +89,9 @@ def ahead(fit: Fit, among: Ints, horizon: Horizon) -> tuple[dict[str, Table], st
         UNIT,
     )
     tables = {"horizon": Table.of(f"In {horizon.words}", shown, rows)}
-    tables["backtest"], caveat = _backtest(days, merit, horizon, margin, board.rng("backtest"))
+    tables["backtest"], caveat = _backtest(
+        days, merit, horizon, margin, board.options.rng("backtest")
+    )
     ours, base = (row["brier"] for row in tables["backtest"].rows or [{"brier": 0}] * 2)
     if ours > base + FAILS:
         finding = (

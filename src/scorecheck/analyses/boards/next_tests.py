@@ -43,7 +43,7 @@ def values(fit: Fit, among: Ints) -> tuple[Ints, Ints, Floats]:
     runnable = board.current | fit.utility.used
     benchmark, whose = np.nonzero(~board.scores.seen[:, field] & runnable[:, None])
     true = fit.posterior.true[:, benchmark, field[whose]]
-    results = as_run(board.scores, true, benchmark, board.rng("tests"))
+    results = as_run(board.scores, true, benchmark, board.options.rng("tests"))
     return benchmark, field[whose], decisions.value_of_tests(fit.merit[:, field], results, whose)
 
 

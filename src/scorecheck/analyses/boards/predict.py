@@ -79,7 +79,7 @@ def predict(fit: Fit, *, validate: bool = False) -> Result:
 
 def _predictions(fit: Fit) -> Table:
     """The current benchmarks of the leading models come first."""
-    board, rng, rows = fit.board, fit.board.rng("runs"), []
+    board, rng, rows = fit.board, fit.board.options.rng("runs"), []
     tail = board.options.alpha / 2
     for b, benchmark in enumerate(board.benchmarks):
         holes = np.flatnonzero(~board.scores.seen[b])
@@ -116,7 +116,7 @@ def _second_look(tried: Check, effort: Effort) -> holdout.Trial:
     )
     oddness = np.where(hidden, np.abs(standard - np.nanmedian(standard, axis=0)), -1)
     hidden &= (-oddness).argsort(axis=0).argsort(axis=0) < tried.scores.seen.sum(axis=0) // 2
-    return holdout.trial(tried.scores, hidden, effort, tried.board.rng("suspects"))
+    return holdout.trial(tried.scores, hidden, effort, tried.board.options.rng("suspects"))
 
 
 def _improbable(tried: Check, trial: holdout.Trial) -> Table:

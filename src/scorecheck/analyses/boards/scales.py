@@ -6,7 +6,7 @@ import numpy as np
 
 from scorecheck.analyses.boards.benchmarks import has_no_top
 from scorecheck.analyses.boards.table import Board
-from scorecheck.result import Caveat, Severity
+from scorecheck.result import Caveat
 from scorecheck.stats import Bools
 from scorecheck.wording import listing
 
@@ -35,6 +35,6 @@ def doubts(board: Board, used: Bools) -> Iterator[Caveat]:
                 f"{inside.min():g} and {inside.max():g}."
             )
             remedy = "Mend it, or leave the cell empty. If it is right, add --accept out_of_range."
-            severity: Severity = "warning" if "out_of_range" in board.options.accept else "blocker"
+            severity = board.options.severity("out_of_range")
             yield Caveat("out_of_range", severity, message, remedy, len(outside))
             return

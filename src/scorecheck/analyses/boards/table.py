@@ -126,7 +126,3 @@ class Board:
         if name in self.facts.frame.columns:
             hint = f"It is a fact about the models. Set a limit on it, such as --max {name}=2."
         raise UsageError(f"No benchmark is named {name!r}.", hint)
-
-    def rng(self, purpose: str) -> np.random.Generator:
-        """A stream for each purpose, so that asking for one figure never moves another."""
-        return np.random.default_rng([self.options.seed, *purpose.encode()])

@@ -11,6 +11,7 @@ from scorecheck.analyses.scores.common import columns
 from scorecheck.errors import UsageError
 from scorecheck.result import Column, Table
 from scorecheck.stats import Floats, caliper
+from scorecheck.stats.multiple import bonferroni
 
 Row = dict[str, Any]
 
@@ -57,7 +58,7 @@ def thresholds(standing: Standing, marks: Floats) -> Part:
     }
     own = {name: caliper.combined(list(windows.values())) for name, windows in tests.items()}
     tested = [name for name in own if np.isfinite(own[name])]
-    corrected = {name: min(1.0, own[name] * len(tested)) for name in tested}
+    corrected = {name: float(bonferroni(own[name], len(tested))) for name in tested}
     piled = [name for name in tested if corrected[name] <= standing.board.options.alpha]
 
     rows, singles = list[Row](), list[Row]()

@@ -29,7 +29,9 @@ class Check:
     @cached_property
     def calibration(self) -> holdout.Calibration:
         """Contests that share a model are not independent, and nor are those of one benchmark."""
-        stated, won, cell = holdout.contests(self.scores, self.trial, self.board.rng("contests"))
+        stated, won, cell = holdout.contests(
+            self.scores, self.trial, self.board.options.rng("contests")
+        )
         one, other = (holdout.calibration(stated, won, by[cell]) for by in self.trial[:2])
         return one._replace(se=np.maximum(one.se, other.se))
 
@@ -75,7 +77,7 @@ class Check:
 
 
 def check(board: Board, effort: Effort, most_models: int | None = None) -> Check:
-    rng = board.rng("check")
+    rng = board.options.rng("check")
     models = np.sort(rng.permutation(len(board.models))[:most_models])
     scores = board.scores.of_models(models)
     folds = holdout.folds(scores.seen, rng)

@@ -73,7 +73,7 @@ def table(tried: Check) -> Table:
     if (dated := ~np.isnan(released)).sum() >= 12:
         newest = released > np.quantile(released[dated], 1 - NEWEST)
         hidden = [cells & newest for cells in hidden]
-        effort, rng, old = Effort.on(scores), board.rng("forward"), dated & ~newest
+        effort, rng, old = Effort.on(scores), board.options.rng("forward"), dated & ~newest
         effort = effort._replace(draws=min(effort.draws, 150))
         trials = [holdout.trial(scores, cells, effort, rng, old) for cells in hidden]
         rows += _rows("forward", scores, hidden, holdout.joined(trials), old)

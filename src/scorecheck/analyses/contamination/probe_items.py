@@ -13,6 +13,7 @@ from scorecheck.analyses.contamination.findings import EVIDENCE, NO_EVIDENCE, UN
 from scorecheck.analyses.contamination.probe_checks import POWER, SUSPECT, Check, Row, unchecked
 from scorecheck.errors import InputError
 from scorecheck.stats import Bools, Floats, Ints, blind, recall, special
+from scorecheck.stats.intervals import exact_interval
 from scorecheck.stats.separation import Area, auroc, found_at
 from scorecheck.stats.similar import folded
 from scorecheck.tables.probes import NEEDS_CONTROLS, Probe
@@ -162,8 +163,8 @@ def _unless(blind_spot: Row, test: Callable[[float], Row], tail: float) -> Row:
 
 
 def _limits(hits: int, n: int, tail: float) -> tuple[float, float]:
-    low = float(special.betaincinv(hits, n - hits + 1, tail)) if hits else 0.0
-    return low, float(special.betaincinv(hits + 1, n - hits, 1 - tail)) if hits < n else 1.0
+    low, high = exact_interval(hits, n - hits, tail)
+    return float(low), float(high)
 
 
 def _beyond_luck(items: Bools, controls: Bools, tail: float) -> Row:

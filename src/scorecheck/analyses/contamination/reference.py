@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from scorecheck import wording
-from scorecheck.analyses.artefacts import Stakes, check
+from scorecheck.analyses.artefacts import bearing
 from scorecheck.analyses.contamination import findings
 from scorecheck.analyses.scores.common import UNIT, columns, interval_words
 from scorecheck.analyses.study import Cell, Study
@@ -132,9 +132,7 @@ def reference(
     names = wording.listing([str(cell.key.benchmark) for cell in others], 3)
     headline, said, step = _verdict(study, rows, names)
 
-    used = replace(study, cells=[*cells, *others])
-    bearing = (*_BEARING, *(notice.code for notice in study.notices))
-    caveats = [each.milder() for each in check(used, Stakes(used))[0] if each.code in bearing]
+    caveats = bearing(replace(study, cells=[*cells, *others]), _BEARING)
     if weak:
         message = f"Scores on {wording.listing(weak, 3)} follow those on {names} only loosely."
         caveats.insert(

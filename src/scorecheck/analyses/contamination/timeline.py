@@ -202,7 +202,7 @@ class Timeline:
         (controls, kind), duels, searched = self.controls(m), self._duels(m), 0.0
         row: Row = {"controls": len(controls), "against": kind}
         if day is None:
-            days, rng = self.splits(m), np.random.default_rng(self.options.seed)
+            days, rng = self.splits(m), self.options.rng()
             splits = self.days <= days[:, None]
             cluster = self.clusters(splits[len(days) // 2])[0]
             which, searched = leakage.find_break(duels, splits, cluster, rng)

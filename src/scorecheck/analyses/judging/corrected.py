@@ -145,10 +145,9 @@ def caveats(everyone: Sequence[Scores], options: Options) -> Iterator[Caveat]:
                     f"{name_of(each.key)} puts {leader} first, but gold labels put {rival} above it"
                 )
     if wrong:
-        blocks = len(wrong) == len(everyone) and "judge_misleads" not in options.accept
         yield Caveat(
             "judge_misleads",
-            "blocker" if blocks else "warning",
+            options.severity("judge_misleads", blocks=len(wrong) == len(everyone)),
             f"{wording.listing(wrong, 2)}.",
             "Use the scores in table `corrected`, or another judge.",
             len(wrong),

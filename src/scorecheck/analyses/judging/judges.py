@@ -14,6 +14,7 @@ from scorecheck.analyses.scores.common import conclude, interval_words
 from scorecheck.errors import UsageError
 from scorecheck.result import Caveat, Chart, Result, Severity, ordered
 from scorecheck.tables import Data
+from scorecheck.tables.data import notices_in
 
 METHOD = (
     "Accuracy is agreement with the gold labels over both orders; an unusable reply is not right. "
@@ -63,7 +64,7 @@ def judges(inputs: Sequence[Data], options: Options, size: int = 3) -> Result:
             *biases.caveats(found),
             *_one_witness(summaries),
             *kin.caveats({judge: sorted(models) for judge, models in judged.items()}),
-            *of_notices(dict.fromkeys(notice for data in inputs for notice in data.notices)),
+            *of_notices(notices_in(inputs)),
         ]
     )
     best = next(each for each in scores if name_of(each.key) == name_of(rows[0]))

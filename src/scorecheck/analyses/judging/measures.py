@@ -11,8 +11,8 @@ from scorecheck.analyses.scores.common import UNIT, columns
 from scorecheck.analyses.votes.ballots import codes
 from scorecheck.result import Column, Table
 from scorecheck.stats import Bools, Floats, Ints
-from scorecheck.stats.intervals import fraction_interval
-from scorecheck.stats.sample import Design, summarise
+from scorecheck.stats.intervals import share_of
+from scorecheck.stats.sample import Design
 
 Row = dict[str, Any]
 KEY = columns("label", "judge", "variant", brief=True)
@@ -35,9 +35,8 @@ def rate(name: str, values: Floats | Bools, cluster: Ints, level: float) -> Row:
     known = ~np.isnan(values)
     if not known.any():
         return {}
-    sample = summarise(values[known][None].astype(float), Design(cluster[known]))
-    low, high = fraction_interval(sample, level)
-    return {name: sample.estimate[0], f"{name}_low": low[0], f"{name}_high": high[0]}
+    own = share_of(values[known].astype(float), Design(cluster[known]), level)
+    return {name: own["estimate"], f"{name}_low": own["low"], f"{name}_high": own["high"]}
 
 
 def _within(

@@ -88,7 +88,7 @@ class Panel:
 
     @cached_property
     def fold(self) -> Ints:
-        order = np.random.default_rng(self.options.seed).permutation(self.cluster.max() + 1)
+        order = self.options.rng().permutation(self.cluster.max() + 1)
         return np.asarray(order[self.cluster] % panels.FOLDS)
 
     def agreement(self, members: Sequence[int]) -> float:

@@ -128,7 +128,7 @@ def _measured(exam: Exam, level: float) -> tuple[list[Row], list[Row]]:
     trends = []
     for name in _MEASURES if len(names) >= _FEWEST_FOR_TREND else ():
         slope, se = trend(accuracy, np.array([r.get(name, np.nan) for r in rows]), first, second)
-        reach = se * float(t_quantile(np.array(len(names)), (1 - level) / 2))
+        reach = se * float(t_quantile(len(names), (1 - level) / 2))
         ends = {"estimate": slope, "low": slope - reach, "high": slope + reach}
         if not np.isnan(slope):
             trends.append(

@@ -81,10 +81,6 @@ def _covariance(scores: Floats, design: Design, se: Floats) -> Floats:
     return np.asarray(alike * np.outer(se, se) + 1e-12 * np.eye(len(se)))
 
 
-def _merit(cell: Cell) -> Floats:
-    return cell.summaries.estimate * (1 if cell.higher_is_better else -1)
-
-
 def _of_prompts(study: Study, found: Chosen) -> None:
     ways = defaultdict(list)
     for cell in study.top:
@@ -97,7 +93,7 @@ def _of_prompts(study: Study, found: Chosen) -> None:
         scores = np.full((len(own), 0), np.nan)
         if all(cell.items.ids.equals(first.items.ids) for cell in cells):
             scores = np.array([cell.scores[m] for cell, m in own])
-        merit, se = np.array([(_merit(cell)[m], cell.summaries.se[m]) for cell, m in own]).T
+        merit, se = np.array([(cell.merit[m], cell.summaries.se[m]) for cell, m in own]).T
         names = [str(cell.key.variant) for cell in cells]
         row, each = selection.from_all(
             names, merit, _covariance(scores, first.design, se), study.options
@@ -111,7 +107,7 @@ def _of_models(whole: Study, cell: Cell, tries: Tries, found: Chosen) -> list[st
     names = [whole.models[i] for i in tries.among(whole.models) if whole.models[i] in cell.models]
     if len(own := [cell.models.index(name) for name in names]) > 1:
         spread = _covariance(cell.scores[own], cell.design, cell.summaries.se[own])
-        found.add(whole, cell, *selection.from_all(names, _merit(cell)[own], spread, whole.options))
+        found.add(whole, cell, *selection.from_all(names, cell.merit[own], spread, whole.options))
     return names
 
 
@@ -136,9 +132,9 @@ def _lost(study: Study, gaps: Gaps, m: int, tries: Sequence[str], number: int) -
             f"Being the best of {number:,} tries could explain {study.short[cell.models[m]]}'s "
             f"showing against {names}{study.on(cell)}."
         )
-        decides = before.not_worse().all() and "best_of" not in study.options.accept
+        severity = study.options.severity("best_of", blocks=bool(before.not_worse().all()))
         remedy = "Test the winner alone, on items that played no part in choosing it."
-        yield Caveat("best_of", "blocker" if decides else "warning", message, remedy)
+        yield Caveat("best_of", severity, message, remedy)
 
 
 def corrected(
@@ -160,7 +156,7 @@ def corrected(
                 m = cell.models.index(model)
                 _check(cell.summaries.se[[m]])
                 row = selection.from_count(
-                    _merit(cell)[m], cell.summaries.se[m], number, study.options.alpha
+                    cell.merit[m], cell.summaries.se[m], number, study.options.alpha
                 )
                 found.add(study, cell, row | {"model": model})
                 found.caveats += _lost(study, each, m, (), number)

@@ -70,7 +70,7 @@ def describe(study: Study, gaps: Sequence[Gaps]) -> tuple[dict[str, Table], list
 def _flips(gaps: Gaps) -> Iterator[Mapping[str, Any]]:
     cell = gaps.cell
     for a, b in zip(gaps.first[gaps.paired], gaps.second[gaps.paired], strict=True):
-        change = (cell.scores[b] - cell.scores[a]) * (1 if cell.higher_is_better else -1)
+        change = (cell.scores[b] - cell.scores[a]) * cell.sign
         order = np.argsort(-np.abs(change), kind="stable")
         lost, gained = order[change[order] < 0][:MOST_FLIPS], order[change[order] > 0][:MOST_FLIPS]
         items = np.concatenate([lost, gained])
@@ -160,7 +160,7 @@ def _flip_words(study: Study, gaps: Sequence[Gaps]) -> list[str]:
     said = []
     for each in gaps if len(gaps) <= 2 else ():
         if each.paired[0] and each.n[0]:
-            gained, lost = (each.ups[0], each.downs[0])[:: 1 if each.cell.higher_is_better else -1]
+            gained, lost = (each.ups[0], each.downs[0])[:: each.cell.sign]
             said.append(f"{gained:,.0f} gained and {lost:,.0f} lost{study.on(each.cell)}")
     return [f"Items that changed: {'; '.join(said)}."] if said else []
 

@@ -12,7 +12,7 @@ from scorecheck.analyses.scores.best_of import Chosen
 from scorecheck.analyses.study import Study
 from scorecheck.analyses.study.gaps import Gaps
 from scorecheck.result import Chart, Column, Result, Table, ordered
-from scorecheck.stats.ranks import rank_sets
+from scorecheck.stats.ranks import places, rank_sets
 
 METHOD = (
     "A model ranks below all that clearly beat it and above all that it clearly beats, by paired "
@@ -65,8 +65,6 @@ def _rows(study: Study, gaps: Gaps) -> list[Mapping[str, Any]]:
     cell = gaps.cell
     best, worst = rank_sets(len(cell.models), gaps.first, gaps.second, *gaps.toward_better())
     low, high = cell.interval(study.options.level)
-    merit = cell.summaries.estimate * (1 if cell.higher_is_better else -1)
-    place = 1 + (merit[None] > merit[:, None] + 1e-12).sum(axis=1)
     rows = common.rows_of(
         cell,
         model=cell.models,
@@ -75,7 +73,7 @@ def _rows(study: Study, gaps: Gaps) -> list[Mapping[str, Any]]:
         low=low,
         high=high,
         n=cell.summaries.n,
-        rank=np.where(np.isnan(merit), np.nan, place),
+        rank=places(cell.merit),
         rank_low=best,
         rank_high=worst,
     )

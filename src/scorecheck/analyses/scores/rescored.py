@@ -56,9 +56,7 @@ def rescored(stored: Study, again: Study, *, same_scorer: bool) -> Result:
     changed, total = (sum(row[name] for row in rows) for name in ("changed", "n"))
     result = scores(again)
     # The question here is whether the scores follow from the replies, whatever they are worth.
-    caveats = [
-        replace(c, severity="warning") if c.severity == "blocker" else c for c in result.caveats
-    ]
+    caveats = [c.milder() for c in result.caveats]
     headline = f"All {wording.count(total, 'score')} follow from the stored replies."
     step = "To see whether the models still answer so, run `scorecheck replay --live`."
     if not same_scorer:

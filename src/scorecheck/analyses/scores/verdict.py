@@ -11,7 +11,7 @@ from scorecheck.analyses.study import Study
 from scorecheck.analyses.study.gaps import BETTER, EQUIVALENT, NEGLIGIBLE, UNDECIDED, WORSE, Gaps
 from scorecheck.result import Caveat
 
-_RELATIONS = {BETTER: "better than", WORSE: "worse than", EQUIVALENT: "equivalent to"}
+RELATIONS = {BETTER: "better than", WORSE: "worse than", EQUIVALENT: "equivalent to"}
 
 
 def pairs_of(gaps: Sequence[Gaps]) -> list[tuple[str, str]]:
@@ -52,9 +52,7 @@ def _one_gap(study: Study, gaps: Sequence[Gaps], baseline: str, candidate: str) 
         return f"{candidate} is equivalent to {baseline}{on}, within {margin} ({interval})."
     if outcome != UNDECIDED:
         lower = "; lower is better" * (not cell.higher_is_better)
-        return (
-            f"{candidate} is {_RELATIONS[outcome]} {baseline}{on}, by {size} ({interval}{lower})."
-        )
+        return f"{candidate} is {RELATIONS[outcome]} {baseline}{on}, by {size} ({interval}{lower})."
     if estimate == 0:
         return f"Undecided: {candidate} ties with {baseline}{on}, but could differ ({interval})."
     side = "above" if estimate > 0 else "below"
@@ -76,16 +74,16 @@ def _one_pair(study: Study, gaps: Sequence[Gaps], baseline: str, candidate: str)
     if len(places) == 1:
         margin = wording.points(gaps[0].rule.margin or 0, gaps[0].cell.fraction)
         within = f", within {margin}" * (EQUIVALENT in places)
-        return f"{candidate} is {_RELATIONS[next(iter(places))]} {baseline} on {measures}{within}."
+        return f"{candidate} is {RELATIONS[next(iter(places))]} {baseline} on {measures}{within}."
     parts: list[str] = []
     for outcome in (BETTER, WORSE, EQUIVALENT, UNDECIDED):
         if named := places.get(outcome):
             where = wording.listing(named) if len(gaps) <= 4 else str(len(named))
             if parts:
-                parts.append(f"{_RELATIONS.get(outcome, 'undecided').split()[0]} on {where}")
+                parts.append(f"{RELATIONS.get(outcome, 'undecided').split()[0]} on {where}")
             else:
                 of = f" of {len(gaps)} measures" * (len(gaps) > 4)
-                parts.append(f"{candidate} is {_RELATIONS[outcome]} {baseline} on {where}{of}")
+                parts.append(f"{candidate} is {RELATIONS[outcome]} {baseline} on {where}{of}")
     return "; ".join(parts) + "."
 
 

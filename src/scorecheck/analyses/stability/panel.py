@@ -50,7 +50,7 @@ class Panel:
 
     @property
     def sign(self) -> int:
-        return 1 if self.whole.higher_is_better else -1
+        return self.whole.sign
 
     @property
     def key(self) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,8 @@ from scorecheck.analyses.stability.profiles import KEY, MODEL
 from scorecheck.analyses.study import Study
 from scorecheck.analyses.study.gaps import Rule, gaps_in
 from scorecheck.result import Column, Table
-from scorecheck.stats import Bools, Floats
+from scorecheck.stats import Bools
+from scorecheck.stats.ranks import kendall_tau
 from scorecheck.stats.spread import mean_over
 
 
@@ -26,15 +26,6 @@ def _reworded(panel: Panel) -> Bools:
     return np.array(
         [bool(re.search(r"(?i)paraphras|reword|rephras", name)) for name in panel.names]
     )
-
-
-def kendall_tau(first: Floats, second: Floats) -> float:
-    """Tau-b, which allows for ties."""
-    pairs = list(combinations(range(len(first)), 2))
-    a, b = (
-        np.sign(np.round([side[i] - side[j] for i, j in pairs], 12)) for side in (first, second)
-    )
-    return float(a @ b / np.sqrt((a @ a) * (b @ b))) if a.any() and b.any() else np.nan
 
 
 def _drops(panel: Panel, alpha: float) -> list[dict[str, Any]]:

@@ -12,6 +12,7 @@ from scorecheck.analyses.stability.panel import CHOICES, Panel
 from scorecheck.result import Column, Table
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.intervals import t_quantile
+from scorecheck.stats.ranks import places
 from scorecheck.stats.sparse import filled_in
 from scorecheck.stats.spread import Spread, mean_over
 
@@ -91,7 +92,7 @@ def _profile(panel: Panel, index: int, figures: Floats, ends: Floats, tail: floa
     else:  # summaries: variants share their items, so that noise is not taken to average out
         estimate, *ends_given = mean_over(figures, 1)
         ends, size = np.array(ends_given), len(variants)
-        t = t_quantile(np.array([float(size)]), tail)[0]
+        t = float(t_quantile(size, tail))
         widening = t**2 * figures[0].var(ddof=1) / size if size > 1 else 0.0
     low, high = widened(estimate, ends[0], ends[1], widening)
     if panel.whole.fraction:
@@ -137,7 +138,7 @@ def _row(profile: Profile, options: Options) -> dict[str, Any]:
     if profile.spread:
         row |= {"p": profile.spread.p, "unstable": profile.unstable}
     if profile.spread and not profile.predicted:  # different items would add noise of their own
-        by_luck = profile.spread.by_luck(np.random.default_rng(options.seed))
+        by_luck = profile.spread.by_luck(options.rng())
         row |= {"noise_range": by_luck[0], "noise_premium": panel.sign * by_luck[1]}
     return row
 
@@ -235,8 +236,8 @@ def sharpe_table(groups: Sequence[Sequence[Profile]]) -> Table:
             rows += [
                 profile.panel.key
                 | {"model": profile.model, "alpha": aversion, "sharpe": score}
-                | {"rank": 1 + (scores > score + 1e-12).sum()}
-                for profile, score in zip(profiles, scores, strict=True)
+                | {"rank": rank}
+                for profile, score, rank in zip(profiles, scores, places(scores), strict=True)
                 if not np.isnan(score)
             ]
     columns = [

@@ -1,7 +1,6 @@
 """Did a second run of a plan give the first one's result?"""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -74,11 +73,7 @@ def replication(study: Study, twins: Sequence[tuple[str, str, str]]) -> Result:
             row["status"] = "not replicated" if "not replicated" in own else "replicated"
     caveats, checks = check(study, Stakes(study))
     lost = ("errors", "empty_replies", "truncated", "incomplete_run", "settings_differ")
-    caveats = tuple(
-        replace(c, severity="warning") if c.severity == "blocker" else c
-        for c in caveats
-        if c.code in lost
-    )
+    caveats = tuple(c.milder() for c in caveats if c.code in lost)
     headline, step = _conclusion(study, rows, main if len(main) == len(twins) else [])
     return Result(
         analysis="replay",

@@ -16,7 +16,7 @@ from scorecheck.analyses.stability.reruns import reruns_table
 from scorecheck.analyses.study import Cell, Study
 from scorecheck.analyses.study.gaps import all_gaps
 from scorecheck.errors import InputError
-from scorecheck.result import SEVERITIES, Caveat, Chart, Result, Table
+from scorecheck.result import Caveat, Chart, Result, Table, ordered
 
 METHOD = (
     "A model's estimate is the mean over items of each item's mean over variants, repeats averaged "
@@ -106,8 +106,7 @@ def _artefacts(
         return not survey.agrees_with(_survey(study, pairs, question, [*cells, *others]))
 
     return [
-        replace(c, severity="warning") if c.severity == "blocker" and not blocks(c.code) else c
-        for c in caveats
+        c.milder() if c.severity == "blocker" and not blocks(c.code) else c for c in caveats
     ], checks
 
 
@@ -131,7 +130,7 @@ def stability(
     if any(profile.predicted for profile in profiles):  # it would count one variant's items
         found = [caveat for caveat in found if caveat.code != "few_items"]
     own = verdict.caveats(study, profiles, contests)
-    caveats = sorted([*own, *found], key=lambda caveat: SEVERITIES.index(caveat.severity))
+    caveats = ordered([*own, *found])
 
     # Each benchmark's first pair is its top one. Of those, one that flips matters most.
     tops = list({each.panel: each for each in reversed(contests)}.values())[::-1]
@@ -180,7 +179,7 @@ def stability(
             Chart("curve", "gaps", "The gap under each variant", pair),
             Chart("curve", "variants", "The score under each variant", {"label": "model"}),
         ),
-        caveats=tuple(caveats),
+        caveats=caveats,
         findings=tuple(findings),
         next=steps,
         gate=gate.judge(study, [each.general for each in contests], question.require, caveats),

@@ -7,14 +7,13 @@ import numpy as np
 
 from scorecheck import wording
 from scorecheck.analyses.scores.common import every, interval_words
+from scorecheck.analyses.scores.verdict import RELATIONS
 from scorecheck.analyses.stability.contests import Contest
 from scorecheck.analyses.stability.panel import CHOICES, Panel
 from scorecheck.analyses.stability.profiles import Profile
 from scorecheck.analyses.study import Study
 from scorecheck.analyses.study.gaps import BETTER, EQUIVALENT, UNDECIDED, WORSE
 from scorecheck.result import EXAMPLES, Caveat
-
-_RELATIONS = {BETTER: "better than", WORSE: "worse than", EQUIVALENT: "equivalent to"}
 
 
 def _on(panel: Panel) -> str:
@@ -59,7 +58,7 @@ def about_contest(study: Study, contest: Contest) -> str:
             f"Undecided: {candidate} {lead} {baseline}{on}{over}, which could be noise "
             f"({ends}).{alone}"
         )
-    claim = f"{candidate} is {_RELATIONS[as_run]} {baseline}{on}"
+    claim = f"{candidate} is {RELATIONS[as_run]} {baseline}{on}"
     by = f", by {gap}" * (as_run != EQUIVALENT)
     if size == 1:
         return f"{claim}{by} ({ends})."

@@ -94,9 +94,17 @@ class Cell:
         return Summaries(estimate, se, n, top)
 
     @cached_property
+    def merit(self) -> Floats:
+        """Every model's score, turned so that higher is better."""
+        return self.summaries.estimate * self.sign
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.higher_is_better else -1
+
+    @cached_property
     def best_first(self) -> list[int]:
-        merit = self.summaries.estimate * (1 if self.higher_is_better else -1)
-        return [int(index) for index in np.argsort(-merit, kind="stable")]
+        return [int(index) for index in np.argsort(-self.merit, kind="stable")]
 
     def interval(self, level: float) -> tuple[Floats, Floats]:
         low, high = summary_interval(self.summaries, level)

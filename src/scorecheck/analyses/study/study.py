@@ -14,7 +14,7 @@ from scorecheck.analyses.study.groups import Members, list_members, nest, pool
 from scorecheck.analyses.study.parts import Parts, gather
 from scorecheck.errors import InputError, UsageError, check_among, suggest
 from scorecheck.tables import Data
-from scorecheck.tables.data import Notice
+from scorecheck.tables.data import Notice, notices_in
 from scorecheck.tables.schema import LABEL, text
 from scorecheck.wording import short_names
 
@@ -113,7 +113,7 @@ def prepare(
             list(dict.fromkeys(n for e, n in names.items() if e.input == i))
             for i in range(len(inputs))
         ],
-        tuple(dict.fromkeys(notice for data in inputs for notice in data.notices)),
+        notices_in(inputs),
         options,
     )
 

@@ -14,8 +14,8 @@ from scorecheck.analyses.traces.grading import Grader, Step
 from scorecheck.errors import InputError
 from scorecheck.result import Caveat, Column, Result, Table, ordered
 from scorecheck.stats import Floats, Ints
-from scorecheck.stats.intervals import fraction_interval
-from scorecheck.stats.sample import Design, ratio, summarise
+from scorecheck.stats.intervals import share_of
+from scorecheck.stats.sample import Design, ratio
 from scorecheck.tables import Data
 
 METHOD = (
@@ -144,16 +144,7 @@ def _share(values: Floats, design: Design, level: float) -> dict[str, Any]:
     """Of one value for each item, where NaN is none."""
     if np.isnan(values).all():
         return {"unit": "fraction", "n": 0}
-    sample = summarise(values[None], design)
-    low, high = fraction_interval(sample, level)
-    figures = {
-        "estimate": sample.estimate,
-        "se": sample.se,
-        "low": low,
-        "high": high,
-        "n": sample.n,
-    }
-    return {"unit": "fraction"} | {name: float(each[0]) for name, each in figures.items()}
+    return {"unit": "fraction", **share_of(values, design, level)}
 
 
 def _means(items: Sequence[int], flags: Sequence[bool], size: int) -> Floats:

@@ -20,8 +20,10 @@ from scorecheck.analyses.votes.rated import Rated, fitted, rate
 from scorecheck.errors import InputError, UsageError
 from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
 from scorecheck.stats.logistic import sigmoid
+from scorecheck.stats.ranks import kendall_tau
 from scorecheck.stats.ratings import ELO
 from scorecheck.tables import Data
+from scorecheck.tables.data import notices_in
 
 METHOD = (
     "Bradley-Terry by maximum likelihood, with a tie as half a win; 400 points are odds of ten to "
@@ -88,7 +90,7 @@ def arena(inputs: Sequence[Data], options: Options, question: Question) -> Resul
     caveats += Kin(inputs).caveats(
         {r.key.get("judge"): r.models for r in everyone if r.key.get("judge") != GOLD}
     )
-    caveats += of_notices(dict.fromkeys(notice for data in inputs for notice in data.notices))
+    caveats += of_notices(notices_in(inputs))
     caveats = list({each.code: each for each in ordered(caveats)[::-1]}.values())[::-1]
 
     grouped = [Column("group", "count", brief=bool(first.graph.group.any()))] * any(
@@ -171,11 +173,7 @@ def _agreement(everyone: Sequence[Rated]) -> Table:
     for one, other in combinations([*everyone[:-1][:11], everyone[-1]], 2):
         mine, theirs = ({r.models[m]: r.estimate[m] for m in r.main} for r in (one, other))
         if len(shared := sorted(mine.keys() & theirs.keys())) > 2:
-            a, b = (
-                np.sign(np.subtract.outer(*[[own[m] for m in shared]] * 2))
-                for own in (mine, theirs)
-            )
-            tau = (a * b).sum() / max(np.sqrt((a * a).sum() * (b * b).sum()), 1)
+            tau = kendall_tau(*(np.array([own[m] for m in shared]) for own in (mine, theirs)))
             rows.append(
                 {"judge": _judge(one), "other": _judge(other), "models": len(shared), "tau": tau}
             )

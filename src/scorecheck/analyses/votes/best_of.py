@@ -9,7 +9,7 @@ from scorecheck.analyses import selection
 from scorecheck.analyses.selection import Row, Tries
 from scorecheck.analyses.votes.rated import Rated
 from scorecheck.errors import UsageError
-from scorecheck.result import Caveat, Severity
+from scorecheck.result import Caveat
 from scorecheck.stats import selection as curse
 
 
@@ -77,7 +77,7 @@ def _lost_lead(rated: Rated, row: dict[str, Any], own: list[int]) -> list[Caveat
         f"Being the best of {row['tries']:,} tries could explain {rated.short[row['model']]}'s "
         f"lead over {rated.name(rival)}."
     )
-    severity: Severity = "blocker" if clear and "best_of" not in rated.options.accept else "warning"
+    severity = rated.options.severity("best_of", blocks=bool(clear))
     return [Caveat("best_of", severity, message, "Collect fresh votes for the winner alone.")]
 
 

@@ -119,10 +119,8 @@ class Rated:
                 f"The models form {groups + 1} groups that never met, so nothing ranks {names} "
                 "against the rest."
             )
-            blocks = (
-                len(apart) > len(self.models) / 10 and "disconnected" not in self.options.accept
-            )
-            severity: Severity = "blocker" if blocks else "warning"
+            blocks = len(apart) > len(self.models) / 10
+            severity = self.options.severity("disconnected", blocks=blocks)
             yield self._caveat(
                 "disconnected", severity, message, "Collect votes between the groups.", apart
             )
@@ -190,9 +188,7 @@ def rate(
     name = max(spreads, key=lambda name: float(np.trace(spreads[name])), default=None)
     cluster = clusterings[name] if name else None
     if resamples:
-        spread = ratings.bootstrap(
-            games, graph, fit, cluster, resamples, np.random.default_rng(options.seed)
-        )
+        spread = ratings.bootstrap(games, graph, fit, cluster, resamples, options.rng())
     else:
         spread = spreads[name] if name else ratings.sandwich(games, fit)
     if name and len(clusterings) == 2:  # what the other adds (Cameron, Gelbach and Miller, 2011)

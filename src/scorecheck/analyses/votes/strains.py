@@ -100,7 +100,7 @@ def fragility(rated: Rated) -> tuple[Rows, list[str]]:
 
 def controls(rated: Rated, names: Sequence[str]) -> Rows:
     first = len(rated.models)
-    reach = t_quantile(np.array([np.median(rated.units)]), rated.options.alpha / 2) * np.sqrt(
+    reach = t_quantile(float(np.median(rated.units)), rated.options.alpha / 2) * np.sqrt(
         np.diag(rated.spread)
     )
     return [

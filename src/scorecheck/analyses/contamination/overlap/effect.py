@@ -10,7 +10,9 @@ from scorecheck.analyses.options import Options
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.contrasts import Estimate, effect, mean
 from scorecheck.stats.intervals import fraction_interval
-from scorecheck.stats.sample import ratio, summarise
+from scorecheck.stats.multiple import bonferroni
+from scorecheck.stats.sample import summarise
+from scorecheck.stats.spread import mean_over
 
 FEWEST = 5  # items on each side
 
@@ -23,7 +25,7 @@ def excess(scores: Floats, model: int, peers: Bools, leaked: Bools, cluster: Int
     share. With a single peer, or items of much the same ease, it is taken to be 1.
     """
     others = scores[peers]
-    ease, *halves = (_mean_of(rows) for rows in (others, others[::2], others[1::2]))
+    ease, *halves = (mean_over(rows, 0) for rows in (others, others[::2], others[1::2]))
     own = np.where(np.isnan(ease), np.nan, scores[model])
     ease, one = np.where(np.isnan(own), np.nan, ease), np.zeros(len(own), int)
     slope: Estimate | float = 1.0
@@ -34,10 +36,6 @@ def excess(scores: Floats, model: int, peers: Bools, leaked: Bools, cluster: Int
         if common.value > 4 * common.se:
             slope = mean(y * (a + b) / 2, cluster, span=0) / common
     return effect(own, leaked, one, cluster) - effect(ease, leaked, one, cluster, 0) * slope
-
-
-def _mean_of(rows: Floats) -> Floats:
-    return ratio(np.nansum(rows, axis=0), (~np.isnan(rows)).sum(axis=0).astype(float))
 
 
 def worth(exam: Exam, leaked: Bools, clean: Bools, options: Options) -> list[dict[str, Any]]:
@@ -73,12 +71,12 @@ def worth(exam: Exam, leaked: Bools, clean: Bools, options: Options) -> list[dic
             ends = gain.interval(alpha)
             helped = ends[0] > 0 if cell.higher_is_better else ends[1] < 0
             row |= {"estimate": gain.value, "se": gain.se, "low": ends[0], "high": ends[1]}
-            row |= {"p": min(1.0, gain.p() * len(scores)), "allowing_for": way}
+            row |= {"p": float(bonferroni(gain.p(), len(scores))), "allowing_for": way}
             row |= {"adjusted": row["all"] - gain.value}
             row["finding"] = EVIDENCE if helped else NO_EVIDENCE
             # With ease taken out by the peers, any gain that they share has gone too.
             plain = next((v for v in (ways["subject"], ways["nothing"]) if v and v.se > 0), lead)
-            sign = 1 if cell.higher_is_better else -1
+            sign = cell.sign
             least, most = (plain * (sign * float(shares[at] @ leaked))).interval(alpha)
             row |= {"at_most": most, "shared": way == "other models" and least > 0 and not helped}
             row["behind"] = way == "other models" and max(sign * end for end in ends) < 0
