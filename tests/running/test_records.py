@@ -67,6 +67,22 @@ def test_a_later_plan_is_refused_however_its_format_is_written(tmp_path, later):
         scorecheck.plan(path, items=sums(2))
 
 
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (b'```toml\nmodels = ["openai:a"]\n```', "backticks"),
+        ('seed = 1\nmodels =\u00a0["openai:a"]'.encode(), r"line 2.*no-break space"),
+        ("models = [\u201copenai:a\u201d]".encode(), "left double quotation mark"),
+        ('models = ["openai:a"]'.encode("utf-16"), "Save it as UTF-8"),
+        (b"", "The plan is empty"),
+    ],
+)
+def test_a_plan_that_was_pasted_or_saved_badly_is_told_why(tmp_path, content, said):
+    (path := tmp_path / "plan.toml").write_bytes(content)
+    with pytest.raises(scorecheck.InputError, match=said):
+        scorecheck.plan(path, items=sums(2))
+
+
 def test_a_frozen_plan_runs_from_anywhere_and_verifies(cli, plan, store, tmp_path):
     moved = shutil.copytree(tmp_path, tmp_path.with_name(tmp_path.name + "-moved"))
     plan.write_bytes(plan.read_bytes().replace(b"\n", b"\r\n") + b"# a comment\r\n")

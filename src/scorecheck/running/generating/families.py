@@ -1,8 +1,8 @@
 """Families of recipes: a user's file of templates, or one that is built in."""
 
-import tomllib
 from pathlib import Path
 
+from scorecheck import toml
 from scorecheck.errors import InputError, check_among, check_version
 from scorecheck.running.generating import logic
 from scorecheck.running.generating.recipe import Recipe
@@ -20,16 +20,9 @@ def built_in(family: str) -> list[Recipe]:
 
 
 def read_templates(path: Path) -> list[Recipe]:
-    try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        hint = f"Name a TOML file of templates, or use --family {' or '.join(FAMILIES)}."
-        raise InputError(f"This cannot be read ({error.strerror or error}).", hint, path) from None
-    except UnicodeError:
-        raise InputError("This is not UTF-8 text.", "Save it as UTF-8.", path) from None
-    except (ValueError, RecursionError) as error:
-        hint = "Mend it there; docs/generating.md has an example."
-        raise InputError(f"This is not a TOML file of templates ({error}).", hint, path) from None
+    hint = f"Name a TOML file of templates, or use --family {' or '.join(FAMILIES)}."
+    text, hint = toml.text_of(path, hint), "Mend it there; docs/generating.md has an example."
+    content = toml.parse(text, "file of templates", hint, path)
     version = content.pop("format", None)
     if type(version) is not int or version < 1:
         raise InputError(

@@ -1,6 +1,5 @@
 """A plan as TOML, and the hash that freezes it."""
 
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 import tomli_w
 from pydantic import ValidationError
 
+from scorecheck import toml
 from scorecheck.errors import InputError, UsageError, check_version, suggest
 from scorecheck.running.planning import plan as parts
 from scorecheck.running.planning.plan import FORMAT, Plan
@@ -51,20 +51,13 @@ def freeze(plan: Plan) -> Document:
 
 
 def read(path: Path) -> Document:
-    try:
-        return parse(path.read_text(encoding="utf-8-sig"), path)
-    except (OSError, UnicodeError) as error:
-        cause = f"The plan cannot be read ({getattr(error, 'strerror', None) or error})."
-        hint = "Name a TOML file from `scorecheck plan`; questions go after --items."
-        raise InputError(cause, hint, path) from None
+    hint = "Name a TOML file from `scorecheck plan`; questions go after --items."
+    return parse(toml.text_of(path, hint), path)
 
 
 def parse(text: str, where: object) -> Document:
-    try:
-        content = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        hint = "Mend it there. If this file holds questions, put it after --items."
-        raise InputError(f"This is not a TOML plan ({error}).", hint, where) from None
+    hint = "Mend it there. If this file holds questions, put it after --items."
+    content = toml.parse(text, "plan", hint, where)
     claimed = content.pop("hash", None)
     check_version("plan", content.get("format"), FORMAT, where)
     plan = validated(content, where)
