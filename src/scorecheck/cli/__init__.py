@@ -62,6 +62,7 @@ results, run stores, or folders of them.
 {commands}
 
 Try `scorecheck audit --demo`, and `scorecheck COMMAND --help` for the options.
+`scorecheck --completion bash` (or zsh, or fish) prints a script for the Tab key.
 Exit status: 0 done, 1 a gate that you asked for failed, 2 bad input or usage."""
 
 
@@ -96,6 +97,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return 0
         if name == "--version":
             print(f"scorecheck {__version__}")
+            return 0
+        if name.partition("=")[0] == "--completion":
+            from scorecheck.cli.completion import script
+
+            print(script(name.partition("=")[2] or " ".join(rest), COMMANDS.values()))
             return 0
         if name not in COMMANDS:
             raise UsageError(f"There is no command {name!r}.", suggest(name, COMMANDS))

@@ -1,0 +1,40 @@
+"""Scripts that let a shell complete commands, options and file names."""
+
+from argparse import ArgumentParser
+from collections.abc import Iterable
+from typing import Any
+
+import shtab
+
+from scorecheck.cli.command import PLACES, Command, kinds
+from scorecheck.errors import UsageError
+
+SHELLS = ("bash", "zsh", "fish")
+
+
+def script(shell: str, commands: Iterable[Command]) -> str:
+    if shell not in SHELLS:
+        cause = f"There is no completion for {shell!r}." if shell else "No shell was named."
+        raise UsageError(cause, f"Try: scorecheck --completion {'|'.join(SHELLS)}")
+    return shtab.complete(_tree(commands), shell)
+
+
+def _tree(commands: Iterable[Command]) -> ArgumentParser:
+    """Every command under one parser, which is the shape that shtab reads."""
+    root = ArgumentParser(prog="scorecheck")
+    root.add_argument("--version", action="store_true", help="print the version")
+    root.add_argument("--completion", choices=SHELLS, help="print this shell's completion script")
+    branches = {"": root.add_subparsers()}
+    for command in commands:
+        group, _, own = command.name.rpartition(" ")
+        if group not in branches:
+            about = f"The commands about {group}."
+            branches[group] = branches[""].add_parser(group, help=about).add_subparsers()
+        parser = branches[group].add_parser(own, help=command.question, add_help=False)
+        inputs: Any = parser.add_argument("inputs", nargs="*", help="inputs")
+        inputs.complete = shtab.FILE
+        for option in command.parser().options():
+            if kinds(option) & PLACES:
+                option.complete = shtab.FILE  # type: ignore[attr-defined]
+            parser._add_action(option)
+    return root
