@@ -29,7 +29,7 @@ DRAWS, SAMPLE, SHARDS = 200, 50, 17  # each draw audits 50 items, or shards that
 
 def benchmark():
     """The half that is trained on, in its published order, and the half that is held back."""
-    made = scorecheck.generate(count=2 * HALF, seed=SEED).tables["items"].rows
+    made = scorecheck.generate(size=2 * HALF, seed=SEED).tables["items"].rows
     order = np.random.default_rng(SEED).permutation(len(made))
     return [made[i] for i in order[:HALF]], [made[i] for i in order[HALF:]]
 
@@ -70,7 +70,7 @@ def collect(kept):
     model = {"tuned": f"hf:{kept / 'model'}"}
     for dose in checkpoints(leaked, kept / "model"):
         save = kept / f"dose-{dose}.jsonl"
-        scorecheck.contamination_probe(leaked, controls=held, model=model, save=save, **PROBING)
+        scorecheck.contamination_probe(leaked, unseen=held, model=model, save=save, **PROBING)
         scorecheck.run(items=paired, model=model, store=kept / f"run-{dose}", **RUNNING)
     # The same leak, had the file been published in another order than it was trained in.
     reordered = [leaked[i] for i in np.random.default_rng([SEED, 2]).permutation(HALF)]
@@ -91,7 +91,7 @@ def collect_traps(kept):
 
     items, controls = on("high_school_government_and_politics"), on("virology")
     save = kept / "topics.jsonl"
-    scorecheck.contamination_probe(items, controls=controls, method="min-k", save=save, **how)
+    scorecheck.contamination_probe(items, unseen=controls, method="min-k", save=save, **how)
     questions = short.select("question", "choices", "gold")
     scorecheck.contamination_probe(questions, method="completion", save=kept / "ends.jsonl", **how)
     by_topic = short.sample(fraction=1, shuffle=True, seed=SEED).group_by("subject").head(8)

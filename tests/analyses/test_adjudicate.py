@@ -217,7 +217,7 @@ def test_checks_outlast_an_interruption_and_a_cut_line():
             raise KeyboardInterrupt
         return truth(case)
 
-    options = {"oracle": oracle, "budget": 10, "checks": (path := Path("kept.jsonl"))}
+    options = {"oracle": oracle, "budget": 10, "resume": (path := Path("kept.jsonl"))}
     with pytest.raises(KeyboardInterrupt):
         adjudicate(PANEL, **options)
     path.write_bytes(path.read_bytes()[:-20])
@@ -232,7 +232,7 @@ def test_checks_outlast_an_interruption_and_a_cut_line():
         ('{"scorecheck_checks": 2}', "Upgrade"),
     ):
         with pytest.raises(InputError, match=said):
-            adjudicate(PANEL, **options | {"checks": write(path, content)})
+            adjudicate(PANEL, **options | {"resume": write(path, content)})
         assert path.read_text() == content
 
 

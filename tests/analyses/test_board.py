@@ -110,7 +110,7 @@ def test_saturation_ties_omissions_and_entries_above_their_size():
     easy, hard = (row(result, "saturation", benchmark=name) for name in ("easy", "hard"))
     assert easy["saturated"]
     assert not hard["saturated"]
-    assert easy["tied"] > hard["tied"]
+    assert easy["n_tied"] > hard["n_tied"]
     assert [(each["model"], each["benchmark"]) for each in result.tables["omissions"]] == [
         ("m20", "hard")
     ]

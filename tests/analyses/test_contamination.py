@@ -194,7 +194,7 @@ def test_few_models_cannot_be_checked():
 
 
 def test_the_audit_searches_a_corpus_and_trusts_generated_items(tmp_path):
-    items = scorecheck.generate(count=30, seed=1).tables["items"].to_polars()
+    items = scorecheck.generate(size=30, seed=1).tables["items"].to_polars()
     results = items.select("item", "generated", model=pl.lit("m"), score=pl.int_range(30) % 2)
     assert "upper_bound" not in codes(scorecheck.audit(results))
     corpus = write(tmp_path / "train.txt", f"Some words before. {items['question'][3]} And after.")

@@ -63,7 +63,7 @@ def test_the_choice_changes_where_the_table_of_weights_says():
         ("c", "y", 20),
     )
     own = row(decide(rows), "weights", benchmark="x")
-    assert (own["least"], own["below"]) == (pytest.approx(0.25, abs=0.02), "b")
+    assert (own["least"], own["leader_below"]) == (pytest.approx(0.25, abs=0.02), "b")
     assert decide(rows, weight={"x": 1, "y": 4}).headline.startswith(("b ", "Choose b"))
 
 

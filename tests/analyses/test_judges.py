@@ -130,8 +130,8 @@ def test_labels_correct_a_lenient_judge_and_more_buy_what_was_promised():
     for each in first.tables["corrected"]:
         assert each["low"] < 0.4 < each["high"] < each["observed"]
     promise = row(first, "labels")
-    assert row(judged(200 + promise["more"]), "labels")["margin"] == pytest.approx(
-        promise["margin_then"], rel=0.15
+    assert row(judged(200 + promise["more"]), "labels")["half_width"] == pytest.approx(
+        promise["half_width_then"], rel=0.15
     )
 
 

@@ -15,7 +15,7 @@ def test_published_sample_size():
 
 @pytest.mark.parametrize(("repeats", "gap"), [(1, "0.1327"), (10, "0.0757")])
 def test_published_detectable_gaps(repeats, gap):
-    result = scorecheck.power(items=198, variance=1 / 9, within_variance=1 / 6, repeats=repeats)
+    result = scorecheck.power(size=198, variance=1 / 9, within_variance=1 / 6, repeats=repeats)
     assert result.tables["power"].rows[0]["detectable_gap"] == given(gap)
 
 
@@ -58,7 +58,7 @@ def test_clusters_raise_the_size_needed(shared):
     assert clustered > 2 * plain
 
 
-@pytest.mark.parametrize("options", [{}, {"gap": 3}, {"gap": 0.03, "power": 80}, {"items": 0}])
+@pytest.mark.parametrize("options", [{}, {"gap": 3}, {"gap": 0.03, "power": 80}, {"size": 0}])
 def test_senseless_numbers_are_refused(options):
     with pytest.raises(scorecheck.UsageError):
         scorecheck.power(**options)

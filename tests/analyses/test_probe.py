@@ -82,7 +82,7 @@ def test_controls_on_another_topic_give_no_evidence_however_clear_the_gap():
     result = probe(tokens(3, topic="v"))
     own = row(result, method="min-k")
     assert (own["estimate"], own["finding"]) == (1, "cannot be checked")
-    assert own["baseline"] > 0.95
+    assert own["blind"] > 0.95
     assert "unlike_controls" in codes(result)
     assert "memorised" not in codes(result)
 
@@ -112,7 +112,7 @@ def test_order_is_a_t_test_that_a_sorted_file_voids():
 
 def test_a_model_that_only_writes():
     leaky = remembering(texts(40, 1)[:30])
-    assert found(probe(items(40, 1), controls=items(40, 2), model=leaky)) == {
+    assert found(probe(items(40, 1), unseen=items(40, 2), model=leaky)) == {
         **dict.fromkeys(["min-k", "min-k++", "order"], "cannot be checked"),
         **dict.fromkeys(["completion", "verbatim"], "evidence"),
     }
@@ -126,7 +126,7 @@ def test_a_model_that_only_writes():
 
 def test_memorised_controls_are_no_comparison():
     model = remembering(texts(20, 1) + texts(20, 2))
-    result = probe(items(20, 1), controls=items(20, 2), model=model)
+    result = probe(items(20, 1), unseen=items(20, 2), model=model)
     assert set(found(result).values()) == {"cannot be checked"}
     assert "knows the controls too" in result.headline
     assert caveat(result, "known_controls").severity == "warning"
@@ -134,7 +134,7 @@ def test_memorised_controls_are_no_comparison():
 
 @pytest.mark.parametrize("reply", ["Non.", "I'm sorry, but I can't go on from {}"])
 def test_refusals_are_no_test(reply):
-    result = probe(items(20, 1), controls=items(20, 2), model=lambda prompt: reply.format(prompt))
+    result = probe(items(20, 1), unseen=items(20, 2), model=lambda prompt: reply.format(prompt))
     assert set(found(result).values()) == {"cannot be checked"}
     assert "refusals" in result.headline
 
@@ -155,7 +155,7 @@ def test_saved_probes_resume_and_read_back_in_any_format(tmp_path):
         calls.append(prompt)
         return remembering(texts(20, 1))(prompt)
 
-    how = {"controls": items(20, 2), "model": model, "save": save}
+    how = {"unseen": items(20, 2), "model": model, "save": save}
     assert caveat(probe(items(20, 1), max_requests=25, **how), "failed_probes").count == 15
     save.write_bytes(save.read_bytes()[:-20])
     whole = probe(items(20, 1), **how)
@@ -189,7 +189,7 @@ def test_a_server_gives_what_it_can(echoes):
 
     with Server(answer) as server:
         how = {"model": "openai:m", "base_url": server.url, "shuffles": 1}
-        result = probe(items(30, 1), controls=items(30, 2), **how)
+        result = probe(items(30, 1), unseen=items(30, 2), **how)
     assert found(result)["min-k"] == ("evidence" if echoes else "cannot be checked")
     assert (row(result, method="order")["estimate"] is not None) == echoes
     assert found(result)["completion"] == "no evidence"

@@ -136,7 +136,7 @@ def test_the_choice_that_flips_a_verdict_is_named():
     result = scorecheck.stability(pl.concat(frames), baseline="x", require="better")
     pair = row(result, "pairs")
     assert (pair["flipped_by"], pair["share"]) == ("variant text", pytest.approx(2 / 3))
-    assert (pair["verdict_as_run"], pair["verdict"]) == ("better", "undecided")
+    assert (pair["as_run_verdict"], pair["verdict"]) == ("better", "undecided")
     assert result.headline.startswith("The winner depends on the variant: y leads")
     assert caveat(result, "verdict_flips")
     assert not result.gate.passed

@@ -4,6 +4,7 @@ Each function yields results, and may write in the folder that it is given.
 """
 
 from datetime import date, timedelta
+from unittest.mock import patch
 
 import exams
 import juries
@@ -15,6 +16,7 @@ from servers import sums
 
 import scorecheck as sc
 from promises import models
+from scorecheck.stats.completion import Effort
 
 
 def _rng():
@@ -35,9 +37,9 @@ def _board(count=12, missing=0.1, benchmarks=4):
     size = np.geomspace(1, 100, count)
     level = 30 + 8 * np.log(size) + rng.normal(0, 3, count)
     return pl.DataFrame(
-        {"model": f"lab{m % 5}/m{m}", "benchmark": f"b{b}", "parameters": size[m]}
+        {"model": f"m{m}", "benchmark": f"b{b}", "parameters": size[m]}
         | {"score": round(level[m] + 4 * b + rng.normal(0, 2), 2), "attempts": 1 + m % 2}
-        | {"released": date(2024, 1, 1) + timedelta(5 * m)}
+        | {"released": date(2024, 1, 1) + timedelta(5 * m), "developer": f"lab{m % 5}"}
         for m in range(count)
         for b in range(benchmarks)
         if b < 2 or rng.random() >= missing
@@ -48,7 +50,7 @@ def _snapshots():
     rng = _rng()
     return [
         {"model": f"m{m}", "benchmark": "quiz", "date": date(2025, month, 1)}
-        | {"score": round(30 + 2.3 * m + (month > 6) * rng.normal() * (month == 7), 2)}
+        | {"score": round(30 + 2.3 * m + rng.normal() * (month == 7), 2)}
         for month in range(1, 13)
         for m in range(month // 12, 10 + month)
     ]
@@ -84,12 +86,14 @@ def of_runs(folder):
     judged = {"judge": models.judge, "judging": ["single", "pairs", "steps"], "rule": "lenient"}
     yield sc.run(**design | {"repeats": 1}, **judged, template="question", store=folder / "judged")
     yield sc.replay(folder / "judged")
-    yield sc.generate(count=5)
-    yield sc.generate(paired=True, output=folder / "paired.jsonl")
+    yield sc.generate(size=5)
+    published = sc.generate(family="logic", size=3).tables["items"].to_polars()
+    published = published.select("item", "question", "choices", "gold", "recipe")
+    yield sc.generate(family="logic", originals=published, output=folder / "paired.jsonl")
 
 
 def of_benchmarks(folder):
-    answers, bank = _answers(12, 30), folder / "bank.json"
+    answers, bank = _answers(24, 30), folder / "bank.json"
     labels = [
         {"item": f"q{i}", "label": "ok" if i > 2 else "wrong_key", "corrected_answer": "D"}
         for i in range(30)
@@ -105,11 +109,20 @@ def of_benchmarks(folder):
 
 
 def of_boards(folder):
-    yield sc.decide(_board(), cost={"b2": 2, "b3": 1})
-    yield sc.decide(_snapshots(), horizon="2m")
-    yield sc.predict(_board(), validate=True)
-    yield sc.board(_board(60, 0), practices=True)
-    yield sc.board(_snapshots())
+    """With short chains and searches, since only the shape of these results is looked at."""
+    sweeps = Effort(chains=2, warmup=4, draws=10)
+    with (
+        patch.object(Effort, "__new__", lambda *_, **__: sweeps),
+        patch.multiple("scorecheck.stats.genetic", POPULATION=8, GENERATIONS=1),
+        patch.multiple("scorecheck.stats.practices", ENTRIES=100, ISLANDS=2),
+    ):
+        return [
+            sc.decide(_board(), cost={"b2": 2, "b3": 1}),
+            sc.decide(_snapshots(), horizon="2m"),
+            sc.predict(_board(), validate=True),
+            sc.board(_board(60, 0), practices=True),
+            sc.board(_snapshots()),
+        ]
 
 
 def of_votes(folder):
@@ -133,7 +146,7 @@ def of_contamination(folder):
     write(folder / "corpus" / "a.txt", "\n".join(q["question"] for q in questions[:10]))
     write(folder / "corpus" / "b.jsonl", '{"text": "whole"}\n{"text": "cut of')
     yield sc.contamination_overlap(questions, corpus=folder / "corpus", results=_answers(), jobs=1)
-    yield sc.contamination_probe(questions[:20], controls=questions[20:40], model=models.parrot)
+    yield sc.contamination_probe(questions[:20], unseen=questions[20:40], model=models.parrot)
     scored = [
         {"text": q["question"], "control": i >= 30, "logprobs": _rng().normal(-8 - i / 9, 1, 9)}
         for i, q in enumerate(questions)

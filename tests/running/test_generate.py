@@ -36,7 +36,7 @@ def template(folder, more="", question="{a} and {b}?", answer="a + b", b="{ min 
 
 
 def test_word_problems_have_the_answers_that_their_words_give():
-    items = made(count=400, seed=3)
+    items = made(size=400, seed=3)
     assert len({item["question"] for item in items}) == 400
     assert Counter(item["recipe"] for item in items) == dict.fromkeys(SOLVED, 50)
     for item in items:
@@ -80,7 +80,7 @@ def kinds(question, choices):
 
 
 def test_each_puzzle_has_one_solution_and_no_favourite_place():
-    items = made(family="logic", count=240, seed=3)
+    items = made(family="logic", size=240, seed=3)
     for item in items:
         choices, solve = json.loads(item["choices"]), globals()[item["recipe"]]
         assert solve(item["question"], choices) == [choices["ABCDE".index(item["gold"])]]
@@ -89,7 +89,7 @@ def test_each_puzzle_has_one_solution_and_no_favourite_place():
 
 def test_a_seed_fixes_the_items_and_more_only_add():
     few, many, other = (
-        {item["question"] for item in made(count=count, seed=seed)}
+        {item["question"] for item in made(size=count, seed=seed)}
         for count, seed in ((20, 1), (50, 1), (50, 2))
     )
     assert few < many
@@ -115,7 +115,7 @@ def test_the_documented_template_runs_and_only_copies_are_marked(cli, tmp_path, 
 
 
 def test_the_drop_of_a_model_that_knows_only_the_originals(cli, tmp_path, store):
-    published = made(family="logic", count=30, seed=1)
+    published = made(family="logic", size=30, seed=1)
     paired = made(family="logic", originals=published, copies=2, seed=1)
     keys = {item["question"]: item["gold"] for item in paired}
     seen = {item["question"] for item in published}
@@ -137,7 +137,7 @@ def test_the_drop_of_a_model_that_knows_only_the_originals(cli, tmp_path, store)
 
 def test_wrong_options_are_distinct_and_the_key_follows_the_shuffle(tmp_path):
     path = template(tmp_path, 'wrong = ["a * b", "b / a"]\nconstraints = "b < 30"')
-    for item in made(path, count=40):
+    for item in made(path, size=40):
         a, b = map(int, re.findall(r"\d+", item["question"]))
         choices = json.loads(item["choices"])
         assert b < 30
@@ -197,5 +197,5 @@ def test_a_faulty_template_is_named_and_nothing_is_written(
 
 def test_a_later_format_and_an_output_over_the_originals_are_refused(cli, tmp_path):
     assert "Upgrade" in cli("generate", write(tmp_path / "t.toml", "format = 2")).err
-    assert cli("generate", "--count", 3, "-o", path := tmp_path / "a.csv").status == 0
+    assert cli("generate", "--size", 3, "-o", path := tmp_path / "a.csv").status == 0
     assert "is an input" in cli("generate", "--originals", path, "-o", path).err

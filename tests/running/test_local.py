@@ -225,7 +225,7 @@ def test_min_k_against_the_published_formulas(pretrained):
     folder, text = pretrained(GPT2), "Tom has 12 pens and gives away five."
     how = {"model": f"hf:{folder}", "method": "min-k", "k": 0.5}
     result = scorecheck.contamination_probe(
-        [{"question": text}], controls=[{"question": "Why?"}], **how
+        [{"question": text}], unseen=[{"question": "Why?"}], **how
     )
     ids = torch.tensor(transformers.AutoTokenizer.from_pretrained(folder)("\n" + text)["input_ids"])
     with torch.inference_mode():

@@ -44,7 +44,7 @@ def adjudicate(
     oracle: Place | Callable[[dict[str, Any]], Any] | None = None,
     budget: int | None = None,
     timeout: float | None = 60,
-    checks: Place | None = None,
+    resume: Place | None = None,
     items: Any = None,
     export: Place | None = None,
     labels: Any = None,
@@ -53,7 +53,7 @@ def adjudicate(
     """Check split verdicts, and some unanimous ones. Tables ``scores``, ``rates`` and ``minority``.
 
     ``oracle`` is a function of one dictionary, a command that reads it as JSON, or ``"gold"``. It
-    runs with your rights, at most ``budget`` times (100). Finished checks are kept in ``checks``;
+    runs with your rights, at most ``budget`` times (100). Finished checks are kept in ``resume``;
     for a function passed as an object, only if you name that file. ``items`` adds the texts.
     ``export`` writes what is still open as a sheet for a person, and ``labels`` reads it back.
 
@@ -66,11 +66,11 @@ def adjudicate(
     [(0.8, 0.6)]
     """
     timeout = None if timeout == math.inf else timeout
-    _check_options(budget, timeout, export, checks)
+    _check_options(budget, timeout, export, resume)
     marked = [] if labels is None else [row for each in spread(labels) for row in read_sheet(each)]
     shared = _as_drawn(options_of(options), marked, options.get("seed"))
     asked = None if oracle is None or oracle == GOLD else Oracle.of(oracle, timeout)
-    others = (checks or CHECKS, items, labels)  # they may lie in a folder of verdicts
+    others = (resume or CHECKS, items, labels)  # they may lie in a folder of verdicts
     leave_out = _in_folders(inputs, others)
     data = read_inputs(inputs, {**options, "leave_out": leave_out}, whole=True)
     docket = _docket(data, shared, oracle == GOLD)
@@ -86,10 +86,10 @@ def adjudicate(
     found = {unit: Check(None, "no label") for unit in drawn if marked} | by_hand
     if asked:
         # What a function object closes over cannot be seen, so an old check could pass for its own.
-        checks = checks if checks is not None or callable(oracle) else CHECKS
+        resume = resume if resume is not None or callable(oracle) else CHECKS
         own = [shown[unit] for unit in left]
         asking = list(zip(own, cases.states(docket, left, own), strict=True))
-        path = None if checks is None else Path(checks)
+        path = None if resume is None else Path(resume)
         found |= zip(left, consult(asked, asking, scale, path), strict=True)
     elif oracle == GOLD:
         for unit, gold in zip(left, docket.units["gold"].gather(left), strict=True):
@@ -109,12 +109,12 @@ def adjudicate(
         step = _export(cases.sheet(still, shared.seed, budget), Path(export), scale)
         result = replace(result, next=(step,))
     settings = {"oracle": asked.name if asked else oracle, "timeout": asked and timeout}
-    settings["checks"] = os.fspath(checks) if asked and checks is not None else None
+    settings["resume"] = os.fspath(resume) if asked and resume is not None else None
     return noting(replace(result, settings={**result.settings, **settings}), options)
 
 
 def _check_options(
-    budget: int | None, timeout: float | None, export: Place | None, checks: Place | None
+    budget: int | None, timeout: float | None, export: Place | None, resume: Place | None
 ) -> None:
     if budget is not None and not (budget >= 1 and budget % 1 == 0):
         raise UsageError(f"The budget is a number of checks, not {budget}.", "Try --budget 100.")
@@ -123,7 +123,7 @@ def _check_options(
     if export is None:
         return
     exporting.check_new(path := Path(export))
-    if path.resolve() == Path(checks or CHECKS).resolve():
+    if path.resolve() == Path(resume or CHECKS).resolve():
         raise UsageError("The sheet would replace the checks.", "Give each its own name.", path)
 
 

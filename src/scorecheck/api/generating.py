@@ -20,7 +20,7 @@ def generate(
     templates: Place | None = None,
     *,
     family: Literal["word-problems", "logic"] | None = None,
-    count: int | None = None,
+    size: int | None = None,
     seed: int = 0,
     paired: bool = False,
     originals: Any = None,
@@ -34,19 +34,19 @@ def generate(
     With ``originals`` (a table of published items), or ``paired`` (the templates' own), each
     original is followed by its regenerated ``copies``. ``run`` takes the table, or ``output``.
 
-    >>> len(generate(family="logic", count=30, seed=7).tables["items"])
+    >>> len(generate(family="logic", size=30, seed=7).tables["items"])
     30
     """
     paired = paired or originals is not None
     if templates is not None and family is not None:
         raise UsageError("Both templates and a family are named.", "Leave one out.")
-    if paired and count is not None:
+    if paired and size is not None:
         raise UsageError("The originals decide how many items there are.", "Use --copies.")
     if copies is not None and not paired:
         raise UsageError("There are no originals to copy.", "Add --paired or --originals FILE.")
-    number = next((n for n in (count, copies) if n is not None), 1 if paired else 200)
+    number = next((n for n in (size, copies) if n is not None), 1 if paired else 200)
     if not 1 <= number <= MOST:
-        flag = "--copies" if paired else "--count"
+        flag = "--copies" if paired else "--size"
         raise UsageError(f"{flag} cannot be {number}.", f"Give 1 to {MOST:,}.")
     if seed < 0:
         raise UsageError(f"The seed cannot be negative ({seed}).", "Try --seed 0.")
@@ -72,7 +72,7 @@ def generate(
         "templates": templates and os.fspath(templates),
         "family": family,
         "seed": seed,
-        "copies" if paired else "count": number,
+        "copies" if paired else "size": number,
         "output": output and os.fspath(output),
     }
     result = report.described(rows, drawer.repeated, settings)

@@ -44,7 +44,7 @@ from scorecheck.tables.probes import Probe
 class Probing(Common, Reaching, Sending, total=False):
     """How to collect. Each is also a flag; see docs/probes.md."""
 
-    controls: Any  # a path, a frame, or a list of dictionaries
+    unseen: Any  # a path, a frame, or a list of dictionaries
     method: str | Sequence[str]
     text: str
     limit: int
@@ -100,7 +100,7 @@ def _items(
 ) -> tuple[list[Item], list[Item], list[str]]:
     """The items, the controls, and what was guessed about them."""
     if len(sources) > 1:
-        hint = "Name one table of items, and any other as --controls."
+        hint = "Name one table of items, and any other as --unseen."
         raise UsageError(f"There are {len(sources)} inputs to put to the model.", hint)
     cluster = {"cluster": given["cluster"]} if given.get("cluster") else {}
     how: dict[str, Any] = {
@@ -112,10 +112,10 @@ def _items(
     items = [item for item in everything if REGENERATED_FROM not in item.fields]
     controls = [item for item in everything if REGENERATED_FROM in item.fields]
     if not items:
-        hint = "Probe the originals, and give the copies as --controls."
+        hint = "Probe the originals, and give the copies as --unseen."
         raise InputError("Every item is a regenerated copy.", hint)
-    if given.get("controls") is not None:
-        controls, more = read_items(given["controls"], **how)
+    if given.get("unseen") is not None:
+        controls, more = read_items(given["unseen"], **how)
         guesses += more
     return items, controls, guesses
 
@@ -134,7 +134,7 @@ def _collected(
     specs = validated({"models": models_in(given, functions)[0], "items": {}}).models
     items, controls, guesses = _items(sources, given)
     if save := given.get("save") and Path(given["save"]):
-        protect_inputs([save], [*sources, given.get("controls")])
+        protect_inputs([save], [*sources, given.get("unseen")])
     journal, probes = Journal(save or None), list[Probe]()
     left = math.inf if execution.max_requests is None else execution.max_requests
     for index, (spec, label) in enumerate(zip(specs, labels_of(specs), strict=True)):

@@ -152,7 +152,7 @@ def rank(*inputs: Input, best_of: BestOf | None = None, **options: Unpack[Common
 def power(
     *inputs: Input,
     gap: float | None = None,
-    items: int | None = None,
+    size: int | None = None,
     repeats: int | None = None,
     power: float = 0.8,
     accuracy: float | None = None,
@@ -163,7 +163,7 @@ def power(
     candidate: str | None = None,
     **options: Unpack[Common],
 ) -> Result:
-    """How many items does a ``gap`` need, and what gap can ``items`` show? Table ``power``.
+    """How many items does a ``gap`` need, and what gap can ``size`` items show? Table ``power``.
 
     The noise comes from pilot inputs. Without them, state either ``accuracy`` and the models'
     ``correlation``, or the ``variance`` over items of their expected difference.
@@ -174,7 +174,7 @@ def power(
     """
     shared = options_of(options)
     plan = planning.Plan(
-        gap, items, repeats, power, accuracy, correlation, variance, within_variance
+        gap, size, repeats, power, accuracy, correlation, variance, within_variance
     )
     if not inputs:
         return planning.from_numbers(plan, shared)

@@ -61,18 +61,19 @@ def arena(
     )
 
 
-def judges(*inputs: Input, size: int = 3, **options: Unpack[Common]) -> Result:
+def judges(*inputs: Input, panel_size: int = 3, **options: Unpack[Common]) -> Result:
     """How often judges are right, what they favour, and what a panel of them is worth.
 
-    Tables ``judges``, ``biases``, ``panel`` and ``corrected``. ``size`` is that of the smaller
-    panels to try.
+    Tables ``judges``, ``biases``, ``panel`` and ``corrected``. ``panel_size`` is that of the
+    smaller panels to try.
 
     >>> rows = [dict(model="m", item=i, score=i % 5 > 0, true_score=1) for i in range(50)]
     >>> next(iter(judges(rows).tables["judges"]))["accuracy"]
     0.8
     """
     shared = options_of(options)
-    return noting(judging.judges(read_inputs(inputs, options, whole=True), shared, size), options)
+    data = read_inputs(inputs, options, whole=True)
+    return noting(judging.judges(data, shared, panel_size), options)
 
 
 def similarity(*inputs: Input, **options: Unpack[Common]) -> Result:

@@ -8,7 +8,7 @@ def _adjudicate(parser: Parser) -> None:
     add("--oracle", help="a command, python:FILE.py:FUNCTION, or gold; it runs with your rights")
     add("--budget", metavar="N", type=int, help="how many verdicts to check (default 100)")
     add("--timeout", metavar="SECONDS", type=float, help="for each check (default 60)")
-    add("--checks", metavar="FILE", help="keep finished checks here (scorecheck-checks.jsonl)")
+    add("--resume", metavar="FILE", help="keep finished checks here (scorecheck-checks.jsonl)")
     add("--items", metavar="FILE", help="the questions and answers to show the oracle")
     add("--export", metavar="FILE", help="write the open checks as a sheet for a person")
     add("--labels", metavar="FILE", action="append", help="that sheet, filled in; repeatable")

@@ -16,7 +16,7 @@ def _items(parser: Parser) -> None:
 
 def _subset(parser: Parser) -> None:
     add = parser.add_argument
-    add("--size", metavar="K", type=int, help="items to keep (default 100)")
+    add("--size", metavar="N", type=int, help="items to keep (default 100)")
     add("--method", choices=["random", "stratified", "model"], help="default: the best on trial")
     add("--save", metavar="BANK", help="write an item bank")
     analysis_options(parser)

@@ -10,7 +10,7 @@ def _generate(parser: Parser) -> None:
         metavar="NAME",
         help="word-problems (default) or logic, or give a FILE of templates",
     )
-    add("--count", metavar="N", type=int, help="how many items (default 200)")
+    add("--size", metavar="N", type=int, help="how many items (default 200)")
     add("--seed", type=int, help="the same seed gives the same items (default 0)")
     add = parser.add_argument_group("pairs, to test the drop").add_argument
     add("--paired", action="store_true", help="write each template's original beside its copies")
@@ -26,7 +26,7 @@ COMMANDS = (
         "generate",
         "Make fresh items, with computed answers.",
         _generate,
-        "--family logic --count 300 --seed 48151623 -o fresh.jsonl",
+        "--family logic --size 300 --seed 48151623 -o fresh.jsonl",
         writes_data=True,
         takes="[FILE]",
     ),

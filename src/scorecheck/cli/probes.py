@@ -8,7 +8,9 @@ def _probe(parser: Parser) -> None:
     add = parser.add_argument_group(
         "probes", "With --model, INPUT is the items. Without, it is saved probes or a paired run."
     ).add_argument
-    add("--controls", metavar="FILE", help="items of the same kind that the model cannot have seen")
+    add(
+        "--unseen", metavar="FILE", help="controls: items of the same kind that it cannot have seen"
+    )
     add("--method", metavar="NAME", action="append", help="min-k, order or completion; default all")
     add("--text", metavar="LAYOUT", help="as published, with {question}, {options} and {answer}")
     add("--limit", metavar="N", type=int, help="sample N items and N controls (default 500)")
@@ -27,6 +29,6 @@ COMMANDS = (
         "contamination probe",
         "Does the model remember these items?",
         _probe,
-        "test.csv --controls unseen.csv --model hf:NAME --save probes.jsonl",
+        "test.csv --unseen fresh.csv --model hf:NAME --save probes.jsonl",
     ),
 )

@@ -81,7 +81,7 @@ def _stability(parser: Parser) -> None:
 def _power(parser: Parser) -> None:
     add = parser.add_argument
     add("--gap", type=share, help="the gap to detect: 0.03 is three points")
-    add("--items", metavar="N", type=int, help="items planned (default: the pilot's)")
+    add("--size", metavar="N", type=int, help="items planned (default: the pilot's)")
     add("--repeats", metavar="N", type=int, help="runs of each item (default: the pilot's)")
     add("--power", type=share, help="the chance of detecting it (default 0.8)")
     _pair(parser)

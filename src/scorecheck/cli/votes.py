@@ -13,7 +13,7 @@ def _arena(parser: Parser) -> None:
 
 
 def _judges(parser: Parser) -> None:
-    parser.add_argument("--size", metavar="K", type=int, help="of smaller panels (default: 3)")
+    parser.add_argument("--panel-size", metavar="N", type=int, help="of those to try (default 3)")
     analysis_options(parser)
 
 

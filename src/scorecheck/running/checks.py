@@ -17,7 +17,7 @@ class ChecksFile:
     """A check's ``key`` covers its oracle and all that the oracle was given."""
 
     def __init__(self, path: Path) -> None:
-        self.journal = Journal(path, MARK, "--checks")
+        self.journal = Journal(path, MARK, "--resume")
         self.known: dict[str, Check] = {}
         for line, where in self.journal.lines():
             self._take(line, where)
@@ -37,7 +37,7 @@ class ChecksFile:
             } if abs(value) < math.inf:
                 self.known[key] = Check(float(value), str(record.get("note") or ""), reused=True)
             case _:
-                hint = "Name another file with --checks, or remove the line if it is damaged."
+                hint = "Name another file with --resume, or remove the line if it is damaged."
                 raise InputError("This is not a check as scorecheck writes them.", hint, where)
 
     def add(self, key: str, case: Mapping[str, Any], check: Check) -> None:

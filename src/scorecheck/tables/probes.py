@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 FORMAT = 1
 MARK = "scorecheck_probes"  # the column that holds the format
-NEEDS_CONTROLS = "It needs --controls: items of the same kind that the model cannot have seen."
+NEEDS_CONTROLS = "It needs --unseen: items of the same kind that the model cannot have seen."
 
 # No log-probability is above zero, but for rounding. One that is must be a loss or a probability.
 LogProbability = Annotated[float, Meta(le=1e-3, ge=-1e300)]

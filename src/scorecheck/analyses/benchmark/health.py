@@ -58,7 +58,7 @@ def summary_row(exam: Exam, rows: Sequence[Mapping[str, Any]], level: float) -> 
 
 
 def subject_rows(rows: Sequence[Mapping[str, Any]], level: float) -> Iterator[dict[str, Any]]:
-    """``margin`` is the half-width of an interval for one model's score in the subject."""
+    """``half_width`` is that of an interval for one model's score in the subject."""
     by_subject, z = defaultdict(list), -float(special.ndtri((1 - level) / 2))
     for row in rows:
         by_subject[row["subject"] or "(none)"].append(row)
@@ -74,7 +74,7 @@ def subject_rows(rows: Sequence[Mapping[str, Any]], level: float) -> Iterator[di
             "n": len(own),
             "share": len(own) / len(rows),
             "score": score,
-            "margin": z * np.sqrt(middle * (1 - middle) / (len(own) + 4)),
+            "half_width": z * np.sqrt(middle * (1 - middle) / (len(own) + 4)),
             "separating": ((difficulty > 0) & (difficulty < 1)).sum() if scored.any() else None,
             "suspect": (suspicion >= 0.5).sum() if scored.any() else None,
             "unit": "fraction",

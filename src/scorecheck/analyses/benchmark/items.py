@@ -67,7 +67,7 @@ _TABLES = {
         Column("subject", "text", brief=True),
         Column("n", "count", brief=True),
         *columns("score", "share", "score", brief=True),
-        Column("margin", "error", brief=True),
+        Column("half_width", "error", brief=True, header="margin"),
         *columns("count", "separating", "suspect", brief=True),
         UNIT,
     ),

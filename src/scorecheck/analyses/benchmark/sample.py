@@ -77,17 +77,17 @@ def sample(
         return power.from_numbers(stated, options).tables["power"].rows[0]
 
     gap = plan.gap or GAP
-    size = needed = plan.items or planned(gap=gap)["n_needed"]
+    size = needed = plan.size or planned(gap=gap)["n_needed"]
     if len(names) > size:
         cause = f"{size:,} items cannot cover {len(names):,} strata."
         raise UsageError(cause, "Choose a coarser --by, or a larger --size.")
     while True:
         places, weights = _draw(strata, 1.0 * sizes, 1.0 * mix, size, options.seed)
-        if plan.items or _effective(weights) >= needed or size >= min(2 * needed, len(firsts)):
+        if plan.size or _effective(weights) >= needed or size >= min(2 * needed, len(firsts)):
             break
         size = min(2 * needed, size + max(1, size // 50))
     effective = _effective(weights)
-    visible = planned(items=max(2, round(effective)))["detectable_gap"]
+    visible = planned(size=max(2, round(effective)))["detectable_gap"]
     drawn = [
         {"row": int(firsts[place]), "subject": str(names[strata[place]])}
         | {"count": int(counts[place]), "weight": float(weight)}
@@ -108,7 +108,7 @@ def sample(
         )
         remedy = "Add --distinct to count each prompt once, and test the commonest apart."
         caveats.append(Caveat("few_items", "warning", message, remedy, len(places)))
-    elif not plan.items and effective < 0.95 * needed:
+    elif not plan.size and effective < 0.95 * needed:
         message = (
             f"A gap of {wording.points(gap, True)} needs {needed:,} items, and these count as "
             f"{effective:,.0f}{'; there are no more' * (len(places) == len(firsts))}."
@@ -142,7 +142,7 @@ def sample(
         next=tuple(caveat.remedy for caveat in caveats),
         method=METHOD,
         settings=options.settings(
-            gap=None if plan.items else gap, size=len(places), effective_size=effective
+            gap=None if plan.size else gap, size=len(places), effective_size=effective
         ),
     )
     return result, drawn

@@ -83,7 +83,7 @@ def _headline(standing: Standing, top: Table, signs: list[str]) -> str:
     name = "average" if used.sum() > 1 else board.labels[used.argmax()]
     row = next(row for row in top if row["benchmark"] == name)
     headline = f"{board.short[row['leader']]} leads {len(board.models):,} entries"
-    if row["tied"] is not None:
-        others = wording.count(row["tied"] - 1, "other")
-        headline += f", tied with {others}" if row["tied"] > 1 else ", clear of the rest"
+    if row["n_tied"] is not None:
+        others = wording.count(row["n_tied"] - 1, "other")
+        headline += f", tied with {others}" if row["n_tied"] > 1 else ", clear of the rest"
     return f"{ALERT} {wording.listing(signs, 3)}. {headline}." if signs else f"{headline}."

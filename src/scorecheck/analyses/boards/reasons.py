@@ -91,20 +91,20 @@ def weights(fit: Fit, among: Ints) -> tuple[Table, list[str]]:
             {"benchmark": name, "weight": own.sum(), "least": low, "most": high}
             | {
                 side: board.models[among[m]] if m >= 0 else None
-                for side, m in (("below", below), ("above", above))
+                for side, m in (("leader_below", below), ("leader_above", above))
             }
         )
     shown = (
         Column("benchmark", "label"),
         *columns("share", "weight", "least", "most"),
-        Column("below", "model", header="leader below"),
-        Column("above", "model", header="leader above"),
+        Column("leader_below", "model"),
+        Column("leader_above", "model"),
     )
     table = Table.of("The weights between which the choice stands", shown, rows)
     moves = [
         (abs(row[end] - row["weight"]), row["benchmark"], row["weight"], row[end], row[side])
         for row in table
-        for end, side in (("least", "below"), ("most", "above"))
+        for end, side in (("least", "leader_below"), ("most", "leader_above"))
         if row[side] and 0.005 < row[end] < 0.995
     ]
     if not moves:

@@ -22,7 +22,7 @@ def _top(standing: Standing, merit: Floats, error: Floats) -> dict[str, Any]:
     reach = special.ndtri(1 - board.options.alpha / 2) * np.hypot(error, error[leader])
     return {
         "leader": board.models[leader],
-        "tied": (merit[leader] - merit <= reach).sum() if error[leader] else None,
+        "n_tied": (merit[leader] - merit <= reach).sum() if error[leader] else None,
         "entries": np.isfinite(merit).sum(),
         "merit": merit[leader],
     }
@@ -53,7 +53,7 @@ def saturation(standing: Standing) -> Part:
         Column("leader", "model", brief=True),
         Column("best", "score", brief=True),
         Column("room", "number", brief=True, header="room left"),
-        Column("tied", "count", brief=True, header="tied at the top"),
+        Column("n_tied", "count", brief=True, header="tied at the top"),
         Column("entries", "count"),
         Column("saturated", "flag"),
         UNIT,

@@ -79,7 +79,7 @@ def thresholds(standing: Standing, marks: Floats) -> Part:
                     for mark, p, *counts in zip(marks, test.single, *test.counts, strict=True)
                     if np.isfinite(p)
                 ]
-            rows.append(row | {"p_corrected": corrected.get(name), "verdict": verdict})
+            rows.append(row | {"p_adjusted": corrected.get(name), "verdict": verdict})
     singles.sort(key=lambda row: row["p"])
     tables = _tables(rows, singles, " (entries of known size)" * fewer)
     if piled:
@@ -113,7 +113,7 @@ def _tables(rows: list[Row], singles: list[Row], whose: str) -> dict[str, Table]
         Column("excess", "number", header="over expected"),
         Column("placebo_spread", "number"),
         p,
-        Column("p_corrected", "probability", header="corrected"),
+        Column("p_adjusted", "probability", header="corrected"),
         Column("verdict", "text"),
     )
     single = (name, Column("threshold", "number"), window, *counts, Column("expected", "number"), p)

@@ -51,7 +51,7 @@ COLUMNS = (
 OVER_TIME = (
     *_KEY,
     Column("date", "text"),
-    *columns("score", "score", "controls"),
+    *columns("score", "score", "controls_score"),
     Column("n", "count"),
     UNIT,
 )
@@ -155,7 +155,13 @@ def dates(
     charts = [
         Chart("interval", "models", "The excess on earlier items", {"label": "model"})
     ] * bool(tests)
-    fields = {"x": "date", "y": "score", "against": "controls", "panel": "model", "mark": "cutoff"}
+    fields = {
+        "x": "date",
+        "y": "score",
+        "against": "controls_score",
+        "panel": "model",
+        "mark": "cutoff",
+    }
     charts += [
         Chart(
             "line", "over_time", "Score by release date; controls in grey, cutoff in orange", fields

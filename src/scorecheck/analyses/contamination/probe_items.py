@@ -99,7 +99,7 @@ class Texts:
             )
         return {
             "measure": "AUROC", "estimate": estimate, "low": low, "high": high,
-            "baseline": baseline.area, "baseline_p": baseline.p, "unlike": unlike,
+            "blind": baseline.area, "blind_p": baseline.p, "unlike": unlike,
             "p": area.p(estimate, bar), "detectable": detectable, "tpr": found_at(items, controls),
             "finding": finding, "reason": reason,
         }  # fmt: skip
@@ -184,7 +184,7 @@ def _beyond_luck(items: Bools, controls: Bools, tail: float) -> Row:
         finding, reason = NO_EVIDENCE, f"{said}; {detectable:.0%} would probably have shown."
     return {
         "measure": "share", "estimate": hits / n, "low": low, "high": high,
-        "baseline": float(controls.mean()) if easy else BY_LUCK, "detectable": detectable,
+        "blind": float(controls.mean()) if easy else BY_LUCK, "detectable": detectable,
         "p": float(special.betainc(hits, n - hits + 1, bar)) if hits else 1.0,
         "finding": finding, "reason": reason,
     }  # fmt: skip

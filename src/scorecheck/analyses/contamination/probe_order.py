@@ -40,7 +40,7 @@ def exchangeability(model: str, probes: Sequence[Probe], seed: int) -> Check:
 def _preferred(gaps: Floats, sorted_p: float, sorted_by: str, tail: float) -> Row:
     estimate, df = float(gaps.mean()), len(gaps) - 1
     se = float(gaps.std(ddof=1) / np.sqrt(len(gaps)))
-    row: Row = {"measure": "nats", "estimate": estimate, "baseline_p": sorted_p}
+    row: Row = {"measure": "nats", "estimate": estimate, "blind_p": sorted_p}
     if se < 1e-9:
         return row | {"finding": UNCHECKED, "reason": "Every shard gave the same figure."}
     reach = -float(special.stdtrit(df, tail)) * se

@@ -27,9 +27,9 @@ _PROBES = (
     Column("measure", "choice", brief=True),
     Column("estimate", "ability", brief=True, header="estimate"),
     *common.columns("ability", "low", "high", brief=True),
-    Column("baseline", "ability", brief=True, header="baseline"),
+    Column("blind", "ability", brief=True, header="baseline"),
     Column("detectable", "ability", brief=True, header="can see"),
-    *common.columns("probability", "p", "baseline_p"),
+    *common.columns("probability", "p", "blind_p"),
     Column("tpr", "share", header="found at 5% false"),
     *common.columns("count", "n", "controls", "shards"),
     Column("reason", "text"),
@@ -98,7 +98,7 @@ def _separation(rows: Sequence[Row]) -> Iterator[Row]:
     areas = [row for row in rows if row.get("measure") == "AUROC"]
     for model in dict.fromkeys(row["model"] for row in areas):
         yield from (own := [row for row in areas if row["model"] == model])
-        yield {"model": model, "method": "text only", "estimate": own[0]["baseline"]}
+        yield {"model": model, "method": "text only", "estimate": own[0]["blind"]}
 
 
 def _having(rows: Sequence[Row], finding: str) -> list[Row]:
@@ -185,6 +185,6 @@ def _next(rows: Sequence[Row], caveats: Sequence[Caveat]) -> str:
         return remedies.get("harder_copies", _MEASURE)
     if remedy := remedies.get("known_controls") or remedies.get("unlike_controls"):
         return remedy
-    if any("--controls" in row["reason"] for row in rows):
-        return "Add --controls FILE, with items of the same kind that were never published."
+    if any("--unseen" in row["reason"] for row in rows):
+        return "Add --unseen FILE, with items of the same kind that were never published."
     return "For a score that needs no such trust, run fresh items from `scorecheck generate`."

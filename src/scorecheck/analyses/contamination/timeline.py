@@ -232,6 +232,6 @@ class Timeline:
                 yield {
                     "date": date.fromordinal(int(np.median(self.days[own]))).isoformat(),
                     "score": self.scores[m, own].mean(),
-                    "controls": np.nanmean(theirs) if (~np.isnan(theirs)).any() else None,
+                    "controls_score": np.nanmean(theirs) if (~np.isnan(theirs)).any() else None,
                     "n": own.sum(),
                 }

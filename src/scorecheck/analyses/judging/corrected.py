@@ -69,7 +69,7 @@ def scores_of(key: Row, own: Verdicts, options: Options) -> Scores:
         f, y, c = said[mine], gold[mine], cluster[mine]
         found.raw[name] = mean(f, c, span=own.span)
         n, labels = len(f), int(labelled[mine].sum())
-        row = {**key, "model": name, "observed": f.mean(), "n": n, "labels": labels}
+        row = {**key, "model": name, "observed": f.mean(), "n": n, "labelled": labels}
         row["others"] = bool(labelled[~mine].any())
         if labels >= FEWEST_LABELS:
             powered = correction.prediction_powered(f, y, c, own.span)
@@ -102,9 +102,9 @@ def _worth(powered: correction.Powered, labels: int, n: int, alpha: float) -> Ro
     return {
         "worth": 1 / here**2,
         "more": wanted - labels,
-        "margin": now,
-        "margin_then": now * then / here,
-        "margin_best": now * best / here,
+        "half_width": now,
+        "half_width_then": now * then / here,
+        "half_width_best": now * best / here,
     }
 
 
@@ -114,7 +114,7 @@ def caveats(everyone: Sequence[Scores], options: Options) -> Iterator[Caveat]:
         message += "so Rogan-Gladen is left out."
         yield Caveat("uneven_errors", "note", message, "Label ten or more answers of each model.")
     rows = (row for each in everyone for row in each.rows)
-    if bare := sorted({r["model"] for r in rows if r["labels"] < FEWEST_LABELS and r["others"]}):
+    if bare := sorted({r["model"] for r in rows if r["labelled"] < FEWEST_LABELS and r["others"]}):
         yield Caveat(
             "borrowed_rates",
             "warning",
@@ -166,7 +166,9 @@ def self_gaps(everyone: Sequence[Scores], related: Sequence[tuple[Scores, str]])
         if others:
             mine, theirs = own.raw[model].value, np.mean(others)
             row = {**own.key, "model": model, "own": mine, "others": theirs, "gap": mine - theirs}
-            rows.append(row | {"gold": own.powered[model].value if model in own.powered else None})
+            rows.append(
+                row | {"gold_score": own.powered[model].value if model in own.powered else None}
+            )
     return rows
 
 
@@ -179,24 +181,24 @@ def tables(everyone: Sequence[Scores], gaps: Sequence[Row]) -> dict[str, Table]:
         Column("observed", "score", brief=True, header="judged"),
         Column("estimate", "score", brief=True, header="corrected"),
         *columns("score", "low", "high", brief=True),
-        *columns("count", "n", "labels"),
+        *columns("count", "n", "labelled"),
         UNIT,
     )
     labels = (
         model,
         *KEY,
-        Column("labels", "count"),
+        Column("labelled", "count"),
         Column("worth", "count", header="with the judge, worth"),
-        Column("margin", "error"),
+        Column("half_width", "error", header="margin"),
         Column("more", "count", header="more worth buying"),
-        Column("margin_then", "error"),
-        Column("margin_best", "error", header="with all labelled"),
+        Column("half_width_then", "error", header="margin then"),
+        Column("half_width_best", "error", header="with all labelled"),
         UNIT,
     )
     own = (
         model,
         *KEY,
-        *columns("score", "own", "others", "gold"),
+        *columns("score", "own", "others", "gold_score"),
         Column("gap", "difference", header="gap in points"),
         UNIT,
     )

@@ -27,7 +27,7 @@ METHOD = (
 
 def judges(inputs: Sequence[Data], options: Options, size: int = 3) -> Result:
     if size < 2:
-        raise UsageError(f"A panel cannot have {size} members.", "Try --size 3.")
+        raise UsageError(f"A panel cannot have {size} members.", "Try --panel-size 3.")
     kin, kinds = Kin(inputs), verdicts_in(inputs, options)
     rows, leanings, scores = list[Row](), list[biases.Bias](), list[corrected.Scores]()
     summaries, subsets, pairs, gaps = list[Row](), list[Row](), list[Row](), list[Row]()
@@ -85,7 +85,7 @@ def judges(inputs: Sequence[Data], options: Options, size: int = 3) -> Result:
         (*_of_panel(summaries, subsets, size), *_of_correction(best, options)),
         steps,
         method=METHOD,
-        settings=options.settings(size=size),
+        settings=options.settings(panel_size=size),
     )
 
 
@@ -209,9 +209,10 @@ def _of_correction(best: corrected.Scores, options: Options) -> Iterator[str]:
 
 def _steps(rows: Sequence[Row], best: corrected.Scores) -> list[str]:
     if more := sum(row["more"] for row in best.labels):
-        row = max(best.labels, key=lambda row: row["margin"])
+        row = max(best.labels, key=lambda row: row["half_width"])
         now, then = (
-            wording.points(row[k], row["unit"] == "fraction") for k in ("margin", "margin_then")
+            wording.points(row[k], row["unit"] == "fraction")
+            for k in ("half_width", "half_width_then")
         )
         return [
             f"About {wording.about(more)} more random labels are worth buying: {row['model']}'s "

@@ -39,7 +39,7 @@ class Plan:
     """What the user states. The last four describe the noise, in place of a pilot."""
 
     gap: float | None = None
-    items: int | None = None
+    size: int | None = None
     repeats: int | None = None
     power: float = 0.8
     accuracy: float | None = None
@@ -50,7 +50,7 @@ class Plan:
     def __post_init__(self) -> None:
         for name, low, high, example in (
             ("gap", 1e-9, 1e100, "0.03"),
-            ("items", 2, 1e15, "500"),
+            ("size", 2, 1e15, "500"),
             ("repeats", 1, 1e9, "3"),
             ("power", 0.5, 0.9999, "0.8"),
             ("accuracy", 0.001, 0.999, "0.7"),
@@ -65,10 +65,10 @@ class Plan:
 
 
 def from_numbers(plan: Plan, options: Options) -> Result:
-    if plan.gap is None and plan.items is None:
+    if plan.gap is None and plan.size is None:
         raise UsageError(
             "There is nothing to work from.",
-            "Pass pilot logs, or state --gap (0.03 is three points) or --items.",
+            "Pass pilot logs, or state --gap (0.03 is three points) or --size.",
         )
     within, assumed = 2 * (plan.within_variance or 0), []
     if plan.variance is None:
@@ -84,7 +84,7 @@ def from_numbers(plan: Plan, options: Options) -> Result:
     if (plan.repeats or 1) > 1 and not within:
         assumed.append("Repeats help only if answers vary: state --within-variance to count them.")
     binary = plan.variance is None and not within
-    noise = Noise(between, within, plan.items or 0, plan.repeats or 1, Test(exact=binary), 1)
+    noise = Noise(between, within, plan.size or 0, plan.repeats or 1, Test(exact=binary), 1)
     fraction = plan.variance is None or (between + within <= 1 and (plan.gap or 0) < 1)
     rows = list(_rows(noise, plan, options, fraction))
     return Result(
@@ -161,7 +161,7 @@ def _rows(noise: Noise, plan: Plan, options: Options, fraction: bool) -> Iterato
             f"A gap of {plan.gap:g} is impossible, as these scores run from 0 to 1.",
             f"For {plan.gap:g} points, use --gap {plan.gap / 100:g}.",
         )
-    n = plan.items or noise.n
+    n = plan.size or noise.n
     choices = [plan.repeats or round(noise.repeats), *([1, 3, 10] * (not plan.repeats))]
     for repeats in dict.fromkeys(choices if noise.within else choices[:1]):
         variance = noise.variance(repeats)

@@ -115,7 +115,7 @@ def pairs_table(contests: Sequence[Contest]) -> Table:
     rows = [
         _about(each)
         | _figures(each.general)
-        | {f"{name}_as_run": value for name, value in _figures(each.as_run).items()}
+        | {f"as_run_{name}": value for name, value in _figures(each.as_run).items()}
         | {f"n_{VERDICTS[v]}": (each.each.verdicts == v).sum() for v in (BETTER, WORSE, UNDECIDED)}
         | {
             "variants": len(each.variants),
@@ -131,9 +131,9 @@ def pairs_table(contests: Sequence[Contest]) -> Table:
         *KEY,
         *common.estimate_columns("difference"),
         _VERDICT,
-        Column("low_as_run", "difference"),
-        Column("high_as_run", "difference"),
-        Column("verdict_as_run", "verdict"),
+        Column("as_run_low", "difference"),
+        Column("as_run_high", "difference"),
+        Column("as_run_verdict", "verdict"),
         Column("variants", "count", brief=True),
         Column("share", "number", brief=True),
         *(Column(f"n_{name}", "count") for name in ("better", "worse", "undecided")),

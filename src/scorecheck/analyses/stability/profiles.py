@@ -211,8 +211,8 @@ def _choices(profile: Profile) -> Iterator[dict[str, Any]]:
                 "model": profile.model,
                 "choice": choice,
                 "range": np.ptp(means),
-                "worst": levels[worst],
-                "best": levels[best],
+                "worst_level": levels[worst],
+                "best_level": levels[best],
             }
 
 
@@ -223,7 +223,7 @@ def choices_table(profiles: Sequence[Profile]) -> Table:
         Column("choice", "label", brief=True),
         Column("range", "error", brief=True),
     ]
-    columns += [Column(name, "text", brief=True) for name in ("worst", "best")]
+    columns += [Column(name, "text", brief=True) for name in ("worst_level", "best_level")]
     rows = [row for each in profiles if len(each.panel.choices) > 1 for row in _choices(each)]
     return Table.of("How far each choice moves a score", [*columns, common.UNIT], rows)
 

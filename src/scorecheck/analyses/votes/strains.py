@@ -36,7 +36,7 @@ TABLES = {
     "fragility": (
         "Votes whose removal changes the leader",
         (
-            *columns("model", "leader", "rival"),
+            *columns("model", "leader", "other"),
             Column("votes", "count"),
             Column("share", "number", header="share of all"),
         ),
@@ -93,7 +93,7 @@ def fragility(rated: Rated) -> tuple[Rows, list[str]]:
     if not (found := upsets.fewest_to_change(games, rated.graph, rated.fit, rated.main)):
         return [], []
     (votes, rival), total = found, games.count.sum()
-    row = {"leader": rated.models[rated.main[0]], "rival": rated.models[rival], "votes": votes}
+    row = {"leader": rated.models[rated.main[0]], "other": rated.models[rival], "votes": votes}
     finding = f"Without {votes:,} of the {total:,.0f} votes, {rated.name(rival)} would lead."
     return [{**rated.key, **row, "share": votes / total}], [finding]
 
