@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 
@@ -160,3 +161,29 @@ def test_a_report_never_replaces_the_file_of_an_option(cli, results, tmp_path, c
     path = write(tmp_path / "mine.json", "kept")
     done = cli(command, results, option, path, "--output", path)
     assert (done.status, option in done.err, path.read_text()) == (2, True, "kept")
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="bash is not installed")
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("contamination ov", "overlap"),
+        ("compare a.csv --basel", "--baseline"),
+        ("compare --require n", "not-worse"),
+        ("compare a.csv res", "results.csv"),
+    ],
+)
+def test_bash_completes(cli, results, typed, offered):
+    ask = f"COMP_WORDS=(scorecheck {typed}); COMP_CWORD={len(typed.split())}; _shtab_scorecheck"
+    script = f"{cli('--completion', 'bash').out}\n{ask}; echo ${{COMPREPLY[*]}}"
+    done = subprocess.run(
+        ["bash"], input=script, cwd=results.parent, capture_output=True, text=True
+    )
+    assert done.stdout.split() == [offered]
+
+
+def test_completion_for_other_shells(cli):
+    zsh = cli("--completion", "zsh").out
+    assert ('"*:inputs:_files"' in zsh, "more='*:inputs'" in zsh) == (True, True)
+    assert "complete -c scorecheck" in cli("--completion=fish").out
+    assert "bash|zsh|fish" in cli("--completion", "cmd").err

@@ -12,10 +12,10 @@ import leaks
 import numpy as np
 import polars as pl
 from helpers import write, write_lines
+from promises import models
 from servers import sums
 
 import scorecheck as sc
-from promises import models
 from scorecheck.stats.completion import Effort
 
 

@@ -16,7 +16,9 @@ def script(shell: str, commands: Iterable[Command]) -> str:
     if shell not in SHELLS:
         cause = f"There is no completion for {shell!r}." if shell else "No shell was named."
         raise UsageError(cause, f"Try: scorecheck --completion {'|'.join(SHELLS)}")
-    return shtab.complete(_tree(commands), shell)
+    written = shtab.complete(_tree(commands), shell)
+    # As shtab words it for zsh, only a command's first input is completed.
+    return written.replace("(*)::inputs:", "*:inputs:").replace("more='(*)'", "more='*:inputs'")
 
 
 def _tree(commands: Iterable[Command]) -> ArgumentParser:

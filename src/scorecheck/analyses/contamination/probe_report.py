@@ -162,7 +162,7 @@ def _caveats(rows: Sequence[Row], short: Mapping[str, str]) -> Iterator[Caveat]:
     if unlike := [row for row in rows if row.get("unlike")]:
         message = (
             "The text alone tells items from controls "
-            f"(AUROC {max(row['baseline'] for row in unlike):.2f}), so any model might."
+            f"(AUROC {max(row['blind'] for row in unlike):.2f}), so any model might."
         )
         remedy = "Use controls from the same source, time and topics, such as a held-back split."
         yield Caveat("unlike_controls", "warning", message, remedy, models=whose(unlike))
