@@ -172,7 +172,7 @@ def analyse(kept):
             target = ("-", None) if dose else ("at most 5%", met)
             rows.append((f"Dose {dose}, {method}", figure, *target))
         rows.append((f"Dose {dose}, scores", whole["regenerated"]["reason"], "-", None))
-    rows.append(("Text-only baseline", f"{whole['min-k']['baseline']:.2f}", "-", None))
+    rows.append(("Text-only baseline", f"{whole['min-k']['blind']:.2f}", "-", None))
     others = {
         "Top dose, the drop on the held-back half": findings(scores_on(store, held))["regenerated"],
         "Untouched, MMLU's endings": findings(kept / "ends.jsonl")["verbatim"],
