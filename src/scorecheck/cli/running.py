@@ -23,7 +23,8 @@ def model_options(parser: Parser, *, priced: bool = True) -> None:
         "--model",
         metavar="NAME",
         **_MANY,
-        help="hf:NAME, openai:NAME, anthropic:NAME or python:FILE.py:FUNCTION; repeatable",
+        help="hf:NAME, openai:NAME, anthropic:NAME, sealed:MANIFEST or python:FILE.py:FUNCTION; "
+        "repeatable",
     )
     add("--base-url", metavar="URL", help="a compatible server; once, or once a model", **_MANY)
     add("--key-env", metavar="NAME", help="the environment variable that holds its key", **_MANY)

@@ -192,7 +192,7 @@ def dry_run(
             + f", in {USUAL_STEPS} steps" * ("steps" in plan.judging.modes)
             + "."
         )
-    if any(backend.spec.provider != "hf" for backend in backends):
+    if not all(backend.spec.local for backend in backends):
         findings.append("Without a tokenizer, a token is taken as four characters.")
     if sample:
         prompt = sample.prompt or str(sample.messages[-1].get("content"))

@@ -12,7 +12,7 @@ import msgspec
 from scorecheck.running import grid
 from scorecheck.running.functions import described
 from scorecheck.running.messages import Failure, Reply, Request
-from scorecheck.running.planning.plan import Plan
+from scorecheck.running.planning.plan import LOCAL, Plan
 from scorecheck.running.prompts import Prompter, Shown, Style
 from scorecheck.running.scorers import answers, likelihood
 from scorecheck.running.scorers.judgement import Judgement, Scorer
@@ -29,7 +29,8 @@ def key_of(identity: Mapping[str, Any], request: Request) -> str:
 
 
 def style_of(identity: Mapping[str, Any]) -> Style:
-    return Style(identity["chat"], identity["name"].startswith("hf:"), identity.get("item", False))
+    local = identity["name"].partition(":")[0] in LOCAL
+    return Style(identity["chat"], local, identity.get("item", False))
 
 
 @dataclass(eq=False)

@@ -20,6 +20,7 @@ from scorecheck.running.planning.plan import (
 from scorecheck.running.planning.templates import EQUIVALENT, placeholders
 from scorecheck.running.scorers.answers import accepted
 from scorecheck.running.scorers.extraction import as_number
+from scorecheck.running.witnessing import manifest
 from scorecheck.store import JUDGED
 from scorecheck.tables.items import Item, Materials, fingerprint_all
 
@@ -45,6 +46,7 @@ def completed(plan: Plan, materials: Materials, name: str) -> Plan:
         content["judging"] |= judges.defaults(plan, materials, scorer)
         for judge, label in zip(content["judging"]["judges"], _judges(plan, labels), strict=True):
             judge["label"] = label
+    _pin_seals(content)
     for role in ("baseline", "candidate"):
         if (given := content["decision"][role]) is not None:
             content["decision"][role] = _find(given, plan.models, labels, role)
@@ -53,6 +55,15 @@ def completed(plan: Plan, materials: Materials, name: str) -> Plan:
     plan = validated(content)
     _check(plan, materials)
     return plan
+
+
+def _pin_seals(content: dict[str, Any]) -> None:
+    """A sealed model's revision is its seal, so the plan's hash covers the model's every byte."""
+    judges = (content["judging"] or {}).get("judges", ())
+    for model in filter(None, (*content["models"], content["grid"]["paraphraser"], *judges)):
+        provider, _, path = model["name"].partition(":")
+        if provider == "sealed" and not model["revision"]:
+            model["revision"] = manifest.read(path).seal
 
 
 def _scorer(plan: Plan, items: Sequence[Item]) -> str:
@@ -73,7 +84,7 @@ def _scorer(plan: Plan, items: Sequence[Item]) -> str:
 
 def _grid(plan: Plan, materials: Materials, scorer: str) -> dict[str, Any]:
     grid, items = plan.grid, materials.items
-    local = [model.provider == "hf" for model in plan.models]
+    local = [model.local for model in plan.models]
     # Chat messages, and tasks with their own instructions, are sent as they were written.
     worded = scorer in ("choice", "number", "short") and all(
         i.question and not i.tools for i in items
@@ -109,13 +120,19 @@ def _grid(plan: Plan, materials: Materials, scorer: str) -> dict[str, Any]:
 
 
 def _label(model: ModelSpec) -> str:
+    if model.provider == "sealed":
+        return manifest.read(model.target).model
     return model.target.rsplit(":", 1)[-1] if model.provider == "python" else model.target
 
 
 def labels_of(models: Sequence[ModelSpec]) -> list[str]:
     """Names alone, or with whatever tells two of one name apart."""
     plain = [model.label or _label(model) for model in models]
-    marks = [m.revision or urlsplit(m.base_url or "").netloc or m.provider for m in models]
+    revisions = [m.target if m.provider == "sealed" else m.revision for m in models]
+    marks = [
+        revision or urlsplit(m.base_url or "").netloc or m.provider
+        for m, revision in zip(models, revisions, strict=True)
+    ]
     labels = [f"{p}@{m}" if plain.count(p) > 1 else p for p, m in zip(plain, marks, strict=True)]
     return [
         f"{name}#{index}" if labels.count(label) > 1 else label

@@ -10,7 +10,7 @@ from scorecheck.errors import UsageError, check_among
 from scorecheck.running.functions import Functions
 from scorecheck.running.planning.document import validated
 from scorecheck.running.planning.judges import rubric_from
-from scorecheck.running.planning.plan import Decision, Plan
+from scorecheck.running.planning.plan import LOCAL, Decision, Plan
 from scorecheck.running.planning.templates import PRESETS, templates_named
 
 _GRID = ("orders", "draws", "top_p", "max_tokens", "repeats", "pilot", "budget")
@@ -131,10 +131,10 @@ def _model(
 ) -> dict[str, Any]:
     name = functions.add(entry) if callable(entry) else str(entry)
     model = {"name": name, "label": label, "chat": given.get("chat")}
-    if name.startswith("hf:"):
+    if name.partition(":")[0] in LOCAL:
         model["dtype"] = given.get("dtype")
-        if "@" in name and not Path(name[3:]).exists():
-            model["name"], _, model["revision"] = name.rpartition("@")
+    if name.startswith("hf:") and "@" in name and not Path(name[3:]).exists():
+        model["name"], _, model["revision"] = name.rpartition("@")
     return model
 
 

@@ -40,7 +40,7 @@ def defaults(plan: Plan, materials: Materials, scorer: str) -> dict[str, Any]:
     keyless = scorer == NO_SCORER or any(item.gold is None for item in materials.items)
     if judges and keyless and "steps" in modes and "single" not in modes:
         modes = ["single", *modes]  # something has to say which answers are right
-    local = all(judge.provider == "hf" for judge in judges)
+    local = all(judge.local for judge in judges)
     usual = (256 if local else 1024) if judges else None
     return {"modes": modes, "max_tokens": plan.judging.max_tokens or usual}
 

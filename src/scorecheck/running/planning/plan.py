@@ -14,7 +14,8 @@ LIKELIHOOD_RULES = ("letter", "text", "length", "pmi")
 REPLY_RULES = ("strict", "lenient")
 NO_SCORER = "none"  # only judges grade the replies
 SCORERS = ("choice", "number", "short", "regex", "json", "tool", NO_SCORER)
-PROVIDERS = ("hf", "openai", "anthropic", "python")
+LOCAL = ("hf", "sealed")  # run here, by transformers
+PROVIDERS = (*LOCAL, "openai", "anthropic", "python")
 
 Rule = Literal["letter", "text", "length", "pmi", "strict", "lenient", "generated"]
 Count = Annotated[int, Field(ge=1, le=10**9)]
@@ -39,7 +40,8 @@ def _model_name(name: str) -> str:
     provider, _, rest = name.partition(":")
     if provider not in PROVIDERS or not rest.strip():
         raise ValueError(
-            "write hf:NAME, openai:NAME, anthropic:NAME or python:FILE_OR_MODULE:FUNCTION"
+            "write hf:NAME, openai:NAME, anthropic:NAME, sealed:MANIFEST or "
+            "python:FILE_OR_MODULE:FUNCTION"
         )
     return name
 
@@ -91,6 +93,10 @@ class ModelSpec(Part):
     @property
     def provider(self) -> str:
         return self.name.partition(":")[0]
+
+    @property
+    def local(self) -> bool:
+        return self.provider in LOCAL
 
     @property
     def target(self) -> str:

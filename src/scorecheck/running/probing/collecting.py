@@ -16,6 +16,7 @@ from scorecheck.running.collector import GIVE_UP
 from scorecheck.running.dispatch import Dispatcher, Errand
 from scorecheck.running.messages import Failure
 from scorecheck.running.models.backend import Backend
+from scorecheck.running.planning.plan import LOCAL
 from scorecheck.running.probing.asking import Ask
 from scorecheck.tables.items import fingerprint
 from scorecheck.tables.probes import FORMAT, MARK, Probe
@@ -79,7 +80,7 @@ class Prober:
                     for key, ask in self.asks.items()
                     if ask.method == method and key not in self.journal.rows
                 ]
-                if method == "completion" or self.backend.spec.provider in ("hf", "openai"):
+                if method == "completion" or self.backend.spec.provider in (*LOCAL, "openai"):
                     advance = add_bar(f"{self.label}: {method}", len(lacking))
                     self._ask(method, lacking, allowance - self.sent, advance)
                 else:

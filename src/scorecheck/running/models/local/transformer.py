@@ -41,12 +41,11 @@ class Transformer(Backend):
         self.how: dict[str, Any] = {"trust_remote_code": execution.trust_remote_code}
         with self._loading():
             self.device = torch.device(execution.device or _best_device())
-            folder = Path(spec.target)
-            revision = _hash_of(folder) if folder.is_dir() else _commit_of(spec)
-            self.how |= {} if folder.is_dir() else {"revision": revision}
-            self.config = transformers.AutoConfig.from_pretrained(spec.target, **self.how)
+            self.source, revision = self._located()
+            self.how |= {} if Path(self.source).is_dir() else {"revision": revision}
+            self.config = transformers.AutoConfig.from_pretrained(self.source, **self.how)
             self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
-                spec.target, **self.how
+                self.source, **self.how
             )
         if spec.chat and not self.tokenizer.chat_template:
             raise UsageError(f"{spec.name} has no chat template.", "Leave out --chat.")
@@ -61,6 +60,24 @@ class Transformer(Backend):
         rooms = (getattr(self.config.get_text_config(), name, None) for name in _ROOMS)
         self.encoder = Encoder(self.tokenizer, next(filter(None, rooms), None))
         self.slow_because: str | None = None
+
+    def _located(self) -> tuple[str, str]:
+        """The hub name or folder to load, and its revision."""
+        folder = Path(self.spec.target)
+        return self.spec.target, _hash_of(folder) if folder.is_dir() else _commit_of(self.spec)
+
+    def _weights(self) -> Any:
+        dtype = getattr(torch, self.identity["dtype"])
+        return transformers.AutoModelForCausalLM.from_pretrained(
+            self.source, dtype=dtype, **self.how
+        )
+
+    def parameters(self) -> int:
+        """Counted without loading the weights."""
+        with self._loading(), torch.device("meta"):
+            build: Any = transformers.AutoModelForCausalLM.from_config
+            model = build(self.config, trust_remote_code=self.execution.trust_remote_code)
+        return int(model.num_parameters())
 
     @contextmanager
     def _loading(self) -> Iterator[None]:
@@ -79,11 +96,7 @@ class Transformer(Backend):
     def model(self) -> Any:
         transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         with self._loading():
-            dtype = getattr(torch, self.identity["dtype"])
-            model: Any = transformers.AutoModelForCausalLM.from_pretrained(
-                self.spec.target, dtype=dtype, **self.how
-            )
-            model = model.to(self.device).eval()
+            model = self._weights().to(self.device).eval()
         ends = model.generation_config.eos_token_id
         self.ends = {self.tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
         # The plan alone decides the decoding, not the penalties that a publisher suggests.

@@ -1,0 +1,1 @@
+"""Sealed models: their manifests, and collecting what surprises them."""
