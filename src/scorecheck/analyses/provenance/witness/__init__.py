@@ -1,0 +1,1 @@
+"""What sealed models of known vintage make of bodies of text."""
