@@ -25,6 +25,7 @@ _PUBLIC = {
     "api.running": "plan replay run verify",
     "api.scores": "compare convert load power rank scores stability",
     "api.votes": "arena judges similarity",
+    "api.witness": "provenance_seal provenance_witness",
     "result": "Caveat Result Table",
     "errors": "InputError ScorecheckError UsageError",
 }
@@ -59,6 +60,8 @@ if TYPE_CHECKING:
     from scorecheck.api.votes import arena as arena
     from scorecheck.api.votes import judges as judges
     from scorecheck.api.votes import similarity as similarity
+    from scorecheck.api.witness import provenance_seal as provenance_seal
+    from scorecheck.api.witness import provenance_witness as provenance_witness
     from scorecheck.result import Caveat as Caveat
     from scorecheck.result import Result as Result
     from scorecheck.result import Table as Table

@@ -21,6 +21,7 @@ from scorecheck.cli import (
     running,
     scores,
     votes,
+    witness,
 )
 from scorecheck.cli.command import Command
 from scorecheck.errors import ScorecheckError, UsageError, suggest
@@ -37,6 +38,7 @@ _AREAS = (
     contamination,
     overlap,
     probes,
+    witness,
 )
 COMMANDS: dict[str, Command] = {
     command.name: command for area in _AREAS for command in area.COMMANDS

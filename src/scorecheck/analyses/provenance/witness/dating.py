@@ -175,7 +175,8 @@ class Calibration:
             case earliest, latest:
                 when = earliest if earliest == latest else f"between {earliest} and {latest}"
         return (
-            f"{len(dated)} of {len(dates)} bodies can be dated. " * several
+            f"{len(dated)} of {len(dates)} bodies can be dated. "
+            * several
             + f"{name} reads like text from {when} ({wording.percent(self.level)} interval), if it "
             "is of the same kind as the references."
         )

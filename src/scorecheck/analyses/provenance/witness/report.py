@@ -88,7 +88,10 @@ def witness(rows: Sequence[Surprisal], options: Options, baseline: str | None = 
 
 
 def _lead(
-    heard: Testimony, tables: dict[str, Table], calibration: Calibration | None, baseline: str | None
+    heard: Testimony,
+    tables: dict[str, Table],
+    calibration: Calibration | None,
+    baseline: str | None,
 ) -> Lead:
     drifts = bool(tables["drift"].rows)
     to_date = any(body.year is None or body.reference for body in heard.bodies)

@@ -1,0 +1,94 @@
+"""Coverage and false alarms of `provenance witness`, on simulated surprisals. About a minute."""
+
+import math
+import sys
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from simulate import each, rate, verdict
+
+from scorecheck.analyses.provenance.witness.drift import UNDECIDED, drift
+from scorecheck.analyses.provenance.witness.phrases import phrases
+from scorecheck.analyses.provenance.witness.testimony import testimony
+from scorecheck.stats import dating
+from scorecheck.stats.special import stdtrit
+from scorecheck.tables.surprisals import Surprisal
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from witnesses import body, families
+
+
+def heard(rows):
+    return testimony(msgspec.convert(rows, list[Surprisal]))
+
+
+def gap_covers(rng, n):
+    own = heard(body(rng, "a", 0.2, n=n))
+    gap, se = own.bodies[0].gap(own.weights)
+    return abs(gap - 0.2) <= float(stdtrit(n - 1, 0.975)) * se
+
+
+def drift_alarm(rng, sizes, paired=False):
+    prompts = {"prompts": ("q", rng.gamma(2, 0.5, max(sizes)))} if paired else {}
+    rows = [row for i, n in enumerate(sizes) for row in body(rng, f"b{i}", n=n, **prompts)]
+    return any(row["verdict"] != UNDECIDED for row in drift(heard(rows), None, 0.95))
+
+
+def phrase_found(rng, gap=0.0, extra=None):
+    own = heard(body(rng, "a", gap, n=40, words=25, extra=extra))
+    found = [row["phrase"] for row in phrases(own, own.weights, 0.95)]
+    return any(word in found for word in extra) if extra else bool(found)
+
+
+def usable(years, gaps, family):
+    if not dating.fitted(years, gaps, family).rises(0.95):
+        return False
+    trial = dating.held_out(years, gaps, family, 0.95)
+    return trial.error < trial.guess
+
+
+def dated_by_chance(rng, **how):
+    return usable(*families(rng, slope=0, **how))
+
+
+def date_covers(rng, year, slope, **how):
+    """Among the calibrations that are not refused, and for years within the references'."""
+    while True:
+        years, *_ = drawn = families(rng, slope=slope, **how)
+        if years.min() < year < years.max() and usable(*drawn):
+            _, low, high = dating.fitted(*drawn).date(slope * (year - 2020) + rng.normal(), 0.95)
+            return low <= year <= high
+
+
+def rows():
+    sizes = {f"{n} texts": {"n": n} for n in (5, 20)}
+    yield rate("A gap's interval covers", each(sizes, gap_covers, 0), 0.95, False)
+    bodies = {
+        "20 and 20": {"sizes": (20, 20)},
+        "5 and 40": {"sizes": (5, 40)},
+        "four of 10, paired": {"sizes": (10,) * 4, "paired": True},
+    }
+    yield rate("Drift is seen where there is none", each(bodies, drift_alarm, 1), 0.05, True)
+    alike = {"alike": {}, "one worse at everything": {"gap": math.log(1.4)}}
+    yield rate("Any phrase is listed by chance", each(alike, phrase_found, 2, 300), 0.05, True)
+    planted = {"6 bits, in about 9 of 40 texts": {"extra": {"bark": 6}}}
+    yield rate("A planted word is listed", each(planted, phrase_found, 3, 100), 0.8, False)
+    panels = {
+        "6 periods": {"count": 6, "uneven": False},
+        "6 families": {"count": 6},
+        "17 families": {"count": 17},
+    }
+    yield rate("A date is given by chance", each(panels, dated_by_chance, 4, 1000), 0.05, True)
+    dates = {
+        f"{name}, slope {slope}, year {year}": {**how, "slope": slope, "year": year}
+        for name, how in panels.items()
+        for slope in (0.4, 1.5)
+        for year in (2017, 2020)
+    }
+    yield rate("A date's interval covers", each(dates, date_covers, 5, 400), 0.95, False)
+
+
+if __name__ == "__main__":
+    np.seterr(all="raise", under="ignore")
+    verdict(list(rows()))
