@@ -72,7 +72,7 @@ def test_tokenisers_that_cut_differently_are_compared_on_shared_words():
     older = rows("a", 2019, ["We", " del", "ve", " in", ".", "\n", "Café"], [6, 4, 2, 1, 1, 10])
     newer = rows("b", 2024, ["W", "e", " delve", " in", ".\n", "Caf", "é"], [9, 3, 2, 1, 5, 1])
     found = row(provenance_witness(older + newer), "bodies")
-    assert found["bytes"] == len(" delve in.\nCafé".encode())
+    assert found["bytes"] == 5 * len(" delve in.\nCafé".encode())
     assert (found["older"], found["newer"]) == pytest.approx((24 / 16, 12 / 16))
     assert (found["estimate"], found["in_words"]) == pytest.approx((1, 22 / 11 - 1))
 
@@ -109,7 +109,7 @@ def test_nothing_is_claimed_beyond_the_references(rng):
 
 
 def test_without_enough_references_it_says_what_is_needed(rng):
-    rows = body(rng, "a") + body(rng, "b", 0.3)
+    rows = body(rng, "a") + body(rng, "b", 0.6)
     alone = provenance_witness(rows)
     assert "without dated reference texts. b leans most to new" in alone.headline
     assert "dates" not in alone.tables

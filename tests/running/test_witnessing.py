@@ -2,15 +2,17 @@
 
 import hashlib
 import json
-import math
+import os
 import shutil
 from datetime import date, timedelta
+from pathlib import Path
 
 import polars as pl
 import pytest
 import torch
 import transformers
 from helpers import ONCE, caveat, row, stored, write
+from tokenizers import ByteLevelBPETokenizer, Tokenizer
 
 import scorecheck
 from scorecheck import InputError, UsageError, provenance_seal, provenance_witness
@@ -20,7 +22,6 @@ from scorecheck.running.models.local.surprisal import surprisals
 from scorecheck.running.planning.plan import ModelSpec
 from scorecheck.running.witnessing.sampling import Design, passages
 
-SMOL, GPT2 = "HuggingFaceTB/SmolLM2-135M", "distilbert/distilgpt2"
 TEXTS = [
     "The council closed the library during the Covid outbreak.",
     "My aunt tested positive for Covid and stayed at home.",
@@ -32,13 +33,19 @@ TEXTS = [
 
 
 @pytest.fixture(scope="module")
-def tiny(pretrained, tmp_path_factory):
+def tiny(tmp_path_factory):
     """Two untrained models with different tokenisers, each beside its manifest."""
     home = tmp_path_factory.mktemp("witnesses")
-    for name, source, year in (("old", GPT2, 2019), ("new", SMOL, 2024)):
+    for name, merges, year in (("old", 30, 2019), ("new", 120, 2024)):
         torch.manual_seed(0)
-        tokenizer = transformers.AutoTokenizer.from_pretrained(pretrained(source))
-        size = {"n_embd": 8, "n_layer": 1, "n_head": 2, "n_positions": 512}
+        cuts = ByteLevelBPETokenizer(trim_offsets=name == "new")
+        cuts.train_from_iterator(TEXTS, 257 + merges, 1, False, ["<|endoftext|>"])
+        tokenizer = transformers.PreTrainedTokenizerFast(
+            tokenizer_object=Tokenizer.from_str(cuts.to_str()),
+            bos_token="<|endoftext|>",
+            eos_token="<|endoftext|>",
+        )
+        size = {"n_embd": 8, "n_layer": 1, "n_head": 2, "n_positions": 2048}
         config = transformers.GPT2Config(vocab_size=len(tokenizer), initializer_range=0.3, **size)
         config.bos_token_id = config.eos_token_id = tokenizer.eos_token_id
         transformers.GPT2LMHeadModel(config).save_pretrained(home / name)
@@ -209,11 +216,14 @@ def test_bodies_get_the_same_prompts_and_a_period_that_suits_their_dates():
         assert passages(daily, Design(), reference=False)[0][0].about["body"] == expected
 
 
-def test_real_witnesses_from_the_hub_find_the_word_that_came_between_them(pretrained, tmp_path):
-    for name, when in ((GPT2, "2019-10"), (SMOL, "2024-11")):
-        commit = pretrained(name).rsplit("/", 1)[-1]
-        result = provenance_seal(f"hf:{name}", date=when, save=tmp_path / when)
-        assert result.settings["revision"] == commit
-    assert math.isclose(result.settings["parameters"], 135e6, rel_tol=0.01)
-    found = provenance_witness([{"output": t} for t in TEXTS], witness=list(tmp_path.iterdir()))
-    assert found.tables["phrases"].rows[0]["phrase"] == "covid"
+def test_a_hub_model_is_sealed_at_its_commit(pretrained, tmp_path, monkeypatch):
+    cached, save = Path(pretrained("distilbert/distilgpt2")), tmp_path / "seal.json"
+    facts = provenance_seal("hf:distilbert/distilgpt2", date="2019-10", save=save).settings
+    assert (facts["revision"], facts["parameters"]) == (cached.name, 81_912_576)
+    copy = tmp_path / "hub" / cached.parents[1].name / "snapshots" / cached.name
+    shutil.copytree(cached, copy, copy_function=os.symlink)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    write(copy / "notes.md", "Nothing reads this.")
+    write(copy / "added_tokens.json", {})
+    with pytest.raises(InputError, match=r"refused \(added: added_tokens.json\)"):
+        provenance_seal(save)

@@ -89,7 +89,7 @@ def testimony(rows: Sequence[Surprisal]) -> Testimony:
     for row in rows:
         heard[row.reference, row.body, row.item, row.date, "".join(row.pieces)][row.witness] = row
     texts, families = defaultdict[tuple[bool, str], list[Text]](list), {}
-    whole = [own for own in heard.values() if len(own) == len(witnesses)]
+    whole = [heard[key] for key in sorted(heard, key=repr) if len(heard[key]) == len(witnesses)]
     if not whole:
         hint = "Give each the same texts; a row's `pieces` must join to its text exactly."
         raise InputError("No text was read by every witness.", hint)
