@@ -1,6 +1,6 @@
 """Do witnesses of two vintages order 50 models' outputs by release year? A real experiment.
 
-    python validation/check_vintages.py FOLDER
+    python validation/check_vintages.py [FOLDER]
 
 FOLDER keeps the seals and surprisals, and a second run reads them. Collecting takes about 15
 minutes of one core. The design was fixed before any surprisal was seen:
@@ -16,6 +16,7 @@ checked against the publishers' records.
 """
 
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -152,4 +153,5 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(sys.argv[1] if len(sys.argv) > 1 else scratch))

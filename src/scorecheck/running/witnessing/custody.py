@@ -68,11 +68,9 @@ def verified(manifest: Manifest, path: Path) -> Path:
         hint = "Put it back, or set `folder` in the manifest to where it is now."
         raise InputError(f"The folder of {manifest.model} is not at {folder}.", hint, path)
     present, sealed = set(names_in(folder, path, cached=cached)), manifest.files
-    faults = {
-        "changed": [n for n in sealed if n in present and measured(folder / n) != sealed[n]],
-        "missing": sorted(sealed.keys() - present),
-        "added": sorted(present - sealed.keys()),
-    }
+    faults = {"missing": sorted(sealed.keys() - present), "added": sorted(present - sealed.keys())}
+    if not any(faults.values()):
+        faults["changed"] = [name for name in sealed if measured(folder / name) != sealed[name]]
     if said := [f"{kind}: {wording.listing(names)}" for kind, names in faults.items() if names]:
         cause = f"{manifest.model} is not as it was sealed, so it is refused ({'; '.join(said)})."
         hint = (

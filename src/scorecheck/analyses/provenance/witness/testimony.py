@@ -88,7 +88,8 @@ def testimony(rows: Sequence[Surprisal]) -> Testimony:
     heard = defaultdict[tuple[object, ...], dict[str, Surprisal]](dict)
     for row in rows:
         heard[row.reference, row.body, row.item, row.date, "".join(row.pieces)][row.witness] = row
-    texts, families = defaultdict[tuple[bool, str], list[Text]](list), {}
+    texts = defaultdict[tuple[bool, str], list[Text]](list)
+    families = defaultdict[tuple[bool, str], set[str | None]](set)
     whole = [heard[key] for key in sorted(heard, key=repr) if len(heard[key]) == len(witnesses)]
     if not whole:
         hint = "Give each the same texts; a row's `pieces` must join to its text exactly."
@@ -96,7 +97,7 @@ def testimony(rows: Sequence[Surprisal]) -> Testimony:
     for own in whole:
         first, *_ = ordered = [own[each.witness] for each in witnesses]
         texts[key := (first.reference, first.body)] += filter(None, [_aligned(ordered)])
-        families.setdefault(key, set[str | None]()).add(first.family)
+        families[key].add(first.family)
     bodies = [
         Body(name, reference, kin.pop() if len(kin) == 1 else None, own)
         for (reference, name), own in sorted(texts.items())
