@@ -1,0 +1,1 @@
+"""Model collapse: ``corpus`` measures it in texts, and ``simulation`` shows how it comes."""

@@ -1,0 +1,103 @@
+"""Models fitted, again and again, to what the last one produced: simulations and closed forms.
+
+Fit 1 sees real data. Each later fit sees a fresh sample from the fit before it, with weight w,
+and earlier data with weight 1 - w:
+
+- replace: w = 1
+- accumulate: w = 1/n at fit n, beside all that was seen so far
+- mix: a fixed w, beside the real data alone
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from scorecheck.stats import Floats
+
+REGIMES = ("replace", "accumulate", "mix")
+
+
+class Design(NamedTuple):
+    generations: int = 10
+    samples: int = 50
+    features: int = 10  # and categories
+    noise: float = 1.0
+    real_share: float = 0.2
+
+    def weight(self, regime: str, fit: int) -> float:
+        return {"replace": 1.0, "accumulate": 1 / fit, "mix": 1 - self.real_share}[regime]
+
+
+def _fits(design: Design, regime: str, real: Floats, draw: Callable[[Floats], Floats]) -> Iterator[Floats]:
+    """Each model here is fitted through means of its data, so pooling data is averaging those."""
+    pooled = real
+    yield pooled
+    for fit in range(2, design.generations + 1):
+        weight = design.weight(regime, fit)
+        pooled = (1 - weight) * (real if regime == "mix" else pooled) + weight * draw(pooled)
+        yield pooled
+
+
+def regression(design: Design, regime: str, trials: int, rng: np.random.Generator) -> Floats:
+    """Excess test error of least squares on a reused design matrix: generations by trials."""
+    x = rng.standard_normal((trials, design.samples, design.features))
+    solve = np.linalg.solve(x.mT @ x, x.mT)
+    truth = rng.standard_normal((trials, design.features, 1))
+
+    def labels(weights: Floats) -> Floats:
+        return x @ weights + design.noise * rng.standard_normal((trials, design.samples, 1))
+
+    fits = _fits(design, regime, labels(truth), lambda pooled: labels(solve @ pooled))
+    return np.array([((solve @ each - truth) ** 2).sum((1, 2)) for each in fits])
+
+
+def gaussian(design: Design, regime: str, trials: int, rng: np.random.Generator) -> Floats:
+    """The variance fitted by maximum likelihood, where the true one is 1."""
+
+    def variance(moments: Floats) -> Floats:
+        return np.asarray(np.maximum(moments[1] - moments[0] ** 2, 0))
+
+    def draw(moments: Floats) -> Floats:
+        noise = rng.standard_normal((design.samples, trials))
+        sample = moments[0] + np.sqrt(variance(moments)) * noise
+        return np.array([sample.mean(0), (sample**2).mean(0)])
+
+    real = draw(np.array([np.zeros(trials), np.ones(trials)]))
+    return np.array([variance(each) for each in _fits(design, regime, real, draw)])
+
+
+def categorical(design: Design, regime: str, trials: int, rng: np.random.Generator) -> Floats:
+    """Diversity, 1 - sum(p^2), as a share of that of the true Zipf distribution."""
+    truth = 1 / np.arange(1, max(design.features, 2) + 1)
+    truth /= truth.sum()
+
+    def draw(shares: Floats) -> Floats:
+        return rng.multinomial(design.samples, shares / shares.sum(1)[:, None]) / design.samples
+
+    fits = _fits(design, regime, draw(np.tile(truth, (trials, 1))), draw)
+    return np.array([1 - (each**2).sum(1) for each in fits]) / (1 - (truth**2).sum())
+
+
+def expected_error(design: Design, regime: str) -> Floats:
+    """Each sample adds an independent error of size c, which is kept in the share that it weighs.
+
+    >>> [round(float(expected_error(Design(5), regime)[-1]), 3) for regime in REGIMES[:2]]
+    [1.282, 0.375]
+    """
+    c = design.noise**2 * design.features / (design.samples - design.features - 1)
+    fits = np.arange(1, design.generations + 1)
+    kept = design.weight(regime, 1) ** (fits - 1) if regime != "accumulate" else 1 / fits
+    return np.asarray(c * np.cumsum(kept**2))
+
+
+def expected_spread(design: Design, regime: str) -> Floats:
+    """The share of variance or diversity that is left. What is lost is the squared distance that
+    the mean has wandered, and each sample moves it by 1/samples of the spread, times w^2."""
+    first = 1 - 1 / design.samples
+    left = [first]
+    for fit in range(2, design.generations + 1):
+        weight, lost = design.weight(regime, fit), first - left[-1]
+        lost *= weight**2 if regime == "mix" else 1
+        left.append(first - lost - weight**2 * left[-1] / design.samples)
+    return np.array(left)
