@@ -24,6 +24,7 @@ _PUBLIC = {
     "api.probes": "contamination_probe",
     "api.running": "plan replay run verify",
     "api.scores": "compare convert load power rank scores stability",
+    "api.vocabulary": "provenance_collapse provenance_vocabulary",
     "api.votes": "arena judges similarity",
     "api.witness": "provenance_seal provenance_witness",
     "result": "Caveat Result Table",
@@ -57,6 +58,8 @@ if TYPE_CHECKING:
     from scorecheck.api.scores import rank as rank
     from scorecheck.api.scores import scores as scores
     from scorecheck.api.scores import stability as stability
+    from scorecheck.api.vocabulary import provenance_collapse as provenance_collapse
+    from scorecheck.api.vocabulary import provenance_vocabulary as provenance_vocabulary
     from scorecheck.api.votes import arena as arena
     from scorecheck.api.votes import judges as judges
     from scorecheck.api.votes import similarity as similarity

@@ -20,6 +20,7 @@ from scorecheck.cli import (
     probes,
     running,
     scores,
+    vocabulary,
     votes,
     witness,
 )
@@ -39,6 +40,7 @@ _AREAS = (
     overlap,
     probes,
     witness,
+    vocabulary,
 )
 COMMANDS: dict[str, Command] = {
     command.name: command for area in _AREAS for command in area.COMMANDS

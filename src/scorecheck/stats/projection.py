@@ -53,7 +53,7 @@ def project(rates: Floats, totals: Floats, ahead: int) -> Gap:
     )
 
 
-def miss(found: Gap, placebos: Sequence[tuple[float, float]]) -> tuple[float, int]:
+def miss(found: Gap, placebos: Sequence[tuple[float, float]]) -> tuple[float, float]:
     """The projection's own error and its degrees of freedom, from (gap, se) in placebo years.
 
     Gaps are not centred, so a standing bias counts as error. What sampling noise would hide is
@@ -64,10 +64,11 @@ def miss(found: Gap, placebos: Sequence[tuple[float, float]]) -> tuple[float, in
     years = len(placebos) + absent
     beyond = sum(gap**2 - se**2 for gap, se in placebos) + absent * assumed
     hidden = min(assumed, max([float(found.level_se) ** 2, *(se**2 for _, se in placebos)]))
-    return float(np.sqrt(max(beyond / years, hidden if placebos else assumed))), years
+    df = max(FEWEST_PLACEBOS, 2 * years / 3)  # neighbouring years share their base years
+    return float(np.sqrt(max(beyond / years, hidden if placebos else assumed))), df
 
 
-def limits(found: Gap, error: float, df: int, alpha: float) -> tuple[float, float]:
+def limits(found: Gap, error: float, df: float, alpha: float) -> tuple[float, float]:
     """The lower limit has to hold for both contrasts, so it needs no correction for two."""
     z, own = float(special.ndtri(1 - alpha / 2)), error * float(special.stdtrit(df, 1 - alpha / 2))
     level, trend = (np.hypot(z * se, own) for se in (found.level_se, found.trend_se))

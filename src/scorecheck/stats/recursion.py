@@ -29,7 +29,9 @@ class Design(NamedTuple):
         return {"replace": 1.0, "accumulate": 1 / fit, "mix": 1 - self.real_share}[regime]
 
 
-def _fits(design: Design, regime: str, real: Floats, draw: Callable[[Floats], Floats]) -> Iterator[Floats]:
+def _fits(
+    design: Design, regime: str, real: Floats, draw: Callable[[Floats], Floats]
+) -> Iterator[Floats]:
     """Each model here is fitted through means of its data, so pooling data is averaging those."""
     pooled = real
     yield pooled

@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.sparse.linalg import svds
 
 from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.projection import project
 
 STYLE_Z, ANY_Z = 2.5, 3.5  # there are far more words at large than words of style
 FEWEST_USES = 5
@@ -42,6 +43,12 @@ def rise(hits: Floats, totals: Floats, ahead: int) -> tuple[Floats, Floats]:
     return now - expected, np.sqrt(mean * (1 - mean) * (1 / earlier + 1 / totals[2]))
 
 
+def surest(hits: Floats, totals: Floats, ahead: int) -> Floats:
+    """Each word's gap less three standard errors, since it is to be the best of many."""
+    found = project((hits + 1) / (totals + 1), totals, ahead)
+    return np.minimum(found.over_level - 3 * found.level_se, found.over_trend - 3 * found.trend_se)
+
+
 def choose(holds: Any, period: Ints, style: Bools, ahead: int) -> Choice:
     """``holds`` is a sparse 0/1 matrix of documents by words; ``period`` is 0, 1 or 2 for each
     document: the year before the base, the base, and the year in question."""
@@ -61,12 +68,14 @@ def choose(holds: Any, period: Ints, style: Bools, ahead: int) -> Choice:
     tied = topic_ties(holds[:, settled], holds[:, risen], period) > TIED
 
     def best(words: Ints) -> Ints:
-        """Steepest first, for as long as adding words widens the gap of the set."""
+        """Steepest first, for as long as adding words lifts the lower limit of the set's gap."""
         if not words.size:
             return words
         order = words[np.argsort(-gap[words] / hits[words, 2], kind="stable")]
-        gaps, _ = rise(_running_union(holds[:, order], period), totals, ahead)
-        return words[np.isin(words, order[: int(np.argmax(gaps)) + 1])]
+        union = _running_union(holds[:, order], period)
+        noise = project(union / totals, totals, ahead).trend_se
+        merit = rise(union, totals, ahead)[0] - 2 * noise
+        return words[np.isin(words, order[: int(np.argmax(merit)) + 1])]
 
     free, topic = risen[~tied], risen[tied]
     reach = _running_union(holds[:, topic], period)[:, 2] / totals[2]

@@ -11,8 +11,8 @@ import polars as pl
 
 from scorecheck.errors import InputError
 from scorecheck.readers import tabular
-from scorecheck.readers.corpus.stream import rows_of
 from scorecheck.readers.corpus.files import Packed
+from scorecheck.readers.corpus.stream import rows_of
 from scorecheck.readers.files import jsonl, limits
 from scorecheck.readers.files.limits import NoResults
 from scorecheck.readers.tabular import delimited, records

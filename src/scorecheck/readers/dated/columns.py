@@ -118,7 +118,7 @@ def _header(given: Any) -> list[str]:
         lines = io.StringIO(source.start, newline="")
         rows = list(islice(csv.reader(lines, delimiter=delimited.dialect(source.start) or ","), 20))
         return rows[header_index(rows) or 0]
-    dated = kind == "Excel" or re.search(r'(?i)(year|date|published|created|stamp)', source.start)
+    dated = kind == "Excel" or re.search(r"(?i)(year|date|published|created|stamp)", source.start)
     if dated and (kind == "JSON Lines" or source.size < 2**24):
         return next((sheet.columns for sheet in batches(source)), [])
     return []

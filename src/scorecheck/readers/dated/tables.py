@@ -132,7 +132,7 @@ def frame_of(given: Any) -> pl.DataFrame:
         return records.frame_of(given, "the rows")
     if not hasattr(given, "iloc"):
         raise UsageError(f"A {type(given).__name__} cannot be read.", "Pass a path or a frame.")
-    return tabular._from_pandas(given)
+    return tabular.from_pandas(given)
 
 
 def years(sheet: Sheet, name: str, options: ReadOptions) -> pl.Series:

@@ -54,7 +54,9 @@ def blocks(texts: pl.DataFrame, order: Sequence[str], seed: int) -> Blocks:
     measures = {}
     for name, run in zip(order, runs, strict=True):
         cut = (run.filter(block=block).head(size) for block in range(BLOCKS))
-        found = [diversity.measures(_codes(c, kinds), c["text"].to_numpy(), head, rare) for c in cut]
+        found = [
+            diversity.measures(_codes(c, kinds), c["text"].to_numpy(), head, rare) for c in cut
+        ]
         measures[name] = np.array(found)
     lengths = {n: run.height / run["text"].n_unique() for n, run in zip(order, runs, strict=True)}
     return Blocks(measures, size, lengths, by_item)
@@ -79,7 +81,11 @@ def _dealt(
     for part in parts:
         rest = part.filter(rank(part) > edge)
         varied = part[by].n_unique() >= FEWEST_TEXTS  # a few texts, much repeated, are kept whole
-        rest = rest if varied and (rest[by].n_unique() if by == "item" else len(rest)) >= BLOCKS else part
+        rest = (
+            rest
+            if varied and (rest[by].n_unique() if by == "item" else len(rest)) >= BLOCKS
+            else part
+        )
         turn = np.unique(rank(rest), return_inverse=True)[1] if by == "item" else range(len(rest))
         dealt.append(rest.with_columns(block=pl.Series(turn) % BLOCKS))
     return parts[0].filter(rank(parts[0]) <= edge), dealt

@@ -54,7 +54,9 @@ def collapse(texts: pl.DataFrame, baseline: str | None, options: Options) -> Res
         for row in _changes(cut, name, order[0], options.alpha)
     ]
     last = [row for row in rows if row["generation"] == order[-1]]
-    start = [{"measure": m, "generation": order[0], "step": 0, "left": 1.0} for m in diversity.MEASURES]
+    start = [
+        {"measure": m, "generation": order[0], "step": 0, "left": 1.0} for m in diversity.MEASURES
+    ]
     path = [*start, *({**row, "left": 1 + row["estimate"]} for row in rows)]
     headline, step = _verdict(last, order, options.level)
     findings = [f"Every figure is for {count(cut.size, 'word')}, as the mean of {BLOCKS} samples."]
@@ -113,13 +115,20 @@ def _usable(texts: pl.DataFrame) -> tuple[pl.DataFrame, list[Caveat]]:
         message = f"Left out, with no generation or no words: {count(lost, 'text')}."
         remedy = "Empty texts can be a sign of collapse too: see which generation has them."
         caveats.append(
-            Caveat("wordless_texts", "warning" if lost > 0.05 * len(texts) else "note", message, remedy)
+            Caveat(
+                "wordless_texts", "warning" if lost > 0.05 * len(texts) else "note", message, remedy
+            )
         )
     for name in sorted(set(texts["generation"].drop_nulls()) - set(kept["generation"])):
         raise InputError(f"No text of generation {name} holds a word.", "Check the text column.")
-    if "model" in kept and kept.select(pl.col("model").n_unique().over("generation").max()).item() > 1:
+    if (
+        "model" in kept
+        and kept.select(pl.col("model").n_unique().over("generation").max()).item() > 1
+    ):
         message = "A generation pools several models, which makes it look more varied."
-        caveats.append(Caveat("pooled_models", "warning", message, "Choose with --where model=NAME."))
+        caveats.append(
+            Caveat("pooled_models", "warning", message, "Choose with --where model=NAME.")
+        )
     return kept, caveats
 
 

@@ -81,7 +81,8 @@ def simulate(design: Design, trials: int, options: Options) -> Result:
         ),
         next=("To measure a corpus, pass texts with a column named generation.",),
         method=_METHOD,
-        settings={"level": options.level, "seed": options.seed, "trials": trials} | design._asdict(),
+        settings={"level": options.level, "seed": options.seed, "trials": trials}
+        | design._asdict(),
     )
 
 

@@ -60,16 +60,23 @@ def _best_word(
     huge = totals.max() >= 10**9  # more than NumPy will draw without replacement
     first = rng.binomial(hits, 0.5) if huge else rng.hypergeometric(hits, totals - hits, size)
     halves = ((first, size), (hits - first, totals - size))
-    measures, chosen = [], []
+
+    def measured(chosen: Sequence[int], step: years.Step) -> Measure:
+        at = [counts.years.index(each) for each in step.years]
+        held = halves[1][0][chosen[0], at] + halves[0][0][chosen[1], at]
+        found = projection.project((held + 1) / (totals[at] + 1), counts.totals[at], step.ahead)
+        return Measure(step, found, totals[at[2]])
+
+    measures, chosen, knowns = [], [], []
     for step in steps:
         at = [counts.years.index(each) for each in step.years]
         if not (known := ~np.isnan(rates[:, at]).any(1)).any():
             continue
-        rises = (risers.rise(h[:, at].astype(float), n[at] * 1.0, step.ahead) for h, n in halves)
-        chosen = [int(np.argmax(np.where(known, gap - 3 * se, -np.inf))) for gap, se in rises]
-        held = halves[1][0][chosen[0], at] + halves[0][0][chosen[1], at]
-        found = projection.project((held + 1) / (totals[at] + 1), counts.totals[at], step.ahead)
-        measures.append(Measure(step, found, totals[at[2]]))
+        merits = (risers.surest(h[:, at] * 1.0, n[at] * 1.0, step.ahead) for h, n in halves)
+        chosen = [int(np.argmax(np.where(known, merit, -np.inf))) for merit in merits]
+        measures.append(measured(chosen, step))
+        knowns.append((step, known))
     if measures and measures[-1].step == steps[-1]:
         words = sorted({counts.terms[rows[each]] for each in chosen})
-        yield Track(ONE_WORD, "given" if given else "lexicon", measures, words)
+        traced = [measured(chosen, step) for step, known in knowns if known[chosen].all()]
+        yield Track(ONE_WORD, "given" if given else "lexicon", measures, words, traced)

@@ -1,7 +1,7 @@
 """From dated documents: each half of them chooses the words that the other half measures.
 
 The choosing is done afresh for every placebo year. Words that were picked for rising in one year
-are quiet in others whatever the cause, so a fixed set would flatter the projection.
+may be quiet in others whatever the cause, so a fixed set alone would flatter the projection.
 """
 
 from collections.abc import Mapping, Sequence
@@ -69,11 +69,16 @@ def from_documents(
             _measure(step, np.array([hits[y][index, at] for y in step.years]), used, tally.lengths)
             for at, step in enumerate(steps)
         ]
+        traced = [
+            _measure(step, np.array([hits[y][index, -1] for y in step.years]), used, tally.lengths)
+            for step in steps
+        ]
         own = _merged([each.sets[name] for each in chosen[-1]])
         if given:
             tracks.append(Track(name, "given", measures, own))
         elif name == STYLE_WORDS or set(own) - STYLE:
-            tracks.append(Track(name, "lexicon" if name == STYLE_WORDS else "open", measures, own))
+            track = Track(name, "lexicon" if name == STYLE_WORDS else "open", measures, own, traced)
+            tracks.append(track)
     if tally.dropped:
         message = (
             f"To save memory, words seen {tally.dropped} times or fewer were dropped along the "
@@ -131,7 +136,9 @@ def _measure(
 
 
 def _copies(samples: Mapping[int, pl.DataFrame], step: years.Step) -> list[Caveat]:
-    shares = {y: 1 - samples[y]["key"].n_unique() / samples[y].height for y in step.years if y in samples}
+    shares = {
+        y: 1 - samples[y]["key"].n_unique() / samples[y].height for y in step.years if y in samples
+    }
     year = max(shares, key=lambda each: shares[each])
     if shares[year] < 0.05:
         return []

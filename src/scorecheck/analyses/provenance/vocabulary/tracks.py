@@ -33,16 +33,20 @@ class Track(NamedTuple):
     origin: Literal["given", "lexicon", "open"]
     measures: Sequence[Measure]  # the year in question is last
     words: Sequence[str] = ()
+    traced: Sequence[Measure] = ()  # where each year chooses afresh: the last year's words in all
 
     @property
     def placebos(self) -> list[Measure]:
         return [each for each in self.measures if each.step.role == "placebo"]
 
     def row(self, measure: Measure, alpha: float) -> dict[str, Any]:
-        """A placebo year is judged by the others alone."""
+        """A placebo year is judged by the others alone. Of two kinds, the noisier counts."""
         step, found = measure.step, measure.found
-        others = [(m.estimate, float(m.found.se)) for m in self.placebos if m is not measure]
-        error, df = projection.miss(found, others)
+        error, df = max(
+            projection.miss(found, [(m.estimate, float(m.found.se)) for m in others])
+            for kind in (self.measures, self.traced or self.measures)
+            for others in [[m for m in kind if m.step.role == "placebo" and m.step != step]]
+        )
         low, high = projection.limits(found, error, df, alpha)
         less = measure.topic + measure.length
         return {
