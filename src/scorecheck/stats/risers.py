@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import svds
 
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.projection import project
@@ -44,9 +43,11 @@ def rise(hits: Floats, totals: Floats, ahead: int) -> tuple[Floats, Floats]:
 
 
 def surest(hits: Floats, totals: Floats, ahead: int) -> Floats:
-    """Each word's gap less three standard errors, since it is to be the best of many."""
+    """Each word's lower limit. It is to be the best of many, so those that rose clearly lead."""
+    gap, se = rise(hits, totals, ahead)
     found = project((hits + 1) / (totals + 1), totals, ahead)
-    return np.minimum(found.over_level - 3 * found.level_se, found.over_trend - 3 * found.trend_se)
+    low = np.minimum(found.over_level - 2 * found.level_se, found.over_trend - 2 * found.trend_se)
+    return np.asarray(low + (gap > ANY_Z * se))
 
 
 def choose(holds: Any, period: Ints, style: Bools, ahead: int) -> Choice:
@@ -105,9 +106,7 @@ def topic_ties(settled: Any, words: Any, period: Ints) -> Floats:
     weighted = settled @ sparse.diags_array(np.log(len(period) / settled.sum(0)))
     norms = np.sqrt(weighted.multiply(weighted).sum(1))
     weighted = sparse.diags_array(1 / np.maximum(norms, 1e-12)) @ weighted
-    start = np.random.default_rng(0).standard_normal(min(weighted.shape))
-    left, values, _ = svds(weighted, size, v0=start, tol=1e-2)
-    places = left * values
+    places = _components(weighted.tocsr(), size)
     places = np.column_stack([places, np.linalg.norm(places, axis=1)])
     for each in range(3):
         places[period == each] -= places[period == each].mean(0)
@@ -118,3 +117,13 @@ def topic_ties(settled: Any, words: Any, period: Ints) -> Floats:
     apart = np.maximum(1 - uses / len(period), 0.05)
     distance = ((sums**2).sum(1) - own * apart) / (uses * (uses - 1))
     return np.asarray(distance / apart**2)
+
+
+def _components(matrix: Any, size: int) -> Floats:
+    """The rows on their leading axes. A rough subspace serves, and takes a fraction of ARPACK's
+    time."""
+    axes = np.random.default_rng(0).standard_normal((matrix.shape[1], size + 10))
+    for _ in range(3):
+        axes = np.linalg.qr(matrix.T @ (matrix @ (matrix.T @ (matrix @ axes))))[0]
+    places = matrix @ axes
+    return np.asarray(places @ np.linalg.eigh(places.T @ places)[1][:, -size:])

@@ -1,5 +1,6 @@
 """From yearly counts. They do not say which words share a document, so gaps are never added."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -9,8 +10,10 @@ from scorecheck.analyses.provenance.vocabulary.lexicon import STYLE
 from scorecheck.analyses.provenance.vocabulary.tracks import ONE_WORD, Evidence, Measure, Track
 from scorecheck.errors import InputError
 from scorecheck.result import Caveat
-from scorecheck.stats import projection, risers
+from scorecheck.stats import Ints, projection, risers
 from scorecheck.tables.words import WordCounts
+
+SPLITS = 20
 
 
 def from_counts(
@@ -53,30 +56,35 @@ def _best_word(
     counts: WordCounts, rows: Sequence[int], steps: Sequence[years.Step], seed: int, given: bool
 ) -> Iterator[Track]:
     """Each count is dealt between two halves of the documents, as a random split would deal it.
-    Each half chooses the word that the other measures."""
+    Each half chooses the word that the other measures, and several splits are averaged."""
     rates, totals = counts.rates[rows], counts.totals.astype(int)
     hits = np.clip(np.rint(np.nan_to_num(rates) * (totals + 1) - 1), 0, totals).astype(int)
-    rng, size = np.random.default_rng(seed), totals // 2
-    huge = totals.max() >= 10**9  # more than NumPy will draw without replacement
-    first = rng.binomial(hits, 0.5) if huge else rng.hypergeometric(hits, totals - hits, size)
-    halves = ((first, size), (hits - first, totals - size))
+    rng, size, shape = np.random.default_rng(seed), totals // 2, (SPLITS, *hits.shape)
+    if totals.max() < 10**9:
+        first = rng.hypergeometric(hits, totals - hits, size, shape)
+    else:  # more than NumPy will draw without replacement
+        first = rng.binomial(hits, 0.5, shape)
+    halves, sizes = np.stack([first, hits - first]) * 1.0, np.stack([size, totals - size]) * 1.0
+    columns = {step: [counts.years.index(each) for each in step.years] for step in steps}
+    known = {step: ~np.isnan(rates[:, at]).any(1) for step, at in columns.items()}
 
-    def measured(chosen: Sequence[int], step: years.Step) -> Measure:
-        at = [counts.years.index(each) for each in step.years]
-        held = halves[1][0][chosen[0], at] + halves[0][0][chosen[1], at]
-        found = projection.project((held + 1) / (totals[at] + 1), counts.totals[at], step.ahead)
-        return Measure(step, found, totals[at[2]])
+    def choice(step: years.Step) -> Ints:
+        at = columns[step]
+        merits = [risers.surest(halves[h][..., at], sizes[h, at], step.ahead) for h in (0, 1)]
+        return np.asarray(np.where(known[step], merits, -np.inf).argmax(-1))
 
-    measures, chosen, knowns = [], [], []
-    for step in steps:
-        at = [counts.years.index(each) for each in step.years]
-        if not (known := ~np.isnan(rates[:, at]).any(1)).any():
-            continue
-        merits = (risers.surest(h[:, at] * 1.0, n[at] * 1.0, step.ahead) for h, n in halves)
-        chosen = [int(np.argmax(np.where(known, merit, -np.inf))) for merit in merits]
-        measures.append(measured(chosen, step))
-        knowns.append((step, known))
-    if measures and measures[-1].step == steps[-1]:
-        words = sorted({counts.terms[rows[each]] for each in chosen})
-        traced = [measured(chosen, step) for step, known in knowns if known[chosen].all()]
+    def measured(chosen: Ints, step: years.Step) -> Measure:
+        at = columns[step]
+        held = np.take_along_axis(halves[::-1], chosen[..., None, None], 2).sum(0).mean((0, 1))
+        shares = (held[at] + 1) / (totals[at] + 1)
+        return Measure(
+            step, projection.project(shares, counts.totals[at], step.ahead), totals[at[2]]
+        )
+
+    if known[steps[-1]].any():
+        last = choice(steps[-1])
+        often = Counter(last.ravel().tolist()).most_common(3)
+        words = [counts.terms[rows[at]] for at, times in often if 10 * times >= often[0][1]]
+        measures = [measured(choice(step), step) for step in steps if known[step].any()]
+        traced = [measured(last, step) for step in steps if known[step][last].all()]
         yield Track(ONE_WORD, "given" if given else "lexicon", measures, words, traced)

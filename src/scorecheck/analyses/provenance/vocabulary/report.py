@@ -42,7 +42,7 @@ _WORDS = (
     Column("gap", "difference", brief=True, header="gap in points"),
     Column("ratio", "number", brief=True),
     Column("excess", "flag"),
-    Column("beyond_chance", "flag", brief=True),
+    Column("beyond_chance", "flag", brief=True, header="clear"),
     Column("unit", "unit"),
 )
 _SETS = (Column("set", "label", brief=True), Column("word", "text", brief=True))

@@ -60,7 +60,7 @@ def _floor(track: Track, row: Row, span: str) -> tuple[str, str]:
         share = f"{row['low']:.1%} of the documents of {row['year']} ({best})"
     step = "Quote it as a floor for the corpus. It says nothing of any one document."
     if track.name == ONE_WORD:
-        names = " and ".join(map(repr, track.words))
+        names = listing([*map(repr, track.words)])
         unless, step = f"the rise of {names} is one of style and not of topic", _TO_DOCUMENTS
     elif track.origin == "given":
         unless = "the given words mark style and not topic"
@@ -77,14 +77,14 @@ def _no_floor(evidence: Evidence, risen: Sequence[Row]) -> tuple[str, str]:
         return f"{start}: {rose}the numbers of documents are unknown.", "Add a column total."
     topic = ", and a rise in topic is no evidence" if risen else ""
     step = _TO_DOCUMENTS if evidence.listed else f"{_TO_DOCUMENTS} Or name words with --words."
-    return f"{start}: {rose}no one word of style is clearly above its trend{topic}.", step
+    return f"{start}: {rose}no word of style rose far enough to bound a share{topic}.", step
 
 
 def findings(evidence: Evidence, bounds: Sequence[Row], risen: Sequence[Row]) -> list[str]:
     found = []
     if evidence.tracks and (track := evidence.tracks[0]).words:
         if track.name == ONE_WORD:
-            found.append("Counts do not say which words share a document, so gaps are not added.")
+            found.append("Gaps are never added: this is one word's, averaged over random splits.")
         elif track.origin == "lexicon":
             found.append(f"{count(len(track.words), 'style word')}: {_some(track.words, 5)}.")
     if evidence.topics:
