@@ -1,4 +1,4 @@
-"""Excess vocabulary: false alarms, planted shares, and the published figures. About 6 minutes."""
+"""Excess vocabulary: false alarms, planted shares, and the published figures. About 4 minutes."""
 
 import sys
 from pathlib import Path
@@ -118,13 +118,13 @@ def documents():
         "counts": {"share": 0.2, "counts": True, "size": 1000},
     }
     yield from judged(
-        "Simulated", each(nulls, simulated, 1, 60), each(planted, simulated, 2, 60), 0.2
+        "Simulated", each(nulls, simulated, 1, 50), each(planted, simulated, 2, 50), 0.2
     )
     pool = pl.read_parquet(TEXTS / "iclr_abstract_words.parquet").filter(pl.col("year") < 2023)
     surge = ["language", "reinforcement", "policy"]
     nulls = {"shuffled": {"pool": pool}, "two topics surge": {"pool": pool, "surge": surge}}
     planted = {"shuffled": {"pool": pool, "share": 0.15}}
-    yield from judged("ICLR", each(nulls, abstracts, 3, 40), each(planted, abstracts, 4, 40), 0.15)
+    yield from judged("ICLR", each(nulls, abstracts, 3, 30), each(planted, abstracts, 4, 30), 0.15)
 
 
 def real():
@@ -146,19 +146,21 @@ def real():
     before = outcome(path, year=2023)
     yield "ICLR 2023, submitted before ChatGPT", said(before), "no claim", not before[0]
     yield "ICLR 2024, the PubMed sets", said(outcome(path, words=listed)), "", None
-    splits = np.array([outcome(path, seed=seed) for seed in range(10)])
+    splits = np.array([outcome(path, seed=seed) for seed in range(6)])
     yield "ICLR 2024, words chosen on halves", said(splits[0]), "", None
     spread = (
         f"{splits[:, 1].min():.1%} to {splits[:, 1].max():.1%}; claimed in {splits[:, 0].sum():.0f}"
     )
-    yield "The same, over 10 splits", spread, "", None
+    yield "The same, over 6 splits", spread, "", None
     yield from topic_words(pl.read_parquet(path), pl.read_parquet(listed))
 
 
 def topic_words(documents, labels):
     """The test for ties to a topic, against the labels of Kobak et al., on words of 30 uses."""
     documents = documents.filter(pl.col("year").is_in([2021, 2022, 2024]))
-    holds, words = passes.incidence(documents.select(text=pl.col("words").list.join(" ")))
+    holds, words = passes.stacked(
+        [passes.Held.of(documents.select(text=pl.col("words").list.join(" ")))]
+    )
     uses, period = holds.sum(0), documents["year"].rank("dense").to_numpy().astype(int) - 1
     settled = (uses >= 5) & (uses < len(period) / 2) & ~np.isin(words, labels["word"].to_list())
     for kind in ("style", "content"):

@@ -4,7 +4,8 @@ The choosing is done afresh for every placebo year. Words that were picked for r
 may be quiet in others whatever the cause, so a fixed set alone would flatter the projection.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
@@ -48,7 +49,7 @@ def from_documents(
         raise InputError(f"{odd[:40]!r} in the word list is not one word.", hint)
     samples, totals = passes.sample(documents, year, seed)
     steps = years.steps(totals, year, since)
-    chosen = [[_choose(samples, step, half, given, listed) for half in (0, 1)] for step in steps]
+    chosen = list(zip(*(_choices(samples, steps, half, given) for half in (0, 1)), strict=True))
     caveats = _copies(samples, steps[-1])
     del samples
     names = list(chosen[-1][0].sets)
@@ -89,21 +90,28 @@ def from_documents(
     return Evidence(steps, tracks, tally.counts, totals, True, listed, topics, caveats)
 
 
-def _choose(
+def _choices(
     samples: Mapping[int, pl.DataFrame],
-    step: years.Step,
+    steps: Sequence[years.Step],
     half: int,
     given: Mapping[str, Sequence[str]],
-    listed: frozenset[str],
-) -> _Chosen:
-    parts = [samples[y].filter(half=half) for y in step.years if y in samples]
-    found: list[list[str]] = [[], [], [], []]
-    if len(parts) == 3 and all(part.height for part in parts):
-        holds, words = passes.incidence(pl.concat(parts))
-        period = np.repeat(np.arange(3), [part.height for part in parts])
-        style = np.array([word in STYLE or word in listed for word in words], bool)
-        found = [[words[i] for i in own] for own in risers.choose(holds, period, style, step.ahead)]
-    return _Chosen(given or {STYLE_WORDS: found[0], ANY_WORDS: found[1]}, found[2], found[3])
+) -> Iterator[_Chosen]:
+    general = STYLE.union(*given.values())
+
+    @lru_cache(8)
+    def held(year: int) -> passes.Held:
+        return passes.Held.of(samples[year].filter(half=half))
+
+    for step in steps:
+        found: list[list[str]] = [[], [], [], []]
+        if all(year in samples and half in samples[year]["half"] for year in step.years):
+            parts = [held(year) for year in step.years]
+            holds, words = passes.stacked(parts)
+            period = np.repeat(np.arange(3), [part.matrix.shape[0] for part in parts])
+            style = np.array([word in general for word in words], bool)
+            choice = risers.choose(holds, period, style, step.ahead)
+            found = [[words[at] for at in own] for own in choice]
+        yield _Chosen(given or {STYLE_WORDS: found[0], ANY_WORDS: found[1]}, found[2], found[3])
 
 
 def _merged(halves: Sequence[Sequence[str]]) -> list[str]:

@@ -10,6 +10,7 @@ import polars as pl
 from scipy import sparse
 
 from scorecheck.stats import Floats
+from scorecheck.stats.risers import FEWEST_USES
 from scorecheck.tables.words import DatedDocuments, WordCounts, words_of
 
 SAMPLE_DOCUMENTS, SAMPLE_BYTES = 6000, 6 * 2**20  # of each year, to choose words on
@@ -71,18 +72,31 @@ def _words(texts: pl.DataFrame) -> pl.DataFrame:
     return words.explode("word").drop_nulls()
 
 
-def incidence(texts: pl.DataFrame) -> tuple[Any, list[str]]:
-    """Which of these documents hold which words, less the words that one alone holds."""
-    pairs = pl.concat(
-        _words(part).unique().with_columns(pl.col("row") + 1000 * index)
-        for index, part in enumerate(texts.iter_slices(1000))
-    )
-    words = pairs.group_by("word").len().filter(pl.col("len") > 1).select("word").sort("word")
-    return _matrix(pairs, words.with_row_index("column"), texts.height), words["word"].to_list()
+class Held(NamedTuple):
+    """Which documents hold which words."""
+
+    matrix: Any
+    words: pl.Series
+
+    @classmethod
+    def of(cls, texts: pl.DataFrame) -> "Held":
+        pairs = _words(texts)
+        words = pairs.select(pl.col("word").unique()).with_row_index("column")
+        return cls(_matrix(pairs, words, texts.height).sign(), words["word"] + "")
+
+
+def stacked(parts: Sequence[Held]) -> tuple[Any, list[str]]:
+    """One matrix, of the words that are common enough to be of use in choosing."""
+    uses = pl.concat(pl.DataFrame({"word": p.words, "n": p.matrix.sum(0)}) for p in parts)
+    uses = uses.group_by("word").sum().filter(pl.col("n") >= FEWEST_USES)
+    words = uses.select("word").sort("word").with_row_index("column")
+    moves = (_matrix(p.words.to_frame().with_row_index("row"), words, len(p.words)) for p in parts)
+    rows = [part.matrix @ move for part, move in zip(parts, moves, strict=True)]
+    return sparse.vstack(rows, "csr").sorted_indices(), words["word"].to_list()
 
 
 def _matrix(pairs: pl.DataFrame, words: pl.DataFrame, height: int) -> Any:
-    cells = pairs.join(words, on="word")
+    cells = pairs.join(words, on="word", maintain_order="left")
     places = cells["row"].to_numpy(), cells["column"].to_numpy()
     return sparse.csr_array((np.ones(cells.height), places), shape=(height, words.height))
 
@@ -127,6 +141,7 @@ def tally(
             lengths[year] += pairs.height
             if year in counted:
                 counter.add(pairs, year)
+            pairs = pairs.filter(pl.col("word").is_in(words["word"].implode()))
             holds, topical = np.hsplit(_matrix(pairs, words, rows.height) @ members > 0, 2)
             own = (_keys(rows["text"], seed) % 2)[:, None] == halves
             free = own & ~topical
