@@ -115,8 +115,8 @@ def provenance_collapse(
         parts = (real.with_columns(generation=pl.lit("baseline")), texts)
         kept = pl.col("^(generation|output|item|model)$").cast(pl.String)
         texts, baseline = pl.concat([p.select(kept) for p in parts], how="diagonal"), "baseline"
-    name = None if baseline is None else str(baseline)
-    return noting(corpus.collapse(texts, name, shared), options)
+    first = None if baseline is None else str(baseline)
+    return noting(corpus.collapse(texts, first, shared), options)
 
 
 def _is_generation(baseline: Any, texts: pl.DataFrame) -> bool:

@@ -78,7 +78,7 @@ def categorical(design: Design, regime: str, trials: int, rng: np.random.Generat
         return rng.multinomial(design.samples, shares / shares.sum(1)[:, None]) / design.samples
 
     fits = _fits(design, regime, draw(np.tile(truth, (trials, 1))), draw)
-    return np.array([1 - (each**2).sum(1) for each in fits]) / (1 - (truth**2).sum())
+    return np.asarray(np.array([1 - (each**2).sum(1) for each in fits]) / (1 - (truth**2).sum()))
 
 
 def expected_error(design: Design, regime: str) -> Floats:

@@ -31,7 +31,7 @@ def baseline(hits: Floats, totals: Floats, ahead: int) -> Floats:
     before, base = hits[..., 0] / totals[0], hits[..., 1] / totals[1]
     pooled = (hits[..., 0] + hits[..., 1] + 0.5) / (totals[0] + totals[1] + 1)
     clear = base - before > 2 * np.sqrt(pooled * (1 - pooled) * (1 / totals[0] + 1 / totals[1]))
-    return np.where(clear, np.minimum(base + ahead * (base - before), 1), pooled)
+    return np.asarray(np.where(clear, np.minimum(base + ahead * (base - before), 1), pooled))
 
 
 def rise(hits: Floats, totals: Floats, ahead: int) -> tuple[Floats, Floats]:

@@ -143,7 +143,7 @@ def years(sheet: Sheet, name: str, options: ReadOptions) -> pl.Series:
         year = cells.str.extract(_YEAR).cast(pl.Int32)
         if year.null_count() == cells.null_count():
             return year
-        rest = cells.set(year.is_not_null(), None)  # type: ignore[arg-type]
+        rest = cells.set(year.is_not_null(), None)
         return year.fill_null(dates(sheet, rest, options.date_order).dt.year())
     return column.dt.year()
 
