@@ -95,6 +95,10 @@ def read_inputs(
     selected = [checked(data) for data in select(with_facts(read(inputs, how)), where)]
     if all(data.empty for data in selected):
         raise InputError("No row meets every condition.", "Loosen --where or --metric.")
+    for data in (data for data in selected if not replays):  # which only load and convert take
+        for notice in (each for each in data.notices if each.code == "unscored_texts"):
+            if not (data.responses["score"].count() or data.scores.height or data.votes.height):
+                raise InputError(notice.message, notice.remedy, data.name)
     return selected if replays or "replay" in where else [_as_first_run(each) for each in selected]
 
 

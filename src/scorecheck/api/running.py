@@ -26,7 +26,7 @@ from scorecheck.output import writing
 from scorecheck.readers import ReadOptions
 from scorecheck.readers.harnesses.run_store import tables_of
 from scorecheck.result import Result
-from scorecheck.running import accounts, ledger, rescoring, runner, verifying
+from scorecheck.running import accounts, ledger, rescoring, runner, texts, verifying
 from scorecheck.running.functions import Functions
 from scorecheck.running.judging import review
 from scorecheck.running.models import backend_for
@@ -35,6 +35,7 @@ from scorecheck.running.planning import document
 from scorecheck.running.planning.draft import listed
 from scorecheck.running.planning.plan import NO_SCORER, Plan
 from scorecheck.running.scorers import check_items, scorer_for
+from scorecheck.running.watermarks.key import check_for, key_from
 from scorecheck.tables.items import Materials
 
 Model = str | Callable[..., Any]
@@ -99,6 +100,11 @@ class Design(Reaching, total=False):
     margin: float
     require: Require
     until_decided: bool
+    watermark: bool
+    seeding_scheme: Literal["lefthash", "selfhash"]
+    context_width: int
+    greenlist_ratio: float
+    bias: float
 
 
 class Sending(TypedDict, total=False):
@@ -116,6 +122,8 @@ class Sending(TypedDict, total=False):
 
 class Executing(Sending, total=False):
     trust_plan: bool
+    watermark_key: int | str
+    watermark_key_file: Place
 
 
 class Running(Design, Executing, total=False):
@@ -162,6 +170,7 @@ def run(
     """Run a plan file, or ``items`` and ``model``, into ``store``, and return the audit.
 
     Calling it again asks only for what the store lacks. ``dry_run`` counts requests and tokens.
+    With ``scorer="none"`` and no judge it only collects texts, which table ``texts`` counts.
     """
     known(options, Running)
     execution, functions = (
@@ -189,14 +198,19 @@ def run(
             return accounts.dry_run(settled, made.materials, backends, kept, made.caveats)
     assert store is not None
     runner.check_trust(settled, functions)
+    execution = _keyed(execution, settled, options)
     with stores.writing(Path(store)) as opened:
+        if execution.key:
+            check_for(opened, execution.key)
         ledger.admit(opened, made.document, made.materials, frozen=made.frozen)
         attempt = runner.execute(
             opened, settled, made.document.hash, stores.ORIGINAL, execution, functions
         )
         requests, said = accounts.spent(opened, stores.ORIGINAL, attempt)
-        _need_scores(opened, stores.ORIGINAL, attempt)
-    result = _decide(Path(store), settled, made.materials, tuple(listed(accept)))
+        unscored = ledger.whole_plan(opened).texts_only
+        (texts.need_texts if unscored else _need_scores)(opened, stores.ORIGINAL, attempt)
+        result = texts.collected(opened) if unscored else None
+    result = result or _decide(Path(store), settled, made.materials, tuple(listed(accept)))
     return replace(
         result,
         tables={**result.tables, "requests": requests},
@@ -210,6 +224,14 @@ def execution_of(options: Mapping[str, Any]) -> Execution:
     return Execution(
         **{f.name: options[f.name] for f in fields(Execution) if options.get(f.name) is not None}
     )
+
+
+def _keyed(execution: Execution, plan: Plan, options: Mapping[str, Any]) -> Execution:
+    if plan.watermarked:
+        return replace(execution, key=key_from(options))
+    if any(options.get(name) is not None for name in ("watermark_key", "watermark_key_file")):
+        raise UsageError("There is a key, and no watermark.", "Add --watermark, or leave it out.")
+    return execution
 
 
 def _need_scores(store: stores.Store, run: str, attempt: Mapping[str, Any]) -> None:
@@ -301,14 +323,25 @@ def replay(
     if base_url:
         settled = _moved(first, base_url)
     runner.check_trust(settled, functions, given=base_url)
+    execution = _keyed(execution, settled, options)
     with stores.writing(Path(store)) as opened:
         name = ledger.next_replay(opened)
         attempt = runner.execute(
             opened, settled, ledger.plans_in(opened)[-1].hash, name, execution, functions
         )
         requests, said = accounts.spent(opened, name, attempt)
-        _need_scores(opened, name, attempt)
+        (texts.need_texts if first.texts_only else _need_scores)(opened, name, attempt)
         changes = ledger.changes(opened, name)
+        result = texts.replicated(opened, name) if first.texts_only else None
+    result = result or _replication(store, first, name, metric)
+    findings = (
+        *[f"Since the first run, {wording.listing(changes)}."] * bool(changes),
+        f"As {name}, {said}",
+    )
+    return replace(result, tables={**result.tables, "requests": requests}, findings=findings)
+
+
+def _replication(store: Place, first: Plan, name: str, metric: str) -> Result:
     study = prepare(
         read_inputs([store], {"where": {"replay": [stores.ORIGINAL, name]}, "metric": metric}),
         Options(level=first.decision.level),
@@ -318,12 +351,7 @@ def replay(
         (m.label, runs.get(f"{m.label}/{stores.ORIGINAL}", ""), runs.get(f"{m.label}/{name}", ""))
         for m in first.models
     ]
-    result = replication(study, twins)
-    findings = (
-        *[f"Since the first run, {wording.listing(changes)}."] * bool(changes),
-        f"As {name}, {said}",
-    )
-    return replace(result, tables={**result.tables, "requests": requests}, findings=findings)
+    return replication(study, twins)
 
 
 def _moved(plan: Plan, base_url: str) -> Plan:
@@ -357,6 +385,8 @@ def _offline(store: stores.Store, plan: Plan, rescored_as: Plan, functions: Func
     """The prompts are the first plan's, which its own scorer helped to word."""
     check_items(rescored_as, store.materials().items)
     rows = rescoring.all_rescored(store, plan, scorer_for(rescored_as.scoring, functions))
+    if plan.texts_only:
+        return texts.reread(rows)
     # A request that failed has no reply to score, and stays as it was.
     kept = (new or old for old, new in rows if new or (old and old.status == "error"))
     reread = review.reread(store, plan)

@@ -1,6 +1,7 @@
 """What all commands share: their common options, and how a result is delivered."""
 
 import os
+import re
 import sys
 from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError
 from collections.abc import Callable, Sequence
@@ -29,6 +30,8 @@ class Parser(ArgumentParser):
         hint = ""
         if message.startswith("unrecognized arguments: --"):
             hint = suggest(message.split()[2].split("=")[0], self._option_string_actions)
+            if flags := re.findall(r"(?<= )--[a-z_-]*(?:key|secret|watermark)[a-z_-]*", message):
+                message = f"unrecognized arguments: {' '.join(flags)}"  # a value may be a key
         hint = hint if hint.startswith("Did") else f"See `{self.prog} --help`."
         raise UsageError(f"{message[0].upper()}{message[1:]}.", hint)
 

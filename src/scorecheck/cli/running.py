@@ -35,6 +35,17 @@ def model_options(parser: Parser, *, priced: bool = True) -> None:
     add("--dtype", metavar="TYPE", help="float32, float16 or bfloat16")
 
 
+def watermark_options(add: Any) -> None:
+    add("--seeding-scheme", metavar="NAME", help="lefthash (default) or selfhash")
+    add("--context-width", metavar="N", type=int, help="tokens that seed a list (default 1)")
+    add("--greenlist-ratio", metavar="SHARE", type=share, help="of the vocabulary (default 0.25)")
+
+
+def key_option(add: Any) -> None:
+    about = "holds the key (default: the variable SCORECHECK_WATERMARK_KEY)"
+    add("--watermark-key-file", metavar="FILE", help=about)
+
+
 def _design(parser: Parser) -> None:
     add = parser.add_argument_group("items").add_argument
     add("--items", metavar="FILE", help="a table of questions, or hf:NAME[:CONFIG[:SPLIT]]")
@@ -54,7 +65,7 @@ def _design(parser: Parser) -> None:
     add(
         "--scorer",
         metavar="NAME",
-        help="choice, number, short, regex, json, tool, none or python:...",
+        help="choice, number, short, regex, json, tool, python:..., or none to collect texts",
     )
     add("--pattern", metavar="REGEX", help="finds the answer in a reply")
     add("--schema", metavar="FILE", help="a JSON Schema that replies must fit")
@@ -74,7 +85,7 @@ def _design(parser: Parser) -> None:
         **_MANY,
     )
     add("--preset", metavar="NAME", **_MANY,
-        help="mmlu-original, mmlu-helm, mmlu-harness-2023, or mmlu for all three")  # fmt: skip
+        help="mmlu-original, mmlu-helm, mmlu-harness-2023, mmlu for all three, or phylolm")  # fmt: skip
     add(
         "--rule",
         metavar="NAME",
@@ -96,6 +107,12 @@ def _design(parser: Parser) -> None:
     add("--paraphrase-count", metavar="N", type=int, help="for each item (default 1)")
     add("--budget", metavar="N", type=int, help="sample N of the grid's prompts for each model")
     add("--seed", type=int, help="for anything random (default 0)")
+
+    add = parser.add_argument_group("watermark").add_argument
+    # A key typed after the flag must reach the check that refuses it without repeating it.
+    add("--watermark", nargs="?", const=True, metavar="", help="mark what local models write")
+    watermark_options(add)
+    add("--bias", type=float, help="added to the green tokens' logits (default 2)")
 
     add = parser.add_argument_group("decision").add_argument
     add("--metric", metavar="NAME", help="what to call the score (default accuracy)")
@@ -124,6 +141,7 @@ def execution_options(parser: Parser, *, planned: bool = True) -> None:
     add("--trust-remote-code", action="store_true", help="let a model run its own code")
     if planned:
         _trust(add)
+        key_option(add)
 
 
 def _plan(parser: Parser) -> None:

@@ -57,10 +57,9 @@ def described_plan(frozen: Document, written: str, caveats: Sequence[Caveat]) ->
         if decision.require
         else ""
     )
-    findings = [
-        f"The primary metric is {decision.metric}, as {primary}{rule}.",
-        f"Plan {frozen.hash}",
-    ]
+    aim = f"The primary metric is {decision.metric}, as {primary}{rule}."
+    findings = ["It collects texts, and scores nothing." if plan.texts_only else aim]
+    findings.append(f"Plan {frozen.hash}")
     unpinned = [
         spec.label
         for spec in (*plan.models, *plan.judges)

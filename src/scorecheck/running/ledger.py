@@ -72,6 +72,12 @@ def check_fits(store: Store, plan: Plan, materials: Materials) -> None:
         if changed := earlier.plan.differences(plan):
             cause = f"This store was made with another {wording.listing(changed)}."
             raise UsageError(cause, _ANOTHER, store.path)
+    for spec in (s for s in plan.models if store.count("replies", run=ORIGINAL, model=s.label)):
+        before = (identity_in(store, ORIGINAL, spec.label) or {}).get("watermark")
+        if before != (spec.watermark and spec.watermark.model_dump()):
+            how = "no" if not before else "another" if spec.watermark else "a"
+            cause = f"{spec.label} was run into this store with {how} watermark."
+            raise UsageError(cause, _ANOTHER, store.path)
     for old, new in zip(store.materials().items, materials.items, strict=False):
         if fingerprint_all([old]) != fingerprint_all([new]):
             how = "has changed" if old.id == new.id else f"has given way to {new.id!r}"
@@ -131,6 +137,7 @@ def enrol(
         "budget": plan.grid.budget,
         "bank": plan.items.sha256.get("banks"),
         "adaptive": plan.items.adaptive,
+        "watermark": spec.watermark and canonical_json(spec.watermark.model_dump()),
         "judging": plan.judging and plan.judging.modes,
         **facts,
     }

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from scorecheck.running.examples import Examples, option_order
 from scorecheck.running.grid import Setting, seed_for, shows_options
 from scorecheck.running.messages import Request
-from scorecheck.running.planning.plan import Plan, Template
+from scorecheck.running.planning.plan import NO_SCORER, Plan, Template
 from scorecheck.running.planning.templates import fill
 from scorecheck.tables.items import Item, Message
 
@@ -69,8 +69,9 @@ class Shown:
 
 
 class Prompter:
-    def __init__(self, plan: Plan, examples: Sequence[Item], style: Style) -> None:
-        self.plan, self.style = plan, style
+    def __init__(self, plan: Plan, examples: Sequence[Item], style: Style, model: str = "") -> None:
+        self.plan, self.style, self.model = plan, style, model
+        self.unscored = plan.scoring.scorer == NO_SCORER
         self.examples = Examples(examples, plan.seed)
         self.solved: dict[tuple[str, str], tuple[str, str]] = {}
 
@@ -125,6 +126,8 @@ class Prompter:
                 next(iter(setting.variants.values())),
                 template.name,
                 repeat,
+                # Models that drew the same random numbers would write alike, and pass for kin.
+                *[self.model] * bool(self.unscored and setting.temperature),
             ),
             repeat=repeat,
             item=own if self.style.wants_item else None,
@@ -137,7 +140,9 @@ class Prompter:
         template, item = setting.template, shown.item
         header = fill(template.header, shown.values())
         examples = [self._solved(each, template) for each in self.examples.before(item, setting)]
-        last = shown.text(template).rstrip(" ") if item.question else ""
+        last = shown.text(template) if item.question else ""
+        if not (self.unscored and template.name == "verbatim"):  # a prefix may end in a space
+            last = last.rstrip(" ")
         if chat and not template.preset:
             if instruct and template.name != "verbatim" and not header:
                 header = _INSTRUCTIONS.get(self.plan.scoring.scorer or "", "")

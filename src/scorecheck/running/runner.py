@@ -16,6 +16,7 @@ from scorecheck.running.models import backend_for
 from scorecheck.running.models.backend import Backend, Execution
 from scorecheck.running.planning.plan import ModelSpec, Plan
 from scorecheck.running.scorers import scorer_for
+from scorecheck.running.watermarks.key import CHECK, check_for
 from scorecheck.running.work import Work, key_of
 from scorecheck.store import ORIGINAL, Store
 from scorecheck.tables.data import Notice
@@ -53,6 +54,8 @@ def execute(
 ) -> dict[str, Any]:
     """One attempt, whose row is returned."""
     how = {name: value for name, value in asdict(execution).items() if value is not None}
+    if key := how.pop("key", None):
+        how[CHECK] = check_for(store, key)
     with ExitStack() as stack:
         ending = stack.enter_context(ledger.attempt(store, run, plan_hash, how))
         runner = _Runner(store, plan, run, execution, functions, ending["number"], stack)

@@ -78,7 +78,7 @@ class Work:
         self.plan, self.rewordings = plan, rewordings
         self.run, self.model, self.identity = run, model, identity
         self.items = materials.items[: plan.items.count]
-        self.prompter = Prompter(plan, materials.examples, style_of(identity))
+        self.prompter = Prompter(plan, materials.examples, style_of(identity), model)
         self.settings = grid.settings_of(plan)
         self.asked = grid.asked(plan, len(self.settings), len(self.items))
         self.repeats = grid.repeats_of(plan, self.items)

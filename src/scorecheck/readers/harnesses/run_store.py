@@ -50,7 +50,7 @@ def tables_of(
 ) -> Data:
     """A store's canonical tables, from its own results and verdicts or from ones read again."""
     from scorecheck.readers.harnesses.run_verdicts import EXTRA, Judged
-    from scorecheck.store import JUDGE, JUDGED, ORIGINAL, Scored
+    from scorecheck.store import JUDGE, JUDGED, ORIGINAL, UNSCORED, Scored
 
     models = sorted(store.rows("models"), key=lambda row: (row["run"], row["model"]))
     modes = {mode for row in models for mode in json.loads(row["settings"]).get("judging", ())}
@@ -74,6 +74,11 @@ def tables_of(
     if frame.is_empty() and votes.is_empty():
         hint = "Run the same command again to go on; `scorecheck verify` lists its attempts."
         raise NoResults("This store holds no results yet.", hint, store.path)
+    if not modes and (frame["metric"] == UNSCORED).all():
+        notices.append(unscored := _unscored(frame))
+        if not options.whole:
+            raise NoResults(unscored.message, unscored.remedy, store.path)
+        frame = frame.with_columns(pl.lit(None, LABEL).alias("metric"))
     benchmark = pl.lit(models[0]["benchmark"], LABEL).alias("benchmark")
     if votes.height:
         items = _items(store, options, votes.columns)
@@ -98,6 +103,19 @@ def tables_of(
         runs=pl.DataFrame(runs, RUNS, orient="row"),
         notices=tuple(dict.fromkeys(notices)),
     )
+
+
+def _unscored(frame: pl.DataFrame) -> Notice:
+    texts = frame.filter(text("run") == "original").drop_nulls("output")
+    held = (
+        f"{wording.count(texts.height, 'text')} from "
+        f"{wording.count(texts['model'].n_unique(), 'model')}"
+    )
+    remedy = (
+        "Read them with the `scorecheck provenance` commands, export them with `scorecheck convert "
+        "--output`, or grade them by running again with --judge MODEL."
+    )
+    return Notice("unscored_texts", f"This store holds {held}, and no scores.", remedy)
 
 
 def _with_items(frame: pl.DataFrame, store: "Store", options: ReadOptions) -> pl.DataFrame:

@@ -8,6 +8,7 @@ from typing import Any
 from scorecheck.errors import UsageError
 from scorecheck.running.messages import Failure, Reply, Request
 from scorecheck.running.planning.plan import ModelSpec
+from scorecheck.running.watermarks.key import Key
 from scorecheck.tables.data import Notice
 from scorecheck.tables.items import canonical_json
 
@@ -26,6 +27,7 @@ class Execution:
     device: str | None = None
     scheduler: str | None = None
     trust_remote_code: bool = False
+    key: Key | None = None  # of any watermark
 
     def __post_init__(self) -> None:
         least = {

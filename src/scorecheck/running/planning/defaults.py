@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from scorecheck.errors import UsageError, suggest
 from scorecheck.running.grid import settings_of
-from scorecheck.running.planning import judges
+from scorecheck.running.planning import judges, texts
 from scorecheck.running.planning.document import validated
 from scorecheck.running.planning.plan import (
     LIKELIHOOD_RULES,
@@ -75,6 +75,8 @@ def _scorer(plan: Plan, items: Sequence[Item]) -> str:
         return "choice"
     if any(item.tools and ("{" in json.dumps(item.gold)) for item in items):
         return "tool"
+    if plan.watermarked and all(item.gold is None for item in items):
+        return NO_SCORER
     if plan.judges and not (items := [item for item in items if item.gold is not None]):
         return NO_SCORER
     if plan.judges and any(len(k.split()) > LONG_KEY for i in items for k in accepted(i.gold)):
@@ -93,12 +95,12 @@ def _grid(plan: Plan, materials: Materials, scorer: str) -> dict[str, Any]:
     if scorer.startswith("python:") or scorer == NO_SCORER:
         rules = [*(rule for rule in grid.rules if rule in LIKELIHOOD_RULES), "generated"]
     by_likelihood = scorer == "choice" and all(local) and not (grid.temperatures or grid.pilot)
-    by_likelihood &= not plan.judging
+    by_likelihood &= not (plan.judging or plan.watermarked)
     per_item = Counter(paraphrase.item for paraphrase in materials.paraphrases)
     templates = DEFAULT_TEMPLATES if worded else ["verbatim"]
     usual: Sequence[str] = LIKELIHOOD_RULES if by_likelihood else REPLY_RULES
     # A bank is there to save requests, and each further reply would go to every judge.
-    once = bool(materials.banks or plan.judging)
+    once = bool(materials.banks or plan.judging) or scorer == NO_SCORER
     if once:
         templates, usual = templates[:1], ["letter" if by_likelihood else "lenient"]
     if plan.judging and "steps" in plan.judging.modes and (worded or scorer == NO_SCORER):
@@ -176,7 +178,7 @@ def _check(plan: Plan, materials: Materials) -> None:
     rules = {rule for setting in settings for rule in setting.variants}
     if not settings:
         _refuse("grid.rules", "no template shows the options", "Add {options}, or use rule text.")
-    if fault := judges.fault_in(plan, materials):
+    if fault := texts.fault_in(plan, materials) or judges.fault_in(plan, materials):
         _refuse(*fault)
     if plan.judges and decision.metric == JUDGED:
         _refuse("decision.metric", f"{JUDGED!r} is the judges' score", "Choose another name.")

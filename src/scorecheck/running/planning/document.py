@@ -10,8 +10,9 @@ from pydantic import ValidationError
 from scorecheck import toml
 from scorecheck.errors import InputError, UsageError, check_version, suggest
 from scorecheck.running.planning import plan as parts
-from scorecheck.running.planning.plan import FORMAT, Plan
+from scorecheck.running.planning.plan import FORMAT, Plan, Watermark
 from scorecheck.running.planning.templates import template_from
+from scorecheck.running.watermarks.key import WHERE
 from scorecheck.tables.items import fingerprint
 
 _PREAMBLE = """\
@@ -64,6 +65,16 @@ def parse(text: str, where: object) -> Document:
     return Document(plan, text, f"sha256:{fingerprint(content)}", claimed and str(claimed))
 
 
+def watermark_from(settings: Mapping[str, Any]) -> Watermark:
+    """From options. One that is None takes its default."""
+    try:
+        return Watermark(**{name: value for name, value in settings.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        flag, problem = str(first["loc"][0]).replace("_", "-"), first["msg"].removeprefix("Input")
+        raise UsageError(f"--{flag}{problem}.", "Give it as the watermark was made.") from None
+
+
 def validated(content: Mapping[str, Any], where: object = "") -> Plan:
     """A model or a built-in template may be given by its name alone."""
     content = dict(content)
@@ -88,5 +99,7 @@ def validated(content: Mapping[str, Any], where: object = "") -> Plan:
             name = str(first["loc"][-1])
             near = suggest(name, {each for kind in kinds for each in kind.model_fields} - {name})
             problem, hint = "there is no such field", near if near.startswith("Did") else hint
+            if "watermark" in field and "key" in name:
+                hint = f"A plan never holds the key. {WHERE}"
         cause = f"Plan field {field}: {problem[0].lower()}{problem[1:]}."
         raise (InputError if where else UsageError)(cause, hint, where) from None

@@ -8,6 +8,7 @@ from typing import Any
 
 from scorecheck.errors import UsageError, check_among
 from scorecheck.running.functions import Functions
+from scorecheck.running.planning import texts
 from scorecheck.running.planning.document import validated
 from scorecheck.running.planning.judges import rubric_from
 from scorecheck.running.planning.plan import LOCAL, Decision, Plan
@@ -27,6 +28,8 @@ def draft(given: Mapping[str, Any], functions: Functions) -> Plan:
             hint = "Give a plan file, or --items FILE and --model NAME."
             raise UsageError(f"There is no --{name}.", hint)
 
+    given = texts.with_preset(given)
+
     def only(*names: str) -> dict[str, Any]:
         return {name: given[name] for name in names if given.get(name) is not None}
 
@@ -43,8 +46,9 @@ def draft(given: Mapping[str, Any], functions: Functions) -> Plan:
         name for each in values("preset") for name in (PRESETS if each == "mmlu" else [each])
     ]
     for name in presets:
-        check_among("preset", name, PRESETS)
+        check_among("preset", name, [*PRESETS, texts.PHYLOLM])
     models, writers, judges = models_in(given, functions)
+    models = [model | {"watermark": texts.watermark_in(given)} for model in models]
     scorer = given.get("scorer")
     content = {
         **only("benchmark", "seed"),

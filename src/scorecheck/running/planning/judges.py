@@ -48,10 +48,10 @@ def defaults(plan: Plan, materials: Materials, scorer: str) -> dict[str, Any]:
 def fault_in(plan: Plan, materials: Materials) -> tuple[str, str, str] | None:
     """The field, its problem and a hint."""
     judging, decision, unscored = plan.judging, plan.decision, plan.scoring.scorer == NO_SCORER
-    if unscored and not plan.judges:
-        return "scoring.scorer", "nothing would grade the replies", "Add --judge MODEL."
     if judging is None:
         return None
+    if unscored and not plan.judges:
+        return "scoring.scorer", "nothing would grade the replies", "Add --judge MODEL."
     if not judging.judges and (judging.modes != ["steps"] or judging.rubric):
         hint = "Add --judge MODEL. Only --judging steps, with no rubric, works without one."
         return "judging.judges", "there is no judge", hint

@@ -12,7 +12,7 @@ from scorecheck.tables.items import Item
 FORMAT = 1
 LIKELIHOOD_RULES = ("letter", "text", "length", "pmi")
 REPLY_RULES = ("strict", "lenient")
-NO_SCORER = "none"  # only judges grade the replies
+NO_SCORER = "none"  # only judges, if there are any, grade the replies
 SCORERS = ("choice", "number", "short", "regex", "json", "tool", NO_SCORER)
 LOCAL = ("hf", "sealed")  # run here, by transformers
 PROVIDERS = (*LOCAL, "openai", "anthropic", "python")
@@ -78,6 +78,15 @@ class Part(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
+class Watermark(Part):
+    """transformers' ``WatermarkingConfig``, but for its key, which no plan holds."""
+
+    seeding_scheme: Literal["lefthash", "selfhash"] = "lefthash"
+    context_width: Annotated[int, Field(ge=1, le=64)] = 1
+    greenlist_ratio: Annotated[float, Field(gt=0, lt=1)] = 0.25
+    bias: Annotated[float, Field(gt=0, le=100)] = 2.0
+
+
 class ModelSpec(Part):
     name: Annotated[str, AfterValidator(_model_name)]
     label: str = ""  # what results call it
@@ -89,6 +98,7 @@ class ModelSpec(Part):
     price: tuple[Annotated[float, Field(ge=0)], Annotated[float, Field(ge=0)]] | None = None
     fields: Annotated[dict[str, Any], AfterValidator(_no_keys)] = {}  # added to each request
     omit: list[str] = []  # left out of each request
+    watermark: Watermark | None = None
 
     @property
     def provider(self) -> str:
@@ -214,6 +224,14 @@ class Plan(Part):
         """Under the labels that a store gives them."""
         judges = self.judging.judges if self.judging else []
         return [judge.model_copy(update={"label": JUDGE + judge.label}) for judge in judges]
+
+    @property
+    def texts_only(self) -> bool:
+        return self.scoring.scorer == NO_SCORER and not self.judging
+
+    @property
+    def watermarked(self) -> bool:
+        return any(model.watermark for model in self.everyone)
 
     @property
     def everyone(self) -> list[ModelSpec]:

@@ -16,6 +16,8 @@ from scorecheck.running.scorers.extraction import as_number
 from scorecheck.running.scorers.judgement import Judgement, Scorer
 from scorecheck.tables.items import Item
 
+_OPEN_ENDED = " For open-ended items, add --judge MODEL, or --scorer none to collect the texts."
+
 
 def scorer_for(scoring: Scoring, functions: Functions) -> Scorer:
     built_in: dict[str, Scorer] = {
@@ -62,7 +64,7 @@ def check_items(plan: Plan, items: Sequence[Item]) -> None:
             raise InputError(
                 f"Item {item.id!r} does not suit the {scoring.scorer} scorer: {error}.",
                 "Mend the item, name its key with --column gold=NAME, or choose another --scorer."
-                + " For open-ended items, add --judge MODEL." * (item.gold is None),
+                + _OPEN_ENDED * (item.gold is None),
             ) from None
 
 

@@ -25,6 +25,7 @@ from scorecheck.running.models.local.trie import shared_length
 from scorecheck.running.models.local.writer import Writer
 from scorecheck.running.planning.plan import ModelSpec
 from scorecheck.running.scorers.structured import calls_in
+from scorecheck.running.watermarks.lists import GreenLists
 from scorecheck.tables.data import Notice
 
 _ROOMS = ("max_position_embeddings", "n_positions", "n_ctx", "max_seq_len")
@@ -56,6 +57,8 @@ class Transformer(Backend):
             "chat": bool(self.tokenizer.chat_template) and spec.chat is not False,
             "dtype": spec.dtype or ("float32" if on_cpu else saved),
         }
+        if spec.watermark:
+            self.identity["watermark"] = spec.watermark.model_dump()
         self.window = execution.batch_tokens or (384 if on_cpu else 2048)
         rooms = (getattr(self.config.get_text_config(), name, None) for name in _ROOMS)
         self.encoder = Encoder(self.tokenizer, next(filter(None, rooms), None))
@@ -108,6 +111,15 @@ class Transformer(Backend):
         self.slow_because = engines.unfit_for_tree(self.model)
         return None if self.slow_because else engines.Tree(self.model, self.window)
 
+    @cached_property
+    def watermark(self) -> GreenLists | None:
+        """The CPU's lists on any device, so that the texts can be checked anywhere."""
+        if not self.spec.watermark:
+            return None
+        assert self.execution.key
+        size = self.config.get_text_config().vocab_size
+        return GreenLists(self.spec.watermark, self.execution.key, size)
+
     def answer(self, requests: Sequence[Request]) -> list[Outcome]:
         encoded = [self.encoder.encode(request) for request in requests]
         outcomes = {i: each for i, each in enumerate(encoded) if isinstance(each, Failure)}
@@ -152,7 +164,7 @@ class Transformer(Backend):
 
     def _generate(self, engine: Any, asked: list[Request], encoded: list[Encoded]) -> list[Reply]:
         writers = [
-            Writer(request, own.prompt, self.encoder.room, self.tokenizer, self.ends)
+            Writer(request, own.prompt, self.encoder.room, self.tokenizer, self.ends, self.watermark)
             for request, own in zip(asked, encoded, strict=True)
         ]
         # Replies made together share a cache, which every one of their tokens has to look past.
@@ -187,7 +199,7 @@ class Transformer(Backend):
         return (len(encoded.prompt), True) if isinstance(encoded, Encoded) else (0, False)
 
     def close(self) -> None:
-        for name in ("model", "tree"):
+        for name in ("model", "tree", "watermark"):
             self.__dict__.pop(name, None)
         gc.collect()
 

@@ -8,14 +8,17 @@ import torch
 
 from scorecheck.running.messages import Request
 from scorecheck.running.models.local.engines import Tokens
+from scorecheck.running.watermarks.lists import GreenLists
 
 
 class Writer:
     """It has a random stream of its own, so that its batch does not decide what it samples."""
 
     def __init__(
-        self, request: Request, prompt: Tokens, room: int, tokenizer: Any, ends: Collection[int]
-    ) -> None:
+        self, request: Request, prompt: Tokens, room: int, tokenizer: Any, ends: Collection[int],
+        watermark: GreenLists | None = None,
+    ) -> None:  # fmt: skip
+        self.watermark = watermark
         self.request, self.prompt, self.tokenizer, self.ends = request, prompt, tokenizer, ends
         self.limit = min(request.max_tokens, room - len(prompt) + 1)
         self.random = random.Random(request.seed)
@@ -23,7 +26,11 @@ class Writer:
         self.done = self.stopped = False
 
     def choose(self, logits: torch.Tensor) -> int:
-        token = self._sample(logits) if self.request.temperature else int(logits.argmax())
+        sampled = bool(self.request.temperature)
+        scores = self._tempered(logits) if sampled else logits
+        if self.watermark:  # after the temperature and top-p, as in transformers
+            scores = self.watermark.favour([*self.prompt, *self.tokens], scores.cpu().double())
+        token = self._sample(scores) if sampled else int(scores.argmax())
         if not self.done:
             self.tokens.append(token)
             longest = max(map(len, self.request.stop), default=0)
@@ -32,12 +39,15 @@ class Writer:
             self.done = self.stopped or len(self.tokens) >= self.limit
         return token
 
-    def _sample(self, logits: torch.Tensor) -> int:
-        chances = (logits.cpu().double() / (self.request.temperature or 1)).softmax(-1)
+    def _tempered(self, logits: torch.Tensor) -> torch.Tensor:
+        scores = logits.cpu().double() / (self.request.temperature or 1)
         if (top_p := self.request.top_p or 1) < 1:
-            ordered, order = chances.sort(descending=True)
-            chances[order[ordered.cumsum(0) - ordered >= top_p]] = 0
-        total = chances.cumsum(0)
+            ordered, order = scores.softmax(-1).sort(descending=True)
+            scores[order[ordered.cumsum(0) - ordered >= top_p]] = -torch.inf
+        return scores
+
+    def _sample(self, scores: torch.Tensor) -> int:
+        total = scores.softmax(-1).cumsum(0)
         return int(torch.searchsorted(total, (1 - self.random.random()) * total[-1]))
 
     def text(self) -> str:

@@ -1,0 +1,1 @@
+"""Green-list watermarks: the key, the lists that it gives, and counting green tokens in texts."""

@@ -1,0 +1,34 @@
+"""What run stores among the inputs say about how their texts were made."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from scorecheck import store as stores
+from scorecheck.running.watermarks.key import Key, fits
+
+
+class Stored(NamedTuple):
+    marked: dict[str, bool]  # by model; one that was run both ways counts as marked
+    settings: list[dict[str, Any]]  # of each watermarked model, with its ``tokenizer``
+    other_key: bool
+
+
+def stored(sources: Sequence[Any], key: Key) -> Stored:
+    marked, settings, other_key = dict[str, bool](), [], False
+    for path in (Path(each) for each in sources if isinstance(each, str | os.PathLike)):
+        files = sorted(path.rglob(stores.file_of(path).name)) if path.is_dir() else []
+        for file in files or [path] * (path.suffix == ".sqlite"):
+            with stores.reading(file) as store:
+                other_key |= not fits(store, key)
+                for row in store.rows("models", run=stores.ORIGINAL):
+                    identity = store.decode(row["identity"], dict)
+                    if "dtype" not in identity:  # a server may add a watermark of its own
+                        continue
+                    mark = identity.get("watermark")
+                    marked[row["model"]] = marked.get(row["model"]) or bool(mark)
+                    name = identity["name"].partition(":")[2]
+                    name += "" if Path(name).exists() else f"@{identity['revision']}"
+                    settings += [{**mark, "tokenizer": name}] if mark else []
+    return Stored(marked, settings, other_key)
