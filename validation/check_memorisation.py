@@ -15,11 +15,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from simulate import DATA, SEED, monte_carlo_error, verdict
+from tuning import checkpoints
 
 import scorecheck
 
 MODEL, HALF, DOSES = "EleutherAI/pythia-70m", 120, (0, 1, 4, 16)  # a dose is passes over the half
-WINDOW, BATCH, RATE = 128, 2, 1e-4
 LAYOUT = "Question: {question}\nAnswer: {answer}"
 PROBING = {"text": LAYOUT, "shards": 40, "shuffles": 2}
 RUNNING = {"template": "question", "rule": "lenient", "repeats": 1, "max_tokens": 3, "stop": "\n"}
@@ -34,41 +34,12 @@ def benchmark():
     return [made[i] for i in order[:HALF]], [made[i] for i in order[HALF:]]
 
 
-def checkpoints(leaked, folder):
-    """Yields each dose once its weights are in the folder. The embeddings are frozen, for speed."""
-    import torch
-    import transformers
-
-    torch.manual_seed(SEED)
-    rng = np.random.default_rng([SEED, 1])
-    tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
-    model = transformers.AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
-    for part in (model.get_input_embeddings(), model.get_output_embeddings()):
-        part.requires_grad_(False)
-    trained = [each for each in model.parameters() if each.requires_grad]
-    optimiser = torch.optim.AdamW(trained, RATE, fused=True)
-    text = "".join(LAYOUT.format(answer=row["gold"], **row) + "\n\n" for row in leaked)
-    tokens = torch.tensor(tokenizer(text)["input_ids"])
-    for dose in range(DOSES[-1] + 1):
-        if dose:  # windows are cut anew on each pass, and wrap around to be whole
-            starts = rng.permutation(np.arange(0, len(tokens), WINDOW)) + rng.integers(WINDOW)
-            windows = tokens[(starts[:, None] + np.arange(WINDOW)) % len(tokens)]
-            for batch in windows.split(BATCH):
-                model(input_ids=batch, labels=batch).loss.backward()
-                torch.nn.utils.clip_grad_norm_(trained, 1.0)
-                optimiser.step()
-                optimiser.zero_grad()
-        if dose in DOSES:
-            model.save_pretrained(folder)
-            tokenizer.save_pretrained(folder)
-            yield dose
-
-
 def collect(kept):
     leaked, held = benchmark()
     paired = scorecheck.generate(originals=leaked + held, seed=SEED + 1).tables["items"].rows
     model = {"tuned": f"hf:{kept / 'model'}"}
-    for dose in checkpoints(leaked, kept / "model"):
+    text = "".join(LAYOUT.format(answer=row["gold"], **row) + "\n\n" for row in leaked)
+    for dose in checkpoints(MODEL, text, DOSES, kept / "model"):
         save = kept / f"dose-{dose}.jsonl"
         scorecheck.contamination_probe(leaked, unseen=held, model=model, save=save, **PROBING)
         scorecheck.run(items=paired, model=model, store=kept / f"run-{dose}", **RUNNING)

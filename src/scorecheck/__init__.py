@@ -27,6 +27,7 @@ _PUBLIC = {
     "api.vocabulary": "provenance_collapse provenance_vocabulary",
     "api.votes": "arena judges similarity",
     "api.witness": "provenance_seal provenance_witness",
+    "api.watermarks": "provenance_watermark",
     "result": "Caveat Result Table",
     "errors": "InputError ScorecheckError UsageError",
 }
@@ -65,6 +66,7 @@ if TYPE_CHECKING:
     from scorecheck.api.votes import similarity as similarity
     from scorecheck.api.witness import provenance_seal as provenance_seal
     from scorecheck.api.witness import provenance_witness as provenance_witness
+    from scorecheck.api.watermarks import provenance_watermark as provenance_watermark
     from scorecheck.result import Caveat as Caveat
     from scorecheck.result import Result as Result
     from scorecheck.result import Table as Table

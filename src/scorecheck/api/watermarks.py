@@ -60,10 +60,11 @@ def provenance_watermark(
     if not 0 <= wrong_keys <= 10_000:
         raise UsageError(f"--wrong-keys cannot be {wrong_keys}.", "Give from 0 to 10,000.")
     key = key_from(given)
-    # A list of strings is a list of paths, as everywhere.
     sources = [each for value in inputs for each in spread(value)]
     where = {name: several(values) for name, values in (given.get("where") or {}).items()}
-    texts = read_texts(sources, given.get("column") or {}, where, partial="partial" in given and given["partial"])
+    texts = read_texts(
+        sources, given.get("column") or {}, where, partial=bool(given.get("partial"))
+    )
     texts, by = _pooled(texts, by)
     runs = stored(sources, key)
     settings = {name: _setting(name, given, runs.settings) for name in ("tokenizer", *_SETTINGS)}

@@ -23,6 +23,7 @@ from scorecheck.cli import (
     vocabulary,
     votes,
     witness,
+    watermarks,
 )
 from scorecheck.cli.command import Command
 from scorecheck.errors import ScorecheckError, UsageError, suggest
@@ -41,6 +42,7 @@ _AREAS = (
     probes,
     witness,
     vocabulary,
+    watermarks,
 )
 COMMANDS: dict[str, Command] = {
     command.name: command for area in _AREAS for command in area.COMMANDS

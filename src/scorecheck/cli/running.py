@@ -85,7 +85,7 @@ def _design(parser: Parser) -> None:
         **_MANY,
     )
     add("--preset", metavar="NAME", **_MANY,
-        help="mmlu-original, mmlu-helm, mmlu-harness-2023, mmlu for all three, or phylolm")  # fmt: skip
+        help="mmlu-original, mmlu-helm, mmlu-harness-2023, mmlu for all; or phylolm")  # fmt: skip
     add(
         "--rule",
         metavar="NAME",

@@ -1,6 +1,8 @@
 """Rows of questions as they were written, nested values and all."""
 
 import ast
+import csv
+import io
 import json
 import os
 import re
@@ -21,6 +23,8 @@ from scorecheck.readers.files.source import Source, spool
 from scorecheck.readers.tabular.values import unguard
 from scorecheck.redaction import scrub
 from scorecheck.tables.schema import LABEL, LINE
+
+_PROMPTS = ("question", "prompt", "input", "query", "problem", "instruction", "prefix", "text")
 
 
 @dataclass
@@ -127,6 +131,8 @@ def _file(given: str | os.PathLike[str]) -> Rows:
 
 def _content(source: Source) -> Rows:
     refuse_non_data(source, InputError)
+    if (heading := source.start.partition("\n")[0].strip('"\r ')).lower() in _PROMPTS:
+        return _one_column(source, heading)
     kind = tabular.kind_of(source)
     if kind == "JSON Lines":
         numbered = list(jsonl.records(source))
@@ -151,6 +157,20 @@ def _content(source: Source) -> Rows:
         )
     lines = frame[LINE].to_list() if kind != "Parquet" else []
     return Rows(_without_nulls(frame.drop(LINE).to_dicts()), source.label, lines)
+
+
+def _one_column(source: Source, heading: str) -> Rows:
+    """A list of prompts has no separator to be known by, and its commas may be unquoted."""
+    lines = io.StringIO(jsonl.as_text(b"".join(source.utf8())), newline="")
+    reader = csv.reader(lines, delimiter="\0", strict=True)
+    try:
+        found = [(reader.line_num, row[0]) for row in reader if "".join(row).strip()][1:]
+    except csv.Error as error:
+        hint = 'Put the whole prompt in quotes, and write each quote inside it as "".'
+        where = f"{source.label}, line {reader.line_num}"
+        raise InputError(f"The prompt cannot be read ({error}).", hint, where) from None
+    cells = unguard(pl.Series(heading, [cell for _, cell in found], pl.String))
+    return Rows(cells.to_frame().to_dicts(), source.label, [line for line, _ in found])
 
 
 def _data_set(source: str) -> Rows:

@@ -48,6 +48,9 @@ def read_items(
     """
     table = rows_of(source)
     found = _columns(table, column)
+    for name in (c for c in table.columns if _plain(c) in ("instruction", "prefix")):
+        if "messages" not in found:  # these names are too loose to compete with the usual ones
+            found.setdefault("question", name)
     if not found.keys() & {"question", "messages"}:
         listed = ", ".join(map(repr, table.columns[:12]))
         hint = "Name it with --column question=NAME."

@@ -84,7 +84,9 @@ def watermark(texts: pl.DataFrame, counts: Counts, test: Test, options: Options)
         controls += [each | {"wrong_key": number} for number, each in enumerate(wrong, 1)]
         own |= _estimated(own, counts.chance, alpha, options.level) | {"texts": pool.height}
         own["wrong_z"] = max((each["z"] for each in wrong if each["n"]), default=None)
-        own["model"] = pool["model"][0] if "model" in pool and pool["model"].n_unique() < 2 else None
+        own["model"] = (
+            pool["model"][0] if "model" in pool and pool["model"].n_unique() < 2 else None
+        )
         rows.append(own | {"finding": _finding(own, alpha, SUGGESTIVE / len(pools), least)})
     if all(row["finding"] == UNCHECKED for row in rows):
         raise InputError(
@@ -133,7 +135,9 @@ def _estimated(row: Mapping[str, Any], chance: float, alpha: float, level: float
     shares = (row["green"] / row["n"], *greenlist.limits(row["green"], row["n"], level))
     return {
         **dict(zip(("estimate", "low", "high"), shares, strict=True)),
-        **{f"excess{end}": s - chance for end, s in zip(("", "_low", "_high"), shares, strict=True)},
+        **{
+            f"excess{end}": s - chance for end, s in zip(("", "_low", "_high"), shares, strict=True)
+        },
         "detectable": greenlist.detectable(row["n"], chance, alpha),
         "unit": "fraction",
     }

@@ -92,7 +92,11 @@ class Counter:
     device: str = "cpu"
 
     def count(
-        self, texts: Sequence[Ints], pools: Ints, keys: Sequence[Key], leave_out: Sequence[Ints] = ()
+        self,
+        texts: Sequence[Ints],
+        pools: Ints,
+        keys: Sequence[Key],
+        leave_out: Sequence[Ints] = (),
     ) -> Counts:
         """``pools`` numbers each text's pool from 0. The first key is the one that is tested.
 

@@ -71,7 +71,9 @@ class GreenLists:
             if self.on_cpu and len(rows) < 100:
                 found[rows] = self.shuffle.holds(seed, tokens[rows].tolist())
             else:
-                found[rows] = np.isin(tokens[rows], self._permutation(seed, self.size)[: self.green])
+                found[rows] = np.isin(
+                    tokens[rows], self._permutation(seed, self.size)[: self.green]
+                )
             advance(number / len(starts))
         return found
 

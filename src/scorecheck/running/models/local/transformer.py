@@ -164,7 +164,9 @@ class Transformer(Backend):
 
     def _generate(self, engine: Any, asked: list[Request], encoded: list[Encoded]) -> list[Reply]:
         writers = [
-            Writer(request, own.prompt, self.encoder.room, self.tokenizer, self.ends, self.watermark)
+            Writer(
+                request, own.prompt, self.encoder.room, self.tokenizer, self.ends, self.watermark
+            )
             for request, own in zip(asked, encoded, strict=True)
         ]
         # Replies made together share a cache, which every one of their tokens has to look past.

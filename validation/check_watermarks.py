@@ -1,0 +1,183 @@
+"""Watermarks on real models and texts: against transformers, inherited, and with none there.
+
+This takes about 15 minutes on one core. Name parts (equality, inheritance, alarms) to run only
+those. With SCORECHECK_KEEP set to a folder, the students' texts are kept there and used again.
+"""
+
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import torch
+import transformers
+from simulate import DATA, SEED, rate, verdict
+from tuning import checkpoints
+
+import scorecheck
+from scorecheck.running.planning.plan import Watermark
+from scorecheck.running.watermarks.counting import Counter, vocabulary_of, wrong_keys
+from scorecheck.running.watermarks.key import Key
+from scorecheck.stats.greenlist import tail, z_score
+
+TEACHER, STUDENT = "distilbert/distilgpt2", "EleutherAI/pythia-70m"  # their tokenisers differ
+MODELS = (TEACHER, STUDENT, "HuggingFaceTB/SmolLM2-135M")
+KEY = int(np.random.default_rng([SEED, 0]).integers(2**30, 2**31)) * 2 + 1
+SETTINGS = (
+    {},
+    {"context_width": 3, "greenlist_ratio": 0.5, "bias": 4.0},
+    {"seeding_scheme": "selfhash"},
+    {"seeding_scheme": "selfhash", "context_width": 4, "greenlist_ratio": 0.3},
+)
+PASSES, TRIALS = 2, 300
+SAMPLING = {"scorer": "none", "chat": False, "temperature": 1, "seed": SEED}
+
+
+def outputs():
+    return pl.read_parquet(DATA / "texts" / "alpaca_eval_outputs.parquet")
+
+
+def prefixes():
+    """The first eight words of real prompts: half for the teacher, and half for the students."""
+    prompts = pl.read_parquet(DATA / "texts" / "alpaca_eval_prompts.parquet")["instruction"]
+    starts = sorted({" ".join(prompt.split()[:8]) for prompt in prompts})
+    rows = [{"question": starts[i]} for i in np.random.default_rng(SEED).permutation(len(starts))]
+    return rows[::2], rows[1::2]
+
+
+def texts_in(store):
+    return scorecheck.load(store).responses["output"].to_list()
+
+
+def equality(kept):
+    """Greedy texts from `run` and from transformers; then z on those, and on unmarked answers."""
+    prompts, same, gaps = prefixes()[0][:2], [], []
+    real = outputs().filter(pl.col("output").str.len_chars() > 250).sample(2, seed=SEED)["output"]
+    for name in MODELS:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+        for index, settings in enumerate(SETTINGS):
+            key = KEY if index % 3 == 0 else 2**62 + KEY  # so large that the products overflow
+            config = transformers.WatermarkingConfig(hashing_key=key, **settings)
+            with tempfile.TemporaryDirectory() as store:
+                scorecheck.run(
+                    items=prompts, model=f"hf:{name}", max_tokens=20, store=store, watermark=True,
+                    watermark_key=key, **settings,
+                )  # fmt: skip
+                ours = texts_in(store)
+            for prompt, text in zip(prompts, ours, strict=True):
+                ids = tokenizer(prompt["question"], return_tensors="pt")
+                made = model.generate(**ids, max_new_tokens=20, watermarking_config=config)
+                new = made[0, ids["input_ids"].shape[1] :]
+                same.append(text == tokenizer.decode(new, skip_special_tokens=True))
+            texts = [*ours, *real.str.slice(0, 250)]
+            how = {name: value for name, value in settings.items() if name != "bias"}
+            rows = scorecheck.provenance_watermark(
+                [{"output": text} for text in texts], tokenizer=name, watermark_key=key,
+                wrong_keys=0, threshold=2, **how,
+            ).tables["texts"]  # fmt: skip
+            for column, once in (("z", False), ("z_distinct", True)):
+                detector = transformers.WatermarkDetector(model.config, "cpu", config, once)
+                for text, row in zip(texts, rows, strict=True):
+                    ids = tokenizer(text, return_tensors="pt")["input_ids"]
+                    gaps.append(abs(row[column] - detector(ids, return_dict=True).z_score[0]))
+    figure = f"{sum(same)} of {len(same)}"
+    yield "Greedy watermarked texts that equal transformers'", figure, "all", all(same)
+    figure = f"{max(gaps):.1g} over {len(gaps)} scores"
+    yield "Largest gap to the z of its detector", figure, "under 1e-9", max(gaps) < 1e-9
+
+
+def teach(kept, kind):
+    taught, asked = prefixes()
+    marking = {"watermark": True, "watermark_key": KEY} if kind == "marked" else {}
+    teacher, student = kept / f"{kind}-teacher", kept / f"{kind}-student"
+    model = {teacher.name: f"hf:{TEACHER}"}
+    scorecheck.run(items=taught, model=model, max_tokens=90, store=teacher, **SAMPLING, **marking)
+    for _ in checkpoints(STUDENT, "\n\n".join(texts_in(teacher)), [PASSES], kept / "model"):
+        model = {student.name: f"hf:{kept / 'model'}"}
+        scorecheck.run(items=asked, model=model, max_tokens=60, store=student, **SAMPLING)
+    shutil.rmtree(kept / "model")
+    (student / "done").touch()
+
+
+def inheritance(kept):
+    for kind in ("marked", "unmarked"):
+        if not (kept / f"{kind}-student" / "done").exists():
+            teach(kept, kind)
+    names = [f"{kind}-{role}" for role in ("teacher", "student") for kind in ("marked", "unmarked")]
+    result = scorecheck.provenance_watermark([kept / name for name in names], watermark_key=KEY)
+    rows = {row["model"]: row for row in result.tables["watermarks"]}
+    for name in names:
+        row, wanted = rows[name], "evidence" if name.startswith("marked") else "no evidence"
+        figure = (
+            f"{row['estimate']:.1%} green of {row['n']:,}; z {row['z']:.1f} (wrong keys at most "
+            f"{row['wrong_z']:.1f}); {row['finding']}"
+        )
+        yield name.replace("-", " ").capitalize(), figure, wanted, row["finding"] == wanted
+    # How much of the student's text it takes: its texts in lots, each judged alone.
+    vocabulary = vocabulary_of(TEACHER, None)
+    texts = list(vocabulary.encode(texts_in(kept / "marked-student")))
+    for lots in (2, 4, 10):
+        pools = np.arange(len(texts)) % lots
+        counts = Counter(Watermark(), vocabulary.size).count(texts, pools, [Key(KEY)])
+        scores = np.array([z_score(green, n, 0.25) for green, n in counts.pools[:, 0]])
+        what = f"Marked student, in lots of {counts.pools[:, 0, 1].mean():,.0f} distinct tokens"
+        yield what, f"mean z {scores.mean():.1f}; {(scores > 4).sum()} of {lots} over 4", "-", None
+
+
+def alarms(kept):
+    """Each trial has a key of its own, and real answers that no watermark of ours touched."""
+    frame, vocabulary = outputs(), vocabulary_of(TEACHER, None)
+    by_model, by_prompt = (frame.partition_by(name) for name in ("model", "prompt_id"))
+
+    def one_model(trial):
+        return by_model[trial % len(by_model)].sample(2, seed=SEED + trial)["output"]
+
+    def one_prompt(trial):
+        return by_prompt[trial]["output"].str.slice(0, 100)
+
+    kinds = {
+        "two answers of a model": (one_model, Watermark()),
+        "50 openings on a prompt": (one_prompt, Watermark()),
+        "the same, selfhash": (one_prompt, Watermark(seeding_scheme="selfhash", context_width=3)),
+    }
+    chances, naive = {}, []
+    for part, (name, (draw, mark)) in enumerate(kinds.items()):
+        chances[name] = []
+        for trial, key in enumerate(wrong_keys(Key(KEY), TRIALS, SEED + part)):
+            texts = list(vocabulary.encode(draw(trial).to_list()))
+            pools = np.zeros(len(texts), dtype=int)
+            counts = Counter(mark, vocabulary.size).count(texts, pools, [key])
+            chances[name].append(tail(*counts.pools[0, 0], counts.chance))
+            naive += [z_score(*counts.texts.sum(0), 0.25)] * (part == 1)
+    for level in (0.05, 0.01):
+        trials = {name: np.array(own) <= level for name, own in chances.items()}
+        yield rate(f"Wrong keys with p at most {level}", trials, level, at_most=True)
+    passed = sum(p <= 3.17e-5 for own in chances.values() for p in own)
+    yield "Wrong keys that pass the threshold", f"{passed} of {3 * TRIALS}", "none", not passed
+    figure = f"{np.mean(np.array(naive) > 4):.1%}"
+    yield "Had repeats been counted, z over 4 on the openings", figure, "-", None
+    some = frame.filter(pl.col("prompt_id").rank("dense") <= 40)
+    how = {"tokenizer": TEACHER, "watermark_key": KEY, "wrong_keys": 0}
+    rows = scorecheck.provenance_watermark(some, **how).tables["watermarks"].rows
+    flagged = sum(row["finding"] == "evidence" for row in rows)
+    figure = f"{flagged} of {len(rows)}; highest z {max(row['z'] for row in rows):.1f}"
+    yield "Models with evidence, 40 whole answers each", figure, "none", not flagged
+
+
+def rows_of(parts, kept):
+    for part in parts:
+        for row in part(kept):
+            print(*row, sep=" | ", file=sys.stderr, flush=True)
+            yield row
+
+
+if __name__ == "__main__":
+    parts = (equality, inheritance, alarms)
+    with tempfile.TemporaryDirectory() as scratch:
+        kept = Path(os.environ.get("SCORECHECK_KEEP") or scratch)
+        kept.mkdir(parents=True, exist_ok=True)
+        verdict(list(rows_of([p for p in parts if p.__name__ in sys.argv] or parts, kept)))
