@@ -260,7 +260,7 @@ def test_a_plan_freezes_the_rubric_and_its_judges_need_trust(store, tmp_path):
     ("options", "said"),
     [
         ({"rubric": "Be kind."}, "there is no judge"),
-        ({"scorer": "none"}, "nothing would grade"),
+        ({"scorer": "none", "judging": "steps"}, "nothing would grade"),
         ({"judge": fair, "judging": "pairs"}, "pairs need two models"),
         ({"judge": fair, "judging": "triples"}, "'single', 'pairs' or 'steps'"),
         ({"judge": [fair, fair]}, "stands twice"),

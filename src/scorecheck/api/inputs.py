@@ -96,10 +96,17 @@ def read_inputs(
     if all(data.empty for data in selected):
         raise InputError("No row meets every condition.", "Loosen --where or --metric.")
     for data in (data for data in selected if not replays):  # which only load and convert take
-        for notice in (each for each in data.notices if each.code == "unscored_texts"):
-            if not (data.responses["score"].count() or data.scores.height or data.votes.height):
-                raise InputError(notice.message, notice.remedy, data.name)
+        if notice := only_texts(data):
+            raise InputError(notice.message, notice.remedy, data.name)
     return selected if replays or "replay" in where else [_as_first_run(each) for each in selected]
+
+
+def only_texts(data: Data) -> Notice | None:
+    """What to say, if it holds nothing but the texts that a run collected."""
+    notice = next((each for each in data.notices if each.code == "unscored_texts"), None)
+    if notice is None or data.scores.height or data.votes.height:
+        return None
+    return None if "score" in data.responses and data.responses["score"].count() else notice
 
 
 def _as_first_run(data: Data) -> Data:

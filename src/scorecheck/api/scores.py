@@ -25,6 +25,7 @@ from scorecheck.api.inputs import (
     flat,
     known,
     noting,
+    only_texts,
     options_of,
     read_fingerprinted,
     read_inputs,
@@ -57,7 +58,9 @@ def convert(*inputs: Input, output: Place | None = None, **options: Unpack[Readi
     if output is not None:
         exporting.check_name(Path(output))
     data = Data.merge(read_inputs(inputs, options, whole=output is not None, replays=True))
-    scored = data.responses.height or data.scores.height
+    scored = (data.responses.height or data.scores.height) and not only_texts(data)
+    if only_texts(data):  # so that what is written reads as a table of texts
+        data = replace(data, responses=data.responses.drop("score"), notices=())
     study, files = (
         prepare([data], Options()) if scored else Study([], [], data.notices, Options()),
         [],

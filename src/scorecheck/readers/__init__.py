@@ -13,7 +13,7 @@ from scorecheck.errors import InputError, UsageError, suggest
 from scorecheck.readers.detect import DATA_SUFFIXES, reader_for
 from scorecheck.readers.files.limits import NoResults
 from scorecheck.readers.files.source import Source, spool
-from scorecheck.readers.folders import listed, protect_inputs, skipped_notices, walk
+from scorecheck.readers.folders import MEANT, listed, protect_inputs, skipped_notices, walk
 from scorecheck.readers.jobs import Job, run_all
 from scorecheck.readers.options import ReadOptions
 from scorecheck.tables import Data
@@ -112,7 +112,7 @@ def _usable(files: _Files, outcomes: Iterator[Data | NoResults]) -> list[Data]:
         else:
             parts.append(outcome)
     if not parts:
-        meant = [error for source, error in skipped if source.suffix in DATA_SUFFIXES]
+        meant = [error for source, error in skipped if source.suffix in MEANT]
         if folder is None or meant:
             raise (meant or [skipped[0][1]])[0]
         held = f"It holds only {listed(skipped, folder)}." if skipped else "It is empty."

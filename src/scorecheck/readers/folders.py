@@ -13,6 +13,7 @@ from scorecheck.readers.files.source import Source
 from scorecheck.tables.data import Notice
 
 Skipped = Sequence[tuple[Source, NoResults]]
+MEANT = (*DATA_SUFFIXES, ".sqlite")  # why one of these was not read is worth saying
 _HIDDEN = (".", "~$", "store.sqlite-")  # the last are SQLite's own working files
 
 
@@ -46,9 +47,9 @@ def skipped_notices(
     notices = [
         Notice("skipped_files", f"{source} was not read. {error.cause}", error.hint, serious=True)
         for source, error in skipped
-        if source.suffix in DATA_SUFFIXES
+        if source.suffix in MEANT
     ]
-    if others := [pair for pair in skipped if pair[0].suffix not in DATA_SUFFIXES]:
+    if others := [pair for pair in skipped if pair[0].suffix not in MEANT]:
         message = f"Not logs or tables, so not read: {listed(others, folder)}."
         notices.append(Notice("skipped_files", message, "Pass one by name to see why."))
     return tuple(notices)

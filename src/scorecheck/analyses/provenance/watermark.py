@@ -90,8 +90,8 @@ def watermark(texts: pl.DataFrame, counts: Counts, test: Test, options: Options)
         rows.append(own | {"finding": _finding(own, alpha, SUGGESTIVE / len(pools), least)})
     if all(row["finding"] == UNCHECKED for row in rows):
         raise InputError(
-            f"There is too little text: {max(row['n'] for row in rows):,} distinct tokens"
-            f"{' at most in a pool' * (len(rows) > 1)} can be scored.",
+            f"There is too little text: {max(row['n'] for row in rows):,} tokens"
+            f"{' at most in a pool' * (len(rows) > 1)} can be scored, since repeats count once.",
             f"A strong watermark needs about {least:,}, and a faint, inherited one about "
             f"{_for_faint(counts.chance, alpha)}. Add texts"
             f"{', or pool them with --by none' * (len(rows) > 1)}.",
@@ -189,7 +189,7 @@ def _conclusion(
         shares = sorted(row["estimate"] for row in found)
         size = " to ".join(dict.fromkeys(f"{share:.1%}" for share in (shares[0], shares[-1])))
         return (
-            f"This key's watermark shows in {whose(found)}: {size} of distinct tokens are green, "
+            f"This key's watermark shows in {whose(found)}: {size} of the tokens are green, "
             f"{against}.",
             "Check who else has the key, and repeat the test on fresh prompts.",
         )
@@ -197,9 +197,9 @@ def _conclusion(
         top = found[0]
         more = max(greenlist.needed(top["estimate"], chance, alpha), 2 * top["n"])
         return (
-            f"Undecided: {top['estimate']:.1%} of distinct tokens in {whose([top])} are green, "
+            f"Undecided: {top['estimate']:.1%} of the tokens in {whose([top])} are green, "
             f"{against}. That is unusual, but short of evidence.",
-            f"Collect about {wording.about(more)} distinct tokens in all, on varied prompts.",
+            f"Collect about {wording.about(more)} tokens in all, on varied prompts: repeats count once.",
         )
     checked = _having(rows, NONE)
     where = whose(checked) if len(checked) < 4 else f"any of the {len(checked):,} pools checked"
@@ -208,7 +208,7 @@ def _conclusion(
         return said, "Give the key that the store's texts were made with."
     step = "Try text that you know is marked: the tokeniser, settings and device must all match."
     if max(row["detectable"] for row in checked) > chance + INHERITED:
-        step += f" A faint, inherited mark needs about {_for_faint(chance, alpha)} distinct tokens."
+        step += f" A faint, inherited mark needs about {_for_faint(chance, alpha)} tokens."
     return said, step
 
 
@@ -250,7 +250,7 @@ def _caveats(rows: Sequence[Mapping[str, Any]], test: Test, least: int) -> Itera
         yield Caveat("marked_prompts", "warning", message, "Ask again with unmarked prompts.")
     if short := _having(rows, UNCHECKED):
         message = f"There is too little text from {_named(short, rows)}."
-        remedy = f"Even a strong watermark needs about {least:,} distinct tokens."
+        remedy = f"Even a strong watermark needs about {least:,} tokens."
         yield Caveat("little_text", "warning", message, remedy, len(short))
     if clear := _having(rows, NONE):
         seen = max(row["detectable"] for row in clear)

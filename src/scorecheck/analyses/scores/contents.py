@@ -49,6 +49,8 @@ def contents(study: Study, data: Data, written: Sequence[str]) -> Result:
         part: sorted({name for cell in study.cells if (name := getattr(cell.key, part))} - {"none"})
         for part in ("benchmark", "metric", "variant")
     }
+    if data.responses.height and not study.models:  # texts, with no scores
+        named["model"] = sorted(data.responses["model"].unique())
     if data.votes.height:
         voted = {*data.votes["model_a"].unique(), *data.votes["model_b"].unique()}
         named["model"] += sorted(voted - set(study.models))
