@@ -55,7 +55,7 @@ def test_a_token_is_followed_to_where_torch_shuffles_it(size, green):
     ],
 )
 def test_z_scores_equal_those_of_transformers(detect, folder, green, key, settings):
-    texts = [simulated(green, 0.5, 70, 1), "<s> " + " ".join([simulated(green, 0, 20, 2)] * 3)]
+    texts = [simulated(green, 0.5, 90, 1), "<s> " + " ".join([simulated(green, 0, 20, 2)] * 3)]
     result = detect(texts, watermark_key=key, wrong_keys=0, **settings)
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     config = transformers.WatermarkingConfig(hashing_key=key, **settings)
@@ -63,7 +63,8 @@ def test_z_scores_equal_those_of_transformers(detect, folder, green, key, settin
         transformers.AutoConfig.from_pretrained(folder), "cpu", config
     )
     for text, ours in zip(texts, result.tables["texts"], strict=True):
-        for end, peer.ignore_repeated_ngrams in (("", False), ("_distinct", True)):  # noqa: B020
+        for end in ("", "_distinct"):
+            peer.ignore_repeated_ngrams = bool(end)
             theirs = peer(tokenizer(text, return_tensors="pt")["input_ids"], return_dict=True)
             assert ours[f"n{end}"] == theirs.num_tokens_scored[0]
             assert ours[f"z{end}"] == pytest.approx(theirs.z_score[0], abs=1e-12)

@@ -36,6 +36,12 @@ def folder(tmp_path_factory):
     return marks.save_model(tmp_path_factory.mktemp("model"))
 
 
+@pytest.fixture(autouse=True)
+def no_sweeping(monkeypatch):
+    """Freeing a tiny model is not worth a walk over all of torch."""
+    monkeypatch.setattr("gc.collect", lambda: 0)
+
+
 @pytest.fixture
 def marking(folder, store, monkeypatch):
     monkeypatch.delenv(VARIABLE, raising=False)
@@ -79,7 +85,7 @@ def test_collected_texts_can_be_judged_later_without_asking_again(store):
 
 def test_phylolm_samples_continue_raw_prefixes(store, tmp_path):
     items = write(tmp_path / "genes.csv", 'prefix\r\nLet x, y be \r\n\r\n"def f():\n  ""a"""\r\n')
-    with Server() as server:
+    with Server(lambda body: {"choices": [{"text": " so", "finish_reason": "length"}]}) as server:
         how = {"items": items, "preset": "phylolm", "base_url": server.url}
         result = scorecheck.run(**how, model="openai:base", store=store)
         asked = requests_in(store)
@@ -89,7 +95,7 @@ def test_phylolm_samples_continue_raw_prefixes(store, tmp_path):
             ('def f():\n  "a"', 4, 1, False),
         }
         assert not codes(result, "warning")
-    with Server() as server:
+    with Server(lambda body: {"content": [{"type": "text", "text": "Yes?"}]}) as server:
         how |= {"base_url": server.url, "repeats": 2}
         result = scorecheck.run(**how, model="anthropic:chat", store=tmp_path / "chat")
         assert row(result)["texts"] == 4

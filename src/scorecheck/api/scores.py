@@ -58,15 +58,15 @@ def convert(*inputs: Input, output: Place | None = None, **options: Unpack[Readi
     if output is not None:
         exporting.check_name(Path(output))
     data = Data.merge(read_inputs(inputs, options, whole=output is not None, replays=True))
-    scored = (data.responses.height or data.scores.height) and not only_texts(data)
-    if only_texts(data):  # so that what is written reads as a table of texts
+    if texts := only_texts(data):
         data = replace(data, responses=data.responses.drop("score"), notices=())
+    scored = (data.responses.height or data.scores.height) and not texts
     study, files = (
         prepare([data], Options()) if scored else Study([], [], data.notices, Options()),
         [],
     )
     if output is not None:
-        tables = exporting.tables_of(data)
+        tables = {"texts": data.responses} if texts else exporting.tables_of(data)
         files = exporting.files_of(tables, Path(output))
         protect_inputs(files, flat(inputs))
         if shortened := exporting.write(tables, Path(output)):

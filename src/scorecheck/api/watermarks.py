@@ -10,7 +10,7 @@ import polars as pl
 
 from scorecheck import wording
 from scorecheck.analyses.provenance.watermark import SUGGESTIVE, Test, watermark
-from scorecheck.api.inputs import Input, known, noting, options_of, several, spread
+from scorecheck.api.inputs import Input, Place, flat, known, noting, options_of, several, where_of
 from scorecheck.errors import UsageError, missing_extra, suggest
 from scorecheck.readers.texts import read_texts
 from scorecheck.result import Result
@@ -26,8 +26,8 @@ class Detecting(TypedDict, total=False):
     """All but the key are also flags; see docs/watermarks.md."""
 
     watermark_key: int | str
-    watermark_key_file: str | os.PathLike[str]
-    tokenizer: str | os.PathLike[str]
+    watermark_key_file: Place
+    tokenizer: Place
     vocab_size: int
     seeding_scheme: Literal["lefthash", "selfhash"]
     context_width: int
@@ -60,8 +60,7 @@ def provenance_watermark(
     if not 0 <= wrong_keys <= 10_000:
         raise UsageError(f"--wrong-keys cannot be {wrong_keys}.", "Give from 0 to 10,000.")
     key = key_from(given)
-    sources = [each for value in inputs for each in spread(value)]
-    where = {name: several(values) for name, values in (given.get("where") or {}).items()}
+    sources, where = flat(inputs), where_of(given)
     texts = read_texts(
         sources, given.get("column") or {}, where, partial=bool(given.get("partial"))
     )

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from scorecheck.errors import InputError, UsageError, suggest
-from scorecheck.readers.detect import DATA_SUFFIXES, reader_for
+from scorecheck.readers.detect import reader_for
 from scorecheck.readers.files.limits import NoResults
 from scorecheck.readers.files.source import Source, spool
 from scorecheck.readers.folders import MEANT, listed, protect_inputs, skipped_notices, walk

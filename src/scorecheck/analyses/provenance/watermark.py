@@ -199,7 +199,7 @@ def _conclusion(
         return (
             f"Undecided: {top['estimate']:.1%} of the tokens in {whose([top])} are green, "
             f"{against}. That is unusual, but short of evidence.",
-            f"Collect about {wording.about(more)} tokens in all, on varied prompts: repeats count once.",
+            f"Collect about {wording.about(more)} tokens in all, on varied prompts.",
         )
     checked = _having(rows, NONE)
     where = whose(checked) if len(checked) < 4 else f"any of the {len(checked):,} pools checked"
