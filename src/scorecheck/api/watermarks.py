@@ -86,10 +86,11 @@ def provenance_watermark(
     )
     device = given.get("device") or "cpu"
     counter = counting.Counter(mark, vocabulary.size, device)
-    asked = texts["question"].drop_nulls().unique().sort() if "question" in texts else []
-    if prompts := list(vocabulary.encode(list(asked))):
+    asked = texts["question"].drop_nulls().unique().to_list() if "question" in texts else []
+    if prompts := list(vocabulary.encode(asked)):
         alone = counter.count(prompts, np.zeros(len(prompts), dtype=np.int64), [key])
-        test = replace(test, marked_prompts=tail(*alone.pools[0, 0], alone.chance) <= SUGGESTIVE)
+        green, n = alone.pools[0, 0]
+        test = replace(test, marked_prompts=tail(green, n, alone.chance) <= SUGGESTIVE)
     counts = counter.count(
         list(vocabulary.encode(texts["output"].to_list())),
         texts["_number"].to_numpy().astype(np.int64),

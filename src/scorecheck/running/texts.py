@@ -34,7 +34,7 @@ def need_texts(store: Store, run: str, attempt: Mapping[str, Any]) -> None:
 
 
 def collected(store: Store) -> Result:
-    plan, results, rows = ledger.whole_plan(store), _by_model(store, ORIGINAL), []
+    plan, results, rows = ledger.whole_plan(store), _by_model(store, ORIGINAL), list[Any]()
     for model, own in results.items():
         texts = [row.output for row in own if row.output is not None]
         mark = (ledger.identity_in(store, ORIGINAL, model) or {}).get("watermark")
@@ -141,13 +141,13 @@ def reread(pairs: Iterable[tuple[Scored | None, Scored | None]]) -> Result:
 
 def replicated(store: Store, run: str) -> Result:
     """How many texts of a live replay are the original's, word for word."""
-    first, rows = _by_model(store, ORIGINAL), []
+    first, rows = _by_model(store, ORIGINAL), list[Any]()
     again = {row[1:6]: row.output for own in _by_model(store, run).values() for row in own}
     for model, own in first.items():
         pairs = [(row.output, again.get(row[1:6])) for row in own if row.output is not None]
         pairs = [pair for pair in pairs if pair[1] is not None]
         rows.append({"model": model, "texts": len(pairs), "changed": sum(a != b for a, b in pairs)})
-    both, changed = (sum(row[name] for row in rows) for name in ("texts", "changed"))  # type: ignore[misc]
+    both, changed = (sum(row[name] for row in rows) for name in ("texts", "changed"))
     whole = sum(row.output is not None for own in first.values() for row in own)
     said = f"The texts replicated exactly: all {both:,} are the same."
     step = f"Both runs are in the store; select one with --where replay={run}."

@@ -56,10 +56,11 @@ def vocabulary_of(
             "A tokeniser with no config.json also needs --vocab-size."
         )
         raise UsageError(f"The tokeniser of {name} cannot be loaded ({why}).", hint) from None
-    text = config and config.get_text_config()
+    text: Any = config and config.get_text_config()
     size = size or text.vocab_size
-    if size < tokenizer.vocab_size:
-        cause = f"A vocabulary of {size:,} is less than the tokeniser's {tokenizer.vocab_size:,}."
+    if not (known := tokenizer.vocab_size) <= size <= 100 * known:
+        how_far = "less" if size < known else "far more"
+        cause = f"A vocabulary of {size:,} is {how_far} than the tokeniser's {known:,}."
         raise UsageError(cause, "Give the vocab_size in the model's config.json.")
     return Vocabulary(tokenizer, size, getattr(text or tokenizer, "bos_token_id", None))
 

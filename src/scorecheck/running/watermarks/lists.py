@@ -62,7 +62,9 @@ class GreenLists:
         # The CPU's generator takes only the low half of a seed.
         return (seeds & np.uint64(2**32 - 1) if self.on_cpu else seeds).view(np.int64)[index]
 
-    def holds(self, seeds: Ints, tokens: Ints, advance: Callable[[float], None] = bool) -> Bools:
+    def holds(
+        self, seeds: Ints, tokens: Ints, advance: Callable[[float], None] = lambda done: None
+    ) -> Bools:
         """Whether each token is green under its seed. ``advance`` is told the share done."""
         order, found = np.argsort(seeds), np.zeros(len(seeds), dtype=bool)
         starts = np.unique(seeds[order], return_index=True)[1].tolist()
