@@ -108,7 +108,8 @@ def inheritance(kept):
         if not (kept / f"{kind}-student" / "done").exists():
             teach(kept, kind)
     names = [f"{kind}-{role}" for role in ("teacher", "student") for kind in ("marked", "unmarked")]
-    result = scorecheck.provenance_watermark([kept / name for name in names], watermark_key=KEY)
+    stores = [kept / name for name in names]
+    result = scorecheck.provenance_watermark(stores, tokenizer=TEACHER, watermark_key=KEY)
     rows = {row["model"]: row for row in result.tables["watermarks"]}
     for name in names:
         row, wanted = rows[name], "evidence" if name.startswith("marked") else "no evidence"

@@ -64,9 +64,9 @@ if TYPE_CHECKING:
     from scorecheck.api.votes import arena as arena
     from scorecheck.api.votes import judges as judges
     from scorecheck.api.votes import similarity as similarity
+    from scorecheck.api.watermarks import provenance_watermark as provenance_watermark
     from scorecheck.api.witness import provenance_seal as provenance_seal
     from scorecheck.api.witness import provenance_witness as provenance_witness
-    from scorecheck.api.watermarks import provenance_watermark as provenance_watermark
     from scorecheck.result import Caveat as Caveat
     from scorecheck.result import Result as Result
     from scorecheck.result import Table as Table

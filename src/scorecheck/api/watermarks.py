@@ -112,7 +112,7 @@ def provenance_watermark(
 def _setting(name: str, given: Mapping[str, Any], runs: Sequence[Mapping[str, Any]]) -> Any:
     if given.get(name) is not None:
         return given[name]
-    if len(values := sorted({run[name] for run in runs})) > 1:
+    if len(values := sorted({run[name] for run in runs} - {None})) > 1:
         flag, listed = f"--{name.replace('_', '-')}", wording.listing([*map(str, values)])
         raise UsageError(f"The watermarked runs differ in {flag}: {listed}.", "Say which to test.")
     return values[0] if values else None

@@ -22,8 +22,8 @@ from scorecheck.cli import (
     scores,
     vocabulary,
     votes,
-    witness,
     watermarks,
+    witness,
 )
 from scorecheck.cli.command import Command
 from scorecheck.errors import ScorecheckError, UsageError, suggest

@@ -69,14 +69,6 @@ def tail(green: int, n: int, share: float) -> float:
     return float(special.betainc(green, n - green + 1, share)) if green else 1.0
 
 
-def limits(green: int, n: int, level: float) -> tuple[float, float]:
-    """Clopper and Pearson's, for the green share."""
-    beyond = (1 - level) / 2
-    low = special.betaincinv(green, n - green + 1, beyond) if green else 0.0
-    high = special.betaincinv(green + 1, n - green, 1 - beyond) if green < n else 1.0
-    return float(low), float(high)
-
-
 def detectable(n: int, share: float, alpha: float) -> float:
     """The green share that ``n`` tokens would show four times in five; NaN if there is none."""
     least = bisect_left(range(n + 1), True, key=lambda green: tail(green, n, share) <= alpha)

@@ -13,6 +13,7 @@ from scorecheck.errors import InputError, UsageError
 from scorecheck.result import Caveat, Chart, Column, Result, Table
 from scorecheck.stats import greenlist
 from scorecheck.stats.greenlist import Counts
+from scorecheck.stats.intervals import exact_interval
 from scorecheck.stats.special import ndtr
 
 EVIDENCE, UNDECIDED, NONE, UNCHECKED = "evidence", "undecided", "no evidence", "cannot be checked"
@@ -132,7 +133,8 @@ def _tested(green: int, n: int, test: Test, counts: Counts) -> dict[str, Any]:
 def _estimated(row: Mapping[str, Any], chance: float, alpha: float, level: float) -> dict[str, Any]:
     if not row["n"]:
         return {"unit": "fraction"}
-    shares = (row["green"] / row["n"], *greenlist.limits(row["green"], row["n"], level))
+    ends = exact_interval(row["green"], row["n"] - row["green"], (1 - level) / 2)
+    shares = (row["green"] / row["n"], *map(float, ends))
     return {
         **dict(zip(("estimate", "low", "high"), shares, strict=True)),
         **{

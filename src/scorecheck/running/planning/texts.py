@@ -40,7 +40,7 @@ def fault_in(plan: Plan, materials: Materials) -> tuple[str, str, str] | None:
     for model in (model for model in plan.everyone if model.watermark):
         if not any(model is tested for tested in plan.models):
             return "models.watermark", "only a model under test can have one", "Leave it out."
-        if model.provider != "hf":
+        if not model.local:
             problem = f"{model.name} does not let us change its logits"
             return "models.watermark", problem, "Only local models can be watermarked."
         if not any(setting.generates for setting in settings_of(plan)):

@@ -28,7 +28,6 @@ def stored(sources: Sequence[Any], key: Key) -> Stored:
                         continue
                     mark = identity.get("watermark")
                     marked[row["model"]] = marked.get(row["model"]) or bool(mark)
-                    name = identity["name"].partition(":")[2]
-                    name += "" if Path(name).exists() else f"@{identity['revision']}"
+                    name = store.decode(row["settings"], dict).get("tokenizer")
                     settings += [{**mark, "tokenizer": name}] if mark else []
     return Stored(marked, settings, other_key)

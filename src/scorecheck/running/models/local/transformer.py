@@ -191,6 +191,9 @@ class Transformer(Backend):
 
     def facts(self) -> tuple[dict[str, Any], list[Notice]]:
         facts = {"device": str(self.device), "batch_tokens": self.window}
+        if self.spec.watermark:  # where whoever looks for it will find the tokeniser
+            hub = "revision" in self.how and f"{self.source}@{self.how['revision']}"
+            facts["tokenizer"] = hub or str(Path(self.source).resolve())
         if not self.slow_because:
             return facts, []
         message = f"{self.spec.label} was run without shared prefixes, as {self.slow_because}."
