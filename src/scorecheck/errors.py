@@ -1,6 +1,13 @@
 """Errors that say what was wrong, where, and what to try."""
 
+import sys
 from collections.abc import Collection, Iterable
+
+EXTRAS = {  # as in pyproject.toml
+    "local": ["torch>=2.4", "transformers>=5"],
+    "cluster": ["distributed>=2025.1"],
+    "datasets": ["datasets>=4"],
+}
 
 
 class ScorecheckError(Exception):
@@ -26,8 +33,13 @@ class UsageError(ScorecheckError):
 
 
 def missing_extra(what: str, extra: str) -> UsageError:
-    hint = f'In a clone of scorecheck, run: pip install ".[{extra}]"'
-    return UsageError(f"{what} needs the extra named {extra}.", hint)
+    """The command names this interpreter and the packages, so it needs no clone."""
+    from importlib.util import find_spec
+
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    tool = f"{python} -m pip install" if find_spec("pip") else f"uv pip install --python {python}"
+    packages = " ".join(f'"{package}"' for package in EXTRAS[extra])
+    return UsageError(f"{what} needs the extra named {extra}.", f"Run: {tool} {packages}")
 
 
 def check_version(what: str, found: object, known: int, where: object = "") -> None:

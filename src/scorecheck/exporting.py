@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import astuple
+from dataclasses import asdict
 from datetime import date
 from pathlib import Path
 
@@ -95,7 +95,7 @@ def tables_of(data: Data) -> dict[str, pl.DataFrame]:
     tables = {name: getattr(data, name) for name in ("responses", "scores", "groups", "votes")}
     tables = {name: _typed(frame) for name, frame in tables.items() if frame.height}
     lasting = [
-        astuple(n)
+        asdict(n)
         for n in data.notices
         if n.code not in _PASSING or (n.code == "guessed" and n.serious)
     ]

@@ -3,11 +3,13 @@
 import json
 import math
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+from scorecheck import __version__
 from scorecheck.errors import InputError, check_version
 
 if TYPE_CHECKING:
@@ -137,6 +139,7 @@ class Result:
     method: str = ""
     settings: Mapping[str, Any] = field(default_factory=dict)
     sections: tuple["Result", ...] = ()
+    version: str = __version__  # of the scorecheck that computed it
 
     @property
     def blocked(self) -> bool:
@@ -147,6 +150,7 @@ class Result:
         """The result as plain data, in the shape that ``--format json`` writes."""
         return {
             "schema": SCHEMA,
+            "version": self.version,
             "analysis": self.analysis,
             "headline": self.headline,
             "findings": list(self.findings),
@@ -181,7 +185,11 @@ class Result:
         try:
             saved = json.loads(text)
             check_version("result", saved["schema"], SCHEMA)
-            return msgspec.convert(saved, cls)
+            try:
+                return msgspec.convert(saved, cls)
+            except msgspec.ValidationError:
+                _check_release(saved.get("version"))
+                raise
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(
                 f"This is not a saved result ({error}).", "Save one with --format json."
@@ -202,6 +210,16 @@ class Result:
 
     def _repr_html_(self) -> str:
         return str(_renderers().notebook(self))
+
+
+def _check_release(version: object) -> None:
+    """A later release may add a kind of chart or column, and keep the schema."""
+    theirs, ours = ([*map(int, re.findall(r"\d{1,9}", str(v)))] for v in (version, __version__))
+    if theirs > ours:
+        cause = (
+            f"This result is from scorecheck {version}, which {__version__} cannot read."
+        )
+        raise InputError(cause, "Upgrade scorecheck.")
 
 
 def _renderers() -> ModuleType:

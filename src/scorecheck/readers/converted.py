@@ -109,7 +109,7 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
         runs["run"]
     ):  # the main table has since been replaced
         return Data.merge([tabular.READER.read([sources[0].sibling(_main(sources[0]))], options)])
-    notices = (*(Notice(*notice) for notice in about["notices"]), *sources[0].notices)
+    notices = (*msgspec.convert(about["notices"], list[Notice]), *sources[0].notices)
     data = Data(
         responses=parts.get("responses", Data()).responses,
         scores=parts.get("scores", Data()).scores,

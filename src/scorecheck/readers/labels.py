@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 from unicodedata import normalize
 
-from scorecheck.errors import InputError, suggest
+from scorecheck.errors import InputError, check_version, suggest
 from scorecheck.readers.question_rows import rows_of
 from scorecheck.readers.tabular.records import as_cell
-from scorecheck.tables.labels import KINDS, RANDOM, SUSPICIOUS, Label
+from scorecheck.tables.labels import KINDS, RANDOM, SHEET_VERSION, SUSPICIOUS, Label
 from scorecheck.wording import listing
 
 _SPELLINGS = {kind: kind for kind in KINDS} | {
@@ -36,6 +36,9 @@ def _column(columns: Sequence[str], *names: str) -> str | None:
 
 def read_labels(source: Any) -> list[Label]:
     table = rows_of(source)
+    for row in table.rows:
+        if version := re.fullmatch(r"v(\d{1,9})", str(row.get("sheet")).strip()):
+            check_version("review sheet", version[1], SHEET_VERSION, table.label)
     item = _column(table.columns, "item", "id", "item_id", "question_id")
     label = _column(table.columns, "label", "error_type", "verdict", "review")
     if not (item and label):

@@ -1,4 +1,8 @@
-"""The store's tables. A released migration is never edited: a change is a new one at the end."""
+"""The store's tables. A released migration is never edited: a change is a new one at the end.
+
+A checksum covers its row's other columns in order, so new facts go in a new table, or in one of
+the columns that hold JSON.
+"""
 
 import sqlite3
 from typing import NamedTuple

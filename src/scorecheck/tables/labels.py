@@ -5,6 +5,7 @@ from dataclasses import dataclass
 # The flaws are those of MMLU-Redux (Gema et al., arXiv:2406.04127).
 FLAWS = ("unclear_question", "unclear_options", "no_correct_answer", "several_correct", "wrong_key")
 KINDS = ("ok", *FLAWS, "flawed", "unsure")
+SHEET_VERSION = 1  # in the column ``sheet``, as v1
 SUSPICIOUS, RANDOM = "suspicious", "random"
 
 

@@ -16,7 +16,7 @@ from scorecheck.result import EXAMPLES, Caveat, Column, Result, Table
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.survey import stratified_share
 from scorecheck.tables.items import Item
-from scorecheck.tables.labels import FLAWS, RANDOM, SUSPICIOUS, Label
+from scorecheck.tables.labels import FLAWS, RANDOM, SHEET_VERSION, SUSPICIOUS, Label
 
 METHOD = (
     " The flawed share is a stratified estimate: the suspicious items count for themselves alone, "
@@ -49,6 +49,7 @@ def sheet(
                 "corrected_answer": "",
                 "note": "",
                 "drawn": how,
+                "sheet": f"v{SHEET_VERSION}",
             }
         )
     return rows
