@@ -10,7 +10,7 @@ from scorecheck.render.intervals import Intervals, intervals
 from scorecheck.render.view import View, short_names, view
 from scorecheck.result import Caveat, Chart, Result, Table
 
-LEAD_ROWS, BRIEF_ROWS, CHART_ROWS, ROWS = 8, 15, 40, 500
+LEAD_ROWS, BRIEF_ROWS, CHART_ROWS, ROWS = 8, 12, 40, 1000
 ROWS_A_MODEL = 10  # a main table with more than this is one of pairs, and is cut like the rest
 
 
@@ -80,23 +80,25 @@ def _figures(section: Result, chart: Chart, most: int) -> list[Figure | Interval
 
 
 def _whole(section: Result, details: bool) -> list[View]:
-    """The main table holds every model, by its whole name, so that readers can find their own."""
+    """Readers look for their own model, so a table of models is not cut."""
     views: list[View] = []
     for table in _tables(section):
-        every = details or (not views and len(table) <= ROWS_A_MODEL * len(short_names(table)))
-        most = None if every else ROWS
+        room = (1 if views else ROWS_A_MODEL) * len(short_names(table))
+        most = None if details or len(table) <= room else ROWS
         views.append(view(section, table, brief=False, most=most, whole_names=not views))
     return views
 
 
 def _short(section: Result, most: int, figures: list[Figure | Intervals]) -> View | None:
-    """The top of the main table, unless a chart of intervals gives its figures already."""
-    tables = _tables(section)
+    """The top of the main table, unless a chart of intervals gives all its figures already."""
+    if not (tables := _tables(section)):
+        return None
+    shown = view(section, tables[0], brief=True, most=most, every_interval=True)
     charted = [section.tables[c.table] for c in section.charts if c.kind == "interval"]
     drawn = any(isinstance(figure, Intervals) for figure in figures)
-    if not tables or (drawn and any(table is tables[0] for table in charted)):
-        return None
-    return view(section, tables[0], brief=True, most=most)
+    numbers = {c.name for c, numeric in zip(shown.columns, shown.numeric, strict=True) if numeric}
+    adds = numbers - {"estimate", "rank_low", "n"} or not any(t is tables[0] for t in charted)
+    return shown if adds or not drawn else None
 
 
 def _evidence(section: Result, details: bool) -> Evidence:
@@ -112,7 +114,7 @@ def _led(section: Result, *, details: bool, tight: bool) -> tuple[Evidence, Evid
     chart = next((chart for chart, figures in drawn if figures), None)
     top = _figures(section, chart, rows) if chart and chart.kind == "interval" else every[:1]
     short, tables = _short(section, rows, top), _whole(section, details)
-    folded = tight and bool(top)
+    folded = tight and any(isinstance(figure, Intervals) for figure in top)
     return (
         Evidence(top, None if folded else short, tables[:1]),
         Evidence([f for f in every if f not in top], short if folded else None, tables[1:]),
@@ -151,7 +153,7 @@ def _said(value: Any) -> str:
         case bool():
             return "yes" if value else "no"
         case float():
-            return f"{value:.12g}"
+            return f"{value:.6g}"
         case Mapping():
             return "; ".join(f"{k}={said}" for k, v in value.items() if (said := _said(v)))
         case list() | tuple():

@@ -72,7 +72,7 @@ def _spec(rows: Sequence[Row], choices: Sequence[str], *, gap: bool) -> dict[str
     }
     title = ("gap" + " (points)" * fraction) if gap else ("score" + " (%)" * fraction)
     y = {"type": "quantitative", "title": title, "scale": {"zero": gap}, "axis": {"tickCount": 5}}
-    size, width = 60 if len(rows) < 50 else 16, min(520, max(200, 32 * len(rows)))
+    size, width = 60 if len(rows) < 50 else 16, min(520, max(240, 40 * len(rows)))
     dot = {"type": "point", "filled": True, "size": size, "opacity": 1}
     layers: list[dict[str, Any]] = [
         {

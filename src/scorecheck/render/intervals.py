@@ -56,7 +56,8 @@ def intervals(result: Result, chart: Chart, most: int) -> list[Intervals]:
     most = max(LEAST_ROWS, most // min(len(panels), MOST_PANELS))
     found: list[Intervals] = []
     for metric, every in list(panels.items())[:MOST_PANELS]:
-        rows, label = every[:most], _labeller(table, every, fields)
+        rows = every if len(every) <= 1.25 * most else every[:most]
+        label = _labeller(table, every, fields)
         fraction = metric is None and meaning in ("score", "difference", "share")
         factor, signed = 100 if fraction else 1, meaning == "difference"
         numbers = [[row[fields[role]] for role in _ROLES] for row in rows]

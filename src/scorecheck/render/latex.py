@@ -8,7 +8,7 @@ from scorecheck.render.view import View, view
 from scorecheck.result import Result, Table
 
 # In characters of small type: an article's line, the gap between columns, and a narrow column.
-LINE, GAP, NARROW = 76, 2, 14
+LINE, GAP, NARROW = 78, 2, 14
 PAGE = 36  # lines, beyond which a table may run over several pages
 
 _SPECIAL = {
@@ -23,6 +23,7 @@ _SAFE = (
     "\u2013\u2014\u2018\u2019\u201c\u201d\u2026\u20ac"
 )
 _TOKEN = re.compile(f"(?P<foreign>[^ -~\u2212\u00a0{_SAFE}])|(?P<twin>[-',])(?=(?P=twin))|.")
+_BREAK = re.compile(r"[/_\u0370-\U0010ffff]|[^\s/_-]{10}(?=[^\s/_-]{5})")
 _FOREIGN = r"\providecommand{\scorecheckchar}[2]{\ifdefined\Umathcode#2\else{[U+#1]}\fi}"
 
 
@@ -33,23 +34,25 @@ def escape(text: str, *, breakable: bool = False) -> str:
     50\% of a\_b -{}-x
     """
 
+    text = wording.plain(text)
+    breaks = {match.end() for match in _BREAK.finditer(text)} if breakable else set()
+
     def token(match: re.Match[str]) -> str:
         character = match[0]
         if match["foreign"]:
             said = rf"\scorecheckchar{{{ord(character):04X}}}{{{character}}}"
         else:
             said = _SPECIAL.get(character, character) + "{}" * bool(match["twin"])
-        may_break = breakable and (character in "/_" or bool(match["foreign"]))
-        return said + r"\allowbreak{}" * may_break
+        return said + r"\allowbreak{}" * (match.end() in breaks)
 
-    return _TOKEN.sub(token, wording.plain(text))
+    return _TOKEN.sub(token, text)
 
 
 def render(result: Result, *, details: bool) -> str:
     blocks = [
         block
         for section, table in _chosen(result, details)
-        for block in _tables(view(section, table, brief=not details, most=None), section, table)
+        for block in _tables(section, table, details)
     ]
     body = "\n\n".join(blocks)
     packages = "booktabs" + ",longtable" * (r"\begin{longtable}" in body)
@@ -62,26 +65,36 @@ def render(result: Result, *, details: bool) -> str:
 def _chosen(result: Result, details: bool) -> Iterator[tuple[Result, Table]]:
     """The main table of each section, then an audit's own."""
     for section in (*result.sections, result):
-        tables = [table for name, table in section.tables.items() if table.rows]
+        tables = [table for table in section.tables.values() if table.rows]
         if not details:
             skipped = section.tables.get("skipped")
             tables = [t for t in tables if t is not skipped] if section.sections else tables[:1]
         yield from ((section, table) for table in tables)
 
 
-def _tables(shown: View, section: Result, table: Table) -> Iterator[str]:
+def _tables(section: Result, table: Table, details: bool) -> Iterator[str]:
+    shown = view(section, table, brief=not details, most=None, every_interval=True)
     caption = shown.title + f" ({shown.caption})" * bool(shown.caption) + "."
     # A table travels without the report, so a reason not to rely on it goes with it.
     blockers = [caveat.message for caveat in section.caveats if caveat.severity == "blocker"]
     if blockers:
         caption += f" Not to be relied on yet: {blockers[0]}"
-    for index, columns in enumerate(_parts(shown)):
+    kept = [i for i, column in enumerate(shown.columns) if details or column.meaning != "command"]
+    parts = _parts(shown, kept)
+    if len(parts) > 1 and not details:  # a gap can do without the two scores behind it
+        parts = _parts(shown, [i for i in kept if not shown.columns[i].names])
+    for index, columns in enumerate(parts):
         yield _table(shown, columns, f"{shown.title}, continued." if index else caption)
 
 
+def _length(text: str) -> int:
+    """At worst, when characters are spelt out by their codes."""
+    return len(text) + 8 * sum(character > "\u036f" for character in text)
+
+
 def _widths(shown: View, columns: Sequence[int]) -> tuple[dict[int, int], set[int]]:
-    """Each column's width, with the widest words wrapped to fit the line; and which those are."""
-    widths = {i: max(len(row[i]) for row in (shown.headers, *shown.rows)) for i in columns}
+    """Each column's width, with the widest text wrapped to fit the line; and which those are."""
+    widths = {i: max(_length(row[i]) for row in (shown.headers, *shown.rows)) for i in columns}
     words = [i for i in columns if not shown.numeric[i]]
     room = LINE - GAP * len(columns) - sum(widths[i] for i in columns if i not in words)
     most = next(
@@ -92,12 +105,12 @@ def _widths(shown: View, columns: Sequence[int]) -> tuple[dict[int, int], set[in
     return widths | dict.fromkeys(wrapped, most), wrapped
 
 
-def _parts(shown: View) -> list[list[int]]:
+def _parts(shown: View, columns: Sequence[int]) -> list[list[int]]:
     """A wide table as several, each of which repeats the columns that name a row."""
     keys = [i for i, c in enumerate(shown.columns) if c.brief and c.meaning in ("model", "label")]
-    keys = keys or [0][: len(shown.columns)]
+    keys = keys or list(columns[:1])
     parts: list[list[int]] = [[]]
-    for index in (i for i in range(len(shown.columns)) if i not in keys):
+    for index in (i for i in columns if i not in keys):
         widths = _widths(shown, [*keys, *parts[-1], index])[0].values()
         if parts[-1] and sum(widths) + GAP * len(widths) > LINE + GAP:
             parts.append([])
@@ -124,7 +137,9 @@ def _table(shown: View, columns: Sequence[int], caption: str) -> str:
 
     top = [r"\toprule", line(shown.headers, figures=False), r"\midrule"]
     rows = [*map(line, shown.rows), r"\bottomrule"]
-    height = sum(max([1, *(1 + len(row[i]) // widths[i] for i in wrapped)]) for row in shown.rows)
+    height = sum(
+        max([1, *(1 + _length(row[i]) // widths[i] for i in wrapped)]) for row in shown.rows
+    )
     small, title = r"\small\setlength{\tabcolsep}{4pt}", rf"\caption{{{escape(caption)}}}"
     if height > PAGE:
         opening = [f"{{{small}", rf"\begin{{longtable}}{{@{{}}{shape}@{{}}}}", rf"{title} \\"]

@@ -1,5 +1,6 @@
 """Lines and scatter plots over a table's numbers."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -122,10 +123,13 @@ def scatter(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
     else:
         encoding["y"] = axes["y"]
     if "colour" in axes and len({row["colour"] for row in rows}) <= 10:
-        encoding["color"] = {"field": "colour", "type": "nominal", "legend": {"columns": 4}}
+        kinds = [kind for kind, _ in Counter(row["colour"] for row in rows).most_common()]
+        kind = {"field": "colour", "type": "nominal", "legend": {"columns": 3}}
+        encoding["color"] = kind | {"scale": {"domain": kinds}}
+        encoding["shape"] = kind | {"scale": {"domain": kinds}}
     shown, mark = (
         _thinned(rows),
-        {"type": "circle", "size": 70 if "label" in axes else 24, "opacity": 0.8},
+        {"type": "point", "filled": True, "size": 80 if "label" in axes else 28, "opacity": 0.8},
     )
     more = f" ({len(shown):,} of {len(rows):,})" * (len(shown) < len(rows))
     yield (

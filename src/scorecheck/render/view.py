@@ -58,8 +58,9 @@ def varying(rows: Sequence[Row], names: Sequence[str] = _KEY) -> list[str]:
 
 
 def view(
-    result: Result, table: Table, *, brief: bool, most: int | None, whole_names: bool = False
-) -> View:
+    result: Result, table: Table, *, brief: bool, most: int | None,
+    whole_names: bool = False, every_interval: bool = False,
+) -> View:  # fmt: skip
     rows = main_rows(table) if brief else table.rows
     short = {name: name for name in short_names(table)} if whole_names else short_names(table)
     columns, shared = [], []
@@ -92,7 +93,7 @@ def view(
 
     def cell(column: Column, row: Row) -> str:
         ends = [row.get(f"{column.name}_{end}") for end in ("low", "high")]
-        if brief or column.name == "rank" or None in ends:
+        if (brief and not every_interval) or column.name == "rank" or None in ends:
             return _cell(column, row, short, len(fraction) > 1)
         value, *said = (
             _cell(column, {**row, column.name: each}, short, False)
@@ -188,6 +189,8 @@ def _cell(column: Column, row: Row, short: Mapping[str, str], mixed: bool) -> st
             return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
         case "flag":
             return "yes" if value else "no"
+        case "verdict":
+            return str(value).replace("_", " ")
         case "model":
             return short[value]
     return str(value)

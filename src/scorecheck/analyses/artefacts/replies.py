@@ -136,5 +136,5 @@ def _examples(cell: Cell, rows: Bools, names: Mapping[int, str]) -> list[str]:
 
 def _example(model: str, row: dict[str, object]) -> str:
     shown = row.get("error") or row.get("output")
-    said = f": {wording.excerpt(str(shown), 100)}" if shown is not None else ""
+    said = f": {wording.excerpt(str(shown), 100)}" if shown else ""
     return f"{model}, item {row['item']}{said}"
