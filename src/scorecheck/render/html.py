@@ -11,7 +11,8 @@ from scorecheck.render.brief import brief, settings
 from scorecheck.render.intervals import Intervals
 from scorecheck.result import Result
 
-_CODE = re.compile(r"(?<![^\s(])(`[^`]+`)(?![^\s.,;:)])")
+# What stands in backticks, or an option with its placeholder, such as --save BANK.
+_CODE = re.compile(r"(?<![^\s(])(`[^`]+`|--[a-z][a-z-]*(?: [A-Z][A-Z=]+)?)(?![^\s.,;:)])")
 _TONES = {
     "good": ("ok", "verified", "pass", "equivalent"),
     "up": ("better", "declared"),
@@ -60,7 +61,7 @@ def render(result: Result, *, details: bool, fragment: bool = False) -> str:
 def _prose(text: str, names: str) -> Markup:
     """Our own backticks mark code. Those in a user's ``names`` are text."""
     return Markup().join(
-        Markup("<code>{}</code>").format(part[1:-1])
+        Markup("<code>{}</code>").format(part.strip("`"))
         if index % 2 and part not in names
         else escape(part)
         for index, part in enumerate(_CODE.split(wording.plain(text)))

@@ -154,4 +154,5 @@ def _axis(
 
     marks = [i * step for i in range(math.ceil(least / step), math.floor(most / step) + 1)]
     shape = f",.{digits}f" if digits < 6 and abs(most) < 1e7 else ".4g"
-    return place, [(place(m), format(m, shape)) for m in marks if m or not whole]
+    marks = sorted({1.0, *marks} - {0.0}) if whole and least <= 1 else marks
+    return place, [(place(m), format(m, shape)) for m in marks]
