@@ -41,6 +41,7 @@ class Part:
 class Brief:
     lead: Evidence
     statuses: Mapping[str, Table]  # an audit's questions, checklist and policy
+    findings: list[str]  # without those that only repeat a question
     flags: list[Flag]
     parts: list[Part]
     tables: list[View]  # those that belong to no section
@@ -55,9 +56,11 @@ def brief(result: Result, *, details: bool) -> Brief:
         Part(section, shown, [_flag(section, c) for c in section.caveats if c.code not in told])
         for section, shown in [(first, rest), *((s, _evidence(s, details)) for s in others)]
     ]
+    answered = {f"{row['question']} {row['evidence']}" for row in statuses.get("questions", ())}
     return Brief(
         lead,
         statuses,
+        [finding for finding in result.findings if finding not in answered],
         [_flag(result, caveat) for caveat in result.caveats],
         parts,
         _whole(result, details) if result.sections else [],
