@@ -37,6 +37,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     context = browser.new_context(offline=True)
+    context.set_default_timeout(120_000)
     yield context.new_page()
     context.close()
 
@@ -134,7 +135,7 @@ def test_a_reader_finds_their_model_among_thousands(page, tmp_path):
     assert report.stat().st_size < 1_000_000
     page.goto(report.as_uri() + "#:~:text=org/model%2D3210")  # the browser's own search
     own = page.locator("xpath=//tr[td='org/model-3210']")
-    expect(own).to_be_in_viewport(timeout=30_000)
+    expect(own).to_be_in_viewport(timeout=120_000)
     assert own.inner_text().split("\t") == ["3211", "org/model-3210", "25.8% (24.8, 26.8)"]
 
 

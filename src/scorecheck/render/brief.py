@@ -83,10 +83,13 @@ def _figures(section: Result, chart: Chart, most: int) -> list[Figure | Interval
 
 
 def _whole(section: Result, details: bool) -> list[View]:
-    """Readers look for their own model, so a table of models is not cut."""
+    """Readers look for their own model, so the main table is not cut.
+
+    The others are, as a browser's search lays out every row, folded or not.
+    """
     views: list[View] = []
     for table in _tables(section):
-        room = (1 if views else ROWS_A_MODEL) * len(short_names(table))
+        room = 0 if views else ROWS_A_MODEL * len(short_names(table))
         most = None if details or len(table) <= room else ROWS
         views.append(view(section, table, brief=False, most=most, whole_names=not views))
     return views
