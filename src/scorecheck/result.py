@@ -24,7 +24,7 @@ Format = Literal["text", "json", "markdown", "html", "latex"]
 Meaning = Literal[
     "model", "label", "text", "score", "difference", "error", "count", "number", "probability",
     "rank", "verdict", "unit", "flag", "parent", "choice", "chance", "ability", "correlation",
-    "share",
+    "share", "command",
 ]  # fmt: skip
 
 
