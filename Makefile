@@ -6,8 +6,10 @@ BIN := .venv/bin
 demo: .venv/core
 	$(BIN)/scorecheck audit --demo --output scorecheck-demo.html
 
+# Bytecode is kept, or each process that a test starts would compile PyTorch again. Files go in
+# their own order: by default those with the fewest tests, which are the slowest, would come last.
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadfile
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadfile --no-loadscope-reorder
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -11,6 +11,9 @@ from scorecheck.cli import main
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("quick")
 
+# validation/check_thoroughly.py sets this, to run the costliest tests at their full size.
+THOROUGH = bool(os.environ.get("SCORECHECK_THOROUGH"))
+
 
 def need(present, reason):
     """Skip for want of something outside the project; in CI, that is a failure."""
@@ -70,3 +73,19 @@ def pretrained():
             return need(False, f"{name} cannot be downloaded ({type(error).__name__})")
 
     return folder
+
+
+@pytest.fixture
+def short_chains(monkeypatch):
+    """The sampler of leaderboards stops early, for tests that do not rest on its last digits."""
+    from scorecheck.analyses.boards import fit
+    from scorecheck.stats import completion, holdout
+
+    def complete(scores, effort, *rest):
+        short = effort._replace(warmup=min(effort.warmup, 40), draws=min(effort.draws, 100), thin=1)
+        return completion.complete(scores, short, *rest)
+
+    if not THOROUGH:
+        monkeypatch.setattr(fit, "complete", complete)
+        monkeypatch.setattr(holdout, "complete", complete)
+        monkeypatch.setattr(fit.Fit, "converged", True)

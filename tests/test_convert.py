@@ -4,6 +4,7 @@ import shutil
 import openpyxl
 import polars as pl
 import pytest
+from conftest import THOROUGH
 from helpers import caveat, codes, flips, row, table, write
 
 import scorecheck
@@ -29,14 +30,26 @@ def essence(result):
     return result.headline, caveats, rows
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES)
+def held(path):
+    """All that an audit is given, as text."""
+    data = scorecheck.load(path)
+    frames = (data.responses, data.scores, data.votes, data.groups, data.runs, data.models)
+    return repr(([(frame.schema, frame.rows()) for frame in frames], data.notices))
+
+
+@pytest.mark.usefixtures("short_chains")
 @pytest.mark.parametrize("folder", LOGS)
-def test_reading_the_output_gives_the_same_audit(shared, tmp_path, folder, suffix):
-    scorecheck.convert(shared / folder, output=tmp_path / f"out.{suffix}")
+def test_reading_the_output_gives_the_same_audit(shared, tmp_path, folder):
+    """Formats that read back as the very same tables share one audit."""
+    outputs = {}
+    for suffix in SUFFIXES:
+        scorecheck.convert(shared / folder, output=(path := tmp_path / f"out.{suffix}"))
+        outputs.setdefault(suffix if THOROUGH else held(path), path)
     headline, caveats, rows = essence(scorecheck.audit(shared / folder))
-    again = essence(scorecheck.audit(tmp_path / f"out.{suffix}"))
-    assert again[:2] == (headline, caveats)
-    assert again[2] == [pytest.approx(each) for each in rows]
+    for path in outputs.values():
+        again = essence(scorecheck.audit(path))
+        assert again[:2] == (headline, caveats), path.name
+        assert again[2] == [pytest.approx(each) for each in rows], path.name
 
 
 def test_with_no_output_it_says_what_was_recognised(cli, shared):

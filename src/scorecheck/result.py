@@ -216,9 +216,7 @@ def _check_release(version: object) -> None:
     """A later release may add a kind of chart or column, and keep the schema."""
     theirs, ours = ([*map(int, re.findall(r"\d{1,9}", str(v)))] for v in (version, __version__))
     if theirs > ours:
-        cause = (
-            f"This result is from scorecheck {version}, which {__version__} cannot read."
-        )
+        cause = f"This result is from scorecheck {version}, which {__version__} cannot read."
         raise InputError(cause, "Upgrade scorecheck.")
 
 

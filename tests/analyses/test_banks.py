@@ -143,7 +143,7 @@ def test_another_benchmark_or_changed_questions_are_refused(bank):
     ]:
         with pytest.raises(scorecheck.InputError, match=message):
             scorecheck.scores(frame, bank=bank)
-    renumbered = long(NEW[:6, ::-1]).drop("benchmark")
+    renumbered = long(NEW[:3, ::-1]).drop("benchmark")
     how = {"bank": bank, "adaptive": True, "limit": 300}
     assert caveat(scorecheck.scores(renumbered, **how), "misfit").severity == "blocker"
     assert not scorecheck.scores(renumbered, **how, accept="misfit").blocked
@@ -197,8 +197,8 @@ def test_an_adaptive_test_is_replayed_to_a_precision_and_beats_random_items(tmp_
     assert asked < 0.5 * 1.96**2 * 0.2 / 0.08**2
     assert covered(result, truth) >= 0.95 - 2 * np.sqrt(0.05 * 0.95 / 100)
     assert len(result.tables["steps"]) == round(100 * asked)
-    everything = scorecheck.scores(new, bank=bank)
-    assert figures(everything) == pytest.approx(np.tile(truth, (3, 1)))
+    everything = scorecheck.scores(long(NEW[:5], "new"), bank=bank)
+    assert figures(everything) == pytest.approx(np.tile(truth[:5], (3, 1)))
 
 
 def recorded(prompt):

@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from conftest import THOROUGH
 from helpers import caveat, codes, row, section, write
 from scipy import stats
 
@@ -35,6 +36,7 @@ def test_the_worked_example_prefers_beta_for_both_reasons(cli):
     assert "older, easier version" in result["findings"][0]
     assert "no logic score" in result["findings"][0]
     assert result["next"][0].startswith("Run Alpha on logic")
+    assert "not_converged" not in {each["code"] for each in result["caveats"]}
 
 
 def test_with_known_errors_the_chances_are_those_of_two_normals():
@@ -53,6 +55,7 @@ def test_with_known_errors_the_chances_are_those_of_two_normals():
     assert sum(each["p_best"] for each in result.tables["choices"]) == pytest.approx(1)
 
 
+@pytest.mark.usefixtures("short_chains")
 def test_the_choice_changes_where_the_table_of_weights_says():
     rows = long(
         ("a", "x", 90),
@@ -67,6 +70,7 @@ def test_the_choice_changes_where_the_table_of_weights_says():
     assert decide(rows, weight={"x": 1, "y": 4}).headline.startswith(("b ", "Choose b"))
 
 
+@pytest.mark.usefixtures("short_chains")
 def test_lower_is_better_and_other_scales_are_put_on_one_footing():
     table = pl.DataFrame(
         {
@@ -81,6 +85,7 @@ def test_lower_is_better_and_other_scales_are_put_on_one_footing():
     assert {"lower_is_better", "mixed_scales"} <= codes(result)
 
 
+@pytest.mark.usefixtures("short_chains")
 def test_limits_and_an_unknown_size():
     table = simulated(8, 0)[0].with_columns(params_b=pl.Series([1, 1, 3, 7, 8, 70, -1, 0]))
     result = decide(table, max={"size": "8B"}, min={"math": 15})
@@ -90,6 +95,7 @@ def test_limits_and_an_unknown_size():
         decide(table, min={"math": 99.9})
 
 
+@pytest.mark.usefixtures("short_chains")
 def test_costs_reorder_the_tests():
     table = simulated(20, 0)[0].head(19)
     rival = table.tail(1).with_columns(model=pl.lit("rival"), law=None, art=None)
@@ -99,6 +105,7 @@ def test_costs_reorder_the_tests():
         assert (first["model"], first["benchmark"]) == ("rival", cheap)
 
 
+@pytest.mark.usefixtures("short_chains")
 def test_a_model_with_one_score_gets_a_wide_answer_and_a_caveat():
     table = pl.concat(
         [simulated(20, 0)[0], pl.DataFrame({"model": "lone", "math": 50.0})], how="diagonal"
@@ -127,6 +134,7 @@ def test_bad_options(options, said):
     assert said in f"{error.value.cause} {error.value.hint}"
 
 
+@pytest.mark.usefixtures("short_chains")
 def test_aliases_are_suggested_and_not_merged():
     result = decide(
         long(("GPT-4o", "x", 80), ("openai/gpt 4o", "y", 70), ("b", "x", 60), ("b", "y", 50))
@@ -155,6 +163,7 @@ def test_predictions_recover_the_holes_and_flag_a_planted_score():
     assert ours["median_error"] < mean["median_error"] / 3
 
 
+@pytest.mark.usefixtures("short_chains")
 def test_a_lead_that_rests_on_predictions_falls_if_they_are_too_kind():
     table = simulated(20, 0)[0].head(19)
     shy = table.tail(1).with_columns(
@@ -165,6 +174,7 @@ def test_a_lead_that_rests_on_predictions_falls_if_they_are_too_kind():
     assert moves[-1]["leader"] != "shy"
 
 
+@pytest.mark.usefixtures("short_chains")
 def test_chances_that_fail_their_check_are_withheld_and_attempts_are_apart(shared):
     """The same runs recur on two boards, so their errors are not what the model takes them for."""
     result = decide(shared / "boards" / "swebench_leaderboards.parquet")
@@ -177,6 +187,7 @@ def test_chances_that_fail_their_check_are_withheld_and_attempts_are_apart(share
     ]
 
 
+@pytest.mark.usefixtures("short_chains")
 def test_benchpress_meets_its_targets(shared):
     result = predict(shared / "boards" / "benchpress_scores.parquet", validate=True)
     ours = row(result, "validation", test="hidden", method="model")
@@ -184,9 +195,11 @@ def test_benchpress_meets_its_targets(shared):
     assert 0.88 <= ours["coverage"] <= 0.93
     assert ours["width"] < 27.2
     assert row(result, "validation", test="forward", method="model")["n"] > 500
-    assert "not_converged" not in codes(result)
+    if THOROUGH:
+        assert "not_converged" not in codes(result)
 
 
+@pytest.mark.usefixtures("short_chains")
 def test_livebench_is_decided_on_its_latest_release(shared):
     result = decide(shared / "boards" / "livebench.parquet")
     first = result.tables["choices"].rows[0]
@@ -195,6 +208,7 @@ def test_livebench_is_decided_on_its_latest_release(shared):
     assert "unchanged_versions" in codes(result)
 
 
+@pytest.mark.usefixtures("short_chains")
 def test_the_horizon_is_backtested_and_needs_snapshots(shared):
     result = decide(shared / "boards" / "arena_text_history.parquet", horizon="6m", margin=100)
     first = result.tables["horizon"].rows[0]
@@ -205,6 +219,7 @@ def test_the_horizon_is_backtested_and_needs_snapshots(shared):
         decide(EXAMPLE, horizon="6m")
 
 
+@pytest.mark.usefixtures("short_chains")
 def test_an_audit_of_a_leaderboard_runs_all_three():
     result = scorecheck.audit(EXAMPLE)
     assert [each.analysis for each in result.sections[:3]] == ["decide", "board", "predict"]
@@ -247,11 +262,13 @@ def test_an_audit_of_a_leaderboard_runs_all_three():
         ),
     ],
 )
+@pytest.mark.usefixtures("short_chains")
 def test_tables_that_are_easy_to_misread(tmp_path, table, choice, code):
     result = decide(write(tmp_path / "scores.csv", table.replace("|", "\n")))
     assert (result.tables["choices"].rows[0]["model"], code in codes(result)) == (choice, True)
 
 
+@pytest.mark.usefixtures("short_chains")
 def test_errors_beside_a_wide_tables_scores_count_and_assumed_ones_are_a_proviso():
     table = pl.DataFrame({"model": [*"ABC"], "math": [87, 80, 60], "code": [87, 80, 60]})
     assert "if each test has about 500 items" in decide(table).headline

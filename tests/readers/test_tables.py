@@ -9,6 +9,7 @@ from datetime import date
 import polars as pl
 import pytest
 import xlsxwriter
+from conftest import THOROUGH
 from helpers import caveat, codes, row, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -134,7 +135,7 @@ def encode(draw, kind, rows, delimiter, encoding):
     return draw(st.sampled_from(["\n", "\r\n"])).join(lines).encode(encoding)
 
 
-@settings(max_examples=400)
+@settings(max_examples=400 if THOROUGH else 80)
 @given(scores=results(), data=st.data())
 def test_any_mix_of_forms_reads_back_equal(tmp_path_factory, scores, data):
     draw = data.draw

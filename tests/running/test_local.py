@@ -6,6 +6,7 @@ import shutil
 import pytest
 import torch
 import transformers
+from conftest import THOROUGH
 from helpers import ONCE, caveat, codes, row, section, stored, write
 from servers import choices, sums
 
@@ -57,7 +58,8 @@ def test_log_likelihoods_match_lm_eval_alone_and_batched(shared, pretrained, sto
 
     folder, questions = pretrained(name), shared / "items" / "questions"
     test, dev = (questions / f"mmlu_{part}.parquet" for part in ("test", "dev"))
-    how = {"limit": 2, "shuffle": True, "shots": 2, "template": ["question", "cloze"]}
+    how = {"limit": 2, "shuffle": True, "shots": 1, "template": ["question", "cloze"]}
+    how |= {"shots": 2} if THOROUGH else {"where": {"subject": "world_religions"}}  # short texts
     scorecheck.run(items=test, examples=dev, model=f"hf:{folder}", store=store, **how)
     kept = [tuple(map(json.loads, r)) for r in stored(store, "SELECT request, reply FROM replies")]
     pairs = [(asked.get("prompt", ""), c) for asked, _ in kept for c in asked["continuations"]]

@@ -9,12 +9,14 @@ from collections import Counter
 from contextlib import ExitStack, suppress
 
 import pytest
+from conftest import THOROUGH
 from helpers import stored, write_lines
 from programs import free_port, installed, started, until
 from servers import Server, adds, sums
 
 import scorecheck
 
+KILLS = 20 if THOROUGH else 5
 TABLE = (
     "SELECT model, item, template, variant, repeat, score, status, answer, output FROM results "
     "ORDER BY 1, 2, 3, 4, 5"
@@ -44,12 +46,12 @@ def undisturbed(tmp_path, **how):
     return stored(tmp_path / "undisturbed", TABLE)
 
 
-def test_killed_at_twenty_random_moments_it_ends_the_same(store, tmp_path):
-    items, rng, before = write_lines(tmp_path / "sums.jsonl", sums(60)), random.Random(0), {}
+def test_killed_at_random_moments_it_ends_the_same(store, tmp_path):
+    items, rng, before = write_lines(tmp_path / "sums.jsonl", sums(3 * KILLS)), random.Random(0), {}
     with Server(slowly) as server:
         command = [installed("scorecheck"), "run", "--items", items, "--store", store]
         command += ["--model", "openai:a", "--model", "openai:b", "--base-url", server.url]
-        for kill in range(20):
+        for kill in range(KILLS):
             server.seen.clear()
             with started(*command, "--concurrency", 4) as process:
                 if kill % 5 == 0:  # while it opens the store, and clears up after the last
@@ -59,13 +61,13 @@ def test_killed_at_twenty_random_moments_it_ends_the_same(store, tmp_path):
                     requests = rng.randint(1, 40)
                     until(lambda n=requests: len(server.seen) >= n)
                 time.sleep(rng.uniform(0, 0.02))
-                process.send_signal(signal.SIGINT if kill == 9 else signal.SIGKILL)
+                process.send_signal(signal.SIGINT if kill == KILLS // 2 - 1 else signal.SIGKILL)
                 assert process.wait(60) != 0
             now = kept(store)
             assert not sent(server).keys() & before.keys()
             assert before.items() <= now.items()
             before = now
-        assert 100 < len(before) < 2 * 60 * 9
+        assert 5 * KILLS < len(before) < 2 * 3 * KILLS * 9
         server.seen.clear()
         with started(*command) as process:
             assert process.wait(120) == 0
@@ -76,25 +78,26 @@ def test_killed_at_twenty_random_moments_it_ends_the_same(store, tmp_path):
     verified = scorecheck.verify(store)
     statuses = [attempt["status"] for attempt in verified.tables["attempts"]]
     assert verified.gate.passed
-    assert (set(statuses[:-1]), statuses[-1], len(statuses) > 16) == (
+    assert (set(statuses[:-1]), statuses[-1], len(statuses) > 0.8 * KILLS) == (
         {"abandoned"},
         "finished",
         True,
     )
 
 
-@pytest.fixture
-def cluster(tmp_path):
-    """A scheduler's address, and its two workers' processes."""
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """A scheduler's address, and its two workers' processes, of which a test may kill the first."""
     from distributed import Client
 
     dask, port = installed("dask"), free_port()
     address, local = f"tcp://127.0.0.1:{port}", ["--host", "127.0.0.1", "--no-dashboard"]
     local += ["--dashboard-address", "127.0.0.1:0"]
     worker = [dask, "worker", address, *local, "--no-nanny", "--nthreads", 2]
+    folder = tmp_path_factory.mktemp("workers")
     with ExitStack() as stack:
         stack.enter_context(started(dask, "scheduler", *local, "--port", port))
-        workers = [stack.enter_context(started(*worker, cwd=tmp_path)) for _ in range(2)]
+        workers = [stack.enter_context(started(*worker, cwd=folder)) for _ in range(2)]
         with Client(address, timeout=120) as client:
             client.wait_for_workers(2, timeout=120)
         yield address, workers
