@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint validate bench
+.PHONY: demo test lint promises validate bench
 
 demo: .venv/core
 	$(BIN)/scorecheck audit --demo --output scorecheck-demo.html
@@ -16,6 +16,9 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+promises: .venv/dev
+	PYTHONPATH=tests $(BIN)/python -m promises.record
 
 validate: .venv/dev
 	status=0; for script in validation/check_*.py; do $(BIN)/python $$script || status=1; done; exit $$status

@@ -25,3 +25,7 @@ def judge(prompt):
 
 def parrot(prompt):
     return "and so on, and so on"
+
+
+def oracle(case):
+    return int(case["item"]) < 6
