@@ -1,8 +1,10 @@
 import io
 import json
 import struct
+import sys
 import zipfile
 import zlib
+from importlib import import_module
 
 import pytest
 from helpers import caveat, codes, given, row, write
@@ -169,7 +171,7 @@ def test_a_rewritten_sample_supersedes_and_a_chunked_one_is_read(tmp_path):
 
 
 def test_zstandard_members_of_several_frames(tmp_path):
-    zstd = pytest.importorskip("backports.zstd")
+    zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
     content = b""
     for name, value in [("header.json", header()), ("samples/1_epoch_1.json", sample(1, "C"))]:
         raw = json.dumps(value).encode()

@@ -4,7 +4,9 @@ import csv
 import gzip
 import io
 import json
+import sys
 from datetime import date
+from importlib import import_module
 
 import polars as pl
 import pytest
@@ -18,7 +20,7 @@ import scorecheck
 from scorecheck import InputError
 from scorecheck.readers.tabular import delimited
 
-zstd = pytest.importorskip("backports.zstd")
+zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
 MODELS = ["gpt-x", "Modèle 2", "org/model, v1", "7B"]
 ITEMS = ["007", "1e5", "7", "q 1", "summary", 'say "hi"', "a;b", "1.50", "NA", "été"]
