@@ -78,7 +78,7 @@ def heard(texts, names, folder):
         if not seal.exists():
             scorecheck.provenance_seal(f"hf:{name}", date=WITNESSES[name], save=seal)
     save = folder / "surprisals.jsonl"
-    return scorecheck.provenance_witness(texts, witness=seals, limit=20, words=45, save=save)
+    return scorecheck.provenance_witness(texts, witness=seals, limit=20, max_words=45, save=save)
 
 
 def by_model(result, texts):

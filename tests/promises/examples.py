@@ -6,13 +6,16 @@ Each function yields results, and may write in the folder that it is given.
 from datetime import date, timedelta
 from unittest.mock import patch
 
+import corpora
 import exams
 import juries
 import leaks
 import numpy as np
 import polars as pl
+import witnesses
 from helpers import write, write_lines
 from promises import models
+from promises.formats import SAVED
 from servers import sums
 
 import scorecheck as sc
@@ -158,6 +161,22 @@ def of_contamination(folder):
         for kind, origin in (("q", None), ("copy", f"q{i}"))
     ]
     yield sc.contamination_probe(copies)
+
+
+def of_provenance(folder):
+    rng = _rng()
+    yield sc.provenance_seal(SAVED / "manifest-1" / "seal.json")
+    dated = witnesses.references(rng, 0.06, range(2018, 2024), n=6)
+    yield sc.provenance_witness(dated + witnesses.body(rng, "essays", n=6))
+    yield sc.provenance_vocabulary(corpora.dated(rng, 300, share=0.3))
+    yield sc.provenance_collapse(corpora.generations(rng, [corpora.zipf(300)] * 2))
+    yield sc.provenance_collapse(generations=2, trials=30)
+
+
+def needing_torch():
+    texts = [{"model": "m", "item": i, "repeat": 0, "output": f"w{i} w7 w9"} for i in range(1, 4)]
+    how = {"tokenizer": SAVED / "manifest-1" / "model", "watermark_key": 918273645, "wrong_keys": 2}
+    return [sc.provenance_watermark(texts, **how)]
 
 
 def results(folder):

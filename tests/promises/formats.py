@@ -27,15 +27,17 @@ from scorecheck import result
 from scorecheck import store as stores
 from scorecheck.api import overlap_state
 from scorecheck.banks import bank
-from scorecheck.readers import adjudication, labels, probes
+from scorecheck.readers import adjudication, labels, probes, surprisals
 from scorecheck.running import checks
 from scorecheck.running.generating import families
 from scorecheck.running.planning import document, plan
+from scorecheck.running.witnessing import manifest
 from scorecheck.store.schema import MIGRATIONS
 from scorecheck.tables import checks as check_tables
 from scorecheck.tables import labels as label_tables
 from scorecheck.tables import probes as probe_tables
 from scorecheck.tables import saved
+from scorecheck.tables import surprisals as surprisal_tables
 from scorecheck.tables.data import Notice
 
 SAVED = Path(__file__).with_name("saved")
@@ -244,6 +246,7 @@ def _scanned():
 def _make_scan():
     write(Path("a.txt"), exams.questions(1)[0]["question"] + "\n")
     _scanned()
+    write(scan := Path("scan.jsonl"), scan.read_text("utf-8").replace(str(Path.cwd()), ""))
 
 
 def _open_scan():
@@ -251,6 +254,30 @@ def _open_scan():
     overlap_state.resumed(Path("scan.jsonl"), header["items"], pieces.append)
     assert _scanned().tables["items"].rows[0]["flagged"]
     return pieces
+
+
+def _make_manifest():
+    import marks  # making needs the extra named local, and opening does not
+
+    sc.provenance_seal(marks.save_model(Path("model")), date="2019-02", save="seal.json")
+
+
+def _open_manifest():
+    assert "unchanged" in sc.provenance_seal("seal.json").headline
+    return manifest.read("seal.json")
+
+
+def _make_surprisals():
+    _make_manifest()
+    texts = [{"output": f"w{i} w7 w{i + 9} w2", "date": "2024", "item": i} for i in range(1, 6)]
+    sc.provenance_witness(texts, witness="seal.json", save="surprisals.jsonl")
+    shutil.rmtree("model")
+    Path("seal.json").unlink()
+
+
+def _open_surprisals():
+    assert sc.provenance_witness("surprisals.jsonl").tables["bodies"]
+    return surprisals.read_surprisals("surprisals.jsonl", {})
 
 
 _TEMPLATES = """\
@@ -317,6 +344,14 @@ FORMATS = {
         Format(
             "scan", "saved scan", overlap_state.VERSION,
             _make_scan, _open_scan, _advancing("scan.jsonl", '"version":'),
+        ),
+        Format(
+            "manifest", "manifest", manifest.FORMAT,
+            _make_manifest, _open_manifest, _advancing("seal.json", '"scorecheck_seal": '),
+        ),
+        Format(
+            "surprisals", "surprisal", surprisal_tables.FORMAT, _make_surprisals, _open_surprisals,
+            _advancing("surprisals.jsonl", '"scorecheck_surprisals":'),
         ),
         Format(
             "templates", "file of templates", families.FORMAT,

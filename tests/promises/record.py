@@ -12,22 +12,24 @@ import scorecheck
 
 
 def main():
+    for format in formats.FORMATS.values():
+        if not format.folder.exists():
+            formats.keep(format)
+            print(f"Saved {format.folder.name}.")
     with tempfile.TemporaryDirectory() as folder:
         results = list(examples.results(Path(folder)))
     parts = {
         "python": surface.python(),
         "commands": surface.commands(),
         "results": surface.results(results),
+        "local_results": surface.results(examples.needing_torch()),
+        "caveats": surface.caveats(),
     }
     gone = set()
     for name, promises in parts.items():
         gone |= snapshot.extend(snapshot.FOLDER / f"{name}.txt", promises)
     published = Path(scorecheck.__file__).with_name("result.schema.json")
     published.write_text(json.dumps(schema(), indent=2) + "\n")
-    for format in formats.FORMATS.values():
-        if not format.folder.exists():
-            formats.keep(format)
-            print(f"Saved {format.folder.name}.")
     if gone:
         sys.exit(f"These are still on record, but gone. Put them back:\n{snapshot.written(gone)}")
 

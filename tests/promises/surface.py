@@ -114,6 +114,9 @@ def _of_result(result):
 def results(examples):
     for result in examples:
         yield from _of_result(result.to_dict())
+
+
+def caveats():
     source = "".join(p.read_text("utf-8") for p in Path(scorecheck.__file__).parent.rglob("*.py"))
     codes = {*CODES, *re.findall(r'(?:Notice|Caveat)\(\s*"(\w+)"', source)}
     yield from (("caveat codes", code) for code in codes)

@@ -16,7 +16,7 @@ from promises.schema import schema
 import scorecheck
 from scorecheck import errors
 from scorecheck.cli import COMMANDS
-from scorecheck.cli.command import PLACES, kinds
+from scorecheck.cli.command import PLACES, kinds, share
 
 PUBLISHED = json.loads((files("scorecheck") / "result.schema.json").read_text())
 
@@ -43,8 +43,20 @@ def test_the_tables_and_columns(results):
     kept("results", surface.results(results))
 
 
-def test_every_command_has_an_example(results):
-    missing = COMMANDS.keys() - {result.analysis for result in results}
+def test_those_that_need_torch():
+    results = examples.needing_torch()
+    kept("local_results", surface.results(results))
+    for result in results:
+        Draft202012Validator(PUBLISHED).validate(result.to_dict())
+
+
+def test_the_caveat_codes():
+    kept("caveats", surface.caveats())
+
+
+def test_every_command_has_an_example():
+    files = (snapshot.FOLDER / f"{name}.txt" for name in ("results", "local_results"))
+    missing = COMMANDS.keys() - {p.split(".")[0] for f in files for p, _ in snapshot.read(f)}
     assert not missing, "Add one to promises/examples.py."
 
 
@@ -98,6 +110,7 @@ def test_an_option_takes_the_same_kind_of_value_everywhere():
     for command in COMMANDS.values():
         for option in command.parser().options():
             kind = "flag" if option.nargs == 0 else option.type or "text"
+            kind = float if kind is share else kind
             found[option.dest].add("file" if kinds(option) <= PLACES else kind)
     assert {name: own for name, own in found.items() if len(own) > 1} == {}
 

@@ -201,7 +201,7 @@ def test_collecting_resumes_and_what_is_saved_gives_the_same_result(tiny, tmp_pa
     with pytest.raises(UsageError, match="the same model"):
         provenance_witness(texts, witness=[both[0]] * 2)
     with pytest.raises(InputError, match="references have no dates"):
-        provenance_witness(texts, witness=both, reference=[{"text": TEXTS[0]}])
+        provenance_witness(texts, witness=both, reference_texts=[{"text": TEXTS[0]}])
     with pytest.raises(InputError, match="Too little text"):
         provenance_witness(texts[:4], witness="absent.json")
 

@@ -54,11 +54,11 @@ def provenance_seal(
 class Witnessing(TypedDict, total=False):
     """How to collect. Each is also a flag; see docs/witnesses.md."""
 
-    reference: Input
+    reference_texts: Input
     by: str | Sequence[str]
     period: Literal["day", "month", "quarter", "year"]
     limit: int
-    words: int
+    max_words: int
     cluster: str
     seed: int
     save: Place
@@ -99,7 +99,7 @@ def provenance_witness(
             raise UsageError(f"{flag} is for having texts read.", "Add --witness, or leave it out.")
         return noting(report.witness(rows, options, baseline), {"column": column})
     how["column"] = column or {}
-    counts = {n: how[n] for n in ("period", "limit", "words", "cluster", "seed") if n in how}
+    counts = {n: how[n] for n in ("period", "limit", "max_words", "cluster", "seed") if n in how}
     design = Design(several(how.get("by")), **counts)
     sample, notes = _sample(sources, design, how)
     if baseline not in (None, *(names := dict.fromkeys(each.about["body"] for each in sample))):
@@ -122,11 +122,11 @@ def _sample(
     for text, about in sample:
         units[False, about["body"]].add(about.get("cluster") or about.get("item") or text)
     too_small({body: len(own) for body, own in units.items()})
-    if "reference" in how:
+    if "reference_texts" in how:
         dated = _references(how, reading)
         more, shorter = passages(dated.drop_nulls("date"), design, reference=True)
         sample, short = sample + more, short + shorter + dated["date"].null_count()
-    also = ", or no date in a reference" * ("reference" in how)
+    also = ", or no date in a reference" * ("reference_texts" in how)
     message = f"Left out {wording.count(short, 'text')} with under {FEWEST_WORDS} words{also}."
     remedy = "If they are many, the rest may not stand for the whole."
     return sample, [Caveat("short_texts", "note", message, remedy, short)] * bool(short)
@@ -134,7 +134,7 @@ def _sample(
 
 def _references(how: Mapping[str, Any], reading: Mapping[str, Any]) -> Any:
     """``--column`` is for both tables, unless the references do without it."""
-    sources = spread(how["reference"])
+    sources = spread(how["reference_texts"])
     try:
         dated = read_texts(sources, how["column"], {}, **reading)
     except UsageError:
@@ -158,5 +158,5 @@ def _heard(
     models = [{"name": name, "dtype": how.get("dtype")} for name in names]
     save = Path(how["save"]) if "save" in how else None
     if save:
-        protect_inputs([save], [*sources, *spread(how.get("reference"))])
+        protect_inputs([save], [*sources, *spread(how.get("reference_texts"))])
     return collect(validated({"models": models}).models, sample, execution_of(how), save)

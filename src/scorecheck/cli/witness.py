@@ -22,7 +22,12 @@ def _witness(parser: Parser) -> None:
     about = "With --witness, INPUT is texts. Without, it is saved surprisals."
     add = parser.add_argument_group("witnesses", about).add_argument
     add("--witness", metavar="FILE", help="a sealed model's manifest; repeatable", **_MANY)
-    add("--reference", metavar="FILE", help="dated texts of the same kind; repeatable", **_MANY)
+    add(
+        "--reference-texts",
+        metavar="FILE",
+        help="dated, of the same kind; repeatable",
+        **_MANY,
+    )
     add("--baseline", metavar="BODY", help="measure drift from this (default: the earliest)")
     add("--save", metavar="FILE", help="keep the surprisals in FILE.jsonl; it resumes")
     add("--level", type=share, help="confidence level (default 0.95)")
@@ -31,7 +36,7 @@ def _witness(parser: Parser) -> None:
     add("--by", metavar="COLUMN", help="names a body, with its date (default: model)", **_MANY)
     add("--period", help="day, month, quarter or year (default: to suit the dates)")
     add("--limit", metavar="N", type=int, help="sample N texts of each body (default 100)")
-    add("--words", metavar="N", type=int, help="read the first N of each text (default 100)")
+    add("--max-words", metavar="N", type=int, help="read the first N of each text (default 100)")
     add("--cluster", metavar="COLUMN", help="texts sharing this column are not independent")
     add("--seed", type=int, help="for the sample (default 0)")
 
@@ -61,6 +66,6 @@ COMMANDS = (
         "provenance witness",
         "When were these texts written? Have they drifted?",
         _witness,
-        "texts.csv --witness old.json --witness new.json --reference dated.csv",
+        "texts.csv --witness old.json --witness new.json --reference-texts dated.csv",
     ),
 )

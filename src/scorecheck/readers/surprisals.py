@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.errors import InputError, UsageError, check_version, suggest
 from scorecheck.readers.question_rows import Rows, as_json, rows_of
 from scorecheck.readers.tabular.records import as_cell
 from scorecheck.tables.surprisals import FORMAT, MARK, Surprisal, year_of
@@ -35,9 +35,9 @@ def read_surprisals(source: Any, column: Mapping[str, str]) -> list[Surprisal]:
 
 def _row(table: Rows, index: int, column: Mapping[str, str]) -> Surprisal:
     row, at = table.rows[index], table.at(index)
+    check_version("surprisal", row.get(MARK), FORMAT, at)
     if as_cell(row.get(MARK)) not in (None, str(FORMAT)):
-        cause = f"These surprisals have format {row[MARK]}, and this version reads {FORMAT}."
-        raise InputError(cause, "Upgrade scorecheck.", at)
+        raise InputError(f"{row[MARK]!r} is not a format of surprisals.", _HINT, at)
     given = {name: row.get(column.get(name, name)) for name in _FIELDS}
     own: dict[str, Any] = {
         name: as_json(value, at) if name in ("pieces", "logprobs") else str(as_cell(value)).strip()

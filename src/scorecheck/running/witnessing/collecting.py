@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec.structs import replace
 
-from scorecheck.errors import InputError, UsageError
+from scorecheck.errors import InputError, UsageError, check_version
 from scorecheck.running import progress
 from scorecheck.running.models import local_backends
 from scorecheck.running.models.backend import Execution
@@ -111,7 +111,9 @@ def _opened(path: Path | None) -> list[Surprisal]:
 
 def _decoded(line: bytes, where: str) -> Surprisal:
     try:
-        if (record := msgspec.json.decode(line))[MARK] == FORMAT:
+        record = msgspec.json.decode(line)
+        check_version("surprisal", record[MARK], FORMAT, where)
+        if record[MARK] == FORMAT:
             return msgspec.convert(record, Surprisal)
     except (msgspec.DecodeError, KeyError, TypeError, UnicodeError):
         pass

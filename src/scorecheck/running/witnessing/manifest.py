@@ -7,7 +7,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from scorecheck.errors import InputError
+from scorecheck.errors import InputError, check_version
 from scorecheck.output import writing
 from scorecheck.tables.items import fingerprint
 
@@ -43,9 +43,7 @@ def read(path: str | os.PathLike[str]) -> Manifest:
     try:
         with Path(path).open("rb") as file:
             content = msgspec.json.decode(file.read(_LARGEST).removeprefix(b"\xef\xbb\xbf"))
-        if (version := content[MARK]) > FORMAT:
-            cause = f"This manifest has format {version}, and this version reads up to {FORMAT}."
-            raise InputError(cause, "Upgrade scorecheck.", path)
+        check_version("manifest", content[MARK], FORMAT, path)
         manifest, claimed = msgspec.convert(content, Manifest), content["seal"]
     except OSError as error:
         cause = f"The manifest cannot be read ({error.strerror or error})."

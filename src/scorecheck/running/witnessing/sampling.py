@@ -23,14 +23,15 @@ class Design:
     by: tuple[str, ...] = ()
     period: str | None = None
     limit: int = 100
-    words: int = 100
+    max_words: int = 100
     cluster: str | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name, least in (("limit", FEWEST_TEXTS), ("words", 10)):
+        for name, least in (("limit", FEWEST_TEXTS), ("max_words", 10)):
             if (value := getattr(self, name)) < least:
-                raise UsageError(f"--{name} cannot be {value}.", f"Give {least} or more.")
+                flag = f"--{name.replace('_', '-')}"
+                raise UsageError(f"{flag} cannot be {value}.", f"Give {least} or more.")
         if self.period not in (None, *PERIODS):
             cause = f"There is no period {self.period!r}."
             raise UsageError(cause, suggest(str(self.period), PERIODS))
@@ -53,7 +54,7 @@ def passages(frame: pl.DataFrame, design: Design, *, reference: bool) -> tuple[l
     period, yearly = _period(frame, by, design), _yearly(frame)
     bodies, short = defaultdict[str, list[Passage]](list), 0
     for row in rows.iter_rows(named=True):
-        if (text := opening(row["output"], design.words)) is None:
+        if (text := opening(row["output"], design.max_words)) is None:
             short += 1
             continue
         day = row.get("date")

@@ -49,7 +49,7 @@ _WITNESSES = (
 )
 _STEPS = {
     "witnesses of two vintages": "To date text, add a --witness of like size from another year.",
-    "dated reference texts": "Add --reference FILE: dated texts of the same kind, from 5 periods.",
+    "dated reference texts": "Add --reference-texts FILE: like texts, dated, from 5 periods.",
 }
 _MORE = "Add references of the same kind that span more years, between the witnesses' vintages."
 
@@ -120,7 +120,7 @@ def _lead(
         f"The witnesses tell older text from newer: their gap grows by {100 * line.slope:.2g}% a "
         f"year across {len(calibration.references)} bodies (p = {max(line.p, 1e-9):.1g})."
     )
-    return Lead("bodies", headline, "To date other texts of this kind, give these as --reference.")
+    return Lead("bodies", headline, "To date others of this kind, give these as --reference-texts.")
 
 
 def _leaning(heard: Testimony, bodies: Table) -> str:
@@ -192,7 +192,7 @@ def _lengths(heard: Testimony) -> Iterator[Caveat]:
             f"The openings read from {longest} are {most / least:.1f} times as long as those from "
             f"{shortest}, and a text surprises less as it goes on."
         )
-        yield Caveat("unequal_openings", "warning", message, "Collect again with fewer --words.")
+        yield Caveat("unequal_openings", "warning", message, "Collect again, lowering --max-words.")
 
 
 def _charts(heard: Testimony, tables: dict[str, Table], lead: Lead) -> Iterator[Chart]:
