@@ -174,7 +174,8 @@ def of_provenance(folder):
 
 
 def needing_torch():
-    texts = [{"model": "m", "item": i, "repeat": 0, "output": f"w{i} w7 w9"} for i in range(1, 4)]
+    said = " ".join(f"w{i}" for i in range(1, 99))
+    texts = [{"model": "m", "item": 1, "repeat": 0, "output": said}]
     how = {"tokenizer": SAVED / "manifest-1" / "model", "watermark_key": 918273645, "wrong_keys": 2}
     return [sc.provenance_watermark(texts, **how)]
 

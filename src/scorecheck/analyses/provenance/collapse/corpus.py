@@ -19,7 +19,7 @@ _REAL = ("baseline", "base", "real", "human", "original")
 _COLUMNS = (
     Column("generation", "label", brief=True),
     Column("measure", "label", brief=True),
-    Column("baseline", "number", brief=True),
+    Column("baseline_value", "number", brief=True, header="baseline"),
     Column("value", "number", brief=True),
     Column("estimate", "difference", brief=True, header="change in %"),
     Column("se", "error"),
@@ -163,7 +163,7 @@ def _changes(cut: Blocks, name: str, against: str, alpha: float) -> list[Row]:
         {
             "generation": name,
             "measure": measure,
-            "baseline": base[:, i].mean(),
+            "baseline_value": base[:, i].mean(),
             "value": now[:, i].mean(),
             "estimate": estimate[i],
             "se": se[i],
