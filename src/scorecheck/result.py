@@ -121,7 +121,8 @@ class Gate:
 
     @property
     def asked_by(self) -> str:
-        return self.rule if self.rule == "verify" else f"--require {self.rule}"
+        own = {"verify": "verify", "policy": "--policy"}
+        return own.get(self.rule, f"--require {self.rule}")
 
 
 @dataclass(frozen=True, repr=False)

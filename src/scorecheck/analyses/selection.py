@@ -17,6 +17,7 @@ from scorecheck.wording import short_names
 
 BestOf = int | str | Sequence[str] | Mapping[str, int]
 Row = dict[str, Any]
+PROMPTS = ("variant", "template")  # as a pattern, these say that the tries are prompts
 METHOD = (
     "Given all the tries, the winner is shrunk toward their mean, and has a hybrid interval that "
     "allows for its being chosen. Given their number, the penalty is what equal, independent tries "
@@ -47,6 +48,14 @@ class Tries:
             else:
                 counts[name or None] = int(number)
         return cls(counts, tuple(patterns))
+
+    @property
+    def single(self) -> bool:
+        return not self.patterns and set(self.counts.values()) == {1}
+
+    @property
+    def of_prompts(self) -> bool:
+        return bool(set(self.patterns) & set(PROMPTS))
 
     def counted(self, models: Sequence[str], leader: int) -> dict[int, int]:
         return {

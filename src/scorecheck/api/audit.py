@@ -1,13 +1,15 @@
 """The public function that runs every analysis that the input supports."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, Unpack
 
 from scorecheck import auditing
-from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores.compare import Question
-from scorecheck.analyses.study import prepare
+from scorecheck.analyses.selection import BestOf, Tries
+from scorecheck.api import evidence as gathering
 from scorecheck.api.contamination import Dates, declared
 from scorecheck.api.inputs import (
     Common,
@@ -19,13 +21,19 @@ from scorecheck.api.inputs import (
     several,
     spread,
 )
-from scorecheck.auditing.leakage import Evidence
+from scorecheck.auditing.commands import Commands
+from scorecheck.auditing.declarations import FORMAT, Declarations
+from scorecheck.auditing.policy import rules
 from scorecheck.errors import UsageError
-from scorecheck.result import Result
-from scorecheck.tables import Data
-from scorecheck.tables.items import Item
+from scorecheck.output import writing
+from scorecheck.readers import protect_inputs
+from scorecheck.readers.settings import read_settings
+from scorecheck.result import Column, Result, Table
+from scorecheck.tables.schema import RESPONSES
 
 Place = str | os.PathLike[str]
+_PAGE = "docs/audit.md"
+_HASHED = ("items", "probes", "evidence", "declarations", "policy")
 
 
 def audit(
@@ -36,49 +44,103 @@ def audit(
     require: Require | None = None,
     items: Any = None,
     steps: bool = False,
+    best_of: BestOf | None = None,
     cutoff: Dates | None = None,
     published: Dates | None = None,
     private: bool = False,
     reference: str | Sequence[str] = (),
     corpus: Place | Sequence[Place] = (),
     probes: Any = None,
+    evidence: Result | Place | Sequence[Result | Place] = (),
+    declarations: Place | Mapping[str, Any] | None = None,
+    policy: Place | Mapping[str, Any] | None = None,
+    card: Place | None = None,
     **options: Unpack[Common],
 ) -> Result:
-    """Every analysis that the input supports, as ``sections``; table ``skipped`` has the rest.
+    """One verdict on any mix of logs, stores, leaderboards, votes and texts.
 
-    ``steps`` reads each reply whole, and checks its arithmetic. The options after it are evidence
-    about contamination; ``probes`` is what :func:`contamination_probe` saved.
+    Tables ``questions`` and ``checklist``; each analysis that the input supports is one of the
+    ``sections``, and table ``skipped`` has the rest. ``evidence`` is the results of checks that
+    were run apart. ``declarations`` and ``policy`` are TOML files, or the same as dictionaries;
+    with a policy, the result's ``gate`` says whether it held. ``card`` names a Markdown file to
+    write.
+
+    >>> rows = [dict(model=m, item=i, score=i % n > 0) for m, n in [("a", 2), ("b", 9)]
+    ...         for i in range(300)]
+    >>> audit(rows, baseline="a", policy={"require": "better", "min_items": 500}).gate.reason
+    'min_items = 500: b has 300 scored items; 2 of 2 fail.'
     """
+    own = {name: value for name, value in locals().items() if name not in ("inputs", "options")}
+    given = [each for value in inputs for each in spread(value)]
+    commands = Commands(given, options, own | {"card": None})
+    named = [each for name in _HASHED if own[name] is not None for each in spread(own[name])]
+    if card is not None:
+        protect_inputs([Path(card)], [*given, *named, *spread(corpus)])
+    stated = Declarations()
+    if declarations is not None:
+        stated = read_settings(declarations, Declarations, FORMAT, _PAGE)
+    rule = None if policy is None else read_settings(policy, rules.Policy, rules.FORMAT, _PAGE)
     shared = options_of(options)
-    question = Question(baseline, candidate, margin, require)
-    results, questions = read_both(inputs, options, items, None, whole=steps)
-    places: Sequence[Any] = spread(corpus)
-    found = _checks(results, questions, shared, several(reference), places, probes)
-    evidence = Evidence(declared(cutoff, published, private), tuple(found))
-    return noting(
-        auditing.audit(results, shared, question, None, questions, steps, evidence), options
+    shared = replace(shared, accept=(*shared.accept, *(rule.accept if rule else ())))
+    question = _question(
+        rule, baseline=baseline, candidate=candidate, margin=margin, require=require
+    )
+    best_of = stated.attempts if best_of is None else best_of
+    exposure = declared(
+        cutoff or stated.cutoff, published or stated.published, private or stated.private
     )
 
+    texts, rest = gathering.texts_among(given, options)
+    sliced = any(each.column not in RESPONSES for each in rule.slices) if rule else False
+    results, questions = [], []
+    if rest or items is not None or not texts:
+        results, questions = read_both(rest, options, items, None, whole=steps or sliced)
+    found = [
+        *gathering.of_texts(texts, options, alone=not results and not questions),
+        *gathering.checks(results, questions, shared, several(reference), spread(corpus), probes),
+        *gathering.saved(spread(evidence), results),
+    ]
+    request = auditing.Request(
+        shared,
+        question,
+        commands,
+        questions=questions,
+        steps=steps,
+        exposure=exposure,
+        tries=Tries.of(best_of),
+        statements=stated.statements,
+        evidence=found,
+        records=gathering.records(results),
+        policy=rule,
+    )
+    result = noting(auditing.audit(results, request), options, best_of=best_of)
+    if card is None:
+        return result
+    return _with_card(result, Path(card), [*given, *named], commands.audit(card=card))
 
-def _checks(
-    results: Sequence[Data],
-    questions: Sequence[Item],
-    options: Options,
-    references: Sequence[str],
-    corpus: Sequence[Place],
-    probes: Any,
-) -> Iterator[Result]:
-    if corpus:
-        from scorecheck.api.overlap import overlap_of
 
-        if not questions:
-            raise UsageError("A corpus is searched for the questions.", "Name them with --items.")
-        yield overlap_of(questions, corpus, results, options)
-    if references:
-        from scorecheck.analyses.contamination.reference import reference
+def _question(policy: rules.Policy | None, **asked: Any) -> Question:
+    """An option may add to a policy, but not loosen it."""
+    for name, value in asked.items() if policy else ():
+        stated = getattr(policy, "comparison" if name == "require" else name)
+        if None not in (value, stated) and value != stated:
+            cause = f"--{name} is {value}, and the policy says {stated}."
+            raise UsageError(cause, "Leave out the option, or change the policy.")
+        asked[name] = stated if value is None else value
+    return Question(**asked)
 
-        yield reference(prepare(results, options), (), references, ())
-    if probes is not None:
-        from scorecheck.api.probes import contamination_probe
 
-        yield contamination_probe(probes, level=options.level, seed=options.seed)
+def _with_card(result: Result, card: Path, read: Sequence[Any], command: str) -> Result:
+    from scorecheck.readers.hashes import hashes_of
+    from scorecheck.render.card import render
+
+    columns = Column("file", "text"), Column("bytes", "count"), Column("sha256", "text")
+    inputs = Table.of("Inputs", columns, hashes_of(read, {card.resolve()}))
+    result = replace(
+        result,
+        tables={**result.tables, "inputs": inputs},
+        settings={**result.settings, "command": command},
+    )
+    with writing([card]) as (draft,):
+        draft.write_bytes(render(result).encode())
+    return result

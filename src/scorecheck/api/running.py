@@ -20,6 +20,7 @@ from scorecheck.analyses.stability.replication import replication
 from scorecheck.analyses.study import prepare
 from scorecheck.api.inputs import GoldAs, Place, Require, known, read_inputs
 from scorecheck.api.plans import planned
+from scorecheck.auditing.commands import Commands
 from scorecheck.banks.bank import Bank
 from scorecheck.errors import InputError, UsageError
 from scorecheck.output import writing
@@ -270,7 +271,9 @@ def _decide(store: Path, plan: Plan, materials: Materials, accept: tuple[str, ..
     elif len(present) > len(plan.models):  # an earlier command's models are not left out
         named = [decision.baseline if decision.require else None, None]
     question = Question(named[0], named[1], decision.margin, decision.require)
-    return auditing.audit(inputs, options, question, primary=decision.primary)
+    commands = Commands([store], own={"baseline": named[0], "candidate": named[1]})
+    request = auditing.Request(options, question, commands, decision.primary, records=None)
+    return auditing.audit(inputs, request)
 
 
 def verify(store: Place, *, plan: Place | None = None, trust_plan: bool = False) -> Result:

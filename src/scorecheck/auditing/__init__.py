@@ -3,52 +3,86 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores import compare
+from scorecheck.analyses.scores.common import conclude
 from scorecheck.analyses.study import prepare
 from scorecheck.analyses.traces.section import with_traces
+from scorecheck.auditing.answers import answered
 from scorecheck.auditing.boards import is_board, of_board
-from scorecheck.auditing.leakage import Evidence, with_leakage
+from scorecheck.auditing.case import Case, Request
+from scorecheck.auditing.checklist import checklist
+from scorecheck.auditing.joining import joined
+from scorecheck.auditing.leakage import with_leakage
 from scorecheck.auditing.results import of_results
+from scorecheck.auditing.threats import with_threats
 from scorecheck.auditing.votes import of_votes
 from scorecheck.errors import InputError
-from scorecheck.result import Result
+from scorecheck.result import Gate, Result
 from scorecheck.tables import Data
-from scorecheck.tables.items import Item
+
+__all__ = ["Request", "audit"]
 
 
-def audit(
-    inputs: Sequence[Data],
-    options: Options,
-    question: compare.Question,
-    primary: str | None = None,
-    questions: Sequence[Item] = (),
-    steps: bool = False,
-    evidence: Evidence | None = None,
-) -> Result:
-    """``primary`` is the variant that a plan decides by, or ``all`` for their mean."""
+def audit(inputs: Sequence[Data], request: Request) -> Result:
+    case = _examined(inputs, request)
+    others = [each for each in request.evidence if not any(each is s for s in case.result.sections)]
+    others += [check for check in request.records or () if check.caveats]
+    raised = [c if c.code == "altered" else c.milder() for each in others for c in each.caveats]
+    case = with_threats(case.adding(sections=others, caveats=raised))
+    return _concluded(case)
+
+
+def _examined(inputs: Sequence[Data], request: Request) -> Case:
+    options, question = request.options, request.question
     if not inputs:
-        return with_leakage(of_questions(questions, options, question), None, (), (), evidence)
+        return _without_results(request)
     if not any(data.responses.height or data.scores.height for data in inputs):
-        found = of_votes(inputs, options, question)
-        return with_leakage(found, None, (), (), evidence) if evidence and evidence.found else found
+        case = Case(of_votes(inputs, request), request, inputs)
+        rated = case.lead.analysis == "arena" or request.evidence
+        return with_leakage(case, None) if rated else case
     voted = any(data.votes.height for data in inputs)
-    if question == compare.Question() and not (questions or voted) and is_board(inputs):
-        dated = (evidence and evidence.declared.cutoffs) or any(
-            "cutoff" in d.scores for d in inputs
-        )
-        whole = prepare(inputs, options) if dated else None
-        return with_leakage(of_board(inputs, options), whole, inputs, questions, evidence)
-    study, pairs = compare.arrange(inputs, options, question)
-    found = of_results(study, pairs, inputs, question, primary, questions)
-    found = with_leakage(found, study, inputs, questions, evidence)
-    return with_traces(found, inputs, options, asked=steps)
+    plain = question == compare.Question() and not (request.questions or request.policy or voted)
+    if plain and is_board(inputs):
+        dated = request.exposure.cutoffs or any("cutoff" in data.scores for data in inputs)
+        case = Case(of_board(inputs, options), request, inputs)
+        return with_leakage(case, prepare(inputs, options) if dated else None)
+    case = of_results(inputs, request)
+    case = with_leakage(case, case.study)
+    return replace(case, result=with_traces(case.result, inputs, options, asked=request.steps))
 
 
-def of_questions(questions: Sequence[Item], options: Options, question: compare.Question) -> Result:
-    from scorecheck.analyses.benchmark.items import items
+def _without_results(request: Request) -> Case:
+    """Questions, or texts."""
+    if request.question.require or request.policy:
+        raise InputError("These inputs hold no results to gate.", "Run the models first.")
+    sections = {e.analysis: e for e in request.evidence if e.analysis.startswith("provenance")}
+    if request.questions:
+        from scorecheck.analyses.benchmark.items import items
 
-    if question.require:
-        raise InputError("These are questions, not results.", "Run the models first.")
-    own = items([], questions, options, [], logged=False)
-    return replace(own, analysis="audit", tables={}, charts=(), sections=(own,))
+        own = items([], request.questions, request.options, [], logged=False)
+        sections = {"items": own, **sections}
+    lead, *rest = sections.values()
+    findings = [*lead.findings, *(each.headline for each in rest)]
+    case = Case(joined(lead, sections, {}, findings, request.options.settings()), request)
+    return with_leakage(case, None) if request.questions else case
+
+
+def _concluded(case: Case) -> Result:
+    result, policy = case.result, case.request.policy
+    if result.blocked and not case.lead.blocked:  # by something that the lead did not look at
+        what = "this ranking" if case.lead.analysis == "rank" else "this gap"
+        headline, _ = conclude(what if case.claims else "this", "", (), result.caveats)
+        codes = ", ".join(c.code for c in result.caveats if c.severity == "blocker")
+        reason = f"An artefact could change the verdict: {codes}."
+        gate = result.gate and Gate(result.gate.rule, False, reason)
+        result = replace(result, headline=headline, gate=gate)
+    questions, steps = answered(case)
+    tables = {"questions": questions}
+    if case.request.records is not None:
+        tables["checklist"] = checklist(case)
+    result = replace(result, next=steps, tables=tables | dict(result.tables))
+    if policy is None:
+        return result
+    from scorecheck.auditing.policy.enforcing import enforced
+
+    return enforced(policy, replace(case, result=result))

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from scorecheck.analyses.options import Options
-from scorecheck.analyses.scores import compare
 from scorecheck.analyses.study import prepare
+from scorecheck.auditing.case import Request
 from scorecheck.auditing.joining import joined
 from scorecheck.auditing.results import FEW_MODELS, MOST_MODELS, of_results
 from scorecheck.errors import InputError
@@ -46,9 +46,7 @@ def of_board(inputs: Sequence[Data], options: Options) -> Result:
         if len(board.benchmarks) <= MOST_MODELS and not board.history:
             analyses["agreement"] = lambda: agreement(prepare(inputs, options), None)
     else:
-        usual = of_results(
-            *compare.arrange(inputs, options, compare.Question()), inputs, compare.Question()
-        )
+        usual = of_results(inputs, Request(options)).result
         analyses |= {each.analysis: partial(replace, each) for each in usual.sections}
         skipped |= {row["analysis"]: row["reason"] for row in usual.tables["skipped"]}
     for name, analysis in analyses.items():

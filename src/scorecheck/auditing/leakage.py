@@ -1,84 +1,70 @@
-"""Was the test available in training? The audit's answer, from whatever it was given."""
+"""Was the test available in training? The checks that the audit can make of what it was given."""
 
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from scorecheck.analyses.contamination import dates
-from scorecheck.analyses.contamination.exposure import PARTLY, PUBLIC, UNKNOWN, Declared
+from scorecheck.analyses.contamination.exposure import GENERATED, PARTLY, PUBLIC, UNKNOWN
 from scorecheck.analyses.contamination.findings import EVIDENCE, NO_EVIDENCE
 from scorecheck.analyses.study import Study
+from scorecheck.auditing.case import Case, Leakage
 from scorecheck.errors import InputError
-from scorecheck.result import Caveat, Result, ordered
-from scorecheck.tables import Data
-from scorecheck.tables.items import REGENERATED_FROM, Item
+from scorecheck.result import Caveat, Result
+from scorecheck.tables.items import REGENERATED_FROM
 
 _ASKED = "Was the test available in training?"
-_REMEDY = "Give --cutoff MODEL=DATE or --corpus PATH; or --private, if it never was public."
-
-
-@dataclass(frozen=True)
-class Evidence:
-    declared: Declared = field(default_factory=Declared)
-    found: tuple[Result, ...] = ()  # by other checks for contamination
+_UPPER_BOUND = Caveat(
+    "upper_bound",
+    "note",
+    "Nothing shows that the test was kept out of training.",
+    "Give --cutoff MODEL=DATE or --corpus PATH; or --private, if it never was public.",
+)
 
 
 def _findings(result: Result) -> set[str]:
-    return {row.get("finding", "") for table in result.tables.values() for row in table}
+    return {
+        row["finding"]
+        for table in result.tables.values()
+        if any(column.name == "finding" for column in table.columns)
+        for row in table
+    }
 
 
-def with_leakage(
-    audit: Result,
-    study: Study | None,
-    inputs: Sequence[Data],
-    questions: Sequence[Item],
-    evidence: Evidence | None,
-) -> Result:
+def with_leakage(case: Case, study: Study | None) -> Case:
     """With no ``study``, as of a leaderboard, only what the user declares is looked at."""
-    evidence = evidence or Evidence()
-    sections, safe = [*evidence.found], evidence.declared.private
-    reason, public = f"{_ASKED} No: it is declared private.", False
-    if study and any(REGENERATED_FROM in data.responses.columns for data in inputs):
+    request = case.request
+    sections = [each for each in request.evidence if each.analysis.startswith("contamination")]
+    safe, reason, exposures = request.exposure.private, "No: it is declared private.", set[str]()
+    if study and any(REGENERATED_FROM in data.responses.columns for data in case.inputs):
         from scorecheck.analyses.contamination.probe import probe
 
         with suppress(InputError):  # copies without their originals
             sections.append(probe((), study, study.options))
     if study:
-        try:
-            dated = dates.dates(study, inputs, dates.Question(evidence.declared), questions)
-        except InputError as error:
-            reason = error.cause
-        else:
+        with suppress(InputError):
+            dated = dates.dates(
+                study, case.inputs, dates.Question(request.exposure), request.questions
+            )
             rows = dated.tables["models"].rows
             safe, reason = not any(row["upper_bound"] for row in rows), dated.headline
-            public = any(row["exposure"] in (PUBLIC, PARTLY) for row in rows)
+            exposures = {row["exposure"] for row in rows}
             sections += [dated] * any(row["exposure"] != UNKNOWN or row["p"] for row in rows)
-    caveats = [each.milder() for section in sections for each in section.caveats]
-    caveats = [each for each in caveats if each.code != "upper_bound"]
+    caveats = [c.milder() for each in sections for c in each.caveats if c.code != "upper_bound"]
+    clear = any(NO_EVIDENCE in _findings(section) for section in sections)
+    clear &= all(each.code != "partial_scan" for each in caveats)
     if leaks := [section for section in sections if EVIDENCE in _findings(section)]:
-        answer = leaks[0].headline
-    elif safe:
-        answer = reason
+        found = Leakage("evidence", leaks[0].headline, True, leaks[0].next[0])
+        case = case.adding(sections=sections, caveats=caveats, urgent=[found.said])
+        return replace(case, leakage=found)
+    if safe:
+        found = Leakage("safe", reason, clear or exposures == {GENERATED})
+        finding = f"{_ASKED} {reason}" if reason.startswith("No:") else reason
     else:
-        seen = any(NO_EVIDENCE in _findings(section) for section in sections)
-        seen &= all(each.code != "partial_scan" for each in caveats)
-        answer = "It was public" if public else "Unknown"
-        answer = (
-            f"{_ASKED} {answer}{', with no evidence of a leak' * seen}: treat as an upper bound."
-        )
-        caveats.append(
-            Caveat(
-                "upper_bound",
-                "note",
-                "Nothing shows that the test was kept out of training.",
-                _REMEDY,
-            )
-        )
-    known = {each.code for each in audit.caveats}
-    added = {each.code: each for each in caveats if each.code not in known}
+        public = bool(exposures & {PUBLIC, PARTLY})
+        said = "It was public" if public else "Unknown"
+        said += f"{', with no evidence of a leak' * clear}: treat as an upper bound."
+        found, finding = Leakage("public" if public else "unknown", said, clear), f"{_ASKED} {said}"
+        caveats.append(_UPPER_BOUND)
     return replace(
-        audit,
-        findings=(answer, *audit.findings) if leaks else (*audit.findings, answer),
-        caveats=ordered([*audit.caveats, *added.values()]),
-        sections=(*audit.sections, *sections),
+        case.adding(sections=sections, caveats=caveats, findings=[finding]), leakage=found
     )

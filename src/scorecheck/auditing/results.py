@@ -5,8 +5,12 @@ from dataclasses import replace
 
 from scorecheck.analyses.scores import compare, power, rank, scores
 from scorecheck.analyses.scores.failures import failures
-from scorecheck.analyses.stability.stability import stability
-from scorecheck.analyses.study import Study
+from scorecheck.analyses.stability.contests import Contest
+from scorecheck.analyses.stability.panel import varies
+from scorecheck.analyses.stability.stability import stability, survey_of
+from scorecheck.analyses.study import Study, prepare
+from scorecheck.analyses.study.gaps import Gaps
+from scorecheck.auditing.case import Case, Request
 from scorecheck.auditing.joining import joined
 from scorecheck.auditing.votes import add_judging
 from scorecheck.errors import InputError
@@ -18,15 +22,9 @@ FEW_MODELS = 5
 MOST_MODELS = 60  # beyond this, a table of every pair is of no use to a reader
 
 
-def of_results(
-    study: Study,
-    pairs: compare.Pairs,
-    inputs: Sequence[Data],
-    question: compare.Question,
-    primary: str | None = None,
-    questions: Sequence[Item] = (),
-) -> Result:
-    options = study.options
+def of_results(inputs: Sequence[Data], request: Request) -> Case:
+    options, question, primary = request.options, request.question, request.primary
+    study, pairs = compare.arrange(inputs, options, question)
     sections, skipped = {"scores": scores.scores(study)}, dict[str, str]()
     by_mean = _is_grid(study) and (primary == "all" or (primary is None and not question.require))
     decisive = study
@@ -38,19 +36,23 @@ def of_results(
             sections["scores"] if len(study.models) > 1 else scores.scores(decisive)
         )
     ungated = replace(question, require=None)
-    _contest(decisive, pairs, ungated if by_mean else question, sections, skipped)
+    gaps = _contest(decisive, pairs, ungated if by_mean else question, sections, skipped)
     try:
         sections["power"] = power.from_pilot(study, power.Plan(gap=question.margin))
     except InputError as error:
         skipped["power"] = error.cause
+    contests: Sequence[Contest] = ()
     try:
-        sections["stability"] = stability(study, pairs, question if by_mean else ungated)
+        survey = survey_of(study, pairs, question) if varies(study) else None
+        rule = question if by_mean else ungated
+        sections["stability"] = stability(study, pairs, rule, survey=survey)
+        contests = survey.contests if survey else ()
     except InputError as error:
         if by_mean and question.require:
             raise
         skipped["stability"] = error.cause
-    _instrument(study, questions, sections, skipped)
-    add_judging(inputs, options, sections, skipped)
+    _instrument(_everyone(study, inputs), request.questions, sections, skipped)
+    add_judging(inputs, request, sections, skipped)
 
     order = ("rank", "compare") if pairs is None and len(study.models) > 2 else ("compare", "rank")
     names = (*["stability"] * by_mean, *order, "scores")
@@ -67,7 +69,16 @@ def of_results(
         *(sections[name].headline for name in ("arena", "judges") if name in sections),
         *(f"Skipped {' and '.join(names)}. {reason}" for reason, names in reasons.items()),
     )
-    return joined(lead, sections, skipped, findings, options.settings(**vars(question)))
+    result = joined(lead, sections, skipped, findings, options.settings(**vars(question)))
+    if lead.analysis == "stability":
+        gaps = [each.general for each in contests]
+    return Case(result, request, inputs, study, pairs, gaps, contests)
+
+
+def _everyone(study: Study, inputs: Sequence[Data]) -> Study:
+    """Naming two models leaves out the others, whose answers still bear on the keys."""
+    held = {m for data in inputs if data.responses.height for m in data.responses["model"].unique()}
+    return prepare(inputs, study.options) if len(held) >= FEW_MODELS > len(study.models) else study
 
 
 def _instrument(
@@ -122,14 +133,14 @@ def _is_grid(study: Study) -> bool:
 def _contest(
     study: Study, pairs: compare.Pairs, question: compare.Question, sections: dict[str, Result],
     skipped: dict[str, str],
-) -> None:  # fmt: skip
+) -> list[Gaps]:  # fmt: skip
     try:
         compared, gaps = compare.measure(study, pairs, question)
     except InputError as error:
         if question.require:
             raise
         skipped["compare"] = skipped["rank"] = error.cause
-        return
+        return []
     if pairs is None and len(study.models) > MOST_MODELS:
         skipped["compare"] = (
             f"{len(study.models)} models make too many pairs to read. Name one with "
@@ -137,6 +148,8 @@ def _contest(
         )
     else:
         sections["compare"] = compare.compare(compared, gaps, question)
+    ranked = compared, gaps
     if question.margin or (pairs is not None and len(study.models) > 2):
-        compared, gaps = compare.measure(study, None, replace(question, margin=None))
-    sections["rank"] = rank.rank(compared, gaps)
+        ranked = compare.measure(study, None, replace(question, margin=None))
+    sections["rank"] = rank.rank(*ranked)
+    return ranked[1] if pairs is None and len(study.models) > 2 else gaps

@@ -2,30 +2,30 @@
 
 from collections.abc import Callable, Sequence
 
-from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores import compare
+from scorecheck.auditing.case import Request
 from scorecheck.auditing.joining import joined
 from scorecheck.errors import InputError
 from scorecheck.result import Result
 from scorecheck.tables import Data
 
 
-def of_votes(inputs: Sequence[Data], options: Options, question: compare.Question) -> Result:
-    if question != compare.Question():
+def of_votes(inputs: Sequence[Data], request: Request) -> Result:
+    if request.question != compare.Question():
         raise InputError(
             "These are votes, which have no baseline or gate.", "Use `scorecheck arena`."
         )
     sections, skipped = dict[str, Result](), dict[str, str]()
-    add_judging(inputs, options, sections, skipped)
+    add_judging(inputs, request, sections, skipped)
     if not sections:
         raise InputError(skipped["arena"], "Check the votes with `scorecheck convert`.")
     lead, *rest = sections.values()
     findings = [*lead.findings, *(each.headline for each in rest)]
-    return joined(lead, sections, skipped, findings, options.settings())
+    return joined(lead, sections, skipped, findings, request.options.settings())
 
 
 def add_judging(
-    inputs: Sequence[Data], options: Options, sections: dict[str, Result], skipped: dict[str, str]
+    inputs: Sequence[Data], request: Request, sections: dict[str, Result], skipped: dict[str, str]
 ) -> None:
     if not any(
         data.votes.height or {"judge", "true_score"} & {*data.responses.columns} for data in inputs
@@ -37,9 +37,13 @@ def add_judging(
     from scorecheck.analyses.votes.ballots import names_models
 
     analyses: dict[str, Callable[[], Result]] = {}
+    options, tries = request.options, request.tries
+    # Beside scores, the tries are those of the scores.
+    if (tries and tries.single) or any(d.responses.height or d.scores.height for d in inputs):
+        tries = None
     judged = any(map(has_verdicts, inputs))
     if any(d.votes.height and (names_models(d.votes) or not judged) for d in inputs):
-        analyses["arena"] = lambda: arena(inputs, options, Question())
+        analyses["arena"] = lambda: arena(inputs, options, Question(tries=tries))
     if judged:
         analyses["judges"] = lambda: judges(inputs, options)
     for name, analysis in analyses.items():

@@ -40,8 +40,14 @@ def _scores(parser: Parser) -> None:
 
 
 def _audit(parser: Parser) -> None:
-    parser.add_argument("--items", metavar="FILE", help="the questions, to check them too")
-    parser.add_argument("--steps", action="store_true", help="check the arithmetic in each reply")
+    add = parser.add_argument
+    add("--card", metavar="FILE", help="write an evaluation card in Markdown")
+    add("--policy", metavar="FILE", help="exit 1 unless your rules (TOML) hold")
+    add("--declarations", metavar="FILE", help="what logs cannot show (TOML)")
+    add("--evidence", metavar="FILE", action="append", help="another check's result, as JSON")
+    add("--items", metavar="FILE", help="the questions, to check them too")
+    add("--steps", action="store_true", help="check the arithmetic in each reply")
+    best_of_option(parser)
     exposure_options(parser)
     parser.add_argument("--reference", metavar="NAME", action="append", help="a related benchmark")
     parser.add_argument("--corpus", metavar="CORPUS", action="append", help="training data")

@@ -18,7 +18,7 @@ def escape(text: str) -> str:
     return re.sub(r"@|:(?=//)|(?<=\bwww)(?=\.)|(?<=\\#)(?=\d)", r"\g<0>&#8288;", text)
 
 
-def _paragraph(text: str) -> str:
+def paragraph(text: str) -> str:
     return re.sub(r"^(\d*)([-+=.)])", r"\1\\\2", escape(text).lstrip())
 
 
@@ -29,16 +29,16 @@ def render(result: Result, *, details: bool) -> str:
         blocks.append(f"**{outcome}** (`{gate.asked_by}`): {escape(gate.reason)}")
     found = lead(result)
     if found:
-        blocks += _table(view(*found, brief=True, most=None if details else ROWS))
-    blocks += map(_paragraph, result.findings)
+        blocks += table(view(*found, brief=True, most=None if details else ROWS))
+    blocks += map(paragraph, result.findings)
     blocks += [f"**Next:** {escape(step)}" for step in result.next]
     blocks.append("\n".join(line for caveat in result.caveats for line in _caveat(caveat, details)))
     for section in result.sections or (result,):
-        inner = [_paragraph(section.headline)] * (section is not result)
-        for table in section.tables.values():
-            if table.rows and (details or not found or table is not found[1]):
-                shown = view(section, table, brief=not details, most=None if details else ROWS // 3)
-                inner += [f"**{escape(table.title)}**", *_table(shown)]
+        inner = [paragraph(section.headline)] * (section is not result)
+        for own in section.tables.values():
+            if own.rows and (details or not found or own is not found[1]):
+                shown = view(section, own, brief=not details, most=None if details else ROWS // 3)
+                inner += [f"**{escape(own.title)}**", *table(shown)]
         inner.append(f"**Method:** {escape(section.method)}")
         summary = "Details" if section is result else escape(section.analysis.title())
         blocks += [f"<details><summary>{summary}</summary>", *inner, "</details>"]
@@ -49,14 +49,14 @@ def _caveat(caveat: Caveat, details: bool) -> Iterator[str]:
     label = f"**{caveat.severity.title()}** ({escape(caveat.code)})"
     yield f"- {label}: {escape(caveat.message)} {escape(caveat.remedy)}"
     for example in caveat.examples if details else ():
-        yield f"  - {_paragraph(example)}"
+        yield f"  - {paragraph(example)}"
 
 
-def _table(shown: View) -> list[str]:
+def table(shown: View) -> list[str]:
     rule = ["--:" if right else ":--" for right in shown.numeric]
     rows = [[*map(escape, shown.headers)], rule, *([*map(escape, row)] for row in shown.rows)]
     return [
-        _paragraph(shown.caption),
+        paragraph(shown.caption),
         "\n".join(f"| {' | '.join(row)} |" for row in rows),
         f"({wording.count(shown.hidden, 'more row')} with `--details`)" * bool(shown.hidden),
     ]

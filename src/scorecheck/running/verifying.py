@@ -206,9 +206,9 @@ def _check_run(
 def verify(store: Store, published: Document | None, functions: Functions) -> Result:
     problems, findings, planned = _Problems(), [], 0
     digest, plan_hash, frozen = _check_seals(store, problems), None, False
+    scorer = None
     try:
         plan, plan_hash, frozen = _reference(store, published, problems)
-        scorer = None
         with suppress(ScorecheckError):
             scorer = scorer_for(plan.scoring, functions)
         if scorer is None:
@@ -237,7 +237,7 @@ def verify(store: Store, published: Document | None, functions: Functions) -> Re
         planned,
         findings,
         attempts,
-        {"plan": plan_hash, "digest": digest, "frozen": frozen},
+        {"plan": plan_hash, "digest": digest, "frozen": frozen, "rescored": bool(scorer)},
     )
 
 

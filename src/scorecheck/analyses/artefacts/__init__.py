@@ -16,7 +16,10 @@ from scorecheck.result import Caveat, Table
 
 __all__ = ["Stakes", "bearing", "check"]
 
-_RAISED_ELSEWHERE = ("out_of_range", "best_of", "disconnected", "misfit", "key_mismatch")
+_RAISED_ELSEWHERE = (
+    "out_of_range", "best_of", "disconnected", "misfit", "key_mismatch", "wrong_keys",
+    "leak_explains",
+)  # fmt: skip
 _CHECKS = (
     replies.lost_replies,
     judged.judge_misleads,

@@ -16,7 +16,7 @@ from scorecheck.stats.sample import ratio
 # Settings that change the task itself, and can move a score by more than most gaps.
 _DECISIVE = ("shots", "prompt", "answer_extraction", "task_arguments", "max_tokens", "variant")
 _OPAQUE = ("prompt", "answer_extraction", "task_arguments", "system_prompt")  # logged as hashes
-_IGNORED = ("sampled", "format", "sequential", "device", "batch_tokens", "tokenizer")
+_IGNORED = ("sampled", "seed", "format", "sequential", "device", "batch_tokens", "tokenizer")
 
 
 def settings_differ(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:

@@ -9,15 +9,13 @@ import numpy as np
 from scorecheck import wording
 from scorecheck.analyses import selection
 from scorecheck.analyses.scores.common import KEY, interval_words
-from scorecheck.analyses.selection import Row, Tries
+from scorecheck.analyses.selection import PROMPTS, Row, Tries
 from scorecheck.analyses.study import Cell, Study
 from scorecheck.analyses.study.gaps import Gaps, gaps_in
 from scorecheck.errors import InputError, UsageError
 from scorecheck.result import Caveat, Chart, Table
 from scorecheck.stats import Floats
 from scorecheck.stats.sample import Design, sum_by
-
-_PROMPTS = ("variant", "template")
 
 
 @dataclass
@@ -144,9 +142,9 @@ def corrected(
     found, whole = Chosen(), whole or study
     if tries is None:
         return found
-    if set(tries.patterns) & set(_PROMPTS) - set(whole.models):
+    if set(tries.patterns) & set(PROMPTS) - set(whole.models):
         _of_prompts(study, found)
-        tries = replace(tries, patterns=tuple(p for p in tries.patterns if p not in _PROMPTS))
+        tries = replace(tries, patterns=tuple(p for p in tries.patterns if p not in PROMPTS))
     for each in gaps:
         cell = each.cell
         leader = next(m for m in cell.best_first if not sided or m in each.second)

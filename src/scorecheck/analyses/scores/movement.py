@@ -109,11 +109,7 @@ def _slices(cell: Cell) -> Iterator[tuple[str, Cell]]:
         yield from ((str(task.key.benchmark), task) for task in cell.tasks)
     elif (found := cell.labels("subject")) and 1 < len(found[1]) <= 500:
         for label, name in enumerate(found[1]):
-            chosen = found[0] == label
-            design = cell.design.take(chosen)
-            if design.clusters is not None and len(np.unique(design.clusters)) < 2:
-                design = replace(design, clusters=None)
-            yield name, replace(cell, scores=cell.scores[:, chosen], design=design, reported={})
+            yield name, cell.among(found[0] == label)
 
 
 def _subjects(

@@ -32,7 +32,7 @@ _FINDINGS = ("at_chance", "one_choice", "floor", "unparsed")
 
 
 @dataclass(frozen=True)
-class _Survey:
+class Survey:
     panels: list[Panel]
     groups: list[list[Profile]]  # by panel
     contests: list[Contest]
@@ -41,7 +41,7 @@ class _Survey:
     def profiles(self) -> list[Profile]:
         return [profile for group in self.groups for profile in group]
 
-    def agrees_with(self, other: "_Survey") -> bool:
+    def agrees_with(self, other: "Survey") -> bool:
         if self.contests:
             one, two = (
                 {
@@ -63,16 +63,16 @@ class _Survey:
         )
 
 
-def _survey(
+def survey_of(
     study: Study, pairs: compare.Pairs, question: compare.Question, without: Sequence[Cell] = ()
-) -> _Survey:
+) -> Survey:
     panels = panels_of(study, without)
     if varies(study) and not without:
         panels = [panel for panel in panels if len(panel.cells) > 1 or panel.repeated]
     groups = [profiling.profiles_of(panel, study.options) for panel in panels]
     matched = [pair for group in groups for pair in pairing.pairs_among(group, pairs)]
     rule = replace(compare.rule_for(study, question), family=len(matched))
-    survey = _Survey(panels, groups, [c for p in matched if (c := pairing.contest_of(p, rule))])
+    survey = Survey(panels, groups, [c for p in matched if (c := pairing.contest_of(p, rule))])
     # Half of the error rate goes to the models, and half to the pairs.
     families: tuple[Sequence[Profile | Contest], ...] = (survey.profiles, survey.contests)
     for family in families:
@@ -83,7 +83,7 @@ def _survey(
 
 
 def _artefacts(
-    study: Study, pairs: compare.Pairs, question: compare.Question, survey: _Survey
+    study: Study, pairs: compare.Pairs, question: compare.Question, survey: Survey
 ) -> tuple[list[Caveat], Table]:
     """A flaw in some variants blocks if it is in most, or if the answer changes without them."""
     gaps = (
@@ -103,7 +103,7 @@ def _artefacts(
         if code in _FINDINGS or not cells:
             return False
         others = [c for c in study.top if not any(c in panel.cells for panel in survey.panels)]
-        return not survey.agrees_with(_survey(study, pairs, question, [*cells, *others]))
+        return not survey.agrees_with(survey_of(study, pairs, question, [*cells, *others]))
 
     return [
         c.milder() if c.severity == "blocker" and not blocks(c.code) else c for c in caveats
@@ -115,6 +115,7 @@ def stability(
     pairs: compare.Pairs,
     question: compare.Question,
     claimed: Mapping[str, float | str] | None = None,
+    survey: Survey | None = None,
 ) -> Result:
     if not (varies(study) or claimed):
         raise InputError(
@@ -122,7 +123,7 @@ def stability(
             "Pass a table with a template, variant or repeat column, or make one with "
             "`scorecheck run`.",
         )
-    survey = _survey(study, pairs, question)
+    survey = survey or survey_of(study, pairs, question)
     profiles, contests, level = survey.profiles, survey.contests, study.options.level
     if question.require and not contests:
         raise InputError("The rule needs two models' per-item results.", "Leave out --require.")

@@ -1,7 +1,7 @@
 """One benchmark, scored by one metric under one variant: a table of models by items."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -136,6 +136,13 @@ class Cell:
     @cached_property
     def row_scores(self) -> Floats:
         return scored(self.rows)
+
+    def among(self, items: Bools) -> "Cell":
+        """The scores of some items. Its rows and ids are still those of the whole."""
+        design = self.design.take(items)
+        if design.clusters is not None and len(np.unique(design.clusters)) < 2:
+            design = replace(design, clusters=None)
+        return replace(self, scores=self.scores[:, items], design=design, reported={})
 
     def labels(self, column: str) -> tuple[Ints, list[str]] | None:
         """Each item's value in a column (-1 for none), if the column is filled anywhere."""

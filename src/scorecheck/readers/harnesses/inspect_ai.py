@@ -301,6 +301,7 @@ def _settings(header: Json) -> dict[str, Any]:
         "stop": generation.get("stop_seqs"),
         "temperature": generation.get("temperature", "default"),
         "top_p": generation.get("top_p"),
+        "seed": generation.get("seed"),
         "reasoning_effort": generation.get("reasoning_effort"),
         "sampled": generation.get("temperature") != 0,  # providers sample unless told not to
     }

@@ -149,6 +149,7 @@ def _settings(content: Content, task: str) -> dict[str, Any]:
         "temperature": (temperature if sampled else 0.0) if generation else None,
         "top_p": generation.get("top_p") if sampled else None,
         "sampled": bool(sampled) and config.get("repeats", 1) == 1,
+        "seed": run.get("torch_seed") if sampled else None,
         "task_version": None if version is None else str(version).removesuffix(".0"),
         "precision": run.get("model_dtype"),
     }

@@ -1,0 +1,108 @@
+"""What an audit weighs beside the results: checks that read other files, and saved ones."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from scorecheck import wording
+from scorecheck.analyses.options import Options
+from scorecheck.analyses.study import prepare
+from scorecheck.errors import InputError, UsageError
+from scorecheck.result import Result
+from scorecheck.tables import Data
+from scorecheck.tables.items import Item
+
+_WEIGHED = ("adjudicate", "contamination", "provenance")
+
+
+def checks(
+    results: Sequence[Data],
+    questions: Sequence[Item],
+    options: Options,
+    references: Sequence[str],
+    corpus: Sequence[Any],
+    probes: Any,
+) -> Iterator[Result]:
+    if corpus:
+        from scorecheck.api.overlap import overlap_of
+
+        if not questions:
+            raise UsageError("A corpus is searched for the questions.", "Name them with --items.")
+        yield overlap_of(questions, corpus, results, options)
+    if references:
+        from scorecheck.analyses.contamination.reference import reference
+
+        yield reference(prepare(results, options), (), references, ())
+    if probes is not None:
+        from scorecheck.api.probes import contamination_probe
+
+        yield contamination_probe(probes, level=options.level, seed=options.seed)
+
+
+def saved(given: Sequence[Any], results: Sequence[Data]) -> Iterator[Result]:
+    """One that names models must share some with the inputs."""
+    for each in given:
+        where = "" if isinstance(each, Result) else each
+        result = each if isinstance(each, Result) else _opened(each)
+        if not result.analysis.startswith(_WEIGHED):
+            cause = (
+                f"This is a result of `{result.analysis}`, which the audit runs itself or omits."
+            )
+            raise UsageError(cause, f"Pass one of {wording.listing(_WEIGHED)}.", where)
+        theirs = {
+            row[column.name]
+            for table in result.tables.values()
+            for column in table.columns
+            if column.meaning == "model"
+            for row in table
+        } - {None}
+        if theirs and (ours := _models(results)) and not ours & _short(theirs):
+            cause = f"This result is about other models: {wording.listing(sorted(theirs), 3)}."
+            raise InputError(cause, "Pass one that was made from these inputs.", where)
+        yield result
+
+
+def _opened(path: Any) -> Result:
+    try:
+        return Result.from_json(Path(path).read_bytes())
+    except (OSError, TypeError) as error:
+        cause = f"This cannot be read ({getattr(error, 'strerror', None) or error})."
+        raise InputError(cause, "Name a result that was saved as JSON.", path) from None
+    except InputError as error:
+        raise InputError(error.cause, error.hint, path) from None
+
+
+def _short(models: set[str]) -> set[str]:
+    return {name.split(" (")[0].rsplit("/", 1)[-1].removeprefix("hf:") for name in models}
+
+
+def _models(results: Sequence[Data]) -> set[str]:
+    frames = [frame for data in results for frame in (data.responses, data.scores, data.votes)]
+    columns = [f[n] for f in frames for n in ("model", "model_a", "model_b") if n in f]
+    return _short({name for column in columns for name in column.drop_nulls().unique()})
+
+
+def records(results: Sequence[Data]) -> list[Result]:
+    """`verify` of each run store among the inputs. None, if any was converted or has moved."""
+    runs = {row for data in results for row in data.runs.select("harness", "source").rows()}
+    places = sorted(source for harness, source in runs if harness == "scorecheck")
+    if not places or any("store.sqlite" not in str(place) for place in places):
+        return []
+    if not all(Path(data.name).exists() and _holds(Path(data.name), places) for data in results):
+        return []
+    from scorecheck.api.running import verify
+
+    return [verify(place) for place in places]
+
+
+def _holds(given: Path, places: Sequence[str]) -> bool:
+    return any(Path(place).resolve().is_relative_to(given.resolve()) for place in places)
+
+
+def texts_among(inputs: Sequence[Any], given: Mapping[str, Any]) -> tuple[list[Any], list[Any]]:
+    """The inputs that hold texts and no results, and the others."""
+    return [], list(inputs)
+
+
+def of_texts(texts: Sequence[Any], given: Mapping[str, Any], *, alone: bool) -> Iterator[Result]:
+    yield from ()

@@ -1,0 +1,39 @@
+"""The answer to one of the audit's questions."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal, Self
+
+from scorecheck.result import Caveat
+
+Status = Literal["ok", "concern", "unknown", "not_applicable"]
+
+
+class Stake(IntEnum):
+    """How much acting on an answer could change the decision."""
+
+    NONE = 0
+    UNKNOWN = 1  # nothing was found, since nothing could be looked at
+    DOUBT = 2  # something was found, and is not shown to bear on the verdict
+    UNDECIDED = 3  # more data could settle it
+    FAULT = 4  # it bears on the verdict, and more data of this kind would not cure it
+    BLOCKER = 5  # it is large enough to overturn the verdict
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: Status
+    evidence: str
+    command: str | None = None
+    step: str | None = None  # the same, in words
+    stake: Stake = Stake.NONE
+    code: str | None = None
+
+    @classmethod
+    def unknown(cls, evidence: str, command: str, step: str) -> Self:
+        return cls("unknown", evidence, command, step, Stake.UNKNOWN)
+
+    @classmethod
+    def of(cls, caveat: Caveat, command: str, stake: Stake = Stake.FAULT) -> Self:
+        stake = Stake.BLOCKER if caveat.severity == "blocker" else stake
+        return cls("concern", caveat.message, command, caveat.remedy, stake, caveat.code)

@@ -1,0 +1,96 @@
+"""Is it an artefact?"""
+
+from scorecheck import wording
+from scorecheck.auditing.answers.answer import Answer, Stake
+from scorecheck.auditing.case import Case
+from scorecheck.tables.schema import optional
+
+OF_ITEMS = ("key_mismatch", "wrong_keys", "broken_items", "giveaway", "lopsided_key")
+# Short of blocking, these have been shown not to change the verdict.
+_WEIGHED = ("errors", "empty_replies", "truncated", "unparsed")
+_OTHERS = (
+    "chosen_items", "different_items", "summary_mismatch", "one_choice", "at_chance", "floor",
+    "settings_differ", "duplicate_model", "cut_off", "incomplete_run", "unreadable_scores",
+    "not_compared", "denominator", "out_of_range", "mixed_scales", "doubtful_scale", "mixed_units",
+    "doubtful_direction", "conflicting_scores", "disconnected", "unusable_verdicts", "no_verdict",
+    "spoilt_answers", "altered", "several_builds", "duplicate_items",
+)  # fmt: skip
+CODES = (*_WEIGHED, *OF_ITEMS, *_OTHERS)
+ELSEWHERE = ("judge_misleads", "best_of", "leak_explains")  # blockers of the other questions
+
+
+def answer(case: Case) -> Answer:
+    commands = case.request.commands
+    blockers = [
+        c for c in case.result.caveats if c.severity == "blocker" and c.code not in ELSEWHERE
+    ]
+    for caveat in (*blockers, *case.caveats(*OF_ITEMS, *_OTHERS)):
+        if caveat.code in (*OF_ITEMS, "duplicate_items"):
+            sheet = commands.of("items", items=commands.own.get("items"), export="review.xlsx")
+            # Wrong keys also hide a real gap, and more items with such keys would not cure that.
+            hides = caveat.code != "duplicate_items" and not all(c.decided for c in case.claims)
+            return Answer.of(caveat, sheet, Stake.FAULT if hides else Stake.DOUBT)
+        return Answer.of(caveat, commands.audit(details=True), Stake.DOUBT)
+    if case.study and any(cell.rows.height for cell in case.study.top):
+        return _of_replies(case)
+    if any(data.votes.height for data in case.inputs):
+        return _of_votes(case)
+    if any(data.scores.height for data in case.inputs):
+        return _unseen(case, "There are only summary scores")
+    if case.lead.analysis == "items":
+        evidence = f"{case.lead.headline}"
+        step = "Run five or more models on the questions, and audit the results."
+        return Answer.unknown(evidence, commands.run(1, "pilot"), step)
+    return Answer("not_applicable", "There is no score here.")
+
+
+def _unseen(case: Case, why: str) -> Answer:
+    return Answer.unknown(
+        f"{why}, so empty, cut-off or misread replies would not show.",
+        case.request.commands.run(len(case.study.models) if case.study else 2, "replies"),
+        "Pass the harness's logs with their samples, so that the replies can be checked.",
+    )
+
+
+def _of_replies(case: Case) -> Answer:
+    assert case.study
+    deciding = {model for claim in case.claims for model in claim.models} or {*case.study.models}
+    seen, replies = set[str](), 0
+    for cell in case.study.top:
+        if cell.rows.height:
+            held = [optional(cell.rows, name).is_not_null() for name in ("output", "answer")]
+            counts = cell.count(cell.where(held[0] | held[1]))
+            seen |= {model for model, count in zip(cell.models, counts, strict=True) if count}
+            replies = max(replies, int(counts.sum()))
+    if unseen := sorted(deciding - seen):
+        names = wording.listing([case.study.short[model] for model in unseen], 3)
+        return _unseen(case, f"There are no replies{f' of {names}' * bool(seen)}, only scores")
+    lost = [caveat for caveat in case.result.caveats if caveat.code in _WEIGHED]
+    evidence = "No reply is empty, failed or unread, and no model is shown to be guessing."
+    if lost:
+        evidence = f"{lost[0].message} That is too few to change the verdict."
+        if lost[0].code in case.request.options.accept or case.lead.analysis == "stability":
+            return Answer.of(lost[0], case.request.commands.audit(details=True), Stake.DOUBT)
+    items = case.section("items")
+    keyed = items and not {"few_models", "no_answers"} & {c.code for c in items.caveats}
+    unkeyed = "The keys were not checked: that takes the answers of five unrelated models."
+    return Answer("ok", f"{evidence} {items.headline if items and keyed else unkeyed}")
+
+
+def _of_votes(case: Case) -> Answer:
+    votes = [data.votes for data in case.inputs if data.votes.height]
+    sizes = [own[side] for own in votes for side in ("length_a", "length_b") if side in own]
+    total, empty = sum(s.count() for s in sizes), sum(int((s == 0).sum()) for s in sizes)
+    commands = case.request.commands
+    if not total:
+        return Answer.unknown(
+            "The votes are usable, but the answers are not here: empty ones would not show.",
+            commands.audit(column={"length_a": "COLUMN_A", "length_b": "COLUMN_B"}),
+            "Add the answers' lengths, as columns length_a and length_b.",
+        )
+    evidence = f"{empty:,} of the {total:,} answers that were judged are empty."
+    if empty > 0.02 * total:
+        step = "Find out why answers are empty: they lose whatever the model could do."
+        command = commands.of("arena", control="length")
+        return Answer("concern", evidence, command, step, Stake.DOUBT, "empty_replies")
+    return Answer("ok", f"The votes are usable. {evidence}")

@@ -1,0 +1,125 @@
+"""Does it survive other choices?"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from scorecheck import wording
+from scorecheck.analyses.study.gaps import UNDECIDED
+from scorecheck.auditing.answers.answer import Answer, Stake
+from scorecheck.auditing.case import Case
+
+if TYPE_CHECKING:
+    from scorecheck.analyses.stability.contests import Contest
+
+CODES = ("verdict_flips", "unstable", "length_matters", "different_variants", "sampled_grid")
+_REPORT = "Report the verdict under every variant, or fix one in a plan before running."
+
+
+def answer(case: Case) -> Answer:
+    if case.lead.analysis == "decide":
+        return _of_board(case)
+    if case.lead.analysis == "arena":
+        return _of_ratings(case)
+    if case.study is None:
+        return Answer("not_applicable", "There is no score here that a prompt could change.")
+    commands = case.request.commands
+    named = {name: commands.own.get(name) for name in ("baseline", "candidate", "margin")}
+    command = commands.of("stability", **named)
+    deciding = {frozenset(claim.models) for claim in case.claims}
+    contests = [
+        each
+        for each in case.contests
+        if frozenset((each.baseline.model, each.candidate.model)) in deciding
+        and len(each.variants) > 1
+    ]
+    if contests:
+        return _of_contests(case, contests, command)
+    varied = [row for row in case.rows("stability", "models") if row["variants"] > 1]
+    if not varied or case.claims:
+        return _untried(case, "Each item was put in one way only, to the models that decide.")
+    for caveat in case.caveats("unstable"):
+        return Answer.of(caveat, command)
+    if case.caveats("summary_only") or not any(c.itemised.any() for c in case.study.top):
+        return _untried(case, "Summaries cannot tell the spread between variants from noise.")
+    most = max(row["variants"] for row in varied)
+    return Answer("ok", f"The {most} variants differ by no more than noise could explain.")
+
+
+def _untried(case: Case, evidence: str) -> Answer:
+    models = len(case.study.models) if case.study else 2
+    return Answer.unknown(
+        evidence,
+        case.request.commands.run(models, "variants", template="all"),
+        "Try other prompts: `scorecheck run --template all`.",
+    )
+
+
+def _of_contests(case: Case, contests: Sequence["Contest"], command: str) -> Answer:
+    assert case.study
+    for each in sorted(contests, key=lambda each: (not each.reverses, not each.flips)):
+        baseline, candidate = (case.study.short[p.model] for p in (each.baseline, each.candidate))
+        pair, size = f"{candidate} against {baseline}", len(each.variants)
+        if each.flips:
+            evidence = f"The verdict on {pair} changes with {' '.join(each.culprit)}."
+            return Answer("concern", evidence, command, _REPORT, Stake.FAULT, "verdict_flips")
+        if each.as_run.verdicts[0] != each.general.verdicts[0]:
+            evidence = f"The verdict on {pair} holds over these {size} {each.panel.noun}s, which "
+            evidence += "differ enough that it may not for others."
+            stake = Stake.FAULT if each.unstable else Stake.DOUBT
+            step = f"Add more {each.panel.noun}s, or fix the one that matches your use."
+            return Answer("concern", evidence, command, step, stake, "unstable")
+        if each.as_run.verdicts[0] == UNDECIDED and len(each.holds) < size:
+            evidence = f"{size - len(each.holds)} of {size} {each.panel.noun}s alone would give a "
+            evidence += f"verdict on {pair}, which their mean does not."
+            return Answer("concern", evidence, command, _REPORT, Stake.FAULT, "verdict_flips")
+    size, noun = len(contests[0].variants), contests[0].panel.noun
+    if any(each.unstable for each in contests):
+        return Answer("ok", f"The gap differs between the {size} {noun}s; its verdict does not.")
+    return Answer("ok", f"Across the {size} {noun}s tried, the gap differs by no more than noise.")
+
+
+def _of_ratings(case: Case) -> Answer:
+    commands = case.request.commands
+    for caveat in case.caveats("length_matters"):
+        return Answer.of(caveat, commands.of("arena", control="length"))
+    leaders: dict[tuple[str, str], set[str]] = {}
+    for row in case.rows("arena", "ratings"):
+        own = leaders.setdefault((row["judge"], row["variant"]), set())
+        own |= {row["model"]} if row["rank_low"] == 1 else set()
+    if not set.intersection(*leaders.values()):
+        evidence = f"No model could be first under all {len(leaders)} judges."
+        step = "Decide which judge to believe: check some verdicts against gold labels."
+        return Answer(
+            "concern", evidence, commands.of("judges"), step, Stake.FAULT, "verdict_flips"
+        )
+    if len(leaders) > 1:
+        return Answer("ok", f"One model could be first under each of the {len(leaders)} judges.")
+    return Answer.unknown(
+        "There is one set of votes, and no other judge or prompt to set it against.",
+        commands.run(2, "second-judge", judge="JUDGE", judging="pairs"),
+        "Have a second judge rate the same pairs.",
+    )
+
+
+def _of_board(case: Case) -> Answer:
+    commands, rows = case.request.commands, case.rows("decide", "weights")
+    # Halving or doubling one benchmark's weight is as defensible as equal weights.
+    moves = [
+        (row["benchmark"], row[side], verb)
+        for row in rows
+        for side, verb, factor in (("below", "Halving", 0.5), ("above", "Doubling", 2))
+        for weight in [factor * row["weight"] / (1 + (factor - 1) * row["weight"])]
+        if row[side] and not row["least"] <= weight <= row["most"]
+    ]
+    for benchmark, rival, verb in moves:
+        name = wording.short_names([rival])[rival]
+        return Answer(
+            "concern",
+            f"{verb} the weight on {benchmark} puts {name} first.",
+            commands.of("decide", weight={benchmark: 2 if verb == "Doubling" else 0.5}),
+            "Weigh the benchmarks by your own use: `scorecheck decide --weight NAME=2`.",
+            Stake.UNDECIDED,
+            "verdict_flips",
+        )
+    weighed = "The leader survives halving or doubling any one weight. " * bool(rows)
+    return _untried(case, f"{weighed}A table of scores cannot show what other prompts would do.")

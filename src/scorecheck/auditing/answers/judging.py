@@ -1,0 +1,107 @@
+"""Is the judges' independence measured, and is their dissent adjudicated?"""
+
+import re
+
+import numpy as np
+
+from scorecheck import wording
+from scorecheck.auditing.answers.answer import Answer, Stake
+from scorecheck.auditing.case import Case
+from scorecheck.errors import InputError
+
+_FAULTS = (
+    "judge_misleads", "self_bias", "family_bias", "length_bias", "position_bias",
+    "correlated_judges", "judge_at_chance",
+)  # fmt: skip
+CODES = (*_FAULTS, "judged_by_kin", "possible_bias", "no_gold", "labels_not_random")
+_JUDGED = re.compile(r"(?i)model.?graded|judge|rubric|g.?eval|win.?rate|factuality")
+_ENOUGH = 30  # checked splits, which give a rate to about 15 points
+_NO_JUDGE = Answer("not_applicable", "No judge is named in these results.")
+
+
+def _unnamed(case: Case) -> str | None:
+    """A metric that a judge seems to have given, though the log does not say which."""
+    metrics = (cell.key.metric or "" for cell in case.study.top) if case.study else ()
+    return next((name for name in metrics if _JUDGED.search(name)), None)
+
+
+def _second_judge(case: Case) -> str:
+    models = len(case.study.models) if case.study else 2
+    return case.request.commands.run(models, "panel", judge=["JUDGE", "OTHER_JUDGE"])
+
+
+def independence(case: Case) -> Answer:
+    commands, judges = case.request.commands, case.rows("judges", "judges")
+    if not judges and (metric := _unnamed(case)):
+        evidence = f"{metric} seems to come from a judge, whose verdicts have no gold labels here."
+        command = commands.of("judges", column={"true_score": "COLUMN"})
+        return Answer.unknown(evidence, command, "Label 100 random answers, to measure the judge.")
+    if not judges:
+        return _NO_JUDGE
+    for caveat in case.caveats(*_FAULTS):
+        correlated = caveat.code == "correlated_judges"
+        command = commands.of("adjudicate", export="checks.xlsx") if correlated else None
+        return Answer.of(caveat, command or commands.of("judges"))
+    for caveat in case.caveats("judged_by_kin", "possible_bias", "labels_not_random"):
+        return Answer.of(caveat, commands.of("judges"), Stake.DOUBT)
+    names, panel = {row["judge"] for row in judges}, case.rows("judges", "panel")
+    measured = panel and panel[0]["effective_judges"] is not None
+    if min(row["labelled"] for row in judges) < _ENOUGH or (len(names) > 1 and not measured):
+        column = "gold" if judges[0]["kind"] == "pair" else "true_score"
+        return Answer.unknown(
+            "With too few gold labels, biases and errors that judges share cannot be measured.",
+            commands.of("judges", column={column: "COLUMN"}),
+            f"Label 100 random verdicts, in a column named {column}.",
+        )
+    evidence = "Against the gold labels, no bias is shown."
+    if measured:
+        row = panel[0]
+        low, high = (row[f"effective_judges_{end}"] for end in ("low", "high"))
+        ends = f" ({low:.1f} to {high:.1f})" if low is not None and high is not None else ""
+        evidence += f" The {row['judges']} judges are worth {row['effective_judges']:.1f}{ends}"
+        evidence += " independent ones."
+    return Answer("ok", evidence)
+
+
+def dissent(case: Case) -> Answer:
+    command = case.request.commands.of("adjudicate", export="checks.xlsx")
+    step = "Check where the judges split with `scorecheck adjudicate`, and add it as --evidence."
+    if done := case.section("adjudicate"):
+        for caveat in (caveat for caveat in done.caveats if caveat.severity == "blocker"):
+            return Answer.of(caveat.milder(), command, Stake.DOUBT)
+        checked = sum(row["checked"] for row in done.tables["strata"])
+        return Answer(
+            "ok", f"An oracle checked {wording.count(checked, 'verdict')}. {done.headline}"
+        )
+    if not case.section("judges") and not _unnamed(case):
+        return _NO_JUDGE
+    heard, split, settled = _splits(case) if case.section("judges") else (0, 0, 0)
+    if not heard:
+        evidence = "No answer has verdicts from two judges, so dissent cannot show."
+        return Answer.unknown(evidence, _second_judge(case), "Add a judge from another family.")
+    if not split:
+        return Answer("ok", f"The judges agree on all {heard:,} cases, so there is no dissent.")
+    evidence = f"The judges split on {split:,} of {heard:,} cases, and {settled:,} of those "
+    evidence += f"{'has' if settled == 1 else 'have'} a gold label."
+    if settled >= min(split, _ENOUGH):
+        return Answer("ok", evidence)
+    return Answer("concern", evidence, command, step, Stake.DOUBT, "unchecked_dissent")
+
+
+def _splits(case: Case) -> tuple[int, int, int]:
+    """How many cases had several judges, were split, and were split and have a label."""
+    from scorecheck.analyses.adjudication.docket import Docket
+    from scorecheck.analyses.judging.verdicts import verdicts_in
+    from scorecheck.stats.checking import UNANIMOUS
+
+    totals = np.zeros(3, dtype=int)
+    for verdicts in verdicts_in(case.inputs, case.request.options):
+        try:
+            docket = Docket.of(verdicts)
+        except InputError:  # verdicts that name no item cannot be matched
+            continue
+        judges = docket.votes.unique(["unit", "judge"])["unit"].to_numpy()
+        heard = np.bincount(judges, minlength=len(docket)) > 1
+        split = heard & (docket["stratum"] != UNANIMOUS)
+        totals += [heard.sum(), split.sum(), (split & ~np.isnan(docket["gold"])).sum()]
+    return int(totals[0]), int(totals[1]), int(totals[2])

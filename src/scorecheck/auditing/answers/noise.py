@@ -1,0 +1,119 @@
+"""Is it noise?"""
+
+from scorecheck import wording
+from scorecheck.analyses.scores.common import interval_words
+from scorecheck.analyses.scores.verdict import settle_one
+from scorecheck.auditing.answers.answer import Answer, Stake
+from scorecheck.auditing.case import Case, Claim
+
+CODES = ("cluster_sensitive", "few_clusters", "few_items", "few_votes", "assumed_error")
+
+
+def answer(case: Case) -> Answer:
+    match case.lead.analysis:
+        case _ if case.claims:
+            return _of_gaps(case)
+        case "scores" | "stability":
+            return _of_scores(case)
+        case "arena":
+            return _of_ratings(case)
+        case "decide":
+            return _of_board(case)
+        case "judges" if case.rows("judges", "judges")[0]["labelled"]:
+            return Answer("ok", case.lead.headline)
+    return Answer("not_applicable", "There is no score or gap here to be uncertain about.")
+
+
+def _no_error(case: Case) -> Answer:
+    return Answer.unknown(
+        "With no items, count or standard error, the uncertainty is unknown.",
+        case.request.commands.audit(column={"n": "COLUMN"}),
+        "Supply per-item results, or each score's `n` or `se`.",
+    )
+
+
+def _undecided(evidence: str, command: str, step: str) -> Answer:
+    return Answer("concern", evidence, command, step, Stake.UNDECIDED, "undecided")
+
+
+def _in_words(case: Case, claim: Claim) -> str:
+    assert case.study
+    gaps, row, study = claim.gaps, claim.row, case.study
+    baseline, candidate = (study.short[model] for model in claim.models)
+    gap, low, high = gaps.estimate[row], gaps.low[row], gaps.high[row]
+    if case.pairs is None and gap < 0:
+        baseline, candidate, gap, low, high = candidate, baseline, -gap, -high, -low
+    fraction, on = gaps.cell.fraction, study.on(gaps.cell) * (len(case.claims) > 1)
+    size = wording.figure(gap, fraction, signed=True, like=high - low) + " points" * fraction
+    ends = interval_words(low, high, fraction, study.options.level, signed=True)
+    return f"{candidate} against {baseline}{on}: {size} ({ends})."
+
+
+def _of_gaps(case: Case) -> Answer:
+    assert case.study
+    commands, question, claims = case.request.commands, case.request.question, case.claims
+    lenient = question.require == "not-worse"
+    open_ = [c for c in claims if not (c.decided or (lenient and c.gaps.not_worse()[c.row]))]
+    if known := [claim for claim in open_ if claim.known]:
+        claim = min(known, key=lambda c: (not c.gaps.needed[c.row] > 0, c.gaps.needed[c.row]))
+        what = f"{len(known):,} of {len(claims):,} gaps" if claims[1:] else "The gap"
+        gap = question.margin or max(abs(claim.gaps.estimate[claim.row]), 0.01)
+        pair = dict(zip(("baseline", "candidate"), claim.models, strict=True))
+        step = "To settle it, run the models on many more items."
+        if case.lead.analysis == "stability" and not case.lead.blocked:
+            step = case.lead.next[0]
+        elif claim.gaps.needed[claim.row] > 0:
+            step = settle_one(case.study, claim.gaps, claim.row, nearest=len(known) > 1)
+        return _undecided(
+            f"{what} could be noise. {_in_words(case, claim)}",
+            commands.of("power", gap=float(f"{gap:.2g}"), **pair),
+            step,
+        )
+    if open_:
+        return _no_error(case)
+    for caveat in case.caveats("cluster_sensitive", "few_clusters"):
+        command = commands.audit(cluster=case.study.options.cluster or "subject")
+        command = command if caveat.code == "cluster_sensitive" else commands.of("power")
+        return Answer.of(caveat, command, Stake.DOUBT)
+    closest = max(claims, key=lambda claim: claim.gaps.p[claim.row])
+    what = f"All {len(claims):,} gaps are" if claims[1:] else "The gap is"
+    return Answer("ok", f"{what} settled. {_in_words(case, closest)}")
+
+
+def _of_scores(case: Case) -> Answer:
+    rows = [row for row in case.rows("scores", "scores") if not row["group"]]
+    if any(row["low"] is None for row in rows):
+        return _no_error(case)
+    for caveat in case.caveats("few_items", "few_clusters"):
+        return Answer.of(caveat, case.request.commands.of("power"), Stake.UNDECIDED)
+    widest = max(rows, key=lambda row: row["high"] - row["low"])
+    half = wording.points((widest["high"] - widest["low"]) / 2, widest["unit"] == "fraction")
+    return Answer("ok", f"{'Each' if rows[1:] else 'The'} score is known to within {half}.")
+
+
+def _of_ratings(case: Case) -> Answer:
+    rows = case.rows("arena", "ratings")
+    judged = {(row["judge"], row["variant"]): list[str]() for row in rows}
+    for row in rows:
+        if row["rank_low"] == 1 and row.get("group") in (None, 1):
+            judged[row["judge"], row["variant"]].append(row["model"])
+    if not (tied := [names for names in judged.values() if names[1:]]):
+        return Answer("ok", "The leader is clear of the rest, with all ratings taken at once.")
+    under = f" under {len(tied)} of {len(judged)} judges" * (len(judged) > 1)
+    step = case.lead.next[0] if tied[0] is next(iter(judged.values())) else "Collect more votes."
+    evidence = f"No leader is clear{under}: {wording.listing(tied[0], 3)} could each be first."
+    return _undecided(evidence, case.request.commands.of("arena"), step)
+
+
+def _of_board(case: Case) -> Answer:
+    rows, commands = case.rows("decide", "choices"), case.request.commands
+    if (tied := sum(bool(row["tied"]) for row in rows)) > 1:
+        evidence = f"{tied:,} of {len(rows):,} models could be the best."
+        return _undecided(evidence, commands.of("decide", details=True), case.lead.next[0])
+    if any(caveat.code == "assumed_error" for caveat in case.result.caveats):
+        return Answer.unknown(
+            "The leader is clear only by an assumed error: some scores have no `n` or `se`.",
+            commands.audit(column={"n": "COLUMN"}),
+            "Add each score's `n` or `se`.",
+        )
+    return Answer("ok", "The leader is clear of the rest.")

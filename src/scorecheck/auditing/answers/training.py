@@ -1,0 +1,41 @@
+"""Was the test available in training?"""
+
+from scorecheck.analyses.contamination.published import published
+from scorecheck.auditing.answers.answer import Answer, Stake
+from scorecheck.auditing.case import Case
+
+CODES = ("leak_explains", "leaked_items", "better_before_cutoff", "memorised", "upper_bound")
+
+
+def answer(case: Case) -> Answer:
+    commands, found = case.request.commands, case.leakage
+    if found is None:
+        return Answer("not_applicable", "No model's score on a test is at stake here.")
+    search = commands.audit(items=commands.questions, corpus="TRAINING_DATA")
+    if found.state == "evidence":
+        fresh = "scorecheck generate --help"
+        if commands.own.get("corpus"):
+            items = {"items": commands.questions, "corpus": commands.own["corpus"]}
+            fresh = commands.of("contamination overlap", **items, details=True)
+        elif case.section("contamination dates") and not case.request.evidence:
+            dates = {name: commands.own.get(name) for name in ("cutoff", "published", "items")}
+            fresh = commands.of("contamination dates", **dates, details=True)
+        for caveat in case.caveats("leak_explains"):
+            return Answer.of(caveat, fresh)
+        return Answer("concern", found.said, fresh, found.step, Stake.FAULT, "contamination")
+    if found.state == "safe":
+        return Answer("ok", found.said)
+    if found.state == "public":
+        step = "The test was public, so treat the scores as upper bounds, or try fresh items."
+        return Answer("concern", found.said, search, step, Stake.DOUBT, "upper_bound")
+    exposure, cells = case.request.exposure, case.study.top if case.study else ()
+    dated = any("released" in cell.rows for cell in cells) or (
+        cells and all(published(cell.key.benchmark, exposure.published) for cell in cells)
+    )
+    missing = {} if exposure.cutoffs else {"cutoff": "MODEL=YYYY-MM"}
+    missing |= {} if dated else {"published": "YYYY-MM"}
+    return Answer.unknown(
+        found.said,
+        commands.audit(**missing) if missing and case.study else search,
+        "Treat the scores as upper bounds, or add --cutoff, --corpus or --private.",
+    )

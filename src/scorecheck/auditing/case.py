@@ -1,0 +1,138 @@
+"""What an audit was asked, and what it has found so far."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from scorecheck.analyses.contamination.exposure import Declared
+from scorecheck.analyses.options import Options
+from scorecheck.analyses.scores.compare import Pairs, Question
+from scorecheck.analyses.selection import Tries
+from scorecheck.analyses.study import Study
+from scorecheck.analyses.study.gaps import UNDECIDED, Gaps
+from scorecheck.auditing.commands import Commands
+from scorecheck.result import Caveat, Result, ordered
+from scorecheck.tables import Data
+from scorecheck.tables.items import Item
+
+if TYPE_CHECKING:
+    from scorecheck.analyses.stability.contests import Contest
+    from scorecheck.auditing.policy.rules import Policy
+
+
+@dataclass(frozen=True)
+class Request:
+    options: Options
+    question: Question = field(default_factory=Question)
+    commands: Commands = field(default_factory=Commands)
+    primary: str | None = None  # the variant that a plan decides by, or ``all`` for their mean
+    questions: Sequence[Item] = ()
+    steps: bool = False
+    exposure: Declared = field(default_factory=Declared)
+    tries: Tries | None = None
+    statements: Mapping[str, str] = field(default_factory=dict)  # the author's, by checklist key
+    evidence: Sequence[Result] = ()  # the results of checks that need more than these inputs
+    records: Sequence[Result] | None = ()  # `verify` of each store; None if that was not tried
+    policy: "Policy | None" = None
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One gap that the verdict rests on."""
+
+    gaps: Gaps
+    row: int
+
+    @property
+    def places(self) -> tuple[int, int]:
+        return int(self.gaps.first[self.row]), int(self.gaps.second[self.row])
+
+    @property
+    def models(self) -> tuple[str, str]:
+        """The baseline, and the candidate."""
+        first, second = self.places
+        return self.gaps.cell.models[first], self.gaps.cell.models[second]
+
+    @property
+    def decided(self) -> bool:
+        return bool(self.gaps.verdicts[self.row] != UNDECIDED)
+
+    @property
+    def known(self) -> bool:
+        return not np.isnan(self.gaps.low[self.row])
+
+
+@dataclass(frozen=True)
+class Leakage:
+    state: Literal["evidence", "public", "unknown", "safe"]
+    said: str
+    checked: bool  # by data, and not by dates or the author's word alone
+    step: str | None = None
+
+
+@dataclass(frozen=True)
+class Case:
+    """``result`` holds the sections, of which the first leads."""
+
+    result: Result
+    request: Request
+    inputs: Sequence[Data] = ()
+    study: Study | None = None
+    pairs: Pairs = None
+    gaps: Sequence[Gaps] = ()  # behind the leading section
+    contests: Sequence["Contest"] = ()  # each pair, over the variants
+    leakage: Leakage | None = None
+
+    @property
+    def lead(self) -> Result:
+        return self.result.sections[0]
+
+    @cached_property
+    def claims(self) -> list[Claim]:
+        """The named gaps or, where every pair was compared, the leader's over the runner-up."""
+        found, seen = [], set()
+        for each in self.gaps:
+            if self.pairs is not None:
+                found += [Claim(each, row) for row in range(len(each))]
+            elif each.cell.key not in seen:
+                seen.add(each.cell.key)
+                top = each.cell.best_first[:2]
+                rows = np.flatnonzero(np.isin(each.first, top) & np.isin(each.second, top))
+                found += [Claim(each, int(row)) for row in rows]
+        return found
+
+    def section(self, analysis: str) -> Result | None:
+        return next((each for each in self.result.sections if each.analysis == analysis), None)
+
+    def rows(self, analysis: str, table: str) -> Sequence[Mapping[str, Any]]:
+        section = self.section(analysis)
+        return section.tables[table].rows if section and table in section.tables else ()
+
+    def caveats(self, *codes: str) -> list[Caveat]:
+        """Those that are more than notes: blockers first, and then in the order asked."""
+        own = [c for c in self.result.caveats if c.code in codes and c.severity != "note"]
+        return list(ordered(sorted(own, key=lambda caveat: codes.index(caveat.code))))
+
+    def adding(
+        self,
+        *,
+        sections: Sequence[Result] = (),
+        caveats: Sequence[Caveat] = (),
+        urgent: Sequence[str] = (),
+        findings: Sequence[str] = (),
+    ) -> "Case":
+        """A code that is there already keeps its caveat. ``urgent`` findings go first."""
+        held = self.result
+        new = {c.code: c for c in reversed(ordered(caveats))}
+        every = {c.code: c for c in held.caveats}
+        every |= {code: c for code, c in reversed(new.items()) if code not in every}
+        result = replace(
+            held,
+            sections=(*held.sections, *sections),
+            caveats=ordered(every.values()),
+            findings=(*urgent, *held.findings, *findings),
+        )
+        return replace(self, result=result)

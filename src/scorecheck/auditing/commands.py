@@ -1,0 +1,65 @@
+"""The command lines that an audit prints: the one that repeats it, and those to run next."""
+
+import os
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+_DEMO = Path(__file__).parents[1] / "demo"
+
+
+def _word(value: Any, otherwise: str) -> str:
+    """What was passed in memory has no name, and a placeholder stands for it."""
+    if isinstance(value, str | os.PathLike):
+        return os.fspath(value)
+    return str(value) if isinstance(value, int | float) or hasattr(value, "year") else otherwise
+
+
+def _each(value: Any) -> Sequence[Any]:
+    many = isinstance(value, list | tuple | set) and not any(isinstance(v, dict) for v in value)
+    return (sorted(value) if isinstance(value, set) else value) if many else [value]
+
+
+def _flags(options: Mapping[str, Any]) -> Iterator[str]:
+    for name, given in options.items():
+        flag = f"--{name.replace('_', '-')}"
+        if given is None or isinstance(given, bool):
+            yield from [flag] * bool(given)
+            continue
+        values = [_word(each, name.upper()) for each in _each(given)]
+        if isinstance(given, Mapping) and name not in ("policy", "declarations"):
+            values = [f"{key}={each}" for key, own in given.items() for each in _each(own)]
+        for value in values:
+            yield from [f"{flag}={value}"] if value.startswith("-") else [flag, value]
+
+
+@dataclass(frozen=True)
+class Commands:
+    inputs: Sequence[Any] = ()
+    shared: Mapping[str, Any] = field(default_factory=dict)  # the options that any analysis takes
+    own: Mapping[str, Any] = field(default_factory=dict)  # those of `audit` alone
+
+    def of(self, verb: str, **more: Any) -> str:
+        """Another command, on the same inputs read in the same way."""
+        names = [_word(each, "INPUT") for each in self.inputs] or ["INPUT"]
+        names = [f"./{name}" if name[:1] == "-" and name != "-" else name for name in names]
+        names = ["--demo" if Path(name) == _DEMO else name for name in names]
+        options = dict(self.shared)
+        if "column" in more:
+            more["column"] = {**(options.get("column") or {}), **more["column"]}
+        return shlex.join(["scorecheck", *verb.split(), *names, *_flags(options | more)])
+
+    def audit(self, **more: Any) -> str:
+        return self.of("audit", **{**self.own, **more})
+
+    @property
+    def questions(self) -> str:
+        return _word(self.own.get("items"), "QUESTIONS")
+
+    def run(self, models: int, store: str, **more: Any) -> str:
+        """Logs do not say how to reach their models, so placeholders stand for them."""
+        named = ["BASELINE", "CANDIDATE"] if models > 1 else ["MODEL"]
+        options = {"items": self.questions, "model": named, **more, "store": f"runs/{store}"}
+        return shlex.join(["scorecheck", "run", *_flags(options)])

@@ -1,0 +1,36 @@
+"""The fields of a declarations file: what the author states, and logs cannot show."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+FORMAT = 1
+Attempts = Annotated[int, Meta(ge=1, le=1_000_000)]
+_STATEMENTS = (
+    "preregistered", "prompts", "complete", "settings", "contamination", "variation", "replayable",
+)  # fmt: skip
+
+
+class Declarations(Struct, forbid_unknown_fields=True, frozen=True):
+    format: int = FORMAT
+    private: bool = False
+    attempts: Attempts | dict[str, Attempts] | None = None
+    cutoff: str | dict[str, str] | None = None
+    published: str | dict[str, str] | None = None
+    preregistered: str | bool = False
+    prompts: str | bool = False
+    complete: str | bool = False
+    settings: str | bool = False
+    contamination: str | bool = False
+    variation: str | bool = False
+    replayable: str | bool = False
+
+    @property
+    def statements(self) -> dict[str, str]:
+        """By the checklist's keys."""
+        said = {key: getattr(self, key) for key in _STATEMENTS}
+        return {
+            key: "The author says so." if value is True else f"The author says: {value.strip()}"
+            for key, value in said.items()
+            if value is True or (value and value.strip())
+        }

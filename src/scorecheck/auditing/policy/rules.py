@@ -1,0 +1,61 @@
+"""The fields of a policy file."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+FORMAT = 1
+Positive = Annotated[float, Meta(gt=0, lt=1e300)]
+Count = Annotated[int, Meta(ge=1)]
+
+
+class Slice(Struct, forbid_unknown_fields=True, frozen=True):
+    """With no ``value``, the rule holds for each value of the column."""
+
+    column: str
+    value: str | int | bool | None = None
+    require: Literal["better", "not-worse", "not-clearly-worse"] | None = None
+    margin: Positive | None = None
+    min_score: float | None = None
+    min_items: Count | None = None
+
+    def __post_init__(self) -> None:
+        if (self.require, self.margin, self.min_score, self.min_items) == (None,) * 4:
+            raise ValueError("A slice needs a margin, require, min_score or min_items")
+        if self.require == "not-worse" and self.margin is None:
+            raise ValueError("not-worse needs a margin")
+
+    @property
+    def comparison(self) -> str | None:
+        return self.require or ("not-worse" if self.margin else None)
+
+
+class Policy(Struct, forbid_unknown_fields=True, frozen=True):
+    format: int = FORMAT
+    baseline: str | None = None
+    candidate: str | None = None
+    require: Literal["better", "not-worse"] | None = None
+    margin: Positive | None = None
+    min_score: float | None = None
+    slices: tuple[Slice, ...] = ()
+    must_pass: tuple[str | int, ...] = ()
+    min_items: Count | None = None
+    min_repeats: Count | None = None
+    max_cost: Positive | None = None
+    max_cost_ratio: Positive | None = None
+    max_latency: Positive | None = None
+    max_latency_p95: Positive | None = None
+    max_latency_ratio: Positive | None = None
+    forbid: tuple[str, ...] = ()
+    accept: tuple[str, ...] = ()
+    must_be_ok: tuple[str, ...] = ()
+
+    @property
+    def comparison(self) -> str | None:
+        return self.require or ("not-worse" if self.margin else None)
+
+    @property
+    def relative(self) -> bool:
+        """Whether a rule needs a baseline."""
+        own = (self.comparison, self.max_cost_ratio, self.max_latency_ratio)
+        return any((*own, *(each.comparison for each in self.slices)))

@@ -1,0 +1,166 @@
+"""Would the verdict survive the wrong keys, leaks and tries that other sections found?"""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from scorecheck import wording
+from scorecheck.analyses import selection
+from scorecheck.analyses.artefacts.stakes import TRIFLE
+from scorecheck.analyses.scores.best_of import Chosen, corrected
+from scorecheck.analyses.scores.common import KEY
+from scorecheck.analyses.selection import Tries
+from scorecheck.analyses.study import prepare
+from scorecheck.auditing.case import Case, Claim
+from scorecheck.result import Caveat, Severity
+
+SUSPECT = 0.5  # the suspicion from which a key is more likely wrong than right
+_MANY_KEYS = 0.02
+_TRY = re.compile(r"(?i)(?<![a-z])(ckpt|checkpoint|step|epoch|iter|seed|try|trial|run)[-_ ]?\d+")
+
+
+def with_threats(case: Case) -> Case:
+    if case.study is None:
+        return case
+    chosen = _tries(case)
+    case = case.adding(
+        caveats=[*_keys(case), *_leaks(case), *chosen.caveats], urgent=chosen.findings[:1]
+    )
+    tables = selection.tables(chosen.rows, chosen.tries, KEY) if chosen.rows else {}
+    return replace(case, result=replace(case.result, tables={**case.result.tables, **tables}))
+
+
+def _without(claim: Claim, items: Collection[str]) -> float:
+    """How far the gap moves when these items are left out."""
+    cell = claim.gaps.cell
+    first, second = claim.places
+    change = cell.scores[second] - cell.scores[first]
+    shared = ~np.isnan(change)
+    kept = shared & ~cell.items.ids.is_in(list(items)).to_numpy()
+    if kept.sum() in (0, shared.sum()):
+        return -float(np.nan_to_num(claim.gaps.estimate[claim.row])) * shared.any() * ~kept.any()
+    whole, rest = cell.design.shares(np.array([shared, kept])) @ np.nan_to_num(change)
+    return float(rest - whole)
+
+
+def _lost(case: Case, claim: Claim, shift: float) -> bool:
+    """Whether a verdict or a pass is gone. The interval moves, and does not widen."""
+    gaps, row = claim.gaps, claim.row
+    if not abs(shift) > TRIFLE * gaps.se[row]:
+        return False
+    passed = bool(case.request.question.require) and gaps.not_worse()[row]
+    return bool(
+        (claim.decided and gaps.judge(shift)[row] != gaps.verdicts[row])
+        or (passed and not gaps.not_worse(shift)[row])
+    )
+
+
+def _moved(case: Case, claim: Claim, shift: float) -> str:
+    assert case.study
+    baseline, candidate = (case.study.short[model] for model in claim.models)
+    gap, fraction = claim.gaps.estimate[claim.row], claim.gaps.cell.fraction
+    if case.pairs is None and gap < 0:
+        baseline, candidate, gap, shift = candidate, baseline, -gap, -shift
+    now, then = (wording.figure(each, fraction, signed=True) for each in (gap, gap + shift))
+    return f"{candidate}'s gap to {baseline} goes from {now} to {then}{' points' * fraction}"
+
+
+def _severity(case: Case, code: str) -> Severity:
+    return "warning" if code in case.request.options.accept else "blocker"
+
+
+def _keys(case: Case) -> Iterator[Caveat]:
+    rows = case.rows("items", "items")
+    suspects = [row for row in rows if (row["suspicion"] or 0) > SUSPECT]
+    if not suspects:
+        return
+    keys = wording.count(len(suspects), "key")
+    examples = tuple(f"{row['item']}: {row['reason']}" for row in suspects[:20])
+    remedy = "Have the suspect keys checked: `scorecheck items --export review.xlsx`."
+    severity: Severity = "warning" if len(suspects) >= max(3, _MANY_KEYS * len(rows)) else "note"
+    message = f"The models' answers suggest that {keys} of {len(rows):,} may be wrong."
+    for claim in case.claims:
+        own = {r["item"] for r in suspects if r["benchmark"] == claim.gaps.cell.key.benchmark}
+        if _lost(case, claim, shift := _without(claim, own)):
+            severity = _severity(case, "wrong_keys")
+            message = f"The gap may come from {wording.count(len(own), 'suspect key')}: without "
+            message += f"those items, {_moved(case, claim, shift)}."
+            break
+    yield Caveat("wrong_keys", severity, message, remedy, len(suspects), examples)
+
+
+def _leaks(case: Case) -> Iterator[Caveat]:
+    copied = [row["item"] for row in case.rows("contamination overlap", "items") if row["flagged"]]
+    excess = {
+        (row["benchmark"], row["model"]): row[column]
+        for analysis, column in (("reference", "estimate"), ("dates", "inflation"))
+        for row in case.rows(f"contamination {analysis}", "models")
+        if row["flagged"]
+    }
+    for claim in case.claims:
+        first, second = (excess.get((claim.gaps.cell.key.benchmark, m), 0) for m in claim.models)
+        shifts = {
+            f"the {wording.count(len(copied), 'item')} found in the corpus": _without(
+                claim, copied
+            ),
+            "the excess that the checks for contamination found": first - second,
+        }
+        for what, shift in shifts.items():
+            if _lost(case, claim, shift):
+                yield Caveat(
+                    "leak_explains",
+                    _severity(case, "leak_explains"),
+                    f"The gap may come from a leak: without {what}, {_moved(case, claim, shift)}.",
+                    "Compare them on items that neither could have seen in training.",
+                    len(copied) or None,
+                    tuple(copied[:20]),
+                    claim.models,
+                )
+                return
+
+
+def siblings(case: Case) -> list[str]:
+    """The checkpoints or seeds, by their names, of which the named candidate is one."""
+    candidates = {claim.models[1] for claim in case.claims}
+    if case.pairs is None or len(candidates) != 1 or not _TRY.search(name := candidates.pop()):
+        return []
+    frames = (f for data in case.inputs for f in (data.responses, data.scores) if f.height)
+    everyone = {model for frame in frames for model in frame["model"].unique()}
+    everyone -= {claim.models[0] for claim in case.claims}
+    found = sorted(m for m in everyone if _TRY.sub(r"\1", m) == _TRY.sub(r"\1", name))
+    return found if found[1:] else []
+
+
+def _tries(case: Case) -> Chosen:
+    study, tries = case.study, case.request.tries
+    assert study
+    if tries is None and (names := siblings(case)):
+        tries = Tries({None: len(names)}, ())
+    if tries is None or tries.single:
+        return Chosen()
+    whole = prepare(case.inputs, study.options) if tries.patterns else study
+    if not case.claims:
+        return _alone(case, tries)
+    gaps = list({id(claim.gaps): claim.gaps for claim in case.claims}.values())
+    if tries.patterns and not tries.of_prompts and case.lead.analysis == "stability":
+        tries = Tries({None: len(tries.among(whole.models))}, ())
+    return corrected(study, gaps, tries, whole, sided=case.pairs is not None)
+
+
+def _alone(case: Case, tries: Tries) -> Chosen:
+    """With no rival, there is a score to correct and no verdict to lose."""
+    assert case.study
+    study = case.study
+    found = corrected(study, (), replace(tries, counts={}), None, sided=False)
+    for cell in study.top:
+        sign = 1 if cell.higher_is_better else -1
+        leader = study.models.index(cell.models[cell.best_first[0]])
+        for place, number in tries.counted(study.models, leader).items():
+            if (model := study.models[place]) in cell.models:
+                m, scores = cell.models.index(model), cell.summaries
+                if not np.isnan(scores.se[m]):
+                    figures = sign * scores.estimate[m], scores.se[m], number, study.options.alpha
+                    found.add(study, cell, selection.from_count(*figures) | {"model": model})
+    return found

@@ -1,0 +1,55 @@
+"""An evaluation card: the audit as plain Markdown, to paste into a model card or a paper."""
+
+import re
+
+from scorecheck import __version__, wording
+from scorecheck.render.markdown import escape, paragraph, table
+from scorecheck.render.view import lead, view
+from scorecheck.result import Result
+
+ROWS, FILES = 40, 200
+
+
+def fenced(text: str, language: str = "") -> str:
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return "\n".join([fence + language, *map(wording.plain, text.split("\n")), fence])
+
+
+def render(result: Result) -> str:
+    """``result`` is an audit that has table ``inputs`` and the setting ``command``."""
+    blocks = ["## Evaluation card", f"**{escape(result.headline).strip()}**"]
+    if gate := result.gate:
+        outcome = "PASS" if gate.passed else "FAIL"
+        blocks.append(f"**{outcome}** (`{gate.asked_by}`): {escape(gate.reason)}")
+    scores = next((each for each in result.sections[1:] if each.analysis == "scores"), None)
+    for section, shown in filter(None, (lead(result), scores and lead(scores))):
+        blocks += [
+            f"### {escape(shown.title)}",
+            *table(view(section, shown, brief=True, most=ROWS)),
+        ]
+    for name in ("questions", "checklist", "policy"):
+        if own := result.tables.get(name):
+            first = own.columns[0].name
+            rows = [(first, "status", "evidence"), ("---",) * 3]
+            rows += [
+                (escape(row[first]), row["status"].replace("_", " "), escape(row["evidence"]))
+                for row in own
+            ]
+            blocks += [f"### {own.title}", "\n".join(f"| {' | '.join(row)} |" for row in rows)]
+            blocks += ["A declared point rests on the author's word alone."] * (name == "checklist")
+    if result.caveats:
+        lines = [f"- {c.severity.title()}: {escape(c.message)}" for c in result.caveats]
+        blocks += ["### Caveats", "\n".join(lines)]
+    blocks += ["### Method", paragraph(result.sections[0].method)]
+    files = result.tables["inputs"].rows
+    sums = [f"{row['sha256'] or '(not hashed)'}  {wording.plain(row['file'])}" for row in files]
+    rest = f"{len(files) - FILES:,} more are in table `inputs` of the JSON result."
+    blocks += [
+        "### To regenerate it",
+        f"With scorecheck {__version__}:",
+        fenced(wording.plain(result.settings["command"]), "sh"),
+        "SHA-256 of the inputs, which `sha256sum --check` reads:",
+        fenced("\n".join(sums[:FILES])),
+        rest * (len(files) > FILES),
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
