@@ -29,6 +29,8 @@ from scorecheck.output import writing
 from scorecheck.readers import protect_inputs
 from scorecheck.readers.settings import read_settings
 from scorecheck.result import Column, Result, Table
+from scorecheck.tables import Data
+from scorecheck.tables.items import Item
 from scorecheck.tables.schema import RESPONSES
 
 Place = str | os.PathLike[str]
@@ -92,7 +94,7 @@ def audit(
 
     texts, rest = gathering.texts_among(given, options)
     sliced = any(each.column not in RESPONSES for each in rule.slices) if rule else False
-    results, questions = [], []
+    results, questions = list[Data](), list[Item]()
     if rest or items is not None or not texts:
         results, questions = read_both(rest, options, items, None, whole=steps or sliced)
     found = [

@@ -35,7 +35,7 @@ def _preregistered(case: Case, records: Records) -> Found:
     for caveat in case.caveats("altered", "unplanned"):
         return "contradicted", caveat.message
     if records.checks:
-        return "missing", "The plan was made with the run. Freeze one first: `scorecheck plan`."
+        return "missing", "The plan was made with the run. Freeze one first, next time."
     return "missing", "Nothing shows a protocol that was fixed before the run."
 
 
@@ -47,7 +47,7 @@ def _prompts(case: Case, records: Records) -> Found:
     if case.request.exposure.private:
         return "not_applicable", "The test is declared private."
     if records.checks or (logged and harnesses and harnesses <= set(_LOG_PROMPTS)):
-        return "verified", "The inputs hold the prompts, and publishing them publishes those."
+        return "verified", "The logs hold the prompts as sent. Publish the logs with the results."
     return "missing", "The inputs do not hold the prompts as they were sent."
 
 
@@ -106,7 +106,7 @@ def _contamination(case: Case, records: Records) -> Found:
         return "verified", found.said
     if found.state == "safe":
         return "declared", found.said
-    return "missing", f"No check could be made. {found.said}"
+    return "missing", "No check for contamination could be made of these inputs."
 
 
 def _variation(case: Case, records: Records) -> Found:
@@ -132,9 +132,9 @@ def _replayable(case: Case, records: Records) -> Found:
     for caveat in case.caveats("altered"):
         return "contradicted", caveat.message
     if not records.checks:
-        return "missing", "These inputs cannot be run again by `scorecheck replay`."
+        return "missing", "These inputs are not a run store, which holds all that a rerun needs."
     if not all(check.settings["rescored"] for check in records.checks):
-        return "missing", "The store has a scorer of its own: `scorecheck verify --trust-plan`."
+        return "missing", "The store has a scorer of its own, which was not run again."
     digests = wording.listing([str(check.settings["digest"]) for check in records.checks])
     return "verified", f"Every stored reply was scored again, alike. Store {digests}."
 

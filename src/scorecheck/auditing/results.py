@@ -51,7 +51,7 @@ def of_results(inputs: Sequence[Data], request: Request) -> Case:
         if by_mean and question.require:
             raise
         skipped["stability"] = error.cause
-    _instrument(_everyone(study, inputs), request.questions, sections, skipped)
+    _instrument(study, _everyone(study, inputs), request.questions, sections, skipped)
     add_judging(inputs, request, sections, skipped)
 
     order = ("rank", "compare") if pairs is None and len(study.models) > 2 else ("compare", "rank")
@@ -82,15 +82,15 @@ def _everyone(study: Study, inputs: Sequence[Data]) -> Study:
 
 
 def _instrument(
-    study: Study, questions: Sequence[Item], sections: dict[str, Result], skipped: dict[str, str]
-) -> None:
+    study: Study, whole: Study, questions: Sequence[Item], sections: dict[str, Result],
+    skipped: dict[str, str],
+) -> None:  # fmt: skip
     """The benchmark itself, where there are models enough to judge it by."""
     if len(study.models) < FEW_MODELS:
         reason = f"This needs {FEW_MODELS} or more models."
-        skipped |= dict.fromkeys(("agreement", "similarity"), reason) | (
-            {} if questions else {"items": reason}
-        )
-        if not questions:
+        skipped |= dict.fromkeys(("agreement", "similarity"), reason)
+        if not questions and whole is study:
+            skipped["items"] = reason
             return
     from scorecheck.analyses.benchmark.agreement import agreement
     from scorecheck.analyses.benchmark.exam import exams_of
@@ -98,7 +98,7 @@ def _instrument(
     from scorecheck.analyses.judging.similarity import similarity
 
     analyses: dict[str, Callable[[], Result]] = {
-        "items": lambda: items(exams_of(study)[0], questions, study.options, [], logged=False),
+        "items": lambda: items(exams_of(whole)[0], questions, study.options, [], logged=False),
         "agreement": lambda: agreement(study, None),
     }
     if any("answer" in cell.rows and cell.rows["answer"].count() for cell in study.top):

@@ -14,7 +14,7 @@ from scorecheck.analyses.scores.common import KEY
 from scorecheck.analyses.selection import Tries
 from scorecheck.analyses.study import prepare
 from scorecheck.auditing.case import Case, Claim
-from scorecheck.result import Caveat, Severity
+from scorecheck.result import EXAMPLES, Caveat, Severity
 
 SUSPECT = 0.5  # the suspicion from which a key is more likely wrong than right
 _MANY_KEYS = 0.02
@@ -40,7 +40,8 @@ def _without(claim: Claim, items: Collection[str]) -> float:
     shared = ~np.isnan(change)
     kept = shared & ~cell.items.ids.is_in(list(items)).to_numpy()
     if kept.sum() in (0, shared.sum()):
-        return -float(np.nan_to_num(claim.gaps.estimate[claim.row])) * shared.any() * ~kept.any()
+        gone = shared.any() and not kept.any()  # with no item left, no gap is shown
+        return -float(claim.gaps.estimate[claim.row]) if gone else 0.0
     whole, rest = cell.design.shares(np.array([shared, kept])) @ np.nan_to_num(change)
     return float(rest - whole)
 
@@ -77,7 +78,7 @@ def _keys(case: Case) -> Iterator[Caveat]:
     if not suspects:
         return
     keys = wording.count(len(suspects), "key")
-    examples = tuple(f"{row['item']}: {row['reason']}" for row in suspects[:20])
+    examples = tuple(f"{row['item']}: {row['reason']}" for row in suspects[:EXAMPLES])
     remedy = "Have the suspect keys checked: `scorecheck items --export review.xlsx`."
     severity: Severity = "warning" if len(suspects) >= max(3, _MANY_KEYS * len(rows)) else "note"
     message = f"The models' answers suggest that {keys} of {len(rows):,} may be wrong."
@@ -115,7 +116,7 @@ def _leaks(case: Case) -> Iterator[Caveat]:
                     f"The gap may come from a leak: without {what}, {_moved(case, claim, shift)}.",
                     "Compare them on items that neither could have seen in training.",
                     len(copied) or None,
-                    tuple(copied[:20]),
+                    tuple(copied[:EXAMPLES]),
                     claim.models,
                 )
                 return

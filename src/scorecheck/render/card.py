@@ -3,7 +3,7 @@
 import re
 
 from scorecheck import __version__, wording
-from scorecheck.render.markdown import escape, paragraph, table
+from scorecheck.render.markdown import escape, paragraph, statuses, table
 from scorecheck.render.view import lead, view
 from scorecheck.result import Result
 
@@ -22,20 +22,15 @@ def render(result: Result) -> str:
         outcome = "PASS" if gate.passed else "FAIL"
         blocks.append(f"**{outcome}** (`{gate.asked_by}`): {escape(gate.reason)}")
     scores = next((each for each in result.sections[1:] if each.analysis == "scores"), None)
-    for section, shown in filter(None, (lead(result), scores and lead(scores))):
+    scores = None if result.sections[0].analysis == "rank" else scores  # which gives them too
+    for section, shown in filter(None, (lead(result), lead(scores) if scores else None)):
         blocks += [
             f"### {escape(shown.title)}",
             *table(view(section, shown, brief=True, most=ROWS)),
         ]
     for name in ("questions", "checklist", "policy"):
         if own := result.tables.get(name):
-            first = own.columns[0].name
-            rows = [(first, "status", "evidence"), ("---",) * 3]
-            rows += [
-                (escape(row[first]), row["status"].replace("_", " "), escape(row["evidence"]))
-                for row in own
-            ]
-            blocks += [f"### {own.title}", "\n".join(f"| {' | '.join(row)} |" for row in rows)]
+            blocks += [f"### {own.title}", statuses(own)]
             blocks += ["A declared point rests on the author's word alone."] * (name == "checklist")
     if result.caveats:
         lines = [f"- {c.severity.title()}: {escape(c.message)}" for c in result.caveats]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from scorecheck import wording
 from scorecheck.render.view import View, lead, view
-from scorecheck.result import Caveat, Result
+from scorecheck.result import Caveat, Result, Table
 
 ROWS = 30  # a comment on a pull request holds about 65,000 characters
 
@@ -27,12 +27,21 @@ def render(result: Result, *, details: bool) -> str:
     if gate := result.gate:
         outcome = "PASS" if gate.passed else "FAIL"
         blocks.append(f"**{outcome}** (`{gate.asked_by}`): {escape(gate.reason)}")
-    found = lead(result)
+    found, steps = lead(result), [f"**Next:** {escape(step)}" for step in result.next]
+    if audited := "questions" in result.tables and bool(result.sections):
+        blocks += steps
     if found:
         blocks += table(view(*found, brief=True, most=None if details else ROWS))
     blocks += map(paragraph, result.findings)
-    blocks += [f"**Next:** {escape(step)}" for step in result.next]
+    blocks += [statuses(result.tables["questions"])] if audited else steps
     blocks.append("\n".join(line for caveat in result.caveats for line in _caveat(caveat, details)))
+    for name in ("policy", "checklist") if audited else ():
+        if listed := result.tables.get(name):
+            blocks += [
+                f"<details><summary>{name.title()}</summary>",
+                statuses(listed),
+                "</details>",
+            ]
     for section in result.sections or (result,):
         inner = [paragraph(section.headline)] * (section is not result)
         for own in section.tables.values():
@@ -43,6 +52,17 @@ def render(result: Result, *, details: bool) -> str:
         summary = "Details" if section is result else escape(section.analysis.title())
         blocks += [f"<details><summary>{summary}</summary>", *inner, "</details>"]
     return "\n\n".join(filter(None, blocks))
+
+
+def statuses(own: Table) -> str:
+    """An audit's questions, checklist or policy."""
+    first = own.columns[0].name
+    rows = [(first, "status", "evidence"), (":--",) * 3]
+    rows += [
+        (escape(row[first]), row["status"].replace("_", " "), escape(row["evidence"]))
+        for row in own
+    ]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def _caveat(caveat: Caveat, details: bool) -> Iterator[str]:

@@ -3,23 +3,73 @@
 import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from scorecheck import wording
 from scorecheck.render.view import View, lead, view
-from scorecheck.result import Caveat, Result
+from scorecheck.result import Caveat, Result, Table
 
 WIDTH, HEIGHT, ROWS = 80, 24, 10
+AUDIT_HEIGHT = 28  # only beyond this does an audit fold its findings away
 # What was guessed or left out while reading is never folded away.
 _ALWAYS = ("guessed", "skipped_files", "cut_off")
 
 
 def render(result: Result, *, details: bool) -> str:
     """Where the rest of the screen is full, the table gives way."""
+    if "questions" in result.tables and result.sections:
+        return _audit(result, details)
     screens = (_screen(result, details, rows) for rows in (ROWS, 8, 6, 4))
     first = next(screens)
     if details or first.count("\n") < HEIGHT:
         return first
     return next((screen for screen in screens if screen.count("\n") < HEIGHT), first)
+
+
+def _audit(result: Result, details: bool) -> str:
+    """The verdict and the next steps lead. The table, and then the findings, give way."""
+    opening = [_wrap(result.headline, "", ""), _gate(result), _steps(result)]
+    if details:
+        findings = [line for finding in result.findings for line in _wrap(finding)]
+        own = replace(result, sections=(), method="")
+        rest = [each for section in result.sections for each in _details(section, titled=True)]
+        return _joined([*opening, *_details(own), findings, _every_caveat(result), *rest])
+    found, questions, total = lead(result), _questions(result), len(result.findings)
+    sizes = [(rows, total) for rows in (ROWS, 6, 4)] + [(4, n) for n in range(total, 0, -1)]
+    for rows, told in sizes:
+        table = _table(view(*found, brief=True, most=rows), elide=True) if found else []
+        said = [line for finding in result.findings[:told] for line in _wrap(finding)]
+        more = [wording.count(total - told, "more finding")] * (told < total)
+        room = HEIGHT - _joined([*opening, table, questions, said]).count("\n") - 2
+        screen = _joined([*opening, table, questions, said + _caveats(result, room, more)])
+        if screen.count("\n") < (HEIGHT if rows > 4 else AUDIT_HEIGHT):
+            break
+    return screen
+
+
+def _questions(result: Result) -> list[str]:
+    lines = []
+    for status, label in (("concern", "Concern"), ("unknown", "Unknown"), ("ok", "No concern")):
+        own = [row for row in result.tables["questions"] if row["status"] == status]
+        if asked := [row["question"] for row in sorted(own, key=lambda row: row["priority"] or 0)]:
+            lines += _wrap(" ".join(asked), f"  {label + ':':12}", " " * 14)
+    return lines
+
+
+def _steps(result: Result) -> list[str]:
+    labels = ("  Next: ", *["  Then: "] * len(result.next))
+    pairs = zip(result.next, labels, strict=False)
+    return [line for step, label in pairs for line in _wrap(step, label, " " * 8)]
+
+
+def _gate(result: Result) -> list[str]:
+    if not (gate := result.gate):
+        return []
+    return _wrap(f"{'PASS' if gate.passed else 'FAIL'} ({gate.asked_by}): {gate.reason}")
+
+
+def _joined(blocks: Sequence[list[str]]) -> str:
+    return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
 def _screen(result: Result, details: bool, rows: int) -> str:
@@ -30,29 +80,34 @@ def _screen(result: Result, details: bool, rows: int) -> str:
         blocks.append(_table(view(*found, brief=True, most=rows), elide=True))
     findings = [line for finding in result.findings for line in _wrap(finding)]
     closing = [line for step in result.next for line in _wrap(f"Next: {step}")]
-    if gate := result.gate:
-        closing += _wrap(f"{'PASS' if gate.passed else 'FAIL'} ({gate.asked_by}): {gate.reason}")
+    closing += _gate(result)
     room = HEIGHT - sum(len(block) + 1 for block in (*blocks, findings, closing) if block)
     caveats = _every_caveat(result) if details else _caveats(result, room)
-    blocks += [findings, caveats, closing]
-    return "\n\n".join("\n".join(block) for block in blocks if block)
+    return _joined([*blocks, findings, caveats, closing])
 
 
-def _details(result: Result) -> Iterator[list[str]]:
-    for section in (*result.sections, result):
-        if section is not result:
-            yield _wrap(f"{section.analysis.upper()}: {section.headline}", "", "")
-        for table in section.tables.values():
-            if table.rows:
-                shown = view(section, table, brief=False, most=None)
-                for index, part in enumerate(_in_parts(shown)):
-                    yield [
-                        f"  {shown.title}{', continued' * (index > 0)}",
-                        *_table(part, elide=False),
-                    ]
-        if section is result and result.sections:
-            return
-        yield _wrap(f"Method: {section.method}")
+def _details(result: Result, *, titled: bool = False) -> Iterator[list[str]]:
+    for section in result.sections:
+        yield from _details(section, titled=True)
+    if titled:
+        yield _wrap(f"{result.analysis.upper()}: {result.headline}", "", "")
+    for table in (table for table in result.tables.values() if table.rows):
+        if {"status", "evidence"} <= {column.name for column in table.columns}:
+            yield [f"  {table.title}", *_statuses(table)]
+            continue
+        shown = view(result, table, brief=False, most=None)
+        for index, part in enumerate(_in_parts(shown)):
+            yield [f"  {shown.title}{', continued' * (index > 0)}", *_table(part, elide=False)]
+    if result.method and not result.sections:
+        yield _wrap(f"Method: {result.method}")
+
+
+def _statuses(table: Table) -> Iterator[str]:
+    """Rows of sentences, as a list. A command stays on one line, to be copied."""
+    for row in table:
+        yield from _wrap(f"[{row['status'].replace('_', ' ')}] {row[table.columns[0].name]}")
+        yield from _wrap(row["evidence"], "      ", "      ")
+        yield from [f"      $ {wording.plain(row.get('next') or '')}"] * bool(row.get("next"))
 
 
 def _in_parts(shown: View) -> Iterator[View]:
@@ -81,7 +136,7 @@ def _keep(shown: View, columns: Sequence[int], *, caption: bool = True) -> View:
     )
 
 
-def _caveats(result: Result, room: int) -> list[str]:
+def _caveats(result: Result, room: int, more: Sequence[str] = ()) -> list[str]:
     lines: list[str] = []
     folded: list[str] = []
     for position, caveat in enumerate(result.caveats):
@@ -94,6 +149,7 @@ def _caveats(result: Result, room: int) -> list[str]:
             lines += own
         else:
             folded.append(caveat.code)
+    folded = [*more, *folded]
     return lines + (_wrap(f"Also, in --details: {', '.join(folded)}.") if folded else [])
 
 

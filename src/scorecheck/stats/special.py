@@ -7,6 +7,7 @@ The choice depends on the arguments alone, so the same input always gives the sa
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
@@ -102,6 +103,7 @@ def _fraction(a: float, b: float, x: float) -> float:
     return 1 / value
 
 
+@lru_cache(maxsize=4096)  # an audit asks for the same limits in each of its sections
 def _logit_quantile(a: float, b: float, p: float) -> float:
     """The log of the distribution function is concave in the logit, so Newton's method is safe."""
     if p > 0.5:

@@ -195,8 +195,7 @@ def items(
         found += [each.milder() if each.code in options.accept else each for each in more]
     rows["items"].sort(
         key=lambda row: (
-            -np.nan_to_num(row["suspicion"]),
-            -np.nan_to_num(row.get("difficulty", 0)),
+            *(-own if own > 0 else 0 for own in (row["suspicion"], row.get("difficulty", 0))),
             not row["reason"],
         )
     )

@@ -40,6 +40,8 @@ def answered(case: Case) -> tuple[Table, tuple[str, ...]]:
         | {"priority": urgent.index(key) + 1 if key in urgent else None}
         for key, each in answers.items()
     ]
+    if case.result.blocked:  # the gap that these two measure is not the real one
+        urgent = [key for key in urgent if key not in ("noise", "choices")]
     steps = [step for key in urgent if (step := answers[key].step)]
     # Without a score, the leading section knows best what its own reader should do.
     own = case.lead.next if not steps or answers["attempts"].status == "not_applicable" else ()

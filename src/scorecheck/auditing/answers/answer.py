@@ -13,11 +13,12 @@ class Stake(IntEnum):
     """How much acting on an answer could change the decision."""
 
     NONE = 0
-    UNKNOWN = 1  # nothing was found, since nothing could be looked at
-    DOUBT = 2  # something was found, and is not shown to bear on the verdict
-    UNDECIDED = 3  # more data could settle it
-    FAULT = 4  # it bears on the verdict, and more data of this kind would not cure it
-    BLOCKER = 5  # it is large enough to overturn the verdict
+    ASIDE = 1  # it is about models that do not decide the verdict
+    UNKNOWN = 2  # nothing was found, since nothing could be looked at
+    DOUBT = 3  # something was found, and is not shown to bear on the verdict
+    UNDECIDED = 4  # more data could settle it
+    FAULT = 5  # it bears on the verdict, and more data of this kind would not cure it
+    BLOCKER = 6  # it is large enough to overturn the verdict
 
 
 @dataclass(frozen=True)

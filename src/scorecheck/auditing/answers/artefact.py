@@ -3,6 +3,7 @@
 from scorecheck import wording
 from scorecheck.auditing.answers.answer import Answer, Stake
 from scorecheck.auditing.case import Case
+from scorecheck.result import Caveat
 from scorecheck.tables.schema import optional
 
 OF_ITEMS = ("key_mismatch", "wrong_keys", "broken_items", "giveaway", "lopsided_key")
@@ -24,13 +25,19 @@ def answer(case: Case) -> Answer:
     blockers = [
         c for c in case.result.caveats if c.severity == "blocker" and c.code not in ELSEWHERE
     ]
-    for caveat in (*blockers, *case.caveats(*OF_ITEMS, *_OTHERS)):
+    deciding = {model for claim in case.claims for model in claim.models}
+
+    def aside(caveat: Caveat) -> bool:
+        return bool(deciding and caveat.models) and deciding.isdisjoint(caveat.models)
+
+    for caveat in (*blockers, *sorted(case.caveats(*OF_ITEMS, *_OTHERS), key=aside)):
         if caveat.code in (*OF_ITEMS, "duplicate_items"):
             sheet = commands.of("items", items=commands.own.get("items"), export="review.xlsx")
             # Wrong keys also hide a real gap, and more items with such keys would not cure that.
             hides = caveat.code != "duplicate_items" and not all(c.decided for c in case.claims)
             return Answer.of(caveat, sheet, Stake.FAULT if hides else Stake.DOUBT)
-        return Answer.of(caveat, commands.audit(details=True), Stake.DOUBT)
+        stake = Stake.ASIDE if aside(caveat) else Stake.DOUBT
+        return Answer.of(caveat, commands.audit(details=True), stake)
     if case.study and any(cell.rows.height for cell in case.study.top):
         return _of_replies(case)
     if any(data.votes.height for data in case.inputs):
@@ -38,9 +45,8 @@ def answer(case: Case) -> Answer:
     if any(data.scores.height for data in case.inputs):
         return _unseen(case, "There are only summary scores")
     if case.lead.analysis == "items":
-        evidence = f"{case.lead.headline}"
         step = "Run five or more models on the questions, and audit the results."
-        return Answer.unknown(evidence, commands.run(1, "pilot"), step)
+        return Answer.unknown(case.lead.headline, commands.run(1, "pilot"), step)
     return Answer("not_applicable", "There is no score here.")
 
 

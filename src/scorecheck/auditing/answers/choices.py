@@ -71,7 +71,9 @@ def _of_contests(case: Case, contests: Sequence["Contest"], command: str) -> Ans
         if each.as_run.verdicts[0] == UNDECIDED and len(each.holds) < size:
             evidence = f"{size - len(each.holds)} of {size} {each.panel.noun}s alone would give a "
             evidence += f"verdict on {pair}, which their mean does not."
-            return Answer("concern", evidence, command, _REPORT, Stake.FAULT, "verdict_flips")
+            # Judges read the same replies, so there is no luck of the prompt to be had.
+            stake = Stake.DOUBT if "judge" in each.panel.choices else Stake.FAULT
+            return Answer("concern", evidence, command, _REPORT, stake, "verdict_flips")
     size, noun = len(contests[0].variants), contests[0].panel.noun
     if any(each.unstable for each in contests):
         return Answer("ok", f"The gap differs between the {size} {noun}s; its verdict does not.")
@@ -105,11 +107,11 @@ def _of_board(case: Case) -> Answer:
     commands, rows = case.request.commands, case.rows("decide", "weights")
     # Halving or doubling one benchmark's weight is as defensible as equal weights.
     moves = [
-        (row["benchmark"], row[side], verb)
+        (row["benchmark"], row[f"leader_{side}"], verb)
         for row in rows
         for side, verb, factor in (("below", "Halving", 0.5), ("above", "Doubling", 2))
         for weight in [factor * row["weight"] / (1 + (factor - 1) * row["weight"])]
-        if row[side] and not row["least"] <= weight <= row["most"]
+        if row[f"leader_{side}"] and not row["least"] <= weight <= row["most"]
     ]
     for benchmark, rival, verb in moves:
         name = wording.short_names([rival])[rival]

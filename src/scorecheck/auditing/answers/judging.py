@@ -7,6 +7,7 @@ import numpy as np
 from scorecheck import wording
 from scorecheck.auditing.answers.answer import Answer, Stake
 from scorecheck.auditing.case import Case
+from scorecheck.auditing.confirming import unconfirmed
 from scorecheck.errors import InputError
 
 _FAULTS = (
@@ -39,9 +40,12 @@ def independence(case: Case) -> Answer:
     if not judges:
         return _NO_JUDGE
     for caveat in case.caveats(*_FAULTS):
-        correlated = caveat.code == "correlated_judges"
-        command = commands.of("adjudicate", export="checks.xlsx") if correlated else None
-        return Answer.of(caveat, command or commands.of("judges"))
+        if caveat.code == "correlated_judges":
+            return Answer.of(caveat, commands.of("adjudicate", export="checks.xlsx"))
+        return Answer.of(caveat, commands.of("judges"))
+    if evidence := unconfirmed(case):
+        step = "Label more random answers, until the corrected gap is settled too."
+        return Answer("concern", evidence, commands.of("judges"), step, Stake.FAULT, "unconfirmed")
     for caveat in case.caveats("judged_by_kin", "possible_bias", "labels_not_random"):
         return Answer.of(caveat, commands.of("judges"), Stake.DOUBT)
     names, panel = {row["judge"] for row in judges}, case.rows("judges", "panel")

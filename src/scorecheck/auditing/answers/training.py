@@ -35,7 +35,7 @@ def answer(case: Case) -> Answer:
     missing = {} if exposure.cutoffs else {"cutoff": "MODEL=YYYY-MM"}
     missing |= {} if dated else {"published": "YYYY-MM"}
     return Answer.unknown(
-        found.said,
+        f"Nothing shows that it was kept out. {found.said}",
         commands.audit(**missing) if missing and case.study else search,
         "Treat the scores as upper bounds, or add --cutoff, --corpus or --private.",
     )

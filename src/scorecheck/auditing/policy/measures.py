@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -61,8 +62,9 @@ def min_repeats(study: Study, models: Sequence[str], least: int) -> Outcome:
         own = (cell.model_of == m) & ~np.isnan(cell.row_scores)
         counts = np.bincount(cell.items.of_row[own])
         fewest = int(counts[counts > 0].min()) if own.any() else 0
-        said = f"{study.short[model]} has at least {wording.count(fewest, 'scored reply', 'scored replies')}"
-        found.append((fewest >= least, fewest, f"{said} for each item{study.on(cell)}"))
+        replies = wording.count(fewest, "scored reply", "scored replies")
+        said = f"{study.short[model]} has as few as {replies}"
+        found.append((fewest >= least, fewest, f"{said} for an item{study.on(cell)}"))
     return _worst(f"min_repeats = {least}", found, "There are no results.")
 
 
@@ -122,10 +124,8 @@ def _usage(study: Study, model: str, column: str) -> Floats | None:
 def spending(
     study: Study, policy: Policy, models: Sequence[str], pairs: Pairs
 ) -> Iterator[Outcome]:
-    for column, kind in (
-        ("cost", ""), ("cost", "_ratio"), ("latency", ""), ("latency", "_p95"), ("latency", "_ratio"),
-    ):  # fmt: skip
-        if (most := getattr(policy, name := f"max_{column}{kind}")) is None:
+    for column, kind in product(("cost", "latency"), ("", "_p95", "_ratio")):
+        if (most := getattr(policy, name := f"max_{column}{kind}", None)) is None:
             continue
         found = []
         for baseline, model in pairs if kind == "_ratio" else [(m, m) for m in models]:

@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 FORMAT = 1
 Positive = Annotated[float, Meta(gt=0, lt=1e300)]
+Finite = Annotated[float, Meta(gt=-1e300, lt=1e300)]
 Count = Annotated[int, Meta(ge=1)]
 
 
@@ -16,7 +17,7 @@ class Slice(Struct, forbid_unknown_fields=True, frozen=True):
     value: str | int | bool | None = None
     require: Literal["better", "not-worse", "not-clearly-worse"] | None = None
     margin: Positive | None = None
-    min_score: float | None = None
+    min_score: Finite | None = None
     min_items: Count | None = None
 
     def __post_init__(self) -> None:
@@ -36,7 +37,7 @@ class Policy(Struct, forbid_unknown_fields=True, frozen=True):
     candidate: str | None = None
     require: Literal["better", "not-worse"] | None = None
     margin: Positive | None = None
-    min_score: float | None = None
+    min_score: Finite | None = None
     slices: tuple[Slice, ...] = ()
     must_pass: tuple[str | int, ...] = ()
     min_items: Count | None = None
