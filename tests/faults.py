@@ -25,12 +25,14 @@ def verdict(base, tuned):
 
 
 class Scenario:
-    sizes, none, gap, items = SHARES, 0, 0.0, 600
-    question = ""  # the key of the question that should be the first concern
+    sizes, none, gap, items, peers = SHARES, 0, 0.0, 600, 0.9
+    codes = ()  # of the concerns that name this fault
 
     def __init__(self, rng, gap=None):
         self.rng, n = rng, self.items
-        ability = np.r_[0.7, 0.7 + (self.gap if gap is None else gap), rng.normal(0.9, 0.6, 6)]
+        ability = np.r_[
+            0.7, 0.7 + (self.gap if gap is None else gap), rng.normal(self.peers, 0.6, 6)
+        ]
         self.chances = 0.25 + 0.75 * expit(ability[:, None] - rng.normal(0.4, 1.2, n))
         self.truth = rng.integers(4, size=n)
         self.answers = self.answered(self.chances)
@@ -75,7 +77,7 @@ class Scenario:
 class EmptyReplies(Scenario):
     """Equal models, and a share of the baseline's replies is empty."""
 
-    question = "artefact"
+    codes = ("empty_replies",)
 
     def at(self, size):
         answers = self.answers.copy()
@@ -86,7 +88,7 @@ class EmptyReplies(Scenario):
 class Noise(Scenario):
     """A real gap, and a share of the items is not run."""
 
-    question, gap, items = "noise", 0.55, 1000
+    codes, gap, items = ("undecided",), 0.55, 1000
 
     def at(self, size):
         return self.shown(self.answers[:, : max(20, round(self.items * (1 - size)))])
@@ -95,7 +97,7 @@ class Noise(Scenario):
 class TemplateLuck(Scenario):
     """Equal models, and under one of four templates the candidate gets a share more right."""
 
-    question = "choices"
+    codes = ("verdict_flips", "unstable")
 
     def __init__(self, rng, gap=None):
         super().__init__(rng, gap)
@@ -114,19 +116,25 @@ class TemplateLuck(Scenario):
         return arguments, grid[0] == self.truth
 
 
-class WrongKeys(Scenario):
+class OwnKeys(Scenario):
     """Equal models, and a share of the keys is whatever the candidate answers."""
 
-    question = "artefact"
+    codes = ("wrong_keys", "key_mismatch")
 
     def at(self, size):
         return self.shown(self.answers, np.where(self.lot < size, self.answers[1], self.truth))
 
 
-class ScrambledKeys(Scenario):
+class OwnKeysAmongExperts(OwnKeys):
+    """The same, where the six other models score about 93% and not 70%."""
+
+    peers = 3.2
+
+
+class WrongKeys(Scenario):
     """A real gap, which a share of keys that are wrong at random hides."""
 
-    question, gap = "artefact", 0.55
+    codes, gap = OwnKeys.codes, 0.55
 
     def at(self, size):
         wrong = (self.truth + 1 + np.arange(self.items) % 3) % 4
@@ -136,7 +144,8 @@ class ScrambledKeys(Scenario):
 class Leakage(Scenario):
     """Equal models, and the candidate was tuned on a share of the items. Its data is searched."""
 
-    question, corpus = "training", None  # the caller names a file to write
+    codes = ("leak_explains", "contamination", "upper_bound")
+    corpus = None  # the caller names a file to write
 
     def leaked(self, size):
         answers = self.answers.copy()
@@ -182,7 +191,7 @@ class BiasedJudge(Scenario):
     Three items in ten have gold labels.
     """
 
-    question, judges, errors = "judges", 1, 0.1
+    codes, judges, errors = ("judge_misleads", "unconfirmed"), 1, 0.1
 
     def __init__(self, rng, gap=None):
         super().__init__(rng, gap)
@@ -215,7 +224,7 @@ class BiasedJudge(Scenario):
 class CorrelatedPanel(BiasedJudge):
     """A real gap, which a vote of five judges shows until they share their errors."""
 
-    gap, judges, errors = 0.65, 5, 0.25
+    codes, gap, judges, errors = ("correlated_judges",), 0.65, 5, 0.25
 
     def said(self, size):
         return self.right ^ np.where(self.lot < size, self.slips[-1], self.slips[:-1])
@@ -224,7 +233,7 @@ class CorrelatedPanel(BiasedJudge):
 class BestOfN(Scenario):
     """The candidate is the best of N checkpoints that all equal the baseline. N is declared."""
 
-    question, sizes, none = "attempts", np.arange(2, 201), 1
+    codes, sizes, none = ("best_of",), np.arange(2, 201), 1
 
     def __init__(self, rng, gap=None):
         super().__init__(rng, gap)

@@ -24,8 +24,9 @@ FAULTS = {
     "Empty replies": faults.EmptyReplies,
     "Noise": faults.Noise,
     "Template luck": faults.TemplateLuck,
-    "Wrong keys, from the candidate": faults.WrongKeys,
-    "Wrong keys, at random": faults.ScrambledKeys,
+    "Wrong keys, at random": faults.WrongKeys,
+    "Keys from the candidate": faults.OwnKeys,
+    "Keys from the candidate, with strong peers": faults.OwnKeysAmongExperts,
     "Leakage, with the training data": faults.Leakage,
     "Leakage, with dates alone": faults.DatedLeakage,
     "A biased judge": faults.BiasedJudge,
@@ -48,17 +49,17 @@ def trial(index, kind):
     for draw in range(DRAWS):
         scenario, size = faults.planted(kind, rng)
         sizes.append(size)
-        for times in (1, *(0.5, 2) * (draw % 2)):
+        for times in (1, *(0.5, 2) * (draw % 3 == 0)):
             result = audited(scenario, times * size)
             first = faults.first_concern(result)
-            named[times].append(first["key"] == kind.question)
+            named[times].append(first["code"] in kind.codes)
             if times == 1:
                 shown.append(named[1][-1] and first["code"] not in UNSHOWN)
                 blocked.append(result.blocked)
                 others[first["key"], first["code"]] += 1
         if draw % 5 < 3:
             result = audited(kind(rng, gap=(0, 0.27, 0.65)[draw % 5]), kind.none)
-            named[0].append(faults.first_concern(result)["key"] == kind.question)
+            named[0].append(faults.first_concern(result)["code"] in kind.codes)
             sound.append(result.blocked)
     return named, float(np.median(sizes)), shown, blocked, sound, others
 

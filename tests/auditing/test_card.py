@@ -80,7 +80,7 @@ def test_the_card_has_the_hashes_and_its_command_makes_it_again(tmp_path, monkey
     assert f"{hashlib.sha256(results.read_bytes()).hexdigest()}  my results/r.csv" in first
     assert f"{hashlib.sha256(stated.read_bytes()).hexdigest()}  d.toml" in first
     card.unlink()
-    assert cli(*shlex.split(re.search(r"```sh\n(.*)", first)[1])[1:])[0] == 0
+    assert cli(*shlex.split(re.search(r"```sh\n(.*)", first)[1])[1:]).status == 0
     assert card.read_text() == first
 
 

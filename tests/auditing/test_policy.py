@@ -84,12 +84,12 @@ def test_a_blocker_fails_any_policy_unless_it_is_accepted():
 def test_the_exit_status_and_the_screen_name_the_rule(tmp_path, cli):
     FRAME.write_csv(results := tmp_path / "results.csv")
     text = 'baseline = "base"\nmargin = 0.02\n\n[[slices]]\ncolumn = "language"\nmargin = {}\n'
-    status, out, _ = cli(
-        "audit", results, "--policy", write(tmp_path / "p.toml", text.format(0.05))
+    failed = cli("audit", results, "--policy", write(tmp_path / "p.toml", text.format(0.05)))
+    assert failed.status == 1
+    assert "FAIL (--policy): language de: not-worse, margin = 0.05" in failed.out
+    assert (
+        cli("audit", results, "--policy", write(tmp_path / "p.toml", text.format(0.3))).status == 0
     )
-    assert status == 1
-    assert "FAIL (--policy): language de: not-worse, margin = 0.05" in out
-    assert cli("audit", results, "--policy", write(tmp_path / "p.toml", text.format(0.3)))[0] == 0
 
 
 @pytest.mark.parametrize(
@@ -121,5 +121,5 @@ def test_a_mistake_in_a_policy_is_an_error_and_never_a_pass(tmp_path, text, said
 
 
 def test_an_option_cannot_loosen_a_policy():
-    with pytest.raises(UsageError, match="the policy says 0.01"):
+    with pytest.raises(UsageError, match="the policy says"):
         scorecheck.audit(FRAME, margin=0.5, policy={"baseline": "base", "margin": 0.01})

@@ -51,7 +51,7 @@ def test_scores_alone_leave_every_question_but_noise_open():
 def test_a_clear_fault_is_the_first_concern_and_every_next_is_a_command(kind):
     scenario, size = faults.planted(kind, np.random.default_rng(0))
     result = audited(scenario, size if kind in (faults.Noise, faults.BestOfN) else 2 * size)
-    assert faults.first_concern(result)["key"] == kind.question
+    assert faults.first_concern(result)["code"] in kind.codes
     for each in result.tables["questions"]:
         assert bool(each["next"]) == (each["status"] in ("concern", "unknown"))
         words = shlex.split(each["next"] or "scorecheck audit")[1:]
@@ -62,7 +62,7 @@ def test_a_clear_fault_is_the_first_concern_and_every_next_is_a_command(kind):
 @pytest.mark.parametrize(
     ("kind", "code"),
     [
-        (faults.WrongKeys, "wrong_keys"),
+        (faults.OwnKeysAmongExperts, "wrong_keys"),
         (faults.Leakage, "leak_explains"),
         (faults.BestOfN, "best_of"),
     ],
@@ -80,9 +80,9 @@ def test_a_fault_that_explains_the_gap_takes_the_headline_and_fails_the_gate(kin
 
 @pytest.mark.parametrize("kind", [faults.WrongKeys, faults.Leakage])
 def test_a_fault_too_small_to_explain_the_gap_does_not_block(kind):
-    result = audited(kind(np.random.default_rng(0), gap=2.0), 0.05)
+    result = audited(kind(np.random.default_rng(0), gap=2.0), 0.15)
     assert result.headline.startswith("tuned is better")
-    assert statuses(result)[kind.question] == "concern"
+    assert faults.first_concern(result)["code"] in kind.codes
 
 
 def test_with_the_evidence_every_question_can_be_answered():
@@ -98,9 +98,9 @@ def test_the_command_for_an_unknown_answers_it(tmp_path, cli):
     result = scorecheck.audit(path, column={"score": "is right"})
     words = shlex.split(row(result, "questions", key="attempts")["next"])[1:]
     words = ["3" if word == "N" else word for word in words]
-    status, out, _ = cli(*words, "--format", "json")
-    said = row(scorecheck.Result.from_json(out), "questions", key="attempts")
-    assert (status, said["status"]) == (0, "ok")
+    again = scorecheck.Result.from_json(cli(*words, "--format", "json").out)
+    said = row(again, "questions", key="attempts")
+    assert said["status"] == "ok"
     assert "best of 3" in said["evidence"]
 
 

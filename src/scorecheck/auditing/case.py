@@ -90,6 +90,10 @@ class Case:
     def lead(self) -> Result:
         return self.result.sections[0]
 
+    @property
+    def contenders(self) -> int:
+        return len(self.study.models) if self.study else 2
+
     @cached_property
     def claims(self) -> list[Claim]:
         """The named gaps or, where every pair was compared, the leader's over the runner-up."""

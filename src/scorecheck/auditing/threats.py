@@ -17,7 +17,7 @@ from scorecheck.auditing.case import Case, Claim
 from scorecheck.result import EXAMPLES, Caveat, Severity
 
 SUSPECT = 0.5  # the suspicion from which a key is more likely wrong than right
-_MANY_KEYS = 0.02
+_MANY_KEYS = 0.01
 _TRY = re.compile(r"(?i)(?<![a-z])(ckpt|checkpoint|step|epoch|iter|seed|try|trial|run)[-_ ]?\d+")
 
 

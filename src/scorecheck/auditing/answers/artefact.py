@@ -1,10 +1,11 @@
 """Is it an artefact?"""
 
+import polars as pl
+
 from scorecheck import wording
 from scorecheck.auditing.answers.answer import Answer, Stake
 from scorecheck.auditing.case import Case
 from scorecheck.result import Caveat
-from scorecheck.tables.schema import optional
 
 OF_ITEMS = ("key_mismatch", "wrong_keys", "broken_items", "giveaway", "lopsided_key")
 # Short of blocking, these have been shown not to change the verdict.
@@ -53,7 +54,7 @@ def answer(case: Case) -> Answer:
 def _unseen(case: Case, why: str) -> Answer:
     return Answer.unknown(
         f"{why}, so empty, cut-off or misread replies would not show.",
-        case.request.commands.run(len(case.study.models) if case.study else 2, "replies"),
+        case.request.commands.run(case.contenders, "replies"),
         "Pass the harness's logs with their samples, so that the replies can be checked.",
     )
 
@@ -61,13 +62,11 @@ def _unseen(case: Case, why: str) -> Answer:
 def _of_replies(case: Case) -> Answer:
     assert case.study
     deciding = {model for claim in case.claims for model in claim.models} or {*case.study.models}
-    seen, replies = set[str](), 0
+    seen = set[str]()
     for cell in case.study.top:
-        if cell.rows.height:
-            held = [optional(cell.rows, name).is_not_null() for name in ("output", "answer")]
-            counts = cell.count(cell.where(held[0] | held[1]))
+        for name in ("output", "answer"):
+            counts = cell.count(cell.where(pl.col(name).is_not_null(), name))
             seen |= {model for model, count in zip(cell.models, counts, strict=True) if count}
-            replies = max(replies, int(counts.sum()))
     if unseen := sorted(deciding - seen):
         names = wording.listing([case.study.short[model] for model in unseen], 3)
         return _unseen(case, f"There are no replies{f' of {names}' * bool(seen)}, only scores")

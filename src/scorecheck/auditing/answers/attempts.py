@@ -13,7 +13,7 @@ def answer(case: Case) -> Answer:
     commands, tries = case.request.commands, case.request.tries
     if case.lead.analysis not in ("scores", "compare", "rank", "stability", "arena", "decide"):
         return Answer("not_applicable", "No model's score was picked from others here.")
-    fresh = commands.run(2, "fresh", items="FRESH_QUESTIONS")
+    fresh = commands.run(case.contenders, "fresh", items="FRESH_QUESTIONS")
     for caveat in case.caveats("best_of"):
         return Answer.of(caveat, fresh)
     for caveat in case.caveats("mixed_attempts"):

@@ -46,10 +46,9 @@ def answer(case: Case) -> Answer:
 
 
 def _untried(case: Case, evidence: str) -> Answer:
-    models = len(case.study.models) if case.study else 2
     return Answer.unknown(
         evidence,
-        case.request.commands.run(models, "variants", template="all"),
+        case.request.commands.run(case.contenders, "variants", template="all"),
         "Try other prompts: `scorecheck run --template all`.",
     )
 

@@ -11,8 +11,8 @@ from scorecheck.auditing.confirming import unconfirmed
 from scorecheck.errors import InputError
 
 _FAULTS = (
-    "judge_misleads", "self_bias", "family_bias", "length_bias", "position_bias",
-    "correlated_judges", "judge_at_chance",
+    "self_bias", "family_bias", "length_bias", "position_bias", "correlated_judges",
+    "judge_misleads", "judge_at_chance",
 )  # fmt: skip
 CODES = (*_FAULTS, "judged_by_kin", "possible_bias", "no_gold", "labels_not_random")
 _JUDGED = re.compile(r"(?i)model.?graded|judge|rubric|g.?eval|win.?rate|factuality")
@@ -27,25 +27,31 @@ def _unnamed(case: Case) -> str | None:
 
 
 def _second_judge(case: Case) -> str:
-    models = len(case.study.models) if case.study else 2
-    return case.request.commands.run(models, "panel", judge=["JUDGE", "OTHER_JUDGE"])
+    return case.request.commands.run(case.contenders, "panel", judge=["JUDGE", "OTHER_JUDGE"])
 
 
 def independence(case: Case) -> Answer:
     commands, judges = case.request.commands, case.rows("judges", "judges")
     if not judges and (metric := _unnamed(case)):
         evidence = f"{metric} seems to come from a judge, whose verdicts have no gold labels here."
-        command = commands.of("judges", column={"true_score": "COLUMN"})
-        return Answer.unknown(evidence, command, "Label 100 random answers, to measure the judge.")
+        step = "Label 100 random answers, to measure the judge."
+        return Answer.unknown(
+            evidence, commands.of("judges", column={"true_score": "COLUMN"}), step
+        )
     if not judges:
         return _NO_JUDGE
+    doubt = unconfirmed(case)
+    # Any judge that errs shrinks a gap. That is no fault in a verdict that the labels confirm.
+    stands = not doubt and any(claim.decided for claim in case.claims)
     for caveat in case.caveats(*_FAULTS):
+        if caveat.code == "judge_misleads" and caveat.severity != "blocker" and stands:
+            continue
         if caveat.code == "correlated_judges":
             return Answer.of(caveat, commands.of("adjudicate", export="checks.xlsx"))
         return Answer.of(caveat, commands.of("judges"))
-    if evidence := unconfirmed(case):
+    if doubt:
         step = "Label more random answers, until the corrected gap is settled too."
-        return Answer("concern", evidence, commands.of("judges"), step, Stake.FAULT, "unconfirmed")
+        return Answer("concern", doubt, commands.of("judges"), step, Stake.FAULT, "unconfirmed")
     for caveat in case.caveats("judged_by_kin", "possible_bias", "labels_not_random"):
         return Answer.of(caveat, commands.of("judges"), Stake.DOUBT)
     names, panel = {row["judge"] for row in judges}, case.rows("judges", "panel")
@@ -58,6 +64,8 @@ def independence(case: Case) -> Answer:
             f"Label 100 random verdicts, in a column named {column}.",
         )
     evidence = "Against the gold labels, no bias is shown."
+    for caveat in case.caveats("judge_misleads"):
+        evidence = f"{caveat.message} The verdict stands all the same."
     if measured:
         row = panel[0]
         low, high = (row[f"effective_judges_{end}"] for end in ("low", "high"))

@@ -13,13 +13,7 @@ def answer(case: Case) -> Answer:
         return Answer("not_applicable", "No model's score on a test is at stake here.")
     search = commands.audit(items=commands.questions, corpus="TRAINING_DATA")
     if found.state == "evidence":
-        fresh = "scorecheck generate --help"
-        if commands.own.get("corpus"):
-            items = {"items": commands.questions, "corpus": commands.own["corpus"]}
-            fresh = commands.of("contamination overlap", **items, details=True)
-        elif case.section("contamination dates") and not case.request.evidence:
-            dates = {name: commands.own.get(name) for name in ("cutoff", "published", "items")}
-            fresh = commands.of("contamination dates", **dates, details=True)
+        fresh = commands.run(case.contenders, "fresh", items="FRESH_QUESTIONS")
         for caveat in case.caveats("leak_explains"):
             return Answer.of(caveat, fresh)
         return Answer("concern", found.said, fresh, found.step, Stake.FAULT, "contamination")
