@@ -247,7 +247,9 @@ def test_the_audit_includes_it_where_there_are_models_enough(planted):
     assert "more likely wrong" in audit.render()
     assert (
         "5 or more"
-        in row(scorecheck.audit(planted.filter(pl.col("model") < "m2")), analysis="items")["reason"]
+        in row(
+            scorecheck.audit(planted.filter(pl.col("model") < "m2")), "skipped", analysis="items"
+        )["reason"]
     )
 
 

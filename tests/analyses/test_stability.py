@@ -215,7 +215,7 @@ def test_published_summaries_get_a_spread_but_no_test():
 def test_one_way_of_asking_is_an_error_and_the_audit_skips_it(templates):
     with pytest.raises(scorecheck.InputError, match="no variation"):
         scorecheck.stability(flips(100, 10, 2))
-    assert row(scorecheck.audit(flips(100, 10, 2)), analysis="stability")["reason"]
+    assert row(scorecheck.audit(flips(100, 10, 2)), "skipped", analysis="stability")["reason"]
     audit = scorecheck.audit(templates)
     assert section(audit, "stability").tables == scorecheck.stability(templates).tables
 

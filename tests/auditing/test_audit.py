@@ -34,3 +34,4 @@ def test_a_gate_passes_through():
     frame = table(base=[0, 1] * 20, tuned=[1] * 40)
     assert scorecheck.audit(frame, baseline="base", require="better").gate.passed
     assert not scorecheck.audit(frame, baseline="tuned", require="better").gate.passed
+    assert scorecheck.audit(frame, baseline="base", require="not-worse", margin=0.02).gate.passed

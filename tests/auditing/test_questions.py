@@ -50,7 +50,9 @@ def test_scores_alone_leave_every_question_but_noise_open():
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_clear_fault_is_the_first_concern_and_every_next_is_a_command(kind):
     scenario, size = faults.planted(kind, np.random.default_rng(0))
-    result = audited(scenario, size if kind in (faults.Noise, faults.BestOfN) else 2 * size)
+    result = audited(
+        scenario, size if kind in (faults.Noise, faults.BestOfN) else max(2 * size, 0.2)
+    )
     assert faults.first_concern(result)["code"] in kind.codes
     for each in result.tables["questions"]:
         assert bool(each["next"]) == (each["status"] in ("concern", "unknown"))

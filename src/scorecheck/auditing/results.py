@@ -150,6 +150,6 @@ def _contest(
         sections["compare"] = compare.compare(compared, gaps, question)
     ranked = compared, gaps
     if question.margin or (pairs is not None and len(study.models) > 2):
-        ranked = compare.measure(study, None, replace(question, margin=None))
+        ranked = compare.measure(study, None, replace(question, margin=None, require=None))
     sections["rank"] = rank.rank(*ranked)
     return ranked[1] if pairs is None and len(study.models) > 2 else gaps

@@ -10,7 +10,7 @@ from scorecheck.render.view import View, lead, view
 from scorecheck.result import Caveat, Result, Table
 
 WIDTH, HEIGHT, ROWS = 80, 24, 10
-AUDIT_HEIGHT = 28  # only beyond this does an audit fold its findings away
+AUDIT_HEIGHT = 26  # only beyond this does an audit fold its findings away
 # What was guessed or left out while reading is never folded away.
 _ALWAYS = ("guessed", "skipped_files", "cut_off")
 
