@@ -18,8 +18,8 @@ from scorecheck.analyses.boards.fit import Fit, fit
 from scorecheck.analyses.boards.gather import gather
 from scorecheck.analyses.boards.utility import utility
 from scorecheck.analyses.options import Options
-from scorecheck.stats import factors as f
-from scorecheck.stats.completion import Posterior, Scale
+from scorecheck.stats.boards import factors as f
+from scorecheck.stats.boards.completion import Posterior, Scale
 
 DATA = Path(os.environ.get("SCORECHECK_DATA", Path(__file__).parents[2] / "shared" / "data"))
 BOARDS = {"4,576 x 6": "open_llm_v2.parquet", "84 x 133": "benchpress_scores.parquet"}

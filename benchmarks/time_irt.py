@@ -27,7 +27,7 @@ def simulated():
 
 def with_fit(right):
     """From an array to parameters with their errors, which is what py-irt's trainer does."""
-    from scorecheck.stats.irt import fit
+    from scorecheck.stats.items.irt import fit
 
     start = time.perf_counter()
     found = fit(1.0 * right)

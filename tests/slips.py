@@ -2,8 +2,8 @@
 
 import re
 
-from scorecheck.stats.arithmetic import check_steps
-from scorecheck.stats.steps import steps_in
+from scorecheck.stats.exact.arithmetic import check_steps
+from scorecheck.stats.exact.steps import steps_in
 
 NOTE = re.compile(r"<<([^<>]*)=([^<>=]*)>>")  # GSM8K's calculator notes
 

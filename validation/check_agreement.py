@@ -6,7 +6,7 @@ from scipy import special
 from simulate import each, rate, verdict
 
 import scorecheck
-from scorecheck.stats import agreement
+from scorecheck.stats.items import agreement
 
 
 def covered(rng, models, correlation):

@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 from simulate import DATA, SEED
 
-from scorecheck.stats.arithmetic import check_steps
-from scorecheck.stats.steps import steps_in
+from scorecheck.stats.exact.arithmetic import check_steps
+from scorecheck.stats.exact.steps import steps_in
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from slips import NOTE, alarms, with_slips

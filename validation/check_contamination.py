@@ -11,10 +11,10 @@ from simulate import DATA, each, rate, verdict
 import scorecheck
 from scorecheck.analyses.benchmark.exam import exams_of
 from scorecheck.analyses.contamination import exposure, findings
-from scorecheck.analyses.contamination.timeline import Timeline
+from scorecheck.analyses.contamination.dates.timeline import Timeline
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.study import prepare
-from scorecheck.stats.excess import excess
+from scorecheck.stats.contamination.excess import excess
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from leaks import dated, two_benchmarks

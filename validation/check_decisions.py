@@ -18,7 +18,7 @@ from scorecheck.analyses.boards.gather import gather
 from scorecheck.analyses.boards.trial import check
 from scorecheck.analyses.boards.utility import utility
 from scorecheck.analyses.options import Options
-from scorecheck.stats.completion import Effort, complete
+from scorecheck.stats.boards.completion import Effort, complete
 
 BENCHPRESS = DATA / "boards" / "benchpress_scores.parquet"
 BANDS = (0.02, 0.2, 0.4, 0.6, 0.8, 0.98)

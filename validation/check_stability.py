@@ -7,9 +7,9 @@ from simulate import SEED, each, rate, verdict
 
 import scorecheck
 from scorecheck.running.stopping import looks
-from scorecheck.stats.components import components
 from scorecheck.stats.sequential import sequential_test
-from scorecheck.stats.sparse import balanced_sample
+from scorecheck.stats.variants.components import components
+from scorecheck.stats.variants.sparse import balanced_sample
 from scorecheck.tables.items import Item
 
 AXES = ("model", "template", "item", "repeat")

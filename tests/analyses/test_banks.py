@@ -10,9 +10,9 @@ from helpers import caveat, codes, row, stored, write
 from servers import asked, sums
 
 import scorecheck
-from scorecheck.stats.adaptive import GRID, Belief, Curves
-from scorecheck.stats.kinship import families
-from scorecheck.stats.subsets import moments_of, most_telling, smallest_ranked_gap
+from scorecheck.stats.items.adaptive import GRID, Belief, Curves
+from scorecheck.stats.items.kinship import families
+from scorecheck.stats.items.subsets import moments_of, most_telling, smallest_ranked_gap
 
 TRUTH = Truth(300)
 OLD = TRUTH.scores(TRUTH.rng.normal(size=120).clip(-2.5, 1.5))

@@ -95,6 +95,7 @@ def test_snapshots_with_planted_changes():
     assert (row(result, "changes")["changed"], row(result, "delisted")["model"]) == (10, "m21")
 
 
+@pytest.mark.usefixtures("short_chains")
 def test_saturation_ties_omissions_and_entries_above_their_size():
     size = np.geomspace(1, 100, 30)
     level = 40 + 10 * np.log(size) + np.sin(np.arange(30)) + 25 * (np.arange(30) == 3)

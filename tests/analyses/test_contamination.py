@@ -10,7 +10,7 @@ from scipy.interpolate import make_smoothing_spline
 
 import scorecheck
 from scorecheck import UsageError, contamination_dates, contamination_reference
-from scorecheck.stats import excess, leakage
+from scorecheck.stats.contamination import excess, leakage
 
 
 def test_livecodebench(shared, cli):

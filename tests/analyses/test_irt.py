@@ -7,7 +7,7 @@ from helpers import caveat, codes, row
 from scipy import optimize, special
 
 import scorecheck
-from scorecheck.stats.irt import fit
+from scorecheck.stats.items.irt import fit
 
 
 def column(result, table, name, key):

@@ -11,7 +11,7 @@ from servers import Server, chance, chat
 
 import scorecheck
 from scorecheck import contamination_probe as probe
-from scorecheck.stats import blind
+from scorecheck.stats.contamination import blind
 from scorecheck.stats.separation import Area, auroc
 
 

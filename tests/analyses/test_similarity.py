@@ -5,7 +5,7 @@ from helpers import codes, row, table
 from statsmodels.stats.inter_rater import cohens_kappa
 
 import scorecheck
-from scorecheck.stats.likeness import trend
+from scorecheck.stats.votes.likeness import trend
 
 
 def answering(answers):

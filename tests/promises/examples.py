@@ -19,7 +19,7 @@ from promises.formats import SAVED
 from servers import sums
 
 import scorecheck as sc
-from scorecheck.stats.completion import Effort
+from scorecheck.stats.boards.completion import Effort
 
 
 def _rng():
@@ -116,8 +116,8 @@ def of_boards(folder):
     sweeps = Effort(chains=2, warmup=4, draws=10)
     with (
         patch.object(Effort, "__new__", lambda *_, **__: sweeps),
-        patch.multiple("scorecheck.stats.genetic", POPULATION=8, GENERATIONS=1),
-        patch.multiple("scorecheck.stats.practices", ENTRIES=100, ISLANDS=2),
+        patch.multiple("scorecheck.stats.boards.genetic", POPULATION=8, GENERATIONS=1),
+        patch.multiple("scorecheck.stats.boards.practices", ENTRIES=100, ISLANDS=2),
     ):
         return [
             sc.decide(_board(), cost={"b2": 2, "b3": 1}),

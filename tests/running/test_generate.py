@@ -12,7 +12,7 @@ from helpers import ONCE, codes, row, write
 
 import scorecheck
 from scorecheck.running.generating import templates
-from scorecheck.stats.formulas import Formula, FormulaError
+from scorecheck.stats.exact.formulas import Formula, FormulaError
 
 SOLVED = {
     "stock": lambda a, b, c: a - b + c,

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from slips import NOTE, alarms, with_slips
 
-from scorecheck.stats.arithmetic import check_steps
-from scorecheck.stats.expressions import value_of
-from scorecheck.stats.steps import MOST, steps_in
+from scorecheck.stats.exact.arithmetic import check_steps
+from scorecheck.stats.exact.expressions import value_of
+from scorecheck.stats.exact.steps import MOST, steps_in
 
 
 def verdict(text, question=""):

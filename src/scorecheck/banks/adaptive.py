@@ -9,7 +9,7 @@ from scorecheck.banks.bank import Bank
 from scorecheck.banks.estimates import Estimates, Estimator
 from scorecheck.errors import InputError
 from scorecheck.stats import Bools
-from scorecheck.stats.adaptive import Belief
+from scorecheck.stats.items.adaptive import Belief
 
 LEAST = 10  # answers before it may stop, lest a lucky start end it
 PRECISION = 0.05

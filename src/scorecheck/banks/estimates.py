@@ -8,8 +8,8 @@ import numpy as np
 
 from scorecheck.banks.bank import Bank, Calibration
 from scorecheck.stats import Floats, Ints, special
-from scorecheck.stats.adaptive import Belief, Curves
 from scorecheck.stats.intervals import fraction_interval
+from scorecheck.stats.items.adaptive import Belief, Curves
 from scorecheck.stats.sample import Design, summarise
 
 

@@ -10,9 +10,10 @@ import numpy as np
 from scorecheck.banks.adaptive import examine
 from scorecheck.banks.bank import Bank, Calibration, Entry, Method, Normal
 from scorecheck.banks.estimates import Estimates, Estimator, multiplier, spread_at
-from scorecheck.stats import Bools, Floats, Ints, irt
+from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.items import irt
+from scorecheck.stats.items.subsets import Moments, moments_of, most_telling
 from scorecheck.stats.sample import ratio
-from scorecheck.stats.subsets import Moments, moments_of, most_telling
 
 LEAST_MODELS = 20  # unrelated ones: fewer cannot show a 95% interval's misses
 FOLDS, MOST_REPLAYS = 10, 150

@@ -9,7 +9,7 @@ import numpy as np
 from scorecheck.running.planning.plan import LIKELIHOOD_RULES, Plan, Template
 from scorecheck.running.planning.templates import placeholders
 from scorecheck.stats import Bools
-from scorecheck.stats.sparse import balanced_sample
+from scorecheck.stats.variants.sparse import balanced_sample
 from scorecheck.tables.items import Item, fingerprint
 from scorecheck.wording import variant_name
 

@@ -14,7 +14,7 @@ from scorecheck.analyses.study import Cell, Study
 from scorecheck.errors import InputError, check_among
 from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
 from scorecheck.stats import Floats, special
-from scorecheck.stats import agreement as bat
+from scorecheck.stats.items import agreement as bat
 from scorecheck.stats.sample import ratio
 from scorecheck.stats.spread import mean_over
 

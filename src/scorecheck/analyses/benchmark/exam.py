@@ -16,7 +16,7 @@ from scorecheck.banks.bank import Bank
 from scorecheck.errors import InputError
 from scorecheck.result import Caveat
 from scorecheck.stats import Floats, Ints
-from scorecheck.stats.kinship import families
+from scorecheck.stats.items.kinship import families
 from scorecheck.stats.paired import is_fraction
 
 # What the usual checks find that bears on items, and not just on one model's score.

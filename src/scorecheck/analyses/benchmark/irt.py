@@ -13,7 +13,7 @@ from scorecheck.banks.bank import Bank
 from scorecheck.errors import InputError, check_among
 from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
 from scorecheck.stats import Floats, special
-from scorecheck.stats.irt import Fit, fit
+from scorecheck.stats.items.irt import Fit, fit
 from scorecheck.stats.sample import ratio
 from scorecheck.stats.spread import mean_over
 

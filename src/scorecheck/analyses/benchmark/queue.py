@@ -10,8 +10,8 @@ import polars as pl
 from scorecheck.analyses.benchmark.exam import Exam, codes_of
 from scorecheck.result import Caveat
 from scorecheck.stats import Floats, Ints
-from scorecheck.stats.keys import suspect_keys
-from scorecheck.stats.kinship import witness_weights
+from scorecheck.stats.items.keys import suspect_keys
+from scorecheck.stats.items.kinship import witness_weights
 from scorecheck.stats.sample import ratio
 from scorecheck.stats.spread import mean_over
 from scorecheck.tables.items import Item

@@ -14,8 +14,8 @@ from scorecheck.banks.estimates import Estimates, multiplier, sampled
 from scorecheck.banks.fitting import LEAST_MODELS, Split, Training, Trial
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.intervals import t_quantile
+from scorecheck.stats.items.subsets import smallest_ranked_gap, spread_evenly
 from scorecheck.stats.sample import ratio
-from scorecheck.stats.subsets import smallest_ranked_gap, spread_evenly
 
 METHODS: tuple[Method, ...] = ("random", "stratified", "model")
 DRAWS = 20  # of a random method, in each fold

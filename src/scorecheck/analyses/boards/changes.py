@@ -12,7 +12,8 @@ from scorecheck.analyses.boards.standing import Part, Standing
 from scorecheck.analyses.boards.table import Board, History
 from scorecheck.analyses.scores.common import UNIT, columns
 from scorecheck.result import Chart, Column, Table
-from scorecheck.stats import Floats, frontier
+from scorecheck.stats import Floats
+from scorecheck.stats.boards import frontier
 
 FEWEST, SHARE = 3, 0.1  # of the entries on both dates, for a rescoring
 _METHOD = (

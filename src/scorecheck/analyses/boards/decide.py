@@ -16,8 +16,9 @@ from scorecheck.analyses.boards.table import ATTEMPTS, UNSTATED
 from scorecheck.analyses.boards.trial import check
 from scorecheck.analyses.scores.common import UNIT, columns, conclude
 from scorecheck.result import Caveat, Chart, Column, Result, Severity, Table, ordered
-from scorecheck.stats import Bools, Floats, Ints, decisions, special
-from scorecheck.stats.completion import ASSUMED_ITEMS, Effort
+from scorecheck.stats import Bools, Floats, Ints, special
+from scorecheck.stats.boards import decisions
+from scorecheck.stats.boards.completion import ASSUMED_ITEMS, Effort
 
 PAIRED = 10
 _CHECK, _CHECKED_MODELS = Effort(chains=2, warmup=40, draws=100), 600

@@ -8,8 +8,8 @@ from scorecheck.analyses.boards.standing import Part, Standing
 from scorecheck.analyses.scores.common import UNIT, columns
 from scorecheck.errors import InputError
 from scorecheck.result import Caveat, Column, Table
-from scorecheck.stats import practices
-from scorecheck.stats.practices import GENES, Ecosystem, Fits
+from scorecheck.stats.boards import practices
+from scorecheck.stats.boards.practices import GENES, Ecosystem, Fits
 from scorecheck.stats.sample import ratio
 from scorecheck.wording import listing
 

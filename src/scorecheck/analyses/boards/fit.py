@@ -11,8 +11,8 @@ from scorecheck.analyses.boards.table import Board
 from scorecheck.analyses.boards.utility import Utility
 from scorecheck.result import Caveat, Severity
 from scorecheck.stats import Floats, Ints
-from scorecheck.stats.chains import convergence
-from scorecheck.stats.completion import ASSUMED_ITEMS, Effort, Posterior, complete
+from scorecheck.stats.boards.chains import convergence
+from scorecheck.stats.boards.completion import ASSUMED_ITEMS, Effort, Posterior, complete
 
 MOST_RHAT, LEAST_DRAWS = 1.05, 100
 _WATCHED = 50  # the leading models, whose merit must have converged

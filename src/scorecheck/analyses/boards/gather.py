@@ -18,7 +18,7 @@ from scorecheck.analyses.study import prepare
 from scorecheck.errors import InputError, check_among
 from scorecheck.result import Caveat
 from scorecheck.stats import Floats
-from scorecheck.stats.completion import Scores
+from scorecheck.stats.boards.completion import Scores
 from scorecheck.tables import Data, stack
 from scorecheck.tables.data import notices_in
 from scorecheck.tables.schema import BOARDS, RESPONSES, SCORES, optional, text

@@ -10,7 +10,8 @@ from scorecheck.analyses.boards.fit import Fit
 from scorecheck.analyses.scores.common import UNIT, columns
 from scorecheck.errors import InputError, UsageError
 from scorecheck.result import Caveat, Column, Table
-from scorecheck.stats import Floats, Ints, frontier
+from scorecheck.stats import Floats, Ints
+from scorecheck.stats.boards import frontier
 
 _DAYS = {"d": 1, "w": 7, "m": 365.25 / 12, "y": 365.25}
 _NOUNS = {"d": "day", "w": "week", "m": "month", "y": "year"}

@@ -9,8 +9,9 @@ from scorecheck.analyses.boards.table import Board
 from scorecheck.analyses.scores.common import UNIT
 from scorecheck.errors import UsageError
 from scorecheck.result import Caveat, Column, Table
-from scorecheck.stats import Floats, Ints, decisions
-from scorecheck.stats.completion import as_run
+from scorecheck.stats import Floats, Ints
+from scorecheck.stats.boards import decisions
+from scorecheck.stats.boards.completion import as_run
 
 CONTENDERS = 30
 NEGLIGIBLE = 0.005  # points

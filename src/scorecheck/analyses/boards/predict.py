@@ -10,8 +10,9 @@ from scorecheck.analyses.boards.trial import Check, check
 from scorecheck.analyses.scores.common import UNIT, columns, conclude
 from scorecheck.errors import InputError
 from scorecheck.result import Column, Result, Table, ordered
-from scorecheck.stats import Floats, Ints, holdout
-from scorecheck.stats.completion import Effort, Scale, as_run
+from scorecheck.stats import Floats, Ints
+from scorecheck.stats.boards import holdout
+from scorecheck.stats.boards.completion import Effort, Scale, as_run
 
 FLAG_RATE = 0.01  # half of it is kept for tails that are heavier than the model's
 MATERIAL = 0.5  # standard deviations between models; a smaller surprise changes nothing

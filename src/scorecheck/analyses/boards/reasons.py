@@ -7,7 +7,8 @@ from scorecheck.analyses.boards.fit import Fit
 from scorecheck.analyses.boards.table import Board
 from scorecheck.analyses.scores.common import columns
 from scorecheck.result import Column, Table
-from scorecheck.stats import Floats, Ints, decisions
+from scorecheck.stats import Floats, Ints
+from scorecheck.stats.boards import decisions
 from scorecheck.stats.sample import ratio
 from scorecheck.tables.facts import is_fact
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from scorecheck.analyses.boards.fit import Fit
 from scorecheck.result import Column, Table
-from scorecheck.stats import Ints, decisions
+from scorecheck.stats import Ints
+from scorecheck.stats.boards import decisions
 
 PENALTIES = (0, 2, 5, 10)  # points off each predicted score
 TOP = 10

@@ -9,7 +9,7 @@ from scorecheck.analyses.boards.standing import Part, Standing
 from scorecheck.analyses.scores.common import UNIT, columns
 from scorecheck.result import Caveat, Chart, Column, Table
 from scorecheck.stats import Ints
-from scorecheck.stats.scaling import correlation
+from scorecheck.stats.boards.scaling import correlation
 
 FEWEST, FAR = 8, 2.0
 _METHOD = (

@@ -12,7 +12,7 @@ from scorecheck.analyses.options import Options
 from scorecheck.errors import UsageError, suggest
 from scorecheck.result import Caveat
 from scorecheck.stats import Bools, Floats, Ints
-from scorecheck.stats.completion import Scores
+from scorecheck.stats.boards.completion import Scores
 from scorecheck.wording import short_names
 
 ATTEMPTS = ("unstated", "one", "several")

@@ -10,7 +10,8 @@ from scorecheck.analyses.boards.standing import Part, Standing
 from scorecheck.analyses.scores.common import columns
 from scorecheck.errors import UsageError
 from scorecheck.result import Column, Table
-from scorecheck.stats import Floats, caliper
+from scorecheck.stats import Floats
+from scorecheck.stats.boards import caliper
 from scorecheck.stats.multiple import bonferroni
 
 Row = dict[str, Any]

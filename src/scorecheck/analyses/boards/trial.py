@@ -9,8 +9,9 @@ import numpy as np
 from scorecheck.analyses.boards.table import Board
 from scorecheck.analyses.scores.common import columns
 from scorecheck.result import Caveat, Column, Table
-from scorecheck.stats import Ints, holdout
-from scorecheck.stats.completion import Effort, Scores
+from scorecheck.stats import Ints
+from scorecheck.stats.boards import holdout
+from scorecheck.stats.boards.completion import Effort, Scores
 
 TOLERANCE = 0.05
 FEWEST = 30  # hidden scores, for a check of calibration to mean anything

@@ -8,8 +8,9 @@ from scorecheck.analyses.boards.trial import Check
 from scorecheck.analyses.scores.common import columns
 from scorecheck.errors import InputError
 from scorecheck.result import Column, Table
-from scorecheck.stats import Bools, Floats, holdout
-from scorecheck.stats.completion import Effort, Scores
+from scorecheck.stats import Bools, Floats
+from scorecheck.stats.boards import holdout
+from scorecheck.stats.boards.completion import Effort, Scores
 
 LEVEL = 0.9
 NEWEST = 0.25  # of the models, for the test forward in time

@@ -15,7 +15,7 @@ from scorecheck.analyses.study import Cell, Study
 from scorecheck.analyses.study.study import find_model
 from scorecheck.errors import InputError, UsageError, check_among
 from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
-from scorecheck.stats.excess import FEWEST, excess
+from scorecheck.stats.contamination.excess import FEWEST, excess
 
 Row = dict[str, Any]
 RELATED = 0.7

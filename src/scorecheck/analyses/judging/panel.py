@@ -15,8 +15,9 @@ from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores.common import UNIT, columns
 from scorecheck.analyses.votes.ballots import codes
 from scorecheck.result import Column, Table
-from scorecheck.stats import Floats, Ints, panels
+from scorecheck.stats import Floats, Ints
 from scorecheck.stats.contrasts import mean
+from scorecheck.stats.votes import panels
 
 _FEWEST, _MOST_PANELS, _MOST_SLICES = 10, 500, 60
 _CASE = ("unit", "first", "repeat")

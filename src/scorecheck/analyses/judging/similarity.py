@@ -17,8 +17,8 @@ from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
 from scorecheck.stats import Floats
 from scorecheck.stats.contrasts import Estimate, mean
 from scorecheck.stats.intervals import t_quantile
-from scorecheck.stats.likeness import Answers, trend
 from scorecheck.stats.sample import ratio
+from scorecheck.stats.votes.likeness import Answers, trend
 
 MOST_MODELS, _FEWEST_FOR_TREND = 60, 6
 METHOD = (

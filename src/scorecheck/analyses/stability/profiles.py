@@ -13,8 +13,8 @@ from scorecheck.result import Column, Table
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.intervals import t_quantile
 from scorecheck.stats.ranks import places
-from scorecheck.stats.sparse import filled_in
 from scorecheck.stats.spread import Spread, mean_over
+from scorecheck.stats.variants.sparse import filled_in
 
 SPARSE = 0.8  # a variant that covers less of the items than this has the rest predicted
 AVERSIONS = (0.0, 0.5, 1.0, 1.5, 2.0)

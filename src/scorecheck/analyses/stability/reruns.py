@@ -8,8 +8,8 @@ import numpy as np
 from scorecheck.analyses.scores import common
 from scorecheck.analyses.stability.profiles import MODEL, Profile
 from scorecheck.result import Column, Table
-from scorecheck.stats import reruns
 from scorecheck.stats.paired import ends_of
+from scorecheck.stats.variants import reruns
 
 LEAST_PILOT = 5
 

@@ -10,8 +10,8 @@ from scorecheck.analyses.stability.contests import Contest
 from scorecheck.analyses.stability.panel import Panel
 from scorecheck.analyses.stability.profiles import KEY, Profile
 from scorecheck.result import Column, Table
-from scorecheck.stats.components import components
 from scorecheck.stats.spread import mean_over
+from scorecheck.stats.variants.components import components
 
 
 def _sources(panel: Panel) -> Iterator[dict[str, Any]]:

@@ -8,8 +8,8 @@ import msgspec
 import polars as pl
 
 from scorecheck.errors import InputError
-from scorecheck.stats.arithmetic import Check, check_steps
-from scorecheck.stats.steps import steps_in
+from scorecheck.stats.exact.arithmetic import Check, check_steps
+from scorecheck.stats.exact.steps import steps_in
 from scorecheck.tables.schema import STORED_STEPS, TRUNCATING, optional
 
 EXCERPT = 120  # what readers keep of a reply, unless asked for all of it

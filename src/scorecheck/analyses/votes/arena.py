@@ -21,7 +21,7 @@ from scorecheck.errors import InputError, UsageError
 from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
 from scorecheck.stats.logistic import sigmoid
 from scorecheck.stats.ranks import kendall_tau
-from scorecheck.stats.ratings import ELO
+from scorecheck.stats.votes.ratings import ELO
 from scorecheck.tables import Data
 from scorecheck.tables.data import notices_in
 

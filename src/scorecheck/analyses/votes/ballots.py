@@ -9,7 +9,7 @@ import polars as pl
 
 from scorecheck.errors import InputError, UsageError, check_among, suggest
 from scorecheck.stats import Floats, Ints
-from scorecheck.stats.ratings import Games
+from scorecheck.stats.votes.ratings import Games
 from scorecheck.tables import Data, stack
 from scorecheck.tables.schema import LABEL
 

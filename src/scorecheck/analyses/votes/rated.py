@@ -10,10 +10,11 @@ from scorecheck import wording
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.votes.ballots import Ballots
 from scorecheck.result import Caveat, Severity
-from scorecheck.stats import Floats, Ints, ratings
+from scorecheck.stats import Floats, Ints
 from scorecheck.stats.intervals import t_quantile
 from scorecheck.stats.ranks import rank_sets
-from scorecheck.stats.ratings import ELO, Fit, Games, Graph
+from scorecheck.stats.votes import ratings
+from scorecheck.stats.votes.ratings import ELO, Fit, Games, Graph
 
 FEW_VOTES = 30
 

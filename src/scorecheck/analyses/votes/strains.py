@@ -8,9 +8,9 @@ import numpy as np
 from scorecheck.analyses.scores.common import columns
 from scorecheck.analyses.votes.rated import Rated, fitted
 from scorecheck.result import Caveat, Column, Table
-from scorecheck.stats import upsets
 from scorecheck.stats.intervals import t_quantile
-from scorecheck.stats.ratings import ELO
+from scorecheck.stats.votes import upsets
+from scorecheck.stats.votes.ratings import ELO
 
 Rows = list[dict[str, Any]]
 KEY = columns("label", "judge", "variant", brief=True)

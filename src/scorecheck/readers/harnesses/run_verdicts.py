@@ -9,7 +9,7 @@ import polars as pl
 
 from scorecheck import wording
 from scorecheck.readers.log import to_column
-from scorecheck.stats.steps import steps_in
+from scorecheck.stats.exact.steps import steps_in
 from scorecheck.store import JUDGED, UNSCORED, Scored, Verdict, way_of
 from scorecheck.tables.data import Notice
 from scorecheck.tables.schema import LABEL, NUMBER, TEXT, VOTES

@@ -13,7 +13,15 @@ from typing import Any, NoReturn
 
 from scorecheck.errors import InputError, suggest
 from scorecheck.running.generating.recipe import Draft, Recipe
-from scorecheck.stats.formulas import FUNCTIONS, Formula, FormulaError, Value, exact, truth, written
+from scorecheck.stats.exact.formulas import (
+    FUNCTIONS,
+    Formula,
+    FormulaError,
+    Value,
+    exact,
+    truth,
+    written,
+)
 
 TRIES = 20_000  # draws in a row that may break a constraint
 FIELDS = ("name", "question", "answer", "wrong", "constraints", "variables", "original")

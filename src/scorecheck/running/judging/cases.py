@@ -16,7 +16,7 @@ from scorecheck.running.planning.templates import placeholders
 from scorecheck.running.prompts import Shown, transcript
 from scorecheck.running.scorers.extraction import answer_part
 from scorecheck.running.work import Task, Work
-from scorecheck.stats.steps import steps_in
+from scorecheck.stats.exact.steps import steps_in
 from scorecheck.store import Store, Verdict, way_of
 from scorecheck.tables.items import fingerprint
 

@@ -16,7 +16,7 @@ from scorecheck.running.planning.templates import fill, placeholders
 from scorecheck.running.prompts import transcript
 from scorecheck.running.scorers.answers import accepted
 from scorecheck.running.scorers.extraction import answer_part
-from scorecheck.stats.recall import WORD
+from scorecheck.stats.contamination.recall import WORD
 from scorecheck.tables.items import REGENERATED_FROM, Item
 from scorecheck.tables.probes import NEEDS_CONTROLS, Probe
 

@@ -7,7 +7,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from scorecheck.stats import Bools, Floats, Ints, factors
+from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.boards import factors
 from scorecheck.stats.logistic import sigmoid
 from scorecheck.stats.sample import ratio
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
-from scorecheck.stats.expressions import MOST_BITS, MOST_CHARACTERS, bits
+from scorecheck.stats.exact.expressions import MOST_BITS, MOST_CHARACTERS, bits
 
 Value = Fraction | bool | str
 

@@ -10,9 +10,10 @@ from msgspec.structs import asdict, replace
 
 from scorecheck import wording
 from scorecheck.analyses.contamination.findings import EVIDENCE, NO_EVIDENCE, UNCHECKED
-from scorecheck.analyses.contamination.probe_checks import POWER, SUSPECT, Check, Row, unchecked
+from scorecheck.analyses.contamination.probe.checks import POWER, SUSPECT, Check, Row, unchecked
 from scorecheck.errors import InputError
-from scorecheck.stats import Bools, Floats, Ints, blind, recall, special
+from scorecheck.stats import Bools, Floats, Ints, special
+from scorecheck.stats.contamination import blind, recall
 from scorecheck.stats.intervals import exact_interval
 from scorecheck.stats.separation import Area, auroc, found_at
 from scorecheck.stats.similar import folded

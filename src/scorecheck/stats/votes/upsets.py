@@ -7,8 +7,8 @@ import numpy as np
 
 from scorecheck.stats import Floats, Ints, special
 from scorecheck.stats.logistic import sigmoid
-from scorecheck.stats.ratings import Fit, Games, Graph, graph_of, solve, with_prior
 from scorecheck.stats.sample import ratio
+from scorecheck.stats.votes.ratings import Fit, Games, Graph, graph_of, solve, with_prior
 
 _RIVALS = 5
 

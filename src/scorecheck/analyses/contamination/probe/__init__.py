@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from scorecheck import wording
 from scorecheck.analyses.artefacts import Stakes, check
-from scorecheck.analyses.contamination import probe_report
-from scorecheck.analyses.contamination.probe_checks import Check, unchecked
-from scorecheck.analyses.contamination.probe_drop import drops
-from scorecheck.analyses.contamination.probe_items import Texts
-from scorecheck.analyses.contamination.probe_order import exchangeability
+from scorecheck.analyses.contamination.probe import report
+from scorecheck.analyses.contamination.probe.checks import Check, unchecked
+from scorecheck.analyses.contamination.probe.drop import drops
+from scorecheck.analyses.contamination.probe.items import Texts
+from scorecheck.analyses.contamination.probe.order import exchangeability
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.study import Study
 from scorecheck.result import Caveat, Result
@@ -37,7 +37,7 @@ def probe(
     tests = sum(each.test is not None for each in checks)
     tail = options.alpha / 2 / max(tests, 1)
     rows = [about | (test(tail) if test else {}) for about, test in checks]
-    return probe_report.reported(rows, items, caveats, options.settings(k=k, tests=tests))
+    return report.reported(rows, items, caveats, options.settings(k=k, tests=tests))
 
 
 def _checks(texts: Texts, probes: Sequence[Probe]) -> Iterator[Check]:

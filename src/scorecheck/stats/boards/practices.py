@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scorecheck.stats import Floats, Ints
-from scorecheck.stats.genetic import evolve
+from scorecheck.stats.boards.genetic import evolve
 from scorecheck.stats.sample import ratio
 
 GENES = ("cherry_picking", "selective_reporting", "innocent", "mean", "scatter", "slope", "skew")

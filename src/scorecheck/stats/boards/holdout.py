@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scorecheck.stats import Bools, Floats, Ints
-from scorecheck.stats.completion import Effort, Scale, Scores, as_run, complete
+from scorecheck.stats.boards.completion import Effort, Scale, Scores, as_run, complete
 from scorecheck.stats.sample import ratio
 
 FOLDS = 3

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.stats import rankdata
 
 from scorecheck.stats import Bools, Floats, Ints
-from scorecheck.stats.recall import words_of
+from scorecheck.stats.contamination.recall import words_of
 
 PERMUTATIONS = 399
 

@@ -7,9 +7,10 @@ from functools import partial
 import numpy as np
 
 from scorecheck.analyses.contamination.findings import EVIDENCE, NO_EVIDENCE, UNCHECKED
-from scorecheck.analyses.contamination.probe_checks import POWER, SUSPECT, Check, Row, unchecked
+from scorecheck.analyses.contamination.probe.checks import POWER, SUSPECT, Check, Row, unchecked
 from scorecheck.errors import InputError
-from scorecheck.stats import Floats, blind, special
+from scorecheck.stats import Floats, special
+from scorecheck.stats.contamination import blind
 from scorecheck.tables.probes import Probe
 
 FEWEST = 10  # shards

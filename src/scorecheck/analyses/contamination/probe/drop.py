@@ -8,7 +8,7 @@ import numpy as np
 
 from scorecheck import wording
 from scorecheck.analyses.contamination.findings import EVIDENCE, NO_EVIDENCE, UNCHECKED
-from scorecheck.analyses.contamination.probe_checks import POWER, Check, Row, unchecked
+from scorecheck.analyses.contamination.probe.checks import POWER, Check, Row, unchecked
 from scorecheck.analyses.study import Cell, Study
 from scorecheck.analyses.study.gaps import Rule, gaps_in
 from scorecheck.errors import InputError

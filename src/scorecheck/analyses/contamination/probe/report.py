@@ -5,7 +5,7 @@ from typing import Any
 
 from scorecheck import wording
 from scorecheck.analyses.contamination.findings import EVIDENCE, NO_EVIDENCE, UNCHECKED
-from scorecheck.analyses.contamination.probe_checks import Row
+from scorecheck.analyses.contamination.probe.checks import Row
 from scorecheck.analyses.scores import common
 from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
 

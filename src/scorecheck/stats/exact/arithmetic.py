@@ -12,7 +12,7 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
 
-from scorecheck.stats.expressions import NUMBER, Value, last_place, value_of
+from scorecheck.stats.exact.expressions import NUMBER, Value, last_place, value_of
 
 _SPELLINGS = [
     (re.compile(pattern), plain)

@@ -12,7 +12,8 @@ from scorecheck.analyses.artefacts.guessing import chance_of
 from scorecheck.analyses.benchmark.exam import Exam, codes_of
 from scorecheck.analyses.options import Options
 from scorecheck.errors import InputError, check_among
-from scorecheck.stats import Bools, Floats, Ints, leakage, special
+from scorecheck.stats import Bools, Floats, Ints, special
+from scorecheck.stats.contamination import leakage
 from scorecheck.stats.logistic import logit
 
 Row = dict[str, Any]

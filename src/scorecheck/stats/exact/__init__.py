@@ -1,0 +1,1 @@
+"""Arithmetic in text, in exact fractions."""

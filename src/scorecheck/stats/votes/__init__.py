@@ -1,0 +1,1 @@
+"""Ratings from votes, and how alike judges or models are."""
