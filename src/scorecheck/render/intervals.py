@@ -77,7 +77,8 @@ def intervals(result: Result, chart: Chart, most: int) -> list[Intervals]:
         more = f" (the first {len(rows)} of {len(every):,})" * (len(every) > len(rows))
         if len(found) == MOST_PANELS - 1 and len(panels) > MOST_PANELS:
             more += f" (the table has {wording.count(len(panels) - MOST_PANELS, 'more metric')})"
-        axis = metric or name + (" (points)" if signed else " (%)") * fraction
+        unit = "points" if signed else "%"
+        axis = metric or name + f" ({unit})" * (fraction and unit not in name)
         found.append(
             Intervals(
                 wording.plain(chart.title + more),
@@ -100,7 +101,7 @@ def _labeller(table: Table, rows: Sequence[Row], fields: Mapping[str, str]) -> C
 
     def label(row: Row) -> str:
         names = " \u2212 ".join(str(short.get(row[name], row[name])) for name in whose)
-        parts = [names, *(row[key] for key in keys if row[key] != "none")]
+        parts = [names, *(str(row[key]) for key in keys if row[key] not in (None, "none"))]
         return wording.plain(" \u00b7 ".join(filter(None, parts)))
 
     return label

@@ -24,7 +24,10 @@ _SAFE = (
 )
 _TOKEN = re.compile(f"(?P<foreign>[^ -~\u2212\u00a0{_SAFE}])|(?P<twin>[-',])(?=(?P=twin))|.")
 _BREAK = re.compile(r"[/_\u0370-\U0010ffff]|[^\s/_-]{10}(?=[^\s/_-]{5})")
-_FOREIGN = r"\providecommand{\scorecheckchar}[2]{\ifdefined\Umathcode#2\else{[U+#1]}\fi}"
+_FOREIGN = (
+    r"\providecommand{\scorecheckchar}[2]{\ifdefined\Umathcode"
+    r'\iffontchar\font"#1 #2\else{[U+#1]}\fi\else{[U+#1]}\fi}'
+)
 
 
 def escape(text: str, *, breakable: bool = False) -> str:

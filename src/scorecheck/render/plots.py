@@ -58,9 +58,12 @@ def lines(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
         return
     colour = {"field": "label", "type": "nominal"} if "label" in axes else {"value": _INK}
     mark = {"type": "line", "point": len(rows) < 20}
+    if all(isinstance(row["x"], int) for row in rows):
+        axes["x"] = {"axis": {"format": ",d", "tickMinStep": 1}} | axes["x"]
     encoding = {"x": axes["x"], "y": axes["y"], "color": colour}
     if "label" in axes:
-        encoding["strokeDash"] = colour
+        key = colour | {"legend": {"symbolType": "stroke", "symbolSize": 600}}
+        encoding |= {"color": key, "strokeDash": key}
     layers: list[dict[str, Any]] = [{"mark": mark, "encoding": encoding}]
     if "bars" in axes:
         y = axes["bars"] | {"axis": {"orient": "right", "grid": False, "tickMinStep": 1}}
