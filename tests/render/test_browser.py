@@ -146,3 +146,26 @@ def test_a_caveat_unfolds_the_table_that_it_names(page):
     page.set_content(result.render("html"))
     page.click(".caveat summary")
     assert page.locator("td:visible").all_inner_texts() == ["q7", "q9"]
+
+
+def test_questions_follow_the_chart_and_only_a_failed_policy_is_unfolded(page):
+    def statuses(first, *rows):
+        names = {first: "label", "status": "verdict", "evidence": "text", "next": "command"}
+        columns = [Column(name, meaning) for name, meaning in names.items()]
+        return Table.of(first, columns, (dict(zip(names, row, strict=False)) for row in rows))
+
+    command = "scorecheck audit 'my  logs/<a>' --best-of N"
+    tables = {
+        "questions": statuses(
+            "question", ("Tries?", "unknown", "Not logged.", command), ("Judge?", "not_applicable")
+        ),
+        "checklist": statuses("item", ("prompts published", "declared", "So they say.")),
+        "policy": statuses("rule", ("min_items", "fail", "Too few.")),
+    }
+    page.set_content(scored([("a", 0.6, 0.4, 0.8)], tables=tables).render("html"))
+    tops = [page.locator(each).bounding_box()["y"] for each in ("h1", "figure", ".questions")]
+    assert tops == sorted(tops)
+    said = [status[1:] for status in page.locator(".status:visible").all_text_contents()]
+    assert said == ["unknown", "not applicable", "fail"]
+    page.click(".command")
+    assert page.evaluate("getSelection().toString()").strip() == command
