@@ -56,11 +56,16 @@ def brief(result: Result, *, details: bool) -> Brief:
         Part(section, shown, [_flag(section, c) for c in section.caveats if c.code not in told])
         for section, shown in [(first, rest), *((s, _evidence(s, details)) for s in others)]
     ]
-    answered = {f"{row['question']} {row['evidence']}" for row in statuses.get("questions", ())}
+    answers = {row["question"]: row["evidence"] or "" for row in statuses.get("questions", ())}
+    findings = [
+        finding
+        for finding in result.findings
+        if not any(finding.removeprefix(f"{asked} ") in said for asked, said in answers.items())
+    ]
     return Brief(
         lead,
         statuses,
-        [finding for finding in result.findings if finding not in answered],
+        findings,
         [_flag(result, caveat) for caveat in result.caveats],
         parts,
         _whole(result, details) if result.sections else [],
