@@ -11,7 +11,8 @@ from scorecheck.render.latex import escape
 OURS = {
     "begin", "end", "caption", "centering", "smallskip", "small", "setlength", "tabcolsep",
     "toprule", "midrule", "bottomrule", "linewidth", "raggedright", "allowbreak", "usepackage",
-    "tabularnewline", "textbackslash", "textasciicircum", "textasciitilde",
+    "endhead", "endfirsthead", "tabularnewline", "textbackslash",
+    "textasciicircum", "textasciitilde",
 }  # fmt: skip
 
 
