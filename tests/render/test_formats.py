@@ -40,7 +40,9 @@ def elements(html):
 @pytest.mark.parametrize("details", [False, True])
 def test_terminal_text_holds_no_controls(hostile, details):
     text = hostile.render(details=details)
-    assert all(line.isprintable() and len(line) <= 80 for line in text.split("\n"))
+    assert all(line.isprintable() for line in text.split("\n"))
+    # A command stays on one line, to be copied.
+    assert all(len(line) <= 80 or line.lstrip().startswith("$ ") for line in text.split("\n"))
     assert "<script>" in text
 
 
