@@ -170,7 +170,7 @@ def test_word_lists(tmp_path):
     assert (
         read_word_list(write(tmp_path / "a.txt", "\ufeffword\r\nDelve\r\nnotably\r\n")) == expected
     )
-    typed = write(tmp_path / "b.csv", "word,type\ndelve,style\nebola,content\nnotably,style\n")
+    typed = write(tmp_path / "b.csv", "word ,type \ndelve,Style.\nebola,content\nnotably,style\n")
     assert read_word_list(typed) == expected
     with pytest.raises(InputError, match="no such word list"):
         read_word_list("missing.txt")
@@ -194,6 +194,7 @@ def test_what_holds_word_counts(shared, planted, tmp_path):
         ("word,year,frequency\na,2024,12\n", "above 1"),
         ("year,text\n2024,one\n", "No year has at least 30"),
         ("year,text\nsoon,one\n", "line 2: 'soon' .* not a date"),
+        ("year,text\n2024,\n", "both a date and a text"),
         ("id,text\n1,one\n", "--column date=NAME"),
     ],
 )

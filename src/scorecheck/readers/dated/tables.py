@@ -64,15 +64,20 @@ class Dated:
         return found
 
     def documents(self) -> Iterator[pl.DataFrame]:
-        lacking = 0
+        lacking = kept = 0
         with progress.showing(sum(each.size for each in self.inputs if isinstance(each, Packed))):
             for sheet, found in self._selected(whole=False):
                 year = years(sheet, found["date"], self.options)
                 frame = pl.DataFrame({"year": year, "text": _text(sheet.frame[found["output"]])})
                 frame = frame.filter(pl.col("year").is_not_null(), ~values.blank("text"))
                 lacking += sheet.frame.height - frame.height
+                kept += frame.height
+                if frame["text"].str.contains(r"\p{Mn}").any():
+                    frame = frame.with_columns(pl.col("text").str.normalize("NFC"))
                 size = int(frame["text"].str.len_bytes().sum())
                 yield from frame.iter_slices(max(1, frame.height * _SLICE // max(size, 1)))
+        if not kept:
+            raise InputError("No row has both a date and a text.", "Name them with --column.")
         if lacking:
             message = f"Left out for want of a date or a text: {count(lacking, 'row')}."
             self._notices[Notice("undated", message, "Check that they are like the rest.")] = None

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -47,7 +48,7 @@ def _named(given: str | os.PathLike[str]) -> dict[str, list[str]]:
         return {_ONE: _words(given)}
     source = Source(Path(given))
     kind = tabular.kind_of(source)
-    headed = re.search(r"(?im)(^|[,;\t|\"])(word|term)([,;\t|\"]|\s*$)", source.start)
+    headed = re.search(r"(?im)(^|[,;\t|\"]) *(words?|term) *([,;\t|\"]|\s*$)", source.start)
     if kind in ("Parquet", "Excel") or (kind and headed and not source.start.startswith('["')):
         for sheet in tabular.sheets(source):
             return _table(sheet.frame, source.label)
@@ -65,17 +66,19 @@ def _table(frame: pl.DataFrame, label: str) -> dict[str, list[str]]:
         raise InputError("The word list has no column named word.", _SHAPE, label)
 
     def cells(name: str) -> pl.Series:
-        return values.text(frame[name]).str.strip_chars().str.to_lowercase().fill_null("")
+        text = values.text(frame[name]).str.normalize("NFKC")
+        return text.str.strip_chars(" .\t").str.to_lowercase().fill_null("")
 
     for kind in (columns[name] for name in ("type", "kind") if name in columns):
         if cells(kind).is_in(["style", "content", "topic"]).any():
             frame = frame.filter(cells(kind) == "style")
     yes = ["1", "1.0", "x", *(each for each, truth in values.WORDS.items() if truth)]
     marks = [name for name in frame.columns if re.match("(?i)in[_ ]", name)]
-    sets = {name[3:]: _words(cells(word).filter(cells(name).is_in(yes))) for name in marks}
+    sets = {name[3:].lower(): _words(cells(word).filter(cells(name).is_in(yes))) for name in marks}
     return sets or {_ONE: _words(cells(word))}
 
 
 def _words(given: Iterable[Any]) -> list[str]:
-    parts = re.split(r"[,;\t]", given) if isinstance(given, str) else map(str, given)
+    cells = re.split(r"[,;\t]", given) if isinstance(given, str) else given
+    parts = (unicodedata.normalize("NFC", str(cell)) for cell in cells)
     return sorted({part.strip(" \"'[]\xa0\x1a\0").lower() for part in parts} - {""})

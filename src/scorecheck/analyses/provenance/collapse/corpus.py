@@ -89,10 +89,7 @@ def collapse(texts: pl.DataFrame, baseline: str | None, options: Options) -> Res
             "generations": Table.of(f"Each generation against {order[0]}", _COLUMNS, rows),
             "path": Table.of("What is left", _PATH, path),
         },
-        (
-            Chart("interval", "latest", "Change from the baseline", {"label": "measure"}),
-            Chart("line", "path", "What is left, generation by generation", lines),
-        ),
+        (Chart("line", "path", "What is left, generation by generation", lines),),
         ordered(caveats),
         tuple(findings),
         (step,),

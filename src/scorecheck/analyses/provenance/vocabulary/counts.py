@@ -22,7 +22,8 @@ def from_counts(
     totals = dict(zip(counts.years, counts.totals.tolist(), strict=True))
     steps = years.steps(totals, year, since)
     listed = frozenset(word for words in given.values() for word in words)
-    named = [s for s in sorted(counts.sets) if not given or s in given or s.lower() in listed]
+    asked = listed.union(map(str.lower, given))
+    named = [name for name in sorted(counts.sets) if not given or name.lower() in asked]
     tracks = [Track(name, "given", list(_of_set(counts, name, steps))) for name in named]
     for track in tracks:
         if not track.measures or track.measures[-1].step != steps[-1]:

@@ -26,7 +26,7 @@ _YEARS = (
     Column("gap", "difference"),
     Column("topic", "difference", header="topic's part"),
     Column("length", "difference", header="length's part"),
-    Column("estimate", "difference", brief=True, header="excess in points"),
+    Column("estimate", "difference", brief=True, header="excess"),
     Column("se", "error"),
     Column("low", "difference"),
     Column("high", "difference"),
@@ -71,7 +71,7 @@ def report(evidence: Evidence, since: int, options: Options, read: Sequence[Cave
     charts = (Chart("interval", "years", "Excess by year", {"label": "year", "kind": "set"}),)
     tables = {
         "bounds": Table.of(f"Lower bounds for {step.year}", _YEARS, bounds),
-        "years": Table.of("Year by year", _YEARS, yearly),
+        "years": Table.of("Year by year", _YEARS, sorted(yearly, key=lambda row: -row["year"])),
         "words": Table.of(f"Excess words of {step.year}", _WORDS, words[:MOST_WORDS]),
         "sets": Table.of("The words measured", _SETS, members),
     }
