@@ -1,4 +1,7 @@
-"""Model collapse: the simulation against its closed forms, and error rates on corpora."""
+"""Model collapse: the simulation against its closed forms, and error rates on corpora.
+
+Usage: check_collapse.py [SEED] [CORPORA for each setting]
+"""
 
 import sys
 from pathlib import Path
@@ -13,6 +16,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from corpora import generations, zipf
 
 WORDS = zipf(2000)
+TRIALS = int(sys.argv[2]) if len(sys.argv) > 2 else 200
 
 
 def closed_forms():
@@ -55,8 +59,8 @@ def corpora():
         "30 simulated texts": {"texts": 30},
         "halves of a model's real answers": {"answers": answers},
     }
-    yield rate("A change claimed where there is none", each(nulls, null, 0, 200), 0.05, True)
-    found = np.array(each({"": {"kept": 1000}}, planted, 1, 150)[""])
+    yield rate("A change claimed where there is none", each(nulls, null, 0, TRIALS), 0.05, True)
+    found = np.array(each({"": {"kept": 1000}}, planted, 1, TRIALS)[""])
     setting = "the rarer half of the words lost"
     yield rate(
         "The interval covers the loss of distinct words", {setting: found[:, 0]}, 0.95, False

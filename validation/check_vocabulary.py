@@ -1,4 +1,7 @@
-"""Excess vocabulary: false alarms, planted shares, and the published figures. About 4 minutes."""
+"""Excess vocabulary: false alarms, planted shares, and the published figures.
+
+Usage: check_vocabulary.py [SEED] [CORPORA for each setting]
+"""
 
 import sys
 from pathlib import Path
@@ -18,6 +21,7 @@ from corpora import MARKERS, counted, dated
 
 TEXTS = DATA / "texts"
 LONG = range(2017, 2025)
+TRIALS = int(sys.argv[2]) if len(sys.argv) > 2 else 60
 
 
 def series(rng, size, first=2010, slope=0.006, level=0.0, walk=0.0, bend=0.0):
@@ -118,13 +122,15 @@ def documents():
         "counts": {"share": 0.2, "counts": True, "size": 1000},
     }
     yield from judged(
-        "Simulated", each(nulls, simulated, 1, 50), each(planted, simulated, 2, 50), 0.2
+        "Simulated", each(nulls, simulated, 1, TRIALS), each(planted, simulated, 2, TRIALS), 0.2
     )
     pool = pl.read_parquet(TEXTS / "iclr_abstract_words.parquet").filter(pl.col("year") < 2023)
     surge = ["language", "reinforcement", "policy"]
     nulls = {"shuffled": {"pool": pool}, "two topics surge": {"pool": pool, "surge": surge}}
     planted = {"shuffled": {"pool": pool, "share": 0.15}}
-    yield from judged("ICLR", each(nulls, abstracts, 3, 30), each(planted, abstracts, 4, 30), 0.15)
+    yield from judged(
+        "ICLR", each(nulls, abstracts, 3, TRIALS), each(planted, abstracts, 4, TRIALS), 0.15
+    )
 
 
 def real():
