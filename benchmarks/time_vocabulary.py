@@ -47,7 +47,8 @@ def run(suffix, documents, length):
             found = json.load(child.stdout)["tables"]["bounds"]["rows"][0]
             usage = os.wait4(child.pid, 0)[2]
         peak, seconds = usage.ru_maxrss * 1024 / 1e6, usage.ru_utime + usage.ru_stime
-        job = f"{int(documents):,} documents of {length} words, {path.stat().st_size / 1e6:,.0f} MB of {suffix}"
+        job = f"{int(documents):,} documents of {length} words, "
+        job += f"{path.stat().st_size / 1e6:,.0f} MB of {suffix}"
     floor = f"floor {found['estimate']:.1%} ({found['low']:.1%}, {found['high']:.1%})"
     return job, f"{peak:.0f} MB, {seconds:.0f} s of CPU", "-", floor, "under 1 GB", peak < 1000
 
