@@ -38,7 +38,9 @@ def verdict(
         return _floor(track, row, span)
     if bounds[-1]["low"] > 0 and (wider := evidence.tracks[-1]).origin == "open":
         names = _some([word for word in wider.words if word not in STYLE])
+        style = f"Words of style leave it undecided: {100 * row['estimate']:+.1f} points ({span}). "
         return (
+            f"{style * bool(track.words)}"
             f"New words ({names}) reached an extra {bounds[-1]['estimate']:.1%} of the documents "
             f"of {year}. They may name a topic, so this alone is no evidence of a model's help.",
             "Read the words measured in --details, and give those of style with --words.",
