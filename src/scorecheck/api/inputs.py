@@ -134,15 +134,13 @@ def read_both(
     whole: bool = False,
 ) -> tuple[list[Data], list[Item]]:
     """The results among the inputs, and the questions. A flawed question is kept, and marked."""
-    from scorecheck.readers.question_tables import questions_among
+    from scorecheck.readers.question_tables import holds_results, questions_among
     from scorecheck.readers.questions import read_items
 
     inputs = flat(inputs)
     found = [questions_among(each) for each in inputs]
     tables = [items] if items is not None else [table for own in found for table in own]
-    rest = [
-        each for each, own in zip(inputs, found, strict=True) if not any(t is each for t in own)
-    ]
+    rest = [each for each, own in zip(inputs, found, strict=True) if holds_results(each, own)]
     leave_out = frozenset(table for own in found for table in own if isinstance(table, Path))
     results = (
         read_inputs(rest, {**given, "leave_out": leave_out}, whole=whole)

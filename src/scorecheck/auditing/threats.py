@@ -9,6 +9,7 @@ import numpy as np
 from scorecheck import wording
 from scorecheck.analyses import selection
 from scorecheck.analyses.artefacts.stakes import TRIFLE
+from scorecheck.analyses.benchmark.verdict import WIDESPREAD, WORTH_A_LOOK
 from scorecheck.analyses.scores.best_of import Chosen, corrected
 from scorecheck.analyses.scores.common import KEY
 from scorecheck.analyses.selection import Tries
@@ -75,6 +76,14 @@ def _severity(case: Case, code: str) -> Severity:
 def _keys(case: Case) -> Iterator[Caveat]:
     rows = case.rows("items", "items")
     suspects = [row for row in rows if (row["suspicion"] or 0) > SUSPECT]
+    items = case.section("items")
+    if (
+        not suspects
+        and items
+        and not {"few_models", "no_answers"} & {c.code for c in items.caveats}
+    ):
+        suspects = [row for row in rows if (row["suspicion"] or 0) >= WORTH_A_LOOK]
+        suspects = suspects if len(suspects) >= WIDESPREAD * len(rows) else []
     if not suspects:
         return
     keys = wording.count(len(suspects), "key")

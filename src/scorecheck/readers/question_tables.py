@@ -10,7 +10,7 @@ import polars as pl
 
 from scorecheck.errors import InputError, check_among
 from scorecheck.readers import questions, tabular
-from scorecheck.readers.detect import reader_for
+from scorecheck.readers.detect import DATA_SUFFIXES, reader_for
 from scorecheck.readers.files.source import Source
 from scorecheck.readers.folders import walk
 from scorecheck.readers.question_rows import as_json, rows_of
@@ -53,10 +53,26 @@ def _holds_questions(path: Path) -> bool:
     return False
 
 
+def _only_holds_questions(folder: Path) -> bool:
+    files = [
+        file for file in walk(folder) if file.suffix in (*DATA_SUFFIXES, ".sqlite", ".gz", ".zst")
+    ]
+    return bool(files) and all(map(_holds_questions, files))
+
+
+def holds_results(given: Any, questions: Sequence[Any]) -> bool:
+    """Whether anything is left of an input beside its tables of ``questions``."""
+    if not questions or any(table is given for table in questions):
+        return not questions
+    return not _only_holds_questions(Path(given))
+
+
 def questions_among(given: Any) -> list[Any]:
     """The input itself, or the files in it, that hold questions and no results."""
     if isinstance(given, str | os.PathLike):
         path = Path(given)
+        if path.is_dir() and _only_holds_questions(path):
+            return [file for file in walk(path) if file.suffix in DATA_SUFFIXES]
         if path.is_dir():
             return [
                 file

@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from scorecheck import wording
 from scorecheck.result import Caveat, Table
 
+WORTH_A_LOOK = 0.1  # a suspicion
+# When very many keys are wrong, the models look weak, and no single item is surely at fault.
+WIDESPREAD = 0.2
 _FLAWS: Mapping[str, Callable[[int], str]] = {
     "broken_items": lambda count: f"{count:,} that cannot be scored",
     "duplicate_items": lambda count: wording.count(count, "duplicate"),
@@ -23,7 +26,7 @@ def headline(tables: Mapping[str, Table], caveats: Sequence[Caveat], *, texts: b
         said = f"These {size:,} items have {found}. " * bool(found)
         return f"{said}Checking {'their' if found else 'the'} keys takes several models' answers."
     suspect = sum(row["suspect"] or 0 for row in summaries)
-    worth = sum((row["suspicion"] or 0) >= 0.1 for row in queue)
+    worth = sum((row["suspicion"] or 0) >= WORTH_A_LOOK for row in queue)
     if suspect:
         rest = f", and {worth - suspect:,} more could be" * (worth > suspect)
         verb = "is" if suspect == 1 else "are"
@@ -37,6 +40,8 @@ def headline(tables: Mapping[str, Table], caveats: Sequence[Caveat], *, texts: b
             "There are too few unrelated models to tell whether any key is wrong. They favour "
             f"another answer on {disputed:,} of {size:,} items."
         )
+    if worth >= WIDESPREAD * size:
+        return f"No one key stands out, but {worth:,} of {size:,} could be wrong: check a sample."
     rest = f", though {worth:,} {'is' if worth == 1 else 'are'} worth a look" * bool(worth)
     return f"These models' answers point to no wrong key among {size:,} items{rest}."
 

@@ -33,7 +33,8 @@ def answer(case: Case) -> Answer:
         and len(each.variants) > 1
     ]
     if contests:
-        return _of_contests(case, contests, command)
+        found = _of_contests(case, contests, command)
+        return _partly(case, found, {each.panel.whole.key.benchmark for each in contests})
     varied = [row for row in case.rows("stability", "models") if row["variants"] > 1]
     if not varied or case.claims:
         return _untried(case, "Each item was put in one way only, to the models that decide.")
@@ -41,8 +42,23 @@ def answer(case: Case) -> Answer:
         return Answer.of(caveat, command)
     if case.caveats("summary_only") or not any(c.itemised.any() for c in case.study.top):
         return _untried(case, "Summaries cannot tell the spread between variants from noise.")
+    if case.caveats("few_items"):
+        return _untried(case, "There are too few items to tell whether the variants differ.")
     most = max(row["variants"] for row in varied)
-    return Answer("ok", f"The {most} variants differ by no more than noise could explain.")
+    found = Answer("ok", f"The {most} variants differ by no more than noise could explain.")
+    return _partly(case, found, {row["benchmark"] for row in varied})
+
+
+def _partly(case: Case, found: Answer, varied: set[str | None]) -> Answer:
+    """What holds on the benchmarks that were put in several ways says nothing of the others."""
+    assert case.study
+    cells = [claim.gaps.cell for claim in case.claims] or case.study.top
+    rest = sorted(map(str, {cell.key.benchmark for cell in cells} - varied))
+    if found.status != "ok" or not rest:
+        return found
+    return _untried(
+        case, f"{found.evidence} But one way only was tried on {wording.listing(rest)}."
+    )
 
 
 def _untried(case: Case, evidence: str) -> Answer:
@@ -74,6 +90,13 @@ def _of_contests(case: Case, contests: Sequence["Contest"], command: str) -> Ans
             stake = Stake.DOUBT if "judge" in each.panel.choices else Stake.FAULT
             return Answer("concern", evidence, command, _REPORT, stake, "verdict_flips")
     size, noun = len(contests[0].variants), contests[0].panel.noun
+    if all(each.as_run.verdicts[0] == UNDECIDED for each in contests) and not any(
+        case.request.question.require and each.general.not_worse()[0] for each in contests
+    ):
+        evidence = f"There is no verdict yet to survive, under any of the {size} {noun}s."
+        return Answer.unknown(
+            evidence, command, "Once the gap is settled, look at the variants again."
+        )
     if any(each.unstable for each in contests):
         return Answer("ok", f"The gap differs between the {size} {noun}s; its verdict does not.")
     return Answer("ok", f"Across the {size} {noun}s tried, the gap differs by no more than noise.")
