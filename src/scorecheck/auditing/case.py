@@ -115,6 +115,11 @@ class Case:
         section = self.section(analysis)
         return section.tables[table].rows if section and table in section.tables else ()
 
+    @property
+    def ratings(self) -> list[Mapping[str, Any]]:
+        """Under each judge, and by the gold labels."""
+        return [*self.rows("arena", "ratings"), *self.rows("arena", "gold_ratings")]
+
     def caveats(self, *codes: str) -> list[Caveat]:
         """Those that are more than notes: blockers first, and then in the order asked."""
         own = [c for c in self.result.caveats if c.code in codes and c.severity != "note"]

@@ -129,7 +129,7 @@ def _habits(cell: Cell) -> dict[int, _Habit]:
         least = (
             max(0.05, 3 * (keyed.var() / items) ** 0.5) if always else max(EXCESS, 2 / items**0.5)
         )
-        typical = len(own) >= cell.replies[index] / 2
+        typical = len(own) >= cell.replies[index] / 2 and items >= 5
         if given.mean() > 0.5 and excess >= least and typical and not explained:
             text = answers[int(spelt[own[given.argmax()]])].strip()
             wrongly = own[given & ~keyed][:EXAMPLES]

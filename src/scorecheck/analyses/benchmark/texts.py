@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -22,10 +24,13 @@ _CATCH_ALL = (
 )
 
 
+@lru_cache(maxsize=2)
+def _words(text: str) -> frozenset[str]:
+    return frozenset(word for word in folded(text).split() if len(word) > 3)
+
+
 def _shared_words(item: Item, option: str) -> float:
-    return len(
-        {w for w in folded(option).split() if len(w) > 3} & set(folded(item.question).split())
-    )
+    return len(_words(item.question) & _words(option))
 
 
 # Each rates an option, and the test-wise guesser picks among those that it rates highest.
@@ -84,16 +89,14 @@ def faults_of(item: Item) -> Iterator[str]:
 
 def giveaway_rows(items: Sequence[Item], golds: Sequence[str | None]) -> list[dict[str, Any]]:
     """How often each way of guessing is right. ``golds`` serves where the options are unknown."""
-    keyed, tries = [item for item in items if _keyed(item)], {}
-    for name, rate in _CUES.items():
-        rated = [(item, [rate(item, option) for option in item.choices]) for item in keyed]
-        tries[name] = [
-            ((own[item.gold] == max(own)) / own.count(max(own)), 1 / len(own))
-            for item, own in rated
-            if max(own) > min(own)
-        ]
+    keyed = [item for item in items if _keyed(item)]
+    tries: dict[str, list[tuple[float, float]]] = {name: [] for name in _CUES}
+    for item, (name, rate) in product(keyed, _CUES.items()):
+        rated = [rate(item, option) for option in item.choices]
+        if (top := max(rated)) > min(rated):
+            tries[name].append(((rated[item.gold] == top) / rated.count(top), 1 / len(rated)))
     for place in range(max((len(item.choices) for item in keyed), default=0)):
-        own = [
+        own: list[tuple[float, float]] = [
             (item.gold == place, 1 / len(item.choices))
             for item in keyed
             if place < len(item.choices)

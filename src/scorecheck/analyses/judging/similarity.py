@@ -8,16 +8,16 @@ import polars as pl
 
 from scorecheck import wording
 from scorecheck.analyses.benchmark.exam import Exam, exams_of
-from scorecheck.analyses.judging.measures import Row, rate
+from scorecheck.analyses.judging.measures import Row
 from scorecheck.analyses.scores.common import UNIT, columns
 from scorecheck.analyses.study import Study
 from scorecheck.analyses.study.items import encode
 from scorecheck.errors import InputError
 from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
-from scorecheck.stats import Floats
+from scorecheck.stats import Floats, Ints
 from scorecheck.stats.contrasts import Estimate, mean
-from scorecheck.stats.intervals import t_quantile
-from scorecheck.stats.sample import ratio
+from scorecheck.stats.intervals import fraction_interval, t_quantile
+from scorecheck.stats.sample import Design, ratio, summarise
 from scorecheck.stats.votes.likeness import Answers, trend
 
 MOST_MODELS, _FEWEST_FOR_TREND = 60, 6
@@ -113,7 +113,18 @@ def _pair(own: Answers, a: int, b: int, level: float) -> Row:
     excess = _ends("excess", beyond, 1 - level) | {"p": beyond.p()}
     baselines = {"chance": own.luck[both], "distractors": others}
     row |= {name: mean(values, cluster).value for name, values in baselines.items()}
-    return row | excess | rate("same_wrong", same, cluster, level)
+    return row | excess
+
+
+def _same_wrong(own: Answers, first: Ints, second: Ints, level: float) -> Iterator[Row]:
+    """Some pairs at a time, which is far quicker than singly."""
+    for start in range(0, len(first), 64):
+        a, b = first[start : start + 64], second[start : start + 64]
+        same = np.where(own.wrong[a] & own.wrong[b], own.answer[a] == own.answer[b], np.nan)
+        sample = summarise(same, Design(own.cluster))
+        names = ("same_wrong", "same_wrong_low", "same_wrong_high")
+        for figures in zip(sample.estimate, *fraction_interval(sample, level), strict=True):
+            yield {} if np.isnan(figures[0]) else dict(zip(names, figures, strict=True))
 
 
 def _measured(exam: Exam, level: float) -> tuple[list[Row], list[Row]]:
@@ -123,7 +134,10 @@ def _measured(exam: Exam, level: float) -> tuple[list[Row], list[Row]]:
     rows = [
         {**key, "model": names[a], "other": names[b], "accuracy": accuracy[[a, b]].mean()}
         | _pair(own, a, b, level)
-        for a, b in zip(first.tolist(), second.tolist(), strict=True)
+        | same
+        for a, b, same in zip(
+            first.tolist(), second.tolist(), _same_wrong(own, first, second, level), strict=True
+        )
     ]
     trends = []
     for name in _MEASURES if len(names) >= _FEWEST_FOR_TREND else ():

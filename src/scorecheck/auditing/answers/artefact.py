@@ -55,7 +55,9 @@ def _unseen(case: Case, why: str) -> Answer:
     return Answer.unknown(
         f"{why}, so empty, cut-off or misread replies would not show.",
         case.request.commands.run(case.contenders, "replies"),
-        "Pass the harness's logs with their samples, so that the replies can be checked.",
+        "Try the leaders on your own items: a table of scores cannot show a broken run."
+        if case.lead.analysis == "decide"
+        else "Pass the harness's logs with their samples, so that the replies can be checked.",
     )
 
 

@@ -107,7 +107,7 @@ def _of_ratings(case: Case) -> Answer:
     for caveat in case.caveats("length_matters"):
         return Answer.of(caveat, commands.of("arena", control="length"))
     leaders: dict[tuple[str, str], set[str]] = {}
-    for row in case.rows("arena", "ratings"):
+    for row in case.ratings:
         own = leaders.setdefault((row["judge"], row["variant"]), set())
         own |= {row["model"]} if row["rank_low"] == 1 else set()
     if not set.intersection(*leaders.values()):

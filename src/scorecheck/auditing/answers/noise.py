@@ -92,7 +92,7 @@ def _of_scores(case: Case) -> Answer:
 
 
 def _of_ratings(case: Case) -> Answer:
-    rows = case.rows("arena", "ratings")
+    rows = case.ratings
     judged = {(row["judge"], row["variant"]): list[str]() for row in rows}
     for row in rows:
         if row["rank_low"] == 1 and row.get("group") in (None, 1):

@@ -19,8 +19,9 @@ def models_of(sheet: Sheet, options: ReadOptions) -> pl.DataFrame | None:
     rest = [n for n in sheet.columns if n != found["model"] and not names.is_secret(n)]
     if options.wide or options.column.get("score") in rest or not any(map(facts.is_fact, rest)):
         return None
-    if not all(map(facts.is_fact, wide.measured(sheet, found, options))):
-        return None
+    scored = [name for name in wide.measured(sheet, found, options) if not facts.is_fact(name)]
+    if scored[1:] or any(sheet.frame.schema[name] != pl.Boolean for name in scored):
+        return None  # one column of true and false is a further fact
     model = values.labels(sheet.frame[found["model"]]).cast(pl.String).alias("model")
     if (twice := ~model.is_first_distinct()).any():
         where = sheet.at(sheet.frame[LINE].filter(twice)[0])
