@@ -20,6 +20,7 @@ _PUBLIC = {
     "api.boards": "board decide predict",
     "api.contamination": "contamination_dates contamination_reference",
     "api.generating": "generate",
+    "api.lineage": "provenance_attribute provenance_lineage",
     "api.overlap": "contamination_overlap",
     "api.probes": "contamination_probe",
     "api.running": "plan replay run verify",
@@ -46,6 +47,8 @@ if TYPE_CHECKING:
     from scorecheck.api.contamination import contamination_dates as contamination_dates
     from scorecheck.api.contamination import contamination_reference as contamination_reference
     from scorecheck.api.generating import generate as generate
+    from scorecheck.api.lineage import provenance_attribute as provenance_attribute
+    from scorecheck.api.lineage import provenance_lineage as provenance_lineage
     from scorecheck.api.overlap import contamination_overlap as contamination_overlap
     from scorecheck.api.probes import contamination_probe as contamination_probe
     from scorecheck.api.running import plan as plan

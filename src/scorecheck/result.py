@@ -105,7 +105,7 @@ def ordered(caveats: Iterable[Caveat]) -> tuple[Caveat, ...]:
 class Chart:
     """A declaration over one of the result's tables: ``fields`` maps roles to its columns."""
 
-    kind: Literal["interval", "heatmap", "curve", "line", "scatter"]
+    kind: Literal["interval", "heatmap", "curve", "line", "scatter", "tree"]
     table: str
     title: str
     fields: Mapping[str, str]

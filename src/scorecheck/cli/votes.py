@@ -14,6 +14,8 @@ def _arena(parser: Parser) -> None:
 
 def _judges(parser: Parser) -> None:
     parser.add_argument("--panel-size", metavar="N", type=int, help="of those to try (default 3)")
+    about = "a saved result of provenance lineage, or a table of families"
+    parser.add_argument("--kinship", metavar="FILE", help=about)
     analysis_options(parser)
 
 

@@ -83,22 +83,26 @@ def holds_texts(source: Any) -> bool:
 
     Only headers are looked at.
     """
+    if isinstance(source, str | os.PathLike) and os.path.isdir(source):  # noqa: PTH112
+        with suppress(OSError):
+            data = (path for path in walk(Path(source)) if Source(path).suffix in DATA_SUFFIXES)
+            verdicts = [holds_texts(path) for path in islice(data, 20)]
+            return bool(verdicts) and all(verdicts) and not any(Path(source).rglob("store.sqlite"))
+    return text_columns.only_texts(header_of(source))
+
+
+def header_of(source: Any) -> list[str]:
+    """A table's column names, or none for anything else."""
+    if isinstance(source, pl.LazyFrame):
+        return source.collect_schema().names()
     if not isinstance(source, str | os.PathLike):
-        if isinstance(source, pl.LazyFrame):
-            return text_columns.only_texts(source.collect_schema().names())
         first = source[0] if isinstance(source, list) and source else None
         columns = first if isinstance(first, dict) else getattr(source, "columns", ())
-        return text_columns.only_texts([str(name) for name in columns])
+        return [str(name) for name in columns]
     with suppress(ScorecheckError, OSError, csv.Error, pl.exceptions.PolarsError):
-        path = Path(source)
-        if path.is_dir():
-            data = (each for each in map(Source, walk(path)) if each.suffix in DATA_SUFFIXES)
-            stores = any(path.rglob("store.sqlite"))
-            verdicts = [holds_texts(each.path) for each in islice(data, 20)]
-            return bool(verdicts) and all(verdicts) and not stores
-        if path.is_file() and not _is_log(file := Source(path)):
-            return text_columns.only_texts(_header(file))
-    return False
+        if Path(source).is_file() and not _is_log(file := Source(Path(source))):
+            return _header(file)
+    return []
 
 
 def _header(source: Source) -> list[str]:

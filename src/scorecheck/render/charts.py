@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from scorecheck.render.curve import curves
 from scorecheck.render.heatmap import maps
 from scorecheck.render.plots import lines, scatter
+from scorecheck.render.tree import tree
 from scorecheck.result import Chart, Table
 
 _KINDS = {
@@ -14,6 +15,7 @@ _KINDS = {
     "curve": curves,
     "line": lines,
     "scatter": scatter,
+    "tree": tree,
 }
 _CONFIG = {
     "font": "Helvetica, Arial, sans-serif",

@@ -15,6 +15,7 @@ from scorecheck.errors import UsageError
 from scorecheck.result import Caveat, Chart, Result, Severity, ordered
 from scorecheck.tables import Data
 from scorecheck.tables.data import notices_in
+from scorecheck.tables.kinship import Kinship
 
 METHOD = (
     "Accuracy is agreement with the gold labels over both orders; an unusable reply is not right. "
@@ -25,10 +26,12 @@ METHOD = (
 )
 
 
-def judges(inputs: Sequence[Data], options: Options, size: int = 3) -> Result:
+def judges(
+    inputs: Sequence[Data], options: Options, size: int = 3, kinship: Kinship = frozenset()
+) -> Result:
     if size < 2:
         raise UsageError(f"A panel cannot have {size} members.", "Try --panel-size 3.")
-    kin, kinds = Kin(inputs), verdicts_in(inputs, options)
+    kin, kinds = Kin(inputs, kinship), verdicts_in(inputs, options)
     rows, leanings, scores = list[Row](), list[biases.Bias](), list[corrected.Scores]()
     summaries, subsets, pairs, gaps = list[Row](), list[Row](), list[Row](), list[Row]()
     judged = dict[str | None, set[str]]()

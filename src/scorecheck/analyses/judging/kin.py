@@ -8,6 +8,7 @@ from scorecheck.analyses.boards.aliases import spelling
 from scorecheck.result import Caveat
 from scorecheck.tables import Data, stack
 from scorecheck.tables.facts import column_for
+from scorecheck.tables.kinship import Kinship
 from scorecheck.wording import listing
 
 _FAMILIES = {
@@ -37,9 +38,13 @@ def _by_name(name: str) -> str | None:
 
 
 class Kin:
-    """From a table of models where there is one, and else from well-known names."""
+    """From a table of models where there is one, and else from well-known names.
 
-    def __init__(self, inputs: Sequence[Data]) -> None:
+    ``found`` adds pairs. It clears nobody, since kin can come to write differently.
+    """
+
+    def __init__(self, inputs: Sequence[Data], found: Kinship = frozenset()) -> None:
+        self.found = {frozenset(map(spelling, pair)) for pair in found}
         models = stack([data.models for data in inputs])
         column = column_for("family", models.columns) or column_for("developer", models.columns)
         self.stated: dict[str, str | None] = (
@@ -50,6 +55,8 @@ class Kin:
         """``self``, ``family`` or None."""
         if spelling(judge) == spelling(model):
             return "self"
+        if frozenset(map(spelling, (judge, model))) in self.found:
+            return "family"
         families = [self.stated.get(name) for name in (judge, model)]
         families = families if all(families) else [_by_name(name) for name in (judge, model)]
         return "family" if families[0] and families[0] == families[1] else None

@@ -1,0 +1,1 @@
+"""Which known model wrote a text, or a batch of them."""

@@ -1,0 +1,1 @@
+"""A family tree of models, from their outputs on shared prompts."""

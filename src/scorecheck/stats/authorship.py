@@ -1,0 +1,152 @@
+"""Telling authors apart: ridge scores, then chances for one text, for a batch, and for a stranger."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from scorecheck.stats import Floats, Ints
+from scorecheck.stats.logistic import normalised
+
+PENALTY, STEPS = 2.0, 8
+STRANGER = 0.05  # the chance of one, before any text is seen
+# How far a stranger's mean may lie from a known model's, as a share of one text's variance.
+_GAPS = np.array([0.02, 0.06, 0.2, 0.6, 2.0])
+_DRAWS, _TAILS = 500, 12
+
+
+def ridge(
+    marks: sparse.csr_array, authors: Ints, number: int, steps: int = STEPS
+) -> tuple[Floats, Floats]:
+    """Weights and offsets that predict each author's indicator, by conjugate gradients."""
+    usual = np.bincount(marks.indices, minlength=marks.shape[1]) > 0.04 * marks.shape[0]
+    dense, rare, cut = marks[:, usual].toarray(), sparse.csc_array(marks[:, ~usual]), usual.sum()
+
+    def forward(weights: Floats) -> Floats:
+        return np.asarray(dense @ weights[:cut] + rare @ weights[cut:])
+
+    def back(scores: Floats) -> Floats:
+        scores = scores - scores.mean(axis=0)
+        return np.vstack([dense.T @ scores, rare.T @ scores])
+
+    # Each author counts alike, however many texts it has.
+    targets = np.eye(number)[authors] * len(authors) / number / np.bincount(authors)[authors, None]
+    left = back(targets.astype(np.float32))
+    weights, way, size = np.zeros_like(left), left.copy(), np.einsum("ij,ij->j", left, left)
+    for _ in range(steps if number > 1 else 0):
+        image = back(forward(way))
+        image += PENALTY * way
+        step = size / (np.einsum("ij,ij->j", way, image) + 1e-30)
+        weights += step * way
+        left -= step * image
+        size, before = np.einsum("ij,ij->j", left, left), size
+        way *= size / (before + 1e-30)
+        way += left
+    ordered = np.empty_like(weights)
+    ordered[usual], ordered[~usual] = weights[:cut], weights[cut:]
+    return ordered, -forward(weights).mean(axis=0)
+
+
+def calibration(points: Floats, authors: Ints, number: int) -> Floats:
+    """A softmax regression on the scores and measures, with a last row of offsets.
+
+    It is drawn toward the scores as they are, times one free factor.
+    """
+    from scipy.optimize import minimize
+
+    design = np.c_[points, np.ones(len(points))].astype(np.float32)
+    truth, plain = np.eye(number, dtype=np.float32)[authors], np.eye(design.shape[1], number)
+    weight = (len(authors) / number / np.bincount(authors)[authors]).astype(np.float32)
+    stiff = np.r_[np.full(number, 300.0), np.full(design.shape[1] - number, 60.0)][:, None] ** -0.5
+
+    def whole(free: Floats) -> Floats:
+        return np.asarray(free[0] * 0.02 * plain + free[1:].reshape(plain.shape) * stiff)
+
+    def loss(free: Floats) -> tuple[float, Floats]:
+        logits = design @ whole(free).astype(np.float32)
+        chances, totals = normalised(logits)
+        slope = design.T @ ((chances - truth) * weight[:, None])
+        lost = weight.astype(float) @ (totals - logits[np.arange(len(authors)), authors])
+        ease = np.r_[1e-4, np.ones(plain.size)]
+        slopes = np.r_[0.02 * np.trace(slope), (slope * stiff).ravel()]
+        return float(lost + (ease * free) @ free / 2), slopes + ease * free
+
+    start = np.r_[50.0, np.zeros(plain.size)]
+    return whole(minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 30}).x)
+
+
+def chances(points: Floats, calibrated: Floats) -> Floats:
+    return normalised(points @ calibrated[:-1] + calibrated[-1])[0]
+
+
+@dataclass(frozen=True)
+class Clouds:
+    """Each author's held-out points, one for each prompt, for judging a batch by its mean."""
+
+    points: Floats
+    authors: Ints
+    seed: int = 0
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.bincount(self.authors)
+
+    @cached_property
+    def means(self) -> Floats:
+        return np.array([self.points[self.authors == k].mean(0) for k in range(len(self.sizes))])
+
+    @cached_property
+    def whitening(self) -> Floats:
+        gaps = self.points - self.means[self.authors]
+        shared = gaps.T @ gaps / (len(gaps) - len(self.sizes))
+        shrink = 0.05 + len(shared) / len(gaps)
+        values, vectors = np.linalg.eigh(shared + shrink * np.diag(np.diag(shared) + 0.1))
+        return np.asarray(vectors / np.sqrt(values))
+
+    def distances(self, means: Floats) -> Floats:
+        """Squared, from each batch's mean to each author's."""
+        ours, theirs = means @ self.whitening, self.means @ self.whitening
+        squares = (ours**2).sum(axis=1)[:, None] + (theirs**2).sum(axis=1)
+        return np.asarray(np.maximum(squares - 2 * ours @ theirs.T, 1e-12))
+
+    def chances(self, means: Floats, size: int) -> Floats:
+        """Among the known authors, allowing for the error in their own means."""
+        # Part of each distance is that error alone, and more so for an author of few texts.
+        own = self.distances(means) - np.array([v.sum() for v in self._variances]) / self.sizes
+        return normalised(-own / (2 / size + 2 / self.sizes.min()))[0]
+
+    @cached_property
+    def _gaps(self) -> list[Floats]:
+        """Whitened, and widened to what they would be had each been left out of the fit."""
+        gaps = (self.points - self.means[self.authors]) @ self.whitening
+        leverage = (gaps**2).sum(axis=1, keepdims=True) / (len(gaps) - len(self.sizes))
+        gaps = gaps / np.sqrt(np.maximum(1 - leverage, 0.1))
+        return [gaps[self.authors == k] * np.sqrt(n / (n - 1)) for k, n in enumerate(self.sizes)]
+
+    @cached_property
+    def _variances(self) -> list[Floats]:
+        return [gaps.var(axis=0) for gaps in self._gaps]
+
+    def stranger(self, means: Floats, nearest: Ints, size: int) -> Floats:
+        """The chance that each batch is by none of the authors, from its distance to its nearest.
+
+        The log of that distance is taken to follow a t distribution, fitted to batches drawn from
+        the author's own points. A stranger's is shifted by a gap of unknown size.
+        """
+        seen = np.log(self.distances(means)[np.arange(len(means)), nearest])
+        found = np.zeros(len(means))
+        for author in np.unique(nearest):
+            gaps, rng = self._gaps[author], np.random.default_rng([self.seed, author])
+            even = np.full(len(gaps), 1 / len(gaps))
+            batch, own = (rng.multinomial(n, even, _DRAWS) / n for n in (size, len(gaps)))
+            usual = np.log((((batch - own) @ gaps) ** 2).sum(axis=1) + 1e-3 / size)
+            shifts = np.log1p(np.r_[0, _GAPS] / (1 / size + 1 / len(gaps)))
+            scaled = (seen[nearest == author, None] - usual.mean() - shifts) / (usual.std() + 0.02)
+            # Beyond the widest gap the evidence holds; being too typical is none.
+            scaled[:, -1] = np.minimum(scaled[:, -1], 0)
+            scaled[:, 0] = np.maximum(scaled[:, 0], 0)
+            density = (1 + scaled**2 / _TAILS) ** -(_TAILS / 2 + 0.5)
+            odds = STRANGER / (1 - STRANGER) * density[:, 1:].mean(axis=1) / density[:, 0]
+            found[nearest == author] = odds / (1 + odds)
+        return found
