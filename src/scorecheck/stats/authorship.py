@@ -1,7 +1,7 @@
-"""Telling authors apart: ridge scores, then chances for one text, for a batch, and for a stranger."""
+"""Telling authors apart: ridge scores, then chances for one text, a batch and a stranger."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -9,11 +9,12 @@ from scipy import sparse
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.logistic import normalised
 
-PENALTY, STEPS = 2.0, 8
-STRANGER = 0.05  # the chance of one, before any text is seen
+PENALTY, STEPS = 1.0, 8
+STRANGER = 0.1  # the chance of one, before any text is seen
 # How far a stranger's mean may lie from a known model's, as a share of one text's variance.
-_GAPS = np.array([0.02, 0.06, 0.2, 0.6, 2.0])
+_GAPS = np.array([0.005, 0.02, 0.06, 0.2, 0.6, 2.0])
 _DRAWS, _TAILS = 500, 12
+_STIFFNESS = (100.0, 60.0)  # penalties on the scores, and on the measures
 
 
 def ridge(
@@ -58,7 +59,7 @@ def calibration(points: Floats, authors: Ints, number: int) -> Floats:
     design = np.c_[points, np.ones(len(points))].astype(np.float32)
     truth, plain = np.eye(number, dtype=np.float32)[authors], np.eye(design.shape[1], number)
     weight = (len(authors) / number / np.bincount(authors)[authors]).astype(np.float32)
-    stiff = np.r_[np.full(number, 300.0), np.full(design.shape[1] - number, 60.0)][:, None] ** -0.5
+    stiff = np.repeat(_STIFFNESS, [number, design.shape[1] - number])[:, None] ** -0.5
 
     def whole(free: Floats) -> Floats:
         return np.asarray(free[0] * 0.02 * plain + free[1:].reshape(plain.shape) * stiff)
@@ -80,13 +81,27 @@ def chances(points: Floats, calibrated: Floats) -> Floats:
     return normalised(points @ calibrated[:-1] + calibrated[-1])[0]
 
 
+@lru_cache(8)
+def _resampling(size: int, known: int) -> Floats:
+    """Weights on known points that give a resampled batch's mean less a resampled known mean."""
+    rng, even = np.random.default_rng(0), np.full(known, 1 / known)
+    return rng.multinomial(size, even, _DRAWS) / size - rng.multinomial(known, even, _DRAWS) / known
+
+
+def ranked(chances: Floats) -> Ints:
+    """Answers from first to last. The last column, a stranger, leads only above one half."""
+    best, none = chances[:, :-1].max(axis=1), chances[:, -1]
+    return np.argsort(
+        -np.c_[chances[:, :-1], np.where(none > 0.5, 1, np.minimum(none, best))], 1, kind="stable"
+    )
+
+
 @dataclass(frozen=True)
 class Clouds:
     """Each author's held-out points, one for each prompt, for judging a batch by its mean."""
 
     points: Floats
     authors: Ints
-    seed: int = 0
 
     @cached_property
     def sizes(self) -> Ints:
@@ -128,25 +143,30 @@ class Clouds:
     def _variances(self) -> list[Floats]:
         return [gaps.var(axis=0) for gaps in self._gaps]
 
+    @cached_property
+    def _telling(self) -> Floats:
+        """Whitened points to the ways in which these authors differ, and faintly to the rest."""
+        centred = (self.means - self.means.mean(axis=0)) @ self.whitening
+        values, vectors = np.linalg.eigh(centred.T @ centred / len(centred))
+        return np.asarray(vectors * np.sqrt(0.1 + values / (values + 0.2)))
+
     def stranger(self, means: Floats, nearest: Ints, size: int) -> Floats:
         """The chance that each batch is by none of the authors, from its distance to its nearest.
 
-        The log of that distance is taken to follow a t distribution, fitted to batches drawn from
-        the author's own points. A stranger's is shifted by a gap of unknown size.
+        The cube root of the squared distance is taken to follow a t distribution, fitted to batches
+        drawn from the author's own points. A stranger's is stretched by a gap of unknown size.
         """
-        seen = np.log(self.distances(means)[np.arange(len(means)), nearest])
-        found = np.zeros(len(means))
+        apart = (means - self.means[nearest]) @ self.whitening @ self._telling
+        seen, found = np.cbrt((apart**2).sum(axis=1)), np.zeros(len(means))
         for author in np.unique(nearest):
-            gaps, rng = self._gaps[author], np.random.default_rng([self.seed, author])
-            even = np.full(len(gaps), 1 / len(gaps))
-            batch, own = (rng.multinomial(n, even, _DRAWS) / n for n in (size, len(gaps)))
-            usual = np.log((((batch - own) @ gaps) ** 2).sum(axis=1) + 1e-3 / size)
-            shifts = np.log1p(np.r_[0, _GAPS] / (1 / size + 1 / len(gaps)))
-            scaled = (seen[nearest == author, None] - usual.mean() - shifts) / (usual.std() + 0.02)
-            # Beyond the widest gap the evidence holds; being too typical is none.
-            scaled[:, -1] = np.minimum(scaled[:, -1], 0)
-            scaled[:, 0] = np.maximum(scaled[:, 0], 0)
-            density = (1 + scaled**2 / _TAILS) ** -(_TAILS / 2 + 0.5)
+            gaps = self._gaps[author] @ self._telling
+            usual = np.cbrt(((_resampling(size, len(gaps)) @ gaps) ** 2).sum(axis=1) + 1e-3 / size)
+            stretch = np.cbrt(1 + np.r_[0, _GAPS] / (1 / size + 1 / len(gaps)))
+            # Being nearer than usual is no more evidence, and being very far is no less.
+            far = np.maximum(seen[nearest == author, None] / stretch / usual.mean(), 1 / stretch)
+            far[:, -1] = np.minimum(far[:, -1], 1)
+            scaled = (far - 1) / (usual.std() / usual.mean() + 0.005)
+            density = (1 + scaled**2 / _TAILS) ** -(_TAILS / 2 + 0.5) / stretch
             odds = STRANGER / (1 - STRANGER) * density[:, 1:].mean(axis=1) / density[:, 0]
             found[nearest == author] = odds / (1 + odds)
         return found

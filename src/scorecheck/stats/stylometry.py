@@ -15,7 +15,7 @@ from scorecheck.stats.marks import Hashes, Stream, firsts
 
 # Words; common words with the rest masked; layout; and how a text opens and closes.
 _WEIGHTS = (1.0, 0.55, 0.55, 0.45)
-_COMMON_WORDS, _MOST_MARKS = 150, 30_000
+_COMMON_WORDS, _FEWEST_PROMPTS, _MOST_MARKS = 150, 2, 20_000
 _COUNTED = (
     r"\*\*", r"(?m)^\s*- ", r"(?m)^\s*\* ", r"(?m)^[0-9]+\. ", r"(?m)^#", "!", ":", r"\(", '"', "'",
     ",", ";", r"[^\x00-\x7f]", "[a-z]-[a-z]", "[a-z]{10,}", r"\?", r"[.!?\"`)]$", "  ", r" \n",
@@ -69,14 +69,13 @@ class Vocabulary:
         stream = Stream.of(texts)
         uses = np.bincount(stream.codes) * stream.words.str.contains(r"^\p{L}").to_numpy()
         common = stream.words.gather(np.argsort(-uses, kind="stable")[:_COMMON_WORDS])
-        least = int(np.clip((prompts.max() + 1) // 25, 2, 5))
         kept, rarities, found = list[Hashes](), list[Floats](), list[tuple[int, Ints, Ints]]()
         for group, marks, rows in _sightings(texts, stream, common):
             new = firsts(marks)
             codes = np.cumsum(new) - 1
             under = np.bincount(codes[new | firsts(prompts[rows])])
             bar = np.sort(under)[-_MOST_MARKS] if len(under) > _MOST_MARKS else 0
-            wanted = under >= max(least, bar + 1)
+            wanted = under >= max(_FEWEST_PROMPTS, bar + 1)
             own = wanted[codes]
             found.append((group, rows[own], (np.cumsum(wanted) - 1)[codes[own]]))
             kept.append(marks[new][wanted])

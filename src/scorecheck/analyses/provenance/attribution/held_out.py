@@ -12,7 +12,7 @@ from scorecheck.analyses.provenance.attribution.classifier import (
     train,
 )
 from scorecheck.stats import Bools, Floats, Ints, special
-from scorecheck.stats.authorship import Clouds
+from scorecheck.stats.authorship import Clouds, ranked
 
 Row = dict[str, Any]
 BATCHES, MOST_LEFT_OUT = (5, 10, 25), 10
@@ -55,7 +55,7 @@ def accuracy(own: Classifier, alpha: float, rng: np.random.Generator) -> Iterato
             means = np.vstack([batches(points, size, _DRAWS, rng) for points in held])
             chances = clouds.chances(means, size)
             none = clouds.stranger(means, chances.argmax(axis=1), size)
-            strange = none > chances.max(axis=1) * (1 - none)
+            strange = none > 0.5
             right = (chances.argmax(axis=1) == np.arange(number).repeat(_DRAWS)) & ~strange
             outcomes.append((right.mean(), strange.mean()))
         # Batches overlap, so they are worth only as many as could be made without overlap.
@@ -108,6 +108,7 @@ def left_out(frame: pl.DataFrame, whole: Classifier, seed: int) -> Iterator[Row]
         points = own.locate(texts["output"], texts["item"].to_list())
         for size in (size for size in (1, 25) if size <= len(points)):
             means = points if size == 1 else batches(points, size, 200, rng)
-            named = np.bincount(own.of_batches(means, size).argmax(1), minlength=len(whole.models))
+            answers = ranked(own.of_batches(means, size))[:, 0]
+            named = np.bincount(answers, minlength=len(whole.models))
             row = {"model": model, "texts": size, "called_none": named[-1] / len(means)}
             yield row | {"taken_for": own.models[named[:-1].argmax()] if named[:-1].any() else None}

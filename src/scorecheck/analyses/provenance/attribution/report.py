@@ -14,6 +14,7 @@ from scorecheck.analyses.scores.common import UNIT, interval_words
 from scorecheck.errors import InputError, check_among
 from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
 from scorecheck.stats import Floats
+from scorecheck.stats.authorship import ranked
 from scorecheck.stats.marks import cleaned
 
 ALL = "all texts"
@@ -21,9 +22,9 @@ SURE, BATCH, FEWEST_CHARACTERS = 0.9, 25, 20
 METHOD = (
     "A ridge classifier weighs words, layout, and how a text opens and closes. It is fitted five "
     "times, each without a fifth of the prompts, and those prompts give its accuracy and calibrate "
-    "its probabilities. A batch is judged by its mean, with one vote for each prompt. None of these "
-    "has a prior chance of 5%, and gains where the texts lie further from their likeliest model "
-    "than its own do."
+    "its probabilities. A batch is judged by its mean, with one vote for each prompt. None of "
+    "these has a prior chance of 10%, and gains where the texts lie further from their likeliest "
+    "model than its own do."
 )
 _ANSWER = (
     Column("model", "model", brief=True),
@@ -131,7 +132,7 @@ def attribute(
 
 def _named(own: Classifier, chances: Floats) -> Iterator[Row]:
     names = [*own.models, NONE]
-    for row, (first, second, *_) in zip(chances, (-chances).argsort(axis=1), strict=True):
+    for row, (first, second, *_) in zip(chances, ranked(chances), strict=True):
         yield {"model": names[first], "probability": row[first], "none_probability": row[-1]} | {
             "runner_up": names[second],
             "runner_up_probability": row[second],
@@ -219,8 +220,10 @@ def _verdict(groups: Sequence[Row], own: Classifier) -> tuple[str, str]:
             "Rule those out before you conclude that the model is another.",
         )
     return (
-        f"The {these} read like {model} (probability {chance}).",
-        "A close relative that is not among the known models could pass too. Add any you suspect.",
+        f"The {these} fit {model} (probability {chance}), though an unknown model with the same "
+        "habits would too.",
+        "Add any model that you suspect to the known ones. More prompts catch more strangers, and "
+        "--thorough shows how many are caught.",
     )
 
 

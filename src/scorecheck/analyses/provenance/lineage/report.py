@@ -23,10 +23,10 @@ _DISTANCES = {
     "characters, as in PhyloLM.",
 }
 _METHOD = (
-    " Distance is minus the log of the cosine between two models. The tree is by neighbour joining, "
-    "and has no root. Support is the share of bootstrap resamples of the prompts that give the same "
-    "link. Closeness is a pair's cosine over what their distances to the others imply; kin have "
-    f"{links.KIN:g} or more, and surely {links.SURELY:g}."
+    " Distance is minus the log of the cosine between two models. The tree is by neighbour "
+    "joining, and has no root. Support is the share of bootstrap resamples of the prompts that "
+    "give the same link. Closeness is a pair's cosine over what their distances to the others "
+    f"imply; kin have {links.KIN:g} or more, and surely {links.SURELY:g}."
 )
 _MODEL, _NEAREST = Column("model", "model", brief=True), Column("nearest", "model", brief=True)
 _DISTANCE, _KIN = Column("distance", "number", brief=True), Column("kin", "flag", brief=True)

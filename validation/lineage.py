@@ -1,0 +1,156 @@
+"""Family trees and attribution, on 50 real models and on simulated ones.
+
+Prompts in id order go alternately to training and test. The real families are model-labelled.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from simulate import DATA, SEED, rate, verdict
+
+import scorecheck
+from scorecheck.analyses.provenance.attribution import classifier, held_out
+from scorecheck.stats.authorship import ranked
+from scorecheck.stats.marks import cleaned
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from writers import answers, families, taste
+
+FIVE = "^(gpt-4o|claude-3-opus|Meta-Llama-3-70B|Qwen2-72B|Mixtral)"
+TEXTS = pl.read_parquet(DATA / "texts" / "alpaca_eval_outputs.parquet").select(
+    "model",
+    "output",
+    item=pl.col("prompt_id").cast(pl.String),
+    test=pl.col("prompt_id").rank("dense") % 2 == 0,
+)
+TRAIN, TEST = TEXTS.filter(test=False), TEXTS.filter(test=True)
+
+
+def real_lineage():
+    labels = DATA / "texts" / "alpaca_eval_lineage.parquet"
+    for name, texts in {"design half": TRAIN, "test half": TEST, "all 400 prompts": TEXTS}.items():
+        result = scorecheck.provenance_lineage(texts, families=labels)
+        near, called, found = (f"{r['right']} of {r['n']}" for r in result.tables["families"])
+        met = None if texts is TRAIN else int(near.split()[0]) >= 41
+        yield f"Nearest model is of the same family, {name}", near, "41", met
+    wrong = [r["model"] for r in result.tables["neighbours"] if not r["same_family"]]
+    print("Nearest is of another family:", wrong, file=sys.stderr)
+    yield "Pairs called kin that are of one family", called, "", None
+    yield "Pairs of one family that are called kin", found, "", None
+    mixed = [row["model"] for row in result.tables["mixed"]]
+    yield "Said to fit no single branch", ", ".join(mixed), "", None
+
+
+def simulated_lineage(trials=100):
+    outcomes = []
+    for trial in range(trials):
+        rng = np.random.default_rng([SEED, trial])
+        strangers = {f"m{m}": taste(rng, drift=rng.uniform(0.7, 1.4)) for m in range(10)}
+        pure = families(rng, 5)
+        student = pure | {"student": [pure["f0m0"], pure["f1m0"]]}
+        null, plain, mixed = (
+            scorecheck.provenance_lineage(answers(own, rng, range(100)), resamples=50).tables
+            for own in (strangers, pure, student)
+        )
+        outcomes.append(
+            (
+                any(row["kin"] for row in null["pairs"]),
+                bool(plain["mixed"].rows),
+                np.mean([row["kin"] for row in plain["neighbours"]]),
+                "student" in [row["model"] for row in mixed["mixed"]],
+            )
+        )
+    false_kin, false_mix, kin, mix = np.array(outcomes).T
+    yield rate("Any kin among ten strangers", {"simulated": false_kin}, 0.05, at_most=True)
+    yield rate("Any model called mixed in a true tree", {"simulated": false_mix}, 0.05, True)
+    yield "Simulated siblings called kin", f"{kin.mean():.0%}", "", None
+    yield "A simulated student of two teachers called mixed", f"{mix.mean():.0%}", "", None
+
+
+def trained(keep, prompts=200):
+    chosen = TRAIN["item"].unique().sort().sample(prompts, seed=SEED)
+    return classifier.train(
+        classifier.usable(TRAIN.filter(keep, pl.col("item").is_in([*chosen]))), 0
+    )
+
+
+def located(own, models, texts=TEST):
+    """Each model's points. An empty text is kept, and counts against us."""
+    parts = (texts.filter(model=model) for model in models)
+    return [own.locate(cleaned(part["output"]), part["item"].to_list()) for part in parts]
+
+
+def of_batches(own, points, size=25):
+    rng = np.random.default_rng(SEED)
+    means = np.vstack([held_out.batches(each, size, 200, rng) for each in points])
+    return ranked(own.of_batches(means, size))[:, 0]
+
+
+def share(hits):
+    return f"{np.mean(hits):.1%}"
+
+
+def attribution(name, keep, target, batch_target):
+    own = trained(keep)
+    points, number = located(own, own.models), len(own.models)
+    chances, truth = own.of_texts(np.vstack(points)), np.arange(number).repeat(200)
+    named = ranked(chances)[:, 0]
+    row = held_out.rate(named == truth, np.tile(np.arange(200), number), 0.05)
+    figure = "{estimate:.1%} (95% interval {low:.1%} to {high:.1%})".format(**row)
+    yield f"One text, {name}", figure, f"{target:.0%}", row["estimate"] >= target
+    stated = share(own.chances.argmax(axis=1) == own.authors)
+    yield "Its own estimate of that, from the training prompts", stated, "", None
+    for label, stated in (("as shown", chances[:, :-1]), ("if known", None)):
+        stated = chances[:, :-1] / (1 - chances[:, -1:] + 1e-12) if stated is None else stated
+        tenths = held_out.calibration(stated, truth)
+        error = sum(abs(r["stated"] - r["right"]) * r["n"] for r in tenths) / len(truth)
+        yield f"Calibration error of the probability {label}", f"{100 * error:.1f} points", "", None
+    batches = of_batches(own, points)
+    met = (batches == truth).mean() >= batch_target if batch_target else None
+    yield f"A batch of 25, {name}", share(batches == truth), "97%" * bool(batch_target), met
+    wrongly = f"{share(named == number)}; {share(batches == number)}"
+    yield "A known model called none: one text; 25", wrongly, "", None
+    curve = []
+    for prompts in (25, 50, 100):
+        less = trained(keep, prompts)
+        answers_ = ranked(less.of_texts(np.vstack(located(less, less.models))))[:, 0]
+        curve.append(share(answers_ == truth))
+    curve.append(share(named == truth))
+    yield "One text, trained on 25, 50, 100 and 200 prompts", ", ".join(curve), "", None
+
+
+def strangers():
+    five = TEXTS.filter(pl.col("model").str.contains(FIVE))["model"].unique().sort().to_list()
+    others = sorted(set(TEXTS["model"]) - set(five))
+    cases = {
+        "One of the five, left out": [([k for k in five if k != m], [m]) for m in five],
+        "The other 45, against the five": [(five, others)],
+        "The other four, against one known model": [
+            ([m], [k for k in five if k != m]) for m in five
+        ],
+    }
+    for name, splits in cases.items():
+        found, wrongly = [], []
+        for known, unknown in splits:
+            own = trained(pl.col("model").is_in(known))
+            for points in located(own, unknown):
+                sizes = [of_batches(own, [points], size) for size in (1, 25, 100)]
+                found.append([np.mean(each == len(known)) for each in sizes])
+            wrongly.append(np.mean(of_batches(own, located(own, known)) == len(known)))
+        figure = "; ".join(f"{each:.0%}" for each in np.mean(found, axis=0))
+        figure += f" (known batches of 25: {share(wrongly)})"
+        yield f"{name}, called none: one text; 25; 100", figure, "", None
+
+
+def rows():
+    yield from attribution("five systems", pl.col("model").str.contains(FIVE), 0.65, 0.97)
+    yield from real_lineage()
+    yield from attribution("50 models", pl.lit(True), 0.35, None)
+    yield from strangers()
+    yield from simulated_lineage()
+
+
+if __name__ == "__main__":
+    verdict([print(row, file=sys.stderr, flush=True) or row for row in rows()])
