@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack, cast
 
 import polars as pl
 
@@ -102,7 +102,7 @@ def provenance_attribute(
     questioned = _texts(asked, {**options, "column": theirs, "where": {}}) if asked else None
     frame = None
     if stored:
-        own = saved.load(sources[0])
+        own = saved.load(cast(Place, sources[0]))
     else:
         there = {"file", "folder", *(name for source in sources for name in header_of(source))}
         ours = {k: name for k, name in column.items() if k not in theirs or name in there}
@@ -115,7 +115,7 @@ def provenance_attribute(
 
 def _files_or_texts(given: Input) -> list[Any]:
     """A list of strings holds texts, unless one of them is a file, or none has a space."""
-    parts = flat([given])
+    parts: list[Any] = flat([given])
     if parts and parts[0] is not given and all(isinstance(part, str) for part in parts):
         named = any(map(os.path.exists, parts)) or all(len(p.split()) == 1 for p in parts)
         return parts if named or _are_paths(parts) else [parts]

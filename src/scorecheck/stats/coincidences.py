@@ -97,7 +97,7 @@ def _summed(
     by_cell = sparse.csr_array((weights[shared], cell[shared], edges), (len(edges) - 1, cells))
     by_model = sparse.csr_array((weights[shared], model[shared], edges), (len(edges) - 1, width))
     products = (by_cell.T @ by_model).tocoo()
-    squares = np.bincount(cell, weights**2, cells)
+    squares = np.bincount(cell, weights**2, cells).astype(float)
     return products, squares, by_model, marks[new & shared], prompt[new & shared]
 
 

@@ -67,7 +67,7 @@ class Classifier:
 
     def _or_none(self, chances: Floats, means: Floats, size: int) -> Floats:
         none = self.clouds.stranger(means, chances.argmax(axis=1), size)[:, None]
-        return np.c_[chances * (1 - none), none]
+        return np.hstack([chances * (1 - none), none])
 
 
 def usable(frame: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """Which models are nearest, which are close enough to be kin, and which fit no one branch."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ def pairs(names: Sequence[str], distances: Floats, replicates: Floats, alpha: fl
     rows = [
         {"model": names[i], "other": names[j], "distance": distances[i, j], "kin": kin[i, j]}
         | {"closeness": times[i, j], "closeness_low": low[i, j], "closeness_high": high[i, j]}
-        for i, j in zip(*upper, strict=True)
+        for i, j in combinations(range(len(names)), 2)
     ]
     if len(names) < 4:  # nothing is left to say what would be expected
         rows = [{k: v for k, v in row.items() if "closeness" not in k} for row in rows]
