@@ -12,8 +12,8 @@ from simulate import DATA, SEED, rate, verdict
 
 import scorecheck
 from scorecheck.analyses.provenance.attribution import classifier, held_out
-from scorecheck.stats.authorship import ranked
-from scorecheck.stats.marks import cleaned
+from scorecheck.stats.writing.authorship import ranked
+from scorecheck.stats.writing.marks import cleaned
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from writers import answers, families, taste

@@ -3,7 +3,7 @@ import pytest
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import shortest_path
 
-from scorecheck.stats import trees
+from scorecheck.stats.writing import trees
 
 
 def paths(edges, leaves):

@@ -9,10 +9,11 @@ import polars as pl
 
 from scorecheck import wording
 from scorecheck.errors import InputError
-from scorecheck.stats import Floats, Ints, authorship
-from scorecheck.stats.authorship import Clouds
-from scorecheck.stats.marks import cleaned
-from scorecheck.stats.stylometry import Vocabulary
+from scorecheck.stats import Floats, Ints
+from scorecheck.stats.writing import authorship
+from scorecheck.stats.writing.authorship import Clouds
+from scorecheck.stats.writing.marks import cleaned
+from scorecheck.stats.writing.stylometry import Vocabulary
 
 NONE = "none of these"
 FOLDS, FEWEST_PROMPTS, FEWEST_CHARACTERS, MOST_TEXTS, MOST_MODELS = 5, 20, 1000, 60_000, 200

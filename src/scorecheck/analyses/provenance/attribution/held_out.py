@@ -12,7 +12,7 @@ from scorecheck.analyses.provenance.attribution.classifier import (
     train,
 )
 from scorecheck.stats import Bools, Floats, Ints, special
-from scorecheck.stats.authorship import Clouds, ranked
+from scorecheck.stats.writing.authorship import Clouds, ranked
 
 Row = dict[str, Any]
 BATCHES, MOST_LEFT_OUT = (5, 10, 25), 10

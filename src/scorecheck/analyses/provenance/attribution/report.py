@@ -14,8 +14,8 @@ from scorecheck.analyses.scores.common import UNIT, interval_words
 from scorecheck.errors import InputError, check_among
 from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
 from scorecheck.stats import Floats
-from scorecheck.stats.authorship import ranked
-from scorecheck.stats.marks import cleaned
+from scorecheck.stats.writing.authorship import ranked
+from scorecheck.stats.writing.marks import cleaned
 
 ALL = "all texts"
 SURE, BATCH, FEWEST_CHARACTERS = 0.9, 25, 20

@@ -13,7 +13,7 @@ import numpy as np
 from scorecheck.analyses.provenance.attribution.classifier import FOLDS, Classifier
 from scorecheck.errors import InputError, check_version
 from scorecheck.output import writing
-from scorecheck.stats.stylometry import Vocabulary
+from scorecheck.stats.writing.stylometry import Vocabulary
 
 FORMAT = 1
 _HEADER = "scorecheck-classifier.json"

@@ -8,8 +8,9 @@ import polars as pl
 from scorecheck import wording
 from scorecheck.errors import InputError
 from scorecheck.result import Caveat
-from scorecheck.stats import Ints, coincidences
-from scorecheck.stats.marks import END, START, Stream, cleaned
+from scorecheck.stats import Ints
+from scorecheck.stats.writing import coincidences
+from scorecheck.stats.writing.marks import END, START, Stream, cleaned
 
 FEWEST_PROMPTS, ENOUGH_PROMPTS, MOST_MODELS = 10, 100, 300
 FEWEST_CHARACTERS = 1000  # of one model, over all its answers

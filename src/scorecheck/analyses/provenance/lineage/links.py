@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from scorecheck.stats import Floats, special, trees
+from scorecheck.stats import Floats, special
+from scorecheck.stats.writing import trees
 
 Row = dict[str, Any]
 # Kin share twice the quirks that would be expected, and surely half as many again.

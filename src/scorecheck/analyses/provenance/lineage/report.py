@@ -12,8 +12,8 @@ from scorecheck.analyses.provenance.lineage.answers import Answers, answers_of
 from scorecheck.analyses.provenance.lineage.families import Families, scored
 from scorecheck.analyses.provenance.lineage.links import Row
 from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
-from scorecheck.stats import trees
-from scorecheck.stats.coincidences import Coincidences
+from scorecheck.stats.writing import trees
+from scorecheck.stats.writing.coincidences import Coincidences
 
 QUIRKS = 5  # for each link
 _DISTANCES = {

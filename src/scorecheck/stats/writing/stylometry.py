@@ -11,7 +11,7 @@ import polars as pl
 from scipy import sparse
 
 from scorecheck.stats import Floats, Ints
-from scorecheck.stats.marks import Hashes, Stream, firsts
+from scorecheck.stats.writing.marks import Hashes, Stream, firsts
 
 # Words; common words with the rest masked; layout; and how a text opens and closes.
 _WEIGHTS = (1.0, 0.55, 0.55, 0.45)

@@ -8,7 +8,7 @@ import polars as pl
 from scipy import sparse
 
 from scorecheck.stats import Floats, Ints
-from scorecheck.stats.marks import Hashes, Stream, firsts
+from scorecheck.stats.writing.marks import Hashes, Stream, firsts
 
 LEAST_SIMILARITY = 0.001
 LONGEST_QUIRK = 2  # tokens

@@ -1,0 +1,1 @@
+"""How models write: marks of style, family trees and authorship."""
