@@ -151,7 +151,6 @@ class Result:
         """The result as plain data, in the shape that ``--format json`` writes."""
         return {
             "schema": SCHEMA,
-            "version": self.version,
             "analysis": self.analysis,
             "headline": self.headline,
             "findings": list(self.findings),
@@ -173,6 +172,7 @@ class Result:
             "method": self.method,
             "settings": dict(self.settings),
             "sections": [section.to_dict() for section in self.sections],
+            "version": self.version,
         }
 
     def to_json(self) -> str:

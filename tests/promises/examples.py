@@ -63,6 +63,8 @@ def of_scores(folder):
     answers = _answers()
     pair = {"baseline": "m0", "candidate": "m5"}
     yield sc.audit(answers, items=exams.questions(60), cutoff="2024-06", published="2020-01")
+    written = {name: SAVED / f"{name}-1" / f"{name}.toml" for name in ("policy", "declarations")}
+    yield sc.audit(_answers(2), **written, card=folder / "card.md")
     yield sc.scores(answers)
     yield sc.compare(answers, **pair, require="not-worse", margin=0.02, best_of=3)
     yield sc.compare(answers, **pair, sequential=True)

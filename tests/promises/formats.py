@@ -26,8 +26,11 @@ import scorecheck as sc
 from scorecheck import result
 from scorecheck import store as stores
 from scorecheck.api import overlap_state
+from scorecheck.auditing import declarations
+from scorecheck.auditing.policy import rules
 from scorecheck.banks import bank
 from scorecheck.readers import adjudication, labels, probes, surprisals
+from scorecheck.readers.settings import read_settings
 from scorecheck.running import checks
 from scorecheck.running.generating import families
 from scorecheck.running.planning import document, plan
@@ -303,9 +306,53 @@ def _generated():
     return [sc.generate(**how, size=3, seed=7).tables["items"].rows for how in sources]
 
 
+_POLICY = """\
+format = 1
+baseline = "m0"
+candidate = "m1"
+require = "not-worse"
+margin = 0.02
+min_score = 0.5
+must_pass = ["q1"]
+min_items = 10
+min_repeats = 1
+max_cost = 0.1
+max_cost_ratio = 1.5
+max_latency = 2
+max_latency_p95 = 4
+max_latency_ratio = 1.5
+forbid = ["empty_replies"]
+
+[[slices]]
+column = "gold"
+value = "A"
+min_score = 0.4
+"""
+_DECLARATIONS = """\
+format = 1
+private = true
+attempts = { m1 = 3 }
+cutoff = 2024-06-01
+preregistered = "In plan.toml."
+prompts = true
+"""
+
+
+def _typed(name, kind, version, text):
+    """A TOML file that a person writes, for the option of that name."""
+    path = Path(f"{name}.toml")
+    return Format(
+        name, f"{name} file", version, lambda: write(path, text),
+        lambda: msgspec.structs.asdict(read_settings(path, kind, version, "")) | {"format": None},
+        _advancing(path, "format = "),
+    )  # fmt: skip
+
+
 FORMATS = {
     format.name: format
     for format in (
+        _typed("policy", rules.Policy, rules.FORMAT, _POLICY),
+        _typed("declarations", declarations.Declarations, declarations.FORMAT, _DECLARATIONS),
         Format("store", "store", len(MIGRATIONS), _make_store, _open_store, _advance_store),
         Format(
             "plan", "plan", plan.FORMAT,

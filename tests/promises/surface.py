@@ -7,10 +7,13 @@ import typing
 from argparse import _AppendAction
 from pathlib import Path
 
+import msgspec
 from pydantic import BaseModel
 
 import scorecheck
 from scorecheck.analyses.artefacts.finding import CODES
+from scorecheck.auditing.declarations import Declarations
+from scorecheck.auditing.policy.rules import Policy, Slice
 from scorecheck.cli import COMMANDS
 from scorecheck.result import Chart, Column, Gate
 from scorecheck.running.planning import plan
@@ -85,6 +88,9 @@ def commands():
             flag = option.option_strings[0]
             yield from ((name, f"{flag}={choice}") for choice in option.choices or ())
             yield from [(name, f"{flag}...")] * isinstance(option, _AppendAction)
+    for kind in (Policy, Slice, Declarations):
+        for field in msgspec.structs.fields(kind):
+            yield from ((f"TOML, {kind.__name__}", word) for word in _named(field.name, field.type))
     for kind in vars(plan).values():
         if inspect.isclass(kind) and issubclass(kind, BaseModel):
             # A frozen plan may leave a default out, so a change to one would change the plan.
