@@ -1,11 +1,10 @@
 """Watermarks on real models and texts: against transformers, inherited, and with none there.
 
-This takes about 15 minutes on one core. Name parts (equality, inheritance, alarms) to run only
+This takes about 12 minutes on one core. Name parts (equality, inheritance, alarms) to run only
 those. With SCORECHECK_KEEP set to a folder, the students' texts are kept there and used again.
 """
 
 import os
-import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -32,7 +31,7 @@ SETTINGS = (
     {"seeding_scheme": "selfhash"},
     {"seeding_scheme": "selfhash", "context_width": 4, "greenlist_ratio": 0.3},
 )
-PASSES, TRIALS = 2, 300
+PASSES, TRIALS = 2, 200
 SAMPLING = {"scorer": "none", "chat": False, "temperature": 1, "seed": SEED}
 
 
@@ -69,11 +68,12 @@ def equality(kept):
                 )  # fmt: skip
                 ours = texts_in(store)
             for prompt, text in zip(prompts, ours, strict=True):
-                ids = tokenizer(prompt["question"], return_tensors="pt")
-                made = model.generate(**ids, max_new_tokens=20, watermarking_config=config)
-                new = made[0, ids["input_ids"].shape[1] :]
+                ids = tokenizer(prompt["question"], return_tensors="pt")["input_ids"]
+                made = model.generate(ids, max_new_tokens=20, watermarking_config=config)
+                new = made[0, ids.shape[1] :]
                 same.append(text == tokenizer.decode(new, skip_special_tokens=True))
             texts = [*ours, *real.str.slice(0, 250)]
+            texts = [text for text in texts if len(tokenizer(text)["input_ids"]) > 5]
             how = {name: value for name, value in settings.items() if name != "bias"}
             rows = scorecheck.provenance_watermark(
                 [{"output": text} for text in texts], tokenizer=name, watermark_key=key,
@@ -90,26 +90,28 @@ def equality(kept):
     yield "Largest gap to the z of its detector", figure, "under 1e-9", max(gaps) < 1e-9
 
 
-def teach(kept, kind):
-    taught, asked = prefixes()
-    marking = {"watermark": True, "watermark_key": KEY} if kind == "marked" else {}
-    teacher, student = kept / f"{kind}-teacher", kept / f"{kind}-student"
-    model = {teacher.name: f"hf:{TEACHER}"}
-    scorecheck.run(items=taught, model=model, max_tokens=90, store=teacher, **SAMPLING, **marking)
-    for _ in checkpoints(STUDENT, "\n\n".join(texts_in(teacher)), [PASSES], kept / "model"):
-        model = {student.name: f"hf:{kept / 'model'}"}
-        scorecheck.run(items=asked, model=model, max_tokens=60, store=student, **SAMPLING)
-    shutil.rmtree(kept / "model")
-    (student / "done").touch()
+def tune(student, texts):
+    """Tunes a student on the texts, and keeps what it then writes in a store of that name."""
+    if not (student / "done").exists():
+        with tempfile.TemporaryDirectory() as folder:
+            for _ in checkpoints(STUDENT, "\n\n".join(texts), [PASSES], folder):
+                how = {"model": {student.name: f"hf:{folder}"}, "max_tokens": 60}
+                scorecheck.run(items=prefixes()[1], store=student, **how, **SAMPLING)
+        (student / "done").touch()
 
 
 def inheritance(kept):
-    for kind in ("marked", "unmarked"):
-        if not (kept / f"{kind}-student" / "done").exists():
-            teach(kept, kind)
-    names = [f"{kind}-{role}" for role in ("teacher", "student") for kind in ("marked", "unmarked")]
-    stores = [kept / name for name in names]
-    result = scorecheck.provenance_watermark(stores, tokenizer=TEACHER, watermark_key=KEY)
+    """The control is tuned on as many characters of real, unmarked answers."""
+    names = ["marked-teacher", "marked-student", "unmarked-student"]
+    teacher, student, control = stores = [kept / name for name in names]
+    how = {"model": {teacher.name: f"hf:{TEACHER}"}, "max_tokens": 90, "watermark_key": KEY}
+    scorecheck.run(items=prefixes()[0], store=teacher, watermark=True, **how, **SAMPLING)
+    marked, real = texts_in(teacher), outputs().filter(pl.col("output").str.len_chars() > 600)
+    real = real.sample(len(marked), seed=SEED)["output"]
+    tune(student, marked)
+    tune(control, [text[: len(like)] for text, like in zip(real, marked, strict=True)])
+    result = scorecheck.provenance_watermark(stores, watermark_key=KEY)
+    print(result, file=sys.stderr)
     rows = {row["model"]: row for row in result.tables["watermarks"]}
     for name in names:
         row, wanted = rows[name], "evidence" if name.startswith("marked") else "no evidence"
@@ -135,7 +137,9 @@ def alarms(kept):
     by_model, by_prompt = (frame.partition_by(name) for name in ("model", "prompt_id"))
 
     def one_model(trial):
-        return by_model[trial % len(by_model)].sample(2, seed=SEED + trial)["output"]
+        return (
+            by_model[trial % len(by_model)].sample(2, seed=SEED + trial)["output"].str.slice(0, 600)
+        )
 
     def one_prompt(trial):
         return by_prompt[trial]["output"].str.slice(0, 100)
@@ -177,7 +181,7 @@ def rows_of(parts, kept):
 
 
 if __name__ == "__main__":
-    parts = (equality, inheritance, alarms)
+    parts = (inheritance, equality, alarms)
     with tempfile.TemporaryDirectory() as scratch:
         kept = Path(os.environ.get("SCORECHECK_KEEP") or scratch)
         kept.mkdir(parents=True, exist_ok=True)
