@@ -122,6 +122,13 @@ def test_a_green_phrase_counts_once_however_it_recurs(detect, green):
     assert row(detect(texts, context_width=2))["n"] == 1 + 59
 
 
+def test_the_list_that_all_keys_share_is_no_evidence_for_one(detect, green):
+    texts = [f"w7 <s> {marks.WORDS[token]}" for token in marks.green_words(KEY + 2)[0]]
+    result = detect([*texts, simulated(green, 0, 60, 1)])
+    assert all(each["green"] >= 1 for each in result.tables["texts"])
+    assert row(result)["finding"] == "no evidence"
+
+
 def test_repeating_a_marked_prompt_is_not_inheriting(detect, green):
     prompts = [simulated(green, 0.9, 40, seed) for seed in range(4)]
     echoes = [f"{each} {simulated(green, 0, 30, 9 + n)}" for n, each in enumerate(prompts)]

@@ -191,6 +191,10 @@ def test_a_store_takes_one_key_and_one_watermark(marking, store):
     assert findings == {"teacher": "evidence", "plain": "no evidence"}
     wrong = scorecheck.provenance_watermark(store, watermark_key=KEY + 1, wrong_keys=0)
     assert "other_key" in codes(wrong, "warning")
+    unmarked = {"watermark": False, "watermark_key": None, "scorer": "none", "limit": 1}
+    scorecheck.run(**marking | unmarked | {"store": store.parent / "unmarked"})
+    both = scorecheck.provenance_watermark(store.parent, watermark_key=KEY, wrong_keys=0)
+    assert "teacher" in caveat(both, "pooled_runs").message
 
 
 def test_the_key_appears_in_no_output(cli, folder, tmp_path, monkeypatch):

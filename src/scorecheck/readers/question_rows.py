@@ -131,7 +131,7 @@ def _file(given: str | os.PathLike[str]) -> Rows:
 
 def _content(source: Source) -> Rows:
     refuse_non_data(source, InputError)
-    if (heading := source.start.partition("\n")[0].strip('"\r ')).lower() in _PROMPTS:
+    if (heading := re.split("[\r\n]", source.start, maxsplit=1)[0].strip('" ')).lower() in _PROMPTS:
         return _one_column(source, heading)
     kind = tabular.kind_of(source)
     if kind == "JSON Lines":
@@ -144,7 +144,7 @@ def _content(source: Source) -> Rows:
         if len(lists) == 1 and isinstance(lists[0][0], dict):
             return Rows(lists[0], source.label)
     if kind is None:
-        hint = "Pass a table with columns question and gold."
+        hint = "Pass a table with columns question and gold, or prompts under the heading prompt."
         raise InputError("The format is not recognised.", hint, source)
     sheets = list(tabular.sheets(source))
     if len(sheets) != 1:

@@ -58,8 +58,8 @@ _DISTINCT = (
 class Test:
     share: float  # of the vocabulary, as it was set
     threshold: float = 4.0
-    # For each model that a store ran: whether it was run with a watermark.
-    marked: Mapping[str, bool] = field(default_factory=dict)
+    # For each model that a store ran: whether with a watermark, without, or both.
+    marked: Mapping[str, set[bool]] = field(default_factory=dict)
     other_key: bool = False  # a store's watermark was made with another
     marked_prompts: bool = False
 
@@ -182,7 +182,7 @@ def _conclusion(
     rows: Sequence[Mapping[str, Any]], test: Test, chance: float, alpha: float
 ) -> tuple[str, str]:
     def whose(some: Sequence[Mapping[str, Any]]) -> str:
-        if len(rows) == 1 and not rows[0]["model"]:
+        if len(rows) == 1 and rows[0]["pool"] != rows[0]["model"]:
             return "these texts" if rows[0]["texts"] > 1 else "this text"
         return f"the texts of {_named(some, rows)}"
 
@@ -223,7 +223,7 @@ def _findings(
         said += f" The highest z under {keys} was {max(scores):.1f}."
     yield said
     found = [row for row in _having(rows, EVIDENCE) if row["model"]]
-    if heirs := [row for row in found if test.marked.get(row["model"]) is False]:
+    if heirs := [row for row in found if test.marked.get(row["model"]) == {False}]:
         yield (
             f"No watermark was applied to {_named(heirs, rows)}, so the mark is inherited: it fits "
             "training on marked text, at first hand or not."
@@ -247,6 +247,9 @@ def _caveats(rows: Sequence[Mapping[str, Any]], test: Test, least: int) -> Itera
     if any(row["texts"] == 1 for row in _having(rows, EVIDENCE)):
         message = "A mark in one text does not say who wrote it: people quote and edit."
         yield Caveat("single_text", "warning", message, "Draw no conclusion about a person.")
+    if both := [row for row in rows if len(test.marked.get(row["model"], ())) > 1]:
+        message = f"Marked and unmarked runs of {_named(both, rows)} are pooled under one name."
+        yield Caveat("pooled_runs", "warning", message, "Test each store by itself.")
     if test.marked_prompts:
         message = "The prompts lean green themselves, so what recurs from them was not counted."
         yield Caveat("marked_prompts", "warning", message, "Ask again with unmarked prompts.")

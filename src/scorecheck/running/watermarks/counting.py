@@ -109,6 +109,8 @@ class Counter:
         text = np.repeat(np.arange(len(texts)), [len(part) for part in parts[: len(texts)]])
         first, kind = _distinct(*every.T)  # a kind is a distinct window
         kinds, (kind, barred) = every[first], np.split(kind, [len(text)])
+        if self.mark.seeding_scheme == "lefthash":  # token 0 seeds one list, whatever the key
+            barred = np.append(barred, np.flatnonzero(kinds[:, -2] == 0))
         pooled = _distinct(pools[text], kind)[0]
         pool, tokens, tallies = pools[text[pooled]], kinds[:, -1], list[Ints]()
         with progress.showing() as add_bar:

@@ -10,13 +10,13 @@ from scorecheck.running.watermarks.key import Key, fits
 
 
 class Stored(NamedTuple):
-    marked: dict[str, bool]  # by model; one that was run both ways counts as marked
+    marked: dict[str, set[bool]]  # for each local model: whether it was run with a watermark
     settings: list[dict[str, Any]]  # of each watermarked model, with its ``tokenizer``
     other_key: bool
 
 
 def stored(sources: Sequence[Any], key: Key) -> Stored:
-    marked, settings, other_key = dict[str, bool](), [], False
+    marked, settings, other_key = dict[str, set[bool]](), [], False
     for path in (Path(each) for each in sources if isinstance(each, str | os.PathLike)):
         files = sorted(path.rglob(stores.file_of(path).name)) if path.is_dir() else []
         for file in files or [path] * (path.suffix == ".sqlite"):
@@ -27,7 +27,7 @@ def stored(sources: Sequence[Any], key: Key) -> Stored:
                     if "dtype" not in identity:  # a server may add a watermark of its own
                         continue
                     mark = identity.get("watermark")
-                    marked[row["model"]] = marked.get(row["model"]) or bool(mark)
+                    marked.setdefault(row["model"], set()).add(bool(mark))
                     name = store.decode(row["settings"], dict).get("tokenizer")
                     settings += [{**mark, "tokenizer": name}] if mark else []
     return Stored(marked, settings, other_key)
