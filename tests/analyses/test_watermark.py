@@ -145,7 +145,10 @@ def test_one_text_says_nothing_of_its_author_and_a_near_miss_is_undecided(detect
     assert row(result)["z"] == row(result, "texts")["z_distinct"]
     near = detect([text], threshold=row(result)["z"] + 1)
     assert near.headline.startswith("Undecided")
-    assert near.next[0].startswith("Collect about")
+    assert near.next[0].startswith("Collect at least")
+    strong = simulated(green, 1, 300, 1)
+    rows = [{"model": "heir", "output": text}, {"model": "teacher", "output": strong}]
+    assert "undecided for heir" in detect(rows, threshold=row(result)["z"] + 1).headline
 
 
 @pytest.mark.parametrize(

@@ -102,6 +102,20 @@ def test_phylolm_samples_continue_raw_prefixes(store, tmp_path):
         assert "chat_only" in codes(result, "warning")
 
 
+def test_lineage_finds_the_kin_in_phylolm_samples(store):
+    def speaker(words):
+        return lambda prompt, seed: random.Random(seed).choice(words) + " on"
+
+    habits = {"a": "able acid both", "b": "bold busy both"}
+    models = {f"{name}{n}": speaker(own.split()) for name, own in habits.items() for n in (1, 2)}
+    prefixes = [{"prefix": f"Number {n} is"} for n in range(12)]
+    scorecheck.run(items=prefixes, model=models, preset="phylolm", repeats=8, store=store)
+    result = scorecheck.provenance_lineage(store)
+    assert "PhyloLM" in result.method
+    nearest = {each["model"]: each["nearest"] for each in result.tables["neighbours"]}
+    assert nearest == {"a1": "a2", "a2": "a1", "b1": "b2", "b2": "b1"}
+
+
 def test_failures_are_no_texts(store):
     def shy(prompt):
         return 1 / 0 if prompt.startswith("w1 ") else "text"

@@ -190,18 +190,21 @@ def _conclusion(
     if found := _having(rows, EVIDENCE):
         shares = sorted(row["estimate"] for row in found)
         size = " to ".join(dict.fromkeys(f"{share:.1%}" for share in (shares[0], shares[-1])))
-        return (
+        said = (
             f"This key's watermark shows in {whose(found)}: {size} of the tokens are green, "
-            f"{against}.",
-            "Check who else has the key, and repeat the test on fresh prompts.",
+            f"{against}."
         )
+        if near := _having(rows, UNDECIDED):
+            names = _named(near, rows)
+            return f"{said} It is undecided for {names}.", f"Test more texts of {names}."
+        return said, "Check who else has the key, and repeat the test on fresh prompts."
     if found := _having(rows, UNDECIDED):
         top = found[0]
         more = max(greenlist.needed(top["estimate"], chance, alpha), 2 * top["n"])
         return (
             f"Undecided: {top['estimate']:.1%} of the tokens in {whose([top])} are green, "
             f"{against}. That is unusual, but short of evidence.",
-            f"Collect about {wording.about(more)} tokens in all, on varied prompts.",
+            f"Collect at least {wording.about(more)} tokens in all, on varied prompts.",
         )
     checked = _having(rows, NONE)
     where = whose(checked) if len(checked) < 4 else f"any of the {len(checked):,} pools checked"
