@@ -111,7 +111,6 @@ def inheritance(kept):
     tune(student, marked)
     tune(control, [text[: len(like)] for text, like in zip(real, marked, strict=True)])
     result = scorecheck.provenance_watermark(stores, watermark_key=KEY)
-    print(result, file=sys.stderr)
     rows = {row["model"]: row for row in result.tables["watermarks"]}
     for name in names:
         row, wanted = rows[name], "evidence" if name.startswith("marked") else "no evidence"
