@@ -13,6 +13,7 @@ import leaks
 import numpy as np
 import polars as pl
 import witnesses
+import writers
 from helpers import write, write_lines
 from promises import models
 from promises.formats import SAVED
@@ -167,6 +168,10 @@ def of_contamination(folder):
 
 def of_provenance(folder):
     rng = _rng()
+    tastes = writers.families(rng, 2)
+    known, unknown = (writers.answers(tastes, rng, own) for own in (range(40), range(40, 43)))
+    yield sc.provenance_lineage(known, families={name: name[:2] for name in tastes}, resamples=50)
+    yield sc.provenance_attribute(known, unknown=unknown, thorough=True)
     yield sc.provenance_seal(SAVED / "manifest-1" / "seal.json")
     dated = witnesses.references(rng, 0.06, range(2018, 2024), n=6)
     yield sc.provenance_witness(dated + witnesses.body(rng, "essays", n=6))

@@ -10,6 +10,7 @@ import re
 import shutil
 import sqlite3
 import tempfile
+import zipfile
 from collections.abc import Callable
 from contextlib import chdir, closing
 from pathlib import Path
@@ -17,7 +18,9 @@ from typing import NamedTuple
 
 import exams
 import msgspec
+import numpy as np
 import polars as pl
+import writers
 from helpers import write, write_lines
 from promises import models
 from servers import sums
@@ -25,6 +28,7 @@ from servers import sums
 import scorecheck as sc
 from scorecheck import result
 from scorecheck import store as stores
+from scorecheck.analyses.provenance.attribution import saved as classifiers
 from scorecheck.api import overlap_state
 from scorecheck.auditing import declarations
 from scorecheck.auditing.policy import rules
@@ -283,6 +287,33 @@ def _open_surprisals():
     return surprisals.read_surprisals("surprisals.jsonl", {})
 
 
+def _make_classifier():
+    rng = np.random.default_rng(0)
+    tastes = {name: writers.taste(rng, drift=2) for name in "ab"}
+    writers.answers(tastes, rng, range(20, 22), 10).write_csv("unknown.csv")
+    sc.provenance_attribute(writers.answers(tastes, rng, range(20), 14), save="classifier.npz")
+
+
+def _open_classifier():
+    """Its weights mean something only if texts are still described in the same way."""
+    opened = classifiers.load("classifier.npz")
+    points = opened.locate(pl.read_csv("unknown.csv")["output"], [None] * 4)
+    found = sc.provenance_attribute("classifier.npz", unknown="unknown.csv").tables["attributions"]
+    parts = vars(opened) | vars(opened.vocabulary)
+    sizes = {n: [p.shape, p.flat[:3]] for n, p in parts.items() if isinstance(p, np.ndarray)}
+    return [opened.models, opened.items, sizes, points.astype(float).round(2), len(found)]
+
+
+def _advance_classifier():
+    with zipfile.ZipFile("classifier.npz") as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    first = next(iter(members))
+    members[first] = json.dumps(json.loads(members[first]) | {"format": 99})
+    with zipfile.ZipFile("classifier.npz", "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+
+
 _TEMPLATES = """\
 format = 1
 
@@ -399,6 +430,10 @@ FORMATS = {
         Format(
             "surprisals", "surprisal", surprisal_tables.FORMAT, _make_surprisals, _open_surprisals,
             _advancing("surprisals.jsonl", '"scorecheck_surprisals":'),
+        ),
+        Format(
+            "classifier", "classifier", classifiers.FORMAT,
+            _make_classifier, _open_classifier, _advance_classifier,
         ),
         Format(
             "templates", "file of templates", families.FORMAT,
