@@ -92,14 +92,13 @@ def _instrument(
         if not questions and whole is study:
             skipped["items"] = reason
             return
-    from scorecheck.analyses.benchmark.agreement import agreement
     from scorecheck.analyses.benchmark.exam import exams_of
     from scorecheck.analyses.benchmark.items import items
     from scorecheck.analyses.judging.similarity import similarity
 
     analyses: dict[str, Callable[[], Result]] = {
         "items": lambda: items(exams_of(whole)[0], questions, study.options, [], logged=False),
-        "agreement": lambda: agreement(study, None),
+        "agreement": lambda: _agreement(study),
     }
     if any("answer" in cell.rows and cell.rows["answer"].count() for cell in study.top):
         analyses["similarity"] = lambda: similarity(study)
@@ -110,6 +109,12 @@ def _instrument(
             sections[name] = analyses[name]()
         except InputError as error:
             skipped[name] = error.cause
+
+
+def _agreement(study: Study) -> Result:
+    from scorecheck.analyses.benchmark.agreement import agreement  # SciPy is slow to import
+
+    return agreement(study, None)
 
 
 def _about_keys(items: Result | None) -> list[str]:

@@ -68,7 +68,7 @@ def statuses(own: Table) -> str:
 def _caveat(caveat: Caveat, details: bool) -> Iterator[str]:
     label = f"**{caveat.severity.title()}** ({escape(caveat.code)})"
     yield f"- {label}: {escape(caveat.message)} {escape(caveat.remedy)}"
-    for example in caveat.examples if details else ():
+    for example in caveat.examples[:ROWS] if details else ():
         yield f"  - {paragraph(example)}"
 
 

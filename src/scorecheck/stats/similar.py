@@ -16,7 +16,6 @@ _PIECE, _BANDS, _ROWS = 5, 12, 4  # such a pair meets in some band 99.8% of the 
 _LEADERS = 20  # texts in a band that a newcomer is checked against
 
 
-@lru_cache(maxsize=256)
 def folded(text: str) -> str:
     """Without case, spacing, or punctuation that means nothing in mathematics."""
     text = unicodedata.normalize("NFKC", text).casefold()

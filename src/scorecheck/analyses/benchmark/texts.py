@@ -1,5 +1,6 @@
 """What the questions themselves show: duplicates, a lopsided key, and giveaways."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -15,6 +16,7 @@ from scorecheck.stats.similar import duplicates, folded
 from scorecheck.tables.items import Item
 
 MATTERS = 0.05  # a cue must beat chance by this much, as well as significantly
+_WORD = re.compile(r"\w{4,}")
 _CATCH_ALL = (
     "all of the above",
     "all of these",
@@ -24,9 +26,13 @@ _CATCH_ALL = (
 )
 
 
+def _bare(option: str) -> str:
+    return " ".join(option.casefold().strip(" .\"'").split())
+
+
 @lru_cache(maxsize=2)
 def _words(text: str) -> frozenset[str]:
-    return frozenset(word for word in folded(text).split() if len(word) > 3)
+    return frozenset(_WORD.findall(text.casefold()))
 
 
 def _shared_words(item: Item, option: str) -> float:
@@ -38,8 +44,8 @@ _CUES: Mapping[str, Callable[[Item, str], float]] = {
     "the longest option": lambda item, option: len(option),
     "the shortest option": lambda item, option: -len(option),
     "the option that echoes the question": _shared_words,
-    "'all of the above'": lambda item, option: folded(option).startswith(_CATCH_ALL[:3]),
-    "'none of the above'": lambda item, option: folded(option).startswith(_CATCH_ALL[3:]),
+    "'all of the above'": lambda item, option: _bare(option).startswith(_CATCH_ALL[:3]),
+    "'none of the above'": lambda item, option: _bare(option).startswith(_CATCH_ALL[3:]),
 }
 
 
@@ -49,7 +55,7 @@ def _keyed(item: Item) -> bool:
 
 def duplicate_rows(items: Sequence[Item]) -> Iterator[dict[str, Any]]:
     items = [item for item in items if item.question or item.messages]
-    options = [sorted(map(folded, item.choices)) for item in items]
+    options = [sorted(item.choices, key=_bare) for item in items]
     texts = [
         " | ".join(
             [
