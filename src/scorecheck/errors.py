@@ -28,6 +28,10 @@ class InputError(ScorecheckError):
     """A file or table cannot be read, or cannot answer the question asked of it."""
 
 
+class NoResults(InputError):
+    """A sound file that holds no results. In a folder it is named, and the rest are read."""
+
+
 class UsageError(ScorecheckError):
     """An option is wrong, or names something that the input does not hold."""
 

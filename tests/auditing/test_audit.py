@@ -1,4 +1,4 @@
-from helpers import flips, table
+from helpers import codes, flips, row, table, write_lines
 
 import scorecheck
 
@@ -35,3 +35,20 @@ def test_a_gate_passes_through():
     assert scorecheck.audit(frame, baseline="base", require="better").gate.passed
     assert not scorecheck.audit(frame, baseline="tuned", require="better").gate.passed
     assert scorecheck.audit(frame, baseline="base", require="not-worse", margin=0.02).gate.passed
+
+
+def test_texts_alone_or_beside_results_are_no_error(tmp_path):
+    texts = [{"model": m, "item": i, "output": f"{m} says {i}"} for m in "ab" for i in range(3)]
+    assert "6 texts of 2 models, and no score" in scorecheck.audit(texts).headline
+    write_lines(tmp_path / "texts.jsonl", texts)
+    flips(100, 12, 0).write_csv(tmp_path / "results.csv")
+    result = scorecheck.audit(tmp_path)
+    assert result.headline == scorecheck.audit(flips(100, 12, 0)).headline
+    assert row(result, "skipped", analysis="provenance lineage")["reason"]
+    assert "skipped_files" not in codes(result)
+
+
+def test_word_counts_lead_with_the_vocabulary(shared):
+    result = scorecheck.audit(shared / "texts" / "pubmed_yearly_frequencies.parquet")
+    assert "13.5%" in result.headline
+    assert {each["status"] for each in result.tables["questions"]} == {"not_applicable"}

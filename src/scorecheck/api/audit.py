@@ -9,12 +9,16 @@ from typing import Any, Unpack
 from scorecheck import auditing
 from scorecheck.analyses.scores.compare import Question
 from scorecheck.analyses.selection import BestOf, Tries
+from scorecheck.api import audit_texts
 from scorecheck.api import evidence as gathering
 from scorecheck.api.contamination import Dates, declared
 from scorecheck.api.inputs import (
     Common,
     Input,
+    OnlyTexts,
+    Place,
     Require,
+    flat,
     noting,
     options_of,
     read_both,
@@ -24,7 +28,7 @@ from scorecheck.api.inputs import (
 from scorecheck.auditing.commands import Commands
 from scorecheck.auditing.declarations import FORMAT, Declarations
 from scorecheck.auditing.policy import rules
-from scorecheck.errors import UsageError
+from scorecheck.errors import NoResults, UsageError
 from scorecheck.output import writing
 from scorecheck.readers import protect_inputs
 from scorecheck.readers.settings import read_settings
@@ -33,7 +37,6 @@ from scorecheck.tables import Data
 from scorecheck.tables.items import Item
 from scorecheck.tables.schema import RESPONSES
 
-Place = str | os.PathLike[str]
 _PAGE = "docs/audit.md"
 _HASHED = ("items", "probes", "evidence", "declarations", "policy")
 
@@ -73,7 +76,7 @@ def audit(
     'min_items = 500: b has 300 scored items; 2 of 2 fail.'
     """
     own = {name: value for name, value in locals().items() if name not in ("inputs", "options")}
-    given = [each for value in inputs for each in spread(value)]
+    given = flat(inputs)
     commands = Commands(given, options, own | {"card": None})
     named = [each for name in _HASHED if own[name] is not None for each in spread(own[name])]
     if card is not None:
@@ -92,13 +95,11 @@ def audit(
         cutoff or stated.cutoff, published or stated.published, private or stated.private
     )
 
-    texts, rest = gathering.texts_among(given, options)
     sliced = any(each.column not in RESPONSES for each in rule.slices) if rule else False
-    results, questions = list[Data](), list[Item]()
-    if rest or items is not None or not texts:
-        results, questions = read_both(rest, options, items, None, whole=steps or sliced)
-    found = [
-        *gathering.of_texts(texts, options, alone=not results and not questions),
+    texts = audit_texts.sort(given, options.get("column") or {})
+    results, questions = _read(texts, options, items, whole=steps or sliced)
+    found, skipped = audit_texts.examined(texts, options, alone=not (results or questions))
+    found += [
         *gathering.checks(results, questions, shared, several(reference), spread(corpus), probes),
         *gathering.saved(spread(evidence), results),
     ]
@@ -112,13 +113,42 @@ def audit(
         tries=Tries.of(best_of),
         statements=stated.statements,
         evidence=found,
+        skipped=skipped,
         records=gathering.records(results),
+        kinship=gathering.kinship(found),
         policy=rule,
     )
     result = noting(auditing.audit(results, request), options, best_of=best_of)
     if card is None:
         return result
     return _with_card(result, Path(card), [*given, *named], commands.audit(card=card))
+
+
+def _read(
+    found: audit_texts.Sorted, options: Mapping[str, Any], items: Any, *, whole: bool
+) -> tuple[list[Data], list[Item]]:
+    """What turns out to hold only texts joins the texts."""
+    texts = bool(found.texts or found.dated)
+    if texts and not found.rest and items is None:
+        return [], []
+    try:
+        return read_both(
+            found.rest, {**options, "leave_out": found.files}, items, None, whole=whole
+        )
+    except NoResults as error:
+        if isinstance(error, OnlyTexts) or "output" in (options.get("column") or {}):
+            found.texts += found.rest
+        elif not texts or not all(_only_describes(each, found) for each in found.rest):
+            raise
+        return [], []
+
+
+def _only_describes(given: Any, found: audit_texts.Sorted) -> bool:
+    """Whether it is a table of families, or a folder that the texts came from."""
+    inside = isinstance(given, str | os.PathLike) and any(
+        path.is_relative_to(given) for path in found.files
+    )
+    return inside or any(given is each for each in found.families)
 
 
 def _question(policy: rules.Policy | None, **asked: Any) -> Question:

@@ -1,6 +1,6 @@
 """What an audit weighs beside the results: checks that read other files, and saved ones."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from scorecheck.errors import InputError, UsageError
 from scorecheck.result import Result
 from scorecheck.tables import Data
 from scorecheck.tables.items import Item
+from scorecheck.tables.kinship import Kinship
 
 _WEIGHED = ("adjudicate", "contamination", "provenance")
 
@@ -99,10 +100,9 @@ def _holds(given: Path, places: Sequence[str]) -> bool:
     return any(Path(place).resolve().is_relative_to(given.resolve()) for place in places)
 
 
-def texts_among(inputs: Sequence[Any], given: Mapping[str, Any]) -> tuple[list[Any], list[Any]]:
-    """The inputs that hold texts and no results, and the others."""
-    return [], list(inputs)
+def kinship(found: Sequence[Result]) -> Kinship:
+    if not (trees := [each for each in found if each.analysis == "provenance lineage"]):
+        return frozenset()
+    from scorecheck.readers.families import read_kinship
 
-
-def of_texts(texts: Sequence[Any], given: Mapping[str, Any], *, alone: bool) -> Iterator[Result]:
-    yield from ()
+    return frozenset().union(*map(read_kinship, trees))

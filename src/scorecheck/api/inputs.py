@@ -9,7 +9,7 @@ from typing import Any, Literal, TypedDict
 import polars as pl
 
 from scorecheck.analyses.options import Options
-from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.errors import InputError, NoResults, UsageError, suggest
 from scorecheck.readers import ReadOptions, read
 from scorecheck.readers.log import question_digest
 from scorecheck.result import Result
@@ -25,6 +25,10 @@ Input = str | os.PathLike[str] | Data | Any  # or a polars or pandas frame, or a
 Place = str | os.PathLike[str]
 GoldAs = Literal["letter", "text", "from-0", "from-1"]
 Require = Literal["better", "not-worse"]
+
+
+class OnlyTexts(NoResults):
+    """A run that collected texts, and scored none."""
 
 
 class Reading(TypedDict, total=False):
@@ -97,7 +101,7 @@ def read_inputs(
         raise InputError("No row meets every condition.", "Loosen --where or --metric.")
     for data in (data for data in selected if not replays):  # which only load and convert take
         if notice := only_texts(data):
-            raise InputError(notice.message, notice.remedy, data.name)
+            raise OnlyTexts(notice.message, notice.remedy, data.name)
     return selected if replays or "replay" in where else [_as_first_run(each) for each in selected]
 
 
@@ -142,6 +146,7 @@ def read_both(
     tables = [items] if items is not None else [table for own in found for table in own]
     rest = [each for each, own in zip(inputs, found, strict=True) if holds_results(each, own)]
     leave_out = frozenset(table for own in found for table in own if isinstance(table, Path))
+    leave_out |= given.get("leave_out", frozenset())
     results = (
         read_inputs(rest, {**given, "leave_out": leave_out}, whole=whole)
         if rest or not tables

@@ -28,8 +28,12 @@ def audit(inputs: Sequence[Data], request: Request) -> Result:
     others = [each for each in request.evidence if not any(each is s for s in case.result.sections)]
     others += [check for check in request.records or () if check.caveats]
     raised = [c if c.code == "altered" else c.milder() for each in others for c in each.caveats]
-    case = with_threats(case.adding(sections=others, caveats=raised))
-    return _concluded(case)
+    said = [each.headline for each in others if each.analysis.startswith("provenance")]
+    case = with_threats(case.adding(sections=others, caveats=raised, findings=said))
+    result, skipped = _concluded(case), case.result.tables["skipped"]
+    more = tuple({"analysis": name, "reason": why} for name, why in request.skipped.items())
+    skipped = replace(skipped, rows=(*skipped.rows, *more))
+    return replace(result, tables={**result.tables, "skipped": skipped})
 
 
 def _examined(inputs: Sequence[Data], request: Request) -> Case:
@@ -55,7 +59,8 @@ def _without_results(request: Request) -> Case:
     """Questions, or texts."""
     if request.question.require or request.policy:
         raise InputError("These inputs hold no results to gate.", "Run the models first.")
-    sections = {e.analysis: e for e in request.evidence if e.analysis.startswith("provenance")}
+    found = (each for each in request.evidence if each.analysis.startswith("provenance"))
+    sections = {str(place): each for place, each in enumerate(found)}
     if request.questions:
         from scorecheck.analyses.benchmark.items import items
 

@@ -17,6 +17,7 @@ from scorecheck.auditing.commands import Commands
 from scorecheck.result import Caveat, Result, ordered
 from scorecheck.tables import Data
 from scorecheck.tables.items import Item
+from scorecheck.tables.kinship import Kinship
 
 if TYPE_CHECKING:
     from scorecheck.analyses.stability.contests import Contest
@@ -35,7 +36,9 @@ class Request:
     tries: Tries | None = None
     statements: Mapping[str, str] = field(default_factory=dict)  # the author's, by checklist key
     evidence: Sequence[Result] = ()  # the results of checks that need more than these inputs
+    skipped: Mapping[str, str] = field(default_factory=dict)  # those that could not be made
     records: Sequence[Result] | None = ()  # `verify` of each store; None if that was not tried
+    kinship: Kinship = frozenset()
     policy: "Policy | None" = None
 
 

@@ -19,6 +19,7 @@ from scorecheck.tables import Data
 from scorecheck.tables.items import Item
 
 FEW_MODELS = 5
+_MOST_ALIKE = 12  # the leading models whose mistakes are compared
 MOST_MODELS = 60  # beyond this, a table of every pair is of no use to a reader
 
 
@@ -101,7 +102,7 @@ def _instrument(
         "agreement": lambda: _agreement(study),
     }
     if any("answer" in cell.rows and cell.rows["answer"].count() for cell in study.top):
-        analyses["similarity"] = lambda: similarity(study)
+        analyses["similarity"] = lambda: similarity(study, _MOST_ALIKE)
     if len({cell.key.benchmark for cell in study.top}) < 2:
         skipped.setdefault("agreement", "There is only one benchmark.")
     for name in (name for name in analyses if name not in skipped):

@@ -45,7 +45,7 @@ def add_judging(
     if any(d.votes.height and (names_models(d.votes) or not judged) for d in inputs):
         analyses["arena"] = lambda: arena(inputs, options, Question(tries=tries))
     if judged:
-        analyses["judges"] = lambda: judges(inputs, options)
+        analyses["judges"] = lambda: judges(inputs, options, kinship=request.kinship)
     for name, analysis in analyses.items():
         try:
             sections[name] = analysis()

@@ -9,9 +9,8 @@ from typing import Any
 
 import polars as pl
 
-from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.errors import InputError, NoResults, UsageError, suggest
 from scorecheck.readers.detect import reader_for
-from scorecheck.readers.files.limits import NoResults
 from scorecheck.readers.files.source import Source, spool
 from scorecheck.readers.folders import MEANT, listed, protect_inputs, skipped_notices, walk
 from scorecheck.readers.jobs import Job, run_all

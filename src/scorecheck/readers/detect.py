@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from scorecheck.errors import InputError
+from scorecheck.errors import InputError, NoResults
 from scorecheck.readers import harnesses
-from scorecheck.readers.files.limits import NoResults
 from scorecheck.readers.files.source import Source
 from scorecheck.readers.reader import Reader
 

@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from scorecheck.errors import InputError, UsageError
+from scorecheck.errors import InputError, NoResults, UsageError
 from scorecheck.readers.detect import DATA_SUFFIXES, reader_for
-from scorecheck.readers.files.limits import NoResults
 from scorecheck.readers.files.source import Source
 from scorecheck.tables.data import Notice
 

@@ -6,8 +6,7 @@ from contextlib import suppress
 
 import polars as pl
 
-from scorecheck.errors import InputError, UsageError, suggest
-from scorecheck.readers.files.limits import NoResults
+from scorecheck.errors import InputError, NoResults, UsageError, suggest
 from scorecheck.readers.log import question_digest
 from scorecheck.readers.tabular import names, values
 from scorecheck.readers.tabular.dates import dates

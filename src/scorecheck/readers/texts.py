@@ -11,11 +11,10 @@ from typing import Any
 
 import polars as pl
 
-from scorecheck.errors import InputError, ScorecheckError, UsageError, suggest
+from scorecheck.errors import InputError, NoResults, ScorecheckError, UsageError, suggest
 from scorecheck.readers import ReadOptions, read, tabular, text_columns
 from scorecheck.readers.detect import DATA_SUFFIXES, reader_for, refuse_non_data
 from scorecheck.readers.files import jsonl
-from scorecheck.readers.files.limits import NoResults
 from scorecheck.readers.files.source import Source, spool
 from scorecheck.readers.folders import walk
 from scorecheck.readers.tabular import delimited, records, values

@@ -4,36 +4,44 @@ import re
 import unicodedata
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
+import polars as pl
 
 from scorecheck.stats import Ints
 
 NEAR = 0.8  # the share of their five-character pieces that near-duplicates have in common
 _PIECE, _BANDS, _ROWS = 5, 12, 4  # such a pair meets in some band 99.8% of the time
 _LEADERS = 20  # texts in a band that a newcomer is checked against
+_TOKEN = r"\d+(?:[.,]\d+)*|[^\W\d]+|[^\w\s.,;:?!'\"\u2018-\u201d]"
+# Two questions that differ in a number or a negation are different questions.
+_MARK = r"\d[\d.,]*|[-+*/^<>=]|(?-u:\b)(?:not|except)(?-u:\b)"
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def folded(text: str) -> str:
     """Without case, spacing, or punctuation that means nothing in mathematics."""
-    text = unicodedata.normalize("NFKC", text).casefold()
-    return (
-        " ".join(re.findall(r"\d+(?:[.,]\d+)*|[^\W\d]+|[^\w\s.,;:?!'\"\u2018-\u201d]", text))
-        or text
-    )
+    return " ".join(re.findall(_TOKEN, _plain(text))) or _plain(text)
+
+
+def _all_folded(texts: Iterable[str]) -> list[str]:
+    plain = [*map(_plain, texts)]
+    return [kept or text for kept, text in zip(_only(_TOKEN, plain), plain, strict=True)]
+
+
+def _only(pattern: str, texts: Sequence[str]) -> list[str]:
+    whole = pl.Series([text.encode(errors="replace").decode() for text in texts], dtype=pl.String)
+    return whole.str.extract_all(pattern).list.join(" ").to_list()
 
 
 @lru_cache(maxsize=2048)
 def _pieces(text: str) -> frozenset[str]:
     return frozenset(text[at : at + _PIECE] for at in range(max(1, len(text) - _PIECE + 1)))
-
-
-def _marks(text: str) -> int:
-    """Two questions that differ in a number or a negation are different questions."""
-    marks = re.findall(r"\d[\d.,]*|[-+*/^<>=]|\b(?:not|except)\b", text)
-    return zlib.crc32(" ".join(marks).encode())
 
 
 def _alike(one: str, other: str) -> bool:
@@ -56,7 +64,7 @@ def _bands(texts: Sequence[str]) -> Iterator[Ints]:
         # From each text's start to its last whole piece; every other span lies between texts.
         spans = np.column_stack([np.append(0, ends[:-1]), ends - _PIECE + 1]).ravel()[:-1]
         least = [[np.minimum.reduceat(hashes * m, spans)[::2] for m in band] for band in mixers]
-        marks = np.array([_marks(text) for text in some], dtype=np.uint64)
+        marks = np.array([zlib.crc32(own.encode()) for own in _only(_MARK, some)], dtype=np.uint64)
         yield (np.array(least).sum(axis=1) + marks).T.astype(np.int64)
 
 
@@ -68,7 +76,9 @@ def duplicates(texts: Sequence[str]) -> tuple[Ints, Ints]:
     [[0, 1, 0, 3], [0, 1, 0, 0]]
     """
     first: dict[str, int] = {}
-    same = np.array([first.setdefault(folded(t), i) for i, t in enumerate(texts)], dtype=np.int64)
+    same = np.array(
+        [first.setdefault(t, i) for i, t in enumerate(_all_folded(texts))], dtype=np.int64
+    )
     distinct, places, near = list(first), list(first.values()), np.arange(len(texts))
     leaders: dict[tuple[int, int], list[int]] = defaultdict(list)
     bands = np.vstack([*_bands(distinct)]) if distinct else np.empty((0, _BANDS), dtype=np.int64)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from scorecheck.errors import InputError
+from scorecheck.errors import NoResults
 from scorecheck.tables.data import Data, stack
 from scorecheck.tables.schema import LABEL, RESPONSES, SCORES, Schema, text
 
@@ -44,7 +44,7 @@ def with_facts(inputs: Sequence[Data]) -> list[Data]:
     if models.is_empty():
         return list(inputs)
     if all(data.empty for data in inputs):
-        raise InputError("This describes models, and holds no scores.", "Pass it beside results.")
+        raise NoResults("This describes models, and holds no scores.", "Pass it beside results.")
     models = models.group_by(text("model"), maintain_order=True).agg(
         pl.all().exclude("model").drop_nulls().first()
     )

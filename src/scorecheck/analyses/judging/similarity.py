@@ -59,10 +59,10 @@ TRENDS = (
 )
 
 
-def _answers(exam: Exam) -> tuple[list[str], Answers, Floats]:
+def _answers(exam: Exam, most: int) -> tuple[list[str], Answers, Floats]:
     """The best models, their answers and their accuracy. Of repeats, the first is used."""
     cell = exam.cell
-    kept = [m for m in cell.best_first if cell.itemised[m]][:MOST_MODELS]
+    kept = [m for m in cell.best_first if cell.itemised[m]][:most]
     right, answer = np.full(cell.scores.shape, np.nan), np.full(cell.scores.shape, -1)
     place = cell.model_of.astype(np.int64) * cell.scores.shape[1] + cell.items.of_row
     usable = np.flatnonzero(~np.isnan(cell.row_scores))
@@ -127,8 +127,8 @@ def _same_wrong(own: Answers, first: Ints, second: Ints, level: float) -> Iterat
             yield {} if np.isnan(figures[0]) else dict(zip(names, figures, strict=True))
 
 
-def _measured(exam: Exam, level: float) -> tuple[list[Row], list[Row]]:
-    names, own, accuracy = _answers(exam)
+def _measured(exam: Exam, level: float, most: int) -> tuple[list[Row], list[Row]]:
+    names, own, accuracy = _answers(exam, most)
     first, second = np.triu_indices(len(names), 1)
     key = {"benchmark": exam.cell.key.benchmark, "unit": "fraction"}
     rows = [
@@ -153,13 +153,13 @@ def _measured(exam: Exam, level: float) -> tuple[list[Row], list[Row]]:
     return rows, trends
 
 
-def similarity(study: Study) -> Result:
+def similarity(study: Study, most: int = MOST_MODELS) -> Result:
     exams, caveats = exams_of(study)
     if not (exams := [exam for exam in exams if len(exam.models) > 1]):
         raise InputError(
             "This needs two or more models on one benchmark.", "Add another's results."
         )
-    found = [_measured(exam, study.options.level) for exam in exams]
+    found = [_measured(exam, study.options.level, most) for exam in exams]
     rows, trends = ([row for each in found for row in each[part]] for part in (0, 1))
     answered = any("capa" in row for row in rows)
     shown = [
@@ -177,7 +177,7 @@ def similarity(study: Study) -> Result:
             "trend": Table.of("The change with 10 points of accuracy", TRENDS, trends),
         },
         (Chart("scatter", "pairs", "Likeness against accuracy", {"x": "accuracy", "y": measure}),),
-        ordered([*caveats, *_doubts(exams, answered=answered)]),
+        ordered([*caveats, *_doubts(exams, most, answered=answered)]),
         tuple(_findings(study, *found[0])),
         (_step(_typical(rows, "error_consistency")),),
         method=METHOD,
@@ -232,10 +232,10 @@ def _findings(study: Study, rows: Sequence[Row], trends: Sequence[Row]) -> Itera
     yield "Shared errors do not show that models are related: hard items and wrong keys cause them."
 
 
-def _doubts(exams: Sequence[Exam], *, answered: bool) -> Iterator[Caveat]:
+def _doubts(exams: Sequence[Exam], most: int, *, answered: bool) -> Iterator[Caveat]:
     if not answered:
         message = "There are no wrong answers to compare, so this has only error consistency."
         yield Caveat("no_answers", "note", message, "Add the chosen answers as column `answer`.")
-    if (most := max(len(exam.models) for exam in exams)) > MOST_MODELS:
-        message = f"Of {most:,} models, this compares the best {MOST_MODELS}."
+    if (held := max(len(exam.models) for exam in exams)) > most:
+        message = f"Of {held:,} models, `similarity` compares the best {most}."
         yield Caveat("best_models", "note", message, "Choose others with --where model=NAME.")

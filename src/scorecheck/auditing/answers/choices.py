@@ -1,6 +1,7 @@
 """Does it survive other choices?"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from scorecheck import wording
@@ -105,7 +106,8 @@ def _of_contests(case: Case, contests: Sequence["Contest"], command: str) -> Ans
 def _of_ratings(case: Case) -> Answer:
     commands = case.request.commands
     for caveat in case.caveats("length_matters"):
-        return Answer.of(caveat, commands.of("arena", control="length"))
+        step = "Rate them at equal lengths: `scorecheck arena --control length`."
+        return replace(Answer.of(caveat, commands.of("arena", control="length")), step=step)
     leaders: dict[tuple[str, str], set[str]] = {}
     for row in case.ratings:
         own = leaders.setdefault((row["judge"], row["variant"]), set())

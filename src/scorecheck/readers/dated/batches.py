@@ -9,12 +9,11 @@ from typing import Any
 
 import polars as pl
 
-from scorecheck.errors import InputError
+from scorecheck.errors import InputError, NoResults
 from scorecheck.readers import tabular
 from scorecheck.readers.corpus.files import Packed
 from scorecheck.readers.corpus.stream import rows_of
 from scorecheck.readers.files import jsonl, limits
-from scorecheck.readers.files.limits import NoResults
 from scorecheck.readers.tabular import delimited, records
 from scorecheck.readers.tabular.sheet import Sheet, from_rows, header_index
 from scorecheck.tables.schema import LINE

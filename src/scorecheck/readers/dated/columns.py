@@ -12,12 +12,11 @@ from typing import Any
 
 import polars as pl
 
-from scorecheck.errors import InputError, ScorecheckError, UsageError, suggest
+from scorecheck.errors import InputError, NoResults, ScorecheckError, UsageError, suggest
 from scorecheck.readers import tabular
 from scorecheck.readers.corpus.files import Packed
 from scorecheck.readers.dated.batches import batches
 from scorecheck.readers.detect import DATA_SUFFIXES
-from scorecheck.readers.files.limits import NoResults
 from scorecheck.readers.folders import walk
 from scorecheck.readers.tabular import delimited, names
 from scorecheck.readers.tabular.sheet import header_index

@@ -7,10 +7,6 @@ UNPACKED_FREE = 256 * 2**20  # anything may unpack to this much ...
 UNPACKED_RATIO = 500  # ... and beyond it, to this many times its packed size
 
 
-class NoResults(InputError):
-    """A sound file that holds no results. In a folder it is named, and the rest are read."""
-
-
 def too_long(where: object) -> InputError:
     return InputError(
         f"One line or record is longer than the limit of {RECORD_BYTES // 2**20} MiB.",

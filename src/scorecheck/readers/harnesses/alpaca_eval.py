@@ -7,10 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from scorecheck.errors import InputError
+from scorecheck.errors import InputError, NoResults
 from scorecheck.readers.files import jsonl
 from scorecheck.readers.files.document import Document
-from scorecheck.readers.files.limits import NoResults
 from scorecheck.readers.files.source import Source
 from scorecheck.readers.log import Log, digest, number, question_digest
 from scorecheck.readers.options import ReadOptions

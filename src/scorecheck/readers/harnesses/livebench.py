@@ -6,9 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
-from scorecheck.errors import InputError
+from scorecheck.errors import InputError, NoResults
 from scorecheck.readers.files.document import whole
-from scorecheck.readers.files.limits import NoResults
 from scorecheck.readers.files.source import Source
 from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.reader import Reader

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from scorecheck import wording
-from scorecheck.readers.files.limits import NoResults
+from scorecheck.errors import NoResults
 from scorecheck.readers.files.source import Source
 from scorecheck.readers.log import EXCERPT, digest, question_digest, to_column
 from scorecheck.readers.options import ReadOptions

@@ -14,8 +14,7 @@ from typing import Any
 
 import polars as pl
 
-from scorecheck.errors import InputError
-from scorecheck.readers.files.limits import NoResults
+from scorecheck.errors import InputError, NoResults
 from scorecheck.readers.files.source import Source
 from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.reader import Reader

@@ -9,8 +9,7 @@ from contextlib import suppress
 
 import polars as pl
 
-from scorecheck.errors import InputError
-from scorecheck.readers.files.limits import NoResults
+from scorecheck.errors import InputError, NoResults
 from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.tabular import boards, names, roles, scale, status, values
 from scorecheck.readers.tabular.dates import dates

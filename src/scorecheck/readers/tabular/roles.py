@@ -5,8 +5,7 @@ from difflib import get_close_matches
 
 import polars as pl
 
-from scorecheck.errors import InputError, UsageError, suggest
-from scorecheck.readers.files.limits import NoResults
+from scorecheck.errors import InputError, NoResults, UsageError, suggest
 from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.tabular import names, totals, values, wide
 from scorecheck.readers.tabular.sheet import Sheet

@@ -8,8 +8,7 @@ from typing import Self
 
 import polars as pl
 
-from scorecheck.errors import InputError
-from scorecheck.readers.files.limits import NoResults
+from scorecheck.errors import InputError, NoResults
 from scorecheck.readers.tabular import names
 from scorecheck.tables import streamed
 from scorecheck.tables.data import Notice

@@ -5,9 +5,8 @@ from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from scorecheck.errors import InputError
+from scorecheck.errors import InputError, NoResults
 from scorecheck.readers.files.document import Document, whole
-from scorecheck.readers.files.limits import NoResults
 from scorecheck.readers.files.source import Source
 from scorecheck.readers.harnesses.helm import replies
 from scorecheck.readers.harnesses.helm.stats import Stats

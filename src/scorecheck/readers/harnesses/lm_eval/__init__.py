@@ -11,8 +11,8 @@ from pathlib import Path
 
 import polars as pl
 
+from scorecheck.errors import NoResults
 from scorecheck.readers.files.document import whole
-from scorecheck.readers.files.limits import NoResults
 from scorecheck.readers.files.source import Source
 from scorecheck.readers.harnesses.lm_eval import results, samples
 from scorecheck.readers.log import Log
