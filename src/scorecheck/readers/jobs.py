@@ -7,7 +7,7 @@ from functools import partial
 import msgspec
 import polars as pl
 
-from scorecheck.errors import InputError
+from scorecheck.errors import InputError, NoResults
 from scorecheck.readers import parallel, progress
 from scorecheck.readers.files import limits
 from scorecheck.readers.files.source import Source
@@ -29,11 +29,11 @@ class Job:
     reader: Reader
     sources: list[Source]
 
-    def run(self, options: ReadOptions) -> Data | limits.NoResults:
+    def run(self, options: ReadOptions) -> Data | NoResults:
         main = self.sources[0]
         try:
             data = self.reader.read(self.sources, options)
-        except limits.NoResults as error:
+        except NoResults as error:
             return error
         except RecursionError:
             raise limits.too_deep(main) from None
@@ -48,11 +48,11 @@ class Job:
             for source in self.sources:
                 source.forget()
         if data.empty and data.models.is_empty():
-            return limits.NoResults("It holds no scores.", "Check that the run finished.", main)
+            return NoResults("It holds no scores.", "Check that the run finished.", main)
         return data
 
 
-def run_all(jobs: Sequence[Job], options: ReadOptions) -> list[Data | limits.NoResults]:
+def run_all(jobs: Sequence[Job], options: ReadOptions) -> list[Data | NoResults]:
     sizes = [sum(source.size for source in job.sources) for job in jobs]
     with progress.showing(sum(sizes)):
         return parallel.each([partial(job.run, options) for job in jobs], sizes)

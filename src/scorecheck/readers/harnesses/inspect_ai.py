@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 
 import msgspec
 
-from scorecheck.errors import InputError
+from scorecheck.errors import InputError, NoResults
 from scorecheck.readers.files import jsonl, limits
 from scorecheck.readers.files.document import Document
 from scorecheck.readers.files.source import Source
@@ -206,7 +206,7 @@ class _Run:
         reported = (self.header.get("results") or {}).get("scores") or []
         if not self.metrics and not reported:
             failed = sum(bool(sample["error"]) for sample in self.unscored)
-            raise limits.NoResults(
+            raise NoResults(
                 f"This Inspect log holds no scores (status {self.header.get('status')}, "
                 f"{len(self.unscored)} samples, {failed} of them errors).",
                 "Score it with `inspect score`, or finish it with `inspect eval-retry`.",
