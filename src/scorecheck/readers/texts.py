@@ -234,6 +234,9 @@ class _Reader:
 
     def _tables(self, source: Source) -> Iterator[Part]:
         sheets = self._one_column(source)
+        if tabular.WRAPPED.match(source.start):
+            cause = "The JSON starts with a comment or a code fence."
+            raise InputError(cause, "Remove it, and any at the end.", f"{source}, line 1")
         if not sheets and tabular.kind_of(source) is None:
             raise NoResults("The format is not recognised.", _SHAPE, source)
         problems, folder = [], source.path.resolve().parent.name
