@@ -13,7 +13,6 @@ import numpy as np
 import polars as pl
 from measure import report
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
@@ -51,16 +50,18 @@ def our_attribution():
     return np.mean([row["model"] == model for row, model in zip(rows, TEST["model"], strict=True)])
 
 
-def their_attribution(learner):
+def their_attribution():
     """One fit: no held-out accuracy and no calibration."""
-    fitted = make_pipeline(tf_idf(), learner).fit(TRAIN["output"], TRAIN["model"].to_numpy())
+    fitted = make_pipeline(tf_idf(), LinearSVC(C=0.5)).fit(
+        TRAIN["output"], TRAIN["model"].to_numpy()
+    )
     return fitted.score(TEST["output"], TEST["model"].to_numpy())
 
 
-def timed(job, *arguments):
+def timed(job):
     start = time.process_time()
-    found = job(*arguments), time.process_time() - start
-    print(job.__name__, *arguments, found, file=sys.stderr, flush=True)
+    found = job(), time.process_time() - start
+    print(job.__name__, found, file=sys.stderr, flush=True)
     return found
 
 
@@ -75,6 +76,5 @@ if __name__ == "__main__":
     job = "Lineage of 50 models, 400 texts each"
     rows = [line(job, timed(our_lineage), timed(their_lineage), "TF-IDF", "{} of 46")]
     job, ours = "Attribution: learn 10,000 texts, name 10,000", timed(our_attribution)
-    for peer in (LinearSVC(C=0.5), LogisticRegression(C=10)):
-        rows.append(line(job, ours, timed(their_attribution, peer), type(peer).__name__, "{:.1%}"))
+    rows.append(line(job, ours, timed(their_attribution), "TF-IDF and LinearSVC", "{:.1%}"))
     report(rows)
