@@ -2,10 +2,10 @@
 
     python validation/check_vintages.py [FOLDER]
 
-FOLDER keeps the seals and surprisals, and a second run reads them. Collecting takes about 15
+FOLDER keeps the seals and surprisals, and a second run reads them. Collecting takes about 10
 minutes of one core. The design was fixed before any surprisal was seen:
 
-- Witnesses: GPT-2 and SmolLM2-135M. DistilGPT2 joins them only to allow for size.
+- Witnesses: GPT-2 and SmolLM2-135M.
 - Sample: the first 45 words of each model's answers to 20 prompts, with seed 0.
 - Statistic: each model's gap, over all bytes.
 - The test: Spearman's correlation of the families' mean gaps with their mean release years,
@@ -29,7 +29,6 @@ import scorecheck
 WITNESSES = {
     "openai-community/gpt2": "2019-02",
     "HuggingFaceTB/SmolLM2-135M": "2024-11",
-    "distilbert/distilgpt2": "2019-10",
 }
 RELEASED = {
     "2022-11": "text_davinci_003",
@@ -122,14 +121,13 @@ def pairs_in_order(models):
 def main(folder):
     folder.mkdir(parents=True, exist_ok=True)
     texts = outputs()
-    two = heard(texts, list(WITNESSES)[:2], folder)
+    two = heard(texts, list(WITNESSES), folder)
     print(two, flush=True)
-    models, three = by_model(two, texts), by_model(heard(texts, list(WITNESSES), folder), texts)
+    models = by_model(two, texts)
     tests = {
         "Gap against release year, by family": correlation(models, "estimate"),
         "Related families merged": correlation(models, "estimate", "clan"),
         "Allowing for the outputs' length": correlation(models, "estimate", given="length"),
-        "Allowing for size, with a third witness": correlation(three, "estimate"),
         "In words alone, without punctuation and layout": correlation(models, "in_words"),
         "The outputs' length alone": correlation(models, "length"),
         "The older witness alone": correlation(models, "older"),

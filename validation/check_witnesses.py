@@ -1,4 +1,4 @@
-"""Coverage and false alarms of `provenance witness`, on simulated surprisals. About a minute."""
+"""Coverage and false alarms of `provenance witness`, on simulated surprisals. About two minutes."""
 
 import math
 import sys
@@ -91,4 +91,4 @@ def rows():
 
 if __name__ == "__main__":
     np.seterr(all="raise", under="ignore")
-    verdict(list(rows()))
+    verdict([print(row, file=sys.stderr, flush=True) or row for row in rows()])

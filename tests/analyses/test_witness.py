@@ -104,6 +104,8 @@ def test_nothing_is_claimed_beyond_the_references(rng):
     result = provenance_witness(rows)
     assert row(result, "dates", body="edge")["latest"] is None
     assert "or later" in result.headline
+    line = dating.fitted(*families(rng, 17, 1.5))
+    assert (line.date(-99, 0.95).year, line.date(99, 0.95).year) == (line.first, line.last)
     far = row(result, "dates", body="far")
     assert (far["verdict"], far["date"]) == ("unlike references", None)
 

@@ -208,7 +208,9 @@ def test_collecting_resumes_and_what_is_saved_gives_the_same_result(tiny, tmp_pa
 
 def test_bodies_get_the_same_prompts_and_a_period_that_suits_their_dates():
     answers = [{"model": m, "item": str(i), "output": TEXTS[0]} for m in "ab" for i in range(50)]
-    chosen, _ = passages(pl.DataFrame(answers), Design(limit=6), reference=False)
+    dated = pl.DataFrame(answers).with_columns(date=date(2024, 3, 5))
+    chosen, _ = passages(dated, Design(limit=6), reference=False)
+    assert {each.about["body"] for each in chosen} == {"a", "b"}
     assert (len(chosen), len({each.about["item"] for each in chosen})) == (12, 6)
     for days, expected in ((90, "2024-01"), (1000, "2024-Q1")):
         dates = [date(2024, 1, 1) + timedelta(day) for day in range(days)]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +37,7 @@ class Line:
     def se(self) -> float:
         return math.sqrt(self.covariance[1, 1])
 
-    @property
+    @cached_property
     def p(self) -> float:
         """Two-sided."""
         return float(2 * stdtr(self.df, -abs(self.slope) / max(self.se, 1e-300)))
@@ -48,13 +49,13 @@ class Line:
         """Fieller's interval: the years at which such a gap would be no surprise.
 
         It holds whatever the true year. The estimate is the regression of year on gap, which errs
-        less, kept within the interval. ``extra`` is variance that the references do not show.
+        less, kept within the interval and the references. ``extra`` is variance that they lack.
         """
         rise = gap - self.height
         year = min(max(self.centre + self.inverse * rise, self.first), self.last)
         if not self.rises(level):
             return Dated(year, -math.inf, math.inf)
-        square = float(stdtrit(self.df, (1 + level) / 2)) ** 2
+        square = _quantile(self.df, level) ** 2
         (own, shared), (_, tilt) = square * self.covariance
         a, b = self.slope**2 - tilt, self.slope * rise + shared
         c = rise**2 - own - square * (self.scatter + extra)
@@ -63,10 +64,15 @@ class Line:
             for sign in (-1, 1)
         )
         return Dated(
-            min(max(year, low), high),
+            min(max(year, min(low, self.last)), max(high, self.first)),
             low if low > self.first else -math.inf,
             high if high < self.last else math.inf,
         )
+
+
+@cache
+def _quantile(df: int, level: float) -> float:
+    return float(stdtrit(df, (1 + level) / 2))
 
 
 def fitted(years: Floats, gaps: Floats, families: Ints) -> Line:

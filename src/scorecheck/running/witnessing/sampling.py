@@ -52,13 +52,15 @@ def passages(frame: pl.DataFrame, design: Design, *, reference: bool) -> tuple[l
     kept = [n for n in ("item", "family", "date", cluster, *by) if n in frame]
     rows = frame.select(*dict.fromkeys(kept), "output")
     period, yearly = _period(frame, by, design), _yearly(frame)
+    # Where each model has one date, its name is enough.
+    over_time = not by or ("date" in frame and rows.n_unique([*by, "date"]) > rows.n_unique(by))
     bodies, short = defaultdict[str, list[Passage]](list), 0
     for row in rows.iter_rows(named=True):
         if (text := opening(row["output"], design.max_words)) is None:
             short += 1
             continue
         day = row.get("date")
-        parts = [*(row[name] for name in by), day and _named(day, period)]
+        parts = [*(row[name] for name in by), _named(day, period) if day and over_time else None]
         body = " ".join(str(part) for part in parts if part is not None)
         body = body or ("undated" if "date" in frame else "texts")
         given = {"item": row.get("item"), "cluster": row.get(cluster), "family": row.get("family")}

@@ -143,6 +143,9 @@ class Calibration:
     def caveats(self) -> Iterator[Caveat]:
         if not self.usable:
             return
+        if (count := self.line.df + 2) < 10:
+            message = f"With only {count} periods or families, the intervals may be too narrow."
+            yield Caveat("few_periods", "warning", message, "Add references, for 10 or more.")
         if names := [body.name for body in self.subjects if self._other_prompts(body)]:
             message = (
                 f"The references share their prompts, and {wording.listing(names)} answered "
