@@ -166,6 +166,20 @@ def test_drift_is_found_by_one_witness_and_pairing_narrows_it(rng):
         provenance_witness(rows, baseline="2032")
 
 
+def test_a_gap_that_comes_from_padding_is_pointed_out(rng):
+    rows = body(rng, "a")
+    padded = [
+        r
+        | {
+            "pieces": [*r["pieces"], "    "],
+            "logprobs": [*r["logprobs"], -40 * (r["witness"] == "old")],
+        }
+        for r in rows
+    ]
+    found = ["gap_in_layout" in codes(provenance_witness(each)) for each in (rows, padded)]
+    assert found == [False, True]
+
+
 def test_what_is_left_out_is_counted(rng):
     result = provenance_witness(body(rng, "a")[1:] + body(rng, "b", n=2) + body(rng, "c", words=40))
     assert caveat(result, "unwitnessed").count == caveat(result, "small_bodies").count == 1

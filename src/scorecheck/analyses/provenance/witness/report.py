@@ -64,6 +64,7 @@ def witness(rows: Sequence[Surprisal], options: Options, baseline: str | None = 
     heard, level = testimony(rows), options.level
     tables = {"bodies": _bodies(heard, level), "drift": drift.drift(heard, baseline, level)}
     caveats, findings, calibration = [*heard.caveats, *_lengths(heard)], [], None
+    caveats += _layouts(tables["bodies"])
     if heard.weights is not None:
         if not lacking(heard):
             calibration = Calibration(heard, heard.weights, level)
@@ -193,6 +194,17 @@ def _lengths(heard: Testimony) -> Iterator[Caveat]:
             f"{shortest}, and a text surprises less as it goes on."
         )
         yield Caveat("unequal_openings", "warning", message, "Collect again, lowering --max-words.")
+
+
+def _layouts(bodies: Table) -> Iterator[Caveat]:
+    gaps = [row for row in bodies if row["estimate"] is not None]
+    names = [
+        r["body"] for r in gaps if abs(math.log((1 + r["estimate"]) / (1 + r["in_words"]))) > 0.25
+    ]
+    if names:
+        message = f"Much of the gap of {wording.listing(names)} is from layout, and not words."
+        remedy = "Look for garbled texts, code or markup, and take them out."
+        yield Caveat("gap_in_layout", "warning", message, remedy)
 
 
 def _charts(heard: Testimony, tables: dict[str, Table], lead: Lead) -> Iterator[Chart]:
