@@ -1,6 +1,6 @@
 """Watermarks on real models and texts: against transformers, inherited, and with none there.
 
-This takes about 12 minutes on one core. Name parts (equality, inheritance, alarms) to run only
+This takes about 30 minutes on one core. Name parts (equality, inheritance, alarms) to run only
 those. With SCORECHECK_KEEP set to a folder, the students' texts are kept there and used again.
 """
 
@@ -31,7 +31,7 @@ SETTINGS = (
     {"seeding_scheme": "selfhash"},
     {"seeding_scheme": "selfhash", "context_width": 4, "greenlist_ratio": 0.3},
 )
-PASSES, TRIALS = 2, 200
+PASSES, TRIALS, LESSONS = 2, 200, 3  # the teacher continues each prefix LESSONS times
 SAMPLING = {"scorer": "none", "chat": False, "temperature": 1, "seed": SEED}
 
 
@@ -105,7 +105,9 @@ def inheritance(kept):
     names = ["marked-teacher", "marked-student", "unmarked-student"]
     teacher, student, control = stores = [kept / name for name in names]
     how = {"model": {teacher.name: f"hf:{TEACHER}"}, "max_tokens": 90, "watermark_key": KEY}
-    scorecheck.run(items=prefixes()[0], store=teacher, watermark=True, **how, **SAMPLING)
+    scorecheck.run(
+        items=prefixes()[0], store=teacher, watermark=True, repeats=LESSONS, **how, **SAMPLING
+    )
     marked, real = texts_in(teacher), outputs().filter(pl.col("output").str.len_chars() > 600)
     real = real.sample(len(marked), seed=SEED)["output"]
     tune(student, marked)
