@@ -41,6 +41,8 @@ def test_a_declaration_is_never_verification(tmp_path):
 
 
 def test_declared_dates_are_used(tmp_path):
+    with pytest.raises(scorecheck.UsageError, match="private test"):
+        scorecheck.audit(table(m=[0, 1]), private=True, published="2020-01")
     text = "published = 2025-03-01\n[cutoff]\nm = 2024-06-30\n"
     result = scorecheck.audit(table(m=[0, 1]), declarations=write(tmp_path / "d.toml", text))
     assert row(result, "questions", key="training")["status"] == "ok"

@@ -123,3 +123,32 @@ def test_a_mistake_in_a_policy_is_an_error_and_never_a_pass(tmp_path, text, said
 def test_an_option_cannot_loosen_a_policy():
     with pytest.raises(UsageError, match="the policy says"):
         scorecheck.audit(FRAME, margin=0.5, policy={"baseline": "base", "margin": 0.01})
+
+
+@pytest.mark.parametrize("option", [{"level": 0.5}, {"accept": "floor"}, {"lower_is_better": "x"}])
+def test_nor_can_a_shared_option(option):
+    with pytest.raises(UsageError, match="loosen"):
+        scorecheck.audit(FRAME, policy={"min_items": 1}, **option)
+
+
+def test_every_variant_counts_toward_the_cost():
+    dear = FRAME.with_columns(variant=pl.lit("b"), cost=1.0)
+    frame = pl.concat([FRAME.with_columns(variant=pl.lit("a")), dear], how="diagonal")
+    assert not gate(frame, max_cost=0.01).passed
+
+
+def test_a_measure_or_an_item_that_was_skipped_fails():
+    safety = FRAME.filter(model="base").with_columns(benchmark=pl.lit("safety"))
+    frame = pl.concat([FRAME.with_columns(benchmark=pl.lit("x")), safety])
+    assert "tuned has no results on safety" in gate(frame, min_items=1).reason
+    assert not gate(FRAME.head(2 * N - 1), min_repeats=1).passed
+
+
+def test_a_floor_allows_for_the_attempts():
+    rules = {"baseline": "base", "min_score": 0.75}
+    assert scorecheck.audit(FRAME, policy=rules).gate.passed
+    assert "best of 1,000" in scorecheck.audit(FRAME, policy=rules, best_of=1000).render(
+        details=True
+    )
+    rows = scorecheck.audit(FRAME, policy=rules, best_of=1000).tables["policy"]
+    assert {r["rule"]: r["status"] for r in rows}["min_score = 0.75"] == "fail"

@@ -115,6 +115,7 @@ def test_checkpoints_in_the_input_count_as_attempts():
     )
     result = scorecheck.audit(frame, baseline="base", candidate="ckpt-0")
     assert "best of 12" in result.headline
+    assert scorecheck.audit(frame, baseline="base", candidate="ckpt-0", best_of=1).blocked
 
 
 def test_one_score_is_corrected_for_its_attempts():
@@ -141,6 +142,10 @@ def test_dissent_is_a_concern_until_it_is_adjudicated(tmp_path):
     done = scorecheck.adjudicate(labelled, oracle="gold", budget=150)
     done.save(saved := tmp_path / "done.json")
     assert statuses(scorecheck.audit(bare, evidence=saved))["dissent"] == "ok"
+    few = scorecheck.adjudicate(labelled, oracle="gold", budget=8)
+    assert statuses(scorecheck.audit(bare, evidence=few))["dissent"] == "concern"
+    with pytest.raises(scorecheck.InputError, match="other items"):
+        scorecheck.audit(bare.with_columns(item="x" + pl.col("item")), evidence=saved)
     with pytest.raises(scorecheck.InputError, match="other models"):
         scorecheck.audit(table(x=[0, 1], y=[1, 1]), evidence=saved)
     with pytest.raises(scorecheck.InputError, match="not a saved result"):
@@ -157,3 +162,39 @@ def test_votes_are_asked_the_same_questions():
 def test_a_metric_that_sounds_judged_is_not_called_unjudged():
     frame = flips(100, 12, 0).with_columns(metric=pl.lit("model_graded_qa"))
     assert statuses(scorecheck.audit(frame))["judges"] == "unknown"
+
+
+def test_other_inputs_do_not_turn_a_comparison_into_two_sides():
+    close = flips(400, 12, 10).with_columns(benchmark=pl.lit("ours"))
+    votes = battles(np.random.default_rng(0), np.array([1000, 900.0]), 200)
+    other = table(x=[0, 1] * 50, y=[1] * 100).with_columns(benchmark=pl.lit("theirs"))
+    for extra in (votes, other):
+        assert statuses(scorecheck.audit(close, extra))["noise"] == "concern"
+
+
+def test_a_leader_must_beat_every_rival_and_not_just_the_second():
+    lead = [1] * 320 + [0] * 80
+    frame = table(a=lead, b=[1] * 308 + [0] * 92, c=[0] * 94 + [1] * 306)
+    result = scorecheck.audit(frame)
+    assert result.headline.startswith("No clear leader")
+    assert statuses(result)["noise"] == "concern"
+
+
+def test_attempts_must_be_those_of_the_candidate():
+    frame = table(base=[0, 1] * 200, tuned=[1] * 400)
+    asked = {"baseline": "base", "candidate": "tuned"}
+    assert statuses(scorecheck.audit(frame, best_of={"base": 1}, **asked))["attempts"] == "unknown"
+    assert statuses(scorecheck.audit(frame, best_of={"tuned": 1}, **asked))["attempts"] == "ok"
+    with pytest.raises(scorecheck.UsageError, match="no model named"):
+        scorecheck.audit(frame, best_of={"tuend": 1}, **asked)
+
+
+def test_a_grader_in_a_log_is_a_judge_and_a_converted_log_has_no_prompts(shared, tmp_path):
+    log = shared / "logs" / "inspect" / "json" / "data_with_llm_scoring.json"
+    result = scorecheck.audit(log)
+    assert statuses(result)["judges"] == "unknown"
+    log = log.with_name("data_arc_qwen.json")
+    assert row(scorecheck.audit(log), "checklist", key="prompts")["status"] == "verified"
+    scorecheck.convert(log, output=tmp_path / "out.parquet")
+    again = scorecheck.audit(tmp_path / "out.parquet")
+    assert row(again, "checklist", key="prompts")["status"] == "missing"

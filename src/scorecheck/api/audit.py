@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from scorecheck import auditing
+from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores.compare import Question
 from scorecheck.analyses.selection import BestOf, Tries
 from scorecheck.api import audit_texts
@@ -77,7 +78,6 @@ def audit(
     """
     own = {name: value for name, value in locals().items() if name not in ("inputs", "options")}
     given = flat(inputs)
-    commands = Commands(given, options, own | {"card": None})
     named = [each for name in _HASHED if own[name] is not None for each in spread(own[name])]
     if card is not None:
         protect_inputs([Path(card)], [*given, *named, *spread(corpus)])
@@ -85,8 +85,7 @@ def audit(
     if declarations is not None:
         stated = read_settings(declarations, Declarations, FORMAT, _PAGE)
     rule = None if policy is None else read_settings(policy, rules.Policy, rules.FORMAT, _PAGE)
-    shared = options_of(options)
-    shared = replace(shared, accept=(*shared.accept, *(rule.accept if rule else ())))
+    shared = _options(rule, options)
     question = _question(
         rule, baseline=baseline, candidate=candidate, margin=margin, require=require
     )
@@ -95,13 +94,16 @@ def audit(
         cutoff or stated.cutoff, published or stated.published, private or stated.private
     )
 
+    if exposure.private and exposure.published:
+        raise UsageError("A private test has no date of publication.", "Leave out one of the two.")
     sliced = any(each.column not in RESPONSES for each in rule.slices) if rule else False
     texts = audit_texts.sort(given, options.get("column") or {})
-    results, questions = _read(texts, options, items, whole=steps or sliced)
+    commands = Commands(given, options, own | {"card": None}, [*texts.rest])
+    results, questions = _read(texts, options, items, card, whole=steps or sliced)
     found, skipped = audit_texts.examined(texts, options, alone=not (results or questions))
     found += [
         *gathering.checks(results, questions, shared, several(reference), spread(corpus), probes),
-        *gathering.saved(spread(evidence), results),
+        *gathering.saved(spread(evidence), results, questions),
     ]
     request = auditing.Request(
         shared,
@@ -125,15 +127,24 @@ def audit(
 
 
 def _read(
-    found: audit_texts.Sorted, options: Mapping[str, Any], items: Any, *, whole: bool
+    found: audit_texts.Sorted,
+    options: Mapping[str, Any],
+    items: Any,
+    card: Place | None,
+    *,
+    whole: bool,
 ) -> tuple[list[Data], list[Item]]:
     """What turns out to hold only texts joins the texts."""
     texts = bool(found.texts or found.dated)
     if texts and not found.rest and items is None:
         return [], []
+    leave_out = set(found.files)
+    for folder in (Path(each) for each in found.rest if card and isinstance(each, str | Path)):
+        if (own := Path(str(card)).resolve()).is_relative_to(folder.resolve()):
+            leave_out.add(folder / own.relative_to(folder.resolve()))
     try:
         return read_both(
-            found.rest, {**options, "leave_out": found.files}, items, None, whole=whole
+            found.rest, {**options, "leave_out": frozenset(leave_out)}, items, None, whole=whole
         )
     except NoResults as error:
         if isinstance(error, OnlyTexts) or "output" in (options.get("column") or {}):
@@ -149,6 +160,22 @@ def _only_describes(given: Any, found: audit_texts.Sorted) -> bool:
         path.is_relative_to(given) for path in found.files
     )
     return inside or any(given is each for each in found.families)
+
+
+def _options(policy: rules.Policy | None, options: Mapping[str, Any]) -> Options:
+    """Under a policy, only the policy may set what could turn a fail into a pass."""
+    given = options_of(options)
+    if policy is None:
+        return given
+    own = {name: getattr(policy, name) for name in ("level", "accept", "lower_is_better")}
+    for name, stated in own.items():
+        value = getattr(given, name)
+        if options.get(name) and not (
+            value == stated if name == "level" else {*value} <= {*stated}
+        ):
+            cause = f"--{name.replace('_', '-')} could loosen the policy."
+            raise UsageError(cause, f"Set `{name}` in the policy instead.")
+    return replace(given, **own)
 
 
 def _question(policy: rules.Policy | None, **asked: Any) -> Question:

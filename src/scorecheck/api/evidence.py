@@ -40,27 +40,55 @@ def checks(
         yield contamination_probe(probes, level=options.level, seed=options.seed)
 
 
-def saved(given: Sequence[Any], results: Sequence[Data]) -> Iterator[Result]:
-    """One that names models must share some with the inputs."""
+def saved(
+    given: Sequence[Any], results: Sequence[Data], questions: Sequence[Item]
+) -> Iterator[Result]:
     for each in given:
         where = "" if isinstance(each, Result) else each
         result = each if isinstance(each, Result) else _opened(each)
         if not result.analysis.startswith(_WEIGHED):
-            cause = (
-                f"This is a result of `{result.analysis}`, which the audit runs itself or omits."
-            )
+            cause = f"This is a result of `{result.analysis}`, which is no evidence of this kind."
             raise UsageError(cause, f"Pass one of {wording.listing(_WEIGHED)}.", where)
-        theirs = {
-            row[column.name]
-            for table in result.tables.values()
-            for column in table.columns
-            if column.meaning == "model"
-            for row in table
-        } - {None}
-        if theirs and (ours := _models(results)) and not ours & _short(theirs):
-            cause = f"This result is about other models: {wording.listing(sorted(theirs), 3)}."
-            raise InputError(cause, "Pass one that was made from these inputs.", where)
+        # Texts are rightly on other prompts than the test.
+        kinds = (
+            "model",
+            *("benchmark", "item", "judge") * (not result.analysis.startswith("prov")),
+        )
+        for kind in kinds:
+            theirs, ours = _named_in(result, kind), _named_by(results, questions, kind)
+            least = len(theirs) / 2 if kind == "item" else 0
+            if theirs and ours and len(theirs & ours) <= least:
+                cause = f"This result is about other {kind}s, such as {min(theirs - ours)!r}."
+                raise InputError(cause, "Pass one that was made from these inputs.", where)
         yield result
+
+
+def _named_in(result: Result, kind: str) -> set[str]:
+    names = {
+        row[column.name]
+        for table in result.tables.values()
+        for column in table.columns
+        if kind in (column.name, column.meaning)
+        for row in table
+    }
+    return _bare(names, kind)
+
+
+def _named_by(results: Sequence[Data], questions: Sequence[Item], kind: str) -> set[str]:
+    frames = [frame for data in results for frame in (data.responses, data.scores, data.votes)]
+    columns = [f[n] for f in frames for n in (kind, f"{kind}_a", f"{kind}_b") if n in f]
+    names = {name for column in columns for name in column.unique()}
+    if kind == "benchmark":
+        names |= {name for data in results for name in data.groups["group"]}
+    return _bare(names or {item.id for item in questions if kind == "item"}, kind)
+
+
+def _bare(names: set[Any], kind: str) -> set[str]:
+    """A model without its publisher or run, and a judge without its way of asking."""
+    own = {str(name) for name in names - {None}}
+    if kind == "model":
+        return {name.split(" (")[0].rsplit("/", 1)[-1].removeprefix("hf:") for name in own}
+    return {name.split("/")[0] for name in own} if kind == "judge" else own
 
 
 def _opened(path: Any) -> Result:
@@ -71,16 +99,6 @@ def _opened(path: Any) -> Result:
         raise InputError(cause, "Name a result that was saved as JSON.", path) from None
     except InputError as error:
         raise InputError(error.cause, error.hint, path) from None
-
-
-def _short(models: set[str]) -> set[str]:
-    return {name.split(" (")[0].rsplit("/", 1)[-1].removeprefix("hf:") for name in models}
-
-
-def _models(results: Sequence[Data]) -> set[str]:
-    frames = [frame for data in results for frame in (data.responses, data.scores, data.votes)]
-    columns = [f[n] for f in frames for n in ("model", "model_a", "model_b") if n in f]
-    return _short({name for column in columns for name in column.drop_nulls().unique()})
 
 
 def records(results: Sequence[Data]) -> list[Result]:

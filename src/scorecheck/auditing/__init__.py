@@ -15,6 +15,7 @@ from scorecheck.auditing.joining import joined
 from scorecheck.auditing.leakage import with_leakage
 from scorecheck.auditing.results import of_results
 from scorecheck.auditing.threats import with_threats
+from scorecheck.auditing.tries import with_tries
 from scorecheck.auditing.votes import of_votes
 from scorecheck.errors import InputError
 from scorecheck.result import Gate, Result
@@ -30,6 +31,7 @@ def audit(inputs: Sequence[Data], request: Request) -> Result:
     raised = [c if c.code == "altered" else c.milder() for each in others for c in each.caveats]
     said = [each.headline for each in others if each.analysis.startswith("provenance")]
     case = with_threats(case.adding(sections=others, caveats=raised, findings=said))
+    case = with_tries(case)
     result, skipped = _concluded(case), case.result.tables["skipped"]
     more = tuple({"analysis": name, "reason": why} for name, why in request.skipped.items())
     skipped = replace(skipped, rows=(*skipped.rows, *more))

@@ -99,17 +99,29 @@ class Case:
 
     @cached_property
     def claims(self) -> list[Claim]:
-        """The named gaps or, where every pair was compared, the leader's over the runner-up."""
-        found, seen = [], set()
-        for each in self.gaps:
-            if self.pairs is not None:
-                found += [Claim(each, row) for row in range(len(each))]
-            elif each.cell.key not in seen:
-                seen.add(each.cell.key)
-                top = each.cell.best_first[:2]
-                rows = np.flatnonzero(np.isin(each.first, top) & np.isin(each.second, top))
-                found += [Claim(each, int(row)) for row in rows]
+        """The named gaps. Of every pair: the leader's over the runner-up, and any that is open."""
+        every = [Claim(each, row) for each in self.gaps for row in self._rows(each)]
+        if self.pairs is not None:
+            return every
+        by_measure: dict[object, list[Claim]] = {}
+        for claim in every:
+            by_measure.setdefault(claim.gaps.cell.key, []).append(claim)
+        found = []
+        for first, *rest in by_measure.values():
+            cell = first.gaps.cell
+            leader = cell.models[cell.best_first[0]]
+            open_ = [c for c in rest if leader in c.models and not c.decided]
+            found += [first, *(open_[:1] if first.decided else ())]
         return found
+
+    def _rows(self, gaps: Gaps) -> list[int]:
+        """Of every pair, only the leader's, with the best rival first."""
+        if self.pairs is not None:
+            return [*range(len(gaps))]
+        place = np.argsort(gaps.cell.best_first)
+        first, second = place[gaps.first], place[gaps.second]
+        rows = np.flatnonzero(np.minimum(first, second) == 0)
+        return [int(row) for row in rows[np.argsort((first + second)[rows])]]
 
     def section(self, analysis: str) -> Result | None:
         return next((each for each in self.result.sections if each.analysis == analysis), None)

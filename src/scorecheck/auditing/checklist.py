@@ -42,6 +42,7 @@ def _preregistered(case: Case, records: Records) -> Found:
 def _prompts(case: Case, records: Records) -> Found:
     harnesses = {name for data in case.inputs for name in data.runs["harness"]}
     logged = case.study and all(cell.replies.all() for cell in case.study.top)
+    logged = logged and not any(data.converted for data in case.inputs)
     if "prompts" in case.request.statements:
         return "missing", ""
     if case.request.exposure.private:
@@ -116,9 +117,10 @@ def _variation(case: Case, records: Records) -> Found:
     if not rows or not case.study or any(row["low"] is None for row in rows):
         return "missing", "Not every score has a measured uncertainty."
     if reruns := case.rows("stability", "reruns"):
-        if {row["model"] for row in reruns} >= {*case.study.models}:
+        every = {(cell.key.benchmark, model) for cell in case.study.top for model in cell.models}
+        if {(row["benchmark"], row["model"]) for row in reruns} >= every:
             return "verified", "Every score has an interval, and repeats show how runs vary."
-        return "missing", "Every score has an interval, but only some models were run again."
+        return "missing", "Every score has an interval, but only some were measured again."
     runs = [run for cell in case.study.top for run in cell.runs.values()]
     greedy = all(run.settings.get("sampled") is False for run in runs) or (
         records.checks and not any(c.code == "single_run" for c in case.result.caveats)

@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -40,10 +40,16 @@ class Commands:
     inputs: Sequence[Any] = ()
     shared: Mapping[str, Any] = field(default_factory=dict)  # the options that any analysis takes
     own: Mapping[str, Any] = field(default_factory=dict)  # those of `audit` alone
+    results: Sequence[Any] | None = None  # the inputs that other commands can read, if not all
+
+    def plain(self, verb: str) -> str:
+        """A command that takes none of the shared options."""
+        return replace(self, shared={}).of(verb)
 
     def of(self, verb: str, **more: Any) -> str:
         """Another command, on the same inputs read in the same way."""
-        names = [_word(each, "INPUT") for each in self.inputs] or ["INPUT"]
+        inputs = self.inputs if verb == "audit" or self.results is None else self.results
+        names = [_word(each, "INPUT") for each in inputs] or ["INPUT"]
         names = [f"./{name}" if name[:1] == "-" and name != "-" else name for name in names]
         names = ["--demo" if Path(name) == _DEMO else name for name in names]
         options = dict(self.shared)

@@ -38,10 +38,23 @@ def _corrected(claim: Claim) -> Estimate | None:
     return second - first
 
 
+def _of_votes(case: Case) -> str | None:
+    judged, gold = case.rows("arena", "ratings"), case.rows("arena", "gold_ratings")
+    own = [
+        r
+        for r in judged
+        if (r["judge"], r["variant"]) == (judged[0]["judge"], judged[0]["variant"])
+    ]
+    leaders, truly = ([r["model"] for r in rows if r["rank_low"] == 1] for rows in (own, gold))
+    if len(leaders) != 1 or not gold or truly == leaders:
+        return None
+    return f"The gold labels do not confirm that {leaders[0]} is first, as the judge has it."
+
+
 def unconfirmed(case: Case) -> str | None:
     """A sentence on a decided gap that no judge's corrected scores show."""
     if not (study := case.study):
-        return None
+        return _of_votes(case)
     doubts: dict[object, str | None] = {}
     for claim in case.claims:
         cell = claim.gaps.cell

@@ -9,7 +9,7 @@ from scorecheck.analyses.stability.contests import Contest
 from scorecheck.analyses.stability.panel import varies
 from scorecheck.analyses.stability.stability import stability, survey_of
 from scorecheck.analyses.study import Study, prepare
-from scorecheck.analyses.study.gaps import Gaps
+from scorecheck.analyses.study.gaps import Gaps, pairs_in
 from scorecheck.auditing.case import Case, Request
 from scorecheck.auditing.joining import joined
 from scorecheck.auditing.votes import add_judging
@@ -25,7 +25,7 @@ MOST_MODELS = 60  # beyond this, a table of every pair is of no use to a reader
 
 def of_results(inputs: Sequence[Data], request: Request) -> Case:
     options, question, primary = request.options, request.question, request.primary
-    study, pairs = compare.arrange(inputs, options, question)
+    study, pairs = _arranged([d for d in inputs if d.responses.height or d.scores.height], request)
     sections, skipped = {"scores": scores.scores(study)}, dict[str, str]()
     by_mean = _is_grid(study) and (primary == "all" or (primary is None and not question.require))
     decisive = study
@@ -74,6 +74,18 @@ def of_results(inputs: Sequence[Data], request: Request) -> Case:
     if lead.analysis == "stability":
         gaps = [each.general for each in contests]
     return Case(result, request, inputs, study, pairs, gaps, contests)
+
+
+def _arranged(inputs: Sequence[Data], request: Request) -> tuple[Study, compare.Pairs]:
+    """Two inputs that share no measure are no baseline and candidate, if each has rivals."""
+    question = request.question
+    study, pairs = compare.arrange(inputs, request.options, question)
+    if not pairs or question.baseline or question.candidate or question.require:
+        return study, pairs
+    met = any(len(pairs_in(cell, pairs)[0]) for cell in study.top)
+    if met or not any(cell.models[1:] for cell in study.top):
+        return study, pairs
+    return prepare(inputs, request.options), None
 
 
 def _everyone(study: Study, inputs: Sequence[Data]) -> Study:

@@ -1,36 +1,21 @@
-"""Would the verdict survive the wrong keys, leaks and tries that other sections found?"""
+"""Would the verdict survive the wrong keys and leaks that other sections found?"""
 
-import re
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from scorecheck import wording
-from scorecheck.analyses import selection
 from scorecheck.analyses.artefacts.stakes import TRIFLE
 from scorecheck.analyses.benchmark.verdict import WIDESPREAD, WORTH_A_LOOK
-from scorecheck.analyses.scores.best_of import Chosen, corrected
-from scorecheck.analyses.scores.common import KEY
-from scorecheck.analyses.selection import Tries
-from scorecheck.analyses.study import prepare
 from scorecheck.auditing.case import Case, Claim
 from scorecheck.result import EXAMPLES, Caveat, Severity
 
 SUSPECT = 0.5  # the suspicion from which a key is more likely wrong than right
 _MANY_KEYS = 0.01
-_TRY = re.compile(r"(?i)(?<![a-z])(ckpt|checkpoint|step|epoch|iter|seed|try|trial|run)[-_ ]?\d+")
 
 
 def with_threats(case: Case) -> Case:
-    if case.study is None:
-        return case
-    chosen = _tries(case)
-    case = case.adding(
-        caveats=[*_keys(case), *_leaks(case), *chosen.caveats], urgent=chosen.findings[:1]
-    )
-    tables = selection.tables(chosen.rows, chosen.tries, KEY) if chosen.rows else {}
-    return replace(case, result=replace(case.result, tables={**case.result.tables, **tables}))
+    return case.adding(caveats=[*_keys(case), *_leaks(case)]) if case.study else case
 
 
 def _without(claim: Claim, items: Collection[str]) -> float:
@@ -129,48 +114,3 @@ def _leaks(case: Case) -> Iterator[Caveat]:
                     claim.models,
                 )
                 return
-
-
-def siblings(case: Case) -> list[str]:
-    """The checkpoints or seeds, by their names, of which the named candidate is one."""
-    candidates = {claim.models[1] for claim in case.claims}
-    if case.pairs is None or len(candidates) != 1 or not _TRY.search(name := candidates.pop()):
-        return []
-    frames = (f for data in case.inputs for f in (data.responses, data.scores) if f.height)
-    everyone = {model for frame in frames for model in frame["model"].unique()}
-    everyone -= {claim.models[0] for claim in case.claims}
-    found = sorted(m for m in everyone if _TRY.sub(r"\1", m) == _TRY.sub(r"\1", name))
-    return found if found[1:] else []
-
-
-def _tries(case: Case) -> Chosen:
-    study, tries = case.study, case.request.tries
-    assert study
-    if tries is None and (names := siblings(case)):
-        tries = Tries({None: len(names)}, ())
-    if tries is None or tries.single:
-        return Chosen()
-    whole = prepare(case.inputs, study.options) if tries.patterns else study
-    if not case.claims:
-        return _alone(case, tries)
-    gaps = list({id(claim.gaps): claim.gaps for claim in case.claims}.values())
-    if tries.patterns and not tries.of_prompts and case.lead.analysis == "stability":
-        tries = Tries({None: len(tries.among(whole.models))}, ())
-    return corrected(study, gaps, tries, whole, sided=case.pairs is not None)
-
-
-def _alone(case: Case, tries: Tries) -> Chosen:
-    """With no rival, there is a score to correct and no verdict to lose."""
-    assert case.study
-    study = case.study
-    found = corrected(study, (), replace(tries, counts={}), None, sided=False)
-    for cell in study.top:
-        sign = 1 if cell.higher_is_better else -1
-        leader = study.models.index(cell.models[cell.best_first[0]])
-        for place, number in tries.counted(study.models, leader).items():
-            if (model := study.models[place]) in cell.models:
-                m, scores = cell.models.index(model), cell.summaries
-                if not np.isnan(scores.se[m]):
-                    figures = sign * scores.estimate[m], scores.se[m], number, study.options.alpha
-                    found.add(study, cell, selection.from_count(*figures) | {"model": model})
-    return found

@@ -116,6 +116,7 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
         votes=parts.get("votes", Data()).votes,
         runs=runs.with_columns(pl.col("version").fill_null("")),
         notices=notices,
+        converted=True,
     )
     return replace(data, groups=_plain(found["groups"], GROUPS)) if "groups" in found else data
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -31,13 +32,21 @@ def _rows(given: Any, leave_out: Collection[Path]) -> Iterator[dict[str, Any]]:
     elif Path(given).is_dir():
         for path in walk(Path(given)):
             if path.resolve() not in leave_out and path.suffix.lower() not in _REPORTS:
-                yield from _rows(path, ())
+                yield from () if _is_result(path) else _rows(path, ())
     elif Path(given).is_file():
         with Path(given).open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
             yield {"file": os.fspath(given), "bytes": file.tell(), "sha256": digest}
+        # A store that is open, or was cut off, holds its latest rows in a second file.
+        if (log := Path(f"{os.fspath(given)}-wal")).is_file() and log.stat().st_size:
+            yield from _rows(log, ())
     else:  # standard input, a pipe or a hub's data set, which cannot be read twice
         yield {"file": os.fspath(given)}
+
+
+def _is_result(path: Path) -> bool:
+    with path.open("rb") as file:
+        return path.suffix == ".json" and bool(re.match(rb'\{"schema": \d+, "', file.read(30)))
 
 
 def _in_memory(given: Any) -> bytes:

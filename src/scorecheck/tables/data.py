@@ -30,6 +30,7 @@ class Data:
     name: str = ""
     models: pl.DataFrame = field(default_factory=pl.DataFrame)
     votes: pl.DataFrame = field(default_factory=pl.DataFrame)
+    converted: bool = False  # read from what `convert` wrote, and not from the logs themselves
 
     @property
     def empty(self) -> bool:
@@ -52,6 +53,7 @@ class Data:
             name=name,
             models=stack([part.models for part in parts]).unique(maintain_order=True),
             votes=stack([part.votes for part in parts]),
+            converted=any(part.converted for part in parts),
         )
 
 

@@ -29,6 +29,7 @@ METHOD = (
     "Bradley-Terry by maximum likelihood, with a tie as half a win; 400 points are odds of ten to "
     "one. Errors are by {how}{clustered}. The ranges of ranks hold for all models at once."
 )
+DEPENDS = "The leader depends on the judge"
 COLUMNS = (
     Column("model", "model", brief=True),
     *strains.KEY,
@@ -206,7 +207,7 @@ def _headline(everyone: Sequence[Rated], controls: Sequence[str]) -> str:
         if each.ranks[0][first.main[0]] > 1 or first.ranks[0][each.main[0]] > 1
     ]
     if others:
-        said = f"The leader depends on the judge: {name} under {_judge(first)}"
+        said = f"{DEPENDS}: {name} under {_judge(first)}"
         return f"{said}, but {wording.listing(others, 3)}."
     if len(_leaders(first)) > 1 and (
         any(each.main[0] != first.main[0] for each in alike)

@@ -64,14 +64,16 @@ def _unseen(case: Case, why: str) -> Answer:
 def _of_replies(case: Case) -> Answer:
     assert case.study
     deciding = {model for claim in case.claims for model in claim.models} or {*case.study.models}
-    seen = set[str]()
+    held, seen = set[tuple[str | None, str]](), set[tuple[str | None, str]]()
     for cell in case.study.top:
+        held |= {(cell.key.benchmark, model) for model in cell.models if model in deciding}
         for name in ("output", "answer"):
             counts = cell.count(cell.where(pl.col(name).is_not_null(), name))
-            seen |= {model for model, count in zip(cell.models, counts, strict=True) if count}
-    if unseen := sorted(deciding - seen):
-        names = wording.listing([case.study.short[model] for model in unseen], 3)
-        return _unseen(case, f"There are no replies{f' of {names}' * bool(seen)}, only scores")
+            seen |= {(cell.key.benchmark, m) for m, n in zip(cell.models, counts, strict=True) if n}
+    if unseen := sorted(held - seen, key=str):
+        names = [f"{case.study.short[model]}{f' on {on}' * bool(on)}" for on, model in unseen]
+        whose = f" of {wording.listing(names, 3)}" * bool(seen)
+        return _unseen(case, f"There are no replies{whose}, only scores")
     lost = [caveat for caveat in case.result.caveats if caveat.code in _WEIGHED]
     evidence = "No reply is empty, failed or unread, and no model is shown to be guessing."
     if lost:

@@ -4,7 +4,7 @@ from scorecheck import wording
 from scorecheck.auditing.answers.answer import Answer, Stake
 from scorecheck.auditing.case import Case
 from scorecheck.auditing.records import Records
-from scorecheck.auditing.threats import siblings
+from scorecheck.auditing.tries import names, siblings, uncounted
 
 CODES = ("best_of", "mixed_attempts", "unplanned", "missing")
 
@@ -19,7 +19,17 @@ def answer(case: Case) -> Answer:
     for caveat in case.caveats("mixed_attempts"):
         return Answer.of(caveat, commands.of("decide", where={"attempts": "1"}))
     for caveat in case.caveats("unplanned", "missing"):
-        return Answer.of(caveat, commands.of("verify"), Stake.DOUBT)
+        return Answer.of(caveat, commands.plain("verify"), Stake.DOUBT)
+    if tries and (left_out := uncounted(case)):
+        evidence = f"The stated attempts say nothing of {names(case, left_out)}."
+        step = f"Say how many attempts {names(case, left_out)} had: --best-of N."
+        return Answer.unknown(evidence, commands.audit(best_of="N"), step)
+    if tries and tries.single and (here := siblings(case)):
+        evidence = f"One attempt is declared, but the inputs hold {len(here)} that are named alike."
+        step = "Count every checkpoint that was scored on these items."
+        return Answer(
+            "concern", evidence, commands.audit(best_of="N"), step, Stake.DOUBT, "best_of"
+        )
     if tries and tries.single:
         return Answer("ok", "One, by the author's word.")
     rows = case.result.tables.get("selection") or case.rows("arena", "selection")
@@ -39,8 +49,8 @@ def answer(case: Case) -> Answer:
     if Records.of(case).planned:
         return Answer("ok", "A frozen plan named every model and variant, and all are here.")
     evidence = "Logs cannot show the checkpoints and prompts that were tried and left out."
-    if names := siblings(case):
-        evidence = f"At least the {len(names)} here, which the verdict survives. {evidence}"
+    if here := siblings(case):
+        evidence = f"At least the {len(here)} that are here. {evidence}"
     return Answer.unknown(
         evidence,
         commands.audit(best_of="N"),

@@ -104,6 +104,8 @@ def _of_contests(case: Case, contests: Sequence["Contest"], command: str) -> Ans
 
 
 def _of_ratings(case: Case) -> Answer:
+    from scorecheck.analyses.votes.arena import DEPENDS
+
     commands = case.request.commands
     for caveat in case.caveats("length_matters"):
         step = "Rate them at equal lengths: `scorecheck arena --control length`."
@@ -112,14 +114,17 @@ def _of_ratings(case: Case) -> Answer:
     for row in case.ratings:
         own = leaders.setdefault((row["judge"], row["variant"]), set())
         own |= {row["model"]} if row["rank_low"] == 1 else set()
-    if not set.intersection(*leaders.values()):
-        evidence = f"No model could be first under all {len(leaders)} judges."
+    if not set.intersection(*leaders.values()) or case.lead.headline.startswith(DEPENDS):
+        evidence = f"The {len(leaders)} sets of verdicts disagree on which model is first."
         step = "Decide which judge to believe: check some verdicts against gold labels."
         return Answer(
             "concern", evidence, commands.of("judges"), step, Stake.FAULT, "verdict_flips"
         )
+    if len(leaders) > 1 and len(set.union(*leaders.values())) == 1:
+        return Answer("ok", f"One model is clearly first in all {len(leaders)} sets of verdicts.")
     if len(leaders) > 1:
-        return Answer("ok", f"One model could be first under each of the {len(leaders)} judges.")
+        evidence = f"Some of the {len(leaders)} sets of verdicts have no clear leader to compare."
+        return Answer.unknown(evidence, commands.of("judges"), "Collect more votes of each judge.")
     return Answer.unknown(
         "There is one set of votes, and no other judge or prompt to set it against.",
         commands.run(2, "second-judge", judge="JUDGE", judging="pairs"),

@@ -22,8 +22,11 @@ _NO_JUDGE = Answer("not_applicable", "No judge is named in these results.")
 
 def _unnamed(case: Case) -> str | None:
     """A metric that a judge seems to have given, though the log does not say which."""
-    metrics = (cell.key.metric or "" for cell in case.study.top) if case.study else ()
-    return next((name for name in metrics if _JUDGED.search(name)), None)
+    for cell in case.study.top if case.study else ():
+        graded = any(run.settings.get("model_graded") for run in cell.runs.values())
+        if graded or _JUDGED.search(cell.key.metric or ""):
+            return cell.key.metric or "The score"
+    return None
 
 
 def _second_judge(case: Case) -> str:
@@ -81,10 +84,13 @@ def dissent(case: Case) -> Answer:
     if done := case.section("adjudicate"):
         for caveat in (caveat for caveat in done.caveats if caveat.severity == "blocker"):
             return Answer.of(caveat.milder(), command, Stake.DOUBT)
-        checked = sum(row["checked"] for row in done.tables["strata"])
-        return Answer(
-            "ok", f"An oracle checked {wording.count(checked, 'verdict')}. {done.headline}"
-        )
+        splits = [row for row in done.tables["strata"] if row["stratum"] != "unanimous"]
+        split, checked = (sum(row[name] for row in splits) for name in ("units", "checked"))
+        evidence = f"An oracle checked {checked:,} of the {wording.count(split, 'split')}."
+        if checked < min(split, _ENOUGH):
+            step = f"Have at least {min(split, _ENOUGH)} of the splits checked."
+            return Answer("concern", evidence, command, step, Stake.DOUBT, "unchecked_dissent")
+        return Answer("ok", f"{evidence} {done.headline}")
     if not case.section("judges") and not _unnamed(case):
         return _NO_JUDGE
     heard, split, settled = _splits(case) if case.section("judges") else (0, 0, 0)

@@ -1,5 +1,7 @@
 """Is it noise?"""
 
+from dataclasses import replace
+
 from scorecheck import wording
 from scorecheck.analyses.scores.common import interval_words
 from scorecheck.analyses.scores.verdict import settle_one
@@ -84,6 +86,12 @@ def _of_scores(case: Case) -> Answer:
     rows = [row for row in case.rows("scores", "scores") if not row["group"]]
     if any(row["low"] is None for row in rows):
         return _no_error(case)
+    if case.contenders > 1:
+        return Answer.unknown(
+            "The models could not be compared, so no gap between them is known.",
+            case.request.commands.run(2, "shared"),
+            "Run the models on the same items.",
+        )
     for caveat in case.caveats("few_items", "few_clusters"):
         return Answer.of(caveat, case.request.commands.of("power"), Stake.UNDECIDED)
     widest = max(rows, key=lambda row: row["high"] - row["low"])
@@ -102,14 +110,16 @@ def _of_ratings(case: Case) -> Answer:
     under = f" under {len(tied)} of {len(judged)} judges" * (len(judged) > 1)
     step = case.lead.next[0] if tied[0] is next(iter(judged.values())) else "Collect more votes."
     evidence = f"No leader is clear{under}: {wording.listing(tied[0], 3)} could each be first."
-    return _undecided(evidence, case.request.commands.of("arena"), step)
+    commands = case.request.commands
+    more = replace(commands, inputs=[*commands.inputs, "MORE_VOTES"])
+    return _undecided(evidence, more.audit(), step)
 
 
 def _of_board(case: Case) -> Answer:
     rows, commands = case.rows("decide", "choices"), case.request.commands
     if (tied := sum(bool(row["tied"]) for row in rows)) > 1:
         evidence = f"{tied:,} of {len(rows):,} models could be the best."
-        return _undecided(evidence, commands.of("decide", details=True), case.lead.next[0])
+        return _undecided(evidence, commands.run(2, "leaders"), case.lead.next[0])
     if any(caveat.code == "assumed_error" for caveat in case.result.caveats):
         return Answer.unknown(
             "The leader is clear only by an assumed error: some scores have no `n` or `se`.",

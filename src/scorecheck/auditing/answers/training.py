@@ -18,7 +18,11 @@ def answer(case: Case) -> Answer:
             return Answer.of(caveat, fresh)
         return Answer("concern", found.said, fresh, found.step, Stake.FAULT, "contamination")
     if found.state == "safe":
-        return Answer("ok", found.said)
+        cells = case.study.top if case.study and case.request.exposure.private else ()
+        named = [str(cell.key.benchmark) for cell in cells if published(cell.key.benchmark, {})]
+        return Answer(
+            "ok", found.said + "".join(f" Yet {n} names a public test." for n in named[:1])
+        )
     if found.state == "public":
         step = "The test was public, so treat the scores as upper bounds, or try fresh items."
         return Answer("concern", found.said, search, step, Stake.DOUBT, "upper_bound")

@@ -10,6 +10,7 @@ from scorecheck.auditing.case import Case
 from scorecheck.auditing.policy import measures
 from scorecheck.auditing.policy.measures import Outcome
 from scorecheck.auditing.policy.rules import Policy
+from scorecheck.auditing.tries import most_tries
 from scorecheck.errors import UsageError, suggest
 from scorecheck.result import Column, Gate, Result, Table
 
@@ -44,9 +45,8 @@ def enforced(policy: Policy, case: Case) -> Result:
 def _of_scores(policy: Policy, case: Case) -> Iterator[Outcome]:
     study, question = case.study, case.request.question
     if study is None:
-        if policy != Policy(
-            forbid=policy.forbid, accept=policy.accept, must_be_ok=policy.must_be_ok
-        ):
+        free = ("forbid", "accept", "must_be_ok", "level")
+        if policy != Policy(**{name: getattr(policy, name) for name in free}):
             raise UsageError(
                 "The policy has rules about scores, and these are votes.",
                 "Keep only forbid and must_be_ok.",
@@ -59,16 +59,18 @@ def _of_scores(policy: Policy, case: Case) -> Iterator[Outcome]:
             "Pass two inputs, or give `baseline` in the policy.",
         )
     models = [*dict.fromkeys(candidate for _, candidate in pairs)] or study.models
+    tries = most_tries(case)
+    yield from measures.absences(study, models, pairs)
     if question.require and (gate := case.result.gate):
         margin = f", margin = {question.margin:g}" if question.margin else ""
         yield Outcome(f"{question.require}{margin}", gate.passed, gate.reason)
     if policy.min_score is not None:
         rule = f"min_score = {policy.min_score:g}"
-        yield measures.min_score(study, study.top, models, policy.min_score, rule)
+        yield measures.min_score(study, study.top, models, policy.min_score, rule, tries)
     if policy.must_pass:
         yield measures.must_pass(study, models, [*map(str, policy.must_pass)])
     for each in policy.slices:
-        yield from measures.slices(study, each, models, pairs)
+        yield from measures.slices(study, each, models, pairs, tries)
     everyone = [*dict.fromkeys([*models, *(baseline for baseline, _ in pairs)])]
     if policy.min_items:
         rule = f"min_items = {policy.min_items}"
@@ -82,12 +84,26 @@ def _of_caveats(policy: Policy, case: Case) -> Iterator[Outcome]:
     caveats = case.result.caveats
     blockers = [caveat.message for caveat in caveats if caveat.severity == "blocker"]
     yield Outcome("no blocker", not blockers, blockers[0] if blockers else "None was raised.")
-    known = sorted({*CHECKED, *answers.CODES, *(c.code for c in caveats), "warning"})
+    known = sorted(
+        {
+            *CHECKED,
+            *answers.CODES,
+            "undecided",
+            "contamination",
+            "unconfirmed",
+            "unchecked_dissent",
+            *(c.code for c in caveats),
+            "warning",
+        }
+    )
     for code in policy.forbid:
         if code not in known:
             cause = f"The policy forbids {code!r}, which is no caveat that it can forbid."
             raise UsageError(cause, suggest(code, known))
         raised = [c.message for c in caveats if code in (c.code, c.severity)]
+        raised += [
+            row["evidence"] for row in case.result.tables["questions"] if row["code"] == code
+        ]
         yield Outcome(f"forbid {code}", not raised, raised[0] if raised else "It was not raised.")
     questions = {row["key"]: row for row in case.result.tables["questions"]}
     for key in policy.must_be_ok:

@@ -41,6 +41,16 @@ def _each(cells: Sequence[Cell], models: Sequence[str]) -> Iterator[tuple[Cell, 
     return ((c, c.models.index(m), m) for c in cells for m in models if m in c.models)
 
 
+def absences(study: Study, models: Sequence[str], pairs: Pairs) -> Iterator[Outcome]:
+    """No rule can hold on a measure that was skipped."""
+    for cell in study.top:
+        owed = [m for baseline, m in pairs if baseline in cell.models] if pairs else models
+        for model in (model for model in owed if model not in cell.models):
+            evidence = f"{study.short[model]} has no results{study.on(cell)}."
+            yield Outcome("every measure run", False, evidence)
+            return
+
+
 def min_items(
     study: Study, cells: Sequence[Cell], models: Sequence[str], least: int, rule: str
 ) -> Outcome:
@@ -60,8 +70,8 @@ def min_repeats(study: Study, models: Sequence[str], least: int) -> Outcome:
     found = []
     for cell, m, model in _each(study.top, models):
         own = (cell.model_of == m) & ~np.isnan(cell.row_scores)
-        counts = np.bincount(cell.items.of_row[own])
-        fewest = int(counts[counts > 0].min()) if own.any() else 0
+        counts = np.bincount(cell.items.of_row[own], minlength=cell.scores.shape[1])
+        fewest = int(counts.min()) if own.any() else 0
         replies = wording.count(fewest, "scored reply", "scored replies")
         said = f"{study.short[model]} has as few as {replies}"
         found.append((fewest >= least, fewest, f"{said} for an item{study.on(cell)}"))
@@ -69,7 +79,7 @@ def min_repeats(study: Study, models: Sequence[str], least: int) -> Outcome:
 
 
 def min_score(
-    study: Study, cells: Sequence[Cell], models: Sequence[str], least: float, rule: str
+    study: Study, cells: Sequence[Cell], models: Sequence[str], least: float, rule: str, tries: int
 ) -> Outcome:
     """The whole interval must clear it. Where lower is better, it is the highest score allowed."""
     found = []
@@ -77,12 +87,13 @@ def min_score(
         if cell.fraction and least > 1:
             cause = f"min_score is {least:g}, and these scores run from 0 to 1."
             raise UsageError(cause, f"For {least:g}%, write {least / 100:g}.")
-        low, high = (end[m] for end in cell.interval(study.options.level))
+        low, high = (end[m] for end in cell.interval(1 - study.options.alpha / tries))
         end, sign = (low, 1) if cell.higher_is_better else (high, -1)
         could = "has no known interval" if np.isnan(end) else ""
         could = could or f"could score as {'low' if sign > 0 else 'high'} as "
         could += "" if np.isnan(end) else wording.score(end, cell.fraction)
         words = f"{study.short[model]} {could}{study.on(cell)}"
+        words += f", as the best of {tries:,}" * (tries > 1)
         found.append((sign * end >= sign * least, sign * end, words))
     return _worst(rule, found, "There are no results.")
 
@@ -110,15 +121,16 @@ def must_pass(study: Study, models: Sequence[str], items: Sequence[str]) -> Outc
 
 
 def _usage(study: Study, model: str, column: str) -> Floats | None:
-    """One value for each reply. Metrics and filters repeat a reply, so one cell stands for each."""
-    by_benchmark: dict[str | None, Floats] = {}
+    """One value for each reply. Metrics and filters repeat a reply, which then counts once."""
+    found: dict[tuple[str | None, bytes], Floats] = {}
+    ran, logged = set(), set()
     for cell, m, _ in _each(study.top, [model]):
-        if column in cell.rows.columns:
-            own = cell.rows[column].to_numpy()[cell.model_of == m]
-            if np.isnan(own).mean() <= 0.1 if len(own) else False:
-                by_benchmark.setdefault(cell.key.benchmark, own[~np.isnan(own)])
-    ran = {cell.key.benchmark for cell, *_ in _each(study.top, [model])}
-    return np.concatenate([*by_benchmark.values()]) if ran and ran == {*by_benchmark} else None
+        ran.add(way := (cell.key.benchmark, cell.key.variant))
+        own = cell.rows[column].to_numpy()[cell.model_of == m] if column in cell.rows else ()
+        if len(own) and np.isnan(own).mean() <= 0.1:
+            logged.add(way)
+            found[cell.key.benchmark, np.asarray(own).tobytes()] = np.asarray(own)[~np.isnan(own)]
+    return np.concatenate([*found.values()]) if ran and ran == logged else None
 
 
 def spending(
@@ -165,7 +177,9 @@ def _parts(study: Study, rule: Slice) -> dict[str, list[Cell]]:
     return {value: parts.get(value, [])}
 
 
-def slices(study: Study, rule: Slice, models: Sequence[str], pairs: Pairs) -> Iterator[Outcome]:
+def slices(
+    study: Study, rule: Slice, models: Sequence[str], pairs: Pairs, tries: int
+) -> Iterator[Outcome]:
     parts = _parts(study, rule)
     for value, cells in parts.items():
         where = f"{rule.column} {value}"
@@ -174,12 +188,12 @@ def slices(study: Study, rule: Slice, models: Sequence[str], pairs: Pairs) -> It
             yield min_items(study, cells, models, rule.min_items, name)
         if rule.min_score is not None:
             name = f"{where}: min_score = {rule.min_score:g}"
-            yield min_score(study, cells, models, rule.min_score, name)
+            yield min_score(study, cells, models, rule.min_score, name, tries)
         if rule.comparison:
             # To pass, every slice must be shown sound, which needs no correction for their number.
             # To fail, one must be shown worse, and that does.
             size = sum(len(own) for own in parts.values()) * len(pairs)
-            family = size if rule.comparison == "not-clearly-worse" else 1
+            family = size if rule.comparison == "not-clearly-worse" else tries
             yield _compared(study, cells, pairs, rule, family, where)
 
 

@@ -49,6 +49,8 @@ class Policy(Struct, forbid_unknown_fields=True, frozen=True):
     max_latency_ratio: Positive | None = None
     forbid: tuple[str, ...] = ()
     accept: tuple[str, ...] = ()
+    level: float = 0.95
+    lower_is_better: tuple[str, ...] = ()
     must_be_ok: tuple[str, ...] = ()
 
     @property

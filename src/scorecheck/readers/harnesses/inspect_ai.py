@@ -277,6 +277,11 @@ def _cluster_key(header: Json) -> str | None:
     return None
 
 
+def _by_a_model(scorer: Any) -> bool:
+    names = [scorer.get("name"), *(scorer.get("options") or ())] if isinstance(scorer, dict) else []
+    return any(word in str(name) for name in names for word in ("model", "grader", "judge"))
+
+
 def _settings(header: Json) -> dict[str, Any]:
     spec, plan = header["eval"], header.get("plan") or {}
     generation = {**(spec.get("model_generate_config") or {}), **(plan.get("config") or {})}
@@ -301,6 +306,7 @@ def _settings(header: Json) -> dict[str, Any]:
         "stop": generation.get("stop_seqs"),
         "temperature": generation.get("temperature", "default"),
         "top_p": generation.get("top_p"),
+        "model_graded": any(map(_by_a_model, spec.get("scorers") or ())) or None,
         "seed": generation.get("seed"),
         "reasoning_effort": generation.get("reasoning_effort"),
         "sampled": generation.get("temperature") != 0,  # providers sample unless told not to
