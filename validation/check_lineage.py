@@ -144,11 +144,26 @@ def strangers():
         yield f"{name}, called none: one text; 25; 100", figure, "", None
 
 
+def other_kinds():
+    """The five systems on each of AlpacaEval's sources of prompts, known from the other four."""
+    prompts = pl.read_parquet(DATA / "texts" / "alpaca_eval_prompts.parquet")
+    five, found = TEXTS.filter(pl.col("model").str.contains(FIVE)), []
+    for _, part in prompts.sort("source_set").group_by("source_set", maintain_order=True):
+        new = pl.col("item").is_in(part["prompt_id"].cast(pl.String).to_list())
+        own = classifier.train(classifier.usable(five.filter(~new)), 0)
+        named = of_batches(own, located(own, own.models, five.filter(new)))
+        found.append([np.mean(named == each) for each in (np.arange(5).repeat(200), 5)])
+    for name, own in zip(("named rightly", "called none"), np.transpose(found), strict=True):
+        figure = f"{own.mean():.0%} ({own.min():.0%} to {own.max():.0%} by source)"
+        yield f"A known model's 25 answers to another kind of prompt, {name}", figure, "", None
+
+
 def rows():
     yield from attribution("five systems", pl.col("model").str.contains(FIVE), 0.65, 0.97)
     yield from real_lineage()
     yield from attribution("50 models", pl.lit(True), 0.35, None)
     yield from strangers()
+    yield from other_kinds()
     yield from simulated_lineage()
 
 

@@ -48,6 +48,24 @@ def test_batches_go_to_their_authors_and_a_stranger_to_none(found):
     }
 
 
+def test_a_mismatch_counts_only_on_the_known_prompts(found, saved):
+    assert row(found, "batches", batch="x")["verdict"] == "other author or prompts"
+    assert ", 0 match none" in found.headline
+    new = provenance_attribute(saved, unknown=FRESH.filter(model="x"))
+    assert "or just the new prompts" in new.headline
+    assert "new_prompts" in codes(new)
+    same = answers({"x": TASTES["x"]}, np.random.default_rng(11), range(60))
+    result = provenance_attribute(saved, unknown=same)
+    assert row(result, "batches")["verdict"] == "no match"
+    assert "new_prompts" not in codes(result)
+
+
+def test_a_few_texts_match_nobody_however_many_batches_there_are(saved):
+    batches = provenance_attribute(saved, unknown=FRESH.filter(pl.col("item") < "q105"))
+    assert max(r["probability"] for r in batches.tables["batches"]) > 0.9
+    assert "0 match a known model" in batches.headline
+
+
 def test_stated_accuracy_and_probabilities_hold_on_fresh_prompts(found):
     rows = [r for r in found.tables["attributions"] if r["batch"] != "x"]
     right = np.mean([r["model"] == r["batch"] for r in rows])

@@ -72,6 +72,25 @@ def test_a_copy_of_the_baseline_gains_no_rare_words(rng):
     assert set(verdicts(result).values()) == {"undecided"}
 
 
+def test_training_on_the_baseline_itself_is_no_change_of_subject(rng):
+    shares, rows = WORDS / WORDS.sum(), []
+    for generation in range(5):
+        words = rng.choice(2000, (200, 40), p=shares)
+        rows += [{"generation": generation, "output": " ".join(f"w{w}" for w in t)} for t in words]
+        shares = np.bincount(words.ravel(), minlength=2000) / words.size
+    result = provenance_collapse(rows)
+    assert verdicts(result)["rare words"] == "higher"
+    assert "less varied" in result.headline
+    assert "no gain" in result.findings[-1]
+
+
+def test_one_strange_word_is_less_varied_though_all_of_it_is_tail(rng):
+    same = pl.DataFrame({"generation": [1] * 50, "output": "zzz " * 30})
+    result = provenance_collapse(pl.concat([generations(rng, [WORDS]), same]))
+    assert verdicts(result)["tail mass"] == "higher"
+    assert "less varied" in result.headline
+
+
 def test_the_intervals_cover(rng):
     now, base = rng.normal(8, 1, (10, 2000)), rng.normal(10, 0.5, (10, 2000))
     _, _, low, high = diversity.change(now, base, 0.05)

@@ -117,6 +117,12 @@ def test_judges_take_the_result_as_kinship(found, tmp_path):
         scorecheck.judges(rows, kinship=scorecheck.judges(rows))
 
 
+def test_arena_takes_it_too(found):
+    votes = [{"judge": "f0m0", "model_a": "f0m1", "model_b": "f1m0", "winner": w} for w in "ab" * 9]
+    assert "judged_by_kin" not in codes(scorecheck.arena(votes))
+    assert caveat(scorecheck.arena(votes, kinship=found), "judged_by_kin").models == ("f0m1",)
+
+
 def test_real_outputs_and_their_model_labelled_families(shared):
     outputs = pl.read_parquet(shared / "texts" / "alpaca_eval_outputs.parquet")
     some = outputs.filter(

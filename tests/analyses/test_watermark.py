@@ -192,12 +192,16 @@ def test_the_key_is_read_from_files_as_they_are_saved_and_never_shown(cli, folde
         done = cli(*command, "--watermark-key-file", file, "--format", form, "--details")
         assert "shows in the texts of batch 1" in done.out
         assert str(KEY) not in done.out + done.err
+    done = cli(*command[:3], KEY, *command[3:], "--watermark-key-file", file)
+    assert "given as an input" in done.err
+    assert str(KEY) not in done.err
     write(file, f"key = {KEY}")
     for slip in (
         ["--watermark-key-file", file],
         ["--watermark-key-file", KEY],
         ["--watermark-key", KEY],
         [f"--hashing-key={KEY}"],
+        ["-k", KEY],
     ):
         done = cli(*command, *slip)
         assert done.status == 2

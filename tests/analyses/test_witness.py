@@ -149,6 +149,12 @@ def test_a_third_witness_takes_out_what_only_size_explains(rng):
     assert "witness_sizes" not in codes(result)
 
 
+def test_headers_in_capitals_and_years_as_floats_are_read(rng):
+    rows = body(rng, "a", date="2020") + body(rng, "b", date="2021")
+    typed = [{k.title(): v for k, v in (r | {"date": r["date"] + ".0"}).items()} for r in rows]
+    assert provenance_witness(typed).tables == provenance_witness(rows).tables
+
+
 def test_drift_is_found_by_one_witness_and_pairing_narrows_it(rng):
     how = {"prompts": ("q", rng.gamma(2, 0.5, 60)), "n": 60, "words": 40}
     costs = {"2021": 1, "2022": 1, "2023": 1.15}
@@ -158,6 +164,7 @@ def test_drift_is_found_by_one_witness_and_pairing_narrows_it(rng):
     assert (same["verdict"], moved["verdict"]) == ("undecided", "more surprising")
     assert moved["low"] < 0.15 < moved["high"]
     assert result.headline.startswith("1 of 2 bodies differs from the baseline: to old, 2023 is")
+    assert "could be anything from -" in provenance_witness(rows[:120]).headline
     assert "<svg" in result.render("html")
     apart = provenance_witness([r | {"item": r["body"] + r["item"]} for r in rows])
     assert row(apart, "drift", body="2023")["se"] > 3 * moved["se"]

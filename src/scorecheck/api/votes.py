@@ -43,23 +43,24 @@ def arena(
     control: str | Sequence[str] = (),
     resamples: int | None = None,
     best_of: BestOf | None = None,
+    kinship: Input | Result | None = None,
     **options: Unpack[Common],
 ) -> Result:
     """Bradley-Terry ratings from votes. Table ``ratings``.
 
     ``anchor`` pins one model, as ``{"gpt-4": 1200}``. ``control`` holds ``"length"`` or ``"style"``
     equal. ``resamples`` takes errors from the bootstrap. ``best_of`` corrects for private tries:
-    their number, ``{model: number}``, or their names, as in ``"ckpt-*"``.
+    their number, ``{model: number}``, or their names, as in ``"ckpt-*"``. ``kinship`` is as for
+    :func:`judges`.
 
     >>> votes = [{"model_a": "x", "model_b": "y", "winner": w} for w in "aaab" * 50]
     >>> [round(row["estimate"], 1) for row in arena(votes).tables["ratings"]]
     [1095.4, 904.6]
     """
-    shared = options_of(options)
-    question = rating.Question(several(control), _anchor(anchor), resamples, Tries.of(best_of))
-    return noting(
-        rating.arena(read_inputs(inputs, options), shared, question), options, best_of=best_of
-    )
+    shared, kin = options_of(options), read_kinship(kinship)
+    question = rating.Question(several(control), _anchor(anchor), resamples, Tries.of(best_of), kin)
+    result = rating.arena(read_inputs(inputs, options), shared, question)
+    return noting(result, options, best_of=best_of, kin_pairs=None if kinship is None else len(kin))
 
 
 def judges(

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
@@ -61,6 +62,8 @@ def provenance_watermark(
         raise UsageError(f"--wrong-keys cannot be {wrong_keys}.", "Give from 0 to 10,000.")
     key = key_from(given)
     sources, where = flat(inputs), where_of(given)
+    if any(isinstance(s, str) and s == str(key.number) and not Path(s).exists() for s in sources):
+        raise UsageError("The key was given as an input.", "Leave it out: it is known already.")
     texts = read_texts(
         sources, given.get("column") or {}, where, partial=bool(given.get("partial"))
     )

@@ -32,6 +32,8 @@ class Parser(ArgumentParser):
             hint = suggest(message.split()[2].split("=")[0], self._option_string_actions)
             if flags := re.findall(r"(?<= )--[a-z_-]*(?:key|secret|watermark)[a-z_-]*", message):
                 message = f"unrecognized arguments: {' '.join(flags)}"  # a value may be a key
+        if message.startswith("unrecog") and "--watermark-key-file" in self._option_string_actions:
+            message = re.sub(r"\d{5,}", "[a number]", message)
         hint = hint if hint.startswith("Did") else f"See `{self.prog} --help`."
         raise UsageError(f"{message[0].upper()}{message[1:]}.", hint)
 

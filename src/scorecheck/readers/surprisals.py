@@ -1,6 +1,8 @@
 """Surprisals that were collected earlier, by scorecheck or by anything else."""
 
 import os
+import re
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -22,7 +24,8 @@ def read_surprisals(source: Any, column: Mapping[str, str]) -> list[Surprisal]:
     if isinstance(source, str | os.PathLike) and Path(source).is_dir():
         raise UsageError("This is a folder, and no table of surprisals.", _COLLECT, source)
     table = rows_of(source)
-    if not {*table.columns, *column} & {MARK, "logprobs", "pieces"}:
+    names = {name.strip().casefold(): name for name in table.columns}
+    if not {*names, *column} & {MARK, "logprobs", "pieces"}:
         raise UsageError("There is no witness, and these are no surprisals.", _COLLECT, table.label)
     for ours, theirs in column.items():
         if ours not in _FIELDS:
@@ -30,7 +33,11 @@ def read_surprisals(source: Any, column: Mapping[str, str]) -> list[Surprisal]:
         if theirs not in table.columns:
             hint = suggest(theirs, table.columns)
             raise UsageError(f"There is no column {theirs!r}.", hint, table.label)
-    return [_row(table, index, column) for index in range(len(table.rows))]
+    return [_row(table, index, {**names, **column}) for index in range(len(table.rows))]
+
+
+def _text(value: Any) -> str:
+    return unicodedata.normalize("NFC", str(as_cell(value)).strip())
 
 
 def _row(table: Rows, index: int, column: Mapping[str, str]) -> Surprisal:
@@ -40,10 +47,12 @@ def _row(table: Rows, index: int, column: Mapping[str, str]) -> Surprisal:
         raise InputError(f"{row[MARK]!r} is not a format of surprisals.", _HINT, at)
     given = {name: row.get(column.get(name, name)) for name in _FIELDS}
     own: dict[str, Any] = {
-        name: as_json(value, at) if name in ("pieces", "logprobs") else str(as_cell(value)).strip()
+        name: as_json(value, at) if name in ("pieces", "logprobs") else _text(value)
         for name, value in given.items()
         if value is not None and value != ""
     }
+    for name in {"vintage", "date"} & own.keys():  # years in a column with gaps become floats
+        own[name] = re.sub(r"^(\d{4})\.0$", r"\1", own[name])
     if "reference" in own:
         own["reference"] = _TRUTH.get(own["reference"].lower(), own["reference"])
     if isinstance(own.get("logprobs"), list) and own["logprobs"][:1] == [None]:

@@ -77,7 +77,7 @@ def intervals(result: Result, chart: Chart, most: int) -> list[Intervals]:
         more = f" (the first {len(rows)} of {len(every):,})" * (len(every) > len(rows))
         if len(found) == MOST_PANELS - 1 and len(panels) > MOST_PANELS:
             more += f" (the table has {wording.count(len(panels) - MOST_PANELS, 'more metric')})"
-        unit = "points" if signed else "%"
+        unit = "points" if signed and not name.endswith("%") else "%"
         axis = metric or name + f" ({unit})" * (fraction and unit not in name)
         found.append(
             Intervals(

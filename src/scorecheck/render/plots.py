@@ -41,12 +41,16 @@ def _values(chart: Chart, table: Table, most_labels: int) -> tuple[list[Row], di
         role: {
             "field": role,
             "type": "quantitative",
-            "title": wording.plain(titles.get(name, name)) + percent[role],
+            "title": _titled(titles.get(name, name), percent[role]),
         }
         | _AXES.get(name, {} if percent[role] or role == "bars" else {"scale": {"zero": False}})
         for role, name in chart.fields.items()
     }
     return [row for row in rows if row.get("label") in labels], axes
+
+
+def _titled(title: str, unit: str) -> str:
+    return wording.plain(title) + ("" if title.endswith("%") else unit)
 
 
 def lines(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]]]:

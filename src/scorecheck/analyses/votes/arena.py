@@ -24,6 +24,7 @@ from scorecheck.stats.ranks import kendall_tau
 from scorecheck.stats.votes.ratings import ELO
 from scorecheck.tables import Data
 from scorecheck.tables.data import notices_in
+from scorecheck.tables.kinship import Kinship
 
 METHOD = (
     "Bradley-Terry by maximum likelihood, with a tie as half a win; 400 points are odds of ten to "
@@ -49,6 +50,7 @@ class Question:
     anchor: tuple[str, float] | None = None
     resamples: int | None = None
     tries: selection.Tries | None = None
+    kinship: Kinship = frozenset()
 
     def __post_init__(self) -> None:
         if self.resamples is not None and not 100 <= self.resamples <= 1_000_000:
@@ -88,7 +90,7 @@ def arena(inputs: Sequence[Data], options: Options, question: Question) -> Resul
             replace(each if rated is first else each.milder(), message=under + each.message)
             for each in doubts
         ]
-    caveats += Kin(inputs).caveats(
+    caveats += Kin(inputs, question.kinship).caveats(
         {r.key.get("judge"): r.models for r in everyone if r.key.get("judge") != GOLD}
     )
     caveats += of_notices(notices_in(inputs))

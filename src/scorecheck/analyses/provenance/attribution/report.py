@@ -1,15 +1,17 @@
 """Who wrote these texts, and how often such an answer is right."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from scorecheck import wording
 from scorecheck.analyses.options import Options
-from scorecheck.analyses.provenance.attribution import held_out
+from scorecheck.analyses.provenance.attribution import held_out, verdicts
 from scorecheck.analyses.provenance.attribution.classifier import NONE, Classifier
 from scorecheck.analyses.provenance.attribution.held_out import Row
+from scorecheck.analyses.provenance.attribution.verdicts import BATCH
 from scorecheck.analyses.scores.common import UNIT, interval_words
 from scorecheck.errors import InputError, check_among
 from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
@@ -18,7 +20,7 @@ from scorecheck.stats.writing.authorship import ranked
 from scorecheck.stats.writing.marks import cleaned
 
 ALL = "all texts"
-SURE, BATCH, FEWEST_CHARACTERS = 0.9, 25, 20
+FEWEST_CHARACTERS = 20
 METHOD = (
     "A ridge classifier weighs words, layout, and how a text opens and closes. It is fitted five "
     "times, each without a fifth of the prompts, and those prompts give its accuracy and calibrate "
@@ -29,9 +31,9 @@ METHOD = (
 _ANSWER = (
     Column("model", "model", brief=True),
     Column("probability", "chance", brief=True),
-    Column("runner_up", "model", brief=True),
+    Column("runner_up", "model"),
     Column("runner_up_probability", "chance", header="its probability"),
-    Column("none_probability", "chance", header="none of these"),
+    Column("none_probability", "chance", brief=True, header="none of these"),
 )
 _RATE = (
     Column("estimate", "score", brief=True, header="right"),
@@ -58,7 +60,7 @@ def attribute(
     strangers = [] if known is None else [*held_out.left_out(known, own, options.seed)]
     texts, groups, caveats = ([], [], []) if unknown is None else _answers(own, unknown, batch)
     by_text = Table.of(
-        "Each text",
+        "The known model that each text is most like",
         (Column("item", "text", brief=True), Column("batch", "text"), *_ANSWER),
         texts,
     )
@@ -67,7 +69,9 @@ def attribute(
         (
             Column("batch", "text", brief=True),
             Column("n", "count", True, header="prompts"),
-            *_ANSWER,
+            Column("known_prompts", "count", header="of them known"),
+            *(replace(c, brief=False) if c.name == "none_probability" else c for c in _ANSWER),
+            Column("verdict", "verdict", brief=True),
         ),
         groups,
     )
@@ -103,7 +107,7 @@ def attribute(
         Chart(
             "line",
             "calibration",
-            "How often a stated chance is right",
+            "On the known models' texts: how often a stated chance is right",
             {"x": "stated", "y": "right"},
         ),
         Chart(
@@ -112,7 +116,7 @@ def attribute(
     )
     findings = [*_of_accuracy(own, accuracy, options), *_of_strangers(strangers)]
     if groups:
-        headline, step = _verdict(groups, own)
+        headline, step = verdicts.conclusion(groups, own.models)
         findings = [*_of_texts(texts, groups, own), *findings]
     else:
         headline = findings.pop(0) if findings else f"{own.models[0]}'s style is learnt."
@@ -165,13 +169,20 @@ def _answers(
     ):
         rows[i] |= answer
         members.setdefault(rows[i]["batch"], {}).setdefault(given[i] or text, []).append(point)
-    groups = []
+    groups, familiar = [], set(own.items)
     for label, prompts in members.items():
         mean = np.mean([np.mean(each, axis=0) for each in prompts.values()], axis=0)
         answer = next(_named(own, own.of_batches(mean[None], len(prompts))))
-        groups.append({"batch": label, "n": len(prompts)} | answer)
+        answer |= {"batch": label, "n": len(prompts), "known_prompts": len(familiar & {*prompts})}
+        groups.append(answer | {"verdict": verdicts.verdict_of(answer)})
 
     caveats = []
+    if any(row["verdict"] == verdicts.CONFOUNDED for row in groups):
+        message = (
+            "The probabilities suppose prompts like the known ones. On another kind, a known "
+            "model's own answers are often called none of these."
+        )
+        caveats.append(Caveat("new_prompts", "warning", message, verdicts.ASK_AGAIN))
     if unread := frame.height - len(read):
         message = (
             f"{wording.count(unread, 'text')} under {FEWEST_CHARACTERS} characters got no answer."
@@ -186,53 +197,12 @@ def _answers(
     return rows, groups, caveats
 
 
-def _verdict(groups: Sequence[Row], own: Classifier) -> tuple[str, str]:
-    more = f"Collect answers to {BATCH} or more different prompts, like the known ones."
-    if len(groups) > 1:
-        sure = [row for row in groups if row["probability"] >= SURE and row["n"] > 1]
-        none = sum(row["model"] == NONE for row in sure)
-        return (
-            f"Of {len(groups):,} batches, {len(sure) - none:,} match a known model, {none:,} match "
-            f"none, and {len(groups) - len(sure):,} are undecided.",
-            "Check any surprise on fresh prompts, with the same settings as the known texts."
-            if len(sure) == len(groups)
-            else more,
-        )
-    (row,) = groups
-    chance, model = wording.chance(row["probability"]), row["model"]
-    which = f"the {len(own.models)} known models" if own.models[1:] else own.models[0]
-    if row["n"] == 1:
-        said = f"it is unlike {which}" if model == NONE else f"of {which}, it is most like {model}"
-        said = said if own.models[1:] or model == NONE else f"it is not unlike {model}"
-        return f"One answer cannot show who or what wrote it; {said} ({chance}).", more
-    these = f"answers to these {row['n']:,} prompts"
-    if row["probability"] < SURE or (row["n"] < 10 and model != NONE):
-        return (
-            f"Undecided: the likeliest source of the {these} is {model} ({chance}), then "
-            f"{row['runner_up']} ({wording.chance(row['runner_up_probability'])}).",
-            more if row["n"] < BATCH else "Add known texts, and more of the unknown.",
-        )
-    if model == NONE:
-        return (
-            f"The {these} do not read like {'any one of ' * bool(own.models[1:])}{which} "
-            f"(probability {chance}).",
-            "Other prompts, a system prompt, other settings or a mix of models would do this too. "
-            "Rule those out before you conclude that the model is another.",
-        )
-    return (
-        f"The {these} fit {model} (probability {chance}), though an unknown model with the same "
-        "habits would too.",
-        "Add any model that you suspect to the known ones. More prompts catch more strangers, and "
-        "--thorough shows how many are caught.",
-    )
-
-
 def _of_texts(texts: Sequence[Row], groups: Sequence[Row], own: Classifier) -> Iterator[str]:
     named = [row["model"] for row in texts if "model" in row]
     if len(groups) == 1 and len(named) > 1 and own.models[1:]:
         top = sorted(set(named), key=lambda model: (-named.count(model), model))[:2]
         shares = [f"{named.count(model) / len(named):.0%} to {model}" for model in top]
-        yield f"Taken one by one, the texts go {wording.listing(shares)}."
+        yield f"One by one, which proves little, the texts go {wording.listing(shares)}."
 
 
 def _of_accuracy(own: Classifier, rows: Sequence[Row], options: Options) -> Iterator[str]:

@@ -16,6 +16,7 @@ from scorecheck.wording import count, listing, percent
 
 Row = Mapping[str, Any]
 _REAL = ("baseline", "base", "real", "human", "original")
+_VARIETY, _RARE = diversity.MEASURES[:3], diversity.MEASURES[3]
 _COLUMNS = (
     Column("generation", "label", brief=True),
     Column("measure", "label", brief=True),
@@ -67,6 +68,11 @@ def collapse(texts: pl.DataFrame, baseline: str | None, options: Options) -> Res
             f"The loss goes on after generation {order[1]}, in {fell}."
             if fell
             else f"No further loss shows after generation {order[1]}: this may be a single step."
+        )
+    if any(row["measure"] == _RARE and row["verdict"] == "higher" for row in last):
+        findings.append(
+            "More rare words need be no gain: a model trained on the baseline has seen the texts "
+            "that they were taken from."
         )
     ratio = cut.lengths[order[-1]] / cut.lengths[order[0]]
     if not 2 / 3 < ratio < 1.5:
@@ -176,20 +182,26 @@ def _changes(cut: Blocks, name: str, against: str, alpha: float) -> list[Row]:
 def _verdict(rows: Sequence[Row], order: Sequence[str], level: float) -> tuple[str, str]:
     first, last = (n if not n[0].isdigit() else f"generation {n}" for n in (order[0], order[-1]))
     lower, higher = ([r for r in rows if r["verdict"] == way] for way in ("lower", "higher"))
+    # Whatever learnt from the baseline has seen the texts that say which words are rare.
+    higher = [row for row in higher if row["measure"] != _RARE]
+    # A text can hold few words, all of them uncommon.
+    narrower = [row for row in lower if row["measure"] in _VARIETY]
     if lower:
-        row = min(lower, key=lambda each: each["high"])
+        row = min((higher and narrower) or lower, key=lambda each: each["high"])
         size = (
             f"{-row['estimate']:.1%} down in {row['measure']} ({percent(level)} interval "
             f"{-100 * row['high']:.1f} to {-100 * row['low']:.1f})"
         )
         keep = "Keep the real data in each round of training, and add to it; do not replace it."
-        if higher:
+        read = "Read some texts: a change of subject, or garbled words, would do this."
+        if higher and (not narrower or any(each["measure"] in _VARIETY for each in higher)):
             up = listing([each["measure"] for each in higher])
             return (
                 f"The words of {last} differ from those of {first}: {size}, but up in {up}.",
-                "Read some texts: a change of subject, or garbled words, would do this.",
+                read,
             )
-        return f"The text of {last} is less varied than that of {first}: {size}.", keep
+        said = f"The text of {last} is less varied than that of {first}: {size}."
+        return (f"{said} It also uses other words.", read) if higher else (said, keep)
     worst = -np.nanmin([0, *(row["low"] for row in rows)])
     return (
         f"No loss of variety shows in {last} against {first}. A loss of up to {worst:.0%} on "

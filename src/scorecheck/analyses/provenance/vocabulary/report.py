@@ -70,7 +70,7 @@ def report(evidence: Evidence, since: int, options: Options, read: Sequence[Cave
     members = [{"set": t.name, "word": word} for t in evidence.tracks for word in t.words]
     charts = (Chart("interval", "years", "Excess by year", {"label": "year", "kind": "set"}),)
     tables = {
-        "bounds": Table.of(f"Lower bounds for {step.year}", _YEARS, bounds),
+        "bounds": Table.of("Lower bounds", _YEARS, bounds),
         "years": Table.of("Year by year", _YEARS, sorted(yearly, key=lambda row: -row["year"])),
         "words": Table.of(f"Excess words of {step.year}", _WORDS, words[:MOST_WORDS]),
         "sets": Table.of("The words measured", _SETS, members),

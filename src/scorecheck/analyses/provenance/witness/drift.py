@@ -87,8 +87,8 @@ def said(table: Table) -> str:
     ends = f"{row['low']:+.1%} to {row['high']:+.1%}"
     if not moved:
         return (
-            f"No drift is seen: to {witness}, {row['body']} is as surprising as {row['baseline']}, "
-            f"within {ends}."
+            f"No drift is shown: to {witness}, the change in surprise from {row['baseline']} to "
+            f"{row['body']} could be anything from {ends}."
         )
     bodies = [len({each["body"] for each in rows}) for rows in (moved, table)]
     count = f"{bodies[0]} of {bodies[1]} bodies differ{'s' * (bodies[0] == 1)} from the baseline"

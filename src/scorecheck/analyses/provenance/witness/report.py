@@ -218,4 +218,4 @@ def _charts(heard: Testimony, tables: dict[str, Table], lead: Lead) -> Iterator[
     if sum(body.year is not None for body in heard.bodies) > 2:
         yield Chart("scatter", "bodies", title, {"x": "date", "y": "estimate"})
     if any(body.year is None for body in heard.bodies) and len(heard.bodies) > 1:
-        yield Chart("interval", "bodies", title, {"label": "body"})
+        yield Chart("interval", "bodies", f"{title}, body by body", {"label": "body"})
