@@ -16,11 +16,18 @@ def write(path: Path, header: str, rows: Iterable[Sequence[object]]) -> None:
         csv.writer(file).writerows([header.split(","), *rows])
 
 
+def copy(name: str, folder: Path) -> None:
+    shutil.copy(Path(__file__).with_name(f"simulated_{name}"), folder / name)
+
+
 def gating(folder: Path, rng: random.Random) -> None:
     """The fine-tune is truly better in English and French, and much worse in German."""
     languages = ["en"] * 800 + ["fr"] * 250 + ["de"] * 150
     hardness = [0.0, *(rng.random() for _ in languages[1:])]
-    skills = {"base": {"en": 0.75, "fr": 0.7, "de": 0.7}, "tuned": {"en": 0.84, "fr": 0.78, "de": 0.5}}
+    skills = {
+        "base": {"en": 0.75, "fr": 0.7, "de": 0.7},
+        "tuned": {"en": 0.84, "fr": 0.78, "de": 0.5},
+    }
     for model, skill in skills.items():
         rows = []
         for n, (language, hard) in enumerate(zip(languages, hardness, strict=True)):
@@ -68,7 +75,7 @@ def questions(rng: random.Random, count: int) -> list[list[object]]:
 
 def write_questions(folder: Path, rows: list[list[object]]) -> None:
     write(folder / "questions.csv", "id,subject,question,A,B,C,D,answer", rows)
-    shutil.copy(Path(__file__).with_name("simulated_models.py"), folder / "models.py")
+    copy("models.py", folder)
 
 
 def building(folder: Path, rng: random.Random) -> None:
@@ -78,6 +85,7 @@ def building(folder: Path, rng: random.Random) -> None:
         row[-1] = "BCDA"["ABCD".index(str(row[-1]))]
     rows += [[f"q{298 + n}", *rows[10 * n][1:]] for n in range(3)]
     write_questions(folder, rows)
+    copy("reviewer.py", folder)
 
 
 def publishing(folder: Path, rng: random.Random) -> None:
@@ -85,16 +93,19 @@ def publishing(folder: Path, rng: random.Random) -> None:
 
 
 def panel(folder: Path, rng: random.Random) -> None:
-    """Two models are truly equal. Two judges of three are lenient with long answers."""
+    """Two models are truly equal. Two judges of three are often swayed by the wordy one."""
     verdicts, answers = [], []
     for n in range(300):
-        for model, length in (("terse", 200), ("wordy", 700)):
-            right, glib = rng.random() < 0.65, rng.random() < (0.7 if length > 400 else 0.1)
-            answers.append([f"q{n + 1}", model, f"Simulated question {n + 1}", f"Simulated {'right' if right else 'wrong'} answer"])
+        for model, sway in (("terse", 0.1), ("wordy", 0.7)):
+            right, glib = rng.random() < 0.65, rng.random() < sway
+            truth = ("pass" if right else "fail") if n % 3 == 0 else ""
+            output = f"Simulated {'right' if right else 'wrong'} answer"
+            answers.append([f"q{n + 1}", model, f"Simulated question {n + 1}", output])
             for judge in ("ash", "beech", "cherry"):
                 passed = (right != (rng.random() < 0.06)) or (glib and judge != "cherry")
-                verdicts.append([f"q{n + 1}", model, judge, "pass" if passed else "fail"])
-    write(folder / "verdicts.csv", "item,model,judge,score", verdicts)
+                verdicts.append([f"q{n + 1}", model, judge, "pass" if passed else "fail", truth])
+    write(folder / "verdicts.csv", "item,model,judge,score,true_score", verdicts)
+    copy("reviewer.py", folder)
     write(folder / "answers.csv", "item,model,question,output", answers)
 
 

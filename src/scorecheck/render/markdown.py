@@ -8,6 +8,7 @@ from scorecheck.render.view import View, lead, view
 from scorecheck.result import Caveat, Result, Table
 
 ROWS = 30  # a comment on a pull request holds about 65,000 characters
+_CODE = re.compile(r"(?<![^ (])(`[\w .=/-]+`)(?![^ .,;:)])")
 
 
 def escape(text: str) -> str:
@@ -16,6 +17,11 @@ def escape(text: str) -> str:
     text = re.sub(r"[\\`*\[\]|~#$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
     # GitHub links these even in escaped text; a word joiner stops it, and does not show.
     return re.sub(r"@|:(?=//)|(?<=\bwww)(?=\.)|(?<=\\#)(?=\d)", r"\g<0>&#8288;", text)
+
+
+def sentence(text: str) -> str:
+    """As ``escape``, but a command or a column in our backticks is set as code."""
+    return "".join(part if i % 2 else escape(part) for i, part in enumerate(_CODE.split(text)))
 
 
 def paragraph(text: str) -> str:
@@ -27,7 +33,7 @@ def render(result: Result, *, details: bool) -> str:
     if gate := result.gate:
         outcome = "PASS" if gate.passed else "FAIL"
         blocks.append(f"**{outcome}** (`{gate.asked_by}`): {escape(gate.reason)}")
-    found, steps = lead(result), [f"**Next:** {escape(step)}" for step in result.next]
+    found, steps = lead(result), [f"**Next:** {sentence(step)}" for step in result.next]
     if audited := "questions" in result.tables and bool(result.sections):
         blocks += steps
     if found:
@@ -67,7 +73,7 @@ def statuses(own: Table) -> str:
 
 def _caveat(caveat: Caveat, details: bool) -> Iterator[str]:
     label = f"**{caveat.severity.title()}** ({escape(caveat.code)})"
-    yield f"- {label}: {escape(caveat.message)} {escape(caveat.remedy)}"
+    yield f"- {label}: {escape(caveat.message)} {sentence(caveat.remedy)}"
     for example in caveat.examples[:ROWS] if details else ():
         yield f"  - {paragraph(example)}"
 

@@ -69,7 +69,9 @@ def _caveat(study: Study, found: Sequence[Finding]) -> Caveat:
     if places := [
         p for p in dict.fromkeys(study.describe(f.cell) for f in others) if p and p != where
     ]:
-        message += f" Also on {listing(places, 3)}."
+        apart = all(f.counts and f.counts.keys().isdisjoint(worst.counts) for f in others)
+        whose = ", for other models," if apart and worst.counts else ""
+        message += f" Also{whose} on {listing(places, 3)}."
     return Caveat(
         code=worst.code,
         severity=worst.severity,

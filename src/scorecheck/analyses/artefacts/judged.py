@@ -12,7 +12,7 @@ from scorecheck.result import Severity
 from scorecheck.stats.contrasts import Estimate, mean
 
 _FEWEST = 10
-_REMEDY = "Run `scorecheck judges`, and use its corrected scores"
+_REMEDY = "Run `scorecheck judges`, and use its corrected scores."
 
 
 def _errors(cell: Cell) -> dict[int, Estimate]:

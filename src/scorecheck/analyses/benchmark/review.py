@@ -218,7 +218,7 @@ def with_labels(result: Result, given: Sequence[Label], level: float) -> Result:
             if whole["n"] == whole["items"]
             else (
                 f"About {share} of the {whole['items']:,} items are flawed ({ends}), going "
-                f"by {seen}."
+                f"by {wording.count(whole['flawed'], 'flaw')} among the {whole['n']:,} labelled."
             )
         )
     return replace(

@@ -77,7 +77,11 @@ def _weaker(fit: Fit, model: int, chosen: int) -> list[str]:
     reported = utility.merit(np.where(fit.board.scores.seen, fit.board.scores.values, true))
     if reported[model] > reported[chosen]:
         return ["its lead is within the noise, and the estimates allow for that"]
-    return [f"it is behind on {fit.board.labels[loss.argmax()]}, which counts for more here"]
+    worst = loss.argmax()
+    behind = f"behind on {fit.board.labels[worst]}, which counts for more here"
+    if fit.board.scores.seen[worst, chosen]:
+        return [f"it is {behind}"]
+    return [f"it is only predicted to be {behind}: {fit.board.name(chosen)} has no score there"]
 
 
 def weights(fit: Fit, among: Ints) -> tuple[Table, list[str]]:

@@ -1,6 +1,7 @@
 """Settling what each column of a sheet is, and bringing the sheet into long form."""
 
 import re
+import shlex
 from difflib import get_close_matches
 
 import polars as pl
@@ -163,5 +164,7 @@ def _no_score(sheet: Sheet, found: dict[str, str]) -> NoResults:
             " If each column is one model, item, benchmark or metric, say so with --wide, "
             "and name the first column with --column."
         )
+        if not found.keys() & {"item", "model"} and free[0] not in numeric:
+            hint += f" For a column for each model: --column {shlex.quote(f'item={free[0]}')}."
     listed = ", ".join(map(repr, sheet.columns[:12]))
     return NoResults(f"There is no score column among {listed}.", hint, sheet.label)

@@ -1,0 +1,102 @@
+"""Each guide is followed, block by block, in an empty folder.
+
+A toml, yaml or python block is saved under the name in its first line. An sh block is run, and
+each command must exit with 0, or as its comment says. Each line of a text block must have been
+printed by the sh block before it.
+"""
+
+import os
+import re
+import runpy
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+GUIDES = re.findall(r"docs/guides/(\w+)\.md", (ROOT / "README.md").read_text())
+
+
+@pytest.fixture
+def shell(cli, tmp_path, monkeypatch, short_chains):
+    """Runs a line, in this process where it can, and gives its status and output."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        words = shlex.split(line, comments=True)
+        program, *arguments = (re.sub("^/tmp/", "", word) for word in words)
+        if program == "scorecheck":
+            done = cli(*arguments)
+            return done.status, done.out + done.err
+        if program == "cd":
+            monkeypatch.chdir(*arguments)
+            return 0, ""
+        if program == "python":
+            script = arguments[0]
+            monkeypatch.setattr(sys, "argv", arguments)
+            script = str(ROOT / script) if script.startswith("examples/") else script
+            runpy.run_path(script, run_name="__main__")
+            return 0, ""
+        command = [sys.executable, "-m", *words] if program == "pytest" else ["sh", "-c", line]
+        alone = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        done = subprocess.run(command, capture_output=True, text=True, env=alone, check=False)
+        return done.returncode, done.stdout + done.stderr
+
+    return run
+
+
+def follow(guide, shell):
+    page, printed, quoted = (ROOT / "docs" / "guides" / f"{guide}.md").read_text(), "", 0
+    for language, block in re.findall(r"^```(\w*)\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
+        lines = block.replace("\\\n    ", "").splitlines()
+        if language == "sh":
+            printed = ""
+            for line in lines:
+                status, said = shell(line)
+                assert status == int(line.partition("# exits ")[2] or 0), f"{line}\n{said}"
+                printed += said
+        elif language == "text":
+            for line in lines:
+                assert line in " ".join(printed.split()), printed
+                quoted += 1
+        else:
+            assert language in ("toml", "yaml", "python")
+            file = Path(lines[0].removeprefix("# "))
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(block)
+    assert quoted
+
+
+@pytest.mark.parametrize("guide", [guide for guide in GUIDES if guide != "gating"])
+def test_a_guide_prints_what_it_quotes(guide, shell):
+    follow(guide, shell)
+
+
+def test_the_gate_fails_in_the_shell_in_pytest_and_in_the_workflow(shell, monkeypatch):
+    follow("gating", shell)
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary")
+    _, gate, post = re.findall(r" run: (.*)", Path(".github/workflows/gate.yml").read_text())
+    assert (shell(gate)[0], shell(post)[0]) == (1, 0)
+    summary = Path("summary").read_text()
+    assert "**FAIL** (`--policy`): language de" in summary
+    assert "\\`" not in summary
+
+
+def test_a_command_in_markdown_is_code_and_other_backticks_are_text():
+    from scorecheck.render.markdown import sentence
+
+    assert sentence("Run `scorecheck power --gap 0.02`.") == "Run `scorecheck power --gap 0.02`."
+    assert sentence("a `<b>` ``c``") == r"a \`&lt;b&gt;\` \`\`c\`\`"
+
+
+def test_the_buyer_is_told_whose_scores_are_missing(shell):
+    shell("python examples/make_guide_data.py buying .")
+    assert "--column item=Ticket" in shell("scorecheck audit trial.csv")[1]
+    _, said = shell(
+        "scorecheck decide vendors.csv --weight Support=3 --weight Knowledge=1 --max price=5"
+    )
+    assert "only predicted to be behind on Support" in " ".join(said.split())
+    _, said = shell("scorecheck compare vendors.csv --format json")
+    assert "Elm (on Coding). Also, for other models, on Maths and Support." in said
