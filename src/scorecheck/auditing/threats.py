@@ -73,7 +73,7 @@ def _keys(case: Case) -> Iterator[Caveat]:
         return
     keys = wording.count(len(suspects), "key")
     examples = tuple(f"{row['item']}: {row['reason']}" for row in suspects[:EXAMPLES])
-    remedy = "Have the suspect keys checked: `scorecheck items --export review.xlsx`."
+    remedy = "Have the suspect keys checked: `scorecheck items INPUT --export review.xlsx`."
     severity: Severity = "warning" if len(suspects) >= max(3, _MANY_KEYS * len(rows)) else "note"
     message = f"The models' answers suggest that {keys} of {len(rows):,} may be wrong."
     for claim in case.claims:

@@ -66,7 +66,7 @@ def _untried(case: Case, evidence: str) -> Answer:
     return Answer.unknown(
         evidence,
         case.request.commands.run(case.contenders, "variants", template="all"),
-        "Try other prompts: `scorecheck run --template all`.",
+        "Try other prompts: give `scorecheck run` your items and --template all.",
     )
 
 
