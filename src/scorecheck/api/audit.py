@@ -25,6 +25,7 @@ from scorecheck.api.inputs import (
     read_both,
     several,
     spread,
+    stored_questions,
 )
 from scorecheck.auditing.commands import Commands
 from scorecheck.auditing.declarations import FORMAT, Declarations
@@ -100,6 +101,7 @@ def audit(
     texts = audit_texts.sort(given, options.get("column") or {})
     commands = Commands(given, options, own | {"card": None}, [*texts.rest])
     results, questions = _read(texts, options, items, card, whole=steps or sliced)
+    questions = questions or (stored_questions(texts.rest) if results else [])
     found, skipped = audit_texts.examined(texts, options, alone=not (results or questions))
     found += [
         *gathering.checks(results, questions, shared, several(reference), spread(corpus), probes),

@@ -32,6 +32,7 @@ from scorecheck.api.inputs import (
     read_fingerprinted,
     read_inputs,
     several,
+    stored_questions,
 )
 from scorecheck.banks import bank as banks
 from scorecheck.errors import UsageError
@@ -42,7 +43,6 @@ from scorecheck.readers.tabular.names import is_secret
 from scorecheck.readers.tabular.records import as_cell
 from scorecheck.redaction import scrub
 from scorecheck.result import Caveat, Column, Result, Table, ordered
-from scorecheck.tables.items import Item
 
 
 def items(
@@ -68,7 +68,7 @@ def items(
         exporting.check_new(Path(export))
     given = None if labels is None else read_labels(labels)
     results, questions = read_both(inputs, options, items, gold_as, whole=True)
-    questions = questions or _stored_questions(flat(inputs))
+    questions = questions or stored_questions(flat(inputs))
     exams, caveats = exams_of(prepare(results, shared)) if results else ([], [])
     if exams and (given or export is not None):
         exams = [only(exams)]
@@ -87,21 +87,6 @@ def items(
         result = review.with_labels(result, given, shared.level)
         result = with_rescoring(result, exams[0], given, texts, shared.level) if exams else result
     return noting(replace(result, caveats=ordered(result.caveats)), options)
-
-
-def _stored_questions(inputs: Sequence[Any]) -> list[Item]:
-    """A run store holds its questions whole, with the options that its results leave out."""
-    from scorecheck.store import reading
-    from scorecheck.store.schema import FILE
-
-    if len(inputs) != 1 or not isinstance(inputs[0], str | os.PathLike):
-        return []
-    path = Path(inputs[0])
-    if path.name != FILE and not (path / FILE).is_file():
-        return []
-    with reading(path) as store:
-        held = list(store.materials().items)
-    return held if any(item.choices for item in held) else []
 
 
 def _write(rows: Sequence[Mapping[str, Any]], path: Place, name: str) -> None:

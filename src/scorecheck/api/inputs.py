@@ -177,6 +177,21 @@ def read_results(
     return results, questions
 
 
+def stored_questions(inputs: Sequence[Any]) -> list[Item]:
+    """A run store holds its questions whole, with the options that its results leave out."""
+    from scorecheck.store import reading
+    from scorecheck.store.schema import FILE
+
+    if len(inputs) != 1 or not isinstance(inputs[0], str | os.PathLike):
+        return []
+    path = Path(inputs[0])
+    if path.name != FILE and not (path / FILE).is_file():
+        return []
+    with reading(path) as store:
+        held = list(store.materials().items)
+    return held if any(item.choices for item in held) else []
+
+
 def read_fingerprinted(inputs: Sequence[Input], given: Mapping[str, Any]) -> list[Data]:
     """Results, with the fingerprint of each question that is among the inputs."""
     results, questions = read_results(inputs, given, None)

@@ -11,6 +11,7 @@ from scorecheck.auditing.answers import answered
 from scorecheck.auditing.boards import is_board, of_board
 from scorecheck.auditing.case import Case, Request
 from scorecheck.auditing.checklist import checklist
+from scorecheck.auditing.confirming import unconfirmed
 from scorecheck.auditing.joining import joined
 from scorecheck.auditing.leakage import with_leakage
 from scorecheck.auditing.results import of_results
@@ -84,6 +85,8 @@ def _concluded(case: Case) -> Result:
         gate = result.gate and Gate(result.gate.rule, False, reason)
         result = replace(result, headline=headline, gate=gate)
     questions, steps = answered(case)
+    if not result.blocked and case.section("judges") and unconfirmed(case):
+        result = replace(result, headline=f"{result.headline} The gold labels do not confirm it.")
     tables = {"questions": questions}
     if case.request.records is not None:
         tables["checklist"] = checklist(case)

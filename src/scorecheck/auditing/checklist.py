@@ -122,11 +122,10 @@ def _variation(case: Case, records: Records) -> Found:
             return "verified", "Every score has an interval, and repeats show how runs vary."
         return "missing", "Every score has an interval, but only some were measured again."
     runs = [run for cell in case.study.top for run in cell.runs.values()]
-    greedy = all(run.settings.get("sampled") is False for run in runs) or (
-        records.checks and not any(c.code == "single_run" for c in case.result.caveats)
-    )
+    sampled = any(caveat.code == "single_run" for caveat in case.result.caveats)
+    greedy = not sampled and all(run.settings.get("precision") for run in runs)  # local weights
     if greedy:
-        return "verified", "Every score has an interval. Nothing was sampled, so runs vary little."
+        return "verified", "Every score has an interval. Local weights ran without sampling."
     return "missing", "Every score has an interval, but each item was run only once."
 
 

@@ -34,6 +34,10 @@ def _audit(result: Result, details: bool) -> str:
         own = replace(result, sections=(), method="")
         rest = [each for section in result.sections for each in _details(section, titled=True)]
         return _joined([*opening, *_details(own), findings, _every_caveat(result), *rest])
+    if any("upper bound" in step for step in result.next):  # which a finding would only repeat
+        result = replace(
+            result, findings=tuple(f for f in result.findings if "upper bound" not in f)
+        )
     found, questions, total = lead(result), _questions(result), len(result.findings)
     sizes = [(rows, total) for rows in (ROWS, 6, 4)] + [(4, n) for n in range(total, 0, -1)]
     for rows, told in sizes:

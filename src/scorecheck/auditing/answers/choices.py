@@ -75,21 +75,21 @@ def _of_contests(case: Case, contests: Sequence["Contest"], command: str) -> Ans
     for each in sorted(contests, key=lambda each: (not each.reverses, not each.flips)):
         baseline, candidate = (case.study.short[p.model] for p in (each.baseline, each.candidate))
         pair, size = f"{candidate} against {baseline}", len(each.variants)
+        # Judges read the same replies, so which is right is a question for gold labels.
+        fault = Stake.DOUBT if "judge" in each.panel.choices else Stake.FAULT
         if each.flips:
             evidence = f"The verdict on {pair} changes with {' '.join(each.culprit)}."
-            return Answer("concern", evidence, command, _REPORT, Stake.FAULT, "verdict_flips")
+            return Answer("concern", evidence, command, _REPORT, fault, "verdict_flips")
         if each.as_run.verdicts[0] != each.general.verdicts[0]:
             evidence = f"The verdict on {pair} holds over these {size} {each.panel.noun}s, which "
             evidence += "differ enough that it may not for others."
-            stake = Stake.FAULT if each.unstable else Stake.DOUBT
+            stake = fault if each.unstable else Stake.DOUBT
             step = f"Add more {each.panel.noun}s, or fix the one that matches your use."
             return Answer("concern", evidence, command, step, stake, "unstable")
         if each.as_run.verdicts[0] == UNDECIDED and len(each.holds) < size:
             evidence = f"{size - len(each.holds)} of {size} {each.panel.noun}s alone would give a "
             evidence += f"verdict on {pair}, which their mean does not."
-            # Judges read the same replies, so there is no luck of the prompt to be had.
-            stake = Stake.DOUBT if "judge" in each.panel.choices else Stake.FAULT
-            return Answer("concern", evidence, command, _REPORT, stake, "verdict_flips")
+            return Answer("concern", evidence, command, _REPORT, fault, "verdict_flips")
     size, noun = len(contests[0].variants), contests[0].panel.noun
     if all(each.as_run.verdicts[0] == UNDECIDED for each in contests) and not any(
         case.request.question.require and each.general.not_worse()[0] for each in contests
@@ -153,4 +153,6 @@ def _of_board(case: Case) -> Answer:
             "verdict_flips",
         )
     weighed = "The leader survives halving or doubling any one weight. " * bool(rows)
-    return _untried(case, f"{weighed}A table of scores cannot show what other prompts would do.")
+    found = _untried(case, f"{weighed}A table of scores cannot show what other prompts would do.")
+    step = "Give your own weights and limits to `scorecheck decide`, as --weight and --max."
+    return replace(found, step=step) if rows else found

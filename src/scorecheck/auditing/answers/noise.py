@@ -66,6 +66,7 @@ def _of_gaps(case: Case) -> Answer:
             step = case.lead.next[0]
         elif claim.gaps.needed[claim.row] > 0:
             step = settle_one(case.study, claim.gaps, claim.row, nearest=len(known) > 1)
+        step = step.replace("give `scorecheck compare` a --margin", "add a --margin")
         return _undecided(
             f"{what} could be noise. {_in_words(case, claim)}",
             commands.of("power", gap=float(f"{gap:.2g}"), **pair),

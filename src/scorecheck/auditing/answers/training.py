@@ -26,6 +26,9 @@ def answer(case: Case) -> Answer:
     if found.state == "public":
         step = "The test was public, so treat the scores as upper bounds, or try fresh items."
         return Answer("concern", found.said, search, step, Stake.DOUBT, "upper_bound")
+    if not case.inputs:
+        step = "Keep the questions private, or search the training data for them with --corpus."
+        return Answer.unknown("Nothing shows that these were kept out of training.", search, step)
     exposure, cells = case.request.exposure, case.study.top if case.study else ()
     dated = any("released" in cell.rows for cell in cells) or (
         cells and all(published(cell.key.benchmark, exposure.published) for cell in cells)

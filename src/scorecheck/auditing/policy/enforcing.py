@@ -37,6 +37,13 @@ def enforced(policy: Policy, case: Case) -> Result:
     ]
     tables = {name: result.tables[name] for name in ("questions", "checklist")}
     tables["policy"] = Table.of("The policy's rules", _COLUMNS, rows)
+    if failed and not result.blocked:
+        step = f"See to the rule that failed: {failed[0].rule}."
+        result = replace(
+            result,
+            headline=f"The policy fails on {wording.count(len(failed), 'rule')}. {result.headline}",
+            next=(step, *result.next)[: answers.MOST_STEPS],
+        )
     return replace(
         result, gate=Gate("policy", not failed, reason), tables=tables | dict(result.tables)
     )
