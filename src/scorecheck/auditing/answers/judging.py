@@ -9,6 +9,7 @@ from scorecheck.auditing.answers.answer import Answer, Stake
 from scorecheck.auditing.case import Case
 from scorecheck.auditing.confirming import unconfirmed
 from scorecheck.errors import InputError
+from scorecheck.result import Caveat
 
 _FAULTS = (
     "self_bias", "family_bias", "length_bias", "position_bias", "correlated_judges",
@@ -33,6 +34,19 @@ def _second_judge(case: Case) -> str:
     return case.request.commands.run(case.contenders, "panel", judge=["JUDGE", "OTHER_JUDGE"])
 
 
+def _faults(case: Case) -> list[Caveat]:
+    """With any shared error that the labels show, though it is too slight for a warning."""
+    found = case.caveats(*_FAULTS)
+    for row in case.rows("judges", "panel")[:1]:
+        if (row["error_correlation_low"] or 0) > 0 and not case.caveats("correlated_judges"):
+            message = f"The errors of these {row['judges']} judges correlate "
+            message += f"{row['error_correlation']:.2f}, so they are worth "
+            message += f"{row['effective_judges']:.1f} independent ones."
+            remedy = "Do not take agreement as proof. Check some verdicts with `adjudicate`."
+            found.append(Caveat("correlated_judges", "note", message, remedy))
+    return sorted(found, key=lambda c: (c.severity != "blocker", _FAULTS.index(c.code)))
+
+
 def independence(case: Case) -> Answer:
     commands, judges = case.request.commands, case.rows("judges", "judges")
     if not judges and (metric := _unnamed(case)):
@@ -46,11 +60,15 @@ def independence(case: Case) -> Answer:
     doubt = unconfirmed(case)
     # Any judge that errs shrinks a gap. That is no fault in a verdict that the labels confirm.
     stands = not doubt and any(claim.decided for claim in case.claims)
-    for caveat in case.caveats(*_FAULTS):
+    for caveat in _faults(case):
         if caveat.code == "judge_misleads" and caveat.severity != "blocker" and stands:
             continue
         if caveat.code == "correlated_judges":
-            return Answer.of(caveat, commands.of("adjudicate", export="checks.xlsx"))
+            slight = caveat.severity == "note" and all(claim.decided for claim in case.claims)
+            command = commands.of("adjudicate", export="checks.xlsx")
+            if not (slight and doubt):
+                return Answer.of(caveat, command, Stake.DOUBT if slight else Stake.FAULT)
+            continue
         return Answer.of(caveat, commands.of("judges"))
     if doubt:
         step = "Label more random answers, until the corrected gap is settled too."
