@@ -52,3 +52,8 @@ def test_word_counts_lead_with_the_vocabulary(shared):
     result = scorecheck.audit(shared / "texts" / "pubmed_yearly_frequencies.parquet")
     assert "13.5%" in result.headline
     assert {each["status"] for each in result.tables["questions"]} == {"not_applicable"}
+
+
+def test_a_numeric_column_named_like_texts_does_not_hide_a_leaderboard():
+    rows = [{"model": m, "generation": 1, "math": s, "code": s} for m, s in (("a", 40), ("b", 60))]
+    assert "scores" in analyses(scorecheck.audit(rows))

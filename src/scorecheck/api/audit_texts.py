@@ -8,7 +8,7 @@ from typing import Any
 
 from scorecheck import wording
 from scorecheck.api.inputs import where_of
-from scorecheck.errors import InputError
+from scorecheck.errors import InputError, NoResults
 from scorecheck.readers.folders import walk
 from scorecheck.result import Result
 
@@ -16,8 +16,8 @@ _TABLES = (".csv", ".tsv", ".parquet", ".jsonl", ".xlsx")
 _MOST_FILES = 40  # a larger folder is taken to hold logs, unless all of it is texts
 _SHARED = ("partial", "level", "seed")
 _WHAT_ELSE = (
-    "For a verdict on scores, add the results. For a family tree, add three or more models' "
-    "answers to the same prompts."
+    "For a verdict on scores, add the results, or name their column with --column score=NAME. "
+    "For a family tree, add three or more models' answers to the same prompts."
 )
 
 
@@ -52,12 +52,22 @@ def _is_log(given: Any) -> bool:
     )
 
 
+def _are_texts(given: Any) -> bool:
+    """A header is not enough: a leaderboard's column `generation` holds numbers."""
+    from scorecheck.readers.texts import holds_texts, read_texts
+
+    try:
+        texts = read_texts([given], {}, {})["output"] if holds_texts(given) else None
+        return texts is not None and not texts.str.contains(r"^[\d.\s]*$").all()
+    except InputError as error:
+        return not isinstance(error, NoResults)  # any other fault is told when they are read
+
+
 def _place(given: Any, found: Sorted) -> bool:
     from scorecheck.readers.dated import holds_word_counts
     from scorecheck.readers.families import holds_families
-    from scorecheck.readers.texts import holds_texts
 
-    for holds, kind in ((holds_word_counts, found.dated), (holds_texts, found.texts)):
+    for holds, kind in ((holds_word_counts, found.dated), (_are_texts, found.texts)):
         if holds(given):
             kind.append(given)
             return True
