@@ -2,12 +2,17 @@
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic, TypeVar
 
-from scorecheck.errors import UsageError
+import msgspec
+
+from scorecheck.errors import InputError, UsageError, check_version
+
+Row = TypeVar("Row", bound=msgspec.Struct)
 
 
 @dataclass(frozen=True)
@@ -61,3 +66,37 @@ class Journal:
         except OSError as error:
             cause = f"Finished work cannot be kept here ({error.strerror or error})."
             raise UsageError(cause, f"Name a writable file with {self.flag}.", self.path) from None
+
+
+@dataclass(frozen=True)
+class Saved(Generic[Row]):
+    """Typed rows in the journal that --save names, each marked with its format. It may be None."""
+
+    path: Path | None
+    kind: type[Row]
+    mark: str
+    format: int
+
+    def rows(self) -> list[Row]:
+        if self.path is None:
+            return []
+        if self.path.suffix != ".jsonl":
+            cause = f"{self.kind.__name__}s are saved as JSON Lines."
+            raise UsageError(cause, "End the name with .jsonl.", self.path)
+        return [self._decoded(*each) for each in Journal(self.path, self.mark, "--save").lines()]
+
+    def add(self, rows: Iterable[Row]) -> None:
+        if self.path is not None:
+            records = ({self.mark: self.format, **msgspec.to_builtins(row)} for row in rows)
+            lines = b"".join(msgspec.json.encode(record) + b"\n" for record in records)
+            Journal(self.path, self.mark, "--save").add(lines)
+
+    def _decoded(self, line: bytes, where: str) -> Row:
+        name = self.kind.__name__.lower()
+        with suppress(msgspec.DecodeError, KeyError, TypeError, UnicodeError):
+            record = msgspec.json.decode(line)
+            check_version(name, record[self.mark], self.format, where)
+            if record[self.mark] == self.format:
+                return msgspec.convert(record, self.kind)
+        cause = f"This is not a {name} as this version of scorecheck saves them."
+        raise InputError(cause, "Name another file with --save.", where)

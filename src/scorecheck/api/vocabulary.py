@@ -13,7 +13,7 @@ from scorecheck.analyses.provenance.vocabulary.counts import from_counts
 from scorecheck.analyses.provenance.vocabulary.documents import from_documents
 from scorecheck.analyses.provenance.vocabulary.report import report
 from scorecheck.analyses.provenance.vocabulary.years import SINCE
-from scorecheck.api.inputs import Input, known, noting, options_of, several, spread
+from scorecheck.api.inputs import Input, known, noting, options_of, spread, where_of
 from scorecheck.errors import UsageError
 from scorecheck.readers import ReadOptions
 from scorecheck.readers.dated import Dated, read_word_list
@@ -29,10 +29,6 @@ class Shared(TypedDict, total=False):
     date_order: Literal["dmy", "mdy"]
     level: float
     seed: int
-
-
-def _where(options: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
-    return {name: several(values) for name, values in (options.get("where") or {}).items()}
 
 
 def provenance_vocabulary(
@@ -63,7 +59,7 @@ def provenance_vocabulary(
         partial=options.get("partial", False),
     )
     with ExitStack() as scratch:
-        dated = Dated([e for each in inputs for e in spread(each)], how, _where(options), scratch)
+        dated = Dated([e for each in inputs for e in spread(each)], how, where_of(options), scratch)
         if dated.counted:
             evidence = from_counts(dated.counts(), given, year, since, shared.seed)
         else:
@@ -107,7 +103,9 @@ def provenance_collapse(
         raise UsageError(f"--{name} describes the simulation.", "Give it without any input.")
     how: dict[str, Any] = {k: options.get(k) for k in ("date_order", "partial")}
     column = options.get("column") or {}
-    texts = read_texts([e for each in inputs for e in spread(each)], column, _where(options), **how)
+    texts = read_texts(
+        [e for each in inputs for e in spread(each)], column, where_of(options), **how
+    )
     if baseline is not None and not _is_generation(baseline, texts):
         own = {ours: theirs for ours, theirs in column.items() if ours == "output"}
         real = read_texts(spread(baseline), own, {}, **how)

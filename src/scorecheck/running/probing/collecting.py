@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from scorecheck import journal
-from scorecheck.errors import InputError, UsageError, check_version
+from scorecheck.errors import UsageError
 from scorecheck.running import progress
 from scorecheck.running.collector import GIVE_UP
 from scorecheck.running.dispatch import Dispatcher, Errand
@@ -27,31 +26,14 @@ class Journal:
 
     def __init__(self, path: Path | None) -> None:
         self.path = path
-        self.file = None if path is None else journal.Journal(path, MARK, "--save")
+        self.file = journal.Saved(path, Probe, MARK, FORMAT)
         self.rows: dict[str | None, list[Probe]] = defaultdict(list)
-        if path is not None and path.suffix != ".jsonl":
-            raise UsageError("Probes are saved as JSON Lines.", "End the name with .jsonl.", path)
-        for line, where in self.file.lines() if self.file else ():
-            row = _decoded(line, where)
+        for row in self.file.rows():
             self.rows[row.key].append(row)
 
     def add(self, rows: list[Probe]) -> None:
         self.rows[rows[0].key] = rows
-        lines = (msgspec.json.encode({MARK: FORMAT, **msgspec.to_builtins(row)}) for row in rows)
-        if self.file:
-            self.file.add(b"\n".join(lines) + b"\n")
-
-
-def _decoded(line: bytes, where: str) -> Probe:
-    try:
-        record = msgspec.json.decode(line)
-        check_version("probe", record[MARK], FORMAT, where)
-        if record[MARK] == FORMAT:
-            return msgspec.convert(record, Probe)
-    except (msgspec.DecodeError, KeyError, TypeError, UnicodeError):
-        pass
-    cause = "This is not a probe as this version of scorecheck saves them."
-    raise InputError(cause, "Name another file with --save.", where)
+        self.file.add(rows)
 
 
 class Prober:

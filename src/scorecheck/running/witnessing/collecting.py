@@ -6,10 +6,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import msgspec
 from msgspec.structs import replace
 
-from scorecheck.errors import InputError, UsageError, check_version
+from scorecheck.errors import UsageError
+from scorecheck.journal import Saved
 from scorecheck.running import progress
 from scorecheck.running.models import local_backends
 from scorecheck.running.models.backend import Execution
@@ -22,15 +22,13 @@ from scorecheck.tables.surprisals import FORMAT, MARK, Surprisal
 if TYPE_CHECKING:
     from scorecheck.running.models.local.sealed import Sealed
 
-_START = f'{{"{MARK}":'.encode()
-_ANOTHER = "Name another file with --save."
-
 
 def collect(
     specs: Sequence[ModelSpec], passages: Sequence[Passage], execution: Execution, save: Path | None
 ) -> list[Surprisal]:
     """Every seal is checked, and the file found fit to be added to, before any text is read."""
-    kept = {row.key: row for row in _opened(save)}
+    file = Saved(save, Surprisal, MARK, FORMAT)
+    kept = {row.key: row for row in file.rows()}
     witnesses = [local_backends(spec.name).Sealed(spec, execution) for spec in specs]
     if len({fingerprint(each.manifest.files) for each in witnesses}) < len(witnesses):
         raise UsageError("Two witnesses are the same model.", "Name each once.")
@@ -43,7 +41,7 @@ def collect(
     for row in kept.values():
         if row.witness in labels and row.key not in wanted:
             cause = f"This holds surprisals of {row.witness} with other texts, settings or weights."
-            raise UsageError(cause, _ANOTHER, save)
+            raise UsageError(cause, "Name another file with --save.", save)
     with progress.showing() as add_bar:
         for witness, own in zip(witnesses, blanks, strict=True):
             lacking = defaultdict[str, list[Surprisal]](list)
@@ -51,7 +49,7 @@ def collect(
                 if row.key not in kept:
                     lacking[passage.text].append(row)
             with closing(witness):
-                done = _score(witness, lacking, save, add_bar(own[0].witness, len(lacking)))
+                done = _score(witness, lacking, file, add_bar(own[0].witness, len(lacking)))
             kept |= {row.key: row for row in done}
     return [kept[row.key] for own in blanks for row in own if row.key in kept]
 
@@ -74,7 +72,7 @@ def _blanks(witness: "Sealed", label: str, passages: Sequence[Passage]) -> list[
 def _score(
     witness: "Sealed",
     lacking: dict[str, list[Surprisal]],
-    save: Path | None,
+    save: Saved[Surprisal],
     advance: progress.Advance,
 ) -> list[Surprisal]:
     from scorecheck.running.models.local.surprisal import surprisals
@@ -82,49 +80,7 @@ def _score(
     texts, done = list(lacking), []
     for index, (pieces, logprobs) in surprisals(witness, texts):
         rows = [replace(row, pieces=pieces, logprobs=logprobs) for row in lacking[texts[index]]]
-        lines = (msgspec.json.encode({MARK: FORMAT, **msgspec.to_builtins(row)}) for row in rows)
-        _append(save, b"".join(line + b"\n" for line in lines))
+        save.add(rows)
         done += rows
         advance()
     return done
-
-
-def _opened(path: Path | None) -> list[Surprisal]:
-    """The rows so far. A last line that was cut short is taken off."""
-    if path is None:
-        return []
-    if path.suffix != ".jsonl":
-        raise UsageError("Surprisals are saved as JSON Lines.", "End the name with .jsonl.", path)
-    _append(path, b"")
-    content = path.read_bytes()
-    *lines, rest = content.split(b"\n")
-    cut_short = _START.startswith(rest[: len(_START)]) and not rest.endswith(b'"}')
-    numbered = enumerate(lines if cut_short else [*lines, rest], 1)
-    rows = [_decoded(line, f"{path}, line {number}") for number, line in numbered if line.strip()]
-    if rest and cut_short:
-        with path.open("r+b") as file:
-            file.truncate(len(content) - len(rest))
-    elif rest:
-        _append(path, b"\n")
-    return rows
-
-
-def _decoded(line: bytes, where: str) -> Surprisal:
-    try:
-        record = msgspec.json.decode(line)
-        check_version("surprisal", record[MARK], FORMAT, where)
-        if record[MARK] == FORMAT:
-            return msgspec.convert(record, Surprisal)
-    except (msgspec.DecodeError, KeyError, TypeError, UnicodeError):
-        pass
-    raise InputError("These are not surprisals as this version saves them.", _ANOTHER, where)
-
-
-def _append(path: Path | None, content: bytes) -> None:
-    try:
-        if path:
-            with path.open("ab") as file:
-                file.write(content)
-    except OSError as error:
-        cause = f"Surprisals cannot be kept here ({error.strerror or error})."
-        raise UsageError(cause, "Name a writable file with --save.", path) from None

@@ -53,7 +53,8 @@ def conclusion(batches: Sequence[Row], models: Sequence[str]) -> tuple[str, str]
             more if row["n"] < BATCH else "Add known texts, and more of the unknown.",
         )
     if row["verdict"] == CONFOUNDED:
-        return f"{unlike}. The cause may be another author, or just the new prompts.", ASK_AGAIN
+        cause = "The cause may be another author, or just the new prompts."
+        return f"Undecided: t{unlike[1:]}. {cause}", ASK_AGAIN
     if row["verdict"] == NO_MATCH:
         return (
             f"{unlike} (probability {chance}).",
