@@ -21,12 +21,13 @@ from scorecheck.tables.schema import (
     RUNS,
     SCORES,
     TRUNCATING,
+    Fault,
 )  # fmt: skip
 
 _COLUMNS = (
     "benchmark", "metric", "variant", "item", "repeat", "score", "status", "finish_reason",
-    "error", "answer", "gold", "output", "question", "n_choices", "content_hash", "question_hash",
-    "subject", "cluster", "tokens", "cost", "latency", LINE,
+    "error", "fault", "answer", "gold", "output", "question", "n_choices", "content_hash",
+    "question_hash", "subject", "cluster", "tokens", "cost", "latency", LINE,
 )  # fmt: skip
 _TYPES = {**RESPONSES, LINE: pl.UInt32()}
 _BATCH = 10_000
@@ -85,6 +86,7 @@ class Log:
         self.started: str | None = None
         self.settings: dict[str, dict[str, Any]] = {}  # by benchmark; see docs/inputs.md
         self.groups: list[tuple[str, str, str, str | None, str]] = []  # as GROUPS, less the run
+        self.higher_is_better: dict[str, bool] = {}  # by metric, where the log says
         self._summaries: list[dict[str, Any]] = []
         self._frames: list[pl.DataFrame] = []
         self._rows: list[tuple[Any, ...]] = []
@@ -112,6 +114,8 @@ class Log:
         unparsed: bool = False,
         finish_reason: str | None = None,
         error: str | None = None,
+        fault: Fault | None = None,
+        not_run: bool = False,
         question: str | None = None,
         content_hash: str | None = None,
         n_choices: int | None = None,
@@ -126,8 +130,12 @@ class Log:
         """Add one reply, as a row for each metric in ``scores``.
 
         ``output`` is ``None`` where the log holds no reply text, and ``""`` for an empty reply.
+        ``fault`` is whose failure it was, where the log says so in more than the error's words.
+        ``not_run`` is for a reply that an unfinished run was still to ask for.
         """
-        if error is not None:
+        if not_run:
+            status = "not_run"
+        elif error is not None:
             status, error = "error", scrub(error[:2000])[:300]
         elif output is not None and (not output or output.isspace()):
             status = "empty"
@@ -150,7 +158,7 @@ class Log:
         for metric, score in scores.items():
             self._rows.append((
                 benchmark, metric, variant, item, repeat, score, status, finish_reason, error,
-                answer, gold, output, question, n_choices, content_hash or question_hash,
+                fault, answer, gold, output, question, n_choices, content_hash or question_hash,
                 question_hash, subject, cluster, tokens, cost, latency, line,
             ))  # fmt: skip
             if self.options.whole or self.options.keep:
@@ -200,6 +208,7 @@ class Log:
                 to_column(name, [row[name] for row in self._summaries], SCORES[name])
                 for name in self._summaries[0]
             ).with_columns(pl.lit(self.source.label, LABEL).alias(FILE))
+        responses, scores = self._with_directions(responses), self._with_directions(scores)
         whose = [
             pl.lit(value.encode(errors="replace").decode(), LABEL).alias(name)
             for name, value in (("model", self.model), ("run", self.run))
@@ -216,6 +225,13 @@ class Log:
             runs=_frame(runs, RUNS),
             notices=tuple(self.source.notices),
         )
+
+    def _with_directions(self, frame: pl.DataFrame) -> pl.DataFrame:
+        if frame.is_empty() or not self.higher_is_better:
+            return frame
+        said = pl.col("metric").replace_strict(self.higher_is_better, default=None)
+        own = ["higher_is_better"] if "higher_is_better" in frame.columns else []
+        return frame.with_columns(higher_is_better=pl.coalesce(*own, said))
 
     def _kept(self, extra: Mapping[str, Any]) -> dict[str, str]:
         return {
