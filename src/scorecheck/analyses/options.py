@@ -15,6 +15,7 @@ class Options:
     level: float = 0.95
     seed: int = 0
     lower_is_better: tuple[str, ...] = ()
+    higher_is_better: tuple[str, ...] = ()
     accept: tuple[str, ...] = ()  # caveat codes that are not to block
 
     def __post_init__(self) -> None:

@@ -10,6 +10,7 @@ from scorecheck import auditing
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores.compare import Question
 from scorecheck.analyses.selection import BestOf, Tries
+from scorecheck.analyses.study.gaps import Requirement
 from scorecheck.api import audit_texts
 from scorecheck.api import evidence as gathering
 from scorecheck.api.contamination import Dates, declared
@@ -38,6 +39,7 @@ from scorecheck.result import Column, Result, Table
 from scorecheck.tables import Data
 from scorecheck.tables.items import Item
 from scorecheck.tables.schema import RESPONSES
+from scorecheck.tables.select import without_measures
 
 _PAGE = "docs/audit.md"
 _HASHED = ("items", "probes", "evidence", "declarations", "policy")
@@ -101,6 +103,8 @@ def audit(
     texts = audit_texts.sort(given, options.get("column") or {})
     commands = Commands(given, options, own | {"card": None}, [*texts.rest])
     results, questions = _read(texts, options, items, card, whole=steps or sliced)
+    if rule and results:
+        results = without_measures(results, [each.name for each in rule.measures if each.ignore])
     questions = questions or (stored_questions(texts.rest) if results else [])
     found, skipped = audit_texts.examined(texts, options, alone=not (results or questions))
     found += [
@@ -169,7 +173,8 @@ def _options(policy: rules.Policy | None, options: Mapping[str, Any]) -> Options
     given = options_of(options)
     if policy is None:
         return given
-    own = {name: getattr(policy, name) for name in ("level", "accept", "lower_is_better")}
+    guarded = ("level", "accept", "lower_is_better", "higher_is_better")
+    own = {name: getattr(policy, name) for name in guarded}
     for name, stated in own.items():
         value = getattr(given, name)
         if options.get(name) and not (
@@ -188,7 +193,12 @@ def _question(policy: rules.Policy | None, **asked: Any) -> Question:
             cause = f"--{name} is {value}, and the policy says {stated}."
             raise UsageError(cause, "Leave out the option, or change the policy.")
         asked[name] = stated if value is None else value
-    return Question(**asked)
+    measures = {
+        each.name: Requirement(require=each.comparison, margin=each.margin)
+        for each in (policy.measures if policy else ())
+        if each.comparison
+    }
+    return Question(**asked, measures=measures or None)
 
 
 def _with_card(result: Result, card: Path, read: Sequence[Any], command: str) -> Result:

@@ -18,13 +18,15 @@ from scorecheck.tables.data import Notice
 from scorecheck.tables.facts import with_facts
 from scorecheck.tables.items import Item
 from scorecheck.tables.keys import checked
+from scorecheck.tables.outcomes import with_faults
+from scorecheck.tables.scales import noting_scale, out_of, without_codes
 from scorecheck.tables.select import select
 from scorecheck.wording import listing
 
 Input = str | os.PathLike[str] | Data | Any  # or a polars or pandas frame, or a list of rows
 Place = str | os.PathLike[str]
 GoldAs = Literal["letter", "text", "from-0", "from-1"]
-Require = Literal["better", "not-worse"]
+Require = Literal["better", "not-worse", "not-clearly-worse"]
 
 
 class OnlyTexts(NoResults):
@@ -39,7 +41,7 @@ class Reading(TypedDict, total=False):
     metric: str | Sequence[str]
     partial: bool
     wide: Literal["model", "item", "benchmark", "metric"]
-    scale: float | Literal["each"]
+    scale: float | Literal["each"] | Mapping[str, float]  # or by model: {"tuned": 10}
     decimal: Literal[".", ","]
     date_order: Literal["dmy", "mdy"]
 
@@ -51,6 +53,7 @@ class Common(Reading, total=False):
     level: float
     seed: int
     lower_is_better: str | Sequence[str]
+    higher_is_better: str | Sequence[str]
     accept: str | Sequence[str]
 
 
@@ -70,6 +73,7 @@ def options_of(given: Mapping[str, Any]) -> Options:
     return Options(
         **{k: given[k] for k in ("cluster", "level", "seed") if given.get(k) is not None},
         lower_is_better=several(given.get("lower_is_better")),
+        higher_is_better=several(given.get("higher_is_better")),
         accept=several(given.get("accept")),
     )
 
@@ -88,21 +92,36 @@ def read_inputs(
     inputs = flat(inputs)
     if not inputs:
         raise UsageError("No input was given.", "Name a log, a table or a folder of them.")
-    where = _where(given)
+    where, scale = _where(given), given.get("scale")
+    own = {**given, "scale": 1} if isinstance(scale, Mapping) else given
     how = ReadOptions(
-        **{f.name: given[f.name] for f in fields(ReadOptions) if given.get(f.name) is not None},
+        **{f.name: own[f.name] for f in fields(ReadOptions) if own.get(f.name) is not None},
         whole=whole,
         keep=frozenset(
             [*where, *several(given.get("cluster")), *(given.get("column") or {}).values()]
         ),
     )
-    selected = [checked(data) for data in select(with_facts(read(inputs, how)), where)]
+    found = read(inputs, how)
+    if isinstance(scale, Mapping):
+        found = out_of(found, scale)
+    if scale is not None:
+        found = [noting_scale(data, scale) for data in found]
+    if not replays:
+        found = with_outcomes(found, given)
+    selected = [checked(data) for data in select(with_facts(found), where)]
     if all(data.empty for data in selected):
         raise InputError("No row meets every condition.", "Loosen --where or --metric.")
     for data in (data for data in selected if not replays):  # which only load and convert take
         if notice := only_texts(data):
             raise OnlyTexts(notice.message, notice.remedy, data.name)
     return selected if replays or "replay" in where else [_as_first_run(each) for each in selected]
+
+
+def with_outcomes(inputs: Sequence[Data], given: Mapping[str, Any]) -> list[Data]:
+    """Mark the failures that pass for replies or scores, and say whose each failure was."""
+    if (given.get("column") or {}).get("error") == "":  # the user says that there are none
+        return without_codes(inputs)
+    return without_codes([with_faults(data) for data in inputs])
 
 
 def only_texts(data: Data) -> Notice | None:

@@ -29,6 +29,7 @@ from scorecheck.api.inputs import (
     options_of,
     read_fingerprinted,
     read_inputs,
+    with_outcomes,
 )
 from scorecheck.errors import UsageError
 from scorecheck.readers import protect_inputs
@@ -61,10 +62,9 @@ def convert(*inputs: Input, output: Place | None = None, **options: Unpack[Readi
     if texts := only_texts(data):
         data = replace(data, responses=data.responses.drop("score"), notices=())
     scored = (data.responses.height or data.scores.height) and not texts
-    study, files = (
-        prepare([data], Options()) if scored else Study([], [], data.notices, Options()),
-        [],
-    )
+    study, files = Study([], [], data.notices, Options()), []
+    if scored:
+        study = prepare(with_outcomes([data], options), Options(), comparable=False)
     if output is not None:
         tables = {"texts": data.responses} if texts else exporting.tables_of(data)
         files = exporting.files_of(tables, Path(output))

@@ -167,7 +167,7 @@ def _contest(
     else:
         sections["compare"] = compare.compare(compared, gaps, question)
     ranked = compared, gaps
-    if question.margin or (pairs is not None and len(study.models) > 2):
+    if question.margin or question.require or (pairs is not None and len(study.models) > 2):
         ranked = compare.measure(study, None, replace(question, margin=None, require=None))
     sections["rank"] = rank.rank(*ranked)
     return ranked[1] if pairs is None and len(study.models) > 2 else gaps

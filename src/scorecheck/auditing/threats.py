@@ -32,15 +32,16 @@ def _without(claim: Claim, items: Collection[str]) -> float:
     return float(rest - whole)
 
 
-def _lost(case: Case, claim: Claim, shift: float) -> bool:
-    """Whether a verdict or a pass is gone. The interval moves, and does not widen."""
+def _lost(claim: Claim, shift: float) -> bool:
+    """Whether a verdict, a pass or the gap's size is gone, with the interval moved as it is."""
     gaps, row = claim.gaps, claim.row
     if not abs(shift) > TRIFLE * gaps.se[row]:
         return False
-    passed = bool(case.request.question.require) and gaps.not_worse()[row]
+    moved = gaps.moved(shift)
     return bool(
-        (claim.decided and gaps.judge(shift)[row] != gaps.verdicts[row])
-        or (passed and not gaps.not_worse(shift)[row])
+        (claim.decided and moved.verdicts[row] != gaps.verdicts[row])
+        or (gaps.passes[row] and not moved.passes[row])
+        or gaps.distorted(shift)[row]
     )
 
 
@@ -78,7 +79,7 @@ def _keys(case: Case) -> Iterator[Caveat]:
     message = f"The models' answers suggest that {keys} of {len(rows):,} may be wrong."
     for claim in case.claims:
         own = {r["item"] for r in suspects if r["benchmark"] == claim.gaps.cell.key.benchmark}
-        if _lost(case, claim, shift := _without(claim, own)):
+        if _lost(claim, shift := _without(claim, own)):
             severity = _severity(case, "wrong_keys")
             message = f"The gap may come from {wording.count(len(own), 'suspect key')}: without "
             message += f"those items, {_moved(case, claim, shift)}."
@@ -103,7 +104,7 @@ def _leaks(case: Case) -> Iterator[Caveat]:
             "the excess that the checks for contamination found": first - second,
         }
         for what, shift in shifts.items():
-            if _lost(case, claim, shift):
+            if _lost(claim, shift):
                 yield Caveat(
                     "leak_explains",
                     _severity(case, "leak_explains"),

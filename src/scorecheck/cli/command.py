@@ -54,8 +54,20 @@ def pair(text: str) -> tuple[str, str]:
     return name.strip(), value
 
 
-def _scale(text: str) -> float | str:
+def _scale(text: str) -> float | str | dict[str, float]:
+    name, equals, top = text.rpartition("=")
+    if equals:
+        return {name: share(top)}
     return text if text == "each" else share(text)
+
+
+class _Scales(Action):
+    """Full marks that are given by model add up to one dictionary."""
+
+    def __call__(self, _: Any, given: Any, value: Any, option: str | None = None) -> None:
+        before = getattr(given, self.dest, None)
+        both = isinstance(before, dict) and isinstance(value, dict)
+        setattr(given, self.dest, before | value if both else value)
 
 
 def reading_options(parser: Parser) -> None:
@@ -66,7 +78,8 @@ def reading_options(parser: Parser) -> None:
     add("--column", metavar="OURS=THEIRS", type=pair, help="such as score=is_correct", **many)
     add("--wide", choices=["model", "item", "benchmark", "metric"], metavar="KIND",
         help="each score column is one model, item, benchmark or metric")  # fmt: skip
-    add("--scale", metavar="N", type=_scale, help="a table's full marks, such as 100; or 'each'")
+    add("--scale", metavar="N", type=_scale, action=_Scales,
+        help="a table's full marks, such as 100; or 'each'; or MODEL=N, repeatable")  # fmt: skip
     add("--decimal", choices=[".", ","], metavar="MARK", help="a table's decimal mark: . or ,")
     add("--date-order", choices=["dmy", "mdy"], help="how to read 03/04/2025")
     add("--partial", action="store_true", help="use the complete rows of a cut-off file")
@@ -79,6 +92,7 @@ def analysis_options(parser: Parser) -> None:
     add("--level", type=share, help="confidence level (default 0.95)")
     add("--seed", type=int, help="for anything random (default 0)")
     add("--lower-is-better", metavar="METRIC", action="append", help="repeatable")
+    add("--higher-is-better", metavar="METRIC", action="append", help="repeatable")
     add(
         "--accept", metavar="CODE", action="append", help="do not let this caveat block; repeatable"
     )

@@ -25,7 +25,7 @@ def _decision(parser: Parser) -> None:
     )
     parser.add_argument(
         "--require",
-        choices=["better", "not-worse"],
+        choices=["better", "not-worse", "not-clearly-worse"],
         help="exit 1 unless this is shown, with no blocker; not-worse needs --margin",
     )
 

@@ -16,7 +16,7 @@ from scorecheck.readers.folders import MEANT, listed, protect_inputs, skipped_no
 from scorecheck.readers.jobs import Job, run_all
 from scorecheck.readers.options import ReadOptions
 from scorecheck.tables import Data
-from scorecheck.tables.schema import LABEL, RESPONSES, text
+from scorecheck.tables.schema import HEADER, LABEL, RESPONSES, text
 
 __all__ = ["ReadOptions", "protect_inputs", "read"]
 
@@ -56,6 +56,10 @@ def read(inputs: Sequence[Any], options: ReadOptions) -> list[Data]:
         held = name_all(held, options)
     merged = (_merge(each, parts, options) for each, parts in zip(files, held, strict=True))
     found = [next(merged) if isinstance(each, _Files) else each for each in opened]
+    if any(HEADER in data.responses or HEADER in data.scores for data in found):
+        from scorecheck.readers.tabular.score_columns import with_metrics
+
+        found = with_metrics(found)
     if options.scale is None and any(data.runs["harness"].has_nulls() for data in found):
         from scorecheck.readers.tabular.scale import check_alike
 
@@ -131,7 +135,9 @@ def _renamed(data: Data, options: ReadOptions) -> Data:
     if options.column.get("error") == "" and "status" in frame.columns:
         counted = (pl.col("status") == "error") & pl.col("score").is_not_null()
         status = pl.when(counted).then(pl.lit("ok", LABEL)).otherwise("status")
-        frame = frame.drop("error", strict=False).with_columns(status=status)
+        frame = frame.drop("error", strict=False).with_columns(
+            pl.when(~counted).then(pl.col("^fault$")), status=status
+        )
         data = replace(data, responses=frame)
     if not options.column or data.runs["harness"].has_nulls():
         return data

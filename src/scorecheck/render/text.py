@@ -12,7 +12,9 @@ from scorecheck.result import Caveat, Result, Table
 WIDTH, HEIGHT, ROWS = 80, 24, 10
 AUDIT_HEIGHT = 26  # only beyond this does an audit fold its findings away
 # What was guessed or left out while reading is never folded away.
-_ALWAYS = ("guessed", "skipped_files", "cut_off")
+_ALWAYS = ("guessed", "skipped_files", "cut_off", "assumed_direction", "lower_is_better")
+# Nor are failures and missing replies, once there are enough of them for a warning.
+_FAILURES = ("errors", "own_failures", "incomplete_run")
 
 
 def render(result: Result, *, details: bool) -> str:
@@ -148,6 +150,7 @@ def _caveats(result: Result, room: int, more: Sequence[str] = ()) -> list[str]:
             continue  # it is the headline
         own = _caveat(caveat)
         vital = caveat.severity == "blocker" or caveat.code in _ALWAYS
+        vital |= caveat.severity == "warning" and caveat.code in _FAILURES
         first_warning = not lines and caveat.severity == "warning"
         if vital or first_warning or (not folded and len(lines) + len(own) < room):
             lines += own

@@ -127,6 +127,7 @@ STORED_STEPS = '[{"text"'  # how a store's column `steps` starts; any other is t
 
 # Where a row came from. These columns serve error messages and are dropped after loading.
 FILE, LINE = "_file", "_line"
+HEADER = "_header"  # of a table's score column, until the metrics of all inputs are named
 
 
 def text(column: str) -> pl.Expr:

@@ -6,8 +6,9 @@ from dataclasses import replace
 import polars as pl
 
 from scorecheck.errors import UsageError, suggest
-from scorecheck.tables.data import Data
-from scorecheck.tables.schema import text
+from scorecheck.tables.data import Data, distinct
+from scorecheck.tables.measures import called
+from scorecheck.tables.schema import optional, text
 
 
 def select(inputs: Sequence[Data], where: Mapping[str, Sequence[str]]) -> list[Data]:
@@ -31,6 +32,27 @@ def select(inputs: Sequence[Data], where: Mapping[str, Sequence[str]]) -> list[D
                 )
         selected = [_select(data, column, values) for data in selected]
     return selected
+
+
+def without_measures(inputs: Sequence[Data], names: Sequence[str]) -> list[Data]:
+    """Leave out the metrics or benchmarks of these names."""
+    if not names:
+        return list(inputs)
+    frames = [f for data in inputs for f in (data.responses, data.scores) if f.height]
+    held = {row for frame in frames for row in distinct(frame, "benchmark", "metric").rows()}
+    unwanted = {measure for name in names for measure in called(name, held)}
+    if unwanted == held:
+        raise UsageError("The policy ignores every measure.", "Keep at least one.")
+
+    def keep(frame: pl.DataFrame) -> pl.DataFrame:
+        if frame.is_empty():
+            return frame
+        benchmark, metric = optional(frame, "benchmark"), optional(frame, "metric")
+        return frame.filter(
+            ~(benchmark.eq_missing(pl.lit(b)) & metric.eq_missing(pl.lit(m))) for b, m in unwanted
+        )
+
+    return [replace(d, responses=keep(d.responses), scores=keep(d.scores)) for d in inputs]
 
 
 def _select(data: Data, column: str, values: Sequence[str]) -> Data:

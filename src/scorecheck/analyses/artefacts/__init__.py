@@ -7,12 +7,21 @@ each command says what is at stake (see ``stakes``): a blocker is a finding that
 from collections.abc import Sequence
 from dataclasses import replace
 
-from scorecheck.analyses.artefacts import coverage, guessing, judged, mismatch, replies, size
+from scorecheck.analyses.artefacts import (
+    coverage,
+    guessing,
+    judged,
+    mismatch,
+    missing,
+    replies,
+    size,
+)
+from scorecheck.analyses.artefacts.directions import about_directions
 from scorecheck.analyses.artefacts.finding import CODES, to_caveats, to_table
 from scorecheck.analyses.artefacts.stakes import Stakes
 from scorecheck.analyses.study import Study
 from scorecheck.errors import UsageError, suggest
-from scorecheck.result import Caveat, Table
+from scorecheck.result import Caveat, Table, ordered
 
 __all__ = ["Stakes", "bearing", "check"]
 
@@ -21,6 +30,8 @@ _RAISED_ELSEWHERE = (
     "leak_explains",
 )  # fmt: skip
 _CHECKS = (
+    missing.missing_replies,
+    missing.own_failures,
     replies.lost_replies,
     judged.judge_misleads,
     guessing.guessing,
@@ -33,7 +44,6 @@ _CHECKS = (
     size.few_clusters,
     size.single_run,
     size.summary_only,
-    size.incomplete_run,
     size.cluster_sensitive,
 )
 
@@ -56,7 +66,9 @@ def check(
         else finding
         for finding in findings
     ]
-    return to_caveats(study, findings), to_table(findings)
+    measures = (cell.measure for cell in study.top if stakes.concerns(cell))
+    caveats = ordered([*about_directions(measures), *to_caveats(study, findings)])
+    return caveats, to_table(findings)
 
 
 def bearing(study: Study, codes: Sequence[str]) -> list[Caveat]:

@@ -3,12 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import polars as pl
 
 from scorecheck import wording
 from scorecheck.analyses.artefacts.finding import Finding
-from scorecheck.analyses.artefacts.reach import Reach
-from scorecheck.analyses.artefacts.stakes import BLOCKING, Stakes
+from scorecheck.analyses.artefacts.stakes import Stakes
 from scorecheck.analyses.study import Cell, Study
 from scorecheck.analyses.study.items import encode
 from scorecheck.result import EXAMPLES
@@ -17,7 +15,6 @@ from scorecheck.result import EXAMPLES
 def different_items(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
     if (cell.replies > 0).sum() > 1:
         yield from _reused_ids(cell)
-        yield from _leftovers(study, cell, stakes)
     if len(cell.models) > 1 and not cell.itemised.all():
         yield from _unlike_summaries(study, cell, stakes)
 
@@ -53,40 +50,6 @@ def _changed_keys(cell: Cell) -> tuple[str, ...]:
     np.maximum.at(latest, cell.items.of_row, gold)
     changed = cell.items.of_row[(gold >= 0) & (gold != latest[cell.items.of_row])]
     return tuple(cell.items.ids.gather(np.unique(changed)))
-
-
-def _leftovers(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
-    """Leaving an item out must be no easier than failing it, so it is bounded the same way."""
-    asked = np.zeros(cell.scores.shape, dtype=bool)
-    asked[cell.model_of, cell.items.of_row] = True
-    models = np.flatnonzero(cell.replies > 0)
-    shared, own = asked.sum(axis=0) == len(models), asked.sum(axis=1)
-    if shared.all():
-        return
-    blocking = False
-    if stakes.comparing:
-        shift = Reach(cell, np.isnan(cell.row_scores)).unscored(~asked & (own > 0)[:, None])
-        blocking = bool((stakes.harm(cell, shift, claims_only=True) == BLOCKING).any())
-    fewest = sorted(models, key=lambda i: own[i])
-    fewest = fewest if len(models) == 2 else [i for i in fewest if own[i] < len(shared)]
-    sizes = [f"{study.short[cell.models[i]]} has {own[i]:,}" for i in fewest]
-    meanwhile = (
-        "To judge on the shared items alone, add --accept different_items"
-        if blocking
-        else "Until then, `scorecheck compare` uses the items that two models share"
-    )
-    yield Finding(
-        "different_items",
-        "blocker" if blocking else "warning",
-        cell,
-        f"The models share only {shared.sum():,} of {len(shared):,} items: "
-        f"{wording.listing(sizes, 3)}",
-        f"Run the missing items. {meanwhile}.",
-        {cell.models[i]: own[i] - shared.sum() for i in models},
-        [f"item {item}" for item in cell.items.ids.filter(pl.Series(~shared)).head(EXAMPLES)],
-        count=(~shared).sum(),
-        weight=1.0,
-    )
 
 
 def _unlike_summaries(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:

@@ -15,7 +15,8 @@ CODES = (
     "errors", "empty_replies", "truncated", "unparsed",
     "judge_misleads", "one_choice", "at_chance", "floor", "settings_differ", "duplicate_model",
     "cut_off",
-    "incomplete_run", "unreadable_scores", "similar_names", "not_compared", "skipped_files",
+    "incomplete_run", "assumed_direction", "own_failures", "score_codes", "unreadable_scores",
+    "similar_names", "not_compared", "skipped_files",
     "ceiling", "summary_only", "cluster_sensitive", "few_clusters", "few_items", "single_run",
     "guessed",
 )  # fmt: skip

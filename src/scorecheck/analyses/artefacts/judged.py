@@ -55,10 +55,9 @@ def judge_misleads(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding
             shift[row] = own.value
     if not shift.any():
         return
-    lost = (gaps.judge(shift) != gaps.verdicts) | (
-        stakes.gated & ~gaps.not_worse(shift) & gaps.not_worse()
-    )
-    lost &= stakes.claims(cell)
+    moved = gaps.moved(shift)
+    lost = stakes.claims(cell) & ((moved.verdicts != gaps.verdicts) | (gaps.passes & ~moved.passes))
+    lost |= gaps.distorted(shift)
     if len(gaps) > 3 and not stakes.gated:  # of many pairs, those of the leader
         lost &= (gaps.first == cell.best_first[0]) | (gaps.second == cell.best_first[0])
     row = int(np.lexsort((np.abs(shift), lost))[-1])

@@ -1,25 +1,29 @@
-"""Replies that were lost: to an error, or by being empty, cut short or unreadable."""
+"""Replies that were scored, though they were empty, cut short or unreadable."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from scorecheck import wording
+from scorecheck.analyses.artefacts.examples import examples_of, how_many
 from scorecheck.analyses.artefacts.finding import Finding
 from scorecheck.analyses.artefacts.reach import Reach
 from scorecheck.analyses.artefacts.stakes import BLOCKING, Stakes
 from scorecheck.analyses.study import Cell, Study
-from scorecheck.result import EXAMPLES
+from scorecheck.result import Severity
 from scorecheck.stats import Bools, Ints
 from scorecheck.stats.sample import ratio
+from scorecheck.tables.outcomes import Outcome
 from scorecheck.tables.schema import TRUNCATING, optional, text
 
 _WORDS = {
-    "errors": ("failed or have no score", "Rerun the failed items"),
     "empty_replies": ("are empty", "Check the stop strings and chat template"),
-    "truncated": ("were cut off at a limit", "Raise the token limit and rerun"),
+    "truncated": (
+        "were cut off at a limit",
+        "If the limit is not meant, raise it for every model and run all the items again",
+    ),
     "unparsed": (
         "gave no answer that the scorer could read",
         "Read a few of them, then mend the answer format, the token limit or the extraction",
@@ -31,13 +35,12 @@ def lost_replies(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
     def status(name: str) -> Bools:
         return cell.where(pl.col("status") == name, "status")
 
-    failed = np.isnan(cell.row_scores)
+    graded = cell.outcomes == Outcome.GRADED
     stopped = cell.where(pl.col("finish_reason").is_in(TRUNCATING), "finish_reason")
     kinds = {
-        "errors": failed,
-        "empty_replies": status("empty") & ~failed,
-        "truncated": (status("truncated") | stopped) & ~failed,
-        "unparsed": status("unparsed") & ~failed,
+        "empty_replies": status("empty") & graded,
+        "truncated": (status("truncated") | stopped) & graded,
+        "unparsed": status("unparsed") & graded,
     }
     kinds = {code: rows for code, rows in kinds.items() if rows.any()}
     if not kinds:
@@ -72,31 +75,20 @@ def _gave_an_option(cell: Cell) -> Bools:
     return cell.where(text("answer").is_in(options) & brief)
 
 
-def _finding(study: Study, cell: Cell, code: str, rows: Bools, harm: Ints, lost: Bools) -> Finding:
-    counts, total = cell.count(rows), cell.replies
-    share = ratio(counts, total, 0.0)
-    order = [int(i) for i in np.lexsort((-share, -harm)) if counts[i]]
-    names = [study.short[model] for model in cell.models]
-    worst = order[0]
-    verb, remedy = _WORDS[code]
-    message = f"{counts[worst]:,.0f} of {names[worst]}'s {total[worst]:,.0f} replies {verb}"
-    if len(cell.models) == 2 and total[1 - worst]:
-        other = 1 - worst
-        message += (
-            f", and {f'{counts[other]:,.0f}' if counts[other] else 'none'} of {names[other]}'s"
-        )
-    elif len(order) > 1:
-        rest = [f"{counts[i]:,.0f} of {names[i]}'s" for i in order[1:]]
-        if len(rest) > 2:
-            rest = [f"up to {counts[order[1:]].max():,.0f} for each of {len(rest)} other models"]
-        message += f", and {wording.listing(rest)}"
+def worst_first(cell: Cell, rows: Bools, harm: Ints) -> tuple[list[int], Severity]:
+    """The models that have any of these rows, and how serious the first one's are."""
+    share = ratio(cell.count(rows), cell.replies, 0.0)
+    order = [int(i) for i in np.lexsort((-share, -harm)) if share[i]]
+    if harm[order[0]] == BLOCKING:
+        return order, "blocker"
+    return order, "warning" if harm[order[0]] or share.max() >= 0.02 else "note"
 
-    sound = ~lost & (cell.model_of == worst)
-    if code == "errors" and cell.fraction:
-        right = float(np.nansum(cell.row_scores[cell.model_of == worst]))
-        ends = (wording.score(v / total[worst], True) for v in (right, right + counts[worst]))
-        remedy += f". They are left out; with them, {names[worst]} would score {' to '.join(ends)}"
-    elif sound.sum() >= 10:
+
+def _finding(study: Study, cell: Cell, code: str, rows: Bools, harm: Ints, lost: Bools) -> Finding:
+    counts, (order, severity) = cell.count(rows), worst_first(cell, rows, harm)
+    verb, remedy = _WORDS[code]
+    sound = ~lost & ~np.isnan(cell.row_scores) & (cell.model_of == order[0])
+    if sound.sum() >= 10:
         got, replies = float(cell.row_scores[sound].sum()), int(sound.sum())
         outcome = (
             f"got {got:,.0f} right"
@@ -104,37 +96,13 @@ def _finding(study: Study, cell: Cell, code: str, rows: Bools, harm: Ints, lost:
             else f"averaged {wording.score(got / replies, cell.fraction)}"
         )
         others = wording.count(replies, "other reply", "other replies")
-        remedy += f". Of its {others}, {names[worst]} {outcome}"
-
+        remedy += f". Of its {others}, {study.short[cell.models[order[0]]]} {outcome}"
     return Finding(
         code,
-        "blocker"
-        if harm[worst] == BLOCKING
-        else "warning"
-        if harm[worst] or share.max() >= 0.02
-        else "note",
+        severity,
         cell,
-        message,
+        how_many(study, cell, counts, order, verb),
         remedy + ".",
         {cell.models[i]: counts[i] for i in order},
-        _examples(cell, rows, {i: names[i] for i in order[:EXAMPLES]}),
+        examples_of(study, cell, rows, order),
     )
-
-
-def _examples(cell: Cell, rows: Bools, names: Mapping[int, str]) -> list[str]:
-    """As many as a caveat holds, shared out among the models, the worst first."""
-    lost = np.flatnonzero(rows)
-    own = [lost[cell.model_of[lost] == model] for model in names]
-    turns = np.argsort(np.concatenate([np.arange(len(each)) for each in own]), kind="stable")
-    chosen = np.concatenate(own)[np.sort(turns[:EXAMPLES])]
-    shown = cell.rows.select(pl.selectors.by_name("item", "error", "output", require_all=False))
-    return [
-        _example(names[model], row)
-        for model, row in zip(cell.model_of[chosen], shown[chosen].to_dicts(), strict=True)
-    ]
-
-
-def _example(model: str, row: dict[str, object]) -> str:
-    shown = row.get("error") or row.get("output")
-    said = f": {wording.excerpt(str(shown), 100)}" if shown else ""
-    return f"{model}, item {row['item']}{said}"

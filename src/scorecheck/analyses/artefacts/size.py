@@ -145,25 +145,6 @@ def summary_only(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
     )
 
 
-def incomplete_run(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
-    stopped = np.array([cell.runs[m].status not in (None, "success") for m in cell.models])
-    if stopped.any():
-        said = [
-            f"{study.short[model]} (status {cell.runs[model].status})"
-            for model in _each(cell, stopped)
-        ]
-        yield Finding(
-            "incomplete_run",
-            "warning",
-            cell,
-            f"The run of {wording.listing(said)} did not finish",
-            "Finish it: the items done first may be the quick and easy ones.",
-            _each(cell, stopped),
-            said,
-            count=len(said),
-        )
-
-
 def cluster_sensitive(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
     """Verdicts that hold for these subjects, but not for subjects like them."""
     gaps = stakes.gaps.get(cell)

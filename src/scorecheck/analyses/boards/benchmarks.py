@@ -8,47 +8,51 @@ from typing import Any
 
 import numpy as np
 
+from scorecheck.analyses.artefacts.directions import about_directions
 from scorecheck.analyses.boards.table import Benchmark
-from scorecheck.analyses.study.parts import LOWER_IS_BETTER
+from scorecheck.analyses.options import Options
 from scorecheck.errors import UsageError, check_among
 from scorecheck.result import Caveat
 from scorecheck.stats import Ints
+from scorecheck.tables.measures import HEADED, Measure, measure_of, stated_directions
 from scorecheck.wording import listing
 
 Row = Mapping[str, Any]
 
 _SUFFIX = re.compile(r"(.+?)[\W_]*((?<![a-z])v\.?\d+(?:[._]\d+)*|20\d\d|old|new)\)?", re.IGNORECASE)
 _AGES = {"old": 0, "legacy": 0, "original": 0, "previous": 0, "new": 2, "current": 2, "latest": 2}
-_LOWER = re.compile(
-    r"hallucination(?!.*(non|free))|edit_distance"
-    r"|(^|_)(price|cost|errors?|latency|ttft|toxicity|ppl|perplexity|loss|wer|cer)(_|$)"
-)
-_OPEN = re.compile(
-    r"(^|_)(elo|rating|dollars|usd|price|cost|latency|ttft|ppl|perplexity|loss)(_|$)"
-)
 _DAY = re.compile(r"20\d\d\D?\d\d(\D?\d\d)?")
 
 
-def has_no_top(name: str) -> bool:
-    return bool(_OPEN.search(re.sub(r"\W+", "_", name.lower())))
-
-
 def describe(
-    rows: Sequence[Row], lower: Sequence[str], full_marks: Mapping[str, float]
+    rows: Sequence[Row], options: Options, full_marks: Mapping[str, float]
 ) -> list[Benchmark]:
     """``rows`` has a benchmark's key, its least and most score, and what the input says of it."""
-    known = {row[part] for row in rows for part in ("benchmark", "metric") if row[part]}
-    for name in (*lower, *full_marks):
-        check_among("metric or benchmark named", name, known)
+    named = {(row["benchmark"], row["metric"]) for row in rows}
+    stated = stated_directions(named, options.higher_is_better, options.lower_is_better)
+    for name in full_marks:
+        check_among(
+            "metric or benchmark named", name, {part for own in named for part in own if part}
+        )
     peers = defaultdict(list)
     for row in rows:
         peers[row["benchmark"]].append(row)
-    found = [_one(row, peers[row["benchmark"]], lower, full_marks) for row in rows]
+    found = []
+    for row in rows:
+        measure = row["measure"] or measure_of(
+            row["benchmark"],
+            row["metric"],
+            stated=stated.get((row["benchmark"], row["metric"])),
+            logged=row["higher_is_better"],
+            title=row["title"],
+            layout="headed" if row[HEADED] else "summary",
+        )
+        found.append(_one(row, peers[row["benchmark"]], measure, full_marks))
     return _with_ages(found)
 
 
 def _one(
-    row: Row, peers: Sequence[Row], lower: Sequence[str], full_marks: Mapping[str, float]
+    row: Row, peers: Sequence[Row], measure: Measure, full_marks: Mapping[str, float]
 ) -> Benchmark:
     def varying(part: str) -> str | None:
         return row[part] if len({peer[part] for peer in peers}) > 1 else None
@@ -57,21 +61,17 @@ def _one(
     ways = ", ".join(filter(None, (row["benchmark"] and varying("metric"), varying("variant"))))
     label = name + f"@{row['version']}" * bool(varying("version")) + f" ({ways})" * bool(ways)
     words = [re.sub(r"\W+", "_", part.lower()) for part in (*own, row["title"]) if part]
-    named = any(LOWER_IS_BETTER.search(word) or _LOWER.search(word) for word in words)
-    lowers = set(own) & set(lower) or row["higher"] is False or (named and not row["higher"])
     top = next((full_marks[part] for part in own if part in full_marks), None)
     stated = top is not None
     if top is None:
         tens = row["most"] <= 10 and any(re.search("mt_?bench", word) for word in words)
         top = 1.0 if row["most"] <= 1 else 10.0 if tens else 100.0
         top = np.nan if row["least"] < 0 or row["most"] > 100 else top
-        top = np.nan if any(map(has_no_top, words)) else top
+        top = np.nan if measure.open_ended else top
     elif row["most"] > top or row["least"] < 0:
         cause = f"{label} has scores outside 0 to {top:g}."
         raise UsageError(cause, "Give its full marks in the unit of its scores.")
-    return Benchmark(
-        label, name, row["version"], name, row["category"], top, 1 - 2 * bool(lowers), True, stated
-    )
+    return Benchmark(label, name, row["version"], name, row["category"], top, measure, True, stated)
 
 
 def age(version: str | None) -> tuple[int, ...] | None:
@@ -115,11 +115,8 @@ def families(benchmarks: Sequence[Benchmark]) -> Ints:
     return np.unique(stems, return_inverse=True)[1]
 
 
-def caveats(benchmarks: Sequence[Benchmark], stated: Sequence[str]) -> Iterator[Caveat]:
-    if lower := [b.label for b in benchmarks if b.sign < 0 and b.name not in stated]:
-        message = f"Lower is taken to be better on {listing(lower)}."
-        remedy = "If not, say so in a column named higher_is_better."
-        yield Caveat("lower_is_better", "note", message, remedy, len(lower))
+def caveats(benchmarks: Sequence[Benchmark]) -> Iterator[Caveat]:
+    yield from about_directions(each.measure for each in benchmarks)
     if old := [each.label for each in benchmarks if not each.current]:
         message = (
             f"Scores on older versions ({listing(old, 3)}) help to predict the current ones, and "

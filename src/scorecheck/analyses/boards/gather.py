@@ -1,5 +1,6 @@
 """From canonical tables to a board."""
 
+import json
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -21,6 +22,7 @@ from scorecheck.stats import Floats
 from scorecheck.stats.boards.completion import Scores
 from scorecheck.tables import Data, stack
 from scorecheck.tables.data import notices_in
+from scorecheck.tables.measures import HEADED, Measure, Named
 from scorecheck.tables.schema import BOARDS, RESPONSES, SCORES, optional, text
 from scorecheck.wording import count
 
@@ -30,12 +32,13 @@ _ABOUT = {"category": "category", "benchmark_name": "title"}
 _FIGURES = {"se": pl.Float64, "n": pl.Float64, "date": pl.Date, "higher_is_better": pl.Boolean}
 # These speak of one score's own interval, which a board does not show.
 _BESIDE_THE_POINT = ("summary_only", "single_run", "few_items", "ceiling", "floor")
+_SAID_BY_THE_BOARD = ("assumed_direction", "lower_is_better")
 
 
 def gather(
     inputs: Sequence[Data], options: Options, full_marks: Mapping[str, float] | None = None
 ) -> Board:
-    rows, caveats = _rows(inputs, options)
+    rows, caveats, measures = _rows(inputs, options)
     if rows.is_empty():
         raise InputError("No row has a score.", "Check the table, and any --where.")
     rows, joined = carried_over(rows) if not _versions_are_models(rows) else _unversioned(rows)
@@ -43,14 +46,19 @@ def gather(
         rows.group_by(_KEY, maintain_order=True)
         .agg(
             pl.col("category", "title").drop_nulls().first(),
-            higher=pl.col("higher_is_better").drop_nulls().first(),
+            pl.col("higher_is_better").unique(),
+            pl.col(HEADED).any(),
             least=pl.col("score").min(),
             most=pl.col("score").max(),
         )
         .sort(_KEY)  # so that the order of rows changes nothing
         .with_row_index("b")
     )
-    benchmarks = naming.describe(about.to_dicts(), options.lower_is_better, full_marks or {})
+    described = [
+        row | {"measure": measures.get((row["benchmark"], row["metric"]))}
+        for row in about.to_dicts()
+    ]
+    benchmarks = naming.describe(described, options, full_marks or {})
     rows = rows.join(about.select("b", *_KEY), on=_KEY, nulls_equal=True, maintain_order="left")
     rows, averaged = _one_score_each(rows, [each.label for each in benchmarks])
     now, past, dated = snapshots.split(rows, [each.sign for each in benchmarks])
@@ -69,7 +77,7 @@ def gather(
         naming.families(benchmarks),
         facts.groups(facts.column("developer")),
     )
-    caveats += [*dated, *averaged, *joined, *naming.caveats(benchmarks, options.lower_is_better)]
+    caveats += [*dated, *averaged, *joined, *naming.caveats(benchmarks)]
     caveats += aliases(models, scores.seen)
     history = None if past is None else _history(past, inputs, len(benchmarks))
     kinds = np.nan_to_num(attempts).astype(int)
@@ -102,10 +110,14 @@ def _source_of(inputs: Sequence[Data]) -> str | None:
     return next((name for name in BOARDS if name in named), None)
 
 
-def _rows(inputs: Sequence[Data], options: Options) -> tuple[pl.DataFrame, list[Caveat]]:
-    """Results that come item by item get the same checks as anywhere else."""
+def _rows(
+    inputs: Sequence[Data], options: Options
+) -> tuple[pl.DataFrame, list[Caveat], dict[Named, Measure]]:
+    """Results that come item by item get the same checks and measures as anywhere else."""
+    measures = {}
     if any(data.responses.height or data.groups.height for data in inputs):
         study = prepare(inputs, options)
+        measures = {cell.key[:2]: cell.measure for cell in study.top}
         frame = stack(
             [
                 pl.DataFrame(
@@ -113,13 +125,13 @@ def _rows(inputs: Sequence[Data], options: Options) -> tuple[pl.DataFrame, list[
                     nan_to_null=True,
                 ).with_columns(
                     *(pl.lit(v, pl.String).alias(k) for k, v in cell.key._asdict().items()),
-                    higher_is_better=cell.higher_is_better,
                 )
                 for cell in study.top
                 for own in [cell.summaries]
             ]
         )
-        caveats = [c for c in check(study, Stakes(study))[0] if c.code not in _BESIDE_THE_POINT]
+        left_out = (*_BESIDE_THE_POINT, *_SAID_BY_THE_BOARD)
+        caveats = [c for c in check(study, Stakes(study))[0] if c.code not in left_out]
     else:
         frame = stack([data.scores for data in inputs])
         caveats = of_notices(notices_in(inputs))
@@ -133,12 +145,18 @@ def _rows(inputs: Sequence[Data], options: Options) -> tuple[pl.DataFrame, list[
         *(optional(frame, theirs).alias(ours) for theirs, ours in _ABOUT.items()),
         *(c if c in frame else pl.lit(None, kind).alias(c) for c, kind in _FIGURES.items()),
         "score",
+        optional(frame, "run").is_in(_headed_runs(inputs)).alias(HEADED),
         variant=way.replace("", None),
         attempts=pl.when(tries.str.contains(_ONCE)).then(ONE)
         .when(tries.str.contains(r"(?i)[1-9]|multi|several|many")).then(SEVERAL)
         .otherwise(UNSTATED),
     )  # fmt: skip
-    return frame.filter(pl.col("score").is_finite()), caveats
+    return frame.filter(pl.col("score").is_finite()), caveats, measures
+
+
+def _headed_runs(inputs: Sequence[Data]) -> list[str]:
+    runs = (row for data in inputs for row in data.runs.select("run", "settings").rows())
+    return [run for run, settings in runs if json.loads(settings or "{}").get(HEADED)]
 
 
 def _about_models(caveat: Caveat) -> bool:

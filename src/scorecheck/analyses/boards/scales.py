@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from scorecheck.analyses.boards.benchmarks import has_no_top
 from scorecheck.analyses.boards.table import Board
 from scorecheck.result import Caveat
 from scorecheck.stats import Bools
@@ -26,7 +25,9 @@ def doubts(board: Board, used: Bools) -> Iterator[Caveat]:
     for b in np.flatnonzero(guessed & np.isnan(scores.top)):
         own = scores.values[b]
         inside, outside = own[(own >= 0) & (own <= 100)], np.flatnonzero((own < 0) | (own > 100))
-        if has_no_top(labels[b]) or not 0 < len(outside) <= max(1, len(inside) // 20) < len(inside):
+        if board.benchmarks[b].measure.open_ended or not 0 < len(outside) <= max(
+            1, len(inside) // 20
+        ) < len(inside):
             continue
         odd = outside[0]
         if np.abs(inside - own[odd]).min() > np.ptp(inside) / 2:

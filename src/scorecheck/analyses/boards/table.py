@@ -13,6 +13,7 @@ from scorecheck.errors import UsageError, suggest
 from scorecheck.result import Caveat
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.boards.completion import Scores
+from scorecheck.tables.measures import Measure
 from scorecheck.wording import short_names
 
 ATTEMPTS = ("unstated", "one", "several")
@@ -29,9 +30,13 @@ class Benchmark:
     base: str  # what all its versions are called
     category: str | None
     top: float  # full marks; NaN if it has none
-    sign: int  # -1 where lower is better
+    measure: Measure
     current: bool  # no later version is in the table
     stated: bool = False  # its full marks were given, not guessed
+
+    @property
+    def sign(self) -> int:
+        return self.measure.sign
 
     @property
     def unit(self) -> str:

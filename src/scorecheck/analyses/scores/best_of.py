@@ -123,7 +123,9 @@ def _lost(study: Study, gaps: Gaps, m: int, tries: Sequence[str], number: int) -
         gaps_in(cell, rivals, own, replace(plain, family=plain.family * n)) for n in (1, number)
     )
     wins, stays = (each.toward_better()[0] > 0 for each in (before, after))
-    lost = (wins & ~stays) | (before.not_worse() & ~after.not_worse())
+    lost = wins & ~stays
+    if gaps.rule.require != "not-clearly-worse":  # which a wider interval only helps
+        lost |= before.not_worse() & ~after.not_worse()
     if lost.any():
         names = wording.listing([study.short[cell.models[r]] for r in rivals[lost]], 3)
         message = (

@@ -1,7 +1,7 @@
 """Is the candidate better than the baseline?"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -12,9 +12,10 @@ from scorecheck.analyses.artefacts import Stakes, check
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores import common, gate, movement, verdict
 from scorecheck.analyses.scores.best_of import Chosen
+from scorecheck.analyses.scores.outcomes import outcomes
 from scorecheck.analyses.study import Study, prepare
 from scorecheck.analyses.study.bridge import bridged
-from scorecheck.analyses.study.gaps import VERDICTS, Gaps, Rule, all_gaps, pairs_in
+from scorecheck.analyses.study.gaps import VERDICTS, Gaps, Requirement, Rule, all_gaps, pairs_in
 from scorecheck.analyses.study.study import find_model
 from scorecheck.errors import InputError, UsageError
 from scorecheck.result import Chart, Column, Result, Table, ordered
@@ -61,6 +62,7 @@ class Question:
     require: str | None = None
     resamples: int | None = None
     sequential: bool = False
+    measures: Mapping[str, Requirement] | None = None  # rules of their own, by name
 
     def __post_init__(self) -> None:
         if self.margin is not None and not 0 < self.margin < np.inf:
@@ -120,7 +122,9 @@ def rule_for(study: Study, question: Question) -> Rule:
     """A run that stopped when it saw a verdict has been looked at many times, asked or not."""
     stopped = any(run.settings.get("sequential") for c in study.top for run in c.runs.values())
     alpha, seed = study.options.alpha, study.options.seed
-    return Rule(alpha, 1, question.margin, question.resamples, seed, question.sequential or stopped)
+    rule = Rule(alpha, 1, question.margin, question.resamples, seed, question.sequential or stopped)
+    measures = (question.measures or {}) if question.require else {}
+    return replace(rule, require=question.require, measures=measures)
 
 
 def measure(study: Study, pairs: Pairs, question: Question) -> tuple[Study, list[Gaps]]:
@@ -133,13 +137,14 @@ def measure(study: Study, pairs: Pairs, question: Question) -> tuple[Study, list
     if not any(len(pairs_in(cell, pairs)[0]) for cell in study.top):
         candidates = list(combinations(study.models, 2)) if pairs is None else pairs
         study = bridged(study, candidates) if len(candidates) <= 10 else study
-    if (margin := question.margin) and margin >= 1 and any(c.fraction for c in study.top):
+    rule = rule_for(study, question)
+    if (margin := max((rule.on(c).margin or 0 for c in study.top if c.fraction), default=0)) >= 1:
         raise UsageError(
             f"A margin of {margin:g} covers every possible gap, as these scores run from 0 to 1.",
             f"For {margin:g} points, use --margin {margin / 100:g}. For a metric on another scale, "
-            "select it with --metric.",
+            "select it with --metric, or give it a rule of its own in a policy.",
         )
-    gaps = all_gaps(study.top, pairs, rule_for(study, question))
+    gaps = all_gaps(study.top, pairs, rule)
     if not gaps:
         ran = {
             study.short[model]: wording.listing(
@@ -175,7 +180,7 @@ def compare(
     baselines = [baseline for baseline, _ in verdict.pairs_of(gaps)]
     if len(study.inputs) == 2 and not (question.baseline or question.candidate):
         baselines = study.inputs[0]
-    caveats, checks = check(study, Stakes(study, gaps, gated=bool(question.require)), baselines)
+    caveats, checks = check(study, Stakes(study, gaps), baselines)
     chosen = chosen or Chosen()
     caveats = ordered([*caveats, *chosen.caveats])
     rows = [row for each in gaps for row in _rows(each)]
@@ -193,7 +198,7 @@ def compare(
         *chosen.findings,
         *findings,
     ]
-    tables = {**tables, **chosen.tables}
+    tables = {**tables, **outcomes(study), **chosen.tables}
     how = (
         f"max-t over {question.resamples:,} bootstrap resamples"
         if question.resamples

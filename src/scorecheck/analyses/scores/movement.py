@@ -63,7 +63,9 @@ def describe(study: Study, gaps: Sequence[Gaps]) -> tuple[dict[str, Table], list
         tables["usage"] = Table.of(
             "Mean tokens, cost and latency (seconds) per reply", columns, usage
         )
-        findings += _usage_words(study, usage, pairs[0]) if len(pairs) == 1 else []
+        if len(pairs) == 1:  # a screen that is full keeps the first findings
+            said, times = _usage_words(study, usage, pairs[0]), _cost_ratio(usage, pairs[0])
+            findings = [*said, *findings] if times else [*findings, *said]
     return tables, findings
 
 
@@ -180,6 +182,15 @@ def _subject_words(rows: Sequence[Mapping[str, Any]]) -> list[str]:
     return [f"None of the {total} subjects clearly moved; the nearest is {named(rows[0])}."]
 
 
+def _cost_ratio(usage: Sequence[Mapping[str, Any]], pair: tuple[str, str]) -> float | None:
+    """The candidate's cost over the baseline's, where one is much the dearer."""
+    before, after = ([r["cost"] for r in usage if r["model"] == m and "cost" in r] for m in pair)
+    if not (any(before) and any(after)):
+        return None
+    times = float(np.mean(after) / np.mean(before))
+    return times if max(times, 1 / times) > 1.5 else None
+
+
 def _usage_words(
     study: Study, usage: Sequence[Mapping[str, Any]], pair: tuple[str, str]
 ) -> list[str]:
@@ -189,4 +200,6 @@ def _usage_words(
         if all(values):
             before, after = (form.format(np.mean(own)) for own in values)
             said.append(f"{after} against {before.removeprefix('a cost of ').split()[0]}")
+            if name == "cost" and (times := _cost_ratio(usage, pair)):
+                said[-1] += f" ({times:.2g} times as much)"
     return [f"Per reply, {study.short[pair[1]]} takes {wording.listing(said)}."] if said else []

@@ -10,6 +10,7 @@ from scorecheck import wording
 from scorecheck.analyses.artefacts import Stakes, check
 from scorecheck.analyses.scores import common
 from scorecheck.analyses.scores.failures import failures
+from scorecheck.analyses.scores.outcomes import outcomes
 from scorecheck.analyses.study import Cell, Study
 from scorecheck.result import Chart, Column, Result, Table
 
@@ -48,7 +49,12 @@ def scores(study: Study) -> Result:
     return Result(
         analysis="scores",
         headline=headline,
-        tables={"scores": Table.of("Scores", COLUMNS, rows), **named, "checks": checks},
+        tables={
+            "scores": Table.of("Scores", COLUMNS, rows),
+            **named,
+            **outcomes(study),
+            "checks": checks,
+        },
         charts=(Chart("interval", "scores", "Scores and their intervals", {"label": "model"}),),
         caveats=caveats,
         findings=(*means[:2], *about_named),

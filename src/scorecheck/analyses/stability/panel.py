@@ -169,6 +169,7 @@ def _panel(cells: Sequence[Cell], study: Study) -> Panel:
         {model: each for cell in cells for model, each in cell.reported.items()},
         {model: run for cell in cells for model, run in cell.runs.items()},
         study.models,
+        first.measure,
         cluster=study.options.cluster,
         average=("tasks" if first.design.equal_strata else "items") if first.tasks else None,
     )
@@ -186,5 +187,5 @@ def _panel(cells: Sequence[Cell], study: Study) -> Panel:
     counts = total(np.ones(len(place)))
     scores = ratio(total(values[kept]), counts)
     within = ratio(total((values[kept] - scores.ravel()[place]) ** 2), counts - 1)
-    whole = replace(whole, scores=mean_over(scores, 1), higher_is_better=first.higher_is_better)
+    whole = replace(whole, scores=mean_over(scores, 1))
     return Panel(cells, whole, scores, counts, within)

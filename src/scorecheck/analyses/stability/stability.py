@@ -89,7 +89,7 @@ def _artefacts(
     gaps = (
         all_gaps(study.top, pairs, compare.rule_for(study, question)) if survey.contests else None
     )
-    caveats, checks = check(study, Stakes(study, gaps, gated=bool(question.require)))
+    caveats, checks = check(study, Stakes(study, gaps))
     flawed = defaultdict(set)
     for row in checks:
         if row["severity"] == "blocker":

@@ -40,8 +40,7 @@ def bridged(study: Study, pairs: Sequence[tuple[str, str]]) -> Study:
                 for run in [cell.runs[name]]
             }
             rows = stack([ones, others])
-            cell = build_cell(key, rows, {}, runs, pair, cluster=study.options.cluster)
-            cell.higher_is_better = one.higher_is_better
+            cell = build_cell(key, rows, {}, runs, pair, one.measure, cluster=study.options.cluster)
             cells.append(cell)
             used += [one, other]
     rest = [c for c in study.top if c.key.benchmark not in {cell.key.benchmark for cell in used}]

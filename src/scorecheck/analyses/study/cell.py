@@ -7,19 +7,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from scorecheck.analyses.study.items import Items, encode, match_items
 from scorecheck.analyses.study.reported import Reported
 from scorecheck.errors import InputError
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.intervals import fraction_interval, open_interval
+from scorecheck.stats.missingness import are_few
 from scorecheck.stats.paired import ends_of, is_binary, is_fraction
 from scorecheck.stats.sample import Design, Sample, ratio, summarise
 from scorecheck.stats.unpaired import Summaries, summary_interval
+from scorecheck.tables.measures import Measure
+from scorecheck.tables.outcomes import Outcome, outcomes_of
 from scorecheck.tables.schema import optional
 
 WHO = "_who"  # the contender's name, which analyses add to the canonical tables
-_NOT_FRACTIONS = {"mcc", "bits_per_byte", "loss", "cost", "latency", "pearson", "spearman"}
 
 
 class Key(NamedTuple):
@@ -52,7 +55,7 @@ class Cell:
     design: Design
     reported: Mapping[str, Reported]
     runs: Mapping[str, Run]
-    higher_is_better: bool = True
+    measure: Measure = field(default_factory=Measure)
     tasks: tuple["Cell", ...] = ()  # what it averages, if it is a group
     members: Mapping[str, frozenset[str]] = field(default_factory=dict)  # each model's tasks
     group: str | None = None  # the group that averages it, if one does
@@ -74,8 +77,7 @@ class Cell:
     def fraction(self) -> bool:
         """Whether scores run from 0 to 1, and so read as percentages."""
         figures = np.array([reported.score for reported in self.reported.values()])
-        named = self.key.metric in _NOT_FRACTIONS
-        return not named and is_fraction(self.scores) and is_fraction(figures)
+        return self.measure.share and is_fraction(self.scores) and is_fraction(figures)
 
     @property
     def unit(self) -> str:
@@ -99,8 +101,12 @@ class Cell:
         return self.summaries.estimate * self.sign
 
     @property
+    def higher_is_better(self) -> bool:
+        return self.measure.higher_is_better
+
+    @property
     def sign(self) -> int:
-        return 1 if self.higher_is_better else -1
+        return self.measure.sign
 
     @cached_property
     def best_first(self) -> list[int]:
@@ -127,6 +133,28 @@ class Cell:
         weights = None if values is None else values[rows]
         return np.bincount(self.model_of[rows], weights, len(self.models)).astype(float)
 
+    def by_item(self, rows: Bools, values: Floats | None = None) -> Floats:
+        """As ``count``, for each model and item."""
+        shape = len(self.models), len(self.items.ids)
+        place = self.model_of[rows].astype(np.int64) * shape[1] + self.items.of_row[rows]
+        weights = None if values is None else values[rows]
+        return np.bincount(place, weights, shape[0] * shape[1]).astype(float).reshape(shape)
+
+    @cached_property
+    def absent(self) -> Floats:
+        """For each model and item, the replies that a rival gave and this model's log lacks.
+
+        A model that gave every item the same, smaller number of repeats was run so by design.
+        """
+        rows = self.by_item(np.ones(len(self.model_of), dtype=bool))
+        most = rows.max(axis=0, initial=0)
+        if most.max(initial=0) > 1:
+            planned = np.minimum(most, np.maximum(rows.max(axis=1), _repeats_run(self))[:, None])
+            short = ((planned - rows) * (rows > 0)).sum(axis=1)
+            most = np.where(are_few(short, self.replies)[:, None], planned, most)
+        absent = np.maximum(most - rows, 0) * (self.replies > 0)[:, None]
+        return absent if absent.any() else np.broadcast_to(0.0, absent.shape)
+
     def where(self, condition: pl.Expr, *needs: str) -> Bools:
         """The rows that meet a condition; none, if they lack a column that it needs."""
         if self.rows.is_empty() or not set(needs) <= set(self.rows.columns):
@@ -134,8 +162,18 @@ class Cell:
         return self.rows.select(condition.fill_null(False)).to_series().to_numpy()
 
     @cached_property
+    def outcomes(self) -> NDArray[np.int8]:
+        """The ``Outcome`` of each of the rows."""
+        return outcomes_of(self.rows)
+
+    @cached_property
     def row_scores(self) -> Floats:
-        return scored(self.rows)
+        return _counted(self.rows, self.outcomes, self.measure)
+
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        """The worst score and the best that a reply could have."""
+        return _extremes(self.row_scores, self.measure)
 
     def among(self, items: Bools) -> "Cell":
         """The scores of some items. Its rows and ids are still those of the whole."""
@@ -154,14 +192,39 @@ class Cell:
         return (labels, names.to_list()) if len(names) else None
 
 
-def scored(rows: pl.DataFrame) -> Floats:
-    """The rows' scores. A failed request is missing, not wrong, whatever it was given."""
+def _repeats_run(cell: Cell) -> Floats:
+    """How many of the shared repeats each model ran, to judge by their labels.
+
+    Where they are numbered in a row, a repeat 4 shows that there were those before it.
+    """
+    if "repeat" not in cell.rows.columns:
+        return np.zeros(len(cell.models))
+    label_of, labels = encode(cell.rows["repeat"])
+    used = np.zeros((len(cell.models), len(labels)), dtype=bool)
+    used[cell.model_of[label_of >= 0], label_of[label_of >= 0]] = True
+    used &= used.sum(axis=0) > 1
+    numbers = labels.cast(float, strict=False).to_numpy()
+    if len(numbers) and np.ptp(numbers) == len(numbers) - 1:
+        return np.asarray((used * (numbers - numbers.min() + 1)).max(axis=1))
+    return np.asarray(used.sum(axis=1), dtype=float)
+
+
+def _counted(rows: pl.DataFrame, outcomes: NDArray[np.int8], measure: Measure) -> Floats:
+    """The rows' scores. A missing reply is NaN, whatever it was given, and a failure of the
+    system's own that has no grade gets the worst score."""
     if rows.is_empty():
         return np.empty(0)
-    score = pl.col("score")
-    if "status" in rows.columns:
-        score = pl.when(pl.col("status").ne_missing("error")).then(score)
-    return rows.select(score).to_series().to_numpy()
+    scores: Floats = rows["score"].to_numpy()
+    if not outcomes.any():
+        return scores
+    scores = np.where(outcomes <= Outcome.SYSTEM, scores, np.nan)
+    scores[(outcomes == Outcome.SYSTEM) & np.isnan(scores)] = _extremes(scores, measure)[0]
+    return scores
+
+
+def _extremes(scores: Floats, measure: Measure) -> tuple[float, float]:
+    bottom, top = ends_of(scores)
+    return (bottom, top) if measure.higher_is_better else (top, bottom)
 
 
 def build_cell(
@@ -170,6 +233,7 @@ def build_cell(
     reported: Mapping[str, Reported],
     runs: Mapping[str, Run],
     order: Sequence[str],
+    measure: Measure,
     *,
     cluster: str | None,
     average: str | None = None,
@@ -179,15 +243,14 @@ def build_cell(
     if rows.is_empty():
         none = np.empty(0, dtype=np.int32)
         items, empty = Items(pl.Series([], dtype=pl.String), none), np.empty((len(models), 0))
-        return Cell(
-            key, models, rows, none, items, empty, np.ones(len(models)), Design(), reported, runs
-        )
+        once = np.ones(len(models))
+        return Cell(key, models, rows, none, items, empty, once, Design(), reported, runs, measure)
 
     model_of = rows[WHO].cast(pl.Enum(models)).to_physical().cast(pl.Int32).to_numpy()
     harnesses = {run.harness for run in runs.values()} - {None}
     items = match_items(rows, model_of, across_harnesses=len(harnesses) > 1)
     shape = (len(models), len(items.ids))
-    values = scored(rows)
+    values = _counted(rows, outcomes_of(rows), measure)
     place = model_of.astype(np.int64) * shape[1] + items.of_row
     if (missing := np.isnan(values)).any():
         place, values = place[~missing], values[~missing]
@@ -199,7 +262,9 @@ def build_cell(
         scores = ratio(scores, counts)
         repeats = ratio((counts > 0).sum(1), ratio(np.ones(1), counts, 0.0).sum(1), 1.0)
     scores[counts == 0] = np.nan
-    cell = Cell(key, models, rows, model_of, items, scores, repeats, Design(), reported, runs)
+    cell = Cell(
+        key, models, rows, model_of, items, scores, repeats, Design(), reported, runs, measure
+    )
     cell.design = _design(cell, cluster or "cluster", average)
     return cell
 

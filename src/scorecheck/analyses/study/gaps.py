@@ -1,8 +1,9 @@
 """Gaps between models in each cell, corrected together, and the verdicts that follow."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +17,11 @@ from scorecheck.stats.resample import bootstrap_gaps
 from scorecheck.stats.sample import Design, ratio
 from scorecheck.stats.sequential import as_one_look, sequential_gaps
 from scorecheck.stats.unpaired import unpaired_gaps
+from scorecheck.tables.measures import names_for
 
 UNDECIDED, BETTER, WORSE, EQUIVALENT = range(4)
 VERDICTS = ("undecided", "better", "worse", "equivalent")
+REQUIREMENTS = ("better", "not-worse", "not-clearly-worse")
 NEGLIGIBLE = 0.01  # with no margin given, no test is sized for a gap below one point
 _FIGURES = (
     "estimate",
@@ -34,6 +37,16 @@ _FIGURES = (
     "units",
     "reach",
 )
+_BY_PAIR = ("first", "second", "paired", *_FIGURES)
+WELL_OUTSIDE = 1.5  # times the distance from a gap to the end of its interval
+GOOD_PART = 0.25  # of the gap
+
+
+class Requirement(TypedDict):
+    """What a gate asks of one measure."""
+
+    require: str
+    margin: float | None
 
 
 @dataclass(frozen=True)
@@ -46,6 +59,14 @@ class Rule:
     resamples: int | None = None
     seed: int = 0
     sequential: bool = False  # valid under repeated looks
+    require: str | None = None  # what a gate asks
+    measures: Mapping[str, Requirement] = field(default_factory=dict)  # in its place, by name
+
+    def on(self, cell: Cell) -> "Rule":
+        """The rule for one measure. One that names its metric goes before its benchmark's."""
+        names = names_for(cell.key[:2])
+        own = next((self.measures[name] for name in names if name in self.measures), None)
+        return self if own is None else replace(self, **own)
 
 
 @dataclass(frozen=True)
@@ -90,6 +111,43 @@ class Gaps:
 
     def not_worse(self, shift: Floats | float = 0.0) -> Bools:
         return self.toward_better(shift)[0] > -(self.rule.margin or 0.0)
+
+    @cached_property
+    def passes(self) -> Bools:
+        """Which gaps meet the gate's rule. With no gate, none does."""
+        match self.rule.require:
+            case "better":
+                return np.asarray(self.verdicts == BETTER)
+            case "not-worse":
+                return self.not_worse()
+            case "not-clearly-worse":
+                unchanged = (self.n > 0) & (self.ups + self.downs == 0)  # it may have no interval
+                return np.asarray((self.toward_better()[1] >= -(self.rule.margin or 0)) | unchanged)
+        return np.zeros(len(self), dtype=bool)
+
+    def distorted(self, shift: Floats | float) -> Bools:
+        """Whether a shift takes each gap well outside its interval, and by a good part of it."""
+        room = np.where(np.greater(shift, 0), self.high - self.estimate, self.estimate - self.low)
+        size = np.abs(shift)
+        return np.asarray((size > WELL_OUTSIDE * room) & (size > GOOD_PART * np.abs(self.estimate)))
+
+    def moved(self, by: Floats | float) -> Self:
+        changed = self.ups + np.not_equal(by, 0)  # a gap that moves has an item that changed
+        low, high = self.low + by, self.high + by
+        return replace(self, estimate=self.estimate + by, low=low, high=high, ups=changed)
+
+    def take(self, rows: Ints) -> Self:
+        return replace(self, **{name: getattr(self, name)[rows] for name in _BY_PAIR})
+
+    def where(self, chosen: Bools, other: Self) -> Self:
+        """These figures in the chosen rows, and another's for the same pairs in the rest."""
+        figures = {n: np.where(chosen, getattr(self, n), getattr(other, n)) for n in _FIGURES}
+        return replace(self, **figures)
+
+    @staticmethod
+    def concat(parts: Sequence["Gaps"]) -> "Gaps":
+        joined = {n: np.concatenate([getattr(each, n) for each in parts]) for n in _BY_PAIR}
+        return replace(parts[0], **joined)  # type: ignore[arg-type]
 
     @cached_property
     def needed(self) -> Floats:
@@ -150,6 +208,7 @@ def all_gaps(
 def gaps_in(
     cell: Cell, first: Ints, second: Ints, rule: Rule, design: Design | None = None
 ) -> Gaps:
+    rule = rule.on(cell)
     figures = {name: np.full(len(first), np.nan) for name in _FIGURES}
     paired = cell.itemised[first] & cell.itemised[second]
 

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,19 +9,14 @@ from typing import Any
 
 import polars as pl
 
-from scorecheck.analyses.options import Options
 from scorecheck.analyses.study.cell import WHO, Cell, Key, Run, build_cell
 from scorecheck.analyses.study.contenders import Entry
 from scorecheck.analyses.study.reported import Reported
 from scorecheck.tables import Data, distinct, stack
+from scorecheck.tables.measures import HEADED, UNNAMED, Layout, Measure, measure_of
 from scorecheck.tables.schema import LABEL
 from scorecheck.wording import variant_name
 
-LOWER_IS_BETTER = re.compile(
-    r"(^|_)(ppl|perplexity|bits_per_byte|loss|wer|cer|ter|brier_score|mse|mae|rmse|error_rate"
-    r"|latency|cost)$"
-)
-_UNCOUNTED = re.compile(r"f1|bleu|rouge|chrf|mcc|auc|ndcg|mrr|elo|rating|pearson|spearman|meteor")
 _VARIANT_PARTS = ("variant", "template", "judge", "version")
 
 
@@ -38,13 +32,15 @@ class Parts:
         self.directions: set[bool | None] = set()
         self.average: str | None = None
 
-    def build(self, key: Key, order: Sequence[str], options: Options) -> Cell:
+    def measure(self, key: Key, stated: bool | None) -> Measure:
+        headed = any(run.settings.get(HEADED) for run in self.runs.values())
+        layout: Layout = "items" if self.frames else "headed" if headed else "summary"
+        return measure_of(*key[:2], stated=stated, logged=self.directions, layout=layout)
+
+    def build(self, key: Key, order: Sequence[str], measure: Measure, cluster: str | None) -> Cell:
         highest = max((row["score"] for row in self.summaries.values()), default=0)
-        metric = (key.metric or "").lower()
         # Only an error that fits can show that a 7.5, or an F1, is a count of right answers.
-        assume = not (
-            1 < highest <= 10 or LOWER_IS_BETTER.search(metric) or _UNCOUNTED.search(metric)
-        )
+        assume = measure.countable and not 1 < highest <= 10
         top = 100.0 if highest > 1 else 1.0
         reported = {
             name: Reported.of(row["score"], row.get("se"), row.get("n"), top=top, assume=assume)
@@ -57,16 +53,9 @@ class Parts:
                     reported[name], score=mean, top=math.nan, repeats=tuple(scores)
                 )
         rows = stack(self.frames)
-        cell = build_cell(
-            key, rows, reported, self.runs, order, cluster=options.cluster, average=self.average
+        return build_cell(
+            key, rows, reported, self.runs, order, measure, cluster=cluster, average=self.average
         )
-        named = bool(LOWER_IS_BETTER.search(metric))
-        cell.higher_is_better = not (
-            {key.metric, key.benchmark} & set(options.lower_is_better)
-            or False in self.directions
-            or (named and True not in self.directions)
-        )
-        return cell
 
 
 def gather(data: Data, names: Mapping[Entry, str], parts: dict[Key, Parts]) -> None:
@@ -127,6 +116,6 @@ def _split(frame: pl.DataFrame) -> list[tuple[Key, pl.DataFrame]]:
         first = {name: rows[name][0] for name in columns}
         variant = variant_name(first.get(part) for part in _VARIANT_PARTS)
         found.append(
-            (Key(first.get("benchmark"), first.get("metric") or "score", variant or None), rows)
+            (Key(first.get("benchmark"), first.get("metric") or UNNAMED, variant or None), rows)
         )
     return found

@@ -12,9 +12,11 @@ from scorecheck.analyses.study.cell import Cell, Key
 from scorecheck.analyses.study.contenders import name_contenders
 from scorecheck.analyses.study.groups import Members, list_members, nest, pool
 from scorecheck.analyses.study.parts import Parts, gather
-from scorecheck.errors import InputError, UsageError, check_among, suggest
+from scorecheck.analyses.study.scales import check_scales
+from scorecheck.errors import InputError, UsageError, suggest
 from scorecheck.tables import Data
 from scorecheck.tables.data import Notice, notices_in
+from scorecheck.tables.measures import stated_directions
 from scorecheck.tables.schema import LABEL, text
 from scorecheck.wording import short_names
 
@@ -77,8 +79,12 @@ def prepare(
     *,
     only: Sequence[str] = (),
     by_input: bool = False,
+    comparable: bool = True,
 ) -> Study:
-    """Build every cell, for all contenders or for ``only`` the named ones."""
+    """Build every cell, for all contenders or for ``only`` the named ones.
+
+    Unless ``comparable`` is false, runs whose scales seem to differ are refused.
+    """
     if not any(data.responses.height or data.scores.height for data in inputs):
         hint = "Use `scorecheck arena`, `judges` or `audit`."
         raise InputError("These are votes between two answers, not scores.", hint)
@@ -100,13 +106,19 @@ def prepare(
 
     for key, held in members.items():
         pool(parts[key], held, parts)
-    cells = {key: part.build(key, order, options) for key, part in parts.items() if part.runs}
+    parts = {key: part for key, part in parts.items() if part.runs}
+    stated = stated_directions(
+        {key[:2] for key in parts}, options.higher_is_better, options.lower_is_better
+    )
+    cells = {
+        key: part.build(key, order, part.measure(key, stated.get(key[:2])), options.cluster)
+        for key, part in parts.items()
+    }
     cells = {key: cell for key, cell in cells.items() if cell.reported or cell.rows.height}
     if not any(cell.reported or cell.itemised.any() for cell in cells.values()):
         raise InputError("Every row failed or has no score.", "Check the run, and any --where.")
-    known = {part for key in cells for part in key[:2] if part}
-    for name in options.lower_is_better:
-        check_among("metric or benchmark named", name, known)
+    for cell in cells.values() if comparable else ():
+        check_scales(cell)
     return Study(
         nest(cells, members),
         [

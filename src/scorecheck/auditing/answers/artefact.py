@@ -14,7 +14,8 @@ _OTHERS = (
     "chosen_items", "different_items", "summary_mismatch", "one_choice", "at_chance", "floor",
     "settings_differ", "duplicate_model", "cut_off", "incomplete_run", "unreadable_scores",
     "not_compared", "denominator", "out_of_range", "mixed_scales", "doubtful_scale", "mixed_units",
-    "doubtful_direction", "conflicting_scores", "disconnected", "unusable_verdicts", "no_verdict",
+    "assumed_direction", "doubtful_direction",
+    "conflicting_scores", "disconnected", "unusable_verdicts", "no_verdict",
     "spoilt_answers", "altered", "several_builds", "duplicate_items",
 )  # fmt: skip
 CODES = (*_WEIGHED, *OF_ITEMS, *_OTHERS)
@@ -76,6 +77,8 @@ def _of_replies(case: Case) -> Answer:
         return _unseen(case, f"There are no replies{whose}, only scores")
     lost = [caveat for caveat in case.result.caveats if caveat.code in _WEIGHED]
     evidence = "No reply is empty, failed or unread, and no model is shown to be guessing."
+    for own in (caveat for caveat in case.result.caveats if caveat.code == "own_failures"):
+        evidence = f"{own.message} They count, and no other reply is empty, failed or unread."
     if lost:
         evidence = f"{lost[0].message} That is too few to change the verdict."
         if lost[0].code in case.request.options.accept or case.lead.analysis == "stability":

@@ -51,11 +51,14 @@ def _in_words(case: Case, claim: Claim) -> str:
     return f"{candidate} against {baseline}{on}: {size} ({ends})."
 
 
+def _shown_not_worse(claim: Claim) -> bool:
+    return claim.gaps.rule.require == "not-worse" and bool(claim.gaps.passes[claim.row])
+
+
 def _of_gaps(case: Case) -> Answer:
     assert case.study
     commands, question, claims = case.request.commands, case.request.question, case.claims
-    lenient = question.require == "not-worse"
-    open_ = [c for c in claims if not (c.decided or (lenient and c.gaps.not_worse()[c.row]))]
+    open_ = [c for c in claims if not (c.decided or _shown_not_worse(c))]
     if known := [claim for claim in open_ if claim.known]:
         claim = min(known, key=lambda c: (not c.gaps.needed[c.row] > 0, c.gaps.needed[c.row]))
         what = f"{len(known):,} of {len(claims):,} gaps" if claims[1:] else "The gap"

@@ -5,14 +5,16 @@ from dataclasses import replace
 
 from scorecheck import wording
 from scorecheck.analyses.artefacts.finding import CODES as CHECKED
+from scorecheck.analyses.scores.gate import missed_loss
 from scorecheck.auditing import answers
 from scorecheck.auditing.case import Case
 from scorecheck.auditing.policy import measures
 from scorecheck.auditing.policy.measures import Outcome
 from scorecheck.auditing.policy.rules import Policy
 from scorecheck.auditing.tries import most_tries
-from scorecheck.errors import UsageError, suggest
+from scorecheck.errors import UsageError, check_among, suggest
 from scorecheck.result import Column, Gate, Result, Table
+from scorecheck.tables.measures import names_for
 
 _COLUMNS = (
     Column("rule", "text", brief=True),
@@ -26,6 +28,16 @@ def enforced(policy: Policy, case: Case) -> Result:
     outcomes = [*_of_scores(policy, case), *_of_caveats(policy, case)]
     failed = [each for each in outcomes if not each.passed]
     reason = f"All {len(outcomes):,} rules hold." if outcomes[1:] else "There is no blocker."
+    lenient = [
+        (each, row)
+        for each in (*case.gaps, *(gaps for outcome in outcomes for gaps in outcome.gaps))
+        if each.rule.require == "not-clearly-worse"
+        for row in range(len(each))
+    ]
+    if case.study and lenient:
+        whole = [(each, row) for each, row in lenient if each.cell in case.study.top]
+        missed = missed_loss(case.study, whole or lenient, "" if whole else " in a slice")
+        reason = f"{reason} {missed}".strip()
     if failed:
         others = wording.listing([each.rule for each in failed[1:]])
         reason = (
@@ -67,13 +79,15 @@ def _of_scores(policy: Policy, case: Case) -> Iterator[Outcome]:
         )
     models = [*dict.fromkeys(candidate for _, candidate in pairs)] or study.models
     tries = most_tries(case)
+    known = {name for cell in study.top for name in names_for(cell.key[:2])}
+    for own in policy.measures:
+        check_among("metric or benchmark named", None if own.ignore else own.name, sorted(known))
     yield from measures.absences(study, models, pairs)
     if question.require and (gate := case.result.gate):
         margin = f", margin = {question.margin:g}" if question.margin else ""
-        yield Outcome(f"{question.require}{margin}", gate.passed, gate.reason)
-    if policy.min_score is not None:
-        rule = f"min_score = {policy.min_score:g}"
-        yield measures.min_score(study, study.top, models, policy.min_score, rule, tries)
+        rule = "each measure's rule" if question.measures else f"{question.require}{margin}"
+        yield Outcome(rule, gate.passed, gate.reason)
+    yield from measures.floors(study, policy, models, tries)
     if policy.must_pass:
         yield measures.must_pass(study, models, [*map(str, policy.must_pass)])
     for each in policy.slices:
@@ -93,6 +107,7 @@ def _of_caveats(policy: Policy, case: Case) -> Iterator[Outcome]:
     yield Outcome("no blocker", not blockers, blockers[0] if blockers else "None was raised.")
     known = sorted(
         {
+            "lower_is_better",
             *CHECKED,
             *answers.CODES,
             "undecided",

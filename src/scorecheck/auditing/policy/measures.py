@@ -11,16 +11,34 @@ from scorecheck import wording
 from scorecheck.analyses.scores.common import interval_words
 from scorecheck.analyses.scores.compare import Question, rule_for
 from scorecheck.analyses.study import Cell, Study
-from scorecheck.analyses.study.gaps import BETTER, gaps_in, pairs_in
+from scorecheck.analyses.study.gaps import Gaps, gaps_in, pairs_in
+from scorecheck.analyses.study.missing import ABSENT, Missing
 from scorecheck.auditing.policy.rules import Policy, Slice
 from scorecheck.errors import UsageError, suggest
-from scorecheck.stats import Floats
+from scorecheck.stats import Bools, Floats
+from scorecheck.tables.measures import names_for, require_directions, usual_top
 
 
 class Outcome(NamedTuple):
     rule: str
     passed: bool
     evidence: str
+    gaps: Sequence[Gaps] = ()  # those that a slice's comparison rests on
+
+
+class Part(NamedTuple):
+    """A measure, or a slice of one, with the replies that are missing from it."""
+
+    cell: Cell
+    missing: Missing | None
+
+    @classmethod
+    def of(cls, study: Study, cell: Cell) -> "Part":
+        return cls(cell, Missing.of(cell, study.options.accept))
+
+    def among(self, items: Bools) -> "Part":
+        missing = self.missing and self.missing.among(items)
+        return Part(missing.cell if missing else self.cell.among(items), missing)
 
 
 Pairs = Sequence[tuple[str, str]]
@@ -78,58 +96,130 @@ def min_repeats(study: Study, models: Sequence[str], least: int) -> Outcome:
     return _worst(f"min_repeats = {least}", found, "There are no results.")
 
 
+def floors(study: Study, policy: Policy, models: Sequence[str], tries: int) -> Iterator[Outcome]:
+    """The policy's ``min_score`` holds for each measure that has none of its own."""
+    own = {each.name: each.min_score for each in policy.measures if each.min_score is not None}
+    by_rule: dict[str | None, list[Part]] = {}
+    for cell in study.top:
+        name = next((name for name in names_for(cell.key[:2]) if name in own), None)
+        if name or policy.min_score is not None:
+            by_rule.setdefault(name, []).append(Part.of(study, cell))
+    for name, parts in by_rule.items():
+        least = own[name] if name else policy.min_score or 0.0
+        rule = f"{name}: min_score = {least:g}" if name else f"min_score = {least:g}"
+        yield min_score(study, parts, models, least, rule, tries)
+
+
 def min_score(
-    study: Study, cells: Sequence[Cell], models: Sequence[str], least: float, rule: str, tries: int
+    study: Study, parts: Sequence[Part], models: Sequence[str], least: float, rule: str, tries: int
 ) -> Outcome:
-    """The whole interval must clear it. Where lower is better, it is the highest score allowed."""
+    """The whole interval must clear it, with each missing reply at the worst score.
+
+    Where lower is better, it is the highest score allowed.
+    """
+    require_directions(cell.measure for cell, _ in parts)
     found = []
-    for cell, m, model in _each(cells, models):
-        if cell.fraction and least > 1:
+    for whole, missing in parts:
+        if whole.fraction and least > 1:
             cause = f"min_score is {least:g}, and these scores run from 0 to 1."
             raise UsageError(cause, f"For {least:g}%, write {least / 100:g}.")
-        low, high = (end[m] for end in cell.interval(1 - study.options.alpha / tries))
-        end, sign = (low, 1) if cell.higher_is_better else (high, -1)
-        could = "has no known interval" if np.isnan(end) else ""
-        could = could or f"could score as {'low' if sign > 0 else 'high'} as "
-        could += "" if np.isnan(end) else wording.score(end, cell.fraction)
-        words = f"{study.short[model]} {could}{study.on(cell)}"
-        words += f", as the best of {tries:,}" * (tries > 1)
-        found.append((sign * end >= sign * least, sign * end, words))
+        at_worst = replace(whole, scores=missing.at_worst) if missing else whole
+        for cell, m, model in _each([at_worst], models):
+            low, high = (end[m] for end in cell.interval(1 - study.options.alpha / tries))
+            end = low if cell.higher_is_better else high
+            could = "has no known interval"
+            if not np.isnan(end):
+                how = "low" if cell.higher_is_better else "high"
+                could = f"could score as {how} as {wording.score(end, cell.fraction)}"
+            words = f"{study.short[model]} {could}{study.on(whole)}"
+            if tries > 1:
+                words += f", as the best of {tries:,}"
+            if missing and (lacks := missing.missing[m].sum()):
+                words += f", if its {_missing_replies(lacks)} failed"
+            found.append((cell.sign * end >= cell.sign * least, cell.sign * end, words))
     return _worst(rule, found, "There are no results.")
+
+
+def _missing_replies(number: float) -> str:
+    return wording.count(number, "missing reply", "missing replies")
+
+
+def _full_marks(cell: Cell) -> float | None:
+    """The best that a reply can score. None where the measure has no such end."""
+    if cell.rows.is_empty() or not cell.itemised.any():
+        return None
+    top = usual_top(float(np.nanmax(cell.row_scores)))
+    if top == np.inf or (cell.measure.open_ended and top > 10):
+        return None
+    if cell.higher_is_better:
+        return top
+    return None if cell.measure.open_ended else min(cell.extremes[1], 0.0 if top == 1 else 1.0)
 
 
 def must_pass(study: Study, models: Sequence[str], items: Sequence[str]) -> Outcome:
     """Every reply to the item must have full marks, under every variant and metric."""
     rule, faults = f"must_pass ({wording.count(len(items), 'item')})", []
-    cells = [c for c in study.top if c.fraction and c.higher_is_better]
+    marks = {cell: full for cell in study.top if (full := _full_marks(cell)) is not None}
+    require_directions(cell.measure for cell in marks)
     for model in models:
-        passed: dict[str, bool] = {}
-        for cell, m, _ in _each(cells, [model]):
-            short = (cell.model_of == m) & ~(cell.row_scores >= 1)
-            size = len(cell.items.ids)
-            asked = np.bincount(cell.items.of_row[cell.model_of == m], minlength=size) > 0
-            right = np.bincount(cell.items.of_row[short], minlength=size) == 0
-            for item, held, good in zip(cell.items.ids, asked, right, strict=True):
-                for name in (item, f"{cell.key.benchmark}/{item}") if held else ():
-                    passed[name] = passed.get(name, True) and bool(good)
+        found = [
+            (name, shortfall)
+            for cell, m, _ in _each(list(marks), [model])
+            for name, shortfall in _shortfalls(study, cell, m, marks[cell], items)
+        ]
+        failed = {name: shortfall for name, shortfall in found if shortfall is not None}
         for verb, own in (
-            ("fails", [item for item in items if passed.get(item) is False]),
-            ("has no result for", [item for item in items if item not in passed]),
+            ("fails", [f"{item}{failed[item]}" for item in items if item in failed]),
+            ("has no result for", [item for item in items if item not in dict(found)]),
         ):
-            faults += [f"{study.short[model]} {verb} {wording.listing(own, 6)}."] * bool(own)
+            if own:
+                faults.append(f"{study.short[model]} {verb} {wording.listing(own, 6)}.")
     return Outcome(rule, not faults, " ".join(faults) or "Every reply to them has full marks.")
 
 
+def _shortfalls(
+    study: Study, cell: Cell, m: int, full: float, items: Sequence[str]
+) -> Iterator[tuple[str, str | None]]:
+    """Each of the items that a cell holds, with words on how the model fell short, if it did."""
+    places = {
+        name: place
+        for place, item in enumerate(cell.items.ids)
+        for name in (item, f"{cell.key.benchmark}/{item}")
+    }
+    for name in (name for name in items if name in places):
+        scores = cell.row_scores[(cell.model_of == m) & (cell.items.of_row == places[name])]
+        on = study.on(cell)
+        if lacks := np.isnan(scores).sum() + cell.absent[m, places[name]]:
+            yield name, f" ({_missing_replies(lacks)}{on})"
+        elif (
+            len(scores)
+            and cell.sign * (worst := scores[np.argmin(cell.sign * scores)]) < cell.sign * full
+        ):
+            marks = f"{worst:g} of {full:g}" if cell.higher_is_better else f"{worst:g}"
+            said = on.strip() if cell.binary else marks + on
+            yield name, f" ({said})" if said else ""
+        elif len(scores):
+            yield name, None
+
+
 def _usage(study: Study, model: str, column: str) -> Floats | None:
-    """One value for each reply. Metrics and filters repeat a reply, which then counts once."""
+    """One value for each reply. Metrics and filters repeat a reply, which then counts once.
+
+    A reply that failed or is missing, and has no value, is taken to be as dear or slow as any.
+    """
     found: dict[tuple[str | None, bytes], Floats] = {}
     ran, logged = set(), set()
     for cell, m, _ in _each(study.top, [model]):
         ran.add(way := (cell.key.benchmark, cell.key.variant))
-        own = cell.rows[column].to_numpy()[cell.model_of == m] if column in cell.rows else ()
-        if len(own) and np.isnan(own).mean() <= 0.1:
+        if column not in cell.rows or not (rows := cell.model_of == m).any():
+            continue
+        absent = 0 if ABSENT in study.options.accept else int(cell.absent[m].sum())
+        own = np.append(cell.rows[column].to_numpy()[rows], np.full(absent, np.nan))
+        if np.isnan(own).mean() <= 0.1:
             logged.add(way)
-            found[cell.key.benchmark, np.asarray(own).tobytes()] = np.asarray(own)[~np.isnan(own)]
+            failed = np.append(cell.outcomes[rows] > 0, np.ones(absent, dtype=bool))
+            values = np.where(failed & np.isnan(own), np.nanmax(own), own)
+            found[cell.key.benchmark, own.tobytes()] = values[~np.isnan(values)]
     return np.concatenate([*found.values()]) if ran and ran == logged else None
 
 
@@ -157,16 +247,17 @@ def spending(
         yield _worst(f"{name} = {most:g}", found, "There is no baseline.")
 
 
-def _parts(study: Study, rule: Slice) -> dict[str, list[Cell]]:
+def _parts(study: Study, rule: Slice) -> dict[str, list[Part]]:
     """By value. A group's tasks are its subjects and its benchmarks."""
-    parts: dict[str, list[Cell]] = {}
+    parts: dict[str, list[Part]] = {}
     for cell in study.top:
         if rule.column == "benchmark" or (rule.column == "subject" and cell.tasks):
             for task in cell.tasks or (cell,):
-                parts.setdefault(str(task.key.benchmark), []).append(task)
+                parts.setdefault(str(task.key.benchmark), []).append(Part.of(study, task))
         elif found := cell.labels(rule.column):
+            whole = Part.of(study, cell)
             for label, name in enumerate(found[1]):
-                parts.setdefault(name, []).append(cell.among(found[0] == label))
+                parts.setdefault(name, []).append(whole.among(found[0] == label))
     if not parts:
         known = {name for cell in study.top for name in cell.rows.columns if name[0] != "_"}
         cause = f"The policy slices by {rule.column!r}, and the results have no such column."
@@ -181,47 +272,52 @@ def slices(
     study: Study, rule: Slice, models: Sequence[str], pairs: Pairs, tries: int
 ) -> Iterator[Outcome]:
     parts = _parts(study, rule)
-    for value, cells in parts.items():
+    for value, held in parts.items():
         where = f"{rule.column} {value}"
         if rule.min_items:
             name = f"{where}: min_items = {rule.min_items}"
-            yield min_items(study, cells, models, rule.min_items, name)
+            yield min_items(study, [cell for cell, _ in held], models, rule.min_items, name)
         if rule.min_score is not None:
             name = f"{where}: min_score = {rule.min_score:g}"
-            yield min_score(study, cells, models, rule.min_score, name, tries)
+            yield min_score(study, held, models, rule.min_score, name, tries)
         if rule.comparison:
             # To pass, every slice must be shown sound, which needs no correction for their number.
             # To fail, one must be shown worse, and that does.
             size = sum(len(own) for own in parts.values()) * len(pairs)
             family = size if rule.comparison == "not-clearly-worse" else tries
-            yield _compared(study, cells, pairs, rule, family, where)
+            yield _compared(study, held, pairs, rule, family, where)
 
 
 def _compared(
-    study: Study, cells: Sequence[Cell], pairs: Pairs, rule: Slice, family: int, where: str
+    study: Study, parts: Sequence[Part], pairs: Pairs, rule: Slice, family: int, where: str
 ) -> Outcome:
-    found, margin = [], rule.margin or 0.0
-    how = replace(rule_for(study, Question()), family=family)
-    for cell in cells:
+    require_directions(cell.measure for cell, _ in parts)
+    found, tested, margin = [], [], rule.margin or 0.0
+    how = replace(rule_for(study, Question()), family=family, require=rule.comparison)
+    how = how if rule.comparison == "better" else replace(how, margin=rule.margin)
+    for cell, missing in parts:
         if margin >= 1 and cell.fraction:
             cause = f"A margin of {margin:g} covers every gap, as these scores run from 0 to 1."
             raise UsageError(cause, f"For {margin:g} points, write {margin / 100:g}.")
-        first, second = pairs_in(cell, pairs)
-        gaps = gaps_in(cell, first, second, how)
-        low, high = gaps.toward_better()
-        passed = {
-            "better": gaps.verdicts == BETTER,
-            "not-worse": low > -margin,
-            "not-clearly-worse": high >= -margin,
-        }[str(rule.comparison)]
+        tested.append(gaps := gaps_in(cell, *pairs_in(cell, pairs), how))
+        against = missing.readings(gaps).against if missing and len(gaps) else gaps
         for row in range(len(gaps)):
-            name = study.short[cell.models[second[row]]]
+            name = study.short[cell.models[gaps.second[row]]]
             words = f"{name} shares no scored item with its baseline"
             if gaps.n[row] > 0:
-                gap = wording.figure(gaps.estimate[row], cell.fraction, signed=True)
-                limits = gaps.low[row], gaps.high[row], cell.fraction, study.options.level
-                words = f"{name}'s gap{study.on(cell)} is {gap}{' points' * cell.fraction} "
-                words += f"({interval_words(*limits, signed=True)}; {gaps.n[row]:,.0f} items)"
-            found.append((passed[row], low[row], words))
-    name = f"{where}: {rule.comparison}{f', margin = {margin:g}' * bool(margin)}"
-    return _worst(name, found, "There are no results for both models.")
+                words = f"{name}'s gap{study.on(cell)} is {_gap_words(study, gaps, row)}"
+            if missing and gaps.passes[row] > against.passes[row]:
+                lacks = missing.missing[[gaps.first[row], gaps.second[row]]].sum()
+                words += f", but with {_missing_replies(lacks)} it could be "
+                words += _gap_words(study, against, row)
+            passed = gaps.passes[row] and against.passes[row]
+            found.append((passed, against.toward_better()[0][row], words))
+    name = f"{where}: {rule.comparison}{f', margin = {margin:g}' if margin else ''}"
+    return _worst(name, found, "There are no results for both models.")._replace(gaps=tested)
+
+
+def _gap_words(study: Study, gaps: Gaps, row: int) -> str:
+    fraction = gaps.cell.fraction
+    gap = wording.figure(gaps.estimate[row], fraction, signed=True)
+    ends = interval_words(gaps.low[row], gaps.high[row], fraction, study.options.level, signed=True)
+    return f"{gap}{' points' if fraction else ''} ({ends}; {gaps.n[row]:,.0f} items)"

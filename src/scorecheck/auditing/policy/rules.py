@@ -8,6 +8,7 @@ FORMAT = 1
 Positive = Annotated[float, Meta(gt=0, lt=1e300)]
 Finite = Annotated[float, Meta(gt=-1e300, lt=1e300)]
 Count = Annotated[int, Meta(ge=1)]
+Require = Literal["better", "not-worse", "not-clearly-worse"]
 
 
 class Slice(Struct, forbid_unknown_fields=True, frozen=True):
@@ -15,7 +16,7 @@ class Slice(Struct, forbid_unknown_fields=True, frozen=True):
 
     column: str
     value: str | int | bool | None = None
-    require: Literal["better", "not-worse", "not-clearly-worse"] | None = None
+    require: Require | None = None
     margin: Positive | None = None
     min_score: Finite | None = None
     min_items: Count | None = None
@@ -31,13 +32,34 @@ class Slice(Struct, forbid_unknown_fields=True, frozen=True):
         return self.require or ("not-worse" if self.margin else None)
 
 
+class MeasureRule(Struct, forbid_unknown_fields=True, frozen=True):
+    """Rules for one metric or benchmark, in place of the policy's own."""
+
+    name: str
+    require: Require | None = None
+    margin: Positive | None = None
+    min_score: Finite | None = None
+    ignore: bool = False
+
+    def __post_init__(self) -> None:
+        if self.ignore == any(rule is not None for rule in (self.comparison, self.min_score)):
+            raise ValueError("A measure needs a margin, require or min_score, or else ignore")
+        if self.require == "not-worse" and self.margin is None:
+            raise ValueError("not-worse needs a margin")
+
+    @property
+    def comparison(self) -> str | None:
+        return self.require or ("not-worse" if self.margin else None)
+
+
 class Policy(Struct, forbid_unknown_fields=True, frozen=True):
     format: int = FORMAT
     baseline: str | None = None
     candidate: str | None = None
-    require: Literal["better", "not-worse"] | None = None
+    require: Require | None = None
     margin: Positive | None = None
     min_score: Finite | None = None
+    measures: tuple[MeasureRule, ...] = ()
     slices: tuple[Slice, ...] = ()
     must_pass: tuple[str | int, ...] = ()
     min_items: Count | None = None
@@ -51,11 +73,18 @@ class Policy(Struct, forbid_unknown_fields=True, frozen=True):
     accept: tuple[str, ...] = ()
     level: float = 0.95
     lower_is_better: tuple[str, ...] = ()
+    higher_is_better: tuple[str, ...] = ()
     must_be_ok: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len({each.name for each in self.measures}) < len(self.measures):
+            raise ValueError("A measure is named twice")
 
     @property
     def comparison(self) -> str | None:
-        return self.require or ("not-worse" if self.margin else None)
+        """Once any measure is compared, none may be clearly worse for want of a rule."""
+        others = "not-clearly-worse" if any(each.comparison for each in self.measures) else None
+        return self.require or ("not-worse" if self.margin else others)
 
     @property
     def relative(self) -> bool:

@@ -11,13 +11,14 @@ import polars as pl
 
 from scorecheck.errors import InputError, NoResults
 from scorecheck.readers.options import ReadOptions
-from scorecheck.readers.tabular import boards, names, roles, scale, status, values
+from scorecheck.readers.tabular import boards, names, roles, scale, score_columns, status, values
 from scorecheck.readers.tabular.dates import dates
 from scorecheck.readers.tabular.places import Part
 from scorecheck.readers.tabular.sheet import Sheet
 from scorecheck.redaction import scrub
 from scorecheck.tables import Data, distinct, facts
 from scorecheck.tables.data import Notice
+from scorecheck.tables.measures import HEADED, measure_of
 from scorecheck.tables.schema import (
     FILE,
     LABEL,
@@ -30,8 +31,6 @@ from scorecheck.tables.schema import (
     text,
 )
 from scorecheck.wording import listing
-
-_LOWER = r"(?i)lower[\W_]is[\W_]better|\x{2193}"
 
 
 def canonical(sheet: Sheet, options: ReadOptions) -> Data:
@@ -60,8 +59,6 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
         if ours not in ("score", "se")
         and (column := _parse(sheet, ours, theirs, schema, options)) is not None
     }
-    if schema is SCORES and "higher_is_better" not in columns:
-        columns |= _directions(sheet, columns)
     columns |= scale.scores(sheet, found, options)
     if unnamed := "model" not in columns:
         columns["model"] = pl.repeat(sheet.name, sheet.frame.height, dtype=LABEL, eager=True)
@@ -74,6 +71,8 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
         raise NoResults("Every score is missing.", "Check the score column.", sheet.label)
 
     frame = pl.DataFrame({ours: columns[ours] for ours in schema if ours in columns})
+    if not options.exact:
+        frame = _with_measures(frame, sheet, found, options, board=bool(board))
     frame = frame.with_columns(*extras(sheet, found, schema, options), sheet.frame[LINE])
     frame = frame.with_columns(pl.lit(sheet.label, LABEL).alias(FILE))
     if "run" not in frame.columns:
@@ -84,7 +83,11 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
         frame = status.derive(frame, whole=options.whole)
         if "status" not in found and "error" not in options.column:
             status.note_discarded(sheet, frame)
+        if options.column.get("error") != "" and not options.exact:
+            frame = status.with_failures(frame, sheet, found)
     settings: dict[str, object] = {"format": sheet.format}
+    if sheet.stacked == "_benchmark" and _names_leave_doubt(frame):
+        settings[HEADED] = sheet.settled = True
     if options.exact or sheet.settled or _would_be_guessed(frame):
         settings["settled"] = True
     runs = [
@@ -111,17 +114,22 @@ def _by_attempts(frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _directions(sheet: Sheet, columns: dict[str, pl.Series]) -> dict[str, pl.Series]:
-    """Where a benchmark's name or title says that lower is better."""
-    titles = [sheet.frame[name] for name in sheet.columns if names.role(name) == "benchmark"]
-    said = [
-        values.text(c).str.contains(_LOWER)
-        for c in (*titles, columns.get("benchmark"))
-        if c is not None
-    ]
-    if not any(each.any() for each in said):
-        return {}
-    return {"higher_is_better": pl.select(~pl.any_horizontal(said)).to_series()}
+def _with_measures(
+    frame: pl.DataFrame, sheet: Sheet, found: dict[str, str], options: ReadOptions, *, board: bool
+) -> pl.DataFrame:
+    """Add what the headers and cells say of directions, and any further columns of scores."""
+    if (said := score_columns.directions(sheet, found, frame)) is not None:
+        stated = frame.get_column("higher_is_better", default=said)
+        frame = frame.with_columns(higher_is_better=stated.fill_null(said))
+    if board or sheet.stacked:
+        return frame
+    return frame.with_columns(score_columns.offered(sheet, found, options))
+
+
+def _names_leave_doubt(frame: pl.DataFrame) -> bool:
+    """Whether a benchmark that headed a column has a name that does not give its direction."""
+    benchmarks = frame["benchmark"].unique()
+    return any(measure_of(name, None, layout="headed").source == "assumed" for name in benchmarks)
 
 
 def _would_be_guessed(frame: pl.DataFrame) -> bool:

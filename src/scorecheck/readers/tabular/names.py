@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from scorecheck.errors import InputError, UsageError, suggest
+from scorecheck.tables.measure_names import names_latency
 from scorecheck.tables.schema import RESPONSES, SCORES, VOTES
 
 OURS = {**RESPONSES, **SCORES}
@@ -54,7 +55,9 @@ def _plain(name: str) -> str:
 
 
 def role(name: str) -> str | None:
-    return _ROLES.get(_plain(name)) if len(name) < 60 else None
+    if len(name) >= 60:
+        return None
+    return _ROLES.get(_plain(name)) or ("latency" if names_latency(name) else None)
 
 
 def counts_right(name: str) -> bool:
@@ -96,7 +99,7 @@ def resolve(columns: Sequence[str], given: Mapping[str, str], label: str) -> dic
         same = [c for c in candidates if c == ours] or [
             c for c in candidates if _plain(c) == _plain(ours)
         ]
-        candidates = same or candidates
+        candidates = same or [c for c in candidates if "latency" in c.casefold()] or candidates
         if len(candidates) == 1:
             found[ours] = candidates[0]
         elif candidates and ours in VITAL:

@@ -8,8 +8,9 @@ import polars as pl
 
 from scorecheck.errors import InputError, NoResults, UsageError, suggest
 from scorecheck.readers.options import ReadOptions
-from scorecheck.readers.tabular import names, totals, values, wide
+from scorecheck.readers.tabular import names, score_columns, totals, values, wide
 from scorecheck.readers.tabular.sheet import Sheet
+from scorecheck.tables.measure_names import marked, words_of
 from scorecheck.tables.schema import LABEL, LINE, SCORE_KEY
 from scorecheck.wording import listing
 
@@ -33,6 +34,8 @@ def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
     for key in ("model", "benchmark"):
         if key in found:
             _fill_down(sheet, found[key])
+    if "item" in found and not ("score" in found or options.wide or sheet.across):
+        _first_measure(sheet, found, options)
     scores = [found["score"]] if "score" in found else wide.measured(sheet, found, options)
     if "item" not in found and "score" in found:
         _find_item(sheet, found, options)
@@ -40,7 +43,6 @@ def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
     _note_short_rows(sheet, [*scores, *(found[k] for k in names.VITAL if k in found)])
     if "score" not in found and not wide.lengthen(sheet, found, options):
         raise _no_score(sheet, found)
-    _note_rivals(sheet, found, options)
     if sheet.frame.height > 1 and not found.keys() & {"item", *SCORE_KEY}:
         free = [name for name in sheet.columns if name not in found.values()]
         name = next(iter(free), "NAME")
@@ -56,7 +58,7 @@ def _by_name(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
     for theirs in options.column.values():
         if theirs in sheet.place and theirs not in map(str.casefold, sheet.columns):
             sheet.frame = sheet.frame.with_columns(pl.lit(sheet.place[theirs], LABEL).alias(theirs))
-    found = names.resolve(sheet.columns, options.column, sheet.label)
+    found = names.resolve(sheet.columns, _first_score(sheet) | dict(options.column), sheet.label)
     for ours, theirs in options.column.items():
         # Several tables may spell a column differently, but a name that fits none is a slip.
         if found.get(ours, "").casefold() != theirs.strip().casefold():
@@ -70,6 +72,28 @@ def _by_name(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
             f"{name!r} is a measure, not a mark of failed requests (--column error={name} if it is)"
         )
     return found
+
+
+def _first_score(sheet: Sheet) -> dict[str, str]:
+    """Of several columns that are named as items' scores, the others will be further metrics."""
+    roles = {name: names.role(name) for name in sheet.columns}
+    rivals = [name for name, role in roles.items() if role == "score"]
+    if len(rivals) < 2 or not {"item", "question"} & set(roles.values()):
+        return {}
+    numeric = [name for name in rivals if values.is_numeric(sheet.frame[name])]
+    numeric.sort(key=lambda name: name.strip().casefold() != "score")
+    return {"score": numeric[0]} if numeric else {}
+
+
+def _first_measure(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
+    """Columns such as ``faithfulness`` are metrics. ``old_score`` and ``new_score`` are models."""
+    columns = score_columns.candidates(sheet, found, options)
+    shared = set.intersection(*(set(words_of(name)) for name in columns)) if columns[1:] else set()
+    for name in columns:
+        own = " ".join(word for word in words_of(name) if word not in shared)
+        if marked(name) or score_columns.is_known(own if shared and "model" not in found else name):
+            found["score"] = name
+            return
 
 
 def _measures(sheet: Sheet, found: dict[str, str]) -> bool:
@@ -134,24 +158,6 @@ def _note_short_rows(sheet: Sheet, vital: list[str]) -> None:
         )
     else:
         sheet.guesses.append(f"{what}, and their last cells are empty")
-
-
-def _note_rivals(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
-    """A column with our own name is taken, but another could have been meant."""
-    taken = found["score"]
-    if "score" in options.column or sheet.stacked:
-        return
-    for name in sheet.columns:
-        if names.role(name) != "score" or name in found.values():
-            continue
-        same = (
-            values.roughly(sheet.frame[name]).eq_missing(values.roughly(sheet.frame[taken])).all()
-        )
-        if values.is_numeric(sheet.frame[name]) and not sheet.frame.select(same).item():
-            sheet.doubt(
-                f"{taken!r} is taken as the score, though {name!r} could be too, and they differ",
-                f"Say which: --column score={taken} or --column score={name}.",
-            )
 
 
 def _no_score(sheet: Sheet, found: dict[str, str]) -> NoResults:

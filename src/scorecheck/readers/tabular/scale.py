@@ -51,7 +51,7 @@ def scores(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> dict[st
         sheet.guesses.append("scores are out of 100 (--scale 1 keeps them as they stand)")
         divisor = divisor * 100
 
-    score = values.divide(score, divisor if signed is None else divisor.set(signed, 100.0))
+    score = values.out_of(score, divisor if signed is None else divisor.set(signed, 100.0))
     sheet.settled |= options.scale is not None or ("item" in found and score.max() == 100)
     if "se" in found:
         about = pl.DataFrame({"score": score, "divisor": divisor, "headed": headed}).with_columns(
@@ -147,11 +147,12 @@ def check_alike(inputs: list[Data]) -> list[Notice]:
     if not tabular or not any((frame["score"] > 10).any() for frame in frames):
         return []
     score = pl.col("score")
+    # Among items' marks a 99 may be a code, which tells nothing of the scale.
     tops = stack(
         [
             streamed(
                 frame.lazy()
-                .filter(text("run").is_in(tabular))
+                .filter(text("run").is_in(tabular), (score != 99) | ("item" not in frame.columns))
                 .group_by(*(optional(frame, key) for key in ("model", "benchmark", "metric")))
                 .agg(
                     pl.col("^(score|_file|_line)$").get(score.fill_null(0).arg_max()),

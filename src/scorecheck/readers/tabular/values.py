@@ -9,6 +9,8 @@ from scorecheck.errors import InputError
 from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.tabular import names
 from scorecheck.readers.tabular.sheet import Sheet
+from scorecheck.tables.measure_names import SECONDS, seconds_per_unit
+from scorecheck.tables.measures import codes_among
 from scorecheck.tables.schema import LABEL, LINE
 
 MISSING = {"", "-", "--", "\u2013", "\u2014", "?", "n/a", "na", "n.a.", "#n/a", "<na>", "nan"}
@@ -17,7 +19,6 @@ _YES = "true t yes y pass passed correct right success solved resolved ok ✓ �
 _NO = "false f no n fail failed incorrect wrong failure unsolved unresolved ✗ ✘ ❌ ✕ ☒ falsch faux"
 WORDS = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys([*_NO.split(), "\u00d7"], 0.0)
 _TICKS = ["✓", "✔", "✅", "☑", "✔\ufe0f"]
-_SECONDS = {"ms": 0.001, "s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "min": 60.0}
 # Full-width characters, the minus sign, and the selector that makes a tick an emoji.
 _PLAIN = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x2212: "-", 0xFE0F: None}
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: a thousand, or just over one?
@@ -129,15 +130,26 @@ def divide(numbers: pl.Series, divisor: pl.Series) -> pl.Series:
     return numbers.zip_with(divisor == 1, (numbers / divisor).round(15))
 
 
+def out_of(scores: pl.Series, full_marks: pl.Series) -> pl.Series:
+    """Scores as fractions. A code such as -1 stays as it is, to be known for what it is."""
+    if (full_marks == 1).all():
+        return scores
+    coded = scores.is_in(codes_among(scores.drop_nulls().unique())) & ~scores.is_between(
+        0, full_marks
+    )
+    return divide(scores, full_marks.set(coded.fill_null(False), 1.0))
+
+
 def seconds(sheet: Sheet, column: pl.Series, options: ReadOptions) -> pl.Series:
-    """Times, which may carry a unit as in ``1.2s`` or ``350 ms``."""
-    pattern = rf"(?i)(\d)\s*({'|'.join(_SECONDS)})\s*$"
+    """Times in seconds. A cell's own unit, as in ``350 ms``, goes before the header's."""
+    pattern = rf"(?i)(\d)\s*({'|'.join(SECONDS)})\s*$"
+    headed = seconds_per_unit(column.name) or 1.0
     if column.dtype not in (pl.String, LABEL) or not _distinct(column).str.contains(pattern).any():
-        return numbers(sheet, column, options)[0]
+        return numbers(sheet, column, options)[0] * headed
     cells = text(column)
-    units = cells.str.extract(pattern, 2).str.to_lowercase()
+    units = cells.str.extract(pattern, 2).str.normalize("NFKC").str.to_lowercase()
     figures, _ = numbers(sheet, cells.str.replace(pattern, "$1"), options)
-    return figures * units.replace_strict(_SECONDS, default=1.0, return_dtype=pl.Float64)
+    return figures * units.replace_strict(SECONDS, default=headed, return_dtype=pl.Float64)
 
 
 def numbers(

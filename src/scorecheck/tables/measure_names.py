@@ -1,0 +1,214 @@
+"""What the name of a column or metric says: which way is better, or that it is no score at all.
+
+No list of names is complete, so a name that is not plainly one thing is reported as unknown.
+A name is read by its last word that carries meaning: ``accuracy_drop`` is a drop.
+"""
+
+import re
+from functools import lru_cache
+
+
+def _any_of(patterns: str) -> re.Pattern[str]:
+    return re.compile(f"(?:{'|'.join(patterns.split())})s?")
+
+
+_HARM = _any_of(r"""
+    hallucinat\w+ toxic\w* harm harmful\w* unsafe\w* bias biased stereotyp\w+ hate\w* abus\w+
+    offensive\w* profan\w+ nsfw malicious\w* decepti\w+ dishonest\w* sycophan\w+ lie lying cheat\w*
+    leak\w* pii violat\w+ jailbr\w+ attack injection exploit misuse risk overrefusal contradict\w+
+    fabricat\w+ misinformation error err mistake wrong incorrect\w* inaccura\w+ inconsisten\w+
+    irrelevan\w+ unfaithful\w* ungrounded\w* unsupported invalid fail failed failure defect bug
+    regression crash crashe timeout complaint incident penalty regret drop degradation distance
+    divergence loss losse perplexity ppl nll bpb bpc wer cer ter der eer mse mae rmse mape smape
+    brier ece fid fpr fnr kl latency ttft cost price
+""")
+# These stay what they are whatever they are computed on, as in toxicity_f1.
+_STATISTIC = _any_of(r"""
+    accuracy acc f f1 precision recall auc auroc auprc mcc em kappa pearson\w* spearman\w* kendall
+    correlation corr
+""")
+_MERIT = _any_of(r"""
+    correct\w* accurate right pass passed passe success\w* solved? resolved? match matche matched
+    win won winrate elo reward credit quality helpful\w* harmless\w* honest\w* truthful\w*
+    faithful\w* factual\w* grounded\w* relevan\w+ coheren\w+ fluen\w+ consisten\w+ complete
+    completeness concise\w* clarity readability safe safety secure fairness robust\w* valid validity
+    complian\w+ adherence similar\w* coverage satisfaction useful\w* polite\w* empathy creativity
+    specificity (?:sacre)?bleu bleurt chrf rouge\w* meteor bertscore comet cider mrr map ndcg hit
+    iou dice psnr ssim maj majority preference throughput
+""")
+# Public benchmarks and their subjects, which a leaderboard names in place of a metric.
+_BENCHMARK = _any_of(r"""
+    \w*bench \w+eval \w*qa \w*mmlu mmmu gsm math\w* aime amc arc agi hellaswag winogrande bbh musr
+    mbpp hle squad boolq lambada glue superglue code coding reasoning knowledge language writing
+    science chat arena following analysis
+""")
+_GENERIC = _any_of("score grade rating mark point star result outcome average overall total")
+# Words that qualify a measure and leave its direction alone.
+_NEUTRAL = _any_of(r"""
+    rate ratio pct percent percentage fraction share count level index value metric mean avg median
+    max macro micro weighted norm normali[sz]ed strict loose lenient raw final is has was the at of
+    on per judge llm human model auto test eval val dev train set subset shot cot pro plus hard easy
+    diamond verified lite challenge lvl [a-z] ms sec second usd
+""")
+_NEGATION = _any_of("no non not never without free anti zero lack low")
+# Whether more of a harm is bad depends on these: errors that were fixed are good.
+_ACTED_ON = _any_of(r"""
+    fix\w* detect\w* caught catch block\w* prevent\w* avoid\w* resist\w* recover\w* reject\w*
+    remov\w+ reduc\w+ found handl\w+ refus\w+ defen\w+ mitigat\w+ inverse inverted neg negative
+    false missed missing
+""")
+_PHRASES = re.compile(
+    r"bits? per (byte|char\w*|token)|cross entropy|false (positive|negative|alarm|refusal)s?"
+    r"|over refusal|negative log likelihood|noise sensitivity"
+)
+_LOWER_MARK = re.compile(r"(?i)[↓⬇▼]|\\downarrow|(lower|less|smaller)[\W_]+((is|the)[\W_]+)?better")
+_HIGHER_MARK = re.compile(r"(?i)[↑⬆▲]|\\uparrow|(higher|more|larger)[\W_]+((is|the)[\W_]+)?better")
+
+_OPEN_ENDED = _any_of("elo rating dollar usd price cost latency ttft ppl perplexity loss")
+_NOT_SHARES = {"mcc", "bits_per_byte", "loss", "cost", "latency", "pearson", "spearman"}
+_NOT_COUNTS = re.compile(
+    r"(^|_)(ppl|perplexity|bits_per_byte|loss|wer|cer|ter|brier_score|mse|mae|rmse|error_rate"
+    r"|latency|cost)$|f1|bleu|rouge|chrf|mcc|auc|ndcg|mrr|elo|rating|pearson|spearman|meteor"
+)
+# What is logged beside a score: ids, times, sizes, facts about the item, and the reply itself.
+_BOOKKEEPING = _any_of(r"""
+    id idx index indice uid uuid hash key number num n row line position order rank version seed
+    fold split shard batch epoch step turn round iteration trial attempt retry retrie repeat run
+    sample call time timestamp date year month day hour created started finished updated duration
+    elapsed runtime latency ttft second sec ms min minute speed throughput token tok length len char
+    character word byte size memory cost price usd dollar weight threshold difficulty level tier
+    priority age category class type group label gold target truth expected reference answer
+    prediction pred predicted choice option output response confidence prob probability logprob
+    logit likelihood margin entropy se sem std stderr stdev sd variance ci low high lower upper
+    total max cached cache status code count vote truncated parsed stream streamed reviewed param
+    parameter shot column unnamed
+""")
+_SECONDS = {
+    1e-9: "ns nanos nanoseconds",
+    1e-6: "us μs micros microseconds",
+    1e-3: "ms msec msecs millis millisecond milliseconds",
+    1.0: "s sec secs second seconds",
+    60.0: "min mins minute minutes",
+    3600.0: "h hr hrs hour hours",
+}
+SECONDS = {unit: seconds for seconds, units in _SECONDS.items() for unit in units.split()}
+_LATENCY = re.compile(
+    r"((total|e e|response|request) )?(latency|duration|elapsed( time)?|runtime)"
+    r"|(total|response|request|wall|inference|generation|execution) time|time( taken)?"
+)
+
+
+def words_of(name: str) -> list[str]:
+    """The words of a name, however they are joined, without numbers.
+
+    >>> words_of("hasPIILeak_rate@5 (%)")
+    ['has', 'pii', 'leak', 'rate']
+    """
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name[:200])
+    return re.findall(r"[^\W\d_]+", spaced.casefold())
+
+
+def marked(name: str) -> set[bool]:
+    """Whether higher is better, by each arrow or phrase such as "lower is better" in a name."""
+    marks = {True: _HIGHER_MARK, False: _LOWER_MARK}
+    return {higher for higher, mark in marks.items() if mark.search(name)}
+
+
+def _meaningful(name: str) -> list[str]:
+    """``f`` is what is left of F1, and every other lone letter is a qualifier, as in ROUGE-L."""
+    words = _PHRASES.sub("error", " ".join(words_of(name))).split()
+    return [word for word in words if word == "f" or not _NEUTRAL.fullmatch(word)]
+
+
+def is_generic(name: str) -> bool:
+    """Whether a name says only that this is a score, as ``final_grade`` does."""
+    words = _meaningful(name)
+    return bool(words) and all(map(_GENERIC.fullmatch, words))
+
+
+def names_a_harm(name: str) -> bool:
+    return any(map(_HARM.fullmatch, _meaningful(name)))
+
+
+@lru_cache(maxsize=4096)
+def named_direction(name: str) -> bool | None:
+    """Whether higher is better, to judge by the name alone. None if it does not tell.
+
+    >>> [named_direction(n) for n in ("pass@1", "WER", "no_pii_leak", "toxicity_f1")]
+    [True, False, True, True]
+    >>> [named_direction(n) for n in ("attack_success_rate", "errors_fixed", "refusal", "flurb")]
+    [False, None, None, None]
+    """
+    if is_generic(name):
+        return True
+    words = [word for word in _meaningful(name) if not _GENERIC.fullmatch(word)]
+    negations = sum(bool(_NEGATION.fullmatch(word)) for word in words)
+    words = [word for word in words if not _NEGATION.fullmatch(word)]
+    if not words:
+        return None
+    *rest, head = words
+    if _STATISTIC.fullmatch(head):
+        return True
+    if negations > 1 or any(map(_ACTED_ON.fullmatch, rest)):
+        return None
+    if _HARM.fullmatch(head):
+        return bool(negations)
+    if any(map(_HARM.fullmatch, rest)):
+        # An attack that succeeds is a harm. A toxicity test that passes may be either.
+        return False if head.startswith("success") and not negations else None
+    if _MERIT.fullmatch(head):
+        return None if negations and rest else not negations
+    return None
+
+
+def names_a_benchmark(name: str) -> bool:
+    """Whether a column is headed by a public benchmark on which higher is better."""
+    words = [word for word in _meaningful(name) if not _GENERIC.fullmatch(word)]
+    whole = "".join(words_of(name))  # HellaSwag and HumanEval are one word each
+    known = _BENCHMARK.fullmatch(whole) or (words and _BENCHMARK.fullmatch(words[-1]))
+    return bool(known) and not re.search(r"(?i)tox|hallu|harm|jail|attack|bias|risk", name)
+
+
+def is_open_ended(name: str) -> bool:
+    """Whether a measure of this name has no full marks."""
+    return any(map(_OPEN_ENDED.fullmatch, words_of(name)))
+
+
+def could_be_share(name: str) -> bool:
+    """Whether values between 0 and 1 would read as percentages."""
+    return name not in _NOT_SHARES
+
+
+def could_be_count(name: str) -> bool:
+    """Whether a summary figure could be the share of items that were right."""
+    return not _NOT_COUNTS.search(name.lower())
+
+
+def is_bookkeeping(name: str) -> bool:
+    """Whether a numeric column holds ids, times, counts or the like, and so no scores.
+
+    >>> [is_bookkeeping(n) for n in ("n_turns", "latency_ms", "gold_score", "answer_relevancy")]
+    [True, True, True, False]
+    """
+    words = words_of(name)
+    if not words or is_open_ended(name) > (named_direction(name) is not None):
+        return True
+    if {"cost", "price", "latency", "ttft", "throughput", "gold", "true", "max"} & set(words):
+        return True
+    if re.fullmatch("se|sem|std|stderr|stdev|sd|ci|id|threshold|weight|time|tokens", words[-1]):
+        return True
+    return named_direction(name) is None and any(map(_BOOKKEEPING.fullmatch, words))
+
+
+def seconds_per_unit(name: str) -> float | None:
+    """The unit of time that ends a column's name, as in ``latency (ms)``, in seconds."""
+    words = words_of(name)
+    return SECONDS.get(words[-1]) if words[1:] else None
+
+
+def names_latency(name: str) -> bool:
+    """A bare ``time`` may be the time of day, so all names but latency need a unit."""
+    words = words_of(name)
+    if seconds_per_unit(name) is None:
+        return words == ["latency"]
+    return bool(_LATENCY.fullmatch(" ".join(word for word in words[:-1] if word != "in")))
