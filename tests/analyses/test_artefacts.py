@@ -138,8 +138,10 @@ def test_a_loss_blocks_only_if_it_could_change_the_verdict(status, code):
 
 
 def test_small_losses_that_matter_together_block():
-    frame = losing(flips(1000, 100, 20), "base", 120, "empty")
+    frame = losing(flips(1000, 70, 20), "base", 44, "empty")
     half = (pl.col("status") == "empty") & (pl.int_range(pl.len()) % 2 == 0)
+    alone = frame.with_columns(status=pl.when(half).then(pl.lit("ok")).otherwise("status"))
+    assert not scorecheck.compare(alone, **PAIR).blocked
     frame = frame.with_columns(status=pl.when(half).then(pl.lit("unparsed")).otherwise("status"))
     assert len(codes(scorecheck.compare(frame, **PAIR), "blocker")) == 1
 

@@ -39,8 +39,9 @@ def test_a_column_name_is_never_a_pattern(load):
 def test_columns_named_like_metrics_are_metrics(load):
     data = load("item,f1,bleu\nq1,0.5,0.2\n")
     assert held(data, "model", "metric") == {("m", "f1"), ("m", "bleu")}
-    with pytest.raises(InputError, match="--wide"):
-        load("item,f1,fluency\nq1,0.5,0.2\n")
+    assert held(load("item,f1,fluency\nq1,0.5,0.2\n"), "metric") == {("f1",), ("fluency",)}
+    paired = load("item,old_score,new_score\nq1,0.5,0.2\n")
+    assert held(paired, "model") == {("old_score",), ("new_score",)}
 
 
 @pytest.mark.parametrize("axes", [("item", "model"), ("model", "item")])

@@ -129,9 +129,12 @@ def test_a_point_that_nothing_explains(load, text):
     assert scores(load(text, decimal=","))[0] == 1250
 
 
-def test_a_second_score_column_is_named(load):
+def test_a_second_score_column_is_a_second_metric(load):
     text = "item,score,correct\n1,0.9,0\n2,0.2,1\n"
-    assert "--column score=correct" in warnings(load(text))
+    assert load(text).responses.select("metric", "score").rows() == [
+        ("score", 0.9), ("score", 0.2), ("correct", 0), ("correct", 1),
+    ]  # fmt: skip
+    assert load(text, column={"score": "score"}).responses["score"].to_list() == [0.9, 0.2]
     assert not warnings(load(text, column={"score": "score"}))
     assert not warnings(load("item,score,passed\n1,1,TRUE\n2,0,FALSE\n"))
 

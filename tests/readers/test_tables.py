@@ -175,11 +175,11 @@ def test_a_guess_is_always_reported(tmp_path):
     ("text", "message", "option", "column", "expected"),
     [
         (
-            "model,item,correct,passed\nm,1,1,0\n",
-            "'correct' and 'passed'",
-            {"column": {"score": "passed"}},
-            "score",
-            [0],
+            "model,id,uid,score\nm,1,2,0\n",
+            "'id' and 'uid'",
+            {"column": {"item": "uid"}},
+            "item",
+            ["2"],
         ),
         (
             "model,item,score,released\nm,1,1,03/04/2025\n",
@@ -198,11 +198,11 @@ def test_a_guess_is_always_reported(tmp_path):
         ),
         ('model,item,score\nm,1,"1,250"\n', "--decimal", {"decimal": ","}, "score", [1.25]),
         (
-            "model,item,f1,bleu\nm,1,0.5,0.2\n",
+            "model,item,wit,tact\nm,1,0.5,0.2\n",
             "--wide",
             {"wide": "metric"},
             "metric",
-            ["f1", "bleu"],
+            ["wit", "tact"],
         ),
     ],
 )

@@ -1,44 +1,64 @@
-"""Whether two models' missing replies look like accidents."""
+"""Whether two models' missing replies look like accidents.
 
-from collections.abc import Sequence
+Arrays have a row for each pair of models and a column for each item. Scores are turned so that
+higher is better.
+"""
 
 import numpy as np
 
 from scorecheck.stats import Bools, Floats, special
 from scorecheck.stats.sample import ratio
 
-FEW = 0.05  # of a model's replies
-UNEVEN = 0.02  # the two-sided level at which one model has more missing than the other
-# Failures that hide wrong answers fall on hard items, so the evidence needed is less on that side.
-HARDER, EASIER = -1.75, 2.6
+UNEVEN = 0.01  # the two-sided level at which one model has more missing than the other
+# In standard errors. Failures that hide wrong answers fall on items that the rival finds hard;
+# it takes more to believe that failures hid right ones.
+HARDER, EASIER = -1.75, 3.0
+RULED_OUT = 1.65
 
 
 def are_few(missing: Floats, scored: Floats) -> Bools:
-    """Two more than the share are allowed, which is what chance adds in a small suite."""
-    return np.asarray((missing <= FEW * (missing + scored) + 2) & (missing < scored))
+    """At most 3% of the replies and three more, which chance adds; and never over a tenth."""
+    replies = missing + scored
+    return np.asarray(missing <= np.minimum(0.03 * replies + 3, 0.1 * replies))
 
 
-def at_random(missing: Sequence[Floats], merits: Sequence[Floats]) -> Bools:
-    """For each pair: do both miss about equally many, on items where the rival does as usual?
-
-    Each argument has an array of pairs by items for the first model, and one for the second:
-    the number of missing replies, and the scores, turned so that higher is better.
-    """
-    first, second = (own.sum(axis=1) for own in missing)
+def are_even(first: Floats, second: Floats) -> Bools:
+    """Whether both have some, in numbers that an exact binomial test does not tell apart."""
     fewer, more = np.minimum(first, second), np.maximum(first, second)
-    even = (fewer > 0) & (2 * special.betainc(np.maximum(more, 1), fewer + 1, 0.5) > UNEVEN)
-    for own, rival in zip(missing, merits[::-1], strict=True):
-        z = _unusual(own, rival)
-        even &= ~((z < HARDER) | (z > EASIER))
-    return np.asarray(even)
+    p = 2 * special.betainc(np.maximum(more, 1), fewer + 1, 0.5)
+    return np.asarray((fewer > 0) & (p > UNEVEN))
 
 
-def _unusual(weights: Floats, scores: Floats) -> Floats:
+def flattered(missing: Floats, rival_missing: Floats, own: Floats, rival: Floats) -> Bools:
+    """Whether a model's missing replies seem to be its wrong ones, or its rival's the right."""
+    return np.asarray((_z(missing, rival) < HARDER) | (_z(rival_missing, own) > EASIER))
+
+
+def could_hide(missing: Floats, own: Floats, rival: Floats) -> Bools:
+    """Whether the rival's scores leave it open that a model's missing replies are its poor ones.
+
+    They rule that out only if they follow the model's own closely enough to have shown it.
+    """
+    poor = (_centred(own) < 0) & ~np.isnan(rival)
+    spread = np.sqrt(ratio((_centred(rival) ** 2).sum(axis=1), (~np.isnan(rival)).sum(axis=1)))
+    lower = ratio(ratio((poor * _centred(rival)).sum(axis=1), poor.sum(axis=1), 0.0), spread, 0.0)
+    return np.asarray(_z(missing, rival) - lower * np.sqrt(_effective(missing)) < RULED_OUT)
+
+
+def _centred(scores: Floats) -> Floats:
+    """Less each row's mean; zero where there is no score."""
+    mean = ratio(np.nansum(scores, axis=1), (~np.isnan(scores)).sum(axis=1))
+    return np.nan_to_num(scores - mean[:, None])
+
+
+def _effective(weights: Floats) -> Floats:
+    return ratio(weights.sum(axis=1) ** 2, (weights**2).sum(axis=1), 0.0)
+
+
+def _z(weights: Floats, scores: Floats) -> Floats:
     """How many standard errors each row's weighted mean lies from its plain mean."""
-    present = ~np.isnan(scores)
-    n = present.sum(axis=1).astype(float)
-    centred = np.where(present, scores - ratio(np.nansum(scores, axis=1), n)[:, None], 0.0)
-    weights = weights * present
+    present, centred = ~np.isnan(scores), _centred(scores)
+    n, weights = present.sum(axis=1), weights * present
     spread = (weights**2).sum(axis=1) - ratio(weights.sum(axis=1) ** 2, n)
     variance = ratio((centred**2).sum(axis=1), n - 1) * spread
     return ratio((weights * centred).sum(axis=1), np.sqrt(np.maximum(variance, 0)), 0.0)

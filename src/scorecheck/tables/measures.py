@@ -158,7 +158,7 @@ def codes_among(values: Iterable[float]) -> list[float]:
     """Of a measure's distinct values, those that stand for "no mark" and lie off its scale.
 
     >>> codes_among([0, 1, 999]), codes_among([-1, 3, 4, 5]), codes_among([-1, -0.5, 0, 1, 99])
-    ([999], [-1], [99])
+    ([999.0], [-1.0], [99.0])
     >>> codes_among([-1, 1]), codes_among([35, 80, 99])
     ([], [])
     """

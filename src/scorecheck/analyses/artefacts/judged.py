@@ -49,15 +49,15 @@ def judge_misleads(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding
             yield Finding("judge_misleads", severity, cell, message, _REMEDY, {cell.models[m]: 1})
         return
     gaps = stakes.gaps[cell]
-    shift = np.zeros(len(gaps))
+    shift, least = np.zeros((2, len(gaps)))
     for row, (a, b) in enumerate(zip(gaps.first.tolist(), gaps.second.tolist(), strict=True)):
         if a in errors and b in errors and (own := errors[b] - errors[a]).p() <= alpha / len(gaps):
-            shift[row] = own.value
+            shift[row], least[row] = own.value, min(own.interval(alpha), key=abs)
     if not shift.any():
         return
     moved = gaps.moved(shift)
     lost = stakes.claims(cell) & ((moved.verdicts != gaps.verdicts) | (gaps.passes & ~moved.passes))
-    lost |= gaps.distorted(shift)
+    lost |= gaps.distorted(least)  # the labels are few, so by the least that they show
     if len(gaps) > 3 and not stakes.gated:  # of many pairs, those of the leader
         lost &= (gaps.first == cell.best_first[0]) | (gaps.second == cell.best_first[0])
     row = int(np.lexsort((np.abs(shift), lost))[-1])

@@ -106,7 +106,7 @@ def _to_gaps(missing: Missing, stakes: Stakes, logged: Floats) -> Ints:
         # Items that a model was never given, or a few accidents, do not unsettle "undecided".
         calm = read.few | (logged[gaps.first] + logged[gaps.second] == 0)
         tipped = gaps.distorted(read.counted.estimate - gaps.estimate)
-        tipped |= overturned(gaps, read.counted, claims_only=read.at_random)
+        tipped |= overturned(gaps, read.counted, claims_only=read.even)
         tipped |= overturned(gaps, read.against, claims_only=calm)
         tipped |= overturned(gaps, read.in_favour, claims_only=calm)
         tipped |= np.isnan(gaps.estimate) & ~calm

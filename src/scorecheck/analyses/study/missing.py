@@ -2,7 +2,7 @@
 
 Leaving a reply out must be no easier than failing it, so a missing reply could have scored
 anything. That worst case would cry wolf at every flaky API. So where two models miss few replies,
-about equally many, on items that are like the rest, the replies count as missing at random.
+about equally many, on items that are like the rest, the bound is a plausible one.
 """
 
 from collections.abc import Collection
@@ -15,7 +15,7 @@ import numpy as np
 from scorecheck.analyses.study.cell import Cell
 from scorecheck.analyses.study.gaps import Gaps, gaps_in
 from scorecheck.stats import Bools, Floats, Ints
-from scorecheck.stats.missingness import are_few, at_random
+from scorecheck.stats.missingness import are_even, are_few, could_hide, flattered
 from scorecheck.stats.sample import ratio
 from scorecheck.tables.outcomes import Outcome
 
@@ -23,6 +23,7 @@ from scorecheck.tables.outcomes import Outcome
 FAILED, ABSENT, UNFINISHED = "errors", "different_items", "incomplete_run"
 # At random, counting failures as wrong only adds noise. This many standard errors of it are let be.
 NOISE = 0.5
+PLAUSIBLE = 0.8  # how many of their own standard errors such replies may lie from the rest
 _CHUNK = 32  # pairs that are tested together
 
 
@@ -88,13 +89,13 @@ class Missing:
             self._readings(gaps.take(np.arange(start, min(start + _CHUNK, len(gaps)))))
             for start in range(0, len(gaps), _CHUNK)
         ]
-        against, in_favour, counted, few, random = zip(*parts, strict=True)
+        against, in_favour, counted, few, even = zip(*parts, strict=True)
         return Readings(
             Gaps.concat(against),
             Gaps.concat(in_favour),
             Gaps.concat(counted),
             np.concatenate(few),
-            np.concatenate(random),
+            np.concatenate(even),
         )
 
     def _readings(self, gaps: Gaps) -> tuple[Gaps, Gaps, Gaps, Bools, Bools]:
@@ -102,27 +103,28 @@ class Missing:
         # An item that neither has a score for favours neither, unless the run stopped short of it.
         live = ~(np.isnan(scores[a]) & np.isnan(scores[b])) | self.unfinished
         missing = [self.missing[side] * live for side in (a, b)]
-        few = np.logical_and(
-            *(
-                are_few(own.sum(axis=1), self.scored[side].sum(axis=1))
-                for own, side in zip(missing, (a, b), strict=True)
-            )
-        )
         merits = [scores[side] * self.cell.sign for side in (a, b)]
-        random = few & at_random(missing, merits) & ~self.unfinished.any()
+        lost, scored = np.sum(missing, axis=2), self.scored.sum(axis=1)[np.array([a, b])]
+        few = are_few(lost, scored).sum(axis=0) == 2
+        even = few & are_even(*lost) & ~self.unfinished.any()
 
         counted = self._tested(gaps, self.counted[a], self.counted[b], live)
-        moved = np.abs(counted.estimate - gaps.estimate) > NOISE * gaps.se
-        counted = counted.where(moved | ~random, gaps)
-        against = self._tested(gaps, self.at_best[a], self.at_worst[b], live)
-        in_favour = self._tested(gaps, self.at_worst[a], self.at_best[b], live)
-        return (
-            counted.where(random, against),
-            counted.where(random, in_favour),
-            counted,
-            few,
-            random,
-        )
+        noise = even & (np.abs(counted.estimate - gaps.estimate) <= NOISE * gaps.se)
+        counted = gaps.where(noise, counted)
+        # The standard error of what the missing replies would add to the gap.
+        doubt = PLAUSIBLE * gaps.se * np.sqrt(ratio(lost, lost + scored, 0.0).sum(axis=0))
+
+        def against(side: int, worst_case: Gaps) -> Gaps:
+            own, rival = merits[side], merits[1 - side]
+            sign = self.cell.sign * (-1 if side else 1)
+            plausible = gaps.moved(sign * doubt * could_hide(missing[side], own, rival))
+            plausible = counted.where(sign * (counted.estimate - plausible.estimate) > 0, plausible)
+            random = even & ~flattered(missing[side], missing[1 - side], own, rival)
+            return plausible.where(random, worst_case)
+
+        second = against(1, self._tested(gaps, self.at_best[a], self.at_worst[b], live))
+        first = against(0, self._tested(gaps, self.at_worst[a], self.at_best[b], live))
+        return second, first, counted, few, even
 
     def _tested(self, gaps: Gaps, first: Floats, second: Floats, live: Bools) -> Gaps:
         """The same gaps, from other scores. One that rests on a summary moves by its mean."""
@@ -145,4 +147,4 @@ class Readings:
     in_favour: Gaps
     counted: Gaps  # the unattributed ones are the systems' own failures
     few: Bools
-    at_random: Bools
+    even: Bools  # few, and about as many for both

@@ -36,6 +36,8 @@ def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
             _fill_down(sheet, found[key])
     if "item" in found and not ("score" in found or options.wide or sheet.across):
         _first_measure(sheet, found, options)
+    if "score" not in found and "latency" not in options.column:
+        found.pop("latency", None)  # among wide columns, one time is not that of each reply
     scores = [found["score"]] if "score" in found else wide.measured(sheet, found, options)
     if "item" not in found and "score" in found:
         _find_item(sheet, found, options)

@@ -136,12 +136,13 @@ def note_discarded(sheet: Sheet, frame: pl.DataFrame) -> None:
         return
     unclear = [error for error in frame["error"].drop_nulls().unique() if not fault_in(error)]
     failed, score = pl.col("error").is_not_null(), pl.col("score")
-    scored, others_wrong = frame.select(
+    errors, scored, others_wrong = frame.select(
+        errors=(failed & score.is_not_null()).sum(),
         scored=(pl.col("error").is_in(unclear) & score.is_not_null()).sum(),
         wrong=(~failed & (score == 0)).any(),
     ).row(0)
     what = f"{scored:,} row(s) with a score and an error count as missing"
-    if scored > 1 and not others_wrong:
+    if scored and errors > 1 and not others_wrong:
         remedy = "If the errors tell why answers were wrong, add --column error= to count them."
         sheet.doubt(f"{what}, which leaves no wrong answer", remedy)
     elif scored:
