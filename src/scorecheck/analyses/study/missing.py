@@ -102,6 +102,7 @@ class Missing:
         a, b, scores = gaps.first, gaps.second, self.cell.scores
         # An item that neither has a score for favours neither, unless the run stopped short of it.
         live = ~(np.isnan(scores[a]) & np.isnan(scores[b])) | self.unfinished
+        live |= (np.minimum(self.cell.replies[a], self.cell.replies[b]) == 0)[:, None]  # a summary
         missing = [self.missing[side] * live for side in (a, b)]
         merits = [scores[side] * self.cell.sign for side in (a, b)]
         lost, scored = np.sum(missing, axis=2), self.scored.sum(axis=1)[np.array([a, b])]
