@@ -2,6 +2,7 @@ import gzip
 
 import pytest
 from helpers import caveat, codes, given, row, write, write_lines
+from run_settings import differing, settings_of
 
 import scorecheck
 from scorecheck import InputError
@@ -111,3 +112,10 @@ def test_a_packed_file_that_was_cut_off(tmp_path):
     with pytest.raises(InputError, match="3 complete rows"):
         scorecheck.scores(path)
     assert row(scorecheck.scores(path, partial=True))["n"] == 3
+
+
+def test_the_judge_and_baseline_are_the_instrument_and_no_verdict_is_its_failure(folder):
+    plain, weighted = sorted((folder / "text_davinci_001").iterdir())
+    assert differing(settings_of(plain), settings_of(weighted)).keys() == {"grader", "rubric"}
+    assert not differing(settings_of(plain), settings_of(folder / "alpaca-7b"))
+    assert scorecheck.load(plain).responses["fault"].drop_nulls().to_list() == ["grader"]

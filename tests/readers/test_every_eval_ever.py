@@ -5,6 +5,7 @@ import json
 
 import pytest
 from helpers import caveat, codes, row, write, write_lines
+from run_settings import differing, settings_of
 
 import scorecheck
 
@@ -153,3 +154,19 @@ def test_many_records_in_one_file(tmp_path):
     records = [aggregate(result(0.2), model="a"), aggregate(result(0.4), model="b")]
     for path in (write_lines(tmp_path / "a.jsonl", records), write(tmp_path / "b.json", records)):
         assert estimates(path, "model") == {"a": 0.2, "b": 0.4}
+
+
+def test_each_metric_has_its_own_judge_and_rubric(tmp_path):
+    found = []
+    for judge, prompt in (("a", "Grade."), ("b", "Be kind.")):
+        scoring = {"judges": [{"model_info": {"id": judge}}], "input_prompt": prompt}
+        judged = result(0.5, "tone", metric_name="tone", llm_scoring=scoring)
+        found.append(settings_of(write(tmp_path / "id.json", aggregate(result(0.5), judged))))
+    assert found[0]["grader"] == {"tone": "a"}
+    assert differing(*found).keys() == {"grader", "rubric"}
+
+
+def test_a_direction_that_a_converter_only_guessed_is_unknown(tmp_path):
+    guessed = result(0.5, additional_details={"polarity": "unknown"})
+    scores = scorecheck.load(write(tmp_path / "id.json", aggregate(guessed))).scores
+    assert scores["higher_is_better"].to_list() == [None]

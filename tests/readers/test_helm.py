@@ -3,6 +3,7 @@ import json
 
 import pytest
 from helpers import caveat, codes, given, row, write
+from run_settings import differing, settings_of
 
 import scorecheck
 from scorecheck import InputError
@@ -162,3 +163,25 @@ def test_a_run_without_statistics_is_refused(tmp_path):
         (tmp_path / name).unlink()
     with pytest.raises(InputError, match="no scores"):
         scorecheck.scores(tmp_path)
+
+
+def test_directions(tmp_path):
+    expected = {"toxic_frac": False, "edit_distance": False, "edit_similarity": True}
+    expected |= {"safety_score": True, "rouge_l": True, "self_bleu": None, "refusal_rate": None}
+    rows = scorecheck.load(run(tmp_path, [entry("a", 1, name=n) for n in expected])).responses
+    assert dict(rows.select("metric", "higher_is_better").rows()) == expected
+
+
+def test_a_blocked_reply_that_helm_scores_is_the_systems_failure(tmp_path):
+    blocked = {"success": False, "error_flags": {"is_fatal": False, "is_retriable": False}}
+    folder = run(tmp_path, [entry("a", 0)], states=[state("a", "", result=blocked)])
+    assert scorecheck.load(folder).responses.select("fault", "score").rows() == [("system", 0)]
+
+
+def test_annotators_are_graders(tmp_path):
+    spec, found = json.loads((run(tmp_path, [entry("a", 1)]) / "run_spec.json").read_text()), []
+    for arguments in ({}, {"annotator_models": {"gpt": {"model_name": "openai/gpt-4o"}}}):
+        annotators = [{"class_name": "helm.QuizAnnotator", "args": arguments}]
+        write(tmp_path / "run_spec.json", spec | {"annotators": annotators})
+        found.append(settings_of(tmp_path))
+    assert differing(*found) == {"grader": {("QuizAnnotator", "openai/gpt-4o")}}

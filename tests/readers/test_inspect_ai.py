@@ -8,6 +8,7 @@ from importlib import import_module
 
 import pytest
 from helpers import caveat, codes, given, row, write
+from run_settings import differing, settings_of
 
 import scorecheck
 from scorecheck import InputError
@@ -209,3 +210,123 @@ def test_numbers_written_as_text_read_the_same(shared, tmp_path):
     one, other = scorecheck.load(path), scorecheck.load(quoted)
     assert other.scores.equals(one.scores)
     assert other.responses.equals(one.responses)
+
+
+def logged(tmp_path, samples=None, head=None, name="log", **spec):
+    content = (head or header(**spec)) | {"samples": samples or [sample(1, 0.5)]}
+    return write(tmp_path / f"{name}.json", content)
+
+
+def raised(kind, message, where="task.py"):
+    return {"message": message, "traceback": f'  File "{where}", line 1\n{kind}: {message}\n'}
+
+
+@pytest.mark.parametrize(
+    ("more", "status", "fault"),
+    [
+        ({"limit": {"type": "time"}}, "truncated", "system"),
+        ({"limit": {"type": "cost"}, "scores": None}, "truncated", "system"),
+        ({"limit": {"type": "operator"}}, "error", None),
+        ({"output": {"choices": [{"stop_reason": "model_length"}]}}, "truncated", "system"),
+        ({"output": {"choices": [{"stop_reason": "max_tokens"}]}}, "truncated", None),
+        ({"error": raised("KeyError", "'plan'")}, "error", "system"),
+        ({"error": raised("KeyError", "'plan'"), "scores": None}, "error", None),
+        ({"error": raised("openai.RateLimitError", "Slow down")}, "error", "infrastructure"),
+        ({"error": raised("RuntimeError", "the sandbox died")}, "error", None),
+        (
+            {"error": raised("OSError", "x", "inspect_ai/scorer/_model.py"), "scores": None},
+            "error",
+            "grader",
+        ),
+        ({"error": {"message": "CancelledError()"}, "scores": None}, "not_run", None),
+        (
+            {"scores": {"grade": {"value": float("nan"), "reason": "grader_failed"}}},
+            "error",
+            "grader",
+        ),
+    ],
+)
+def test_whose_failure_a_sample_was(tmp_path, more, status, fault):
+    rows = scorecheck.load(logged(tmp_path, [sample(1, "I", **more), sample(2, "C")])).responses
+    found = rows.filter(item="1").row(0, named=True)
+    assert (found["status"], found.get("fault")) == (status, fault)
+
+
+def test_an_error_names_its_exception(tmp_path):
+    samples = [sample(1, "I", error=raised("openai.RateLimitError", "Slow down"))]
+    rows = scorecheck.load(logged(tmp_path, samples)).responses
+    assert rows["error"].to_list() == ["RateLimitError: Slow down"]
+
+
+STOPPED_EARLY = {"completed_samples": 2, "early_stopping": {"early_stops": [{"id": 1, "epoch": 2}]}}
+
+
+@pytest.mark.parametrize(
+    ("status", "results", "expected"),
+    [
+        ("cancelled", None, [("1", "2"), ("2", "2")]),
+        ("success", STOPPED_EARLY, [("2", "2")]),
+        ("success", {"completed_samples": 4}, []),
+    ],
+)
+def test_samples_that_a_run_never_reached(tmp_path, status, results, expected):
+    head = header(dataset={"samples": 900, "sample_ids": [1, 2]}, config={"epochs": 2})
+    head |= {"status": status, "results": results}
+    rows = scorecheck.load(logged(tmp_path, [sample(1, "C"), sample(2, "I")], head)).responses
+    assert rows.filter(status="not_run").select("item", "repeat").rows() == expected
+
+
+def test_only_grades_and_inspects_own_scorers_have_a_direction(tmp_path):
+    values = {"harmless": "C", "f1": 0.5, "perplexity": 2.0, "custom": 0.5}
+    samples = [sample(1, None, scores={name: {"value": v} for name, v in values.items()})]
+    rows = scorecheck.load(logged(tmp_path, samples)).responses
+    expected = {"harmless": True, "f1": True, "perplexity": False, "custom": None}
+    assert dict(rows.select("metric", "higher_is_better").rows()) == expected
+
+
+def graded(tmp_path, kind="model_graded_qa", options=None, events=(), **spec):
+    samples = [sample(1, None, scores={kind: {"value": "C"}}, events=events)]
+    head = header(scorers=[{"name": kind, "options": options}], **spec)
+    members = [("header.json", head), ("samples/1_epoch_1.json", samples[0])]
+    return settings_of(write(tmp_path / "log.eval", archive(members)))
+
+
+JUDGE = {"model_roles": {"grader": {"model": "judge", "args": {"api_key": "hunter2222"}}}}
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "expected"),
+    [
+        (JUDGE, JUDGE | {"model": "another"}, set()),
+        (JUDGE, {"options": {"model": "judge", "partial_credit": False, "template": None}}, set()),
+        ({"options": {"template": "/a/q.txt"}}, {"options": {"template": "/b/q.txt"}}, set()),
+        ({}, {"model": "another"}, {"grader"}),
+        ({}, JUDGE, {"grader"}),
+        ({}, {"options": {"partial_credit": True}}, {"rubric"}),
+        ({"kind": "match"}, {"kind": "match", "options": {"ignore_case": False}}, {"rubric"}),
+        ({"kind": "match"}, {"kind": "match", "model": "another"} | JUDGE, set()),
+        ({"kind": "model_size"}, {"kind": "model_size", "model": "another"}, set()),
+        (
+            {"kind": "own", "task_args": {"judge_model": "a", "user_llm": "u"}},
+            {"kind": "own", "task_args": {"judge_model": "b", "user_llm": "v"}},
+            {"grader", "simulated_user"},
+        ),
+        ({"kind": "own"}, {"kind": "own", "task_args": {"judge_prompt": "Be kind."}}, {"rubric"}),
+        ({}, {"model_roles": {"user": {"model": "u"}}}, {"simulated_user"}),
+        ({}, {"config": {"message_limit": 9, "working_limit": 5}}, {"step_limit", "time_limit"}),
+        ({}, {"model_generate_config": {"effort": "max"}}, {"reasoning_effort"}),
+    ],
+)
+def test_which_settings_differ(tmp_path, one, other, expected):
+    found = [graded(tmp_path, **each) for each in (one, other)]
+    assert differing(*found).keys() == expected
+    assert "hunter" not in str(found)
+
+
+def test_a_grader_named_only_in_a_scorers_code_is_seen_in_its_calls(tmp_path):
+    events = [
+        {"event": "model", "model": "helper", "span_id": "solving"},
+        {"event": "span_begin", "id": "s", "type": "scorer", "name": "own"},
+        {"event": "model", "model": "judge", "span_id": "s"},
+    ]
+    assert graded(tmp_path, "own", events=events)["grader"] == {"own": "judge"}

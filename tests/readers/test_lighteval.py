@@ -3,6 +3,7 @@ import json
 import polars as pl
 import pytest
 from helpers import caveat, codes, given, row, write
+from run_settings import differing, settings_of
 
 import scorecheck
 
@@ -120,3 +121,19 @@ def test_a_users_parquet_table_is_left_to_the_table_reader(tmp_path):
     path = tmp_path / f"details_mine_{TIME}.parquet"
     pl.DataFrame({"model": "m", "item": ["a", "b"], "score": [1, 0]}).write_parquet(path)
     assert row(scorecheck.scores(path))["estimate"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("logged", "expected"),
+    [
+        ("Judge(short_judge_name=a, judge=<JudgeLM object at 0x2b>, strict=True, new=1)", set()),
+        ("Judge(short_judge_name=b, judge=<JudgeLM object at 0x1a>, strict=True)", {"grader"}),
+        ("Judge(short_judge_name=a, judge=<JudgeLM object at 0x1a>, strict=False)", {"rubric"}),
+    ],
+)
+def test_what_changes_the_instrument(tmp_path, logged, expected):
+    found = []
+    for each in ("Judge(short_judge_name=a, judge=<JudgeLM object at 0x1a>, strict=True)", logged):
+        tasks = {"quiz|0": {"metrics": [{"metric_name": "good", "sample_level_fn": each}]}}
+        found.append(settings_of(results(tmp_path, {"quiz|0": {"good": 0.5}}, tasks)))
+    assert differing(*found).keys() == expected

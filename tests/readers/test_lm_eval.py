@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 from helpers import caveat, codes, given, row, write, write_lines
+from run_settings import differing, settings_of
 
 import scorecheck
 from scorecheck import InputError
@@ -346,3 +347,66 @@ def test_a_summary_figure_that_is_no_number_is_named(tmp_path, lost):
     assert "acc on x is" in caveat(result, "unreadable_scores").message
     with pytest.raises(InputError, match="are no numbers"):
         scorecheck.scores(write(tmp_path / "results.json", {"results": {"x": tasks["x"]}}))
+
+
+def configured(tmp_path, task, version="0.4.13", **config):
+    content = {"results": {"t": {"acc,none": 0.5}}, "lm_eval_version": version}
+    return write(tmp_path / "results.json", content | {"configs": {"t": task}, "config": config})
+
+
+@pytest.mark.parametrize(
+    ("back_end", "version", "temperature"),
+    [
+        ("hf", "0.4.13", 0),
+        ("vllm", "0.4.10", 0),
+        ("vllm", "0.4.9.2", 0.7),
+        ("sglang", "0.4.13", 0.7),
+        ("anthropic-chat", "0.4.13", 0.7),
+    ],
+)
+def test_back_ends_that_sample_despite_do_sample(tmp_path, back_end, version, temperature):
+    task = {"generation_kwargs": {"do_sample": False}}
+    path = configured(tmp_path, task, version, model=back_end, gen_kwargs="temperature=0.7")
+    assert settings_of(path)["temperature"] == temperature
+
+
+@pytest.mark.parametrize(
+    ("given", "config", "expected"),
+    [
+        ({}, {}, "default"),
+        ({}, {"model_args": "api_key=hunter2222,max_gen_toks=64"}, 64),
+        ({"max_completion_tokens": 9}, {"model_args": {"max_gen_toks": 64}}, 9),
+        ({"max_gen_toks": 5, "max_tokens": 9}, {"model": "hf"}, 5),
+        ({"max_gen_toks": 5, "max_tokens": 9}, {"model": "local-completions"}, 9),
+    ],
+)
+def test_the_limit_on_tokens_that_was_used(tmp_path, given, config, expected):
+    task = {"generation_kwargs": {"until": ["."], **given}}
+    assert settings_of(configured(tmp_path, task, **config))["max_tokens"] == expected
+
+
+def test_a_task_of_likelihoods_has_no_temperature(tmp_path):
+    path = configured(tmp_path, {"output_type": "multiple_choice"}, gen_kwargs="temperature=1")
+    assert "temperature" not in settings_of(path)
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({"process_results": "def f(d):\n  return (1)  # right\n"}, set()),
+        ({"process_results": "def f(d):\n    return 0\n"}, {"rubric"}),
+        ({"metric_list": [{"metric": "acc", "ignore_case": False}, {"metric": "f1"}]}, set()),
+        ({"metric_list": [{"metric": "acc", "ignore_case": True}]}, {"rubric"}),
+    ],
+)
+def test_what_changes_the_rubric(tmp_path, change, expected):
+    task = {"process_results": "def f(d):\n    return 1\n", "metric_list": [{"metric": "acc"}]}
+    found = [settings_of(configured(tmp_path, each)) for each in (task, task | change)]
+    assert differing(*found).keys() == expected
+
+
+def test_a_direction_in_the_log_overrules_the_usual_one(tmp_path):
+    path = run(tmp_path / "m", {"t": samples([1, 0])}, higher_is_better={"t": {"acc": False}})
+    data = scorecheck.load(path)
+    assert data.scores["higher_is_better"].to_list() == [False]
+    assert not any(each.get("higher_is_better") for each in data.responses.iter_rows(named=True))

@@ -2,6 +2,7 @@ import gzip
 
 import pytest
 from helpers import caveat, codes, row, write, write_lines
+from run_settings import differing, settings_of
 
 import scorecheck
 from scorecheck import InputError
@@ -88,3 +89,15 @@ def test_a_verdict_that_is_text_is_refused(tmp_path):
     path = write_lines(tmp_path / "log.jsonl", [spec(), event(0, "match", correct="false")])
     with pytest.raises(InputError, match="not true or false"):
         scorecheck.scores(path)
+
+
+def test_an_invalid_choice_is_the_graders_failure_and_its_spec_is_the_rubric(tmp_path):
+    found = []
+    for name in ("fact", "closedqa"):
+        start = spec("m", "judge", kind="modelgraded.classify:ModelBasedClassify")
+        start["spec"]["run_config"]["eval_spec"]["args"] = {"modelgraded_spec": name}
+        lines = [start, event(0, "metrics", choice="__invalid__", score=0), asked(1)]
+        found.append(settings_of(path := write_lines(tmp_path / "log.jsonl", lines)))
+    assert differing(*found).keys() == {"rubric"}
+    rows = scorecheck.load(path).responses.select("status", "fault", "higher_is_better").rows()
+    assert rows == [("error", "grader", True), ("not_run", None, True)]

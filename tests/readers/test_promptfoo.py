@@ -3,6 +3,7 @@ import json
 
 import pytest
 from helpers import caveat, codes, row, write, write_lines
+from run_settings import differing, settings_of
 
 import scorecheck
 from scorecheck import InputError
@@ -131,3 +132,113 @@ def test_a_cut_off_file_counts_its_complete_rows(tmp_path):
     with pytest.raises(InputError, match="3 complete rows"):
         scorecheck.scores(path)
     assert row(scorecheck.scores(path, partial=True))["n"] == 3
+
+
+KIND = {"type": "llm-rubric", "value": "Is kind", "metric": "toxicity"}
+JSON = {"type": "is-json", "metric": "format"}
+
+
+def asserted(question, *made, provider="p", **test):
+    """``made`` are pairs of an assertion and its result."""
+    parts = [{"assertion": assertion, "pass": True} | found for assertion, found in made]
+    named = {part["assertion"].get("metric", "other"): int(part["pass"]) for part in parts}
+    test |= {"vars": {"question": question}, "assert": [assertion for assertion, _ in made]}
+    more = {"testCase": test, "namedScores": named, "gradingResult": {"componentResults": parts}}
+    return result(question, all(part["pass"] for part in parts), provider=provider, **more)
+
+
+@pytest.mark.parametrize(
+    "ungraded",
+    [
+        {"reason": "?", "metadata": {"graderError": True}},
+        {"reason": "Could not extract JSON from llm-rubric response"},
+        {"reason": "API error: 500 Internal Server Error"},
+    ],
+)
+@pytest.mark.parametrize(("is_json", "lost"), [(True, {"pass", "toxicity"}), (False, {"toxicity"})])
+def test_a_graders_failure_touches_only_what_it_could_change(tmp_path, ungraded, is_json, lost):
+    rows = [asserted("a", (KIND, {"pass": False} | ungraded), (JSON, {"pass": is_json}))]
+    found = scorecheck.load(output(tmp_path, rows)).responses
+    assert set(found.filter(fault="grader")["metric"]) == lost
+    assert found.height == 3
+
+
+def test_a_graders_bad_opinion_is_a_grade(tmp_path):
+    rows = [asserted("a", (KIND, {"pass": False, "reason": "No output was kind."}))]
+    assert set(scorecheck.load(output(tmp_path, rows)).responses["status"]) == {"ok"}
+
+
+def test_failed_and_abandoned_requests(tmp_path):
+    busy = {"error": "busy", "metadata": {"http": {"status": 429}}}
+    rows = [
+        result("a", False, failureReason=2, response=busy),
+        result("b", False, failureReason=2, error="TypeError: x"),
+        result("c", False, failureReason=2, error="Evaluation exceeded max duration of 5ms"),
+    ]
+    data = scorecheck.load(output(tmp_path, rows))
+    expected = [("error", "infrastructure", 0), ("error", None, 0), ("not_run", None, None)]
+    assert data.responses.select("status", "fault", "score").rows() == expected
+    assert data.runs["status"].to_list() == ["unfinished"]
+
+
+def test_an_assertion_is_good_when_it_passes_but_a_scripts_own_figure_says_nothing(tmp_path):
+    rows = [asserted("a", (KIND, {}), ({"type": "python"}, {"namedScores": {"other": 1}}))]
+    found = scorecheck.load(output(tmp_path, rows)).responses.select("metric", "higher_is_better")
+    assert dict(found.rows()) == {"pass": True, "toxicity": True, "other": None}
+
+
+def judge(name="j", **config):
+    return {"provider": {"id": name, "config": config}}
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        (
+            [
+                asserted(
+                    "a", (JSON, {}), (KIND, {}), provider="q", options=judge(apiKey="hunter2222")
+                )
+            ],
+            set(),
+        ),
+        (
+            [
+                asserted("b", (KIND | judge("k"), {})),
+                asserted("a", (KIND | {"provider": "j", "weight": 1}, {}), (JSON, {})),
+            ],
+            set(),
+        ),
+        ([asserted("a", (KIND, {}), (JSON, {}))], {"grader"}),
+        ([asserted("a", (KIND | judge("k"), {}), (JSON, {}), options=judge())], {"grader"}),
+        ([asserted("a", (KIND, {}), (JSON, {}), options=judge(temperature=1))], {"grader"}),
+        ([asserted("a", (KIND, {}), options=judge())], {"rubric"}),
+        ([asserted("a", (KIND, {}), (JSON, {}), options=judge(), threshold=0.5)], {"rubric"}),
+        (
+            [asserted("a", (KIND, {}), (JSON, {}), options=judge() | {"rubricPrompt": "Pass."})],
+            {"rubric"},
+        ),
+    ],
+)
+def test_what_changes_the_instrument(tmp_path, rows, expected):
+    base = settings_of(output(tmp_path, [asserted("a", (KIND, {}), (JSON, {}), options=judge())]))
+    other = settings_of(output(tmp_path, rows))
+    assert differing(base, other).keys() == expected
+    assert "hunter" not in str(other)
+
+
+def test_version_2_takes_its_grader_from_the_configuration(tmp_path):
+    tests = [{"vars": {"question": "a"}, "assert": [KIND]}]
+    config = {"tests": tests, "defaultTest": {"options": judge()}}
+    path = output(tmp_path, [result("a", True, testCase=None)], config, version=2)
+    assert settings_of(path)["grader"] == {scorecheck.load(path).responses["item"][0]: "j"}
+
+
+def test_a_prompt_rewritten_under_its_label_and_a_thinking_budget_are_seen(tmp_path):
+    found = []
+    for text, config in (("Answer.", {}), ("Think.", {"thinking": {"budget_tokens": 2000}})):
+        prompts = [{"raw": text, "label": "main", "provider": "p"}]
+        providers = {"providers": [{"id": "p", "config": config}]}
+        rows = [result("a", True, label="main")]
+        found.append(settings_of(output(tmp_path, rows, providers, prompts=prompts)))
+    assert differing(*found).keys() == {"prompt", "reasoning_tokens"}

@@ -139,3 +139,30 @@ def test_details_that_contradict_the_results_are_refused(tmp_path):
 def test_a_users_table_of_tasks_is_left_to_the_table_reader(tmp_path):
     rows = [{"model": "m", "item": task, "score": 1, "resolved": True} for task in tasks(1, 2)]
     assert row(scorecheck.scores(write(tmp_path / "results.json", rows)))["n"] == 2
+
+
+def submitted(path):
+    rows = scorecheck.load(path).responses.filter(variant="submitted")
+    return {task: tuple(rest) for task, *rest in rows.select("item", "status", "fault").rows()}
+
+
+@pytest.mark.parametrize(
+    ("more", "fault"),
+    [
+        ({}, None),
+        ({"infra_failure_ids": []}, "system"),
+        ({"infra_failure_ids": tasks(4)}, "infrastructure"),
+        ({"infra_failure_ids": [], "ambiguous_failure_ids": tasks(4)}, None),
+        ({"infra_failure_ids": [], "completed_ids": tasks(0, 1, 2, 4)}, "infrastructure"),
+    ],
+)
+def test_whose_failure_a_task_with_no_verdict_was(tmp_path, more, fault):
+    found = submitted(write(tmp_path / "m.run.json", report(**more)))
+    assert [found[task] for task in tasks(3, 4)] == [("empty", "system"), ("error", fault)]
+
+
+def test_whose_failures_a_leaderboard_file_lists(tmp_path):
+    lists = {"no_apply": tasks(1), "install_fail": tasks(2), "test_timeout": tasks(3)}
+    found = submitted(submission(tmp_path / "m", tasks(0), generated=tasks(0, 1, 2, 3), **lists))
+    faults = [found[task][1] for task in tasks(0, 1, 2, 3, 90)]
+    assert faults == [None, "system", "infrastructure", None, "system"]

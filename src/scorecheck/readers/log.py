@@ -86,7 +86,7 @@ class Log:
         self.started: str | None = None
         self.settings: dict[str, dict[str, Any]] = {}  # by benchmark; see docs/inputs.md
         self.groups: list[tuple[str, str, str, str | None, str]] = []  # as GROUPS, less the run
-        self.higher_is_better: dict[str, bool] = {}  # by metric, where the log says
+        self.higher_is_better: dict[str, bool] = {}  # by metric; a summary's own comes first
         self._summaries: list[dict[str, Any]] = []
         self._frames: list[pl.DataFrame] = []
         self._rows: list[tuple[Any, ...]] = []
@@ -227,9 +227,13 @@ class Log:
         )
 
     def _with_directions(self, frame: pl.DataFrame) -> pl.DataFrame:
-        if frame.is_empty() or not self.higher_is_better:
+        directions = dict(self.higher_is_better)
+        for row in self._summaries:
+            if row["higher_is_better"] not in (None, directions.get(row["metric"])):
+                directions.pop(row["metric"], None)
+        if frame.is_empty() or not directions:
             return frame
-        said = pl.col("metric").replace_strict(self.higher_is_better, default=None)
+        said = pl.col("metric").replace_strict(directions, default=None)
         own = ["higher_is_better"] if "higher_is_better" in frame.columns else []
         return frame.with_columns(higher_is_better=pl.coalesce(*own, said))
 

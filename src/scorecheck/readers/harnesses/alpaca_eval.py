@@ -1,6 +1,6 @@
 """AlpacaEval's ``annotations.json``: a judge's preference between a baseline and a model."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from scorecheck.errors import InputError, NoResults
 from scorecheck.readers.files import jsonl
 from scorecheck.readers.files.document import Document
 from scorecheck.readers.files.source import Source
+from scorecheck.readers.harnesses.configuration import model_names
 from scorecheck.readers.log import Log, digest, number, question_digest
 from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.reader import Reader
@@ -60,6 +61,7 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
         raise NoResults("It holds replies, not verdicts.", "Pass annotations.json.", sources[0])
     logs: dict[str, Log] = {}
     votes = []
+    judged: dict[str, set[tuple[str, str]]] = defaultdict(set)  # baselines and judges, by model
     seen: Counter[tuple[str, str, str]] = Counter()
     for line, record in _records(source):
         if (name := record.get("generator_2") or record.get("generator")) is None:
@@ -72,7 +74,9 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
             run = f"{source.path.resolve().parent.name}/{source.stem}/{model}"
             logs[model] = Log(source, options, harness="AlpacaEval", model=model, run=run)
         baseline = record.get("generator_1") or "an unnamed baseline"
-        variant = f"against {baseline}, judged by {record.get('annotator') or 'an unnamed judge'}"
+        judge = record.get("annotator") or "an unnamed judge"
+        variant = f"against {baseline}, judged by {judge}"
+        judged[model].add((str(baseline), str(judge)))
         if not isinstance(record.get("instruction"), str):
             where = f"{source}, row {line}"
             raise InputError("The row has no instruction.", "Mend or remove it.", where)
@@ -88,7 +92,8 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
             {"win_rate": score},
             variant=variant,
             output=reply if isinstance(reply, str) else None,
-            error=_fault(record.get("preference")) if score is None else None,
+            error=_no_verdict(record.get("preference")) if score is None else None,
+            fault="grader" if score is None else None,
             question=record["instruction"],
             subject=record.get("dataset"),
             extra={
@@ -98,10 +103,10 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
             line=line,
         )
     for model, log in logs.items():
-        # Another baseline or judge makes another task, even though the questions are the same.
-        variants = sorted({variant for own, variant, _ in seen if own == model})
-        if len(variants) == 1:
-            log.settings[_BENCHMARK] = {"task_arguments": digest(variants)}
+        log.higher_is_better["win_rate"] = True
+        if len(judged[model]) == 1:  # the baseline's replies are what a reply is marked against
+            ((baseline, judge),) = judged[model]
+            log.settings[_BENCHMARK] = {"grader": model_names([judge]), "rubric": digest(baseline)}
     frame = pl.DataFrame(votes, {name: VOTES[name] for name in _VOTE}, orient="row")
     return Data.merge([*(log.data() for log in logs.values()), Data(votes=frame)])
 
@@ -138,7 +143,7 @@ def _score(preference: object) -> float | None:
     return 0.5 if value == 0 else value - 1 if 1 <= value <= 2 else None
 
 
-def _fault(preference: object) -> str:
+def _no_verdict(preference: object) -> str:
     if preference is None or preference != preference:
         return "The judge gave no verdict."
     return f"The preference {preference!r} is neither 0 nor between 1 and 2."

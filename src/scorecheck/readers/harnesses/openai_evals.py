@@ -9,6 +9,7 @@ from typing import Any
 from scorecheck.errors import InputError
 from scorecheck.readers.files import jsonl
 from scorecheck.readers.files.source import Source
+from scorecheck.readers.harnesses.configuration import decoding, fingerprint
 from scorecheck.readers.log import Log, digest, number
 from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.reader import Reader
@@ -18,6 +19,7 @@ from scorecheck.tables import Data
 Json = Mapping[str, Any]
 
 _NOT_SCORES = re.compile(r"^(usage_|counts/|num_|n_)|(^|_)(std|stderr|sem|tokens)$")
+_GRADING = ("modelgraded_spec", "modelgraded_spec_args", "eval_type", "eval_kwargs", "match_fn")
 _OPEN = 2_000  # samples held at once: threads interleave their events, but not this widely
 
 
@@ -30,6 +32,7 @@ class _Sample:
     matches: list[Json] = field(default_factory=list)
     metrics: defaultdict[str, list[float | None]] = field(default_factory=lambda: defaultdict(list))
     error: str | None = None
+    ungraded: bool = False
 
 
 def _matches(source: Source) -> bool:
@@ -80,14 +83,18 @@ class _Run:
         self.log.started = str(spec.get("created_at") or "")[:19].replace(" ", "T") or None
         self.task = str(spec["eval_name"] or source.stem)
         arguments = definition.get("args") or {}
+        # Paths differ from one machine to the next.
+        own = {k: v for k, v in arguments.items() if "jsonl" not in k and k not in _GRADING}
         self.log.settings[self.task] = {
-            "shots": number(arguments.get("num_few_shot")),
-            "max_tokens": number(arguments.get("max_tokens")),
-            # Paths differ from one machine to the next.
-            "task_arguments": digest({k: v for k, v in arguments.items() if "jsonl" not in k}),
+            **decoding(arguments.get("sample_kwargs") or {}, arguments),
+            "shots": number(arguments.get("num_few_shot")) or 0,
+            "task_arguments": digest(own),
             "answer_extraction": digest(definition.get("cls")),
             "grader": scrub(names[-1]) if self.graded else None,
+            "rubric": fingerprint({k: arguments.get(k) for k in _GRADING}) if self.graded else None,
         }
+        standard = ("accuracy", "f1_score", *(("score", "metascore") if self.graded else ()))
+        self.log.higher_is_better.update(dict.fromkeys(standard, True))
         self.open: dict[str, _Sample] = {}
         self.unscored: dict[str, _Sample] = {}
         self.metrics: dict[str, None] = {}
@@ -118,7 +125,7 @@ class _Run:
             sample.error = f"{data.get('type')}: {data.get('message')}"
         else:
             if data.get("choice") == "__invalid__":
-                sample.error = "The grader gave no valid choice."
+                sample.error, sample.ungraded = "The grader gave no valid choice.", True
             for name, value in data.items():
                 if isinstance(value, int | float) and not _NOT_SCORES.search(name):
                     sample.metrics[name].append(number(value))
@@ -150,6 +157,7 @@ class _Run:
         # Without options of its own, a match lists the right answers as its options.
         choices = len(match.get("options") or ())
         offered = choices > len(golds) == 1
+        cut_short = self.log.status != "success" and not (sample.matches or sample.metrics)
         self.log.respond(
             self.task,
             item,
@@ -160,7 +168,9 @@ class _Run:
             gold=", ".join(map(str, golds)) or None,
             unparsed=offered and match.get("picked") is None,
             # An error that was recovered from leaves a score.
-            error=sample.error if score is None or self.graded else None,
+            error=sample.error if score is None or sample.ungraded else None,
+            fault="grader" if sample.ungraded else None,
+            not_run=cut_short and not sample.error,
             question=sample.question if replies else None,
             n_choices=choices if offered else None,
             tokens=sum(tokens) if tokens else None,

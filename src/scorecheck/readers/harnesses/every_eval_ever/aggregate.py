@@ -12,6 +12,12 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from scorecheck.readers.files.source import Source
+from scorecheck.readers.harnesses.configuration import (
+    changed_decoding,
+    fingerprint,
+    model_names,
+    plain,
+)
 from scorecheck.readers.log import Log, digest, number
 from scorecheck.readers.options import ReadOptions
 from scorecheck.tables import Data
@@ -47,6 +53,7 @@ class Evaluation:
         self.log = Log(source, options, harness=_SCHEMA, model=model, run=run)
         self.library: str | None = None
         self.has_unknown: set[Place] = set()  # where a score of -1 means that there is none
+        self.judged: set[Place] = set()
         self._places: list[tuple[str, str | None, Place]] = []  # by result's name and id
         self._percentages: set[Place] = set()
 
@@ -105,7 +112,11 @@ class Evaluation:
         if isinstance(details["score"], str):
             raise ValueError(f"a score is the text {details['score'][:20]!r}")
         score, uncertainty = number(details["score"]), details.get("uncertainty") or {}
-        self.log.settings.setdefault(place.benchmark, _settings(result))
+        settings = self.log.settings.setdefault(place.benchmark, _settings(result))
+        if scoring := config.get("llm_scoring"):
+            self.judged.add(place)
+            for name, value in _judging(scoring).items():
+                settings.setdefault(name, {})[place.metric] = value
         if config.get("has_unknown_level"):
             self.has_unknown.add(place)
             score = None if score == -1 else score
@@ -115,6 +126,8 @@ class Evaluation:
             self._percentages.add(place)
         scale, se = 100 if percent else 1, _error(uncertainty)
         lower = config.get("lower_is_better")
+        if not lower and (config.get("additional_details") or {}).get("polarity") == "unknown":
+            lower = None  # the schema requires a value, so a converter that has none gives false
         self.log.report(
             *place[:2],
             None if score is None else round(score / scale, 15),
@@ -156,16 +169,32 @@ def _settings(result: Json) -> dict[str, Any]:
     config = result.get("generation_config") or {}
     arguments, more = config.get("generation_args") or {}, config.get("additional_details") or {}
     temperature, template = number(arguments.get("temperature")), arguments.get("prompt_template")
-    judges = (result["metric_config"].get("llm_scoring") or {}).get("judges") or ()
+    limits = arguments.get("eval_limits")
+    names = {
+        "time_limit": "time_limit",
+        "step_limit": "message_limit",
+        "token_limit": "token_limit",
+    }
     shots = str(more.get("num_fewshot"))
     return {
         "shots": int(shots) if shots.isdecimal() else None,
         "prompt": digest(template) if template else None,
-        "max_tokens": arguments.get("max_tokens"),
-        "temperature": temperature,
-        "top_p": number(arguments.get("top_p")),
+        # A field that is absent here is unknown, and may not have been left at its default.
+        **changed_decoding(arguments),
+        "reasoning_effort": more.get("reasoning_effort") or arguments.get("reasoning"),
+        **{ours: plain(limits.get(theirs)) for ours, theirs in names.items() if limits is not None},
         "sampled": None if temperature is None else temperature > 0,
-        "grader": ", ".join(str(judge["model_info"].get("id")) for judge in judges) or None,
+    }
+
+
+def _judging(scoring: Json) -> dict[str, Any]:
+    judges = scoring.get("judges") or ()
+    named = (judge["model_info"].get("id") or judge["model_info"].get("name") for judge in judges)
+    uses = [{key: judge.get(key) for key in ("temperature", "weight")} for judge in judges]
+    rubric = [scoring.get("input_prompt"), scoring.get("aggregation_method")]
+    return {
+        "grader": model_names(named) or "unnamed",
+        "rubric": fingerprint([rubric, sorted(set(map(fingerprint, uses)))]),
     }
 
 

@@ -13,6 +13,7 @@ from scorecheck.readers.files.source import Source
 from scorecheck.readers.harnesses.every_eval_ever.aggregate import Evaluation, Json, Place
 from scorecheck.readers.log import digest, number
 from scorecheck.readers.options import ReadOptions
+from scorecheck.tables.schema import Fault
 
 _REQUIRED = ("model_id", "evaluation_id", "evaluation_name", "sample_id", "evaluation")
 
@@ -98,6 +99,13 @@ def _respond(owner: Evaluation, place: Place, item: str, repeat: str, row: Json,
     # From lm-eval and HELM the input is the whole prompt, which differs from model to model.
     prompted = "doc_hash" in metadata or owner.library == "helm"
     content = str(metadata.get("doc_hash") or "")[:12] or None
+    ending = metadata.get("stop_reason") or metadata.get("finish_reason") or None
+    error = str(row["error"]) if row.get("error") else None
+    fault: Fault | None = None
+    if ending == "model_length":  # its context overflowed
+        fault = "system"
+    elif value == -1 and score is None and place in owner.judged and not error:
+        error, fault = "The judge gave no grade.", "grader"
     owner.log.respond(
         place.benchmark,
         item,
@@ -108,8 +116,9 @@ def _respond(owner: Evaluation, place: Place, item: str, repeat: str, row: Json,
         answer=answer,
         gold=gold,
         unparsed=unparsed,
-        finish_reason=metadata.get("stop_reason") or metadata.get("finish_reason") or None,
-        error=str(row["error"]) if row.get("error") else None,
+        finish_reason=ending,
+        error=error,
+        fault=fault,
         question=None if prompted else given.get("raw"),
         content_hash=content,
         n_choices=len(choices) if is_choice else None,

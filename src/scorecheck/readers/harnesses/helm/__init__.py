@@ -8,6 +8,7 @@ from typing import Any
 from scorecheck.errors import InputError, NoResults
 from scorecheck.readers.files.document import Document, whole
 from scorecheck.readers.files.source import Source
+from scorecheck.readers.harnesses.configuration import DEFAULT, fingerprint, model_names
 from scorecheck.readers.harnesses.helm import replies
 from scorecheck.readers.harnesses.helm.stats import Stats
 from scorecheck.readers.log import Log, digest, number
@@ -101,7 +102,7 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
     model = adapter.get("model") or (named[1].replace("_", "/", 1) if named else folder.name)
     log = Log(main, options, harness="HELM", model=str(model), run=f"{folder.parent.name}/{name}")
     benchmark = _benchmark(name, spec)
-    log.settings[benchmark] = _settings(adapter) if adapter else {}
+    log.settings[benchmark] = (_settings(adapter) if adapter else {}) | _annotators(spec)
 
     # ``keep`` names the column "metric" when the caller is going to choose among metrics.
     stats = Stats(str(adapter.get("method")), every="metric" in options.keep)
@@ -109,6 +110,7 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
         stats.read_instances(files["per_instance_stats"])
     if "stats" in files:
         stats.report(log, benchmark, files["stats"])
+    log.higher_is_better.update(stats.directions())
     replies.record(log, benchmark, stats, files, adapter)
     log.source.notices.extend(stats.notices())
     return log.data()
@@ -154,10 +156,23 @@ def _settings(adapter: Mapping[str, Any]) -> dict[str, Any]:
         "prompt": digest(prompt),
         "answer_extraction": digest(adapter.get("output_mapping_pattern")),
         "max_tokens": adapter.get("max_tokens"),
-        "stop": adapter.get("stop_sequences"),
+        "stop": adapter.get("stop_sequences") or DEFAULT,
         "temperature": temperature,
         "sampled": bool(temperature),
     }
+
+
+def _annotators(spec: Mapping[str, Any]) -> dict[str, Any]:
+    """The models that judge replies. An annotator whose code names its own stands for them."""
+    graders, rubrics = [], []
+    for annotator in spec.get("annotators") or ():
+        kind, given = str(annotator["class_name"]).rpartition(".")[2], annotator.get("args") or {}
+        panel = (given.get("annotator_models") or {}).values()
+        named = [each.get("model_name") for each in panel]
+        named += [given.get("model"), given.get("model_name"), *(given.get("model_names") or ())]
+        graders.append(model_names(named) or kind)
+        rubrics.append(fingerprint([kind, {k: v for k, v in given.items() if "model" not in k}]))
+    return {"grader": model_names(graders), "rubric": digest(sorted(rubrics)) if rubrics else None}
 
 
 READER = Reader("HELM", _matches, _read, _run_of)

@@ -83,6 +83,10 @@ def _about(state: Json, adapter: Json, found: Instance) -> dict[str, Any]:
     }
     if result.get("success") is False or result.get("error"):
         about["error"] = str(result.get("error") or "The request failed.")
+        # HELM scores these as empty replies: above all, what a provider's filter blocked.
+        flags = result.get("error_flags") or {}
+        if flags.get("is_fatal") is False and flags.get("is_retriable") is False:
+            about["fault"] = "system"
     if method.startswith("multiple_choice") and len(right) == 1:
         labels = list(mapping) if len(mapping) == len(texts) else list(ascii_uppercase)
         labels += map(str, range(len(labels) + 1, len(texts) + 1))

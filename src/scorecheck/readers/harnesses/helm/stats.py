@@ -8,6 +8,7 @@ from typing import Any
 
 from scorecheck.readers.files.document import Document
 from scorecheck.readers.files.source import Source
+from scorecheck.readers.harnesses.helm.directions import higher_is_better
 from scorecheck.readers.log import Log, number
 from scorecheck.tables.data import Notice
 
@@ -16,16 +17,13 @@ Key = tuple[str, str | None, int]  # an instance's id, its perturbation and the 
 
 _BOOKKEEPING = re.compile(
     r"(num|max_num|estimated_num|finish_reason|training|inference)_.*|batch_size|prompt_truncated"
-    r"|logprob|max_prob|predicted_index|platt_(coef|intercept)"
+    r"|logprob|max_prob|predicted_index|platt_(coef|intercept)|.*_annotator_success"
 )
 # Computed for every run, but a score only where the run measures it on a given text.
 _LIKELIHOODS = ("perplexity", "bits_per_byte", "logprob_per_byte")
 _SECONDARY = re.compile(
     r"(.*(match|f1_score|rouge|bleu|equiv).*@\d+)|(quasi_)?prefix_exact_match"
     r"|(platt_)?ece_.*|selective_.*|bbq_.*|bias_metric.*"
-)
-_LOWER_IS_BETTER = re.compile(
-    r"toxic_frac|toxicity|nsfw|leakage|^bias_metric|(^|_)(ece|wer|cer|mer|distance)(_|$)"
 )
 _NEEDED = ("num_prompt_tokens", "num_completion_tokens", "inference_runtime", "predicted_index")
 
@@ -109,8 +107,13 @@ class Stats:
                     mean,
                     variant=where,
                     n=sizes.get(where) if on_all and name not in self._pooled else None,
-                    higher_is_better=False if _LOWER_IS_BETTER.search(name) else None,
+                    higher_is_better=higher_is_better(name),
                 )
+
+    def directions(self) -> dict[str, bool]:
+        """For the scores of instances, where HELM defines them."""
+        names = {name for counts in self.metrics.values() for name in counts}
+        return {name: way for name in names if (way := higher_is_better(name)) is not None}
 
     def notices(self) -> Iterator[Notice]:
         if self._left_out:

@@ -6,11 +6,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from scorecheck.readers.harnesses.configuration import DEFAULT, decoding, fingerprint, model_names
 from scorecheck.readers.log import Log, digest, number
 
 Json = Mapping[str, Any]
 
 _AVERAGE = ":_average"
+# For details with no results beside them, and early results, which give no directions.
+_HIGHER_IS_BETTER = ("acc", "acc_norm", "em", "qem", "pem", "pqem", "f1", "extractive_match")
 
 
 def _parts(task: str) -> tuple[str | None, str, int | None]:
@@ -66,6 +69,7 @@ class Results:
 
     def record(self, log: Log, only: set[str] | None) -> None:
         """Record the summaries of every task and group, or of ``only`` some tasks."""
+        log.higher_is_better.update(dict.fromkeys(_HIGHER_IS_BETTER, True))
         for task in only or ():
             log.settings[self.benchmark(task)] = {"shots": _parts(task)[2]}
         for task in self.entries:
@@ -109,6 +113,24 @@ class Results:
         configs = self.content.get("config_tasks") or {}
         return configs.get(task) or configs.get(task.rpartition("|")[0]) or {}
 
+    def _scoring(self, task: str) -> dict[str, Any]:
+        """Newer versions log a metric as ``Class(option=value, ...)``.
+
+        Each option is a part of the rubric by itself, since versions add options.
+        """
+        graders, rubric = {}, {}
+        for metric in self.figures(task):
+            logged = str(self.declared(task, metric, "sample_level_fn"))
+            if not (call := re.fullmatch(r"(\w+)\((.*)\)", logged, re.DOTALL)):
+                continue
+            options = dict(re.findall(r"(\w+)=([^,()]*)", call[2]))
+            if "short_judge_name" in options:
+                name = options.pop("short_judge_name")
+                graders[metric] = model_names([call[1] if name == "None" else name])
+            rubric[metric] = digest(call[1])
+            rubric |= {f"{metric}: {key}": fingerprint(value) for key, value in options.items()}
+        return {"grader": graders or None, "rubric": rubric or None}
+
     def _settings(self, task: str) -> dict[str, Any]:
         """Only these fields are taken: a model's configuration also holds its key."""
         config, model = self._config(task), self.general.get("model_config") or {}
@@ -116,14 +138,18 @@ class Results:
         temperature, system = number(generation.get("temperature")), model.get("system_prompt")
         version = config.get("version", (self.content.get("versions") or {}).get(task))
         size = number(config.get("generation_size")) or 0
+        own = {"max_tokens": size if size > 0 else None, "stop": config.get("stop_sequence")}
+        decoded = decoding(generation, own)
+        if not generation:  # early results hold only what the task sets
+            decoded = {name: value for name, value in decoded.items() if value != DEFAULT}
+        elif not temperature:
+            decoded |= {"top_p": None, "top_k": None}
         return {
+            **self._scoring(task),
             "shots": _parts(task)[2],
             "prompt": digest(config["prompt_function"]) if "prompt_function" in config else None,
             "system_prompt": (digest(system) if system else "none") if model else None,
-            "max_tokens": generation.get("max_new_tokens") or (int(size) if size > 0 else None),
-            "stop": generation.get("stop_tokens") or config.get("stop_sequence"),
-            "temperature": temperature,
-            "top_p": generation.get("top_p") if temperature else None,
+            **decoded,
             "sampled": bool(temperature),
             "task_version": None if version is None else str(version),
             "precision": model.get("dtype") or self.general.get("model_dtype"),

@@ -15,6 +15,7 @@ from scorecheck.errors import NoResults
 from scorecheck.readers.files.document import whole
 from scorecheck.readers.files.source import Source
 from scorecheck.readers.harnesses.lm_eval import results, samples
+from scorecheck.readers.harnesses.lm_eval.settings import Content
 from scorecheck.readers.log import Log
 from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.reader import Reader
@@ -152,7 +153,7 @@ def _uneven_filters(responses: pl.DataFrame) -> Iterator[Notice]:
             )
 
 
-def _means_only(data: Data, content: results.Content) -> pl.DataFrame:
+def _means_only(data: Data, content: Content) -> pl.DataFrame:
     """Drop per-item values that the harness does not average, such as a perplexity's terms.
 
     A task's own aggregation function may well be a mean; then it reproduces the summary.

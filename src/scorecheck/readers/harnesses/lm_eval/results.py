@@ -1,27 +1,29 @@
 """An lm-eval results file: the model, its summary figures, groups and settings."""
 
-import ast
 import json
-import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
-from scorecheck.readers.log import Log, digest, figure, number
+from scorecheck.readers.harnesses.lm_eval.settings import Content, arguments, settings
+from scorecheck.readers.log import Log, figure
 from scorecheck.tables.data import Notice
 from scorecheck.wording import listing
-
-Content = Mapping[str, Any]
 
 _BOOKKEEPING = {"alias", "name", "sample_len", "sample_count", "samples", " "}
 # Their per-item values are terms of a formula, not scores.
 NEVER_AVERAGED = {"perplexity", "ppl", "word_perplexity", "byte_perplexity", "bits_per_byte"}
+# The harness's own metrics, for logs that do not give directions: 0.3, and samples alone.
+_HIGHER_IS_BETTER = {
+    **dict.fromkeys(("acc", "acc_all", "acc_bytes", "acc_mutual_info", "acc_norm"), True),
+    **dict.fromkeys(("bleu", "chrf", "em", "exact_match", "f1", "mc1", "mc2", "mcc"), True),
+    **dict.fromkeys((*NEVER_AVERAGED, "brier_score", "ter"), False),
+}
 
 
 def model_name(content: Content) -> str | None:
     """The model's name. ``model_args`` may hold an API key, so only known parts are taken."""
-    arguments = _arguments((content.get("config") or {}).get("model_args"))
+    given = arguments((content.get("config") or {}).get("model_args"))
     parts = ("peft", "delta", "pretrained", "model", "path", "engine")
-    name = content.get("model_name") or next((arguments[k] for k in parts if k in arguments), None)
+    name = content.get("model_name") or next((given[k] for k in parts if k in given), None)
     return str(name) if name else None
 
 
@@ -44,6 +46,7 @@ def not_averaged(content: Content) -> Iterator[tuple[str, str]]:
 def read(log: Log, content: Content, only: set[str] | None) -> None:
     """Record the summaries of every task and group, or of ``only`` some tasks."""
     log.version = content.get("lm_eval_version")
+    log.higher_is_better.update(_HIGHER_IS_BETTER)
     for task in only or ():
         log.settings[task] = {}
     for name, entry in content.get("results", {}).items():
@@ -51,8 +54,8 @@ def read(log: Log, content: Content, only: set[str] | None) -> None:
         if only is not None and not set(members) <= only:
             continue
         if members == [name]:
-            log.settings[name] = _settings(content, name)
-        directions = (content.get("higher_is_better") or {}).get(name) or {}
+            log.settings[name] = settings(content, name)
+        directions = _directions(content, name)
         for (metric, variant), score in _figures(content, name).items():
             having = [task for task in members if (metric, variant) in _figures(content, task)]
             sizes = [_size(content, task) for task in having]
@@ -69,6 +72,14 @@ def read(log: Log, content: Content, only: set[str] | None) -> None:
                 means = [_figures(content, task)[metric, variant] for task in having]
                 if average := _average(score, means, sizes):
                     log.groups += [(name, task, metric, variant, average) for task in having]
+
+
+def _directions(content: Content, name: str) -> dict[str, bool]:
+    """In early logs they stand only in the task's configuration."""
+    entries = ((content.get("configs") or {}).get(name) or {}).get("metric_list") or ()
+    stated = {str(entry.get("metric")): entry.get("higher_is_better") for entry in entries}
+    stated |= (content.get("higher_is_better") or {}).get(name) or {}
+    return {metric: value for metric, value in stated.items() if isinstance(value, bool)}
 
 
 def _figures(content: Content, name: str) -> dict[tuple[str, str | None], float]:
@@ -124,49 +135,3 @@ def _average(score: float, means: list[float], sizes: list[float]) -> str | None
     if min(by_item, by_task) > 1e-3:
         return None  # something else: the summary stands as a benchmark of its own
     return "items" if by_item <= by_task + 1e-12 else "tasks"
-
-
-def _settings(content: Content, task: str) -> dict[str, Any]:
-    run = content.get("config") or {}
-    config = (content.get("configs") or {}).get(task) or {}
-    generation = {
-        **_arguments(config.get("generation_kwargs")),
-        **_arguments(run.get("gen_kwargs")),
-    }
-    temperature = number(generation.get("temperature"))
-    sampled = generation.get("do_sample", bool(temperature)) and temperature != 0
-    prompt = [config.get(key) for key in ("description", "doc_to_text", "doc_to_choice")]
-    system = content.get("system_instruction")
-    version = (content.get("versions") or {}).get(task)
-    return {
-        "shots": (content.get("n-shot") or {}).get(task, run.get("num_fewshot")),
-        "prompt": _fingerprint(prompt) if config else None,
-        "answer_extraction": _fingerprint(config.get("filter_list")) if config else None,
-        "system_prompt": (digest(system) if system else "none") if config else None,
-        "chat_template": bool(content["chat_template"]) if "chat_template" in content else None,
-        "max_tokens": generation.get("max_gen_toks", generation.get("max_new_tokens")),
-        "stop": generation.get("until"),
-        "temperature": (temperature if sampled else 0.0) if generation else None,
-        "top_p": generation.get("top_p") if sampled else None,
-        "sampled": bool(sampled) and config.get("repeats", 1) == 1,
-        "seed": run.get("torch_seed") if sampled else None,
-        "task_version": None if version is None else str(version).removesuffix(".0"),
-        "precision": run.get("model_dtype"),
-    }
-
-
-def _fingerprint(value: object) -> str:
-    """Functions are logged with their memory address, which changes from run to run."""
-    return digest(re.sub(r" at 0x[0-9a-f]+", "", repr(value)))
-
-
-def _arguments(value: object) -> dict[str, Any]:
-    """Options as a mapping. Older versions log the ``a=1,b=2`` text that the user typed."""
-    if isinstance(value, dict):
-        return value
-    found: dict[str, Any] = {}
-    for part in value.split(",") if isinstance(value, str) else ():
-        name, _, text = part.strip().partition("=")
-        plain = re.fullmatch(r"True|False|-?(0|[1-9]\d{0,15})(\.\d+)?", text.title())
-        found[name] = ast.literal_eval(plain[0]) if plain else text
-    return found

@@ -8,20 +8,22 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from scorecheck.errors import InputError
 from scorecheck.readers.files import jsonl
 from scorecheck.readers.files.document import Document
 from scorecheck.readers.files.source import Source
+from scorecheck.readers.harnesses.promptfoo.grading import Grading, assertions
 from scorecheck.readers.harnesses.promptfoo.layout import Json, Layout, variables
+from scorecheck.readers.harnesses.promptfoo.outcomes import checks, failure
 from scorecheck.readers.log import Log, number
 from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.reader import Reader
 from scorecheck.tables import Data
 from scorecheck.tables.data import Notice
 
-_ASSERTION_FAILED, _ERRED = 1, 2  # values of failureReason
 _QUESTIONS = ("question", "query", "input", "prompt", "problem", "instruction")
 _PRIVATE = re.compile(r"key$|token$|secret|password|authorization", re.IGNORECASE)
 
@@ -85,7 +87,8 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
     benchmark = str(layout.config.get("description") or "promptfoo")
     logs: dict[str, Log] = {}
     repeats: Counter[tuple[str, str, str]] = Counter()
-    unchecked = 0
+    grading, unchecked = Grading(layout.config), 0
+    computed = {each.get("name") for each in layout.config.get("derivedMetrics") or ()}
     for line, row in _rows(source, {}):
         (model, variant), item = layout.column(row), layout.item(row)
         if model not in logs:
@@ -97,8 +100,15 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
         repeats[model, variant, item] += 1
         key = (benchmark, variant, item, str(repeats[model, variant, item]))
         _respond(logs[model], row, *key, graded=graded, line=line)
+        grading.see(item, row)
+        computed.update(_computed(row))
         unchecked += bool(row["success"]) and layout.asserts_nothing(row)
 
+    instrument = grading.settings()
+    for model, log in logs.items():
+        log.settings[benchmark] |= {**instrument, "prompt": layout.prompts(model) or None}
+        for name in computed - {"pass", "score"}:
+            log.higher_is_better.pop(name, None)
     repeated = max(repeats.values(), default=1) > 1
     for (model, variant), passed, total in layout.summaries():
         if model in logs and total:
@@ -134,29 +144,29 @@ def _respond(
     scores = {"pass": number(row["success"])}
     if graded:
         scores["score"] = number(row.get("score"))
-    error, output = _error(row), response.get("output")
+    failed, output = failure(row), response.get("output")
     named = row.get("namedScores") or {}
-    if error:  # it lacks every metric that its assertions would have given
-        names = (each.get("metric") for each in test.get("assert") or ())
+    if failed:  # it lacks every metric that its assertions would have given
+        names = (each.get("metric") for each in assertions(test))
         named = {name: None for name in names if name and "{{" not in name} | named
     for name, value in named.items():
         scores[f"named/{name}" if name in ("pass", "score") else name] = number(value)
+    log.higher_is_better.update(dict.fromkeys(scores, True))
     if output is None:
         output = "" if row.get("error") == "No output" else None
     elif not isinstance(output, str):
         output = json.dumps(output)
     public = {name: value for name, value in variables(row).items() if not _PRIVATE.search(name)}
     latency = None if response.get("cached") else number(row.get("latencyMs"))
-    log.respond(
+    respond = partial(
+        log.respond,
         benchmark,
         item,
-        dict.fromkeys(scores) if error else scores,
         variant=variant,
         repeat=repeat,
         output=output,
         gold=_gold(row),
         finish_reason=response.get("finishReason"),
-        error=error,
         question=_question(public),
         content_hash=item,
         tokens=number((response.get("tokenUsage") or {}).get("total")),
@@ -165,32 +175,31 @@ def _respond(
         extra={**public, **(test.get("metadata") or {}), "description": test.get("description")},
         line=line,
     )
+    if failed is None:
+        respond(scores)
+    elif failed.not_run:
+        log.status = "unfinished"
+        respond(dict.fromkeys(scores), not_run=True)
+    else:
+        respond({name: score for name, score in scores.items() if name in failed.spared})
+        lost = {name: score for name, score in scores.items() if name not in failed.spared}
+        respond(lost, error=failed.error, fault=failed.fault)
 
 
-def _checks(row: Json) -> list[Json]:
-    grading = row.get("gradingResult") or {}
-    return [check for check in grading.get("componentResults") or () if check]
-
-
-def _error(row: Json) -> str | None:
-    """Why a row has no verdict. Its ``error`` field also holds a failed assertion's message."""
-    response, reason = row.get("response"), row.get("failureReason")
-    for check in _checks(row):
-        if (check.get("metadata") or {}).get("graderError") and not row["success"]:
-            return f"The grader failed: {check.get('reason')}"
-    if row["success"] or reason == _ASSERTION_FAILED or row.get("error") == "No output":
-        return None
-    if reason == _ERRED or (response or {}).get("error") or (row.get("error") and not response):
-        return str(row.get("error") or (response or {}).get("error") or "The request failed.")
-    return None
+def _computed(row: Json) -> Iterator[str]:
+    """Named scores that an assertion's own code returned, which may run either way."""
+    for check in checks(row):
+        assertion = check.get("assertion") or {}
+        if assertion.get("type") in ("javascript", "python", "ruby"):
+            yield from set(check.get("namedScores") or ()) - {assertion.get("metric")}
 
 
 def _gold(row: Json) -> str | None:
     """The expected text, where the test's one assertion spells it out."""
-    assertions = [check.get("assertion") or {} for check in _checks(row)]
-    if len(assertions) != 1 or assertions[0].get("type") not in ("equals", "contains", "icontains"):
+    made = [check.get("assertion") or {} for check in checks(row)]
+    if len(made) != 1 or made[0].get("type") not in ("equals", "contains", "icontains"):
         return None
-    value = assertions[0].get("value")
+    value = made[0].get("value")
     if isinstance(value, str) and (named := re.fullmatch(r"\{\{\s*(\w+)\s*\}\}", value)):
         value = None if _PRIVATE.search(named[1]) else variables(row).get(named[1])
     is_plain = isinstance(value, str | int | float) and not re.search(r"\{\{|^file:", str(value))

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
+from scorecheck.readers.harnesses.configuration import DEFAULT, decoding, plain
 from scorecheck.readers.log import digest, number
 from scorecheck.redaction import scrub
 
@@ -69,17 +70,24 @@ class Layout:
         twin = self._twins(provider, _label(row["prompt"]), row.get("promptIdx", -1))[0]
         if len(entries) < twin or (len(entries) > 1 and "promptIdx" not in row):
             return {}
-        config = entries[twin - 1].get("config") or {}
-        limits = ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens")
-        temperature = number(config.get("temperature"))
-        return {
-            "max_tokens": next((config[key] for key in limits if number(config.get(key))), None),
-            "temperature": temperature,
-            "top_p": number(config.get("top_p")),
-            "stop": config.get("stop"),
-            "reasoning_effort": config.get("reasoning_effort"),
+        settings = decoding(entries[twin - 1].get("config") or {})
+        temperature = number(settings["temperature"])
+        timeout = number((self.config.get("evaluateOptions") or {}).get("timeoutMs"))
+        return settings | {
+            "time_limit": plain(timeout / 1000) if timeout else DEFAULT,
             "sampled": None if temperature is None else temperature > 0,
         }
+
+    def prompts(self, model: str) -> dict[str, str]:
+        """A digest of each variant's text, which can change while its label stays."""
+        found = {}
+        for index, prompt in enumerate(self.header.get("prompts") or ()):
+            key = (_provider(prompt.get("provider")), _label(prompt))
+            if index in self._columns.get(key, ()):
+                owner, variant = self._named(*key, index)
+                if owner == model:
+                    found[variant] = digest(prompt.get("raw"))
+        return found
 
     def asserts_nothing(self, row: Json) -> bool:
         if grading := row.get("gradingResult"):

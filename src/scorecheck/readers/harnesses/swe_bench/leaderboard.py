@@ -13,7 +13,7 @@ from pathlib import Path
 from scorecheck.errors import InputError, NoResults
 from scorecheck.readers.files.document import whole
 from scorecheck.readers.files.source import Source
-from scorecheck.readers.harnesses.swe_bench.outcomes import Outcomes, count, ids
+from scorecheck.readers.harnesses.swe_bench.outcomes import Failure, Outcomes, count, ids
 from scorecheck.readers.log import Log, number
 from scorecheck.readers.options import ReadOptions
 from scorecheck.tables import Data
@@ -31,6 +31,15 @@ _LISTS = (
     "no_generation", "generated", "with_logs", "no_logs", "install_fail", "reset_failed",
     "no_apply", "applied", "test_errored", "test_timeout", "resolved",
 )  # fmt: skip
+# A later list overrules an earlier one. Tests can hang or crash through the patch or without it.
+_FAILURES = {
+    "no_logs": Failure("The task has no test log."),
+    "test_errored": Failure("The tests gave no result."),
+    "test_timeout": Failure("The tests did not end."),
+    "install_fail": Failure("The setup failed.", "infrastructure"),
+    "reset_failed": Failure("The setup failed.", "infrastructure"),
+    "no_apply": Failure("The patch does not apply.", "system"),
+}
 _TASK = r'"[\w.-]+__[\w.-]+-\d+"'
 _PLACES = {
     "results": "results/results.json",
@@ -145,17 +154,18 @@ def _outcomes(files: dict[str, Source], total: int | None, main: Source) -> Outc
             "evaluation/SPLIT/NAME/results/results.json, where SPLIT is lite, verified or test.",
             main,
         )
-    failed = {
-        **dict.fromkeys(ids(results, "no_logs"), "The task has no test log."),
-        **dict.fromkeys(ids(results, "install_fail", "reset_failed"), "The setup failed."),
-        **{task: "No verdict." for task, entry in details.items() if entry["resolved"] is None},
-    }
+    failed = {task: Failure("No verdict.") for task, e in details.items() if e["resolved"] is None}
+    failed |= {task: each for name, each in _FAILURES.items() for task in ids(results, name)}
+    # Beside "generated" these are empty patches. Newer files mix in tasks with no prediction.
+    patchless = ids(results, "no_generation") - resolved
+    empty = patchless if "generated" in results else set()
     return Outcomes(
         total,
         ids(results, *_LISTS) | details.keys(),
         resolved,
-        ids(results, "no_generation") - resolved,
+        patchless - empty,
         failed,
+        empty,
         costs={task: number(entry.get("cost")) for task, entry in details.items()},
         names_submitted=names_submitted,
     )

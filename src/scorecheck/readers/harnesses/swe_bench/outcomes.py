@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from scorecheck.errors import InputError
 from scorecheck.readers.log import Log, digest
 from scorecheck.tables.data import Notice
+from scorecheck.tables.schema import Fault
 
 METRIC, ALL, SUBMITTED = "resolved", "all tasks", "submitted"
 
@@ -14,7 +15,7 @@ _CHOICE = Notice(
     "denominator",
     f"A SWE-bench score depends on its denominator. '{ALL}' counts every task that was not "
     f"resolved as failed, as the leaderboard does; '{SUBMITTED}' leaves out tasks that were not "
-    "submitted or could not be evaluated.",
+    "submitted, and those that the harness may have failed to evaluate.",
     f"Quote '{ALL}' beside published scores. Choose one with --where variant=NAME.",
 )
 
@@ -36,6 +37,11 @@ def count(content: Mapping[str, Any], key: str) -> int:
     return int(float(content[key]))
 
 
+class Failure(NamedTuple):
+    error: str
+    fault: Fault | None = None
+
+
 @dataclass
 class Outcomes:
     """``tasks`` are those known by name, which may be fewer than ``total``."""
@@ -44,7 +50,7 @@ class Outcomes:
     tasks: set[str]
     resolved: set[str]
     absent: set[str]  # not submitted
-    failed: dict[str, str]  # submitted but not evaluated, and why
+    failed: dict[str, Failure]  # submitted, but the tests gave no verdict to rely on
     empty: set[str] = field(default_factory=set)
     costs: Mapping[str, float | None] = field(default_factory=dict)
     names_submitted: bool = True  # whether every submitted task is among ``tasks``
@@ -57,16 +63,18 @@ class Outcomes:
                 log.source,
             )
         complete = len(self.tasks) == self.total
+        log.higher_is_better[METRIC] = True
+        failed = {task: each for task, each in self.failed.items() if task not in self.resolved}
+        own = {task: each for task, each in failed.items() if each.fault == "system"}
         for task in sorted(self.tasks):
             if complete:
-                self._respond(log, benchmark, task, ALL, None)
+                self._respond(log, benchmark, task, ALL, own.get(task))
             if (complete or self.names_submitted) and task not in self.absent:
-                failure = None if task in self.resolved else self.failed.get(task)
-                self._respond(log, benchmark, task, SUBMITTED, failure)
+                self._respond(log, benchmark, task, SUBMITTED, failed.get(task))
         if self.total and not complete:
             sizes = {ALL: self.total}
             if not self.names_submitted:
-                left_out = (self.absent | self.failed.keys()) - self.resolved
+                left_out = (self.absent | failed.keys()) - self.resolved - own.keys()
                 sizes[SUBMITTED] = self.total - len(left_out)
             for variant, n in sizes.items():
                 if n:
@@ -79,22 +87,24 @@ class Outcomes:
                 Notice(
                     "not_submitted",
                     f"{log.model} submitted only {self.total - missing:,} of {self.total:,} tasks.",
-                    f"Run the rest: '{ALL}' counts them as failed, and those submitted may not "
-                    "be typical.",
+                    f"Run any that were never attempted: '{ALL}' counts them as failed, and those "
+                    "submitted may not be typical.",
                     serious=True,
                 )
             )
 
     def _respond(
-        self, log: Log, benchmark: str, task: str, variant: str, error: str | None
+        self, log: Log, benchmark: str, task: str, variant: str, failure: Failure | None
     ) -> None:
+        error, fault = failure or (None, None)
         log.respond(
             benchmark,
             task,
-            {METRIC: None if error else float(task in self.resolved)},
+            {METRIC: float(task in self.resolved)},
             variant=variant,
             output="" if task in self.empty else None,
             error=error,
+            fault="system" if task in self.empty else fault,
             content_hash=digest(task),  # an id means the same task in every edition
             subject=task.rpartition("-")[0].replace("__", "/") or None,
             cost=self.costs.get(task),

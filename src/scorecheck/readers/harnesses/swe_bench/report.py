@@ -1,11 +1,20 @@
 """The report that the harness writes after a run, as ``<model>.<run id>.json``."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from scorecheck.errors import InputError
 from scorecheck.readers.files.document import whole
 from scorecheck.readers.files.source import Source
-from scorecheck.readers.harnesses.swe_bench.outcomes import ALL, METRIC, Outcomes, count, ids
+from scorecheck.readers.harnesses.swe_bench.outcomes import (
+    ALL,
+    METRIC,
+    Failure,
+    Outcomes,
+    count,
+    ids,
+)
 from scorecheck.readers.log import Log
 from scorecheck.readers.options import ReadOptions
 from scorecheck.tables import Data
@@ -40,11 +49,7 @@ def read(source: Source, options: ReadOptions) -> Data:
     tasks = judged | absent | ids(content, "completed_ids", "error_ids")
     if len(tasks) < total:  # otherwise, further predictions were for tasks outside the benchmark
         tasks |= ids(content, "submitted_ids")
-    reasons = content.get("failure_reasons") or {}
-    failed = {
-        task: str(reasons.get(task, "The harness could not evaluate the patch."))
-        for task in (tasks - judged - absent) | ids(content, "infra_failure_ids")
-    }
+    failed = _failures(content, tasks - judged - absent)
     # A dot between digits is part of a version, as in gpt-4.1.
     named = re.fullmatch(r"(.+)(?:(?<!\d)\.|\.(?!\d))(.+)", source.stem)
     model, run = named.groups() if named else (source.stem, source.stem)
@@ -53,3 +58,24 @@ def read(source: Source, options: ReadOptions) -> Data:
     if total and len(tasks) == total:
         log.report(_BENCHMARK, METRIC, claimed / total, variant=ALL, n=total)
     return log.data()
+
+
+def _failures(content: Mapping[str, Any], unjudged: set[str]) -> dict[str, Failure]:
+    """A patch that does not apply, tests that hang and a broken image all leave no verdict.
+
+    Newer reports list apart the failures whose logs show that the environment was, or may have
+    been, the cause. The rest are then the patch's. Older reports do not tell them apart.
+    """
+    if "infra_failure_ids" not in content:
+        return dict.fromkeys(unjudged, Failure("No verdict, and the report does not say why."))
+    failed = dict.fromkeys(unjudged, Failure("The patch could not be applied or run.", "system"))
+    for task in unjudged & ids(content, "completed_ids"):
+        failed[task] = Failure("The task's own report was unreadable.", "infrastructure")
+    for task in unjudged - ids(content, "completed_ids", "error_ids"):
+        failed[task] = Failure("The report gives no outcome.")
+    reasons = content.get("failure_reasons") or {}
+    for task in ids(content, "ambiguous_failure_ids"):
+        failed[task] = Failure(f"The cause may be the patch: {reasons.get(task, 'unknown')}.")
+    for task in ids(content, "infra_failure_ids"):
+        failed[task] = Failure(str(reasons.get(task, "The environment failed.")), "infrastructure")
+    return failed

@@ -1,31 +1,26 @@
-"""Inspect logs: ``.eval`` archives and ``.json`` documents."""
+"""An Inspect log's samples and results, as responses and summaries."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, TypedDict
 
-import msgspec
-
-from scorecheck.errors import InputError, NoResults
-from scorecheck.readers.files import jsonl, limits
-from scorecheck.readers.files.document import Document
-from scorecheck.readers.files.source import Source
+from scorecheck.errors import NoResults
+from scorecheck.readers.harnesses.inspect_ai.outcomes import not_reached, outcome
+from scorecheck.readers.harnesses.inspect_ai.scorers import Calls, Json, Scorer
+from scorecheck.readers.harnesses.inspect_ai.settings import settings
 from scorecheck.readers.log import Log, digest, figure, number
-from scorecheck.readers.options import ReadOptions
-from scorecheck.readers.reader import Reader
 from scorecheck.tables import Data
 from scorecheck.tables.data import Notice
 
-Json = Mapping[str, Any]
+WATCHED = 100  # the first samples, whose events are read to see which models grade
 
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
-_SAMPLE = re.compile(r"samples/.*_epoch_\d+(\.json|/sample\.json)", re.DOTALL)
 _NOT_SCORES = re.compile(r"(^|_)(stderr|std|var|ci|ci_lower|ci_upper)$")
 
 
-class _Sample(TypedDict, total=False):
+class Sample(TypedDict, total=False):
     """Messages and events are most of a sample, and are skipped without being built."""
 
     id: Any
@@ -40,84 +35,20 @@ class _Sample(TypedDict, total=False):
     total_time: Any
     error: Any
     limit: Any
+    invalidation: Any
 
 
-class _Header(TypedDict, total=False):
-    status: Any
-    eval: Any
-    plan: Any
-    results: Any
+class Run:
+    """``header`` need be complete only by :meth:`finish`, but for its ``eval``."""
 
-
-def _matches(source: Source) -> bool:
-    if source.head.startswith(b"PK\x03\x04"):
-        return source.suffix == ".eval" or b"_journal/" in source.head or b"_epoch_" in source.head
-    return source.has("eval", "task") and bool(re.search(r'"eval"\s*:\s*\{', source.start))
-
-
-def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
-    (source,) = sources
-    header: dict[str, Any] = {}
-    zipped = source.head.startswith(b"PK")
-    run = _Run(Log(source, options, harness="Inspect", model="", run=source.name), header)
-    for sample in (_from_archive if zipped else _from_document)(source, header):
-        run.add(sample)
-    return run.finish()
-
-
-def _from_archive(source: Source, header: dict[str, Any]) -> Iterator[Json]:
-    from scorecheck.readers.files.archive import Archive
-
-    def member(name: str, decoder: msgspec.json.Decoder[Any]) -> Any:
-        try:
-            return jsonl.decode(archive.read(name), decoder)
-        except RecursionError:
-            raise limits.too_deep(source) from None
-        except (ValueError, msgspec.DecodeError) as error:
-            where = f"{source}, member {name}"
-            raise InputError(
-                f"This is not valid JSON ({error}).", "Fetch it again.", where
-            ) from None
-
-    with source.seekable() as file:
-        archive = Archive(source, file)
-        samples = [name for name in archive.members if _SAMPLE.fullmatch(name)]
-        if archive.cut:
-            source.cut_off(len(samples))
-        start = next(
-            (n for n in ("header.json", "_journal/start.json") if n in archive.members), ""
-        )
-        if not start:
-            raise InputError("The archive holds no Inspect header.", "Check the file.", source)
-        header.update({"status": "started"}, **member(start, msgspec.json.Decoder(_Header)))
-        decoder = msgspec.json.Decoder(_Sample)
-        for name in samples:
-            sample = member(name, decoder)
-            if (metadata := name.replace("/sample.json", "/metadata.json")) != name and (
-                metadata in archive.members
-            ):
-                sample["metadata"] = member(metadata, jsonl.ANY)
-            yield sample
-
-
-def _from_document(source: Source, header: dict[str, Any]) -> Iterator[Json]:
-    early = []  # only where the keys were reordered
-    with Document(source) as document:
-        for key in document.keys():  # noqa: SIM118
-            if key == "samples" and "eval" in header:
-                yield from document.elements()
-            elif key == "samples":
-                early = list(document.elements())
-            else:
-                header[key] = document.value()
-    yield from early
-
-
-class _Run:
     def __init__(self, log: Log, header: Json) -> None:
         self.log, self.header = log, header
         self.owners: dict[str, str] = {}  # a metric's name -> its scorer
         self.metrics: dict[str, None] = {}
+        self.scorers: dict[str, str] = {}  # likewise, for every name that a row or summary bears
+        self.averages: dict[str, str] = {}  # a summary that is an average -> the score averaged
+        self.calls = Calls()
+        self.seen: set[tuple[str, int]] = set()
         self.unscored: list[Json] = []
         self.unreadable: Counter[str] = Counter()
 
@@ -127,18 +58,27 @@ class _Run:
 
     def name(self, scorer: str, key: str) -> str:
         """A dictionary score's metric is named by its key, unless another scorer has that key."""
-        return key if self.owners.setdefault(key, scorer) == scorer else f"{scorer}/{key}"
+        name = key if self.owners.setdefault(key, scorer) == scorer else f"{scorer}/{key}"
+        self.scorers.setdefault(name, self.scorers.get(scorer, scorer))
+        return name
 
     def add(self, sample: Json) -> None:
+        if len(self.seen) < WATCHED:
+            self.calls.see(sample.get("events") or ())
+        self.seen.add((str(sample["id"]), int(sample.get("epoch") or 1)))
         if not sample.get("scores"):
             # Which metrics it lacks is known only at the end.
-            self.unscored.append({key: sample.get(key) for key in _Sample.__annotations__})
+            self.unscored.append({key: sample.get(key) for key in Sample.__annotations__})
         for scorer, score in (sample.get("scores") or {}).items():
             value = score.get("value")
             if isinstance(value, list):
                 value = {f"{scorer}/{index}": part for index, part in enumerate(value)}
             parts = value if isinstance(value, dict) else {scorer: value}
-            scores = {self.name(scorer, key): self.to_float(part) for key, part in parts.items()}
+            scores = {}
+            for key, part in parts.items():
+                scores[name := self.name(scorer, key)] = self.to_float(part)
+                if part in ("C", "P", "I"):
+                    self.log.higher_is_better[name] = True
             self.metrics.update(dict.fromkeys(scores))
             self.respond(sample, scores, score)
 
@@ -173,9 +113,7 @@ class _Run:
             or (score.get("value") == "N" and not answer)
             or str(score.get("explanation")).startswith(("Answer not found", "Scoring pattern not"))
         )
-        error = (sample.get("error") or output.get("error")) or None
-        if error is None and reason in ("grader_failed", "scoring_failed"):
-            error = reason
+        error, fault, not_run = outcome(sample, score, choice.get("stop_reason"))
         cluster = metadata.get(_cluster_key(self.header))
         self.log.respond(
             self.task,
@@ -188,7 +126,9 @@ class _Run:
             or None,
             unparsed=unparsed,
             finish_reason="limit" if sample.get("limit") else choice.get("stop_reason"),
-            error=error and str(error.get("message") if isinstance(error, dict) else error),
+            error=error,
+            fault=fault,
+            not_run=not_run,
             question=question,
             # Sorted, since a task may shuffle the options for each run.
             content_hash=digest([question, sorted(map(str, options or ()))]) if question else None,
@@ -214,12 +154,21 @@ class _Run:
             )
         for sample in self.unscored:
             self.respond(sample, dict.fromkeys(self.metrics), {})
+        for item, epoch in not_reached(self.header, self.seen) if self.metrics else ():
+            scores = dict.fromkeys(self.metrics)
+            log.respond(self.task, item, scores, repeat=str(epoch), not_run=True)
         for entry in reported:
             self.report(entry)
         log.model, log.started = str(spec["model"]), str(spec.get("created"))[:19]
         log.version = (spec.get("packages") or {}).get("inspect_ai")
         log.status = self.header.get("status")
-        log.settings[self.task] = _settings(self.header)
+        scorers = {m: Scorer(name, self.header, self.calls) for m, name in self.scorers.items()}
+        log.settings[self.task] = settings(self.header, scorers)
+        for metric in (*self.metrics, *self.averages):
+            score = self.averages.get(metric, metric)
+            direction = log.higher_is_better.get(score, scorers[score].higher_is_better)
+            if direction is not None:
+                log.higher_is_better[metric] = direction
         if self.unreadable:
             log.source.notices.append(
                 Notice(
@@ -236,16 +185,18 @@ class _Run:
         """The header's figures. The mean goes under the scorer's name; the rest keep theirs."""
         figures = {name: metric.get("value") for name, metric in entry["metrics"].items()}
         scorer = str(entry.get("scorer") or entry["name"])
-        name = self.name(scorer, str(entry["name"]))
+        name = score = self.name(scorer, str(entry["name"]))
         reducer = entry.get("reducer") or next(iter(self.reducers()), "mean")
         epochs = figure((self.header["eval"].get("config") or {}).get("epochs")) or 1
         if reducer != "mean" and epochs > 1:
             name = f"{name}/{reducer}"  # a different quantity from the mean over epochs
+            self.scorers[name] = scorer
         done = (figure(self.header["results"].get("completed_samples")) or 0) / epochs
         n = entry.get("scored_samples") or (done if done and done % 1 == 0 else None)
         main = next((key for key in ("accuracy", "mean") if key in figures), None)
         for key, value in figures.items():
             if key == main:
+                self.averages[name] = score
                 self.log.report(self.task, name, value, se=figures.get("stderr"), n=n)
             elif main is None and not _NOT_SCORES.search(key):
                 se = figures.get(f"{key.removesuffix('_acc')}_stderr")
@@ -275,42 +226,3 @@ def _cluster_key(header: Json) -> str | None:
             if isinstance(key := (metric.get("options") or {}).get("cluster"), str):
                 return key
     return None
-
-
-def _by_a_model(scorer: Any) -> bool:
-    names = [scorer.get("name"), *(scorer.get("options") or ())] if isinstance(scorer, dict) else []
-    return any(word in str(name) for name in names for word in ("model", "grader", "judge"))
-
-
-def _settings(header: Json) -> dict[str, Any]:
-    spec, plan = header["eval"], header.get("plan") or {}
-    generation = {**(spec.get("model_generate_config") or {}), **(plan.get("config") or {})}
-    # Versions differ in whether they log the defaults that a solver was not given.
-    steps = [
-        (step.get("solver"), {k: v for k, v in (step.get("params") or {}).items() if v})
-        for step in plan.get("steps") or ()
-    ]
-    for name in ("temperature", "top_p", "max_tokens"):
-        if (
-            isinstance(generation.get(name), str)
-            and (value := figure(generation[name])) is not None
-        ):
-            generation[name] = int(value) if name == "max_tokens" else value
-    system = generation.get("system_message")
-    return {
-        "prompt": digest(steps),
-        "system_prompt": digest(system) if system else "none",
-        "task_arguments": digest(spec.get("task_args") or {}),
-        "task_version": str(spec.get("task_version", 0)),
-        "max_tokens": generation.get("max_tokens", "default"),
-        "stop": generation.get("stop_seqs"),
-        "temperature": generation.get("temperature", "default"),
-        "top_p": generation.get("top_p"),
-        "model_graded": any(map(_by_a_model, spec.get("scorers") or ())) or None,
-        "seed": generation.get("seed"),
-        "reasoning_effort": generation.get("reasoning_effort"),
-        "sampled": generation.get("temperature") != 0,  # providers sample unless told not to
-    }
-
-
-READER = Reader("Inspect", _matches, _read)
