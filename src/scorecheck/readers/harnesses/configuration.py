@@ -37,6 +37,7 @@ _NESTED = ("generationConfig", "extra_body", "passthrough", "chat_template_args"
 _CONNECTION = re.compile(
     r"api_?key|(^|_)token$|secret|password|authorization|headers|base_?url|api_?host", re.IGNORECASE
 )
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _FOLDERS = re.compile(r"^\S*[/\\](?=[^\s/\\]+\.(txt|md|j2|jsonl?|ya?ml|csv|py|[cm]?[jt]s)(:\S+)?$)")
 
 
@@ -77,13 +78,13 @@ def fingerprint(content: object) -> str:
 
 
 def _essence(value: object) -> object:
-    if isinstance(value, Mapping):
+    if isinstance(value, dict):
         kept = ((str(k), _essence(v)) for k, v in value.items() if not _CONNECTION.search(str(k)))
         return {key: each for key, each in kept if each not in (None, [], {})}
     if isinstance(value, list | tuple):
         return [_essence(each) for each in value]
     if isinstance(value, str):
-        return _FOLDERS.sub("", re.sub(r" at 0x[0-9a-fA-F]+", "", value))
+        return _FOLDERS.sub("", _ADDRESS.sub("", value))
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 

@@ -42,6 +42,7 @@ class Grading:
         self.rubrics: dict[str, str] = {}
         self.graders: dict[str, str] = {}
         self.users: dict[str, str] = {}
+        self._names: dict[str, str] = {}  # by the providers as configured: few, and slow to name
 
     def see(self, item: str, row: Json) -> None:
         if item not in self.rubrics and row.get("testCase") and row.get("gradingResult"):
@@ -73,19 +74,23 @@ class Grading:
     def _add(self, item: str, test: Json) -> None:
         options, provider = test.get("options") or {}, test.get("provider")
         judged = [each for each in assertions(test) if is_judged(each)]
-        rubric = {
-            "assert": _digests(test),
+        rules = {
             "threshold": test.get("threshold"),
             "scoring": test.get("assertScoringFunction"),
             "transform": options.get("transform") or options.get("postprocess"),
             "prompt": options.get("rubricPrompt") if judged else None,
             "factuality": options.get("factuality") if judged else None,
         }
-        self.rubrics[item] = fingerprint(rubric)
+        parts = _digests(test)
+        if any(rule is not None for rule in rules.values()):
+            parts.append(fingerprint(rules))
+        self.rubrics[item] = digest(" ".join(parts))
         if judged:
             fallback = options.get("provider") or self.default.get("provider")
-            named = (_named(each.get("provider") or fallback) for each in judged)
-            self.graders[item] = model_names(named) or DEFAULT
+            graders = [each.get("provider") or fallback for each in judged]
+            if (key := repr(graders)) not in self._names:
+                self._names[key] = model_names(map(_named, graders)) or DEFAULT
+            self.graders[item] = self._names[key]
         if isinstance(provider, dict) and provider.get("id") == _SIMULATED_USER:
             self.users[item] = fingerprint(provider.get("config"))
 
