@@ -122,14 +122,19 @@ def _led(section: Result, *, details: bool, tight: bool) -> tuple[Evidence, Evid
     rows = LEAD_ROWS if tight else BRIEF_ROWS
     drawn = [(chart, _figures(section, chart, CHART_ROWS)) for chart in section.charts]
     every = [figure for _, figures in drawn for figure in figures]
-    chart = next((chart for chart, figures in drawn if figures), None)
-    top = _figures(section, chart, rows) if chart and chart.kind == "interval" else every[:1]
+    chart, top = next(((c, f[:1]) for c, f in drawn if f and _is_drawn(f[0])), (None, every[:1]))
+    if chart and chart.kind == "interval":
+        top = _figures(section, chart, rows)
     short, tables = _short(section, rows, top), _whole(section, details)
     folded = tight and any(isinstance(figure, Intervals) for figure in top)
     return (
         Evidence(top, None if folded else short, tables[:1]),
         Evidence([f for f in every if f not in top], short if folded else None, tables[1:]),
     )
+
+
+def _is_drawn(figure: Figure | Intervals) -> bool:
+    return isinstance(figure, Intervals) or figure.svg is not None
 
 
 def _flag(result: Result, caveat: Caveat) -> Flag:

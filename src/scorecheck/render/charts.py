@@ -1,4 +1,4 @@
-"""Chart declarations as inline SVG, drawn by Vega-Lite with no browser and no network."""
+"""Chart declarations as inline SVG, by way of Vega-Lite."""
 
 import re
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from scorecheck.render.curve import curves
 from scorecheck.render.heatmap import maps
 from scorecheck.render.plots import lines, scatter
 from scorecheck.render.tree import tree
+from scorecheck.render.vega import to_svg
 from scorecheck.result import Chart, Table
 
 _KINDS = {
@@ -30,17 +31,16 @@ _CONFIG = {
 @dataclass(frozen=True)
 class Figure:
     caption: str
-    svg: str
+    svg: str | None  # None if it could not be drawn
 
     @property
     def width(self) -> int:
-        return int(re.findall(r' width="(\d+)', self.svg[:500])[0])
+        return int(re.findall(r' width="(\d+)', self.svg[:500])[0]) if self.svg else 0
 
 
 def draw(chart: Chart, table: Table) -> Iterator[Figure]:
     """Every kind but ``interval``, which is laid out by the page."""
-    import vl_convert
-
-    for caption, spec in _KINDS[chart.kind](chart, table):
-        svg = vl_convert.vegalite_to_svg({**spec, "config": _CONFIG}, allowed_base_urls=[])
-        yield Figure(caption, svg)
+    panels = list(_KINDS[chart.kind](chart, table))
+    svgs = to_svg([{**spec, "config": _CONFIG} for _, spec in panels])
+    for index, (caption, _) in enumerate(panels):
+        yield Figure(caption, svgs[index] if svgs else None)
