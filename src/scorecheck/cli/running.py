@@ -121,7 +121,11 @@ def _design(parser: Parser) -> None:
     add("--candidate", metavar="MODEL", help="default: the second of two")
     add("--level", type=share, help="confidence level (default 0.95)")
     add("--margin", type=share, help="a gap too small to matter: 0.02 is two points")
-    add("--require", choices=["better", "not-worse"], help="exit 1 unless this is shown")
+    add(
+        "--require",
+        choices=["better", "not-worse", "not-clearly-worse"],
+        help="exit 1 unless this holds",
+    )
     add("--until-decided", action="store_true", help="stop as soon as the verdict is in")
 
 

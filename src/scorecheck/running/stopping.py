@@ -59,8 +59,11 @@ class Tally:
 
     def decided(self) -> bool:
         alpha, margin = (1 - self.decision.level) / len(self.pairs), self.decision.margin or 0
+        # This rule passes a loss that is not shown to exceed the margin, so the first sign of a
+        # loss is too soon to stop.
+        clear = margin if self.decision.require == "not-clearly-worse" else 0
         for gaps in self.gaps:
             low, high, _ = sequential_test(np.array([np.mean(g) for g in gaps.values()]), alpha)
-            if not (low > 0 or high < 0 or (-margin < low and high < margin)):
+            if not (low > clear or high < -clear or (-margin < low and high < margin)):
                 return False
         return True

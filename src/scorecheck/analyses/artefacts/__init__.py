@@ -7,7 +7,15 @@ each command says what is at stake (see ``stakes``): a blocker is a finding that
 from collections.abc import Sequence
 from dataclasses import replace
 
-from scorecheck.analyses.artefacts import coverage, guessing, judged, mismatch, replies, size
+from scorecheck.analyses.artefacts import (
+    coverage,
+    guessing,
+    judged,
+    mismatch,
+    replies,
+    settings,
+    size,
+)
 from scorecheck.analyses.artefacts.finding import CODES, to_caveats, to_table
 from scorecheck.analyses.artefacts.stakes import Stakes
 from scorecheck.analyses.study import Study
@@ -26,7 +34,7 @@ _CHECKS = (
     guessing.guessing,
     guessing.floor_and_ceiling,
     coverage.different_items,
-    mismatch.settings_differ,
+    settings.changed_settings,
     mismatch.duplicate_models,
     size.chosen_items,
     size.few_items,

@@ -11,7 +11,7 @@ from scorecheck.wording import listing
 
 # Among equally severe caveats, a cause comes before its symptoms.
 CODES = (
-    "chosen_items", "different_items", "summary_mismatch",
+    "instrument_changed", "chosen_items", "different_items", "summary_mismatch",
     "errors", "empty_replies", "truncated", "unparsed",
     "judge_misleads", "one_choice", "at_chance", "floor", "settings_differ", "duplicate_model",
     "cut_off",

@@ -1,6 +1,5 @@
 """Things that should agree and do not, and models that should differ and do not."""
 
-import json
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,49 +11,6 @@ from scorecheck.analyses.study import Cell, Study
 from scorecheck.stats import Floats
 from scorecheck.stats.paired import ends_of
 from scorecheck.stats.sample import ratio
-
-# Settings that change the task itself, and can move a score by more than most gaps.
-_DECISIVE = ("shots", "prompt", "answer_extraction", "task_arguments", "max_tokens", "variant")
-_OPAQUE = ("prompt", "answer_extraction", "task_arguments", "system_prompt")  # logged as hashes
-_IGNORED = ("sampled", "seed", "format", "sequential", "device", "batch_tokens", "tokenizer")
-
-
-def settings_differ(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
-    settings = {model: {**run.settings, "harness": run.harness} for model, run in cell.runs.items()}
-    one_harness = len({run.harness for run in cell.runs.values()} - {None}) < 2
-    differing = {}
-    for name in dict.fromkeys(["harness", *(name for own in settings.values() for name in own)]):
-        values = {m: settings[m][name] for m in cell.models if settings[m].get(name) is not None}
-        comparable = name not in _IGNORED and (one_harness or name not in _OPAQUE)
-        if comparable and len({json.dumps(value) for value in values.values()}) > 1:
-            differing[name] = values
-    if not differing:
-        return
-    said = [
-        name.replace("_", " ")
-        + (
-            ""
-            if name in _OPAQUE or any(isinstance(v, list) for v in values.values())
-            else f" ({' and '.join(list(dict.fromkeys(map(str, values.values())))[:3])})"
-        )
-        for name, values in differing.items()
-    ]
-    # One model under two settings is an experiment on the settings, not a confounded one.
-    confounded = len({model.split(" (")[0] for model in cell.models}) > 1
-    decisive = bool(differing.keys() & {*_DECISIVE, "harness"})
-    yield Finding(
-        "settings_differ",
-        "blocker" if decisive and confounded and stakes.comparing else "warning",
-        cell,
-        f"The runs differ in {wording.listing(said)}",
-        "Rerun with the same settings, or add --accept settings_differ if that is meant.",
-        dict.fromkeys(cell.models, len(differing)),
-        [
-            f"{name}: " + "; ".join(f"{study.short[m]} {v}" for m, v in list(values.items())[:4])
-            for name, values in differing.items()
-        ],
-        count=len(differing),
-    )
 
 
 def summary_mismatch(study: Study, cell: Cell) -> Iterator[Finding]:

@@ -168,6 +168,7 @@ def _pairs(votes: pl.DataFrame, options: Options) -> pl.DataFrame:
 
 def _singles(rows: pl.DataFrame, options: Options) -> pl.DataFrame:
     own = partial(_first, rows)
+    rows = rows.filter(own("status").ne_missing("not_run"))
     if "judge" in rows.columns and "true_score" in rows.columns:
         # Beside judges' rows, a store has its scorer's, which are already in ``true_score``.
         rows = rows.filter(own("judge").is_not_null() | own("true_score").is_not_null())

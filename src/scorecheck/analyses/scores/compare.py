@@ -90,8 +90,9 @@ def arrange(inputs: Sequence[Data], options: Options, question: Question) -> tup
     if sides:
         pairs = [(a, b) for a in study.inputs[0] for b in study.inputs[1]]
         # The same models in both, as before and after a change: each against itself.
-        twins = [(a, b) for a, b in pairs if a.split(" (")[0] == b.split(" (")[0]]
-        return study, twins if len({a.split(" (")[0] for a, _ in twins}) > 1 else pairs
+        own = {name: run.model for cell in study.cells for name, run in cell.runs.items()}
+        twins = [(a, b) for a, b in pairs if own.get(a, a) == own.get(b, b)]
+        return study, twins if len({own.get(a, a) for a, _ in twins}) > 1 else pairs
     if question.require and len(study.models) > 1:
         raise UsageError(
             "--require needs to know which model is the baseline.",

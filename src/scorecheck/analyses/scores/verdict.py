@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from scorecheck import wording
+from scorecheck.analyses.artefacts.settings import change_under_test
 from scorecheck.analyses.scores.common import every, interval_words
 from scorecheck.analyses.study import Study
 from scorecheck.analyses.study.gaps import BETTER, EQUIVALENT, NEGLIGIBLE, UNDECIDED, WORSE, Gaps
@@ -34,6 +35,8 @@ def summarise(
         baseline, candidate = (study.short[model] for model in pairs[0])
         describe = _one_gap if len(gaps) == 1 else _one_pair
         headline = describe(study, gaps, baseline, candidate)
+    if change := change_under_test(study, [(g.cell, (g.first, g.second)) for g in gaps]):
+        headline = f"{headline} {change}"
     twins = [c.remedy for c in caveats if c.code == "duplicate_model" and len(pairs) == 1]
     return headline, twins or settle(study, gaps)
 

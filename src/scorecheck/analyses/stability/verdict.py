@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from scorecheck import wording
+from scorecheck.analyses.artefacts.settings import change_under_test
 from scorecheck.analyses.scores.common import every, interval_words
 from scorecheck.analyses.scores.verdict import RELATIONS
 from scorecheck.analyses.stability.contests import Contest
 from scorecheck.analyses.stability.panel import CHOICES, Panel
 from scorecheck.analyses.stability.profiles import Profile
 from scorecheck.analyses.study import Study
-from scorecheck.analyses.study.gaps import BETTER, EQUIVALENT, UNDECIDED, WORSE
+from scorecheck.analyses.study.gaps import BETTER, EQUIVALENT, UNDECIDED, WORSE, pairs_in
 from scorecheck.result import EXAMPLES, Caveat
 
 
@@ -21,6 +22,12 @@ def _on(panel: Panel) -> str:
 
 
 def about_contest(study: Study, contest: Contest) -> str:
+    pair = [(contest.baseline.model, contest.candidate.model)]
+    compared = [(cell, pairs_in(cell, pair)) for cell in contest.panel.cells]
+    return f"{_verdict(study, contest)} {change_under_test(study, compared)}".rstrip()
+
+
+def _verdict(study: Study, contest: Contest) -> str:
     panel, general, size = contest.panel, contest.general, len(contest.variants)
     baseline, candidate = (study.short[p.model] for p in (contest.baseline, contest.candidate))
     fraction, on, noun = panel.whole.fraction, _on(panel), panel.noun

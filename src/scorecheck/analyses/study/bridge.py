@@ -5,13 +5,16 @@ from dataclasses import replace
 
 import polars as pl
 
-from scorecheck.analyses.study.cell import WHO, Cell, Key, build_cell
+from scorecheck.analyses.study.cell import WHO, Cell, Key, Run, build_cell
+from scorecheck.analyses.study.changes import RunSettings
 from scorecheck.analyses.study.study import Study
 from scorecheck.errors import UsageError
 from scorecheck.tables import stack
-from scorecheck.tables.schema import text
+from scorecheck.tables.schema import optional, text
+from scorecheck.tables.settings import DEFAULT
 
 MOST = 24  # pairings of one run's metrics with the other's
+Side = tuple[Cell, pl.DataFrame]  # a cell, and one model's rows in it
 
 
 def bridged(study: Study, pairs: Sequence[tuple[str, str]]) -> Study:
@@ -24,7 +27,7 @@ def bridged(study: Study, pairs: Sequence[tuple[str, str]]) -> Study:
         )
         matches = [(a, b) for a in first for b in second if _same_questions(a, b)]
         alike = [(a, b) for a, b in matches if a[0].key.metric == b[0].key.metric]
-        if len(matches := alike or matches) > MOST:
+        if len(matches := _closest(alike, pair) or matches) > MOST:
             metrics = sorted({str(cell.key.metric) for match in matches for cell, _ in match})
             raise UsageError(
                 "The runs name their metrics differently.",
@@ -34,11 +37,7 @@ def bridged(study: Study, pairs: Sequence[tuple[str, str]]) -> Study:
             if one.higher_is_better != other.higher_is_better or one.fraction != other.fraction:
                 continue
             key = Key(*(_joint(a, b) for a, b in zip(one.key, other.key, strict=True)))
-            runs = {
-                name: replace(run, settings={**run.settings, **cell.key._asdict()})
-                for name, cell in zip(pair, (one, other), strict=True)
-                for run in [cell.runs[name]]
-            }
+            runs = {pair[0]: _run(one, pair[0]), pair[1]: _run(other, pair[1])}
             rows = stack([ones, others])
             cell = build_cell(key, rows, {}, runs, pair, cluster=study.options.cluster)
             cell.higher_is_better = one.higher_is_better
@@ -48,11 +47,47 @@ def bridged(study: Study, pairs: Sequence[tuple[str, str]]) -> Study:
     return replace(study, cells=[*cells, *rest]) if cells else study
 
 
+def _closest(
+    matches: Sequence[tuple[Side, Side]], pair: tuple[str, str]
+) -> list[tuple[Side, Side]]:
+    """Each cell goes with those of the other run that were made most like it.
+
+    So a strict reading is never set against a lenient one while there is another strict one.
+    """
+    ends = [(one, other) for (one, _), (other, _) in matches]
+    settings = {cell: RunSettings(cell) for cell in {cell for both in ends for cell in both}}
+    distances, least = [], dict[Cell, tuple[int, int]]()
+    for one, other in ends:
+        first, second = one.models.index(pair[0]), other.models.index(pair[1])
+        changes = settings[one].changes(first, second, settings[other])
+        distances.append(own := (sum(each.setting.instrument for each in changes), len(changes)))
+        least |= {cell: min(least.get(cell, own), own) for cell in (one, other)}
+    return [
+        match
+        for match, (one, other), own in zip(matches, ends, distances, strict=True)
+        if own == least[one] or (own == least[other] and own[0] == least[one][0])
+    ]
+
+
+def _run(cell: Cell, model: str) -> Run:
+    """With its cell's names among its settings, as the joint cell has others.
+
+    The judge and the template have their own columns, as has every part of a store's variant.
+    """
+    run, (benchmark, metric, variant) = cell.runs[model], cell.key
+    if variant and run.harness != "scorecheck":
+        variant = cell.rows.select(optional(cell.rows, "variant").first()).item() or DEFAULT
+    else:
+        variant = None
+    names = {"benchmark": benchmark, "metric": None if metric == "score" else metric}
+    return replace(run, settings={**run.settings, **names, "variant": variant})
+
+
 def _rows(cell: Cell, model: str) -> pl.DataFrame:
     return cell.rows.filter(text(WHO) == model) if cell.rows.height else cell.rows
 
 
-def _same_questions(one: tuple[Cell, pl.DataFrame], other: tuple[Cell, pl.DataFrame]) -> bool:
+def _same_questions(one: Side, other: Side) -> bool:
     (first, ones), (second, others) = one, other
     columns = [
         name

@@ -36,6 +36,7 @@ class Run:
     harness: str | None = None
     status: str | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
+    model: str = ""  # its own name, without what tells its runs apart
 
 
 @dataclass(eq=False)

@@ -16,6 +16,7 @@ from scorecheck.analyses.study.contenders import Entry
 from scorecheck.analyses.study.reported import Reported
 from scorecheck.tables import Data, distinct, stack
 from scorecheck.tables.schema import LABEL
+from scorecheck.tables.settings import settings_in
 from scorecheck.wording import variant_name
 
 LOWER_IS_BETTER = re.compile(
@@ -72,11 +73,12 @@ class Parts:
 def gather(data: Data, names: Mapping[Entry, str], parts: dict[Key, Parts]) -> None:
     about = {(row["run"], row["benchmark"]): row for row in data.runs.to_dicts()}
 
-    def run_of(run: str | None, benchmark: str | None) -> Run:
+    def run_of(model: str, run: str | None, benchmark: str | None, **more: Any) -> Run:
         row = about.get((run, benchmark)) or about.get((run, None))
         if row is None:
-            return Run(run)
-        return Run(run, row["harness"], row["status"], json.loads(row["settings"] or "{}"))
+            return Run(run, settings=more, model=model)
+        settings = json.loads(row["settings"] or "{}") | more
+        return Run(run, row["harness"], row["status"], settings, model)
 
     lookup = {entry[1:]: name for entry, name in names.items()}
     for key, rows in _split(data.responses):
@@ -102,15 +104,16 @@ def gather(data: Data, names: Mapping[Entry, str], parts: dict[Key, Parts]) -> N
         part.itemised.update(held.values())
         if "higher_is_better" in rows.columns:
             part.directions.update(rows["higher_is_better"].unique())
-        for (_, run), name in sorted(held.items(), key=str):
-            part.runs[name] = run_of(run, key.benchmark)
+        for (model, run), name in sorted(held.items(), key=str):
+            part.runs[name] = run_of(model, run, key.benchmark)
     for key, rows in _split(data.scores):
         for row in rows.drop_nulls("score").to_dicts():
             if found := lookup.get((row["model"], row["run"], key.benchmark)):
                 parts[key].summaries[found] = row
                 if row.get("repeat") is not None:
                     parts[key].repeats[found].append(row["score"])
-                parts[key].runs.setdefault(found, run_of(row["run"], key.benchmark))
+                own = run_of(row["model"], row["run"], key.benchmark, **settings_in(row))
+                parts[key].runs.setdefault(found, own)
                 parts[key].directions.add(row.get("higher_is_better"))
 
 

@@ -16,7 +16,17 @@ from scorecheck.readers.reader import Reader
 from scorecheck.tables import Data, stack
 from scorecheck.tables.data import Notice
 from scorecheck.tables.items import GENERATED, REGENERATED_FROM
-from scorecheck.tables.schema import LABEL, NUMBER, RESPONSES, RUNS, TEXT, Schema, text
+from scorecheck.tables.schema import (
+    LABEL,
+    NUMBER,
+    RESPONSES,
+    RUNS,
+    TEXT,
+    Fault,
+    Schema,
+    optional,
+    text,
+)
 
 if TYPE_CHECKING:
     from scorecheck.store import Scored, Store, Verdict
@@ -30,6 +40,19 @@ _TYPES = {
     **RESPONSES,
 }
 _BULKY = ("choice_logprobs", "request")
+# By kind of failure. The rest could be anyone's: a timeout, a rejected request, or an exception in
+# a model that is a function.
+_FAULTS: Mapping[str, Fault] = {
+    "too_long": "system",
+    "unreachable": "infrastructure",
+    "connection": "infrastructure",
+    "rate_limit": "infrastructure",
+    "server_error": "infrastructure",
+    "cluster": "infrastructure",
+    "scorer_error": "grader",
+    "judge_failed": "grader",
+    "unusable_verdict": "grader",
+}
 # How far batching can move a log-likelihood.
 _TOLERANCE = {"float32": 1e-3, "float16": 0.05, "bfloat16": 0.25}
 
@@ -49,12 +72,18 @@ def tables_of(
     verdicts: Iterable["Verdict"] | None = None,
 ) -> Data:
     """A store's canonical tables, from its own results and verdicts or from ones read again."""
+    from scorecheck.readers.harnesses.run_plans import Plans
     from scorecheck.readers.harnesses.run_verdicts import EXTRA, Judged
     from scorecheck.store import JUDGE, JUDGED, ORIGINAL, UNSCORED, Scored
 
     models = sorted(store.rows("models"), key=lambda row: (row["run"], row["model"]))
     modes = {mode for row in models for mode in json.loads(row["settings"]).get("judging", ())}
     types, votes = {name: _TYPES[name] for name in Scored._fields}, pl.DataFrame()
+    plans = Plans(store)
+    if any(row["status"] == "incomplete" for row in models):
+        results = list(results)
+        if modes or any(row.metric != UNSCORED for row in results):  # texts alone have no gaps
+            results += list(plans.to_come(results))
     rows: Iterable[Sequence[Any]] = results
     notices = [
         Notice(row["code"], row["message"], row["remedy"], bool(row["serious"]))
@@ -63,13 +92,14 @@ def tables_of(
     if modes:
         verdicts = store.verdicts() if verdicts is None else verdicts
         judged = Judged(results, verdicts, steps="steps" in modes)
-        rows, types, votes = judged.responses(), types | EXTRA, judged.votes()
         stopped = [
-            m["model"] for m in models if (m["run"], m["status"]) == (ORIGINAL, "incomplete")
+            (run, name.removeprefix(JUDGE))
+            for run in store.runs()
+            for name in plans.stopped(run)
+            if name.startswith(JUDGE)
         ]
-        notices += judged.notices(
-            [name.removeprefix(JUDGE) for name in stopped if name.startswith(JUDGE)]
-        )
+        rows, types, votes = judged.responses(stopped), types | EXTRA, judged.votes()
+        notices += judged.notices([judge for run, judge in stopped if run == ORIGINAL])
     frame = stack(list(_frames(iter(rows), types, options)))
     if frame.is_empty() and votes.is_empty():
         hint = "Run the same command again to go on; `scorecheck verify` lists its attempts."
@@ -86,17 +116,25 @@ def tables_of(
         votes = votes.sort("_position", maintain_order=True).with_columns(benchmark)
         votes = votes.drop("_position", "n_choices", "content_hash", "question_hash")
     if frame.height:
-        frame = _with_items(frame.with_columns(benchmark), store, options)
+        frame = _with_items(_with_faults(frame).with_columns(benchmark), store, options)
+        frame = plans.described(frame)
+        first = [name for name in RESPONSES if name in frame]
+        frame = frame.select(*first, pl.exclude(first))
     notices += _shortened(frame)
     # Settings belong to a run in the canonical tables, so each model's run gets its own name.
     runs = []
     for row in models:
         name, settings = f"{row['model']}/{row['run']}", json.loads(row["settings"])
-        about = ("scorecheck", settings.pop("scorecheck", None), row["status"], None)
+        status = plans.status(row["run"], row["model"])
+        about = ("scorecheck", settings.pop("scorecheck", None), status, None)
         runs.append((name, row["benchmark"], *about, str(store.path), json.dumps(settings)))
         if "margin" in frame:
             own = frame.filter(text("replay") == row["run"], text("model") == row["model"])
-            notices += _near_ties(own.filter(text("metric") != JUDGED), row["model"], settings)
+            notices += _near_ties(
+                own.filter(text("metric") != JUDGED, text("status") != "not_run"),
+                row["model"],
+                settings,
+            )
     return Data(
         responses=frame,
         votes=votes,
@@ -118,6 +156,14 @@ def _unscored(frame: pl.DataFrame) -> Notice:
     return Notice("unscored_texts", f"This store holds {held}, and no scores.", remedy)
 
 
+def _with_faults(frame: pl.DataFrame) -> pl.DataFrame:
+    """Where a judge had no answer to grade, the fault is that of the model's request."""
+    kind = pl.coalesce(optional(frame, "_cause"), text("failure"))
+    fault = kind.replace_strict(_FAULTS, default=None, return_dtype=pl.String)
+    failed = pl.when(text("status") == "error").then(fault).cast(LABEL)
+    return frame.with_columns(fault=failed).drop("_cause", strict=False)
+
+
 def _with_items(frame: pl.DataFrame, store: "Store", options: ReadOptions) -> pl.DataFrame:
     paraphrased = frame["paraphrase"].n_unique() > 1
     frame = frame.with_columns(
@@ -130,8 +176,7 @@ def _with_items(frame: pl.DataFrame, store: "Store", options: ReadOptions) -> pl
     frame = frame.join(items, on="item", how="left").sort(*keys, "_position", text("repeat"))
     run = pl.concat_str(text("model"), text("run"), separator="/").cast(LABEL)
     frame = frame.with_columns(pl.col("run").alias("replay"), run.alias("run"))
-    first = [name for name in RESPONSES if name in frame]
-    return frame.select(*first, pl.exclude(*first, "_position"))
+    return frame.drop("_position")
 
 
 def _frames(

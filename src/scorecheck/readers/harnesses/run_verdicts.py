@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from scorecheck import wording
+from scorecheck.readers.harnesses.run_plans import not_run
 from scorecheck.readers.log import to_column
 from scorecheck.stats.exact.steps import steps_in
 from scorecheck.store import JUDGED, UNSCORED, Scored, Verdict, way_of
@@ -21,6 +22,7 @@ EXTRA = {
     "length": NUMBER,
     "answer_hash": TEXT,
     "steps": TEXT,
+    "_cause": LABEL,  # how the model's request failed, where that left nothing to judge
 }
 _VOTES = {**VOTES, "answer_hash": TEXT, "failure": LABEL, "error": TEXT, "replay": LABEL}
 _SCORES = {"pass": 1.0, "fail": 0.0}
@@ -65,12 +67,15 @@ class Judged:
             ]
         )
 
-    def responses(self) -> Iterator[tuple[Any, ...]]:
-        """The scorer's rows, then each judge's. One who never gave a verdict has only a notice."""
+    def responses(self, unfinished: Sequence[tuple[str, str]]) -> Iterator[tuple[Any, ...]]:
+        """The scorer's rows, then each judge's. One who never gave a verdict has only a notice.
+
+        ``unfinished`` holds the run and name of each judge that was stopped.
+        """
         heard = {(row.run, row.judge) for row in self.verdicts["single"] if row.verdict}
         for row in self.results:
             if row.metric != UNSCORED:
-                yield *row, None, None, None, None, self._steps(row)
+                yield *row, None, None, None, None, self._steps(row), None
         for verdict in (row for row in self.verdicts["single"] if (row.run, row.judge) in heard):
             answer = self.answers[_of_verdict(verdict, verdict.model)]
             lost = answer.status if answer.status in ("empty", "truncated") else "ok"
@@ -87,7 +92,14 @@ class Judged:
                 request=verdict.request,
             )
             steps = self._steps(answer) if answer.metric == UNSCORED else None
-            yield *row, verdict.judge, _truth(answer), verdict.length, verdict.digest, steps
+            cause = answer.failure if verdict.failure == "no_answer" else None
+            yield *row, verdict.judge, _truth(answer), verdict.length, verdict.digest, steps, cause
+        given = {(row.judge, _of_verdict(row, row.model)) for row in self.verdicts["single"]}
+        for run, judge in (each for each in unfinished if each in heard):
+            for place, answer in self.answers.items():
+                if answer.run == run and (judge, place) not in given:
+                    row = not_run(answer)._replace(metric=JUDGED, variant=way_of(answer), rule=None)  # type: ignore[arg-type]
+                    yield *row, judge, None, None, None, None, None
 
     def votes(self) -> pl.DataFrame:
         pairs, rows = self.verdicts["pairs"], []

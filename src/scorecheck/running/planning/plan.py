@@ -198,7 +198,7 @@ class Decision(Part):
     candidate: str | None = None
     level: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
     margin: Annotated[float, Field(gt=0, lt=1)] | None = None
-    require: Literal["better", "not-worse"] | None = None
+    require: Literal["better", "not-worse", "not-clearly-worse"] | None = None
     until_decided: bool = False
 
     @model_validator(mode="after")

@@ -1,0 +1,183 @@
+"""Were the runs measured alike, and what was changed between them?
+
+A changed instrument spoils any comparison. A changed system setting is the point when one model
+is compared with itself, and a confound between different models.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from scorecheck import wording
+from scorecheck.analyses.artefacts.finding import Finding
+from scorecheck.analyses.artefacts.stakes import Stakes
+from scorecheck.analyses.study import Cell, Study
+from scorecheck.analyses.study.changes import Change, Records, RunSettings, change_in
+from scorecheck.result import Severity
+from scorecheck.stats import Bools, Ints
+from scorecheck.tables.settings import SETTINGS, TOKEN_BUDGETS, UNNAMED, Setting
+
+Pairs = tuple[Ints, Ints]  # places among a cell's models
+
+
+@dataclass(frozen=True)
+class _Found:
+    """A change, with the first pair of runs that shows it."""
+
+    change: Change
+    models: tuple[str, str]
+    rivals: bool  # whether they are known to be different models
+
+    @property
+    def meant(self) -> bool:
+        return not (self.rivals or self.change.setting.instrument)
+
+
+def changed_settings(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
+    gaps = stakes.gaps.get(cell)
+    found = _search(study, cell, None if gaps is None else (gaps.first, gaps.second))
+    grave: Severity = "blocker" if stakes.comparing else "warning"
+    if regraded := [each for each in found if each.change.setting.part == "instrument"]:
+        names = wording.listing([*dict.fromkeys(each.change.setting.label for each in regraded)])
+        yield _finding(
+            study, cell, regraded, "instrument_changed", grave,
+            f"The runs were not measured alike: they differ in {_differences(regraded)}",
+            f"Measure both with the same {names}. If you have shown that the change moves no "
+            "score, add --accept instrument_changed.",
+        )  # fmt: skip
+    rest = [each for each in found if each.change.setting.part != "instrument"]
+    if confounds := [each for each in rest if not each.meant]:
+        settings = [each.change.setting for each in confounds]
+        names = wording.listing([*dict.fromkeys(setting.label for setting in settings)])
+        yield _finding(
+            study, cell, confounds, "settings_differ",
+            grave if any(each.decisive or each.instrument for each in settings) else "warning",
+            f"The runs differ in {_differences(confounds)}",
+            f"Rerun with the same {names}, or add --accept settings_differ if that is meant.",
+        )  # fmt: skip
+    elif rest:
+        yield _finding(
+            study, cell, rest, "settings_differ", "note",
+            f"The runs differ in {_differences(rest)}",
+            "That is taken to be the change under test: report it with the result.",
+        )  # fmt: skip
+
+
+def change_under_test(study: Study, compared: Sequence[tuple[Cell, Pairs]]) -> str:
+    """A sentence for a headline, on the system settings changed between runs of one model.
+
+    It is empty if there are none.
+    """
+    found = [each for cell, pairs in compared for each in _search(study, cell, pairs) if each.meant]
+    if not found:
+        return ""
+    if len({each.models for each in found}) > 1 or any(len(p[0]) > 1 for _, p in compared):
+        return f"The change under test is in {_differences(found)}."
+    said = []
+    for setting, changes in _by_setting(found).items():
+        before, after = ([*dict.fromkeys(side)] for side in zip(*_values(changes), strict=True))
+        if all(before):
+            said.append(f"{setting.label} {' or '.join(after)} against {' or '.join(before)}")
+        else:
+            said.append(f"changed {setting.label}")
+    return f"{study.short[found[0].models[1]]} ran with {wording.listing(said)}."
+
+
+def smaller_budget(cell: Cell, model: str) -> tuple[str, bool] | None:
+    """Words for a token budget below a rival's in the cell, and whether that is the same model.
+
+    Tables that name no model count as the same. None if no known budget is smaller.
+    """
+    records, own = RunSettings(cell).records, cell.models.index(model)
+    everyone = np.arange(len(cell.models))
+    rivals = _rivals(cell, (np.full_like(everyone, own), everyone))
+    for setting in (SETTINGS[name] for name in TOKEN_BUDGETS):
+        held = records.get(setting, {})
+        for other in sorted(held, key=lambda other: (bool(rivals[other]), other)):
+            change = change_in(setting, held.get(own, ()), held[other])
+            if change and change.sizes and change.sizes[0] < change.sizes[1]:
+                words = f"its {setting.label} is {change.before}, against {change.after}"
+                return words, not rivals[other]
+    return None
+
+
+def _rivals(cell: Cell, pairs: Pairs) -> Bools:
+    runs = [cell.runs[model] for model in cell.models]
+    named = np.array([not run.settings.get(UNNAMED) for run in runs])
+    model = np.unique([run.model for run in runs], return_inverse=True)[1]
+    first, second = pairs
+    return np.asarray(named[first] & named[second] & (model[first] != model[second]))
+
+
+def _search(study: Study, cell: Cell, pairs: Pairs | None) -> list[_Found]:
+    """For each setting, a change between rivals and one within a model. None is every pair."""
+    if len(cell.models) < 2:
+        return []
+    found = []
+    metrics = {each.key.metric for each in study.cells}
+    for setting, held in RunSettings(cell, metrics).records.items():
+        # Thousands of models have only a few ways of being run among them.
+        ways: dict[Records, int] = {}
+        way = np.full(len(cell.models), -1, dtype=np.int32)
+        for model, records in sorted(held.items()):
+            way[model] = ways.setdefault(records, model)
+        if len(ways) < 2:
+            continue
+        first, second = pairs or _samples(way)
+        unlike = (way[first] != way[second]) & (way[first] >= 0) & (way[second] >= 0)
+        first, second = first[unlike], second[unlike]
+        rivals = _rivals(cell, (first, second))
+        for kind in (True, False):
+            ones, others = first[rivals == kind], second[rivals == kind]
+            both = way[ones].astype(np.int64) * len(way) + way[others]
+            for row in np.sort(np.unique(both, return_index=True)[1]):
+                if change := change_in(setting, held[ones[row]], held[others[row]]):
+                    models = cell.models[ones[row]], cell.models[others[row]]
+                    found.append(_Found(change, models, kind))
+                    break
+    return found
+
+
+def _samples(way: Ints) -> Pairs:
+    """Pairs enough to show any difference: every run against the first run made in each way."""
+    firsts = np.unique(way[way >= 0])
+    first, second = np.meshgrid(firsts, np.arange(len(way)), indexing="ij")
+    return first.ravel(), second.ravel()
+
+
+def _by_setting(found: Sequence[_Found]) -> dict[Setting, list[Change]]:
+    grouped: dict[Setting, list[Change]] = {}
+    for each in found:
+        grouped.setdefault(each.change.setting, []).append(each.change)
+    return grouped
+
+
+def _values(changes: Sequence[Change]) -> list[tuple[str, str]]:
+    return [(change.before or "", change.after or "") for change in changes]
+
+
+def _differences(found: Sequence[_Found]) -> str:
+    """``temperature (0 and 1) and rubric (on 3 of 50 items)``"""
+    said = []
+    for setting, changes in _by_setting(found).items():
+        values = [*dict.fromkeys(value for pair in _values(changes) for value in pair if value)]
+        details = [wording.listing(values)] if values else []
+        if items := changes[0].items:
+            details.append(f"on {items[0]:,} of {items[1]:,} items")
+        said.append(f"{setting.label} ({', '.join(details)})" if details else setting.label)
+    return wording.listing(said)
+
+
+def _finding(
+    study: Study, cell: Cell, found: Sequence[_Found], code: str, severity: Severity,
+    message: str, remedy: str,
+) -> Finding:  # fmt: skip
+    examples = []
+    for each in found:
+        change, (one, other) = each.change, (study.short[model] for model in each.models)
+        values = f"{one} {change.before}; {other} {change.after}"
+        examples.append(f"{change.setting.label}: {values if change.before else f'{one}; {other}'}")
+    number = len(_by_setting(found))
+    counts = dict.fromkeys(cell.models, number)
+    return Finding(code, severity, cell, message, remedy, counts, examples, count=number)
