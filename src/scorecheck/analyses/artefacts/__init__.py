@@ -14,6 +14,7 @@ from scorecheck.analyses.artefacts import (
     mismatch,
     missing,
     replies,
+    settings,
     size,
 )
 from scorecheck.analyses.artefacts.directions import about_directions
@@ -37,7 +38,7 @@ _CHECKS = (
     guessing.guessing,
     guessing.floor_and_ceiling,
     coverage.different_items,
-    mismatch.settings_differ,
+    settings.changed_settings,
     mismatch.duplicate_models,
     size.chosen_items,
     size.few_items,
