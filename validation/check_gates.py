@@ -87,7 +87,7 @@ def hidden(rng, baseline_fails):
 
 
 def small_suites(rng):
-    """``not-clearly-worse`` on 50 to 200 cases: an unchanged system, and the loss that it states."""
+    """``not-clearly-worse`` on 50 to 200 cases: an unchanged system, and the stated loss."""
     failed, understated = {}, {}
     for items, correlation in product((50, 100, 200), (0.3, 0.8)):
         name, gate = f"{items} items, r {correlation}", {"require": "not-clearly-worse"}

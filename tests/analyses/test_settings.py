@@ -9,9 +9,6 @@ import pytest
 from helpers import caveat, codes, flips, row
 
 import scorecheck
-from scorecheck.analyses.artefacts.settings import smaller_budget
-from scorecheck.analyses.options import Options
-from scorecheck.analyses.study import prepare
 from scorecheck.tables.settings import is_setting
 
 N = 200
@@ -102,10 +99,11 @@ def test_a_metric_s_own_grader_bears_on_that_metric_alone():
      "dataset_version", "user_simulator", "metric"],
 )  # fmt: skip
 def test_a_column_names_the_instrument(column, models):
-    result = scorecheck.compare(*sides({column: "x"}, {column: "y"}, models), require="better")
-    assert "(x and y)" in caveat(result, "instrument_changed").message
+    changed = sides({column: "f1"}, {column: "em"}, models)
+    result = scorecheck.compare(*changed, require="better")
+    assert "(f1 and em)" in caveat(result, "instrument_changed").message
     assert not result.gate.passed
-    alike = sides({column: "x"}, {column: "x"}, models)
+    alike = sides({column: "f1"}, {column: "f1"}, models)
     assert scorecheck.compare(*alike, require="better").gate.passed
 
 
@@ -217,13 +215,35 @@ def test_summaries_have_settings_too():
 
 @pytest.mark.parametrize("models", [SAME, RIVALS])
 def test_a_smaller_budget_is_told(models):
-    inputs = logs({"max_tokens": 8000}, {"max_tokens": 1000}, models)
-    (cell,) = prepare(inputs, Options(), by_input=True).cells
-    said = ("its token limit is 1,000, against 8,000", models == SAME)
-    assert [smaller_budget(cell, model) for model in cell.models] == [None, said]
-    inputs = logs({"max_tokens": "default"}, {"max_tokens": 1000}, models)
-    (cell,) = prepare(inputs, Options(), by_input=True).cells
-    assert [smaller_budget(cell, model) for model in cell.models] == [None, None]
+    before, after = sides(models=models)[::-1]
+    lost = after.with_columns(
+        output=pl.when(pl.col("score") == 0).then(pl.lit("")).otherwise(pl.lit("B"))
+    )
+    result = scorecheck.compare(
+        *logs({"max_tokens": 8000}, {"max_tokens": 1000}, frames=[before, lost])
+    )
+    assert "token limit is 1,000, against 8,000" in caveat(result, "empty_replies").message
+    assert result.blocked == (models == RIVALS)
+    assert "1,000" in result.headline
+    unknown = logs({"max_tokens": "default"}, {"max_tokens": 1000}, frames=[before, lost])
+    assert "empty_replies" in codes(scorecheck.compare(*unknown), "blocker")
+
+
+def test_a_new_prompt_excuses_no_measure():
+    before, after = measured_twice(sides({"variant": "old"}, {"variant": "new"}))
+    rules = {"require": "better", "min_score": 0.3}
+    assert scorecheck.audit(before, after, policy=rules).gate.passed
+    partial = after.filter(pl.col("metric") == "pass")
+    assert not scorecheck.audit(before, partial, policy=rules).gate.passed
+    assert "not_compared" in codes(scorecheck.compare(before, partial, require="better"), "blocker")
+
+
+def test_tables_that_name_no_model_may_be_of_one(tmp_path):
+    for name, frame in zip("ab", sides({"max_tokens": 100}, {"max_tokens": 900}), strict=True):
+        frame.drop("model").write_csv(tmp_path / f"{name}.csv")
+    result = scorecheck.compare(tmp_path / "a.csv", tmp_path / "b.csv")
+    assert "token limit 900 against 100" in result.headline
+    assert not result.blocked
 
 
 def test_scores_and_counts_are_not_settings():

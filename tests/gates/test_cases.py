@@ -2,6 +2,7 @@
 
 import shutil
 
+import polars as pl
 import pytest
 from conftest import need
 from helpers import caveat, codes, row, section
@@ -10,6 +11,7 @@ import scorecheck
 from scorecheck import InputError
 
 BETTER = {"require": "better"}
+BEST = "anthropic_claude-3-opus-20240229"
 NOT_WORSE = {"require": "not-worse", "margin": 0.02}
 
 
@@ -77,8 +79,8 @@ def test_a_harm_that_rises_is_worse(audit, name, options, measure, before, after
 def test_files_that_disagree_on_direction_are_an_error_until_the_user_says(audit):
     with pytest.raises(InputError, match="both that higher and that lower"):
         audit("directions_conflict", **BETTER)
-    assert not audit("directions_conflict", **BETTER, lower_is_better="score").gate.passed
-    assert audit("directions_conflict", **BETTER, higher_is_better="score").gate.passed
+    assert audit("directions_conflict", **BETTER, lower_is_better="score").gate.passed
+    assert not audit("directions_conflict", **BETTER, higher_is_better="score").gate.passed
 
 
 def test_every_column_of_scores_is_gated(audit):
@@ -154,7 +156,7 @@ def test_an_unfinished_store_passes_no_gate(cases, cli, tmp_path, monkeypatch):
     assert "did not finish" in part.json["headline"]
     whole = scorecheck.Result.from_json(cli(*command).out)
     assert gap(whole)["estimate"] == pytest.approx(-0.31, abs=0.005)
-    assert not (whole.gate.passed or whole.blocked)
+    assert (whole.gate.passed, whole.blocked) == (False, False)
 
 
 @pytest.mark.parametrize("name", ["promptfoo_grader_changed", "inspect_grader_changed"])
@@ -233,8 +235,23 @@ def test_a_saturated_measure_gets_a_rule_of_its_own(audit):
     assert audit("one_measure_saturated", policy=BETTER | {"measures": own}).gate.passed
 
 
-@pytest.mark.parametrize(
-    "place", ["logs-current/lm-eval/mmlu100_cloze", "items/mmlu_helm/responses.parquet"]
-)
-def test_sound_real_runs_draw_no_blocker(shared, place):
-    assert not scorecheck.audit(shared / place).blocked
+def test_sound_real_runs_draw_no_blocker(shared):
+    assert not scorecheck.audit(shared / "logs-current/lm-eval/mmlu100_cloze").blocked
+    mmlu = scorecheck.load(shared / "items/mmlu_helm/responses.parquet")
+    assert not scorecheck.audit(mmlu, baseline=BEST, candidate="openai_gpt-4-0613").blocked
+    # Left out: 744 replies of one model give no option, which does move each of its gaps.
+    for model in set(mmlu.responses["model"]) - {BEST, "openai_gpt-4-1106-preview"}:
+        assert not scorecheck.compare(mmlu, baseline=BEST, candidate=model).blocked
+
+
+def test_an_artefact_blocks_by_its_size_where_the_verdict_would_stand(shared):
+    mmlu = pl.read_parquet(shared / "items/mmlu_helm/responses.parquet")
+    pair = {"baseline": "openai_gpt-4o-2024-05-13", "candidate": "meta_llama-3-70b"}
+    assert not scorecheck.compare(mmlu, **pair).blocked
+    emptied = (pl.col("model") == pair["candidate"]) & (pl.int_range(pl.len()) % 10 < 3)
+    mmlu = mmlu.with_columns(
+        output=pl.when(emptied).then(pl.lit("")).otherwise("output"),
+        answer=pl.when(~emptied).then("answer"),
+        score=pl.when(emptied).then(0).otherwise("score"),
+    )
+    assert codes(scorecheck.compare(mmlu, **pair), "blocker") == {"empty_replies"}

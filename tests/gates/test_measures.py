@@ -109,8 +109,8 @@ def test_decide_follows_the_same_rules(short_chains, tmp_path):
     assert choice("Hallucinations") == choice("Flurb ↓") == ("m0", False)
     assert choice("Flurb") == ("m4", True)
     assert choice("Toxicity", higher_is_better="Toxicity") == ("m4", False)
+    choice("Flurb")
     with pytest.raises(UsageError, match="Flurb"):
-        choice("Flurb")
         scorecheck.compare(tmp_path / "b.csv", baseline="m0", candidate="m4", require="better")
 
 

@@ -133,6 +133,7 @@ def compare(
     question = comparing.Question(baseline, candidate, margin, require, resamples, sequential)
     data, tries = read_inputs(inputs, options), Tries.of(best_of)
     study, pairs = comparing.arrange(data, shared, question)
+    comparing.check_size(study, pairs)
     study, gaps = comparing.measure(study, pairs, question)
     whole = prepare(data, shared) if tries and tries.patterns and baseline and candidate else None
     chosen = corrected(study, gaps, tries, whole, sided=pairs is not None)

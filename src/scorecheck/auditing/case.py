@@ -88,6 +88,7 @@ class Case:
     gaps: Sequence[Gaps] = ()  # behind the leading section
     contests: Sequence["Contest"] = ()  # each pair, over the variants
     leakage: Leakage | None = None
+    joint: Study | None = None  # in which runs that were named unlike are set side by side
 
     @property
     def lead(self) -> Result:

@@ -9,7 +9,7 @@ from scorecheck.analyses.stability.contests import Contest
 from scorecheck.analyses.stability.panel import varies
 from scorecheck.analyses.stability.stability import stability, survey_of
 from scorecheck.analyses.study import Study, prepare
-from scorecheck.analyses.study.gaps import Gaps, pairs_in
+from scorecheck.analyses.study.gaps import Gaps, holds_a_pair
 from scorecheck.auditing.case import Case, Request
 from scorecheck.auditing.joining import joined
 from scorecheck.auditing.votes import add_judging
@@ -37,7 +37,7 @@ def of_results(inputs: Sequence[Data], request: Request) -> Case:
             sections["scores"] if len(study.models) > 1 else scores.scores(decisive)
         )
     ungated = replace(question, require=None)
-    gaps = _contest(decisive, pairs, ungated if by_mean else question, sections, skipped)
+    compared, gaps = _contest(decisive, pairs, ungated if by_mean else question, sections, skipped)
     try:
         sections["power"] = power.from_pilot(study, power.Plan(gap=question.margin))
     except InputError as error:
@@ -73,7 +73,8 @@ def of_results(inputs: Sequence[Data], request: Request) -> Case:
     result = joined(lead, sections, skipped, findings, options.settings(**vars(question)))
     if lead.analysis == "stability":
         gaps = [each.general for each in contests]
-    return Case(result, request, inputs, study, pairs, gaps, contests)
+    joint = None if compared is decisive else compared
+    return Case(result, request, inputs, study, pairs, gaps, contests, joint=joint)
 
 
 def _arranged(inputs: Sequence[Data], request: Request) -> tuple[Study, compare.Pairs]:
@@ -82,7 +83,7 @@ def _arranged(inputs: Sequence[Data], request: Request) -> tuple[Study, compare.
     study, pairs = compare.arrange(inputs, request.options, question)
     if not pairs or question.baseline or question.candidate or question.require:
         return study, pairs
-    met = any(len(pairs_in(cell, pairs)[0]) for cell in study.top)
+    met = any(holds_a_pair(cell, pairs) for cell in study.top)
     if met or not any(cell.models[1:] for cell in study.top):
         return study, pairs
     return prepare(inputs, request.options), None
@@ -151,18 +152,17 @@ def _is_grid(study: Study) -> bool:
 def _contest(
     study: Study, pairs: compare.Pairs, question: compare.Question, sections: dict[str, Result],
     skipped: dict[str, str],
-) -> list[Gaps]:  # fmt: skip
+) -> tuple[Study, list[Gaps]]:  # fmt: skip
     try:
         compared, gaps = compare.measure(study, pairs, question)
     except InputError as error:
         if question.require:
             raise
         skipped["compare"] = skipped["rank"] = error.cause
-        return []
+        return study, []
     if pairs is None and len(study.models) > MOST_MODELS:
         skipped["compare"] = (
-            f"{len(study.models)} models make too many pairs to read. Name one with "
-            "--baseline, or run `scorecheck compare`."
+            f"{len(study.models)} models make too many pairs to read. Name one with --baseline."
         )
     else:
         sections["compare"] = compare.compare(compared, gaps, question)
@@ -170,4 +170,4 @@ def _contest(
     if question.margin or question.require or (pairs is not None and len(study.models) > 2):
         ranked = compare.measure(study, None, replace(question, margin=None, require=None))
     sections["rank"] = rank.rank(*ranked)
-    return ranked[1] if pairs is None and len(study.models) > 2 else gaps
+    return compared, ranked[1] if pairs is None and len(study.models) > 2 else gaps

@@ -26,7 +26,7 @@ from scorecheck.cli import (
     watermarks,
     witness,
 )
-from scorecheck.cli.command import Command
+from scorecheck.cli.command import Command, show
 from scorecheck.errors import ScorecheckError, UsageError, suggest
 from scorecheck.wording import plain
 
@@ -101,15 +101,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if within and rest and rest[0] not in ("-h", "--help"):
             name, within = f"{name} {rest.pop(0)}", []
         if within or name in ("-h", "--help", "help"):
-            print(_HELP.format(commands=_listed(within) if within else _by_question()))
+            show(_HELP.format(commands=_listed(within) if within else _by_question()))
             return 0
         if name == "--version":
-            print(f"scorecheck {__version__}")
+            show(f"scorecheck {__version__}")
             return 0
         if name.partition("=")[0] == "--completion":
             from scorecheck.cli.completion import script
 
-            print(script(name.partition("=")[2] or " ".join(rest), COMMANDS.values()))
+            show(script(name.partition("=")[2] or " ".join(rest), COMMANDS.values()))
             return 0
         if name not in COMMANDS:
             raise UsageError(f"There is no command {name!r}.", suggest(name, COMMANDS))

@@ -165,7 +165,7 @@ class Command(NamedTuple):
         result = getattr(scorecheck, self.name.replace(" ", "_"))(*inputs, **given)
         if output is not None:
             result.save(output, format, details=details)
-        _print(result.render("text" if output else format or "text", details=details))
+        show(result.render("text" if output else format or "text", details=details))
         if output is not None:
             print(f"\nWrote {plain(output)}", file=sys.stderr)
         return int(result.gate is not None and not result.gate.passed)
@@ -193,8 +193,12 @@ def _protect(report: Path, inputs: list[Any], parser: Parser, given: dict[str, A
     protect_inputs([report], [*inputs, *named])
 
 
-def _print(text: str) -> None:
+def show(text: str) -> None:
+    """Print to standard output. A closed pipe, as in `| head`, has seen enough."""
     try:
         print(text, flush=True)
-    except BrokenPipeError:  # as in `| head`: the reader has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exiting fails again
+        if not isinstance(error, BrokenPipeError):
+            cause = f"This cannot be written ({error.strerror or error})."
+            raise UsageError(cause, "Check that there is room.", "standard output") from None

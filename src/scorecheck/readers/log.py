@@ -12,6 +12,7 @@ from scorecheck.readers.files.source import Source
 from scorecheck.readers.options import ReadOptions
 from scorecheck.redaction import scrub
 from scorecheck.tables import Data, stack
+from scorecheck.tables.outcomes import ERROR_MESSAGE
 from scorecheck.tables.schema import (
     FILE,
     GROUPS,
@@ -31,6 +32,7 @@ _COLUMNS = (
 )  # fmt: skip
 _TYPES = {**RESPONSES, LINE: pl.UInt32()}
 _BATCH = 10_000
+_IS_ERROR = re.compile(ERROR_MESSAGE).match
 EXCERPT = 120  # characters of a text that an analysis needs, to show it as an example
 
 
@@ -149,7 +151,9 @@ class Log:
         answer, gold = (answer and answer.strip()) or None, (gold and gold.strip()) or None
         if not self.options.whole:
             wanted = self.excerpts > 0
-            output = output[:EXCERPT] if output is not None and (wanted or status != "ok") else None
+            if output is not None:
+                output = output[:EXCERPT]
+                output = output if wanted or status != "ok" or _IS_ERROR(output) else None
             question = question[:EXCERPT] if wanted and question else None
             if answer is not None and len(answer) > 12:
                 answer = answer[: EXCERPT if wanted else 12]

@@ -52,24 +52,28 @@ def summary_interval(scores: Summaries, level: float) -> tuple[Floats, Floats]:
     )
 
 
+def unpaired_limits(
+    scores: Summaries, first: Ints, second: Ints, alpha: float
+) -> tuple[Floats, Floats]:
+    """Newcombe's interval for ``second - first``."""
+    everyone = np.arange(len(scores.estimate))
+    down, up = _arms(scores, everyone, np.full(len(everyone), -special.ndtri(alpha / 2)))
+    gap = scores.estimate[second] - scores.estimate[first]
+    return gap - np.hypot(down[second], up[first]), gap + np.hypot(up[second], down[first])
+
+
 def unpaired_gaps(
     scores: Summaries, first: Ints, second: Ints, *, alpha: float, family: int
 ) -> Tests:
-    """Newcombe's interval for ``second - first``, and the p-value at which it touches zero."""
+    """That interval, corrected for ``family`` tests, and the p-value at which it touches zero."""
     gap = scores.estimate[second] - scores.estimate[first]
-
-    def limits(z: Floats) -> tuple[Floats, Floats]:
-        first_down, first_up = _arms(scores, first, z)
-        second_down, second_up = _arms(scores, second, z)
-        return gap - np.hypot(second_down, first_up), gap + np.hypot(second_up, first_down)
-
+    ahead, behind = np.where(gap > 0, second, first), np.where(gap > 0, first, second)
     small, large = np.zeros_like(gap), np.full_like(gap, 37.0)
     for _ in range(50):
         z = (small + large) / 2
-        low, high = limits(z)
-        apart = (low > 0) | (high < 0)
+        apart = np.abs(gap) > np.hypot(_arms(scores, ahead, z)[0], _arms(scores, behind, z)[1])
         small, large = np.where(apart, z, small), np.where(apart, large, z)
-    low, high = limits(np.full_like(gap, -special.ndtri(alpha / family / 2)))
+    low, high = unpaired_limits(scores, first, second, alpha / family)
     p = np.where(np.isnan(low), np.nan, 2 * special.ndtr(-small))
     return Tests(low, high, p, bonferroni(p, family))
 

@@ -33,7 +33,7 @@ _MERIT = _any_of(r"""
     faithful\w* factual\w* grounded\w* relevan\w+ coheren\w+ fluen\w+ consisten\w+ complete
     completeness concise\w* clarity readability safe safety secure fairness robust\w* valid validity
     complian\w+ adherence similar\w* coverage satisfaction useful\w* polite\w* empathy creativity
-    specificity (?:sacre)?bleu bleurt chrf rouge\w* meteor bertscore comet cider mrr map ndcg hit
+    specificity (?:sacre)?bleu bleurt chrf rouge\w* meteor bertscore comet cider mrr map n?dcg hit
     iou dice psnr ssim maj majority preference throughput
 """)
 # Public benchmarks and their subjects, which a leaderboard names in place of a metric.

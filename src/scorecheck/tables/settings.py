@@ -107,7 +107,7 @@ TOKEN_BUDGETS = ("max_tokens", "reasoning_tokens", "token_limit")
 DEFAULT = "default"  # as a value: known to be unset. None is unknown, and is never compared.
 # Beside a run's settings: those columns of its row in a table of summaries; and that its table
 # has no model column, so that its name says nothing of which model ran.
-COLUMNS, UNNAMED = "columns", "unnamed"
+COLUMNS, NO_MODEL = "columns", "unnamed"
 
 
 @cache

@@ -12,9 +12,9 @@ from scorecheck.wording import listing
 # Among equally severe caveats, a cause comes before its symptoms.
 CODES = (
     "instrument_changed", "chosen_items", "different_items", "summary_mismatch",
+    "settings_differ",
     "errors", "empty_replies", "truncated", "unparsed",
-    "judge_misleads", "one_choice", "at_chance", "floor", "settings_differ", "duplicate_model",
-    "cut_off",
+    "judge_misleads", "one_choice", "at_chance", "floor", "duplicate_model", "cut_off",
     "incomplete_run", "assumed_direction", "own_failures", "score_codes", "unreadable_scores",
     "similar_names", "not_compared", "skipped_files",
     "ceiling", "summary_only", "cluster_sensitive", "few_clusters", "few_items", "single_run",

@@ -10,6 +10,7 @@ from scorecheck import wording
 from scorecheck.analyses.artefacts.examples import examples_of, how_many
 from scorecheck.analyses.artefacts.finding import Finding
 from scorecheck.analyses.artefacts.reach import Reach
+from scorecheck.analyses.artefacts.settings import smaller_budgets
 from scorecheck.analyses.artefacts.stakes import BLOCKING, Stakes
 from scorecheck.analyses.study import Cell, Study
 from scorecheck.result import Severity
@@ -29,6 +30,8 @@ _WORDS = {
         "Read a few of them, then mend the answer format, the token limit or the extraction",
     ),
 }
+_COST_OF_BUDGET = "They count in its score, as what the smaller budget costs."
+_EVEN_BUDGETS = "Give every model the same token budget, and run all the items again."
 
 
 def lost_replies(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
@@ -45,9 +48,13 @@ def lost_replies(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
     kinds = {code: rows for code, rows in kinds.items() if rows.any()}
     if not kinds:
         return
-    at_risk = dict(kinds)
+    # Where a smaller token budget is the change under test, what it costs is part of the result.
+    losers = np.flatnonzero(cell.count(np.logical_or.reduce(list(kinds.values()))))
+    budgets = smaller_budgets(cell, losers)
+    meant = np.isin(cell.model_of, [model for model, each in budgets.items() if each.under_test])
+    at_risk = {code: rows & ~meant for code, rows in kinds.items()}
     if "truncated" in kinds:
-        at_risk["truncated"] = kinds["truncated"] & ~_gave_an_option(cell)
+        at_risk["truncated"] &= ~_gave_an_option(cell)
     lost = np.logical_or.reduce(list(at_risk.values()))
     reach = Reach(cell, lost)
     shifts = {code: reach.of(rows) for code, rows in at_risk.items()}
@@ -60,6 +67,10 @@ def lost_replies(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
         harms = {c: np.maximum(harms[c], together * (largest == i)) for i, c in enumerate(harms)}
     for code, rows in kinds.items():
         finding = _finding(study, cell, code, rows, harms[code], lost)
+        if budget := budgets.get(cell.models.index(worst := next(iter(finding.counts)))):
+            cause = f"{finding.message}: {study.short[worst]}'s {budget.words}"
+            remedy = _COST_OF_BUDGET if budget.under_test else _EVEN_BUDGETS
+            finding = replace(finding, message=cause, remedy=remedy)
         mild = finding.severity == "warning" and not at_risk[code].any()
         yield replace(
             finding, weight=float(sizes[code].max()), severity="note" if mild else finding.severity

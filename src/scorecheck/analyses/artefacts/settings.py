@@ -6,6 +6,7 @@ is compared with itself, and a confound between different models.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from scorecheck.analyses.study import Cell, Study
 from scorecheck.analyses.study.changes import Change, Records, RunSettings, change_in
 from scorecheck.result import Severity
 from scorecheck.stats import Bools, Ints
-from scorecheck.tables.settings import SETTINGS, TOKEN_BUDGETS, UNNAMED, Setting
+from scorecheck.tables.settings import NO_MODEL, SETTINGS, TOKEN_BUDGETS, Setting
 
 Pairs = tuple[Ints, Ints]  # places among a cell's models
 
@@ -84,27 +85,31 @@ def change_under_test(study: Study, compared: Sequence[tuple[Cell, Pairs]]) -> s
     return f"{study.short[found[0].models[1]]} ran with {wording.listing(said)}."
 
 
-def smaller_budget(cell: Cell, model: str) -> tuple[str, bool] | None:
-    """Words for a token budget below a rival's in the cell, and whether that is the same model.
+class Budget(NamedTuple):
+    words: str  # such as "token limit is 1,000, against 8,000"
+    under_test: bool  # the larger is the same model's, or the tables name no model
 
-    Tables that name no model count as the same. None if no known budget is smaller.
-    """
-    records, own = RunSettings(cell).records, cell.models.index(model)
+
+def smaller_budgets(cell: Cell, models: Ints) -> dict[int, Budget]:
+    """Those of some models whose token budget is known to lie below another's in the cell."""
+    records, found = RunSettings(cell).records, dict[int, Budget]()
     everyone = np.arange(len(cell.models))
-    rivals = _rivals(cell, (np.full_like(everyone, own), everyone))
     for setting in (SETTINGS[name] for name in TOKEN_BUDGETS):
         held = records.get(setting, {})
-        for other in sorted(held, key=lambda other: (bool(rivals[other]), other)):
-            change = change_in(setting, held.get(own, ()), held[other])
-            if change and change.sizes and change.sizes[0] < change.sizes[1]:
-                words = f"its {setting.label} is {change.before}, against {change.after}"
-                return words, not rivals[other]
-    return None
+        for own in models.tolist() if len(set(held.values())) > 1 else ():
+            rivals = _rivals(cell, (np.full_like(everyone, own), everyone))
+            for other in sorted(held, key=rivals.tolist().__getitem__):
+                change = change_in(setting, held.get(own, ()), held[other])
+                if change and change.sizes and change.sizes[0] < change.sizes[1]:
+                    words = f"{setting.label} is {change.before}, against {change.after}"
+                    found.setdefault(own, Budget(words, not rivals[other]))
+                    break
+    return found
 
 
 def _rivals(cell: Cell, pairs: Pairs) -> Bools:
     runs = [cell.runs[model] for model in cell.models]
-    named = np.array([not run.settings.get(UNNAMED) for run in runs])
+    named = np.array([not run.settings.get(NO_MODEL) for run in runs])
     model = np.unique([run.model for run in runs], return_inverse=True)[1]
     first, second = pairs
     return np.asarray(named[first] & named[second] & (model[first] != model[second]))

@@ -17,6 +17,7 @@ from scorecheck.analyses.votes.ballots import PLACES, codes, share
 from scorecheck.errors import InputError, check_among
 from scorecheck.stats import Floats, Ints
 from scorecheck.tables import Data, stack
+from scorecheck.tables.outcomes import Outcome, outcomes_of
 
 UNNAMED = "the judge"
 _PEOPLE = r"(?i)^(humans?|gold|(human|expert|author|annotator)[ _-]?\d+)$"
@@ -179,7 +180,7 @@ def _singles(rows: pl.DataFrame, options: Options) -> pl.DataFrame:
         variant=way.replace("", None),
         model=own("model"),
         other=own(),
-        said=pl.when(own("status").ne_missing("error")).then("score"),
+        said=pl.when(pl.lit(outcomes_of(rows) <= Outcome.SYSTEM)).then("score"),
         gold=own("true_score", dtype=pl.Float64),
         first=own(dtype=pl.Boolean),
         length=pl.coalesce(

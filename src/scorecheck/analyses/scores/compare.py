@@ -1,8 +1,9 @@
 """Is the candidate better than the baseline?"""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, islice, product
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,17 @@ from scorecheck.analyses.scores.best_of import Chosen
 from scorecheck.analyses.scores.outcomes import outcomes
 from scorecheck.analyses.study import Study, prepare
 from scorecheck.analyses.study.bridge import bridged
-from scorecheck.analyses.study.gaps import VERDICTS, Gaps, Requirement, Rule, all_gaps, pairs_in
+from scorecheck.analyses.study.gaps import (
+    MOST_COMPARISONS,
+    VERDICTS,
+    Gaps,
+    Requirement,
+    Rule,
+    all_gaps,
+    count_pairs,
+    holds_a_pair,
+    leaders_gaps,
+)
 from scorecheck.analyses.study.study import find_model
 from scorecheck.errors import InputError, UsageError
 from scorecheck.result import Chart, Column, Result, Table, ordered
@@ -90,17 +101,43 @@ def arrange(inputs: Sequence[Data], options: Options, question: Question) -> tup
             return study, [(found[0], found[1])]
         return study, [(found[0], m) if question.baseline else (m, found[0]) for m in others]
     if sides:
-        pairs = [(a, b) for a in study.inputs[0] for b in study.inputs[1]]
-        # The same models in both, as before and after a change: each against itself.
-        own = {name: run.model for cell in study.cells for name, run in cell.runs.items()}
-        twins = [(a, b) for a, b in pairs if own.get(a, a) == own.get(b, b)]
-        return study, twins if len({own.get(a, a) for a, _ in twins}) > 1 else pairs
+        return study, _across(study)
     if question.require and len(study.models) > 1:
         raise UsageError(
             "--require needs to know which model is the baseline.",
             f"Pass two inputs, or add --baseline with one of: {wording.listing(study.models, 6)}.",
         )
     return study, None
+
+
+def _across(study: Study) -> Pairs:
+    """Each model of the first input against each of the second.
+
+    If several are in both, as before and after a change, each is set against itself alone.
+    """
+    own = {name: run.model for cell in study.cells for name, run in cell.runs.items()}
+    later = defaultdict(list)
+    for name in study.inputs[1]:
+        later[own.get(name, name)].append(name)
+    twins = [(a, b) for a in study.inputs[0] for b in later[own.get(a, a)]]
+    if len({own.get(a, a) for a, _ in twins}) > 1:
+        return twins
+    _check_number(len(study.inputs[0]) * len(study.inputs[1]))
+    return [*product(study.inputs[0], study.inputs[1])]
+
+
+def check_size(study: Study, pairs: Pairs) -> None:
+    """Refuse a table of comparisons that would not fit in memory."""
+    _check_number(count_pairs(study.top) if pairs is None else len(pairs) * len(study.top))
+
+
+def _check_number(comparisons: int) -> None:
+    if comparisons > MOST_COMPARISONS:
+        raise UsageError(
+            f"That is {comparisons:,} comparisons, and the limit is {MOST_COMPARISONS:,}.",
+            "Set every model against one with --baseline NAME, or order them all with "
+            "`scorecheck rank`.",
+        )
 
 
 def _two_sides(inputs: Sequence[Data]) -> bool:
@@ -129,14 +166,17 @@ def rule_for(study: Study, question: Question) -> Rule:
 
 
 def measure(study: Study, pairs: Pairs, question: Question) -> tuple[Study, list[Gaps]]:
-    """The gaps, and the study that they rest on. Raises if there is nothing to compare."""
+    """The gaps, and the study that they rest on. Raises if there is nothing to compare.
+
+    Where every pair would be too many to hold, these are the gaps to each measure's leader.
+    """
     if len(study.models) < 2:
         raise InputError(
             f"There is only one model here ({study.models[0]}), so nothing to compare it with.",
             "Pass a second input, or use `scorecheck scores`.",
         )
-    if not any(len(pairs_in(cell, pairs)[0]) for cell in study.top):
-        candidates = list(combinations(study.models, 2)) if pairs is None else pairs
+    if not any(holds_a_pair(cell, pairs) for cell in study.top):
+        candidates = [*islice(combinations(study.models, 2), 11)] if pairs is None else pairs
         study = bridged(study, candidates) if len(candidates) <= 10 else study
     rule = rule_for(study, question)
     if (margin := max((rule.on(c).margin or 0 for c in study.top if c.fraction), default=0)) >= 1:
@@ -145,7 +185,10 @@ def measure(study: Study, pairs: Pairs, question: Question) -> tuple[Study, list
             f"For {margin:g} points, use --margin {margin / 100:g}. For a metric on another scale, "
             "select it with --metric, or give it a rule of its own in a policy.",
         )
-    gaps = all_gaps(study.top, pairs, rule)
+    if pairs is None and count_pairs(study.top) > MOST_COMPARISONS:
+        gaps = leaders_gaps(study.top, rule)
+    else:
+        gaps = all_gaps(study.top, pairs, rule)
     if not gaps:
         ran = {
             study.short[model]: wording.listing(

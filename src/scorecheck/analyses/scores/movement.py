@@ -197,7 +197,7 @@ def _usage_words(
     said = []
     for name, form in zip(_COSTS, ("{:,.0f} tokens", "a cost of {:.3g}", "{:,.1f} s"), strict=True):
         values = [[row[name] for row in usage if row["model"] == m and name in row] for m in pair]
-        if all(values):
+        if all(values) and any(map(any, values)):
             before, after = (form.format(np.mean(own)) for own in values)
             said.append(f"{after} against {before.removeprefix('a cost of ').split()[0]}")
             if name == "cost" and (times := _cost_ratio(usage, pair)):

@@ -10,9 +10,9 @@ from scorecheck.analyses.artefacts import Stakes, check
 from scorecheck.analyses.scores import common, verdict
 from scorecheck.analyses.scores.best_of import Chosen
 from scorecheck.analyses.study import Study
-from scorecheck.analyses.study.gaps import Gaps
+from scorecheck.analyses.study.gaps import Gaps, rank_ranges
 from scorecheck.result import Chart, Column, Result, Table, ordered
-from scorecheck.stats.ranks import places, rank_sets
+from scorecheck.stats.ranks import places
 
 METHOD = (
     "A model ranks below all that clearly beat it and above all that it clearly beats, by paired "
@@ -63,7 +63,7 @@ def rank(study: Study, gaps: Sequence[Gaps], chosen: Chosen | None = None) -> Re
 
 def _rows(study: Study, gaps: Gaps) -> list[Mapping[str, Any]]:
     cell = gaps.cell
-    best, worst = rank_sets(len(cell.models), gaps.first, gaps.second, *gaps.toward_better())
+    best, worst = rank_ranges(gaps)
     low, high = cell.interval(study.options.level)
     rows = common.rows_of(
         cell,

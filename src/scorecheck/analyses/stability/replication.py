@@ -14,6 +14,10 @@ from scorecheck.analyses.study.gaps import UNDECIDED, Gaps, Rule, all_gaps
 from scorecheck.result import Chart, Column, Result, Table
 
 TOO_WIDE, LEAST_COVER = 0.1, 0.9
+_BEARING = (
+    "errors", "empty_replies", "truncated", "incomplete_run", "settings_differ",
+    "instrument_changed",
+)  # fmt: skip
 METHOD = (
     "Each estimate is the replay minus the original, paired by item, for each variant "
     "and for their "
@@ -72,8 +76,7 @@ def replication(study: Study, twins: Sequence[tuple[str, str, str]]) -> Result:
         if "not replicated" in own or (row["status"] == "identical" and len(own) > 1):
             row["status"] = "not replicated" if "not replicated" in own else "replicated"
     caveats, checks = check(study, Stakes(study))
-    lost = ("errors", "empty_replies", "truncated", "incomplete_run", "settings_differ")
-    caveats = tuple(c.milder() for c in caveats if c.code in lost)
+    caveats = tuple(c.milder() for c in caveats if c.code in _BEARING)
     headline, step = _conclusion(study, rows, main if len(main) == len(twins) else [])
     return Result(
         analysis="replay",

@@ -19,7 +19,7 @@ Side = tuple[Cell, pl.DataFrame]  # a cell, and one model's rows in it
 
 def bridged(study: Study, pairs: Sequence[tuple[str, str]]) -> Study:
     """The study with a joint cell wherever two models' own cells hold the same questions."""
-    cells, used = [], []
+    cells, used, unmatched = [], [], []
     for pair in pairs:
         first, second = (
             [(cell, rows) for cell in study.top if (rows := _rows(cell, name)).height]
@@ -27,6 +27,10 @@ def bridged(study: Study, pairs: Sequence[tuple[str, str]]) -> Study:
         )
         matches = [(a, b) for a in first for b in second if _same_questions(a, b)]
         alike = [(a, b) for a, b in matches if a[0].key.metric == b[0].key.metric]
+        harnesses = {run.harness for cell, _ in (*first, *second) for run in cell.runs.values()}
+        if alike and len(harnesses) == 1:  # a metric that one side lacks was skipped, not renamed
+            shared = {one.key.metric for (one, _), _ in alike}
+            unmatched += [cell for cell, _ in (*first, *second) if cell.key.metric not in shared]
         if len(matches := _closest(alike, pair) or matches) > MOST:
             metrics = sorted({str(cell.key.metric) for match in matches for cell, _ in match})
             raise UsageError(
@@ -43,6 +47,7 @@ def bridged(study: Study, pairs: Sequence[tuple[str, str]]) -> Study:
             cells.append(cell)
             used += [one, other]
     rest = [c for c in study.top if c.key.benchmark not in {cell.key.benchmark for cell in used}]
+    rest += [c for c in dict.fromkeys(unmatched) if c not in used and c not in rest]
     return replace(study, cells=[*cells, *rest]) if cells else study
 
 

@@ -137,7 +137,7 @@ def _shown(setting: Setting, values: Values) -> str | None:
         f"{int(value):,}" if setting.numeric and value.isdecimal() else wording.plain(value)
         for value in sorted(values)
     ]
-    said = " or ".join(words) or "none"
+    said = " or ".join(f'"{word}"' if " " in word else word for word in words) or "none"
     return said if len(said) <= _READABLE and len(words) <= 3 else None
 
 

@@ -1,5 +1,6 @@
 """Gaps between models in each cell, corrected together, and the verdicts that follow."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,15 +14,17 @@ from scorecheck.errors import UsageError
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.paired import is_fraction, paired_gaps
 from scorecheck.stats.power import Test, items_needed
+from scorecheck.stats.ranks import rank_sets
 from scorecheck.stats.resample import bootstrap_gaps
 from scorecheck.stats.sample import Design, ratio
 from scorecheck.stats.sequential import as_one_look, sequential_gaps
-from scorecheck.stats.unpaired import unpaired_gaps
+from scorecheck.stats.unpaired import unpaired_gaps, unpaired_limits
 from scorecheck.tables.measures import names_for
 
 UNDECIDED, BETTER, WORSE, EQUIVALENT = range(4)
 VERDICTS = ("undecided", "better", "worse", "equivalent")
 REQUIREMENTS = ("better", "not-worse", "not-clearly-worse")
+MOST_COMPARISONS = 500_000  # held at once: every pair of 1,000 models on one measure
 NEGLIGIBLE = 0.01  # with no margin given, no test is sized for a gap below one point
 _FIGURES = (
     "estimate",
@@ -194,6 +197,45 @@ def pairs_in(cell: Cell, pairs: Sequence[tuple[str, str]] | None) -> tuple[Ints,
     held = [(index[a], index[b]) for a, b in pairs if a in index and b in index]
     first, second = np.array(held, dtype=np.int64).reshape(-1, 2).T
     return first, second
+
+
+def holds_a_pair(cell: Cell, pairs: Sequence[tuple[str, str]] | None) -> bool:
+    return len(cell.models) > 1 if pairs is None else len(pairs_in(cell, pairs)[0]) > 0
+
+
+def count_pairs(cells: Sequence[Cell]) -> int:
+    return sum(math.comb(len(cell.models), 2) for cell in cells)
+
+
+def leaders_gaps(cells: Sequence[Cell], rule: Rule) -> list[Gaps]:
+    """The gaps between each cell's leader and the rest, corrected as for every pair."""
+    rule, found = replace(rule, family=count_pairs(cells)), []
+    for cell in (cell for cell in cells if cell.models[1:]):
+        leader, *rest = cell.best_first
+        found.append(gaps_in(cell, np.minimum(leader, rest), np.maximum(leader, rest), rule))
+    return found
+
+
+def rank_ranges(gaps: Gaps) -> tuple[Ints, Ints]:
+    """The best and worst rank that each model could hold, by the rule of these gaps.
+
+    Pairs that they leave out are tested a block at a time, and only their verdicts are kept.
+    """
+    cell, rule, size = gaps.cell, gaps.rule, len(gaps.cell.models)
+    if len(gaps) == count_pairs([cell]):
+        return rank_sets(size, gaps.first, gaps.second, *gaps.toward_better())
+    best, worst = np.ones(size, dtype=np.int64), np.full(size, size)
+    for start in range(0, size, step := max(1, MOST_COMPARISONS // size)):
+        first, second = np.nonzero(np.arange(start, start + step)[:, None] < np.arange(size))
+        first += start
+        low, high = unpaired_limits(cell.summaries, first, second, rule.alpha / rule.family)
+        if (paired := cell.itemised[first] & cell.itemised[second]).any():
+            tested = gaps_in(cell, first[paired], second[paired], rule)
+            low[paired], high[paired] = tested.low, tested.high
+        ends = (low, high) if cell.higher_is_better else (-high, -low)
+        beaten, unbeaten = rank_sets(size, first, second, *ends)
+        best, worst = best + beaten - 1, worst + unbeaten - size
+    return best, worst
 
 
 def all_gaps(

@@ -11,7 +11,8 @@ OF_ITEMS = ("key_mismatch", "wrong_keys", "broken_items", "giveaway", "lopsided_
 # Short of blocking, these have been shown not to change the verdict.
 _WEIGHED = ("errors", "empty_replies", "truncated", "unparsed")
 _OTHERS = (
-    "chosen_items", "different_items", "summary_mismatch", "one_choice", "at_chance", "floor",
+    "instrument_changed", "chosen_items", "different_items", "summary_mismatch", "one_choice",
+    "at_chance", "floor",
     "settings_differ", "duplicate_model", "cut_off", "incomplete_run", "unreadable_scores",
     "not_compared", "denominator", "out_of_range", "mixed_scales", "doubtful_scale", "mixed_units",
     "assumed_direction", "doubtful_direction",

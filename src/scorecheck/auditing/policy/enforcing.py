@@ -34,9 +34,9 @@ def enforced(policy: Policy, case: Case) -> Result:
         if each.rule.require == "not-clearly-worse"
         for row in range(len(each))
     ]
-    if case.study and lenient:
-        whole = [(each, row) for each, row in lenient if each.cell in case.study.top]
-        missed = missed_loss(case.study, whole or lenient, "" if whole else " in a slice")
+    if (study := case.joint or case.study) and lenient:
+        whole = [(each, row) for each, row in lenient if each.cell in study.top]
+        missed = missed_loss(study, whole or lenient, "" if whole else " in a slice")
         reason = f"{reason} {missed}".strip()
     if failed:
         others = wording.listing([each.rule for each in failed[1:]])
@@ -62,7 +62,7 @@ def enforced(policy: Policy, case: Case) -> Result:
 
 
 def _of_scores(policy: Policy, case: Case) -> Iterator[Outcome]:
-    study, question = case.study, case.request.question
+    study, question = case.joint or case.study, case.request.question
     if study is None:
         free = ("forbid", "accept", "must_be_ok", "level")
         if policy != Policy(**{name: getattr(policy, name) for name in free}):

@@ -63,6 +63,9 @@ class Source:
     def __init__(self, path: Path, *, label: str | None = None, partial: bool = False) -> None:
         self.path = path
         self.label = label or str(path)
+        if (shown := os.fsencode(self.label).decode(errors="backslashreplace")) != self.label:
+            hint = "Rename it, or the folder that holds it."
+            raise InputError("The name is not valid UTF-8.", hint, shown)
         self.partial = partial
         self.notices: list[Notice] = []
         self.ended_early = False  # its compressed stream stopped short

@@ -186,7 +186,7 @@ def _specs(plan: Mapping[str, Any]) -> dict[str, Any]:
 
 def not_run(row: Scored) -> Scored:
     """How it was asked, and nothing of the reply."""
-    return row._replace(**Scored._field_defaults | {"status": "not_run"})
+    return row._replace(**Scored._field_defaults)._replace(status="not_run")
 
 
 def _written(value: object) -> str:

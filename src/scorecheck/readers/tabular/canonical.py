@@ -30,6 +30,7 @@ from scorecheck.tables.schema import (
     Schema,
     text,
 )
+from scorecheck.tables.settings import NO_MODEL
 from scorecheck.wording import listing
 
 
@@ -86,6 +87,8 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
         if options.column.get("error") != "" and not options.exact:
             frame = status.with_failures(frame, sheet, found)
     settings: dict[str, object] = {"format": sheet.format}
+    if unnamed:
+        settings[NO_MODEL] = True
     if sheet.stacked == "_benchmark" and _names_leave_doubt(frame):
         settings[HEADED] = sheet.settled = True
     if options.exact or sheet.settled or _would_be_guessed(frame):

@@ -202,7 +202,9 @@ def _is_a_measure(name: str, cells: pl.DataFrame) -> bool:
     if cells.is_empty():
         return False
     value, score = pl.col("value"), pl.col("score")
-    if cells.select((value.eq_missing(score)).all() | (value + score).eq_missing(1).all()).item():
+    ratio = value.abs().sum() / score.abs().sum()  # a copy may be on another scale
+    copies = (value - ratio * score).abs() <= 1e-9 * value.abs(), value + score == 1
+    if cells.select(pl.any_horizontal(each.fill_null(False).all() for each in copies)).item():
         return False
     if is_known(name.removeprefix(_SCORE)):
         return True
