@@ -47,8 +47,9 @@ def test_ranks_found_block_by_block_are_those_of_every_pair(monkeypatch, itemise
 
 @linux
 def test_a_report_is_written_under_a_limit_on_memory(tmp_path):
+    audit = ["audit", "--demo", "-o", "r.html"]
     done = subprocess.run(
-        ["bash", "-c", 'ulimit -v 16000000; "$@"', "-", *PROGRAM, "audit", "--demo", "-o", "r.html"],
+        ["bash", "-c", 'ulimit -v 16000000; "$@"', "-", *PROGRAM, *audit],
         cwd=tmp_path, capture_output=True, text=True, check=False,
     )  # fmt: skip
     assert done.returncode == 0, done.stderr
