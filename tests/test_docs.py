@@ -33,7 +33,7 @@ def test_the_draft_plan_can_be_frozen(tmp_path):
 
 
 def test_every_link_leads_somewhere():
-    for path in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
+    for path in [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]:
         for target, anchor in re.findall(r"\]\(([\w/.]*)#?([\w-]*)\)", path.read_text()):
             text = (path.parent / target if target else path).read_bytes().decode(errors="ignore")
             headings = re.findall(r"^#+ (.*)", text.lower().replace("`", ""), re.MULTILINE)
