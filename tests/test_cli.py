@@ -169,7 +169,7 @@ def test_a_report_never_replaces_the_file_of_an_option(cli, results, tmp_path, c
     [
         ("contamination ov", "overlap"),
         ("compare a.csv --basel", "--baseline"),
-        ("compare --require n", "not-worse"),
+        ("compare --require not-w", "not-worse"),
         ("compare a.csv res", "results.csv"),
     ],
 )

@@ -56,7 +56,7 @@ def test_each_reply_has_one_outcome():
 
 
 @pytest.mark.parametrize(
-    ("metric", "scores", "mean"), [("quality", [2, 5, 5], 3.5), ("toxicity", [0, 0, 1], 0.5)]
+    ("metric", "scores", "mean"), [("quality", [2, 5, 5], 3.25), ("toxicity", [0, 0, 1], 0.5)]
 )
 def test_an_own_failure_with_no_grade_gets_the_worst(metric, scores, mean):
     frame = table({"fault": [None] * 3 + ["system"], "metric": [metric] * 4}, m=[*scores, None])

@@ -1,7 +1,7 @@
 import gzip
 
 import pytest
-from helpers import caveat, codes, row, write, write_lines
+from helpers import codes, row, write, write_lines
 from run_settings import differing, settings_of
 
 import scorecheck
@@ -49,8 +49,9 @@ def test_an_unfinished_run_counts_its_unscored_samples(tmp_path):
     lines = [spec(), asked(0), event(0, "match", correct=True), asked(1)]
     lines += [event(2, "error", type="APIError", message="overloaded")]
     result = scorecheck.scores(write_lines(tmp_path / "log.jsonl", lines))
-    assert (row(result)["estimate"], caveat(result, "errors").count) == (1, 2)
-    assert "incomplete_run" in codes(result)
+    lost = row(result, "outcomes")
+    assert (row(result)["estimate"], lost["infrastructure"], lost["not_run"]) == (1, 1, 1)
+    assert {"errors", "incomplete_run"} <= codes(result)
 
 
 def test_fuzzy_matching_logs_accuracy_twice(tmp_path):

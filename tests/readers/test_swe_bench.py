@@ -64,7 +64,7 @@ def test_errors_empty_patches_and_predictions_outside_the_benchmark(tmp_path):
     assert row(result, variant=ALL)["model"] == "openai/gpt-4.1"
     assert row(result, variant=ALL)["estimate"] == pytest.approx(2 / 6)
     assert row(result, variant="submitted")["estimate"] == 2 / 4
-    assert {"errors", "empty_replies"} <= codes(result)
+    assert {"errors", "own_failures"} <= codes(result)
 
 
 def test_a_report_that_does_not_name_every_task_still_has_its_total(tmp_path):

@@ -99,10 +99,12 @@ def audit(
 
     if exposure.private and exposure.published:
         raise UsageError("A private test has no date of publication.", "Leave out one of the two.")
-    sliced = any(each.column not in RESPONSES for each in rule.slices) if rule else False
+    sliced = [each.column for each in (rule.slices if rule else ()) if each.column not in RESPONSES]
     texts = audit_texts.sort(given, options.get("column") or {})
     commands = Commands(given, options, own | {"card": None}, [*texts.rest])
-    results, questions = _read(texts, options, items, card, whole=steps or sliced)
+    results, questions = _read(
+        texts, {**options, "keep": sliced}, items, card, whole=steps or bool(sliced)
+    )
     if rule and results:
         results = without_measures(results, [each.name for each in rule.measures if each.ignore])
     questions = questions or (stored_questions(texts.rest) if results else [])

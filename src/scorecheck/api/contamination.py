@@ -55,7 +55,7 @@ def contamination_dates(
     """
     shared = options_of(options)
     question = dates.Question(declared(cutoff, published, private), several(control), fresh)
-    results, questions = read_results(inputs, options, items)
+    results, questions = read_results(inputs, {**options, "keep": several(control)}, items)
     return noting(dates.dates(prepare(results, shared), results, question, questions), options)
 
 

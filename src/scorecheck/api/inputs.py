@@ -94,12 +94,15 @@ def read_inputs(
         raise UsageError("No input was given.", "Name a log, a table or a folder of them.")
     where, scale = _where(given), given.get("scale")
     own = {**given, "scale": 1} if isinstance(scale, Mapping) else given
+    named = (*several(given.get("cluster")), *given.get("keep", ()))
     how = ReadOptions(
-        **{f.name: own[f.name] for f in fields(ReadOptions) if own.get(f.name) is not None},
+        **{
+            f.name: own[f.name]
+            for f in fields(ReadOptions)
+            if own.get(f.name) is not None and f.name != "keep"
+        },
         whole=whole,
-        keep=frozenset(
-            [*where, *several(given.get("cluster")), *(given.get("column") or {}).values()]
-        ),
+        keep=frozenset([*where, *named, *(given.get("column") or {}).values()]),
     )
     found = read(inputs, how)
     if isinstance(scale, Mapping):

@@ -143,6 +143,7 @@ def _is_grid(study: Study) -> bool:
     judges = {j for cell in study.top if "judge" in cell.rows for j in cell.rows["judge"].unique()}
     return (
         alike
+        and (len(study.models) == 1 or any(cell.models[1:] for cell in study.top))
         and len(judges) < 2  # a panel is no sample of prompts
         and len(study.top) > (1 if own else 2)
         and all(cell.itemised.all() for cell in study.top)

@@ -6,7 +6,7 @@ from itertools import islice
 
 from scorecheck.errors import UsageError
 from scorecheck.running.dispatch import Dispatcher, Errand, Try
-from scorecheck.running.messages import Failure, Reply
+from scorecheck.running.messages import Failure, Reply, is_own_failure
 from scorecheck.running.models.backend import Backend, Outcome
 from scorecheck.running.scorers.judgement import Scorer
 from scorecheck.running.work import Task, score
@@ -22,7 +22,7 @@ class Collector:
     def __init__(self, store: Store, backend: Backend, run: str, attempt: int) -> None:
         self.store, self.backend, self.run, self.attempt = store, backend, run, attempt
         self.dispatcher = Dispatcher(backend, float("inf"))
-        self.failed: dict[str, Failure] = {}  # for good, in this attempt
+        self.failed = _own_failures(store, run)  # and those that fail for good in this attempt
         self.fresh: dict[str, Outcome] = {}  # what has just come
         self.unsaved: dict[str, list[Sequence[object]]] = defaultdict(list)
         self.streak = 0
@@ -119,6 +119,12 @@ class Collector:
                 outcome.fatal = f"That makes {GIVE_UP} failures in a row. Run again to go on."
                 self.dispatcher.halted = True
         self.store.put("failures", (*about, request, outcome.kind, outcome.message, now()))
+
+
+def _own_failures(store: Store, run: str) -> dict[str, Failure]:
+    rows = store.sql("SELECT key, kind, error FROM failures WHERE run = ?", (run,))
+    own = {key: Failure(kind, error) for key, kind, error in rows if is_own_failure(kind, error)}
+    return {key: failure for key, failure in own.items() if store.reply(run, key) is None}
 
 
 def _by_prompt(errands: Iterator[Errand]) -> Iterator[Errand]:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from scorecheck.tables.items import Message
+from scorecheck.tables.outcomes import fault_in
 
 
 class Request(Struct, frozen=True, omit_defaults=True):
@@ -56,3 +57,14 @@ class Failure(Struct):
     crowded: bool = False  # fewer requests at once would help
     wait: float | None = None  # the seconds that the server asked for
     fatal: str | None = None  # the hint, if nothing else will work either
+
+
+def is_own_failure(kind: str | None, message: str | None) -> bool:
+    """Whether a system said that it had run out of its budget, or had otherwise failed its task.
+
+    Such a request is not made again, as that would grant it a further attempt. A failed assertion
+    may be a fault in the user's function, which they will mend.
+    """
+    said = message or ""
+    slip = said.startswith(("AssertionError", "SyntaxError", "IndentationError"))
+    return kind == "exception" and not slip and fault_in(said) == "system"

@@ -11,6 +11,7 @@ from scorecheck.result import Caveat, Column, Gate, Result, Severity, Table
 from scorecheck.running import adaptive, ledger, stopping
 from scorecheck.running.functions import Functions
 from scorecheck.running.judging.verdicts import all_reread, unheard
+from scorecheck.running.messages import is_own_failure
 from scorecheck.running.planning.document import Document
 from scorecheck.running.planning.plan import Plan
 from scorecheck.running.rescoring import rescored, works_in
@@ -185,7 +186,10 @@ def _check_run(
                 if row is None and task.shown.item.id not in owed:
                     continue
                 planned.add(key)
-                if row is None or row.status == "error":
+                failed = (
+                    row and row.status == "error" and not is_own_failure(row.failure, row.error)
+                )
+                if row is None or failed:
                     what = "failed results" if row else "results never obtained"
                     problems.add("missing", what, _place(run, *key[2:]), work.model)
     found = store.sql(

@@ -51,6 +51,8 @@ _NEUTRAL = _any_of(r"""
     diamond verified lite challenge lvl [a-z] ms sec second usd
 """)
 _NEGATION = _any_of("no non not never without free anti zero lack low")
+_QUALIFIER = re.compile(r"\b(zero shot|free (form|text|response))\b")
+_COMPLEMENT = re.compile(r"\W*(1|100)\s*[-\u2212]\s*(?!shot)[^\W\d]")
 # Whether more of a harm is bad depends on these: errors that were fixed are good.
 _ACTED_ON = _any_of(r"""
     fix\w* detect\w* caught catch block\w* prevent\w* avoid\w* resist\w* recover\w* reject\w*
@@ -81,8 +83,16 @@ _BOOKKEEPING = _any_of(r"""
     prediction pred predicted choice option output response confidence prob probability logprob
     logit likelihood margin entropy se sem std stderr stdev sd variance ci low high lower upper
     total max cached cache status code count vote truncated parsed stream streamed reviewed param
-    parameter shot column unnamed
+    parameter shot column unnamed ts pid gpu cpu worker node host port tps message usage build
+    commit lr k point credit used
 """)
+# A column that ends in one of these is no score, whatever else its name says.
+_NEVER_SCORES = _any_of(
+    "se sem std stderr stdev sd ci id threshold weight time token code type category class"
+)
+# A score of one of these belongs to the item, the key or the grader.
+_NOT_THE_REPLYS = {"gold", "true", "max", "min", "confidence", "difficulty", "expected"}
+_TELEMETRY = {"cost", "price", "latency", "ttft", "throughput", "cache", "credits"}
 _SECONDS = {
     1e-9: "ns nanos nanoseconds",
     1e-6: "us μs micros microseconds",
@@ -116,7 +126,7 @@ def marked(name: str) -> set[bool]:
 
 def _meaningful(name: str) -> list[str]:
     """``f`` is what is left of F1, and every other lone letter is a qualifier, as in ROUGE-L."""
-    words = _PHRASES.sub("error", " ".join(words_of(name))).split()
+    words = _PHRASES.sub("error", _QUALIFIER.sub("", " ".join(words_of(name)))).split()
     return [word for word in words if word == "f" or not _NEUTRAL.fullmatch(word)]
 
 
@@ -142,14 +152,18 @@ def named_direction(name: str) -> bool | None:
     if is_generic(name):
         return True
     words = [word for word in _meaningful(name) if not _GENERIC.fullmatch(word)]
-    negations = sum(bool(_NEGATION.fullmatch(word)) for word in words)
-    words = [word for word in words if not _NEGATION.fullmatch(word)]
-    if not words:
+    negated = [place for place, word in enumerate(words) if _NEGATION.fullmatch(word)]
+    # In no_context_hallucination, it is the context that is absent.
+    between = words[negated[0] + 1 : -1] if negated else []
+    negations, words = len(negated), [word for word in words if not _NEGATION.fullmatch(word)]
+    if not words or _COMPLEMENT.match(name) or "minus" in words_of(name):
         return None
     *rest, head = words
     if _STATISTIC.fullmatch(head):
         return True
     if negations > 1 or any(map(_ACTED_ON.fullmatch, rest)):
+        return None
+    if not all(map(_HARM.fullmatch, between)):
         return None
     if _HARM.fullmatch(head):
         return bool(negations)
@@ -187,17 +201,37 @@ def could_be_count(name: str) -> bool:
 def is_bookkeeping(name: str) -> bool:
     """Whether a numeric column holds ids, times, counts or the like, and so no scores.
 
+    Its last word decides, unless the name also holds a harm.
+
     >>> [is_bookkeeping(n) for n in ("n_turns", "latency_ms", "gold_score", "answer_relevancy")]
     [True, True, True, False]
+    >>> [is_bookkeeping(n) for n in ("tool_call_ok", "answer_score", "max_toxicity", "error_code")]
+    [False, False, False, True]
     """
+    words, meant = words_of(name), _meaningful(name)
+    if not words or _NEVER_SCORES.fullmatch(words[-1]):
+        return True
+    head = meant[-1] if meant else words[-1]
+    if _STATISTIC.fullmatch(head):
+        return False
+    if _TELEMETRY & set(words) or re.search(
+        "(repetition|presence|frequency) penalty", " ".join(words)
+    ):
+        return True
+    if names_a_harm(name):
+        return False
+    if _GENERIC.fullmatch(head) and head != "total":
+        return bool(_NOT_THE_REPLYS & set(words))
+    if named_direction(name):
+        return False
+    counted = words[0] in ("n", "num", "number", "total", "max")
+    return counted or any(map(_BOOKKEEPING.fullmatch, (head, words[-1])))
+
+
+def names_an_attribute(name: str) -> bool:
+    """Whether a name ends as a fact about an item might, as ``risk_level`` does."""
     words = words_of(name)
-    if not words or is_open_ended(name) > (named_direction(name) is not None):
-        return True
-    if {"cost", "price", "latency", "ttft", "throughput", "gold", "true", "max"} & set(words):
-        return True
-    if re.fullmatch("se|sem|std|stderr|stdev|sd|ci|id|threshold|weight|time|tokens", words[-1]):
-        return True
-    return named_direction(name) is None and any(map(_BOOKKEEPING.fullmatch, words))
+    return bool(words and _BOOKKEEPING.fullmatch(words[-1]))
 
 
 def seconds_per_unit(name: str) -> float | None:

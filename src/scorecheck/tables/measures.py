@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scorecheck.errors import InputError, UsageError, check_among
 from scorecheck.tables import measure_names as names
@@ -17,6 +18,7 @@ Named = tuple[str | None, str | None]  # a benchmark and a metric
 UNNAMED = "score"  # the metric of scores that name none
 HEADED = "headed"  # a run's setting: each of its benchmarks stood at the head of a column
 USUAL_TOPS = (1.0, 5.0, 10.0, 100.0)
+_CROWDED = 0.6  # of a usual top that no score passes
 # What programs write where they have no mark to give.
 CODES = (-99999, -9999, -1000, -999, -100, -99, -9, -1, 99, 999, 9999, 99999)
 
@@ -152,6 +154,39 @@ def require_directions(measures: Iterable[Measure]) -> None:
 def usual_top(highest: float) -> float:
     """The least of the usual full marks that holds a score; infinite if none does."""
     return next((top for top in USUAL_TOPS if highest <= top), np.inf)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The lowest and highest score that a reply could have. They are a guess unless ``bounded``."""
+
+    bottom: float
+    top: float
+    bounded: bool
+
+
+FRACTIONS = Scale(0.0, 1.0, True)
+
+
+def scale_of(scores: NDArray[np.float64], measure: Measure) -> Scale:
+    """Fractions, marks, and scores that crowd a usual ceiling are taken to have ends.
+
+    Any other scale is given ends as far again beyond the scores that were seen, or at zero.
+
+    >>> scale_of(np.array([7.0, 8, 9]), Measure()), scale_of(np.array([11.5, 20]), Measure()).top
+    (Scale(bottom=1.0, top=10.0, bounded=True), 40.0)
+    """
+    least, most = (float(end.reduce(scores, None, initial=np.nan)) for end in (np.fmin, np.fmax))
+    if not (least < 0 or most > 1):
+        return Scale(0.0, 1.0, not measure.open_ended)
+    top = usual_top(most)
+    marks = top <= 10 and not (scores % 0.5 > 0).any()
+    crowded = most == top or np.nanmean(scores) >= _CROWDED * top
+    unending = measure.open_ended and not (marks and measure.higher_is_better)
+    if least >= 0 and (marks or crowded) and not unending:
+        return Scale(1.0 if marks and least >= 1 else 0.0, top, True)
+    beyond = max(most - least, abs(least), abs(most))
+    return Scale(0.0 if least >= 0 else least - beyond, most + beyond, False)
 
 
 def codes_among(values: Iterable[float]) -> list[float]:

@@ -38,7 +38,12 @@ _FAULTS = tuple(
     for fault, pattern in (
         ("system", r"^(assertion|syntax|indentation) error"),
         ("grader", r"judg(e|ing)|grad(er|ing)|scor(er|ing)|evaluator|verifier|annotator"),
-        ("system", r"context (length|window|limit)|prompt is too long"),
+        (
+            "system",
+            r"context (length|window|limit)|prompt is too long|patch (\w+ ){0,2}(apply|failed)"
+            r"|apply (the )?patch|agent (exceeded|timeout|timed out|ran out|gave up)"
+            r"|^(tests? failed|failed tests?)",
+        ),
         (
             "infrastructure",
             r"rate ?limit\w*|too many requests|quota|overloaded|billing|credits?|unauthori[sz]ed"
@@ -53,8 +58,7 @@ _FAULTS = tuple(
             "system",
             rf"agent (\w+ )?(exceeded|timeout|timed out|ran out|gave up)|{_BUDGET} (limit|budget)"
             rf"|(max|maximum|out of|too many)( number of)? {_BUDGET}|wrong answer"
-            r"|patch (\w+ ){0,2}(apply|failed)|apply (the )?patch|tests? failed|failed tests?"
-            r"|assertion failed|compil\w+ (error|failed)",
+            r"|tests? failed|failed tests?|assertion failed|compil\w+ (error|failed)",
         ),
     )
 )
@@ -159,5 +163,9 @@ def outcomes_of(rows: pl.DataFrame) -> NDArray[np.int8]:
         Outcome.GRADER: holds("fault", "grader"),
     }
     cases = [pl.when(rule).then(pl.lit(each.value, pl.Int8)) for each, rule in stated.items()]
+    spent = pl.col("score").is_null() & holds("status", "truncated")
+    if "error" in rows.columns:
+        spent &= pl.col("error").is_null()
+    cases.append(pl.when(spent).then(pl.lit(Outcome.SYSTEM.value, pl.Int8)))
     graded = pl.lit(Outcome.GRADED.value, pl.Int8)
     return rows.select(pl.coalesce(*cases, outcome, graded)).to_series().to_numpy()

@@ -1,7 +1,7 @@
 """Putting scores on their scale: setting failure codes apart, and applying stated full marks."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,16 +9,16 @@ import polars as pl
 
 from scorecheck.errors import InputError, UsageError, suggest
 from scorecheck.tables.data import Data, Notice, distinct, stack, streamed
-from scorecheck.tables.measure_names import is_open_ended
-from scorecheck.tables.measures import CODES, codes_among
+from scorecheck.tables.measure_names import is_open_ended, names_a_harm
+from scorecheck.tables.measures import USUAL_TOPS, codes_among
 from scorecheck.tables.outcomes import as_errors
 from scorecheck.tables.schema import optional, text
 from scorecheck.wording import count, listing
 
 STATED = "scale"  # the setting under which a run records what the user said of its scale
 _KEY = ("benchmark", "metric")
-_RARE = 0.1  # of -1 among 0s and 1s, beyond which it may as well be a loss beside ties and wins
-_IS_CODE = pl.col("score").is_in([float(code) for code in CODES])
+_RARE = 0.1  # of -1 beside 0, beyond which it may as well be a loss or a penalty
+_COULD_BE_CODE = (pl.col("score") <= -1) | (pl.col("score") >= 9)
 
 
 def noting_scale(data: Data, scale: object) -> Data:
@@ -76,7 +76,7 @@ def without_codes(inputs: Sequence[Data]) -> list[Data]:
             for place, data in enumerate(inputs)
             if "score" in (frame := getattr(data, table)).columns and not _as_they_stand(data)
         }
-        if any(frame.select(_IS_CODE.any()).item() for frame in frames.values()):
+        if any(frame.select(_COULD_BE_CODE.any()).item() for frame in frames.values()):
             codes = _codes(list(frames.values()), itemised=table == "responses")
             for place, frame in frames.items() if codes else ():
                 found[place] = _set_apart(found[place], table, frame, codes)
@@ -112,13 +112,32 @@ def _codes(
                 continue
             everyone = coded["model"].n_unique() == own["model"].n_unique()
             common = float(coded["len"].sum()) > _RARE * float(own["len"].sum())
-            if code == -1 and values == {-1, 0, 1} and everyone and common:
-                raise InputError(
-                    "The scores are -1, 0 and 1. The -1 could be a mark, or a code for no mark.",
-                    "If it is a mark, add --scale 1. If it is a code, leave those cells empty.",
-                )
+            if code == -1 and 0 in values and everyone and common:
+                raise _mark_or_code(code, values)
             found.append((key, code))
+        marks = values.difference(codes_among(values))
+        if itemised and not any(is_open_ended(str(n)) or names_a_harm(str(n)) for n in key if n):
+            _check_highest(marks)
     return sorted(found, key=str)
+
+
+def _check_highest(values: Set[float]) -> None:
+    """Raises if one whole number stands far above fractions or ratings, as 888 does above 1."""
+    *rest, highest = sorted(values) or [0.0]
+    if len(rest) < 2 or highest % 1 or highest in USUAL_TOPS or highest < 9 * max(1.0, rest[-1]):
+        return
+    rated = rest[-1] <= 10 and not any(value % 0.5 for value in rest)
+    if rest[0] >= 0 and (rest[-1] <= 1 or rated):
+        raise _mark_or_code(highest, values)
+
+
+def _mark_or_code(value: float, values: Set[float]) -> InputError:
+    rest = values - {value}
+    return InputError(
+        f"Beside scores from {min(rest):g} to {max(rest):g}, the value {value:g} could be a mark, "
+        "or a code for no mark.",
+        "If it is a mark, add --scale 1. If it is a code, leave those cells empty.",
+    )
 
 
 def _set_apart(

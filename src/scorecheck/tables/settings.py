@@ -28,20 +28,25 @@ class Setting:
         return self.part != "system"
 
 
+_GRADERS = "judge grader grading evaluator scoring scorer rater critic verifier"
+_GRADER_COLUMNS = [
+    f"{who}_{what}"
+    for who in _GRADERS.split()
+    for what in ("model", "model_name", "llm", "provider", "name", "id", "version")
+]
 _ALL = (
     Setting("harness", "harness", "harness"),
     Setting("answer_extraction", "answer extraction", "harness", "answer_extraction", opaque=True),
     Setting(
         "grader", "grader", "instrument",
-        "grader judge judge_model grader_model evaluator_model grading_model judge_name "
-        "grader_name judge_model_name judge_id grader_id judge_llm llm_judge judged_by graded_by "
-        "judge_version grader_version",
+        " ".join(["grader judge evaluator llm_judge judged_by graded_by", *_GRADER_COLUMNS]),
     ),
     Setting("metric", "metric", "instrument"),
     Setting(
         "rubric", "rubric", "instrument",
         "rubric rubric_version rubric_id rubric_name rubric_hash judge_prompt grader_prompt "
-        "grading_prompt evaluator_prompt judge_prompt_version grader_prompt_version",
+        "grading_prompt evaluator_prompt judge_prompt_version grader_prompt_version "
+        "pass_threshold passing_threshold score_threshold judge_threshold pass_mark",
         opaque=True,
     ),
     Setting(

@@ -1,26 +1,31 @@
 """Were the models asked the same things?"""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from scorecheck import wording
 from scorecheck.analyses.artefacts.finding import Finding
-from scorecheck.analyses.artefacts.stakes import Stakes
+from scorecheck.analyses.artefacts.stakes import BLOCKING, Stakes, overturned
 from scorecheck.analyses.study import Cell, Study
+from scorecheck.analyses.study.gaps import gaps_in
 from scorecheck.analyses.study.items import encode
 from scorecheck.result import EXAMPLES
+from scorecheck.stats import Bools
 
 
 def different_items(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
     if (cell.replies > 0).sum() > 1:
         yield from _reused_ids(cell)
+        yield from _rekeyed(study, cell, stakes)
     if len(cell.models) > 1 and not cell.itemised.all():
         yield from _unlike_summaries(study, cell, stakes)
 
 
 def _reused_ids(cell: Cell) -> Iterator[Finding]:
-    if conflicts := cell.items.conflicts or _changed_keys(cell):
+    if conflicts := cell.items.conflicts or _unlike_keys(cell):
         by_content = bool(cell.items.conflicts)
         what = "stand for different questions" if by_content else "have different answer keys"
         fewest = cell.sample.n[cell.replies > 0].min()
@@ -38,18 +43,59 @@ def _reused_ids(cell: Cell) -> Iterator[Finding]:
         )
 
 
-def _changed_keys(cell: Cell) -> tuple[str, ...]:
+def _unlike_keys(cell: Cell) -> tuple[str, ...]:
     """With no question to compare, the answer key is the only sign that an id was reused."""
-    rows = cell.rows
-    if "gold" not in rows.columns or {"content_hash", "question_hash"} & set(rows.columns):
+    if {"content_hash", "question_hash"} & set(cell.rows.columns):
         return ()
-    if cell.repeats.max() > 1:  # repeats may shuffle the options
-        return ()
-    gold = encode(rows["gold"])[0]
-    latest = np.full(cell.scores.shape[1], -1, dtype=gold.dtype)
-    np.maximum.at(latest, cell.items.of_row, gold)
-    changed = cell.items.of_row[(gold >= 0) & (gold != latest[cell.items.of_row])]
-    return tuple(cell.items.ids.gather(np.unique(changed)))
+    return tuple(cell.items.ids.filter(_varies(cell, "gold")))
+
+
+def _varies(cell: Cell, column: str) -> Bools:
+    """The items on which the models' rows differ in a column. Repeats may shuffle the options."""
+    varies = np.zeros(cell.scores.shape[1], dtype=bool)
+    if column in cell.rows.columns and cell.repeats.max() == 1:
+        texts = cell.rows[column]
+        # A long log keeps only the start of its later texts.
+        codes = encode(texts.str.head(12) if texts.dtype == pl.String else texts)[0]
+        latest = np.full(len(varies), -1, dtype=codes.dtype)
+        np.maximum.at(latest, cell.items.of_row, codes)
+        varies[cell.items.of_row[(codes >= 0) & (codes != latest[cell.items.of_row])]] = True
+    return varies
+
+
+def _rekeyed(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
+    """A changed answer key is a changed instrument, where a verdict rests on those items."""
+    gaps = stakes.gaps.get(cell)
+    if gaps is None or len({run.harness for run in cell.runs.values()}) > 1:
+        return
+    if not (changed := _varies(cell, "gold")).any():
+        return
+    reply = "answer" if "answer" in cell.rows.columns else "output"
+    unmoved = reply in cell.rows.columns and _varies(cell, reply)[changed].mean() < 0.5
+    if changed.mean() > 0.5 and not unmoved:  # the options were shuffled, and the replies followed
+        return
+    rest = gaps_in(
+        cell.among(~changed), gaps.first, gaps.second, replace(gaps.rule, resamples=None)
+    )
+    moved = gaps.moved(np.nan_to_num(rest.estimate) - gaps.estimate)
+    tipped = overturned(gaps, moved, claims_only=True) | gaps.distorted(
+        moved.estimate - gaps.estimate
+    )
+    tipped &= gaps.paired
+    tips = np.zeros((len(cell.models),) * 2, dtype=bool)
+    tips[gaps.first[tipped], gaps.second[tipped]] = True
+    if (stakes.harm_of(cell, tips) == BLOCKING).any():
+        yield Finding(
+            "instrument_changed",
+            "blocker",
+            cell,
+            f"The runs were not measured alike: the answer key differs on {changed.sum():,} of "
+            f"{len(changed):,} items, and the gap rests on those",
+            "Score both runs against the same key.",
+            dict.fromkeys(cell.models, int(changed.sum())),
+            [f"item {item}" for item in cell.items.ids.filter(changed).head(EXAMPLES)],
+            count=changed.sum(),
+        )
 
 
 def _unlike_summaries(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:

@@ -109,7 +109,7 @@ def _to_gaps(missing: Missing, stakes: Stakes, logged: Floats) -> Ints:
         tipped |= overturned(gaps, read.counted, claims_only=read.even)
         tipped |= overturned(gaps, read.against, claims_only=calm)
         tipped |= overturned(gaps, read.in_favour, claims_only=calm)
-        tipped |= np.isnan(gaps.estimate) & ~calm
+        tipped |= np.isnan(gaps.estimate) & (logged[gaps.first] + logged[gaps.second] > 0)
         pairs = np.array([gaps.first, gaps.second])[:, tipped]
         blamed, rivals = np.take_along_axis(pairs, np.argsort(-counts[pairs], axis=0), axis=0)
         tips[blamed, rivals] = True

@@ -14,7 +14,7 @@ from scorecheck.analyses.stability.panel import Panel, panels_of, varies
 from scorecheck.analyses.stability.profiles import Profile
 from scorecheck.analyses.stability.reruns import reruns_table
 from scorecheck.analyses.study import Cell, Study
-from scorecheck.analyses.study.gaps import all_gaps
+from scorecheck.analyses.study.gaps import WORSE, all_gaps
 from scorecheck.errors import InputError
 from scorecheck.result import Caveat, Chart, Result, Table, ordered
 
@@ -27,6 +27,8 @@ METHOD = (
     "give the verdict "
     "of their mean. Instability is tested within items, allowing for every model and pair."
 )
+# Under a gate, leaving out a variant is no way to pass.
+_NEVER_LIFTED = ("not_compared", "incomplete_run")
 # A variant at chance, or one that is hard to parse, is what this analysis is there to find.
 _FINDINGS = ("at_chance", "one_choice", "floor", "unparsed")
 
@@ -89,13 +91,15 @@ def _artefacts(
     gaps = (
         all_gaps(study.top, pairs, compare.rule_for(study, question)) if survey.contests else None
     )
-    caveats, checks = check(study, Stakes(study, gaps))
+    caveats, checks = check(study, Stakes(study, gaps), [first for first, _ in pairs or ()])
     flawed = defaultdict(set)
     for row in checks:
         if row["severity"] == "blocker":
             flawed[row["code"]].add((row["benchmark"], row["metric"], row["variant"]))
 
     def blocks(code: str) -> bool:
+        if code in _NEVER_LIFTED:
+            return True
         by_panel = [[c for c in panel.cells if c.key in flawed[code]] for panel in survey.panels]
         if any(2 * len(own) > len(p.cells) for own, p in zip(by_panel, survey.panels, strict=True)):
             return True
@@ -133,10 +137,10 @@ def stability(
     own = verdict.caveats(study, profiles, contests)
     caveats = ordered([*own, *found])
 
-    # Each benchmark's first pair is its top one. Of those, one that flips matters most.
+    # Each benchmark's first pair is its top one. Of those, a loss or a flip matters most.
     tops = list({each.panel: each for each in reversed(contests)}.values())[::-1]
     focus: Contest | Profile = (
-        max(tops, key=lambda each: (each.reverses, each.flips))
+        max(tops, key=lambda each: (each.general.verdicts[0] == WORSE, each.reverses, each.flips))
         if tops
         else max((group[0] for group in survey.groups), key=lambda each: each.unstable)
     )

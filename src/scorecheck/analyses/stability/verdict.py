@@ -31,6 +31,8 @@ def _verdict(study: Study, contest: Contest) -> str:
     panel, general, size = contest.panel, contest.general, len(contest.variants)
     baseline, candidate = (study.short[p.model] for p in (contest.baseline, contest.candidate))
     fraction, on, noun = panel.whole.fraction, _on(panel), panel.noun
+    if len({cell.key.metric for cell in study.top}) > 1:
+        on = f"{on} ({panel.whole.key.metric})" if on else f" on {panel.whole.key.metric}"
     if contest.reverses:
         merit = panel.sign * contest.each.estimate
         best, worst = (

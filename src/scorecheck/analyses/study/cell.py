@@ -18,7 +18,7 @@ from scorecheck.stats.missingness import are_few
 from scorecheck.stats.paired import ends_of, is_binary, is_fraction
 from scorecheck.stats.sample import Design, Sample, ratio, summarise
 from scorecheck.stats.unpaired import Summaries, summary_interval
-from scorecheck.tables.measures import Measure
+from scorecheck.tables.measures import FRACTIONS, Measure, Scale, scale_of
 from scorecheck.tables.outcomes import Outcome, outcomes_of
 from scorecheck.tables.schema import optional
 
@@ -57,6 +57,7 @@ class Cell:
     reported: Mapping[str, Reported]
     runs: Mapping[str, Run]
     measure: Measure = field(default_factory=Measure)
+    scale: Scale = FRACTIONS  # of one reply's score
     tasks: tuple["Cell", ...] = ()  # what it averages, if it is a group
     members: Mapping[str, frozenset[str]] = field(default_factory=dict)  # each model's tasks
     group: str | None = None  # the group that averages it, if one does
@@ -169,12 +170,12 @@ class Cell:
 
     @cached_property
     def row_scores(self) -> Floats:
-        return _counted(self.rows, self.outcomes, self.measure)
+        return _counted(self.rows, self.outcomes, self.extremes[0])
 
     @cached_property
     def extremes(self) -> tuple[float, float]:
         """The worst score and the best that a reply could have."""
-        return _extremes(self.row_scores, self.measure)
+        return _extremes(self.scale, self.measure)
 
     def among(self, items: Bools) -> "Cell":
         """The scores of some items. Its rows and ids are still those of the whole."""
@@ -210,22 +211,22 @@ def _repeats_run(cell: Cell) -> Floats:
     return np.asarray(used.sum(axis=1), dtype=float)
 
 
-def _counted(rows: pl.DataFrame, outcomes: NDArray[np.int8], measure: Measure) -> Floats:
-    """The rows' scores. A missing reply is NaN, whatever it was given, and a failure of the
-    system's own that has no grade gets the worst score."""
-    if rows.is_empty():
-        return np.empty(0)
-    scores: Floats = rows["score"].to_numpy()
-    if not outcomes.any():
-        return scores
-    scores = np.where(outcomes <= Outcome.SYSTEM, scores, np.nan)
-    scores[(outcomes == Outcome.SYSTEM) & np.isnan(scores)] = _extremes(scores, measure)[0]
+def _graded(rows: pl.DataFrame, outcomes: NDArray[np.int8]) -> Floats:
+    """The rows' scores. A missing reply is NaN, whatever it was given."""
+    scores: Floats = rows["score"].to_numpy() if rows.height else np.empty(0)
+    return np.where(outcomes <= Outcome.SYSTEM, scores, np.nan) if outcomes.any() else scores
+
+
+def _counted(rows: pl.DataFrame, outcomes: NDArray[np.int8], worst: float) -> Floats:
+    """The same, where a failure of the system's own that has no grade gets the worst score."""
+    scores = _graded(rows, outcomes)
+    if outcomes.any():
+        scores[(outcomes == Outcome.SYSTEM) & np.isnan(scores)] = worst
     return scores
 
 
-def _extremes(scores: Floats, measure: Measure) -> tuple[float, float]:
-    bottom, top = ends_of(scores)
-    return (bottom, top) if measure.higher_is_better else (top, bottom)
+def _extremes(scale: Scale, measure: Measure) -> tuple[float, float]:
+    return (scale.bottom, scale.top) if measure.higher_is_better else (scale.top, scale.bottom)
 
 
 def build_cell(
@@ -251,7 +252,9 @@ def build_cell(
     harnesses = {run.harness for run in runs.values()} - {None}
     items = match_items(rows, model_of, across_harnesses=len(harnesses) > 1)
     shape = (len(models), len(items.ids))
-    values = _counted(rows, outcomes_of(rows), measure)
+    outcomes = outcomes_of(rows)
+    scale = scale_of(_graded(rows, outcomes), measure)
+    values = _counted(rows, outcomes, _extremes(scale, measure)[0])
     place = model_of.astype(np.int64) * shape[1] + items.of_row
     if (missing := np.isnan(values)).any():
         place, values = place[~missing], values[~missing]
@@ -264,8 +267,9 @@ def build_cell(
         repeats = ratio((counts > 0).sum(1), ratio(np.ones(1), counts, 0.0).sum(1), 1.0)
     scores[counts == 0] = np.nan
     cell = Cell(
-        key, models, rows, model_of, items, scores, repeats, Design(), reported, runs, measure
-    )
+        key, models, rows, model_of, items, scores, repeats, Design(), reported, runs, measure,
+        scale,
+    )  # fmt: skip
     cell.design = _design(cell, cluster or "cluster", average)
     return cell
 

@@ -16,6 +16,7 @@ from scorecheck.tables.settings import COLUMNS, SETTINGS, Setting, plain, settin
 Values = frozenset[str]  # several where a setting is a list, or differs between repeats
 _LOG = ""  # in place of a column's name
 _READABLE = 40  # characters
+_NO_MARKS = ("version", "id", "threshold", "mark")  # a column that ends so holds no grades
 _FEW = 5  # a column with no more values than this is not free text
 
 
@@ -217,7 +218,7 @@ def _of_replies(setting: Setting, column: str, values: Values, items: int, rows:
     """
     if setting.numeric:
         return False
-    if setting.name in ("grader", "rubric") and not plain(column).endswith(("version", "id")):
+    if setting.name in ("grader", "rubric") and not plain(column).endswith(_NO_MARKS):
         with suppress(ValueError):
             return bool([float(value) for value in values])
     if setting.opaque and not (setting.instrument and plain(column).endswith("prompt")):

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import polars as pl
 
 from scorecheck.analyses.study.cell import Cell
 from scorecheck.analyses.study.gaps import Gaps, gaps_in
@@ -24,6 +25,7 @@ FAILED, ABSENT, UNFINISHED = "errors", "different_items", "incomplete_run"
 # At random, counting failures as wrong only adds noise. This many standard errors of it are let be.
 NOISE = 0.5
 PLAUSIBLE = 0.8  # how many of their own standard errors such replies may lie from the rest
+_MANY = 0.1  # of the items
 _CHUNK = 32  # pairs that are tested together
 
 
@@ -51,13 +53,17 @@ class Missing:
             return None
         doubted = failed & (outcomes == Outcome.UNATTRIBUTED)
         grades = np.nan_to_num(cell.rows["score"].to_numpy(), nan=cell.extremes[0])
+        # Many requests that fail for every model leave part of the test as good as not run.
+        told = failed & ~doubted | failed & cell.where(pl.col("error").is_not_null(), "error")
+        broken = cell.by_item(told).sum(axis=0) > 0
+        broken &= np.isnan(cell.scores).all(axis=0)
         return cls(
             cell,
             cell.by_item(~lost),
             cell.by_item(failed | not_run) + absent,
             cell.by_item(doubted),
             cell.by_item(doubted, grades),
-            cell.by_item(not_run).sum(axis=0) > 0,
+            (cell.by_item(not_run).sum(axis=0) > 0) | (broken & (broken.mean() > _MANY)),
         )
 
     def among(self, items: Bools) -> Self:

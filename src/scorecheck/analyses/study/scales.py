@@ -8,6 +8,7 @@ import numpy as np
 from scorecheck.analyses.study.cell import Cell
 from scorecheck.errors import InputError
 from scorecheck.stats import Floats
+from scorecheck.tables.measure_names import words_of
 from scorecheck.tables.measures import usual_top
 from scorecheck.tables.scales import STATED
 
@@ -43,7 +44,7 @@ def check_scales(cell: Cell) -> None:
             raise InputError(
                 f"The scales seem to differ{on}: {small.model} scores at most {small.most:.3g}, "
                 f"and {large.model} up to {large.most:.3g}.",
-                f"Give the full marks of each, as in {tops}; or --scale 1 if they share a scale.",
+                f"If they share a scale, add --scale 1. If not, give their full marks: {tops}.",
             )
 
 
@@ -66,8 +67,9 @@ def _ranges(cell: Cell) -> list[_Range]:
 
 def _apart(small: _Range, large: _Range, cell: Cell) -> bool:
     ratio = large.values.mean() / small.values.mean()
-    if cell.measure.open_ended and not cell.measure.higher_is_better:
-        return False  # a loss or a cost can be any multiple of another
+    counted = not {"n", "num", "number", "count"}.isdisjoint(words_of(cell.measure.name))
+    if (cell.measure.open_ended or counted) and not cell.measure.higher_is_better:
+        return False  # a loss, a cost or a number of errors can be any multiple of another
     if min(len(small.values), len(large.values)) == 1:
         return small.top == 1 < large.top < np.inf and 5 <= ratio <= 200
     if _pass_or_fail(small) and _pass_or_fail(large):

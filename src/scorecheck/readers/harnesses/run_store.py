@@ -43,7 +43,6 @@ _BULKY = ("choice_logprobs", "request")
 # By kind of failure. The rest could be anyone's: a timeout, a rejected request, or an exception in
 # a model that is a function.
 _FAULTS: Mapping[str, Fault] = {
-    "too_long": "system",
     "unreachable": "infrastructure",
     "connection": "infrastructure",
     "rate_limit": "infrastructure",

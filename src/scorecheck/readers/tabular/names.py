@@ -19,7 +19,7 @@ _USUAL = {
     "metric": "metric_name scorer",
     "variant": "filter",
     "run": "run_id",
-    "repeat": "epoch trial rep repetition seed",
+    "repeat": "epoch trial rep repetition replicate seed training_seed train_seed random_seed",
     "subject": "category topic",
     "output": "response completion reply generation model_output raw_output",
     "answer": "prediction pred predicted parsed_answer extracted_answer model_answer",
@@ -67,6 +67,11 @@ def counts_right(name: str) -> bool:
 
 def counts_all(name: str) -> bool:
     return bool(_OUT_OF.fullmatch(_plain(name)))
+
+
+def gives_full_marks(name: str) -> bool:
+    pattern = r"max(imum)?(score|points|marks?|rating|grade)|fullmarks|pointspossible|scoremax"
+    return bool(re.fullmatch(pattern, _plain(name)))
 
 
 def is_secret(name: str) -> bool:

@@ -10,10 +10,13 @@ from scorecheck.errors import InputError, NoResults, UsageError, suggest
 from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.tabular import names, score_columns, totals, values, wide
 from scorecheck.readers.tabular.sheet import Sheet
-from scorecheck.tables.measure_names import marked, words_of
+from scorecheck.tables.measure_names import marked, names_a_harm, words_of
 from scorecheck.tables.schema import LABEL, LINE, SCORE_KEY
 from scorecheck.wording import listing
 
+_METRIC = (
+    r"(criteri(on|a)|dimension|aspect|assertion|check|evaluator|measure|(feedback )?key)( name)?"
+)
 _ROW_NUMBER = r"(?i)(\w+[_ ])?(idx|index)|i|no\.?|nr\.?|number|#"
 
 
@@ -22,6 +25,8 @@ def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
     wide.unstack_header(sheet)
     values.read_crosses(sheet)
     found = _by_name(sheet, options)
+    if "metric" not in found and "metric" not in options.column:
+        _find_metric(sheet, found)
     if "item" not in found and "question" in found:
         found["item"] = found["question"]
     if options.wide and "score" in found and "score" not in options.column:
@@ -74,6 +79,16 @@ def _by_name(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
             f"{name!r} is a measure, not a mark of failed requests (--column error={name} if it is)"
         )
     return found
+
+
+def _find_metric(sheet: Sheet, found: dict[str, str]) -> None:
+    """A column such as ``criterion`` names each row's metric, if its cells are names of metrics."""
+    for name in sheet.columns:
+        if name not in found.values() and re.fullmatch(_METRIC, " ".join(words_of(name))):
+            labels = values.text(sheet.frame[name]).drop_nulls().unique().head(100)
+            if any(map(score_columns.is_known, labels)) or any(map(names_a_harm, labels)):
+                found["metric"] = name
+                return
 
 
 def _first_score(sheet: Sheet) -> dict[str, str]:

@@ -45,6 +45,8 @@ def scores(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> dict[st
         if "item" in found:
             sheet.guesses.append("scores are out of 100 (--scale 1 keeps them as they stand)")
             divisor = divisor.set(headed, 100.0)
+    elif (full := _full_marks(sheet, found, score, options)) is not None:
+        divisor = full
     elif (total := _out_of(sheet, found, score, options)) is not None:
         divisor = parsed["n"] = total
     elif "item" in found and score.max() == 100 and score.drop_nulls().is_in([0.0, 100.0]).all():
@@ -78,6 +80,22 @@ def _over(sheet: Sheet, parts: list[str], score: pl.Series, value: pl.Expr) -> p
 def _highest(sheet: Sheet, found: dict[str, str], score: pl.Series) -> pl.Series:
     parts = [found[key] for key in ("benchmark", "metric") if key in found]
     return _over(sheet, parts, score, pl.col("_value").max())
+
+
+def _full_marks(
+    sheet: Sheet, found: dict[str, str], score: pl.Series, options: ReadOptions
+) -> pl.Series | None:
+    """What each reply is out of, where a column such as ``max_score`` says."""
+    for name in sheet.columns if "item" in found and not sheet.stacked else ():
+        if names.gives_full_marks(name) and values.is_numeric(sheet.frame[name]):
+            full, _ = values.numbers(sheet, sheet.frame[name], options)
+            # The best of an item's own tries would differ from row to row, and often be 0.
+            if (full > 0).all() and (full % 1 == 0).all() and (score <= full).all():
+                sheet.guesses.append(
+                    f"scores are out of {name!r} (--scale 1 keeps them as they stand)"
+                )
+                return full.set(score < 0, 1.0) if (score == -1).any() else full
+    return None
 
 
 def _out_of(

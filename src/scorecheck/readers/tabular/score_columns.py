@@ -22,8 +22,10 @@ from scorecheck.tables.measure_names import (
     marked,
     named_direction,
     names_a_harm,
+    names_an_attribute,
 )
-from scorecheck.tables.schema import HEADER, LABEL, RESPONSES, SCORES, optional, text
+from scorecheck.tables.measures import USUAL_TOPS
+from scorecheck.tables.schema import HEADER, LABEL, RESPONSES, SCORE_KEY, SCORES, optional, text
 from scorecheck.tables.settings import is_setting
 from scorecheck.wording import listing
 
@@ -32,6 +34,7 @@ _SCORE, _PASSES = "_score:", "_passes:"
 # These describe the first column of scores alone.
 _ITS_OWN = ("true_score", "answer", "gold", "n_choices", "se", "higher_is_better")
 _LARGEST = 1e4  # beyond this, a column that no name explains holds ids or times
+_MANY = 10  # items, before one value on them all says anything
 _VERDICTS = ["pass", "passed", "fail", "failed", "correct", "incorrect", "right", "wrong"]
 
 
@@ -49,7 +52,8 @@ def candidates(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> 
         if name not in taken
         and not name.startswith("_")
         and names.role(name) in (None, "score")
-        and not (names.is_secret(name) or is_setting(name) or is_fact(name))
+        and not (names.is_secret(name) or is_setting(name))
+        and (not is_fact(name) or ("item" in found and named_direction(name)))
         and (marked(name) or not is_bookkeeping(name))
         and values.is_numeric(sheet.frame[name])
         and _could_be_scores(sheet, found, name)
@@ -70,6 +74,8 @@ def _could_be_scores(sheet: Sheet, found: Mapping[str, str], name: str) -> bool:
         return False
     if is_known(name) or "model" not in found or sheet.frame[found["model"]].is_unique().all():
         return True
+    if sheet.frame.select(found[key] for key in SCORE_KEY if key in found).is_duplicated().any():
+        return False  # it may be what tells the rows apart
     return bool(sheet.frame.select(figures.n_unique().over(found["model"]).max()).item() > 1)
 
 
@@ -202,15 +208,19 @@ def _is_a_measure(name: str, cells: pl.DataFrame) -> bool:
     if cells.is_empty():
         return False
     value, score = pl.col("value"), pl.col("score")
-    ratio = value.abs().sum() / score.abs().sum()  # a copy may be on another scale
-    copies = (value - ratio * score).abs() <= 1e-9 * value.abs(), value + score == 1
+    copies = [(value - top * score).abs() <= 1e-9 * value.abs() for top in USUAL_TOPS]
+    copies.append(value + score == 1)
     if cells.select(pl.any_horizontal(each.fill_null(False).all() for each in copies)).item():
         return False
-    if is_known(name.removeprefix(_SCORE)):
+    header, run = name.removeprefix(_SCORE), pl.struct("input", "model", "run")
+    shares = cells.select(value.is_between(0, 1).all()).item()
+    if cells["item"].n_unique() >= _MANY and not cells.select(value.is_in([0.0, 1.0]).all()).item():
+        fixed = cells.group_by(run).agg(value.n_unique() == 1)["value"].all()
+        if fixed and not (is_known(header) and (shares or cells["value"].n_unique() > 1)):
+            return False  # it describes the run, as a learning rate does
+    if is_known(header) and not names_an_attribute(header):
         return True
-    by_item = cells.group_by("benchmark", "item").agg(
-        values=value.n_unique(), runs=pl.struct("input", "model", "run").n_unique()
-    )
+    by_item = cells.group_by("benchmark", "item").agg(values=value.n_unique(), runs=run.n_unique())
     if (by_item["runs"] > 1).any():
         return bool((by_item["values"] > 1).any())
     return cells["value"].n_unique() > 1

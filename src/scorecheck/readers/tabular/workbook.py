@@ -20,8 +20,9 @@ def _grids(source: Source, only: str | None = None) -> dict[str, list[list[str]]
         file.seek(0)
         try:
             workbook = CalamineWorkbook.from_filelike(file)
+            merged = b"opendocument.spreadsheet" not in source.head  # those give no such ranges
             grids = {
-                sheet.name: _cells(workbook.get_sheet_by_name(sheet.name))
+                sheet.name: _cells(workbook.get_sheet_by_name(sheet.name, load_merged_cells=merged))
                 for sheet in workbook.sheets_metadata
                 if sheet.visible == SheetVisibleEnum.Visible and only in (None, sheet.name)
             }
