@@ -51,6 +51,7 @@ def audit(
     candidate: str | None = None,
     margin: float | None = None,
     require: Require | None = None,
+    sequential: bool = False,
     items: Any = None,
     steps: bool = False,
     best_of: BestOf | None = None,
@@ -92,6 +93,7 @@ def audit(
     question = _question(
         rule, baseline=baseline, candidate=candidate, margin=margin, require=require
     )
+    question = replace(question, sequential=sequential)
     best_of = stated.attempts if best_of is None else best_of
     exposure = declared(
         cutoff or stated.cutoff, published or stated.published, private or stated.private

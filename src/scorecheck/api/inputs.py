@@ -16,6 +16,7 @@ from scorecheck.result import Result
 from scorecheck.tables import Data
 from scorecheck.tables.data import Notice
 from scorecheck.tables.facts import with_facts
+from scorecheck.tables.groupings import NO_CLUSTERS
 from scorecheck.tables.items import Item
 from scorecheck.tables.keys import checked
 from scorecheck.tables.outcomes import with_faults
@@ -109,6 +110,8 @@ def read_inputs(
         found = out_of(found, scale)
     if scale is not None:
         found = [noting_scale(data, scale) for data in found]
+    if given.get("cluster") == NO_CLUSTERS:
+        found = [_independent(data) for data in found]
     if not replays:
         found = with_outcomes(found, given)
     selected = [checked(data) for data in select(with_facts(found), where)]
@@ -118,6 +121,13 @@ def read_inputs(
         if notice := only_texts(data):
             raise OnlyTexts(notice.message, notice.remedy, data.name)
     return selected if replays or "replay" in where else [_as_first_run(each) for each in selected]
+
+
+def _independent(data: Data) -> Data:
+    """With a column named ``none`` that is empty, and so leaves every item a cluster by itself."""
+    empty = pl.lit(None, pl.String).alias(NO_CLUSTERS)
+    frames = {name: getattr(data, name) for name in ("responses", "votes")}
+    return replace(data, **{n: f.with_columns(empty) for n, f in frames.items() if f.height})
 
 
 def with_outcomes(inputs: Sequence[Data], given: Mapping[str, Any]) -> list[Data]:

@@ -13,6 +13,7 @@ from scorecheck.analyses.scores import rank as ranking
 from scorecheck.analyses.scores import scores as scoring
 from scorecheck.analyses.scores.best_of import corrected
 from scorecheck.analyses.scores.contents import contents
+from scorecheck.analyses.scores.leader import leads_in
 from scorecheck.analyses.selection import BestOf, Tries
 from scorecheck.analyses.stability import stability as varying
 from scorecheck.analyses.study import Study, prepare
@@ -141,16 +142,25 @@ def compare(
     return noting(result, options, best_of=best_of)
 
 
-def rank(*inputs: Input, best_of: BestOf | None = None, **options: Unpack[Common]) -> Result:
+def rank(
+    *inputs: Input,
+    best_of: BestOf | None = None,
+    sequential: bool = False,
+    **options: Unpack[Common],
+) -> Result:
     """Which ranks could each model hold? Table ``ranks``, whose ranges all hold at once.
+
+    Table ``leader`` says whether the best score is clearly the best. ``sequential`` is as for
+    :func:`compare`.
 
     ``best_of`` corrects for picking the best of several tries (table ``selection``): their number,
     ``{model: number}``, their names, as in ``"ckpt-*"``, or ``"variant"`` for prompts.
     """
     study = prepare(read_inputs(inputs, options), options_of(options))
-    study, gaps = comparing.measure(study, None, comparing.Question())
-    chosen = corrected(study, gaps, Tries.of(best_of), None, sided=False)
-    return noting(ranking.rank(study, gaps, chosen), options, best_of=best_of)
+    study, gaps = comparing.measure(study, None, comparing.Question(sequential=sequential))
+    leads = leads_in(study, gaps[0].rule)
+    chosen = corrected(study, gaps, Tries.of(best_of), None, sided=False, leads=leads.gaps)
+    return noting(ranking.rank(study, gaps, leads, chosen), options, best_of=best_of)
 
 
 def power(

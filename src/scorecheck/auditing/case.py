@@ -88,6 +88,7 @@ class Case:
     gaps: Sequence[Gaps] = ()  # behind the leading section
     contests: Sequence["Contest"] = ()  # each pair, over the variants
     leakage: Leakage | None = None
+    overall: Sequence[Gaps] = ()  # over suites of benchmarks, where those head the verdict
     joint: Study | None = None  # in which runs that were named unlike are set side by side
 
     @property
@@ -100,8 +101,21 @@ class Case:
 
     @cached_property
     def claims(self) -> list[Claim]:
+        """The gaps that the verdict rests on.
+
+        Beside an average over benchmarks, one that is undecided claims nothing, unless it is gated.
+        """
+        pooled = {each.cell.key[1:] for each in self.overall}
+        singles = [
+            claim
+            for claim in self._claims(self.gaps)
+            if claim.decided or claim.gaps.rule.require or claim.gaps.cell.key[1:] not in pooled
+        ]
+        return [*self._claims(self.overall), *singles]
+
+    def _claims(self, gaps: Sequence[Gaps]) -> list[Claim]:
         """The named gaps. Of every pair: the leader's over the runner-up, and any that is open."""
-        every = [Claim(each, row) for each in self.gaps for row in self._rows(each)]
+        every = [Claim(each, row) for each in gaps for row in self._rows(each)]
         if self.pairs is not None:
             return every
         by_measure: dict[object, list[Claim]] = {}

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from scorecheck.analyses.scores import compare, power, rank, scores
+from scorecheck.analyses.scores import compare, overall, power, rank, scores
 from scorecheck.analyses.scores.failures import failures
+from scorecheck.analyses.scores.leader import leads_in
 from scorecheck.analyses.stability.contests import Contest
 from scorecheck.analyses.stability.panel import varies
 from scorecheck.analyses.stability.stability import stability, survey_of
@@ -37,7 +38,9 @@ def of_results(inputs: Sequence[Data], request: Request) -> Case:
             sections["scores"] if len(study.models) > 1 else scores.scores(decisive)
         )
     ungated = replace(question, require=None)
-    compared, gaps = _contest(decisive, pairs, ungated if by_mean else question, sections, skipped)
+    compared, gaps, suites = _contest(
+        decisive, pairs, ungated if by_mean else question, sections, skipped
+    )
     try:
         sections["power"] = power.from_pilot(study, power.Plan(gap=question.margin))
     except InputError as error:
@@ -72,9 +75,9 @@ def of_results(inputs: Sequence[Data], request: Request) -> Case:
     )
     result = joined(lead, sections, skipped, findings, options.settings(**vars(question)))
     if lead.analysis == "stability":
-        gaps = [each.general for each in contests]
+        gaps, suites = [each.general for each in contests], []
     joint = None if compared is decisive else compared
-    return Case(result, request, inputs, study, pairs, gaps, contests, joint=joint)
+    return Case(result, request, inputs, study, pairs, gaps, contests, joint=joint, overall=suites)
 
 
 def _arranged(inputs: Sequence[Data], request: Request) -> tuple[Study, compare.Pairs]:
@@ -153,14 +156,15 @@ def _is_grid(study: Study) -> bool:
 def _contest(
     study: Study, pairs: compare.Pairs, question: compare.Question, sections: dict[str, Result],
     skipped: dict[str, str],
-) -> tuple[Study, list[Gaps]]:  # fmt: skip
+) -> tuple[Study, list[Gaps], list[Gaps]]:  # fmt: skip
+    """The study that was compared, the deciding gaps, and those over any suites that lead."""
     try:
         compared, gaps = compare.measure(study, pairs, question)
     except InputError as error:
         if question.require:
             raise
         skipped["compare"] = skipped["rank"] = error.cause
-        return study, []
+        return study, [], []
     if pairs is None and len(study.models) > MOST_MODELS:
         skipped["compare"] = (
             f"{len(study.models)} models make too many pairs to read. Name one with --baseline."
@@ -170,5 +174,11 @@ def _contest(
     ranked = compared, gaps
     if question.margin or question.require or (pairs is not None and len(study.models) > 2):
         ranked = compare.measure(study, None, replace(question, margin=None, require=None))
-    sections["rank"] = rank.rank(*ranked)
-    return compared, ranked[1] if pairs is None and len(study.models) > 2 else gaps
+    leads = leads_in(ranked[0], ranked[1][0].rule)
+    sections["rank"] = rank.rank(*ranked, leads)
+    if pairs is None and len(study.models) > 2:
+        suites = [lead.gaps for lead in leads.suites[:1] if leads.by_suite]
+        return compared, [lead.gaps for lead in leads.measures], suites
+    found = overall.overall_gaps(compared, pairs, gaps[0].rule)
+    by_suite = overall.leads(compared, [each.suite for each in found])
+    return compared, gaps, [each.main for each in found if by_suite]

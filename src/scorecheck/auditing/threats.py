@@ -79,6 +79,8 @@ def _keys(case: Case) -> Iterator[Caveat]:
     message = f"The models' answers suggest that {keys} of {len(rows):,} may be wrong."
     for claim in case.claims:
         own = {r["item"] for r in suspects if r["benchmark"] == claim.gaps.cell.key.benchmark}
+        if any(claim.gaps is each for each in case.overall):
+            own = {f"{r['benchmark']}/{r['item']}" for r in suspects}
         if _lost(claim, shift := _without(claim, own)):
             severity = _severity(case, "wrong_keys")
             message = f"The gap may come from {wording.count(len(own), 'suspect key')}: without "

@@ -88,7 +88,7 @@ def reading_options(parser: Parser) -> None:
 
 def analysis_options(parser: Parser) -> None:
     add = parser.add_argument_group("statistics").add_argument
-    add("--cluster", metavar="COLUMN", help="items sharing this column are not independent")
+    add("--cluster", metavar="COLUMN", help="items sharing it are not independent; or none")
     add("--level", type=share, help="confidence level (default 0.95)")
     add("--seed", type=int, help="for anything random (default 0)")
     add("--lower-is-better", metavar="METRIC", action="append", help="repeatable")

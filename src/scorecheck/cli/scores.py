@@ -53,6 +53,7 @@ def _audit(parser: Parser) -> None:
     parser.add_argument("--corpus", metavar="CORPUS", action="append", help="training data")
     parser.add_argument("--probes", metavar="FILE", help="as saved by `contamination probe`")
     _decision(parser)
+    _sequential(parser)
     analysis_options(parser)
 
 
@@ -61,13 +62,16 @@ def _compare(parser: Parser) -> None:
     parser.add_argument(
         "--resamples", metavar="N", type=int, help="correct for many pairs by the bootstrap"
     )
-    parser.add_argument(
-        "--sequential", action="store_true", help="stay valid if you add items and look again"
-    )
     _rank(parser)
 
 
+def _sequential(parser: Parser) -> None:
+    about = "stay valid if you add items and look again"
+    parser.add_argument("--sequential", action="store_true", help=about)
+
+
 def _rank(parser: Parser) -> None:
+    _sequential(parser)
     best_of_option(parser)
     analysis_options(parser)
 

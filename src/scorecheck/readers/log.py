@@ -12,6 +12,7 @@ from scorecheck.readers.files.source import Source
 from scorecheck.readers.options import ReadOptions
 from scorecheck.redaction import scrub
 from scorecheck.tables import Data, stack
+from scorecheck.tables.groupings import grouping_named
 from scorecheck.tables.outcomes import ERROR_MESSAGE
 from scorecheck.tables.schema import (
     FILE,
@@ -159,14 +160,14 @@ class Log:
                 answer = answer[: EXCERPT if wanted else 12]
             if gold is not None and len(gold) > 12:
                 gold = gold[: EXCERPT if wanted else 12]
+        kept = self._kept(extra) if extra else {}
         for metric, score in scores.items():
             self._rows.append((
                 benchmark, metric, variant, item, repeat, score, status, finish_reason, error,
                 fault, answer, gold, output, question, n_choices, content_hash or question_hash,
                 question_hash, subject, cluster, tokens, cost, latency, line,
             ))  # fmt: skip
-            if self.options.whole or self.options.keep:
-                self._extras.append(self._kept(extra or {}))
+            self._extras.append(kept)
         if len(self._rows) >= _BATCH:
             self._pack()
 
@@ -242,13 +243,16 @@ class Log:
         return frame.with_columns(higher_is_better=pl.coalesce(*own, said))
 
     def _kept(self, extra: Mapping[str, Any]) -> dict[str, str]:
-        return {
-            name: str(value).lower() if isinstance(value, bool) else scrub(str(value))
-            for name, value in extra.items()
-            if name not in _TYPES
-            and isinstance(value, str | int | float)
-            and (name in self.options.keep or (self.options.whole and _is_label(name, value)))
-        }
+        """The fields that were asked for, and those such as a passage, which may be clusters."""
+        kept = {}
+        for name, value in extra.items():
+            if name in _TYPES or not isinstance(value, str | int | float):
+                continue
+            if name in self.options.keep or (self.options.whole and _is_label(name, value)):
+                kept[name] = str(value).lower() if isinstance(value, bool) else scrub(str(value))
+            elif grouping_named(name) == "unit" and _is_label(name, ""):
+                kept[name] = scrub(str(value)) if len(str(value)) <= 200 else digest(str(value))
+        return kept
 
     def _pack(self) -> None:
         if not self._rows:

@@ -12,7 +12,10 @@ from scorecheck.result import Caveat, Result, Table
 WIDTH, HEIGHT, ROWS = 80, 24, 10
 AUDIT_HEIGHT = 26  # only beyond this does an audit fold its findings away
 # What was guessed or left out while reading is never folded away.
-_ALWAYS = ("guessed", "skipped_files", "cut_off", "assumed_direction", "lower_is_better")
+_ALWAYS = (
+    "guessed", "skipped_files", "cut_off", "assumed_direction", "lower_is_better", "clustered",
+    "run_effect",
+)  # fmt: skip
 # Nor are failures and missing replies, once there are enough of them for a warning.
 _FAILURES = ("errors", "own_failures", "incomplete_run")
 
@@ -185,7 +188,7 @@ def _table(shown: View, *, elide: bool) -> list[str]:
             for i, column in enumerate(shown.columns)
             if column.meaning == spare and (column.names or column.name == "n")
         ]
-        if total(widths) > WIDTH + 4 and extra:
+        if total(widths) > WIDTH and extra:
             shown = _keep(shown, [i for i in range(len(widths)) if i not in extra])
             widths = _widths([shown.headers, *shown.rows])
     flexible = [

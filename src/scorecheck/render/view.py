@@ -199,4 +199,6 @@ def _cell(column: Column, row: Row, short: Mapping[str, str], mixed: bool) -> st
 def lead(result: Result) -> tuple[Result, Table] | None:
     """The one table that backs the headline."""
     first = result.sections[0] if result.sections else result
-    return next(((first, table) for table in first.tables.values() if table.rows), None)
+    names = [first.settings.get("leading_table", ""), *first.tables]
+    tables = (first.tables[name] for name in names if name in first.tables)
+    return next(((first, table) for table in tables if table.rows), None)

@@ -33,6 +33,7 @@ def with_unseen_unit(
     It is ``capped`` at the edge where the scale has a real one.
     """
     thin = np.maximum(sample.breadth**-2, ratio(np.full(1, 25.0), sample.units**2))
+    thin *= ratio(sample.clusters, sample.n, 1.0)  # the mean of a large cluster strays less
     extreme = np.minimum(1.0, np.maximum(3 * spread, thin))
     reach = np.maximum(sample.peak, 2 * room * extreme / sample.breadth)
     if capped:

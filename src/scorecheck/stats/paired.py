@@ -127,8 +127,15 @@ class GuardedT:
         self.sample = sample
         self.bounded = is_fraction(scores)
         bottom, top = ends_of(scores)
-        each = dispersion(summarise(scores, design), bottom, top)
+        own = summarise(scores, design)
+        each = dispersion(own, bottom, top)
         spread = np.maximum(each[first], each[second])
+        if design.clusters is not None:
+            # In mid-scale, the means of large clusters are near normal unless they differ widely.
+            lopsided = (2 * ratio(own.estimate - bottom, np.full(1, top - bottom), 0.5) - 1) ** 2
+            skewed = spread * np.minimum(1, 1.5 * np.maximum(lopsided[first], lopsided[second]))
+            large = np.clip((ratio(sample.n, sample.clusters, 1.0) - 1) / 20, 0, 1)
+            spread += large * (np.maximum(spread - 0.1, skewed) - spread)
         # The upper limit is the lower limit of the negated gap.
         self.sides = []
         self.reach: Floats = np.zeros_like(sample.n)

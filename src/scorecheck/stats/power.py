@@ -24,6 +24,7 @@ class Test:
     exact: bool = False
     reach: Floats | float | None = None
     unit: Floats | float = 1.0
+    rare: Floats | float = 0.0  # how far a rare value, not yet seen, could move an item's gap
 
 
 def detectable_gap(
@@ -55,7 +56,7 @@ class _Curve:
     """The detectable gap as a function of the number of items."""
 
     def __init__(self, variance: Floats | float, test: Test, alpha: float, power: float) -> None:
-        self.variance, self.test = variance, test
+        self.variance, self.test, self.alpha = variance, test, alpha
         self.z, self.z_power = -special.ndtri(alpha / 2), special.ndtri(power)
         # The exact test needs some flips (six, at 95%) however little variance a pilot showed.
         many = 5000  # items, among which flips are then nearly Poisson
@@ -72,4 +73,6 @@ class _Curve:
         df = units - 1
         t = z * (1 + (z**2 + 1) / (4 * df) + (5 * z**4 + 16 * z**2 + 3) / (96 * df**2))
         spread = np.sqrt(variance + PART * (reach / units) ** 2)
-        return np.asarray(PART * reach / units + t * spread + self.z_power * np.sqrt(variance))
+        unseen = self.test.rare * -np.expm1(np.log(self.alpha) / n)
+        least = np.maximum(PART * reach / units + t * spread, unseen)
+        return np.asarray(least + self.z_power * np.sqrt(variance))

@@ -11,13 +11,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from scorecheck.stats import Floats, Ints
+from scorecheck.stats import Floats, Ints, special
 from scorecheck.stats.multiple import bonferroni
 from scorecheck.stats.paired import Tests, differences
 from scorecheck.stats.sample import Design, Sample, ratio, sum_by
 
 # The best stake is about the gap over the share of items that flip.
 STAKES = np.geomspace(0.02, 0.95, 16)
+TUNED = 20  # the normal boundary is tightest at about ten times this many items
 
 
 def _log_wealth(values: Floats, counts: Floats, against: float) -> float:
@@ -68,6 +69,18 @@ def sequential_gaps(
     means, low, high, p = np.array(found).T
     sample = sample if design.clusters is None else replace(sample, estimate=means)
     return sample, Tests(low, high, p, bonferroni(p, family))
+
+
+def look_level(alpha: float, n: float) -> float:
+    """The level at which to make any other test, at n items, so that all looks together err with
+    chance ``alpha``. It is Robbins's normal mixture boundary, and so holds in large samples."""
+    return float(2 * special.ndtr(-np.sqrt((1 + TUNED / n) * np.log((1 + n / TUNED) / alpha**2))))
+
+
+def over_all_looks(p: Floats, n: float) -> Floats:
+    """The least ``alpha`` whose :func:`look_level` a single look's p-value reaches."""
+    z = special.ndtri(np.clip(p, 1e-300, 1) / 2)
+    return np.minimum(1.0, np.sqrt((1 + n / TUNED) * np.exp(-(z**2) / (1 + TUNED / n))))
 
 
 def as_one_look(alpha: float) -> float:

@@ -18,9 +18,10 @@ from scorecheck.analyses.artefacts import (
     size,
 )
 from scorecheck.analyses.artefacts.directions import about_directions
-from scorecheck.analyses.artefacts.finding import CODES, to_caveats, to_table
+from scorecheck.analyses.artefacts.finding import CODES, Finding, to_caveats, to_table
 from scorecheck.analyses.artefacts.stakes import Stakes
 from scorecheck.analyses.study import Study
+from scorecheck.analyses.study.gaps import Gaps
 from scorecheck.errors import UsageError, suggest
 from scorecheck.result import Caveat, Table, ordered
 
@@ -42,6 +43,8 @@ _CHECKS = (
     mismatch.duplicate_models,
     size.chosen_items,
     size.few_items,
+    size.found_clusters,
+    size.run_effects,
     size.few_clusters,
     size.single_run,
     size.summary_only,
@@ -49,10 +52,23 @@ _CHECKS = (
 )
 
 
+# Flaws that are too small to matter on each benchmark can add up over a suite.
+_ADD_UP = ("errors", "empty_replies", "truncated", "unparsed", "different_items", "judge_misleads")
+_WEIGHED = (
+    missing.missing_replies,
+    replies.lost_replies,
+    judged.judge_misleads,
+    coverage.different_items,
+)
+
+
 def check(
-    study: Study, stakes: Stakes, baselines: Sequence[str] = ()
+    study: Study, stakes: Stakes, baselines: Sequence[str] = (), also: Sequence[Gaps] = ()
 ) -> tuple[tuple[Caveat, ...], Table]:
-    """The caveats, most serious first, and a table of every finding behind them."""
+    """The caveats, most serious first, and a table of every finding behind them.
+
+    ``also`` holds further gaps that the verdict rests on, such as a leader's or a suite's.
+    """
     for code in study.options.accept:
         if code not in (*CODES, *_RAISED_ELSEWHERE, *(notice.code for notice in study.notices)):
             raise UsageError(f"No caveat has the code {code!r}.", suggest(code, CODES))
@@ -61,6 +77,7 @@ def check(
         findings += mismatch.summary_mismatch(study, cell)
         if cell.group is None and stakes.concerns(cell):
             findings += [finding for each in _CHECKS for finding in each(study, cell, stakes)]
+    findings = _with_blockers(study, findings, also)
     findings = [
         replace(finding, severity="warning")
         if finding.severity == "blocker" and finding.code in study.options.accept
@@ -70,6 +87,24 @@ def check(
     measures = (cell.measure for cell in study.top if stakes.concerns(cell))
     caveats = ordered([*about_directions(measures), *to_caveats(study, findings)])
     return caveats, to_table(findings)
+
+
+def _with_blockers(study: Study, findings: list[Finding], gaps: Sequence[Gaps]) -> list[Finding]:
+    """Weigh the flaws again against other gaps, and add those that only now block."""
+    for each in gaps:
+        cell, stakes = each.cell, Stakes(study, [each])
+        if cell in study.top or not {f.code for f in findings}.isdisjoint(_ADD_UP):
+            found = [f for weigh in _WEIGHED for f in weigh(study, cell, stakes)]
+        else:
+            found = []
+        if cell not in study.top:
+            found = [f for f in found if f.code in _ADD_UP]
+            findings += size.found_clusters(study, cell, stakes)
+        blocking = {f.code for f in findings if f.severity == "blocker"}
+        new = {f.code: f for f in found if f.severity == "blocker" and f.code not in blocking}
+        findings = [f for f in findings if not (f.cell is cell and f.code in new)]
+        findings += new.values()
+    return findings
 
 
 def bearing(study: Study, codes: Sequence[str]) -> list[Caveat]:

@@ -18,7 +18,7 @@ CODES = (
     "incomplete_run", "assumed_direction", "own_failures", "score_codes", "unreadable_scores",
     "similar_names", "not_compared", "skipped_files",
     "ceiling", "summary_only", "cluster_sensitive", "few_clusters", "few_items", "single_run",
-    "guessed",
+    "clustered", "run_effect", "guessed",
 )  # fmt: skip
 _LOST = ("errors", "empty_replies", "truncated", "unparsed")
 

@@ -40,6 +40,14 @@ def summary_mismatch(study: Study, cell: Cell) -> Iterator[Finding]:
                 else f"it is {wording.points(reported.se, cell.fraction)}"
             )
             said[model] = f"{name}'s summary claims an error of 0 for {claim}, but {actual}"
+        elif not cell.itemised[index] and cell.tasks and abs(reported.claimed_se - reported.se) > 0:
+            claimed, implied = (
+                wording.points(each, cell.fraction) for each in (reported.claimed_se, reported.se)
+            )
+            said[model] = (
+                f"{name}'s summary claims an error of {claimed} for {claim}, but its tasks give "
+                f"{implied}, which is used"
+            )
         elif not cell.itemised[index] and not cell.tasks:
             rows = _rows(study, cell, model)
             if 0 < rows < 0.9 * reported.n:

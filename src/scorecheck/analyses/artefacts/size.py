@@ -10,10 +10,11 @@ from scorecheck import wording
 from scorecheck.analyses.artefacts.finding import Finding
 from scorecheck.analyses.artefacts.stakes import Stakes
 from scorecheck.analyses.study import Cell, Study
-from scorecheck.analyses.study.cell import own_clusters
+from scorecheck.analyses.study.clusters import ID, QUESTION, own_clusters
 from scorecheck.analyses.study.gaps import UNDECIDED, gaps_in
 from scorecheck.analyses.study.noise import noise_of
 from scorecheck.stats import Bools
+from scorecheck.stats.dependence import run_effect
 from scorecheck.stats.power import detectable_gap
 from scorecheck.tables.schema import text
 
@@ -61,13 +62,61 @@ def few_items(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
     )
 
 
+def found_clusters(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
+    design = cell.gap_design if stakes.comparing else cell.design
+    if cell.clustered_by is None or design.clusters is None:
+        return
+    items, clusters = len(design.clusters), len(np.unique(design.clusters))
+    moving = "gaps" if stakes.comparing else "scores"
+    what = {
+        QUESTION: "identical questions",
+        ID: f"items with like ids, whose {moving} move together,",
+    }.get(
+        cell.clustered_by, f"items with the same {cell.clustered_by}, whose {moving} move together,"
+    )
+    yield Finding(
+        "clustered",
+        "note",
+        cell,
+        f"The {items:,} items count as {clusters:,} clusters: {what} are not independent",
+        "Name another column with --cluster, or say --cluster none.",
+        dict.fromkeys(cell.models, clusters),
+        count=clusters,
+    )
+
+
+def run_effects(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
+    if not cell.reruns:
+        return
+    varied = run_effect(cell.run_spread).variance > 0
+    if gaps := stakes.gaps.get(cell):
+        varied = np.zeros_like(varied)
+        varied[[*gaps.first[gaps.run_variance > 0], *gaps.second[gaps.run_variance > 0]]] = True
+    spread = cell.run_spread
+    if not (varied := varied & (spread.count > 1)).any():
+        return
+    size = wording.points(float(np.sqrt(spread.variance[varied].mean())), cell.fraction)
+    yield Finding(
+        "run_effect",
+        "note",
+        cell,
+        f"Whole runs of {wording.listing(_names(study, cell, varied), 3)} differ by about {size} "
+        "(standard deviation), and the intervals allow for that",
+        "More runs narrow this part of an interval; more items do not.",
+        {cell.models[i]: spread.count[i] for i in np.flatnonzero(varied)},
+    )
+
+
 def few_clusters(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
-    if cell.design.clusters is None:
+    if (cell.gap_design if stakes.comparing else cell.design).clusters is None:
         return
     few = cell.itemised & (cell.sample.clusters < ENOUGH_CLUSTERS)
     if few.any():
         clusters = cell.sample.clusters[few].min()
-        _, names = cell.labels(study.options.cluster or "cluster") or (None, [])
+        _, names = cell.labels(cell.clustered_by or study.options.cluster or "cluster") or (
+            None,
+            [],
+        )
         yield Finding(
             "few_clusters",
             "warning",
@@ -129,7 +178,9 @@ def summary_only(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
     if missing and any(task.replies.any() for task in cell.tasks):
         message += f". There are no samples for {wording.listing(missing, 3)}"
     if any(r.top > 0 and not r.claimed_se > 0 for r in cell.reported.values()):
-        message += ". Errors are worked out from n, taking each score as a share of right answers"
+        message += ". Errors are bounded from n, taking each score as a share of right answers"
+    if any(r.repeats and np.isnan(r.se) for r in cell.reported.values()):
+        message += ". With no item count, intervals cover the spread between runs alone"
     if unknown.any():
         message += ". With no standard error or usable item count, the uncertainty is unknown"
     yield Finding(
@@ -148,7 +199,7 @@ def summary_only(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
 def cluster_sensitive(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
     """Verdicts that hold for these subjects, but not for subjects like them."""
     gaps = stakes.gaps.get(cell)
-    if gaps is None or cell.design.clusters is not None:
+    if gaps is None or cell.gap_design.clusters is not None:
         return
     decided = gaps.paired & (gaps.verdicts != UNDECIDED)
     subjects = cell.labels("subject") if decided.any() else None

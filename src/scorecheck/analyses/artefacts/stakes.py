@@ -31,7 +31,11 @@ def overturned(gaps: Gaps, other: Gaps, *, claims_only: Bools | bool = False) ->
 class Stakes:
     """The verdicts on some gaps or, with none, each score's own interval."""
 
-    def __init__(self, study: Study, gaps: Sequence[Gaps] | None = None) -> None:
+    def __init__(
+        self, study: Study, gaps: Sequence[Gaps] | None = None, *, leader: bool = True
+    ) -> None:
+        """Without ``leader``, who comes first is judged by other gaps than these."""
+        self.leader = leader
         self.level = study.options.level
         self.accepted = study.options.accept
         self.comparing = gaps is not None
@@ -77,6 +81,8 @@ class Stakes:
             # Among every pair of many models, some pair is always on the edge. What blocks is a
             # change in who could be first, or in a good part of one model's verdicts.
             leader = cell.best_first[0]
-            blocking = tips[:, leader] | (tips.sum(axis=1) > max(2, size / 3))
-            blocking[leader] = tips[leader].any()
+            blocking = tips.sum(axis=1) > max(2, size / 3)
+            if self.leader:
+                blocking |= tips[:, leader]
+                blocking[leader] = tips[leader].any()
         return np.select([blocking, tips.any(axis=1)], [BLOCKING, MINOR], HARMLESS)

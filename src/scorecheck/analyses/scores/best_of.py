@@ -138,9 +138,13 @@ def _lost(study: Study, gaps: Gaps, m: int, tries: Sequence[str], number: int) -
 
 
 def corrected(
-    study: Study, gaps: Sequence[Gaps], tries: Tries | None, whole: Study | None, *, sided: bool
-) -> Chosen:
-    """``whole`` has every model. In ``sided`` gaps, a bare count is the best candidate's."""
+    study: Study, gaps: Sequence[Gaps], tries: Tries | None, whole: Study | None, *, sided: bool,
+    leads: Sequence[Gaps] = (),
+) -> Chosen:  # fmt: skip
+    """``whole`` has every model. In ``sided`` gaps, a bare count is the best candidate's.
+
+    ``leads`` are the leaders' own gaps, whose verdicts the tries could undo as well.
+    """
     found, whole = Chosen(), whole or study
     if tries is None:
         return found
@@ -149,6 +153,7 @@ def corrected(
         tries = replace(tries, patterns=tuple(p for p in tries.patterns if p not in PROMPTS))
     for each in gaps:
         cell = each.cell
+        claims = [each, *(own for own in leads if own.cell is cell)]
         leader = next(m for m in cell.best_first if not sided or m in each.second)
         named = tries.counted(whole.models, whole.models.index(cell.models[leader]))
         for model, number in ((whole.models[i], n) for i, n in named.items()):
@@ -159,13 +164,13 @@ def corrected(
                     cell.merit[m], cell.summaries.se[m], number, study.options.alpha
                 )
                 found.add(study, cell, row | {"model": model})
-                found.caveats += _lost(study, each, m, (), number)
+                found.caveats += [c for own in claims for c in _lost(study, own, m, (), number)]
         if tries.patterns and (full := next((c for c in whole.top if c.key == cell.key), None)):
             names = _of_models(whole, full, tries, found)
             # Tries that are among the comparisons are already allowed for.
             if here := [m for m in cell.best_first if cell.models[m] in names]:
-                found.caveats += _lost(
-                    study, each, here[0], names, len(names) * (len(here) < len(names))
-                )
+                for own in claims:
+                    unseen = len(here) < len(names) or own is not each
+                    found.caveats += _lost(study, own, here[0], names, len(names) * unseen)
     found.caveats = sorted(found.caveats, key=lambda caveat: caveat.severity != "blocker")[:1]
     return found

@@ -11,14 +11,16 @@ import numpy as np
 from scorecheck import wording
 from scorecheck.analyses.artefacts import Stakes, check
 from scorecheck.analyses.options import Options
-from scorecheck.analyses.scores import common, gate, movement, verdict
+from scorecheck.analyses.scores import common, gate, movement, overall, verdict
 from scorecheck.analyses.scores.best_of import Chosen
 from scorecheck.analyses.scores.outcomes import outcomes
 from scorecheck.analyses.study import Study, prepare
 from scorecheck.analyses.study.bridge import bridged
 from scorecheck.analyses.study.gaps import (
+    BETTER,
     MOST_COMPARISONS,
     VERDICTS,
+    WORSE,
     Gaps,
     Requirement,
     Rule,
@@ -37,7 +39,8 @@ Pairs = Sequence[tuple[str, str]] | None  # None is every pair
 METHOD = (
     "Each estimate is candidate minus baseline, on the items that both answered, matched by id and "
     "content. 0/1 scores get McNemar's exact test and the interval that matches it; others get a "
-    "paired t-test with a small-sample guard; summaries get an unpaired test. {correction}"
+    "paired t-test, guarded against values not yet seen; summaries get an unpaired test. Clusters "
+    "and the effect of a whole run are allowed for where the data suggest them. {correction}"
 )
 SEQUENTIAL = (
     "Each estimate is candidate minus baseline, on the items that both answered. Intervals and "
@@ -56,6 +59,7 @@ COLUMNS = (
     Column("p_adjusted", "probability"),
     Column("verdict", "verdict", brief=True),
     Column("n_needed", "count"),
+    *common.columns("number", "ratio", "ratio_low", "ratio_high"),
     Column("n_up", "count"),
     Column("n_down", "count"),
     Column("paired", "flag"),
@@ -224,25 +228,31 @@ def compare(
     baselines = [baseline for baseline, _ in verdict.pairs_of(gaps)]
     if len(study.inputs) == 2 and not (question.baseline or question.candidate):
         baselines = study.inputs[0]
-    caveats, checks = check(study, Stakes(study, gaps), baselines)
+    pairs = verdict.pairs_of(gaps)
+    suites = overall.overall_gaps(study, pairs, gaps[0].rule)
+    stakes = Stakes(study, gaps)
+    caveats, checks = check(study, stakes, baselines, also=[each.main for each in suites])
     chosen = chosen or Chosen()
     caveats = ordered([*caveats, *chosen.caveats])
     rows = [row for each in gaps for row in _rows(each)]
     if len(gaps) > 10:  # too many to read through: the clearest first
         rows.sort(key=lambda row: row["p"] if row["p"] >= 0 else 2)
-    headline, steps = common.conclude(
-        "this gap" if len(verdict.pairs_of(gaps)) == 1 else "these gaps",
-        *verdict.summarise(study, gaps, caveats),
-        caveats,
-    )
+    headline, backing, advice = verdict.summarise(study, gaps, suites, caveats)
+    what = "this gap" if len(pairs) == 1 else "these gaps"
+    headline, steps = common.conclude(what, headline, advice, caveats)
     tables, findings = movement.describe(study, gaps)
     family, sequential = gaps[0].rule.family, gaps[0].rule.sequential
     findings = [
         *["The intervals allow for repeated looks."] * sequential,
         *chosen.findings,
+        *backing,
         *findings,
     ]
-    tables = {**tables, **outcomes(study), **chosen.tables}
+    if len(pairs) == 1 and len(gaps) > 1:
+        findings += _rare_harms(study, gaps)
+    if verdict.one_run_a_side(gaps):
+        findings.append(verdict.ONE_RUN)
+    tables = {**overall.gaps_table(suites), **tables, **outcomes(study), **chosen.tables}
     how = (
         f"max-t over {question.resamples:,} bootstrap resamples"
         if question.resamples
@@ -251,9 +261,9 @@ def compare(
     correction = f"Intervals, p_adjusted and verdicts allow for all {family:,} comparisons ({how})."
     pair = {"label": "candidate", "against": "baseline"}
     charts = [Chart("interval", "comparisons", "Gaps and their intervals", pair)]
-    if len(verdict.pairs_of(gaps)) > 2:
+    if len(pairs) > 2:
         charts.insert(0, Chart("heatmap", "comparisons", "Each model against each other", pair))
-    if "subjects" in tables and len(verdict.pairs_of(gaps)) == 1:
+    if "subjects" in tables and len(pairs) == 1:
         charts.append(Chart("interval", "subjects", "Gaps by subject", {"label": "subject"}))
     return Result(
         analysis="compare",
@@ -263,15 +273,26 @@ def compare(
         caveats=caveats,
         findings=tuple(findings),
         next=steps,
-        gate=gate.judge(study, gaps, question.require, caveats),
+        gate=gate.judge(study, [*gaps, *overall.gated(suites)], question.require, caveats),
         method=(SEQUENTIAL if sequential else METHOD)
         .format(correction=correction if family > 1 or question.resamples else "")
         .strip()
+        + (overall.METHOD if suites else "")
         + chosen.method,
         settings=study.options.settings(
             **vars(question) | {"sequential": sequential}, comparisons=family
         ),
     )
+
+
+def _rare_harms(study: Study, gaps: Sequence[Gaps]) -> list[str]:
+    """One pair's ratios, where a rare harm clearly moved."""
+    said = []
+    for each in (each for each in gaps if each.verdicts[0] in (BETTER, WORSE)):
+        if words := verdict.rate_words(each):
+            before, after = (wording.score(mean[0], True) for mean in each.means)
+            said.append(f"On {study.describe(each.cell)}, {before} became {after}. {words}")
+    return said[:2]
 
 
 def _rows(gaps: Gaps) -> list[Mapping[str, Any]]:
@@ -288,6 +309,7 @@ def _rows(gaps: Gaps) -> list[Mapping[str, Any]]:
         p_adjusted=gaps.p_adjusted,
         verdict=np.array(VERDICTS)[gaps.verdicts],
         n_needed=gaps.needed,
+        **dict(zip(("ratio", "ratio_low", "ratio_high"), gaps.rate_ratios, strict=True)),
         n_up=gaps.ups,
         n_down=gaps.downs,
         paired=gaps.paired & (gaps.n > 0),

@@ -7,8 +7,10 @@ import numpy as np
 
 from scorecheck import wording
 from scorecheck.analyses.artefacts import Stakes, check
-from scorecheck.analyses.scores import common, verdict
+from scorecheck.analyses.scores import common, overall
+from scorecheck.analyses.scores.advice import settle_one
 from scorecheck.analyses.scores.best_of import Chosen
+from scorecheck.analyses.scores.leader import Lead, Leads, leader_table
 from scorecheck.analyses.study import Study
 from scorecheck.analyses.study.gaps import Gaps, rank_ranges
 from scorecheck.result import Chart, Column, Result, Table, ordered
@@ -17,8 +19,10 @@ from scorecheck.stats.ranks import places
 METHOD = (
     "A model ranks below all that clearly beat it and above all that it clearly beats, by paired "
     "tests corrected for all {family:,} comparisons (Bonferroni). With probability {level}, every "
-    "model's true rank lies in its range at once. low and high are each score's own interval."
+    "model's true rank lies in its range at once. low and high are each score's own interval. "
+    "The leader need only beat each rival at the plain level (rank verification)."
 )
+_WIDER = "The ranges hold for all models at once, so they ask more than the test of the leader."
 COLUMNS = (
     Column("model", "model", brief=True),
     *common.KEY,
@@ -30,15 +34,30 @@ COLUMNS = (
 )
 
 
-def rank(study: Study, gaps: Sequence[Gaps], chosen: Chosen | None = None) -> Result:
-    caveats, checks = check(study, Stakes(study, gaps))
+def rank(study: Study, gaps: Sequence[Gaps], leads: Leads, chosen: Chosen | None = None) -> Result:
+    """``gaps`` are between every pair, and give the ranges."""
+    caveats, checks = check(study, Stakes(study, gaps, leader=False), also=leads.gaps)
     chosen = chosen or Chosen()
     caveats = ordered([*caveats, *chosen.caveats])
     ranked = [_rows(study, each) for each in gaps]
-    leaders = [[row["model"] for row in rows if row["rank_low"] == 1] for rows in ranked]
-    headline, steps = common.conclude(
-        "this ranking", _headline(study, gaps, leaders), _steps(study, gaps, ranked), caveats
-    )
+    jointly = [[row["model"] for row in rows if row["rank_low"] == 1] for rows in ranked]
+    leaders = [
+        could if lead.unbeaten else [lead.model]
+        for lead, could in zip(leads.measures, jointly, strict=True)
+    ]
+    findings = [*chosen.findings, *([] if leaders == jointly else [_WIDER])]
+    deciding = leads.suites[:1] if leads.by_suite else leads.measures
+    if leads.by_suite:
+        headline = _over_a_suite(study, leads, leaders)
+    elif len(deciding) == 1 and not deciding[0].unbeaten:
+        headline = _clearly_first(study, deciding[0])
+    elif all(np.isnan(lead.gaps.low).all() for lead in deciding):
+        headline = "No clear leader: no error is known for these scores."
+    else:
+        headline = _headline(study, gaps, leaders)
+    open_ = [lead for lead in deciding if lead.unbeaten][:1]
+    advice = [settle_one(study, lead.gaps, lead.row) for lead in open_]
+    headline, steps = common.conclude("this ranking", headline, advice, caveats)
     level = wording.percent(study.options.level)
     ranges = {"label": "model", "value": "rank", "low": "rank_low", "high": "rank_high"}
     return Result(
@@ -46,6 +65,8 @@ def rank(study: Study, gaps: Sequence[Gaps], chosen: Chosen | None = None) -> Re
         headline=headline,
         tables={
             "ranks": Table.of("Ranks", COLUMNS, (row for rows in ranked for row in rows)),
+            "leader": leader_table(leads),
+            **overall.scores_table(study),
             **chosen.tables,
             "checks": checks,
         },
@@ -54,10 +75,12 @@ def rank(study: Study, gaps: Sequence[Gaps], chosen: Chosen | None = None) -> Re
             *chosen.charts,
         ),
         caveats=caveats,
-        findings=tuple(chosen.findings),
+        findings=tuple(findings),
         next=steps,
         method=METHOD.format(family=gaps[0].rule.family, level=level) + chosen.method,
-        settings=study.options.settings(comparisons=gaps[0].rule.family),
+        settings=study.options.settings(
+            comparisons=gaps[0].rule.family, leading_table="overall" if leads.by_suite else "ranks"
+        ),
     )
 
 
@@ -119,13 +142,32 @@ def _headline(study: Study, gaps: Sequence[Gaps], leaders: Sequence[list[str]]) 
     return f"No clear leader: each of {wording.listing(names)} could be first{on}."
 
 
-def _steps(
-    study: Study, gaps: Sequence[Gaps], ranked: Sequence[Sequence[Mapping[str, Any]]]
-) -> list[str]:
-    """What would separate the top two, where they are not apart."""
-    for each, rows in zip(gaps, ranked, strict=True):
-        top = [each.cell.models.index(row["model"]) for row in rows[:2]]
-        pair = np.isin(each.first, top) & np.isin(each.second, top) & (each.needed > 0)
-        if pair.any():
-            return [verdict.settle_one(study, each, int(pair.argmax()))]
-    return []
+def _clearly_first(study: Study, lead: Lead, how: str = "") -> str:
+    gaps, cell = lead.gaps, lead.gaps.cell
+    on = f" on {cell.key.benchmark}{how}" if cell.key.benchmark else ""
+    low, high = (end[0] for end in gaps.toward_better())
+    size = wording.points(gaps.estimate[0], cell.fraction, high - low)
+    ends = common.interval_words(low, high, cell.fraction, study.options.level, signed=False)
+    return (
+        f"{study.short[lead.model]} is clearly first of {len(cell.models)} models{on}, ahead of "
+        f"{study.short[lead.rival]} by {size} ({ends.replace('% to', ' to').removesuffix('%')})."
+    )
+
+
+def _over_a_suite(study: Study, leads: Leads, leaders: Sequence[list[str]]) -> str:
+    """``leaders`` are the models that could be first on each measure."""
+    lead, how = leads.suites[0], overall.averaged(study.suites[0])
+    if lead.unbeaten:
+        rivals = wording.listing([study.short[model] for model in lead.unbeaten], 3)
+        said = (
+            f"No clear leader on {lead.gaps.cell.key.benchmark}{how}: {study.short[lead.model]} "
+            f"scores best, but is not clearly ahead of {rivals}."
+        )
+    else:
+        said = _clearly_first(study, lead, how)
+    beaten = [
+        study.describe(each.gaps.cell)
+        for each, could in zip(leads.measures, leaders, strict=True)
+        if lead.model in each.gaps.cell.models and lead.model not in could
+    ]
+    return f"{said} It is clearly beaten on {wording.listing(beaten, 3)}." if beaten else said

@@ -8,7 +8,7 @@ import numpy as np
 
 from scorecheck import wording
 from scorecheck.analyses.artefacts import Stakes, check
-from scorecheck.analyses.scores import common
+from scorecheck.analyses.scores import common, overall
 from scorecheck.analyses.scores.failures import failures
 from scorecheck.analyses.scores.outcomes import outcomes
 from scorecheck.analyses.study import Cell, Study
@@ -51,6 +51,7 @@ def scores(study: Study) -> Result:
         headline=headline,
         tables={
             "scores": Table.of("Scores", COLUMNS, rows),
+            **overall.scores_table(study),
             **named,
             **outcomes(study),
             "checks": checks,
@@ -59,7 +60,7 @@ def scores(study: Study) -> Result:
         caveats=caveats,
         findings=(*means[:2], *about_named),
         next=steps,
-        method=METHOD,
+        method=METHOD + (overall.METHOD if study.suites else ""),
         settings=study.options.settings(),
     )
 
@@ -97,15 +98,34 @@ def _leaders(cell: Cell) -> list[str]:
 
 
 def _headline(study: Study) -> str:
-    cells, level = [cell for cell in study.top if _leaders(cell)], study.options.level
-    if len(cells) > 1:
+    cells = [cell for cell in study.top if _leaders(cell)]
+    if len(cells) == 1:
+        return _best(study, cells[0])
+    suite = study.suites[0] if overall.leads(study, study.suites) else None
+    if suite is None or len(suite.main.models) < len(study.models):
         return _many_measures(study, cells)
-    (cell,) = cells
-    best = cell.best_first[0]
+    said, model = _best(study, suite.main, overall.averaged(suite)), _leaders(suite.main)[0]
+    if len(study.models) == 1:
+        parts = sorted(suite.parts, key=lambda cell: cell.summaries.estimate[0])
+        low, high = (
+            f"{wording.score(c.summaries.estimate[0], c.fraction)} on {c.key.benchmark}"
+            for c in (parts[0], parts[-1])
+        )
+        return f"{said} That runs from {low} to {high}."
+    behind = [study.describe(c) for c in cells if model in c.models and model not in _leaders(c)]
+    where = (
+        wording.listing(behind) if len(behind) <= 3 else f"{len(behind)} of {len(cells)} measures"
+    )
+    return f"{said} Another model scores better on {where}." if behind else said
+
+
+def _best(study: Study, cell: Cell, how: str = "") -> str:
+    """``how`` says how an average was taken."""
+    best, level = cell.best_first[0], study.options.level
     low, high = (limit[best] for limit in cell.interval(level))
     value = wording.score(cell.summaries.estimate[best], cell.fraction, np.nan_to_num(high - low))
     interval = common.interval_words(low, high, cell.fraction, level, signed=False)
-    on = f" on {cell.key.benchmark}" if cell.key.benchmark else ""
+    on = f" on {cell.key.benchmark}{how}" if cell.key.benchmark else ""
     names = [study.short[model] for model in _leaders(cell)]
     if len(cell.models) == 1:
         return f"{names[0]} scores {value}{on} ({interval})."

@@ -7,11 +7,16 @@ import numpy as np
 
 from scorecheck import wording
 from scorecheck.analyses.artefacts.settings import change_under_test
+from scorecheck.analyses.scores import overall
+from scorecheck.analyses.scores.advice import settle
 from scorecheck.analyses.scores.common import every, interval_words
+from scorecheck.analyses.scores.overall import Overall
 from scorecheck.analyses.study import Study
-from scorecheck.analyses.study.gaps import BETTER, EQUIVALENT, NEGLIGIBLE, UNDECIDED, WORSE, Gaps
+from scorecheck.analyses.study.gaps import BETTER, EQUIVALENT, UNDECIDED, WORSE, Gaps
+from scorecheck.analyses.study.reruns import SEPARATE
 from scorecheck.result import Caveat
 
+ONE_RUN = "With one run a side, the luck of training seeds was not measured."
 RELATIONS = {BETTER: "better than", WORSE: "worse than", EQUIVALENT: "equivalent to"}
 
 
@@ -25,44 +30,91 @@ def pairs_of(gaps: Sequence[Gaps]) -> list[tuple[str, str]]:
     )
 
 
+def one_run_a_side(gaps: Sequence[Gaps]) -> bool:
+    """Whether no model was run more than once. The epochs of a harness are one run."""
+    return not any(own.level == SEPARATE for each in gaps for own in each.cell.reruns.values())
+
+
 def summarise(
-    study: Study, gaps: Sequence[Gaps], caveats: Sequence[Caveat]
-) -> tuple[str, list[str]]:
-    pairs = pairs_of(gaps)
+    study: Study, gaps: Sequence[Gaps], suites: Sequence[Overall], caveats: Sequence[Caveat]
+) -> tuple[str, list[str], list[str]]:
+    """The headline, the findings that back it, and the next step."""
+    pairs, findings, open_ = pairs_of(gaps), list[str](), gaps
+    by_suite = overall.leads(study, [each.suite for each in suites])
+    if by_suite:  # a loss comes first, and otherwise the largest suite
+        suite = max(suites, key=lambda each: (each.main.verdicts == WORSE).all())
+        by_suite = len(suite.main) == len(pairs)
+    if by_suite and not gaps[0].rule.require:
+        open_ = [suite.main]
     if len(pairs) > 1:
         headline = _many_pairs(study, gaps, pairs)
+        if by_suite:
+            findings.append(f"Benchmark by benchmark: {headline}")
+            headline = f"On {suite.main.cell.key.benchmark}: "
+            headline += _many_pairs(study, [suite.main], pairs)
     else:
         baseline, candidate = (study.short[model] for model in pairs[0])
-        describe = _one_gap if len(gaps) == 1 else _one_pair
-        headline = describe(study, gaps, baseline, candidate)
+        if by_suite:
+            headline, findings = _over_a_suite(study, suite, gaps, baseline, candidate)
+        elif len(gaps) == 1:
+            headline = _one_gap(study, gaps[0], baseline, candidate)
+        else:
+            headline = _one_pair(study, gaps, baseline, candidate)
+        findings += [
+            _one_gap(study, each.main, baseline, candidate, overall.averaged(each.suite))
+            for each in suites[:3]
+            if not (by_suite and each is suite)
+        ]
     if change := change_under_test(study, [(g.cell, (g.first, g.second)) for g in gaps]):
         headline = f"{headline} {change}"
     twins = [c.remedy for c in caveats if c.code == "duplicate_model" and len(pairs) == 1]
-    return headline, twins or settle(study, gaps)
+    return headline, findings, twins or settle(study, open_)
 
 
-def _one_gap(study: Study, gaps: Sequence[Gaps], baseline: str, candidate: str) -> str:
-    (gap,) = gaps
+def _over_a_suite(
+    study: Study, suite: Overall, gaps: Sequence[Gaps], baseline: str, candidate: str
+) -> tuple[str, list[str]]:
+    said = [_one_gap(study, suite.main, baseline, candidate, overall.averaged(suite.suite))]
+    other = overall.other_average(study, suite)
+    agreed = len({int(each.verdicts[0]) for each in suite.gaps.values()}) == 1
+    said += ["" if agreed else other, overall.exceptions(study, suite, gaps, candidate)]
+    return " ".join(filter(None, said)), [other] if agreed and other else []
+
+
+def _one_gap(study: Study, gap: Gaps, baseline: str, candidate: str, how: str = "") -> str:
+    """``how`` says how an average was taken."""
     cell, outcome, estimate = gap.cell, gap.verdicts[0], gap.estimate[0]
     low, high = gap.low[0], gap.high[0]
     if np.isnan(estimate):
         return f"Undecided: {candidate} and {baseline} share no scored item."
-    on = f" on {cell.key.benchmark}" if cell.key.benchmark else ""
+    on = f" on {cell.key.benchmark}{how}" if cell.key.benchmark else ""
     size = wording.points(estimate, cell.fraction, np.nan_to_num(high - low))
     interval = interval_words(low, high, cell.fraction, study.options.level, signed=True)
     if outcome == EQUIVALENT:
         margin = wording.points(gap.rule.margin or 0, cell.fraction)
-        return f"{candidate} is equivalent to {baseline}{on}, within {margin} ({interval})."
-    if outcome != UNDECIDED:
-        lower = "; lower is better" * (not cell.higher_is_better)
-        return f"{candidate} is {RELATIONS[outcome]} {baseline}{on}, by {size} ({interval}{lower})."
-    if estimate == 0:
+        said = f"{candidate} is equivalent to {baseline}{on}, within {margin} ({interval})."
+    elif outcome != UNDECIDED:
+        lower = "" if cell.higher_is_better else "; lower is better"
+        said = f"{candidate} is {RELATIONS[outcome]} {baseline}{on}, by {size} ({interval}{lower})."
+    elif estimate == 0:
         return f"Undecided: {candidate} ties with {baseline}{on}, but could differ ({interval})."
-    side = "above" if estimate > 0 else "below"
-    return (
-        f"Undecided: {candidate} scores {size} {side} {baseline}{on}, which could be noise "
-        f"({interval})."
-    )
+    else:
+        doubt = "but no error is known" if np.isnan(low) else f"which could be noise ({interval})"
+        side = "above" if estimate > 0 else "below"
+        said = f"Undecided: {candidate} scores {size} {side} {baseline}{on}, {doubt}."
+    return f"{said} {rate_words(gap)}".rstrip()
+
+
+def rate_words(gaps: Gaps, row: int = 0) -> str:
+    """A sentence on the ratio of a rare harm's rates. Empty for any other measure."""
+    ratio, low, high = (each[row] for each in gaps.rate_ratios)
+    if np.isnan(low):
+        return ""
+    what = "the rate" if not gaps.cell.higher_is_better else "the failure rate"
+    if np.isinf(ratio):
+        return f"That is at least {low:.2g} times {what}." if low > 1 else ""
+    ends = f"{low:.2g} or more" if np.isinf(high) else f"{low:.2g} to {high:.2g}"
+    return f"That is {ratio:.2g} times {what} ({ends})."
 
 
 def _one_pair(study: Study, gaps: Sequence[Gaps], baseline: str, candidate: str) -> str:
@@ -70,6 +122,11 @@ def _one_pair(study: Study, gaps: Sequence[Gaps], baseline: str, candidate: str)
     for gap in gaps:
         places.setdefault(int(gap.verdicts[0]), []).append(study.describe(gap.cell))
     measures = every(len(gaps), "measure")
+    unknown = [study.describe(gap.cell) for gap in gaps if np.isnan(gap.low[0])]
+    if unknown and set(places) == {UNDECIDED}:
+        rest = ", and the other gaps could be noise" if len(unknown) < len(gaps) else ""
+        where = wording.listing(unknown, 3)
+        return f"Undecided: no error is known for {candidate} against {baseline} on {where}{rest}."
     if set(places) == {UNDECIDED}:
         return (
             f"Undecided: on {measures}, the gap between {candidate} and {baseline} could be noise."
@@ -93,6 +150,8 @@ def _one_pair(study: Study, gaps: Sequence[Gaps], baseline: str, candidate: str)
 def _many_pairs(study: Study, gaps: Sequence[Gaps], pairs: Sequence[tuple[str, str]]) -> str:
     tally = Counter(int(outcome) for each in gaps for outcome in each.verdicts)
     total, decided = tally.total(), tally[BETTER] + tally[WORSE]
+    if all(np.isnan(each.low).all() for each in gaps):
+        return f"Undecided: no error is known for any of the {total:,} gaps between these models."
     if tally[UNDECIDED] == total:
         return f"Undecided: all {total:,} gaps between these models could be noise."
     rest = [
@@ -118,40 +177,3 @@ def _many_pairs(study: Study, gaps: Sequence[Gaps], pairs: Sequence[tuple[str, s
         if won == sum(len(each.cell.models) - 1 for each in gaps if model in each.cell.models):
             return f"{study.short[model]} wins every comparison that it is in. {summary}"
     return f"No model is clearly the best. {summary}"
-
-
-def settle(study: Study, gaps: Sequence[Gaps]) -> list[str]:
-    """What would settle the undecided gaps: for several, the one that is cheapest to settle."""
-    waiting = [
-        (each.needed[row], position, int(row))
-        for position, each in enumerate(gaps)
-        for row in np.flatnonzero(each.needed > 0)
-    ]
-    if not waiting:
-        open_ = [each for each in gaps if (each.verdicts == UNDECIDED).any()]
-        if open_ and open_[0].paired.any():
-            units = "items" if open_[0].cell.design.clusters is None else "clusters"
-            return [f"To settle it, run both models on many more {units}."]
-        return ["To settle it, supply per-item results."] * bool(open_)
-    _, position, row = min(waiting)
-    return [settle_one(study, gaps[position], row, nearest=len(waiting) > 1)]
-
-
-def settle_one(study: Study, gaps: Gaps, row: int, *, nearest: bool = False) -> str:
-    cell = gaps.cell
-    what = "it"
-    if len(study.models) > 2:
-        first, second = (study.short[cell.models[i]] for i in (gaps.first[row], gaps.second[row]))
-        what = f"{second} against {first}"
-    what += study.on(cell) + ", the nearest to a verdict" * nearest
-    items = "items, in clusters like these," if cell.design.clusters is not None else "items"
-    size = f"About {wording.about(gaps.needed[row])} {items}"
-    now = f"this test has {gaps.n[row]:,.0f}"
-    if gaps.rule.margin:
-        return f"{size} would probably settle {what}; {now}."
-    if cell.fraction and abs(gaps.estimate[row]) < NEGLIGIBLE:
-        return (
-            f"{size} would probably settle {what} if the true gap is one point; {now}. "
-            "If a small gap would not matter, give `scorecheck compare` a --margin."
-        )
-    return f"{size} would probably settle {what}, if the gap is as large as it looks; {now}."

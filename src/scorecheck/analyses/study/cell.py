@@ -1,7 +1,7 @@
 """One benchmark, scored by one metric under one variant: a table of models by items."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,15 +9,20 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from scorecheck.analyses.study.clusters import find_clusters, groupings_in, own_clusters
 from scorecheck.analyses.study.items import Items, encode, match_items
 from scorecheck.analyses.study.reported import Reported
+from scorecheck.analyses.study.reruns import Reruns, reruns_of
 from scorecheck.errors import InputError
 from scorecheck.stats import Bools, Floats, Ints
-from scorecheck.stats.intervals import fraction_interval, open_interval
+from scorecheck.stats.dependence import Runs, run_effect
+from scorecheck.stats.guards import unseen_share
+from scorecheck.stats.intervals import fraction_interval, open_interval, t_quantile
 from scorecheck.stats.missingness import are_few
 from scorecheck.stats.paired import ends_of, is_binary, is_fraction
 from scorecheck.stats.sample import Design, Sample, ratio, summarise
 from scorecheck.stats.unpaired import Summaries, summary_interval
+from scorecheck.tables.groupings import NO_CLUSTERS
 from scorecheck.tables.measures import FRACTIONS, Measure, Scale, scale_of
 from scorecheck.tables.outcomes import Outcome, outcomes_of
 from scorecheck.tables.schema import optional
@@ -61,6 +66,18 @@ class Cell:
     tasks: tuple["Cell", ...] = ()  # what it averages, if it is a group
     members: Mapping[str, frozenset[str]] = field(default_factory=dict)  # each model's tasks
     group: str | None = None  # the group that averages it, if one does
+    clustered_by: str | None = None  # what its clusters were found in, unless they were given
+    gaps_clustered: bool = True  # false where the clusters move only the scores together
+    reruns: Mapping[str, Reruns] = field(default_factory=dict)
+
+    @property
+    def gap_design(self) -> Design:
+        return self.design if self.gaps_clustered else replace(self.design, clusters=None)
+
+    @cached_property
+    def run_spread(self) -> Runs:
+        own = np.array([self.reruns.get(model, Reruns()) for model in self.models], dtype=float)
+        return Runs(*own.T)
 
     @cached_property
     def sample(self) -> Sample:
@@ -123,6 +140,19 @@ class Cell:
                 if is_fraction(self.scores)
                 else open_interval(sample, ends_of(self.scores), level)
             )
+        estimate, (bottom, top, bounded) = self.summaries.estimate, astuple(self.scale)
+        if self.reruns:
+            effect, variance = run_effect(self.run_spread), np.nan_to_num(self.summaries.se**2)
+            critical = t_quantile(effect.degrees(variance) + 1, (1 - level) / 2)
+            half = np.where(
+                effect.variance > 0, critical * np.sqrt(variance + effect.variance), np.nan
+            )
+            low, high = np.fmin(low, estimate - half), np.fmax(high, estimate + half)
+        if bounded and self.itemised.any():
+            rare = unseen_share(self.sample.n, 1 - level)
+            low = np.fmin(low, estimate - rare * (estimate - bottom))
+            high = np.fmax(high, estimate + rare * (top - estimate))
+            return np.clip(low, bottom, top), np.clip(high, bottom, top)
         return (np.clip(low, 0, 1), np.clip(high, 0, 1)) if self.fraction else (low, high)
 
     @cached_property
@@ -176,6 +206,12 @@ class Cell:
     def extremes(self) -> tuple[float, float]:
         """The worst score and the best that a reply could have."""
         return _extremes(self.scale, self.measure)
+
+    def rare_fall(self, first: Ints, second: Ints) -> Floats:
+        """How far an item's gap would fall, were the second model to drop to the bottom of the
+        scale on it or the first to rise to the top. Zero where the scale has no known ends."""
+        means, scale = self.sample.estimate, self.scale
+        return np.maximum(means[second] - scale.bottom, scale.top - means[first]) * scale.bounded
 
     def among(self, items: Bools) -> "Cell":
         """The scores of some items. Its rows and ids are still those of the whole."""
@@ -240,13 +276,18 @@ def build_cell(
     cluster: str | None,
     average: str | None = None,
 ) -> Cell:
-    """Pivot rows. ``average`` says how a group weighs its tasks: by ``items`` or by ``tasks``."""
+    """Pivot rows. ``average`` says how a group weighs its tasks: by ``items`` or by ``tasks``.
+
+    ``cluster`` names a column, or says that there is none. Without it, clusters are looked for.
+    """
     models = [name for name in order if name in runs]
     if rows.is_empty():
         none = np.empty(0, dtype=np.int32)
         items, empty = Items(pl.Series([], dtype=pl.String), none), np.empty((len(models), 0))
         once = np.ones(len(models))
-        return Cell(key, models, rows, none, items, empty, once, Design(), reported, runs, measure)
+        cell = Cell(key, models, rows, none, items, empty, once, Design(), reported, runs, measure)
+        cell.reruns = reruns_of(cell)
+        return cell
 
     model_of = rows[WHO].cast(pl.Enum(models)).to_physical().cast(pl.Int32).to_numpy()
     harnesses = {run.harness for run in runs.values()} - {None}
@@ -270,13 +311,18 @@ def build_cell(
         key, models, rows, model_of, items, scores, repeats, Design(), reported, runs, measure,
         scale,
     )  # fmt: skip
-    cell.design = _design(cell, cluster or "cluster", average)
+    cell.design, cell.reruns = _design(cell, cluster or "cluster", average), reruns_of(cell)
+    if cluster is None and cell.design.clusters is None:
+        groupings = list(groupings_in(rows, items, logged=bool(harnesses)))
+        if found := find_clusters(scores * measure.sign, groupings):
+            cell.design = replace(cell.design, clusters=found.labels)
+            cell.clustered_by, cell.gaps_clustered = found.source, found.of_gaps
     return cell
 
 
 def _design(cell: Cell, cluster: str, average: str | None) -> Design:
     clusters = weights = None
-    if found := cell.labels(cluster):
+    if cluster != NO_CLUSTERS and (found := cell.labels(cluster)):
         clusters = own_clusters(found[0])
         filled = cell.rows.select(optional(cell.rows, cluster)).to_series()
         differs = (
@@ -292,8 +338,3 @@ def _design(cell: Cell, cluster: str, average: str | None) -> Design:
         np.maximum.at(weights, cell.items.of_row, cell.rows["weight"].fill_null(0).to_numpy())
     strata = cell.labels("_task") if average else None
     return Design(clusters, weights, strata and strata[0], average == "tasks")
-
-
-def own_clusters(labels: Ints) -> Ints:
-    """An item with no label is a cluster by itself."""
-    return np.where(labels < 0, labels.max() + np.cumsum(labels < 0), labels)

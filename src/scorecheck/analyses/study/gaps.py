@@ -12,12 +12,15 @@ from numpy.typing import NDArray
 from scorecheck.analyses.study.cell import Cell
 from scorecheck.errors import UsageError
 from scorecheck.stats import Bools, Floats, Ints
-from scorecheck.stats.paired import is_fraction, paired_gaps
+from scorecheck.stats.dependence import run_effect
+from scorecheck.stats.guards import against_rare_values, against_run_effects
+from scorecheck.stats.multiple import bonferroni
+from scorecheck.stats.paired import Tests, is_binary, is_fraction, paired_gaps
 from scorecheck.stats.power import Test, items_needed
 from scorecheck.stats.ranks import rank_sets
 from scorecheck.stats.resample import bootstrap_gaps
-from scorecheck.stats.sample import Design, ratio
-from scorecheck.stats.sequential import as_one_look, sequential_gaps
+from scorecheck.stats.sample import Design, Sample, ratio
+from scorecheck.stats.sequential import as_one_look, look_level, over_all_looks, sequential_gaps
 from scorecheck.stats.unpaired import unpaired_gaps, unpaired_limits
 from scorecheck.tables.measures import names_for
 
@@ -26,6 +29,7 @@ VERDICTS = ("undecided", "better", "worse", "equivalent")
 REQUIREMENTS = ("better", "not-worse", "not-clearly-worse")
 MOST_COMPARISONS = 500_000  # held at once: every pair of 1,000 models on one measure
 NEGLIGIBLE = 0.01  # with no margin given, no test is sized for a gap below one point
+_TYPICAL_SIZE = 200  # of a test whose size is not given; repeated looks hardly depend on it
 _FIGURES = (
     "estimate",
     "se",
@@ -39,8 +43,10 @@ _FIGURES = (
     "downs",
     "units",
     "reach",
+    "run_variance",
 )
 _BY_PAIR = ("first", "second", "paired", *_FIGURES)
+RARE_HARM, RARE_FAILURE = 0.1, 0.05  # rates, up to which a ratio says more than a gap
 WELL_OUTSIDE = 1.5  # times the distance from a gap to the end of its interval
 GOOD_PART = 0.25  # of the gap
 
@@ -93,6 +99,7 @@ class Gaps:
     downs: Floats
     units: Floats
     reach: Floats
+    run_variance: Floats  # what whole runs add to ``variance``, which is over items
 
     def __len__(self) -> int:
         return len(self.first)
@@ -154,24 +161,68 @@ class Gaps:
 
     @cached_property
     def needed(self) -> Floats:
-        """Items that would probably (80%) settle each undecided gap, if it is as observed."""
+        """Items that would probably (80%) settle each undecided gap, if it is as observed.
+
+        That would be a second look, so it is for the sequential test. It is NaN where whole runs
+        differ so much that items alone would not do.
+        """
+        size = self._to_settle
+        how = {"alpha": as_one_look(self.rule.alpha / self.rule.family), "power": 0.8}
+        needed = np.full(len(self), np.nan)
+        open_ = (self.verdicts == UNDECIDED) & ~np.isnan(self.se) & (self.n > 0)
+        open_ &= np.isnan(self.runs_needed)
+        guarded = ~np.isnan(self.reach)
+        for rows in filter(np.any, (open_ & guarded, open_ & ~guarded)):
+            test = Test(exact=self.cell.fraction)
+            if guarded[rows].all():
+                rare = self.cell.rare_fall(self.first[rows], self.second[rows])
+                test = Test(reach=self.reach[rows], unit=self.n[rows] / self.units[rows], rare=rare)
+            needed[rows] = items_needed((self.variance * self.n)[rows], size[rows], test, **how)
+        return np.asarray(np.maximum(needed, self.n + 1))
+
+    @cached_property
+    def runs_needed(self) -> Floats:
+        """Runs of each model at which their own luck would no longer hide an undecided gap.
+
+        It is NaN where they are enough already.
+        """
+        if not self.cell.reruns:
+            return np.full(len(self), np.nan)
+        now = np.minimum(*(self.cell.run_spread.count[side] for side in (self.first, self.second)))
+        alpha = as_one_look(self.rule.alpha / self.rule.family)
+        variance = np.where(self.run_variance > 0, 2 * self.run_variance * now, np.nan)
+        needed = 2 + items_needed(variance, self._to_settle, Test(), alpha=alpha, power=0.8)
+        return np.where((self.verdicts == UNDECIDED) & (needed > now + 2), needed, np.nan)
+
+    @property
+    def _to_settle(self) -> Floats:
         size = np.abs(self.estimate)
         if margin := self.rule.margin:  # whichever is nearer: a real gap, or equivalence
             size = np.maximum(size, margin - size)
         elif self.cell.fraction:
             size = np.maximum(size, NEGLIGIBLE)
-        size = np.where(size > 0, size, np.nan)
-        alpha = self.rule.alpha / self.rule.family
-        how = {"alpha": as_one_look(alpha) if self.rule.sequential else alpha, "power": 0.8}
-        needed = np.full(len(self), np.nan)
-        open_ = (self.verdicts == UNDECIDED) & ~np.isnan(self.se) & (self.n > 0)
-        guarded = ~np.isnan(self.reach)
-        for rows in filter(np.any, (open_ & guarded, open_ & ~guarded)):
-            test = Test(exact=self.cell.fraction)
-            if guarded[rows].all():
-                test = Test(reach=self.reach[rows], unit=self.n[rows] / self.units[rows])
-            needed[rows] = items_needed((self.variance * self.n)[rows], size[rows], test, **how)
-        return np.asarray(np.maximum(needed, self.n + 1))
+        return np.where(size > 0, size, np.nan)
+
+    @cached_property
+    def rate_ratios(self) -> tuple[Floats, Floats, Floats]:
+        """For a rare harm or failure, the second model's rate over the first's, and its limits.
+
+        The gap's limits are turned into ratios at the two models' mean rate, so the interval
+        excludes 1 just when the gap's excludes 0. All three are NaN for any other measure.
+        """
+        cell = self.cell
+        before, after = (1 - mean if cell.higher_is_better else mean for mean in self.means)
+        counted = cell.measure.countable if not cell.itemised.any() else is_binary(cell.row_scores)
+        rarest = RARE_FAILURE if cell.higher_is_better else RARE_HARM
+        rare = (np.minimum(before, after) <= rarest) & (before + after > 0)
+        rare &= cell.fraction and (counted or not cell.higher_is_better)
+        low, high = self.toward_better()
+        found = [
+            np.maximum(ratio(before + after + rise, before + after - rise, np.inf), 0)
+            for rise in (after - before, -high, -low)
+        ]
+        estimate, least, most = (np.where(rare & ~np.isnan(low), each, np.nan) for each in found)
+        return estimate, least, most
 
     @cached_property
     def means(self) -> tuple[Floats, Floats]:
@@ -250,9 +301,15 @@ def all_gaps(
 def gaps_in(
     cell: Cell, first: Ints, second: Ints, rule: Rule, design: Design | None = None
 ) -> Gaps:
-    rule = rule.on(cell)
+    rule, design = rule.on(cell), design or cell.gap_design
     figures = {name: np.full(len(first), np.nan) for name in _FIGURES}
     paired = cell.itemised[first] & cell.itemised[second]
+    equal = design.weights is None and not design.equal_strata
+    betting = rule.sequential and paired.all() and equal and is_fraction(cell.scores)
+    alpha, family = rule.alpha, rule.family
+    if rule.sequential:
+        n = float(np.nan_to_num(np.fmax.reduce(cell.summaries.n), nan=_TYPICAL_SIZE))
+        alpha, family = look_level(alpha / family, max(n, 1)), 1
 
     def record(rows: Bools, *sources: object) -> None:
         for source in sources:
@@ -261,36 +318,63 @@ def gaps_in(
                     figures[name][rows] = getattr(source, name)
 
     if paired.any():
-        a, b, design = first[paired], second[paired], design or cell.design
-        if rule.sequential:
-            record(paired, *_sequential(cell, a, b, design, rule))
-        elif rule.resamples:
-            record(paired, *_bootstrap(cell, a, b, design, rule))
+        a, b = first[paired], second[paired]
+        if rule.resamples:
+            sample, tests = _bootstrap(cell, a, b, design, rule)
         else:
-            tested = paired_gaps(cell.scores, a, b, design, alpha=rule.alpha, family=rule.family)
-            record(paired, *tested)
+            sample, tests = paired_gaps(cell.scores, a, b, design, alpha=alpha, family=family)
+        if cell.scale.bounded and not (cell.binary and design.plain):
+            fall, rise = cell.rare_fall(a, b), cell.rare_fall(b, a)
+            tests = against_rare_values(tests, sample.estimate, sample.n, fall, rise, alpha, family)
+        record(paired, sample, tests)
     if not paired.all():
-        if rule.sequential:
-            raise UsageError("A sequential test needs per-item results.", "Log the samples.")
         a, b, scores = first[~paired], second[~paired], cell.summaries
-        record(~paired, unpaired_gaps(scores, a, b, alpha=rule.alpha, family=rule.family))
+        record(~paired, unpaired_gaps(scores, a, b, alpha=alpha, family=family))
         figures["estimate"][~paired] = scores.estimate[b] - scores.estimate[a]
         figures["se"][~paired] = np.hypot(scores.se[a], scores.se[b])
         figures["variance"][~paired] = figures["se"][~paired] ** 2
         figures["n"][~paired] = np.minimum(scores.n[a], scores.n[b])
-    return Gaps(cell, rule, first, second, paired, **figures)
-
-
-def _sequential(cell: Cell, a: Ints, b: Ints, design: Design, rule: Rule) -> tuple[object, object]:
-    if not is_fraction(cell.scores) or design.weights is not None or design.equal_strata:
-        raise UsageError(
-            "A sequential test needs scores from 0 to 1, and items that count equally.",
-            "Give full marks with --scale, select one task with --where, or fix the size first.",
+    gaps = _with_runs(Gaps(cell, rule, first, second, paired, **figures), alpha, family)
+    if rule.sequential:
+        p = over_all_looks(gaps.p, max(n, 1))
+        gaps = replace(gaps, p=p, p_adjusted=bonferroni(p, rule.family))
+    if betting:  # which is exact, and stands unless whole runs differ
+        sample, tests = sequential_gaps(
+            cell.scores, first, second, design, alpha=rule.alpha, family=rule.family
         )
-    return sequential_gaps(cell.scores, a, b, design, alpha=rule.alpha, family=rule.family)
+        exact = {name: getattr(tests, name) for name in ("low", "high", "p", "p_adjusted")}
+        gaps = gaps.where(gaps.run_variance > 0, replace(gaps, estimate=sample.estimate, **exact))
+    return _within_scale(gaps)
 
 
-def _bootstrap(cell: Cell, a: Ints, b: Ints, design: Design, rule: Rule) -> tuple[object, object]:
+def _with_runs(gaps: Gaps, alpha: float, family: int) -> Gaps:
+    """Allow for an effect of the whole run. Summaries with no error have that one alone."""
+    if not gaps.cell.reruns:
+        return replace(gaps, run_variance=np.zeros(len(gaps)))
+    sides = [gaps.cell.run_spread.take(models) for models in (gaps.first, gaps.second)]
+    effect = run_effect(*sides)
+    alone = ~gaps.paired & np.isnan(gaps.low) & (effect.variance > 0)
+    alone &= np.minimum(sides[0].count, sides[1].count) > 1
+    low, high = (np.where(alone, gaps.estimate, end) for end in (gaps.low, gaps.high))
+    p, adjusted, variance, se = (
+        np.where(alone, 0.0, own) for own in (gaps.p, gaps.p_adjusted, gaps.variance, gaps.se)
+    )
+    tests = Tests(low, high, p, adjusted, gaps.reach)
+    tests = against_run_effects(tests, gaps.estimate, variance, effect, alpha, family)
+    se = np.sqrt(se**2 + effect.variance)
+    return replace(gaps, **vars(tests), se=se, variance=variance, run_variance=effect.variance)
+
+
+def _within_scale(gaps: Gaps) -> Gaps:
+    """No gap is wider than its scale."""
+    cell = gaps.cell
+    if not (cell.fraction or (cell.scale.bounded and cell.itemised.all())):
+        return gaps
+    span = cell.scale.top - cell.scale.bottom
+    return replace(gaps, low=np.clip(gaps.low, -span, span), high=np.clip(gaps.high, -span, span))
+
+
+def _bootstrap(cell: Cell, a: Ints, b: Ints, design: Design, rule: Rule) -> tuple[Sample, Tests]:
     assert rule.resamples
     used, inverse = np.unique(np.concatenate([a, b]), return_inverse=True)
     missing = np.isnan(cell.scores[used])

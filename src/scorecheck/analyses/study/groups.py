@@ -12,6 +12,7 @@ import polars as pl
 from scorecheck.analyses.study.cell import WHO, Cell, Key
 from scorecheck.analyses.study.contenders import Entry
 from scorecheck.analyses.study.parts import Parts
+from scorecheck.analyses.study.reported import Reported
 from scorecheck.tables import Data
 from scorecheck.tables.schema import LABEL, optional, text
 
@@ -69,6 +70,26 @@ def _merged(settings: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     return merged
 
 
+def _by_tasks(group: Cell, model: str) -> Reported:
+    """A group's summary, with the error that its tasks imply where the harness's is unlike that.
+
+    Some versions of lm-eval pool the errors wrongly, by a factor of several either way.
+    """
+    claimed = group.reported[model]
+    tasks = [task.reported.get(model) for task in group.tasks]
+    own = [task for task in tasks if task]
+    if not own or len(own) < len(group.members.get(model, ())):
+        return claimed
+    scores, errors, sizes = np.array([(task.score, task.se, task.n) for task in own]).T
+    for weights in (sizes, np.ones(len(own))):
+        implied = Reported.mean_of(weights / weights.sum(), scores, errors, sizes)
+        if abs(implied.score - claimed.score) <= max(claimed.rounding, 1e-6) and implied.se > 0:
+            if abs(claimed.se - implied.se) <= 0.1 * implied.se:
+                return claimed
+            return replace(claimed, se=implied.se, n=implied.n, top=np.nan)
+    return claimed
+
+
 def nest(cells: Mapping[Key, Cell], members: Members) -> list[Cell]:
     """Mark what lies within a group, and put each group before its tasks."""
     leaves = {
@@ -83,6 +104,8 @@ def nest(cells: Mapping[Key, Cell], members: Members) -> list[Cell]:
             model: frozenset(str(task.benchmark) for task in tasks)
             for model, (tasks, _) in members[key].items()
         }
+        group.reported = {model: _by_tasks(group, model) for model in group.reported}
+        group.__dict__.pop("summaries", None)
         # A model's rows that the group could not use are judged in their own task.
         pooled = {group.models[index] for index in np.flatnonzero(group.replies)}
         inner = [cells[k] for k in leaves if leaves[k] and leaves[k].keys() < leaves[key].keys()]

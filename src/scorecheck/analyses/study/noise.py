@@ -37,9 +37,12 @@ def noise_of(cell: Cell, correlation: float = CORRELATION) -> Noise | None:
     repeats = float(np.median(cell.repeats[ranked]))
     within = 2 * float(np.mean(_within(cell)[ranked])) if repeats > 1 else 0.0
     scores, pairs = cell.scores[ranked], (np.arange(len(ranked) - 1), np.arange(1, len(ranked)))
-    gaps = differences(scores, *pairs, cell.design)
+    gaps = differences(scores, *pairs, cell.gap_design)
     if measured := bool((usable := gaps.clusters > 1).any()):
-        sample, reach = gaps.take(usable), GuardedT(gaps, scores, *pairs, cell.design).reach[usable]
+        sample, reach = (
+            gaps.take(usable),
+            GuardedT(gaps, scores, *pairs, cell.gap_design).reach[usable],
+        )
         between = float(np.median(sample.variance * sample.n)) - within / repeats
     else:
         sample = cell.sample.take(ranked)
@@ -49,8 +52,9 @@ def noise_of(cell: Cell, correlation: float = CORRELATION) -> Noise | None:
     between = max(between, 0.0)
     if between + within == 0 and not cell.fraction:
         return None
-    test = Test(reach=float(np.median(reach)), unit=float(np.median(sample.n / sample.units)))
-    if (cell.binary and cell.design.plain and repeats == 1) or between + within == 0:
+    unit, rare = float(np.median(sample.n / sample.units)), cell.rare_fall(ranked[0], ranked[0])
+    test = Test(reach=float(np.median(reach)), unit=unit, rare=rare)
+    if (cell.binary and cell.gap_design.plain and repeats == 1) or between + within == 0:
         test = Test(exact=True)
     n = float(np.median(sample.n))
     return Noise(between, within, n, repeats, test, len(ranked) if measured else 1)

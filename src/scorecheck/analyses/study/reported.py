@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from decimal import Decimal
 
+from scorecheck.stats import Floats
 from scorecheck.stats.unpaired import counted_se, implied_n, is_count
 
 
@@ -24,7 +25,8 @@ class Reported:
         cls, score: float, se: float | None, n: float | None, *, top: float, assume: bool
     ) -> "Reported":
         """``top`` is what full marks would be, judging by all the models' scores. With
-        ``assume``, a score that has no error is taken as a count if it could be one."""
+        ``assume``, a score that has no error is given that of a count, which is the most that a
+        mean of scores from 0 to ``top`` can have."""
         claimed = math.nan if se is None else se
         share = score / top
         places = -int(Decimal(repr(score)).normalize().as_tuple().exponent)
@@ -32,14 +34,28 @@ class Reported:
         rounding = max(0.5 * 10.0 ** -max(places, 2 if top == 1 else 0), 1e-9)
         size = n or implied_n(share, claimed / top)
         counted = size >= 1 and is_count(share, size, rounding / top)
-        expected = counted_se(share, size) * top if counted else math.nan
+        expected = counted_se(share, size) * top if size >= 1 and 0 <= share <= 1 else math.nan
         if not claimed > 0:  # a harness writes 0 when it computed nothing
-            counted = counted and assume
+            counted = assume and (counted or expected > 0)
             se = expected if counted else math.nan
         else:
             se = claimed
             counted = counted and abs(claimed - expected) <= 0.1 * expected
         return cls(score, se, size, top if counted else math.nan, rounding, claimed)
+
+    @classmethod
+    def mean_of(
+        cls,
+        shares: Floats,
+        scores: Floats,
+        errors: Floats,
+        sizes: Floats,
+        runs: Floats | None = None,
+    ) -> "Reported":
+        """The weighted mean of independent summaries. ``runs`` is summaries by whole runs."""
+        se = math.sqrt(((shares * errors) ** 2).sum())
+        repeats = () if runs is None else tuple(shares @ runs)
+        return cls(float(shares @ scores), se, float(sizes.sum()), math.nan, 0.0, se, repeats)
 
     @property
     def false_zero(self) -> bool:

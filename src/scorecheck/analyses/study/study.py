@@ -13,9 +13,11 @@ from scorecheck.analyses.study.contenders import name_contenders
 from scorecheck.analyses.study.groups import Members, list_members, nest, pool
 from scorecheck.analyses.study.parts import Parts, gather
 from scorecheck.analyses.study.scales import check_scales
+from scorecheck.analyses.study.suites import Suite, suites_of
 from scorecheck.errors import InputError, UsageError, suggest
 from scorecheck.tables import Data
 from scorecheck.tables.data import Notice, notices_in
+from scorecheck.tables.groupings import NO_CLUSTERS
 from scorecheck.tables.measures import stated_directions
 from scorecheck.tables.schema import LABEL, text
 from scorecheck.wording import short_names
@@ -37,6 +39,10 @@ class Study:
     def top(self) -> list[Cell]:
         """The cells that no group contains, so that no item counts twice."""
         return [cell for cell in self.cells if cell.group is None]
+
+    @cached_property
+    def suites(self) -> list[Suite]:
+        return suites_of(self.top, find=self.options.cluster is None)
 
     @cached_property
     def short(self) -> dict[str, str]:
@@ -88,7 +94,8 @@ def prepare(
     if not any(data.responses.height or data.scores.height for data in inputs):
         hint = "Use `scorecheck arena`, `judges` or `audit`."
         raise InputError("These are votes between two answers, not scores.", hint)
-    _check_columns(inputs, options)
+    if options.cluster != NO_CLUSTERS:
+        _check_columns(inputs, options)
     inputs = [_dated_runs(data) for data in inputs]
     names = name_contenders(inputs, by_input=by_input)
     if only:

@@ -53,7 +53,7 @@ def answer(case: Case) -> Answer:
 def _partly(case: Case, found: Answer, varied: set[str | None]) -> Answer:
     """What holds on the benchmarks that were put in several ways says nothing of the others."""
     assert case.study
-    cells = [claim.gaps.cell for claim in case.claims] or case.study.top
+    cells = [each.cell for each in case.gaps] or case.study.top
     rest = sorted(map(str, {cell.key.benchmark for cell in cells} - varied))
     if found.status != "ok" or not rest:
         return found

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from scorecheck import wording
+from scorecheck.analyses.scores.advice import cost, settle_one
 from scorecheck.analyses.scores.common import interval_words
-from scorecheck.analyses.scores.verdict import settle_one
+from scorecheck.analyses.scores.verdict import ONE_RUN, one_run_a_side
 from scorecheck.auditing.answers.answer import Answer, Stake
 from scorecheck.auditing.case import Case, Claim
 
@@ -60,21 +61,23 @@ def _of_gaps(case: Case) -> Answer:
     commands, question, claims = case.request.commands, case.request.question, case.claims
     open_ = [c for c in claims if not (c.decided or _shown_not_worse(c))]
     if known := [claim for claim in open_ if claim.known]:
-        claim = min(known, key=lambda c: (not c.gaps.needed[c.row] > 0, c.gaps.needed[c.row]))
+        leading = [claim for claim in known if any(claim.gaps is each for each in case.overall[:1])]
+        claim = min(leading or known, key=lambda c: cost(c.gaps, c.row))
         what = f"{len(known):,} of {len(claims):,} gaps" if claims[1:] else "The gap"
         gap = question.margin or max(abs(claim.gaps.estimate[claim.row]), 0.01)
         pair = dict(zip(("baseline", "candidate"), claim.models, strict=True))
-        step = "To settle it, run the models on many more items."
         if case.lead.analysis == "stability" and not case.lead.blocked:
             step = case.lead.next[0]
-        elif claim.gaps.needed[claim.row] > 0:
-            step = settle_one(case.study, claim.gaps, claim.row, nearest=len(known) > 1)
-        step = step.replace("give `scorecheck compare` a --margin", "add a --margin")
-        return _undecided(
+        else:
+            step = settle_one(case.study, claim.gaps, claim.row, nearest=len(leading or known) > 1)
+        found = _undecided(
             f"{what} could be noise. {_in_words(case, claim)}",
             commands.of("power", gap=float(f"{gap:.2g}"), **pair),
             step,
         )
+        # Where most gaps are settled, and no gate waits on the rest, they will change no decision.
+        aside = not (leading or question.require) and 2 * len(known) < len(claims)
+        return replace(found, stake=Stake.ASIDE) if aside else found
     if open_:
         return _no_error(case)
     for caveat in case.caveats("cluster_sensitive", "few_clusters"):
@@ -83,7 +86,8 @@ def _of_gaps(case: Case) -> Answer:
         return Answer.of(caveat, command, Stake.DOUBT)
     closest = max(claims, key=lambda claim: claim.gaps.p[claim.row])
     what = f"All {len(claims):,} gaps are" if claims[1:] else "The gap is"
-    return Answer("ok", f"{what} settled. {_in_words(case, closest)}")
+    seeds = f" {ONE_RUN}" if one_run_a_side(case.gaps) else ""
+    return Answer("ok", f"{what} settled. {_in_words(case, closest)}{seeds}")
 
 
 def _of_scores(case: Case) -> Answer:

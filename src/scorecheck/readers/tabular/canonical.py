@@ -18,6 +18,7 @@ from scorecheck.readers.tabular.sheet import Sheet
 from scorecheck.redaction import scrub
 from scorecheck.tables import Data, distinct, facts
 from scorecheck.tables.data import Notice
+from scorecheck.tables.groupings import EPOCHS, names_epochs
 from scorecheck.tables.measures import HEADED, measure_of
 from scorecheck.tables.schema import (
     FILE,
@@ -87,6 +88,8 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
         if options.column.get("error") != "" and not options.exact:
             frame = status.with_failures(frame, sheet, found)
     settings: dict[str, object] = {"format": sheet.format}
+    if names_epochs(found.get("repeat", "")):
+        settings[EPOCHS] = sheet.settled = True
     if unnamed:
         settings[NO_MODEL] = True
     if sheet.stacked == "_benchmark" and _names_leave_doubt(frame):
