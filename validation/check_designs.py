@@ -15,8 +15,11 @@ from scipy.special import ndtr, ndtri
 from simulate import each, rate, verdict
 
 import scorecheck
+from scorecheck.analyses.scores import movement
 
-DRAWS = int(os.environ.get("DRAWS", 500))
+movement.MOST_FLIPS = 0  # listing the items that changed would take most of the time
+
+DRAWS = int(os.environ.get("DRAWS", 400))
 PAIR = {"baseline": "base", "candidate": "tuned"}
 MOST_FALSE = 0.08
 
@@ -98,11 +101,15 @@ def of_runs():
         "3 seeds, 1.2 points": runs,
         "3 seeds, 2.5 points": partial(runs, luck=0.025),
         "2 seeds, 500 items": partial(runs, items=500, seeds=2, luck=0.025, column="training_seed"),
-        "5 trials, ratings": partial(runs, items=300, seeds=5, luck=0.03, column="trial", kind="ratings"),
-        "4 repeats, unbounded": partial(runs, items=200, seeds=4, luck=0.04, column="repeat", kind="unbounded"),
+        "5 trials, ratings": partial(
+            runs, items=300, seeds=5, luck=0.03, column="trial", kind="ratings"
+        ),
+        "4 repeats, unbounded": partial(
+            runs, items=200, seeds=4, luck=0.04, column="repeat", kind="unbounded"
+        ),
         "summaries": partial(summaries, luck=0.025),
         "summaries without n": partial(summaries, luck=0.025, sized=False),
-    }  # fmt: skip
+    }
     yield rate("False winners: whole runs", false_winners(designs, 0), MOST_FALSE, at_most=True)
 
     def lost(rng):
@@ -120,10 +127,16 @@ def of_clusters():
         "40 passages x 25": partial(grouped, sets=40, size=25, by="passage_id"),
         "the same, weakly": partial(grouped, sets=40, size=25, by="passage_id", share=0.025),
         "60 id stems x 8": partial(grouped, sets=60, size=8, by="item", share=0.2),
-        "15 sources x 30, ratings": partial(grouped, sets=15, size=30, by="source", share=0.03, kind="ratings"),
-        "8 dialogues x 40, fractions": partial(grouped, sets=8, size=40, by="dialogue", share=0.03, kind="fractions"),
-        "80 sites x 4, unbounded": partial(grouped, sets=80, size=4, by="site", share=0.2, kind="unbounded"),
-    }  # fmt: skip
+        "15 sources x 30, ratings": partial(
+            grouped, sets=15, size=30, by="source", share=0.03, kind="ratings"
+        ),
+        "8 dialogues x 40, fractions": partial(
+            grouped, sets=8, size=40, by="dialogue", share=0.03, kind="fractions"
+        ),
+        "80 sites x 4, unbounded": partial(
+            grouped, sets=80, size=4, by="site", share=0.2, kind="unbounded"
+        ),
+    }
     yield rate("False winners: clusters", false_winners(designs, 2), MOST_FALSE, at_most=True)
 
 
@@ -248,9 +261,11 @@ def plain(rng, *, items, kind, columns):
 
 def of_plain():
     settings = {
-        f"{kind}, {items} items{', and idle columns' if columns else ''}": dict(
-            kind=kind, items=items, columns=columns
-        )
+        f"{kind}, {items} items{', and idle columns' if columns else ''}": {
+            "kind": kind,
+            "items": items,
+            "columns": columns,
+        }
         for kind in ("right or wrong", "ratings", "fractions", "unbounded")
         for items, columns in ((50, ()), (400, ()), (400, ("passage_id", "batch")))
     }

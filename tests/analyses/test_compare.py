@@ -108,10 +108,10 @@ def test_equivalence_takes_precedence():
 def test_undecided_says_what_would_settle_it():
     result = scorecheck.compare(flips(200, 25, 15), **PAIR)
     needed = row(result)["n_needed"]
-    assert "670 items" in result.next[0]
+    assert "About 1,300 items, judged with --sequential," in result.next[0]
     up, down, _ = np.random.default_rng(0).multinomial(needed, [0.125, 0.075, 0.8], 100).T
     verdicts = [
-        row(scorecheck.compare(flips(needed, *pair)))["verdict"]
+        row(scorecheck.compare(flips(needed, *pair), sequential=True))["verdict"]
         for pair in zip(up, down, strict=True)
     ]
     assert verdicts.count("better") / 100 == pytest.approx(0.8, abs=2 * 0.04)
@@ -154,7 +154,7 @@ def test_tokens_cost_and_latency():
         row(result, "usage", model="tuned")["tokens"],
         row(result, "usage", model="tuned")["latency"],
     ) == (30, None)
-    assert "30 tokens against 10" in result.findings[-1]
+    assert "30 tokens against 10" in " ".join(result.findings)
 
 
 def test_the_bootstrap_is_seeded():

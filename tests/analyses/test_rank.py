@@ -14,7 +14,7 @@ def test_planted_tiers_are_recovered():
     result = scorecheck.rank(simulated([0.8, 0.6, 0.6, 0.3], 1000, np.random.default_rng(0)))
     ranks = {r["model"]: (r["rank_low"], r["rank_high"]) for r in result.tables["ranks"]}
     assert ranks == {"m0": (1, 1), "m1": (2, 3), "m2": (2, 3), "m3": (4, 4)}
-    assert result.headline == "m0 is clearly first of 4 models."
+    assert result.headline.startswith("m0 is clearly first of 4 models, ahead of m1 by")
 
 
 def test_ranks_agree_with_the_comparisons(shared):

@@ -74,6 +74,7 @@ class Leakage:
     said: str
     checked: bool  # by data, and not by dates or the author's word alone
     step: str | None = None
+    models: frozenset[str] = frozenset()  # those that the evidence is about, if it names any
 
 
 @dataclass(frozen=True)

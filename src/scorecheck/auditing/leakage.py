@@ -1,7 +1,9 @@
 """Was the test available in training? The checks that the audit can make of what it was given."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from scorecheck.analyses.contamination import dates
 from scorecheck.analyses.contamination.exposure import GENERATED, PARTLY, PUBLIC, UNKNOWN
@@ -21,13 +23,17 @@ _UPPER_BOUND = Caveat(
 )
 
 
-def _findings(result: Result) -> set[str]:
-    return {
-        row["finding"]
+def _judged(result: Result) -> list[Mapping[str, Any]]:
+    return [
+        row
         for table in result.tables.values()
         if any(column.name == "finding" for column in table.columns)
         for row in table
-    }
+    ]
+
+
+def _findings(result: Result) -> set[str]:
+    return {row["finding"] for row in _judged(result)}
 
 
 def with_leakage(case: Case, study: Study | None) -> Case:
@@ -53,7 +59,14 @@ def with_leakage(case: Case, study: Study | None) -> Case:
     clear = any(NO_EVIDENCE in _findings(section) for section in sections)
     clear &= all(each.code != "partial_scan" for each in caveats)
     if leaks := [section for section in sections if EVIDENCE in _findings(section)]:
-        found = Leakage("evidence", leaks[0].headline, True, leaks[0].next[0])
+        named = {
+            row.get("model")
+            for each in leaks
+            for row in _judged(each)
+            if row["finding"] == EVIDENCE
+        }
+        models = frozenset() if None in named else frozenset(map(str, named))
+        found = Leakage("evidence", leaks[0].headline, True, leaks[0].next[0], models)
         case = case.adding(sections=sections, caveats=caveats, urgent=[found.said])
         return replace(case, leakage=found)
     if safe:

@@ -75,7 +75,8 @@ def run_effect(*sides: Runs) -> RunEffect:
     top, seen, expected = df.sum(axis=0), (df * variance).sum(axis=0), (df * noise).sum(axis=0)
     f = ratio(seen, np.maximum(expected, 1e-12 * seen), 0.0)
     p = f_tail(f, np.maximum(top, 1), np.maximum(noise_df.sum(axis=0), 1))
-    believed = (top > 0) & (p < (level * (df > 0)).max(axis=0))
+    # So few runs hide an effect easily, and the test is made twice as ready to believe one.
+    believed = (top > 0) & (p < (level * (df > 0)).max(axis=0) * np.where(top < 4, 2, 1))
     weight = (df > 0) * (1 / count + (df == 0).sum(axis=0))
     added = np.maximum((weight * (variance - noise)).sum(axis=0), 0) * believed
     return RunEffect(added, ratio((weight * variance) ** 2, df, 0.0).sum(axis=0))

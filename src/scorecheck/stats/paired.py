@@ -21,6 +21,8 @@ from scorecheck.stats.sample import Design, Sample, blocks, ratio, summarise
 class Tests:
     """Two-sided tests of "no gap". An interval excludes zero just when p is below its alpha."""
 
+    __test__ = False
+
     low: Floats
     high: Floats
     p: Floats

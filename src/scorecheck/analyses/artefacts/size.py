@@ -178,7 +178,7 @@ def summary_only(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
     if missing and any(task.replies.any() for task in cell.tasks):
         message += f". There are no samples for {wording.listing(missing, 3)}"
     if any(r.top > 0 and not r.claimed_se > 0 for r in cell.reported.values()):
-        message += ". Errors are bounded from n, taking each score as a share of right answers"
+        message += ". Errors are worked out from n, taking each score as a share of right answers"
     if any(r.repeats and np.isnan(r.se) for r in cell.reported.values()):
         message += ". With no item count, intervals cover the spread between runs alone"
     if unknown.any():

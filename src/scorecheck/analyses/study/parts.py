@@ -13,6 +13,7 @@ from scorecheck.analyses.study.cell import WHO, Cell, Key, Run, build_cell
 from scorecheck.analyses.study.contenders import Entry
 from scorecheck.analyses.study.reported import Reported
 from scorecheck.tables import Data, distinct, stack
+from scorecheck.tables.measure_names import is_generic, named_direction
 from scorecheck.tables.measures import HEADED, UNNAMED, Layout, Measure, measure_of
 from scorecheck.tables.schema import LABEL
 from scorecheck.tables.settings import settings_in
@@ -43,8 +44,10 @@ class Parts:
         # Only an error that fits can show that a 7.5, or an F1, is a count of right answers.
         assume = measure.countable and not 1 < highest <= 10
         top = 100.0 if highest > 1 else 1.0
+        how = {"assume": assume, "bound": named_direction(key.metric or UNNAMED) is not None}
+        how["bound"] &= not is_generic(key.metric or UNNAMED)  # it may be no mean over items
         reported = {
-            name: Reported.of(row["score"], row.get("se"), row.get("n"), top=top, assume=assume)
+            name: Reported.of(row["score"], row.get("se"), row.get("n"), top=top, **how)
             for name, row in self.summaries.items()
         }
         for name, scores in self.repeats.items():

@@ -22,11 +22,12 @@ class Reported:
 
     @classmethod
     def of(
-        cls, score: float, se: float | None, n: float | None, *, top: float, assume: bool
-    ) -> "Reported":
+        cls, score: float, se: float | None, n: float | None, *, top: float, assume: bool,
+        bound: bool = False,
+    ) -> "Reported":  # fmt: skip
         """``top`` is what full marks would be, judging by all the models' scores. With
-        ``assume``, a score that has no error is given that of a count, which is the most that a
-        mean of scores from 0 to ``top`` can have."""
+        ``assume``, a score that has no error is taken as a count if it could be one. With
+        ``bound`` it gets a count's error anyway: the most that a mean of such scores can have."""
         claimed = math.nan if se is None else se
         share = score / top
         places = -int(Decimal(repr(score)).normalize().as_tuple().exponent)
@@ -36,7 +37,7 @@ class Reported:
         counted = size >= 1 and is_count(share, size, rounding / top)
         expected = counted_se(share, size) * top if size >= 1 and 0 <= share <= 1 else math.nan
         if not claimed > 0:  # a harness writes 0 when it computed nothing
-            counted = assume and (counted or expected > 0)
+            counted = assume and (counted or (bound and expected > 0))
             se = expected if counted else math.nan
         else:
             se = claimed

@@ -34,8 +34,9 @@ class Suite:
 def suites_of(cells: Sequence[Cell], *, find: bool) -> list[Suite]:
     """The largest first. With ``find``, items that recur across benchmarks may be clusters."""
     alike: dict[Hashable, list[Cell]] = defaultdict(list)
+    within = {task for cell in cells for tasks in cell.members.values() for task in tasks}
     for cell in cells:
-        if kind := _kind(cell):
+        if cell.key.benchmark not in within and (kind := _kind(cell)):
             alike[kind].append(cell)
     found = []
     for own in alike.values():

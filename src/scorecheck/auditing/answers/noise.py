@@ -69,7 +69,7 @@ def _of_gaps(case: Case) -> Answer:
         if case.lead.analysis == "stability" and not case.lead.blocked:
             step = case.lead.next[0]
         else:
-            step = settle_one(case.study, claim.gaps, claim.row, nearest=len(leading or known) > 1)
+            step = settle_one(case.study, claim.gaps, claim.row)
         found = _undecided(
             f"{what} could be noise. {_in_words(case, claim)}",
             commands.of("power", gap=float(f"{gap:.2g}"), **pair),

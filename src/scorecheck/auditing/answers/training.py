@@ -16,7 +16,12 @@ def answer(case: Case) -> Answer:
         fresh = commands.run(case.contenders, "fresh", items="FRESH_QUESTIONS")
         for caveat in case.caveats("leak_explains"):
             return Answer.of(caveat, fresh)
-        return Answer("concern", found.said, fresh, found.step, Stake.FAULT, "contamination")
+        deciding = {model for claim in case.claims for model in claim.models}
+        known = bool(case.study and found.models and found.models <= {*case.study.models})
+        stake = (
+            Stake.ASIDE if known and deciding and deciding.isdisjoint(found.models) else Stake.FAULT
+        )
+        return Answer("concern", found.said, fresh, found.step, stake, "contamination")
     if found.state == "safe":
         cells = case.study.top if case.study and case.request.exposure.private else ()
         named = [str(cell.key.benchmark) for cell in cells if published(cell.key.benchmark, {})]

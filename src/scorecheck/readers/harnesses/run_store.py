@@ -15,6 +15,7 @@ from scorecheck.readers.options import ReadOptions
 from scorecheck.readers.reader import Reader
 from scorecheck.tables import Data, stack
 from scorecheck.tables.data import Notice
+from scorecheck.tables.groupings import grouping_named
 from scorecheck.tables.items import GENERATED, REGENERATED_FROM
 from scorecheck.tables.schema import (
     LABEL,
@@ -163,6 +164,10 @@ def _with_faults(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(fault=failed).drop("_cause", strict=False)
 
 
+def _is_wanted(field: str, options: ReadOptions) -> bool:
+    return options.whole or field in options.keep or grouping_named(field) == "unit"
+
+
 def _with_items(frame: pl.DataFrame, store: "Store", options: ReadOptions) -> pl.DataFrame:
     paraphrased = frame["paraphrase"].n_unique() > 1
     frame = frame.with_columns(
@@ -204,7 +209,7 @@ def _items(store: "Store", options: ReadOptions, taken: Sequence[str]) -> pl.Dat
             name: value
             for name, value in item.fields.items()
             if name in ("subject", "cluster", "weight", GENERATED, REGENERATED_FROM)
-            or ((options.whole or name in options.keep) and name not in (*RESPONSES, *taken))
+            or (name not in (*RESPONSES, *taken) and _is_wanted(name, options))
         }
         rows.append(
             own

@@ -15,6 +15,7 @@ from scorecheck.readers.files.document import Document
 from scorecheck.readers.files.source import Source
 from scorecheck.readers.harnesses.lm_eval.results import NEVER_AVERAGED
 from scorecheck.readers.options import ReadOptions
+from scorecheck.tables.groupings import grouping_named
 
 QUESTION_FIELDS = (
     "question", "Question", "problem", "query", "input", "prompt", "sentence", "goal", "ctx",
@@ -93,7 +94,9 @@ def _row_type(
     elif first:
         unread.append("arguments")
     if first.get("doc_hash") and not options.whole:
-        wanted = dict.fromkeys([*QUESTION_FIELDS, "subject", *options.keep], Any)
+        doc = first["doc"] if isinstance(first.get("doc"), dict) else {}
+        units = [name for name in doc if grouping_named(name) == "unit"]
+        wanted = dict.fromkeys([*QUESTION_FIELDS, "subject", *options.keep, *units], Any)
         own.append(("doc", TypedDict("Doc", wanted, total=False) | None, None))  # type: ignore[operator]
     own += [(field, Any, None) for field in unread]
     renamed = {field: name for name, field in fields} | {f: f"({f} is not read)" for f in unread}
