@@ -16,6 +16,8 @@ from simulate import each, rate, verdict
 
 import scorecheck
 from scorecheck.analyses.scores import movement
+from scorecheck.stats.paired import paired_gaps
+from scorecheck.stats.sample import Design
 
 movement.MOST_FLIPS = 0  # listing the items that changed would take most of the time
 
@@ -247,31 +249,28 @@ def of_few_clusters():
 
 
 def plain(rng, *, items, kind, columns):
-    """Power lost against the textbook test, at a gap that it finds about 70% of the time."""
+    """Power lost against the test that assumes independence, where that has about 65%."""
     latent = 0.7 * rng.normal(size=items) + 0.7 * rng.normal(size=(2, items))
     latent[1] += (3.7 if kind == "right or wrong" else 2.6) / items**0.5
     scores = scored(latent, kind).astype(float)
     extra = {name: rng.integers(items // 10, size=items) for name in columns}
-    reference = stats.ttest_rel(*scores).pvalue
-    if kind == "right or wrong":
-        ups, downs = (int((np.diff(scores, axis=0) == way).sum()) for way in (1, -1))
-        reference = stats.binomtest(ups, max(ups + downs, 1)).pvalue
+    (reference,) = paired_gaps(scores, *np.array([[0], [1]]), Design(), alpha=0.05, family=1)[1].p
     return int(reference < 0.05) - decided(gap_of(table(scores, **extra)))
 
 
 def of_plain():
     settings = {
-        f"{kind}, {items} items{', and idle columns' if columns else ''}": {
+        f"{kind}, {items} items{', and an idle column' if columns else ''}": {
             "kind": kind,
             "items": items,
             "columns": columns,
         }
         for kind in ("right or wrong", "ratings", "fractions", "unbounded")
-        for items, columns in ((50, ()), (400, ()), (400, ("passage_id", "batch")))
+        for items, columns in ((30, ()), (400, ()), (400, ("passage_id",)))
     }
     found = each(settings, plain, 10, DRAWS)
     print({name: round(float(np.mean(own)), 3) for name, own in found.items()})
-    yield rate("Independent items: power lost to the textbook test", found, 0.03, at_most=True)
+    yield rate("Independent items: power lost by looking for structure", found, 0.03, at_most=True)
 
 
 PARTS = {

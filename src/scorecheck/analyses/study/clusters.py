@@ -86,7 +86,7 @@ def groupings_in(rows: pl.DataFrame, items: Items, *, logged: bool) -> Iterator[
     yield from identical_questions(rows, items)
     stems = items.ids.str.extract(_SAMPLE_NUMBER)
     if stems.count() and "_task" not in rows.columns:
-        yield Grouping(ID, own_clusters(encode(stems)[0]), 0.1, fewest=12, largest=_MOST_COPIES)
+        yield Grouping(ID, own_clusters(encode(stems)[0]), 0.05, fewest=12, largest=_MOST_COPIES)
     for column in rows:
         kind = grouping_named(column.name)
         ours = column.name in RESPONSES or column.name.startswith("_") or is_setting(column.name)
@@ -96,9 +96,9 @@ def groupings_in(rows: pl.DataFrame, items: Items, *, logged: bool) -> Iterator[
         if (labels := _by_item(column, items)) is None:
             continue
         if kind == "unit":
-            yield Grouping(column.name, labels, 0.25, fewest=4, largest=250)
+            yield Grouping(column.name, labels, 0.1, fewest=4, largest=250)
         else:
-            yield Grouping(column.name, labels, 0.1, fewest=12, largest=50)
+            yield Grouping(column.name, labels, 0.05, fewest=12, largest=50)
 
 
 def identical_questions(rows: pl.DataFrame, items: Items) -> Iterator[Grouping]:
