@@ -34,7 +34,7 @@ FAULTS = {
     "Best of N, declared": faults.BestOfN,
 }
 # These say that a fault cannot be ruled out, and not that it was found.
-UNSHOWN = ("upper_bound", "unconfirmed")
+UNSHOWN = ("upper_bound", "unconfirmed", "undecided")
 
 
 def audited(scenario, size):

@@ -140,7 +140,7 @@ def test_a_single_run_is_taken_to_vary_as_its_rival_does():
 
 
 def test_epochs_take_more_evidence_and_are_one_run(tmp_path):
-    luck = [0.014, 0, -0.014], [0.034, 0.02, 0.006]
+    luck = [0.005, 0, -0.005], [0.025, 0.02, 0.015]
     assert "run_effect" in codes(compare(seeded(*luck)))
     scorecheck.convert(seeded(*luck, "epoch"), output=tmp_path / "out.csv")
     for given in (seeded(*luck, "epoch"), tmp_path / "out.csv"):

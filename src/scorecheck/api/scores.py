@@ -203,6 +203,7 @@ def stability(
     candidate: str | None = None,
     margin: float | None = None,
     require: Require | None = None,
+    sequential: bool = False,
     claimed: Mapping[str, float | str] | None = None,
     **options: Unpack[Common],
 ) -> Result:
@@ -211,6 +212,6 @@ def stability(
     ``claimed`` maps a benchmark to a published figure, which is checked in table ``claims``.
     """
     shared = options_of(options)
-    question = comparing.Question(baseline, candidate, margin, require)
+    question = comparing.Question(baseline, candidate, margin, require, sequential=sequential)
     study, pairs = comparing.arrange(read_inputs(inputs, options), shared, question)
     return noting(varying.stability(study, pairs, question, claimed), options)

@@ -85,6 +85,7 @@ def _stability(parser: Parser) -> None:
         help="check a published figure; repeatable",
     )
     _decision(parser)
+    _sequential(parser)
     analysis_options(parser)
 
 

@@ -167,6 +167,8 @@ def next_step(focus: Contest | Profile, spending: Sequence[Mapping[str, Any]]) -
         return (
             "To see whether it holds beyond these, add templates: `scorecheck run --template all`."
         )
+    if isinstance(focus, Contest):
+        return f"{advice} Judge that second look with --sequential."
     return advice
 
 
