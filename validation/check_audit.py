@@ -8,7 +8,6 @@ nothing, about 4 or about 9 points.
 import os
 import sys
 import tempfile
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -43,38 +42,41 @@ def audited(scenario, size):
 
 
 def trial(index, kind):
+    """By size: whether the first concern shows the fault, only leaves it open, and blocks."""
     rng = np.random.default_rng([SEED, index])
-    named, sizes, others = {0: [], 0.5: [], 1: [], 2: []}, [], Counter()
-    shown, blocked, sound = [], [], []
+    found, sizes = {0: [], 0.5: [], 1: [], 2: []}, []
+
+    def note(times, result):
+        code = faults.first_concern(result)["code"]
+        named = code in kind.codes
+        found[times].append(
+            (named and code not in UNSHOWN, named and code in UNSHOWN, result.blocked)
+        )
+
     for draw in range(DRAWS):
         scenario, size = faults.planted(kind, rng)
         sizes.append(size)
-        for times in (1, *(0.5, 2) * (draw % 3 == 0)):
-            result = audited(scenario, times * size)
-            first = faults.first_concern(result)
-            named[times].append(first["code"] in kind.codes)
-            if times == 1:
-                shown.append(named[1][-1] and first["code"] not in UNSHOWN)
-                blocked.append(result.blocked)
-                others[first["key"], first["code"]] += 1
+        for times in (1, 0.5, 2) if draw % 3 == 0 else (1,):
+            note(times, audited(scenario, times * size))
         if draw % 5 < 3:
-            result = audited(kind(rng, gap=(0, 0.27, 0.65)[draw % 5]), kind.none)
-            named[0].append(faults.first_concern(result)["code"] in kind.codes)
-            sound.append(result.blocked)
-    return named, float(np.median(sizes)), shown, blocked, sound, others
+            note(0, audited(kind(rng, gap=(0, 0.27, 0.65)[draw % 5]), kind.none))
+    return {times: np.array(each).T for times, each in found.items()}, float(np.median(sizes))
 
 
 def main():
-    print("| Fault | Size 1 | None | Half | Size 1 | Twice | Shown | Blocks |\n" + "|---" * 8 + "|")
+    print("| Fault | Size 1 | Shown: none | half | 1 | twice | Left open: none | 1 | Blocks at 1 |")
+    print("|---" * 9 + "|")
     rows, sound = [], {}
     for index, (name, kind) in enumerate(FAULTS.items()):
         if os.environ.get("ONLY", "") not in name:
             continue
-        named, size, shown, blocked, sound[name], others = trial(index, kind)
-        shares = [f"{np.mean(each):.0%}" for each in (*named.values(), shown, blocked)]
-        print(f"| {name} | {size:.3g} | {' | '.join(shares)} |", flush=True)
-        print(dict(others), f"{sum(sound[name])} sound ones blocked", file=sys.stderr, flush=True)
-        rows.append(rate("The first concern", {name: named[1]}, 0.9, at_most=False))
+        found, size = trial(index, kind)
+        figures = [*(each[0] for each in found.values()), found[0][1], found[1][1], found[1][2]]
+        shares = " | ".join(f"{np.mean(each):.0%}" for each in figures)
+        print(f"| {name} | {size:.3g} | {shares} |", flush=True)
+        sound[name] = found[0][2]
+        if kind is not faults.Noise:  # which can only ever be left open
+            rows.append(rate("The first concern shows it", {name: found[1][0]}, 0.9, at_most=False))
     rows.append(rate("A sound evaluation draws a blocker", sound, 0.05, at_most=True))
     verdict(rows)
 
