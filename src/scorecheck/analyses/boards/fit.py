@@ -10,17 +10,20 @@ from scorecheck import wording
 from scorecheck.analyses.boards.table import Board
 from scorecheck.analyses.boards.utility import Utility
 from scorecheck.result import Caveat, Severity
-from scorecheck.stats import Floats, Ints
+from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.boards.chains import convergence
 from scorecheck.stats.boards.completion import ASSUMED_ITEMS, Effort, Posterior, complete
+from scorecheck.tables.facts import is_fact
 
 MOST_RHAT, LEAST_DRAWS = 1.05, 100
+USUAL = 0.25  # of the models report a benchmark, if its absence is to say anything
 _WATCHED = 50  # the leading models, whose merit must have converged
 
 METHOD = (
     "One Bayesian factor model of the table: latent abilities that a developer's models partly "
     "share, a scatter of its own for each benchmark with heavy tails, sampling error where it is "
-    "known, and versions as related benchmarks. It is drawn by Gibbs sampling in four chains."
+    "known, and versions as related benchmarks. A model's missing scores may be its weakest, as "
+    "far as the table suggests. It is drawn by Gibbs sampling in four chains."
 )
 
 
@@ -127,14 +130,21 @@ def assumed_errors(board: Board, utility: Utility) -> Iterator[Caveat]:
     )
 
 
+def usual_benchmarks(board: Board, utility: Utility) -> Bools:
+    """Those that a model could be expected to report, so that a hole may be a hidden score."""
+    live = (board.current | utility.used) & [not is_fact(each.name) for each in board.benchmarks]
+    seen = board.scores.seen
+    return np.asarray(live & (seen.sum(axis=1) >= USUAL * seen[live].any(axis=0).sum()))
+
+
 def fit(board: Board, utility: Utility) -> Fit:
-    scores = board.scores
+    scores, usual, rng = board.scores, usual_benchmarks(board, utility), board.options.rng
     effort = Effort.on(scores)
     # Holes slow the chains down, and a small table has time to spare.
     if not scores.seen.all() and scores.values.size < 20_000:
         effort = Effort(effort.chains, 100, max(effort.draws, 220), 2 + (effort.draws < 400))
-    found = Fit(board, utility, complete(scores, effort, board.options.rng("fit")))
+    found = Fit(board, utility, complete(scores, effort, rng("fit"), None, usual))
     if found.converged:
         return found
     longer = effort._replace(warmup=3 * effort.warmup, thin=3 * effort.thin)
-    return Fit(board, utility, complete(scores, longer, board.options.rng("longer")))
+    return Fit(board, utility, complete(scores, longer, rng("longer"), None, usual))

@@ -9,6 +9,7 @@ import numpy as np
 
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.boards import factors
+from scorecheck.stats.boards.selection import Selection
 from scorecheck.stats.logistic import sigmoid
 from scorecheck.stats.sample import ratio
 
@@ -74,6 +75,16 @@ class Scale:
         variance = np.where(self.bounded, (squares + _BORROWED * usual) / (free + _BORROWED), own)
         self.mean, self.size = mean[:, None], (np.sqrt(variance) * scores.sign)[:, None]
 
+    @property
+    def as_it_stands(self) -> tuple[Floats, Floats]:
+        """Each benchmark's level and spread in logits, with higher better.
+
+        One without full marks is given the middle of the scale, and the usual spread.
+        """
+        mean, size = self.mean[:, 0], self.size[:, 0]
+        level = np.where(self.bounded, mean * np.sign(size), 0)
+        return level, np.where(self.bounded, np.abs(size), _USUAL_SPREAD)
+
     def _link(self, values: Floats) -> Floats:
         share = np.clip(values / self.top, 0, 1)
         return np.where(self.bounded[:, None], np.log((share + EDGE) / (1 + EDGE - share)), values)
@@ -121,6 +132,7 @@ class Posterior:
     chains: int
     scale: Scale
     scatter: Floats  # each benchmark's typical distance from the model, on the model's scale
+    hiding: Floats  # the chance that each model left out its worst scores
 
     @cached_property
     def mean(self) -> Floats:
@@ -132,9 +144,17 @@ class Posterior:
 
 
 def complete(
-    scores: Scores, effort: Effort, rng: np.random.Generator, teaches: Bools | None = None
+    scores: Scores,
+    effort: Effort,
+    rng: np.random.Generator,
+    teaches: Bools | None = None,
+    usual: Bools | None = None,
 ) -> Posterior:
-    """Only the models in ``teaches`` say what the benchmarks are like; by default, all do."""
+    """Only the models in ``teaches`` say what the benchmarks are like; by default, all do.
+
+    A hole on one of the ``usual`` benchmarks may be a weak score that was left out. All other holes
+    are taken to be missing at random.
+    """
     teaches = np.ones(len(scores.group), dtype=bool) if teaches is None else teaches
     scale, seen = Scale(scores, teaches), scores.seen
     stated = seen & ~np.isnan(scores.se)
@@ -142,17 +162,20 @@ def complete(
     shared = np.bincount(scores.family)[scores.family] > 1
     family = np.full(len(shared), -1)
     family[shared] = np.unique(scores.family[shared], return_inverse=True)[1]
-    problem = factors.Problem(
-        scale.forward(scores.values), np.where(stated, noise, 0), family, scores.group, teaches
-    )
+    standard = scale.forward(scores.values)
+    selection = None if usual is None else Selection.of(standard, usual, *scale.as_it_stands, rng)
+    typical = ratio(np.where(stated, noise, 0).sum(axis=1), seen.sum(axis=1), 0.0)[:, None]
+    known_noise = np.where(seen, np.where(stated, noise, 0), typical)
+    problem = factors.Problem(standard, known_noise, family, scores.group, teaches, selection)
     # An error that is not stated is part of the scatter. Without full marks, it is half of that.
-    assumed = np.where(stated, 0, np.where(scale.bounded[:, None], noise, np.inf))[seen]
-    cells, holes = np.flatnonzero(seen), np.flatnonzero(~seen)
+    assumed = np.where(seen & ~stated, np.where(scale.bounded[:, None], noise, np.inf), 0)
+    assumed = assumed[problem.cells]
+    cells, holes = np.flatnonzero(problem.cells), np.flatnonzero(~problem.cells)
     column = holes // seen.shape[1]
     tails = rng.standard_t(factors.TAILS, 2**16 + effort.chains * len(holes)).astype(np.float32)
 
     true = np.empty((effort.draws, effort.chains, *seen.shape), np.float32)
-    scatter = np.zeros(len(seen))
+    scatter, hiding = np.zeros(len(seen)), np.zeros(seen.shape[1])
     chain = factors.sweeps(problem, effort.chains, rng)
     kept = islice(chain, effort.warmup, None, effort.thin)
     for into, draw in zip(true, kept, strict=False):
@@ -166,7 +189,8 @@ def complete(
             flat[:, holes] += draw.scale[:, column] * own
         into[:] = scale.back((flat if len(holes) else known).reshape(into.shape))
         scatter += draw.scale.mean(axis=0) / effort.draws
-    return Posterior(true.reshape(-1, *seen.shape), effort.chains, scale, scatter)
+        hiding += draw.hiding.mean(axis=0) / effort.draws
+    return Posterior(true.reshape(-1, *seen.shape), effort.chains, scale, scatter, hiding)
 
 
 def relative_errors(scores: Scores) -> Floats:

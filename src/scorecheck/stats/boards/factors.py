@@ -9,6 +9,9 @@ Abilities are normal about a mean that a developer's models share. ``kin`` is wh
 common across the versions of a benchmark. Levels, loadings and scales have priors that are learnt
 across benchmarks, so one with few scores borrows from the rest.
 
+With a ``Selection``, each sweep also draws which models hide their worst scores, and what those are.
+They then count as seen.
+
 All chains run at once. Arrays are (chain, ..., model), so that the long axis is contiguous.
 """
 
@@ -19,6 +22,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.boards.selection import BLUR, Selection
 
 TAILS = 4  # degrees of freedom
 MOST_FACTORS = 8
@@ -29,6 +33,7 @@ NOISE_SHAPE, NOISE_RATE = 2.0, 5.0  # each scale^2 has a scale that is itself ex
 GENERAL, MEAN_SD = 0.8, 0.2  # the first factor's mean loading; the doubt about any such mean
 SWING, _SETTLING = 0.8, 10  # the first sweeps do not swing, or they would overshoot
 _F = np.float32
+_SILENT = 1e12  # the noise of a cell that says nothing
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,15 @@ class Problem:
     family: Ints  # of each benchmark, from 0; -1 if it has no kin
     group: Ints  # of each model, from 0
     teaches: Bools  # the models that benchmarks and developers may be learnt from
+    selection: Selection | None = None
+
+    @property
+    def cells(self) -> Bools:
+        """Those that are seen, or may be hidden."""
+        cells = ~np.isnan(self.seen)
+        if self.selection:
+            cells[self.selection.benchmark, self.selection.model] = True
+        return cells
 
     @property
     def factors(self) -> int:
@@ -48,12 +62,13 @@ class Problem:
 
 
 class Draw(NamedTuple):
-    """One sweep of every chain. Seen cells are in the order of ``np.nonzero``."""
+    """One sweep of every chain. The problem's cells are in the order of ``np.nonzero``."""
 
     centre: Floats  # chain, benchmark, model
     scale: Floats  # chain, benchmark
-    true: Floats  # chain, seen cell
-    spread: Floats  # chain, seen cell: the variance of its true score about its centre
+    true: Floats  # chain, cell
+    spread: Floats  # chain, cell: the variance of its true score about its centre
+    hiding: Bools  # chain, model
 
 
 def draw_normal(
@@ -91,14 +106,21 @@ class _Sampler:
     def __init__(self, problem: Problem, chains: int, rng: np.random.Generator) -> None:
         self.rng, self.chains, self.k = rng, chains, problem.factors
         benchmarks, models = problem.seen.shape
-        present = ~np.isnan(problem.seen)
-        self.seen = np.nan_to_num(problem.seen).astype(_F)
+        present, known = problem.cells, ~np.isnan(problem.seen)
+        seen = np.nan_to_num(problem.seen).astype(_F)
+        self.seen = np.tile(seen, (chains, 1, 1))
         self.cells = slice(None) if present.all() else np.flatnonzero(present)
-        self.values, self.noise = self.seen[present], problem.noise[present].astype(_F)
+        self.noise = np.tile(np.where(known, problem.noise, _SILENT)[present], (chains, 1)).astype(
+            _F
+        )
+        self.selection, self.hiding = problem.selection, np.zeros((chains, models), dtype=bool)
+        if self.selection:
+            holes = self.selection.benchmark, self.selection.model
+            self.holes = np.cumsum(present).reshape(present.shape)[holes] - 1  # among the cells
+            self.blur = problem.noise[holes] + BLUR**2
         self.noisy = bool(self.noise.any())
         self.counts, self.teaches = present.sum(axis=1), problem.teaches.astype(_F)
         self.taught = self.teaches[np.nonzero(present)[1]]
-        self.lessons = present @ self.teaches
         self.family = (problem.family == np.arange(problem.family.max() + 1)[:, None]).astype(_F)
         self.kin_known = (self.family @ present > 0) * self.teaches
         self.group = problem.group
@@ -108,7 +130,7 @@ class _Sampler:
         self.prior_scale = np.array([LEVEL_SCALE, *[LOADING_SCALE] * self.k])
 
         # Chains start apart, about the table's principal components.
-        covariance = self.seen @ self.seen.T / np.maximum(present @ present.T.astype(_F), 3)
+        covariance = seen @ seen.T / np.maximum(known @ known.T.astype(_F), 3)
         sizes, axes = np.linalg.eigh(covariance)
         start = (axes * np.sqrt(np.clip(sizes, 0.01, benchmarks))).T[::-1][: self.k]
         start[0] *= np.sign(start[0].sum()) or 1
@@ -120,7 +142,7 @@ class _Sampler:
         self.group_variance = np.full((chains, 1, 1), GROUP_SCALE)
         self.kin_variance = np.full((chains, len(self.family), 1), KIN_SCALE, _F)
         self.scale2 = np.full((chains, benchmarks), 0.15, _F)
-        self.spread = np.full((chains, len(self.values)), 0.15, _F)
+        self.spread = np.full(self.noise.shape, 0.15, _F)
         self.ability: Floats | None = None
         self.turn, self.swings = 0, False
         self.weight = np.zeros((chains, benchmarks, models), _F)
@@ -140,7 +162,7 @@ class _Sampler:
             return draw_normal(precision, shift, self.rng, self.ability), 0.0
         doubt = 1 / (1 / self.kin_variance + self.family @ weight)
         pulls = self.family @ pull
-        within = (loading[:, :, None] * self.family).reshape(chains, -1, len(self.seen))
+        within = (loading[:, :, None] * self.family).reshape(chains, -1, loading.shape[-1])
         shared = (within @ weight).reshape(chains, k, *doubt.shape[1:])
         weighed = shared * doubt[:, None]
         precision -= np.einsum("ckfm,clfm->cklm", weighed, shared)
@@ -166,7 +188,7 @@ class _Sampler:
         )
 
     def _benchmarks(self, ability: Floats, kin: Floats | float) -> Floats:
-        size, benchmarks = self.k + 1, len(self.seen)
+        size, benchmarks = self.k + 1, len(self.counts)
         design = np.concatenate([np.ones_like(ability[:, :1]), ability], axis=1)
         weight = self.weight if self.teaches.all() else self.weight * self.teaches
         precision = (_products(design) @ weight.mT).reshape(self.chains, size, size, -1)
@@ -186,10 +208,24 @@ class _Sampler:
         self.variance = self._inverse_gamma(SHAPE + benchmarks / 2, self.prior_scale + squares / 2)
         return np.asarray(self.loading.mT @ design + kin)
 
+    def _by_benchmark(self, cells: Floats) -> Floats:
+        running = np.zeros((self.chains, cells.shape[1] + 1))
+        np.cumsum(cells, axis=1, dtype=float, out=running[:, 1:])
+        return np.diff(running[:, np.r_[0, np.cumsum(self.counts)]])
+
+    def _hidden(self, selection: Selection, centre: Floats) -> None:
+        holes = slice(None), selection.benchmark, selection.model
+        hiding, values = selection.draw(
+            centre[holes], self.spread[:, self.holes] + self.blur, self.rng
+        )
+        self.hiding[:, selection.model] = hiding
+        self.seen[holes] = np.where(hiding, values, 0)
+        self.noise[:, self.holes] = np.where(hiding, self.blur, _SILENT)
+
     def _scales(self, centre: Floats) -> Floats:
         """Split each residual into sampling error and the rest, and learn how large the rest is."""
         rng, centres = self.rng, centre.reshape(self.chains, -1)[:, self.cells]
-        rest = self.values - centres
+        rest = self.seen.reshape(self.chains, -1)[:, self.cells] - centres
         if self.noisy:
             share = self.spread / (self.spread + self.noise)
             rest *= share
@@ -198,11 +234,11 @@ class _Sampler:
         # Student's t is a normal whose precision is gamma.
         trust = rng.standard_gamma((TAILS + 1) / 2, rest.shape, dtype=_F) + 1e-6
         trust /= (TAILS + squares / np.repeat(self.scale2, self.counts, axis=1)) / 2
-        running = np.cumsum(trust * squares * self.taught, axis=1, dtype=float)
-        ends = np.pad(running, ((0, 0), (1, 0)))[:, np.r_[0, np.cumsum(self.counts)]]
+        taught = self.taught * (self.noise < _SILENT / 2)
+        lessons, sums = self._by_benchmark(taught), self._by_benchmark(trust * squares * taught)
         rate = NOISE_RATE + (1 / self.scale2).sum(axis=1, keepdims=True)
-        typical = rng.standard_gamma(1 + NOISE_SHAPE * len(self.seen), rate.shape) / rate
-        scale2 = self._inverse_gamma(NOISE_SHAPE + self.lessons / 2, typical + np.diff(ends) / 2)
+        typical = rng.standard_gamma(1 + NOISE_SHAPE * len(self.counts), rate.shape) / rate
+        scale2 = self._inverse_gamma(NOISE_SHAPE + lessons / 2, typical + sums / 2)
         self.scale2 = np.clip(scale2, 1e-4, 25).astype(_F)
         self.spread = np.repeat(self.scale2, self.counts, axis=1) / trust
         return np.asarray(centres + rest)
@@ -214,8 +250,10 @@ class _Sampler:
         self.ability, self.turn = ability if self.swings else None, self.turn + 1
         self._developers(ability)
         centre = self._benchmarks(ability, kin)
+        if self.selection and self.swings:
+            self._hidden(self.selection, centre)
         true = self._scales(centre)
-        return Draw(centre, np.sqrt(self.scale2), true, self.spread)
+        return Draw(centre, np.sqrt(self.scale2), true, self.spread, self.hiding.copy())
 
 
 def sweeps(problem: Problem, chains: int, rng: np.random.Generator) -> Iterator[Draw]:
