@@ -215,12 +215,12 @@ class _Sampler:
 
     def _hidden(self, selection: Selection, centre: Floats) -> None:
         holes = slice(None), selection.benchmark, selection.model
-        hiding, values = selection.draw(
+        hiding, left_out, values = selection.draw(
             centre[holes], self.spread[:, self.holes] + self.blur, self.rng
         )
         self.hiding[:, selection.model] = hiding
-        self.seen[holes] = np.where(hiding, values, 0)
-        self.noise[:, self.holes] = np.where(hiding, self.blur, _SILENT)
+        self.seen[holes] = np.where(left_out, values, 0)
+        self.noise[:, self.holes] = np.where(left_out, self.blur, _SILENT)
 
     def _scales(self, centre: Floats) -> Floats:
         """Split each residual into sampling error and the rest, and learn how large the rest is."""

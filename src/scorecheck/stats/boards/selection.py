@@ -16,6 +16,7 @@ from scorecheck.stats import Bools, Floats, Ints
 BLUR = 0.25  # how roughly a score's weakness is judged, in standard deviations between models
 # Priors: the shares of the models with holes that may be hiding, and the chance of each share.
 SHARES, SHARE_PRIOR = np.array([0, 0.5, 0.98]), np.array([0.5, 0.1, 0.4])
+STRAYS = (0, 0.3)  # the share of a hiding model's holes that are there by chance all the same
 _QUANTILES = (1 / 6, 3 / 6, 5 / 6)  # these stand for a blurred cut-off
 _SMOOTHING = (1, 4, 16, 1e6)  # imagined models, with holes spread evenly
 
@@ -23,8 +24,9 @@ _SMOOTHING = (1, 4, 16, 1e6)  # imagined models, with holes spread evenly
 class Hidden(NamedTuple):
     """As (chain, hole)."""
 
-    hiding: Bools
-    values: Floats  # a blurred score, which means nothing unless it is hidden
+    hiding: Bools  # its model leaves out weak scores
+    left_out: Bools  # and this is one of them
+    values: Floats  # a blurred score, which means nothing unless it was left out
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Selection:
     model: Ints
     caps: Floats  # way of judging, cut-off, hole: what a hidden score lies below
     innocent: Floats  # for each model with holes, the log chance of its pattern if it hides nothing
+    stray: Floats  # share of strays, hole: the chance that it is a stray, and falls just there
 
     @classmethod
     def of(
@@ -58,7 +61,12 @@ class Selection:
             worst = [(start[usual, None] + slope[usual, None] * x).min(axis=0) for x in blurred]
             cutoffs = np.quantile(worst, _QUANTILES, axis=0)[:, whose]
             caps.append((cutoffs - start[benchmark]) / slope[benchmark])
-        return cls(benchmark, model, np.array(caps), innocent_chance(holes[usual][:, models]))
+        # Strays fall without replacement, which this allows for at their expected number.
+        strays, lacking = np.array(STRAYS)[:, None], holes.sum(axis=0)[model]
+        taken = strays * (lacking - 1) / 2
+        stray = strays * (lacking - taken) / (usual.sum() - taken)
+        innocent = innocent_chance(holes[usual][:, models])
+        return cls(benchmark, model, np.array(caps), innocent, stray)
 
     @cached_property
     def whose(self) -> Ints:
@@ -67,22 +75,29 @@ class Selection:
 
     def draw(self, centre: Floats, variance: Floats, rng: np.random.Generator) -> Hidden:
         """Who hides, and what, given each hole's blurred score as a normal, as (chain, hole)."""
-        from scipy.special import log_ndtr, ndtri_exp
+        from scipy.special import ndtr, ndtri
 
         whose, sd, chains = self.whose, np.sqrt(variance), np.arange(len(centre))
-        below = log_ndtr((self.caps - centre[:, None, None]) / sd[:, None, None])
+        below = ndtr((self.caps - centre[:, None, None]) / sd[:, None, None]) + 1e-30
+        # An account is a way of judging and a share of strays: chain, account, cut-off, hole.
+        hidden = np.concatenate([(1 - stray) * below for stray in STRAYS], axis=1)
+        either = hidden + np.repeat(self.stray, len(self.caps), axis=0)[:, None]
         starts = np.flatnonzero(np.diff(whose, prepend=-1))
-        by_cutoff = np.add.reduceat(below, starts, axis=-1) - self.innocent
-        odds = np.exp(np.clip(by_cutoff, -300, 300)).mean(axis=2)  # chain, way, model
+        by_cutoff = np.add.reduceat(np.log(either), starts, axis=-1) - self.innocent
+        odds = np.exp(np.clip(by_cutoff, -300, 300)).mean(axis=2)  # chain, account, model
+
         shares = SHARES[:, None]
         evidence = np.log(1 - shares + shares * odds[:, :, None]).sum(axis=-1) + np.log(SHARE_PRIOR)
-        way, share = np.divmod(_pick(evidence.reshape(len(centre), -1), rng), len(SHARES))
-        guilty = shares[share] * odds[chains, way]
-        hiding = rng.random(guilty.shape) * (guilty + 1 - shares[share]) < guilty
-        cutoff = _pick(by_cutoff[chains, way], rng)[:, whose]
-        room = np.take_along_axis(below[chains, way], cutoff[:, None], axis=1)[:, 0]
-        values = centre + sd * ndtri_exp(room - rng.standard_exponential(room.shape))
-        return Hidden(hiding[:, whose], values)
+        account, share = np.divmod(_pick(evidence.reshape(len(centre), -1), rng), len(SHARES))
+        suspect = shares[share] * odds[chains, account]
+        hiding = rng.random(suspect.shape) * (suspect + 1 - shares[share]) < suspect
+        cutoff = _pick(by_cutoff[chains, account], rng)[:, whose]
+
+        own = chains[:, None], account[:, None], cutoff, np.arange(len(whose))
+        left_out = hiding[:, whose] & (rng.random(centre.shape) * either[own] < hidden[own])
+        room = below[own[0], own[1] % len(self.caps), *own[2:]]
+        values = centre + sd * ndtri(room * rng.uniform(1e-9, 1 - 1e-9, room.shape))
+        return Hidden(hiding[:, whose], left_out, values)
 
 
 def _pick(log_weights: Floats, rng: np.random.Generator) -> Ints:
