@@ -43,6 +43,7 @@ HIDING = {
 INNOCENT = {
     "5 of 10 lack 3 of 8 at random": {"tables": 200, "by": "chance"},
     "the same, far apart in ability": {"by": "chance", "kind": "apart"},
+    "10 of 20 lack the same 3": {"by": "age", "kind": "apart", "models": 20, "hiders": 10},
     "20 simulated models, 40% missing": {"kind": "apart", "models": 20, "hiders": 0, "lost": 0.4},
     "40 real models, a third missing": {"kind": "real", "models": 40, "hiders": 0, "lost": 1 / 3},
 }
@@ -82,6 +83,7 @@ def boards(rng, *, kind="peers", models=10, benchmarks=8, hiders=5, hidden=3, **
             "field": shown - shown.mean(axis=1, keepdims=True),
             "figure": shown,
             "chance": rng.random(true.shape),
+            "age": rng.random((len(true), 1)) + np.zeros(models),
         }[more.get("by", "field")]
         hides = rng.permutation(models) < hiders
         seen = ~(hides & (looks.argsort(axis=0).argsort(axis=0) < hidden))

@@ -13,6 +13,7 @@ from scorecheck.analyses.boards.horizon import parse
 from scorecheck.analyses.boards.limits import Bounds, limits
 from scorecheck.analyses.boards.next_tests import prices
 from scorecheck.analyses.boards.overview import overview
+from scorecheck.analyses.boards.separate import one_contest
 from scorecheck.analyses.boards.standing import Standing
 from scorecheck.analyses.boards.table import Board
 from scorecheck.analyses.boards.utility import utility
@@ -75,7 +76,8 @@ def decide(
     if margin is not None and horizon is None:
         raise UsageError("--margin is for --horizon.", "Add --horizon 6m.")
     ahead = None if horizon is None else parse(horizon, margin)
-    table = _gathered(inputs, options, full_marks)
+    named = [name for given in (weight, min, max, cost) for name in given or ()]
+    table = one_contest(_gathered(inputs, options, full_marks), named)
     wanted = utility(table, _numbers("weight", weight))
     costs = prices(table, _numbers("cost", cost)) if cost else None
     question = deciding.Question(limits(table, min or {}, max or {}), costs, ahead)
@@ -96,7 +98,7 @@ def board(
     of cherry-picking and selective reporting.
     """
     marks = thresholds.checked(threshold if isinstance(threshold, Sequence) else [threshold])
-    table = _gathered(inputs, options, full_marks)
+    table = one_contest(_gathered(inputs, options, full_marks), weight or ())
     wanted = utility(table, _numbers("weight", weight))
     whole = table.scores.seen[wanted.used].all()
     standing = Standing(table, wanted, None if whole else fit(table, wanted))

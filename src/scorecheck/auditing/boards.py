@@ -30,9 +30,10 @@ def is_board(inputs: Sequence[Data]) -> bool:
 def of_board(inputs: Sequence[Data], options: Options) -> Result:
     from scorecheck.analyses.benchmark.agreement import agreement
     from scorecheck.analyses.boards import decide, fit, gather, overview, predict, utility
+    from scorecheck.analyses.boards.separate import one_contest
     from scorecheck.analyses.boards.standing import Standing
 
-    board = gather.gather(inputs, options)
+    board = one_contest(gather.gather(inputs, options))
     fitted = fit.fit(board, utility.utility(board))
     standing = Standing(board, fitted.utility, fitted if fitted.predicted.any() else None)
     sections = {"decide": decide.decide(fitted, decide.Question())}
@@ -41,9 +42,12 @@ def of_board(inputs: Sequence[Data], options: Options) -> Result:
         "board": lambda: overview.overview(standing),
         "predict": lambda: predict.predict(fitted),
     }
-    if len(board.models) > MOST_MODELS or board.history:
+    if board.whole:
+        del analyses["predict"]
+        skipped["predict"] = "Most entries are on one benchmark only."
+    if len(board.models) > MOST_MODELS or board.history or board.whole:
         skipped["compare"] = skipped["rank"] = "For one benchmark at a time, run `scorecheck rank`."
-        if len(board.benchmarks) <= MOST_MODELS and not board.history:
+        if len(board.benchmarks) <= MOST_MODELS and not (board.history or board.whole):
             analyses["agreement"] = lambda: agreement(prepare(inputs, options), None)
     else:
         usual = of_results(inputs, Request(options)).result

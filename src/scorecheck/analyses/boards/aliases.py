@@ -51,7 +51,7 @@ def aliases(models: Sequence[str], seen: Bools) -> Iterator[Caveat]:
         "likely_aliases",
         "note" if pairs[0][2] else "warning",  # if they share no benchmark, each fills the other
         f"{examples[0]} may be one model, and are kept apart.{more}",
-        "If they are the same, spell them alike.",
+        "Give each model one spelling, wherever two names are the same model.",
         len(pairs),
         tuple(examples[:20]),
         tuple(dict.fromkeys(name for pair in pairs for name in pair[:2])),

@@ -1,5 +1,7 @@
 """Entries with one attempt, several and an unstated number, which are not one contest."""
 
+from shlex import quote
+
 import numpy as np
 
 from scorecheck import wording
@@ -51,7 +53,10 @@ def apart(board: Board, utility: Utility, merit: Floats, among: Ints) -> tuple[T
             f"{board.name(among[0])} had {_WORDS[kinds[0]]}. With one, {board.name(best)} leads, "
             f"at {utility.score(merit[best])}."
         )
-    remedy = "Compare like with like, by --where on the column attempts."
+    remedy = "Fill in the column attempts, so that like can be compared with like."
+    if ONE in members:
+        options = " ".join(f"--where {quote(f'attempts={each}')}" for each in board.once)
+        remedy = f"Compare the entries that had one attempt: add {options}."
     return table, [
         Caveat("mixed_attempts", "note" if kinds[0] == ONE else "warning", message, remedy)
     ]

@@ -122,5 +122,5 @@ def caveats(benchmarks: Sequence[Benchmark]) -> Iterator[Caveat]:
             f"Scores on older versions ({listing(old, 3)}) help to predict the current ones, and "
             "never stand in for them."
         )
-        remedy = f"To count one, give it a weight: --weight '{old[0]}=1'."
+        remedy = f"To count an older version, give it a weight: --weight '{old[0]}=1'."
         yield Caveat("old_versions", "note", message, remedy, len(old))

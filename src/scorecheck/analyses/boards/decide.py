@@ -1,24 +1,22 @@
 """Which model should I choose, how sure is that, and which test is worth paying for?"""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 
 import numpy as np
 
-from scorecheck import wording
-from scorecheck.analyses.boards import attempts, horizon, reasons
-from scorecheck.analyses.boards.fit import METHOD, Fit
+from scorecheck.analyses.boards import advice, attempts, horizon, reasons, separate
+from scorecheck.analyses.boards.fit import METHOD, MOSTLY, Fit
 from scorecheck.analyses.boards.limits import Limit, allowed
 from scorecheck.analyses.boards.next_tests import next_tests
 from scorecheck.analyses.boards.sensitivity import sensitivity
 from scorecheck.analyses.boards.table import ATTEMPTS, UNSTATED
 from scorecheck.analyses.boards.trial import check
 from scorecheck.analyses.scores.common import UNIT, columns, conclude
-from scorecheck.result import Caveat, Chart, Column, Result, Severity, Table, ordered
-from scorecheck.stats import Bools, Floats, Ints, special
+from scorecheck.result import Chart, Column, Result, Table, ordered
+from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.boards import decisions
-from scorecheck.stats.boards.completion import ASSUMED_ITEMS, Effort
+from scorecheck.stats.boards.completion import Effort
 
 PAIRED = 10
 _CHECK, _CHECKED_MODELS = Effort(chains=2, warmup=40, draws=100), 600
@@ -57,14 +55,24 @@ def decide(fit: Fit, question: Question) -> Result:
     tables["attempts"], mixed = attempts.apart(board, utility, fit.mean, among)
     tables["sensitivity"], tipping = sensitivity(fit, among, chances=chances)
     tables["calibration"] = tried.table()
-    findings = [*reasons.against_the_average(fit, among), *about_weights, *tipping]
+    guessed = fit.predicted[among[0]] > MOSTLY or not chances
+    measured = reasons.head_to_head(fit, among) if guessed else []
+    if guessed and about_weights == [reasons.STEADY]:  # that would be a fact about the predictions
+        about_weights = []
+    findings = [
+        *separate.others(board),
+        *measured,
+        *reasons.against_the_average(fit, among),
+        *about_weights,
+        *tipping,
+    ]
     if question.ahead and chances:
         more, finding, caveat = horizon.ahead(fit, among, question.ahead)
         tables, findings, caveats = tables | more, [finding, *findings], [*caveats, caveat]
 
     caveats += [
         *mixed,
-        *_on_predictions(fit, among),
+        *advice.on_predictions(fit, among),
         *utility.caveats,
         *fit.caveats(among[tied]),
         *unpriced,
@@ -72,14 +80,13 @@ def decide(fit: Fit, question: Question) -> Result:
     proviso = ""
     if fit.predicted[among[0]] and not tried.possible:
         proviso = "if predictions hold that this table is too small to check"
-    elif tied.sum() == 1 < len(among) and _hangs_on_assumed_errors(fit, among):
-        proviso = f"if each test has about {ASSUMED_ITEMS} items; with 50 it would be open"
+    elif (proviso := advice.on_assumed_errors(fit, among, tied)) and tied.sum() == 1:
         caveats = [
             replace(c, severity="warning") if c.code == "assumed_error" else c for c in caveats
         ]
     caveats = list(ordered(caveats))
-    headline = _headline(fit, choices, proviso, limited=bool(question.limits))
-    headline, steps = conclude("a choice", headline, [_step(fit, tables)], caveats)
+    headline = advice.headline(fit, choices, proviso, limited=bool(question.limits))
+    headline, steps = conclude("a choice", headline, [advice.step(fit, tables)], caveats)
     weights = {name: float(own.sum()) for name, own in utility.asked.items()}
     return Result(
         "decide",
@@ -157,66 +164,3 @@ def _pairs(fit: Fit, leaders: Ints, chances: bool) -> Table:
         UNIT,
     )
     return Table.of("The leaders, two at a time", shown, rows)
-
-
-def _on_predictions(fit: Fit, among: Ints) -> Iterator[Caveat]:
-    board, share = fit.board, fit.predicted[among[0]]
-    if not share:
-        return
-    message = f"{share:.0%} of {board.name(among[0])}'s weighted score is predicted, not measured."
-    if len(whole := among[fit.predicted[among] == 0]):
-        message += f" Of the models with every score, {board.name(whole[0])} leads."
-    remedy = "Run the tests in table next_tests, or weight the benchmarks that it reports."
-    severity: Severity = "warning" if share >= 0.2 else "note"
-    yield Caveat(
-        "rests_on_predictions", severity, message, remedy, models=(board.models[among[0]],)
-    )
-
-
-def _hangs_on_assumed_errors(fit: Fit, among: Ints) -> bool:
-    scores, utility, pair = fit.board.scores, fit.utility, among[:2]
-    assumed = np.where(np.isnan(scores.se), scores.errors, 0)[:, pair]
-    extra = (ASSUMED_ITEMS / 50 - 1) * ((utility.weight * utility.slope) ** 2 @ assumed**2).sum()
-    gap = fit.merit[:, pair[0]] - fit.merit[:, pair[1]]
-    z = -special.ndtri(fit.board.options.alpha / 2)
-    return bool(extra and gap.mean() < z * np.sqrt(gap.var() + extra))
-
-
-def _headline(fit: Fit, choices: Table, proviso: str, *, limited: bool) -> str:
-    first, short = choices.rows[0], fit.board.short
-    name, field = short[first["model"]], f"{len(choices):,}{' within the limits' * limited}"
-    if len(choices) == 1:
-        return f"{name} is the only model{' within the limits' * limited}."
-    if first["p_best"] is None:
-        return (
-            f"{name} has the best estimate of the {field}, but how sure that is cannot be said: "
-            "the predictions fail their check on this table."
-        )
-    chance = wording.chance(first["p_best"])
-    rivals = [short[row["model"]] for row in choices.rows[1:] if row["tied"]]
-    if not rivals and proviso:
-        return f"{name} leads the {field}. The chance that it is best is {chance}, {proviso}."
-    if not rivals:
-        return f"Choose {name}. The chance that it is the best of the {field} is {chance}."
-    others = rivals[0] if len(rivals) == 1 else f"{len(rivals):,} others"
-    return (
-        f"{name} is the best bet of the {field}, but cannot be told apart from {others}. The "
-        f"chance that it is best is {chance}, and its expected regret "
-        f"{fit.utility.gap(first['regret'])}."
-    )
-
-
-def _step(fit: Fit, tables: dict[str, Table]) -> str:
-    short, tests = fit.board.short, tables["next_tests"].rows
-    if tests:
-        first = tests[0]
-        benchmark = "@".join(filter(None, (first["benchmark"], first["version"])))
-        return (
-            f"Run {short[first['model']]} on {benchmark}, the most useful test"
-            f"{' for its cost' * bool(first['cost'])}: it is expected to gain "
-            f"{fit.utility.gap(first['value'])}."
-        )
-    tied = [short[row["model"]] for row in tables["choices"] if row["tied"]]
-    if len(tied) > 1:
-        return f"Settle it on your own items: `scorecheck run` with {wording.listing(tied, 3)}."
-    return f"Try {tied[0]} on your own items with `scorecheck run` before you commit."

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from shlex import quote
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from scorecheck.tables.facts import is_fact
 
 MOST_RHAT, LEAST_DRAWS = 1.05, 100
 USUAL = 0.25  # of the models report a benchmark, if its absence is to say anything
+MOSTLY = 0.5 + 1e-9  # of a score, predicted
+LIKELY = 0.8  # the chance that a model hides scores, from which that is said
 _WATCHED = 50  # the leading models, whose merit must have converged
 
 METHOD = (
@@ -83,7 +86,7 @@ class Fit:
             message = (
                 f"{who} {'have' if names[1:] else 'has'} one score, so the rest is a wide guess."
             )
-            remedy = "Run them on a second benchmark."
+            remedy = f"Run {who} on a second benchmark."
             matters = contenders is None or np.isin(lone, contenders).any()
             yield Caveat(
                 "one_score",
@@ -93,8 +96,24 @@ class Fit:
                 len(names),
                 models=tuple(names),
             )
+        yield from self._hiding(contenders)
         yield from self._directions()
         yield from assumed_errors(board, self.utility)
+
+    def _hiding(self, contenders: Ints | None) -> Iterator[Caveat]:
+        likely = np.flatnonzero(self.posterior.hiding >= LIKELY)
+        if names := [self.board.models[m] for m in sorted(likely, key=lambda m: -self.mean[m])]:
+            who = wording.listing([self.board.short[name] for name in names], 3)
+            message = (
+                f"The scores missing for {who} may be the weaker ones, and are predicted lower. "
+                "The table cannot say why they are missing."
+            )
+            remedy = f"Run {self.board.short[names[0]]} on the benchmarks that it lacks."
+            matters = contenders is not None and np.isin(likely, contenders).any()
+            severity: Severity = "warning" if matters else "note"
+            yield Caveat(
+                "selective_scores", severity, message, remedy, len(names), models=tuple(names)
+            )
 
     def _directions(self) -> Iterator[Caveat]:
         """Benchmarks on which the otherwise better models clearly do worse."""
@@ -111,7 +130,8 @@ class Fit:
         if against:
             names = [self.board.benchmarks[b].name for b in against]
             message = f"The models that do best elsewhere do worst on {wording.listing(names)}."
-            remedy = f"If lower is better there, add --lower-is-better {names[0]}."
+            way = "lower" if scores.sign[against[0]] > 0 else "higher"
+            remedy = f"If {way} is better on {names[0]}, add --{way}-is-better {quote(names[0])}."
             yield Caveat("doubtful_direction", "warning", message, remedy, len(names))
 
 
@@ -126,7 +146,11 @@ def assumed_errors(board: Board, utility: Utility) -> Iterator[Caveat]:
     message += f"{taken}."
     severity: Severity = "note" if bounded else "warning"
     yield Caveat(
-        "assumed_error", severity, message, "Add a column named n or se.", int(unstated.sum())
+        "assumed_error",
+        severity,
+        message,
+        "Give each score its n or se, in a column of that name.",
+        int(unstated.sum()),
     )
 
 

@@ -41,6 +41,7 @@ def gather(
     rows, caveats, measures = _rows(inputs, options)
     if rows.is_empty():
         raise InputError("No row has a score.", "Check the table, and any --where.")
+    once = tuple(rows["once"].drop_nulls().unique().sort())
     rows, joined = carried_over(rows) if not _versions_are_models(rows) else _unversioned(rows)
     about = (
         rows.group_by(_KEY, maintain_order=True)
@@ -91,6 +92,7 @@ def gather(
         tuple(caveats),
         options,
         _source_of(inputs),
+        once,
     )
 
 
@@ -101,7 +103,8 @@ def _versions_are_models(rows: pl.DataFrame) -> bool:
 
 def _unversioned(rows: pl.DataFrame) -> tuple[pl.DataFrame, list[Caveat]]:
     message = "Most models have a version of their own, so it is not taken as the benchmarks'."
-    caveat = Caveat("guessed", "note", message, "If it is, put it in each benchmark's name.")
+    remedy = "If the versions are the benchmarks', put them in the benchmarks' names."
+    caveat = Caveat("guessed", "note", message, remedy)
     return rows.with_columns(version=pl.lit(None, pl.String)), [caveat]
 
 
@@ -147,6 +150,7 @@ def _rows(
         "score",
         optional(frame, "run").is_in(_headed_runs(inputs)).alias(HEADED),
         variant=way.replace("", None),
+        once=pl.when(tries.str.contains(_ONCE)).then(tries),
         attempts=pl.when(tries.str.contains(_ONCE)).then(ONE)
         .when(tries.str.contains(r"(?i)[1-9]|multi|several|many")).then(SEVERAL)
         .otherwise(UNSTATED),
@@ -189,7 +193,7 @@ def _one_score_each(rows: pl.DataFrame, labels: Sequence[str]) -> tuple[pl.DataF
         return merged, []
     message = f"{count(len(clashes), 'score')} came more than once, and the mean "
     message += f"is used: {examples[0]}."
-    remedy = "Keep one source with --where, or tell them apart in a column named version."
+    remedy = "Keep one source of each score with --where, or add a column named version."
     return merged, [
         Caveat("conflicting_scores", "warning", message, remedy, len(clashes), examples)
     ]

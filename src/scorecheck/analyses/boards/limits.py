@@ -97,7 +97,7 @@ def allowed(fit: Fit, given: list[Limit]) -> tuple[Bools, list[Caveat]]:
         message += f"{wording.listing([board.name(m) for m in unknown], 3)}."
         message += " The first would lead." * bool(ahead)
         names = tuple(board.models[m] for m in unknown)
-        remedy = "Fill in the column, or pass a table of models beside the scores."
+        remedy = f"Fill in each model's {lacking[0]}, or pass a table of models beside the scores."
         caveats.append(
             Caveat(
                 "unknown_limit",
@@ -114,7 +114,6 @@ def allowed(fit: Fit, given: list[Limit]) -> tuple[Bools, list[Caveat]]:
                 f"That {board.name(chosen)} has {limit} is a prediction, with a chance of "
                 f"{wording.chance(own[chosen])}."
             )
-            caveats.append(
-                Caveat("predicted_limit", "warning", message, f"Run it on {limit.name}.")
-            )
+            remedy = f"Run {board.name(chosen)} on {limit.name}."
+            caveats.append(Caveat("predicted_limit", "warning", message, remedy))
     return meets, caveats

@@ -58,7 +58,7 @@ def next_tests(fit: Fit, among: Ints, costs: Floats | None) -> tuple[Table, list
             f"{unpriced:,} of the {worth.sum():,} useful tests have no cost, and got the median."
         )
         caveats.append(
-            Caveat("unpriced_tests", "note", message, "Add a --cost for each.", unpriced)
+            Caveat("unpriced_tests", "note", message, "Give every test a --cost.", unpriced)
         )
     cost = cost if costs is None else np.nan_to_num(cost, nan=float(np.nanmedian(costs)))
     rows = [

@@ -4,12 +4,13 @@ from scorecheck import wording
 from scorecheck.analyses.boards import attempts
 from scorecheck.analyses.boards.changes import changes
 from scorecheck.analyses.boards.ecosystem import ecosystem
-from scorecheck.analyses.boards.fit import assumed_errors
+from scorecheck.analyses.boards.fit import MOSTLY, assumed_errors
 from scorecheck.analyses.boards.saturation import saturation
 from scorecheck.analyses.boards.sizes import sizes
 from scorecheck.analyses.boards.standing import Part, Standing
 from scorecheck.analyses.boards.submitters import omissions, submitters
 from scorecheck.analyses.boards.thresholds import ROUND, thresholds
+from scorecheck.analyses.boards.utility import utility as weighted
 from scorecheck.analyses.scores.common import conclude
 from scorecheck.errors import InputError
 from scorecheck.result import Caveat, Result, Severity, Table, ordered
@@ -25,12 +26,17 @@ def overview(standing: Standing, marks: Floats = ROUND, *, practices: bool = Fal
             "A board needs two or more entries.", "For one model, run `scorecheck scores`."
         )
     apart, mixed = attempts.apart(board, utility, standing.merit, standing.order)
+    each = standing  # for what is looked at one benchmark at a time
+    if board.whole:
+        each = Standing(
+            board.whole, weighted(board.whole, {board.labels[utility.used.argmax()]: 1}), None
+        )
     parts = [
         *([ecosystem(standing)] if practices else []),
-        saturation(standing),
-        changes(standing),
+        saturation(each),
+        changes(each),
         sizes(standing),
-        thresholds(standing, marks),
+        thresholds(each, marks),
         Part({"attempts": apart}, caveats=mixed),
         omissions(standing),
         submitters(standing),
@@ -74,7 +80,7 @@ def _filled(standing: Standing) -> list[Caveat]:
         f"The averages include {wording.count(holes, 'predicted score')}, in place of missing ones."
     )
     severity: Severity = "warning" if standing.fit.predicted[standing.order[0]] >= 0.2 else "note"
-    remedy = "See them with `scorecheck predict`."
+    remedy = "See the predicted scores with `scorecheck predict`."
     return [Caveat("predicted_averages", severity, message, remedy, holes)]
 
 
@@ -83,7 +89,12 @@ def _headline(standing: Standing, top: Table, signs: list[str]) -> str:
     name = "average" if used.sum() > 1 else board.labels[used.argmax()]
     row = next(row for row in top if row["benchmark"] == name)
     headline = f"{board.short[row['leader']]} leads {len(board.models):,} entries"
-    if row["n_tied"] is not None:
+    if board.contest:
+        headline += f" on {board.contest}"
+    share = standing.fit.predicted[board.models.index(row["leader"])] if standing.fit else 0
+    if share > MOSTLY:
+        headline += f", but {share:.0%} of its average is predicted, not measured"
+    elif row["n_tied"] is not None:
         others = wording.count(row["n_tied"] - 1, "other")
         headline += f", tied with {others}" if row["n_tied"] > 1 else ", clear of the rest"
     return f"{ALERT} {wording.listing(signs, 3)}. {headline}." if signs else f"{headline}."

@@ -6,6 +6,7 @@ from scorecheck import wording
 from scorecheck.analyses.boards import validation
 from scorecheck.analyses.boards.fit import METHOD, Fit
 from scorecheck.analyses.boards.sensitivity import PENALTIES, sensitivity
+from scorecheck.analyses.boards.separate import one_contest
 from scorecheck.analyses.boards.trial import Check, check
 from scorecheck.analyses.scores.common import UNIT, columns, conclude
 from scorecheck.errors import InputError
@@ -39,12 +40,14 @@ def predict(fit: Fit, *, validate: bool = False) -> Result:
     tables = {"predictions": predictions, "improbable": improbable, "sensitivity": moves}
     tables["calibration"] = tried.table()
 
-    findings = [*_about_flags(tried, improbable), *tipping]
     if moves.rows and not tipping:
-        findings.append(
+        tipping = [
             f"{board.name(among[0])} leads even if unreported scores are {PENALTIES[-1]} points "
             "worse than predicted."
-        )
+        ]
+    findings = _about_flags(tried, improbable)
+    if one_contest(board) is board:  # separate contests have no one leader
+        findings += tipping
     headline, steps = _headline(fit, predictions, tried), []
     if validate:
         tables = {"validation": validation.table(tried), **tables}

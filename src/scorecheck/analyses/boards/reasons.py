@@ -12,6 +12,8 @@ from scorecheck.stats.boards import decisions
 from scorecheck.stats.sample import ratio
 from scorecheck.tables.facts import is_fact
 
+STEADY = "No change in any one weight changes the choice."
+
 
 def plain_average(board: Board) -> Floats:
     """Out of 100, over whatever each model reports on benchmarks that have full marks."""
@@ -19,6 +21,21 @@ def plain_average(board: Board) -> Floats:
     counts = ~np.isnan(scores.top) & [not is_fact(each.name) for each in board.benchmarks]
     points = np.nan_to_num(scores.points[counts])
     return ratio(points.sum(axis=0), scores.seen[counts].sum(axis=0), np.nan)
+
+
+def head_to_head(fit: Fit, among: Ints) -> list[str]:
+    """The first two, on the scores that count and that both report."""
+    if len(among) < 2:
+        return []
+    board, (one, other) = fit.board, among[:2]
+    gaps = board.scores.sign * (board.scores.values[:, one] - board.scores.values[:, other])
+    gaps = gaps[fit.utility.used & ~np.isnan(gaps)]
+    if not len(gaps):
+        return [f"{board.name(one)} and {board.name(other)} share no benchmark that counts."]
+    return [
+        f"On the {wording.count(len(gaps), 'benchmark')} that both report, {board.name(one)} is "
+        f"ahead of {board.name(other)} on {(gaps > 0).sum():,} and behind on {(gaps < 0).sum():,}."
+    ]
 
 
 def against_the_average(fit: Fit, among: Ints) -> list[str]:
@@ -113,9 +130,7 @@ def weights(fit: Fit, among: Ints) -> tuple[Table, list[str]]:
         if row[side] and 0.005 < row[end] < 0.995
     ]
     if not moves:
-        return table, ["No change in any one weight changes the choice."] * bool(
-            rows and len(among) > 1
-        )
+        return table, [STEADY] if rows and len(among) > 1 else []
     _, name, now, then, rival = min(moves)
     digits = int(abs(now - then) < 0.02)
     return table, [

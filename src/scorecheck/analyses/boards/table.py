@@ -74,6 +74,9 @@ class Board:
     caveats: tuple[Caveat, ...]
     options: Options
     source: str | None = None  # the leaderboard whose layout was recognised
+    once: tuple[str, ...] = ()  # how the input writes a single attempt
+    whole: "Board | None" = None  # the separate leaderboards that this is one of
+    contest: str | None = None  # and which it is
 
     @cached_property
     def short(self) -> dict[str, str]:

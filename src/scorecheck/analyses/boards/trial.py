@@ -74,7 +74,14 @@ class Check:
             f"On this table's hidden scores, what was given {stated:.0%} happened {observed:.0%} "
             f"of the time. {what_follows}"
         )
-        return [Caveat("miscalibrated", "warning", message, "Run the missing tests instead.")]
+        return [
+            Caveat(
+                "miscalibrated",
+                "warning",
+                message,
+                "Run the leaders' missing tests, rather than rely on predictions.",
+            )
+        ]
 
 
 def check(board: Board, effort: Effort, most_models: int | None = None) -> Check:

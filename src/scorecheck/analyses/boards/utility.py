@@ -62,7 +62,8 @@ def utility(board: Board, weights: Mapping[str, float] | None = None) -> Utility
             raise UsageError(f"The weight on {name} is {value:g}.", "Give a number, 0 or more.")
     named = {name: shares(board, board.need(name)) for name in weights or ()}
     given = {name: value for name, value in (weights or {}).items() if value}
-    asked = {name: named[name] for name in given} or _by_default(board, sum(named.values()) > 0)
+    kept, unlike = _counted(board, sum(named.values()) > 0)
+    asked = {name: named[name] for name in given} or _equally(board, kept)
     if not asked:
         raise UsageError("Every benchmark has a weight of 0.", "Give one a weight above 0.")
     total = sum(given.values()) or len(asked)
@@ -82,6 +83,8 @@ def utility(board: Board, weights: Mapping[str, float] | None = None) -> Utility
         alike or len({board.benchmarks[b].base for b in np.flatnonzero(used)}) == 1 == used.sum()
     )
     caveats = tuple(_caveats(board, used, mixed=not own_unit, stated=bool(given)))
+    if unlike and not given:
+        caveats += (_left_out([board.labels[b] for b in unlike]),)
     if not own_unit:
         return Utility(weight, slope, 50 - slope * middle, 1, "raw", 1.0, asked, caveats)
     point = 1 / abs(slope[first]) if slope[first] else abs(middle[first]) / 100 or 1.0
@@ -97,13 +100,36 @@ def shares(board: Board, members: list[int]) -> Floats:
     return found
 
 
-def _by_default(board: Board, left_out: Bools | bool) -> dict[str, Floats]:
-    """Each category counts equally, or else each benchmark. Prices and speeds do not count."""
+def _counted(board: Board, left_out: Bools | bool) -> tuple[list[int], list[int]]:
+    """The benchmarks that count by default, and those that do not for being unlike them.
+
+    Prices and speeds do not count. Nor do ratings or dollars, where most scores have full marks.
+    """
     kept = np.flatnonzero(board.current & ~np.asarray(left_out)).tolist()
     names = [each.name for each in board.benchmarks]
     kept = [
         b for b in kept if not (is_fact(names[b]) or re.search("(?i)latency|ttft", names[b]))
     ] or kept
+    bounded = [b for b in kept if not np.isnan(board.scores.top[b]) or scales.outliers(board, b)]
+    if len(bounded) <= len(kept) / 2:
+        return kept, []
+    return bounded, [b for b in kept if b not in bounded]
+
+
+def _left_out(labels: list[str]) -> Caveat:
+    message = (
+        f"The average leaves out {wording.listing(labels, 3)}: a figure with no full marks is "
+        "unlike the other scores."
+    )
+    remedy = (
+        f"To count {labels[0]}, state its --full-marks, or give a --weight to each benchmark that "
+        "counts."
+    )
+    return Caveat("unlike_measures", "warning", message, remedy, len(labels), tuple(labels))
+
+
+def _equally(board: Board, kept: list[int]) -> dict[str, Floats]:
+    """Each category counts equally, or else each benchmark."""
     members: dict[str, list[int]] = {}
     for b in kept:
         members.setdefault(board.benchmarks[b].category or board.benchmarks[b].base, []).append(b)
@@ -126,6 +152,6 @@ def _caveats(board: Board, used: Bools, *, mixed: bool, stated: bool) -> Iterato
     ways = Counter(each.base for each in counted)
     if twice := [each.label for each in counted if ways[each.base] > 1 and each.current]:
         message = f"{wording.listing(twice)} are forms of one benchmark, and share its weight."
-        remedy = "Keep one with --metric or --where, or name it in --weight."
+        remedy = "Keep one form of each benchmark with --metric or --where, or name it in --weight."
         if not stated or len(twice) > 1:
             yield Caveat("several_forms", "warning", message, remedy, len(twice))

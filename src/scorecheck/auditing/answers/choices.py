@@ -133,6 +133,8 @@ def _of_ratings(case: Case) -> Answer:
 
 
 def _of_board(case: Case) -> Answer:
+    from scorecheck.analyses.boards.fit import MOSTLY
+
     commands, rows = case.request.commands, case.rows("decide", "weights")
     # Halving or doubling one benchmark's weight is as defensible as equal weights.
     moves = [
@@ -144,14 +146,20 @@ def _of_board(case: Case) -> Answer:
     ]
     for benchmark, rival, verb in moves:
         name = wording.short_names([rival])[rival]
+        # A benchmark that is not named gets no weight, so all are named.
+        weights = {row["benchmark"]: 1.0 for row in rows}
+        weights[benchmark] = 2 if verb == "Doubling" else 0.5
         return Answer(
             "concern",
             f"{verb} the weight on {benchmark} puts {name} first.",
-            commands.of("decide", weight={benchmark: 2 if verb == "Doubling" else 0.5}),
-            "Weigh the benchmarks by your own use: `scorecheck decide --weight NAME=2`.",
+            commands.of("decide", weight={key: f"{value:g}" for key, value in weights.items()}),
+            "Weigh the benchmarks by your own use: give `scorecheck decide` a --weight NAME=W for "
+            "each that counts.",
             Stake.UNDECIDED,
             "verdict_flips",
         )
+    if case.rows("decide", "choices")[0]["predicted_share"] > MOSTLY:
+        return _untried(case, "Other weights would be tried on predictions, not on measurements.")
     weighed = "The leader survives halving or doubling any one weight. " * bool(rows)
     found = _untried(case, f"{weighed}A table of scores cannot show what other prompts would do.")
     step = "Give your own weights and limits to `scorecheck decide`, as --weight and --max."

@@ -120,10 +120,15 @@ def _of_ratings(case: Case) -> Answer:
 
 
 def _of_board(case: Case) -> Answer:
+    from scorecheck.analyses.boards.fit import MOSTLY
+
     rows, commands = case.rows("decide", "choices"), case.request.commands
     if (tied := sum(bool(row["tied"]) for row in rows)) > 1:
         evidence = f"{tied:,} of {len(rows):,} models could be the best."
         return _undecided(evidence, commands.run(2, "leaders"), case.lead.next[0])
+    if rows[1:] and (rows[0]["p_best"] is None or rows[0]["predicted_share"] > MOSTLY):
+        evidence = "The leader is clear only by scores that were predicted, not measured."
+        return Answer.unknown(evidence, commands.run(2, "leaders"), case.lead.next[0])
     if any(caveat.code == "assumed_error" for caveat in case.result.caveats):
         return Answer.unknown(
             "The leader is clear only by an assumed error: some scores have no `n` or `se`.",

@@ -48,6 +48,10 @@ class Scores:
         group = np.unique(self.group[models], return_inverse=True)[1]
         return replace(self, values=self.values[:, models], se=self.se[:, models], group=group)
 
+    def of_benchmarks(self, kept: Bools) -> Self:
+        parts = ("values", "se", "top", "sign", "family")
+        return replace(self, **{part: getattr(self, part)[kept] for part in parts})
+
     @cached_property
     def errors(self) -> Floats:
         """``se``, or else what so many items would give, or else zero."""

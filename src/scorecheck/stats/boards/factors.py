@@ -9,8 +9,8 @@ Abilities are normal about a mean that a developer's models share. ``kin`` is wh
 common across the versions of a benchmark. Levels, loadings and scales have priors that are learnt
 across benchmarks, so one with few scores borrows from the rest.
 
-With a ``Selection``, each sweep also draws which models hide their worst scores, and what those are.
-They then count as seen.
+With a ``Selection``, each sweep also draws which models hide their worst scores, and what those
+are. They then count as seen.
 
 All chains run at once. Arrays are (chain, ..., model), so that the long axis is contiguous.
 """

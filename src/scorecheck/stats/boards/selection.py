@@ -1,8 +1,8 @@
 """Whether a model's missing scores are its worst: a selection model, drawn with the factor model.
 
-A model with holes either lacks scores for reasons that have nothing to do with them, or it ran every
-benchmark and left out those that looked worst. Both accounts give a chance to its pattern of holes,
-given their number, so the table weighs them. How common hiding is, is learnt across the models.
+A model with holes either lacks scores for reasons that have nothing to do with them, or it ran
+every benchmark and left out those that looked worst. Each account gives a chance to its pattern of
+holes, given their number, so the table can weigh them. The share that hide is learnt across models.
 """
 
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ SHARES, SHARE_PRIOR = np.array([0, 0.5, 0.98]), np.array([0.5, 0.1, 0.4])
 STRAYS = (0, 0.3)  # the share of a hiding model's holes that are there by chance all the same
 _QUANTILES = (1 / 6, 3 / 6, 5 / 6)  # these stand for a blurred cut-off
 _SMOOTHING = (1, 4, 16, 1e6)  # imagined models, with holes spread evenly
+_PULLS, _MOST_LIKES = (2.0, 4.0, 8.0), 300  # log odds of lacking what a like model lacks
 
 
 class Hidden(NamedTuple):
@@ -108,21 +109,33 @@ def _pick(log_weights: Floats, rng: np.random.Generator) -> Ints:
 def innocent_chance(holes: Bools) -> Floats:
     """The log chance of each model's holes, given how many it has, for (benchmark, model).
 
-    A benchmark that the other models lack is likelier to be lacking. That counts for as much as
-    best predicts the table's holes.
+    A model is likelier to lack what the others lack, or what one other lacks, as happens with
+    models of one age or kind. Each counts for as much as best predicts the table's holes.
 
     >>> np.exp(innocent_chance(np.array([[True], [True], [False], [False]]))).round(3)
     array([0.167])
     """
-    models, found = holes.shape[1], []
+    models, lacking, found = np.arange(holes.shape[1]), holes.sum(axis=0), []
     others = holes.sum(axis=1, keepdims=True) - holes
     for imagined in _SMOOTHING:
-        rate = (others + imagined * holes.mean()) / (models - 1 + imagined)
+        rate = (others + imagined * holes.mean()) / (len(models) - 1 + imagined)
         odds = np.log(rate / (1 - rate))
-        # Row k sums the odds of every pattern of k holes.
-        patterns = np.full((len(holes) + 1, models), -np.inf)
-        patterns[0] = 0
-        for own in odds:
-            patterns[1:] = np.logaddexp(patterns[1:], patterns[:-1] + own)
-        found.append((odds * holes).sum(axis=0) - patterns[holes.sum(axis=0), np.arange(models)])
+        found.append((odds * holes).sum(axis=0) - _totals(odds)[lacking, models])
+    common = max(found, key=np.sum)
+    likes = models[:: 1 + len(models) // _MOST_LIKES]
+    apart = models[:, None] != likes
+    for pull in _PULLS if len(models) > 1 else ():
+        odds = pull * holes[:, likes]
+        like = np.where(apart, holes.T @ odds - _totals(odds)[lacking], -np.inf)
+        mean = np.logaddexp.reduce(like, axis=1) - np.log(apart.sum(axis=1))
+        found.append(np.logaddexp(common, mean) - np.log(2))
     return np.asarray(max(found, key=np.sum))
+
+
+def _totals(odds: Floats) -> Floats:
+    """In logs, row k sums the odds of every pattern of k holes, for each column of ``odds``."""
+    totals = np.full((len(odds) + 1, odds.shape[1]), -np.inf)
+    totals[0] = 0
+    for own in odds:
+        totals[1:] = np.logaddexp(totals[1:], totals[:-1] + own)
+    return totals
