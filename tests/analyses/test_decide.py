@@ -177,7 +177,9 @@ def test_a_lead_that_rests_on_predictions_falls_if_they_are_too_kind():
 @pytest.mark.usefixtures("short_chains")
 def test_chances_that_fail_their_check_are_withheld_and_attempts_are_apart(shared):
     """The same runs recur on two boards, so their errors are not what the model takes them for."""
-    result = decide(shared / "boards" / "swebench_leaderboards.parquet")
+    weight = dict.fromkeys(["Verified", "bash-only", "Lite", "Test"], 1)
+    result = decide(shared / "boards" / "swebench_leaderboards.parquet", weight=weight)
+    assert "expected to gain" not in result.next[0]
     assert {"miscalibrated", "mixed_attempts"} <= codes(result)
     assert {each["p_best"] for each in result.tables["choices"]} == {None}
     assert [each["attempts"] for each in result.tables["attempts"]] == [

@@ -33,6 +33,7 @@ NOISE_SHAPE, NOISE_RATE = 2.0, 5.0  # each scale^2 has a scale that is itself ex
 GENERAL, MEAN_SD = 0.8, 0.2  # the first factor's mean loading; the doubt about any such mean
 SWING, _SETTLING = 0.8, 10  # the first sweeps do not swing, or they would overshoot
 _F = np.float32
+_RULED_OUT = 20  # once hiding has been remote for so many sweeps, it is no longer drawn
 _SILENT = 1e12  # the noise of a cell that says nothing
 
 
@@ -114,6 +115,7 @@ class _Sampler:
             _F
         )
         self.selection, self.hiding = problem.selection, np.zeros((chains, models), dtype=bool)
+        self.remote = 0
         if self.selection:
             holes = self.selection.benchmark, self.selection.model
             self.holes = np.cumsum(present).reshape(present.shape)[holes] - 1  # among the cells
@@ -215,9 +217,10 @@ class _Sampler:
 
     def _hidden(self, selection: Selection, centre: Floats) -> None:
         holes = slice(None), selection.benchmark, selection.model
-        hiding, left_out, values = selection.draw(
+        hiding, left_out, values, remote = selection.draw(
             centre[holes], self.spread[:, self.holes] + self.blur, self.rng
         )
+        self.remote = self.remote + 1 if remote else 0
         self.hiding[:, selection.model] = hiding
         self.seen[holes] = np.where(left_out, values, 0)
         self.noise[:, self.holes] = np.where(left_out, self.blur, _SILENT)
@@ -250,7 +253,7 @@ class _Sampler:
         self.ability, self.turn = ability if self.swings else None, self.turn + 1
         self._developers(ability)
         centre = self._benchmarks(ability, kin)
-        if self.selection and self.swings:
+        if self.selection and self.swings and self.remote < _RULED_OUT:
             self._hidden(self.selection, centre)
         true = self._scales(centre)
         return Draw(centre, np.sqrt(self.scale2), true, self.spread, self.hiding.copy())

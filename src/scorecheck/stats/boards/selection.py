@@ -17,6 +17,7 @@ BLUR = 0.25  # how roughly a score's weakness is judged, in standard deviations 
 # Priors: the shares of the models with holes that may be hiding, and the chance of each share.
 SHARES, SHARE_PRIOR = np.array([0, 0.5, 0.98]), np.array([0.5, 0.1, 0.4])
 STRAYS = (0, 0.3)  # the share of a hiding model's holes that are there by chance all the same
+_REMOTE = -12  # log odds
 _QUANTILES = (1 / 6, 3 / 6, 5 / 6)  # these stand for a blurred cut-off
 _SMOOTHING = (1, 4, 16, 1e6)  # imagined models, with holes spread evenly
 _PULLS, _MOST_LIKES = (2.0, 4.0, 8.0), 300  # log odds of lacking what a like model lacks
@@ -28,6 +29,7 @@ class Hidden(NamedTuple):
     hiding: Bools  # its model leaves out weak scores
     left_out: Bools  # and this is one of them
     values: Floats  # a blurred score, which means nothing unless it was left out
+    remote: bool  # in every chain, that anyone hides is too unlikely ever to be drawn
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,8 @@ class Selection:
         left_out = hiding[:, whose] & (rng.random(centre.shape) * either[own] < hidden[own])
         room = below[own[0], own[1] % len(self.caps), *own[2:]]
         values = centre + sd * ndtri(room * rng.uniform(1e-9, 1 - 1e-9, room.shape))
-        return Hidden(hiding[:, whose], left_out, values)
+        remote = bool((evidence[..., 1:] - evidence[..., :1]).max() < _REMOTE)
+        return Hidden(hiding[:, whose], left_out, values, remote)
 
 
 def _pick(log_weights: Floats, rng: np.random.Generator) -> Ints:
