@@ -1,6 +1,6 @@
 """Every model's true score on every benchmark, as draws from a factor model of the table."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple, Self
@@ -136,7 +136,8 @@ class Posterior:
     chains: int
     scale: Scale
     scatter: Floats  # each benchmark's typical distance from the model, on the model's scale
-    hiding: Floats  # the chance that each model left out its worst scores
+    # The chance that each model left out its worst scores, where that was drawn.
+    hiding: Floats = field(default_factory=lambda: np.empty(0))
 
     @cached_property
     def mean(self) -> Floats:
