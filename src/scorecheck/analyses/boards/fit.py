@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from shlex import quote
 
 import numpy as np
 
@@ -10,17 +11,22 @@ from scorecheck import wording
 from scorecheck.analyses.boards.table import Board
 from scorecheck.analyses.boards.utility import Utility
 from scorecheck.result import Caveat, Severity
-from scorecheck.stats import Floats, Ints
+from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.boards.chains import convergence
 from scorecheck.stats.boards.completion import ASSUMED_ITEMS, Effort, Posterior, complete
+from scorecheck.tables.facts import is_fact
 
 MOST_RHAT, LEAST_DRAWS = 1.05, 100
+USUAL = 0.25  # of the models report a benchmark, if its absence is to say anything
+MOSTLY = 0.5 + 1e-9  # of a score, predicted
+LIKELY = 0.8  # the chance that a model hides scores, from which that is said
 _WATCHED = 50  # the leading models, whose merit must have converged
 
 METHOD = (
     "One Bayesian factor model of the table: latent abilities that a developer's models partly "
     "share, a scatter of its own for each benchmark with heavy tails, sampling error where it is "
-    "known, and versions as related benchmarks. It is drawn by Gibbs sampling in four chains."
+    "known, and versions as related benchmarks. A model's missing scores may be its weakest, as "
+    "far as the table suggests. It is drawn by Gibbs sampling in four chains."
 )
 
 
@@ -80,7 +86,7 @@ class Fit:
             message = (
                 f"{who} {'have' if names[1:] else 'has'} one score, so the rest is a wide guess."
             )
-            remedy = "Run them on a second benchmark."
+            remedy = f"Run {who} on a second benchmark."
             matters = contenders is None or np.isin(lone, contenders).any()
             yield Caveat(
                 "one_score",
@@ -90,8 +96,24 @@ class Fit:
                 len(names),
                 models=tuple(names),
             )
+        yield from self._hiding(contenders)
         yield from self._directions()
         yield from assumed_errors(board, self.utility)
+
+    def _hiding(self, contenders: Ints | None) -> Iterator[Caveat]:
+        likely = np.flatnonzero(self.posterior.hiding >= LIKELY)
+        if names := [self.board.models[m] for m in sorted(likely, key=lambda m: -self.mean[m])]:
+            who = wording.listing([self.board.short[name] for name in names], 3)
+            message = (
+                f"The scores missing for {who} may be the weaker ones, and are predicted lower. "
+                "The table cannot say why they are missing."
+            )
+            remedy = f"Run {self.board.short[names[0]]} on the benchmarks that it lacks."
+            matters = contenders is not None and np.isin(likely, contenders).any()
+            severity: Severity = "warning" if matters else "note"
+            yield Caveat(
+                "selective_scores", severity, message, remedy, len(names), models=tuple(names)
+            )
 
     def _directions(self) -> Iterator[Caveat]:
         """Benchmarks on which the otherwise better models clearly do worse."""
@@ -108,7 +130,8 @@ class Fit:
         if against:
             names = [self.board.benchmarks[b].name for b in against]
             message = f"The models that do best elsewhere do worst on {wording.listing(names)}."
-            remedy = f"If lower is better there, add --lower-is-better {names[0]}."
+            way = "lower" if scores.sign[against[0]] > 0 else "higher"
+            remedy = f"If {way} is better on {names[0]}, add --{way}-is-better {quote(names[0])}."
             yield Caveat("doubtful_direction", "warning", message, remedy, len(names))
 
 
@@ -123,18 +146,29 @@ def assumed_errors(board: Board, utility: Utility) -> Iterator[Caveat]:
     message += f"{taken}."
     severity: Severity = "note" if bounded else "warning"
     yield Caveat(
-        "assumed_error", severity, message, "Add a column named n or se.", int(unstated.sum())
+        "assumed_error",
+        severity,
+        message,
+        "Give each score its n or se, in a column of that name.",
+        int(unstated.sum()),
     )
 
 
+def usual_benchmarks(board: Board, utility: Utility) -> Bools:
+    """Those that a model could be expected to report, so that a hole may be a hidden score."""
+    live = (board.current | utility.used) & [not is_fact(each.name) for each in board.benchmarks]
+    seen = board.scores.seen
+    return np.asarray(live & (seen.sum(axis=1) >= USUAL * seen[live].any(axis=0).sum()))
+
+
 def fit(board: Board, utility: Utility) -> Fit:
-    scores = board.scores
+    scores, usual, rng = board.scores, usual_benchmarks(board, utility), board.options.rng
     effort = Effort.on(scores)
     # Holes slow the chains down, and a small table has time to spare.
     if not scores.seen.all() and scores.values.size < 20_000:
         effort = Effort(effort.chains, 100, max(effort.draws, 220), 2 + (effort.draws < 400))
-    found = Fit(board, utility, complete(scores, effort, board.options.rng("fit")))
+    found = Fit(board, utility, complete(scores, effort, rng("fit"), None, usual))
     if found.converged:
         return found
     longer = effort._replace(warmup=3 * effort.warmup, thin=3 * effort.thin)
-    return Fit(board, utility, complete(scores, longer, board.options.rng("longer")))
+    return Fit(board, utility, complete(scores, longer, rng("longer"), None, usual))
