@@ -132,9 +132,12 @@ class Case:
         return section.tables[table].rows if section and table in section.tables else ()
 
     @property
-    def ratings(self) -> list[Mapping[str, Any]]:
-        """Under each judge, and by the gold labels."""
-        return [*self.rows("arena", "ratings"), *self.rows("arena", "gold_ratings")]
+    def leads(self) -> list[Mapping[str, Any]]:
+        """`arena`'s leader under the first judge, and under each other that rated that model."""
+        leads = self.rows("arena", "leader")
+        rated = [*self.rows("arena", "ratings"), *self.rows("arena", "gold_ratings")]
+        sets = {(r["judge"], r["variant"]) for r in rated if r["model"] == leads[0]["model"]}
+        return [row for row in leads if (row["judge"], row["variant"]) in sets]
 
     def caveats(self, *codes: str) -> list[Caveat]:
         """Those that are more than notes: blockers first, and then in the order asked."""

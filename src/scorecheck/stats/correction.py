@@ -9,6 +9,8 @@ from scorecheck.stats import Floats, Ints, special
 from scorecheck.stats.contrasts import Estimate, mean
 from scorecheck.stats.intervals import wilson
 
+FEWEST_LABELS = 10
+
 
 class Powered(NamedTuple):
     estimate: Estimate
@@ -33,6 +35,23 @@ def prediction_powered(said: Floats, truth: Floats, cluster: Ints, span: float =
     if weight:
         estimate += mean(said, cluster, ~labelled, span=0) * weight
     return Powered(estimate, weight, float(explained))
+
+
+def corrected_gap(said: Floats, truth: Floats, cluster: Ints, *, graded: bool) -> Estimate | None:
+    """The second row's true mean less the first's; None with too few labels of either.
+
+    Arrays are two models by items. It is paired where the same items are labelled for both.
+    """
+    shared = ~np.isnan(said).any(axis=0)
+    said, truth, cluster = said[:, shared], truth[:, shared], cluster[shared]
+    labelled = ~np.isnan(truth)
+    if (fewest := labelled.sum(axis=1).min()) < FEWEST_LABELS:
+        return None
+    span = float(np.ptp(np.r_[said.ravel(), truth[labelled]])) or 1.0 if graded else 1.0
+    if labelled.all(axis=0).sum() >= max(FEWEST_LABELS, 0.8 * fewest):
+        return prediction_powered(said[1] - said[0], truth[1] - truth[0], cluster, span).estimate
+    first, second = (prediction_powered(said[i], truth[i], cluster, span).estimate for i in (0, 1))
+    return second - first
 
 
 def share_interval(own: Estimate, alpha: float) -> tuple[float, float]:

@@ -1,37 +1,94 @@
 """Scores that a judge gave, where some true scores show that it errs more for some models."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from scorecheck import wording
 from scorecheck.analyses.artefacts.finding import Finding
 from scorecheck.analyses.artefacts.stakes import Stakes
+from scorecheck.analyses.scores.common import interval_words
 from scorecheck.analyses.study import Cell, Study
 from scorecheck.result import Severity
+from scorecheck.stats import Ints, correction
 from scorecheck.stats.contrasts import Estimate, mean
+from scorecheck.stats.sample import ratio
+from scorecheck.stats.votes.sampling import levels
 
-_FEWEST = 10
 _REMEDY = "Run `scorecheck judges`, and use its corrected scores."
+_CHOSEN = "on the answers that were labelled, which are not a random sample"
 
 
-def _errors(cell: Cell) -> dict[int, Estimate]:
-    """For each model with labels enough, the true score less the judge's."""
-    truth = cell.rows["true_score"].to_numpy()
-    error, cluster = truth - cell.row_scores, cell.items.of_row
-    cluster = cluster if cell.design.clusters is None else cell.design.clusters[cluster]
-    known = ~np.isnan(error)
+def _clusters(cell: Cell) -> Ints:
+    """Of each item."""
+    return np.arange(cell.scores.shape[1]) if cell.design.clusters is None else cell.design.clusters
+
+
+def corrected_gap(cell: Cell, first: int, second: int) -> Estimate | None:
+    """The second model's true score less the first's, from labels drawn at random."""
+    truth, size = cell.rows["true_score"].to_numpy(), cell.scores.shape[1]
+    gold = np.empty((2, size))
+    for side, place in enumerate((first, second)):
+        own = (cell.model_of == place) & ~np.isnan(truth)
+        items = cell.items.of_row[own]
+        gold[side] = ratio(np.bincount(items, truth[own], size), np.bincount(items, minlength=size))
+    said = cell.scores[[first, second]]
+    return correction.corrected_gap(said, gold, _clusters(cell), graded=not cell.fraction)
+
+
+def gap_words(figures: tuple[float, float, float], level: float, *, fraction: bool) -> str:
+    """An estimate and its limits, as ``+5.0 points (95% interval +1.2 to +8.8)``."""
+    gap, low, high = figures
+    size = wording.figure(gap, fraction, signed=True, like=high - low)
+    ends = interval_words(low, high, fraction, level, signed=True)
+    return f"{size} points ({ends})" if fraction else f"{size} ({ends})"
+
+
+def _resampling(study: Study, cell: Cell) -> str | None:
+    """What to do, if the labels on this benchmark are plainly not a random sample."""
+    from scorecheck.analyses.judging import labelling, verdicts
+
+    rows = [
+        own.rows.with_columns(score=own.row_scores, cluster=_clusters(own)[own.items.of_row])
+        for own in study.top
+        if own.key.benchmark == cell.key.benchmark and "true_score" in own.rows.columns
+    ]
+    frame = pl.concat(rows, how="diagonal_relaxed").with_columns(pl.col("score").fill_nan(None))
+    found = verdicts.singles(frame, replace(study.options, cluster=None))
+    return labelling.REMEDY if labelling.chosen(found) else None
+
+
+def _errors(cell: Cell, *, at_random: bool) -> dict[int, Estimate]:
+    """For each model with labels enough, the true score less the judge's.
+
+    Labels that were not drawn at random speak only for answers with the same verdict, and the
+    judge is taken as right in any verdict that has none.
+    """
+    truth, said = cell.rows["true_score"].to_numpy(), cell.row_scores
+    error, cluster = truth - said, _clusters(cell)[cell.items.of_row]
+    known, scored = ~np.isnan(error), ~np.isnan(said)
     span = 1.0 if cell.fraction or not known.any() else float(np.ptp(truth[known]))
-    return {
-        m: mean(error[own], cluster[own], span=span)
-        for m in range(len(cell.models))
-        if (own := known & (cell.model_of == m)).sum() >= _FEWEST
-    }
+    found = {}
+    for m in range(len(cell.models)):
+        own = scored & (cell.model_of == m)
+        if known[own].sum() < correction.FEWEST_LABELS:
+            continue
+        level = np.zeros(own.sum(), int) if at_random else levels(said[own])
+        weights = ratio(np.bincount(level), np.bincount(level, known[own]), 0.0)[level]
+        seen = float(np.mean(weights > 0))
+        found[m] = mean(error[own], cluster[own], weights, span) * seen
+    return found
 
 
 def judge_misleads(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding]:
-    if "true_score" not in cell.rows.columns or not (errors := _errors(cell)):
+    if "true_score" not in cell.rows.columns or not cell.rows["true_score"].count():
         return
+    resample = _resampling(study, cell)
+    if not (errors := _errors(cell, at_random=not resample)):
+        return
+    remedy = resample or _REMEDY
     names, alpha = [study.short[model] for model in cell.models], study.options.alpha
     if not stakes.comparing:
         low, high = cell.interval(stakes.level)
@@ -45,8 +102,11 @@ def judge_misleads(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding
                 f"The true scores put {names[m]} {wording.points(abs(clear[m]), cell.fraction)} "
                 f"{'higher' if clear[m] > 0 else 'lower'} than the judge does"
             )
+            if resample:
+                how = "low" if clear[m] > 0 else "high"
+                message = f"The judge scores {names[m]} too {how} {_CHOSEN}"
             severity: Severity = "blocker" if blocks[m] else "warning"
-            yield Finding("judge_misleads", severity, cell, message, _REMEDY, {cell.models[m]: 1})
+            yield Finding("judge_misleads", severity, cell, message, remedy, {cell.models[m]: 1})
         return
     gaps = stakes.gaps[cell]
     shift, least = np.zeros((2, len(gaps)))
@@ -62,9 +122,14 @@ def judge_misleads(study: Study, cell: Cell, stakes: Stakes) -> Iterator[Finding
         lost &= (gaps.first == cell.best_first[0]) | (gaps.second == cell.best_first[0])
     row = int(np.lexsort((np.abs(shift), lost))[-1])
     up, down = (gaps.first[row], gaps.second[row])[:: 1 if shift[row] > 0 else -1]
-    message = (
-        f"The judge scores {names[up]} {wording.points(abs(shift[row]), cell.fraction)} too high "
-        f"against {names[down]}, by the true scores"
-    )
+    size = wording.points(shift[row], cell.fraction, like=gaps.high[row] - gaps.low[row])
+    message = f"The judge scores {names[up]} {size} too high against {names[down]}, "
+    message += "by the true scores"
+    if resample:
+        message = f"The judge scores {names[up]} too high against {names[down]} {_CHOSEN}"
+    elif gap := corrected_gap(cell, down, up):
+        figures = gap.value, *gap.interval(alpha)
+        message += f". Corrected, {names[up]} against {names[down]} is "
+        message += gap_words(figures, study.options.level, fraction=cell.fraction)
     severity = "blocker" if lost[row] else "warning"
-    yield Finding("judge_misleads", severity, cell, message, _REMEDY, {cell.models[up]: 1})
+    yield Finding("judge_misleads", severity, cell, message, remedy, {cell.models[up]: 1})

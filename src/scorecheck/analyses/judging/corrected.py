@@ -8,6 +8,7 @@ import polars as pl
 
 from scorecheck import wording
 from scorecheck.analyses.judging.biases import name_of
+from scorecheck.analyses.judging.labelling import Chosen
 from scorecheck.analyses.judging.measures import KEY, Row
 from scorecheck.analyses.judging.verdicts import Verdicts, by_unit
 from scorecheck.analyses.options import Options
@@ -15,8 +16,7 @@ from scorecheck.analyses.scores.common import UNIT, columns
 from scorecheck.result import Caveat, Column, Table
 from scorecheck.stats import Floats, Ints, correction
 from scorecheck.stats.contrasts import Estimate, effect, mean
-
-FEWEST_LABELS = 10
+from scorecheck.stats.correction import FEWEST_LABELS
 
 
 def _effective(values: Floats, cluster: Ints) -> correction.Rate:
@@ -35,12 +35,12 @@ class Scores:
     labels: list[Row] = field(default_factory=list)
     raw: dict[str, Estimate] = field(default_factory=dict)
     powered: dict[str, Estimate] = field(default_factory=dict)
-    chosen: float = np.nan  # the p-value for labels drawn at random
+    gaps: list[Row] = field(default_factory=list)  # from the judge's leader to each other model
     complete: bool = False  # whether every answer has a label
     uneven: bool = False  # whether its error rates differ between models
 
 
-def scores_of(key: Row, own: Verdicts, options: Options) -> Scores:
+def scores_of(key: Row, own: Verdicts, options: Options, chosen: Chosen | None) -> Scores:
     units, found, alpha = by_unit(own), Scores(key), options.alpha
     if units.is_empty():
         return found
@@ -50,9 +50,8 @@ def scores_of(key: Row, own: Verdicts, options: Options) -> Scores:
     names, model = np.unique(units["model"].to_numpy(), return_inverse=True)
     labelled, rates = ~np.isnan(gold), None
     found.complete = bool(labelled.all())
-    if labelled.any() and not found.complete:
-        found.chosen = effect(said, labelled, model, cluster, own.span).p()
-    if own.kind == "single" and not own.graded and (gold == 0).any() and (gold == 1).any():
+    transfers = own.kind == "single" and not own.graded and (not chosen or chosen.by == "truth")
+    if transfers and (gold == 0).any() and (gold == 1).any():
         rates = [
             _effective(np.where(gold == v, 1 - np.abs(said - v), np.nan), cluster) for v in (0, 1)
         ]
@@ -71,7 +70,7 @@ def scores_of(key: Row, own: Verdicts, options: Options) -> Scores:
         n, labels = len(f), int(labelled[mine].sum())
         row = {**key, "model": name, "observed": f.mean(), "n": n, "labelled": labels}
         row["others"] = bool(labelled[~mine].any())
-        if labels >= FEWEST_LABELS:
+        if labels >= FEWEST_LABELS and (labels == n or not chosen):
             powered = correction.prediction_powered(f, y, c, own.span)
             found.powered[name] = estimate = powered.estimate
             limits = (
@@ -88,7 +87,33 @@ def scores_of(key: Row, own: Verdicts, options: Options) -> Scores:
             if adjusted := correction.rogan_gladen(passed, rates[0], rates[1], alpha):
                 found.rows.append(row | _figures("rogan-gladen", adjusted))
     found.rows.sort(key=lambda row: (row["method"], -row["estimate"]))
+    if own.kind == "single":
+        found.gaps = [key | row for row in _gaps(found, units, alpha, graded=own.graded)]
     return found
+
+
+def _gaps(found: Scores, units: pl.DataFrame, alpha: float, *, graded: bool) -> Iterator[Row]:
+    """The judge's leader against each other model: on shared items, or else on all of each's."""
+    leader, *others = sorted(found.raw, key=lambda name: -found.raw[name].value)
+    if leader not in found.powered:
+        return
+    items = (
+        units.drop_nulls("item")
+        .group_by("model", "benchmark", "item", maintain_order=True)
+        .agg(pl.mean("said", "gold"), pl.first("cluster"))
+    )
+    for other in (name for name in others if name in found.powered):
+        both = items.filter(model=other).join(
+            items.filter(model=leader), ["benchmark", "item"], nulls_equal=True
+        )
+        said, gold = (both.select(name, f"{name}_right").to_numpy().T for name in ("said", "gold"))
+        if gap := correction.corrected_gap(said, gold, both["cluster"].to_numpy(), graded=graded):
+            observed = float(np.mean(said[1] - said[0]))
+        else:
+            gap = found.powered[leader] - found.powered[other]
+            observed = found.raw[leader].value - found.raw[other].value
+        row = {"model": leader, "other": other, "observed": observed, "estimate": gap.value}
+        yield row | dict(zip(("low", "high"), gap.interval(alpha), strict=True))
 
 
 def _figures(method: str, values: Sequence[float] | Floats) -> Row:
@@ -123,15 +148,6 @@ def caveats(everyone: Sequence[Scores], options: Options) -> Iterator[Caveat]:
             "Label ten or more random answers of each model.",
             models=tuple(bare),
         )
-    if odd := [each for each in everyone if each.chosen <= options.alpha / 5 / len(everyone)]:
-        yield Caveat(
-            "labels_not_random",
-            "warning",
-            f"{name_of(odd[0].key)} scores the labelled answers unlike the rest, so they were "
-            "probably not drawn at random, and the prediction-powered scores are biased.",
-            "Label a random sample. Rogan-Gladen holds if they were chosen by their truth alone.",
-        )
-        return
     wrong = []
     for each in everyone:
         if len(each.powered) < 2:
@@ -184,6 +200,15 @@ def tables(everyone: Sequence[Scores], gaps: Sequence[Row]) -> dict[str, Table]:
         *columns("count", "n", "labelled"),
         UNIT,
     )
+    between = (
+        model,
+        Column("other", "model", brief=True),
+        *KEY,
+        Column("observed", "difference", brief=True, header="judged"),
+        Column("estimate", "difference", brief=True, header="corrected"),
+        *columns("difference", "low", "high", brief=True),
+        UNIT,
+    )
     labels = (
         model,
         *KEY,
@@ -205,6 +230,11 @@ def tables(everyone: Sequence[Scores], gaps: Sequence[Row]) -> dict[str, Table]:
     return {
         "corrected": Table.of(
             "Scores corrected with gold labels", scores, [r for each in everyone for r in each.rows]
+        ),
+        "corrected_gaps": Table.of(
+            "The judge's leader against each other model, corrected with gold labels",
+            between,
+            [r for each in everyone for r in each.gaps],
         ),
         "labels": Table.of(
             "What more labels would buy", labels, [r for e in everyone for r in e.labels]

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from scorecheck import wording
 from scorecheck.analyses.artefacts.finding import of_notices
-from scorecheck.analyses.judging import biases, corrected, measures, panel
+from scorecheck.analyses.artefacts.judged import gap_words
+from scorecheck.analyses.judging import biases, corrected, labelling, measures, panel
 from scorecheck.analyses.judging.biases import name_of
 from scorecheck.analyses.judging.kin import Kin
 from scorecheck.analyses.judging.measures import Row
-from scorecheck.analyses.judging.verdicts import verdicts_in
+from scorecheck.analyses.judging.verdicts import Verdicts, verdicts_in
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.scores.common import conclude, interval_words
 from scorecheck.errors import UsageError
@@ -35,12 +36,14 @@ def judges(
     rows, leanings, scores = list[Row](), list[biases.Bias](), list[corrected.Scores]()
     summaries, subsets, pairs, gaps = list[Row](), list[Row](), list[Row](), list[Row]()
     judged = dict[str | None, set[str]]()
-    for verdicts in kinds:
+    choices = [labelling.chosen(each) for each in kinds]
+    kinds = [*map(labelling.usable, kinds, choices)]
+    for verdicts, chosen in zip(kinds, choices, strict=True):
         own = []
         for key, part in verdicts.by("judge", "variant"):
             rows.append(key | measures.measured(part, options.level))
             leanings += biases.biases_of(key, part, verdicts, kin)
-            own.append(corrected.scores_of(key, part, options))
+            own.append(corrected.scores_of(key, part, options, chosen))
             judged.setdefault(key["judge"], set()).update(own[-1].raw)
         selves = [(s, m) for s in own for m in s.raw if kin.between(s.key["judge"], m) == "self"]
         unit = {"unit": "raw" if verdicts.graded else "fraction"}
@@ -60,9 +63,12 @@ def judges(
     found = biases.rows(leanings, options.alpha)
     tables = {"judges": measures.table(rows), "biases": biases.table(found)}
     tables |= panel.tables(summaries, subsets, pairs) | corrected.tables(scores, gaps)
+    unsound = [each for each in choices if each]
+    set_aside = any(each.by == "verdict" for each in unsound)
     caveats = ordered(
         [
-            *_doubts(rows),
+            *[each.caveat for each in unsound[:1]],
+            *_doubts(rows, set_aside=set_aside),
             *corrected.caveats(scores, options),
             *biases.caveats(found),
             *_one_witness(summaries),
@@ -71,9 +77,9 @@ def judges(
         ]
     )
     best = next(each for each in scores if name_of(each.key) == name_of(rows[0]))
-    headline, steps = conclude(
-        "this judge", _headline(rows, found, options), _steps(rows, best), caveats
-    )
+    headline = _headline(rows, found, options, unsound, _level_with(rows, kinds, options))
+    steps = [labelling.REMEDY] if unsound else _steps(rows, best)
+    headline, concluded = conclude("this judge", headline, steps, caveats)
     partly = any(row["method"] != "gold alone" for each in scores for row in each.rows)
     charts = [
         Chart("interval", "biases", "Biases", {"label": "judge", "kind": "bias"}),
@@ -86,13 +92,27 @@ def judges(
         tuple(chart for chart, shown in zip(charts, (found, partly), strict=True) if shown),
         caveats,
         (*_of_panel(summaries, subsets, size), *_of_correction(best, options)),
-        steps,
+        concluded,
         method=METHOD,
         settings=options.settings(panel_size=size),
     )
 
 
-def _headline(rows: Sequence[Row], found: Sequence[Row], options: Options) -> str:
+def _level_with(rows: Sequence[Row], kinds: Sequence[Verdicts], options: Options) -> int:
+    """How many other judges or set-ups the most accurate is not shown to beat."""
+    if "accuracy" not in rows[0]:
+        return 0
+    verdicts = next(each for each in kinds if each.kind == rows[0]["kind"])
+    return measures.unbeaten(verdicts, rows[0]["judge"], rows[0]["variant"], options.alpha)
+
+
+def _headline(
+    rows: Sequence[Row],
+    found: Sequence[Row],
+    options: Options,
+    unsound: Sequence[labelling.Chosen],
+    level: int,
+) -> str:
     best = rows[0]
     name = (
         name_of(best) if any(row["variant"] != best["variant"] for row in rows) else best["judge"]
@@ -106,6 +126,9 @@ def _headline(rows: Sequence[Row], found: Sequence[Row], options: Options) -> st
         said = f"{name} agrees with the gold labels {best['accuracy']:.1%} of the time ({ends})"
         said += f", the most of {len(names):,} judges" * (len(names) > 1)
         said += f" in {len(rows):,} set-ups" * (len(rows) > len(names) > 1)
+        if level:
+            rivals = wording.count(level, "other set-up" if len(rows) > len(names) else "other")
+            said += f", but not clearly more than {rivals}"
         sure = [
             row
             for row in sure
@@ -114,14 +137,17 @@ def _headline(rows: Sequence[Row], found: Sequence[Row], options: Options) -> st
     elif best.get("correlation") is not None:
         said = f"{name}'s scores correlate {best['correlation']:.2f} with the gold labels"
     else:
-        said = f"Without gold labels, how often {'these judges are' if rows[1:] else f'{name} is'}"
-        said += " right cannot be known"
+        why = "The gold labels are not a random sample, so" if unsound else "Without gold labels,"
+        who = "these judges are" if rows[1:] else f"{name} is"
+        said = f"{why} how often {who} right cannot be known"
+    if unsound and best["labelled"]:
+        said += ", on cases that are not a random sample"
     said = said.replace("the judge", "The judge", 1) if said.startswith("the judge") else said
     return f"{said}.{f' {biases.in_words(sure[0])}.' if sure else ''}"
 
 
-def _doubts(rows: Sequence[Row]) -> Iterator[Caveat]:
-    if blind := [row for row in rows if not row["labelled"]]:
+def _doubts(rows: Sequence[Row], *, set_aside: bool) -> Iterator[Caveat]:
+    if not set_aside and (blind := [row for row in rows if not row["labelled"]]):
         which = (
             "" if len(blind) == len(rows) else f"For {wording.listing([*map(name_of, blind)], 3)}: "
         )
@@ -208,6 +234,10 @@ def _of_correction(best: corrected.Scores, options: Options) -> Iterator[str]:
             f"{wording.score(row['estimate'], fraction)} ({ends}), where {name_of(row)} gives it "
             f"{wording.score(row['observed'], fraction)}."
         )
+    for row in best.gaps[:1]:
+        figures, fraction = (row["estimate"], row["low"], row["high"]), row["unit"] == "fraction"
+        gap = gap_words(figures, options.level, fraction=fraction)
+        yield f"Corrected, {row['model']} against {row['other']} is {gap}."
 
 
 def _steps(rows: Sequence[Row], best: corrected.Scores) -> list[str]:

@@ -1,6 +1,7 @@
 """Whether a judge is the model that it judges, or of its family."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
@@ -9,7 +10,6 @@ from scorecheck.result import Caveat
 from scorecheck.tables import Data, stack
 from scorecheck.tables.facts import column_for
 from scorecheck.tables.kinship import Kinship
-from scorecheck.wording import listing
 
 _FAMILIES = {
     "gpt": r"(chat)?gpt(?!.?(4all|j|neo))|davinci|o[134](?![a-z\d])",
@@ -35,6 +35,14 @@ def _by_name(name: str) -> str | None:
         if (match := re.search(rf"(?<![a-z])({pattern})(?![a-z])", name))
     ]
     return min(found)[1] if found else None
+
+
+def _whom(models: Sequence[str]) -> str:
+    kin = [model for model in models if model != "itself"]
+    if not kin:
+        return "itself"
+    whom = f"its kin {kin[0]}" if len(kin) == 1 else f"{len(kin)} of its kin"
+    return f"itself and {whom}" if len(kin) < len(models) else whom
 
 
 class Kin:
@@ -74,6 +82,12 @@ class Kin:
             f"{judge} judges {f'its kin {model}' if kin else 'itself'}"
             for kin, judge, model in sorted(found)
         ]
+        by_judge = defaultdict(list)
+        for kin, judge, model in sorted(found, key=lambda each: each[0]):
+            by_judge[judge].append(model if kin else "itself")
+        brief = [f"{judge} judges {_whom(own)}" for judge, own in by_judge.items()]
+        if brief[2:]:
+            brief[1:] = [f"{len(brief) - 1} more judges do the like"]
         remedy = (
             "Judges tend to favour their own. Add one from another family, or some gold labels."
         )
@@ -82,7 +96,7 @@ class Kin:
             Caveat(
                 "judged_by_kin",
                 "warning",
-                f"{listing(said, 3)}.",
+                f"{'; '.join(brief)}.",
                 remedy,
                 len(found),
                 tuple(said[:20]),

@@ -11,6 +11,7 @@ from scorecheck.analyses.scores.common import UNIT, columns
 from scorecheck.analyses.votes.ballots import codes
 from scorecheck.result import Column, Table
 from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.contrasts import mean
 from scorecheck.stats.intervals import share_of
 from scorecheck.stats.sample import Design
 
@@ -99,6 +100,22 @@ def measured(own: Verdicts, level: float) -> Row:
         shares = [np.array([(v[both] == x).mean() for x in (0, 0.5, 1)]) for v in (said, gold)]
         row["chance"] = shares[0] @ shares[1]
     return row
+
+
+def unbeaten(verdicts: Verdicts, judge: str, variant: str | None, alpha: float) -> int:
+    """How many others this judge is not clearly more accurate than, on the cases they share."""
+    right = (
+        verdicts.frame.drop_nulls("gold")
+        .group_by("judge", "variant", "unit", maintain_order=True)
+        .agg(pl.first("cluster"), right=pl.col("said").eq_missing(pl.col("gold")).mean())
+    )
+    own = (pl.col("judge") == judge) & pl.col("variant").eq_missing(variant)
+    best, count = right.filter(own).select("unit", best="right"), 0
+    for other in right.filter(~own).partition_by("judge", "variant"):
+        both = other.join(best, "unit")
+        gap = mean((both["best"] - both["right"]).to_numpy(), both["cluster"].to_numpy())
+        count += not gap.interval(alpha)[0] > 0
+    return count
 
 
 def _on_a_scale(said: Floats, gold: Floats) -> Row:

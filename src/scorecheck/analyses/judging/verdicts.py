@@ -79,7 +79,7 @@ def by_unit(own: Verdicts) -> pl.DataFrame:
     units = (
         own.frame.drop_nulls("said")
         .group_by("unit")
-        .agg(pl.first("model", "other", "cluster"), pl.mean("said", "gold"))
+        .agg(pl.first("model", "other", "cluster", "benchmark", "item"), pl.mean("said", "gold"))
         .sort("unit")
     )
     if own.kind == "single":
@@ -103,8 +103,10 @@ def verdicts_in(inputs: Sequence[Data], options: Options) -> list[Verdicts]:
     graded = stack(
         [d.responses for d in inputs if {"judge", "true_score"} & {*d.responses.columns}]
     )
-    found = [Verdicts("pair", _pairs(votes, options))] if len(votes) else []
-    found += [Verdicts("single", _singles(graded, options))] if len(graded) else []
+    found = [pairs(votes, options)] if len(votes) else []
+    if len(graded):
+        found.append(singles(graded, options))
+        _check_scales(found[-1].frame)
     if not (found := [each for each in found if each.frame["said"].count()]):
         hint = (
             "Pass votes (model_a, model_b, winner, judge) or graded answers (model, item, score, "
@@ -124,7 +126,7 @@ def _first(frame: pl.DataFrame, *names: str, dtype: type[pl.DataType] = pl.Strin
 
 def _context(frame: pl.DataFrame, options: Options) -> dict[str, pl.Expr]:
     own, asked = partial(_first, frame), options.cluster
-    if asked and asked != "prompt":
+    if asked and asked not in ("prompt", "none"):
         check_among("column", asked, frame.columns, "to cluster by")
     names = ("judge", "item", "repeat", "benchmark", "subject", "question")
     return {name: own(name) for name in names} | {
@@ -133,7 +135,8 @@ def _context(frame: pl.DataFrame, options: Options) -> dict[str, pl.Expr]:
     }
 
 
-def _pairs(votes: pl.DataFrame, options: Options) -> pl.DataFrame:
+def pairs(votes: pl.DataFrame, options: Options) -> Verdicts:
+    """The verdicts in a table of votes."""
     if "count" in votes.columns:
         count = pl.col("count").fill_null(1).round().cast(pl.Int64)
         if votes.select(count.sum()).item() > _MOST_COUNTED:
@@ -164,10 +167,11 @@ def _pairs(votes: pl.DataFrame, options: Options) -> pl.DataFrame:
         other_output=either(own("output_b"), own("output_a")),
     )
     frame = _numbered(frame, ["other"])
-    return _with_gold(frame, 0.5 + (pl.col("vote").mean() - 0.5).sign() / 2)
+    return Verdicts("pair", _with_gold(frame, 0.5 + (pl.col("vote").mean() - 0.5).sign() / 2))
 
 
-def _singles(rows: pl.DataFrame, options: Options) -> pl.DataFrame:
+def singles(rows: pl.DataFrame, options: Options) -> Verdicts:
+    """The verdicts in a table of responses."""
     own = partial(_first, rows)
     rows = rows.filter(own("status").ne_missing("not_run"))
     if "judge" in rows.columns and "true_score" in rows.columns:
@@ -193,11 +197,15 @@ def _singles(rows: pl.DataFrame, options: Options) -> pl.DataFrame:
         other_output=own(),
         answer_hash=own("answer_hash"),
     )
+    frame = _with_gold(_numbered(frame, ["variant", "answer_hash"]), pl.col("vote").median())
+    return Verdicts("single", frame)
+
+
+def _check_scales(frame: pl.DataFrame) -> None:
     tops = frame.select(pl.max("said", "gold"), labels=pl.count("gold")).row(0)
     if tops[2] >= 10 and tops[0] is not None and min(tops[:2]) <= 1 < max(tops[:2]):
         cause = f"The judge's scores run to {tops[0]:g}, and the true scores to {tops[1]:g}."
         raise InputError(cause, "Put both on one scale, or turn the marks into pass or fail.")
-    return _with_gold(_numbered(frame, ["variant", "answer_hash"]), pl.col("vote").median())
 
 
 def _numbered(frame: pl.DataFrame, more: Sequence[str]) -> pl.DataFrame:

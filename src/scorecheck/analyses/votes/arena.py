@@ -6,16 +6,19 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
+import polars as pl
 
-from scorecheck import wording
 from scorecheck.analyses import selection
 from scorecheck.analyses.artefacts.finding import of_notices
+from scorecheck.analyses.judging import labelling
 from scorecheck.analyses.judging.kin import Kin
+from scorecheck.analyses.judging.verdicts import pairs
 from scorecheck.analyses.options import Options
-from scorecheck.analyses.scores.common import columns, conclude, every
+from scorecheck.analyses.scores.common import columns, conclude
 from scorecheck.analyses.study.study import find_model
-from scorecheck.analyses.votes import best_of, strains
+from scorecheck.analyses.votes import best_of, leader, strains
 from scorecheck.analyses.votes.ballots import GOLD, Ballots, by_judge, votes_in
+from scorecheck.analyses.votes.leader import Lead, judge_of
 from scorecheck.analyses.votes.rated import Rated, fitted, rate
 from scorecheck.errors import InputError, UsageError
 from scorecheck.result import Caveat, Chart, Column, Result, Table, ordered
@@ -28,9 +31,10 @@ from scorecheck.tables.kinship import Kinship
 
 METHOD = (
     "Bradley-Terry by maximum likelihood, with a tie as half a win; 400 points are odds of ten to "
-    "one. Errors are by {how}{clustered}. The ranges of ranks hold for all models at once."
+    "one. Errors are by {how}{clustered}. The leader is clear if it beats each rival in a plain "
+    "test. The ranges of ranks hold for all models at once, and so are wider."
 )
-DEPENDS = "The leader depends on the judge"
+_ASIDE = ("disconnected", "unbeaten", "few_votes")  # notes, under any judge but the first
 COLUMNS = (
     Column("model", "model", brief=True),
     *strains.KEY,
@@ -58,7 +62,8 @@ class Question:
 
 
 def arena(inputs: Sequence[Data], options: Options, question: Question) -> Result:
-    groups = [(key, Ballots.of(part)) for key, part in by_judge(votes_in(inputs))]
+    votes, unsound = _with_usable_gold(votes_in(inputs), options)
+    groups = [(key, Ballots.of(part)) for key, part in by_judge(votes)]
     if not (groups := [(key, ballots) for key, ballots in groups if len(ballots.frame)]):
         raise InputError("No vote is usable.", "A vote needs a verdict, and two different models.")
     anchor = question.anchor
@@ -71,7 +76,7 @@ def arena(inputs: Sequence[Data], options: Options, question: Question) -> Resul
     everyone = [rate(key, each, options, names, anchor, question.resamples) for key, each in groups]
 
     first, rows = everyone[0], defaultdict[str, strains.Rows](list)
-    findings, caveats = list[str](), list[Caveat]()
+    findings, caveats = list[str](), [*unsound]
     for rated in everyone:
         rings, misfits, doubts = strains.cycles(rated)
         fragile, said = strains.fragility(rated)
@@ -81,15 +86,19 @@ def arena(inputs: Sequence[Data], options: Options, question: Question) -> Resul
         own |= {"controls": strains.controls(rated, names), "selection": winners, "tries": tries}
         if rated.key.get("judge") == GOLD and rated is not first:
             own = {"gold_ratings": own["ratings"]}
+        own["leader"] = [Lead.of(rated).row()]
         for name, more in own.items():
             rows[name] += more
         doubts += [*lost, *rated.caveats(), *([] if names else strains.unasked_length(rated))]
-        findings += [*said, *about] * (rated is first)
-        under = f"Under {_judge(rated)}: " * (len(everyone) > 1)
-        caveats += [
-            replace(each if rated is first else each.milder(), message=under + each.message)
-            for each in doubts
-        ]
+        if rated is first:
+            findings += [*leader.indirect(Lead.of(rated)), *said, *about]
+            caveats += strains.fixed_replies(rated)
+        else:
+            doubts = [
+                replace(c, severity="note") if c.code in _ASIDE else c.milder() for c in doubts
+            ]
+        under = f"Under {judge_of(rated)}: " if everyone[1:] else ""
+        caveats += [replace(each, message=under + each.message) for each in doubts]
     caveats += Kin(inputs, question.kinship).caveats(
         {r.key.get("judge"): r.models for r in everyone if r.key.get("judge") != GOLD}
     )
@@ -100,6 +109,7 @@ def arena(inputs: Sequence[Data], options: Options, question: Question) -> Resul
         each.graph.group.any() for each in everyone
     )
     tables = {"ratings": Table.of("Ratings", (*COLUMNS, *grouped), rows["ratings"])}
+    tables["leader"] = leader.table(rows["leader"])
     tables["gold_ratings"] = Table.of(
         "By the gold labels", (*COLUMNS, *grouped), rows["gold_ratings"]
     )
@@ -108,8 +118,8 @@ def arena(inputs: Sequence[Data], options: Options, question: Question) -> Resul
     tables["agreement"] = _agreement(everyone)
     headline, steps = conclude(
         "this ranking",
-        _headline(everyone, names),
-        _steps(first, asked=bool(question.tries)),
+        leader.headline(everyone, names),
+        [leader.step(Lead.of(first), asked=bool(question.tries))],
         ordered(caveats),
     )
     method = METHOD.format(
@@ -137,8 +147,13 @@ def arena(inputs: Sequence[Data], options: Options, question: Question) -> Resul
     )
 
 
-def _judge(rated: Rated) -> str:
-    return wording.variant_name(rated.key.values()) or "the votes that name no judge"
+def _with_usable_gold(votes: pl.DataFrame, options: Options) -> tuple[pl.DataFrame, list[Caveat]]:
+    """Labels that were chosen by the judge's verdicts rate nothing."""
+    if "gold" not in votes.columns or not 0 < votes["gold"].count() < len(votes):
+        return votes, []
+    if not (chosen := labelling.chosen(pairs(votes, options))):
+        return votes, []
+    return (votes.drop("gold"), [chosen.caveat]) if chosen.by == "verdict" else (votes, [])
 
 
 def _rows(rated: Rated) -> strains.Rows:
@@ -178,7 +193,8 @@ def _agreement(everyone: Sequence[Rated]) -> Table:
         if len(shared := sorted(mine.keys() & theirs.keys())) > 2:
             tau = kendall_tau(*(np.array([own[m] for m in shared]) for own in (mine, theirs)))
             rows.append(
-                {"judge": _judge(one), "other": _judge(other), "models": len(shared), "tau": tau}
+                {"judge": judge_of(one), "other": judge_of(other)}
+                | {"models": len(shared), "tau": tau}
             )
     shown = (
         *columns("text", "judge", "other"),
@@ -186,56 +202,3 @@ def _agreement(everyone: Sequence[Rated]) -> Table:
         Column("tau", "correlation"),
     )
     return Table.of("Kendall's tau between the judges' rankings", shown, rows)
-
-
-def _leaders(rated: Rated) -> list[str]:
-    """Of the largest group, those that nothing clearly beats."""
-    return [rated.name(m) for m in rated.main if rated.ranks[0][m] == 1]
-
-
-def _headline(everyone: Sequence[Rated], controls: Sequence[str]) -> str:
-    first, leaders = everyone[0], _leaders(everyone[0])
-    said = f"{leaders[0]} is clearly first of {len(first.main):,} models"
-    if len(leaders) > 1:
-        names = wording.listing(leaders, 3).replace(" and ", " or ")
-        said = f"No clear leader of {len(first.main):,} models: {names} could be first"
-    equal = f", at equal {wording.listing(controls)}" * bool(controls)
-    if len(alike := [each for each in everyone[::-1] if each.models == first.models]) == 1:
-        return f"{said}{equal}{f', under {_judge(first)}' * (len(everyone) > 1)}."
-    name = first.name(first.main[0])
-    others = [
-        f"{each.name(each.main[0])} under {_judge(each)}"
-        for each in alike
-        if each.ranks[0][first.main[0]] > 1 or first.ranks[0][each.main[0]] > 1
-    ]
-    if others:
-        said = f"{DEPENDS}: {name} under {_judge(first)}"
-        return f"{said}, but {wording.listing(others, 3)}."
-    if len(_leaders(first)) > 1 and (
-        any(each.main[0] != first.main[0] for each in alike)
-        or np.ptp(first.estimate[first.main[:2]]) < 0.5
-    ):
-        return f"{said}{equal}, under {_judge(first)}."
-    if any(each.main[0] != first.main[0] for each in alike):
-        return f"{said}{equal} under {_judge(first)}, and undecided under some other judges."
-    clear = sum(len(_leaders(each)) == 1 for each in alike)
-    said = f"{name} leads {len(first.main):,} models under {every(len(alike), 'judge')}{equal}"
-    if clear == len(alike):
-        return f"{said}, and clearly so."
-    return f"{said}, but clearly under {f'only {clear}' if clear else 'none'}."
-
-
-def _steps(rated: Rated, *, asked: bool) -> list[str]:
-    leader, second = rated.main[:2]
-    if rated.ranks[0][second] > 1 and asked:
-        return ["This holds for these prompts and voters. Try the leader on prompts like yours."]
-    if rated.ranks[0][second] > 1:
-        return [
-            "Ask whether the leader was the best of several private tries, and add --best-of N."
-        ]
-    gap = max(rated.estimate[leader] - rated.estimate[second], 10)
-    votes = wording.about((2.8 * 2 * ELO / gap) ** 2)
-    return [
-        f"About {votes} votes between {rated.name(leader)} and {rated.name(second)} would probably "
-        f"show a gap of {gap:.0f} points."
-    ]

@@ -16,6 +16,7 @@ from scorecheck.tables.schema import LABEL
 STYLE = ("length", "headers", "lists", "bold")
 GOLD = "gold labels"
 PLACES = {"a", "b", "model_a", "model_b", "output_1", "output_2"}  # names that are no models
+_FEWEST_PROMPTS, _ALIKE = 30, 0.8
 
 
 def share(column: str) -> pl.Expr:
@@ -163,9 +164,40 @@ class Ballots:
         own = np.nan_to_num((a - b) / np.where(total > 0, total, 1))
         return np.asarray(own / (np.sqrt(np.mean(own**2)) or 1))
 
+    def unvarying(self) -> list[str]:
+        """Models whose answers to different prompts are alike, in text or else in length.
+
+        None, if that is the rule: answers may be single letters, say.
+        """
+        frame = self.frame
+        known = [n for n in ("output", "length") if {f"{n}_a", f"{n}_b"} <= {*frame.columns}]
+        if not (known := [n for n in known if frame[f"{n}_a"].count()]):
+            return []
+        item = pl.col("item") if "item" in frame.columns else pl.int_range(pl.len())
+        sides = [
+            frame.lazy()
+            .select(model=f"model_{s}", item=item, answer=f"{known[0]}_{s}")
+            .drop_nulls()
+            .with_columns(pl.col("answer").cast(pl.String))
+            for s in "ab"
+        ]
+        shares = (
+            pl.concat(sides)
+            .unique(["model", "item"], keep="first")
+            .group_by("model")
+            .agg(n=pl.len(), share=pl.col("answer").unique_counts().max() / pl.len())
+            .filter(pl.col("n") >= _FEWEST_PROMPTS)
+            .collect()
+        )
+        alike = shares.filter(pl.col("share") >= _ALIKE)["model"]
+        varied = (shares["share"] < 1 - _ALIKE).sum()
+        return sorted(alike) if varied >= len(alike) else []
+
     def clusterings(self, asked: str | None) -> dict[str, Ints]:
         """The one asked for, or else each of the usual ones whose values recur."""
         columns = self.frame.columns
+        if asked == "none" and asked not in columns:
+            return {}
         if asked is not None:
             asked = {"prompt": "item"}.get(asked, asked) if asked not in columns else asked
             check_among("column", asked, columns, "to cluster by")

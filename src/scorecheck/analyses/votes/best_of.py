@@ -7,6 +7,7 @@ import numpy as np
 from scorecheck import wording
 from scorecheck.analyses import selection
 from scorecheck.analyses.selection import Row, Tries
+from scorecheck.analyses.votes.leader import Lead
 from scorecheck.analyses.votes.rated import Rated
 from scorecheck.errors import UsageError
 from scorecheck.result import Caveat
@@ -55,16 +56,17 @@ def corrected(
 
 def _own_noise(rated: Rated, m: int) -> float:
     """Against the mean of the others: of few models, the mean of all moves with the one."""
-    others = (rated.graph.group == rated.graph.group[m]).sum() - 1
-    return float(np.sqrt(rated.covariance[m, m]) * (others + 1) / others)
+    return float(np.sqrt(rated.covariance[m, m]) / rated.centred[m, m])
 
 
 def _lost_lead(rated: Rated, row: dict[str, Any], own: list[int]) -> list[Caveat]:
     leader, rival = int(rated.main[0]), next((m for m in rated.main if m not in own), None)
     if leader not in own or rival is None:
         return []
-    clear, lead = rated.ranks[0][rival] > 1, rated.estimate[leader] - rated.estimate[rival]
-    if own[1:]:  # the ranges of ranks already allow for every try
+    clear = rival not in Lead.of(rated).unbeaten
+    lead = rated.estimate[leader] - rated.estimate[rival]
+    if own[1:]:  # the tries are among the rivals, which a clear leader has all beaten
+        clear = Lead.of(rated).clear or rated.ranks[0][rival] > 1
         clear, stays = False, clear or row["estimate"] > rated.estimate[rival]
     elif clear:
         se, alpha = float(rated.gap_se(leader, rival)), rated.options.alpha
@@ -90,4 +92,4 @@ def _unknown(rated: Rated) -> tuple[list[Row], list[Row], list[str], list[Caveat
     finding = f"No likely number of hidden tries would explain {name}'s lead."
     if tries and tries <= 1000:
         finding = f"The best of {wording.about(tries)} equal hidden tries would have {name}'s lead."
-    return [row], [], [finding] * bool(lead >= 0.5), []
+    return [row], [], [finding] if Lead.of(rated).clear else [], []

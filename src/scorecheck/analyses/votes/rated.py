@@ -10,7 +10,7 @@ from scorecheck import wording
 from scorecheck.analyses.options import Options
 from scorecheck.analyses.votes.ballots import Ballots
 from scorecheck.result import Caveat, Severity
-from scorecheck.stats import Floats, Ints
+from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.intervals import t_quantile
 from scorecheck.stats.ranks import rank_sets
 from scorecheck.stats.votes import ratings
@@ -44,12 +44,27 @@ class Rated:
         return self.short[self.models[model]]
 
     @cached_property
+    def established(self) -> Bools:
+        """The models whose mean is 1000, in each group."""
+        kept = np.empty(len(self.models), dtype=bool)
+        for each in range(self.graph.group.max() + 1):
+            own = np.flatnonzero(self.graph.group == each)
+            kept[own] = ratings.established(self.fit.inverse[np.ix_(own, own)], self.votes[own])
+        return kept
+
+    @cached_property
+    def centred(self) -> Floats:
+        """Each rating as a contrast with the mean of the established models in its group."""
+        peers = (self.graph.group[:, None] == self.graph.group) & self.established
+        return np.asarray(np.eye(len(peers)) - peers / peers.sum(axis=1, keepdims=True))
+
+    @cached_property
     def against(self) -> Floats:
         """Each rating as a contrast: with the anchor in its group, and else with the mean."""
-        contrast, group = np.eye(len(self.models)), self.graph.group
-        if self.anchor:
-            contrast[group == group[self.anchor[0]], self.anchor[0]] -= 1
-        return contrast
+        if not self.anchor:
+            return self.centred
+        pinned = self.graph.group == self.graph.group[self.anchor[0]]
+        return np.asarray(self.centred - np.outer(pinned, self.centred[self.anchor[0]]))
 
     def scaled(self, fit: Fit) -> Floats:
         level = np.full(len(self.models), 1000.0)
@@ -64,7 +79,8 @@ class Rated:
     @cached_property
     def covariance(self) -> Floats:
         """About each group's mean, whatever the anchor."""
-        return np.asarray(ELO**2 * self.spread[: len(self.models), : len(self.models)])
+        own = self.spread[: len(self.models), : len(self.models)]
+        return np.asarray(ELO**2 * self.centred @ own @ self.centred.T)
 
     @cached_property
     def se(self) -> Floats:
@@ -144,6 +160,10 @@ class Rated:
             message = f"Under {FEW_VOTES} votes: {wording.listing([self.name(m) for m in few], 3)}."
             severity = "warning" if (self.ranks[0][few] == 1).any() else "note"
             yield self._caveat("few_votes", severity, message, "Collect more for them.", few)
+        if not self.anchor and len(loose := self.order[~self.established[self.order]]):
+            names = wording.listing([self.name(m) for m in loose], 3)
+            message = f"The mean of 1000 leaves out {names}, lest their errors widen the others'."
+            yield self._caveat("left_out_of_mean", "note", message, "Collect more for them.", loose)
         if not self.fit.converged:
             yield Caveat("not_converged", "warning", "The fit did not settle.", "Drop a --control.")
         left = {

@@ -1,13 +1,14 @@
-"""Where ratings strain: cycles, a lead that few votes hold up, and the pull of length and style."""
+"""Where ratings strain: cycles, a lead that few votes hold up, fixed replies, and length."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from scorecheck import wording
 from scorecheck.analyses.scores.common import columns
 from scorecheck.analyses.votes.rated import Rated, fitted
-from scorecheck.result import Caveat, Column, Table
+from scorecheck.result import Caveat, Column, Severity, Table
 from scorecheck.stats.intervals import t_quantile
 from scorecheck.stats.votes import upsets
 from scorecheck.stats.votes.ratings import ELO
@@ -85,7 +86,8 @@ def cycles(rated: Rated) -> tuple[Rows, Rows, list[Caveat]]:
         f"One rating each does not fit every pair, though no cycle shows: {rated.name(a)} takes "
         f"{found.observed[a, b]:.0%} against {rated.name(b)}, not {found.expected[a, b]:.0%}."
     )
-    return rings, misfits, [Caveat("misfit", "note", message, remedy)]
+    severity: Severity = "warning" if {a, b} == {*rated.main[:2]} else "note"
+    return rings, misfits, [Caveat("misfit", severity, message, remedy)]
 
 
 def fragility(rated: Rated) -> tuple[Rows, list[str]]:
@@ -111,6 +113,24 @@ def controls(rated: Rated, names: Sequence[str]) -> Rows:
         }
         for i, name in enumerate(names, first)
     ]
+
+
+def fixed_replies(rated: Rated) -> list[Caveat]:
+    """A model that ignores the prompt should come last. If it leads, the judge was gamed."""
+    if len(rated.ballots.frame) > _MOST_ROWS or not (alike := rated.ballots.unvarying()):
+        return []
+    own = [m for m in rated.order if rated.models[m] in alike]
+    leads = own[0] == rated.main[0]
+    names = rated.name(own[0]) if leads else wording.listing([*map(rated.name, own)], 3)
+    message = f"The answers of {names} are alike whatever the prompt, as a fixed reply would be"
+    if "output_a" not in rated.ballots.frame.columns:
+        message = f"The answers of {names} have one length whatever the prompt, like a fixed reply"
+    message += ", and yet it is rated first." if leads else "."
+    remedy = "Read some of those answers. If they are all cut off at a limit, raise it."
+    if leads:
+        remedy = f"Read some of {names}'s answers. If they are fixed, the judge can be gamed."
+    severity = rated.options.severity("one_choice", blocks=bool(leads))
+    return [Caveat("one_choice", severity, message, remedy, len(own), models=tuple(alike))]
 
 
 def unasked_length(rated: Rated) -> list[Caveat]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from scorecheck import wording
 from scorecheck.analyses.study.gaps import UNDECIDED
 from scorecheck.auditing.answers.answer import Answer, Stake
+from scorecheck.auditing.answers.noise import MORE_VOTES
 from scorecheck.auditing.case import Case
 
 if TYPE_CHECKING:
@@ -104,29 +105,33 @@ def _of_contests(case: Case, contests: Sequence["Contest"], command: str) -> Ans
 
 
 def _of_ratings(case: Case) -> Answer:
-    from scorecheck.analyses.votes.arena import DEPENDS
+    from scorecheck.analyses.votes.ballots import GOLD
+    from scorecheck.analyses.votes.leader import DEPENDS
 
     commands = case.request.commands
     for caveat in case.caveats("length_matters"):
         step = "Rate them at equal lengths: `scorecheck arena --control length`."
         return replace(Answer.of(caveat, commands.of("arena", control="length")), step=step)
-    leaders: dict[tuple[str, str], set[str]] = {}
-    for row in case.ratings:
-        own = leaders.setdefault((row["judge"], row["variant"]), set())
-        own |= {row["model"]} if row["rank_low"] == 1 else set()
-    if not set.intersection(*leaders.values()) or case.lead.headline.startswith(DEPENDS):
-        evidence = f"The {len(leaders)} sets of verdicts disagree on which model is first."
+    leads = case.leads
+    if case.lead.headline.startswith(DEPENDS):
+        evidence = f"The {len(leads)} sets of verdicts disagree on which model is first."
         step = "Decide which judge to believe: check some verdicts against gold labels."
+        if any(row["judge"] == GOLD for row in leads):
+            step = "Go by the gold labels, not by a judge: see table `gold_ratings` in --details."
         return Answer(
             "concern", evidence, commands.of("judges"), step, Stake.FAULT, "verdict_flips"
         )
-    if len(leaders) > 1 and len(set.union(*leaders.values())) == 1:
-        return Answer("ok", f"One model is clearly first in all {len(leaders)} sets of verdicts.")
-    if len(leaders) > 1:
-        evidence = f"Some of the {len(leaders)} sets of verdicts have no clear leader to compare."
-        return Answer.unknown(evidence, commands.of("judges"), "Collect more votes of each judge.")
+    if leads[1:] and all(
+        (r["model"], r["verdict"]) == (leads[0]["model"], "better") for r in leads
+    ):
+        return Answer("ok", f"One model is clearly first in all {len(leads)} sets of verdicts.")
+    if leads[1:]:
+        evidence = (
+            f"The {len(leads)} sets of verdicts neither agree nor clearly differ on a leader."
+        )
+        return Answer.unknown(evidence, commands.of("judges"), MORE_VOTES)
     return Answer.unknown(
-        "There is one set of votes, and no other judge or prompt to set it against.",
+        f"No other judge or prompt has rated {leads[0]['model']}.",
         commands.run(2, "second-judge", judge="JUDGE", judging="pairs"),
         "Have a second judge rate the same pairs.",
     )

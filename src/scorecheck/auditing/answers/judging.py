@@ -1,13 +1,14 @@
 """Is the judges' independence measured, and is their dissent adjudicated?"""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
 from scorecheck import wording
 from scorecheck.auditing.answers.answer import Answer, Stake
 from scorecheck.auditing.case import Case
-from scorecheck.auditing.confirming import unconfirmed
+from scorecheck.auditing.confirming import doubt_of
 from scorecheck.errors import InputError
 from scorecheck.result import Caveat
 
@@ -57,9 +58,13 @@ def independence(case: Case) -> Answer:
         )
     if not judges:
         return _NO_JUDGE
-    doubt = unconfirmed(case)
+    doubt = doubt_of(case)
     # Any judge that errs shrinks a gap. That is no fault in a verdict that the labels confirm.
     stands = not doubt and any(claim.decided for claim in case.claims)
+    if not any(caveat.severity == "blocker" for caveat in _faults(case)):
+        for caveat in case.caveats("labels_not_random"):
+            found = Answer.of(caveat, commands.of("judges"))
+            return replace(found, code="unconfirmed") if doubt else found
     for caveat in _faults(case):
         if caveat.code == "judge_misleads" and caveat.severity != "blocker" and stands:
             continue
@@ -73,7 +78,7 @@ def independence(case: Case) -> Answer:
     if doubt:
         step = "Label more random answers, until the corrected gap is settled too."
         return Answer("concern", doubt, commands.of("judges"), step, Stake.FAULT, "unconfirmed")
-    for caveat in case.caveats("judged_by_kin", "possible_bias", "labels_not_random"):
+    for caveat in case.caveats("judged_by_kin", "possible_bias"):
         return Answer.of(caveat, commands.of("judges"), Stake.DOUBT)
     names, panel = {row["judge"] for row in judges}, case.rows("judges", "panel")
     measured = panel and panel[0]["effective_judges"] is not None

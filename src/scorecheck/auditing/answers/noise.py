@@ -9,6 +9,7 @@ from scorecheck.auditing.answers.answer import Answer, Stake
 from scorecheck.auditing.case import Case, Claim
 
 CODES = ("cluster_sensitive", "few_clusters", "few_items", "few_votes", "assumed_error")
+MORE_VOTES = "Collect more votes of each kind that has no clear leader."
 
 
 def answer(case: Case) -> Answer:
@@ -104,16 +105,17 @@ def _of_scores(case: Case) -> Answer:
 
 
 def _of_ratings(case: Case) -> Answer:
-    rows = case.ratings
-    judged = {(row["judge"], row["variant"]): list[str]() for row in rows}
-    for row in rows:
-        if row["rank_low"] == 1 and row.get("group") in (None, 1):
-            judged[row["judge"], row["variant"]].append(row["model"])
-    if not (tied := [names for names in judged.values() if names[1:]]):
-        return Answer("ok", "The leader is clear of the rest, with all ratings taken at once.")
-    under = f" under {len(tied)} of {len(judged)} judges" * (len(judged) > 1)
-    step = case.lead.next[0] if tied[0] is next(iter(judged.values())) else "Collect more votes."
-    evidence = f"No leader is clear{under}: {wording.listing(tied[0], 3)} could each be first."
+    leads = case.leads
+    if not (open_ := [row for row in leads if row["verdict"] != "better"]):
+        row = leads[0]
+        gap = f"{row['estimate']:.0f} points, and at least {row['low']:.0f}"
+        said = f"{row['model']} beats every rival: {row['runner_up']} by {gap}."
+        return Answer("ok", f"{said} Each other set has a clear leader too." if leads[1:] else said)
+    row, step = open_[0], case.lead.next[0]
+    under = f" in {len(open_)} of {len(leads)} sets of verdicts" if leads[1:] else ""
+    evidence = f"No leader is clear{under}: {row['model']} may not be above {row['runner_up']}."
+    if row is not leads[0] or case.lead.blocked:
+        step = MORE_VOTES
     commands = case.request.commands
     more = replace(commands, inputs=[*commands.inputs, "MORE_VOTES"])
     return _undecided(evidence, more.audit(), step)

@@ -144,6 +144,29 @@ def solve(games: Games, group: Ints, start: Fit | None = None) -> Fit:
     return Fit(theta, np.linalg.inv(information) - centre, done)
 
 
+def _variances(covariance: Floats, weights: Floats) -> Floats:
+    """Of each rating less a weighted mean of them."""
+    pull = covariance @ (weights := weights / weights.sum())
+    return np.asarray(np.diag(covariance) - 2 * pull + weights @ pull)
+
+
+def established(covariance: Floats, votes: Floats) -> Bools:
+    """Of one group, the models whose mean is the origin of the scale.
+
+    That is all of them, unless those with twice the usual error would widen the others' by a tenth.
+
+    >>> established(np.diag([1.0, 1, 1, 50]), np.array([100.0, 100, 100, 2])).tolist()
+    [True, True, True, False]
+    """
+    own = _variances(covariance, votes)
+    usual = np.quantile(own, 2 / 3, weights=votes, method="inverted_cdf")
+    kept = own <= 4 * usual
+    if kept.sum() < 2:
+        return np.ones(len(votes), dtype=bool)
+    wide, narrow = (_variances(covariance, each)[kept] for each in (np.ones(len(kept)), kept * 1.0))
+    return np.asarray(kept | (np.median(wide / narrow) <= 1.1**2))
+
+
 def _guard(games: Games, fit: Fit) -> Floats:
     own = fit.inverse[:, : games.models]
     return UPSET * own @ own.T
