@@ -2,7 +2,7 @@
 
 import numpy as np
 import polars as pl
-from scipy.special import expit
+from scipy.special import expit, ndtri
 
 ELO = 400 / np.log(10)
 
@@ -88,3 +88,24 @@ def partly_labelled(rng, truth, n, labels, sensitivity, specificity, per_item=1)
         {"model": "m", "item": np.arange(n), "judge": "j", "score": said * 1.0}
         | {"true_score": pl.Series(known).fill_nan(None), "cluster": np.arange(n) // per_item}
     )
+
+
+def two_judged(rng, n=400, *, truth=(0.7, 0.75), marks=False, per_item=1, slips=0.12):
+    """Two models under one judge, with every true score. ``marks`` are from 1 to 5."""
+    ease = rng.normal(size=n // per_item).repeat(per_item)
+    quality = ndtri(truth)[:, None] + (ease + rng.normal(size=(2, n))) / 2**0.5
+    true, said = quality > 0, (quality > 0) ^ (rng.random((2, n)) < slips)
+    if marks:
+        seen = quality + rng.normal(0.3, 0.6, (2, n))
+        true, said = (np.clip(np.round(3 + own), 1, 5) for own in (quality, seen))
+    item = np.tile(np.arange(n), 2)
+    return pl.DataFrame(
+        {"model": np.repeat(["old", "new"], n), "item": item, "cluster": item // per_item}
+        | {"score": said.ravel() * 1.0, "true_score": true.ravel() * 1.0}
+        | {"length": rng.integers(50, 900, 2 * n), "subject": (item * 4 // n).astype(str)}
+    )
+
+
+def labelled_where(frame, chosen, column="true_score"):
+    chosen = pl.Series(chosen) if isinstance(chosen, np.ndarray) else chosen
+    return frame.with_columns(pl.when(chosen).then(column).alias(column))

@@ -5,12 +5,16 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from scipy.special import ndtr, ndtri
 from simulate import each, rate, verdict
 
 import scorecheck
+from scorecheck.analyses.judging import labelling, verdicts
+from scorecheck.analyses.options import Options
+from scorecheck.stats.correction import corrected_gap
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from juries import pairwise, partly_labelled, pass_fail
+from juries import labelled_where, pairwise, partly_labelled, pass_fail, two_judged
 
 KINDS = {"pairs": pairwise, "pass or fail": pass_fail}
 IMPARTIAL = {
@@ -38,6 +42,50 @@ def planted(rng, kind, trait, **options):
 def covered(rng, truth, **options):
     rows = scorecheck.judges(partly_labelled(rng, truth, 1000, **options)).tables["corrected"]
     return {row["method"]: row["low"] <= truth <= row["high"] for row in rows}
+
+
+def refused(rng, share, failures=None, **options):
+    """Whole clusters are labelled at random; or the judge's ``failures`` are at another rate."""
+    frame = two_judged(rng, **options)
+    chance = np.where(frame["score"] == 0, failures or share, share)
+    frame = labelled_where(frame, rng.random(len(frame))[frame["cluster"]] < chance)
+    return labelling.chosen(verdicts.singles(frame, Options())) is not None
+
+
+def gap_covered(rng, labels, *, paired=True, marks=False):
+    frame = two_judged(rng, marks=marks)
+    said, truth = (frame[name].to_numpy().reshape(2, -1) for name in ("score", "true_score"))
+    place = np.arange(said.shape[1]) - np.array([[0], [0 if paired else labels]])
+    known = np.where((place >= 0) & (place < labels), truth, np.nan)
+    low, high = corrected_gap(said, known, place[0], graded=marks).interval(0.05)
+    cuts = np.array([-1.5, -0.5, 0.5, 1.5] if marks else [0])
+    old, new = ndtr(ndtri([[0.7], [0.75]]) - cuts).sum(axis=1)
+    return low <= new - old <= high
+
+
+def of_labels():
+    random = {
+        "10% of items": {"share": 0.1},
+        "half of them": {"share": 0.5},
+        "rare failures": {"share": 0.1, "truth": (0.97, 0.98), "slips": 0.01},
+        "marks": {"share": 0.1, "marks": True},
+        "clusters of 20": {"share": 0.25, "per_item": 20},
+    }
+    yield rate("Random labels are refused", each(random, refused, 5, 400), 0.05, True)
+    chosen = {
+        "a fifth of the failures, and no others": {"share": 0, "failures": 0.2},
+        "30% of failures and 10% of passes": {"share": 0.1, "failures": 0.3},
+        "15% and 10%": {"share": 0.1, "failures": 0.15},
+    }
+    for name, own in each(chosen, refused, 6, 200).items():
+        yield f"Refused: {name}", f"{np.mean(own):.0%}", "", None
+    gaps = {
+        f"{name}, {labels} labels on {'the same' if paired else 'different'} items": own
+        | {"labels": labels, "paired": paired}
+        for name, own in {"pass or fail": {}, "marks": {"marks": True}}.items()
+        for labels, paired in ((15, True), (100, True), (40, False))
+    }
+    yield rate("The corrected gap's interval covers", each(gaps, gap_covered, 7, 2000), 0.93, False)
 
 
 def correlated(rng, shared):
@@ -102,4 +150,4 @@ def of_corrections():
 
 
 if __name__ == "__main__":
-    verdict([*of_biases(), *of_corrections()])
+    verdict([*of_biases(), *of_corrections(), *of_labels()])
