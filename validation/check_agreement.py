@@ -48,8 +48,8 @@ NEAR = {}
 if __name__ == "__main__":
     boards = {
         f"{m} models, r = {r}": {"models": m, "correlation": r}
-        for m in (8, 20, 80)
-        for r in (0, 0.7, 0.95)
+        for m in (8, 12, 20, 80)
+        for r in (0, 0.7, 0.95, 0.99)
     }
     agreeing = {
         f"{m} models, {n} items": {"models": m, "items": n}
@@ -58,7 +58,7 @@ if __name__ == "__main__":
     rows = []
     for found, names, target, at_most in (
         (
-            each(boards, covered, 1),
+            each(boards, covered, 1, 3000),
             ("Tau's interval covers", "The neighbours' interval covers"),
             0.93,
             False,

@@ -74,9 +74,9 @@ def referred(rng, leaks, **options):
     (x, y), n = frame["score"].to_numpy().reshape(2, -1), frame["n"][0]
     fit = excess(x, y, np.sqrt(y * (1 - y) / n), 0.05, len(x))
     flagged = (fit.p <= 0.05 / len(x)) & (y > fit.expected)
-    return flagged[0] if leaks else flagged.any(), not leaks or (
-        not fit.low[0] > leaks[0] and not fit.high[0] < leaks[0]
-    )
+    if not leaks:
+        return flagged.any(), None
+    return flagged[0], None if np.isnan(fit.low[0]) else fit.low[0] <= leaks[0] <= fit.high[0]
 
 
 def part(found, index):
@@ -89,7 +89,7 @@ def listed(what, found):
     return what, "; ".join(f"{name}: {np.mean(own):.0%}" for name, own in found.items()), "", None
 
 
-def rows():
+def of_dates():
     real = timeline(pl.read_parquet(DATA / "items/livecodebench/generation.parquet"))
     ways = {"by item": {"line": real, "whole": False}, "by contest": {"line": real, "whole": True}}
     yield rate(
@@ -113,15 +113,17 @@ def rows():
     )
     yield listed("With no cutoff known, a leak found", found)
 
+
+def of_references():
     sizes = {
         f"{m} models, quirks {q}": {"models": m, "quirks": q} for m in (6, 12, 50) for q in (0, 0.3)
     }
-    sound = each({name: own | {"leaks": ()} for name, own in sizes.items()}, referred, 5)
+    sound = each({name: own | {"leaks": ()} for name, own in sizes.items()}, referred, 5, 2000)
     yield rate("Against a reference, any sound model flagged", part(sound, 0), 0.05, True)
-    leaky = each({name: own | {"leaks": (0.15,)} for name, own in sizes.items()}, referred, 6)
+    leaky = each({name: own | {"leaks": (0.15,)} for name, own in sizes.items()}, referred, 6, 2000)
     yield rate("The interval covers a planted 15 points", part(leaky, 1), 0.93, False)
     yield listed("They are found", part(leaky, 0))
 
 
 if __name__ == "__main__":
-    verdict(list(rows()))
+    verdict([*of_dates(), *of_references()])

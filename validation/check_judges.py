@@ -4,7 +4,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 from scipy.special import ndtr, ndtri
 from simulate import each, rate, verdict
 
@@ -12,6 +11,7 @@ import scorecheck
 from scorecheck.analyses.judging import labelling, verdicts
 from scorecheck.analyses.options import Options
 from scorecheck.stats.correction import corrected_gap
+from scorecheck.stats.votes.panels import correlation_limits
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from juries import labelled_where, pairwise, partly_labelled, pass_fail, two_judged
@@ -88,16 +88,12 @@ def of_labels():
     yield rate("The corrected gap's interval covers", each(gaps, gap_covered, 7, 2000), 0.93, False)
 
 
-def correlated(rng, shared):
+def correlated(rng, shared, cases, errors):
     """Three judges copy a common error, each with the chance ``shared``."""
-    common, own = rng.random(300) < 0.2, rng.random((3, 300)) < 0.2
-    wrong = np.where(rng.random((3, 300)) < shared, common, own)
-    frame = pl.DataFrame(
-        {"model": "m", "judge": np.repeat(list("xyz"), 300), "item": np.tile(np.arange(300), 3)}
-        | {"score": 1.0 - wrong.ravel(), "true_score": 1.0}
-    )
-    row = scorecheck.judges(frame).tables["panel"].rows[0]
-    return row["error_correlation_low"] <= shared**2 <= row["error_correlation_high"]
+    common, own = rng.random(cases) < errors, rng.random((3, cases)) < errors
+    wrong = np.where(rng.random((3, cases)) < shared, common, own)
+    low, high = correlation_limits(1.0 - wrong, np.arange(cases), 0.05)
+    return low <= shared**2 <= high
 
 
 def of_biases():
@@ -111,6 +107,8 @@ def of_biases():
         "An impartial judge is called biased", each(settings, called_biased, 1, 200), 0.05, True
     )
 
+
+def of_planted_biases():
     settings = {f"{k}, {t}": {"kind": k, "trait": t} for k in KINDS for t in ("length", "self")}
     for orders in (1, 2):
         settings[f"position, {orders} orders"] = {
@@ -118,7 +116,7 @@ def of_biases():
             "trait": "position",
             "orders": orders,
         }
-    found = each(settings, planted, 2, 100)
+    found = each(settings, planted, 2, 1000)
     covers = {name: [one[0] for one in own] for name, own in found.items()}
     yield rate("The interval covers a planted bias of 20 points", covers, 0.93, False)
     for name, own in found.items():
@@ -143,11 +141,21 @@ def of_corrections():
         given = {name: own for name, own in given.items() if len(own) >= 100}
         yield rate(f"Corrected scores cover: {method}", given, 0.93, False)
 
-    settings = {f"{shared**2:.2f}": {"shared": shared} for shared in (0, 0.6, 0.9)}
+
+def of_panels():
+    settings = {
+        f"{shared**2:.2f}, {cases} cases, {errors:.0%} wrong": {
+            "shared": shared,
+            "cases": cases,
+            "errors": errors,
+        }
+        for shared in (0, 0.6, 0.9)
+        for cases, errors in ((300, 0.2), (60, 0.2), (300, 0.05))
+    }
     yield rate(
-        "The error correlation's interval covers", each(settings, correlated, 4, 300), 0.93, False
+        "The error correlation's interval covers", each(settings, correlated, 4, 3000), 0.93, False
     )
 
 
 if __name__ == "__main__":
-    verdict([*of_biases(), *of_corrections(), *of_labels()])
+    verdict([*of_biases(), *of_planted_biases(), *of_corrections(), *of_labels(), *of_panels()])

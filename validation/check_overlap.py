@@ -80,7 +80,7 @@ def answers(name, items, filler, rng):
         yield f"{name}: answer said to have leaked, when {case}", share(told), "", None
 
 
-def gains(rng, trials=600):
+def gains(rng, trials=3000):
     """Real results of ten models, where leaks fall on items that a model left out got right."""
     wide = pl.read_parquet(DATA / "items" / "mmlu_helm" / "responses.parquet")
     wide = wide.sort("model", "item").pivot("item", index="model", values="score")

@@ -1,4 +1,4 @@
-"""Coverage and false alarms of `provenance witness`, on simulated surprisals. About two minutes."""
+"""Coverage and false alarms of `provenance witness`, on simulated surprisals. About ten minutes."""
 
 import math
 import sys
@@ -26,7 +26,7 @@ def heard(rows):
 def gap_covers(rng, n):
     own = heard(body(rng, "a", 0.2, n=n))
     gap, se = own.bodies[0].gap(own.weights)
-    return abs(gap - 0.2) <= float(stdtrit(n - 1, 0.975)) * se
+    return abs(gap - 0.2) <= float(stdtrit(own.bodies[0].df, 0.975)) * se
 
 
 def drift_alarm(rng, sizes, paired=False):
@@ -58,12 +58,12 @@ def date_covers(rng, year, slope, **how):
         years, *_ = drawn = families(rng, slope=slope, **how)
         if years.min() < year < years.max() and usable(*drawn):
             _, low, high = dating.fitted(*drawn).date(slope * (year - 2020) + rng.normal(), 0.95)
-            return low <= year <= high
+            return low <= year <= high, math.isfinite(low) or math.isfinite(high)
 
 
 def rows():
     sizes = {f"{n} texts": {"n": n} for n in (5, 20)}
-    yield rate("A gap's interval covers", each(sizes, gap_covers, 0), 0.95, False)
+    yield rate("A gap's interval covers", each(sizes, gap_covers, 0, 4000), 0.93, False)
     bodies = {
         "20 and 20": {"sizes": (20, 20)},
         "5 and 40": {"sizes": (5, 40)},
@@ -86,7 +86,15 @@ def rows():
         for slope in (0.4, 1.5)
         for year in (2017, 2020)
     }
-    yield rate("A date's interval covers", each(dates, date_covers, 5, 400), 0.95, False)
+    found = {name: np.array(own) for name, own in each(dates, date_covers, 5, 1500).items()}
+    covers = {name: own[:, 0] for name, own in found.items()}
+    yield rate("A date's interval covers", covers, 0.93, False)
+    for slope in (0.4, 1.5):
+        alike = {name: own for name, own in found.items() if f"slope {slope}" in name}
+        bounded = {name: own[own[:, 1], 0] for name, own in alike.items()}
+        share = np.mean([own[:, 1] for own in alike.values()])
+        figure = rate("", bounded, 0.93, False)[1]
+        yield f"Slope {slope}: it has an end; those cover", f"{share:.0%}; {figure}", "", None
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +45,12 @@ class Line:
     def rises(self, level: float) -> bool:
         return self.slope > 0 and self.p < 1 - level
 
+    def _allowing_for_luck(self, level: float) -> float:
+        """A line is used only if it clearly rises, which a weak one does when its scatter is small
+        by luck. So the narrower the pass, the stricter the level: by up to ten times."""
+        alpha = 1 - level
+        return 1 - alpha * max(1 - (self.p / alpha) ** 0.25, 0.1)
+
     def date(self, gap: float, level: float, extra: float = 0.0) -> Dated:
         """Fieller's interval: the years at which such a gap would be no surprise.
 
@@ -53,6 +59,7 @@ class Line:
         """
         rise = gap - self.height
         year = min(max(self.centre + self.inverse * rise, self.first), self.last)
+        level = self._allowing_for_luck(level)
         if not self.rises(level):
             return Dated(year, -math.inf, math.inf)
         square = _quantile(self.df, level) ** 2
@@ -70,7 +77,7 @@ class Line:
         )
 
 
-@cache
+@lru_cache
 def _quantile(df: int, level: float) -> float:
     return float(stdtrit(df, (1 + level) / 2))
 

@@ -69,11 +69,14 @@ def miss(found: Gap, placebos: Sequence[tuple[float, float]]) -> tuple[float, fl
 
 
 def limits(found: Gap, error: float, df: float, alpha: float) -> tuple[float, float]:
-    """The lower limit has to hold for both contrasts, so it needs no correction for two."""
+    """The lower limit has to hold for both contrasts, so it needs no correction for two.
+
+    The upper one is over the trend, even a falling one, which the estimate does not follow.
+    """
     z, own = float(special.ndtri(1 - alpha / 2)), error * float(special.stdtrit(df, 1 - alpha / 2))
     level, trend = (np.hypot(z * se, own) for se in (found.level_se, found.trend_se))
     low = min(found.over_level - level, found.over_trend - trend)
-    return max(float(low), -1.0), min(float(found.gap + trend), 1.0)
+    return max(float(low), -1.0), min(float(found.over_trend + trend), 1.0)
 
 
 def in_excess(found: Gap) -> np.ndarray:

@@ -45,6 +45,15 @@ def log_contrast(units: Floats, weights: Floats) -> tuple[float, float]:
     return float(estimate), float(np.sqrt((len(units) - 1) * without.var()))
 
 
+def freedom(sizes: Floats) -> float:
+    """Degrees of freedom of a ratio of totals, in which a few large texts count for few (Kish).
+
+    >>> freedom(np.ones(5)), round(freedom(np.array([1.0, 1, 1, 1, 4])), 1)
+    (4.0, 2.2)
+    """
+    return max(float(sizes.sum() ** 2 / max(sizes @ sizes, 1e-300)) - 1, 1.0)
+
+
 class Excess(NamedTuple):
     se: Floats
     low: Floats

@@ -104,7 +104,7 @@ class Panel:
             return row
         right = own.right[list(members)]
         together = panels.mean_correlation(right, own.cluster)
-        low, high = np.clip(together.interval(alpha), -1, 1)
+        low, high = panels.correlation_limits(right, own.cluster, alpha)
         row |= {
             "labelled": len(own.cases),
             "error_correlation": together.value,

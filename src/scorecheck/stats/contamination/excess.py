@@ -7,7 +7,7 @@ import numpy as np
 from scorecheck.stats import Bools, Floats, special
 
 FEWEST = 5
-_TRUST = 4  # degrees of freedom granted to known sampling error, where it is all of the scatter
+_TRUST = 2  # degrees of freedom granted to known sampling error, where it is all of the scatter
 _FARTHEST = 0.5  # beyond the others, as a share of their range
 
 

@@ -47,12 +47,18 @@ def agreement(target: Floats, peers: Floats) -> Agreement:
 
 
 def intervals(found: Agreement, level: float) -> tuple[float, float, float, float]:
-    """By Fisher's z with Fieller's variance; for neighbours, as if from half as many pairs."""
+    """By Fisher's z with Fieller's variance; for neighbours, as if from half as many pairs.
+
+    Tau moves in whole swaps, so each limit starts half a swap out. Near perfect agreement swaps
+    come in clumps that a sample may miss, so the limit nearer zero allows for more of them.
+    """
     if np.isnan(found.overall):
         return np.nan, np.nan, np.nan, np.nan
-    edge = 1 - 2 / (found.models * (found.models - 1))  # half a swap short of perfect
+    tau, step = found.overall, 2 / (found.models * (found.models - 1))  # half a swap
+    sides = np.array([-1, 1])
+    starts = tau + sides * step * np.where(sides * tau < 0, 1 + found.models * tau**2 / 4, 1)
     half = -special.ndtri((1 - level) / 2) * np.sqrt(0.437 / (found.models - 4))
-    ends = np.tanh(np.arctanh(np.clip(found.overall, -edge, edge)) + np.array([-half, half]))
+    ends = np.tanh(np.arctanh(starts.clip(step - 1, 1 - step)) + sides * half)
     size = np.array([found.pairs / 2])
     _, low, high = stratified_share(size * (1 + found.neighbours) / 2, size, size * 1e9, level)
     return min(ends[0], found.overall), max(ends[1], found.overall), 2 * low - 1, 2 * high - 1

@@ -37,6 +37,19 @@ def mean_correlation(errors: Floats, cluster: Ints) -> Estimate:
     return mean((products - each @ (z**2 - 1)) / (k * (k - 1)), cluster)
 
 
+def correlation_limits(errors: Floats, cluster: Ints, alpha: float) -> tuple[float, float]:
+    """Each limit is found with one more case on its side: every other judge errs, or all do.
+
+    A sample that missed such a case shows a small error too, so the plain interval falls short.
+    """
+    z = _standard(errors)
+    side = 1 if np.nansum(z**3) > 0 else -1  # that of the rarer outcome
+    far, near = (side * pick(side * errors, axis=1) for pick in (np.max, np.min))
+    apart, more = np.where(np.arange(len(errors)) % 2, far, near), np.r_[cluster, cluster.max() + 1]
+    low, high = (mean_correlation(np.c_[errors, own], more).interval(alpha) for own in (apart, far))
+    return float(np.clip(low[0], -1, 1)), float(np.clip(high[1], -1, 1))
+
+
 def majority(said: Floats, gold: Floats) -> Floats:
     """The chance that the commonest verdict is right, with a coin for a draw. NaN abstains."""
     votes = np.array([(said == each).sum(axis=0) for each in said])

@@ -1,5 +1,6 @@
 """What the leaked items are worth to each model's score."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from scorecheck.stats.sample import summarise
 from scorecheck.stats.spread import mean_over
 
 FEWEST = 5  # items on each side
+_MISFIT = 0.15  # of the predicted lead; about what real models' results on MMLU show
 
 
 def excess(scores: Floats, model: int, peers: Bools, leaked: Bools, cluster: Ints) -> Estimate:
@@ -23,6 +25,9 @@ def excess(scores: Floats, model: int, peers: Bools, leaked: Bools, cluster: Int
     The peers' mean measures an item's ease with error, which would flatten a plain regression
     and leave part of the ease in. So the slope is taken against what two halves of the peers
     share. With a single peer, or items of much the same ease, it is taken to be 1.
+
+    What is easy for the peers is not quite what is easy for this model, and more items do not cure
+    that. So the prediction has an error of its own, in proportion to its size.
     """
     others = scores[peers]
     ease, *halves = (mean_over(rows, 0) for rows in (others, others[::2], others[1::2]))
@@ -35,7 +40,10 @@ def excess(scores: Floats, model: int, peers: Bools, leaked: Bools, cluster: Int
         common = mean(a * b, cluster, span=0)
         if common.value > 4 * common.se:
             slope = mean(y * (a + b) / 2, cluster, span=0) / common
-    return effect(own, leaked, one, cluster) - effect(ease, leaked, one, cluster, 0) * slope
+    predicted = effect(ease, leaked, one, cluster, 0) * slope
+    lead = effect(own, leaked, one, cluster) - predicted
+    misfit = (_MISFIT * predicted.value) ** 2 * (1 + 1 / max(len(others), 1))
+    return replace(lead, guard=lead.guard + misfit)
 
 
 def worth(exam: Exam, leaked: Bools, clean: Bools, options: Options) -> list[dict[str, Any]]:

@@ -58,7 +58,7 @@ def _change(body: Body, base: Body, witness: int, tail: float) -> dict[str, Any]
 
     units = np.hstack([list(columns(body)), list(columns(base))])
     change, se = log_contrast(units, np.array([1.0, -1, -1, 1]))
-    df, se = min(len(body.units), len(base.units)) - 1, max(se, 1e-9)
+    df, se = min(body.df, base.df), max(se, 1e-9)
     half = float(stdtrit(df, 1 - tail)) * se
     return {
         "body": body.name,

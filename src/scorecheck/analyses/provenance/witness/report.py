@@ -164,7 +164,7 @@ def _bodies(heard: Testimony, level: float) -> Table:
         }
         if heard.weights is not None:
             gap, se = body.gap(heard.weights)
-            half = float(stdtrit(len(body.units) - 1, (1 + level) / 2)) * se
+            half = float(stdtrit(body.df, (1 + level) / 2)) * se
             row |= drift.as_share(gap, se, half)
             row |= {"newer": costs[-1], "in_words": math.expm1(body.gap_in_words(heard.weights))}
         rows.append(row)

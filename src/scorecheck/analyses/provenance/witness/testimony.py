@@ -14,7 +14,7 @@ from scorecheck import wording
 from scorecheck.errors import InputError
 from scorecheck.result import Caveat
 from scorecheck.stats import Floats
-from scorecheck.stats.vintage import log_contrast, older_against_newer
+from scorecheck.stats.vintage import freedom, log_contrast, older_against_newer
 from scorecheck.tables.surprisals import FEWEST_TEXTS, FEWEST_WORDS, WORD, Surprisal, year_of
 
 
@@ -61,6 +61,10 @@ class Body:
     @cached_property
     def items(self) -> set[str]:
         return {text.item for text in self.texts if text.item is not None}
+
+    @cached_property
+    def df(self) -> float:
+        return freedom(np.array([*self.units.values()])[:, :-1].sum(axis=1))
 
     def gap(self, weights: Floats) -> tuple[float, float]:
         """The log of how many times more surprised the older witness is, and its error."""
