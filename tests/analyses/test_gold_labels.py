@@ -91,6 +91,12 @@ def test_random_labels_are_used(how):
         assert row(result, "corrected_gaps")["low"] is not None
 
 
+def test_labels_on_all_but_a_few_failures_still_describe_the_judge():
+    result = scorecheck.judges(labelled_where(drawn(6), (SCORE == 1) | (LOT > 0.15)))
+    assert result.headline.endswith("on cases that are not a random sample.")
+    assert row(result, "judges")["accuracy"] == pytest.approx(0.88, abs=0.04)
+
+
 def test_chosen_labels_still_stop_a_bluffer():
     frame = drawn(3, truth=(0.6, 0.5), slips=0.02)
     frame = frame.with_columns(

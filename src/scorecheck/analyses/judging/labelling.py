@@ -17,6 +17,7 @@ CODE = "labels_not_random"
 REMEDY = "Draw answers at random, whatever the judge said of them, and give only their labels."
 _CHANCE = 0.001  # that a random sample is refused, over all the tests
 _MOST_TASKS = 10
+_NEARLY_ALL = 0.9  # so many labels describe the judge, however they were chosen
 _LOST = {
     "verdict": "So they cannot measure the judge, or correct a score.",
     "truth": "With as many true passes as failures, they are taken as chosen by their truth alone.",
@@ -72,6 +73,8 @@ def chosen(verdicts: Verdicts) -> Chosen | None:
     if not (judges := _cases(frame, pairs=verdicts.kind == "pair")):
         return None
     if sign := _plainest([t for own in judges for t in _of_verdicts(own, verdicts)]):
+        if frame["gold"].count() >= _NEARLY_ALL * len(frame):
+            return Chosen("cases", sign)
         return Chosen("truth" if _evened(verdicts, judges) else "verdict", sign)
     if sign := _plainest([*_of_cases(max(judges, key=len))]):
         return Chosen("cases", sign)

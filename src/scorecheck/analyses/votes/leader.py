@@ -56,7 +56,7 @@ class Lead:
 
     @cached_property
     def unbeaten(self) -> Ints:
-        return self.rivals[np.flatnonzero(self.p > self.rated.options.alpha)]
+        return self.rivals[np.flatnonzero(~(self.p <= self.rated.options.alpha))]
 
     @property
     def clear(self) -> bool:

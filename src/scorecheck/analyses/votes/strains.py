@@ -128,7 +128,7 @@ def fixed_replies(rated: Rated) -> list[Caveat]:
     message += ", and yet it is rated first." if leads else "."
     remedy = "Read some of those answers. If they are all cut off at a limit, raise it."
     if leads:
-        remedy = f"Read some of {names}'s answers. If they are fixed, the judge can be gamed."
+        remedy = f"Read {names}'s answers. Unless a limit cut them off, the judge can be gamed."
     severity = rated.options.severity("one_choice", blocks=bool(leads))
     return [Caveat("one_choice", severity, message, remedy, len(own), models=tuple(alike))]
 
