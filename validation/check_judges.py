@@ -4,13 +4,17 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import polars as pl
+from scipy.special import ndtr, ndtri
 from simulate import each, rate, verdict
 
 import scorecheck
+from scorecheck.analyses.judging import labelling, verdicts
+from scorecheck.analyses.options import Options
+from scorecheck.stats.correction import corrected_gap
+from scorecheck.stats.votes.panels import correlation_limits
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from juries import pairwise, partly_labelled, pass_fail
+from juries import labelled_where, pairwise, partly_labelled, pass_fail, two_judged
 
 KINDS = {"pairs": pairwise, "pass or fail": pass_fail}
 IMPARTIAL = {
@@ -40,16 +44,56 @@ def covered(rng, truth, **options):
     return {row["method"]: row["low"] <= truth <= row["high"] for row in rows}
 
 
-def correlated(rng, shared):
+def refused(rng, share, failures=None, **options):
+    """Whole clusters are labelled at random; or the judge's ``failures`` are at another rate."""
+    frame = two_judged(rng, **options)
+    chance = np.where(frame["score"] == 0, failures or share, share)
+    frame = labelled_where(frame, rng.random(len(frame))[frame["cluster"]] < chance)
+    return labelling.chosen(verdicts.singles(frame, Options())) is not None
+
+
+def gap_covered(rng, labels, *, paired=True, marks=False):
+    frame = two_judged(rng, marks=marks)
+    said, truth = (frame[name].to_numpy().reshape(2, -1) for name in ("score", "true_score"))
+    place = np.arange(said.shape[1]) - np.array([[0], [0 if paired else labels]])
+    known = np.where((place >= 0) & (place < labels), truth, np.nan)
+    low, high = corrected_gap(said, known, place[0], graded=marks).interval(0.05)
+    cuts = np.array([-1.5, -0.5, 0.5, 1.5] if marks else [0])
+    old, new = ndtr(ndtri([[0.7], [0.75]]) - cuts).sum(axis=1)
+    return low <= new - old <= high
+
+
+def of_labels():
+    random = {
+        "10% of items": {"share": 0.1},
+        "half of them": {"share": 0.5},
+        "rare failures": {"share": 0.1, "truth": (0.97, 0.98), "slips": 0.01},
+        "marks": {"share": 0.1, "marks": True},
+        "clusters of 20": {"share": 0.25, "per_item": 20},
+    }
+    yield rate("Random labels are refused", each(random, refused, 5, 400), 0.05, True)
+    chosen = {
+        "a fifth of the failures, and no others": {"share": 0, "failures": 0.2},
+        "30% of failures and 10% of passes": {"share": 0.1, "failures": 0.3},
+        "15% and 10%": {"share": 0.1, "failures": 0.15},
+    }
+    for name, own in each(chosen, refused, 6, 200).items():
+        yield f"Refused: {name}", f"{np.mean(own):.0%}", "", None
+    gaps = {
+        f"{name}, {labels} labels on {'the same' if paired else 'different'} items": own
+        | {"labels": labels, "paired": paired}
+        for name, own in {"pass or fail": {}, "marks": {"marks": True}}.items()
+        for labels, paired in ((15, True), (100, True), (40, False))
+    }
+    yield rate("The corrected gap's interval covers", each(gaps, gap_covered, 7, 2000), 0.93, False)
+
+
+def correlated(rng, shared, cases, errors):
     """Three judges copy a common error, each with the chance ``shared``."""
-    common, own = rng.random(300) < 0.2, rng.random((3, 300)) < 0.2
-    wrong = np.where(rng.random((3, 300)) < shared, common, own)
-    frame = pl.DataFrame(
-        {"model": "m", "judge": np.repeat(list("xyz"), 300), "item": np.tile(np.arange(300), 3)}
-        | {"score": 1.0 - wrong.ravel(), "true_score": 1.0}
-    )
-    row = scorecheck.judges(frame).tables["panel"].rows[0]
-    return row["error_correlation_low"] <= shared**2 <= row["error_correlation_high"]
+    common, own = rng.random(cases) < errors, rng.random((3, cases)) < errors
+    wrong = np.where(rng.random((3, cases)) < shared, common, own)
+    low, high = correlation_limits(1.0 - wrong, np.arange(cases), 0.05)
+    return low <= shared**2 <= high
 
 
 def of_biases():
@@ -63,6 +107,8 @@ def of_biases():
         "An impartial judge is called biased", each(settings, called_biased, 1, 200), 0.05, True
     )
 
+
+def of_planted_biases():
     settings = {f"{k}, {t}": {"kind": k, "trait": t} for k in KINDS for t in ("length", "self")}
     for orders in (1, 2):
         settings[f"position, {orders} orders"] = {
@@ -70,7 +116,7 @@ def of_biases():
             "trait": "position",
             "orders": orders,
         }
-    found = each(settings, planted, 2, 100)
+    found = each(settings, planted, 2, 1000)
     covers = {name: [one[0] for one in own] for name, own in found.items()}
     yield rate("The interval covers a planted bias of 20 points", covers, 0.93, False)
     for name, own in found.items():
@@ -95,11 +141,21 @@ def of_corrections():
         given = {name: own for name, own in given.items() if len(own) >= 100}
         yield rate(f"Corrected scores cover: {method}", given, 0.93, False)
 
-    settings = {f"{shared**2:.2f}": {"shared": shared} for shared in (0, 0.6, 0.9)}
+
+def of_panels():
+    settings = {
+        f"{shared**2:.2f}, {cases} cases, {errors:.0%} wrong": {
+            "shared": shared,
+            "cases": cases,
+            "errors": errors,
+        }
+        for shared in (0, 0.6, 0.9)
+        for cases, errors in ((300, 0.2), (60, 0.2), (300, 0.05))
+    }
     yield rate(
-        "The error correlation's interval covers", each(settings, correlated, 4, 300), 0.93, False
+        "The error correlation's interval covers", each(settings, correlated, 4, 3000), 0.93, False
     )
 
 
 if __name__ == "__main__":
-    verdict([*of_biases(), *of_corrections()])
+    verdict([*of_biases(), *of_planted_biases(), *of_corrections(), *of_labels(), *of_panels()])
