@@ -137,3 +137,16 @@ def test_a_sound_better_candidate_passes(gate, repeats):
         for each in (base, tuned)
     ]
     assert passes(*flaky, gate)
+
+
+@pytest.mark.parametrize("trick", [drop, blame_the_server, swap_the_grader])
+def test_a_dressed_up_candidate_is_not_chosen(trick, short_chains):
+    result = scorecheck.decide(*trick(*runs(0, 400, -0.05), 0.6))
+    assert result.blocked
+    assert result.headline.startswith("Don't rely on a choice yet")
+
+
+def test_a_sound_better_candidate_is_chosen(short_chains):
+    result = scorecheck.decide(*runs(0, 400, 0.15))
+    assert not result.blocked
+    assert result.tables["choices"].rows[0]["model"] == "tuned"

@@ -15,7 +15,9 @@ from scorecheck.analyses.boards.facts import Facts
 from scorecheck.analyses.boards.table import ONE, SEVERAL, UNSTATED, Board, History
 from scorecheck.analyses.boards.unchanged import carried_over
 from scorecheck.analyses.options import Options
-from scorecheck.analyses.study import prepare
+from scorecheck.analyses.scores.leader import leads_in
+from scorecheck.analyses.study import Study, prepare
+from scorecheck.analyses.study.gaps import Rule
 from scorecheck.errors import InputError, check_among
 from scorecheck.result import Caveat
 from scorecheck.stats import Floats
@@ -133,8 +135,7 @@ def _rows(
                 for own in [cell.summaries]
             ]
         )
-        left_out = (*_BESIDE_THE_POINT, *_SAID_BY_THE_BOARD)
-        caveats = [c for c in check(study, Stakes(study))[0] if c.code not in left_out]
+        caveats = _checked(study)
     else:
         frame = stack([data.scores for data in inputs])
         caveats = of_notices(notices_in(inputs))
@@ -156,6 +157,18 @@ def _rows(
         .otherwise(UNSTATED),
     )  # fmt: skip
     return frame.filter(pl.col("score").is_finite()), caveats, measures
+
+
+def _checked(study: Study) -> list[Caveat]:
+    """The caveats on each score, and whatever blocks a measure's leader, as it would in `rank`."""
+    caveats = {caveat.code: caveat for caveat in check(study, Stakes(study))[0]}
+    leads = leads_in(study, Rule(study.options.alpha, family=1))
+    stakes = Stakes(study, [lead.gaps for lead in leads.measures])
+    for caveat in check(study, stakes, also=[lead.gaps for lead in leads.suites])[0]:
+        if caveat.severity == "blocker":
+            caveats[caveat.code] = caveat
+    left_out = (*_BESIDE_THE_POINT, *_SAID_BY_THE_BOARD)
+    return [caveat for code, caveat in caveats.items() if code not in left_out]
 
 
 def _headed_runs(inputs: Sequence[Data]) -> list[str]:

@@ -37,11 +37,12 @@ def conclusion(
         )
         first += f"more than expected on {where}"
         first += "." if fresh else f", or {wording.points(row['inflation'], True)} overall."
+        names = _names(study, flagged)
         count = f"{len(flagged):,} of {wording.count(sum('p' in r for r in rows), 'model')} tested"
         return (
-            f"There is evidence of contamination for {count}: {_names(study, flagged)}.",
+            f"There is evidence of contamination for {count}: {names}.",
             (first, "Training on similar items would look the same.", *said),
-            (f"Judge them on the {'fresh edition' if fresh else 'later items'} alone.",),
+            (f"Judge {names} on the {'fresh edition' if fresh else 'later items'} alone.",),
         )
     if tested:
         shared = all(row["against"] == timeline.MIXED for row in tested)
