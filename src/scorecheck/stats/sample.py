@@ -67,7 +67,7 @@ class Sample:
         return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
 
 
-def ratio(top: Floats | Ints, bottom: Floats | Ints, otherwise: float = np.nan) -> Floats:
+def ratio(top: Floats | Ints | Bools, bottom: Floats | Ints, otherwise: float = np.nan) -> Floats:
     """``top / bottom``, or ``otherwise`` where the divisor is not positive."""
     out = np.full(np.broadcast_shapes(np.shape(top), np.shape(bottom)), otherwise, dtype=float)
     np.divide(top, bottom, out=out, where=bottom > 0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -168,7 +168,7 @@ class Scale:
 FRACTIONS = Scale(0.0, 1.0, True)
 
 
-def scale_of(scores: NDArray[np.float64], measure: Measure) -> Scale:
+def scale_of(scores: NDArray[np.floating[Any]], measure: Measure) -> Scale:
     """Fractions, marks, and scores that crowd a usual ceiling are taken to have ends.
 
     Any other scale is given ends as far again beyond the scores that were seen, or at zero.

@@ -34,7 +34,7 @@ class Lead:
 
     @property
     def model(self) -> str:
-        return self.gaps.cell.models[self.gaps.second[0]]
+        return self.gaps.cell.models[int(self.gaps.second[0])]
 
     @property
     def unbeaten(self) -> list[str]:
@@ -47,7 +47,7 @@ class Lead:
 
     @property
     def rival(self) -> str:
-        return self.gaps.cell.models[self.gaps.first[self.row]]
+        return self.gaps.cell.models[int(self.gaps.first[self.row])]
 
 
 @dataclass(frozen=True)

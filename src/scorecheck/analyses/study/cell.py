@@ -211,7 +211,8 @@ class Cell:
         """How far an item's gap would fall, were the second model to drop to the bottom of the
         scale on it or the first to rise to the top. Zero where the scale has no known ends."""
         means, scale = self.sample.estimate, self.scale
-        return np.maximum(means[second] - scale.bottom, scale.top - means[first]) * scale.bounded
+        fall: Floats = np.maximum(means[second] - scale.bottom, scale.top - means[first])
+        return fall if scale.bounded else np.zeros_like(fall)
 
     def among(self, items: Bools) -> "Cell":
         """The scores of some items. Its rows and ids are still those of the whole."""

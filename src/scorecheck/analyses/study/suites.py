@@ -156,7 +156,7 @@ def _clusters(pooled: Cell, parts: Sequence[Cell], starts: Ints, find: bool) -> 
     groupings = [*identical_questions(pooled.rows, pooled.items), same_id]
     if found := find_clusters(pooled.scores * pooled.sign, groupings):
         pooled.gaps_clustered, pooled.clustered_by = found.of_gaps, found.source
-    return found and found.labels
+    return found.labels if found else None
 
 
 def _of_summaries(blank: Cell, pairs: Sequence[tuple[Cell, Ints]]) -> dict[str, Cell]:

@@ -153,8 +153,8 @@ def headline(everyone: Sequence[Rated], controls: Sequence[str]) -> str:
         backers = defaultdict(list)
         for own in rivals:
             backers[own.rated.name(own.model)].append(judge_of(own.rated))
-        said = [f"{model} under {wording.listing(by, 2)}" for model, by in backers.items()]
-        return f"{DEPENDS}: {name} under {judge_of(first)}, but {wording.listing(said, 3)}."
+        backed = [f"{model} under {wording.listing(by, 2)}" for model, by in backers.items()]
+        return f"{DEPENDS}: {name} under {judge_of(first)}, but {wording.listing(backed, 3)}."
     leads = [lead, *map(Lead.of, others)]
     agreed = all(own.name == lead.name for own in leads)
     if not lead.clear and (not agreed or lead.gaps[0] < 0.5):
