@@ -80,8 +80,8 @@ def look_level(alpha: float, n: float) -> float:
 def over_all_looks(p: Floats, n: float) -> Floats:
     """The least ``alpha`` whose :func:`look_level` a single look's p-value reaches."""
     z = special.ndtri(np.clip(p, 1e-300, 1) / 2)
-    p: Floats = np.sqrt((1 + n / TUNED) * np.exp(-(z**2) / (1 + TUNED / n)))
-    return np.minimum(1.0, p)
+    bound: Floats = np.sqrt((1 + n / TUNED) * np.exp(-(z**2) / (1 + TUNED / n)))
+    return np.minimum(1.0, bound)
 
 
 def as_one_look(alpha: float) -> float:

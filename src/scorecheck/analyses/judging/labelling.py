@@ -13,7 +13,6 @@ from scorecheck.result import Caveat
 from scorecheck.stats import Bools
 from scorecheck.stats.votes.sampling import imbalance, levels
 
-CODE = "labels_not_random"
 REMEDY = "Draw answers at random, whatever the judge said of them, and give only their labels."
 _CHANCE = 0.001  # that a random sample is refused, over all the tests
 _MOST_TASKS = 10
@@ -35,7 +34,7 @@ class Chosen:
     @property
     def caveat(self) -> Caveat:
         message = f"The gold labels are not a random sample: {self.sign}. {_LOST[self.by]}"
-        return Caveat(CODE, "warning", message, REMEDY)
+        return Caveat("labels_not_random", "warning", message, REMEDY)
 
 
 @dataclass(frozen=True)
