@@ -14,12 +14,12 @@ import numpy as np
 from measure import command, in_turns, program, report
 
 import scorecheck
-from scorecheck.analyses.boards.fit import Fit, fit
-from scorecheck.analyses.boards.gather import gather
-from scorecheck.analyses.boards.utility import utility
-from scorecheck.analyses.options import Options
-from scorecheck.stats.boards import factors as f
-from scorecheck.stats.boards.completion import Posterior, Scale
+from scorecheck.core.options import Options
+from scorecheck.features.boards.fit import Fit, fit
+from scorecheck.features.boards.gather import gather
+from scorecheck.features.boards.stats import factors as f
+from scorecheck.features.boards.stats.completion import Posterior, Scale
+from scorecheck.features.boards.utility import utility
 
 DATA = Path(os.environ.get("SCORECHECK_DATA", Path(__file__).parents[2] / "shared" / "data"))
 BOARDS = {"4,576 x 6": "open_llm_v2.parquet", "84 x 133": "benchpress_scores.parquet"}

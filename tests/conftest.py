@@ -78,8 +78,8 @@ def pretrained():
 @pytest.fixture
 def short_chains(monkeypatch):
     """The sampler of leaderboards stops early, for tests that do not rest on its last digits."""
-    from scorecheck.analyses.boards import fit
-    from scorecheck.stats.boards import completion, holdout
+    from scorecheck.features.boards import fit
+    from scorecheck.features.boards.stats import completion, holdout
 
     def complete(scores, effort, *rest):
         short = effort._replace(warmup=min(effort.warmup, 40), draws=min(effort.draws, 100), thin=1)

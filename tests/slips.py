@@ -2,7 +2,7 @@
 
 import re
 
-from scorecheck.stats.exact.arithmetic import check_steps
+from scorecheck.features.traces.arithmetic import check_steps
 from scorecheck.stats.exact.steps import steps_in
 
 NOTE = re.compile(r"<<([^<>]*)=([^<>=]*)>>")  # GSM8K's calculator notes

@@ -8,7 +8,7 @@ from conftest import THOROUGH
 from helpers import caveat, codes, flips, row, table, write
 
 import scorecheck
-from scorecheck import exporting
+from scorecheck.io import export as exporting
 
 SUFFIXES = ["parquet", "csv", "tsv", "jsonl", "json", "xlsx"]
 LOGS = [

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import scorecheck
-from scorecheck.analyses.artefacts.finding import CODES
 from scorecheck.cli import COMMANDS
+from scorecheck.core.checks import every_check
 
 ROOT = Path(__file__).parents[1]
 
@@ -42,7 +42,10 @@ def test_every_link_leads_somewhere():
 
 def test_every_caveat_code_is_explained():
     sources = "".join(path.read_text() for path in (ROOT / "src").rglob("*.py"))
-    codes = {*CODES, *re.findall(r'(?:Notice|Caveat)\(\s*"(\w+)"', sources)}
+    codes = {
+        *(each.code for each in every_check()),
+        *re.findall(r'(?:Notice|Caveat)\(\s*"(\w+)"', sources),
+    }
     assert [code for code in codes if f"`{code}`" not in page("caveats")] == []
 
 

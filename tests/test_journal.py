@@ -2,7 +2,7 @@ import pytest
 from helpers import write
 
 from scorecheck import UsageError
-from scorecheck.journal import Journal
+from scorecheck.core.journal import Journal
 
 WHOLE = b'{"ours": 1, "text": "f(x) {y} z"}\n'
 

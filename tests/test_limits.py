@@ -12,8 +12,8 @@ from helpers import flips, table
 
 import scorecheck
 from scorecheck import UsageError
-from scorecheck.analyses.scores import compare
-from scorecheck.analyses.study import gaps
+from scorecheck.features.compare import compare
+from scorecheck.study import gaps
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="it uses /dev/full and ulimit")
 PROGRAM = [sys.executable, "-m", "scorecheck"]

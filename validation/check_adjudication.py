@@ -6,13 +6,13 @@ from scipy.special import ndtri
 from simulate import DATA, SEED, rate, verdict
 
 import scorecheck
-from scorecheck.analyses.adjudication import curve
-from scorecheck.analyses.adjudication.docket import Docket
-from scorecheck.analyses.adjudication.estimates import ALL_WRONG, MINORITY, TOGETHER, Hearing
-from scorecheck.analyses.judging.verdicts import verdicts_in
-from scorecheck.analyses.options import Options
-from scorecheck.tables import Data
-from scorecheck.tables.checks import Check
+from scorecheck.core.options import Options
+from scorecheck.data import Data
+from scorecheck.data.checks import Check
+from scorecheck.features.adjudication import curve
+from scorecheck.features.adjudication.estimates import ALL_WRONG, MINORITY, TOGETHER, Hearing
+from scorecheck.features.adjudication.judged_units import JudgedUnits
+from scorecheck.study.judgements.verdicts import verdicts_in
 
 TRIALS, BUDGETS, SIZE, JUDGES = 200, (30, 100, 300), 600, 5
 # All judges pass the share ``fooled`` of wrong answers, and each errs alone at the rate ``noise``.
@@ -62,7 +62,7 @@ def hear(docket, order, unresolved=None):
 
 
 def trial(rng, failing=0.0, **setting):
-    docket = Docket.of(verdicts_in([panel(rng, **setting)], Options())[0])
+    docket = JudgedUnits.of(verdicts_in([panel(rng, **setting)], Options())[0])
     order, gold = docket.queue(int(rng.integers(2**32))), docket["gold"]
     these, score = gold[docket["model"] == "0"].mean(), setting.get("score", 0.6)
     rates = {row["rate"]: row.get("estimate") for row in hear(docket, order).rates()}
@@ -125,7 +125,7 @@ def llmbar():
     subsets["Both"] = [*subsets["Natural"], *subsets["Adversarial"]]
     for name, own in subsets.items():
         data = scorecheck.load(rows.filter(pl.col("subset").is_in(own)))
-        docket = Docket.of(verdicts_in([data], Options())[0])
+        docket = JudgedUnits.of(verdicts_in([data], Options())[0])
         for budget in (len(docket) // 10, len(docket) // 4, len(docket) // 2):
             at = [row for row in curve.curve(docket, budget) if row["calls"] == budget]
             figure = "; ".join(f"{row['method']} {row['accuracy']:.1%}" for row in at)

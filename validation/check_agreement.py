@@ -6,7 +6,7 @@ from scipy import special
 from simulate import each, rate, verdict
 
 import scorecheck
-from scorecheck.stats.items import agreement
+from scorecheck.features.agreement import rank_correlation
 
 
 def covered(rng, models, correlation):
@@ -14,11 +14,11 @@ def covered(rng, models, correlation):
 
     def drawn():
         peer, own = rng.normal(size=(2, models))
-        return agreement.agreement(
+        return rank_correlation.taus(
             correlation * peer + np.sqrt(1 - correlation**2) * own, peer[None]
         )
 
-    low, high, near_low, near_high = agreement.intervals(drawn(), 0.95)
+    low, high, near_low, near_high = rank_correlation.intervals(drawn(), 0.95)
     if (models, correlation) not in NEAR:
         NEAR[models, correlation] = np.mean([drawn().neighbours for _ in range(2000)])
     return low <= 2 / np.pi * np.arcsin(correlation) <= high, near_low <= NEAR[

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from simulate import DATA, SEED
 
-from scorecheck.stats.exact.arithmetic import check_steps
+from scorecheck.features.traces.arithmetic import check_steps
 from scorecheck.stats.exact.steps import steps_in
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))

@@ -16,7 +16,7 @@ from scipy.stats import kendalltau
 from simulate import DATA, SEED, monte_carlo_error, verdict
 
 import scorecheck
-from scorecheck.banks.fitting import Training
+from scorecheck.data.banks.fitting import Training
 from scorecheck.stats.items.kinship import families
 from scorecheck.stats.items.subsets import Moments, most_telling
 

@@ -5,8 +5,8 @@ import polars as pl
 from simulate import DATA, each, rate, verdict
 
 import scorecheck
-from scorecheck.stats.boards import caliper
-from scorecheck.stats.boards.scaling import correlation
+from scorecheck.features.boards.stats import caliper
+from scorecheck.features.boards.stats.scaling import correlation
 
 N, ROUND = 3793, np.arange(10.0, 100, 10)
 BENCHMARKS = ("ifeval", "bbh", "math_lvl5", "gpqa", "musr", "mmlu_pro")

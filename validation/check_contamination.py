@@ -9,12 +9,13 @@ import polars as pl
 from simulate import DATA, each, rate, verdict
 
 import scorecheck
-from scorecheck.analyses.benchmark.exam import exams_of
-from scorecheck.analyses.contamination import exposure, findings
-from scorecheck.analyses.contamination.dates.timeline import Timeline
-from scorecheck.analyses.options import Options
-from scorecheck.analyses.study import prepare
-from scorecheck.stats.contamination.excess import excess
+from scorecheck.core.options import Options
+from scorecheck.features.contamination import findings
+from scorecheck.features.contamination.dates import exposure
+from scorecheck.features.contamination.dates.timeline import Timeline
+from scorecheck.features.contamination.reference.excess import excess
+from scorecheck.study import prepare
+from scorecheck.study.item_matrix import item_matrices
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from leaks import dated, two_benchmarks
@@ -32,10 +33,10 @@ SOUND = {
 def timeline(source):
     data = scorecheck.load(source)
     study = prepare([data], Options())
-    (exam,) = exams_of(study)[0]
+    (matrix,) = item_matrices(study)[0]
     cutoffs = exposure.cutoffs_of(study, [data], exposure.Declared())
     days = {model: day.toordinal() for model, day in cutoffs.items()}
-    return Timeline.of([(exam, exposure.release_days(exam.cell))], days, (), Options())
+    return Timeline.of([(matrix, exposure.release_days(matrix.cell))], days, (), Options())
 
 
 def any_flagged(line):

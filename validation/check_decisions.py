@@ -12,13 +12,13 @@ from boards import as_table, holes, true_scores
 from simulate import DATA, SEED, monte_carlo_error, verdict
 
 import scorecheck
-from scorecheck.analyses.boards import next_tests
-from scorecheck.analyses.boards.fit import Fit
-from scorecheck.analyses.boards.gather import gather
-from scorecheck.analyses.boards.trial import check
-from scorecheck.analyses.boards.utility import utility
-from scorecheck.analyses.options import Options
-from scorecheck.stats.boards.completion import Effort, complete
+from scorecheck.core.options import Options
+from scorecheck.features.boards import next_tests
+from scorecheck.features.boards.fit import Fit
+from scorecheck.features.boards.gather import gather
+from scorecheck.features.boards.stats.completion import Effort, complete
+from scorecheck.features.boards.trial import check
+from scorecheck.features.boards.utility import utility
 
 BENCHPRESS = DATA / "boards" / "benchpress_scores.parquet"
 BANDS = (0.02, 0.2, 0.4, 0.6, 0.8, 0.98)

@@ -15,7 +15,7 @@ from scipy.special import ndtr, ndtri
 from simulate import each, rate, verdict
 
 import scorecheck
-from scorecheck.analyses.scores import movement
+from scorecheck.features.compare import movement
 from scorecheck.stats.paired import paired_gaps
 from scorecheck.stats.sample import Design
 

@@ -13,7 +13,7 @@ from scipy.special import ndtr, ndtri
 from simulate import SEED, rate, verdict
 
 import scorecheck
-from scorecheck.analyses.scores import movement
+from scorecheck.features.compare import movement
 
 movement.MOST_FLIPS = 0  # listing the items that changed would take most of the time
 

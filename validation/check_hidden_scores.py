@@ -17,12 +17,12 @@ from check_decisions import BENCHPRESS, calibrated, real_tables
 from simulate import SEED, monte_carlo_error, verdict
 
 import scorecheck
-from scorecheck.analyses.boards.fit import Fit, usual_benchmarks
-from scorecheck.analyses.boards.gather import gather
-from scorecheck.analyses.boards.utility import utility
-from scorecheck.analyses.options import Options
-from scorecheck.stats.boards import decisions, holdout
-from scorecheck.stats.boards.completion import Effort, as_run, complete
+from scorecheck.core.options import Options
+from scorecheck.features.boards.fit import Fit, usual_benchmarks
+from scorecheck.features.boards.gather import gather
+from scorecheck.features.boards.stats import decisions, holdout
+from scorecheck.features.boards.stats.completion import Effort, as_run, complete
+from scorecheck.features.boards.utility import utility
 
 SHORT, ITEMS, COVERAGE = Effort(6, 40, 80), 500, 0.9
 TESTS = ["MMLU", "GSM8K", "HumanEval", "ARC-Easy", "ARC-Challenge", "BBH", "GPQA", "IFEval"]

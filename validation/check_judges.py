@@ -8,10 +8,10 @@ from scipy.special import ndtr, ndtri
 from simulate import each, rate, verdict
 
 import scorecheck
-from scorecheck.analyses.judging import labelling, verdicts
-from scorecheck.analyses.options import Options
+from scorecheck.core.options import Options
+from scorecheck.features.judges.panel_statistics import correlation_limits
 from scorecheck.stats.correction import corrected_gap
-from scorecheck.stats.votes.panels import correlation_limits
+from scorecheck.study.judgements import labelling, verdicts
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from juries import labelled_where, pairwise, partly_labelled, pass_fail, two_judged

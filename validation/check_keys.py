@@ -16,7 +16,7 @@ from simulate import DATA, SEED, each, rate, verdict
 import scorecheck
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from exams import answered, questions
+from matrices import answered, questions
 
 
 def auc(frame, column):

@@ -11,9 +11,9 @@ import polars as pl
 from simulate import DATA, SEED, rate, verdict
 
 import scorecheck
-from scorecheck.analyses.provenance.attribution import classifier, held_out
-from scorecheck.stats.writing.authorship import ranked
-from scorecheck.stats.writing.marks import cleaned
+from scorecheck.features.provenance.attribution import classifier, held_out
+from scorecheck.features.provenance.attribution.authorship import ranked
+from scorecheck.features.provenance.style_marks import cleaned
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from writers import answers, families, taste

@@ -16,7 +16,7 @@ import polars as pl
 from simulate import DATA, SEED, rate, verdict
 
 import scorecheck
-from scorecheck.analyses.contamination.overlap.effect import excess
+from scorecheck.features.contamination.overlap.effect import excess
 
 
 def scanned(items, texts):

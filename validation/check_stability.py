@@ -6,11 +6,11 @@ from scipy import special
 from simulate import SEED, each, rate, verdict
 
 import scorecheck
-from scorecheck.running.stopping import looks
+from scorecheck.data.items import Item
+from scorecheck.features.run.stopping import looks
+from scorecheck.features.stability.components import components
 from scorecheck.stats.sequential import sequential_test
-from scorecheck.stats.variants.components import components
-from scorecheck.stats.variants.sparse import balanced_sample
-from scorecheck.tables.items import Item
+from scorecheck.stats.sparse_grid import balanced_sample
 
 AXES = ("model", "template", "item", "repeat")
 

@@ -11,10 +11,10 @@ import polars as pl
 from simulate import DATA, SEED, each, rate, verdict
 
 from scorecheck import provenance_vocabulary
-from scorecheck.analyses.provenance.vocabulary import passes
-from scorecheck.analyses.provenance.vocabulary.tracks import Measure, Track
-from scorecheck.analyses.provenance.vocabulary.years import steps
-from scorecheck.stats import projection, risers
+from scorecheck.features.provenance.vocabulary import passes, projection
+from scorecheck.features.provenance.vocabulary import rising_words as risers
+from scorecheck.features.provenance.vocabulary.tracks import Measure, Track
+from scorecheck.features.provenance.vocabulary.years import steps
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from corpora import MARKERS, counted, dated

@@ -17,9 +17,9 @@ from simulate import DATA, SEED, rate, verdict
 from tuning import checkpoints
 
 import scorecheck
-from scorecheck.running.planning.plan import Watermark
-from scorecheck.running.watermarks.counting import Counter, vocabulary_of, wrong_keys
-from scorecheck.running.watermarks.key import Key
+from scorecheck.features.provenance.watermark.counting import Counter, vocabulary_of, wrong_keys
+from scorecheck.features.run.planning.plan import Watermark
+from scorecheck.models.watermarks.key import Key
 from scorecheck.stats.greenlist import tail, z_score
 
 TEACHER, STUDENT = "distilbert/distilgpt2", "EleutherAI/pythia-70m"  # their tokenisers differ

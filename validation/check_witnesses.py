@@ -6,14 +6,14 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+from scipy.special import stdtrit
 from simulate import each, rate, verdict
 
-from scorecheck.analyses.provenance.witness.drift import UNDECIDED, drift
-from scorecheck.analyses.provenance.witness.phrases import phrases
-from scorecheck.analyses.provenance.witness.testimony import testimony
-from scorecheck.stats import dating
-from scorecheck.stats.special import stdtrit
-from scorecheck.tables.surprisals import Surprisal
+from scorecheck.data.surprisals import Surprisal
+from scorecheck.features.provenance.witness import calibration as dating
+from scorecheck.features.provenance.witness.drift import UNDECIDED, drift
+from scorecheck.features.provenance.witness.phrases import phrases
+from scorecheck.features.provenance.witness.testimony import testimony
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from witnesses import body, families

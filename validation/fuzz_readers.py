@@ -23,8 +23,8 @@ from pathlib import Path
 import polars as pl
 
 import scorecheck
-from scorecheck.readers.files.archive import Archive
-from scorecheck.readers.files.source import Source
+from scorecheck.io.files.archive import Archive
+from scorecheck.io.files.source import Source
 
 VALUES = [
     None, True, "", " ", "x", "1", "C", "\ud800", "\0", 0, -1, 2, 0.5, 1e308, 10**30,

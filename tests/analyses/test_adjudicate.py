@@ -13,8 +13,8 @@ from scipy.stats import hypergeom
 
 import scorecheck
 from scorecheck import InputError, UsageError, adjudicate
-from scorecheck.stats import checking
-from scorecheck.tables.checks import Scale
+from scorecheck.data.checks import Scale
+from scorecheck.features.adjudication import sampling as checking
 
 
 @pytest.fixture(autouse=True)

@@ -9,8 +9,8 @@ from scipy import sparse
 from writers import answers, taste
 
 from scorecheck import InputError, UsageError, provenance_attribute
-from scorecheck.stats.writing import authorship
-from scorecheck.stats.writing.marks import Stream
+from scorecheck.features.provenance.attribution import authorship
+from scorecheck.features.provenance.style_marks import Stream
 
 NONE = "none of these"
 TASTES = {name: taste(np.random.default_rng(i), drift=0.6) for i, name in enumerate("abcx")}

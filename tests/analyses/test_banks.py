@@ -5,8 +5,8 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-from exams import Truth, long
 from helpers import caveat, codes, row, stored, write
+from matrices import Truth, long
 from servers import asked, sums
 
 import scorecheck

@@ -5,7 +5,7 @@ from corpora import generations, zipf
 from helpers import codes, given, row
 
 from scorecheck import InputError, UsageError, provenance_collapse
-from scorecheck.stats import diversity, recursion
+from scorecheck.features.provenance.collapse import diversity, recursion
 
 WORDS = zipf(2000)
 CUT = np.where(np.arange(2000) < 300, WORDS, 0)

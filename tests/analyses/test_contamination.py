@@ -10,7 +10,8 @@ from scipy.interpolate import make_smoothing_spline
 
 import scorecheck
 from scorecheck import UsageError, contamination_dates, contamination_reference
-from scorecheck.stats.contamination import excess, leakage
+from scorecheck.features.contamination.dates import regression as leakage
+from scorecheck.features.contamination.reference import excess
 
 
 def test_livecodebench(shared, cli):

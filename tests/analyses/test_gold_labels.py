@@ -9,7 +9,7 @@ from juries import labelled_where, pairwise, two_judged
 from scipy.stats import binom
 
 import scorecheck
-from scorecheck.stats.votes.sampling import imbalance
+from scorecheck.stats.label_balance import imbalance
 
 SCORE, LOT = pl.col("score"), pl.col("lot")
 

@@ -7,8 +7,8 @@ from helpers import caveat, codes, row
 from scipy import stats
 
 from scorecheck import decide
-from scorecheck.stats.boards.completion import Effort, Scores, complete
-from scorecheck.stats.boards.selection import Selection, innocent_chance
+from scorecheck.features.boards.stats.completion import Effort, Scores, complete
+from scorecheck.features.boards.stats.selection import Selection, innocent_chance
 
 
 def peers(rng, models, benchmarks, hidden, *, worst):

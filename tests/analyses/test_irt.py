@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from exams import Truth, long
 from helpers import caveat, codes, row
+from matrices import Truth, long
 from scipy import optimize, special
 
 import scorecheck

@@ -4,8 +4,8 @@ import numpy as np
 import openpyxl
 import polars as pl
 import pytest
-from exams import answered, questions
 from helpers import caveat, codes, given, row, section, write
+from matrices import answered, questions
 
 import scorecheck
 

@@ -12,9 +12,9 @@ from helpers import caveat, codes, row, table, write, write_lines
 
 from scorecheck import InputError, UsageError
 from scorecheck import contamination_overlap as overlap
-from scorecheck.api import overlap_scan
-from scorecheck.readers.corpus import files, stream
-from scorecheck.readers.files.source import open_zstd
+from scorecheck.features.contamination.overlap import scan as overlap_scan
+from scorecheck.io.corpus import files, stream
+from scorecheck.io.files.source import open_zstd
 
 FERRY = "A ferry leaves the café at dawn with 1,250 crates; how many don't reach the third harbour?"
 OWLS = "Which feature lets barn owls locate voles beneath deep snow on moonless nights?"

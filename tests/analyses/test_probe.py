@@ -11,8 +11,8 @@ from servers import Server, chance, chat
 
 import scorecheck
 from scorecheck import contamination_probe as probe
-from scorecheck.stats.contamination import blind
-from scorecheck.stats.separation import Area, auroc
+from scorecheck.features.contamination.probe import blind
+from scorecheck.features.contamination.probe.separation import Area, auroc
 
 
 def texts(n, seed, topic="w", length=18):

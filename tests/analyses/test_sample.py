@@ -1,11 +1,11 @@
 import numpy as np
 import polars as pl
 import pytest
-from exams import WORDS
 from helpers import caveat, row, section, write_lines
+from matrices import WORDS
 
 import scorecheck
-from scorecheck.readers.questions import read_items
+from scorecheck.io.questions import read_items
 from scorecheck.stats.similar import NEAR, duplicates, folded
 
 MIX = {"billing": 0.7, "returns": 0.27, "legal": 0.03}

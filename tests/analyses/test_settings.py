@@ -9,7 +9,7 @@ import pytest
 from helpers import caveat, codes, flips, row
 
 import scorecheck
-from scorecheck.tables.settings import is_setting
+from scorecheck.data.settings import is_setting
 
 N = 200
 SAME, RIVALS = ("m", "m"), ("a", "b")

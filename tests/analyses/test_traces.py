@@ -9,10 +9,10 @@ from scipy.stats import binomtest
 from servers import asked, sums
 
 import scorecheck
-from scorecheck.analyses.options import Options
-from scorecheck.analyses.traces.traces import traces
-from scorecheck.api.inputs import read_inputs
-from scorecheck.tables import Data
+from scorecheck.core.options import Options
+from scorecheck.data import Data
+from scorecheck.features.traces.traces import traces
+from scorecheck.io.inputs import read_inputs
 
 
 def lucky(prompt):

@@ -7,10 +7,9 @@ from corpora import MARKERS, counted, dated
 from helpers import caveat, codes, given, row, write, write_lines
 
 from scorecheck import InputError, UsageError, provenance_vocabulary
-from scorecheck.analyses.provenance.vocabulary import passes
-from scorecheck.readers.dated import holds_word_counts, read_word_list
-from scorecheck.readers.tabular import delimited
-from scorecheck.stats import projection
+from scorecheck.features.provenance.vocabulary import passes, projection
+from scorecheck.features.provenance.vocabulary.reading import holds_word_counts, read_word_list
+from scorecheck.io.tabular import delimited
 
 YEARS = (2021, 2022, 2024)
 

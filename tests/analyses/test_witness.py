@@ -13,7 +13,8 @@ from statsmodels.stats.multitest import multipletests
 from witnesses import body, families, references
 
 from scorecheck import InputError, Result, UsageError, provenance_witness
-from scorecheck.stats import dating, vintage
+from scorecheck.features.provenance.witness import calibration as dating
+from scorecheck.features.provenance.witness import vintage
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from helpers import codes, flips, row, stored, table, write
 
 import scorecheck
 from scorecheck import InputError, ScorecheckError
-from scorecheck.tables.outcomes import fault_in
+from scorecheck.data.outcomes import fault_in
 
 N = 200
 PAIR = {"baseline": "base", "candidate": "tuned"}

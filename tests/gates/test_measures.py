@@ -7,7 +7,7 @@ from helpers import caveat, codes, flips, row, table, write
 
 import scorecheck
 from scorecheck import InputError, UsageError
-from scorecheck.tables.measure_names import is_bookkeeping, named_direction
+from scorecheck.data.measure_names import is_bookkeeping, named_direction
 
 PAIR = {"baseline": "base", "candidate": "tuned"}
 RISES = flips(400, 80, 5)

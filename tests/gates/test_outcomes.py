@@ -7,8 +7,8 @@ from helpers import caveat, codes, flips, row, table
 from scipy.stats import binomtest
 
 import scorecheck
+from scorecheck.data.outcomes import fault_in
 from scorecheck.stats.missingness import are_even
-from scorecheck.tables.outcomes import fault_in
 
 PAIR = {"baseline": "base", "candidate": "tuned"}
 TUNED, WRONG = pl.col("model") == "tuned", pl.col("score") == 0

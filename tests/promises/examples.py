@@ -7,9 +7,9 @@ from datetime import date, timedelta
 from unittest.mock import patch
 
 import corpora
-import exams
 import juries
 import leaks
+import matrices
 import numpy as np
 import polars as pl
 import witnesses
@@ -20,7 +20,7 @@ from promises.formats import SAVED
 from servers import sums
 
 import scorecheck as sc
-from scorecheck.stats.boards.completion import Effort
+from scorecheck.features.boards.stats.completion import Effort
 
 
 def _rng():
@@ -30,7 +30,7 @@ def _rng():
 def _answers(count=6, items=60):
     """Per-item results, with every optional column that adds to a result."""
     number = pl.col("item").str.slice(1).cast(int)
-    return exams.answered(count, items, wrong_keys=3).drop("truth").with_columns(
+    return matrices.answered(count, items, wrong_keys=3).drop("truth").with_columns(
         subject=pl.format("s{}", number % 2), benchmark=pl.lit("sums"),
         tokens=10 + number, cost=0.01, latency=0.5,
     )  # fmt: skip
@@ -63,7 +63,7 @@ def _snapshots():
 def of_scores(folder):
     answers = _answers()
     pair = {"baseline": "m0", "candidate": "m5"}
-    yield sc.audit(answers, items=exams.questions(60), cutoff="2024-06", published="2020-01")
+    yield sc.audit(answers, items=matrices.questions(60), cutoff="2024-06", published="2020-01")
     written = {name: SAVED / f"{name}-1" / f"{name}.toml" for name in ("policy", "declarations")}
     yield sc.audit(_answers(2), **written, card=folder / "card.md")
     yield sc.scores(answers)
@@ -104,7 +104,7 @@ def of_benchmarks(folder):
         {"item": f"q{i}", "label": "ok" if i > 2 else "wrong_key", "corrected_answer": "D"}
         for i in range(30)
     ]
-    yield sc.items(answers, items=exams.questions(30), labels=labels)
+    yield sc.items(answers, items=matrices.questions(30), labels=labels)
     yield sc.subset(answers, size=8, method="random", save=bank)
     yield sc.scores(answers, bank=bank)
     yield sc.scores(answers, bank=bank, adaptive=True, limit=5, where={"model": "m0"})
@@ -119,8 +119,8 @@ def of_boards(folder):
     sweeps = Effort(chains=2, warmup=4, draws=10)
     with (
         patch.object(Effort, "__new__", lambda *_, **__: sweeps),
-        patch.multiple("scorecheck.stats.boards.genetic", POPULATION=8, GENERATIONS=1),
-        patch.multiple("scorecheck.stats.boards.practices", ENTRIES=100, ISLANDS=2),
+        patch.multiple("scorecheck.features.boards.stats.genetic", POPULATION=8, GENERATIONS=1),
+        patch.multiple("scorecheck.features.boards.stats.practices", ENTRIES=100, ISLANDS=2),
     ):
         return [
             sc.decide(_board(), cost={"b2": 2, "b3": 1}),
@@ -148,7 +148,7 @@ def of_votes(folder):
 def of_contamination(folder):
     yield sc.contamination_dates(leaks.dated(_rng(), 0.5, n=80, controls=2)[0])
     yield sc.contamination_reference(leaks.two_benchmarks(_rng()), benchmark="suspect")
-    questions = exams.questions(60)
+    questions = matrices.questions(60)
     write(folder / "corpus" / "a.txt", "\n".join(q["question"] for q in questions[:10]))
     write(folder / "corpus" / "b.jsonl", '{"text": "whole"}\n{"text": "cut of')
     yield sc.contamination_overlap(questions, corpus=folder / "corpus", results=_answers(), jobs=1)

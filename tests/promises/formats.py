@@ -16,7 +16,7 @@ from contextlib import chdir, closing
 from pathlib import Path
 from typing import NamedTuple
 
-import exams
+import matrices
 import msgspec
 import numpy as np
 import polars as pl
@@ -26,26 +26,29 @@ from promises import models
 from servers import sums
 
 import scorecheck as sc
-from scorecheck import result
-from scorecheck import store as stores
-from scorecheck.analyses.provenance.attribution import saved as classifiers
-from scorecheck.api import overlap_state
 from scorecheck.auditing import declarations
 from scorecheck.auditing.policy import rules
-from scorecheck.banks import bank
-from scorecheck.readers import adjudication, labels, probes, surprisals
-from scorecheck.readers.settings import read_settings
-from scorecheck.running import checks
-from scorecheck.running.generating import families
-from scorecheck.running.planning import document, plan
-from scorecheck.running.witnessing import manifest
-from scorecheck.store.schema import MIGRATIONS
-from scorecheck.tables import checks as check_tables
-from scorecheck.tables import labels as label_tables
-from scorecheck.tables import probes as probe_tables
-from scorecheck.tables import saved
-from scorecheck.tables import surprisals as surprisal_tables
-from scorecheck.tables.data import Notice
+from scorecheck.core import result
+from scorecheck.data import checks as check_tables
+from scorecheck.data import labels as label_tables
+from scorecheck.data import probes as probe_tables
+from scorecheck.data import saved
+from scorecheck.data import store as stores
+from scorecheck.data import surprisals as surprisal_tables
+from scorecheck.data.banks import bank
+from scorecheck.data.store.schema import MIGRATIONS
+from scorecheck.data.tables import Notice
+from scorecheck.features.adjudication import labels as adjudication
+from scorecheck.features.adjudication import saved as checks
+from scorecheck.features.contamination.overlap import saved as overlap_state
+from scorecheck.features.contamination.probe import saved as probes
+from scorecheck.features.generate import families
+from scorecheck.features.items import labels
+from scorecheck.features.provenance.attribution import saved as classifiers
+from scorecheck.features.provenance.witness import saved as surprisals
+from scorecheck.features.run.planning import document, plan
+from scorecheck.io.settings import read_settings
+from scorecheck.models.seals import manifest
 
 SAVED = Path(__file__).with_name("saved")
 CONTENT = "content.json"
@@ -143,19 +146,21 @@ def _open_plan():
 
 
 def _make_bank():
-    answers = exams.answered(24, 12).drop("truth")
-    sc.subset(answers, exams.questions(12), size=4, method="model", save="bank.json")
+    answers = matrices.answered(24, 12).drop("truth")
+    sc.subset(answers, matrices.questions(12), size=4, method="model", save="bank.json")
 
 
 def _open_bank():
-    assert sc.scores(exams.answered(2, 12), bank="bank.json").tables["scores"].rows[0]["estimate"]
+    assert (
+        sc.scores(matrices.answered(2, 12), bank="bank.json").tables["scores"].rows[0]["estimate"]
+    )
     return {
         k: v for k, v in msgspec.structs.asdict(bank.load("bank.json")).items() if k != "format"
     }
 
 
 def _make_result():
-    answers = exams.answered(2, 12).drop("truth")
+    answers = matrices.answered(2, 12).drop("truth")
     sc.audit(answers, baseline="m0", require="better").save("result.json")
 
 
@@ -184,7 +189,7 @@ def _make_tables():
 
 
 def _probed(**more):
-    questions = exams.questions(8)
+    questions = matrices.questions(8)
     how = {"unseen": questions[4:], "model": models.parrot, "method": "completion"}
     return sc.contamination_probe(questions[:4], **how, save="probes.jsonl", **more)
 
@@ -241,17 +246,19 @@ def _open_check_sheet():
 
 
 def _make_review_sheet():
-    sc.items(exams.answered(6, 30).drop("truth"), export="sheet.csv", top=2, random=2)
+    sc.items(matrices.answered(6, 30).drop("truth"), export="sheet.csv", top=2, random=2)
     _label("label", "wrong_key")
     _label("corrected_answer", "B")
 
 
 def _scanned():
-    return sc.contamination_overlap(exams.questions(3), corpus="a.txt", resume="scan.jsonl", jobs=1)
+    return sc.contamination_overlap(
+        matrices.questions(3), corpus="a.txt", resume="scan.jsonl", jobs=1
+    )
 
 
 def _make_scan():
-    write(Path("a.txt"), exams.questions(1)[0]["question"] + "\n")
+    write(Path("a.txt"), matrices.questions(1)[0]["question"] + "\n")
     _scanned()
     write(scan := Path("scan.jsonl"), scan.read_text("utf-8").replace(str(Path.cwd()), ""))
 

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from scorecheck.result import SCHEMA, Result
+from scorecheck.core.result import SCHEMA, Result
 
 _ABOUT = {
     "Result": "A verdict in plain words, with the tables and caveats behind it.",

@@ -11,13 +11,13 @@ import msgspec
 from pydantic import BaseModel
 
 import scorecheck
-from scorecheck.analyses.artefacts.finding import CODES
 from scorecheck.auditing.declarations import Declarations
 from scorecheck.auditing.policy.rules import Policy, Slice
 from scorecheck.cli import COMMANDS
-from scorecheck.result import Chart, Column, Gate
-from scorecheck.running.planning import plan
-from scorecheck.tables import Data, schema
+from scorecheck.core.checks import every_check
+from scorecheck.core.result import Chart, Column, Gate
+from scorecheck.data import Data, schema
+from scorecheck.features.run.planning import plan
 
 
 def _choices(annotation):
@@ -124,5 +124,8 @@ def results(examples):
 
 def caveats():
     source = "".join(p.read_text("utf-8") for p in Path(scorecheck.__file__).parent.rglob("*.py"))
-    codes = {*CODES, *re.findall(r'(?:Notice|Caveat)\(\s*"(\w+)"', source)}
+    codes = {
+        *(each.code for each in every_check()),
+        *re.findall(r'(?:Notice|Caveat)\(\s*"(\w+)"', source),
+    }
     yield from (("caveat codes", code) for code in codes)

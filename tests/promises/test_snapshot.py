@@ -14,9 +14,9 @@ from promises.formats import SAVED
 from promises.schema import schema
 
 import scorecheck
-from scorecheck import errors
 from scorecheck.cli import COMMANDS
 from scorecheck.cli.command import PLACES, kinds, share
+from scorecheck.core import errors
 
 PUBLISHED = json.loads((files("scorecheck") / "result.schema.json").read_text())
 

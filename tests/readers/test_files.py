@@ -14,9 +14,9 @@ from helpers import caveat, row, write, write_lines
 
 import scorecheck
 from scorecheck import InputError
-from scorecheck.readers import parallel, plugins, progress
-from scorecheck.readers.files import limits
-from scorecheck.readers.harnesses.lm_eval import samples
+from scorecheck.io import parallel, plugins, progress
+from scorecheck.io.files import limits
+from scorecheck.io.harnesses.lm_eval import samples
 
 ROWS = [{"model": "m", "item": item, "score": item % 2} for item in range(5000)]
 DEMO = Path(scorecheck.__file__).parent / "demo"
@@ -145,7 +145,7 @@ def install(tmp_path, monkeypatch):
         write(tmp_path / "site/acme-1.dist-info/METADATA", "Name: acme\nVersion: 1\n")
         write(
             tmp_path / "site/acme-1.dist-info/entry_points.txt",
-            "[scorecheck.readers]\nacme = acme_reader\n",
+            "[scorecheck.io]\nacme = acme_reader\n",
         )
         monkeypatch.syspath_prepend(tmp_path / "site")
         plugins.readers.cache_clear()

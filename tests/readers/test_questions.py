@@ -8,7 +8,7 @@ import pytest
 from helpers import write, write_lines
 
 import scorecheck
-from scorecheck.readers.questions import read_items
+from scorecheck.io.questions import read_items
 
 
 def read(source, **how):

@@ -17,7 +17,7 @@ def scores(data):
 
 
 def warnings(data):
-    return " ".join(f"{n.message} {n.remedy}" for n in data.notices if n.serious)
+    return " ".join(f"{n.message} {n.remedy}" for n in data.notices if n.severity != "note")
 
 
 @pytest.mark.parametrize(

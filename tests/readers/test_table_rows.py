@@ -9,7 +9,7 @@ from helpers import caveat, write
 
 import scorecheck
 from scorecheck import InputError
-from scorecheck.readers.tabular import delimited
+from scorecheck.io.tabular import delimited
 
 ITEMS = "q1,1\nq2,0\nq3,1\nq4,1\n"
 WORDS = "".join(f"{word},{i % 4 > 0:d}\n" for i, word in enumerate("abcdefghijkl"))
@@ -21,7 +21,9 @@ def load(tmp_path):
 
 
 def said(data, serious=False):
-    return " ".join(notice.message for notice in data.notices if notice.serious == serious)
+    return " ".join(
+        notice.message for notice in data.notices if (notice.severity != "note") == serious
+    )
 
 
 def long(items, model="a"):

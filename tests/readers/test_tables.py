@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 import scorecheck
 from scorecheck import InputError
-from scorecheck.readers.tabular import delimited
+from scorecheck.io.tabular import delimited
 
 zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 

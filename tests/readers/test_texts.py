@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 import scorecheck
-from scorecheck.errors import InputError, UsageError
-from scorecheck.readers.texts import holds_texts, read_texts
+from scorecheck.core.errors import InputError, UsageError
+from scorecheck.io.texts import holds_texts, read_texts
 
 ROWS = [
     {"prompt_id": 1, "generator": "a", "text": 'One, "two"\n\n- three', "year": 2023, "topic": "x"},

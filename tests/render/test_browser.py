@@ -9,7 +9,7 @@ from conftest import need
 from playwright.sync_api import expect, sync_playwright
 
 import scorecheck
-from scorecheck.result import Caveat, Chart, Column, Result, Table
+from scorecheck.core.result import Caveat, Chart, Column, Result, Table
 
 # Each visible text's colour and the first background behind it.
 COLOURS = """() => [...document.querySelectorAll('article :not(svg *, style)')]

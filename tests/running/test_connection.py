@@ -12,7 +12,7 @@ from helpers import ONCE
 from servers import Server, sums
 
 import scorecheck
-from scorecheck.running.models import connection
+from scorecheck.models import connection
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ import pytest
 from helpers import ONCE, codes, row, write
 
 import scorecheck
-from scorecheck.running.generating import templates
-from scorecheck.stats.exact.formulas import Formula, FormulaError
+from scorecheck.features.generate import templates
+from scorecheck.features.generate.formulas import Formula, FormulaError
 
 SOLVED = {
     "stock": lambda a, b, c: a - b + c,

@@ -10,10 +10,10 @@ from helpers import caveat, codes, requests_in, row, stored, write, write_lines
 from servers import Server, asked, chat, sums
 
 import scorecheck
-from scorecheck import store as stores
-from scorecheck.readers import ReadOptions, read
-from scorecheck.running.judging.briefs import brief_for
-from scorecheck.running.messages import Reply
+from scorecheck.data import store as stores
+from scorecheck.features.run.judging.briefs import brief_for
+from scorecheck.io import ReadOptions, read
+from scorecheck.models.messages import Reply
 
 OPEN = [{"item": each["item"], "question": each["question"]} for each in sums(6)]
 

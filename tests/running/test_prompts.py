@@ -11,12 +11,12 @@ from helpers import ONCE, caveat, row, section
 from servers import asked, choices, sums
 
 import scorecheck
-from scorecheck.api.plans import planned
-from scorecheck.running.functions import Functions
-from scorecheck.running.paraphrases import fault_in
-from scorecheck.running.planning.templates import EQUIVALENT
-from scorecheck.running.work import Work
-from scorecheck.tables.items import Item, Paraphrase
+from scorecheck.data.items import Item, Paraphrase
+from scorecheck.features.run.paraphrases import fault_in
+from scorecheck.features.run.planning.assembly import planned
+from scorecheck.features.run.planning.templates import EQUIVALENT
+from scorecheck.features.run.work import Work
+from scorecheck.models.functions import Functions
 
 
 def tasks(chat=False, **design):

@@ -10,8 +10,8 @@ from helpers import ONCE, caveat, codes, row, section, stored, write, write_line
 from servers import Server, adds, asked, chance, chat, sums
 
 import scorecheck
-from scorecheck import store as stores
-from scorecheck.store import schema
+from scorecheck.data import store as stores
+from scorecheck.data.store import schema
 
 
 def able(prompt, seed):

@@ -4,7 +4,7 @@ import pytest
 from helpers import ONCE, row, section
 
 import scorecheck
-from scorecheck.running.scorers.extraction import choice_in, number_in
+from scorecheck.features.run.scorers.extraction import choice_in, number_in
 
 CITIES = ["Rome", "Paris", "New York", "York"]
 

@@ -175,8 +175,8 @@ def test_a_run_that_stops_by_design_is_finished(store, design):
 
 
 def test_not_clearly_worse_needs_no_margin_and_does_not_stop_at_the_first_sign_of_a_loss(tmp_path):
-    from scorecheck import store as stores
-    from scorecheck.running import ledger, stopping
+    from scorecheck.data import store as stores
+    from scorecheck.features.run import ledger, stopping
 
     models = ["openai:a", "openai:b"]
     planned = scorecheck.plan(items=ITEMS, model=models, require="not-clearly-worse")

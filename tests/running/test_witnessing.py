@@ -16,11 +16,11 @@ from tokenizers import ByteLevelBPETokenizer, Tokenizer
 
 import scorecheck
 from scorecheck import InputError, UsageError, provenance_seal, provenance_witness
-from scorecheck.running.models import backend_for
-from scorecheck.running.models.backend import Execution
-from scorecheck.running.models.local.surprisal import surprisals
-from scorecheck.running.planning.plan import ModelSpec
-from scorecheck.running.witnessing.sampling import Design, passages
+from scorecheck.features.provenance.witness.sampling import Design, passages
+from scorecheck.features.run.planning.plan import ModelSpec
+from scorecheck.models import backend_for
+from scorecheck.models.backend import Execution
+from scorecheck.models.local.surprisal import surprisals
 
 TEXTS = [
     "The council closed the library during the Covid outbreak.",

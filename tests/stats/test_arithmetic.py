@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from slips import NOTE, alarms, with_slips
 
-from scorecheck.stats.exact.arithmetic import check_steps
+from scorecheck.features.traces.arithmetic import check_steps
 from scorecheck.stats.exact.expressions import value_of
 from scorecheck.stats.exact.steps import MOST, steps_in
 

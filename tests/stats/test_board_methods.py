@@ -2,9 +2,16 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from scorecheck.stats.boards import caliper, decisions, factors, frontier, genetic, practices
-from scorecheck.stats.boards.chains import convergence
-from scorecheck.stats.boards.scaling import correlation
+from scorecheck.features.boards.stats import (
+    caliper,
+    decisions,
+    factors,
+    frontier,
+    genetic,
+    practices,
+)
+from scorecheck.features.boards.stats.chains import convergence
+from scorecheck.features.boards.stats.scaling import correlation
 
 ROUND = np.arange(10.0, 100, 10)
 

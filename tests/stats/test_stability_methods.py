@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from scipy import optimize, special, stats
 
+from scorecheck.features.stability.components import components
 from scorecheck.stats.sample import Design
 from scorecheck.stats.sequential import sequential_test
+from scorecheck.stats.sparse_grid import filled_in
 from scorecheck.stats.spread import spread_of
-from scorecheck.stats.variants.components import components
-from scorecheck.stats.variants.sparse import filled_in
 
 
 def test_mean_squares_are_those_of_an_analysis_of_variance():

@@ -3,7 +3,7 @@ import pytest
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import shortest_path
 
-from scorecheck.stats.writing import trees
+from scorecheck.features.provenance.lineage import trees
 
 
 def paths(edges, leaves):

@@ -3,10 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from scorecheck.analyses.scores import compare
-from scorecheck.analyses.scores.common import conclude
-from scorecheck.analyses.study import prepare
-from scorecheck.analyses.traces.section import with_traces
 from scorecheck.auditing.answers import answered
 from scorecheck.auditing.boards import is_board, of_board
 from scorecheck.auditing.case import Case, Request
@@ -18,9 +14,12 @@ from scorecheck.auditing.results import of_results
 from scorecheck.auditing.threats import with_threats
 from scorecheck.auditing.tries import with_tries
 from scorecheck.auditing.votes import of_votes
-from scorecheck.errors import InputError
-from scorecheck.result import Gate, Result
-from scorecheck.tables import Data
+from scorecheck.core.errors import InputError
+from scorecheck.core.reporting import conclude
+from scorecheck.core.result import Gate, Result
+from scorecheck.data import Data
+from scorecheck.features.traces.section import with_traces
+from scorecheck.study import comparison, prepare
 
 __all__ = ["Request", "audit"]
 
@@ -48,7 +47,9 @@ def _examined(inputs: Sequence[Data], request: Request) -> Case:
         rated = case.lead.analysis == "arena" or request.evidence
         return with_leakage(case, None) if rated else case
     voted = any(data.votes.height for data in inputs)
-    plain = question == compare.Question() and not (request.questions or request.policy or voted)
+    plain = question == comparison.ComparisonOptions() and not (
+        request.questions or request.policy or voted
+    )
     if plain and is_board(inputs):
         dated = request.exposure.cutoffs or any("cutoff" in data.scores for data in inputs)
         case = Case(of_board(inputs, options), request, inputs)
@@ -65,7 +66,7 @@ def _without_results(request: Request) -> Case:
     found = (each for each in request.evidence if each.analysis.startswith("provenance"))
     sections = {str(place): each for place, each in enumerate(found)}
     if request.questions:
-        from scorecheck.analyses.benchmark.items import items
+        from scorecheck.features.items.items import items
 
         own = items([], request.questions, request.options, [], logged=False)
         sections = {"items": own, **sections}

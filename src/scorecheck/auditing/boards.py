@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from scorecheck.analyses.options import Options
-from scorecheck.analyses.study import prepare
 from scorecheck.auditing.case import Request
 from scorecheck.auditing.joining import joined
 from scorecheck.auditing.results import FEW_MODELS, MOST_MODELS, of_results
-from scorecheck.errors import InputError
-from scorecheck.result import Result
-from scorecheck.tables import Data, stack
-from scorecheck.tables.schema import BOARDS
+from scorecheck.core.errors import InputError
+from scorecheck.core.options import Options
+from scorecheck.core.result import Result
+from scorecheck.data import Data, stack
+from scorecheck.data.schema import BOARDS
+from scorecheck.study import prepare
 
 
 def is_board(inputs: Sequence[Data]) -> bool:
@@ -28,15 +28,16 @@ def is_board(inputs: Sequence[Data]) -> bool:
 
 
 def of_board(inputs: Sequence[Data], options: Options) -> Result:
-    from scorecheck.analyses.benchmark.agreement import agreement
-    from scorecheck.analyses.boards import decide, fit, gather, overview, predict, utility
-    from scorecheck.analyses.boards.separate import one_contest
-    from scorecheck.analyses.boards.standing import Standing
+    from scorecheck.features.agreement.agreement import agreement
+    from scorecheck.features.agreement.report import report
+    from scorecheck.features.boards import decide, fit, gather, overview, predict, utility
+    from scorecheck.features.boards.separate import one_contest
+    from scorecheck.features.boards.standing import Standing
 
     board = one_contest(gather.gather(inputs, options))
     fitted = fit.fit(board, utility.utility(board))
     standing = Standing(board, fitted.utility, fitted if fitted.predicted.any() else None)
-    sections = {"decide": decide.decide(fitted, decide.Question())}
+    sections = {"decide": decide.decide(fitted, decide.DecisionOptions())}
     skipped: dict[str, str] = {}
     analyses: dict[str, Callable[[], Result]] = {
         "board": lambda: overview.overview(standing),
@@ -48,7 +49,7 @@ def of_board(inputs: Sequence[Data], options: Options) -> Result:
     if len(board.models) > MOST_MODELS or board.history or board.whole:
         skipped["compare"] = skipped["rank"] = "For one benchmark at a time, run `scorecheck rank`."
         if len(board.benchmarks) <= MOST_MODELS and not (board.history or board.whole):
-            analyses["agreement"] = lambda: agreement(prepare(inputs, options), None)
+            analyses["agreement"] = lambda: report(agreement(prepare(inputs, options)))
     else:
         usual = of_results(inputs, Request(options)).result
         analyses |= {each.analysis: partial(replace, each) for each in usual.sections}

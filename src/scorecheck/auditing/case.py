@@ -7,33 +7,33 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from scorecheck.analyses.contamination.exposure import Declared
-from scorecheck.analyses.options import Options
-from scorecheck.analyses.scores.compare import Pairs, Question
-from scorecheck.analyses.selection import Tries
-from scorecheck.analyses.study import Study
-from scorecheck.analyses.study.gaps import UNDECIDED, Gaps
-from scorecheck.auditing.commands import Commands
-from scorecheck.result import Caveat, Result, ordered
-from scorecheck.tables import Data
-from scorecheck.tables.items import Item
-from scorecheck.tables.kinship import Kinship
+from scorecheck.auditing.command_lines import Commands
+from scorecheck.core.options import Options
+from scorecheck.core.result import Caveat, Result, ordered
+from scorecheck.data import Data
+from scorecheck.data.items import Item
+from scorecheck.data.kinship import Kinship
+from scorecheck.features.contamination.dates.exposure import Declared
+from scorecheck.study import Study
+from scorecheck.study.comparison import ComparisonOptions, Pairs
+from scorecheck.study.gaps import UNDECIDED, Gaps
+from scorecheck.study.selection import Attempts
 
 if TYPE_CHECKING:
-    from scorecheck.analyses.stability.contests import Contest
     from scorecheck.auditing.policy.rules import Policy
+    from scorecheck.features.stability.contests import Contest
 
 
 @dataclass(frozen=True)
 class Request:
     options: Options
-    question: Question = field(default_factory=Question)
+    question: ComparisonOptions = field(default_factory=ComparisonOptions)
     commands: Commands = field(default_factory=Commands)
     primary: str | None = None  # the variant that a plan decides by, or ``all`` for their mean
     questions: Sequence[Item] = ()
     steps: bool = False
     exposure: Declared = field(default_factory=Declared)
-    tries: Tries | None = None
+    tries: Attempts | None = None
     statements: Mapping[str, str] = field(default_factory=dict)  # the author's, by checklist key
     evidence: Sequence[Result] = ()  # the results of checks that need more than these inputs
     skipped: Mapping[str, str] = field(default_factory=dict)  # those that could not be made

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from typing import Literal
 
-from scorecheck import wording
 from scorecheck.auditing.case import Case
 from scorecheck.auditing.records import Records
-from scorecheck.result import Column, Table
+from scorecheck.core import wording
+from scorecheck.core.result import Column, Table
 
 # A point that the inputs contradict is missing whatever is declared.
 Found = tuple[Literal["verified", "declared", "missing", "contradicted", "not_applicable"], str]

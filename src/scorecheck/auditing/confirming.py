@@ -5,13 +5,13 @@ Finding no bias is not enough: a few labels can miss one that is as large as the
 
 import numpy as np
 
-from scorecheck.analyses.artefacts.judged import corrected_gap, gap_words
-from scorecheck.analyses.study.gaps import BETTER, WORSE
 from scorecheck.auditing.case import Case
+from scorecheck.study.checks.judged import corrected_gap, gap_words
+from scorecheck.study.gaps import BETTER, WORSE
 
 
 def _of_votes(case: Case) -> str | None:
-    from scorecheck.analyses.votes.ballots import GOLD
+    from scorecheck.study.judgements.ballots import GOLD
 
     leads = case.rows("arena", "leader")
     if not leads or leads[0]["verdict"] != "better":
@@ -30,7 +30,7 @@ def _not_random(case: Case) -> str | None:
 
 def unconfirmed(case: Case) -> bool:
     """Whether the headline claims what the gold labels do not show."""
-    from scorecheck.analyses.votes.leader import DEPENDS
+    from scorecheck.features.arena.leader import DEPENDS
 
     return not case.lead.headline.startswith(DEPENDS) and doubt_of(case) is not None
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 FORMAT = 1
-Attempts = Annotated[int, Meta(ge=1, le=1_000_000)]
+_Number = Annotated[int, Meta(ge=1, le=1_000_000)]
 _STATEMENTS = (
     "preregistered", "prompts", "complete", "settings", "contamination", "variation", "replayable",
 )  # fmt: skip
@@ -14,7 +14,7 @@ _STATEMENTS = (
 class Declarations(Struct, forbid_unknown_fields=True, frozen=True):
     format: int = FORMAT
     private: bool = False
-    attempts: Attempts | dict[str, Attempts] | None = None
+    attempts: _Number | dict[str, _Number] | None = None
     cutoff: str | dict[str, str] | None = None
     published: str | dict[str, str] | None = None
     preregistered: str | bool = False

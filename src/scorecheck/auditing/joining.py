@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from scorecheck.result import Column, Result, Table, ordered
+from scorecheck.core.result import Column, Result, Table, ordered
 
 
 def joined(

@@ -5,14 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from scorecheck.analyses.contamination import dates
-from scorecheck.analyses.contamination.exposure import GENERATED, PARTLY, PUBLIC, UNKNOWN
-from scorecheck.analyses.contamination.findings import EVIDENCE, NO_EVIDENCE
-from scorecheck.analyses.study import Study
 from scorecheck.auditing.case import Case, Leakage
-from scorecheck.errors import InputError
-from scorecheck.result import Caveat, Result
-from scorecheck.tables.items import REGENERATED_FROM
+from scorecheck.core.errors import InputError
+from scorecheck.core.result import Caveat, Result
+from scorecheck.data.items import REGENERATED_FROM
+from scorecheck.features.contamination import dates
+from scorecheck.features.contamination.dates.exposure import GENERATED, PARTLY, PUBLIC, UNKNOWN
+from scorecheck.features.contamination.findings import EVIDENCE, NO_EVIDENCE
+from scorecheck.study import Study
 
 _ASKED = "Was the test available in training?"
 _UPPER_BOUND = Caveat(
@@ -42,14 +42,14 @@ def with_leakage(case: Case, study: Study | None) -> Case:
     sections = [each for each in request.evidence if each.analysis.startswith("contamination")]
     safe, reason, exposures = request.exposure.private, "No: it is declared private.", set[str]()
     if study and any(REGENERATED_FROM in data.responses.columns for data in case.inputs):
-        from scorecheck.analyses.contamination.probe import probe
+        from scorecheck.features.contamination.probe import probe
 
         with suppress(InputError):  # copies without their originals
             sections.append(probe((), study, study.options))
     if study:
         with suppress(InputError):
             dated = dates.dates(
-                study, case.inputs, dates.Question(request.exposure), request.questions
+                study, case.inputs, dates.DateOptions(request.exposure), request.questions
             )
             rows = dated.tables["models"].rows
             safe, reason = not any(row["upper_bound"] for row in rows), dated.headline

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from scorecheck.auditing.case import Case
-from scorecheck.result import Result
+from scorecheck.core.result import Result
 
 
 @dataclass(frozen=True)

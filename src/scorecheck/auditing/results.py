@@ -3,21 +3,21 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from scorecheck.analyses.scores import compare, overall, power, rank, scores
-from scorecheck.analyses.scores.failures import failures
-from scorecheck.analyses.scores.leader import leads_in
-from scorecheck.analyses.stability.contests import Contest
-from scorecheck.analyses.stability.panel import varies
-from scorecheck.analyses.stability.stability import stability, survey_of
-from scorecheck.analyses.study import Study, prepare
-from scorecheck.analyses.study.gaps import Gaps, holds_a_pair
 from scorecheck.auditing.case import Case, Request
 from scorecheck.auditing.joining import joined
 from scorecheck.auditing.votes import add_judging
-from scorecheck.errors import InputError
-from scorecheck.result import Result
-from scorecheck.tables import Data
-from scorecheck.tables.items import Item
+from scorecheck.core.errors import InputError
+from scorecheck.core.result import Result
+from scorecheck.data import Data
+from scorecheck.data.items import Item
+from scorecheck.features.compare import compare, overall, power, rank, scores
+from scorecheck.features.compare.failures import failures
+from scorecheck.features.stability.contests import Contest
+from scorecheck.features.stability.panel import varies
+from scorecheck.features.stability.stability import stability, survey_of
+from scorecheck.study import Study, comparison, prepare
+from scorecheck.study.gaps import Gaps, holds_a_pair
+from scorecheck.study.leader import leads_in
 
 FEW_MODELS = 5
 _MOST_ALIKE = 12  # the leading models whose mistakes are compared
@@ -80,10 +80,10 @@ def of_results(inputs: Sequence[Data], request: Request) -> Case:
     return Case(result, request, inputs, study, pairs, gaps, contests, joint=joint, overall=suites)
 
 
-def _arranged(inputs: Sequence[Data], request: Request) -> tuple[Study, compare.Pairs]:
+def _arranged(inputs: Sequence[Data], request: Request) -> tuple[Study, comparison.Pairs]:
     """Two inputs that share no measure are no baseline and candidate, if each has rivals."""
     question = request.question
-    study, pairs = compare.arrange(inputs, request.options, question)
+    study, pairs = comparison.arrange(inputs, request.options, question)
     if not pairs or question.baseline or question.candidate or question.require:
         return study, pairs
     met = any(holds_a_pair(cell, pairs) for cell in study.top)
@@ -109,12 +109,12 @@ def _instrument(
         if not questions and whole is study:
             skipped["items"] = reason
             return
-    from scorecheck.analyses.benchmark.exam import exams_of
-    from scorecheck.analyses.benchmark.items import items
-    from scorecheck.analyses.judging.similarity import similarity
+    from scorecheck.features.items.items import items
+    from scorecheck.features.similarity.similarity import similarity
+    from scorecheck.study.item_matrix import item_matrices
 
     analyses: dict[str, Callable[[], Result]] = {
-        "items": lambda: items(exams_of(whole)[0], questions, study.options, [], logged=False),
+        "items": lambda: items(item_matrices(whole)[0], questions, study.options, [], logged=False),
         "agreement": lambda: _agreement(study),
     }
     if any("answer" in cell.rows and cell.rows["answer"].count() for cell in study.top):
@@ -129,9 +129,9 @@ def _instrument(
 
 
 def _agreement(study: Study) -> Result:
-    from scorecheck.analyses.benchmark.agreement import agreement  # SciPy is slow to import
+    from scorecheck.features.agreement import agreement, report  # SciPy is slow to import
 
-    return agreement(study, None)
+    return report.report(agreement.agreement(study))
 
 
 def _about_keys(items: Result | None) -> list[str]:
@@ -154,12 +154,12 @@ def _is_grid(study: Study) -> bool:
 
 
 def _contest(
-    study: Study, pairs: compare.Pairs, question: compare.Question, sections: dict[str, Result],
+    study: Study, pairs: comparison.Pairs, question: comparison.ComparisonOptions, sections: dict[str, Result],
     skipped: dict[str, str],
 ) -> tuple[Study, list[Gaps], list[Gaps]]:  # fmt: skip
     """The study that was compared, the deciding gaps, and those over any suites that lead."""
     try:
-        compared, gaps = compare.measure(study, pairs, question)
+        compared, gaps = comparison.measure(study, pairs, question)
     except InputError as error:
         if question.require:
             raise
@@ -173,7 +173,7 @@ def _contest(
         sections["compare"] = compare.compare(compared, gaps, question)
     ranked = compared, gaps
     if question.margin or question.require or (pairs is not None and len(study.models) > 2):
-        ranked = compare.measure(study, None, replace(question, margin=None, require=None))
+        ranked = comparison.measure(study, None, replace(question, margin=None, require=None))
     leads = leads_in(ranked[0], ranked[1][0].rule)
     sections["rank"] = rank.rank(*ranked, leads)
     if pairs is None and len(study.models) > 2:

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from scorecheck import wording
-from scorecheck.analyses.artefacts.stakes import TRIFLE
-from scorecheck.analyses.benchmark.verdict import WIDESPREAD, WORTH_A_LOOK
 from scorecheck.auditing.case import Case, Claim
-from scorecheck.result import EXAMPLES, Caveat, Severity
+from scorecheck.core import wording
+from scorecheck.core.result import EXAMPLES, Caveat, Severity
+from scorecheck.features.items.verdict import WIDESPREAD, WORTH_A_LOOK
+from scorecheck.study.checks.conclusions import TRIFLE
 
 SUSPECT = 0.5  # the suspicion from which a key is more likely wrong than right
 _MANY_KEYS = 0.01

@@ -5,14 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from scorecheck import wording
-from scorecheck.analyses import selection
-from scorecheck.analyses.scores.best_of import Chosen, corrected
-from scorecheck.analyses.scores.common import KEY
-from scorecheck.analyses.selection import Tries
-from scorecheck.analyses.study import Study, prepare
 from scorecheck.auditing.case import Case
-from scorecheck.errors import InputError
+from scorecheck.core import wording
+from scorecheck.core.errors import InputError
+from scorecheck.core.reporting import KEY
+from scorecheck.features.compare.best_of import Chosen, corrected
+from scorecheck.study import Study, prepare, selection
+from scorecheck.study.selection import Attempts
 
 _TRY = re.compile(r"(?i)(?<![a-z])(ckpt|checkpoint|step|epoch|iter|seed|try|trial|run)[-_ ]?\d+")
 
@@ -61,7 +60,7 @@ def with_tries(case: Case) -> Case:
     seen = len(siblings(case))
     stated = 0 if left_out or not tries else max(tries.counts.values(), default=np.inf)
     if seen > stated:  # nobody can have tried fewer than are here
-        tries = Tries({None: seen}, ())
+        tries = Attempts({None: seen}, ())
     if tries is None or tries.single:
         return case
     try:
@@ -85,7 +84,7 @@ def names(case: Case, models: list[str]) -> str:
     return wording.listing([short[model] for model in models], 3)
 
 
-def _corrected(case: Case, study: Study, tries: Tries) -> Chosen:
+def _corrected(case: Case, study: Study, tries: Attempts) -> Chosen:
     if not case.claims:
         return _alone(study, tries)
     whole = (
@@ -93,13 +92,13 @@ def _corrected(case: Case, study: Study, tries: Tries) -> Chosen:
     )
     gaps = list({id(claim.gaps): claim.gaps for claim in case.claims}.values())
     if tries.patterns and not tries.of_prompts and case.lead.analysis == "stability":
-        tries = Tries({None: len(tries.among(whole.models))}, ())
+        tries = Attempts({None: len(tries.among(whole.models))}, ())
     if not set(study.models) <= set(whole.models):  # two inputs name their runs apart
         whole = study
     return corrected(study, gaps, tries, whole, sided=case.pairs is not None)
 
 
-def _alone(study: Study, tries: Tries) -> Chosen:
+def _alone(study: Study, tries: Attempts) -> Chosen:
     """With no rival, there is a score to correct and no verdict to lose."""
     found = corrected(study, (), replace(tries, counts={}), None, sided=False)
     for cell in study.top:

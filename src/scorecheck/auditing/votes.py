@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Sequence
 
-from scorecheck.analyses.scores import compare
 from scorecheck.auditing.case import Request
 from scorecheck.auditing.joining import joined
-from scorecheck.errors import InputError
-from scorecheck.result import Result
-from scorecheck.tables import Data
+from scorecheck.core.errors import InputError
+from scorecheck.core.result import Result
+from scorecheck.data import Data
+from scorecheck.study import comparison
 
 
 def of_votes(inputs: Sequence[Data], request: Request) -> Result:
-    if request.question != compare.Question():
+    if request.question != comparison.ComparisonOptions():
         raise InputError(
             "These are votes, which have no baseline or gate.", "Use `scorecheck arena`."
         )
@@ -31,10 +31,10 @@ def add_judging(
         data.votes.height or {"judge", "true_score"} & {*data.responses.columns} for data in inputs
     ):
         return
-    from scorecheck.analyses.judging.judges import judges
-    from scorecheck.analyses.judging.verdicts import has_verdicts
-    from scorecheck.analyses.votes.arena import Question, arena
-    from scorecheck.analyses.votes.ballots import names_models
+    from scorecheck.features.arena.arena import ArenaOptions, arena
+    from scorecheck.features.judges.judges import judges
+    from scorecheck.study.judgements.ballots import names_models
+    from scorecheck.study.judgements.verdicts import has_verdicts
 
     analyses: dict[str, Callable[[], Result]] = {}
     options, tries = request.options, request.tries
@@ -43,7 +43,7 @@ def add_judging(
         tries = None
     judged = any(map(has_verdicts, inputs))
     if any(d.votes.height and (names_models(d.votes) or not judged) for d in inputs):
-        analyses["arena"] = lambda: arena(inputs, options, Question(tries=tries))
+        analyses["arena"] = lambda: arena(inputs, options, ArenaOptions(tries=tries))
     if judged:
         analyses["judges"] = lambda: judges(inputs, options, kinship=request.kinship)
     for name, analysis in analyses.items():

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+import scorecheck
 from scorecheck import __version__
 from scorecheck.cli import (
     adjudication,
@@ -27,8 +28,10 @@ from scorecheck.cli import (
     witness,
 )
 from scorecheck.cli.command import Command, show
-from scorecheck.errors import ScorecheckError, UsageError, suggest
-from scorecheck.wording import plain
+from scorecheck.cli.invoke import invoke
+from scorecheck.core.command import COMMANDS as DECLARED
+from scorecheck.core.errors import ScorecheckError, UsageError, suggest
+from scorecheck.core.wording import plain
 
 _AREAS = (
     scores,
@@ -113,7 +116,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return 0
         if name not in COMMANDS:
             raise UsageError(f"There is no command {name!r}.", suggest(name, COMMANDS))
-        return COMMANDS[name].run(rest)
+        getattr(scorecheck, name.replace(" ", "_"))
+        return invoke(DECLARED[name], rest) if name in DECLARED else COMMANDS[name].run(rest)
     except ScorecheckError as error:
         place = f"{error.where}: " if error.where else ""
         lines = [f"error: {place}{error.cause}", *[f"  {error.hint}"] * bool(error.hint)]

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 import scorecheck
-from scorecheck.errors import UsageError, suggest
-from scorecheck.wording import plain
+from scorecheck.core.errors import UsageError, suggest
+from scorecheck.core.wording import plain
 
 # An option says that it names a file or folder by having one of these in its metavar, as in
 # TEXT|FILE. No report may replace it, or be written inside a CORPUS.
@@ -177,7 +177,7 @@ def _are_pairs(value: object) -> bool:
 
 def _protect(report: Path, inputs: list[Any], parser: Parser, given: dict[str, Any]) -> None:
     """Refuse a report that would replace anything that the command reads or writes."""
-    from scorecheck.readers import protect_inputs
+    from scorecheck.io import protect_inputs
 
     target, named = report.resolve(), []
     for option in parser.options():

@@ -7,7 +7,7 @@ from typing import Any
 import shtab
 
 from scorecheck.cli.command import PLACES, Command, kinds
-from scorecheck.errors import UsageError
+from scorecheck.core.errors import UsageError
 
 SHELLS = ("bash", "zsh", "fish")
 

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from scorecheck.errors import UsageError, suggest
-from scorecheck.output import writing
-from scorecheck.result import Result
+from scorecheck.core.errors import UsageError, suggest
+from scorecheck.core.output import writing
+from scorecheck.core.result import Result
 
 FORMATS = ("text", "json", "markdown", "html", "latex")
 _SUFFIXES = {

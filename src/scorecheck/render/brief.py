@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from scorecheck.core.result import Caveat, Chart, Result, Table
 from scorecheck.render.charts import Figure, draw
 from scorecheck.render.intervals import Intervals, intervals
 from scorecheck.render.view import View, short_names, view
-from scorecheck.result import Caveat, Chart, Result, Table
 
 LEAD_ROWS, BRIEF_ROWS, CHART_ROWS, ROWS = 8, 12, 40, 1000
 ROWS_A_MODEL = 10  # a main table with more than this is one of pairs, and is cut like the rest

@@ -2,10 +2,11 @@
 
 import re
 
-from scorecheck import __version__, wording
+from scorecheck import __version__
+from scorecheck.core import wording
+from scorecheck.core.result import Result
 from scorecheck.render.markdown import escape, paragraph, statuses, table
 from scorecheck.render.view import lead, view
-from scorecheck.result import Result
 
 ROWS, FILES = 40, 200
 

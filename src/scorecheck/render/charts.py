@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from scorecheck.core.result import Chart, Table
 from scorecheck.render.curve import curves
 from scorecheck.render.heatmap import maps
 from scorecheck.render.plots import lines, scatter
 from scorecheck.render.tree import tree
 from scorecheck.render.vega import to_svg
-from scorecheck.result import Chart, Table
 
 _KINDS = {
     "heatmap": maps,

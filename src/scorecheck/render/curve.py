@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from scorecheck import wording
+from scorecheck.core import wording
+from scorecheck.core.result import Chart, Table
 from scorecheck.render.view import Row, short_names
-from scorecheck.result import Chart, Table
 
 MOST_CURVES, MOST_VARIANTS, MOST_LEVELS = 4, 120, 30
 _INK = "#1f3b5c"

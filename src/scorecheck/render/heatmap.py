@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from scorecheck import wording
+from scorecheck.core import wording
+from scorecheck.core.result import Chart, Table
 from scorecheck.render.view import Row, short_names, varying
-from scorecheck.result import Chart, Table
 
 MOST_MODELS, MOST_MAPS = 25, 4
 _FILLS = {"better": "#b9d6f5", "worse": "#fbd0ac", "equivalent": "#bfe6dc", "undecided": "#eef0f3"}

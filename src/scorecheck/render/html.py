@@ -6,10 +6,10 @@ from functools import cache, partial
 import jinja2
 from markupsafe import Markup, escape
 
-from scorecheck import wording
+from scorecheck.core import wording
+from scorecheck.core.result import Result
 from scorecheck.render.brief import brief, settings
 from scorecheck.render.intervals import Intervals
-from scorecheck.result import Result
 
 # What stands in backticks, or an option with its placeholder, such as --save BANK.
 _CODE = re.compile(r"(?<![^\s(])(`[^`]+`|--[a-z][a-z-]*(?: [A-Z][A-Z=]+)?)(?![^\s.,;:)])")

@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from scorecheck import wording
+from scorecheck.core import wording
+from scorecheck.core.result import Chart, Result, Table
 from scorecheck.render.view import Row, main_rows, short_names, varying, view
-from scorecheck.result import Chart, Result, Table
 
 MOST_PANELS, LEAST_ROWS = 4, 3
 _ROLES = ("value", "low", "high")

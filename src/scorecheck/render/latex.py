@@ -3,9 +3,9 @@ r"""Tables for a paper, set with booktabs: a file to ``\input``."""
 import re
 from collections.abc import Iterator, Sequence
 
-from scorecheck import wording
+from scorecheck.core import wording
+from scorecheck.core.result import Result, Table
 from scorecheck.render.view import View, view
-from scorecheck.result import Result, Table
 
 # In characters of small type: an article's line, the gap between columns, and a narrow column.
 LINE, GAP, NARROW = 78, 2, 14

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from scorecheck import wording
+from scorecheck.core import wording
+from scorecheck.core.result import Caveat, Result, Table
 from scorecheck.render.view import View, lead, view
-from scorecheck.result import Caveat, Result, Table
 
 ROWS = 30  # a comment on a pull request holds about 65,000 characters
 _CODE = re.compile(r"(?<![^ (])(`[\w .=/-]+`)(?![^ .,;:)])")

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from scorecheck import wording
+from scorecheck.core import wording
+from scorecheck.core.result import Chart, Table
 from scorecheck.render.view import Row, short_names
-from scorecheck.result import Chart, Table
 
 MOST_LINES, MOST_ROWS, MOST_POINTS, MOST_PANELS = 8, 15, 2000, 48
 _INK, _SIZE = "#1f3b5c", {"width": 420, "height": 220}

@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from scorecheck import wording
+from scorecheck.core import wording
+from scorecheck.core.result import Caveat, Result, Table
 from scorecheck.render.view import View, lead, view
-from scorecheck.result import Caveat, Result, Table
 
 WIDTH, HEIGHT, ROWS = 80, 24, 10
 AUDIT_HEIGHT = 26  # only beyond this does an audit fold its findings away

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from scorecheck import wording
+from scorecheck.core import wording
+from scorecheck.core.result import Chart, Table
 from scorecheck.render.view import short_names
-from scorecheck.result import Chart, Table
 
 FIRM = 0.7
 _INK, _FAINT = "#1f3b5c", "#8a94a3"

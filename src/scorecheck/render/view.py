@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from scorecheck import wording
-from scorecheck.result import Column, Result, Table
+from scorecheck.core import wording
+from scorecheck.core.result import Column, Result, Table
 
 Row = Mapping[str, Any]
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import special
 
-from scorecheck.stats import Bools, Floats, Ints, special
+from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.sample import ratio
 
 

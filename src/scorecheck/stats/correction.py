@@ -4,8 +4,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
-from scorecheck.stats import Floats, Ints, special
+from scorecheck.stats import Floats, Ints
 from scorecheck.stats.contrasts import Estimate, mean
 from scorecheck.stats.intervals import wilson
 

@@ -7,8 +7,9 @@ two, the p-value is the larger, and an interval still excludes zero just when p 
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
-from scorecheck.stats import Floats, special
+from scorecheck.stats import Floats
 from scorecheck.stats.dependence import RunEffect
 from scorecheck.stats.intervals import t_quantile
 from scorecheck.stats.multiple import bonferroni

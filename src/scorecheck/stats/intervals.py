@@ -7,8 +7,9 @@ Clopper-Pearson interval. ``docs/methods.md`` has the reasoning and ``validation
 """
 
 import numpy as np
+from scipy import special
 
-from scorecheck.stats import Floats, special
+from scorecheck.stats import Floats
 from scorecheck.stats.sample import Design, Sample, ratio, summarise
 
 # The weight of the unseen unit where a t quantile already allows for a small sample. Half a unit

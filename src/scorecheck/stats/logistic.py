@@ -1,21 +1,8 @@
-"""The logistic function, and the Newton step that several models here share."""
+"""Steps that the fits of several logistic models share."""
 
 import numpy as np
 
 from scorecheck.stats import Floats
-
-
-def sigmoid(logits: Floats) -> Floats:
-    return np.asarray((1 + np.tanh(logits / 2)) / 2)
-
-
-def logit(chances: Floats) -> Floats:
-    return np.asarray(np.log(chances) - np.log1p(-chances))
-
-
-def softplus(logits: Floats) -> Floats:
-    """Minus the log of the chance of failing."""
-    return np.asarray(np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits))))
 
 
 def normalised(logs: Floats, axis: int = -1) -> tuple[Floats, Floats]:

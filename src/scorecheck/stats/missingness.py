@@ -5,8 +5,9 @@ higher is better.
 """
 
 import numpy as np
+from scipy import special
 
-from scorecheck.stats import Bools, Floats, special
+from scorecheck.stats import Bools, Floats
 from scorecheck.stats.sample import ratio
 
 UNEVEN = 0.01  # the two-sided level at which one model has more missing than the other

@@ -9,8 +9,9 @@ ask a little more of a small sample, and a plan has to allow for that.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
-from scorecheck.stats import Floats, special
+from scorecheck.stats import Floats
 from scorecheck.stats.intervals import PART
 
 

@@ -1,8 +1,9 @@
 """Joint normal draws, and the bootstrap, whose resamples every pair of models shares."""
 
 import numpy as np
+from scipy import special
 
-from scorecheck.stats import Floats, Ints, special
+from scorecheck.stats import Floats, Ints
 from scorecheck.stats.paired import GuardedT, Tests, differences
 from scorecheck.stats.sample import Design, Sample, ratio, sum_by
 

@@ -10,8 +10,9 @@ result independent of the order of the items.
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
-from scorecheck.stats import Floats, Ints, special
+from scorecheck.stats import Floats, Ints
 from scorecheck.stats.multiple import bonferroni
 from scorecheck.stats.paired import Tests, differences
 from scorecheck.stats.sample import Design, Sample, ratio, sum_by

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
-from scorecheck.stats import Floats, special
+from scorecheck.stats import Floats
 from scorecheck.stats.intervals import t_quantile
 from scorecheck.stats.sample import Design, ratio, sum_by
 

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
-from scorecheck.stats import Floats, Ints, special
+from scorecheck.stats import Floats, Ints
 from scorecheck.stats.intervals import exact_interval, t_quantile, wilson
 from scorecheck.stats.multiple import bonferroni
 from scorecheck.stats.paired import Tests

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 
 from scorecheck.auditing.answers import artefact, attempts, choices, judging, noise, training
-from scorecheck.auditing.answers.answer import Answer, Stake
+from scorecheck.auditing.answers.answer import Answer, Priority
 from scorecheck.auditing.case import Case
-from scorecheck.result import Column, Table
+from scorecheck.core.result import Column, Table
 
 MOST_STEPS = 3
 QUESTIONS: Mapping[str, tuple[str, Callable[[Case], Answer]]] = {
@@ -34,7 +34,7 @@ _COLUMNS = (
 def answered(case: Case) -> tuple[Table, tuple[str, ...]]:
     """The table, and the next steps. Equal stakes keep the order of the questions."""
     answers = {key: ask(case) for key, (_, ask) in QUESTIONS.items()}
-    urgent = sorted((k for k in answers if answers[k].stake), key=lambda k: -answers[k].stake)
+    urgent = sorted((k for k in answers if answers[k].priority), key=lambda k: -answers[k].priority)
     rows = [
         {"question": QUESTIONS[key][0], "key": key, "next": each.command, **vars(each)}
         | {"priority": urgent.index(key) + 1 if key in urgent else None}
@@ -45,6 +45,6 @@ def answered(case: Case) -> tuple[Table, tuple[str, ...]]:
     steps = [step for key in urgent if (step := answers[key].step)]
     # Without a score, the leading section knows best what its own reader should do.
     own = case.lead.next if not steps or answers["attempts"].status == "not_applicable" else ()
-    pressing = sum(answers[key].stake > Stake.UNKNOWN for key in urgent)
+    pressing = sum(answers[key].priority > Priority.UNKNOWN for key in urgent)
     steps = [*steps[:pressing], *own, *steps[pressing:]]
     return Table.of("The questions", _COLUMNS, rows), tuple(dict.fromkeys(steps))[:MOST_STEPS]

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal, Self
 
-from scorecheck.result import Caveat
+from scorecheck.core.result import Caveat
 
 Status = Literal["ok", "concern", "unknown", "not_applicable"]
 
 
-class Stake(IntEnum):
+class Priority(IntEnum):
     """How much acting on an answer could change the decision."""
 
     NONE = 0
@@ -27,14 +27,14 @@ class Answer:
     evidence: str
     command: str | None = None
     step: str | None = None  # the same, in words
-    stake: Stake = Stake.NONE
+    priority: Priority = Priority.NONE
     code: str | None = None
 
     @classmethod
     def unknown(cls, evidence: str, command: str, step: str) -> Self:
-        return cls("unknown", evidence, command, step, Stake.UNKNOWN)
+        return cls("unknown", evidence, command, step, Priority.UNKNOWN)
 
     @classmethod
-    def of(cls, caveat: Caveat, command: str, stake: Stake = Stake.FAULT) -> Self:
-        stake = Stake.BLOCKER if caveat.severity == "blocker" else stake
-        return cls("concern", caveat.message, command, caveat.remedy, stake, caveat.code)
+    def of(cls, caveat: Caveat, command: str, priority: Priority = Priority.FAULT) -> Self:
+        priority = Priority.BLOCKER if caveat.severity == "blocker" else priority
+        return cls("concern", caveat.message, command, caveat.remedy, priority, caveat.code)

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from scorecheck import wording
-from scorecheck.auditing.answers.answer import Answer, Stake
+from scorecheck.auditing.answers.answer import Answer, Priority
 from scorecheck.auditing.case import Case
-from scorecheck.result import Caveat
+from scorecheck.core import wording
+from scorecheck.core.result import Caveat
 
 OF_ITEMS = ("key_mismatch", "wrong_keys", "broken_items", "giveaway", "lopsided_key")
 # Short of blocking, these have been shown not to change the verdict.
@@ -38,9 +38,9 @@ def answer(case: Case) -> Answer:
             sheet = commands.of("items", items=commands.own.get("items"), export="review.xlsx")
             # Wrong keys also hide a real gap, and more items with such keys would not cure that.
             hides = caveat.code != "duplicate_items" and not all(c.decided for c in case.claims)
-            return Answer.of(caveat, sheet, Stake.FAULT if hides else Stake.DOUBT)
-        stake = Stake.ASIDE if aside(caveat) else Stake.DOUBT
-        return Answer.of(caveat, commands.audit(details=True), stake)
+            return Answer.of(caveat, sheet, Priority.FAULT if hides else Priority.DOUBT)
+        priority = Priority.ASIDE if aside(caveat) else Priority.DOUBT
+        return Answer.of(caveat, commands.audit(details=True), priority)
     if case.study and any(cell.rows.height for cell in case.study.top):
         return _of_replies(case)
     if any(data.votes.height for data in case.inputs):
@@ -83,7 +83,7 @@ def _of_replies(case: Case) -> Answer:
     if lost:
         evidence = f"{lost[0].message} That is too few to change the verdict."
         if lost[0].code in case.request.options.accept or case.lead.analysis == "stability":
-            return Answer.of(lost[0], case.request.commands.audit(details=True), Stake.DOUBT)
+            return Answer.of(lost[0], case.request.commands.audit(details=True), Priority.DOUBT)
     items = case.section("items")
     keyed = items and not {"few_models", "no_answers"} & {c.code for c in items.caveats}
     unkeyed = "The keys were not checked: that takes the answers of five unrelated models."
@@ -105,5 +105,5 @@ def _of_votes(case: Case) -> Answer:
     if empty > 0.02 * total:
         step = "Find out why answers are empty: they lose whatever the model could do."
         command = commands.of("arena", control="length")
-        return Answer("concern", evidence, command, step, Stake.DOUBT, "empty_replies")
+        return Answer("concern", evidence, command, step, Priority.DOUBT, "empty_replies")
     return Answer("ok", f"The votes are usable. {evidence}")

@@ -1,10 +1,10 @@
 """How many attempts produced it?"""
 
-from scorecheck import wording
-from scorecheck.auditing.answers.answer import Answer, Stake
+from scorecheck.auditing.answers.answer import Answer, Priority
 from scorecheck.auditing.case import Case
 from scorecheck.auditing.records import Records
 from scorecheck.auditing.tries import names, siblings, uncounted
+from scorecheck.core import wording
 
 CODES = ("best_of", "mixed_attempts", "unplanned", "missing")
 
@@ -19,7 +19,7 @@ def answer(case: Case) -> Answer:
     for caveat in case.caveats("mixed_attempts"):
         return Answer.of(caveat, commands.of("decide", where={"attempts": "1"}))
     for caveat in case.caveats("unplanned", "missing"):
-        return Answer.of(caveat, commands.plain("verify"), Stake.DOUBT)
+        return Answer.of(caveat, commands.plain("verify"), Priority.DOUBT)
     if tries and (left_out := uncounted(case)):
         evidence = f"The stated attempts say nothing of {names(case, left_out)}."
         step = f"Say how many attempts {names(case, left_out)} had: --best-of N."
@@ -28,7 +28,7 @@ def answer(case: Case) -> Answer:
         evidence = f"One attempt is declared, but the inputs hold {len(here)} that are named alike."
         step = "Count every checkpoint that was scored on these items."
         return Answer(
-            "concern", evidence, commands.audit(best_of="N"), step, Stake.DOUBT, "best_of"
+            "concern", evidence, commands.audit(best_of="N"), step, Priority.DOUBT, "best_of"
         )
     if tries and tries.single:
         return Answer("ok", "One, by the author's word.")
@@ -41,11 +41,11 @@ def answer(case: Case) -> Answer:
         if case.claims or case.lead.analysis == "arena":
             return Answer("ok", f"{evidence} That does not change the verdict.")
         step = "Quote the corrected score, or test the winner on fresh items."
-        return Answer("concern", evidence, fresh, step, Stake.DOUBT, "best_of")
+        return Answer("concern", evidence, fresh, step, Priority.DOUBT, "best_of")
     if tries:
         evidence = "It is the best of several tries, and these scores were not corrected for that."
         step = "Test the winner alone, on items that played no part in choosing it."
-        return Answer("concern", evidence, fresh, step, Stake.DOUBT, "best_of")
+        return Answer("concern", evidence, fresh, step, Priority.DOUBT, "best_of")
     if Records.of(case).planned:
         return Answer("ok", "A frozen plan named every model and variant, and all are here.")
     evidence = "Logs cannot show the checkpoints and prompts that were tried and left out."

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from scorecheck import wording
-from scorecheck.analyses.study.gaps import UNDECIDED
-from scorecheck.auditing.answers.answer import Answer, Stake
+from scorecheck.auditing.answers.answer import Answer, Priority
 from scorecheck.auditing.answers.noise import MORE_VOTES
 from scorecheck.auditing.case import Case
+from scorecheck.core import wording
+from scorecheck.study.gaps import UNDECIDED
 
 if TYPE_CHECKING:
-    from scorecheck.analyses.stability.contests import Contest
+    from scorecheck.features.stability.contests import Contest
 
 CODES = ("verdict_flips", "unstable", "length_matters", "different_variants", "sampled_grid")
 _REPORT = "Report the verdict under every variant, or fix one in a plan before running."
@@ -77,16 +77,16 @@ def _of_contests(case: Case, contests: Sequence["Contest"], command: str) -> Ans
         baseline, candidate = (case.study.short[p.model] for p in (each.baseline, each.candidate))
         pair, size = f"{candidate} against {baseline}", len(each.variants)
         # Judges read the same replies, so which is right is a question for gold labels.
-        fault = Stake.DOUBT if "judge" in each.panel.choices else Stake.FAULT
+        fault = Priority.DOUBT if "judge" in each.panel.choices else Priority.FAULT
         if each.flips:
             evidence = f"The verdict on {pair} changes with {' '.join(each.culprit)}."
             return Answer("concern", evidence, command, _REPORT, fault, "verdict_flips")
         if each.as_run.verdicts[0] != each.general.verdicts[0]:
             evidence = f"The verdict on {pair} holds over these {size} {each.panel.noun}s, which "
             evidence += "differ enough that it may not for others."
-            stake = fault if each.unstable else Stake.DOUBT
+            priority = fault if each.unstable else Priority.DOUBT
             step = f"Add more {each.panel.noun}s, or fix the one that matches your use."
-            return Answer("concern", evidence, command, step, stake, "unstable")
+            return Answer("concern", evidence, command, step, priority, "unstable")
         if each.as_run.verdicts[0] == UNDECIDED and len(each.holds) < size:
             evidence = f"{size - len(each.holds)} of {size} {each.panel.noun}s alone would give a "
             evidence += f"verdict on {pair}, which their mean does not."
@@ -105,8 +105,8 @@ def _of_contests(case: Case, contests: Sequence["Contest"], command: str) -> Ans
 
 
 def _of_ratings(case: Case) -> Answer:
-    from scorecheck.analyses.votes.ballots import GOLD
-    from scorecheck.analyses.votes.leader import DEPENDS
+    from scorecheck.features.arena.leader import DEPENDS
+    from scorecheck.study.judgements.ballots import GOLD
 
     commands = case.request.commands
     for caveat in case.caveats("length_matters"):
@@ -119,7 +119,7 @@ def _of_ratings(case: Case) -> Answer:
         if any(row["judge"] == GOLD for row in leads):
             step = "Go by the gold labels, not by a judge: see table `gold_ratings` in --details."
         return Answer(
-            "concern", evidence, commands.of("judges"), step, Stake.FAULT, "verdict_flips"
+            "concern", evidence, commands.of("judges"), step, Priority.FAULT, "verdict_flips"
         )
     if leads[1:] and all(
         (r["model"], r["verdict"]) == (leads[0]["model"], "better") for r in leads
@@ -138,7 +138,7 @@ def _of_ratings(case: Case) -> Answer:
 
 
 def _of_board(case: Case) -> Answer:
-    from scorecheck.analyses.boards.fit import MOSTLY
+    from scorecheck.features.boards.fit import MOSTLY
 
     commands, rows = case.request.commands, case.rows("decide", "weights")
     # Halving or doubling one benchmark's weight is as defensible as equal weights.
@@ -160,7 +160,7 @@ def _of_board(case: Case) -> Answer:
             commands.of("decide", weight={key: f"{value:g}" for key, value in weights.items()}),
             "Weigh the benchmarks by your own use: give `scorecheck decide` a --weight NAME=W for "
             "each that counts.",
-            Stake.UNDECIDED,
+            Priority.UNDECIDED,
             "verdict_flips",
         )
     if case.rows("decide", "choices")[0]["predicted_share"] > MOSTLY:

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from scorecheck import wording
-from scorecheck.auditing.answers.answer import Answer, Stake
+from scorecheck.auditing.answers.answer import Answer, Priority
 from scorecheck.auditing.case import Case
 from scorecheck.auditing.confirming import doubt_of
-from scorecheck.errors import InputError
-from scorecheck.result import Caveat
+from scorecheck.core import wording
+from scorecheck.core.errors import InputError
+from scorecheck.core.result import Caveat
 
 _FAULTS = (
     "self_bias", "family_bias", "length_bias", "position_bias", "correlated_judges",
@@ -72,14 +72,14 @@ def independence(case: Case) -> Answer:
             slight = caveat.severity == "note" and all(claim.decided for claim in case.claims)
             command = commands.of("adjudicate", export="checks.xlsx")
             if not (slight and doubt):
-                return Answer.of(caveat, command, Stake.DOUBT if slight else Stake.FAULT)
+                return Answer.of(caveat, command, Priority.DOUBT if slight else Priority.FAULT)
             continue
         return Answer.of(caveat, commands.of("judges"))
     if doubt:
         step = "Label more random answers, until the corrected gap is settled too."
-        return Answer("concern", doubt, commands.of("judges"), step, Stake.FAULT, "unconfirmed")
+        return Answer("concern", doubt, commands.of("judges"), step, Priority.FAULT, "unconfirmed")
     for caveat in case.caveats("judged_by_kin", "possible_bias"):
-        return Answer.of(caveat, commands.of("judges"), Stake.DOUBT)
+        return Answer.of(caveat, commands.of("judges"), Priority.DOUBT)
     names, panel = {row["judge"] for row in judges}, case.rows("judges", "panel")
     measured = panel and panel[0]["effective_judges"] is not None
     if min(row["labelled"] for row in judges) < _ENOUGH or (len(names) > 1 and not measured):
@@ -106,13 +106,13 @@ def dissent(case: Case) -> Answer:
     step = "Check where the judges split with `scorecheck adjudicate`, and add it as --evidence."
     if done := case.section("adjudicate"):
         for caveat in (caveat for caveat in done.caveats if caveat.severity == "blocker"):
-            return Answer.of(caveat.milder(), command, Stake.DOUBT)
+            return Answer.of(caveat.milder(), command, Priority.DOUBT)
         splits = [row for row in done.tables["strata"] if row["stratum"] != "unanimous"]
         split, checked = (sum(row[name] for row in splits) for name in ("units", "checked"))
         evidence = f"An oracle checked {checked:,} of the {wording.count(split, 'split')}."
         if checked < min(split, _ENOUGH):
             step = f"Have at least {min(split, _ENOUGH)} of the splits checked."
-            return Answer("concern", evidence, command, step, Stake.DOUBT, "unchecked_dissent")
+            return Answer("concern", evidence, command, step, Priority.DOUBT, "unchecked_dissent")
         return Answer("ok", f"{evidence} {done.headline}")
     if not case.section("judges") and not _unnamed(case):
         return _NO_JUDGE
@@ -126,19 +126,19 @@ def dissent(case: Case) -> Answer:
     evidence += f"{'has' if settled == 1 else 'have'} a gold label."
     if settled >= min(split, _ENOUGH):
         return Answer("ok", evidence)
-    return Answer("concern", evidence, command, step, Stake.DOUBT, "unchecked_dissent")
+    return Answer("concern", evidence, command, step, Priority.DOUBT, "unchecked_dissent")
 
 
 def _splits(case: Case) -> tuple[int, int, int]:
     """How many cases had several judges, were split, and were split and have a label."""
-    from scorecheck.analyses.adjudication.docket import Docket
-    from scorecheck.analyses.judging.verdicts import verdicts_in
-    from scorecheck.stats.checking import UNANIMOUS
+    from scorecheck.features.adjudication.judged_units import JudgedUnits
+    from scorecheck.features.adjudication.sampling import UNANIMOUS
+    from scorecheck.study.judgements.verdicts import verdicts_in
 
     totals = np.zeros(3, dtype=int)
     for verdicts in verdicts_in(case.inputs, case.request.options):
         try:
-            docket = Docket.of(verdicts)
+            docket = JudgedUnits.of(verdicts)
         except InputError:  # verdicts that name no item cannot be matched
             continue
         judges = docket.votes.unique(["unit", "judge"])["unit"].to_numpy()

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from scorecheck import wording
-from scorecheck.analyses.scores.advice import cost, settle_one
-from scorecheck.analyses.scores.common import interval_words
-from scorecheck.analyses.scores.verdict import ONE_RUN, one_run_a_side
-from scorecheck.auditing.answers.answer import Answer, Stake
+from scorecheck.auditing.answers.answer import Answer, Priority
 from scorecheck.auditing.case import Case, Claim
+from scorecheck.core import wording
+from scorecheck.core.reporting import interval_words
+from scorecheck.features.compare.advice import cost, settle_one
+from scorecheck.features.compare.verdict import ONE_RUN, one_run_a_side
 
 CODES = ("cluster_sensitive", "few_clusters", "few_items", "few_votes", "assumed_error")
 MORE_VOTES = "Collect more votes of each kind that has no clear leader."
@@ -37,7 +37,7 @@ def _no_error(case: Case) -> Answer:
 
 
 def _undecided(evidence: str, command: str, step: str) -> Answer:
-    return Answer("concern", evidence, command, step, Stake.UNDECIDED, "undecided")
+    return Answer("concern", evidence, command, step, Priority.UNDECIDED, "undecided")
 
 
 def _in_words(case: Case, claim: Claim) -> str:
@@ -78,13 +78,13 @@ def _of_gaps(case: Case) -> Answer:
         )
         # Where most gaps are settled, and no gate waits on the rest, they will change no decision.
         aside = not (leading or question.require) and 2 * len(known) < len(claims)
-        return replace(found, stake=Stake.ASIDE) if aside else found
+        return replace(found, priority=Priority.ASIDE) if aside else found
     if open_:
         return _no_error(case)
     for caveat in case.caveats("cluster_sensitive", "few_clusters"):
         command = commands.audit(cluster=case.study.options.cluster or "subject")
         command = command if caveat.code == "cluster_sensitive" else commands.of("power")
-        return Answer.of(caveat, command, Stake.DOUBT)
+        return Answer.of(caveat, command, Priority.DOUBT)
     closest = max(claims, key=lambda claim: claim.gaps.p[claim.row])
     what = f"All {len(claims):,} gaps are" if claims[1:] else "The gap is"
     seeds = f" {ONE_RUN}" if one_run_a_side(case.gaps) else ""
@@ -102,7 +102,7 @@ def _of_scores(case: Case) -> Answer:
             "Run the models on the same items.",
         )
     for caveat in case.caveats("few_items", "few_clusters"):
-        return Answer.of(caveat, case.request.commands.of("power"), Stake.UNDECIDED)
+        return Answer.of(caveat, case.request.commands.of("power"), Priority.UNDECIDED)
     widest = max(rows, key=lambda row: row["high"] - row["low"])
     half = wording.points((widest["high"] - widest["low"]) / 2, widest["unit"] == "fraction")
     return Answer("ok", f"{'Each' if rows[1:] else 'The'} score is known to within {half}.")
@@ -126,7 +126,7 @@ def _of_ratings(case: Case) -> Answer:
 
 
 def _of_board(case: Case) -> Answer:
-    from scorecheck.analyses.boards.fit import MOSTLY
+    from scorecheck.features.boards.fit import MOSTLY
 
     rows, commands = case.rows("decide", "choices"), case.request.commands
     if (tied := sum(bool(row["tied"]) for row in rows)) > 1:

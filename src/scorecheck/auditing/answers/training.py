@@ -1,8 +1,8 @@
 """Was the test available in training?"""
 
-from scorecheck.analyses.contamination.published import published
-from scorecheck.auditing.answers.answer import Answer, Stake
+from scorecheck.auditing.answers.answer import Answer, Priority
 from scorecheck.auditing.case import Case
+from scorecheck.features.contamination.dates.published import published
 
 CODES = ("leak_explains", "leaked_items", "better_before_cutoff", "memorised", "upper_bound")
 
@@ -18,10 +18,12 @@ def answer(case: Case) -> Answer:
             return Answer.of(caveat, fresh)
         deciding = {model for claim in case.claims for model in claim.models}
         known = bool(case.study and found.models and found.models <= {*case.study.models})
-        stake = (
-            Stake.ASIDE if known and deciding and deciding.isdisjoint(found.models) else Stake.FAULT
+        priority = (
+            Priority.ASIDE
+            if known and deciding and deciding.isdisjoint(found.models)
+            else Priority.FAULT
         )
-        return Answer("concern", found.said, fresh, found.step, stake, "contamination")
+        return Answer("concern", found.said, fresh, found.step, priority, "contamination")
     if found.state == "safe":
         cells = case.study.top if case.study and case.request.exposure.private else ()
         named = [str(cell.key.benchmark) for cell in cells if published(cell.key.benchmark, {})]
@@ -30,7 +32,7 @@ def answer(case: Case) -> Answer:
         )
     if found.state == "public":
         step = "The test was public, so treat the scores as upper bounds, or try fresh items."
-        return Answer("concern", found.said, search, step, Stake.DOUBT, "upper_bound")
+        return Answer("concern", found.said, search, step, Priority.DOUBT, "upper_bound")
     if not case.inputs:
         step = "Keep the questions private, or search the training data for them with --corpus."
         return Answer.unknown("Nothing shows that these were kept out of training.", search, step)

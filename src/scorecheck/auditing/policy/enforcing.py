@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from scorecheck import wording
-from scorecheck.analyses.artefacts.finding import CODES as CHECKED
-from scorecheck.analyses.scores.gate import missed_loss
 from scorecheck.auditing import answers
 from scorecheck.auditing.case import Case
 from scorecheck.auditing.policy import measures
 from scorecheck.auditing.policy.measures import Outcome
 from scorecheck.auditing.policy.rules import Policy
 from scorecheck.auditing.tries import most_tries
-from scorecheck.errors import UsageError, check_among, suggest
-from scorecheck.result import Column, Gate, Result, Table
-from scorecheck.tables.measures import names_for
+from scorecheck.core import wording
+from scorecheck.core.checks import every_check
+from scorecheck.core.errors import UsageError, check_among, suggest
+from scorecheck.core.result import Column, Gate, Result, Table
+from scorecheck.data.measures import names_for
+from scorecheck.study.gate import missed_loss
 
 _COLUMNS = (
     Column("rule", "text", brief=True),
@@ -108,7 +108,7 @@ def _of_caveats(policy: Policy, case: Case) -> Iterator[Outcome]:
     known = sorted(
         {
             "lower_is_better",
-            *CHECKED,
+            *(each.code for each in every_check()),
             *answers.CODES,
             "undecided",
             "contamination",

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scorecheck import wording
-from scorecheck.analyses.scores.common import interval_words
-from scorecheck.analyses.scores.compare import Question, rule_for
-from scorecheck.analyses.study import Cell, Study
-from scorecheck.analyses.study.gaps import Gaps, gaps_in, pairs_in
-from scorecheck.analyses.study.missing import ABSENT, Missing
 from scorecheck.auditing.policy.rules import Policy, Slice
-from scorecheck.errors import UsageError, suggest
+from scorecheck.core import wording
+from scorecheck.core.errors import UsageError, suggest
+from scorecheck.core.reporting import interval_words
+from scorecheck.data.measures import names_for, require_directions, usual_top
 from scorecheck.stats import Bools, Floats
-from scorecheck.tables.measures import names_for, require_directions, usual_top
+from scorecheck.study import Cell, Study
+from scorecheck.study.comparison import ComparisonOptions, rule_for
+from scorecheck.study.gaps import Gaps, gaps_in, pairs_in
+from scorecheck.study.missing import ABSENT, Missing
 
 
 class Outcome(NamedTuple):
@@ -293,7 +293,7 @@ def _compared(
 ) -> Outcome:
     require_directions(cell.measure for cell, _ in parts)
     found, tested, margin = [], [], rule.margin or 0.0
-    how = replace(rule_for(study, Question()), family=family, require=rule.comparison)
+    how = replace(rule_for(study, ComparisonOptions()), family=family, require=rule.comparison)
     how = how if rule.comparison == "better" else replace(how, margin=rule.margin)
     for cell, missing in parts:
         if margin >= 1 and cell.fraction:

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import expit
 
 from scorecheck.stats import Floats, Ints
-from scorecheck.stats.logistic import normalised, sigmoid
+from scorecheck.stats.logistic import normalised
 
 GRID = np.linspace(-6, 6, 97)
 
@@ -29,7 +30,7 @@ class Curves:
     @cached_property
     def chances(self) -> Floats:
         """Grid points by items."""
-        known = sigmoid(self.discrimination * (GRID[:, None] - self.difficulty))
+        known = expit(self.discrimination * (GRID[:, None] - self.difficulty))
         return np.asarray(np.clip(self.guessing + (1 - self.guessing) * known, 1e-4, 1 - 1e-4))
 
     @cached_property
@@ -73,7 +74,7 @@ class Belief:
         loading, floor = self.curves.loadings[item], self.curves.guessing[item]
         pull = self.covariances @ loading
         flat = _flattening(pull @ loading)
-        known = sigmoid(flat * (self.logits[:, item] + self.means @ loading))
+        known = expit(flat * (self.logits[:, item] + self.means @ loading))
         chance = np.clip(floor + (1 - floor) * known, 1e-4, 1 - 1e-4)
         self.logs += score * np.log(chance) + (1 - score) * np.log1p(-chance)
         self.means += pull * (flat * (score - chance) * known / chance)[:, None]
@@ -93,7 +94,7 @@ class Belief:
         shares = self.curves.shares * self.open
         pairs = (loadings[:, :, None] * loadings[:, None]).reshape(len(loadings), -1)
         flat = _flattening(covariances.reshape(len(posterior), -1) @ pairs.T)
-        known = sigmoid(flat * (self.logits[live] + self.means[live] @ loadings.T))
+        known = expit(flat * (self.logits[live] + self.means[live] @ loadings.T))
         chances = floor + (1 - floor) * known
         slopes = flat * (1 - floor) * known * (1 - known)
         totals, gradients = chances @ shares, (slopes * shares) @ loadings

@@ -9,9 +9,10 @@ over a grid of abilities, and one Fisher scoring step for all items at once.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit, logit
 
 from scorecheck.stats import Floats
-from scorecheck.stats.logistic import logit, newton_step, normalised, sigmoid
+from scorecheck.stats.logistic import newton_step, normalised
 
 GRID = np.linspace(-5, 5, 81)
 MOST_STEPS, TOLERANCE = 200, 2e-3
@@ -30,7 +31,7 @@ class Fit:
 
     def chances(self, ability: Floats) -> Floats:
         """Abilities by items."""
-        known = sigmoid(self.discrimination * (ability[:, None] - self.difficulty))
+        known = expit(self.discrimination * (ability[:, None] - self.difficulty))
         return np.asarray(self.guessing + (1 - self.guessing) * known)
 
     def information(self, ability: Floats) -> Floats:
@@ -85,7 +86,7 @@ def fit(scores: Floats, parameters: int = 2, guessing: float = 0.2) -> Fit:
         moves = np.abs(values[:, free] - before).mean(), np.abs(means - last).mean()
         if done := bool(max(moves) < TOLERANCE):
             break
-    a, c = np.exp(values[:, 0]), sigmoid(values[:, 2])
+    a, c = np.exp(values[:, 0]), expit(values[:, 2])
     errors = np.sqrt(variances) * np.column_stack([a, np.ones_like(a), c * (1 - c)])
     ability, se = (
         (means - shift) / scale,
@@ -99,8 +100,8 @@ def fit(scores: Floats, parameters: int = 2, guessing: float = 0.2) -> Fit:
 def _curves(values: Floats) -> tuple[Floats, Floats]:
     """Items by grid points: the chance of knowing, and of being right."""
     single = values.astype(np.float32)
-    known = sigmoid(np.exp(single[:, :1]) * (GRID.astype(np.float32) - single[:, 1:2]))
-    floor = sigmoid(single[:, 2:])
+    known = expit(np.exp(single[:, :1]) * (GRID.astype(np.float32) - single[:, 1:2]))
+    floor = expit(single[:, 2:])
     return known, np.clip(floor + (1 - floor) * known, 1e-6, 1 - 1e-6)
 
 
@@ -108,7 +109,7 @@ def _score(
     values: Floats, known: Floats, chances: Floats, right: Floats, asked: Floats
 ) -> tuple[Floats, Floats]:
     """Each item's gradient and Fisher information, from its expected counts on the grid."""
-    a, b, c = np.exp(values[:, 0]), values[:, 1], sigmoid(values[:, 2])
+    a, b, c = np.exp(values[:, 0]), values[:, 1], expit(values[:, 2])
     powers = np.vander(GRID, 3, increasing=True).astype(np.float32)
     # Over p (1 - p), a chance's derivative is `along` for the logit, and c / p for logit c.
     along = np.maximum(known, 1e-6) / chances
@@ -144,7 +145,7 @@ def _modes(items: Fit, scores: Floats) -> tuple[Floats, Floats]:
             each[seen] for each in (items.discrimination, items.difficulty, items.guessing, row)
         )
         for _ in range(50):
-            known = np.maximum(sigmoid(a * (ability[index] - b)), _EDGE)
+            known = np.maximum(expit(a * (ability[index] - b)), _EDGE)
             chances = c + (1 - c) * known
             slope = a * known / chances
             information = 1 + slope**2 @ (chances * (1 - chances))
@@ -172,8 +173,8 @@ def residual_factors(scores: Floats, found: Fit, count: int, penalty: float) -> 
         return own + newton_step(information, errors @ others - ridge * own)
 
     for _ in range(8):
-        chances = sigmoid(offset + traits @ loadings.T)
+        chances = expit(offset + traits @ loadings.T)
         loadings = step(loadings, traits, chances, penalty, items=True)
-        traits = step(traits, loadings, sigmoid(offset + traits @ loadings.T), 1.0, items=False)
+        traits = step(traits, loadings, expit(offset + traits @ loadings.T), 1.0, items=False)
         traits /= np.maximum(traits.std(axis=0), 1e-9)
-    return step(loadings, traits, sigmoid(offset + traits @ loadings.T), penalty, items=True)
+    return step(loadings, traits, expit(offset + traits @ loadings.T), penalty, items=True)

@@ -2,9 +2,9 @@
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
+from scipy.special import expit
 
 from scorecheck.stats import Floats, Ints
-from scorecheck.stats.logistic import sigmoid
 from scorecheck.stats.sample import ratio
 
 NEAR = 0.4  # of the disagreement that two unrelated models of the same abilities would show
@@ -16,10 +16,10 @@ def _expected(scores: Floats) -> Floats:
     rows, columns = np.zeros(len(scores)), np.zeros(scores.shape[1])
     for _ in range(12):
         for effects, axis in ((rows, 1), (columns, 0)):
-            chances = sigmoid(rows[:, None] + columns)
+            chances = expit(rows[:, None] + columns)
             pull = (seen * (filled - chances)).sum(axis) - 0.05 * effects
             effects += np.clip(pull / ((seen * chances * (1 - chances)).sum(axis) + 0.05), -1, 1)
-    return sigmoid(rows[:, None] + columns)
+    return expit(rows[:, None] + columns)
 
 
 def _disagreements(scores: Floats, seen: Floats) -> Floats:

@@ -1,6 +1,0 @@
-"""Arranging inputs so that models can be compared: who ran what, on which items."""
-
-from scorecheck.analyses.study.cell import Cell, Key
-from scorecheck.analyses.study.study import Study, prepare
-
-__all__ = ["Cell", "Key", "Study", "prepare"]

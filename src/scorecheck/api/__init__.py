@@ -1,1 +1,0 @@
-"""The public functions: load the inputs, call an analysis."""

@@ -1,0 +1,1 @@
+"""What every layer shares: the result, errors, options, checks, commands and wording."""

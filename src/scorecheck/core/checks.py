@@ -1,0 +1,354 @@
+"""Checks: each one's code, question, needs, logic, message, remedy and explanation, declared once.
+
+A check is a function that takes an analysis's facts. Its name is the caveat's code, and its
+docstring is what `scorecheck explain` prints.
+"""
+
+import inspect
+import pkgutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from enum import Enum, IntEnum
+from functools import cache, cached_property
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, ClassVar, Generic, Literal, ParamSpec, TypeVar, get_type_hints
+
+from scorecheck.core.errors import UsageError, suggest
+from scorecheck.core.options import Options
+from scorecheck.core.result import EXAMPLES, SEVERITIES, Caveat, Severity
+
+PENDING = {
+    "out_of_range",
+    "best_of",
+    "disconnected",
+    "misfit",
+    "key_mismatch",
+    "wrong_keys",
+    "leak_explains",
+}
+ENTRY_POINT = "scorecheck.checks"
+
+
+class Question(Enum):
+    """What a check helps to answer. An audit gives the first seven a status."""
+
+    ARTEFACT = "Is it an artefact?"
+    NOISE = "Is it noise?"
+    CHOICES = "Does it survive other choices?"
+    TRAINING = "Was the test available in training?"
+    JUDGES = "Is the judges' independence measured?"
+    ATTEMPTS = "How many attempts produced it?"
+    DISSENT = "Is dissent adjudicated?"
+    READING = "Was the input read rightly?"
+    BENCHMARK = "Is the benchmark a good one?"
+    METHOD = "How far does the method hold here?"
+
+    @property
+    def key(self) -> str:
+        return self.name.lower()
+
+
+class Order(IntEnum):
+    """Among equally severe caveats, a cause comes before its symptoms."""
+
+    MEANING = 1  # what the scores mean is in doubt
+    MISMATCH = 2  # unlike things are compared
+    LOSS = 3  # replies or grades were lost
+    SYMPTOM = 4  # the scores look wrong
+    USUAL = 5
+    LIMIT = 6  # the evidence is thin
+    LAST = 7
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A check found what it looks for.
+
+    Among caveats of one severity and order, that of the greater ``weight`` comes first.
+    ``unseen`` says what input was lacking, if the check could look at only a part.
+    """
+
+    severity: Severity
+    message: str
+    remedy: str = ""
+    count: int | None = None
+    examples: Sequence[str] = ()
+    models: Sequence[str] = ()
+    weight: float = 0.0
+    unseen: str = ""
+
+
+@dataclass(frozen=True)
+class Clear:
+    """A check looked and found nothing. ``evidence`` says what it saw."""
+
+    evidence: str = "It was looked for, and not found."
+
+
+@dataclass(frozen=True)
+class NotRun:
+    """A check could not look. ``reason`` says what input is lacking."""
+
+    reason: str
+
+
+Outcome = Finding | Clear | NotRun | None  # None is Clear()
+P = ParamSpec("P")
+F = TypeVar("F", bound="Facts")
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """``needs`` is the kind of facts that it is run on; a notice has none."""
+
+    logic: Callable[..., Outcome]
+    question: Question
+    needs: "type[Facts] | None"
+    order: Order = Order.USUAL
+    required: bool = False  # its question gets no all-clear unless it could look
+    acceptable: bool = True  # `--accept` stops it from blocking
+
+    @property
+    def code(self) -> str:
+        return self.logic.__name__
+
+    @property
+    def explanation(self) -> str:
+        return inspect.getdoc(self.logic) or ""
+
+    @property
+    def place(self) -> tuple[str, int]:
+        """The module and line of its declaration."""
+        return self.logic.__module__, inspect.unwrap(self.logic).__code__.co_firstlineno
+
+    def caveat(self, found: Finding, accepted: Sequence[str] = ()) -> Caveat:
+        examples, models = tuple(found.examples[:EXAMPLES]), tuple(found.models)
+        caveat = Caveat(
+            self.code, found.severity, found.message, found.remedy, found.count, examples, models
+        )
+        return caveat.milder() if self.acceptable and self.code in accepted else caveat
+
+    def examine(self, facts: "Facts") -> "Examined":
+        outcome = self.logic(facts) or Clear()
+        if isinstance(outcome, Finding):
+            return Examined(self, outcome, self.caveat(outcome, facts.options.accept))
+        return Examined(self, outcome)
+
+
+@dataclass(frozen=True, eq=False)
+class Notice(Check, Generic[P]):
+    """A check that a reader or a procedure calls with what it has just seen."""
+
+    def __call__(self, *arguments: P.args, **more: P.kwargs) -> Caveat:
+        found = self.logic(*arguments, **more)
+        assert isinstance(found, Finding)
+        return self.caveat(found)
+
+
+@dataclass(frozen=True)
+class Examined:
+    """What came of one check."""
+
+    check: Check
+    outcome: Finding | Clear | NotRun
+    caveat: Caveat | None = None
+
+    @property
+    def status(self) -> Literal["found", "clear", "not_run"]:
+        return "found" if self.caveat else "clear" if isinstance(self.outcome, Clear) else "not_run"
+
+    @property
+    def reason(self) -> str:
+        match self.outcome:
+            case Finding(message=text) | Clear(evidence=text) | NotRun(reason=text):
+                return text
+
+    @property
+    def lacking(self) -> str:
+        """Why it could not look at everything; empty if it could."""
+        if isinstance(self.outcome, Finding):
+            return self.outcome.unseen
+        return self.outcome.reason if isinstance(self.outcome, NotRun) else ""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Facts:
+    """What an analysis computed, before any sentence is made of it.
+
+    ``notices`` are the caveats that were raised on the way, as by the readers. A field that holds
+    other facts brings their checks along.
+    """
+
+    needs: ClassVar[str]  # the input that these come from, as in "votes between two answers"
+
+    options: Options
+    notices: Sequence[Caveat] = ()
+
+    def parts(self) -> list["Facts"]:
+        held = (getattr(self, field.name) for field in fields(self))
+        return [part for part in held if isinstance(part, Facts)]
+
+    @cached_property
+    def examined(self) -> tuple[Examined, ...]:
+        """The outcome of every check of these facts, and of their parts."""
+        _load_plugins()
+        for kind in type(self).__mro__:
+            _load_beside(kind.__module__)
+        own = [each for each in _CHECKS if each.needs and isinstance(self, each.needs)]
+        return (
+            *(each.examine(self) for each in sorted(own, key=lambda each: each.place)),
+            *(noticed(caveat, self.options.accept) for caveat in self.notices),
+            *(each for part in self.parts() for each in part.examined),
+        )
+
+    @cached_property
+    def caveats(self) -> tuple[Caveat, ...]:
+        """One for each code that was found, the most serious first."""
+        for code in {*self.options.accept} - PENDING:
+            declared(code)
+        return caveats_of(self.examined)
+
+    def found(self, check: Check) -> Caveat | None:
+        return next((caveat for caveat in self.caveats if caveat.code == check.code), None)
+
+
+def caveats_of(examined: Iterable[Examined]) -> tuple[Caveat, ...]:
+    """One caveat for each code, the most serious first."""
+    ranked = [
+        ((SEVERITIES.index(each.caveat.severity), each.check.order, -own.weight), each.caveat)
+        for each in examined
+        if each.caveat and isinstance(own := each.outcome, Finding)
+    ]
+    by_code: dict[str, Caveat] = {}
+    for _, caveat in sorted(ranked, key=lambda pair: pair[0]):
+        by_code.setdefault(caveat.code, caveat)
+    return tuple(by_code.values())
+
+
+def noticed(caveat: Caveat, accepted: Sequence[str] = ()) -> Examined:
+    """A caveat that is already made, as the outcome of its check."""
+
+    def stored() -> None:
+        """A file held this caveat, and nothing that is installed declares it."""
+
+    stored.__name__ = caveat.code
+    own = next(iter(_with_code(caveat.code)), Check(stored, Question.READING, None))
+    finding = Finding(*(getattr(caveat, field.name) for field in fields(caveat)[1:]))
+    return Examined(own, finding, own.caveat(finding, accepted))
+
+
+def merged(notices: Iterable[Caveat]) -> list[Caveat]:
+    """Readers' notices, with those of one code joined and counted."""
+    by_code: dict[str, list[Caveat]] = {}
+    for each in sorted(notices, key=lambda each: SEVERITIES.index(each.severity)):
+        by_code.setdefault(each.code, []).append(each)
+    joined = []
+    for own in by_code.values():
+        messages = [each.message for each in own]
+        told, rest = messages[:4], tuple(messages[4:])
+        if rest:
+            told.append(f"And {len(rest)} more; see --details.")
+        joined.append(replace(own[0], message=" ".join(told), count=len(own), examples=rest))
+    return joined
+
+
+_CHECKS: list[Check] = []
+
+
+def check(
+    question: Question,
+    *,
+    order: Order = Order.USUAL,
+    required: bool = False,
+    acceptable: bool = True,
+) -> Callable[[Callable[[F], Outcome]], Check]:
+    """Declare a check. It is run on all facts of the type that its one parameter names."""
+
+    def declare(logic: Callable[[F], Outcome]) -> Check:
+        needs = next(iter(get_type_hints(logic).values()), None)
+        if not (isinstance(needs, type) and issubclass(needs, Facts)):
+            raise TypeError(f"Annotate the parameter of {logic.__name__} with a kind of facts.")
+        return registered(Check(logic, question, needs, order, required, acceptable))
+
+    return declare
+
+
+def notice(
+    question: Question, *, order: Order = Order.USUAL, acceptable: bool = True
+) -> Callable[[Callable[P, Finding]], Notice[P]]:
+    """Declare a caveat that only a reader or a procedure can see. Calling it gives the caveat."""
+    return lambda logic: registered(Notice(logic, question, None, order, acceptable=acceptable))
+
+
+C = TypeVar("C", bound=Check)
+
+
+def registered(new: C) -> C:
+    _CHECKS.append(new)
+    return new
+
+
+def every_check() -> list[Check]:
+    """Those of every installed package, this one among them, in the order of their declaration."""
+    for package in _entry_points():
+        _load(package)
+    return sorted(_CHECKS, key=lambda each: each.place)
+
+
+def declared(code: str) -> Check:
+    """The check with this code. Features that raise the same code agree on its question."""
+    if found := _with_code(code):
+        return found[0]
+    known = sorted({each.code for each in every_check()})
+    raise UsageError(f"No caveat has the code {code!r}.", suggest(code, known))
+
+
+def _with_code(code: str) -> list[Check]:
+    loaded = [each for each in _CHECKS if each.code == code]
+    return loaded or [each for each in every_check() if each.code == code]
+
+
+@cache
+def _entry_points() -> list[str]:
+    from importlib.metadata import entry_points
+
+    return sorted(entry.module for entry in entry_points(group=ENTRY_POINT))
+
+
+@cache
+def _load_beside(module: str) -> None:
+    """Load the checks of the feature that a module is in."""
+    package = module.rpartition(".")[0]
+    if package.startswith("scorecheck.") and find_spec(f"{package}.checks"):
+        _load(f"{package}.checks")
+
+
+def _load_plugins() -> None:
+    """Our own checks are loaded with the facts that they need, which keeps a command quick."""
+    for package in _entry_points():
+        if package != "scorecheck":
+            _load(package)
+
+
+@cache
+def _load(name: str) -> None:
+    """Import a module; of a package, everything in it that is named ``checks``."""
+    try:
+        module: Any = import_module(name)
+    except Exception as error:  # a gate must not pass for want of one of its checks
+        if name.startswith("scorecheck."):
+            raise
+        cause = f"The checks in {name} cannot be loaded: {error!r:.200}."
+        raise UsageError(cause, "Mend that package, or uninstall it.") from error
+    for each in _check_modules(getattr(module, "__path__", ()), name):
+        _load(each)
+
+
+def _check_modules(folders: Iterable[str], package: str) -> Iterator[str]:
+    for folder in folders:
+        for _, name, is_package in pkgutil.iter_modules([folder]):
+            if name == "checks" or package.endswith(".checks"):
+                yield f"{package}.{name}"
+            elif is_package:
+                yield from _check_modules([f"{folder}/{name}"], f"{package}.{name}")

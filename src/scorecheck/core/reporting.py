@@ -1,0 +1,53 @@
+"""Columns and sentences that many reports share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from scorecheck.core import wording
+from scorecheck.core.result import Caveat, Column, Meaning
+
+KEY = tuple(Column(name, "label", brief=True) for name in ("benchmark", "metric", "variant"))
+_WIDER = "This holds for these prompts and settings. Try one other prompt before you rely on it."
+UNIT = Column("unit", "unit")
+
+
+def columns(meaning: Meaning, *names: str, brief: bool = False) -> tuple[Column, ...]:
+    return tuple(Column(name, meaning, brief) for name in names)
+
+
+def estimate_columns(meaning: Meaning) -> tuple[Column, ...]:
+    return (
+        Column("estimate", meaning, brief=True),
+        Column("se", "error"),
+        Column("low", meaning, brief=True),
+        Column("high", meaning, brief=True),
+        Column("n", "count", brief=True),
+    )
+
+
+def every(number: int, noun: str) -> str:
+    return f"both {noun}s" if number == 2 else f"all {number:,} {noun}s"
+
+
+def interval_words(low: float, high: float, fraction: bool, level: float, *, signed: bool) -> str:
+    """``95% interval +1.2 to +8.8``"""
+    if np.isnan(low) or np.isnan(high):
+        return "uncertainty unknown"
+    ends = [wording.figure(v, fraction, signed=signed, like=high - low) for v in (low, high)]
+    unit = "%" * (fraction and not signed)
+    return f"{wording.percent(level)} interval {ends[0]}{unit} to {ends[1]}{unit}"
+
+
+def conclude(
+    what: str, headline: str, steps: Sequence[str], caveats: Sequence[Caveat]
+) -> tuple[str, tuple[str, ...]]:
+    """The headline and next steps. A blocker takes both over."""
+    blockers = [caveat for caveat in caveats if caveat.severity == "blocker"]
+    if not blockers:
+        urgent = [c.remedy for c in caveats if c.severity == "warning" and c.code != "few_items"]
+        return headline, tuple(steps or urgent[:1] or [_WIDER])
+    reason = blockers[0].message.split(" Also on ")[0]
+    if reason.startswith(("The ", "With ", "On ")):
+        reason = reason[0].lower() + reason[1:]
+    return f"Don't rely on {what} yet: {reason}", (blockers[0].remedy,)

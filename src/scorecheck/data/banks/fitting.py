@@ -1,0 +1,193 @@
+"""Making a bank from earlier models' scores, and trying it on models that it has not seen."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import msgspec
+import numpy as np
+
+from scorecheck.data.banks.adaptive import examine
+from scorecheck.data.banks.bank import Bank, Calibration, Entry, Method, Normal
+from scorecheck.data.banks.estimates import Estimates, Estimator, multiplier, spread_at
+from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.items import irt
+from scorecheck.stats.items.subsets import Moments, moments_of, most_telling
+from scorecheck.stats.sample import ratio
+
+LEAST_MODELS = 20  # unrelated ones: fewer cannot show a 95% interval's misses
+FOLDS, MOST_REPLAYS = 10, 150
+TRAITS, PENALTY = 8, 6.0
+_LOOKS = (10, 25)  # an adaptive test is checked after this many items
+
+
+@dataclass(frozen=True)
+class Training:
+    """Models by items, from which banks are made."""
+
+    scores: Floats
+    shares: Floats
+    parameters: int = 2
+    guessing: float = 0.2
+
+    @cached_property
+    def totals(self) -> Floats:
+        return ratio(np.nan_to_num(self.scores) @ self.shares, ~np.isnan(self.scores) @ self.shares)
+
+    @cached_property
+    def fit(self) -> irt.Fit:
+        return irt.fit(self.scores, self.parameters, self.guessing)
+
+    @cached_property
+    def moments(self) -> Moments:
+        return moments_of(self.scores, self.fit.chances(self.fit.ability))
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        fit = self.fit
+        loadings: Floats = np.zeros((len(self.shares), 0))
+        if len(self.scores) >= LEAST_MODELS:
+            loadings = irt.residual_factors(self.scores, fit, TRAITS, PENALTY)
+        figures = np.column_stack([fit.discrimination, fit.difficulty, fit.guessing, loadings])
+        return [
+            Entry(str(place), share, a, b, c, tuple(rest))
+            for place, (share, (a, b, c, *rest)) in enumerate(
+                zip(self.shares.tolist(), figures.round(4).tolist(), strict=True)
+            )
+        ]
+
+    def only(self, models: Bools) -> "Training":
+        return replace(self, scores=self.scores[models])
+
+    def best(self, size: int) -> Ints:
+        return most_telling(self.moments, self.shares, size)
+
+    def bank(self, method: Method, chosen: Ints) -> Bank:
+        """Not yet calibrated, and with places for ids."""
+        normal = None
+        if method == "model":
+            with_total = self.moments.with_total(self.shares)
+            normal = Normal(
+                self.moments.mean[chosen].clip(0, 1).tolist(),
+                self.moments.among(chosen).round(8).tolist(),
+                with_total[chosen].tolist(),
+                min(1.0, float(self.moments.mean @ self.shares)),
+                float(with_total @ self.shares),
+                float(np.sqrt((spread_at(self.totals) ** 2).mean())),
+            )
+        return Bank(
+            benchmark=None,
+            metric=None,
+            method=method,
+            strongest=min(1.0, float(self.totals.max())),
+            chosen=chosen.tolist(),
+            entries=self.entries,
+            normal=normal,
+            abilities=self.fit.ability.round(3).tolist(),
+        )
+
+
+@dataclass(frozen=True)
+class Split:
+    training: Training
+    held: Bools
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Estimates for held-out models, beside their real full scores."""
+
+    models: Ints
+    groups: Ints  # those of one group were given the same items
+    truth: Floats
+    found: Estimates
+    strongest: Floats  # of the models that each estimate was fitted on
+
+    @staticmethod
+    def join(parts: Sequence[tuple[Ints, Estimates, Training]], totals: Floats) -> "Trial":
+        models, sizes = np.concatenate([p[0] for p in parts]), [len(p[0]) for p in parts]
+        figures = np.concatenate([list(vars(found).values()) for _, found, _ in parts], axis=1)
+        strongest = np.repeat([training.totals.max() for _, _, training in parts], sizes)
+        groups = np.repeat(np.arange(len(parts)), sizes)
+        return Trial(models, groups, totals[models], Estimates(*figures), strongest)
+
+    @property
+    def errors(self) -> Floats:
+        return self.found.estimate - self.truth
+
+    @property
+    def misses(self) -> Floats:
+        return np.asarray(np.abs(self.errors) / np.maximum(self.found.sd, 1e-6))
+
+
+def folds_of(whole: Training, families: Ints, rng: np.random.Generator) -> list[Split]:
+    """Near copies stay on one side, or a bank would be tested on models that it has seen."""
+    count = min(FOLDS, max(2, (families.max() + 1) // 3))
+    fold = rng.permutation(families.max() + 1)[families] % count
+    return [Split(whole.only(fold != each), fold == each) for each in range(count)]
+
+
+def frontiers_of(whole: Training, families: Ints) -> list[Split]:
+    """Fitted on the weaker models, and tried on those that beat them all."""
+    best = np.zeros(families.max() + 1)
+    np.maximum.at(best, families, whole.totals)
+    cuts = [np.quantile(best, share) for share in (0.6, 0.85)]
+    return [
+        Split(whole.only(best[families] <= cut), whole.totals > cut)
+        for cut in cuts
+        if best.max() > cut
+    ]
+
+
+def try_chosen(whole: Training, splits: Sequence[Split], sizes: Sequence[int]) -> list[Trial]:
+    """The model-based subset of each size."""
+    parts = []
+    for split in splits:
+        order, held = split.training.best(max(sizes)), np.flatnonzero(split.held)
+        estimators = [Estimator(split.training.bank("model", order[:size]), 0.95) for size in sizes]
+        parts.append(
+            [
+                (held, each.from_chosen(whole.scores[held][:, each.bank.chosen]), split.training)
+                for each in estimators
+            ]
+        )
+    return [Trial.join(own, whole.totals) for own in zip(*parts, strict=True)]
+
+
+def try_adaptive(whole: Training, splits: Sequence[Split], rng: np.random.Generator) -> Trial:
+    """Adaptive tests replayed on recorded answers, and random items scored by the same model."""
+
+    def parts() -> Iterator[tuple[Ints, Estimates, Training]]:
+        for split in splits:
+            estimator = Estimator(split.training.bank("irt", np.arange(len(whole.shares))), 0.95)
+            for model in rng.permutation(np.flatnonzero(split.held))[: MOST_REPLAYS // FOLDS]:
+                row, seen = whole.scores[model], ~np.isnan(whole.scores[model])
+                limit = min(_LOOKS[-1], max(1, int(seen.sum()) // 2))
+                steps = list(examine(estimator, seen, row.item, precision=None, limit=limit))
+                places = rng.permutation(np.flatnonzero(seen))[: min(100, max(1, seen.sum() // 2))]
+                looks = [steps[min(look, limit) - 1].found for look in _LOOKS]
+                for found in (*looks, estimator.from_answers(places, row[places])):
+                    yield np.array([model]), found, split.training
+
+    return Trial.join([*parts()], whole.totals)
+
+
+def calibration(held: Trial, stronger: Trial | None) -> Calibration:
+    """The stretch is twice what covered 95% of stronger models: the next may be stronger yet."""
+    misses, needed = np.sort(held.misses).round(3).tolist(), np.zeros(1)
+    if stronger:
+        half = multiplier(misses, 0.95) * stronger.found.sd
+        beyond = stronger.found.estimate + half - stronger.strongest
+        needed = (np.abs(stronger.errors) - half) / np.maximum(beyond, 0.01)
+    return Calibration(
+        misses, round(max(1.0, 2 * float(np.quantile(needed, 0.95, method="higher"))), 3)
+    )
+
+
+def calibrated_for_adaptive(
+    bank: Bank, whole: Training, folds: Sequence[Split], frontiers: Sequence[Split], seed: int
+) -> Bank:
+    rng = np.random.default_rng(seed)
+    stronger = try_adaptive(whole, frontiers, rng) if frontiers else None
+    own = calibration(try_adaptive(whole, folds, rng), stronger)
+    return msgspec.structs.replace(bank, adaptive=own)

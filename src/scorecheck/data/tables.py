@@ -1,0 +1,114 @@
+"""Everything read from one input."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from scorecheck.core.result import Caveat
+from scorecheck.data.schema import GROUPS, RUNS, optional, text
+
+
+def Notice(code: str, message: str, remedy: str = "", serious: bool = False) -> Caveat:
+    """A caveat that is not declared yet."""
+    return Caveat(code, "warning" if serious else "note", message, remedy)
+
+
+@dataclass(frozen=True, repr=False)
+class Data:
+    """Canonical tables as polars frames. Any command takes one in place of a path."""
+
+    responses: pl.DataFrame = field(default_factory=pl.DataFrame)
+    scores: pl.DataFrame = field(default_factory=pl.DataFrame)
+    groups: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=GROUPS))
+    runs: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=RUNS))
+    notices: tuple[Caveat, ...] = ()
+    name: str = ""
+    models: pl.DataFrame = field(default_factory=pl.DataFrame)
+    votes: pl.DataFrame = field(default_factory=pl.DataFrame)
+    converted: bool = False  # read from what `convert` wrote, and not from the logs themselves
+
+    @property
+    def empty(self) -> bool:
+        return self.responses.is_empty() and self.scores.is_empty() and self.votes.is_empty()
+
+    def __repr__(self) -> str:
+        sizes = f"{self.responses.height:,} responses, {self.scores.height:,} summary scores"
+        return f"Data({sizes}{f', {len(self.votes):,} rows of votes' * bool(len(self.votes))})"
+
+    @staticmethod
+    def merge(parts: Sequence["Data"], name: str = "") -> "Data":
+        """Join several, keeping apart any runs of one model that bear the same name."""
+        parts = list(_runs_apart(parts)) if len(parts) > 1 else parts
+        return Data(
+            responses=stack([part.responses for part in parts]),
+            scores=stack([part.scores for part in parts]),
+            groups=stack([part.groups for part in parts], pl.DataFrame(schema=GROUPS)),
+            runs=stack([part.runs for part in parts], pl.DataFrame(schema=RUNS)),
+            notices=notices_in(parts),
+            name=name,
+            models=stack([part.models for part in parts]).unique(maintain_order=True),
+            votes=stack([part.votes for part in parts]),
+            converted=any(part.converted for part in parts),
+        )
+
+
+def notices_in(inputs: Sequence[Data]) -> tuple[Caveat, ...]:
+    return tuple(dict.fromkeys(notice for data in inputs for notice in data.notices))
+
+
+def _runs_apart(parts: Sequence[Data]) -> Iterator[Data]:
+    taken: set[tuple[str, str]] = set()
+    for position, part in enumerate(parts, 1):
+        held = {
+            pair
+            for frame in (part.responses, part.scores)
+            if frame.height
+            for pair in distinct(frame, "model", "run").rows()
+        }
+        sources = dict(part.runs.select("run", "source").rows())
+        names = {}
+        for model, run in held & taken:
+            name = f"{sources.get(run)}" + f"/{run}" * (len(sources) > 1)
+            names[run] = f"{name} #{position}" if (model, name) in taken else name
+        taken |= {(model, names.get(run, run)) for model, run in held}
+        for table in ("responses", "scores", "groups", "runs") if names else ():
+            if (frame := getattr(part, table)).height:
+                run_column = text("run").replace(names).cast(frame.schema["run"])
+                part = replace(part, **{table: frame.with_columns(run_column)})
+        yield part
+
+
+def distinct(frame: pl.DataFrame, *columns: str) -> pl.DataFrame:
+    """The distinct rows of some columns, as text; one that is absent is null."""
+    held = frame.select(name for name in columns if name in frame.columns)
+    found = streamed(held.lazy().unique())
+    return found.with_columns(optional(found, name) for name in columns).select(columns)
+
+
+def streamed(frame: pl.LazyFrame) -> pl.DataFrame:
+    """Evaluate a slice at a time, so that working copies of a large table stay small."""
+    return frame.collect(engine="streaming")
+
+
+def stack(frames: Sequence[pl.DataFrame], otherwise: pl.DataFrame | None = None) -> pl.DataFrame:
+    """Concatenate frames that have different columns. Clashing types become text."""
+    frames = [frame for frame in frames if not frame.is_empty()]
+    if len(frames) < 2:
+        return frames[0] if frames else pl.DataFrame() if otherwise is None else otherwise
+    types: dict[str, pl.DataType] = {}
+    for frame in frames:
+        for name, dtype in frame.schema.items():
+            if types.setdefault(name, dtype) != dtype:
+                both_numbers = dtype.is_numeric() and types[name].is_numeric()
+                types[name] = pl.Float64() if both_numbers else pl.String()
+    aligned = []
+    for frame in frames:
+        odd = [name for name, dtype in frame.schema.items() if dtype != types[name]]
+        for name in odd:
+            column = frame[name]
+            if column.dtype.is_nested():
+                column = pl.Series(name, [None if v is None else str(v) for v in column.to_list()])
+            frame = frame.with_columns(column.cast(types[name]))
+        aligned.append(frame)
+    return pl.concat(aligned, how="diagonal", rechunk=False)

@@ -1,0 +1,1 @@
+"""Whether a benchmark ranks models like its peers."""

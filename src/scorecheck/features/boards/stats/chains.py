@@ -1,0 +1,34 @@
+"""Whether Markov chains have converged (Vehtari, Gelman, Simpson, Carpenter and Bürkner, 2021)."""
+
+import numpy as np
+from scipy import special
+
+from scorecheck.stats import Floats
+from scorecheck.stats.sample import ratio
+
+
+def convergence(draws: Floats) -> tuple[Floats, Floats]:
+    """Split R-hat and the effective number of draws, on ranks, for (chain, draw, quantity)."""
+    half = draws.shape[1] // 2
+    halves = np.concatenate([draws[:, :half], draws[:, -half:]])
+    total = halves.shape[0] * half
+    flat = halves.reshape(total, -1)
+    ordered = np.sort(flat, axis=0)
+    twice = [
+        np.searchsorted(own, values) + np.searchsorted(own, values, side="right")
+        for own, values in zip(ordered.T, flat.T, strict=True)
+    ]
+    ranks = (np.transpose(twice) + 1) / 2
+    normal = special.ndtri((ranks - 3 / 8) / (total + 1 / 4)).reshape(halves.shape)
+
+    centred = normal - normal.mean(axis=1, keepdims=True)
+    power = np.abs(np.fft.rfft(centred, 2 * half, axis=1)) ** 2
+    covariance = np.fft.irfft(power, axis=1)[:, :half].mean(axis=0) / half
+    within = covariance[0] * half / (half - 1)
+    pooled = covariance[0] + normal.mean(axis=1).var(axis=0, ddof=1)
+    correlation = 1 - ratio(within - covariance, pooled, 1.0)
+    correlation[0] = 1
+    # Geyer's rule: sums of neighbouring correlations are positive and falling, until noise rules.
+    pairs = correlation[: half // 2 * 2].reshape(half // 2, 2, -1).sum(axis=1)
+    time = 2 * np.maximum(np.minimum.accumulate(pairs), 0).sum(axis=0) - 1
+    return np.sqrt(ratio(pooled, within, 1.0)), total / np.maximum(time, 1 / np.log10(total))

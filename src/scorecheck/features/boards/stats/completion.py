@@ -1,0 +1,221 @@
+"""Every model's true score on every benchmark, as draws from a factor model of the table."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import expit
+
+from scorecheck.features.boards.stats import factors
+from scorecheck.features.boards.stats.selection import Selection
+from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.sample import ratio
+
+ASSUMED_ITEMS = 500  # behind a percentage whose sample is not given
+EDGE = 0.01  # keeps the logits of 0% and 100% finite
+_BORROWED = 10  # a benchmark's spread is blended with the usual one, as if from this many models
+_USUAL_SPREAD = 0.6  # in logits, where the table is too small to say
+_MOST_VALUES = 25e6  # kept in memory
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Benchmarks by models. NaN is a hole, or in ``se`` an error that is not known."""
+
+    values: Floats
+    se: Floats
+    top: Floats  # each benchmark's full marks; NaN if it has none
+    sign: Floats  # -1 where lower is better
+    family: Ints  # versions of one benchmark share a number
+    group: Ints  # and so do one developer's models
+
+    @cached_property
+    def seen(self) -> Bools:
+        return ~np.isnan(self.values)
+
+    @cached_property
+    def points(self) -> Floats:
+        """Out of 100, with higher better; NaN where a benchmark has no full marks."""
+        points = self.values * (100 / self.top[:, None])
+        return np.where(self.sign[:, None] > 0, points, 100 - points)
+
+    def hiding(self, cells: Bools) -> Self:
+        return replace(self, values=np.where(cells, np.nan, self.values))
+
+    def of_models(self, models: Ints) -> Self:
+        group = np.unique(self.group[models], return_inverse=True)[1]
+        return replace(self, values=self.values[:, models], se=self.se[:, models], group=group)
+
+    def of_benchmarks(self, kept: Bools) -> Self:
+        parts = ("values", "se", "top", "sign", "family")
+        return replace(self, **{part: getattr(self, part)[kept] for part in parts})
+
+    @cached_property
+    def errors(self) -> Floats:
+        """``se``, or else what so many items would give, or else zero."""
+        top = self.top[:, None]
+        share = np.clip(self.values / top, EDGE, 1 - EDGE)
+        assumed = top * np.sqrt(share * (1 - share) / ASSUMED_ITEMS)
+        return np.nan_to_num(np.where(np.isnan(self.se), assumed, self.se))
+
+
+class Scale:
+    """To and from the model's scale: logits of bounded scores, standardised, with higher better."""
+
+    def __init__(self, scores: Scores, teaches: Bools) -> None:
+        self.top, self.bounded = scores.top[:, None], ~np.isnan(scores.top)
+        known = scores.seen & teaches
+        links, n = np.where(known, self._link(scores.values), 0), known.sum(axis=1)
+        mean = ratio(links.sum(axis=1), n, 0.0)
+        squares = (np.where(known, links - mean[:, None], 0) ** 2).sum(axis=1)
+        free = np.maximum(n - 1, 0)
+        usual = (squares[self.bounded].sum() + _BORROWED * _USUAL_SPREAD**2) / (
+            free[self.bounded].sum() + _BORROWED
+        )
+        # Ratings and prices have no usual spread, so a lone one is known to a tenth of its size.
+        own = np.where(squares > 0, ratio(squares, free), (0.1 * np.abs(mean) + 1e-9) ** 2)
+        variance = np.where(self.bounded, (squares + _BORROWED * usual) / (free + _BORROWED), own)
+        self.mean, self.size = mean[:, None], (np.sqrt(variance) * scores.sign)[:, None]
+
+    @property
+    def as_it_stands(self) -> tuple[Floats, Floats]:
+        """Each benchmark's level and spread in logits, with higher better.
+
+        One without full marks is given the middle of the scale, and the usual spread.
+        """
+        mean, size = self.mean[:, 0], self.size[:, 0]
+        level = np.where(self.bounded, mean * np.sign(size), 0)
+        return level, np.where(self.bounded, np.abs(size), _USUAL_SPREAD)
+
+    def _link(self, values: Floats) -> Floats:
+        share = np.clip(values / self.top, 0, 1)
+        return np.where(self.bounded[:, None], np.log((share + EDGE) / (1 + EDGE - share)), values)
+
+    def forward(self, values: Floats) -> Floats:
+        return np.asarray((self._link(values) - self.mean) / self.size)
+
+    def variance(self, values: Floats, se: Floats) -> Floats:
+        share = np.clip(values / self.top, 0, 1)
+        slope = (1 / (share + EDGE) + 1 / (1 + EDGE - share)) / self.top
+        return np.asarray((se * np.where(self.bounded[:, None], slope, 1) / self.size) ** 2)
+
+    def back(self, standard: Floats) -> Floats:
+        """For an array whose last axes are benchmarks and models."""
+        kind = standard.dtype
+        links = standard * self.size.astype(kind) + self.mean.astype(kind)
+        if not self.bounded.any():
+            return np.asarray(links)
+        shares = np.clip(expit(links) * (1 + 2 * EDGE) - EDGE, 0, 1) * self.top.astype(kind)
+        return np.asarray(
+            shares if self.bounded.all() else np.where(self.bounded[:, None], shares, links)
+        )
+
+
+class Effort(NamedTuple):
+    chains: int
+    warmup: int
+    draws: int  # in each chain
+    thin: int = 1
+
+    @classmethod
+    def on(cls, scores: Scores, chains: int = 4) -> Self:
+        """Larger tables pin the model down sooner, and each of their draws costs more."""
+        cells = scores.values.size
+        draws = int(np.clip(6e6 / cells, 500, 4000))
+        draws = int(min(draws, max(200, _MOST_VALUES / cells)))
+        return cls(chains, 60 if cells > 5000 else 100, min(draws // chains, 600))
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """``true`` is (draw, benchmark, model), in the scores' own units. Chains take turns in it."""
+
+    true: Floats
+    chains: int
+    scale: Scale
+    scatter: Floats  # each benchmark's typical distance from the model, on the model's scale
+    # The chance that each model left out its worst scores, where that was drawn.
+    hiding: Floats = field(default_factory=lambda: np.empty(0))
+
+    @cached_property
+    def mean(self) -> Floats:
+        return np.asarray(self.true.mean(axis=0, dtype=float))
+
+    def by_chain(self, draws: Floats) -> Floats:
+        """As (chain, draw, ...)."""
+        return draws.reshape(-1, self.chains, *draws.shape[1:]).swapaxes(0, 1)
+
+
+def complete(
+    scores: Scores,
+    effort: Effort,
+    rng: np.random.Generator,
+    teaches: Bools | None = None,
+    usual: Bools | None = None,
+) -> Posterior:
+    """Only the models in ``teaches`` say what the benchmarks are like; by default, all do.
+
+    A hole on one of the ``usual`` benchmarks may be a weak score that was left out. All other holes
+    are taken to be missing at random.
+    """
+    teaches = np.ones(len(scores.group), dtype=bool) if teaches is None else teaches
+    scale, seen = Scale(scores, teaches), scores.seen
+    stated = seen & ~np.isnan(scores.se)
+    noise = scale.variance(scores.values, scores.errors)
+    shared = np.bincount(scores.family)[scores.family] > 1
+    family = np.full(len(shared), -1)
+    family[shared] = np.unique(scores.family[shared], return_inverse=True)[1]
+    standard = scale.forward(scores.values)
+    selection = None if usual is None else Selection.of(standard, usual, *scale.as_it_stands, rng)
+    typical = ratio(np.where(stated, noise, 0).sum(axis=1), seen.sum(axis=1), 0.0)[:, None]
+    known_noise = np.where(seen, np.where(stated, noise, 0), typical)
+    problem = factors.Problem(standard, known_noise, family, scores.group, teaches, selection)
+    # An error that is not stated is part of the scatter. Without full marks, it is half of that.
+    assumed = np.where(seen & ~stated, np.where(scale.bounded[:, None], noise, np.inf), 0)
+    assumed = assumed[problem.cells]
+    cells, holes = np.flatnonzero(problem.cells), np.flatnonzero(~problem.cells)
+    column = holes // seen.shape[1]
+    tails = rng.standard_t(factors.TAILS, 2**16 + effort.chains * len(holes)).astype(np.float32)
+
+    true = np.empty((effort.draws, effort.chains, *seen.shape), np.float32)
+    scatter, hiding = np.zeros(len(seen)), np.zeros(seen.shape[1])
+    chain = factors.sweeps(problem, effort.chains, rng)
+    kept = islice(chain, effort.warmup, None, effort.thin)
+    for into, draw in zip(true, kept, strict=False):
+        flat, known = draw.centre.reshape(effort.chains, -1), draw.true
+        if assumed.any():
+            doubt = np.sqrt(np.where(np.isinf(assumed), draw.spread / 2, assumed))
+            known = known + doubt * rng.standard_normal(known.shape, dtype=np.float32)
+        if len(holes):
+            flat[:, cells] = known
+            own = tails[rng.integers(len(tails), size=(effort.chains, len(holes)))]
+            flat[:, holes] += draw.scale[:, column] * own
+        into[:] = scale.back((flat if len(holes) else known).reshape(into.shape))
+        scatter += draw.scale.mean(axis=0) / effort.draws
+        hiding += draw.hiding.mean(axis=0) / effort.draws
+    return Posterior(true.reshape(-1, *seen.shape), effort.chains, scale, scatter, hiding)
+
+
+def relative_errors(scores: Scores) -> Floats:
+    """For each benchmark, what turns sqrt(p (1 - p)) of a new score into its sampling error.
+
+    Where it has no full marks this is the error itself, and it is zero if none is stated.
+    """
+    top = scores.top[:, None]
+    share = np.clip(scores.values / top, EDGE, 1 - EDGE)
+    each = scores.se / np.where(np.isnan(top), 1, np.sqrt(share * (1 - share)))
+    stated = scores.seen & ~np.isnan(each)
+    return ratio(np.where(stated, each, 0).sum(axis=1), stated.sum(axis=1), 0.0)
+
+
+def as_run(scores: Scores, true: Floats, benchmark: Ints, rng: np.random.Generator) -> Floats:
+    """What a run would report, from draws of some cells' true scores as (draw, cell)."""
+    error, top = relative_errors(scores)[benchmark], scores.top[benchmark]
+    if not error.any():
+        return true
+    share = np.clip(true / top, EDGE, 1 - EDGE)
+    error = error * np.where(np.isnan(top), 1, np.sqrt(share * (1 - share)))
+    run = true + error * rng.standard_normal(true.shape, dtype=np.float32)
+    return np.asarray(np.where(np.isnan(top), run, np.clip(run, 0, np.nan_to_num(top))), np.float32)

@@ -1,0 +1,144 @@
+"""Whether a model does better on earlier items than their difficulty explains.
+
+The model is set against each control model on each item. Where just one of the two is right, the
+odds of which do not depend on the item's difficulty (conditional logistic regression, as in tests
+of differential item functioning). So noisy controls cost power, and cause no false alarm when
+items get harder. With no control models, the other is a coin, and this is a plain regression.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+from scipy.special import expit
+
+from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.contrasts import mean
+from scorecheck.stats.resample import joint_normals
+from scorecheck.stats.sample import ratio, sum_by
+
+_RIDGE, _UPSET = 1e-3, 0.25
+_DRAWS = 20_000
+
+
+class Step(NamedTuple):
+    excess: float  # in the score on the earlier items
+    low: float
+    high: float
+    p: float
+    detectable: float  # the excess that would be found four times in five
+
+
+@dataclass(frozen=True)
+class Duels:
+    """A row for each item and control where either may be right while the other is wrong."""
+
+    item: Ints
+    control: Ints
+    won: Floats  # the chance that only the model is right
+    lost: Floats
+    wrong: Floats  # that the model is wrong
+    design: Floats
+
+    @classmethod
+    def of(cls, own: Floats, controls: Floats, covariates: Floats) -> "Duels":
+        """``controls`` and ``covariates`` have a column for each item. NaN is missing."""
+        controls = controls if len(controls) else np.full((1, len(own)), 0.5)
+        control, item = np.nonzero(~np.isnan(controls + own))
+        mine, theirs = own[item], controls[control, item]
+        columns = [np.eye(len(controls))[control], covariates.T[item]]
+        if len(controls) > 2:  # some models gain more than others from an easy item
+            centred = controls - np.nanmean(controls, axis=1, keepdims=True)
+            total, seen = np.nansum(centred, axis=0), (~np.isnan(centred)).sum(axis=0)
+            columns.append(
+                ratio(total[item] - centred[control, item], seen[item] - 1, 0.0)[:, None]
+            )
+        return cls(
+            item, control, mine * (1 - theirs), theirs * (1 - mine), 1 - mine, np.hstack(columns)
+        )
+
+
+def _fit(design: Floats, won: Floats, lost: Floats) -> tuple[Floats, Floats]:
+    """The coefficients, and the inverse of their information."""
+    theta, ridge = np.zeros(design.shape[1]), _RIDGE * np.eye(design.shape[1])
+    for _ in range(60):
+        chance = expit(design @ theta)
+        inverse = np.linalg.inv(
+            (design.T * ((won + lost) * chance * (1 - chance))) @ design + ridge
+        )
+        move = inverse @ (design.T @ (won - (won + lost) * chance) - _RIDGE * theta)
+        theta += move / max(1, np.abs(move).max() / 2)
+        if np.abs(move).max() < 1e-6:
+            break
+    return theta, inverse
+
+
+def step(
+    duels: Duels, before: Bools, cluster: Ints, alpha: float, tests: int = 1, widen: float = 1.0
+) -> Step | None:
+    """None if the covariates leave no way to tell the periods apart. ``widen`` scales the error."""
+    early, n, k = before[duels.item], len(duels.item), duels.control.max() + 1
+    design = np.c_[duels.design, early]
+    rest = np.linalg.lstsq(duels.design, early * 1.0, rcond=None)[0]
+    if (
+        np.mean((early - duels.design @ rest) ** 2) < 0.02 * early.var()
+        or early.all()
+        or not early.any()
+    ):
+        return None
+    # One more item in each period, won and lost alike, lest a clean sweep seem certain.
+    extra = np.repeat([design[early].mean(axis=0), design[~early].mean(axis=0)], k, axis=0)
+    extra[:, :k] = np.tile(np.eye(k), (2, 1))
+    design = np.r_[design, extra]
+    won, lost = (np.r_[each, np.full(2 * k, _UPSET)] for each in (duels.won, duels.lost))
+    groups = np.r_[cluster[duels.item], np.repeat(cluster.max() + np.arange(1, 3), k)]
+    theta, inverse = _fit(design, won, lost)
+    chance, weight, pull = expit(design @ theta), won + lost, design @ inverse[-1]
+
+    pulls, shares = sum_by(
+        np.array([pull * (won - weight * chance), pull**2 * weight * chance * (1 - chance)]), groups
+    )
+    # A cluster that is much of its period hides its own error, as a jackknife would show.
+    side = sum_by(np.array([weight * design[:, -1], weight * (1 - design[:, -1])]), groups)
+    leverage = np.minimum((side / side.sum(axis=1, keepdims=True)).max(axis=0), 0.9)
+    se = widen * float(np.linalg.norm(pulls / (1 - leverage)))
+    freedom = max(shares.sum() ** 2 / (shares**2).sum() - 1, 1)
+    reach, strict = (-float(special.stdtrit(freedom, each / 2)) for each in (alpha, alpha / tests))
+
+    # From log odds to points: what the model would lose without the step, control by control.
+    own = duels.control[early]
+    gained = ratio(
+        np.bincount(own, duels.lost[early], k), np.bincount(own, duels.wrong[early], k), 0.5
+    )
+    odds, wins = np.exp((design @ theta)[:n][early].clip(-30, 30)), (weight * chance)[:n][early]
+
+    def points(size: float) -> float:
+        fall = np.exp(-np.clip(size, -20, 20))
+        share = gained[own].clip(0.02, 0.98)
+        return float(np.clip(np.mean(wins * (1 - fall) / (1 + (odds * fall - 1) * share)), -1, 1))
+
+    size = float(theta[-1])
+    p = 2 * float(special.stdtr(freedom, -abs(size) / se)) if se else 1.0
+    least = points(size) - points(size - (strict + 0.84) * se)
+    # How often the model wins at all is uncertain too, and moves with the step.
+    doubt = reach * np.nan_to_num(mean(wins / (wins.mean() or 1), groups[:n][early], span=0).se)
+    low, high = points(size - reach * se), points(size + reach * se)
+    low, high = low / (1 + doubt * (low > 0)), min(high * (1 + doubt * (high > 0)), 1)
+    return Step(points(size), low, high, p, min(max(least, high - points(size)), 1))
+
+
+def find_break(
+    duels: Duels, splits: Bools, cluster: Ints, rng: np.random.Generator
+) -> tuple[int, float]:
+    """Which of several splits of the items shows the largest excess, and its p-value among all."""
+    theta, inverse = _fit(duels.design, duels.won, duels.lost)
+    chance, weight = expit(duels.design @ theta), duels.won + duels.lost
+    early = splits[:, duels.item] * 1.0
+    early -= (early * (weight * chance * (1 - chance))) @ duels.design @ inverse @ duels.design.T
+    scores = sum_by(early * (duels.won - weight * chance), cluster[duels.item])
+    scores = ratio(scores, np.linalg.norm(scores, axis=1, keepdims=True), 0.0)
+    seen = scores.sum(axis=1)
+    draws = joint_normals(scores @ scores.T, _DRAWS, rng)
+    beyond = (draws.max(axis=1) >= seen.max()).sum()
+    return int(seen.argmax()), min(1.0, 2 * (beyond + 1) / (_DRAWS + 1))

@@ -1,0 +1,1 @@
+"""What some files hold, and the same as plain tables."""

@@ -1,0 +1,98 @@
+"""A frequency in excess of what earlier years project (after Kobak et al., arXiv:2406.07016)."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from scorecheck.stats import Floats
+
+FEWEST_PLACEBOS = 3
+# The miss assumed of a projection that cannot be tested, in standard deviations of one document:
+# 2 points for words that half of all documents hold.
+ASSUMED_MISS = 0.04
+
+
+class Gap(NamedTuple):
+    """The gap is the lesser of two contrasts: with the base year, and with its trend."""
+
+    frequency: Floats
+    expected: Floats
+    over_level: Floats
+    over_trend: Floats
+    level_se: Floats
+    trend_se: Floats
+
+    @property
+    def gap(self) -> Floats:
+        return self.frequency - self.expected
+
+    @property
+    def se(self) -> Floats:
+        return np.where(self.over_trend < self.over_level, self.trend_se, self.level_se)
+
+
+def project(rates: Floats, totals: Floats, ahead: int) -> Gap:
+    """The last axis holds the year before the base, the base, and the year ``ahead`` of it.
+
+    >>> found = project(np.array([0.10, 0.11, 0.20]), np.full(3, 1e4), 2)
+    >>> round(float(found.expected), 3), round(float(found.gap), 3)
+    (0.13, 0.07)
+    """
+    before, base, now = np.moveaxis(rates, -1, 0)
+    inward = rates + (1 - 2 * rates) / (totals + 2)
+    v_before, v_base, v_now = np.moveaxis(inward * (1 - inward) / totals, -1, 0)
+    trend = base + ahead * (base - before)
+    return Gap(
+        now,
+        np.minimum(np.maximum(base, trend), 1),
+        now - base,
+        now - trend,
+        np.sqrt(v_now + v_base),
+        np.sqrt(v_now + (1 + ahead) ** 2 * v_base + ahead**2 * v_before),
+    )
+
+
+def miss(found: Gap, placebos: Sequence[tuple[float, float]]) -> tuple[float, float]:
+    """The projection's own error and its degrees of freedom, from (gap, se) in placebo years.
+
+    Gaps are not centred, so a standing bias counts as error. What sampling noise would hide is
+    assumed, and so are missing years.
+    """
+    assumed = ASSUMED_MISS**2 * float(found.expected * (1 - found.expected))
+    absent = max(0, FEWEST_PLACEBOS - len(placebos))
+    years = len(placebos) + absent
+    beyond = sum(gap**2 - se**2 for gap, se in placebos) + absent * assumed
+    hidden = min(assumed, max([float(found.level_se) ** 2, *(se**2 for _, se in placebos)]))
+    df = max(FEWEST_PLACEBOS, 2 * years / 3)  # neighbouring years share their base years
+    return float(np.sqrt(max(beyond / years, hidden if placebos else assumed))), df
+
+
+def limits(found: Gap, error: float, df: float, alpha: float) -> tuple[float, float]:
+    """The lower limit has to hold for both contrasts, so it needs no correction for two.
+
+    The upper one is over the trend, even a falling one, which the estimate does not follow.
+    """
+    z, own = float(special.ndtri(1 - alpha / 2)), error * float(special.stdtrit(df, 1 - alpha / 2))
+    level, trend = (np.hypot(z * se, own) for se in (found.level_se, found.trend_se))
+    low = min(found.over_level - level, found.over_trend - trend)
+    return max(float(low), -1.0), min(float(found.over_trend + trend), 1.0)
+
+
+def in_excess(found: Gap) -> np.ndarray:
+    """The published rule for a single word: a large gap, or a large ratio for its rarity."""
+    rate = np.maximum(found.frequency, 1e-12)
+    steep = rate > found.expected * 2 ** (-np.log10(rate) / 4)
+    return np.asarray((rate >= 1e-4) & ((found.gap > 0.01) | steep))
+
+
+def beyond_chance(found: Gap, alpha: float) -> np.ndarray:
+    """Which words rose by more than sampling explains, at a false discovery rate of alpha."""
+    from scipy.stats import false_discovery_control
+
+    z = np.minimum(
+        found.over_level / np.maximum(found.level_se, 1e-12),
+        found.over_trend / np.maximum(found.trend_se, 1e-12),
+    )
+    return np.asarray(false_discovery_control(special.ndtr(-z)) <= alpha) if z.size else z > 0

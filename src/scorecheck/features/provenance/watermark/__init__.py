@@ -1,0 +1,1 @@
+"""Whether texts carry a green-list watermark."""

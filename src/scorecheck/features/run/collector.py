@@ -1,0 +1,139 @@
+"""One model's part of an attempt: ask for what the store lacks, and keep what comes."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+
+from scorecheck.core.errors import UsageError
+from scorecheck.data.items import canonical_json
+from scorecheck.data.store import Store, now
+from scorecheck.features.run.scorers.judgement import Scorer
+from scorecheck.features.run.work import Task, score
+from scorecheck.models.backend import Backend, Outcome
+from scorecheck.models.dispatch import Dispatcher, PendingRequest, Try
+from scorecheck.models.messages import Failure, Reply, is_own_failure
+
+GIVE_UP = 50  # new failures in a row
+LOT = 32  # tasks whose replies are looked up together
+SORTED = 1024  # a local model's requests are sorted in lots of this many, to share prefixes
+
+
+class Collector:
+    def __init__(self, store: Store, backend: Backend, run: str, attempt: int) -> None:
+        self.store, self.backend, self.run, self.attempt = store, backend, run, attempt
+        self.dispatcher = Dispatcher(backend, float("inf"))
+        self.failed = _own_failures(store, run)  # and those that fail for good in this attempt
+        self.fresh: dict[str, Outcome] = {}  # what has just come
+        self.unsaved: dict[str, list[Sequence[object]]] = defaultdict(list)
+        self.streak = 0
+        self.short = False  # whether anything was left unasked
+
+    def collect(self, tasks: Iterable[Task], scorer: Scorer, advance: Callable[[], None]) -> None:
+        """Score each task once all of its requests have ended."""
+        waiting: dict[str, list[Task]] = defaultdict(list)
+
+        def finish(task: Task) -> None:
+            outcomes = {role: self._outcome(key) for role, key in task.keys.items()}
+            self.unsaved["results"] += score(task, outcomes, scorer)
+            advance()
+
+        def wanted() -> Iterator[PendingRequest]:
+            rest = iter(tasks)
+            while lot := list(islice(rest, LOT)):
+                keys = {key for task in lot for key in task.keys.values()}
+                lacking = keys - self.store.having_replies(self.run, [*keys]) - self.failed.keys()
+                new = []
+                for task in lot:
+                    own = {k: task.requests[role] for role, k in task.keys.items() if k in lacking}
+                    new += [
+                        PendingRequest(key, each) for key, each in own.items() if key not in waiting
+                    ]
+                    for key in own:
+                        waiting[key].append(task)
+                    if not own:
+                        advance() if self._scored(task) else finish(task)
+                self._save()
+                yield from new
+
+        def ended(key: str) -> None:
+            for task in waiting.pop(key):
+                if not any(other in waiting for other in task.keys.values()):
+                    finish(task)
+
+        self._ask(wanted(), ended)
+        self.short |= bool(waiting)
+
+    def ask(
+        self, errands: Iterable[PendingRequest], advance: Callable[[], None] = lambda: None
+    ) -> None:
+        """For requests that are not scored."""
+        self._ask((errand for errand in errands if self._lacks(errand.key)), lambda key: advance())
+
+    def _lacks(self, key: str) -> bool:
+        return key not in self.failed and self.store.reply(self.run, key) is None
+
+    def _scored(self, task: Task) -> bool:
+        rows = (self.store.result(task.blank(rule)[:6]) for rule in task.setting.variants)
+        return all(row and row.status != "error" for row in rows)
+
+    def _save(self) -> None:
+        for table in list(self.unsaved):
+            self.store.put_all(table, self.unsaved.pop(table), replace=table == "results")
+        self.store.commit()
+
+    def _outcome(self, key: str) -> Outcome:
+        known = self.fresh.get(key) or self.failed.get(key)
+        return known or self.store.decode(self.store.reply(self.run, key) or "", Reply)
+
+    def _ask(self, errands: Iterator[PendingRequest], ended: Callable[[str], None]) -> None:
+        errands, fatal = _by_prompt(errands) if self.backend.batch > 1 else errands, None
+        for tries in self.dispatcher.run(errands):
+            for each in tries:
+                self._keep(each)
+            self._save()  # before any scorer can fail or be interrupted
+            self.fresh = {errand.key: outcome for errand, outcome, last in tries if last}
+            for errand, outcome, last in tries:
+                if isinstance(outcome, Failure) and outcome.fatal:
+                    fatal = fatal or outcome
+                elif last:
+                    ended(errand.key)
+            self._save()
+        self.short |= next(errands, None) is not None
+        if fatal:
+            raise UsageError(fatal.message, fatal.fatal or "", self.backend.spec.name)
+
+    def _keep(self, attempt: Try) -> None:
+        errand, outcome, last = attempt
+        about = (self.run, errand.key, self.backend.spec.label, self.attempt)
+        request = canonical_json(errand.request)
+        if isinstance(outcome, Reply):
+            if (price := self.backend.spec.price) and outcome.input_tokens is not None:
+                used = outcome.input_tokens * price[0] + (outcome.output_tokens or 0) * price[1]
+                outcome.cost = used / 1e6
+            self.unsaved["replies"].append((*about, request, canonical_json(outcome)))
+            self.streak = 0
+            return
+        if last:
+            self.failed[errand.key] = outcome
+            # What failed before is no news, or a few bad items would block the rest for good.
+            known = self.store.count("failures", run=self.run, key=errand.key) >= errand.tries
+            alone = errand.replies_before == self.dispatcher.replies  # nothing else got through
+            self.streak += alone and not known and outcome.kind != "too_long"
+            if self.streak >= GIVE_UP and not outcome.fatal:
+                outcome.fatal = f"That makes {GIVE_UP} failures in a row. Run again to go on."
+                self.dispatcher.halted = True
+        self.store.put("failures", (*about, request, outcome.kind, outcome.message, now()))
+
+
+def _own_failures(store: Store, run: str) -> dict[str, Failure]:
+    rows = store.sql("SELECT key, kind, error FROM failures WHERE run = ?", (run,))
+    own = {key: Failure(kind, error) for key, kind, error in rows if is_own_failure(kind, error)}
+    return {key: failure for key, failure in own.items() if store.reply(run, key) is None}
+
+
+def _by_prompt(errands: Iterator[PendingRequest]) -> Iterator[PendingRequest]:
+    def order(errand: PendingRequest) -> tuple[str, str]:
+        return errand.request.kind, errand.request.prompt or str(errand.request.messages)
+
+    while lot := sorted(islice(errands, SORTED), key=order):
+        yield from lot

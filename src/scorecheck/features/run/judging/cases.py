@@ -1,0 +1,135 @@
+"""What each judge is asked about: answers, pairs of them in both orders, and steps."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import permutations
+from typing import Any, NamedTuple
+
+from scorecheck.core.errors import InputError
+from scorecheck.data.items import fingerprint
+from scorecheck.data.store import Store, Verdict, way_of
+from scorecheck.features.run.grid import seed_for
+from scorecheck.features.run.judging.briefs import Brief, brief_for
+from scorecheck.features.run.planning.plan import Plan
+from scorecheck.features.run.planning.templates import placeholders
+from scorecheck.features.run.prompts import Shown, transcript
+from scorecheck.features.run.scorers.extraction import answer_part
+from scorecheck.features.run.work import Task, Work
+from scorecheck.models.messages import Reply, Request
+from scorecheck.stats.exact.steps import steps_in
+
+# Gives a task's reply; None if its request failed; and raises LookupError if it was never asked.
+Answers = Callable[[Task], Reply | None]
+
+
+class Case(NamedTuple):
+    blank: Verdict  # its row, but for the judge and what the judge decides
+    brief: Brief | None  # None where there is no answer to judge
+
+    def request(self, plan: Plan, identity: Mapping[str, Any]) -> Request:
+        """Of the texts alone, so that the same answer from two models gets the same verdict."""
+        assert self.brief
+        assert plan.judging
+        prompt, chat, row = self.brief.prompt, identity["chat"], self.blank
+        return Request(
+            "generate",
+            prompt="" if chat else f"{prompt}\n\n",
+            messages=({"role": "user", "content": prompt},) if chat else (),
+            max_tokens=plan.judging.max_tokens or 0,
+            seed=seed_for(plan.seed, row.item, "judge", row.repeat),
+            repeat=row.repeat,
+            item={"item": row.item, "judging": row.kind} if identity.get("item") else None,
+        )
+
+
+def stored_answers(store: Store) -> Answers:
+    def answer(task: Task) -> Reply | None:
+        if text := store.reply(task.work.run, task.keys["reply"]):
+            with suppress(InputError):  # verify names what is damaged
+                return store.decode(text, Reply)
+        if not store.result(task.blank(next(iter(task.setting.variants)))[:6]):
+            raise LookupError
+        return None
+
+    return answer
+
+
+def cases_of(plan: Plan, works: Sequence[Work], answers: Answers) -> Iterator[Case]:
+    """Item by item, so that a run that stops early has whole items."""
+    for position in range(len(works[0].items)):
+        alike: dict[tuple[str, str, int], list[tuple[Task, Reply | None]]] = defaultdict(list)
+        for task in (t for work in works for t in work.tasks([position]) if t.setting.generates):
+            with suppress(LookupError):
+                row = _blank("", task)
+                answer = (task, answers(task))
+                alike[row.template, row.variant, row.repeat].append(answer)
+        for group in alike.values():
+            yield from _cases(plan, group)
+
+
+def _blank(kind: str, task: Task) -> Verdict:
+    row = task.blank(next(iter(task.setting.variants)))
+    return Verdict(
+        row.run, "", kind, row.model, "", row.item, row.template, way_of(row), row.repeat
+    )
+
+
+def _cases(plan: Plan, group: Sequence[tuple[Task, Reply | None]]) -> Iterator[Case]:
+    assert plan.judging
+    modes, rubric, shown = plan.judging.modes, plan.judging.rubric, group[0][0].shown
+    asked = {"question": _question(shown)}
+    columns = {**shown.item.fields, **asked, "gold": _key(shown)}
+    # A key that a scorer uses is the truth by which the judge is measured, so it is not shown.
+    unused = shown.gold is not None and not plan.scoring.grades(shown.item)
+    if unused and "gold" not in placeholders(rubric or ""):
+        asked["reference_answer"] = columns["gold"]
+
+    def case(row: Verdict, **fields: str) -> Case:
+        return Case(row, brief_for(row.kind, rubric, asked | fields, columns))
+
+    finals = [(task, _final(reply) if reply else None) for task, reply in group]
+    for task, text in finals if "single" in modes else ():
+        row = _blank("single", task)
+        if text is None:
+            yield Case(row, None)
+        else:
+            yield case(row._replace(text=text, length=len(text), digest=_digest(text)), answer=text)
+    for (task, first), (other, second) in permutations(finals, 2) if "pairs" in modes else ():
+        row = _blank("pairs", task)._replace(other=other.work.model)
+        if first is None or second is None:
+            yield Case(row, None)
+        else:
+            row = row._replace(
+                length=len(first), other_length=len(second), digest=_digest(first, second)
+            )
+            yield case(row, first_answer=first, second_answer=second)
+    for task, reply in group if "steps" in modes else ():
+        steps = steps_in((reply and reply.text) or "")
+        for done, step in enumerate(steps):
+            row = _blank("steps", task)._replace(step=done + 1, text=step)
+            yield case(row, earlier_steps="\n".join(steps[:done]), step=step)
+
+
+def _digest(*texts: str) -> str:
+    return fingerprint(sorted(texts))[:16]
+
+
+def _final(reply: Reply) -> str:
+    calls = [json.dumps(call, ensure_ascii=False) for call in reply.tool_calls]
+    return "\n".join([answer_part(reply.text or ""), *calls]).strip()
+
+
+def _question(shown: Shown) -> str:
+    item = shown.item
+    options = (f"{label}. {text}" for label, text in zip(shown.labels, shown.choices, strict=True))
+    tools = item.tools and f"Tools: {json.dumps(item.tools, ensure_ascii=False)}"
+    parts = (item.system, tools, transcript(item.messages, item.question), *options)
+    return "\n".join(str(part) for part in parts if part)
+
+
+def _key(shown: Shown) -> str:
+    if shown.choices:
+        return f"{shown.labels[shown.gold]}. {shown.choices[shown.gold]}"
+    return shown.gold if isinstance(shown.gold, str) else json.dumps(shown.gold, ensure_ascii=False)

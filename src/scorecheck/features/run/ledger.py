@@ -1,0 +1,234 @@
+"""What a store records about plans, models and attempts, and what it refuses to mix."""
+
+import json
+import platform
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from importlib import metadata
+from typing import Any
+
+from scorecheck import __version__
+from scorecheck.core import wording
+from scorecheck.core.errors import InputError, UsageError
+from scorecheck.data.items import Materials, Paraphrase, canonical_json, fingerprint_all
+from scorecheck.data.store import ORIGINAL, Store, now
+from scorecheck.data.tables import Notice
+from scorecheck.features.run import paraphrases
+from scorecheck.features.run.planning import document
+from scorecheck.features.run.planning.document import Document
+from scorecheck.features.run.planning.plan import ModelSpec, Plan
+from scorecheck.features.run.work import Rewordings, key_of
+from scorecheck.models.functions import described
+from scorecheck.models.messages import Reply
+
+_LIBRARIES = (
+    "torch", "transformers", "tokenizers", "jsonschema", "numpy", "distributed",
+    "datasets",
+)  # fmt: skip
+_ANOTHER = "Use a new --store for it, or give the settings that this one was made with."
+
+
+def plans_in(store: Store) -> list[Document]:
+    """Those in force, oldest first."""
+    return [document.parse(row["text"], store.path) for row in store.rows("plans", superseded=0)]
+
+
+def whole_plan(store: Store) -> Plan:
+    """The latest plan, with every model, judge and item that any plan in force named."""
+    plans = [each.plan for each in plans_in(store)]
+    if not plans:
+        raise InputError("The store holds no plan.", "Start it with `scorecheck run`.", store.path)
+    models = {model.label: model for plan in plans for model in plan.models}
+    items = max((plan.items for plan in plans), key=lambda items: items.count or 0)
+    parts = [plan.judging for plan in plans if plan.judging]
+    judges = list({judge.label: judge for part in parts for judge in part.judges}.values())
+    judging = next((part for part in parts if part.judges), parts[0] if parts else None)
+    return plans[-1].model_copy(
+        update={
+            "models": list(models.values()),
+            "items": items,
+            "judging": judging and judging.model_copy(update={"judges": judges}),
+        }
+    )
+
+
+def admit(store: Store, given: Document, materials: Materials, *, frozen: bool) -> None:
+    """Keep a plan, unless it would mix two protocols in one store."""
+    if not store.count("replies"):  # nothing has been seen, so a mistake may still be mended
+        for row in list(store.rows("plans", superseded=0)):
+            store.update("plans", row, superseded=row["hash"] != given.hash)
+        for table in ("materials", "models", "results", "verdicts", "notes"):
+            store.sql(f"DELETE FROM {table}")
+    check_fits(store, given.plan, materials)
+    if not store.first("plans", hash=given.hash, superseded=0):
+        number = store.count("plans") + 1
+        store.put("plans", (number, given.hash, given.text, frozen, False, now()))
+    store.keep(materials)
+    store.commit()
+
+
+def check_fits(store: Store, plan: Plan, materials: Materials) -> None:
+    for earlier in plans_in(store):
+        if changed := earlier.plan.differences(plan):
+            cause = f"This store was made with another {wording.listing(changed)}."
+            raise UsageError(cause, _ANOTHER, store.path)
+    for spec in (s for s in plan.models if store.count("replies", run=ORIGINAL, model=s.label)):
+        before = (identity_in(store, ORIGINAL, spec.label) or {}).get("watermark")
+        if before != (spec.watermark and spec.watermark.model_dump()):
+            how = "no" if not before else "another" if spec.watermark else "a"
+            cause = f"{spec.label} was run into this store with {how} watermark."
+            raise UsageError(cause, _ANOTHER, store.path)
+    for old, new in zip(store.materials().items, materials.items, strict=False):
+        if fingerprint_all([old]) != fingerprint_all([new]):
+            how = "has changed" if old.id == new.id else f"has given way to {new.id!r}"
+            raise UsageError(
+                f"Item {old.id!r} {how} since this store was made.", _ANOTHER, store.path
+            )
+
+
+def identity_in(store: Store, run: str, label: str) -> dict[str, Any] | None:
+    row = store.first("models", run=run, model=label)
+    return row and store.decode(row["identity"], dict)
+
+
+def next_replay(store: Store) -> str:
+    """The name for a live replay. One that was cut short is finished, not left aside."""
+    replays = sorted(
+        (run for run in store.runs() if run != ORIGINAL), key=lambda run: (len(run), run)
+    )
+    if replays and store.count("models", run=replays[-1], status="incomplete"):
+        return replays[-1]
+    return f"replay-{len(replays) + 1}"
+
+
+def changes(store: Store, run: str) -> list[str]:
+    """How a replay's models differ from the original run's."""
+    return [
+        f"{row['model']}'s {name} went from {old.get(name)} to {value}"
+        for row in store.rows("models", run=run)
+        if (old := identity_in(store, ORIGINAL, row["model"]))
+        for name, value in json.loads(row["identity"]).items()
+        if old.get(name) != value
+    ]
+
+
+def enrol(
+    store: Store, run: str, plan: Plan, spec: ModelSpec, identity: Mapping[str, Any], status: str,
+    facts: Mapping[str, Any],
+) -> None:  # fmt: skip
+    """Record a model, unless its stored replies came from another of the same name."""
+    old = identity_in(store, run, spec.label)
+    new = json.loads(canonical_json(identity))
+    if old not in (None, new) and store.count("replies", run=run, model=spec.label):
+        assert old
+        name = next(name for name in old | new if old.get(name) != new.get(name))
+        cause = f"The {name} of {spec.label} was {old.get(name)!r}, and is now {new.get(name)!r}."
+        raise UsageError(cause, _ANOTHER, store.path)
+    settings = {
+        "scorecheck": __version__,
+        "chat_template": identity["chat"],
+        "precision": identity.get("dtype"),
+        "request_fields": canonical_json([spec.fields, spec.omit])
+        if spec.fields or spec.omit
+        else None,
+        "max_tokens": plan.grid.max_tokens,
+        "shots": plan.grid.shots[0] if len(plan.grid.shots) == 1 else None,
+        "sequential": plan.decision.until_decided or None,
+        "budget": plan.grid.budget,
+        "bank": plan.items.sha256.get("banks"),
+        "adaptive": plan.items.adaptive,
+        "watermark": spec.watermark and canonical_json(spec.watermark.model_dump()),
+        "judging": plan.judging and plan.judging.modes,
+        **facts,
+    }
+    kept = canonical_json({name: value for name, value in settings.items() if value is not None})
+    row = (run, spec.label, plan.benchmark, canonical_json(identity), kept, status)
+    store.put("models", row, replace=True)
+    store.commit()
+
+
+def rewordings(
+    store: Store | None, plan: Plan, materials: Materials
+) -> tuple[Rewordings, list[str]]:
+    """The paraphrases that may be used, and why each other one may not."""
+    items, offered = (
+        {item.id: item for item in materials.items},
+        dict[tuple[str, int], Paraphrase](),
+    )
+    for paraphrase in materials.paraphrases:
+        free = (
+            n for n in range(1, plan.grid.paraphrases + 1) if (paraphrase.item, n) not in offered
+        )
+        if number := next(free, None):
+            offered[paraphrase.item, number] = paraphrase
+    writer = plan.grid.paraphraser
+    if store and writer and (identity := identity_in(store, ORIGINAL, writer.label)):
+        for item in materials.items:
+            for number in range(1, plan.grid.paraphrases + 1):
+                request = paraphrases.request_for(item, number, plan.seed, chat=identity["chat"])
+                if text := store.reply(ORIGINAL, key_of(identity, request)):
+                    reply = store.decode(text, Reply)
+                    offered[item.id, number] = paraphrases.from_reply(item, reply, writer.target)
+    faults = {
+        key: paraphrases.fault_in(each, items[key[0]])
+        for key, each in offered.items()
+        if key[0] in items
+    }
+    refused = [f"that of item {item!r} {fault}" for (item, _), fault in faults.items() if fault]
+    return {key: offered[key] for key, fault in faults.items() if not fault}, refused
+
+
+def note_rewordings(store: Store, run: str, usable: Rewordings, refused: list[str]) -> None:
+    if refused:
+        total = len(usable) + len(refused)
+        message = (
+            f"{len(refused):,} of {total:,} paraphrases were rejected: "
+            f"{wording.listing(refused, 3)}."
+        )
+        remedy = "Their items are left out of that variant."
+        store.note(
+            run, "", Notice("rejected_paraphrases", message, remedy, len(refused) > total / 5)
+        )
+    if any(each.written_by.startswith("model") for each in usable.values()):
+        message = "The paraphrases are model-written, and nobody has checked their meaning."
+        store.note(run, "", Notice("model_written", message, "Read a sample of them."))
+
+
+def _environment(execution: Mapping[str, Any]) -> str:
+    versions = {"scorecheck": __version__, "python": platform.python_version()}
+    for name in (name for name in _LIBRARIES if name in sys.modules):
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return canonical_json({"versions": versions, "platform": platform.platform(), **execution})
+
+
+@contextmanager
+def attempt(
+    store: Store, run: str, plan: str, execution: Mapping[str, Any]
+) -> Iterator[dict[str, Any]]:
+    """A row that stays, however this ends. The block may set its ``status`` and ``reason``."""
+
+    def close(row: dict[str, Any], **changes: object) -> None:
+        counts = {t: store.count(t, attempt=row["number"]) for t in ("replies", "failures")}
+        store.update("attempts", row, **changes, **counts)
+        store.commit()
+
+    for killed in list(store.rows("attempts", status="running")):  # we hold the only lock
+        close(killed, status="abandoned")
+    (last,) = store.sql("SELECT coalesce(max(number), 0) FROM attempts").fetchone()
+    number = last + 1
+    row = (number, run, plan, "running", None, now(), None, _environment(execution), None, None)
+    store.put("attempts", row)
+    store.commit()
+    ending = {"number": number, "status": "finished", "reason": None}
+    try:
+        yield ending
+    except BaseException as error:
+        ending["status"] = "failed" if isinstance(error, Exception) else "abandoned"
+        ending["reason"] = described(error)
+        raise
+    finally:
+        started = store.first("attempts", number=number)
+        assert started
+        close(started, **ending, ended=now(), environment=_environment(execution))

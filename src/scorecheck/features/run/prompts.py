@@ -1,0 +1,203 @@
+"""From an item and a setting to the requests that a model is sent."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from scorecheck.data.items import Item, Message
+from scorecheck.features.run.examples import Examples, option_order
+from scorecheck.features.run.grid import Setting, seed_for, shows_options
+from scorecheck.features.run.planning.plan import NO_SCORER, Plan, Template
+from scorecheck.features.run.planning.templates import fill
+from scorecheck.models.messages import Request
+
+# A base model goes by the cue and the examples. A chat model has to be told.
+_INSTRUCTIONS = {
+    "choice": "Reply with only the label of the right option.",
+    "number": 'End your reply with a line that holds "Answer:" and the number.',
+    "short": "Reply with only the answer.",
+}
+
+
+class Style(NamedTuple):
+    """How a model takes its prompts."""
+
+    chat: bool
+    one_pass: bool = False  # letters and answer texts can share a request
+    wants_item: bool = False
+
+
+@dataclass(frozen=True)
+class Shown:
+    """An item as one setting shows it."""
+
+    item: Item
+    labels: tuple[str, ...]
+    choices: tuple[str, ...]
+    gold: Any
+
+    @classmethod
+    def of(cls, item: Item, template: Template, order: Sequence[int]) -> "Shown":
+        first = template.labels
+        labels = (str(i + 1) if first == "1" else chr(ord(first) + i) for i in range(len(order)))
+        gold = order.index(item.gold) if item.choices else item.gold
+        return cls(item, tuple(labels), tuple(item.choices[i] for i in order), gold)
+
+    def text(self, template: Template) -> str:
+        options = template.between_options.join(
+            fill(template.option, {"label": label, "text": text})
+            for label, text in zip(self.labels, self.choices, strict=True)
+        )
+        text = template.text
+        if not options:  # the line for them goes, and so does a heading above it
+            text = re.sub(r"\n(OPTIONS:\n|Choices:\s)?\{(options|choices)\}", "", text)
+        return fill(text, {**self.values(), "options": options, "choices": options})
+
+    def values(self) -> dict[str, Any]:
+        subject = (self.item.subject or "").replace("_", " ")
+        return {**self.item.fields, "subject": subject, "question": self.item.question}
+
+    def solved(self, template: Template) -> str:
+        if self.choices:
+            as_text = template.examples_end == "text" or not shows_options(template)
+            return (self.choices if as_text else self.labels)[int(self.gold)]
+        gold = self.gold[0] if isinstance(self.gold, list) and self.gold else self.gold
+        return self.item.solution or (gold if isinstance(gold, str) else json.dumps(gold))
+
+
+class Prompter:
+    def __init__(self, plan: Plan, examples: Sequence[Item], style: Style, model: str = "") -> None:
+        self.plan, self.style, self.model = plan, style, model
+        self.unscored = plan.scoring.scorer == NO_SCORER
+        self.examples = Examples(examples, plan.seed)
+        self.solved: dict[tuple[str, str], tuple[str, str]] = {}
+
+    def show(self, item: Item, setting: Setting) -> Shown:
+        return Shown.of(item, setting.template, option_order(item, setting.order, self.plan.seed))
+
+    def requests(self, shown: Shown, setting: Setting, repeat: int) -> dict[str, Request]:
+        """By what each is for. The hardest for a server to give comes first."""
+        if setting.generates:
+            return {"reply": self._generation(shown, setting, repeat)}
+        rules, found = setting.variants, {}
+        # No API gives the likelihood of a whole text under its chat template.
+        chat = self.style.chat and not setting.template.preset
+        asked, space = self._asked(shown, setting, chat=chat and self.style.one_pass)
+        texts = [space + choice for choice in shown.choices] * bool(rules.keys() - {"letter"})
+        if "pmi" in rules:
+            found["alone"] = Request("score", continuations=tuple(sorted(set(texts))))
+        if self.style.one_pass:
+            letters = [space + label for label in shown.labels] * ("letter" in rules)
+            both = Request("score", **asked, continuations=(*letters, *texts))
+            return found | {"texts": both, "letters": both}
+        if texts:
+            found["texts"] = Request("score", **asked, continuations=tuple(texts))
+        if "letter" in rules:
+            asked, space = self._asked(shown, setting, chat=chat, instruct=True)
+            letters = [space + label for label in shown.labels]
+            found["letters"] = Request("next", **asked, continuations=tuple(letters))
+        return found
+
+    def _generation(self, shown: Shown, setting: Setting, repeat: int) -> Request:
+        grid, template, item = self.plan.grid, setting.template, shown.item
+        chat = self.style.chat and not (template.preset and self.style.one_pass)
+        asked, _ = self._asked(shown, setting, chat=chat, instruct=True)
+        stop = grid.stop
+        if not (stop or chat):  # or it would go on to make up the next question
+            opening = template.text.partition("{")[0].strip()
+            stop = (
+                [f"\n{opening}"] if opening else [template.between_examples] * bool(setting.shots)
+            )
+        own = {**item.fields, "item": item.id, "question": item.question, "choices": shown.choices}
+        return Request(
+            "generate",
+            **asked,
+            tools=item.tools,
+            max_tokens=1 if template.one_token else grid.max_tokens or 0,
+            temperature=setting.temperature,
+            top_p=grid.top_p if setting.temperature else None,
+            stop=() if template.one_token else tuple(filter(None, stop)),
+            seed=seed_for(
+                self.plan.seed,
+                item.id,
+                next(iter(setting.variants.values())),
+                template.name,
+                repeat,
+                # Models that drew the same random numbers would write alike, and pass for kin.
+                *[self.model] * bool(self.unscored and setting.temperature),
+            ),
+            repeat=repeat,
+            item=own if self.style.wants_item else None,
+        )
+
+    def _asked(
+        self, shown: Shown, setting: Setting, *, chat: bool, instruct: bool = False
+    ) -> tuple[dict[str, Any], str]:
+        """The prompt's fields, and what stands between it and an answer."""
+        template, item = setting.template, shown.item
+        header = fill(template.header, shown.values())
+        examples = [self._solved(each, template) for each in self.examples.before(item, setting)]
+        last = shown.text(template) if item.question else ""
+        if not (self.unscored and template.name == "verbatim"):  # a prefix may end in a space
+            last = last.rstrip(" ")
+        if chat and not template.preset:
+            if instruct and template.name != "verbatim" and not header:
+                header = _INSTRUCTIONS.get(self.plan.scoring.scorer or "", "")
+                if shown.choices and not shows_options(template):
+                    header = _INSTRUCTIONS["short"]
+            return {"messages": _conversation(item, header, examples, last)}, ""
+        gap = template.between_examples
+        opening = "".join(part + gap for part in (item.system, header) if part)
+        blocks = [question + _space_after(question) + answer + gap for question, answer in examples]
+        prompt = opening + "".join(blocks) + transcript(item.messages, last)
+        if chat:
+            return {"messages": ({"role": "user", "content": prompt},)}, ""
+        asked: dict[str, Any] = {"prompt": prompt, "overflow": template.overflow}
+        if template.overflow == "drop":
+            asked["examples"] = tuple(accumulate(map(len, blocks), initial=len(opening)))
+        return asked, _space_after(prompt)
+
+    def _solved(self, example: Item, template: Template) -> tuple[str, str]:
+        if (key := (example.id, template.name)) not in self.solved:
+            shown = Shown.of(example, template, range(len(example.choices)))
+            question = (
+                shown.text(template) if example.question else transcript(example.messages, "")
+            )
+            self.solved[key] = question.rstrip(" "), shown.solved(template)
+        return self.solved[key]
+
+
+def _space_after(prompt: str) -> str:
+    return "" if prompt.endswith("\n") else " "
+
+
+def _conversation(
+    item: Item, header: str, examples: Sequence[tuple[str, str]], last: str
+) -> tuple[Message, ...]:
+    own = list(item.messages)
+    system = [own.pop(0)] if own and own[0]["role"] in ("system", "developer") else []
+    system = [{"role": "system", "content": item.system}] * bool(item.system) + system
+    turns = [
+        {"role": role, "content": content}
+        for pair in examples
+        for role, content in zip(("user", "assistant"), pair, strict=True)
+    ]
+    turns += [*own, *[{"role": "user", "content": last}] * bool(last)]
+    if header:
+        first = 0 if examples else len(turns) - 1
+        turns[first] = {**turns[first], "content": f"{header}\n\n{turns[first]['content']}"}
+    return (*system, *turns)
+
+
+def transcript(messages: Sequence[Message], last: str) -> str:
+    """A conversation for a model that takes only text."""
+    if not messages:
+        return last
+    said = [(m["role"], m.get("content") or json.dumps(m.get("tool_calls", ""))) for m in messages]
+    said += [("user", last)] * bool(last)
+    if len(said) == 1:
+        return str(said[0][1])
+    return "".join(f"{role.title()}: {content}\n" for role, content in said) + "Assistant:"

@@ -1,0 +1,69 @@
+"""``--until-decided``: when to look, and whether the verdict is in."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from scorecheck.core.wording import variant_name
+from scorecheck.data.items import Item
+from scorecheck.data.store import Store
+from scorecheck.features.run.planning.plan import Plan
+from scorecheck.stats.sequential import sequential_test
+
+FIRST_LOOK = 10
+
+
+def looks(items: Sequence[Item]) -> Iterator[range]:
+    """The positions to run before each look. They never split a cluster."""
+    clusters, start = [item.fields.get("cluster", item.id) for item in items], 0
+    while start < len(items):
+        end = min(len(items), start + max(FIRST_LOOK, start // 20))
+        while end < len(items) and clusters[end] == clusters[end - 1]:
+            end += 1
+        yield range(start, end)
+        start = end
+
+
+def scores_on(store: Store, run: str, model: str, item: Item, primary: str) -> dict[str, float]:
+    """By variant, for those that decide."""
+    found = store.sql(
+        "SELECT variant, template, avg(score) FROM results WHERE run = ? AND model = ? AND "
+        "item = ? AND score IS NOT NULL GROUP BY template, variant",
+        (run, model, item.id),
+    )
+    scores = {variant_name(names): score for *names, score in found}
+    return {name: score for name, score in scores.items() if primary in ("all", name)}
+
+
+class Tally:
+    """The models' scores on the items run so far."""
+
+    def __init__(self, store: Store, run: str, plan: Plan) -> None:
+        self.store, self.run, self.decision = store, run, plan.decision
+        named = {plan.decision.baseline, plan.decision.candidate} - {None}
+        self.labels = [model.label for model in plan.models]
+        self.pairs = [pair for pair in combinations(self.labels, 2) if named <= set(pair)]
+        self.gaps: list[dict[str, list[float]]] = [{} for _ in self.pairs]  # by cluster
+
+    def add(self, items: Sequence[Item]) -> None:
+        for item in items:
+            own = {
+                label: scores_on(self.store, self.run, label, item, self.decision.primary)
+                for label in self.labels
+            }
+            for gaps, (first, second) in zip(self.gaps, self.pairs, strict=True):
+                if shared := sorted(own[first].keys() & own[second].keys()):
+                    gap = np.mean([own[second][name] - own[first][name] for name in shared])
+                    gaps.setdefault(item.fields.get("cluster", item.id), []).append(float(gap))
+
+    def decided(self) -> bool:
+        alpha, margin = (1 - self.decision.level) / len(self.pairs), self.decision.margin or 0
+        # This rule passes a loss that is not shown to exceed the margin, so the first sign of a
+        # loss is too soon to stop.
+        clear = margin if self.decision.require == "not-clearly-worse" else 0
+        for gaps in self.gaps:
+            low, high, _ = sequential_test(np.array([np.mean(g) for g in gaps.values()]), alpha)
+            if not (low > clear or high < -clear or (-margin < low and high < margin)):
+                return False
+        return True

@@ -1,0 +1,1 @@
+"""A benchmark drawn from production traffic."""

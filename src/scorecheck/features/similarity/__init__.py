@@ -1,0 +1,1 @@
+"""Whether models make the same mistakes."""

@@ -1,0 +1,148 @@
+"""Files, folders and frames in; canonical tables out."""
+
+import os
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from scorecheck.core.errors import InputError, NoResults, UsageError, suggest
+from scorecheck.data import Data
+from scorecheck.data.schema import HEADER, LABEL, RESPONSES, text
+from scorecheck.io.detect import reader_for
+from scorecheck.io.files.source import Source, spool
+from scorecheck.io.folders import MEANT, listed, protect_inputs, skipped_notices, walk
+from scorecheck.io.jobs import Job, run_all
+from scorecheck.io.options import ReadOptions
+
+__all__ = ["ReadOptions", "protect_inputs", "read"]
+
+
+@dataclass
+class _Files:
+    """One input's files, sorted into runs."""
+
+    name: str
+    folder: Path | None
+    jobs: list[Job]
+    skipped: list[tuple[Source, NoResults]]
+
+
+def read(inputs: Sequence[Any], options: ReadOptions) -> list[Data]:
+    """Read each input: a path, ``-`` for standard input, a frame, or data already loaded."""
+    if options.column:
+        from scorecheck.io.tabular.names import check_given
+
+        check_given(options.column)
+    try:
+        with ExitStack() as scratch:
+            opened = [_open(each, options, i, scratch) for i, each in enumerate(inputs, 1)]
+            jobs = [job for each in opened if isinstance(each, _Files) for job in each.jobs]
+            alone = len(jobs) == len(opened) == 1 and not options.whole
+            outcomes = iter(run_all(jobs, replace(options, alone=alone)))
+    except OSError as error:
+        cause = f"This cannot be read ({error.strerror or error})."
+        raise InputError(
+            cause, "Check the path and its permissions.", error.filename or ""
+        ) from None
+    files = [each for each in opened if isinstance(each, _Files)]
+    held = [_usable(each, outcomes) for each in files]
+    if any(job.reader.name == "table" for job in jobs):
+        from scorecheck.io.tabular.places import name_all
+
+        held = name_all(held, options)
+    merged = (_merge(each, parts, options) for each, parts in zip(files, held, strict=True))
+    found = [next(merged) if isinstance(each, _Files) else each for each in opened]
+    if any(HEADER in data.responses or HEADER in data.scores for data in found):
+        from scorecheck.io.tabular.score_columns import with_metrics
+
+        found = with_metrics(found)
+    if options.scale is None and any(data.runs["harness"].has_nulls() for data in found):
+        from scorecheck.io.tabular.scale import check_alike
+
+        found[0] = replace(found[0], notices=(*found[0].notices, *check_alike(found)))
+    return found
+
+
+def _open(given: Any, options: ReadOptions, position: int, scratch: ExitStack) -> Data | _Files:
+    if isinstance(given, Data):
+        return _renamed(given, options)
+    if isinstance(given, pl.DataFrame | pl.LazyFrame | list) or hasattr(given, "iloc"):
+        from scorecheck.io.tabular import from_frame
+
+        name = f"input {position}"
+        return replace(from_frame(given, options, name), name=name)
+    if not isinstance(given, str | os.PathLike):
+        hint = "Pass a path, or a polars or pandas frame."
+        raise UsageError(f"A {type(given).__name__} cannot be read.", hint)
+
+    path = Path("stdin" if given == "-" else given)
+    if given not in ("-", "") and path.is_dir():
+        files = (each for each in walk(path) if each not in options.leave_out)
+        sources = [Source(each, partial=options.partial) for each in files]
+        return _sort(sources, str(path), path)
+    if given == "" or not (given == "-" or path.exists()):
+        hint = suggest(path.name, (p.name for p in path.parent.glob("*")))
+        hint = hint if hint.startswith("Did") else "Check the path."
+        raise InputError("No such file or folder.", hint, given or "''")
+    source = Source(spool(given, scratch), label=str(path), partial=options.partial)
+    return _sort([source], str(path), None)
+
+
+def _sort(sources: Sequence[Source], name: str, folder: Path | None) -> _Files:
+    jobs: dict[Hashable, Job] = {}
+    skipped = []
+    for source in sources:
+        try:
+            reader = reader_for(source)
+        except NoResults as error:
+            skipped.append((source, error))
+        else:
+            key = (reader.name, reader.run_of(source))
+            jobs.setdefault(key, Job(reader, [])).sources.append(source)
+            source.forget()
+    return _Files(name, folder, list(jobs.values()), skipped)
+
+
+def _usable(files: _Files, outcomes: Iterator[Data | NoResults]) -> list[Data]:
+    parts, skipped, folder = [], files.skipped, files.folder
+    for job, outcome in zip(files.jobs, outcomes, strict=False):
+        if isinstance(outcome, NoResults):
+            skipped.append((job.sources[0], outcome))
+        else:
+            parts.append(outcome)
+    if not parts:
+        meant = [error for source, error in skipped if source.suffix in MEANT]
+        if folder is None or meant:
+            raise (meant or [skipped[0][1]])[0]
+        held = f"It holds only {listed(skipped, folder)}." if skipped else "It is empty."
+        raise InputError(f"No logs or tables were found. {held}", "Check the path.", folder)
+    return parts
+
+
+def _merge(files: _Files, parts: Sequence[Data], options: ReadOptions) -> Data:
+    notices = skipped_notices(files.skipped, files.folder) if files.folder else ()
+    renamed = (_renamed(part, options) for part in parts)
+    return Data.merge([*renamed, Data(notices=notices)], files.name)
+
+
+def _renamed(data: Data, options: ReadOptions) -> Data:
+    """Apply ``--column`` to a log's extra columns. A table's reader has applied it already."""
+    frame = data.responses
+    if options.column.get("error") == "" and "status" in frame.columns:
+        counted = (pl.col("status") == "error") & pl.col("score").is_not_null()
+        status = pl.when(counted).then(pl.lit("ok", LABEL)).otherwise("status")
+        frame = frame.drop("error", strict=False).with_columns(
+            pl.when(~counted).then(pl.col("^fault$")), status=status
+        )
+        data = replace(data, responses=frame)
+    if not options.column or data.runs["harness"].has_nulls():
+        return data
+    moves = []
+    for ours, theirs in options.column.items():
+        if theirs in frame.columns and RESPONSES.get(ours) in (LABEL, pl.String):
+            moves.append(text(theirs).cast(RESPONSES[ours]).alias(ours))
+    return replace(data, responses=frame.with_columns(moves))

@@ -1,0 +1,256 @@
+"""One input file, seen through its compression and its text encoding."""
+
+import codecs
+import io
+import os
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import IO, Literal
+
+from scorecheck.core.errors import InputError
+from scorecheck.core.result import Caveat
+from scorecheck.data.tables import Notice
+from scorecheck.io import progress
+from scorecheck.io.files import limits
+
+CHUNK = 2**18  # stays in the processor's cache
+_PACKED_SUFFIXES = (".gz", ".gzip", ".zst", ".zstd")
+_MARKS = [
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+]
+
+
+def open_zstd(file: IO[bytes], mode: Literal["r", "w"] = "r") -> io.BufferedIOBase:
+    """A reader over any number of Zstandard frames, or a writer."""
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    return zstd.ZstdFile(file, mode)
+
+
+def is_damage(error: Exception) -> bool:
+    """Whether a decompressor raised this. Naming ZstdError would mean importing it every time."""
+    return isinstance(error, OSError | zlib.error) or type(error).__name__ == "ZstdError"
+
+
+def spool(given: str | os.PathLike[str], scratch: ExitStack) -> Path:
+    """A file's path. A pipe, or ``-``, can be read only once, so it is copied to a file."""
+    if given != "-" and Path(given).is_file():
+        return Path(given)
+    path = Path(scratch.enter_context(tempfile.TemporaryDirectory()), "stdin")
+    with (
+        nullcontext(sys.stdin.buffer) if given == "-" else Path(given).open("rb") as pipe,
+        path.open("wb") as file,
+    ):
+        shutil.copyfileobj(pipe, file)
+    return path
+
+
+class Source:
+    """A file to be read. ``label`` is what messages call it."""
+
+    def __init__(self, path: Path, *, label: str | None = None, partial: bool = False) -> None:
+        self.path = path
+        self.label = label or str(path)
+        if (shown := os.fsencode(self.label).decode(errors="backslashreplace")) != self.label:
+            hint = "Rename it, or the folder that holds it."
+            raise InputError("The name is not valid UTF-8.", hint, shown)
+        self.partial = partial
+        self.notices: list[Caveat] = []
+        self.ended_early = False  # its compressed stream stopped short
+        self.span: tuple[int, int] | None = None  # only these bytes of a plain file
+        name = Path(self.label).name
+        self.name = name.rsplit(".", 1)[0] if name.lower().endswith(_PACKED_SUFFIXES) else name
+        self.stem, self.suffix = Path(self.name).stem, Path(self.name).suffix.lower()
+
+    def __str__(self) -> str:
+        return self.label
+
+    def forget(self) -> None:
+        """Let go of the first bytes; a folder may hold many thousands of files."""
+        for name in ("head", "start"):
+            self.__dict__.pop(name, None)
+
+    def sibling(self, path: Path) -> "Source":
+        """Another file of the same run."""
+        other = Source(path, partial=self.partial)
+        other.notices = self.notices
+        return other
+
+    @cached_property
+    def size(self) -> int:
+        """Bytes on disk."""
+        return self.span[1] - self.span[0] if self.span else self.path.stat().st_size
+
+    def pieces(self, size: int) -> list["Source"]:
+        """The file in pieces of whole lines, if it is large and can be read from the middle."""
+        if self.size < 2 * size or self.packing or self.encoding != "utf-8" or self.partial:
+            return [self]
+        with self.open() as file:
+            starts = {
+                file.seek(at) + len(file.readline(size)) for at in range(size, self.size, size)
+            }
+        edges = sorted({0, *starts, self.size})
+        pieces = [Source(self.path, label=self.label) for _ in edges[1:]]
+        for piece, span in zip(pieces, pairwise(edges), strict=True):
+            piece.span = span
+        return pieces
+
+    @cached_property
+    def packing(self) -> str | None:
+        with self.open() as file:
+            magic = file.read(4)
+        return "gzip" if magic[:2] == b"\x1f\x8b" else "zstd" if magic == b"(\xb5/\xfd" else None
+
+    @cached_property
+    def head(self) -> bytes:
+        """The first unpacked bytes."""
+        return next(self.unpacked(2**16), b"")
+
+    @cached_property
+    def encoding(self) -> str:
+        for mark, encoding in _MARKS:
+            if self.head.startswith(mark):
+                return encoding
+        start = self.head[:200]
+        for encoding, high in (("utf-16-le", start[1::2]), ("utf-16-be", start[::2])):
+            if (
+                len(start) > 3
+                and 0.35 * len(start) < high.count(0) <= start.count(0) < len(high) + 9
+            ):
+                return encoding
+        return "utf-8"
+
+    @cached_property
+    def start(self) -> str:
+        """The first characters, less leading white space: what readers recognise a file by."""
+        return self.head.decode(self.encoding, "replace").lstrip("\ufeff \t\r\n")
+
+    def has(self, *keys: str) -> bool:
+        """Whether the file opens as JSON, and its first 64 KiB name all of these keys."""
+        return self.start[:1] in ("{", "[") and all(f'"{key}"' in self.start for key in keys)
+
+    def open(self) -> IO[bytes]:
+        try:
+            return self.path.open("rb")
+        except OSError as error:
+            raise InputError(
+                f"The file cannot be opened ({error.strerror}).",
+                "Check its permissions, and that any link leads somewhere.",
+                self,
+            ) from None
+
+    @contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
+        """The unpacked bytes as a file, for formats that are read from their end."""
+        if not self.packing:
+            with self.open() as plain:
+                yield plain
+            return
+        import tempfile
+
+        with tempfile.TemporaryFile() as file:
+            file.writelines(self.unpacked())
+            file.seek(0)
+            yield file
+
+    def unpacked(self, size: int = CHUNK) -> Iterator[bytes]:
+        """The file's bytes in chunks, decompressed."""
+        with self.open() as file:
+            stream: IO[bytes] | io.BufferedIOBase = file
+            if self.packing == "gzip":
+                import gzip
+
+                stream = gzip.GzipFile(fileobj=file)
+            elif self.packing == "zstd":
+                stream = open_zstd(file)
+            start, end = self.span or (0, sys.maxsize)
+            total, reported = 0, file.seek(start)
+            while chunk := self._read(stream, min(size, end - start - total)):
+                total += len(chunk)
+                limits.check_unpacked(total, file.tell(), self)
+                if size == CHUNK:
+                    progress.advance(file.tell() - reported)
+                    reported = file.tell()
+                yield chunk
+
+    def _read(self, stream: IO[bytes] | io.BufferedIOBase, size: int) -> bytes:
+        if not self.packing:
+            return stream.read(size)
+        assert isinstance(stream, io.BufferedIOBase)
+        chunk = bytearray()
+        try:
+            while len(chunk) < size and (piece := stream.read1(size - len(chunk))):
+                chunk += piece
+        except EOFError:
+            self.ended_early = True
+        except Exception as error:
+            if not is_damage(error):
+                raise
+            raise InputError(
+                f"The {self.packing} data is damaged ({error}).", "Fetch the file again.", self
+            ) from None
+        return bytes(chunk)
+
+    def utf8(self) -> Iterator[bytes]:
+        """The file's text in chunks, as UTF-8 with no byte-order mark."""
+        if self.encoding == "utf-8":
+            yield from self.unpacked()
+            return
+        decoder = codecs.getincrementaldecoder(self.encoding)("replace")
+        for chunk in self.unpacked():
+            yield decoder.decode(chunk).encode()
+
+    def blocks(self) -> Iterator[bytes]:
+        """The file's text in chunks that end at line ends. Any line end becomes a line feed."""
+        returns = "\r" in self.start and "\n" not in self.start
+        held: list[bytes] = []
+        for chunk in self.utf8():
+            chunk = chunk.replace(b"\r", b"\n") if returns else chunk
+            end = chunk.rfind(b"\n") + 1
+            if end:
+                yield b"".join([*held, memoryview(chunk)[:end]])
+                held = [chunk[end:]]
+            else:
+                held.append(chunk)
+                if len(held) > limits.RECORD_BYTES // CHUNK:
+                    raise limits.too_long(self)
+        if rest := b"".join(held):
+            yield rest
+
+    def cut_off(self, rows: int, line: int | None = None) -> None:
+        """Stop at a file that ends mid-write, unless the caller asked for its complete rows."""
+        where = f"{self}, line {line}" if line else self.label
+        holds = f"{rows:,} complete row{'s' * (rows != 1)}"
+        if not rows:
+            raise InputError(
+                "The file is cut off, and holds no complete row.",
+                "Fetch it again, or let the run finish.",
+                where,
+            )
+        if not self.partial:
+            raise InputError(
+                f"The file is cut off mid-write. It holds {holds}.",
+                "Add --partial to use those, or let the run finish.",
+                where,
+            )
+        self.notices.append(
+            Notice(
+                "cut_off",
+                f"{self.name} is cut off; only its {holds} were read.",
+                "Finish the run: the items done first may not be typical.",
+                serious=True,
+            )
+        )

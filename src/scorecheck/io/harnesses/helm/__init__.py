@@ -1,0 +1,178 @@
+"""HELM run folders. Any one file of a run stands for the whole folder."""
+
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from scorecheck.core.errors import InputError, NoResults
+from scorecheck.data import Data
+from scorecheck.io.files.document import Document, whole
+from scorecheck.io.files.source import Source
+from scorecheck.io.harnesses.configuration import DEFAULT, fingerprint, model_names
+from scorecheck.io.harnesses.helm import replies
+from scorecheck.io.harnesses.helm.stats import Stats
+from scorecheck.io.log import Log, digest, number
+from scorecheck.io.options import ReadOptions
+from scorecheck.io.reader import Reader
+
+_USED = ("run_spec", "scenario_state", "per_instance_stats", "stats", "instances")
+# What helm-summarize adds to a suite. It restates the runs, so it is passed over.
+_SUITE_FILES = (
+    "runs", "run_specs", "runs_to_run_suites", "groups", "groups_metadata", "summary", "schema",
+    "costs",
+)  # fmt: skip
+_PROMPT_PARTS = re.compile(r"^(method|instructions|substitutions)$|_(prefix|suffix)$")
+
+
+def _kind(source: Source) -> str | None:
+    """Which of a run's files this is, by the name that HELM gives it."""
+    if source.start.startswith("{"):
+        if source.has("adapter_spec", "request_states"):
+            return "scenario_state"
+        if source.has("scenario_spec", "adapter_spec") and not source.has("run_spec"):
+            return "run_spec"
+        return "scenario" if source.has("definition_path", "name", "tags") else None
+    if source.has("instance_id", "train_trial_index"):
+        if source.has("predicted_text") or source.has("request"):
+            return "display_predictions" if source.has("predicted_text") else "display_requests"
+        return "per_instance_stats" if re.search(r'"stats"\s*:\s*\[', source.start) else None
+    if source.has("sum_squared") and re.search(r'"name"\s*:\s*\{', source.start):
+        return None if source.has("run_spec") else "stats"
+    if source.stem == "instances" and source.has("input"):
+        return "instances" if any(source.path.parent.glob("run_spec.json*")) else None
+    return None
+
+
+def _first_run_of_suite(source: Source) -> Path | None:
+    folder = source.path.parent
+    if source.suffix != ".json":
+        return None
+    if folder.name == "json":
+        folder = folder.parent
+    if folder.name == "groups":
+        folder = folder.parent
+    elif source.stem not in _SUITE_FILES or not (folder / "run_specs.json").exists():
+        return None
+    spec = min(folder.glob("*/run_spec.json*"), default=None)
+    return spec and spec.parent
+
+
+def _matches(source: Source) -> bool:
+    return _kind(source) is not None or _first_run_of_suite(source) is not None
+
+
+def _run_of(source: Source) -> Hashable:
+    return source.path.parent if _kind(source) else _first_run_of_suite(source)
+
+
+def _files(sources: Sequence[Source]) -> dict[str, Source]:
+    files: dict[str, Source] = {}
+    for source in sources:
+        source.notices = sources[0].notices
+        if (kind := _kind(source)) in _USED and files.setdefault(kind, source) is not source:
+            raise InputError(
+                f"The folder holds two HELM {kind} files: this and {files[kind].path.name}.",
+                "Keep each run in a folder of its own.",
+                source,
+            )
+    if given := next(filter(_kind, sources), None):
+        for kind in _USED:
+            path = min(given.path.parent.glob(f"{kind}.json*"), default=None)
+            if kind not in files and path:
+                files[kind] = given.sibling(path)
+    return files
+
+
+def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
+    files = _files(sources)
+    main = files.get("per_instance_stats") or files.get("stats")
+    if main is None:
+        raise NoResults(
+            "This HELM file holds no scores, and has no stats.json or per_instance_stats.json "
+            "beside it.",
+            "Pass the folder of a finished run.",
+            sources[0],
+        )
+    spec = whole(files["run_spec"]) if "run_spec" in files else {}
+    adapter = spec.get("adapter_spec") or _adapter(files.get("scenario_state"))
+    folder = main.path.resolve().parent
+    name = str(spec.get("name") or folder.name)
+    named = re.search(r"(?<![a-z_])model=([^,]+)", name)
+    model = adapter.get("model") or (named[1].replace("_", "/", 1) if named else folder.name)
+    log = Log(main, options, harness="HELM", model=str(model), run=f"{folder.parent.name}/{name}")
+    benchmark = _benchmark(name, spec)
+    log.settings[benchmark] = (_settings(adapter) if adapter else {}) | _annotators(spec)
+
+    # ``keep`` names the column "metric" when the caller is going to choose among metrics.
+    stats = Stats(str(adapter.get("method")), every="metric" in options.keep)
+    if "per_instance_stats" in files:
+        stats.read_instances(files["per_instance_stats"])
+    if "stats" in files:
+        stats.report(log, benchmark, files["stats"])
+    log.higher_is_better.update(stats.directions())
+    replies.record(log, benchmark, stats, files, adapter)
+    log.source.notices.extend(stats.notices())
+    return log.data()
+
+
+def _adapter(state: Source | None) -> Mapping[str, Any]:
+    if state:
+        with Document(state) as document:
+            for key in document.keys():  # noqa: SIM118
+                value = document.value()
+                if key == "adapter_spec":
+                    return dict(value)
+    return {}
+
+
+def _benchmark(name: str, spec: Mapping[str, Any]) -> str:
+    """The scenario and its arguments. The rest of a run's name is the model and its settings."""
+    if not spec and "=" not in name:
+        return "HELM"  # a folder that was renamed says nothing of its scenario
+    scenario, _, rest = re.sub(r"^([^:=]+)[-_](?=model=)", r"\1:", name).partition(":")
+    if "scenario_spec" in spec:
+        parts = [
+            f"{key}={value}"
+            for key, value in sorted((spec["scenario_spec"].get("args") or {}).items())
+            if value is not None and not re.search(r"(key|token|secret|password|path|dir)$", key)
+        ]
+    else:
+        scenario = re.sub(r",model(_deployment)?=[^,]*", "", scenario)
+        parts = [part for part in rest.split(",") if part and not part.startswith("model")]
+    return f"{scenario}:{','.join(parts)}" if parts else scenario
+
+
+def _settings(adapter: Mapping[str, Any]) -> dict[str, Any]:
+    temperature = number(adapter.get("temperature"))
+    # Versions differ in which unused parts of the prompt they log.
+    prompt = {
+        key: value
+        for key, value in adapter.items()
+        if _PROMPT_PARTS.search(key) and value and (key, value) != ("chain_of_thought_suffix", "\n")
+    }
+    return {
+        "shots": adapter.get("max_train_instances"),
+        "prompt": digest(prompt),
+        "answer_extraction": digest(adapter.get("output_mapping_pattern")),
+        "max_tokens": adapter.get("max_tokens"),
+        "stop": adapter.get("stop_sequences") or DEFAULT,
+        "temperature": temperature,
+        "sampled": bool(temperature),
+    }
+
+
+def _annotators(spec: Mapping[str, Any]) -> dict[str, Any]:
+    """The models that judge replies. An annotator whose code names its own stands for them."""
+    graders, rubrics = [], []
+    for annotator in spec.get("annotators") or ():
+        kind, given = str(annotator["class_name"]).rpartition(".")[2], annotator.get("args") or {}
+        panel = (given.get("annotator_models") or {}).values()
+        named = [each.get("model_name") for each in panel]
+        named += [given.get("model"), given.get("model_name"), *(given.get("model_names") or ())]
+        graders.append(model_names(named) or kind)
+        rubrics.append(fingerprint([kind, {k: v for k, v in given.items() if "model" not in k}]))
+    return {"grader": model_names(graders), "rubric": digest(sorted(rubrics)) if rubrics else None}
+
+
+READER = Reader("HELM", _matches, _read, _run_of)

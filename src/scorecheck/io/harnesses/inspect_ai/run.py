@@ -1,0 +1,228 @@
+"""An Inspect log's samples and results, as responses and summaries."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, TypedDict
+
+from scorecheck.core.errors import NoResults
+from scorecheck.data import Data
+from scorecheck.data.tables import Notice
+from scorecheck.io.harnesses.inspect_ai.outcomes import not_reached, outcome
+from scorecheck.io.harnesses.inspect_ai.scorers import Calls, Json, Scorer
+from scorecheck.io.harnesses.inspect_ai.settings import settings
+from scorecheck.io.log import Log, digest, figure, number
+
+WATCHED = 100  # the first samples, whose events are read to see which models grade
+
+_GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
+_WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+_NOT_SCORES = re.compile(r"(^|_)(stderr|std|var|ci|ci_lower|ci_upper)$")
+
+
+class Sample(TypedDict, total=False):
+    """Messages and events are most of a sample, and are skipped without being built."""
+
+    id: Any
+    epoch: Any
+    input: Any
+    choices: Any
+    target: Any
+    output: Any
+    scores: Any
+    metadata: Any
+    model_usage: Any
+    total_time: Any
+    error: Any
+    limit: Any
+    invalidation: Any
+
+
+class Run:
+    """``header`` need be complete only by :meth:`finish`, but for its ``eval``."""
+
+    def __init__(self, log: Log, header: Json) -> None:
+        self.log, self.header = log, header
+        self.owners: dict[str, str] = {}  # a metric's name -> its scorer
+        self.metrics: dict[str, None] = {}
+        self.scorers: dict[str, str] = {}  # likewise, for every name that a row or summary bears
+        self.averages: dict[str, str] = {}  # a summary that is an average -> the score averaged
+        self.calls = Calls()
+        self.seen: set[tuple[str, int]] = set()
+        self.unscored: list[Json] = []
+        self.unreadable: Counter[str] = Counter()
+
+    @property
+    def task(self) -> str:
+        return str(self.header["eval"]["task"])
+
+    def name(self, scorer: str, key: str) -> str:
+        """A dictionary score's metric is named by its key, unless another scorer has that key."""
+        name = key if self.owners.setdefault(key, scorer) == scorer else f"{scorer}/{key}"
+        self.scorers.setdefault(name, self.scorers.get(scorer, scorer))
+        return name
+
+    def add(self, sample: Json) -> None:
+        if len(self.seen) < WATCHED:
+            self.calls.see(sample.get("events") or ())
+        self.seen.add((str(sample["id"]), int(sample.get("epoch") or 1)))
+        if not sample.get("scores"):
+            # Which metrics it lacks is known only at the end.
+            self.unscored.append({key: sample.get(key) for key in Sample.__annotations__})
+        for scorer, score in (sample.get("scores") or {}).items():
+            value = score.get("value")
+            if isinstance(value, list):
+                value = {f"{scorer}/{index}": part for index, part in enumerate(value)}
+            parts = value if isinstance(value, dict) else {scorer: value}
+            scores = {}
+            for key, part in parts.items():
+                scores[name := self.name(scorer, key)] = self.to_float(part)
+                if part in ("C", "P", "I"):
+                    self.log.higher_is_better[name] = True
+            self.metrics.update(dict.fromkeys(scores))
+            self.respond(sample, scores, score)
+
+    def to_float(self, value: object) -> float | None:
+        if not isinstance(value, str):
+            return number(value)
+        if (grade := _GRADES.get(value, _WORDS.get(value.lower()))) is not None:
+            return grade
+        try:
+            return number(float(value))
+        except ValueError:
+            self.unreadable[value[:30]] += 1
+            return None
+
+    def respond(self, sample: Json, scores: Mapping[str, float | None], score: Json) -> None:
+        spec, output = self.header["eval"], sample.get("output") or {}
+        choice = (output.get("choices") or [{}])[0]
+        message = choice.get("message") or {}
+        reply = _text(message.get("content")) if message else output.get("completion")
+        if not reply and (message.get("tool_calls") or not message):
+            reply = None  # an agent's last turn, or no model call at all
+        question, options = _text(sample.get("input")), sample.get("choices")
+        metadata = sample.get("metadata") or {}
+        target = sample.get("target")
+        usage = (
+            (sample.get("model_usage") or {}).get(spec.get("model")) or output.get("usage") or {}
+        )
+        answer, reason = score.get("answer"), score.get("reason")
+        unparsed = (
+            reason == "invalid_response_format"
+            or (score.get("value") in ("I", "N") and answer == "")
+            or (score.get("value") == "N" and not answer)
+            or str(score.get("explanation")).startswith(("Answer not found", "Scoring pattern not"))
+        )
+        error, fault, not_run = outcome(sample, score, choice.get("stop_reason"))
+        cluster = metadata.get(_cluster_key(self.header))
+        self.log.respond(
+            self.task,
+            str(sample["id"]),
+            scores,
+            repeat=str(sample.get("epoch") or 1),
+            output=reply,
+            answer=answer.strip() or None if isinstance(answer, str) else None,
+            gold=(", ".join(target) if isinstance(target, list) else str(target or "")).strip()
+            or None,
+            unparsed=unparsed,
+            finish_reason="limit" if sample.get("limit") else choice.get("stop_reason"),
+            error=error,
+            fault=fault,
+            not_run=not_run,
+            question=question,
+            # Sorted, since a task may shuffle the options for each run.
+            content_hash=digest([question, sorted(map(str, options or ()))]) if question else None,
+            n_choices=len(options) if options and not isinstance(target, list) else None,
+            subject=None if metadata.get("subject") is None else str(metadata["subject"]),
+            cluster=None if cluster is None else str(cluster),
+            tokens=figure(usage.get("total_tokens")),
+            cost=figure(usage.get("total_cost")),
+            latency=figure(sample.get("total_time")),
+            extra=metadata,
+        )
+
+    def finish(self) -> Data:
+        log, spec = self.log, self.header["eval"]
+        reported = (self.header.get("results") or {}).get("scores") or []
+        if not self.metrics and not reported:
+            failed = sum(bool(sample["error"]) for sample in self.unscored)
+            raise NoResults(
+                f"This Inspect log holds no scores (status {self.header.get('status')}, "
+                f"{len(self.unscored)} samples, {failed} of them errors).",
+                "Score it with `inspect score`, or finish it with `inspect eval-retry`.",
+                log.source,
+            )
+        for sample in self.unscored:
+            self.respond(sample, dict.fromkeys(self.metrics), {})
+        for item, epoch in not_reached(self.header, self.seen) if self.metrics else ():
+            scores = dict.fromkeys(self.metrics)
+            log.respond(self.task, item, scores, repeat=str(epoch), not_run=True)
+        for entry in reported:
+            self.report(entry)
+        log.model, log.started = str(spec["model"]), str(spec.get("created"))[:19]
+        log.version = (spec.get("packages") or {}).get("inspect_ai")
+        log.status = self.header.get("status")
+        scorers = {m: Scorer(name, self.header, self.calls) for m, name in self.scorers.items()}
+        log.settings[self.task] = settings(self.header, scorers)
+        for metric in (*self.metrics, *self.averages):
+            score = self.averages.get(metric, metric)
+            direction = log.higher_is_better.get(score, scorers[score].higher_is_better)
+            if direction is not None:
+                log.higher_is_better[metric] = direction
+        if self.unreadable:
+            log.source.notices.append(
+                Notice(
+                    "unreadable_scores",
+                    f"{self.unreadable.total()} scores in {log.source.name} are not numbers or "
+                    f"grades (such as {next(iter(self.unreadable))!r}), and count as missing.",
+                    "Have the scorer return C, P, I, N or a number.",
+                    serious=True,
+                )
+            )
+        return log.data()
+
+    def report(self, entry: Json) -> None:
+        """The header's figures. The mean goes under the scorer's name; the rest keep theirs."""
+        figures = {name: metric.get("value") for name, metric in entry["metrics"].items()}
+        scorer = str(entry.get("scorer") or entry["name"])
+        name = score = self.name(scorer, str(entry["name"]))
+        reducer = entry.get("reducer") or next(iter(self.reducers()), "mean")
+        epochs = figure((self.header["eval"].get("config") or {}).get("epochs")) or 1
+        if reducer != "mean" and epochs > 1:
+            name = f"{name}/{reducer}"  # a different quantity from the mean over epochs
+            self.scorers[name] = scorer
+        done = (figure(self.header["results"].get("completed_samples")) or 0) / epochs
+        n = entry.get("scored_samples") or (done if done and done % 1 == 0 else None)
+        main = next((key for key in ("accuracy", "mean") if key in figures), None)
+        for key, value in figures.items():
+            if key == main:
+                self.averages[name] = score
+                self.log.report(self.task, name, value, se=figures.get("stderr"), n=n)
+            elif main is None and not _NOT_SCORES.search(key):
+                se = figures.get(f"{key.removesuffix('_acc')}_stderr")
+                self.log.report(self.task, self.name(name, key), value, se=se)
+
+    def reducers(self) -> list[str]:
+        return list((self.header["eval"].get("config") or {}).get("epochs_reducer") or [])
+
+
+def _text(content: object) -> str | None:
+    """The words of a message, or of the user's messages. Reasoning is not part of a reply."""
+    if not isinstance(content, list):
+        return content if isinstance(content, str) else None
+    parts = [
+        _text(part.get("content")) if "role" in part else part.get("text")
+        for part in content
+        if part.get("role", "user") == "user"
+    ]
+    return "\n".join(part for part in parts if part)
+
+
+def _cluster_key(header: Json) -> str | None:
+    """The metadata field by which the task asked for clustered errors."""
+    for scorer in header["eval"].get("scorers") or ():
+        metrics = scorer.get("metrics")
+        for metric in metrics if isinstance(metrics, list) else ():
+            if isinstance(key := (metric.get("options") or {}).get("cluster"), str):
+                return key
+    return None

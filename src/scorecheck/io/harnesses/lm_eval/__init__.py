@@ -1,0 +1,181 @@
+"""lm-evaluation-harness, from 0.3 on.
+
+A run is ``results_<time>.json`` and, if samples were logged, one ``samples_<task>_<time>.jsonl``
+for each task. Only the results file names the model, so the two are matched by their time.
+"""
+
+import re
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from scorecheck.core.errors import NoResults
+from scorecheck.core.result import Caveat
+from scorecheck.data import Data, streamed
+from scorecheck.data.schema import FILE, text
+from scorecheck.data.tables import Notice
+from scorecheck.io.files.document import whole
+from scorecheck.io.files.source import Source
+from scorecheck.io.harnesses.lm_eval import results, samples
+from scorecheck.io.harnesses.lm_eval.settings import Content
+from scorecheck.io.log import Log
+from scorecheck.io.options import ReadOptions
+from scorecheck.io.reader import Reader
+
+_TIME = re.compile(r"_(\d{4}-\d\d-\d\dT\d\d[-:]\d\d[-:]\d\d(?:\.\d+)?)")
+
+
+def _is_results(source: Source) -> bool:
+    """Results come first in the file, so the keys after them may lie beyond the part seen."""
+    if not (source.start.startswith("{") and re.search(r'"results"\s*:\s*\{', source.start)):
+        return False
+    if source.has("config_general") or source.has("lighteval_sha"):
+        return False
+    filtered = re.search(r'"[^"\n]+(_stderr,[^"\n]+|,none)"\s*:', source.start)
+    return bool(filtered) or source.has("versions") or source.has("acc_stderr")
+
+
+def _is_samples(source: Source) -> bool:
+    if re.match(r'(\[\s*)?\{\s*"doc_id":\s*\d+,\s*"(doc":\s*\{|prompt_0")', source.start):
+        return True
+    return source.has("doc_id", "filtered_resps") or source.has("doc_id", "doc", "doc_hash")
+
+
+def _time(source: Source) -> str | None:
+    found = _TIME.findall(source.name)
+    return str(found[-1]) if found else None
+
+
+def _run_of(source: Source) -> Hashable:
+    """Before 0.4.2 files carry no time. A folder then holds one run, or one file for each."""
+    if time := _time(source):
+        return source.path.parent, time
+    if _is_samples(source):
+        return _results_beside(source) or (source.path.parent, _named_model(source))
+    return source.path
+
+
+def _results_beside(source: Source) -> Path | None:
+    """The results file of a samples file, if there is exactly one that it could belong to."""
+    time = _time(source)
+    found = [
+        path
+        for path in source.path.parent.glob(f"*{time}.json*" if time else "*.json*")
+        if path.is_file()
+        and not path.name.startswith(("samples_", "."))
+        and _time(other := Source(path)) == time
+        and not _is_samples(other)
+        and _is_results(other)
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+def _named_model(source: Source) -> str:
+    """Samples do not name their model; their file's or folder's name does."""
+    if found := re.match(r"(?:pretrained|model)=([^,]+?)(?:,.*_|_(?<!__)(?!_))", source.stem):
+        return found[1].replace("__", "/")
+    if source.name.startswith("samples_") or "_write_out_info" in source.name:
+        return source.path.resolve().parent.name.replace("__", "/")
+    return source.stem
+
+
+def _task(source: Source, known: Sequence[str]) -> str:
+    stem = _TIME.sub("", source.stem).removesuffix("_write_out_info")
+    if stem.startswith("samples_"):
+        return stem.removeprefix("samples_")
+    if endings := [task for task in known if stem == task or stem.endswith(f"_{task}")]:
+        return max(endings, key=len)
+    if "=" in stem:
+        return re.split(r"(?<!_)_(?!_)", stem.rsplit("=", 1)[1], maxsplit=1)[-1]
+    if "_write_out_info" in source.name:
+        return stem
+    return known[0] if len(known) == 1 else "samples"
+
+
+def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
+    files = [source for source in sources if _is_samples(source)]
+    summary = next((source for source in sources if source not in files), None)
+    only_these = summary is None
+    if summary is None and (path := _results_beside(files[0])):
+        summary = files[0].sibling(path)
+    elif summary and not files and (time := _time(summary)):
+        beside = sorted(summary.path.parent.glob(f"samples_*_{time}.json*"))
+        files = [summary.sibling(path) for path in beside]
+
+    main = summary or files[0]
+    content = whole(summary) if summary else {}
+    folder = main.path.resolve().parent.name
+    log = Log(
+        main,
+        options,
+        harness="lm-eval",
+        model=results.model_name(content) or _named_model(main),
+        run=f"{folder}/{_time(main) or main.stem}",
+    )
+    log.started = (time := _time(main)) and f"{time[:11]}{time[11:19].replace('-', ':')}"
+    tasks = [_task(file, list(content.get("results", {}))) for file in files]
+    samples.read(
+        log,
+        [
+            samples.File(
+                file, task, results.metrics(content, task), results.filters(content, task), options
+            )
+            for task, file in zip(tasks, files, strict=True)
+        ],
+    )
+    only = set(tasks) if only_these else None
+    results.read(log, content, only)
+    data, lost = log.data(), results.unreadable(content, only, main.name)
+    if lost and data.empty:
+        raise NoResults(lost.message.removeprefix(f"In {main.name}, "), lost.remedy, main)
+    notices = [*data.notices, *filter(None, [lost])]
+    if summary is None and not any(notice.code == "cut_off" for notice in notices):
+        notices += _uneven_filters(data.responses)
+    return replace(data, responses=_means_only(data, content), notices=tuple(notices))
+
+
+def _uneven_filters(responses: pl.DataFrame) -> Iterator[Caveat]:
+    """Every filter scores every item, so one with fewer rows shows a file cut at a line end."""
+    if "variant" not in responses.columns or responses["variant"].n_unique() < 2:
+        return
+    counts = streamed(responses.lazy().group_by(FILE, "variant", "metric").len())
+    counts = counts.group_by(text(FILE), text("variant")).agg(pl.col("len").max())
+    for part in counts.sort(FILE, "len", "variant").partition_by(FILE):
+        (file, short, few), (_, full, many) = part.row(0), part.row(-1)
+        if few < many:
+            yield Notice(
+                "cut_off",
+                f"{Path(file).name} looks cut off: it has {many:,} rows for the filter {full}, "
+                f"but {few:,} for {short}.",
+                "Fetch it again, or let the run finish: the items done first may not be typical.",
+                serious=True,
+            )
+
+
+def _means_only(data: Data, content: Content) -> pl.DataFrame:
+    """Drop per-item values that the harness does not average, such as a perplexity's terms.
+
+    A task's own aggregation function may well be a mean; then it reproduces the summary.
+    """
+    responses = data.responses
+    for task, metric in results.not_averaged(content) if responses.height else ():
+        rows = (pl.col("benchmark") == task) & (pl.col("metric") == metric)
+        found, claimed = responses.filter(rows), data.scores.filter(rows)
+        if found.is_empty():
+            continue
+        means = sorted(found.group_by("variant").agg(pl.col("score").mean().fill_null(0))["score"])
+        summary = sorted(claimed["score"])
+        if len(means) != len(summary) or any(
+            abs(mean - figure) > 1e-6 for mean, figure in zip(means, summary, strict=True)
+        ):
+            responses = responses.filter(~rows)
+    return responses
+
+
+def _matches(source: Source) -> bool:
+    return _is_samples(source) or _is_results(source)
+
+
+READER = Reader("lm-eval", _matches, _read, _run_of)

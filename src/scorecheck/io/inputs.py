@@ -1,0 +1,179 @@
+"""The options that the public functions share, and reading their inputs."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from scorecheck.core.errors import InputError, NoResults, UsageError
+from scorecheck.core.options import Input, flat, selection_of, several
+from scorecheck.core.result import Caveat
+from scorecheck.core.wording import listing
+from scorecheck.data import Data
+from scorecheck.data.groupings import NO_CLUSTERS
+from scorecheck.data.items import Item
+from scorecheck.data.keys import checked
+from scorecheck.data.model_details import with_facts
+from scorecheck.data.outcomes import with_faults
+from scorecheck.data.scales import noting_scale, out_of, without_codes
+from scorecheck.data.select import select
+from scorecheck.data.tables import Notice
+from scorecheck.io import ReadOptions, read
+from scorecheck.io.log import question_digest
+
+
+class OnlyTexts(NoResults):
+    """A run that collected texts, and scored none."""
+
+
+def read_inputs(
+    inputs: Sequence[Input], given: Mapping[str, Any], *, whole: bool = False, replays: bool = False
+) -> list[Data]:
+    inputs = flat(inputs)
+    if not inputs:
+        raise UsageError("No input was given.", "Name a log, a table or a folder of them.")
+    where, scale = selection_of(given), given.get("scale")
+    own = {**given, "scale": 1} if isinstance(scale, Mapping) else given
+    named = (*several(given.get("cluster")), *given.get("keep", ()))
+    how = ReadOptions(
+        **{
+            f.name: own[f.name]
+            for f in fields(ReadOptions)
+            if own.get(f.name) is not None and f.name != "keep"
+        },
+        whole=whole,
+        keep=frozenset([*where, *named, *(given.get("column") or {}).values()]),
+    )
+    found = read(inputs, how)
+    if isinstance(scale, Mapping):
+        found = out_of(found, scale)
+    if scale is not None:
+        found = [noting_scale(data, scale) for data in found]
+    if given.get("cluster") == NO_CLUSTERS:
+        found = [_independent(data) for data in found]
+    if not replays:
+        found = with_outcomes(found, given)
+    selected = [checked(data) for data in select(with_facts(found), where)]
+    if all(data.empty for data in selected):
+        raise InputError("No row meets every condition.", "Loosen --where or --metric.")
+    for data in (data for data in selected if not replays):  # which only load and convert take
+        if notice := only_texts(data):
+            raise OnlyTexts(notice.message, notice.remedy, data.name)
+    return selected if replays or "replay" in where else [_as_first_run(each) for each in selected]
+
+
+def _independent(data: Data) -> Data:
+    """With a column named ``none`` that is empty, and so leaves every item a cluster by itself."""
+    empty = pl.lit(None, pl.String).alias(NO_CLUSTERS)
+    frames = {name: getattr(data, name) for name in ("responses", "votes")}
+    return replace(data, **{n: f.with_columns(empty) for n, f in frames.items() if f.height})
+
+
+def with_outcomes(inputs: Sequence[Data], given: Mapping[str, Any]) -> list[Data]:
+    """Mark the failures that pass for replies or scores, and say whose each failure was."""
+    if (given.get("column") or {}).get("error") == "":  # the user says that there are none
+        return without_codes(inputs)
+    return without_codes([with_faults(data) for data in inputs])
+
+
+def only_texts(data: Data) -> Caveat | None:
+    """What to say, if it holds nothing but the texts that a run collected."""
+    notice = next((each for each in data.notices if each.code == "unscored_texts"), None)
+    if notice is None or data.scores.height or data.votes.height:
+        return None
+    return None if "score" in data.responses and data.responses["score"].count() else notice
+
+
+def _as_first_run(data: Data) -> Data:
+    """A live replay is a check on a store's run, and no further model."""
+    marked = {
+        n: f for n, f in (("responses", data.responses), ("votes", data.votes)) if "replay" in f
+    }
+    runs = {run for frame in marked.values() for run in frame["replay"].unique()}
+    if "original" not in runs or not (others := sorted(map(str, runs - {"original", None}))):
+        return data
+    message = f"This uses the original run, and leaves out {listing(others)}."
+    remedy = f"Set them side by side with --where replay=original --where replay={others[-1]}."
+    first = pl.col("replay").cast(pl.String).fill_null("original") == "original"
+    kept: dict[str, Any] = {name: frame.filter(first) for name, frame in marked.items()}
+    notice = Notice("replays", message, remedy, serious=True)
+    return replace(data, **kept, notices=(*data.notices, notice))
+
+
+def read_both(
+    inputs: Sequence[Input],
+    given: Mapping[str, Any],
+    items: Any,
+    gold_as: str | None,
+    *,
+    whole: bool = False,
+) -> tuple[list[Data], list[Item]]:
+    """The results among the inputs, and the questions. A flawed question is kept, and marked."""
+    from scorecheck.io.question_tables import holds_results, questions_among
+    from scorecheck.io.questions import read_items
+
+    inputs = flat(inputs)
+    found = [questions_among(each) for each in inputs]
+    tables = [items] if items is not None else [table for own in found for table in own]
+    rest = [each for each, own in zip(inputs, found, strict=True) if holds_results(each, own)]
+    leave_out = frozenset(table for own in found for table in own if isinstance(table, Path))
+    leave_out |= given.get("leave_out", frozenset())
+    results = (
+        read_inputs(rest, {**given, "leave_out": leave_out}, whole=whole)
+        if rest or not tables
+        else []
+    )
+    # Beside results, the options are about those, and only their items are looked at.
+    column, where = ({}, {}) if results else (given.get("column") or {}, selection_of(given))
+    how: dict[str, Any] = {"column": column, "where": where, "gold_as": gold_as, "lenient": True}
+    questions = [item for table in tables for item in read_items(table, **how)[0]]
+    if results and questions and given.get("where"):
+        ids = {
+            item
+            for data in results
+            if data.responses.height
+            for item in data.responses["item"].unique()
+        }
+        questions = [item for item in questions if item.id in ids] or questions
+    return results, questions
+
+
+def read_results(
+    inputs: Sequence[Input], given: Mapping[str, Any], items: Any
+) -> tuple[list[Data], list[Item]]:
+    """As :func:`read_both`, where questions alone will not do."""
+    results, questions = read_both(inputs, given, items, None)
+    if not results:
+        raise InputError("These are questions, not results.", "Run some models on them first.")
+    return results, questions
+
+
+def stored_questions(inputs: Sequence[Any]) -> list[Item]:
+    """A run store holds its questions whole, with the options that its results leave out."""
+    from scorecheck.data.store import reading
+    from scorecheck.data.store.schema import FILE
+
+    if len(inputs) != 1 or not isinstance(inputs[0], str | os.PathLike):
+        return []
+    path = Path(inputs[0])
+    if path.name != FILE and not (path / FILE).is_file():
+        return []
+    with reading(path) as store:
+        held = list(store.materials().items)
+    return held if any(item.choices for item in held) else []
+
+
+def read_fingerprinted(inputs: Sequence[Input], given: Mapping[str, Any]) -> list[Data]:
+    """Results, with the fingerprint of each question that is among the inputs."""
+    results, questions = read_results(inputs, given, None)
+    hashes = {item.id: question_digest(item.question) for item in questions if item.question}
+    own = pl.col("item").replace_strict(hashes, default=None, return_dtype=pl.String)
+    return [
+        replace(data, responses=data.responses.with_columns(question_hash=own))
+        if hashes and data.responses.height and "question_hash" not in data.responses
+        else data
+        for data in results
+    ]

@@ -1,0 +1,287 @@
+"""What a harness reader fills in: one run's responses, summaries and settings."""
+
+import json
+import re
+from collections.abc import Mapping
+from hashlib import blake2b
+from typing import Any
+
+import polars as pl
+
+from scorecheck.core.redaction import scrub
+from scorecheck.data import Data, stack
+from scorecheck.data.groupings import grouping_named
+from scorecheck.data.outcomes import ERROR_MESSAGE
+from scorecheck.data.schema import (
+    FILE,  # fmt: skip
+    GROUPS,  # fmt: skip
+    LABEL,  # fmt: skip
+    LINE,  # fmt: skip
+    RESPONSES,  # fmt: skip
+    RUNS,  # fmt: skip
+    SCORES,  # fmt: skip
+    TRUNCATING,  # fmt: skip
+    Fault,  # fmt: skip
+)
+from scorecheck.io.files.source import Source
+from scorecheck.io.options import ReadOptions
+
+_COLUMNS = (
+    "benchmark", "metric", "variant", "item", "repeat", "score", "status", "finish_reason",
+    "error", "fault", "answer", "gold", "output", "question", "n_choices", "content_hash",
+    "question_hash", "subject", "cluster", "tokens", "cost", "latency", LINE,
+)  # fmt: skip
+_TYPES = {**RESPONSES, LINE: pl.UInt32()}
+_BATCH = 10_000
+_IS_ERROR = re.compile(ERROR_MESSAGE).match
+EXCERPT = 120  # characters of a text that an analysis needs, to show it as an example
+
+
+def digest(content: object) -> str:
+    """A short fingerprint. Twelve characters are stored inline by polars."""
+    text = content if isinstance(content, str) else json.dumps(content, sort_keys=True, default=str)
+    return blake2b(text.encode(errors="replace"), digest_size=6).hexdigest()
+
+
+def question_digest(question: str) -> str:
+    """A fingerprint of a question that is the same in every harness."""
+    unspaced = question.encode(errors="replace").translate(None, b" \t\r\n")
+    return blake2b(unspaced, digest_size=6).hexdigest()
+
+
+def number(value: object) -> float | None:
+    """A finite number, or ``None`` for anything else."""
+    if isinstance(value, int | float) and abs(value) < 1e100:
+        return float(value)
+    return None
+
+
+def figure(value: object) -> float | None:
+    """Like ``number``, for a summary, where an edited log may hold the number as text."""
+    try:
+        return number(float(value) if isinstance(value, str) else value)
+    except ValueError:
+        return None
+
+
+def to_column(name: str, values: Any, dtype: pl.DataType) -> pl.Series:
+    """A typed column from Python values, some of which may be ill-formed text."""
+    if dtype.is_numeric() or dtype == pl.Boolean:
+        return pl.Series(name, values, dtype, strict=False)
+    try:
+        column = pl.Series(name, values, pl.String)
+    except (TypeError, UnicodeError, OverflowError):  # JSON can spell half a surrogate pair
+        clean = [None if v is None else str(v).encode(errors="replace").decode() for v in values]
+        column = pl.Series(name, clean, pl.String)
+    return column.cast(dtype)
+
+
+class Log:
+    """One run of one model. Rows are packed into columns as they come, so memory stays small."""
+
+    def __init__(
+        self, source: Source, options: ReadOptions, *, harness: str, model: str, run: str
+    ) -> None:
+        self.source, self.options = source, options
+        self.harness, self.model, self.run = harness, model, run
+        self.version: str | None = None
+        self.status: str | None = None
+        self.started: str | None = None
+        self.settings: dict[str, dict[str, Any]] = {}  # by benchmark; see docs/inputs.md
+        self.groups: list[tuple[str, str, str, str | None, str]] = []  # as GROUPS, less the run
+        self.higher_is_better: dict[str, bool] = {}  # by metric; a summary's own comes first
+        self._summaries: list[dict[str, Any]] = []
+        self._frames: list[pl.DataFrame] = []
+        self._rows: list[tuple[Any, ...]] = []
+        self._extras: list[Mapping[str, Any]] = []
+        self._file = source
+        # Texts serve only as examples, and the first rows of a long log hold plenty.
+        self.excerpts = 2 * _BATCH
+
+    def reading(self, file: Source) -> None:
+        """Say which of the run's files the next responses come from."""
+        self._pack()
+        self._file = file
+
+    def respond(
+        self,
+        benchmark: str,
+        item: str,
+        scores: Mapping[str, float | None],
+        *,
+        variant: str | None = None,
+        repeat: str | None = None,
+        output: str | None = None,
+        answer: str | None = None,
+        gold: str | None = None,
+        unparsed: bool = False,
+        finish_reason: str | None = None,
+        error: str | None = None,
+        fault: Fault | None = None,
+        not_run: bool = False,
+        question: str | None = None,
+        content_hash: str | None = None,
+        n_choices: int | None = None,
+        subject: str | None = None,
+        cluster: str | None = None,
+        tokens: float | None = None,
+        cost: float | None = None,
+        latency: float | None = None,
+        extra: Mapping[str, Any] | None = None,
+        line: int | None = None,
+    ) -> None:
+        """Add one reply, as a row for each metric in ``scores``.
+
+        ``output`` is ``None`` where the log holds no reply text, and ``""`` for an empty reply.
+        ``fault`` is whose failure it was, where the log says so in more than the error's words.
+        ``not_run`` is for a reply that an unfinished run was still to ask for.
+        """
+        if not_run:
+            status = "not_run"
+        elif error is not None:
+            status, error = "error", scrub(error[:2000])[:300]
+        elif output is not None and (not output or output.isspace()):
+            status = "empty"
+        elif unparsed:
+            status = "unparsed"
+        else:
+            status = "truncated" if finish_reason in TRUNCATING else "ok"
+        question_hash = None
+        if question and not (self.options.alone and content_hash):
+            question_hash = question_digest(question)
+        answer, gold = (answer and answer.strip()) or None, (gold and gold.strip()) or None
+        if not self.options.whole:
+            wanted = self.excerpts > 0
+            if output is not None:
+                output = output[:EXCERPT]
+                output = output if wanted or status != "ok" or _IS_ERROR(output) else None
+            question = question[:EXCERPT] if wanted and question else None
+            if answer is not None and len(answer) > 12:
+                answer = answer[: EXCERPT if wanted else 12]
+            if gold is not None and len(gold) > 12:
+                gold = gold[: EXCERPT if wanted else 12]
+        kept = self._kept(extra) if extra else {}
+        for metric, score in scores.items():
+            self._rows.append((
+                benchmark, metric, variant, item, repeat, score, status, finish_reason, error,
+                fault, answer, gold, output, question, n_choices, content_hash or question_hash,
+                question_hash, subject, cluster, tokens, cost, latency, line,
+            ))  # fmt: skip
+            self._extras.append(kept)
+        if len(self._rows) >= _BATCH:
+            self._pack()
+
+    def report(
+        self,
+        benchmark: str,
+        metric: str,
+        score: object,
+        *,
+        variant: str | None = None,
+        se: object = None,
+        n: object = None,
+        higher_is_better: bool | None = None,
+    ) -> None:
+        """Add a figure from the harness's own summary. One that is no number is left out."""
+        if figure(score) is not None:
+            self._summaries.append(
+                {
+                    "benchmark": benchmark,
+                    "metric": metric,
+                    "variant": variant,
+                    "score": figure(score),
+                    "se": figure(se),
+                    "n": figure(n),
+                    "higher_is_better": higher_is_better,
+                }
+            )
+
+    def rows(self) -> pl.DataFrame:
+        """The responses so far, without their model and run."""
+        self._pack()
+        return stack(self._frames)
+
+    def extend(self, rows: pl.DataFrame) -> None:
+        """Add the ``rows`` of a log that read another piece of this run."""
+        self._pack()
+        self._frames.append(rows)
+
+    def data(self) -> Data:
+        responses, scores = self.rows(), pl.DataFrame()
+        if self._summaries:
+            scores = pl.DataFrame(
+                to_column(name, [row[name] for row in self._summaries], SCORES[name])
+                for name in self._summaries[0]
+            ).with_columns(pl.lit(self.source.label, LABEL).alias(FILE))
+        responses, scores = self._with_directions(responses), self._with_directions(scores)
+        whose = [
+            pl.lit(value.encode(errors="replace").decode(), LABEL).alias(name)
+            for name, value in (("model", self.model), ("run", self.run))
+        ]
+        about = (self.harness, self.version, self.status, self.started, self.source.label)
+        runs: list[tuple[str | None, ...]] = [
+            (self.run, benchmark, *about, json.dumps(_given(settings), default=str))
+            for benchmark, settings in self.settings.items()
+        ] or [(self.run, None, *about, "{}")]
+        return Data(
+            responses=responses.select(*whose, pl.all()) if responses.height else responses,
+            scores=scores.select(*whose, pl.all()) if scores.height else scores,
+            groups=_frame([(self.run, *row) for row in self.groups], GROUPS),
+            runs=_frame(runs, RUNS),
+            notices=tuple(self.source.notices),
+        )
+
+    def _with_directions(self, frame: pl.DataFrame) -> pl.DataFrame:
+        directions = dict(self.higher_is_better)
+        for row in self._summaries:
+            if row["higher_is_better"] not in (None, directions.get(row["metric"])):
+                directions.pop(row["metric"], None)
+        if frame.is_empty() or not directions:
+            return frame
+        said = pl.col("metric").replace_strict(directions, default=None)
+        own = ["higher_is_better"] if "higher_is_better" in frame.columns else []
+        return frame.with_columns(higher_is_better=pl.coalesce(*own, said))
+
+    def _kept(self, extra: Mapping[str, Any]) -> dict[str, str]:
+        """The fields that were asked for, and those such as a passage, which may be clusters."""
+        kept = {}
+        for name, value in extra.items():
+            if name in _TYPES or not isinstance(value, str | int | float):
+                continue
+            if name in self.options.keep or (self.options.whole and _is_label(name, value)):
+                kept[name] = str(value).lower() if isinstance(value, bool) else scrub(str(value))
+            elif grouping_named(name) == "unit" and _is_label(name, ""):
+                kept[name] = scrub(str(value)) if len(str(value)) <= 200 else digest(str(value))
+        return kept
+
+    def _pack(self) -> None:
+        if not self._rows:
+            return
+        columns = [
+            to_column(name, values, _TYPES[name])
+            for name, values in zip(_COLUMNS, zip(*self._rows, strict=True), strict=True)
+            if name == "score" or values[0] is not None or values.count(None) < len(values)
+        ]
+        for name in dict.fromkeys(name for extra in self._extras for name in extra):
+            columns.append(to_column(name, [row.get(name) for row in self._extras], pl.String()))
+        file = pl.lit(self._file.label, LABEL).alias(FILE)
+        self._frames.append(pl.DataFrame(columns).with_columns(file))
+        self.excerpts -= len(self._rows)
+        self._rows, self._extras = [], []
+
+
+def _is_label(name: str, value: object) -> bool:
+    """Whether a field of the item is one that somebody might select or cluster by."""
+    private = re.search(r"key$|token$|secret|password|^_", name, re.IGNORECASE)
+    return len(str(value)) <= 200 and not private and name.isprintable()
+
+
+def _given(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def _frame(rows: list[Any], schema: Mapping[str, pl.DataType]) -> pl.DataFrame:
+    return pl.DataFrame(
+        to_column(name, [row[i] for row in rows], dtype)
+        for i, (name, dtype) in enumerate(schema.items())
+    )

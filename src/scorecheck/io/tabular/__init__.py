@@ -1,0 +1,162 @@
+"""Tables as people save them.
+
+A file becomes one or more sheets of raw cells (``delimited``, ``records``, ``workbook``). Then
+``boards`` or ``roles`` settles which column is which and makes the table long, ``values``,
+``dates`` and ``scale`` parse the cells, and ``canonical`` puts these steps together. Last,
+``places`` names the models and benchmarks that only a file's name or folder gives.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from scorecheck.core.errors import InputError, NoResults
+from scorecheck.data import Data, streamed
+from scorecheck.data.schema import LABEL
+from scorecheck.data.tables import Notice
+from scorecheck.io.files.source import Source
+from scorecheck.io.options import ReadOptions
+from scorecheck.io.reader import Reader
+from scorecheck.io.tabular import delimited, records
+from scorecheck.io.tabular.canonical import canonical, part_of
+from scorecheck.io.tabular.models import models_of
+from scorecheck.io.tabular.places import Tables
+from scorecheck.io.tabular.sheet import Sheet, compact
+from scorecheck.io.tabular.votes import votes_of
+
+WRAPPED = re.compile(r'(```|//|#).*\s*(\[\s*)?\{\s*"')  # JSON under a fence or a comment
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_PROSE = (".md", ".rst", ".py", ".sh", ".yaml", ".yml", ".toml", ".html", ".ipynb", ".lock")
+
+
+def _is_binary(start: str) -> bool:
+    start = start.rstrip("\0")
+    return len(re.findall(r"[\x00-\x08\x0e-\x19]", start)) > 1 + len(start) / 30
+
+
+def kind_of(source: Source) -> str | None:
+    if source.head.startswith(b"PAR1"):
+        return "Parquet"
+    if source.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        marks = (b"xl/", b"opendocument.spreadsheet")
+        is_workbook = source.suffix in _WORKBOOKS or any(mark in source.head for mark in marks)
+        return "Excel" if is_workbook else None
+    if source.suffix in _PROSE or source.head[257:262] == b"ustar" or _is_binary(source.start):
+        return None
+    if re.match(r'\{\s*["}]|\[\s*[{\[\]]', source.start):
+        return "JSON Lines" if records.is_lines(source) else "JSON"
+    if WRAPPED.match(source.start):
+        return None
+    return "CSV" if delimited.dialect(source.start) else None
+
+
+def sheets(source: Source) -> Iterator[Sheet]:
+    match kind_of(source):
+        case "Parquet":
+            yield _parquet(source)
+        case "Excel":
+            from scorecheck.io.tabular import workbook
+
+            yield from workbook.sheets(source)
+        case "CSV":
+            yield delimited.sheet(source)
+        case _:
+            yield records.sheet(source)
+
+
+def _parquet(source: Source) -> Sheet:
+    with source.seekable() as file:
+        try:
+            like = compact(pl.read_parquet(file, n_rows=50_000))
+            file.seek(0)
+            frame = streamed(pl.scan_parquet(file).cast(like.schema))
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise InputError(
+                f"The Parquet file is cut off or damaged ({str(error).splitlines()[0][:100]}).",
+                "Its index is at its end, so no rows can be saved: write or fetch it again.",
+                source,
+            ) from None
+    return Sheet.of(frame, source.label, source.stem, "Parquet")
+
+
+def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
+    (source,) = sources
+    parts, left_out, others = [], [], []
+    folder = Path(os.path.normpath(Path(source.label).absolute())).parent
+    for sheet in sheets(source):
+        sheet.place = {
+            "sheet": source.stem,
+            "file": source.stem,
+            "folder": folder.name,
+        } | sheet.place
+        within = folder if sheet.name == source.stem else folder / source.stem
+        if (other := _other_kind(sheet, options)) is not None:
+            others.append(other)
+            continue
+        try:
+            parts.append(part_of(sheet, options, within.parts))
+        except NoResults as error:
+            left_out.append(error)
+    if not (parts or others):
+        raise left_out[0] if left_out else NoResults("The workbook is empty.", "", source)
+    notices = [
+        Notice("skipped_files", f"{error.where} was not read. {error.cause}", error.hint)
+        for error in left_out
+    ]
+    return Tables.of(parts, Data.merge([Data(notices=(*source.notices, *notices)), *others]))
+
+
+def from_frame(frame: Any, options: ReadOptions, name: str, label: str = "the frame") -> Data:
+    """Read a polars or pandas frame, or a list of dictionaries."""
+    if isinstance(frame, pl.LazyFrame):
+        frame = frame.collect()
+    elif isinstance(frame, list):
+        frame = records.frame_of(frame, label)
+    elif not isinstance(frame, pl.DataFrame):
+        frame = from_pandas(frame)
+    sheet = Sheet.of(frame, label, name, "frame")
+    return _other_kind(sheet, options) or canonical(sheet, options)
+
+
+def _other_kind(sheet: Sheet, options: ReadOptions) -> Data | None:
+    """A table of votes, or of facts about models."""
+    if votes := votes_of(sheet, options):
+        return votes
+    models = models_of(sheet, options)
+    return None if models is None else Data(models=models)
+
+
+def from_pandas(frame: Any) -> pl.DataFrame:
+    """Column by column, since ``polars.from_pandas`` needs pyarrow and uniform types."""
+    if any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
+        frame = frame.reset_index()
+    columns = []
+    for position, name in enumerate(frame.columns):
+        column = frame.iloc[:, position]
+        if column.dtype.kind in "fiubM" and hasattr(column.dtype, "char"):  # plain NumPy
+            columns.append(pl.Series(str(name), column.to_numpy(), nan_to_null=True))
+        elif (coded := _few_texts(str(name), column)) is not None:
+            columns.append(coded)
+        else:
+            values = column.astype(object).where(column.notna(), None).tolist()
+            columns.append(records.text_column(str(name), values))
+    if len({column.name for column in columns}) < len(columns):
+        raise InputError("Two columns have the same name.", "Rename one.", "the frame")
+    return pl.DataFrame(columns)
+
+
+def _few_texts(name: str, column: Any) -> pl.Series | None:
+    """A long pandas column of a few labels, without making an object of each cell."""
+    if len(column) < 100_000 or column.dtype == object:
+        return None
+    codes, distinct = column.factorize()
+    if len(distinct) > len(column) / 10:
+        return None
+    return records.text_column(name, [None, *distinct.tolist()]).cast(LABEL).gather(codes + 1)
+
+
+READER = Reader("table", lambda source: kind_of(source) is not None, _read)

@@ -1,0 +1,186 @@
+"""Tables saved as JSON or JSON Lines."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import polars as pl
+
+from scorecheck.core.errors import InputError, NoResults
+from scorecheck.data import stack
+from scorecheck.data.schema import LINE
+from scorecheck.io.files import jsonl
+from scorecheck.io.files.document import Document
+from scorecheck.io.files.source import Source
+from scorecheck.io.log import to_column
+from scorecheck.io.tabular import names
+from scorecheck.io.tabular.sheet import Sheet, compact, from_rows
+
+BATCH = 20_000
+INDEX = "(key)"  # the column made of an object's keys
+
+
+def is_lines(source: Source) -> bool:
+    if not source.start.startswith("{"):
+        return False
+    if re.match(r"[^\r\n]*\}\s*[\r\n]\s*\{", source.start):
+        return True
+    return source.suffix in (".jsonl", ".ndjson") and not re.match(r"\{\s*\n", source.start)
+
+
+def sheet(source: Source) -> Sheet:
+    if is_lines(source):
+        frames: list[pl.DataFrame] = []
+        numbered = jsonl.records(source)
+        while batch := list(islice(numbered, BATCH)):
+            lines, rows = zip(*batch, strict=True)
+            frame = compact(frame_of(rows, source.label, lines), frames[0] if frames else None)
+            frames.append(
+                pl.DataFrame([*frame.drop(LINE, strict=False), pl.Series(LINE, lines, pl.UInt32)])
+            )
+        return Sheet(stack(frames), source.label, source.stem, "JSON Lines")
+    tables: dict[str, list[pl.DataFrame]] = {}
+    others: dict[str, Any] = {}
+    with Document(source) as document:
+        if document.peek() == "[":
+            _collect(document.elements(), tables, others, "", source)
+        else:
+            for key in document.keys():  # noqa: SIM118
+                if document.peek() == "[":
+                    _collect(document.elements(), tables, others, key, source)
+                else:
+                    others[key] = document.value()
+        document.finish()
+    return _choose(tables, others, source)
+
+
+def _collect(
+    elements: Iterator[Any],
+    tables: dict[str, list[pl.DataFrame]],
+    others: dict[str, Any],
+    key: str,
+    source: Source,
+) -> None:
+    """Pack a list of records as it is read. Whatever was read is kept if the file ends early."""
+    batch: list[Any] = []
+    seen = 0
+    try:
+        for element in elements:
+            if not seen and not (isinstance(element, dict) and key not in others):
+                others.setdefault(key, []).append(element)
+                continue
+            batch.append(element)
+            seen += 1
+            if len(batch) == BATCH:
+                rows, batch = batch, []
+                lines = range(seen - len(rows) + 1, seen + 1)
+                tables.setdefault(key, []).append(frame_of(rows, source.label, lines))
+    finally:
+        if batch:
+            lines = range(seen - len(batch) + 1, seen + 1)
+            tables.setdefault(key, []).append(frame_of(batch, source.label, lines))
+
+
+def _choose(tables: dict[str, list[pl.DataFrame]], others: dict[str, Any], source: Source) -> Sheet:
+    """The table in a document: a list of records, rows under a header, or whole columns."""
+    grid = others.get("")
+    if isinstance(others.get("columns"), list) and isinstance(others.get("data"), list):
+        grid = [others["columns"], *others["data"]]
+    if grid and all(isinstance(row, list) for row in grid):
+        rows = [[as_cell(value) or "" for value in row] for row in grid]
+        return from_rows(rows, range(1, len(rows) + 1), source.label, source.stem, "JSON")
+    plausible = [key for key, frames in tables.items() if names.known(frames[0].columns)]
+    if len(plausible) > 1:
+        raise NoResults(
+            f"It holds several tables: {', '.join(map(repr, plausible[:4]))}.",
+            "Save the one with the results as a file of its own.",
+            source,
+        )
+    if plausible or len(tables) == 1:
+        frame = stack(tables[(plausible or list(tables))[0]])
+        for key, value in others.items():  # {"model": "x", "results": [...]}
+            role = names.role(key)
+            taken = role in map(names.role, frame.columns)
+            if role in ("model", "benchmark") and isinstance(value, str) and not taken:
+                frame = frame.with_columns(pl.lit(as_cell(value)).alias(key))
+    elif rows_by_key := _keyed(others):
+        keys = text_column(INDEX, list(rows_by_key))
+        frame = frame_of(list(rows_by_key.values()), source.label).with_columns(keys)
+        return replace(Sheet.of(frame, source.label, source.stem, "JSON"), index=INDEX)
+    elif names.known(list(others)) and _are_lists(list(others.values())):
+        frame = pl.DataFrame(text_column(name, values) for name, values in others.items())
+    else:
+        raise NoResults(
+            "This JSON is neither a table nor the log of a known harness.",
+            "A table is a list of records with model, item and score.",
+            source,
+        )
+    return Sheet.of(frame, source.label, source.stem, "JSON")
+
+
+def _keyed(document: Mapping[str, Any]) -> Mapping[str, Mapping[str, Any]] | None:
+    """The rows of an object of objects, by key. Settings can have that shape too, so the objects
+    must share their fields, and name one of our columns or hold nothing but scores."""
+    rows = list(document.values())
+    if not rows or not all(isinstance(row, dict) for row in rows):
+        return None
+    if names.known(list(document)) < 2 and not all(row.keys() & rows[0].keys() for row in rows):
+        return None
+    if names.known(list(document)):  # whole columns
+        keys = dict.fromkeys(key for row in rows for key in row)
+        return {key: {name: column.get(key) for name, column in document.items()} for key in keys}
+    figures = (value for row in rows for value in row.values() if value is not None)
+    only_scores = all(isinstance(value, int | float) and not abs(value) > 100 for value in figures)
+    ours = set(map(names.role, rows[0])) & set(names.VITAL)
+    return document if only_scores or ours else None
+
+
+def _are_lists(columns: list[Any]) -> bool:
+    return all(isinstance(column, list) and len(column) == len(columns[0]) for column in columns)
+
+
+def frame_of(rows: Sequence[Any], label: str, lines: Iterable[int] = ()) -> pl.DataFrame:
+    """Records as columns of text. The fields of a nested object become ``outer.inner``."""
+    for position, row in enumerate(rows):
+        if not isinstance(row, dict):
+            line = next(islice(lines, position, None), position + 1)
+            raise InputError(
+                f"Expected an object with named fields, found {as_cell(row) or 'null':.40}.",
+                "Mend or remove it.",
+                f"{label}, row {line}",
+            )
+    return pl.DataFrame(list({c.name: c for c in _flatten(rows, "", 3)}.values()))
+
+
+def _flatten(rows: Sequence[Mapping[str, Any]], prefix: str, depth: int) -> Iterator[pl.Series]:
+    keys = dict.fromkeys(rows[0]) if rows else {}
+    for row in rows:
+        if row.keys() != keys.keys():
+            keys.update(dict.fromkeys(row))
+    for key in keys:
+        values, name = [row.get(key) for row in rows], as_cell(f"{prefix}{key}") or ""
+        if depth and set(map(type, values)) - {type(None)} == {dict}:
+            yield from _flatten([value or {} for value in values], f"{name}.", depth - 1)
+        else:
+            yield text_column(name, values)
+
+
+def text_column(name: str, values: list[Any]) -> pl.Series:
+    kinds = set(map(type, values)) - {type(None)}
+    return to_column(name, values if kinds <= {str} else [*map(as_cell, values)], pl.String())
+
+
+def as_cell(value: object) -> str | None:
+    """A value as the text that a CSV file would hold."""
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode(errors="replace").decode()
+    if value is None or (isinstance(value, float) and value != value):
+        return None
+    if isinstance(value, bool | list | dict):
+        return json.dumps(value, default=str)
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    return str(value)

@@ -1,0 +1,130 @@
+"""Known layouts of judgments, each rewritten to a row for each verdict."""
+
+import json
+import re
+from typing import Any
+
+import polars as pl
+
+from scorecheck.core.errors import InputError
+from scorecheck.data.schema import LINE, text
+from scorecheck.io.options import ReadOptions
+from scorecheck.io.tabular import values
+from scorecheck.io.tabular.sheet import Sheet
+
+
+def rewrite(sheet: Sheet, options: ReadOptions) -> None:
+    for needs, layout in _LAYOUTS:
+        if set(needs.split()) <= set(sheet.columns) and "winner" not in sheet.columns:
+            sheet.frame = layout(sheet, options)
+            break
+    frame = sheet.frame
+    if {"question_id", "turn", "model_a"} <= set(sheet.columns) and "item" not in sheet.columns:
+        item = pl.format("{}/{}", text("question_id"), text("turn"))
+        frame = frame.with_columns(item=item, cluster=text("question_id"))
+        # MT-Bench's releases do not say which answer was shown first.
+        if "order_known" not in sheet.columns and "tstamp" not in sheet.columns:
+            frame = frame.with_columns(order_known=False)
+    sheet.frame = frame
+
+
+def _alpaca_eval(sheet: Sheet, _: ReadOptions) -> pl.DataFrame:
+    names = {"baseline": "model_a", "model": "model_b"}
+    names |= {"chars_baseline": "length_a", "chars_model": "length_b"}
+    kept = [pl.col(old).alias(new) for old, new in names.items() if old in sheet.columns]
+    return sheet.frame.with_columns(*kept, order_known=False)
+
+
+def _llmbar(sheet: Sheet, options: ReadOptions) -> pl.DataFrame:
+    """``choice`` and ``gold`` name an output, not a place."""
+    frame = sheet.frame.with_columns(
+        values.text(sheet.frame[name])
+        for name in ("shown_first", "choice", "gold")
+        if name in sheet.columns
+    )
+    if (bad := ~frame["shown_first"].is_in(["1", "2"]).fill_null(False)).any():
+        values.refuse(sheet, frame["shown_first"], bad, "is not an output", "Use 1 or 2.")
+    swapped, outputs = pl.col("shown_first") == "2", {"1": "output_1", "2": "output_2"}
+
+    def sides(name: str, one: pl.Expr, two: pl.Expr) -> list[pl.Expr]:
+        return [
+            pl.when(swapped).then(two).otherwise(one).alias(f"{name}_a"),
+            pl.when(swapped).then(one).otherwise(two).alias(f"{name}_b"),
+        ]
+
+    new = sides("model", pl.lit("output_1"), pl.lit("output_2"))
+    for ours, theirs in (("length", "chars"), ("output", "output")):
+        if f"{theirs}_1" in frame.columns:
+            new += sides(ours, pl.col(f"{theirs}_1"), pl.col(f"{theirs}_2"))
+    if "strategy" in frame.columns:  # these rate each output alone, or see both orders
+        new.append(~text("strategy").str.contains("^(Rating|Swap)").alias("order_known"))
+    named = (pl.col(name).replace(outputs) for name in ("choice", "gold") if name in frame.columns)
+    return frame.with_columns(*new, *named).drop(
+        "chars_1", "chars_2", "output_1", "output_2", strict=False
+    )
+
+
+def _nested(sheet: Sheet, line: int, cell: Any) -> Any:
+    try:
+        return json.loads(cell) if isinstance(cell, str) else cell
+    except ValueError:
+        raise InputError(
+            "The results are not JSON.", "Use the file as written.", sheet.at(line)
+        ) from None
+
+
+def _llmbar_results(sheet: Sheet, options: ReadOptions) -> pl.DataFrame:
+    """LLMBar's own ``result.json``. The last stage of a strategy gives its verdict."""
+    rows = []
+    for row in sheet.frame.to_dicts():
+        stages = _nested(sheet, row[LINE], row.pop("results"))
+        last = stages[-1] if isinstance(stages, list) and stages else None
+        for first, key in enumerate(("swap = False", "swap = True"), 1):
+            if not (isinstance(last, dict) and isinstance(last.get(key), dict)):
+                raise InputError(
+                    f"The row has no {key!r}.", "Use a pairwise result.", sheet.at(row[LINE])
+                )
+            winner = last[key].get("winner")
+            own = {"shown_first": first, "choice": winner and str(winner), "gold": row["label"]}
+            rows.append(row | own | {"item": str(row[LINE]), "judge": sheet.name})
+    sheet.frame = pl.DataFrame(rows, infer_schema_length=None).drop("label")
+    return _llmbar(sheet, options)
+
+
+def _mt_bench_pairs(sheet: Sheet, _: ReadOptions) -> pl.DataFrame:
+    """FastChat's pairwise judgments: two games, the second with the answers swapped."""
+    frame, games = sheet.frame, []
+    if "judge" in frame.columns:  # the model, then its prompt
+        names = [
+            re.split(r"[\s,]+", re.sub(r"""[\[\]'"]""", "", str(each)))[0]
+            for each in frame["judge"].to_list()
+        ]
+        frame = frame.with_columns(judge=pl.Series(names))
+    for game, order in ((1, "12"), (2, "21")):
+        places = {f"model_{n}": f"model_{side}" for n, side in zip(order, "ab", strict=True)}
+        own = frame.with_columns(winner=text(f"g{game}_winner").replace(places), order_known=True)
+        games.append(own.rename(places).select(pl.exclude("^g[12]_.*$")))
+    return pl.concat(games, how="diagonal_relaxed").sort(LINE, maintain_order=True)
+
+
+def _named_judges(sheet: Sheet, options: ReadOptions) -> pl.DataFrame:
+    """A column for each judge, such as ``gpt4_winner``, beside ``human_winner``."""
+    judges = [n for n in sheet.columns if n.endswith("_winner") and n != "human_winner"]
+    if "winner" in options.column or {"verdict", "judge"} & set(sheet.columns):
+        return sheet.frame
+    own = [
+        sheet.frame.drop(judges).with_columns(
+            winner=values.text(sheet.frame[name]), judge=pl.lit(name[:-7])
+        )
+        for name in judges
+    ]
+    return pl.concat(own) if own else sheet.frame.rename({"human_winner": "winner"})
+
+
+_LAYOUTS = (
+    ("model baseline preference", _alpaca_eval),
+    ("shown_first choice", _llmbar),
+    ("output_1 output_2 label results", _llmbar_results),
+    ("model_1 model_2 g1_winner g2_winner", _mt_bench_pairs),
+    ("model_a model_b human_winner", _named_judges),
+)

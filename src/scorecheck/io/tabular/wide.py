@@ -1,0 +1,179 @@
+"""Wide tables, with a column for each model, item, benchmark or metric."""
+
+import re
+
+import polars as pl
+
+from scorecheck.core.wording import listing
+from scorecheck.data.model_details import is_fact
+from scorecheck.data.schema import LABEL, LINE, SCORE_KEY
+from scorecheck.io.options import ReadOptions
+from scorecheck.io.tabular import names, values
+from scorecheck.io.tabular.repeated import kept_apart
+from scorecheck.io.tabular.sheet import Sheet
+from scorecheck.io.tabular.totals import TOTAL
+
+_KINDS = ("model", "item", "benchmark", "metric")
+_ABOUT = (
+    r"(?i)^(rank|#|idx|index|level_\d+|__.*__|column_\d+|unnamed.*|year|size|.*params?.*"
+    r"|.*parameters.*|difficulty)$"
+)
+_COSTS = (
+    r"(?i)(^|[\W_])(latency|duration|time|runtime|elapsed|seconds|tokens|cost|price|length|len"
+    r"|timestamp|votes|temperature|stderr|std|se)([\W_]+(ms|s|secs?|seconds|usd|chars))?\W*$"
+)
+_METRIC = (
+    r"(?i)^((macro|micro|weighted)[\W_]?)?(f1|precision|recall|(sacre)?bleu[\W_]?\d?|chrf\W*"
+    r"|rouge[\W_]?(\d|l|lsum)?|meteor|bert[\W_]?score|ter|wer|cer|auc|auroc|mcc|mrr|map|mse|mae"
+    r"|rmse|ndcg(@\d+)?|pass@\d+|perplexity|ppl|loss|acc_norm)([\W_]?score)?$"
+)
+_ID = r"(?i)^((q|i|item|question|task|problem|sample|case|test|id)\W?_?)?\d+$|[/#]\d+$"
+
+
+def unstack_header(sheet: Sheet) -> None:
+    """pandas heads a pivot with two rows: ``model,a,b`` names the columns, ``item,,`` the rows."""
+    first, *rest = sheet.columns
+    if not rest or sheet.frame[first].dtype != pl.String or sheet.frame.height < 2:
+        return
+    below, *others = sheet.frame.select(sheet.columns).row(0)
+    across, down = names.role(first), names.role(below or "")
+    paired = across in _KINDS and down in (*_KINDS, "question") and across != down
+    if paired and below not in rest and all(cell in (None, "") for cell in others):
+        sheet.frame, sheet.across = sheet.frame.slice(1).rename({first: below}), str(across)
+
+
+def place_index(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
+    """Say what the keys of a JSON object are, which no column name tells."""
+    if sheet.index in found.values():
+        return
+    keys = sheet.frame[sheet.index]
+    ids, binary = keys.str.contains(_ID).all(), False
+    if scores := [found["score"]] if "score" in found else measured(sheet, found, options):
+        binary = all(values.is_right_or_wrong(sheet.frame[name]) for name in scores[:200])
+    if options.wide == "model" or "model" in found:
+        role = "item" if ids or binary else "benchmark"
+    else:
+        role = "item" if not options.wide and (ids or (binary and "score" in found)) else "model"
+    counting = keys.to_list() == [str(row) for row in range(len(keys))]
+    if role not in found and not (counting and found.keys() & {"model", "benchmark"}):
+        found[role] = sheet.index
+    else:
+        sheet.frame, sheet.index = sheet.frame.drop(sheet.index), ""
+
+
+def _candidates(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> list[str]:
+    taken = {*found.values(), *options.keep, sheet.index}
+    return [n for n in sheet.columns if n not in taken and values.is_numeric(sheet.frame[n])]
+
+
+def measured(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> list[str]:
+    """The columns that hold scores: numeric ones, but for totals and facts about the row."""
+    unlike = [TOTAL, _ABOUT, *[_COSTS] * (options.wide != "metric")]
+    return [
+        name
+        for name in _candidates(sheet, found, options)
+        if not names.is_secret(name) and not any(re.search(pattern, name) for pattern in unlike)
+    ]
+
+
+def _alike(sheet: Sheet, scores: list[str]) -> list[str]:
+    """Less any column that runs past 100 beside models that are scored out of 1."""
+    start = sheet.frame.head(10_000)
+    tops = {name: start.select(values.roughly(start[name]).max()).item() or 0 for name in scores}
+    if sum(top <= 1 for top in tops.values()) < 2:
+        return scores
+    return [name for name in scores if tops[name] <= 100]
+
+
+def lengthen(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> bool:
+    """Stack the score columns of a wide table, and add them to ``found``. False if it is none."""
+    candidates, scores = _candidates(sheet, found, options), measured(sheet, found, options)
+    kind = options.wide or sheet.across or _kind(sheet, found, scores)
+    if not kind or not scores or kind in found:
+        return False
+    scores = _alike(sheet, scores) if kind == "model" and "item" in found else scores
+    if board := kind == "benchmark" and "model" in found and "item" not in found:
+        scores = [name for name in scores if not _describes(sheet.frame[name])] or scores
+        _keep_apart(sheet, found, scores, options)
+    errors = _errors_of(sheet, scores) if board and "se" not in found else {}
+    if others := [
+        n for n in sheet.columns if n not in {*scores, *found.values(), *errors.values()}
+    ]:
+        sheet.guesses.append(f"no scores are taken from {listing([*map(repr, others)], 8)}")
+    sheet.guesses.append(f"each of {len(scores)} columns is one {kind} (--wide changes that)")
+    index = [
+        LINE,
+        *(name for name in sheet.columns if name not in (scores if board else candidates)),
+    ]
+    frame = sheet.frame
+    if len({frame[name].dtype for name in scores}) > 1:
+        frame = frame.with_columns(values.text(frame[name]) for name in scores)
+    sheet.stacked = found[kind] = f"_{kind}"
+    found["score"] = "_score"
+    sheet.frame = frame.unpivot(scores, index=index, variable_name=found[kind], value_name="_score")
+    if errors:
+        own = (
+            values.text(frame[errors[n]])
+            if n in errors
+            else pl.repeat(None, len(frame), dtype=pl.String, eager=True)
+            for n in scores
+        )
+        sheet.frame, found["se"] = sheet.frame.with_columns(_se=pl.concat(own)), "_se"
+    return True
+
+
+def _errors_of(sheet: Sheet, scores: list[str]) -> dict[str, str]:
+    """Columns such as ``math_se``, by the score that they belong to."""
+    ends = (
+        re.fullmatch(r"(?i)(.+?)[\W_]+(se|sem|stderr|std_?err(or)?)\W*", n) for n in sheet.columns
+    )
+    return {end[1]: end[0] for end in ends if end and end[1] in scores}
+
+
+def _keep_apart(
+    sheet: Sheet, found: dict[str, str], scores: list[str], options: ReadOptions
+) -> None:
+    """A model may be listed a few times. More often than that, a row is not an entry."""
+    model, frame = found["model"], sheet.frame
+    within = [found[key] for key in SCORE_KEY if key in found and key != "model"]
+    within += [name for name in sheet.columns if name in options.keep - {model, *within}]
+    if not 1 < frame.select(pl.len().over(model, *within).max()).item() <= 4:
+        return
+    others = (name for name in sheet.columns if name not in {model, *within, *scores})
+    telling = [
+        name
+        for name in others
+        if frame[name].dtype in (pl.String, LABEL)
+        and not values.is_numeric(frame[name])
+        and not frame.select(model, *within, name).is_duplicated().any()
+    ]
+    sheet.frame = kept_apart(sheet, frame, model, telling[:1], within)
+
+
+def _describes(column: pl.Series) -> bool:
+    """Whether a column of a leaderboard is a fact about the model, such as its price."""
+    return is_fact(column.name) or (
+        values.is_right_or_wrong(column.drop_nulls())
+        and bool(values.text(column).str.contains(r"(?i)^\s*(true|false|yes|no)").any())
+    )
+
+
+def _kind(sheet: Sheet, found: dict[str, str], scores: list[str]) -> str | None:
+    lone = len(scores) == 1 and found.keys() == {"model"}  # as in `model,elo`
+    if lone and sheet.frame[found["model"]].is_unique().all():
+        return "benchmark"
+    if len(scores) < (1 if sheet.index else 2):
+        return None
+    if found.keys() >= {"model", "item"}:
+        return None  # benchmarks or metrics? Averaging either would be wrong, so ask.
+    metrics = [bool(re.search(_METRIC, name)) for name in scores]
+    keyed = bool(found.keys() & {"model", "item", "question", "benchmark"})
+    if all(metrics) and keyed:
+        return "metric"
+    if "model" not in found:
+        return "model" if keyed and not any(metrics) else None
+    if all(re.search(_ID, name) for name in scores):
+        return "item"
+    if all(values.is_right_or_wrong(sheet.frame[name]) for name in scores[:200]):
+        return "item"
+    return "metric" if "benchmark" in found else "benchmark"

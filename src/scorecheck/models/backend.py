@@ -1,0 +1,73 @@
+"""What every kind of model offers the runner."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from scorecheck.core.errors import UsageError
+from scorecheck.core.result import Caveat
+from scorecheck.data.items import canonical_json
+from scorecheck.features.run.planning.plan import ModelSpec
+from scorecheck.models.messages import Failure, Reply, Request
+from scorecheck.models.watermarks.key import Key
+
+Outcome = Reply | Failure
+
+
+@dataclass(frozen=True)
+class Execution:
+    """How to run. None of it is part of a plan."""
+
+    concurrency: int | None = None
+    retries: int = 5
+    timeout: float = 600.0
+    max_requests: int | None = None
+    batch_tokens: int | None = None
+    device: str | None = None
+    scheduler: str | None = None
+    trust_remote_code: bool = False
+    key: Key | None = None  # of any watermark
+
+    def __post_init__(self) -> None:
+        least = {
+            "concurrency": 1,
+            "retries": 0,
+            "timeout": 0.001,
+            "max_requests": 0,
+            "batch_tokens": 1,
+        }
+        for name, floor in least.items():
+            if (value := getattr(self, name)) is not None and not floor <= value < 1e12:
+                flag = f"--{name.replace('_', '-')}"
+                raise UsageError(f"{flag} cannot be {value}.", f"Give {floor} or more.")
+
+
+class Backend(ABC):
+    """Making one is cheap, and sends no request."""
+
+    batch = 1  # requests in one call of ``answer``
+    concurrency = 1  # calls at once, at most
+    served = False  # by an API, whose abilities and limits have to be found out
+
+    def __init__(self, spec: ModelSpec, execution: Execution) -> None:
+        self.spec, self.execution = spec, execution
+        # What decides its replies. It is part of every request's key.
+        self.identity: dict[str, Any] = {"name": spec.name, "revision": spec.revision}
+
+    @abstractmethod
+    def answer(self, requests: Sequence[Request]) -> list[Outcome]:
+        """One try at each."""
+
+    def facts(self) -> tuple[dict[str, Any], list[Caveat]]:
+        """How it was run, and anything that results should say about that."""
+        return {}, []
+
+    def tokens_in(self, request: Request) -> tuple[float, bool]:
+        """The request's input tokens, taken as four characters each, and whether they fit."""
+        chat = request.messages and canonical_json([request.messages, request.tools])
+        copies = len(request.continuations) + 1 if request.kind == "score" else 1
+        return copies * len(chat or request.prompt) / 4, True
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of memory and connections."""

@@ -1,0 +1,78 @@
+"""A model that runs on a Dask cluster's workers. The store stays here, with its one writer."""
+
+import threading
+import uuid
+from collections.abc import Sequence
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from typing import Any
+
+from scorecheck.core.errors import ScorecheckError, UsageError
+from scorecheck.core.result import Caveat
+from scorecheck.features.run.planning.plan import ModelSpec
+from scorecheck.models import backend_for
+from scorecheck.models.backend import Backend, Execution, Outcome
+from scorecheck.models.functions import Function, described
+from scorecheck.models.messages import Failure, Request
+from scorecheck.models.scheduler import connect
+
+Recipe = tuple[ModelSpec, Execution, Function | None]
+
+# On a worker: the models that it has loaded, each with a lock if it is not safe in threads.
+_LOADED: dict[str, tuple[Backend, threading.Semaphore]] = {}
+_LOADING = threading.Lock()
+
+
+def _on_worker(token: str, recipe: Recipe, requests: Sequence[Request] | None) -> Any:
+    with _LOADING:
+        if token not in _LOADED:
+            made = backend_for(*recipe)
+            _LOADED[token] = made, threading.Semaphore(1 if made.batch > 1 else made.concurrency)
+    backend, turn = _LOADED[token]
+    with turn:
+        outcomes = backend.answer(requests) if requests else []
+    return backend.identity, (backend.batch, backend.served), backend.facts(), outcomes
+
+
+def _unload(token: str) -> None:
+    if loaded := _LOADED.pop(token, None):
+        loaded[0].close()
+
+
+class Clustered(Backend):
+    """Workers load the model themselves, and read any key from their own environment."""
+
+    def __init__(self, spec: ModelSpec, execution: Execution, function: Function | None) -> None:
+        super().__init__(spec, execution)
+        self.token, self.recipe = uuid.uuid4().hex, (spec, execution, function)
+        self.client = connect(execution.scheduler)
+        self.identity, (self.batch, self.served), self.known, _ = self._call(None)
+        threads = sum(self.client.nthreads().values())
+        self.concurrency = execution.concurrency or 2 * threads
+
+    def _call(self, requests: Sequence[Request] | None) -> Any:
+        token, recipe = self.token, self.recipe
+        # A closure, so that Dask does not search a user's text for its own keys and tasks.
+        return self.client.submit(lambda: _on_worker(token, recipe, requests), pure=False).result()
+
+    def answer(self, requests: Sequence[Request]) -> list[Outcome]:
+        try:
+            identity, _, self.known, outcomes = self._call(requests)
+        except ScorecheckError:
+            raise
+        except (Exception, CancelledError) as error:  # Dask has already tried other workers
+            gone = self.client.status != "running"
+            hint = "Restart the cluster, and run again to go on." if gone else None
+            return [Failure("cluster", described(error), retry=True, fatal=hint)] * len(requests)
+        if identity != self.identity:
+            cause = f"The workers do not all have the same revision of {self.spec.name}."
+            raise UsageError(cause, "Pin one, as in hf:NAME@REVISION.")
+        return list(outcomes)
+
+    def facts(self) -> tuple[dict[str, Any], list[Caveat]]:
+        return self.known[0], self.known[1]
+
+    def close(self) -> None:
+        with suppress(Exception):  # a cluster that has gone holds nothing
+            self.client.run(_unload, self.token, on_error="ignore")
+        self.client.close()

@@ -1,0 +1,209 @@
+"""Keeping a model busy: as many requests at once as it will bear, and bounded retries."""
+
+import heapq
+import itertools
+import random
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from queue import Empty, SimpleQueue
+from typing import NamedTuple
+
+from scorecheck.models.backend import Backend, Outcome
+from scorecheck.models.messages import Failure, Request
+
+LONGEST_WAIT = 600.0  # seconds; asked to wait longer, we stop and let the user resume
+GATHER = 0.01  # seconds
+
+
+@dataclass
+class PendingRequest:
+    key: str
+    request: Request
+    tries: int = 0
+    replies_before: int = 0  # how many the model had given when this was first sent
+
+
+class Try(NamedTuple):
+    errand: PendingRequest
+    outcome: Outcome
+    last: bool
+
+
+class Throttle:
+    """How many calls may be out: one more for each success, until the server pushes back.
+
+    Then it halves, and from there grows by one for each full round of successes.
+    """
+
+    def __init__(self, most: int, *, start: int) -> None:
+        self.most, self.limit = most, float(start)
+        self.careful = False
+        self.cut_at = self.paused_until = 0.0
+
+    def succeeded(self) -> None:
+        self.limit = min(self.most, self.limit + (1 / self.limit if self.careful else 1))
+
+    def crowded(self, sent_at: float, wait: float | None) -> None:
+        now = time.monotonic()
+        if sent_at > self.cut_at:  # calls that were already out say nothing new
+            self.limit, self.cut_at, self.careful = max(1.0, self.limit / 2), now, True
+        self.paused_until = max(self.paused_until, now + (wait or 0))
+
+
+class Dispatcher:
+    """Only ``backend.answer`` runs in other threads. ``allowance`` counts every try."""
+
+    def __init__(self, backend: Backend, allowance: float) -> None:
+        self.backend, self.allowance = backend, allowance
+        most = backend.concurrency
+        self.throttle = Throttle(most, start=min(8, most) if backend.served else most)
+        self.sent = self.replies = 0
+        self.halted = False  # set it to send nothing more; what is out is still collected
+        self.proven: set[str] = set()  # kinds of request that have had a reply
+        self.jobs: SimpleQueue[list[PendingRequest] | None] = SimpleQueue()
+        self.done: SimpleQueue[tuple[list[PendingRequest], float, list[Outcome] | Exception]] = (
+            SimpleQueue()
+        )
+        self.threads = self.out = 0
+        self.later: list[tuple[float, int, PendingRequest]] = []
+        self.order = itertools.count()
+
+    @property
+    def spent(self) -> bool:
+        return self.sent >= self.allowance
+
+    @property
+    def _steady(self) -> bool:
+        """Whether every thread may be busy. Then more jobs wait, so that none waits for us."""
+        full = self.throttle.limit >= self.backend.concurrency > 1
+        return full and self.backend.served and time.monotonic() >= self.throttle.paused_until
+
+    def _take_back(self) -> None:
+        """Return the jobs that no thread has started, if more are out than there are threads."""
+        with suppress(Empty):
+            while self.out > self.threads and (batch := self.jobs.get_nowait()):
+                self.sent, self.out = self.sent - len(batch), self.out - 1
+                for errand in batch:
+                    heapq.heappush(self.later, (0.0, next(self.order), errand))
+
+    def run(self, errands: Iterator[PendingRequest]) -> Iterator[list[Try]]:
+        """Every try, a few at a time as they end."""
+        fault: Exception | None = None
+        trial = False  # a server's first request of a kind is out, and goes alone
+        tries: list[Try] = []
+        while True:
+            if self.halted or not self._steady:
+                self._take_back()
+            now = time.monotonic()
+            # A model that runs in this thread must not start more while replies are unsaved.
+            open_ = not (self.halted or self.spent or (tries and self.backend.concurrency == 1))
+            room = int(self.throttle.limit) * (2 if self._steady else 1)
+            while open_ and now >= self.throttle.paused_until and self.out < room:
+                if (trial and self.out) or not (batch := self._next(errands, now)):
+                    break
+                trial = self.backend.served and batch[0].request.kind not in self.proven
+                self._send(batch)
+                open_ = not self.spent
+            if tries:  # only now, so that the server works while they are stored
+                yield tries
+                tries = []
+                continue
+            waits = [
+                when - now for when in (self.throttle.paused_until, *(e[0] for e in self.later[:1]))
+            ]
+            wait = min((each for each in waits if each > 0), default=None) if open_ else None
+            if not self.out and wait is None:
+                break
+            for batch, sent_at, outcomes in self._collect(wait):
+                if isinstance(outcomes, Exception):
+                    fault, self.halted = outcomes, True
+                else:
+                    tries += [
+                        self._judge(e, o, sent_at) for e, o in zip(batch, outcomes, strict=True)
+                    ]
+        self.later.clear()
+        if fault:
+            raise fault
+
+    def _next(self, errands: Iterator[PendingRequest], now: float) -> list[PendingRequest]:
+        size, batch = (
+            int(min(self.backend.batch, self.allowance - self.sent)),
+            list[PendingRequest](),
+        )
+        while self.later and self.later[0][0] <= now and len(batch) < size:
+            batch.append(heapq.heappop(self.later)[2])
+        # While many wait to be retried, new requests would only join them.
+        crowd = len(self.later) >= max(16, 2 * self.backend.concurrency)
+        return batch + list(itertools.islice(errands, 0 if crowd else size - len(batch)))
+
+    def _send(self, batch: list[PendingRequest]) -> None:
+        self.sent, self.out = self.sent + len(batch), self.out + 1
+        for errand in (errand for errand in batch if not errand.tries):
+            errand.replies_before = self.replies
+        if self.backend.concurrency == 1:  # here, where Ctrl-C can stop it
+            self._call(batch)
+            return
+        if self.threads < min(self.out, self.backend.concurrency):
+            # Daemons, unlike an executor's threads, do not hold up an interrupted program.
+            threading.Thread(target=self._serve, daemon=True).start()
+            self.threads += 1
+        self.jobs.put(batch)
+
+    def _serve(self) -> None:
+        while batch := self.jobs.get():
+            self._call(batch)
+
+    def _call(self, batch: list[PendingRequest]) -> None:
+        sent_at = time.monotonic()
+        try:
+            self.done.put((batch, sent_at, self.backend.answer([e.request for e in batch])))
+        except Exception as error:  # raised again once the replies still out are safe
+            self.done.put((batch, sent_at, error))
+
+    def _collect(
+        self, wait: float | None
+    ) -> list[tuple[list[PendingRequest], float, list[Outcome] | Exception]]:
+        try:
+            found = [self.done.get(timeout=wait)]
+        except Empty:
+            return []
+        if self.out > 1.5 * self.threads > 0:  # there is time to store many in one transaction
+            time.sleep(GATHER)
+        found += [self.done.get() for _ in range(self.done.qsize())]
+        self.out -= len(found)
+        return found
+
+    def _judge(self, errand: PendingRequest, outcome: Outcome, sent_at: float) -> Try:
+        errand.tries += 1
+        if not isinstance(outcome, Failure):
+            self.proven.add(errand.request.kind)
+            self.replies += 1
+            # A server that queues what it cannot serve shows it only by growing slow.
+            if time.monotonic() - sent_at < self.backend.execution.timeout / 4:
+                self.throttle.succeeded()
+            return Try(errand, outcome, last=True)
+        if outcome.kind == "unreachable" and not self.proven:
+            outcome.fatal = "Check --base-url, and that the server is running."
+        if (outcome.wait or 0) > LONGEST_WAIT:
+            outcome.fatal = (
+                f"It asks for {outcome.wait:,.0f} seconds' rest: run again later to go on."
+            )
+        self.halted |= outcome.fatal is not None
+        if outcome.crowded:
+            self.throttle.crowded(sent_at, outcome.wait)
+        if outcome.fatal or not outcome.retry or errand.tries > self.backend.execution.retries:
+            return Try(errand, outcome, last=True)
+        first = 1.5 if outcome.kind == "rate_limit" else 0.25  # limits are often by the minute
+        backoff = min(60.0, first * 2 ** min(errand.tries - 1, 10)) * random.uniform(1, 1.5)
+        when = time.monotonic() + (backoff if outcome.wait is None else outcome.wait)
+        heapq.heappush(self.later, (when, next(self.order), errand))
+        return Try(errand, outcome, last=False)
+
+    def close(self) -> None:
+        self._take_back()
+        for _ in range(self.threads):
+            self.jobs.put(None)
+        self.threads = 0

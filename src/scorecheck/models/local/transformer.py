@@ -1,0 +1,244 @@
+"""``hf:NAME``: a causal language model from the Hugging Face hub, or from a folder."""
+
+import gc
+import hashlib
+import math
+import re
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from scorecheck.core.errors import UsageError
+from scorecheck.core.result import Caveat
+from scorecheck.data.tables import Notice
+from scorecheck.features.run.planning.plan import ModelSpec
+from scorecheck.features.run.scorers.structured import calls_in
+from scorecheck.models.backend import Backend, Execution, Outcome
+from scorecheck.models.functions import described
+from scorecheck.models.local import engines
+from scorecheck.models.local.encoding import Encoded, Encoder
+from scorecheck.models.local.tokens import token_by_token
+from scorecheck.models.local.trie import shared_length
+from scorecheck.models.local.writer import Writer
+from scorecheck.models.messages import Failure, Reply, Request
+from scorecheck.models.watermarks.lists import GreenLists
+
+_ROOMS = ("max_position_embeddings", "n_positions", "n_ctx", "max_seq_len")
+_CONTENT = (".safetensors", ".bin", ".json", ".model", ".txt", ".jinja", ".py")
+
+
+class Transformer(Backend):
+    """The weights are loaded for the first request, so a dry or finished run needs none."""
+
+    batch = 32
+
+    def __init__(self, spec: ModelSpec, execution: Execution) -> None:
+        super().__init__(spec, execution)
+        self.how: dict[str, Any] = {"trust_remote_code": execution.trust_remote_code}
+        with self._loading():
+            self.device = torch.device(execution.device or _best_device())
+            self.source, revision = self._located()
+            self.how |= {} if Path(self.source).is_dir() else {"revision": revision}
+            self.config = transformers.AutoConfig.from_pretrained(self.source, **self.how)
+            self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
+                self.source, **self.how
+            )
+        if spec.chat and not self.tokenizer.chat_template:
+            raise UsageError(f"{spec.name} has no chat template.", "Leave out --chat.")
+        on_cpu = self.device.type == "cpu"
+        saved = str(self.config.dtype or torch.float32).removeprefix("torch.")
+        self.identity |= {
+            "revision": revision,
+            "chat": bool(self.tokenizer.chat_template) and spec.chat is not False,
+            "dtype": spec.dtype or ("float32" if on_cpu else saved),
+        }
+        if spec.watermark:
+            self.identity["watermark"] = spec.watermark.model_dump()
+        self.window = execution.batch_tokens or (384 if on_cpu else 2048)
+        rooms = (getattr(self.config.get_text_config(), name, None) for name in _ROOMS)
+        self.encoder = Encoder(self.tokenizer, next(filter(None, rooms), None))
+        self.slow_because: str | None = None
+
+    def _located(self) -> tuple[str, str]:
+        """The hub name or folder to load, and its revision."""
+        folder = Path(self.spec.target)
+        return self.spec.target, _hash_of(folder) if folder.is_dir() else _commit_of(self.spec)
+
+    def _weights(self) -> Any:
+        dtype = getattr(torch, self.identity["dtype"])
+        return transformers.AutoModelForCausalLM.from_pretrained(
+            self.source, dtype=dtype, **self.how
+        )
+
+    def parameters(self) -> int:
+        """Counted without loading the weights."""
+        with self._loading(), torch.device("meta"):
+            build: Any = transformers.AutoModelForCausalLM.from_config
+            model = build(self.config, trust_remote_code=self.execution.trust_remote_code)
+        return int(model.num_parameters())
+
+    @contextmanager
+    def _loading(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError, RuntimeError, ImportError, AssertionError) as error:
+            if "trust_remote_code" in str(error):
+                cause = f"{self.spec.name} would run code from its own repository."
+                raise UsageError(cause, "If you trust it, add --trust-remote-code.") from None
+            raise UsageError(
+                f"{self.spec.name} cannot be loaded ({' '.join(described(error).split())[:300]}).",
+                "Name a causal language model on the hub or in a folder, and check any --device.",
+            ) from None
+
+    @cached_property
+    def model(self) -> Any:
+        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        with self._loading():
+            model = self._weights().to(self.device).eval()
+        ends = model.generation_config.eos_token_id
+        self.ends = {self.tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
+        # The plan alone decides the decoding, not the penalties that a publisher suggests.
+        model.generation_config = transformers.GenerationConfig()  # type: ignore[no-untyped-call]
+        return model
+
+    @cached_property
+    def tree(self) -> engines.Tree | None:
+        self.slow_because = engines.unfit_for_tree(self.model)
+        return None if self.slow_because else engines.Tree(self.model, self.window)
+
+    @cached_property
+    def watermark(self) -> GreenLists | None:
+        """The CPU's lists on any device, so that the texts can be checked anywhere."""
+        if not self.spec.watermark:
+            return None
+        assert self.execution.key
+        size = self.config.get_text_config().vocab_size
+        return GreenLists(self.spec.watermark, self.execution.key, size)
+
+    def answer(self, requests: Sequence[Request]) -> list[Outcome]:
+        encoded = [self.encoder.encode(request) for request in requests]
+        outcomes = {i: each for i, each in enumerate(encoded) if isinstance(each, Failure)}
+        groups: dict[tuple[str, bool], dict[int, Encoded]] = {}
+        reach = engines.reach_of(self.config)
+        for index, (request, own) in enumerate(zip(requests, encoded, strict=True)):
+            if isinstance(own, Encoded):
+                fits = own.length(request) + request.max_tokens <= reach
+                kind: str = "score" if request.kind == "next" else request.kind
+                groups.setdefault((kind, fits), {})[index] = own
+        replies: dict[int, Outcome] = {}
+        for (kind, fits), group in groups.items():
+            with torch.inference_mode():
+                engine = (self.tree if fits else None) or engines.Plain(self.model)
+                if not fits:
+                    self.slow_because = f"some prompts outrun its {reach:,}-token window"
+                start, asked = time.perf_counter(), [requests[index] for index in group]
+                try:
+                    works = {"generate": self._generate, "tokens": self._tokens}
+                    found = works.get(kind, self._score)(engine, asked, list(group.values()))
+                except torch.OutOfMemoryError:
+                    hint = "Lower --batch-tokens, or use --dtype bfloat16."
+                    raise UsageError(f"{self.spec.name} ran out of memory.", hint) from None
+            for (index, own), reply in zip(group.items(), found, strict=True):
+                reply.latency = (time.perf_counter() - start) / len(group)  # its share of the batch
+                reply.input_tokens, reply.shortened = len(own.prompt), own.shortened
+                reply.sent = own.text if own.text != requests[index].prompt else None
+                sound = all(math.isfinite(value or 0) for value in reply.logprobs)
+                replies[index] = reply if sound else Failure("not_finite", "The model gave NaN.")
+        return [outcomes.get(index) or replies[index] for index in range(len(requests))]
+
+    def _score(self, engine: Any, asked: list[Request], encoded: list[Encoded]) -> list[Reply]:
+        scores = iter(engine.score([pair for own in encoded for pair in own.pairs]))
+        found = [[next(scores) for _ in own.pairs] for own in encoded]
+        return [
+            Reply(logprobs=tuple(value for value, _ in own), ranks=tuple(rank for _, rank in own))
+            for own in found
+        ]
+
+    def _tokens(self, engine: Any, asked: list[Request], encoded: list[Encoded]) -> list[Reply]:
+        return token_by_token(self.model, [own.pairs[0] for own in encoded])
+
+    def _generate(self, engine: Any, asked: list[Request], encoded: list[Encoded]) -> list[Reply]:
+        writers = [
+            Writer(
+                request, own.prompt, self.encoder.room, self.tokenizer, self.ends, self.watermark
+            )
+            for request, own in zip(asked, encoded, strict=True)
+        ]
+        # Replies made together share a cache, which every one of their tokens has to look past.
+        batch, size = list[Writer](), 0
+        for writer in sorted(writers, key=lambda writer: writer.prompt):
+            shared = shared_length(batch[-1].prompt, writer.prompt) if batch else 0
+            size += len(writer.prompt) - shared + writer.limit
+            if batch and size > 12 * self.window:
+                engine.generate(batch)
+                batch, size = [], len(writer.prompt) + writer.limit
+            batch.append(writer)
+        engine.generate(batch)
+        return [
+            Reply(
+                text=(text := writer.text()),
+                finish_reason="stop" if writer.stopped else "length",
+                tool_calls=_tagged_calls(text) if writer.request.tools else (),
+                output_tokens=len(writer.tokens),
+            )
+            for writer in writers
+        ]
+
+    def facts(self) -> tuple[dict[str, Any], list[Caveat]]:
+        facts = {"device": str(self.device), "batch_tokens": self.window}
+        if self.spec.watermark:  # where whoever looks for it will find the tokeniser
+            hub = "revision" in self.how and f"{self.source}@{self.how['revision']}"
+            facts["tokenizer"] = hub or str(Path(self.source).resolve())
+        if not self.slow_because:
+            return facts, []
+        message = f"{self.spec.label} was run without shared prefixes, as {self.slow_because}."
+        return facts, [Notice("slow_path", message, "The results are the same; it takes longer.")]
+
+    def tokens_in(self, request: Request) -> tuple[float, bool]:
+        encoded = self.encoder.encode(request)
+        return (len(encoded.prompt), True) if isinstance(encoded, Encoded) else (0, False)
+
+    def close(self) -> None:
+        for name in ("model", "tree", "watermark"):
+            self.__dict__.pop(name, None)
+        gc.collect()
+
+
+def _best_device() -> str:
+    return (
+        "cuda"
+        if torch.cuda.is_available()
+        else "mps"
+        if torch.backends.mps.is_available()
+        else "cpu"
+    )
+
+
+def _commit_of(spec: ModelSpec) -> str:
+    config = transformers.utils.cached_file(spec.target, "config.json", revision=spec.revision)  # type: ignore[attr-defined]
+    return Path(str(config)).parent.name
+
+
+def _hash_of(folder: Path) -> str:
+    whole = hashlib.sha256()
+    for path in sorted(folder.iterdir()):
+        if path.suffix in _CONTENT and path.is_file():
+            with path.open("rb") as file:
+                whole.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+    return f"sha256:{whole.hexdigest()}"
+
+
+def _tagged_calls(text: str) -> tuple[dict[str, Any], ...]:
+    """Calls as chat templates ask for them: in tags, after a marker, or as the whole reply."""
+    parts = re.findall(r"<tool_call>(.*?)</tool_call>", text, re.DOTALL)
+    parts = parts or [re.sub(r"^\s*(\[TOOL_CALLS\]|<\|python_tag\|>)", "", text)]
+    with suppress(ValueError):
+        calls = [call for part in parts for call in calls_in(part.strip())]
+        return tuple({"name": n, "arguments": given} for n, given in calls if given is not None)
+    return ()

@@ -1,0 +1,70 @@
+"""What is asked of a model and what comes back. A store keeps these, so fields are only added."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from scorecheck.data.items import Message
+from scorecheck.data.outcomes import fault_in
+
+
+class Request(Struct, frozen=True, omit_defaults=True):
+    """``score`` wants each continuation's log-likelihood; ``next`` only the next token's.
+
+    ``tokens`` wants that of each token of its one continuation.
+    """
+
+    kind: Literal["generate", "score", "next", "tokens"]
+    prompt: str = ""
+    messages: tuple[Message, ...] = ()  # in place of the prompt, for a chat model
+    tools: tuple[dict[str, Any], ...] = ()
+    continuations: tuple[str, ...] = ()
+    max_tokens: int = 0
+    temperature: float | None = None  # 0, where the API takes a temperature
+    top_p: float | None = None
+    stop: tuple[str, ...] = ()
+    seed: int = 0
+    repeat: int = 0
+    overflow: Literal["refuse", "drop", "cut"] = "refuse"
+    examples: tuple[int, ...] = ()  # where in the prompt each starts, and where the last ends
+    item: dict[str, Any] | None = None  # for a function that asks for it; never with the key
+
+
+class Reply(Struct, omit_defaults=True):
+    text: str | None = None
+    finish_reason: str | None = None
+    tool_calls: tuple[dict[str, Any], ...] = ()  # each with a name and arguments
+    logprobs: tuple[float | None, ...] = ()  # None is unknown
+    ranks: tuple[int, ...] = ()  # of each continuation's first token, from 1
+    means: tuple[float, ...] = ()  # for ``tokens``: the log-probability expected at each place
+    deviations: tuple[float, ...] = ()  # and its standard deviation
+    input_tokens: float | None = None
+    output_tokens: float | None = None
+    cost: float | None = None
+    latency: float | None = None
+    shortened: str | None = None  # how a preset made the prompt fit
+    served_by: str | None = None  # the model and build that the server named
+    sent: Any = None  # the request's body, or the prompt that a local model saw
+    raw: Any = None  # the response's body
+
+
+class Failure(Struct):
+    """No reply. It is recorded, but never scored and never reused."""
+
+    kind: str
+    message: str
+    retry: bool = False
+    crowded: bool = False  # fewer requests at once would help
+    wait: float | None = None  # the seconds that the server asked for
+    fatal: str | None = None  # the hint, if nothing else will work either
+
+
+def is_own_failure(kind: str | None, message: str | None) -> bool:
+    """Whether a system said that it had run out of its budget, or had otherwise failed its task.
+
+    Such a request is not made again, as that would grant it a further attempt. A failed assertion
+    may be a fault in the user's function, which they will mend.
+    """
+    said = message or ""
+    slip = said.startswith(("AssertionError", "SyntaxError", "IndentationError"))
+    return kind == "exception" and not slip and fault_in(said) == "system"

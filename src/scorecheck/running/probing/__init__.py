@@ -1,1 +1,0 @@
-"""Asking a model for what the contamination probes read."""

@@ -1,1 +1,0 @@
-"""Grids of variants and repeats."""

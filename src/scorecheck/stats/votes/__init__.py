@@ -1,1 +1,0 @@
-"""Ratings from votes, and how alike judges or models are."""

@@ -1,1 +1,0 @@
-"""How models write: marks of style, family trees and authorship."""

@@ -1,0 +1,347 @@
+"""One benchmark, scored by one metric under one variant: a table of models by items."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from scorecheck.core.errors import InputError
+from scorecheck.data.groupings import NO_CLUSTERS
+from scorecheck.data.measures import FRACTIONS, Measure, Scale, scale_of
+from scorecheck.data.outcomes import Outcome, outcomes_of
+from scorecheck.data.schema import optional
+from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.dependence import Runs, run_effect
+from scorecheck.stats.guards import unseen_share
+from scorecheck.stats.intervals import fraction_interval, open_interval, t_quantile
+from scorecheck.stats.missingness import are_few
+from scorecheck.stats.paired import ends_of, is_binary, is_fraction
+from scorecheck.stats.sample import Design, Sample, ratio, summarise
+from scorecheck.stats.unpaired import Summaries, summary_interval
+from scorecheck.study.clusters import find_clusters, groupings_in, own_clusters
+from scorecheck.study.items import Items, encode, match_items
+from scorecheck.study.reported import Reported
+from scorecheck.study.reruns import Reruns, reruns_of
+
+WHO = "_who"  # the contender's name, which analyses add to the canonical tables
+
+
+class Key(NamedTuple):
+    benchmark: str | None
+    metric: str | None
+    variant: str | None
+
+
+@dataclass(frozen=True)
+class Run:
+    """How one contender came by its results in one cell."""
+
+    id: str | None = None
+    harness: str | None = None
+    status: str | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    model: str = ""  # its own name, without what tells its runs apart
+
+
+@dataclass(eq=False)
+class Cell:
+    """``scores`` has a row for each of ``models``; one known only by a summary is all NaN."""
+
+    key: Key
+    models: list[str]
+    rows: pl.DataFrame
+    model_of: Ints  # for each of the rows
+    items: Items
+    scores: Floats  # repeats averaged
+    repeats: Floats  # each model's replies per item (harmonic mean)
+    design: Design
+    reported: Mapping[str, Reported]
+    runs: Mapping[str, Run]
+    measure: Measure = field(default_factory=Measure)
+    scale: Scale = FRACTIONS  # of one reply's score
+    tasks: tuple["Cell", ...] = ()  # what it averages, if it is a group
+    members: Mapping[str, frozenset[str]] = field(default_factory=dict)  # each model's tasks
+    group: str | None = None  # the group that averages it, if one does
+    clustered_by: str | None = None  # what its clusters were found in, unless they were given
+    gaps_clustered: bool = True  # false where the clusters move only the scores together
+    reruns: Mapping[str, Reruns] = field(default_factory=dict)
+
+    @property
+    def gap_design(self) -> Design:
+        return self.design if self.gaps_clustered else replace(self.design, clusters=None)
+
+    @cached_property
+    def run_spread(self) -> Runs:
+        own = np.array([self.reruns.get(model, Reruns()) for model in self.models], dtype=float)
+        return Runs(*own.T)
+
+    @cached_property
+    def sample(self) -> Sample:
+        return summarise(self.scores, self.design)
+
+    @cached_property
+    def itemised(self) -> Bools:
+        """Which models have per-item scores."""
+        return self.sample.n > 0
+
+    @cached_property
+    def binary(self) -> bool:
+        return bool(self.itemised.any()) and is_binary(self.scores)
+
+    @cached_property
+    def fraction(self) -> bool:
+        """Whether scores run from 0 to 1, and so read as percentages."""
+        figures = np.array([reported.score for reported in self.reported.values()])
+        return self.measure.share and is_fraction(self.scores) and is_fraction(figures)
+
+    @property
+    def unit(self) -> str:
+        return "fraction" if self.fraction else "raw"
+
+    @cached_property
+    def summaries(self) -> Summaries:
+        """Every model's score: from its items where it has them, or else as reported."""
+        sample = self.sample
+        estimate, se, n = sample.estimate.copy(), sample.se.copy(), sample.n.copy()
+        top = np.full(len(n), 1.0 if self.binary and self.design.plain else np.nan)
+        for index in np.flatnonzero(~self.itemised):
+            if reported := self.reported.get(self.models[index]):
+                estimate[index], se[index] = reported.score, reported.se
+                n[index], top[index] = reported.n, reported.top
+        return Summaries(estimate, se, n, top)
+
+    @cached_property
+    def merit(self) -> Floats:
+        """Every model's score, turned so that higher is better."""
+        return self.summaries.estimate * self.sign
+
+    @property
+    def higher_is_better(self) -> bool:
+        return self.measure.higher_is_better
+
+    @property
+    def sign(self) -> int:
+        return self.measure.sign
+
+    @cached_property
+    def best_first(self) -> list[int]:
+        return [int(index) for index in np.argsort(-self.merit, kind="stable")]
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        low, high = summary_interval(self.summaries, level)
+        if self.itemised.any():
+            sample = self.sample.take(self.itemised)
+            low[self.itemised], high[self.itemised] = (
+                fraction_interval(sample, level)
+                if is_fraction(self.scores)
+                else open_interval(sample, ends_of(self.scores), level)
+            )
+        estimate, (bottom, top, bounded) = self.summaries.estimate, astuple(self.scale)
+        if self.reruns:
+            effect, variance = run_effect(self.run_spread), np.nan_to_num(self.summaries.se**2)
+            critical = t_quantile(effect.degrees(variance) + 1, (1 - level) / 2)
+            half = np.where(
+                effect.variance > 0, critical * np.sqrt(variance + effect.variance), np.nan
+            )
+            low, high = np.fmin(low, estimate - half), np.fmax(high, estimate + half)
+        if bounded and self.itemised.any():
+            rare = unseen_share(self.sample.n, 1 - level)
+            low = np.fmin(low, estimate - rare * (estimate - bottom))
+            high = np.fmax(high, estimate + rare * (top - estimate))
+            return np.clip(low, bottom, top), np.clip(high, bottom, top)
+        return (np.clip(low, 0, 1), np.clip(high, 0, 1)) if self.fraction else (low, high)
+
+    @cached_property
+    def replies(self) -> Floats:
+        """How many rows each model has."""
+        return self.count(np.ones(len(self.model_of), dtype=bool))
+
+    def count(self, rows: Bools, values: Floats | None = None) -> Floats:
+        """For each model, the number of the chosen rows, or the sum of their values."""
+        weights = None if values is None else values[rows]
+        return np.bincount(self.model_of[rows], weights, len(self.models)).astype(float)
+
+    def by_item(self, rows: Bools, values: Floats | None = None) -> Floats:
+        """As ``count``, for each model and item."""
+        shape = len(self.models), len(self.items.ids)
+        place = self.model_of[rows].astype(np.int64) * shape[1] + self.items.of_row[rows]
+        weights = None if values is None else values[rows]
+        return np.bincount(place, weights, shape[0] * shape[1]).astype(float).reshape(shape)
+
+    @cached_property
+    def absent(self) -> Floats:
+        """For each model and item, the replies that a rival gave and this model's log lacks.
+
+        A model that gave every item the same, smaller number of repeats was run so by design.
+        """
+        rows = self.by_item(np.ones(len(self.model_of), dtype=bool))
+        most = rows.max(axis=0, initial=0)
+        if most.max(initial=0) > 1:
+            planned = np.minimum(most, np.maximum(rows.max(axis=1), _repeats_run(self))[:, None])
+            short = ((planned - rows) * (rows > 0)).sum(axis=1)
+            most = np.where(are_few(short, self.replies)[:, None], planned, most)
+        absent = np.maximum(most - rows, 0) * (self.replies > 0)[:, None]
+        return absent if absent.any() else np.broadcast_to(0.0, absent.shape)
+
+    def where(self, condition: pl.Expr, *needs: str) -> Bools:
+        """The rows that meet a condition; none, if they lack a column that it needs."""
+        if self.rows.is_empty() or not set(needs) <= set(self.rows.columns):
+            return np.zeros(self.rows.height, dtype=bool)
+        return self.rows.select(condition.fill_null(False)).to_series().to_numpy()
+
+    @cached_property
+    def outcomes(self) -> NDArray[np.int8]:
+        """The ``Outcome`` of each of the rows."""
+        return outcomes_of(self.rows)
+
+    @cached_property
+    def row_scores(self) -> Floats:
+        return _counted(self.rows, self.outcomes, self.extremes[0])
+
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        """The worst score and the best that a reply could have."""
+        return _extremes(self.scale, self.measure)
+
+    def table_rows(self, **columns: Any) -> list[Mapping[str, Any]]:
+        """A row for each entry of some arrays or lists, with the cell's key and unit."""
+        lists = [v.tolist() if isinstance(v, np.ndarray) else v for v in columns.values()]
+        shared = {**self.key._asdict(), "unit": self.unit}
+        return [shared | dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
+
+    def rare_fall(self, first: Ints, second: Ints) -> Floats:
+        """How far an item's gap would fall, were the second model to drop to the bottom of the
+        scale on it or the first to rise to the top. Zero where the scale has no known ends."""
+        means, scale = self.sample.estimate, self.scale
+        fall: Floats = np.maximum(means[second] - scale.bottom, scale.top - means[first])
+        return fall if scale.bounded else np.zeros_like(fall)
+
+    def among(self, items: Bools) -> "Cell":
+        """The scores of some items. Its rows and ids are still those of the whole."""
+        design = self.design.take(items)
+        if design.clusters is not None and len(np.unique(design.clusters)) < 2:
+            design = replace(design, clusters=None)
+        return replace(self, scores=self.scores[:, items], design=design, reported={})
+
+    def labels(self, column: str) -> tuple[Ints, list[str]] | None:
+        """Each item's value in a column (-1 for none), if the column is filled anywhere."""
+        if column not in self.rows.columns:
+            return None
+        codes, names = encode(self.rows[column])
+        labels = np.full(self.scores.shape[1], -1, dtype=np.int32)
+        np.maximum.at(labels, self.items.of_row, codes)
+        return (labels, names.to_list()) if len(names) else None
+
+
+def _repeats_run(cell: Cell) -> Floats:
+    """How many of the shared repeats each model ran, to judge by their labels.
+
+    Where they are numbered in a row, a repeat 4 shows that there were those before it.
+    """
+    if "repeat" not in cell.rows.columns:
+        return np.zeros(len(cell.models))
+    label_of, labels = encode(cell.rows["repeat"])
+    used = np.zeros((len(cell.models), len(labels)), dtype=bool)
+    used[cell.model_of[label_of >= 0], label_of[label_of >= 0]] = True
+    used &= used.sum(axis=0) > 1
+    numbers = labels.cast(float, strict=False).to_numpy()
+    if len(numbers) and np.ptp(numbers) == len(numbers) - 1:
+        return np.asarray((used * (numbers - numbers.min() + 1)).max(axis=1))
+    return np.asarray(used.sum(axis=1), dtype=float)
+
+
+def _graded(rows: pl.DataFrame, outcomes: NDArray[np.int8]) -> Floats:
+    """The rows' scores. A missing reply is NaN, whatever it was given."""
+    scores: Floats = rows["score"].to_numpy() if rows.height else np.empty(0)
+    return np.where(outcomes <= Outcome.SYSTEM, scores, np.nan) if outcomes.any() else scores
+
+
+def _counted(rows: pl.DataFrame, outcomes: NDArray[np.int8], worst: float) -> Floats:
+    """The same, where a failure of the system's own that has no grade gets the worst score."""
+    scores = _graded(rows, outcomes)
+    if outcomes.any():
+        scores[(outcomes == Outcome.SYSTEM) & np.isnan(scores)] = worst
+    return scores
+
+
+def _extremes(scale: Scale, measure: Measure) -> tuple[float, float]:
+    return (scale.bottom, scale.top) if measure.higher_is_better else (scale.top, scale.bottom)
+
+
+def build_cell(
+    key: Key,
+    rows: pl.DataFrame,
+    reported: Mapping[str, Reported],
+    runs: Mapping[str, Run],
+    order: Sequence[str],
+    measure: Measure,
+    *,
+    cluster: str | None,
+    average: str | None = None,
+) -> Cell:
+    """Pivot rows. ``average`` says how a group weighs its tasks: by ``items`` or by ``tasks``.
+
+    ``cluster`` names a column, or says that there is none. Without it, clusters are looked for.
+    """
+    models = [name for name in order if name in runs]
+    if rows.is_empty():
+        none = np.empty(0, dtype=np.int32)
+        items, empty = Items(pl.Series([], dtype=pl.String), none), np.empty((len(models), 0))
+        once = np.ones(len(models))
+        cell = Cell(key, models, rows, none, items, empty, once, Design(), reported, runs, measure)
+        cell.reruns = reruns_of(cell)
+        return cell
+
+    model_of = rows[WHO].cast(pl.Enum(models)).to_physical().cast(pl.Int32).to_numpy()
+    harnesses = {run.harness for run in runs.values()} - {None}
+    items = match_items(rows, model_of, across_harnesses=len(harnesses) > 1)
+    shape = (len(models), len(items.ids))
+    outcomes = outcomes_of(rows)
+    scale = scale_of(_graded(rows, outcomes), measure)
+    values = _counted(rows, outcomes, _extremes(scale, measure)[0])
+    place = model_of.astype(np.int64) * shape[1] + items.of_row
+    if (missing := np.isnan(values)).any():
+        place, values = place[~missing], values[~missing]
+    counts = np.bincount(place, minlength=shape[0] * shape[1]).reshape(shape)
+    scores: Floats = np.asarray(np.bincount(place, values, counts.size), float).reshape(shape)
+    del place
+    repeats: Floats = np.ones(len(models))
+    if counts.max() > 1:
+        scores = ratio(scores, counts)
+        repeats = ratio((counts > 0).sum(1), ratio(np.ones(1), counts, 0.0).sum(1), 1.0)
+    scores[counts == 0] = np.nan
+    cell = Cell(
+        key, models, rows, model_of, items, scores, repeats, Design(), reported, runs, measure,
+        scale,
+    )  # fmt: skip
+    cell.design, cell.reruns = _design(cell, cluster or "cluster", average), reruns_of(cell)
+    if cluster is None and cell.design.clusters is None:
+        groupings = list(groupings_in(rows, items, logged=bool(harnesses)))
+        if found := find_clusters(scores * measure.sign, groupings):
+            cell.design = replace(cell.design, clusters=found.labels)
+            cell.clustered_by, cell.gaps_clustered = found.source, found.of_gaps
+    return cell
+
+
+def _design(cell: Cell, cluster: str, average: str | None) -> Design:
+    clusters = weights = None
+    if cluster != NO_CLUSTERS and (found := cell.labels(cluster)):
+        clusters = own_clusters(found[0])
+        filled = cell.rows.select(optional(cell.rows, cluster)).to_series()
+        differs = (
+            encode(filled)[0] != found[0][cell.items.of_row]
+        ) & filled.is_not_null().to_numpy()
+        if differs.any():
+            raise InputError(
+                f"Item {cell.rows['item'][int(differs.argmax())]!r} has more than one {cluster}.",
+                "Cluster by something that belongs to the item, such as its passage or subject.",
+            )
+    if "weight" in cell.rows.columns and cell.rows["weight"].n_unique() > 1:
+        weights = np.zeros(cell.scores.shape[1])
+        np.maximum.at(weights, cell.items.of_row, cell.rows["weight"].fill_null(0).to_numpy())
+    strata = cell.labels("_task") if average else None
+    return Design(clusters, weights, strata and strata[0], average == "tasks")

@@ -1,0 +1,195 @@
+"""Checks that look at one cell at a time, and how their flaws become one caveat."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import wraps
+from typing import NamedTuple, TypeVar
+
+import polars as pl
+
+from scorecheck.core.checks import (
+    Check,
+    Clear,
+    Finding,
+    NotRun,
+    Order,
+    Outcome,
+    Question,
+    registered,
+)
+from scorecheck.core.result import SEVERITIES, Column, Severity, Table
+from scorecheck.core.wording import listing
+from scorecheck.stats import Bools
+from scorecheck.study import Cell, Study
+from scorecheck.study.checks.conclusions import Conclusions
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """What a check found in one cell. ``message`` is a sentence without its full stop."""
+
+    severity: Severity
+    cell: Cell
+    message: str
+    remedy: str
+    counts: Mapping[str, float]  # by model
+    examples: Sequence[str] = ()
+    count: float | None = None  # the sum of ``counts``, unless given
+    weight: float = 0.0  # of several flaws, the weightiest is told
+    alike: bool = (
+        False  # its figure varies a little between ways of scoring, and the point does not
+    )
+
+
+@dataclass(frozen=True)
+class _Flaws(Finding):
+    flaws: Sequence[Flaw] = ()
+
+
+class Need(NamedTuple):
+    """Input that a check needs of each model that decides."""
+
+    lacking: str  # a sentence, with a place for whose input it is: "There are no replies{of}."
+    met: Callable[[Cell], Bools]
+
+
+def held(cell: Cell, column: str) -> Bools:
+    """The models that have any value in a column."""
+    return cell.count(cell.where(pl.col(column).is_not_null(), column)) > 0
+
+
+ITEMS = Need("There are no per-item results{of}.", lambda cell: cell.replies > 0)
+REPLIES = Need(
+    "There are no replies{of}, only scores.", lambda c: held(c, "output") | held(c, "answer")
+)
+ANSWERS = Need(
+    "There are no extracted answers with their keys{of}, as in columns answer and gold.",
+    lambda cell: held(cell, "answer") & held(cell, "gold"),
+)
+
+Logic = Callable[[Study, Cell, Conclusions], Iterable[Flaw]]
+Cells = Callable[[Conclusions], Iterable[tuple[Cell, Conclusions]]]
+
+
+def concluded(conclusions: Conclusions) -> Iterator[tuple[Cell, Conclusions]]:
+    return ((cell, conclusions) for cell in conclusions.cells)
+
+
+def cell_check(
+    question: Question, order: Order = Order.USUAL, *, needs: Need | None = None,
+    required: bool = False, clear: Clear | None = None, rivals: bool = False, again: bool = False,
+    cells: Cells = concluded,
+) -> Callable[[Logic], Check]:  # fmt: skip
+    """Declare a check of a study, whose logic gives the flaws of one cell.
+
+    ``rivals`` says that it needs two models. With ``again``, a flaw that does not block is also
+    weighed against the further gaps: one that is too small to matter on each benchmark can add up
+    over a suite.
+    """
+
+    def declare(logic: Logic) -> Check:
+        @wraps(logic)
+        def across_cells(conclusions: Conclusions) -> Outcome:
+            study = conclusions.study
+            flaws = [flaw for pair in cells(conclusions) for flaw in logic(study, *pair)]
+            flaws = _weighed_again(logic, conclusions, flaws) if again else flaws
+            unseen = _unmet(needs, conclusions) if needs else ""
+            if rivals and not study.models[1:]:
+                unseen = "There is only one model."
+            if flaws:
+                return _joined(study, flaws, unseen, by_count=order is Order.LOSS and bool(needs))
+            return NotRun(unseen) if unseen else clear
+
+        return registered(Check(across_cells, question, Conclusions, order, required))
+
+    return declare
+
+
+T = TypeVar("T")
+
+
+def shared(work: Callable[[Cell, Conclusions], T]) -> Callable[[Cell, Conclusions], T]:
+    """Work on a cell that several checks need, and that is done once."""
+
+    def once(cell: Cell, conclusions: Conclusions) -> T:
+        if (work, cell) not in conclusions.memo:
+            conclusions.memo[work, cell] = work(cell, conclusions)
+        done: T = conclusions.memo[work, cell]
+        return done
+
+    return once
+
+
+def _weighed_again(logic: Logic, conclusions: Conclusions, flaws: list[Flaw]) -> list[Flaw]:
+    study = conclusions.study
+    for cell, further in conclusions.further:
+        if any(flaw.severity == "blocker" for flaw in flaws):
+            break
+        found = logic(study, cell, further) if flaws or cell in study.top else ()
+        if blocking := [flaw for flaw in found if flaw.severity == "blocker"]:
+            flaws = [*(flaw for flaw in flaws if flaw.cell is not cell), blocking[-1]]
+    return flaws
+
+
+def _unmet(need: Need, conclusions: Conclusions) -> str:
+    """A model meets a need on a benchmark if it does under any way of scoring it."""
+    every, met = set[tuple[str | None, str]](), set[tuple[str | None, str]]()
+    for cell in conclusions.cells:
+        every |= {(cell.key.benchmark, cell.models[m]) for m in conclusions.deciding(cell)}
+        met |= {(cell.key.benchmark, cell.models[m]) for m in need.met(cell).nonzero()[0]}
+    if not (lacking := sorted(every - met, key=str)):
+        return ""
+    short = conclusions.study.short
+    names = [f"{short[model]} on {on}" if on else short[model] for on, model in lacking]
+    return need.lacking.format(of=f" of {listing(names, 3)}" if met else "")
+
+
+def _joined(study: Study, flaws: Sequence[Flaw], unseen: str, *, by_count: bool) -> Finding:
+    """The worst flaw, and where else there are any."""
+    worst, *rest = found = sorted(flaws, key=lambda f: (SEVERITIES.index(f.severity), -f.weight))
+    # Empty replies, say, are the same under every filter; then there is no place to name.
+    peers = [cell for cell in study.top if cell.key.benchmark == worst.cell.key.benchmark]
+    same = [f for f in found if (f.alike or f.message == worst.message) and f.cell in peers]
+    others = [f for f in rest if f not in same]
+    where = study.describe(worst.cell)
+    if len(same) == len(peers) and worst.cell.group is None:
+        where = str(worst.cell.key.benchmark) if len(peers) < len(study.top) else ""
+    message = f"{worst.message} (on {where})." if where else f"{worst.message}."
+    elsewhere = dict.fromkeys(study.describe(f.cell) for f in others)
+    if places := [place for place in elsewhere if place and place != where]:
+        apart = all(f.counts and f.counts.keys().isdisjoint(worst.counts) for f in others)
+        whose = ", for other models," if apart and worst.counts else ""
+        message += f" Also{whose} on {listing(places, 3)}."
+    count = round(sum(worst.counts.values()) if worst.count is None else worst.count)
+    models = tuple(dict.fromkeys(model for flaw in found for model in flaw.counts))
+    weight = count if by_count else 0  # of the ways to lose replies, the commonest comes first
+    return _Flaws(
+        worst.severity, message, worst.remedy, count, worst.examples, models, weight, unseen, flaws
+    )
+
+
+_COLUMNS = (
+    Column("code", "label"),
+    Column("severity", "label"),
+    Column("model", "model"),
+    *(Column(name, "label") for name in ("benchmark", "metric", "variant")),
+    Column("count", "count"),
+)
+
+
+def flaws_table(conclusions: Conclusions) -> Table:
+    """Every flaw behind the caveats, by model. None is graver than its caveat."""
+    graded = [
+        (max(flaw.severity, each.caveat.severity, key=SEVERITIES.index), each.check, flaw)
+        for each in conclusions.examined
+        if each.caveat and isinstance(each.outcome, _Flaws)
+        for flaw in each.outcome.flaws
+    ]
+    graded.sort(key=lambda each: (SEVERITIES.index(each[0]), each[1].order))
+    rows = [
+        {"code": check.code, "severity": severity, "model": model, "count": round(count)}
+        | flaw.cell.key._asdict()
+        for severity, check, flaw in graded
+        for model, count in flaw.counts.items()
+    ]
+    return Table.of("What the checks found", _COLUMNS, rows)

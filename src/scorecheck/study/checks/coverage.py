@@ -1,0 +1,214 @@
+"""Were the models asked the same things?"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from scorecheck.core import wording
+from scorecheck.core.checks import Order, Question
+from scorecheck.core.result import EXAMPLES
+from scorecheck.stats import Bools
+from scorecheck.study import Cell, Study
+from scorecheck.study.checks.cells import Flaw, cell_check
+from scorecheck.study.checks.conclusions import BLOCKING, Conclusions, overturned
+from scorecheck.study.checks.missing import harms
+from scorecheck.study.gaps import gaps_in
+from scorecheck.study.items import encode
+from scorecheck.study.missing import ABSENT
+
+
+@cell_check(Question.ARTEFACT, Order.MISMATCH, rivals=True, again=True)
+def different_items(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
+    """Runs hold different items, repeats or tasks; an id stands for different questions or keys; or
+    summaries have different sizes. It blocks if the missing items could overturn a verdict; if over
+    10% of questions or 20% of keys differ; or if a verdict rests on summaries of different tasks,
+    or of sizes over 10% apart.
+
+    Example: the candidate's file leaves out the 60 items that it failed.
+    """
+    if cell.rows.height and cell.absent.any():
+        yield _absent(study, cell, bool((harms(cell, conclusions)[ABSENT] == BLOCKING).any()))
+    if (cell.replies > 0).sum() > 1:
+        yield from _reused_ids(cell)
+    if len(cell.models) > 1 and not cell.itemised.all():
+        yield from _unlike_summaries(study, cell, conclusions)
+
+
+def _reused_ids(cell: Cell) -> Iterator[Flaw]:
+    if conflicts := cell.items.conflicts or _unlike_keys(cell):
+        by_content = bool(cell.items.conflicts)
+        what = "stand for different questions" if by_content else "have different answer keys"
+        fewest = cell.sample.n[cell.replies > 0].min()
+        yield Flaw(
+            "blocker" if len(conflicts) > (0.1 if by_content else 0.2) * fewest else "warning",
+            cell,
+            f"{wording.count(len(conflicts), 'item id')} {what} in different runs"
+            + ", so they are not paired" * by_content,
+            "Run the models on the same version and split of the benchmark.",
+            dict.fromkeys(cell.models, len(conflicts)),
+            [f"item {item}" for item in conflicts[:EXAMPLES]],
+            count=len(conflicts),
+            weight=2.0 if by_content else 0.0,
+        )
+
+
+def _unlike_keys(cell: Cell) -> tuple[str, ...]:
+    """With no question to compare, the answer key is the only sign that an id was reused."""
+    if {"content_hash", "question_hash"} & set(cell.rows.columns):
+        return ()
+    return tuple(cell.items.ids.filter(_varies(cell, "gold")))
+
+
+def _varies(cell: Cell, column: str) -> Bools:
+    """The items on which the models' rows differ in a column. Repeats may shuffle the options."""
+    varies = np.zeros(cell.scores.shape[1], dtype=bool)
+    if column in cell.rows.columns and cell.repeats.max() == 1:
+        texts = cell.rows[column]
+        # A long log keeps only the start of its later texts.
+        codes = encode(texts.str.head(12) if texts.dtype == pl.String else texts)[0]
+        latest = np.full(len(varies), -1, dtype=codes.dtype)
+        np.maximum.at(latest, cell.items.of_row, codes)
+        varies[cell.items.of_row[(codes >= 0) & (codes != latest[cell.items.of_row])]] = True
+    return varies
+
+
+def rekeyed(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
+    """A changed answer key is a changed instrument, where a verdict rests on those items."""
+    gaps = conclusions.by_cell.get(cell)
+    if (
+        gaps is None
+        or (cell.replies > 0).sum() < 2
+        or len({run.harness for run in cell.runs.values()}) > 1
+    ):
+        return
+    if not (changed := _varies(cell, "gold")).any():
+        return
+    reply = "answer" if "answer" in cell.rows.columns else "output"
+    unmoved = reply in cell.rows.columns and _varies(cell, reply)[changed].mean() < 0.5
+    if changed.mean() > 0.5 and not unmoved:  # the options were shuffled, and the replies followed
+        return
+    rest = gaps_in(
+        cell.among(~changed), gaps.first, gaps.second, replace(gaps.rule, resamples=None)
+    )
+    moved = gaps.moved(np.nan_to_num(rest.estimate) - gaps.estimate)
+    tipped = overturned(gaps, moved, claims_only=True) | gaps.distorted(
+        moved.estimate - gaps.estimate
+    )
+    tipped &= gaps.paired
+    tips = np.zeros((len(cell.models),) * 2, dtype=bool)
+    tips[gaps.first[tipped], gaps.second[tipped]] = True
+    if (conclusions.harm_of(cell, tips) == BLOCKING).any():
+        yield Flaw(
+            "blocker",
+            cell,
+            f"The runs were not measured alike: the answer key differs on {changed.sum():,} of "
+            f"{len(changed):,} items, and the gap rests on those",
+            "Score both runs against the same key.",
+            dict.fromkeys(cell.models, int(changed.sum())),
+            [f"item {item}" for item in cell.items.ids.filter(changed).head(EXAMPLES)],
+            count=changed.sum(),
+        )
+
+
+def _unlike_summaries(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
+    """Summaries cannot be cut down to what they share, but their tasks and sizes can be seen."""
+    tasks = np.array([len(cell.members.get(model, ())) or np.nan for model in cell.models])
+    sizes = np.where(cell.summaries.n > 0, cell.summaries.n, np.nan)
+    lists = set(cell.members.values())
+    if len(lists) > 1:
+        counts, noun = tasks, "task"
+        examples = sorted(frozenset.union(*lists) - frozenset.intersection(*lists))
+    elif np.fmin.reduce(sizes) < 0.98 * np.fmax.reduce(sizes):
+        counts, noun, examples = sizes, "item", []
+    else:
+        return
+    known = [int(i) for i in np.argsort(counts) if counts[i] > 0]
+    told = [f"{study.short[cell.models[i]]} on {wording.count(counts[i], noun)}" for i in known]
+    grave = noun == "task" or counts[known[0]] < 0.9 * counts[known[-1]]
+    yield Flaw(
+        "blocker"
+        if grave and conclusions.comparing and conclusions.claims(cell).any()
+        else "warning",
+        cell,
+        f"The scores rest on different {noun}s: {told[0]}, and {told[-1]}",
+        f"Run the models on the same {noun}s.",
+        {cell.models[i]: counts[i] for i in known},
+        examples or told,
+        count=len(examples) or counts[known[-1]] - counts[known[0]],
+    )
+
+
+def _top_cells(conclusions: Conclusions) -> list[tuple[Cell, Conclusions]]:
+    return [(cell, conclusions) for cell in conclusions.study.top if conclusions.comparing]
+
+
+@cell_check(Question.ARTEFACT, rivals=True, cells=_top_cells)
+def not_compared(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
+    """A model or a result has no counterpart. It blocks a gate if a candidate lacks something that
+    the baseline has.
+
+    Example: the candidate was not run on the safety benchmark, and would pass by skipping it.
+    """
+    gaps = conclusions.by_cell.get(cell)
+    used = {cell.models[i] for i in np.union1d(gaps.first, gaps.second)} if gaps else set()
+    names = [study.short[model] for model in cell.models if model not in used]
+    absent = [study.short[m] for m in study.models if m not in cell.models]
+    if names:
+        message = f"Nothing matches the results of {wording.listing(names)}"
+    elif absent:
+        message = f"There are no results for {wording.listing(absent)}"
+    else:
+        return
+    unmatched = set(cell.models) - used
+    unmet = unmatched & set(conclusions.baselines) or (
+        set(study.models) - {*cell.models, *conclusions.baselines} and used
+    )
+    yield Flaw(
+        "blocker" if conclusions.gated and unmet else "warning",
+        cell,
+        message,
+        "Run every model on the same benchmarks, or select with --where or --metric.",
+        dict.fromkeys(sorted(unmatched) or [m for m in study.models if m not in cell.models], 1),
+        [" ".join(filter(None, cell.key))],
+    )
+
+
+def _absent(study: Study, cell: Cell, blocking: bool) -> Flaw:
+    asked = cell.by_item(np.ones(len(cell.model_of), dtype=bool)) > 0
+    models = np.flatnonzero(cell.replies > 0)
+    shared, own = asked[models].sum(axis=0) == len(models), asked.sum(axis=1)
+    short = cell.absent.sum(axis=0) > 0
+    if shared.all():
+        lacking = {cell.models[i]: cell.absent[i].sum() for i in models if cell.absent[i].any()}
+        told = [
+            f"{study.short[model]} lacks {lacks:,.0f} of its "
+            f"{lacks + cell.replies[cell.models.index(model)]:,.0f} replies"
+            for model, lacks in sorted(lacking.items(), key=lambda each: -each[1])
+        ]
+        message, noun = f"Some repeats were not run: {wording.listing(told, 3)}", "repeats"
+    else:
+        lacking = {cell.models[i]: own[i] - shared.sum() for i in models}
+        fewest = sorted(models, key=lambda i: own[i])
+        fewest = fewest if len(models) == 2 else [i for i in fewest if own[i] < len(shared)]
+        sizes = wording.listing(
+            [f"{study.short[cell.models[i]]} has {own[i]:,}" for i in fewest], 3
+        )
+        message = f"The models share only {shared.sum():,} of {len(shared):,} items: {sizes}"
+        noun = "items"
+    meanwhile = (
+        f"To judge on the shared {noun} alone, add --accept {ABSENT}"
+        if blocking
+        else f"Until then, `scorecheck compare` uses the {noun} that there are"
+    )
+    return Flaw(
+        "blocker" if blocking else "warning",
+        cell,
+        message,
+        f"Run the missing {noun}, or put back any that failed and were left out. {meanwhile}.",
+        lacking,
+        [f"item {item}" for item in cell.items.ids.filter(pl.Series(short)).head(EXAMPLES)],
+        count=short.sum(),
+        weight=1.0,
+    )

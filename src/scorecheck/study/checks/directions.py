@@ -1,0 +1,53 @@
+"""Which way is better."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from scorecheck.core.checks import Facts, Finding, Order, Outcome, Question, check
+from scorecheck.core.wording import listing
+from scorecheck.data.measures import Measure, options_for
+
+
+@dataclass(frozen=True, eq=False)
+class Directions(Facts):
+    needs: ClassVar[str] = "scores"
+
+    measures: Sequence[Measure]
+
+    @property
+    def distinct(self) -> list[Measure]:
+        return list({measure.name: measure for measure in self.measures}.values())
+
+
+@check(Question.ARTEFACT, order=Order.MEANING)
+def assumed_direction(directions: Directions) -> Outcome:
+    """Nothing says whether a higher or a lower score is better. A gate stops and asks.
+
+    If the assumption is wrong, every verdict on that metric is reversed.
+
+    Example: a metric named `drift` rises from 0.1 to 0.3, and would be called an improvement.
+    """
+    if not (assumed := [each for each in directions.distinct if each.source == "assumed"]):
+        return None
+    ways = [
+        f"{way} is assumed to be better for {listing(names)}"
+        for way, higher in (("higher", True), ("lower", False))
+        if (names := [each.name for each in assumed if each.higher_is_better == higher])
+    ]
+    message = f"Nothing says which way is better, so {', and '.join(ways)}."
+    remedy = f"Say which: {options_for(assumed[0].name)}."
+    return Finding("warning", message, remedy, len(assumed), [each.name for each in assumed])
+
+
+@check(Question.READING, order=Order.MEANING)
+def lower_is_better(directions: Directions) -> Outcome:
+    """A name, a mark, the log or an option says that a lower score is better.
+
+    Example: `toxicity` falls from 6% to 2%, which is called better.
+    """
+    known = [each for each in directions.distinct if each.source != "assumed"]
+    if not (lower := [each.name for each in known if not each.higher_is_better]):
+        return None
+    message = f"Lower is taken to be better on {listing(lower)}."
+    return Finding("note", message, "If not, add --higher-is-better NAME.", len(lower))

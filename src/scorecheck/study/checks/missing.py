@@ -1,0 +1,214 @@
+"""Replies with no grade: the system's own failures, which count, and those that are missing."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from scorecheck.core import wording
+from scorecheck.core.checks import Clear, Order, Question
+from scorecheck.data.outcomes import Outcome
+from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.missingness import are_few
+from scorecheck.stats.sample import summarise
+from scorecheck.study import Cell, Study
+from scorecheck.study.checks.cells import (
+    ITEMS,
+    Flaw,
+    cell_check,
+    shared,
+)
+from scorecheck.study.checks.conclusions import BLOCKING, HARMLESS, Conclusions, overturned
+from scorecheck.study.checks.examples import examples_of, how_many
+from scorecheck.study.checks.replies import worst_first
+from scorecheck.study.gaps import Gaps
+from scorecheck.study.missing import ABSENT, FAILED, UNFINISHED, Missing
+
+_MOST_CELLS = 2_000_000  # pairs times items, beyond which only the pairs that could block are read
+_WORST_MODELS = 5
+# What happened, and what to do. Only a failure that was not the system's may be tried again.
+_WORDS = {
+    Outcome.INFRASTRUCTURE: ("were lost to the infrastructure", "Rerun just those"),
+    Outcome.GRADER: ("got no grade from the grader", "Grade those replies again"),
+    Outcome.UNATTRIBUTED: (
+        "failed or have no score",
+        "Find out whose failures they were, and say so in a column named fault: system, "
+        "infrastructure or grader. The system's own count against it",
+    ),
+}
+
+
+@cell_check(Question.METHOD, needs=ITEMS)
+def own_failures(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
+    """The system ran out of its budget, or failed in some other way of its own. These count in its
+    score, and never block.
+
+    Example: an agent reaches its step limit on 12 of 100 tasks, and gets the worst score on those.
+    """
+    if (rows := cell.outcomes == Outcome.SYSTEM).any():
+        counts = cell.count(rows)
+        order, severity = worst_first(cell, rows, np.zeros(len(counts), dtype=np.int32))
+        verb = "count as its own failures" + _such_as(cell, rows, order[0])
+        yield Flaw(
+            severity,
+            cell,
+            how_many(study, cell, counts, order, verb),
+            "They count in its score. Read a few, to see what it ran out of or got wrong.",
+            {cell.models[i]: counts[i] for i in order},
+            examples_of(study, cell, rows, order),
+        )
+
+
+def _such_as(cell: Cell, rows: Bools, model: int) -> str:
+    """The commonest error among a model's rows, in brackets."""
+    if "error" not in cell.rows.columns:
+        return ""
+    errors = cell.rows["error"].filter(rows & (cell.model_of == model)).drop_nulls()
+    return f" ({wording.excerpt(min(errors.mode()), 45)})" if len(errors) else ""
+
+
+@cell_check(
+    Question.ARTEFACT,
+    Order.LOSS,
+    needs=ITEMS,
+    required=True,
+    again=True,
+    clear=Clear("No request or grade failed."),
+)
+def errors(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
+    """The infrastructure or the grader failed, or a score is missing. It blocks if the missing
+    replies could overturn a verdict.
+
+    A few that are balanced, and unrelated to the rival's score, get a plausible bound. Others get
+    the worst case. See docs/outcomes.md.
+
+    Example: 40 of the candidate's 200 requests fail, all on items that the baseline gets wrong.
+    """
+    if cell.rows.height and (failed := _failed_rows(cell)).any():
+        yield _failed(study, cell, failed, harms(cell, conclusions)[FAILED])
+
+
+def _failed_rows(cell: Cell) -> Bools:
+    return np.asarray(np.isnan(cell.row_scores) & (cell.outcomes != Outcome.NOT_RUN))
+
+
+@shared
+def harms(cell: Cell, conclusions: Conclusions) -> dict[str, Ints]:
+    """What each kind of missing reply could change, for each model.
+
+    They are weighed together, and a model's commonest kind stands for all of its own.
+    """
+    accepted = conclusions.options.accept
+    counts = {
+        FAILED: cell.count(_failed_rows(cell)),
+        UNFINISHED: cell.count(cell.outcomes == Outcome.NOT_RUN),
+        ABSENT: cell.absent.sum(axis=1),
+    }
+    weighed = [own * (code not in accepted) for code, own in counts.items()]
+    harm = np.full(len(cell.models), HARMLESS)
+    if (missing := Missing.of(cell, accepted)) and conclusions.comparing:
+        harm = _to_gaps(missing, conclusions, weighed[0] + weighed[1])
+    elif missing:
+        harm = _to_scores(missing, conclusions)
+    return {code: harm * (np.argmax(weighed, axis=0) == i) for i, code in enumerate(counts)}
+
+
+def _to_scores(missing: Missing, conclusions: Conclusions) -> Ints:
+    """A score is on the items that its model was given, whatever the others were."""
+    cell = missing.cell
+    if (own := Missing.of(cell, [ABSENT, *conclusions.options.accept])) is None:
+        return np.full(len(cell.models), HARMLESS)
+    few = are_few(own.missing.sum(axis=1), own.scored.sum(axis=1))[:, None]
+    ends = [
+        summarise(np.where(few, own.counted, scores), cell.design).estimate
+        - cell.summaries.estimate
+        for scores in (own.at_worst, own.at_best)
+    ]
+    return conclusions.harm_to_scores(cell, -np.fmin(*ends), np.fmax(*ends))
+
+
+def _to_gaps(missing: Missing, conclusions: Conclusions, logged: Floats) -> Ints:
+    """``logged`` counts each model's missing replies that its own log tells of."""
+    cell, counts = missing.cell, missing.missing.sum(axis=1)
+    tips = np.zeros((len(counts), len(counts)), dtype=bool)
+    if len(gaps := _at_stake(conclusions.by_cell[cell], counts)):
+        read = missing.readings(gaps)
+        # Items that a model was never given, or a few accidents, do not unsettle "undecided".
+        calm = read.few | (logged[gaps.first] + logged[gaps.second] == 0)
+        tipped = gaps.distorted(read.counted.estimate - gaps.estimate)
+        tipped |= overturned(gaps, read.counted, claims_only=read.even)
+        tipped |= overturned(gaps, read.against, claims_only=calm)
+        tipped |= overturned(gaps, read.in_favour, claims_only=calm)
+        tipped |= np.isnan(gaps.estimate) & (logged[gaps.first] + logged[gaps.second] > 0)
+        pairs = np.array([gaps.first, gaps.second])[:, tipped]
+        blamed, rivals = np.take_along_axis(pairs, np.argsort(-counts[pairs], axis=0), axis=0)
+        tips[blamed, rivals] = True
+    return conclusions.harm_of(cell, tips)
+
+
+def _at_stake(gaps: Gaps, counts: Floats) -> Gaps:
+    chosen = counts[gaps.first] + counts[gaps.second] > 0
+    if chosen.sum() * gaps.cell.scores.shape[1] > _MOST_CELLS and not gaps.rule.require:
+        key = [gaps.cell.best_first[0], *np.argsort(-counts)[:_WORST_MODELS]]
+        chosen &= np.isin(gaps.first, key) | np.isin(gaps.second, key)
+    return gaps.take(np.flatnonzero(chosen))
+
+
+def _failed(study: Study, cell: Cell, rows: Bools, harm: Ints) -> Flaw:
+    counts, (order, severity) = cell.count(rows), worst_first(cell, rows, harm)
+    own = cell.model_of == (worst := order[0])
+    kinds = [Outcome(kind) for kind in np.unique(cell.outcomes[rows])]
+    verb, remedy = _WORDS[kinds[0] if len(kinds) == 1 else Outcome.UNATTRIBUTED]
+    if kinds[1:] and Outcome.UNATTRIBUTED not in kinds:
+        remedy = "Rerun those that the infrastructure lost, and grade the others again"
+    if cell.fraction:
+        got, total = float(np.nansum(cell.row_scores[own])), cell.count(~np.isnan(cell.row_scores))
+        ends = (got, got + counts[worst])
+        span = " to ".join(wording.score(v / (total + counts)[worst], True) for v in ends)
+        name = study.short[cell.models[worst]]
+        remedy += f". They are left out; with them, {name} would score {span}"
+    return Flaw(
+        severity,
+        cell,
+        how_many(study, cell, counts, order, verb + _such_as(cell, rows, worst)),
+        remedy + ".",
+        {cell.models[i]: counts[i] for i in order},
+        examples_of(study, cell, rows, order),
+        weight=float(counts[worst] / cell.replies[worst]),
+    )
+
+
+@cell_check(Question.ARTEFACT, needs=ITEMS, again=True)
+def incomplete_run(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
+    """A run was cancelled, failed or is still going. It blocks any gate.
+
+    A log need not say how much was still to come, and the items done first may be the easy ones.
+
+    Example: a job is killed after 300 of 500 items, and its 84% is set against a whole run's 80%.
+    """
+    if cell.rows.is_empty():
+        return
+    not_run = cell.count(cell.outcomes == Outcome.NOT_RUN)
+    stopped = [
+        index
+        for index, model in enumerate(cell.models)
+        if not_run[index] or cell.runs[model].status not in (None, "success")
+    ]
+    if not stopped:
+        return
+    states = {
+        cell.models[i]: f"{not_run[i]:,.0f} of {cell.replies[i]:,.0f} replies not run"
+        if not_run[i]
+        else f"status {cell.runs[cell.models[i]].status}"
+        for i in stopped
+    }
+    told = [f"{study.short[model]} ({state})" for model, state in states.items()]
+    harm = harms(cell, conclusions)[UNFINISHED]
+    yield Flaw(
+        "blocker" if conclusions.gated or (harm == BLOCKING).any() else "warning",
+        cell,
+        f"The run of {wording.listing(told)} did not finish",
+        "Finish it: the items done first may be the quick and easy ones.",
+        {cell.models[i]: np.nan_to_num(cell.summaries.n[i]) for i in stopped},
+        told,
+        count=len(told),
+    )

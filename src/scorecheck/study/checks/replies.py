@@ -1,0 +1,193 @@
+"""Replies that were scored, though they were empty, cut short or unreadable."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from scorecheck.core import wording
+from scorecheck.core.checks import Clear, Order, Question
+from scorecheck.core.result import Severity
+from scorecheck.data.outcomes import Outcome
+from scorecheck.data.schema import TRUNCATING, optional, text
+from scorecheck.stats import Bools, Ints
+from scorecheck.stats.sample import ratio
+from scorecheck.study import Cell, Study
+from scorecheck.study.checks.cells import (
+    ANSWERS,
+    REPLIES,
+    Flaw,
+    Need,
+    cell_check,
+    held,
+    shared,
+)
+from scorecheck.study.checks.conclusions import BLOCKING, Conclusions
+from scorecheck.study.checks.examples import examples_of, how_many
+from scorecheck.study.checks.score_bounds import ScoreBounds
+from scorecheck.study.checks.settings import Budget, smaller_budgets
+
+_COST_OF_BUDGET = "They count in its score, as what the smaller budget costs."
+_EVEN_BUDGETS = "Give every model the same token budget, and run all the items again."
+
+
+_ENDINGS = Need(
+    "Nothing says why the replies{of} ended, as a column finish_reason would.",
+    lambda cell: held(cell, "finish_reason"),
+)
+
+
+@cell_check(
+    Question.ARTEFACT,
+    Order.LOSS,
+    needs=REPLIES,
+    required=True,
+    again=True,
+    clear=Clear("No reply is empty."),
+)
+def empty_replies(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
+    """A reply holds nothing but white space. A tool call is not empty.
+
+    An empty, cut-off or unread reply could have done as well as the model's other replies (the top
+    of their interval), as the best model, or as its rival did on that item. It blocks if a gap that
+    is moved that far loses its verdict, or if leaving those replies out distorts it.
+
+    Example: a stop string ends 39 of 60 replies before their first word, and the score falls by 42
+    points.
+    """
+    remedy = "Check the stop strings and chat template"
+    yield from _flaws(study, cell, conclusions, "empty", "are empty", remedy)
+
+
+@cell_check(
+    Question.ARTEFACT, Order.LOSS, needs=_ENDINGS, again=True, clear=Clear("No reply was cut off.")
+)
+def truncated(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
+    """A reply stopped at a token or sample limit. One that is just a valid option is harmless.
+
+    It blocks as `empty_replies` does, unless a smaller budget is the change under test.
+
+    Example: a model that reasons at length is stopped at 256 tokens on a third of the items.
+    """
+    remedy = "If the limit is not meant, raise it for every model and run all the items again"
+    yield from _flaws(study, cell, conclusions, "truncated", "were cut off at a limit", remedy)
+
+
+@cell_check(
+    Question.ARTEFACT,
+    Order.LOSS,
+    needs=ANSWERS,
+    required=True,
+    again=True,
+    clear=Clear("The scorer found an answer in every reply."),
+)
+def unparsed(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
+    """The scorer found no answer in a reply.
+
+    It blocks as `empty_replies` does.
+
+    Example: a model writes `**B**` where the scorer looks for `B`, and is marked wrong.
+    """
+    verb = "gave no answer that the scorer could read"
+    remedy = "Read a few of them, then mend the answer format, the token limit or the extraction"
+    yield from _flaws(study, cell, conclusions, "unparsed", verb, remedy)
+
+
+class _Loss(NamedTuple):
+    rows: Bools
+    harm: Ints  # by model
+    size: float  # the furthest that they could move a score
+    meant: bool  # all are the cost of the change under test, or harmless
+
+
+class _Losses(NamedTuple):
+    kinds: dict[str, _Loss]  # by the replies' status
+    lost: Bools
+    budgets: dict[int, Budget]
+
+
+@shared
+def _losses(cell: Cell, conclusions: Conclusions) -> _Losses | None:
+    graded = cell.outcomes == Outcome.GRADED
+    kinds = {
+        status: cell.where(pl.col("status") == status, "status") & graded
+        for status in ("empty", "truncated", "unparsed")
+    }
+    kinds["truncated"] |= graded & cell.where(
+        pl.col("finish_reason").is_in(TRUNCATING), "finish_reason"
+    )
+    if not (kinds := {status: rows for status, rows in kinds.items() if rows.any()}):
+        return None
+    # Where a smaller token budget is the change under test, what it costs is part of the result.
+    losers = np.flatnonzero(cell.count(np.logical_or.reduce(list(kinds.values()))))
+    budgets = smaller_budgets(cell, losers)
+    meant = np.isin(cell.model_of, [model for model, each in budgets.items() if each.under_test])
+    at_risk = {status: rows & ~meant for status, rows in kinds.items()}
+    if "truncated" in kinds:
+        at_risk["truncated"] &= ~_gave_an_option(cell)
+    lost = np.logical_or.reduce(list(at_risk.values()))
+    bounds = ScoreBounds(cell, lost)
+    shifts = [bounds.of(rows) for rows in at_risk.values()]
+    harms = [conclusions.harm(cell, shift) for shift in shifts]
+    sizes = [shift.down + shift.up for shift in shifts]
+    if len(kinds) > 1:  # harmless alone, they may matter together; the largest stands for them all
+        together = conclusions.harm(cell, bounds.of(lost))
+        together = together * (together > np.max(harms, axis=0))
+        largest = np.argmax(sizes, axis=0)
+        harms = [np.maximum(own, together * (largest == i)) for i, own in enumerate(harms)]
+    found = {
+        status: _Loss(rows, harm, float(size.max()), not at_risk[status].any())
+        for (status, rows), harm, size in zip(kinds.items(), harms, sizes, strict=True)
+    }
+    return _Losses(found, lost, budgets)
+
+
+def _gave_an_option(cell: Cell) -> Bools:
+    """Replies that are just one of the options, as when a task allows a single token."""
+    if not {"answer", "gold"} <= set(cell.rows.columns) or cell.rows["gold"].n_unique() > 27:
+        return np.zeros(cell.rows.height, dtype=bool)
+    options = cell.rows["gold"].drop_nulls().unique().cast(pl.String).to_list()
+    brief = optional(cell.rows, "output").str.len_chars().fill_null(0) <= 8
+    return cell.where(text("answer").is_in(options) & brief)
+
+
+def worst_first(cell: Cell, rows: Bools, harm: Ints) -> tuple[list[int], Severity]:
+    """The models that have any of these rows, and how serious the first one's are."""
+    share = ratio(cell.count(rows), cell.replies, 0.0)
+    order = [int(i) for i in np.lexsort((-share, -harm)) if share[i]]
+    if harm[order[0]] == BLOCKING:
+        return order, "blocker"
+    return order, "warning" if harm[order[0]] or share.max() >= 0.02 else "note"
+
+
+def _flaws(
+    study: Study, cell: Cell, conclusions: Conclusions, status: str, verb: str, remedy: str
+) -> Iterator[Flaw]:
+    if not (losses := _losses(cell, conclusions)) or not (loss := losses.kinds.get(status)):
+        return
+    counts, (order, severity) = cell.count(loss.rows), worst_first(cell, loss.rows, loss.harm)
+    name, message = study.short[cell.models[order[0]]], how_many(study, cell, counts, order, verb)
+    sound = ~losses.lost & ~np.isnan(cell.row_scores) & (cell.model_of == order[0])
+    if sound.sum() >= 10:
+        got, replies = float(cell.row_scores[sound].sum()), int(sound.sum())
+        outcome = (
+            f"got {got:,.0f} right"
+            if cell.fraction and np.isin(cell.row_scores[sound], (0, 1)).all()
+            else f"averaged {wording.score(got / replies, cell.fraction)}"
+        )
+        others = wording.count(replies, "other reply", "other replies")
+        remedy += f". Of its {others}, {name} {outcome}"
+    remedy += "."
+    if budget := losses.budgets.get(order[0]):
+        message += f": {name}'s {budget.words}"
+        remedy = _COST_OF_BUDGET if budget.under_test else _EVEN_BUDGETS
+    yield Flaw(
+        "note" if severity == "warning" and loss.meant else severity,
+        cell,
+        message,
+        remedy,
+        {cell.models[i]: counts[i] for i in order},
+        examples_of(study, cell, loss.rows, order),
+        weight=loss.size,
+    )

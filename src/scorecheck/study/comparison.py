@@ -1,0 +1,185 @@
+"""Which models are set against which, and the gaps between them."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations, islice, product
+
+import numpy as np
+
+from scorecheck.core import wording
+from scorecheck.core.errors import InputError, UsageError
+from scorecheck.core.options import Options
+from scorecheck.data import Data
+from scorecheck.study import Study, gate, prepare
+from scorecheck.study.across_harnesses import match_across_harnesses
+from scorecheck.study.gaps import (
+    MOST_COMPARISONS,
+    Gaps,
+    Requirement,
+    Rule,
+    all_gaps,
+    count_pairs,
+    holds_a_pair,
+    leaders_gaps,
+)
+from scorecheck.study.study import find_model
+
+Pairs = Sequence[tuple[str, str]] | None  # None is every pair
+
+
+@dataclass(frozen=True)
+class ComparisonOptions:
+    """Which models to compare, and what would count as an answer."""
+
+    baseline: str | None = None
+    candidate: str | None = None
+    margin: float | None = None
+    require: str | None = None
+    resamples: int | None = None
+    sequential: bool = False
+    measures: Mapping[str, Requirement] | None = None  # rules of their own, by name
+
+    def __post_init__(self) -> None:
+        if self.margin is not None and not 0 < self.margin < np.inf:
+            raise UsageError(
+                f"The margin must be above 0, not {self.margin}.", "Two points is --margin 0.02."
+            )
+        if self.resamples is not None and not 0 < self.resamples <= 1_000_000:
+            raise UsageError("Resamples must number 1 to 1,000,000.", "Try --resamples 9999.")
+        if self.resamples and self.sequential:
+            raise UsageError("A bootstrap is valid for one look only.", "Leave out --resamples.")
+        gate.check_rule(self.require, self.margin)
+
+
+def arrange(
+    inputs: Sequence[Data], options: Options, question: ComparisonOptions
+) -> tuple[Study, Pairs]:
+    """The study, and its (baseline, candidate) pairs."""
+    named = [name for name in (question.baseline, question.candidate) if name is not None]
+    sides = not named and _two_sides(inputs)
+    study = prepare(inputs, options, only=named if len(named) == 2 else (), by_input=sides)
+    if named:
+        found = [find_model(name, study.models) for name in named]
+        if len(found) > len(set(found)):
+            raise UsageError("The baseline and the candidate are the same.", "Name two models.")
+        others = [model for model in study.models if model not in found]
+        if len(found) == 2:
+            return study, [(found[0], found[1])]
+        return study, [(found[0], m) if question.baseline else (m, found[0]) for m in others]
+    if sides:
+        return study, _across(study)
+    if question.require and len(study.models) > 1:
+        raise UsageError(
+            "--require needs to know which model is the baseline.",
+            f"Pass two inputs, or add --baseline with one of: {wording.listing(study.models, 6)}.",
+        )
+    return study, None
+
+
+def _across(study: Study) -> Pairs:
+    """Each model of the first input against each of the second.
+
+    If several are in both, as before and after a change, each is set against itself alone.
+    """
+    own = {name: run.model for cell in study.cells for name, run in cell.runs.items()}
+    later = defaultdict(list)
+    for name in study.inputs[1]:
+        later[own.get(name, name)].append(name)
+    twins = [(a, b) for a in study.inputs[0] for b in later[own.get(a, a)]]
+    if len({own.get(a, a) for a, _ in twins}) > 1:
+        return twins
+    _check_number(len(study.inputs[0]) * len(study.inputs[1]))
+    return [*product(study.inputs[0], study.inputs[1])]
+
+
+def check_size(study: Study, pairs: Pairs) -> None:
+    """Refuse a table of comparisons that would not fit in memory."""
+    _check_number(count_pairs(study.top) if pairs is None else len(pairs) * len(study.top))
+
+
+def _check_number(comparisons: int) -> None:
+    if comparisons > MOST_COMPARISONS:
+        raise UsageError(
+            f"That is {comparisons:,} comparisons, and the limit is {MOST_COMPARISONS:,}.",
+            "Set every model against one with --baseline NAME, or order them all with "
+            "`scorecheck rank`.",
+        )
+
+
+def _two_sides(inputs: Sequence[Data]) -> bool:
+    """Two inputs are baseline and candidate, unless they are two tests of the same models."""
+    if len(inputs) != 2:
+        return False
+
+    def values(data: Data, column: str) -> set[str]:
+        frames = (data.responses, data.scores)
+        return {value for frame in frames if column in frame for value in frame[column].unique()}
+
+    models, benchmarks = (
+        [values(data, name) for data in inputs] for name in ("model", "benchmark")
+    )
+    apart = all(benchmarks) and not benchmarks[0] & benchmarks[1]
+    return not (apart and len(models[0] & models[1]) > 1)
+
+
+def rule_for(study: Study, question: ComparisonOptions) -> Rule:
+    """A run that stopped when it saw a verdict has been looked at many times, asked or not."""
+    stopped = any(run.settings.get("sequential") for c in study.top for run in c.runs.values())
+    alpha, seed = study.options.alpha, study.options.seed
+    rule = Rule(alpha, 1, question.margin, question.resamples, seed, question.sequential or stopped)
+    measures = (question.measures or {}) if question.require else {}
+    return replace(rule, require=question.require, measures=measures)
+
+
+def measure(study: Study, pairs: Pairs, question: ComparisonOptions) -> tuple[Study, list[Gaps]]:
+    """The gaps, and the study that they rest on. Raises if there is nothing to compare.
+
+    Where every pair would be too many to hold, these are the gaps to each measure's leader.
+    """
+    if len(study.models) < 2:
+        raise InputError(
+            f"There is only one model here ({study.models[0]}), so nothing to compare it with.",
+            "Pass a second input, or use `scorecheck scores`.",
+        )
+    if not any(holds_a_pair(cell, pairs) for cell in study.top):
+        candidates = [*islice(combinations(study.models, 2), 11)] if pairs is None else pairs
+        study = match_across_harnesses(study, candidates) if len(candidates) <= 10 else study
+    rule = rule_for(study, question)
+    if (margin := max((rule.on(c).margin or 0 for c in study.top if c.fraction), default=0)) >= 1:
+        raise UsageError(
+            f"A margin of {margin:g} covers every possible gap, as these scores run from 0 to 1.",
+            f"For {margin:g} points, use --margin {margin / 100:g}. For a metric on another scale, "
+            "select it with --metric, or give it a rule of its own in a policy.",
+        )
+    if pairs is None and count_pairs(study.top) > MOST_COMPARISONS:
+        gaps = leaders_gaps(study.top, rule)
+    else:
+        gaps = all_gaps(study.top, pairs, rule)
+    if not gaps:
+        ran = {
+            study.short[model]: wording.listing(
+                [" ".join(filter(None, cell.key)) for cell in study.top if model in cell.models], 3
+            )
+            for model in study.models[:3]
+        }
+        raise InputError(
+            "The models have no benchmark, metric or question in common: "
+            + "; ".join(f"{model} has {cells}" for model, cells in ran.items())
+            + ".",
+            "Run them on the same task, or see each alone with `scorecheck scores`.",
+        )
+    if all(_disjoint(each) for each in gaps):
+        cell = gaps[0].cell
+        firsts = [cell.rows["item"][int(np.argmax(cell.model_of == i))] for i in range(2)]
+        raise InputError(
+            f"The models have no items in common: {study.short[cell.models[0]]} starts with "
+            f"{firsts[0]!r}, and {study.short[cell.models[1]]} with {firsts[1]!r}.",
+            "Run them on the same items, and check that both spell the ids alike.",
+        )
+    return study, gaps
+
+
+def _disjoint(gaps: Gaps) -> bool:
+    """Whether the ids never meet. Ids that clash, or whose requests failed, get a caveat."""
+    return bool((gaps.n == 0).all() and gaps.paired.all() and not gaps.cell.items.conflicts)

@@ -1,0 +1,402 @@
+"""Gaps between models in each cell, corrected together, and the verdicts that follow."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scorecheck.core.errors import UsageError
+from scorecheck.data.measures import names_for
+from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.dependence import run_effect
+from scorecheck.stats.guards import against_rare_values, against_run_effects
+from scorecheck.stats.multiple import bonferroni
+from scorecheck.stats.paired import Tests, is_binary, is_fraction, paired_gaps
+from scorecheck.stats.power import Test, items_needed
+from scorecheck.stats.ranks import rank_sets
+from scorecheck.stats.resample import bootstrap_gaps
+from scorecheck.stats.sample import Design, Sample, ratio
+from scorecheck.stats.sequential import as_one_look, look_level, over_all_looks, sequential_gaps
+from scorecheck.stats.unpaired import unpaired_gaps, unpaired_limits
+from scorecheck.study.cell import Cell
+
+UNDECIDED, BETTER, WORSE, EQUIVALENT = range(4)
+VERDICTS = ("undecided", "better", "worse", "equivalent")
+REQUIREMENTS = ("better", "not-worse", "not-clearly-worse")
+MOST_COMPARISONS = 500_000  # held at once: every pair of 1,000 models on one measure
+NEGLIGIBLE = 0.01  # with no margin given, no test is sized for a gap below one point
+_TYPICAL_SIZE = 200  # of a test whose size is not given; repeated looks hardly depend on it
+_FIGURES = (
+    "estimate",
+    "se",
+    "low",
+    "high",
+    "n",
+    "p",
+    "p_adjusted",
+    "variance",
+    "ups",
+    "downs",
+    "units",
+    "reach",
+    "run_variance",
+)
+_BY_PAIR = ("first", "second", "paired", *_FIGURES)
+RARE_HARM, RARE_FAILURE = 0.1, 0.05  # rates, up to which a ratio says more than a gap
+WELL_OUTSIDE = 1.5  # times the distance from a gap to the end of its interval
+GOOD_PART = 0.25  # of the gap
+
+
+class Requirement(TypedDict):
+    """What a gate asks of one measure."""
+
+    require: str
+    margin: float | None
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How gaps are judged. ``family`` is the number of comparisons made in all."""
+
+    alpha: float
+    family: int
+    margin: float | None = None
+    resamples: int | None = None
+    seed: int = 0
+    sequential: bool = False  # valid under repeated looks
+    require: str | None = None  # what a gate asks
+    measures: Mapping[str, Requirement] = field(default_factory=dict)  # in its place, by name
+
+    def on(self, cell: Cell) -> "Rule":
+        """The rule for one measure. One that names its metric goes before its benchmark's."""
+        names = names_for(cell.key[:2])
+        own = next((self.measures[name] for name in names if name in self.measures), None)
+        return self if own is None else replace(self, **own)
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """Second minus first, for some pairs of a cell's models."""
+
+    cell: Cell
+    rule: Rule
+    first: Ints
+    second: Ints
+    paired: Bools
+    estimate: Floats
+    se: Floats
+    low: Floats
+    high: Floats
+    n: Floats
+    p: Floats
+    p_adjusted: Floats
+    variance: Floats
+    ups: Floats
+    downs: Floats
+    units: Floats
+    reach: Floats
+    run_variance: Floats  # what whole runs add to ``variance``, which is over items
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def toward_better(self, shift: Floats | float = 0.0) -> tuple[Floats, Floats]:
+        """The intervals, moved by ``shift`` and turned so that positive favours the second."""
+        low, high = self.low + shift, self.high + shift
+        return (low, high) if self.cell.higher_is_better else (-high, -low)
+
+    def judge(self, shift: Floats | float = 0.0) -> NDArray[np.int64]:
+        low, high = self.toward_better(shift)
+        margin = self.rule.margin or 0.0
+        within = (low > -margin) & (high < margin)
+        return np.select([within, low > 0, high < 0], [EQUIVALENT, BETTER, WORSE], UNDECIDED)
+
+    @cached_property
+    def verdicts(self) -> NDArray[np.int64]:
+        return self.judge()
+
+    def not_worse(self, shift: Floats | float = 0.0) -> Bools:
+        return self.toward_better(shift)[0] > -(self.rule.margin or 0.0)
+
+    @cached_property
+    def passes(self) -> Bools:
+        """Which gaps meet the gate's rule. With no gate, none does."""
+        match self.rule.require:
+            case "better":
+                return np.asarray(self.verdicts == BETTER)
+            case "not-worse":
+                return self.not_worse()
+            case "not-clearly-worse":
+                unchanged = (self.n > 0) & (self.ups + self.downs == 0)  # it may have no interval
+                return np.asarray((self.toward_better()[1] >= -(self.rule.margin or 0)) | unchanged)
+        return np.zeros(len(self), dtype=bool)
+
+    def distorted(self, shift: Floats | float) -> Bools:
+        """Whether a shift takes each gap well outside its interval, and by a good part of it."""
+        room = np.where(np.greater(shift, 0), self.high - self.estimate, self.estimate - self.low)
+        size = np.abs(shift)
+        return np.asarray((size > WELL_OUTSIDE * room) & (size > GOOD_PART * np.abs(self.estimate)))
+
+    def moved(self, by: Floats | float) -> Self:
+        changed = self.ups + np.not_equal(by, 0)  # a gap that moves has an item that changed
+        low, high = self.low + by, self.high + by
+        return replace(self, estimate=self.estimate + by, low=low, high=high, ups=changed)
+
+    def take(self, rows: Ints) -> Self:
+        return replace(self, **{name: getattr(self, name)[rows] for name in _BY_PAIR})
+
+    def where(self, chosen: Bools, other: Self) -> Self:
+        """These figures in the chosen rows, and another's for the same pairs in the rest."""
+        figures = {n: np.where(chosen, getattr(self, n), getattr(other, n)) for n in _FIGURES}
+        return replace(self, **figures)
+
+    @staticmethod
+    def concat(parts: Sequence["Gaps"]) -> "Gaps":
+        joined = {n: np.concatenate([getattr(each, n) for each in parts]) for n in _BY_PAIR}
+        return replace(parts[0], **joined)  # type: ignore[arg-type]
+
+    @cached_property
+    def needed(self) -> Floats:
+        """Items that would probably (80%) settle each undecided gap, if it is as observed.
+
+        That would be a second look, so it is for the sequential test. It is NaN where whole runs
+        differ so much that items alone would not do.
+        """
+        size = self._to_settle
+        how = {"alpha": as_one_look(self.rule.alpha / self.rule.family), "power": 0.8}
+        needed = np.full(len(self), np.nan)
+        open_ = (self.verdicts == UNDECIDED) & ~np.isnan(self.se) & (self.n > 0)
+        open_ &= np.isnan(self.runs_needed)
+        guarded = ~np.isnan(self.reach)
+        for rows in filter(np.any, (open_ & guarded, open_ & ~guarded)):
+            test = Test(exact=self.cell.fraction)
+            if guarded[rows].all():
+                rare = self.cell.rare_fall(self.first[rows], self.second[rows])
+                test = Test(reach=self.reach[rows], unit=self.n[rows] / self.units[rows], rare=rare)
+            needed[rows] = items_needed((self.variance * self.n)[rows], size[rows], test, **how)
+        return np.asarray(np.maximum(needed, self.n + 1))
+
+    @cached_property
+    def runs_needed(self) -> Floats:
+        """Runs of each model at which their own luck would no longer hide an undecided gap.
+
+        It is NaN where they are enough already.
+        """
+        if not self.cell.reruns:
+            return np.full(len(self), np.nan)
+        now = np.minimum(*(self.cell.run_spread.count[side] for side in (self.first, self.second)))
+        alpha = as_one_look(self.rule.alpha / self.rule.family)
+        variance = np.where(self.run_variance > 0, 2 * self.run_variance * now, np.nan)
+        needed = 2 + items_needed(variance, self._to_settle, Test(), alpha=alpha, power=0.8)
+        return np.where((self.verdicts == UNDECIDED) & (needed > now + 2), needed, np.nan)
+
+    @property
+    def _to_settle(self) -> Floats:
+        size = np.abs(self.estimate)
+        if margin := self.rule.margin:  # whichever is nearer: a real gap, or equivalence
+            size = np.maximum(size, margin - size)
+        elif self.cell.fraction:
+            size = np.maximum(size, NEGLIGIBLE)
+        return np.where(size > 0, size, np.nan)
+
+    @cached_property
+    def rate_ratios(self) -> tuple[Floats, Floats, Floats]:
+        """For a rare harm or failure, the second model's rate over the first's, and its limits.
+
+        The gap's limits are turned into ratios at the two models' mean rate, so the interval
+        excludes 1 just when the gap's excludes 0. All three are NaN for any other measure.
+        """
+        cell = self.cell
+        before, after = (1 - mean if cell.higher_is_better else mean for mean in self.means)
+        counted = cell.measure.countable if not cell.itemised.any() else is_binary(cell.row_scores)
+        rarest = RARE_FAILURE if cell.higher_is_better else RARE_HARM
+        rare = (np.minimum(before, after) <= rarest) & (before + after > 0)
+        rare &= cell.fraction and (counted or not cell.higher_is_better)
+        low, high = self.toward_better()
+        found = [
+            np.maximum(ratio(before + after + rise, before + after - rise, np.inf), 0)
+            for rise in (after - before, -high, -low)
+        ]
+        estimate, least, most = (np.where(rare & ~np.isnan(low), each, np.nan) for each in found)
+        return estimate, least, most
+
+    @cached_property
+    def means(self) -> tuple[Floats, Floats]:
+        """The two models' scores on the items that they share."""
+        cell = self.cell
+        first = cell.summaries.estimate[self.first]
+        missing = np.isnan(cell.scores)
+        for row in np.flatnonzero(self.paired & (self.n < cell.sample.n[self.first])):
+            shared = ~(missing[self.first[row]] | missing[self.second[row]])
+            shares = cell.design.shares(shared[None])[0]
+            first[row] = ratio(shares[shared] @ cell.scores[self.first[row], shared], shares.sum())
+        second = cell.summaries.estimate[self.second]
+        whole = ~self.paired | (self.n == cell.sample.n[self.second])
+        return first, np.where(whole, second, first + self.estimate)
+
+
+def pairs_in(cell: Cell, pairs: Sequence[tuple[str, str]] | None) -> tuple[Ints, Ints]:
+    """The given pairs that a cell holds, or all of its pairs."""
+    if pairs is None:
+        first, second = np.triu_indices(len(cell.models), 1)
+        return first, second
+    index = {model: position for position, model in enumerate(cell.models)}
+    held = [(index[a], index[b]) for a, b in pairs if a in index and b in index]
+    first, second = np.array(held, dtype=np.int64).reshape(-1, 2).T
+    return first, second
+
+
+def holds_a_pair(cell: Cell, pairs: Sequence[tuple[str, str]] | None) -> bool:
+    return len(cell.models) > 1 if pairs is None else len(pairs_in(cell, pairs)[0]) > 0
+
+
+def count_pairs(cells: Sequence[Cell]) -> int:
+    return sum(math.comb(len(cell.models), 2) for cell in cells)
+
+
+def leaders_gaps(cells: Sequence[Cell], rule: Rule) -> list[Gaps]:
+    """The gaps between each cell's leader and the rest, corrected as for every pair."""
+    rule, found = replace(rule, family=count_pairs(cells)), []
+    for cell in (cell for cell in cells if cell.models[1:]):
+        leader, *rest = cell.best_first
+        found.append(gaps_in(cell, np.minimum(leader, rest), np.maximum(leader, rest), rule))
+    return found
+
+
+def rank_ranges(gaps: Gaps) -> tuple[Ints, Ints]:
+    """The best and worst rank that each model could hold, by the rule of these gaps.
+
+    Pairs that they leave out are tested a block at a time, and only their verdicts are kept.
+    """
+    cell, rule, size = gaps.cell, gaps.rule, len(gaps.cell.models)
+    if len(gaps) == count_pairs([cell]):
+        return rank_sets(size, gaps.first, gaps.second, *gaps.toward_better())
+    best, worst = np.ones(size, dtype=np.int64), np.full(size, size)
+    for start in range(0, size, step := max(1, MOST_COMPARISONS // size)):
+        first, second = np.nonzero(np.arange(start, start + step)[:, None] < np.arange(size))
+        first += start
+        low, high = unpaired_limits(cell.summaries, first, second, rule.alpha / rule.family)
+        if (paired := cell.itemised[first] & cell.itemised[second]).any():
+            tested = gaps_in(cell, first[paired], second[paired], rule)
+            low[paired], high[paired] = tested.low, tested.high
+        ends = (low, high) if cell.higher_is_better else (-high, -low)
+        beaten, unbeaten = rank_sets(size, first, second, *ends)
+        best, worst = best + beaten - 1, worst + unbeaten - size
+    return best, worst
+
+
+def all_gaps(
+    cells: Sequence[Cell], pairs: Sequence[tuple[str, str]] | None, rule: Rule
+) -> list[Gaps]:
+    """Every pair in every cell, as one family."""
+    chosen = [(cell, *pairs_in(cell, pairs)) for cell in cells]
+    rule = replace(rule, family=sum(len(first) for _, first, _ in chosen))
+    return [gaps_in(cell, first, second, rule) for cell, first, second in chosen if len(first)]
+
+
+def gaps_in(
+    cell: Cell, first: Ints, second: Ints, rule: Rule, design: Design | None = None
+) -> Gaps:
+    rule, design = rule.on(cell), design or cell.gap_design
+    figures = {name: np.full(len(first), np.nan) for name in _FIGURES}
+    paired = cell.itemised[first] & cell.itemised[second]
+    equal = design.weights is None and not design.equal_strata
+    betting = rule.sequential and paired.all() and equal and is_fraction(cell.scores)
+    alpha, family = rule.alpha, rule.family
+    if rule.sequential:
+        n = float(np.nan_to_num(np.fmax.reduce(cell.summaries.n), nan=_TYPICAL_SIZE))
+        alpha, family = look_level(alpha / family, max(n, 1)), 1
+
+    def record(rows: Bools, *sources: object) -> None:
+        for source in sources:
+            for name in _FIGURES:
+                if hasattr(source, name):
+                    figures[name][rows] = getattr(source, name)
+
+    if paired.any():
+        a, b = first[paired], second[paired]
+        if rule.resamples:
+            sample, tests = _bootstrap(cell, a, b, design, rule)
+        else:
+            sample, tests = paired_gaps(cell.scores, a, b, design, alpha=alpha, family=family)
+        if cell.scale.bounded and not (cell.binary and design.plain):
+            fall, rise = cell.rare_fall(a, b), cell.rare_fall(b, a)
+            tests = against_rare_values(tests, sample.estimate, sample.n, fall, rise, alpha, family)
+        record(paired, sample, tests)
+    if not paired.all():
+        a, b, scores = first[~paired], second[~paired], cell.summaries
+        record(~paired, unpaired_gaps(scores, a, b, alpha=alpha, family=family))
+        figures["estimate"][~paired] = scores.estimate[b] - scores.estimate[a]
+        figures["se"][~paired] = np.hypot(scores.se[a], scores.se[b])
+        figures["variance"][~paired] = figures["se"][~paired] ** 2
+        figures["n"][~paired] = np.minimum(scores.n[a], scores.n[b])
+    gaps = _with_runs(Gaps(cell, rule, first, second, paired, **figures), alpha, family)
+    if rule.sequential:
+        p = over_all_looks(gaps.p, max(n, 1))
+        gaps = replace(gaps, p=p, p_adjusted=bonferroni(p, rule.family))
+    if betting:  # which is exact, and stands unless whole runs differ
+        sample, tests = sequential_gaps(
+            cell.scores, first, second, design, alpha=rule.alpha, family=rule.family
+        )
+        exact = {name: getattr(tests, name) for name in ("low", "high", "p", "p_adjusted")}
+        gaps = gaps.where(gaps.run_variance > 0, replace(gaps, estimate=sample.estimate, **exact))
+    return _within_scale(gaps)
+
+
+def _with_runs(gaps: Gaps, alpha: float, family: int) -> Gaps:
+    """Allow for an effect of the whole run. Summaries with no error have that one alone."""
+    if not gaps.cell.reruns:
+        return replace(gaps, run_variance=np.zeros(len(gaps)))
+    sides = [gaps.cell.run_spread.take(models) for models in (gaps.first, gaps.second)]
+    effect = run_effect(*sides)
+    alone = ~gaps.paired & np.isnan(gaps.low) & (effect.variance > 0)
+    alone &= np.minimum(sides[0].count, sides[1].count) > 1
+    low, high = (np.where(alone, gaps.estimate, end) for end in (gaps.low, gaps.high))
+    p, adjusted, variance, se = (
+        np.where(alone, 0.0, own) for own in (gaps.p, gaps.p_adjusted, gaps.variance, gaps.se)
+    )
+    tests = Tests(low, high, p, adjusted, gaps.reach)
+    tests = against_run_effects(tests, gaps.estimate, variance, effect, alpha, family)
+    se = np.sqrt(se**2 + effect.variance)
+    return replace(gaps, **vars(tests), se=se, variance=variance, run_variance=effect.variance)
+
+
+def _within_scale(gaps: Gaps) -> Gaps:
+    """No gap is wider than its scale."""
+    cell = gaps.cell
+    if not (cell.fraction or (cell.scale.bounded and cell.itemised.all())):
+        return gaps
+    span = cell.scale.top - cell.scale.bottom
+    return replace(gaps, low=np.clip(gaps.low, -span, span), high=np.clip(gaps.high, -span, span))
+
+
+def _bootstrap(cell: Cell, a: Ints, b: Ints, design: Design, rule: Rule) -> tuple[Sample, Tests]:
+    assert rule.resamples
+    used, inverse = np.unique(np.concatenate([a, b]), return_inverse=True)
+    missing = np.isnan(cell.scores[used])
+    shared = ~missing.any(axis=0)
+    if (missing.any(axis=0) != missing.all(axis=0)).any():
+        raise UsageError(
+            "The bootstrap needs every model to have a score on the same items.",
+            "Leave out --resamples: the default test pairs whatever items two models share.",
+        )
+    least = int(np.ceil(10 * rule.family / len(a) / rule.alpha))
+    if rule.resamples < least:
+        raise UsageError(
+            f"{rule.resamples} resamples are too few for this level and this many comparisons.",
+            f"Use --resamples {max(least, 9999)}.",
+        )
+    return bootstrap_gaps(
+        cell.scores[np.ix_(used, shared)],
+        inverse[: len(a)],
+        inverse[len(a) :],
+        design.take(shared),
+        alpha=rule.alpha,
+        family=rule.family,
+        resamples=rule.resamples,
+        rng=np.random.default_rng(rule.seed),
+    )

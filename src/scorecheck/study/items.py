@@ -1,0 +1,85 @@
+"""Deciding which rows are the same item: by id, checked against content."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from scorecheck.data import streamed
+from scorecheck.stats import Ints
+
+
+@dataclass(frozen=True)
+class Items:
+    ids: pl.Series  # one for each item
+    of_row: Ints
+    conflicts: tuple[str, ...] = ()  # ids that stand for different questions in different runs
+    renumbered: int = 0  # questions that were matched under different ids
+
+
+def encode(column: pl.Series) -> tuple[Ints, pl.Series]:
+    """Each value's place among the sorted distinct values, and those values. Null is -1."""
+    distinct = streamed(pl.LazyFrame([column]).unique()).to_series()
+    distinct = distinct.drop_nulls().cast(pl.String).sort()
+    if distinct.is_empty():
+        return np.full(len(column), -1, dtype=np.int32), distinct
+    if column.dtype not in (pl.String, pl.Categorical):
+        column = column.cast(pl.String)
+    codes = column.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1)
+    return codes.to_numpy(), distinct
+
+
+def match_items(rows: pl.DataFrame, model_of: Ints, *, across_harnesses: bool) -> Items:
+    """Ids are trusted until content says otherwise; then content alone decides."""
+    of_row, ids = encode(rows["item"])
+    content = _content(rows, model_of, across_harnesses)
+    if content is None:
+        return Items(ids, of_row)
+    seen = pl.DataFrame({"model": model_of, "id": of_row, "content": content})
+    # A model's own repeats may be reworded; its first row speaks for the item.
+    own = seen.unique(["model", "id"], keep="first", maintain_order=True).sort("model", "id")
+    known = own.drop_nulls("content")
+    conflicts = known.filter(pl.col("content").n_unique().over("id") > 1)["id"].unique().sort()
+    # A question that a benchmark holds twice is told apart by its order among its twins.
+    known = known.with_columns(twin=pl.int_range(pl.len()).over("model", "content"))
+    moved = known.filter(pl.col("id").n_unique().over("content", "twin") > 1)
+    if conflicts.is_empty() and moved.is_empty():
+        return Items(ids, of_row)
+
+    # Rows without content go with the first question that bore their id.
+    first = known.unique("id", keep="first", maintain_order=True).drop("model")
+    blind = own.filter(pl.col("content").is_null()).drop("content").join(first, on="id", how="left")
+    keyed = pl.concat([known, blind.with_columns(pl.col("twin").fill_null(-1 - pl.col("id")))])
+    items = (
+        keyed.sort("model", "id")
+        .unique(["content", "twin"], keep="first", maintain_order=True)
+        .select("content", "twin", label="id")
+        .with_row_index("item")
+    )
+    keyed = keyed.join(items, on=["content", "twin"], nulls_equal=True)
+    matched = seen.join(keyed, on=["model", "id"], how="left", maintain_order="left")
+    unmatched = keyed.filter(pl.len().over("item") < pl.col("model").n_unique())["id"]
+    conflicts = conflicts.filter(conflicts.is_in(unmatched.implode()))
+    return Items(
+        ids.gather(items["label"]),
+        matched["item"].cast(pl.Int32).to_numpy(),
+        tuple(ids.gather(conflicts)),
+        moved.n_unique(["content", "twin"]),
+    )
+
+
+def _content(rows: pl.DataFrame, model_of: Ints, across_harnesses: bool) -> pl.Series | None:
+    """A fingerprint that means the same for every model that has one."""
+    if model_of.min() == model_of.max():
+        return None
+    having = {
+        name: set(np.unique(model_of[rows[name].is_not_null().to_numpy()]).tolist())
+        for name in ("content_hash", "question_hash")
+        if name in rows.columns and not (across_harnesses and name == "content_hash")
+    }
+    most = max(map(len, having.values()), default=0)
+    if most < 2:
+        return None
+    usable = [name for name, models in having.items() if len(models) == most]
+    known = pl.any_horizontal(pl.col(usable).is_not_null())
+    return rows.select(pl.when(known).then(pl.struct(usable).hash())).to_series()

@@ -1,0 +1,160 @@
+"""From canonical tables to cells."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import polars as pl
+
+from scorecheck.core.errors import InputError, UsageError, suggest
+from scorecheck.core.options import Options
+from scorecheck.core.result import Caveat
+from scorecheck.core.wording import short_names
+from scorecheck.data import Data
+from scorecheck.data.groupings import NO_CLUSTERS
+from scorecheck.data.measures import stated_directions
+from scorecheck.data.schema import LABEL, text
+from scorecheck.data.tables import notices_in
+from scorecheck.study.cell import Cell, Key
+from scorecheck.study.contenders import name_contenders
+from scorecheck.study.groups import Members, list_members, nest, pool
+from scorecheck.study.parts import Parts, gather
+from scorecheck.study.scales import check_scales
+from scorecheck.study.suites import Suite, suites_of
+
+
+@dataclass(frozen=True)
+class Study:
+    cells: list[Cell]  # a group is followed by its tasks
+    inputs: list[list[str]]  # the contenders that each input holds
+    notices: tuple[Caveat, ...]
+    options: Options
+
+    @cached_property
+    def models(self) -> list[str]:
+        present = {model for cell in self.cells for model in cell.models}
+        return [m for m in dict.fromkeys(m for held in self.inputs for m in held) if m in present]
+
+    @cached_property
+    def top(self) -> list[Cell]:
+        """The cells that no group contains, so that no item counts twice."""
+        return [cell for cell in self.cells if cell.group is None]
+
+    @cached_property
+    def suites(self) -> list[Suite]:
+        return suites_of(self.top, find=self.options.cluster is None)
+
+    @cached_property
+    def short(self) -> dict[str, str]:
+        return short_names(self.models)
+
+    def describe(self, cell: Cell) -> str:
+        """The parts of a cell's key that tell it from the others; empty if it stands alone."""
+        peers = [c.key for c in self.top if c.key.benchmark == cell.key.benchmark] or [cell.key]
+        parts = [
+            str(part)
+            for index, part in enumerate(cell.key)
+            if part and index and len({key[index] for key in peers}) > 1
+        ]
+        if cell.key.benchmark and (cell.group or len(peers) < len(self.top)):
+            return f"{cell.key.benchmark} ({', '.join(parts)})" if parts else cell.key.benchmark
+        return ", ".join(parts)
+
+    def on(self, cell: Cell) -> str:
+        return f" on {where}" if (where := self.describe(cell)) else ""
+
+
+def find_model(name: str, models: Sequence[str]) -> str:
+    """A model by its full name or by the short one that results show."""
+    short = short_names(models)
+    found = [model for model in models if name == model] or [m for m in models if name == short[m]]
+    if found:
+        return found[0]
+    runs = [
+        model for model in models if name in (model.split(" (")[0], short[model].split(" (")[0])
+    ]
+    if runs:
+        choices = " or ".join(repr(short[run]) for run in runs[:4])
+        raise UsageError(f"{name!r} was run {len(runs)} times.", f"Name one run: {choices}.")
+    raise UsageError(f"There is no model named {name!r}.", suggest(name, models))
+
+
+def prepare(
+    inputs: Sequence[Data],
+    options: Options,
+    *,
+    only: Sequence[str] = (),
+    by_input: bool = False,
+    comparable: bool = True,
+) -> Study:
+    """Build every cell, for all contenders or for ``only`` the named ones.
+
+    Unless ``comparable`` is false, runs whose scales seem to differ are refused.
+    """
+    if not any(data.responses.height or data.scores.height for data in inputs):
+        hint = "Use `scorecheck arena`, `judges` or `audit`."
+        raise InputError("These are votes between two answers, not scores.", hint)
+    if options.cluster != NO_CLUSTERS:
+        _check_columns(inputs, options)
+    inputs = [_dated_runs(data) for data in inputs]
+    names = name_contenders(inputs, by_input=by_input)
+    if only:
+        everyone = list(dict.fromkeys(names.values()))
+        wanted = {find_model(name, everyone) for name in only}
+        names = {entry: name for entry, name in names.items() if name in wanted}
+    order = list(dict.fromkeys(names.values()))
+
+    parts: dict[Key, Parts] = defaultdict(Parts)
+    members: Members = defaultdict(dict)
+    for position, data in enumerate(inputs):
+        own = {entry: name for entry, name in names.items() if entry.input == position}
+        gather(data, own, parts)
+        list_members(data, own, members)
+
+    for key, held in members.items():
+        pool(parts[key], held, parts)
+    parts = {key: part for key, part in parts.items() if part.runs}
+    stated = stated_directions(
+        {key[:2] for key in parts}, options.higher_is_better, options.lower_is_better
+    )
+    cells = {
+        key: part.build(key, order, part.measure(key, stated.get(key[:2])), options.cluster)
+        for key, part in parts.items()
+    }
+    cells = {key: cell for key, cell in cells.items() if cell.reported or cell.rows.height}
+    if not any(cell.reported or cell.itemised.any() for cell in cells.values()):
+        raise InputError("Every row failed or has no score.", "Check the run, and any --where.")
+    for cell in cells.values() if comparable else ():
+        check_scales(cell)
+    return Study(
+        nest(cells, members),
+        [
+            list(dict.fromkeys(n for e, n in names.items() if e.input == i))
+            for i in range(len(inputs))
+        ],
+        notices_in(inputs),
+        options,
+    )
+
+
+def _check_columns(inputs: Sequence[Data], options: Options) -> None:
+    columns = {name for data in inputs for name in data.responses.columns}
+    if any(data.groups.height for data in inputs):
+        columns.add("subject")
+    if options.cluster and options.cluster not in columns:
+        hint = suggest(options.cluster, sorted(columns)) or "Clusters need per-item results."
+        raise UsageError(f"There is no column {options.cluster!r} to cluster by.", hint)
+    for data in inputs:
+        if options.cluster and data.responses.schema.get(options.cluster, pl.Null()).is_nested():
+            raise UsageError(f"Column {options.cluster!r} holds lists.", "Choose a plain column.")
+
+
+def _dated_runs(data: Data) -> Data:
+    """Scores of one model from different dates are different runs."""
+    if "date" not in data.scores.columns:
+        return data
+    several = data.scores["run"].n_unique() > 1
+    run = pl.concat_str(text("run"), text("date"), separator="/", ignore_nulls=True)
+    dated = (run if several else pl.coalesce(text("date"), text("run"))).cast(LABEL)
+    return replace(data, scores=data.scores.with_columns(run=dated))

@@ -1,5 +1,0 @@
-"""The canonical tables, which readers produce and analyses consume."""
-
-from scorecheck.tables.data import Data, distinct, stack, streamed
-
-__all__ = ["Data", "distinct", "stack", "streamed"]
