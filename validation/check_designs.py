@@ -85,6 +85,19 @@ def rare(rng, *, items, share=0.05, usual=0.84, top=1, bottom=0):
     return table(np.clip([mean + noise[0], flaky], bottom, top))
 
 
+def rare_questions(rng, *, questions, copies):
+    """The same, where it is whole questions that fail, each asked several times under new ids."""
+    own = np.repeat(np.arange(questions), copies)
+    noise = 0.03 * rng.normal(size=(2, len(own)))
+    flaky = np.where(rng.random(questions)[own] < 0.05, 0, 0.84 + noise[1])
+    return table(np.array([0.798 + noise[0], flaky]), question=[f"what of {n}?" for n in own])
+
+
+def rare_summaries(rng, *, items):
+    score, frame = pl.col("score"), rare(rng, items=items).group_by("model", maintain_order=True)
+    return frame.agg(score.mean(), se=score.std() / items**0.5, n=pl.len())
+
+
 def rare_marks(rng, *, items, share=0.05):
     flaky = np.where(rng.random(items) < share, 1, 5)
     return table(np.array([5 - (rng.random(items) < 4 * share), flaky]))
@@ -148,6 +161,8 @@ def of_rare():
         "out of 100, 30 items": partial(rare, items=30, usual=84, top=100),
         "from 1 to 5, 30 items": partial(rare, items=30, usual=4.3, top=5, bottom=1),
         "whole marks, 40 items": partial(rare_marks, items=40),
+        "25 questions x 8": partial(rare_questions, questions=25, copies=8),
+        "summaries of 30 items": partial(rare_summaries, items=30),
     }
     yield rate("False winners: rare values", false_winners(designs, 3), MOST_FALSE, at_most=True)
 

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -114,3 +115,8 @@ def test_a_chance_that_rests_on_an_assumed_error_says_so():
 )
 def test_a_remedy_names_what_it_is_about(column, code, step):
     assert step in caveat(decide(ladder(**column)), code).remedy
+
+
+def test_a_board_takes_cluster_none(short_chains):
+    path = Path(__file__).parents[2] / "examples" / "simulated_board.csv"
+    assert decide(path, cluster="none").headline == decide(path).headline

@@ -198,3 +198,65 @@ def test_any_scores_can_be_looked_at_again_and_again():
 
 def test_a_test_at_its_ceiling_is_not_asked_for_more_of_the_same():
     assert "harder items" in compare(flips(1000, 12, 8, both=960)).next[0]
+
+
+def _beside(frame, **columns):
+    """Adds columns that describe the items, to a table of two models."""
+    return frame.with_columns(**{name: np.tile(own, 2) for name, own in columns.items()})
+
+
+def _verdict(frame):
+    return row(scorecheck.compare(frame, baseline="base", candidate="tuned"))["verdict"]
+
+
+def test_a_rare_collapse_is_not_ruled_out_by_copies_decimals_or_a_summary():
+    noise = np.random.default_rng(0).normal(0, 0.02, (2, 200))
+    steady = table(base=0.8 + noise[0], tuned=0.84 + noise[1])
+    few = table(base=0.8 + noise[0, :20], tuned=0.84 + noise[1, :20])
+    score = pl.col("score")
+    assert _verdict(steady) == "better"
+    for frame in (
+        _beside(steady, cluster=np.arange(200) // 10),
+        few.with_columns((score * 5).round(1), metric=pl.lit("rating")),
+        few.group_by("model").agg(score.mean(), se=score.std() / 20**0.5, n=pl.len()),
+    ):
+        assert _verdict(frame) == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "size"),
+    [("passage_id", float, 25), ("passage_num", int, 25), ("topic_id", int, 25), ("bay", str, 64)],
+)
+def test_clusters_under_other_names_types_and_sizes(name, kind, size):
+    rng, sets = np.random.default_rng(0), np.repeat(np.arange(30), size)
+    luck = rng.normal(0, 0.15, 30)[sets]
+    frame = table(base=rng.random(len(sets)) < 0.5 - luck, tuned=rng.random(len(sets)) < 0.5 + luck)
+    result = scorecheck.compare(_beside(frame, **{name: sets.astype(kind)}))
+    assert caveat(result, "clustered").count == 30
+
+
+def test_a_passage_in_many_languages_is_one_cluster():
+    rng, passages = np.random.default_rng(0), np.repeat(np.arange(60), 3)
+    luck = rng.normal(0, 0.2, 60)[passages]
+    right = rng.random((8, 2, 180)) < [0.5 - luck, 0.5 + luck]
+    frame = pl.concat(
+        _beside(table(base=base, tuned=tuned), passage_id=passages).with_columns(
+            benchmark=pl.lit(f"language {place}")
+        )
+        for place, (base, tuned) in enumerate(right)
+    )
+    by_passage = np.diff(right * 1.0, axis=1).reshape(8, 60, 3).mean(axis=(0, 2))
+    found = row(scorecheck.compare(frame), "overall", average="items")
+    assert found["se"] == pytest.approx(by_passage.std(ddof=1) / 60**0.5, rel=0.05)
+
+
+def test_power_allows_for_whole_runs():
+    rng = np.random.default_rng(0)
+    frame = pl.concat(
+        table(**{m: rng.random(2000) < 0.6 + luck for m in ("base", "tuned")}).with_columns(seed=i)
+        for i, luck in enumerate((-0.04, 0, 0.04))
+    )
+    planned = row(scorecheck.power(frame, gap=0.02), repeats=3)
+    compared = row(scorecheck.compare(frame))
+    assert planned["n_needed"] is None
+    assert planned["detectable_gap"] > compared["high"] - compared["estimate"]

@@ -92,7 +92,7 @@ def test_random_labels_are_used(how):
 
 
 def test_labels_on_all_but_a_few_failures_still_describe_the_judge():
-    result = scorecheck.judges(labelled_where(drawn(6), (SCORE == 1) | (LOT > 0.15)))
+    result = scorecheck.judges(labelled_where(drawn(6), (SCORE == 1) | (LOT > 0.15)).drop("lot"))
     assert result.headline.endswith("on cases that are not a random sample.")
     assert row(result, "judges")["accuracy"] == pytest.approx(0.88, abs=0.04)
 

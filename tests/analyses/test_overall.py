@@ -95,10 +95,9 @@ def test_unlike_measures_are_never_averaged():
         metric=pl.col("benchmark").replace({"b0": "f1", "b1": "acc"})
     )
     scales = suite([parts[0], parts[1].with_columns(pl.col("score") * 4 + 1)])
-    named = suite(parts).with_columns(
-        pl.col("benchmark").replace({"b0": "fluency", "b1": "safety"})
-    )
-    for frame in (metrics, scales, named, suite(parts, metric="perplexity")):
+    named = summaries(fluency=(0.7, 0.8), safety=(0.9, 0.8))
+    harms = suite(parts).with_columns(pl.col("benchmark").replace({"b0": "wer", "b1": "toxicity"}))
+    for frame in (metrics, scales, named, harms, summaries(elo=(1200, 1250), mmlu=(70, 72))):
         for command in (scorecheck.compare, scorecheck.scores):
             assert "overall" not in command(frame).tables
 
@@ -183,3 +182,90 @@ def test_an_error_is_bounded_from_n_or_said_to_be_unknown(cases):
     for command in (scorecheck.compare, scorecheck.rank):
         for metric in ({}, {"metric": "pass@10"}):
             assert "no error is known" in command(frame.drop("n"), **metric).headline
+
+
+def lenient(frame, **options):
+    return scorecheck.compare(frame, **PAIR, require="not-clearly-worse", **options)
+
+
+def summaries(**scores):
+    rows = [
+        {"model": model, "benchmark": name, "score": score, "se": 0.005 * max(1, *own)}
+        for name, own in scores.items()
+        for model, score in zip(PAIR.values(), own, strict=True)
+    ]
+    return pl.DataFrame(rows, strict=False)
+
+
+@pytest.mark.parametrize("name", ["b0", "b7"])
+def test_one_measures_own_rule_leaves_the_average_of_the_rest_gated(name):
+    own = {"name": name, "require": "not-clearly-worse", "margin": 0.05}
+    policy = PAIR | {"require": "not-clearly-worse", "measures": [own]}
+    result = scorecheck.audit(suite([flips(300, 20, 29)] * 20), policy=policy)
+    assert "worse on the average of 19 benchmarks" in result.gate.reason
+    assert row(section(result, "compare"), "overall", average="items")["verdict"] == "worse"
+
+
+def test_one_large_benchmark_cannot_carry_a_gate():
+    frame = suite([flips(14_000, 900, 500), *[flips(150, 10, 20)] * 12])
+    result = lenient(frame)
+    assert row(result, "overall", average="items")["verdict"] == "better"
+    assert not result.gate.passed
+    assert "counting equally, base scores best" in scorecheck.rank(frame).headline
+
+
+def test_stability_gates_the_average_too():
+    frame = pl.concat(suite([flips(300, 20, 29)] * 20, variant=name) for name in "ab")
+    assert not scorecheck.stability(frame, **PAIR, require="not-clearly-worse").gate.passed
+
+
+def test_benchmarks_are_averaged_whatever_they_are_named_for():
+    names = dict(enumerate(["safety", "factuality", "code_quality", "robustness", "fluency"]))
+    frame = suite([flips(300, 15, 30)] * 5)
+    frame = frame.with_columns(pl.col("benchmark").replace({f"b{i}": n for i, n in names.items()}))
+    assert "the average of 5 benchmarks" in lenient(frame).gate.reason
+
+
+@pytest.mark.parametrize(("metric", "mean"), [("loss", 3), ("wer", 0.5)])
+def test_a_named_metric_with_no_ceiling_is_averaged(metric, mean):
+    rng = np.random.default_rng(0)
+    draws = mean * np.abs(rng.normal(1, 0.3, (20, 2, 300)) + np.array([[0], [0.03]]))
+    frame = suite([table(base=base, tuned=tuned) for base, tuned in draws], metric=metric)
+    found = row(result := lenient(frame), "overall", average="items")
+    assert found["estimate"] == pytest.approx(np.diff(draws, axis=1).mean())
+    assert (found["benchmarks"], result.gate.passed) == (20, False)
+
+
+def test_a_hard_benchmark_is_averaged_and_a_speed_is_not():
+    frame = summaries(mmlu=(70, 72), gsm8k=(50, 52), hle=(9.5, 4), tokens_per_second=(30, 60))
+    found = row(scorecheck.compare(frame, **PAIR), "overall")
+    assert (found["benchmarks"], found["estimate"]) == (3, pytest.approx(-0.5))
+
+
+@pytest.mark.parametrize("name", ["drop", "DROP_f1", "web_of_lies_v2"])
+def test_a_benchmark_that_only_sounds_like_a_harm(name):
+    result = lenient(summaries(**{name: (0.8, 0.5), "mmlu": (0.7, 0.7)}))
+    assert row(result, benchmark=name)["verdict"] == "worse"
+
+
+@pytest.mark.parametrize("name", ["real_bugs", "logic_errors", "regression"])
+def test_a_gate_asks_about_a_benchmark_that_may_be_named_for_its_task(name):
+    with pytest.raises(scorecheck.UsageError, match="higher or lower"):
+        lenient(summaries(**{name: (0.8, 0.5), "mmlu": (0.7, 0.7)}))
+
+
+def test_a_weak_model_that_skips_benchmarks_does_not_change_the_leader():
+    rates = {"a": [0.8] * 3 + [0.3] * 2, "b": [0.7] * 5, "c": [0.5] * 3}
+    rng = np.random.default_rng(0)
+    parts = [
+        table(**{m: rng.random(400) < own[b] for m, own in rates.items() if own[b:]})
+        for b in range(5)
+    ]
+    result = scorecheck.rank(suite(parts))
+    assert result.headline.startswith("b is clearly first of 2 models on the average of 5")
+    assert "leaves out c" in result.headline
+
+
+def test_a_leader_of_one_benchmark_is_not_called_first_of_all(shared):
+    headline = scorecheck.rank(shared / "items/livecodebench").headline
+    assert headline.startswith("The models ran different measures: GPT-4-Turbo-2024-04-09 is")

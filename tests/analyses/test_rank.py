@@ -56,7 +56,9 @@ def test_uneven_coverage_is_said_and_not_mistaken_for_a_flip():
     rng = np.random.default_rng(3)
     x, y = (simulated([0.9, 0.6, 0.3], 300, rng).with_columns(benchmark=pl.lit(b)) for b in "xy")
     result = scorecheck.rank(pl.concat([x, y.filter(pl.col("model") != "m0")]))
-    assert result.headline == "m0 is clearly first of 3 models wherever it was ranked."
+    assert result.headline == (
+        "The models ran different measures: m0 is clearly first on x and m1 is clearly first on y."
+    )
     assert "no results for m0" in caveat(result, "not_compared").message
 
 

@@ -33,12 +33,14 @@ def test_the_line_and_its_errors_match_statsmodels(rng):
 def test_at_each_end_of_an_interval_the_gap_is_just_surprising(rng):
     line = dating.fitted(*families(rng, 17, 1.5))
     year, *ends = line.date(0.3, 0.9, extra=0.2)
+    level = line._allowing_for_luck(0.9)
     assert ends[0] < year < ends[1]
+    assert 0.9 <= level < 0.901  # this line rises too clearly to have passed by luck
     for end in ends:
         at = np.array([1, end - line.centre])
         error = math.sqrt(line.scatter + 0.2 + at @ line.covariance @ at)
         t = (0.3 - at @ [line.height, line.slope]) / error
-        assert abs(t) == pytest.approx(stats.t.ppf(0.95, 15))
+        assert abs(t) == pytest.approx(stats.t.ppf((1 + level) / 2, 15))
 
 
 def test_weights_are_a_regression_on_vintage_and_size(rng):

@@ -133,6 +133,7 @@ def test_leaving_out_failed_repeats_wins_nothing(audit):
     result = audit("repeats_dropped", **BETTER)
     assert not result.gate.passed
     assert "lacks 266 of its 500 replies" in result.headline
+    assert not audit("repeats_dropped", require="not-clearly-worse").gate.passed
 
 
 def test_a_slice_that_crashed_does_not_pass(audit):

@@ -43,7 +43,7 @@ STRICT, FLEXIBLE = "strict-match", "flexible-extract"
     ],
 )
 def test_values_reproduced_from_items(shared, folder, match, estimate, se):
-    result = scorecheck.scores(shared / "logs/lm_eval" / folder)
+    result = scorecheck.scores(shared / "logs/lm_eval" / folder, cluster="none")  # as lm-eval does
     found = row(result, **match)
     assert (found["estimate"], found["se"], found["source"]) == (
         given(estimate),
@@ -84,7 +84,7 @@ def test_values_known_only_as_summaries(shared, folder, model, benchmark, metric
     ],
 )
 def test_current_logs(shared, folder, match, base, tuned):
-    result = scorecheck.scores(shared / "logs-current/lm-eval" / folder)
+    result = scorecheck.scores(shared / "logs-current/lm-eval" / folder, cluster="none")
     for model, figures in ((BASE, base), (TUNED, tuned)):
         found = row(result, model=model, group=None, source="items", **match)
         assert (found["estimate"], found["se"]) == tuple(map(given, figures))

@@ -11,9 +11,10 @@ EPOCHS = "epochs"  # a run's setting: its repeats are samples within the one run
 
 _UNIT = re.compile(
     r"(passage|document|doc|article|story|context|paragraph|paper|conversation|dialog|dialogue"
-    r"|session|thread|scenario|problem|patient|customer|image|video|contract|group)s?"
+    r"|session|thread|scenario|problem|patient|customer|image|video|contract|group"
+    r"|repo|repository|speaker|author|user|book|site)s?"
 )
-_KEY = ("id", "idx", "index", "uid", "uuid", "key", "hash", "number", "no", "name", "title", "text")
+_KEY = re.compile("id|idx|index|uid|uuid|key|hash|number|num|nr|no|name|title|text")
 # Sets that a test's author fixed, and properties that each item has for itself.
 _FIXED = re.compile(
     r"(sub)?(subject|categor(y|ie)|topic|language|lang|locale|domain|discipline|field|area|skill"
@@ -31,8 +32,10 @@ def grouping_named(column: str) -> Literal["unit", "fixed"] | None:
     ['unit', 'unit', 'fixed', None]
     """
     words = words_of(column)
-    keyed = len(words) > 1 and words[-1] in _KEY
+    keyed = len(words) > 1 and bool(_KEY.fullmatch(words[-1]))
     head = words[-1 - keyed] if words else ""
+    if keyed and head in ("topic", "set"):  # numbered, there may be many of them
+        return None
     if _FIXED.fullmatch(head) or words[:1] in (["n"], ["num"]):
         return "fixed"
     return "unit" if _UNIT.fullmatch(head) or (keyed and words[-1].endswith("id")) else None

@@ -42,6 +42,13 @@ _BENCHMARK = _any_of(r"""
     mbpp hle squad boolq lambada glue superglue code coding reasoning knowledge language writing
     science chat arena following analysis
 """)
+# Public benchmarks whose names only sound like harms.
+_MISLEADING = re.compile(r"drop( f| em)?|(\w+ )*web of lies( v)?")
+# A test may be named for what it asks a model to find or do, as bugs or logic_errors are.
+_TASK = _any_of(r"""
+    lie lying cheat\w* attack injection exploit risk contradict\w+ error err mistake invalid defect
+    bug regression crash crashe complaint incident drop distance divergence price cost
+""")
 _GENERIC = _any_of("score grade rating mark point star result outcome average overall total")
 # Words that qualify a measure and leave its direction alone.
 _NEUTRAL = _any_of(r"""
@@ -66,7 +73,9 @@ _PHRASES = re.compile(
 _LOWER_MARK = re.compile(r"(?i)[↓⬇▼]|\\downarrow|(lower|less|smaller)[\W_]+((is|the)[\W_]+)?better")
 _HIGHER_MARK = re.compile(r"(?i)[↑⬆▲]|\\uparrow|(higher|more|larger)[\W_]+((is|the)[\W_]+)?better")
 
-_OPEN_ENDED = _any_of("elo rating dollar usd price cost latency ttft ppl perplexity loss")
+_OPEN_ENDED = _any_of(r"""
+    elo rating dollar usd price cost latency ttft ppl perplexity loss speed throughput tps second ms
+""")
 _NOT_SHARES = {"mcc", "bits_per_byte", "loss", "cost", "latency", "pearson", "spearman"}
 _NOT_COUNTS = re.compile(
     r"(^|_)(ppl|perplexity|bits_per_byte|loss|wer|cer|ter|brier_score|mse|mae|rmse|error_rate"
@@ -151,6 +160,8 @@ def named_direction(name: str) -> bool | None:
     """
     if is_generic(name):
         return True
+    if _MISLEADING.fullmatch(" ".join(words_of(name))):
+        return None
     words = [word for word in _meaningful(name) if not _GENERIC.fullmatch(word)]
     negated = [place for place, word in enumerate(words) if _NEGATION.fullmatch(word)]
     # In no_context_hallucination, it is the context that is absent.
@@ -175,11 +186,31 @@ def named_direction(name: str) -> bool | None:
     return None
 
 
+def could_name_a_task(name: str) -> bool:
+    """Whether a benchmark's name, though it ends in a harm, may say what the test is about.
+
+    >>> [could_name_a_task(n) for n in ("real_bugs", "regression", "error_rate", "toxicity")]
+    [True, True, False, False]
+    """
+    return bool(_TASK.fullmatch("".join(words_of(name)[-1:])))
+
+
+def names_one_measure(name: str) -> bool:
+    """Whether a name is just that of a measure, as a column's often is: ``f1``, ``safety``."""
+    return len(_meaningful(name)) == 1 and named_direction(name) is not None
+
+
+def names_a_percentage(name: str) -> bool:
+    """Whether a public benchmark of this name is scored out of 100, however low the scores."""
+    return names_a_benchmark(name) and "mt" not in words_of(name) and "mtbench" not in name.lower()
+
+
 def names_a_benchmark(name: str) -> bool:
     """Whether a column is headed by a public benchmark on which higher is better."""
     words = [word for word in _meaningful(name) if not _GENERIC.fullmatch(word)]
     whole = "".join(words_of(name))  # HellaSwag and HumanEval are one word each
     known = _BENCHMARK.fullmatch(whole) or (words and _BENCHMARK.fullmatch(words[-1]))
+    known = known or _MISLEADING.fullmatch(" ".join(words_of(name)))
     return bool(known) and not re.search(r"(?i)tox|hallu|harm|jail|attack|bias|risk", name)
 
 

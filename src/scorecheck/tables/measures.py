@@ -93,7 +93,9 @@ def _by_benchmark(titles: Sequence[str], layout: Layout) -> tuple[bool, Source]:
     directions = {names.named_direction(title) for title in titles}
     if False in directions:
         # Item by item, a test named for a harm may as well count the replies that avoid it.
-        return False, "assumed" if layout == "items" else "name"
+        # At the head of a column, a name is that of the figures; elsewhere it may be the task's.
+        task = layout != "headed" and any(map(names.could_name_a_task, titles))
+        return False, "assumed" if layout == "items" or task else "name"
     if True in directions or any(map(names.names_a_benchmark, titles)):
         return True, "name"
     doubtful = layout == "headed" or any(map(names.names_a_harm, titles))
@@ -182,7 +184,7 @@ def scale_of(scores: NDArray[np.floating[Any]], measure: Measure) -> Scale:
     top = usual_top(most)
     marks = top <= 10 and not (scores % 0.5 > 0).any()
     crowded = most == top or np.nanmean(scores) >= _CROWDED * top
-    unending = measure.open_ended and not (marks and measure.higher_is_better)
+    unending = measure.open_ended and not (top <= 10 and measure.higher_is_better)
     if least >= 0 and (marks or crowded) and not unending:
         return Scale(1.0 if marks and least >= 1 else 0.0, top, True)
     beyond = max(most - least, abs(least), abs(most))

@@ -1,6 +1,7 @@
 """Replies with no grade: the system's own failures, which count, and those that are missing."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,7 @@ from scorecheck.analyses.artefacts.finding import Finding
 from scorecheck.analyses.artefacts.replies import worst_first
 from scorecheck.analyses.artefacts.stakes import BLOCKING, HARMLESS, Stakes, overturned
 from scorecheck.analyses.study import Cell, Study
-from scorecheck.analyses.study.gaps import Gaps
+from scorecheck.analyses.study.gaps import Gaps, gaps_in
 from scorecheck.analyses.study.missing import ABSENT, FAILED, UNFINISHED, Missing
 from scorecheck.result import EXAMPLES
 from scorecheck.stats import Bools, Floats, Ints
@@ -109,6 +110,14 @@ def _to_gaps(missing: Missing, stakes: Stakes, logged: Floats) -> Ints:
         tipped |= overturned(gaps, read.counted, claims_only=read.even)
         tipped |= overturned(gaps, read.against, claims_only=calm)
         tipped |= overturned(gaps, read.in_favour, claims_only=calm)
+        if gaps.run_variance.any():  # many missing replies must not hide in the runs' luck
+            steady = replace(missing, cell=replace(cell, reruns={}))
+            plain = gaps_in(
+                steady.cell, gaps.first, gaps.second, replace(gaps.rule, resamples=None)
+            )
+            tipped |= (
+                overturned(plain, steady.readings(plain).against, claims_only=True) & ~read.few
+            )
         tipped |= np.isnan(gaps.estimate) & (logged[gaps.first] + logged[gaps.second] > 0)
         pairs = np.array([gaps.first, gaps.second])[:, tipped]
         blamed, rivals = np.take_along_axis(pairs, np.argsort(-counts[pairs], axis=0), axis=0)

@@ -24,6 +24,7 @@ from scorecheck.stats import Floats
 from scorecheck.stats.boards.completion import Scores
 from scorecheck.tables import Data, stack
 from scorecheck.tables.data import notices_in
+from scorecheck.tables.groupings import NO_CLUSTERS
 from scorecheck.tables.measures import HEADED, Measure, Named
 from scorecheck.tables.schema import BOARDS, RESPONSES, SCORES, optional, text
 from scorecheck.wording import count
@@ -70,7 +71,7 @@ def gather(
     values, se, n, attempts = _grids(now, models, len(benchmarks), "score", "se", "n", "attempts")
     top = np.array([each.top for each in benchmarks])
     facts = _facts(inputs, models)
-    if options.cluster and not any(d.responses.height for d in inputs):
+    if options.cluster not in (None, NO_CLUSTERS) and not any(d.responses.height for d in inputs):
         check_among("column", options.cluster, facts.frame.columns, "to cluster by")
     scores = Scores(
         values,

@@ -54,7 +54,8 @@ def conclude(
     """The headline and next steps. A blocker takes both over."""
     blockers = [caveat for caveat in caveats if caveat.severity == "blocker"]
     if not blockers:
-        urgent = [c.remedy for c in caveats if c.severity == "warning" and c.code != "few_items"]
+        warnings = (c for c in caveats if c.severity == "warning")
+        urgent = [c.remedy for c in warnings if c.code not in ("few_items", "skipped_files")]
         return headline, tuple(steps or urgent[:1] or [_WIDER])
     reason = blockers[0].message.split(" Also on ")[0]
     if reason.startswith(("The ", "With ", "On ")):

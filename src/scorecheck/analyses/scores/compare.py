@@ -19,6 +19,7 @@ from scorecheck.analyses.study.bridge import bridged
 from scorecheck.analyses.study.gaps import (
     BETTER,
     MOST_COMPARISONS,
+    OTHERS,
     VERDICTS,
     WORSE,
     Gaps,
@@ -166,6 +167,8 @@ def rule_for(study: Study, question: Question) -> Rule:
     alpha, seed = study.options.alpha, study.options.seed
     rule = Rule(alpha, 1, question.margin, question.resamples, seed, question.sequential or stopped)
     measures = (question.measures or {}) if question.require else {}
+    if measures and question.require:
+        measures = {**measures, OTHERS: Requirement(require=question.require, margin=rule.margin)}
     return replace(rule, require=question.require, measures=measures)
 
 
@@ -259,6 +262,7 @@ def compare(
         else "Bonferroni"
     )
     correction = f"Intervals, p_adjusted and verdicts allow for all {family:,} comparisons ({how})."
+    pooled = gate.averages(study, [each.cell for each in gaps], pairs, gaps[0].rule)
     pair = {"label": "candidate", "against": "baseline"}
     charts = [Chart("interval", "comparisons", "Gaps and their intervals", pair)]
     if len(pairs) > 2:
@@ -273,7 +277,7 @@ def compare(
         caveats=caveats,
         findings=tuple(findings),
         next=steps,
-        gate=gate.judge(study, [*gaps, *overall.gated(suites)], question.require, caveats),
+        gate=gate.judge(study, [*gaps, *pooled], question.require, caveats),
         method=(SEQUENTIAL if sequential else METHOD)
         .format(correction=correction if family > 1 or question.resamples else "")
         .strip()

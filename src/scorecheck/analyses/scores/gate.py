@@ -1,14 +1,18 @@
 """``--require``: a comparison as a pass or a fail."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from scorecheck import wording
-from scorecheck.analyses.study import Study
-from scorecheck.analyses.study.gaps import REQUIREMENTS, VERDICTS, Gaps
+from scorecheck.analyses.study import Cell, Study
+from scorecheck.analyses.study.gaps import REQUIREMENTS, VERDICTS, Gaps, Rule, all_gaps
+from scorecheck.analyses.study.suites import suites_of
 from scorecheck.errors import UsageError, check_among
 from scorecheck.result import Caveat, Gate
+from scorecheck.tables.groupings import NO_CLUSTERS
 from scorecheck.tables.measures import require_directions
 
 _SHOWN = {
@@ -45,6 +49,27 @@ def judge(
     each, row = min(failures, key=lambda own: not own[0].toward_better()[1][own[1]] < 0)
     more = f"; {len(failures)} of {len(rows)} rows fail" if rows[1:] else ""
     return Gate(rule, False, f"{_failed(study, each, row)}{more}.{_way_out(each, row, rows)}")
+
+
+def averages(
+    study: Study, cells: Sequence[Cell], pairs: Sequence[tuple[str, str]], rule: Rule
+) -> list[Gaps]:
+    """The gaps in every average over the benchmarks that ``not-clearly-worse`` gates alike.
+
+    Small losses on many add up to a clear one, which that rule must see. The other rules hold for
+    an average whenever they hold for each of its parts.
+    """
+    by_margin = defaultdict(list)
+    for cell in cells:
+        if (own := rule.on(cell)).require == "not-clearly-worse":
+            by_margin[own.margin].append(cell)
+    found = []
+    for margin, alike in by_margin.items():
+        own = replace(rule, require="not-clearly-worse", margin=margin, measures={}, resamples=None)
+        suites = suites_of(alike, find=study.options.cluster != NO_CLUSTERS)
+        found += all_gaps([suite.main for suite in suites], pairs, own)
+        found += all_gaps([cell for suite in suites for cell in suite.by_benchmark], pairs, own)
+    return found
 
 
 def _passed(study: Study, rows: Sequence[tuple[Gaps, int]]) -> str:

@@ -66,6 +66,7 @@ def leads_in(study: Study, rule: Rule) -> Leads:
 
     def family(cells: Sequence[Cell]) -> list[Lead]:
         plain = replace(rule, family=len(cells), margin=None, require=None, resamples=None)
+        plain = replace(plain, measures={})
         found = []
         for cell in cells:
             leader, *rivals = cell.best_first
@@ -73,7 +74,8 @@ def leads_in(study: Study, rule: Rule) -> Leads:
         return found
 
     suites = [suite for suite in study.suites if suite.main.models[1:]]
-    whole = bool(suites) and len(suites[0].main.models) == len(study.models)
+    ran = {model for cell in suites[0].parts for model in cell.models} if suites else set()
+    whole = bool(suites) and suites[0].contenders and len(ran) == len(study.models)
     return Leads(
         family([suite.main for suite in suites]),
         family([cell for cell in study.top if cell.models[1:]]),

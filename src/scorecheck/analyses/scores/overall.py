@@ -85,19 +85,6 @@ def leads(study: Study, suites: Sequence[Suite]) -> bool:
     return 2 * sum(len(suite.parts) for suite in suites) > len(study.top)
 
 
-def gated(overall: Sequence[Overall]) -> list[Gaps]:
-    """Small losses on many benchmarks add up to a clear one, which ``not-clearly-worse`` must see.
-
-    The other rules hold for an average whenever they hold for each of its parts.
-    """
-    return [
-        each.main
-        for each in overall
-        if each.main.rule.require == "not-clearly-worse"
-        and all(each.main.rule.on(cell) == each.main.rule for cell in each.suite.parts)
-    ]
-
-
 def gaps_table(overall: Sequence[Overall]) -> dict[str, Table]:
     rows = []
     for each in overall:
@@ -136,8 +123,7 @@ def averaged(suite: Suite) -> str:
     """How a suite's main average was taken, to follow its name. Empty where both are the same."""
     if len(suite.averages) == 1:
         return " (each counting equally)"
-    sizes = {float(np.fmax.reduce(cell.summaries.n)) for cell in suite.parts}
-    return " (by item)" if len(sizes) > 1 else ""
+    return " (by item)" if suite.by_benchmark else ""
 
 
 def other_average(study: Study, overall: Overall) -> str:

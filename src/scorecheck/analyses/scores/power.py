@@ -1,8 +1,11 @@
 """How many items and repeats are needed, and what gap can be seen now?"""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
+
+import numpy as np
 
 from scorecheck import wording
 from scorecheck.analyses.artefacts import Stakes, check
@@ -12,6 +15,7 @@ from scorecheck.analyses.study import Study
 from scorecheck.analyses.study.noise import CORRELATION, Noise, noise_of
 from scorecheck.errors import InputError, UsageError
 from scorecheck.result import Column, Result, Table
+from scorecheck.stats.intervals import t_quantile
 from scorecheck.stats.power import Test, detectable_gap, items_needed
 
 METHOD = (
@@ -126,7 +130,7 @@ def from_pilot(study: Study, plan: Plan) -> Result:
         findings.append(
             f"With one model, this assumes a rival of like ability, correlated at {correlation:g}."
         )
-    if noise.within:
+    if noise.within and not noise.runs:
         share = noise.within / noise.repeats / noise.variance(noise.repeats)
         findings.append(
             f"At {noise.repeats:.0f} repeats, {share:.0%} of the noise is variation between "
@@ -163,10 +167,13 @@ def _rows(noise: Noise, plan: Plan, options: Options, fraction: bool) -> Iterato
         )
     n = plan.size or noise.n
     choices = [plan.repeats or round(noise.repeats), *([1, 3, 10] * (not plan.repeats))]
-    for repeats in dict.fromkeys(choices if noise.within else choices[:1]):
+    for repeats in dict.fromkeys(choices if noise.within or noise.runs else choices[:1]):
         variance = noise.variance(repeats)
         how: dict[str, Any] = {"alpha": options.alpha, "power": plan.power, "test": noise.test}
         visible = float(detectable_gap(variance, n, **how)) if n else None
+        # Whole runs' luck hides this much, however many items there are.
+        luck = _hidden_by_runs(noise, repeats, options.alpha, plan.power)
+        visible = visible and math.hypot(visible, luck)
         if visible and fraction:
             visible = min(visible, 1.0)
         others = GAPS if fraction else [float(f"{(visible or 1) / k:.1g}") for k in (2, 5)]
@@ -176,18 +183,27 @@ def _rows(noise: Noise, plan: Plan, options: Options, fraction: bool) -> Iterato
                 "n": n or None,
                 "detectable_gap": visible,
                 "gap": gap,
-                "n_needed": float(items_needed(variance, gap, **how)),
+                "n_needed": float(items_needed(variance, math.sqrt(gap**2 - luck**2), **how))
+                if gap > luck
+                else None,
                 "between_variance": noise.between,
                 "within_variance": noise.within / 2,
                 "unit": "fraction" if fraction else "raw",
             }
 
 
+def _hidden_by_runs(noise: Noise, runs: int, alpha: float, power: float) -> float:
+    tails = t_quantile(np.full(2, max(2 * runs - 1, 3.0)), np.array([alpha / 2, 1 - power]))
+    return float(tails.sum()) * math.sqrt(noise.runs / runs) if noise.runs else 0.0
+
+
 def _headline(rows: Sequence[Mapping[str, Any]], noise: Noise, plan: Plan, on: str) -> str:
     row = rows[0] if plan.gap or len(rows) == 1 else rows[1]
     fraction = row["unit"] == "fraction"
     repeated = f", each run {row['repeats']} times," * (row["repeats"] > 1)
-    gap, needed = wording.points(row["gap"], fraction), f"{row['n_needed']:,.0f}"
+    gap, needed = wording.points(row["gap"], fraction), "more runs, since whole runs differ"
+    if row["n_needed"] is not None:
+        needed = f"{row['n_needed']:,.0f}"
     chance = f"{wording.percent(plan.power)} of the time"
     if row["n"] is None:
         return f"You need {needed} items{repeated} to see a gap of {gap} {chance}."

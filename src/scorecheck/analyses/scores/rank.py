@@ -116,19 +116,21 @@ def _headline(study: Study, gaps: Sequence[Gaps], leaders: Sequence[list[str]]) 
     benchmark = gaps[0].cell.key.benchmark
     on = f" on {benchmark}" if benchmark else ""
     if len(gaps) > 1:
-        even = all(len(each.cell.models) == len(ranked) for each in gaps)
+        even = all(set(always) <= set(each.cell.models) for each in gaps)
         on = f" on {common.every(len(gaps), 'measure')}" if even else " wherever it was ranked"
     if not always:
         return "The ranking depends on the measure: every model is clearly beaten on some."
-    if len(always) == 1:
+    of = f" of {len(ranked)} models" if len({len(each.cell.models) for each in gaps}) == 1 else ""
+    everywhere = all(always[0] in each.cell.models for each in gaps)
+    if len(always) == 1 and everywhere:
         alone = sum(each == always for each in leaders)
-        if alone == sum(always[0] in each.cell.models for each in gaps):
-            return f"{names[0]} is clearly first of {len(ranked)} models{on}."
+        if alone == len(gaps):
+            return f"{names[0]} is clearly first{of}{on}."
         return (
             f"No clear leader: only {names[0]} is never clearly beaten, but it is clearly first "
             f"on {alone or 'none'} of {len(gaps)} measures."
         )
-    if not any(set(always) <= set(each.cell.models) for each in gaps):
+    if not always[1:] or not any(set(always) <= set(each.cell.models) for each in gaps):
         firsts = [
             f"{study.short[first[0]]} is clearly first{study.on(each.cell)}"
             for first, each in zip(leaders, gaps, strict=True)
@@ -165,9 +167,16 @@ def _over_a_suite(study: Study, leads: Leads, leaders: Sequence[list[str]]) -> s
         )
     else:
         said = _clearly_first(study, lead, how)
+    for other in study.suites[0].by_benchmark:
+        if (first := other.models[other.best_first[0]]) != lead.model:
+            said += f" With each benchmark counting equally, {study.short[first]} scores best."
     beaten = [
         study.describe(each.gaps.cell)
         for each, could in zip(leads.measures, leaders, strict=True)
         if lead.model in each.gaps.cell.models and lead.model not in could
     ]
-    return f"{said} It is clearly beaten on {wording.listing(beaten, 3)}." if beaten else said
+    if beaten:
+        said += f" {study.short[lead.model]} is clearly beaten on {wording.listing(beaten, 3)}."
+    if lacking := [study.short[m] for m in study.models if m not in lead.gaps.cell.models]:
+        said += f" The average leaves out {wording.listing(lacking, 3)}, for lack of some scores."
+    return said

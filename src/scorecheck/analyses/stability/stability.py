@@ -14,7 +14,7 @@ from scorecheck.analyses.stability.panel import Panel, panels_of, varies
 from scorecheck.analyses.stability.profiles import Profile
 from scorecheck.analyses.stability.reruns import reruns_table
 from scorecheck.analyses.study import Cell, Study
-from scorecheck.analyses.study.gaps import WORSE, all_gaps
+from scorecheck.analyses.study.gaps import WORSE, Gaps, all_gaps
 from scorecheck.errors import InputError
 from scorecheck.result import Caveat, Chart, Result, Table, ordered
 
@@ -114,6 +114,18 @@ def _artefacts(
     ], checks
 
 
+def _gated(study: Study, survey: Survey) -> list[Gaps]:
+    if not (gaps := [each.general for each in survey.contests]):
+        return []
+    pairs = [
+        *dict.fromkeys((each.baseline.model, each.candidate.model) for each in survey.contests)
+    ]
+    return [
+        *gaps,
+        *gate.averages(study, [each.whole for each in survey.panels], pairs, gaps[0].rule),
+    ]
+
+
 def stability(
     study: Study,
     pairs: compare.Pairs,
@@ -187,7 +199,7 @@ def stability(
         caveats=caveats,
         findings=tuple(findings),
         next=steps,
-        gate=gate.judge(study, [each.general for each in contests], question.require, caveats),
+        gate=gate.judge(study, _gated(study, survey), question.require, caveats),
         method=METHOD,
         settings=study.options.settings(
             **vars(question), claimed=dict(claimed) if claimed else None

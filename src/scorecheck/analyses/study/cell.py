@@ -28,6 +28,7 @@ from scorecheck.tables.outcomes import Outcome, outcomes_of
 from scorecheck.tables.schema import optional
 
 WHO = "_who"  # the contender's name, which analyses add to the canonical tables
+_FEWEST_DRAWS = 20
 
 
 class Key(NamedTuple):
@@ -149,7 +150,7 @@ class Cell:
             )
             low, high = np.fmin(low, estimate - half), np.fmax(high, estimate + half)
         if bounded and self.itemised.any():
-            rare = unseen_share(self.sample.n, 1 - level)
+            rare = unseen_share(self.draws(self.design), 1 - level)
             low = np.fmin(low, estimate - rare * (estimate - bottom))
             high = np.fmax(high, estimate + rare * (top - estimate))
             return np.clip(low, bottom, top), np.clip(high, bottom, top)
@@ -213,6 +214,21 @@ class Cell:
         means, scale = self.sample.estimate, self.scale
         fall: Floats = np.maximum(means[second] - scale.bottom, scale.top - means[first])
         return fall if scale.bounded else np.zeros_like(fall)
+
+    def draws(self, design: Design) -> Floats:
+        """How many chances each model had to show a rare value.
+
+        Where its scores are bunched, nothing shows that it fails item by item, so a cluster is one
+        chance. Few clusters count as more, since their t-test is cautious already.
+        """
+        n, mean = self.sample.n, self.sample.estimate
+        if design.clusters is None or self.binary:
+            return n
+        lowest = np.fmin.reduce(self.scores, axis=1)
+        bunched = lowest > (mean + self.scale.bottom) / 2
+        return np.where(
+            bunched, np.minimum(n, max(len(np.unique(design.clusters)), _FEWEST_DRAWS)), n
+        )
 
     def among(self, items: Bools) -> "Cell":
         """The scores of some items. Its rows and ids are still those of the whole."""

@@ -90,15 +90,20 @@ def groupings_in(rows: pl.DataFrame, items: Items, *, logged: bool) -> Iterator[
     for column in rows:
         kind = grouping_named(column.name)
         ours = column.name in RESPONSES or column.name.startswith("_") or is_setting(column.name)
-        labelled = column.dtype.is_integer() or column.dtype in (pl.String, pl.Categorical)
-        if ours or kind == "fixed" or not labelled or (logged and kind is None):
+        if ours or kind == "fixed" or (logged and kind is None):
+            continue
+        if column.dtype.is_float() and (column.fill_nan(None) % 1 == 0).all():  # as pandas has ids
+            column = column.cast(pl.Int64, strict=False)
+        if not (column.dtype.is_integer() or column.dtype in (pl.String, pl.Categorical)):
             continue
         if (labels := _by_item(column, items)) is None:
             continue
         if kind == "unit":
             yield Grouping(column.name, labels, 0.1, fewest=4, largest=250)
         else:
-            yield Grouping(column.name, labels, 0.05, fewest=12, largest=50)
+            yield Grouping(
+                column.name, labels, 0.05, fewest=12, largest=max(50, 3 * (labels.max() + 1))
+            )
 
 
 def identical_questions(rows: pl.DataFrame, items: Items) -> Iterator[Grouping]:

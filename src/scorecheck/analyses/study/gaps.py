@@ -29,6 +29,7 @@ VERDICTS = ("undecided", "better", "worse", "equivalent")
 REQUIREMENTS = ("better", "not-worse", "not-clearly-worse")
 MOST_COMPARISONS = 500_000  # held at once: every pair of 1,000 models on one measure
 NEGLIGIBLE = 0.01  # with no margin given, no test is sized for a gap below one point
+OTHERS = ""  # among the measures' own rules, the name of the rule for all the rest
 _TYPICAL_SIZE = 200  # of a test whose size is not given; repeated looks hardly depend on it
 _FIGURES = (
     "estimate",
@@ -73,7 +74,7 @@ class Rule:
 
     def on(self, cell: Cell) -> "Rule":
         """The rule for one measure. One that names its metric goes before its benchmark's."""
-        names = names_for(cell.key[:2])
+        names = (*names_for(cell.key[:2]), OTHERS)
         own = next((self.measures[name] for name in names if name in self.measures), None)
         return self if own is None else replace(self, **own)
 
@@ -325,11 +326,12 @@ def gaps_in(
             sample, tests = paired_gaps(cell.scores, a, b, design, alpha=alpha, family=family)
         if cell.scale.bounded and not (cell.binary and design.plain):
             fall, rise = cell.rare_fall(a, b), cell.rare_fall(b, a)
-            tests = against_rare_values(tests, sample.estimate, sample.n, fall, rise, alpha, family)
+            draws = np.minimum.reduce([sample.n, *(cell.draws(design)[side] for side in (a, b))])
+            tests = against_rare_values(tests, sample.estimate, draws, fall, rise, alpha, family)
         record(paired, sample, tests)
     if not paired.all():
         a, b, scores = first[~paired], second[~paired], cell.summaries
-        record(~paired, unpaired_gaps(scores, a, b, alpha=alpha, family=family))
+        record(~paired, _of_summaries(cell, a, b, alpha, family))
         figures["estimate"][~paired] = scores.estimate[b] - scores.estimate[a]
         figures["se"][~paired] = np.hypot(scores.se[a], scores.se[b])
         figures["variance"][~paired] = figures["se"][~paired] ** 2
@@ -345,6 +347,22 @@ def gaps_in(
         exact = {name: getattr(tests, name) for name in ("low", "high", "p", "p_adjusted")}
         gaps = gaps.where(gaps.run_variance > 0, replace(gaps, estimate=sample.estimate, **exact))
     return _within_scale(gaps)
+
+
+def _of_summaries(cell: Cell, a: Ints, b: Ints, alpha: float, family: int) -> Tests:
+    """A mean of fractions with its own error can miss a rare value, as its items would have."""
+    scores = cell.summaries
+    tests = unpaired_gaps(scores, a, b, alpha=alpha, family=family)
+    if not cell.fraction or cell.measure.open_ended:
+        return tests
+    gap, n = scores.estimate[b] - scores.estimate[a], np.minimum(scores.n[a], scores.n[b])
+    bare = np.isnan(scores.top[a] + scores.top[b]) & (n > 0)
+    fall, rise = (
+        np.maximum(scores.estimate[y], 1 - scores.estimate[x]) for x, y in ((a, b), (b, a))
+    )
+    guarded = against_rare_values(tests, gap, np.where(bare, n, 1), fall, rise, alpha, family)
+    both = ((name, own, getattr(tests, name)) for name, own in vars(guarded).items())
+    return Tests(**{name: np.where(bare, own, plain) for name, own, plain in both})
 
 
 def _with_runs(gaps: Gaps, alpha: float, family: int) -> Gaps:

@@ -6,6 +6,7 @@ import numpy as np
 
 from scorecheck.analyses.study.cell import Cell
 from scorecheck.stats import Floats
+from scorecheck.stats.dependence import run_effect
 from scorecheck.stats.paired import GuardedT, differences
 from scorecheck.stats.power import Test
 from scorecheck.stats.sample import ratio
@@ -24,6 +25,7 @@ class Noise:
     repeats: float
     test: Test
     models: int  # how many it was measured on; with one, a rival is assumed
+    runs: float = 0.0  # the variance that one whole run of each model adds to a gap
 
     def variance(self, repeats: float) -> float:
         return self.between + self.within / repeats
@@ -57,7 +59,7 @@ def noise_of(cell: Cell, correlation: float = CORRELATION) -> Noise | None:
     if (cell.binary and cell.gap_design.plain and repeats == 1) or between + within == 0:
         test = Test(exact=True)
     n = float(np.median(sample.n))
-    return Noise(between, within, n, repeats, test, len(ranked) if measured else 1)
+    return Noise(between, within, n, repeats, test, len(ranked) if measured else 1, _of_runs(cell))
 
 
 def _of_summaries(cell: Cell) -> Noise | None:
@@ -67,7 +69,24 @@ def _of_summaries(cell: Cell) -> Noise | None:
         return None
     n = float(np.median(summaries.n[usable]))
     variance = 2 * n * float(np.mean(summaries.se[usable] ** 2))
-    return Noise(variance, 0.0, n, 1.0, Test(exact=bool((summaries.top[usable] == 1).all())), 2)
+    return Noise(
+        variance,
+        0.0,
+        n,
+        1.0,
+        Test(exact=bool((summaries.top[usable] == 1).all())),
+        2,
+        _of_runs(cell),
+    )
+
+
+def _of_runs(cell: Cell) -> float:
+    if not cell.reruns:
+        return 0.0
+    leaders = np.array(cell.best_first[:LEADERS])
+    sides = [cell.run_spread.take(own) for own in (leaders[:-1], leaders[1:]) if len(own)]
+    sides = sides or [cell.run_spread] * 2
+    return float(np.median(run_effect(*sides).variance * np.maximum(*(s.count for s in sides))))
 
 
 def _within(cell: Cell) -> Floats:

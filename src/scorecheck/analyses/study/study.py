@@ -42,7 +42,7 @@ class Study:
 
     @cached_property
     def suites(self) -> list[Suite]:
-        return suites_of(self.top, find=self.options.cluster is None)
+        return suites_of(self.top, find=self.options.cluster != NO_CLUSTERS)
 
     @cached_property
     def short(self) -> dict[str, str]:
@@ -75,7 +75,8 @@ def find_model(name: str, models: Sequence[str]) -> str:
     ]
     if runs:
         choices = " or ".join(repr(short[run]) for run in runs[:4])
-        raise UsageError(f"{name!r} was run {len(runs)} times.", f"Name one run: {choices}.")
+        hint = f"Name one run: {choices}. If they are repeats of it, add --column repeat=run."
+        raise UsageError(f"{name!r} was run {len(runs)} times.", hint)
     raise UsageError(f"There is no model named {name!r}.", suggest(name, models))
 
 

@@ -2,20 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from scorecheck.analyses.study.cell import Cell, Key
-from scorecheck.analyses.study.clusters import ID, Grouping, find_clusters, identical_questions
+from scorecheck.analyses.study.clusters import (
+    ID,
+    QUESTION,
+    Grouping,
+    find_clusters,
+    identical_questions,
+    own_clusters,
+)
 from scorecheck.analyses.study.items import Items, encode
 from scorecheck.analyses.study.reported import Reported
 from scorecheck.analyses.study.reruns import reruns_of
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.sample import Design
 from scorecheck.tables import stack
-from scorecheck.tables.measure_names import is_generic, named_direction
+from scorecheck.tables.measure_names import (
+    is_generic,
+    named_direction,
+    names_a_percentage,
+    names_one_measure,
+)
+from scorecheck.tables.measures import Scale
 
 
 @dataclass(frozen=True)
@@ -25,10 +38,17 @@ class Suite:
 
     parts: Sequence[Cell]
     averages: dict[str, Cell]
+    contenders: bool  # whether it holds every model that could be first on it
 
     @property
     def main(self) -> Cell:
         return next(iter(self.averages.values()))
+
+    @property
+    def by_benchmark(self) -> list[Cell]:
+        """The average in which each benchmark counts equally, if that is not the main one."""
+        sizes = {float(np.fmax.reduce(cell.summaries.n)) for cell in self.parts}
+        return [*self.averages.values()][1:] if len(sizes) > 1 else []
 
 
 def suites_of(cells: Sequence[Cell], *, find: bool) -> list[Suite]:
@@ -40,48 +60,69 @@ def suites_of(cells: Sequence[Cell], *, find: bool) -> list[Suite]:
             alike[kind].append(cell)
     found = []
     for own in alike.values():
-        parts, models = _complete(own)
+        parts, models, contenders = _complete(own)
         if parts[1:] and models:
             metric = parts[0].key.metric
             what = "" if len(parts) == len(cells) or metric == "score" else f" {metric}"
             name = f"the average{what} of {len(parts)} benchmarks"
-            found.append(_suite(parts, models, Key(name, *parts[0].key[1:]), find))
+            averages = _averages(parts, models, Key(name, *parts[0].key[1:]), find)
+            found.append(Suite(parts, averages, contenders))
     return sorted(found, key=lambda suite: -len(suite.parts))
 
 
 def _kind(cell: Cell) -> Hashable | None:
     """What benchmarks must share to be averaged. None for one that can be averaged with nothing."""
-    benchmark, metric, variant = cell.key
-    named_for_its_measure = (
-        is_generic(metric or "") and named_direction(benchmark or "") is not None
-    )
-    if benchmark is None or cell.measure.open_ended or named_for_its_measure:
+    (benchmark, metric, variant), measure = cell.key, cell.measure
+    if benchmark is None:
         return None
-    figures = cell.summaries.estimate[~np.isnan(cell.summaries.estimate)]
+    named = metric is not None and not is_generic(metric)  # so that it gives the unit
+    if not named:
+        a_column = names_one_measure(benchmark) and not cell.itemised.any()
+        a_harm = named_direction(benchmark) is False
+        if measure.open_ended or measure.source == "assumed" or a_column or a_harm:
+            return None
+    top, an_error = _full_marks(cell, named), not (cell.higher_is_better or measure.countable)
+    if named and (an_error or (measure.open_ended and not cell.scale.bounded)):
+        top = np.inf
+    return (metric, variant, cell.higher_is_better, top) if named or top < np.inf else None
+
+
+def _full_marks(cell: Cell, named: bool) -> float:
     if cell.fraction:
-        top = 1.0
-    elif cell.itemised.any():
-        top = cell.scale.top if cell.scale.bounded else 0.0
-    else:
-        top = 100.0 if len(figures) and figures.min() >= 0 and 10 < figures.max() <= 100 else 0.0
-    doubted = cell.measure.source == "assumed" and is_generic(metric or "")
-    return (metric, variant, cell.higher_is_better, top) if top and not doubted else None
+        return 1.0
+    if cell.itemised.any():
+        return cell.scale.top if cell.scale.bounded else np.inf
+    figures = cell.summaries.estimate[~np.isnan(cell.summaries.estimate)]
+    if not (len(figures) and figures.min() >= 0 and figures.max() <= 100):
+        return np.inf
+    counted = named and names_one_measure(str(cell.key.metric)) and cell.measure.countable
+    low_percent = counted or names_a_percentage(str(cell.key.benchmark))
+    return 100.0 if figures.max() > 10 or low_percent else np.inf
 
 
-def _complete(cells: Sequence[Cell]) -> tuple[Sequence[Cell], list[str]]:
-    """The benchmarks that every model has or, failing two, the models that have them all."""
+def _complete(cells: Sequence[Cell]) -> tuple[Sequence[Cell], list[str], bool]:
+    """The benchmarks and models to average, and whether those hold all who could be first.
+
+    Models that lack a benchmark are left out, unless one of them is among the best two on the
+    benchmarks that all have: then those alone are averaged.
+    """
     scored = [
-        {m for m, score in zip(c.models, c.summaries.estimate, strict=True) if not np.isnan(score)}
+        {m: own for m, own in zip(c.models, c.merit, strict=True) if not np.isnan(own)}
         for c in cells
     ]
     everyone = set().union(*scored)
-    shared = [cell for cell, own in zip(cells, scored, strict=True) if own == everyone]
-    if shared[1:]:
-        return shared, [model for model in shared[0].models if model in everyone]
-    return cells, [model for model in cells[0].models if all(model in own for own in scored)]
+    whole = [model for model in cells[0].models if all(model in own for own in scored)]
+    shared = [place for place, own in enumerate(scored) if len(own) == len(everyone)]
+    if len(whole) == len(everyone) or not shared[1:]:
+        return cells, whole, len(whole) == len(everyone)
+    models = [model for model in cells[shared[0]].models if model in everyone]
+    best = sorted(models, key=lambda model: -sum(scored[place][model] for place in shared))
+    if set(best[:2]) <= set(whole):
+        return cells, whole, True
+    return [cells[place] for place in shared], models, True
 
 
-def _suite(parts: Sequence[Cell], models: list[str], key: Key, find: bool) -> Suite:
+def _averages(parts: Sequence[Cell], models: list[str], key: Key, find: bool) -> dict[str, Cell]:
     places = []
     for cell in parts:
         index = {model: place for place, model in enumerate(cell.models)}
@@ -89,9 +130,11 @@ def _suite(parts: Sequence[Cell], models: list[str], key: Key, find: bool) -> Su
     pairs = list(zip(parts, places, strict=True))
     runs = {model: parts[0].runs[model] for model in models}
     blank = replace(parts[0], key=key, models=models, runs=runs, reported={}, tasks=(), members={})
+    bottoms, tops, bounded = zip(*(astuple(cell.scale) for cell in parts), strict=True)
+    blank.scale = Scale(min(bottoms), max(tops), all(bounded))
     if all(cell.itemised[own].all() for cell, own in pairs):
-        return Suite(parts, _of_items(blank, pairs, find))
-    return Suite(parts, _of_summaries(blank, pairs))
+        return _of_items(blank, pairs, find)
+    return _of_summaries(blank, pairs)
 
 
 def _of_items(blank: Cell, pairs: Sequence[tuple[Cell, Ints]], find: bool) -> dict[str, Cell]:
@@ -136,27 +179,42 @@ def _weights(design: Design, size: int) -> Floats:
 
 
 def _clusters(pooled: Cell, parts: Sequence[Cell], starts: Ints, find: bool) -> Ints | None:
-    """The benchmarks' own; or else items that recur, as in translations of one test.
+    """The benchmarks' own, joined where items or clusters recur, as in translations of one test.
 
     It sets the pooled cell's ``clustered_by`` and ``gaps_clustered``.
     """
-    pooled.gaps_clustered, pooled.clustered_by = True, None
-    if clustered := [cell for cell in parts if cell.design.clusters is not None]:
-        pooled.gaps_clustered = any(cell.gaps_clustered for cell in clustered)
-        own = [
-            np.arange(cell.scores.shape[1])
-            if cell.design.clusters is None
-            else np.unique(cell.design.clusters, return_inverse=True)[1]
-            for cell in parts
-        ]
-        return np.concatenate([labels + start for labels, start in zip(own, starts, strict=True)])
-    if not find:
-        return None
+    clustered = [cell for cell in parts if cell.design.clusters is not None]
+    pooled.gaps_clustered = not clustered or any(cell.gaps_clustered for cell in clustered)
+    pooled.clustered_by = None
+    own = [
+        np.arange(cell.scores.shape[1])
+        if cell.design.clusters is None
+        else np.unique(cell.design.clusters, return_inverse=True)[1]
+        for cell in parts
+    ]
+    labels = np.concatenate([each + start for each, start in zip(own, starts, strict=True)])
     same_id = Grouping(ID, encode(pl.concat([cell.items.ids for cell in parts]))[0], 0.01, 12)
-    groupings = [*identical_questions(pooled.rows, pooled.items), same_id]
-    if found := find_clusters(pooled.scores * pooled.sign, groupings):
+    groupings = [*identical_questions(pooled.rows, pooled.items), same_id] if find else []
+    for column in {cell.clustered_by or "cluster" for cell in clustered if find} - {ID, QUESTION}:
+        if named := pooled.labels(column):
+            groupings.append(Grouping(column, own_clusters(named[0]), 0.1, 12))
+    if not (found := find_clusters(pooled.scores * pooled.sign, groupings)):
+        return labels if clustered else None
+    if not clustered:
         pooled.gaps_clustered, pooled.clustered_by = found.of_gaps, found.source
-    return found.labels if found else None
+        return found.labels
+    pooled.gaps_clustered |= found.of_gaps
+    return _joined(labels, found.labels)
+
+
+def _joined(one: Ints, other: Ints) -> Ints:
+    """Items that share a label of either kind are one cluster."""
+    from scipy.sparse import coo_array, csgraph
+
+    size = len(one) + int(other.max()) + 1
+    links = coo_array((np.ones(len(one)), (one, len(one) + other)), shape=(size, size))
+    components = csgraph.connected_components(links, directed=False)[1][one]
+    return np.unique(components, return_inverse=True)[1]
 
 
 def _of_summaries(blank: Cell, pairs: Sequence[tuple[Cell, Ints]]) -> dict[str, Cell]:

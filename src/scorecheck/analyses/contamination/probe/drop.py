@@ -10,6 +10,7 @@ from scorecheck import wording
 from scorecheck.analyses.contamination.findings import EVIDENCE, NO_EVIDENCE, UNCHECKED
 from scorecheck.analyses.contamination.probe.checks import POWER, Check, Row, unchecked
 from scorecheck.analyses.study import Cell, Study
+from scorecheck.analyses.study.clusters import ID
 from scorecheck.analyses.study.gaps import Rule, gaps_in
 from scorecheck.errors import InputError
 from scorecheck.stats.power import Test, detectable_gap
@@ -33,6 +34,8 @@ def _checks(study: Study, cell: Cell) -> Iterator[Check]:
     if not (found := cell.labels(REGENERATED_FROM)):
         return
     labels, names = found
+    if cell.clustered_by == ID:  # such clusters are an original's copies, which are averaged here
+        cell = replace(cell, design=replace(cell.design, clusters=None))
     places = {item: place for place, item in enumerate(cell.items.ids)}
     original = np.array([*(places.get(name, -1) for name in names), -1])[labels]  # of each item
     for model, scores in zip(cell.models, cell.scores, strict=True):
