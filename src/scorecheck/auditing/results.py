@@ -154,8 +154,8 @@ def _is_grid(study: Study) -> bool:
 
 
 def _contest(
-    study: Study, pairs: comparison.Pairs, question: comparison.ComparisonOptions, sections: dict[str, Result],
-    skipped: dict[str, str],
+    study: Study, pairs: comparison.Pairs, question: comparison.ComparisonOptions,
+    sections: dict[str, Result], skipped: dict[str, str],
 ) -> tuple[Study, list[Gaps], list[Gaps]]:  # fmt: skip
     """The study that was compared, the deciding gaps, and those over any suites that lead."""
     try:

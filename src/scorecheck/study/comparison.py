@@ -15,6 +15,7 @@ from scorecheck.study import Study, gate, prepare
 from scorecheck.study.across_harnesses import match_across_harnesses
 from scorecheck.study.gaps import (
     MOST_COMPARISONS,
+    OTHERS,
     Gaps,
     Requirement,
     Rule,
@@ -129,6 +130,8 @@ def rule_for(study: Study, question: ComparisonOptions) -> Rule:
     alpha, seed = study.options.alpha, study.options.seed
     rule = Rule(alpha, 1, question.margin, question.resamples, seed, question.sequential or stopped)
     measures = (question.measures or {}) if question.require else {}
+    if measures and question.require:
+        measures = {**measures, OTHERS: Requirement(require=question.require, margin=rule.margin)}
     return replace(rule, require=question.require, measures=measures)
 
 

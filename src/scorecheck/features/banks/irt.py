@@ -138,7 +138,8 @@ def _headline(matrix: ItemMatrix, found: Fit) -> str:
     there = float(found.chances(peak)[0] @ matrix.shares)
     how = "well" if reliability >= 0.9 else "roughly" if reliability >= 0.7 else "poorly"
     said = (
-        f"The {len(matrix.ids):,} items{matrix.on} tell these {len(matrix.models):,} models apart {how} "
+        f"The {len(matrix.ids):,} items{matrix.on} tell these {len(matrix.models):,} "
+        f"models apart {how} "
         f"(reliability {reliability:.3f}), and are most informative about a model that scores "
         f"{there:.0%}."
     )

@@ -12,6 +12,7 @@ from scorecheck.core.options import Options
 from scorecheck.core.result import Caveat
 from scorecheck.core.wording import count
 from scorecheck.data import Data, stack
+from scorecheck.data.groupings import NO_CLUSTERS
 from scorecheck.data.measures import HEADED, Measure, Named
 from scorecheck.data.schema import BOARDS, RESPONSES, SCORES, optional, text
 from scorecheck.data.tables import notices_in
@@ -70,7 +71,7 @@ def gather(
     values, se, n, attempts = _grids(now, models, len(benchmarks), "score", "se", "n", "attempts")
     top = np.array([each.top for each in benchmarks])
     facts = _facts(inputs, models)
-    if options.cluster and not any(d.responses.height for d in inputs):
+    if options.cluster not in (None, NO_CLUSTERS) and not any(d.responses.height for d in inputs):
         check_among("column", options.cluster, facts.frame.columns, "to cluster by")
     scores = Scores(
         values,

@@ -91,6 +91,7 @@ def compare(
         else "Bonferroni"
     )
     correction = f"Intervals, p_adjusted and verdicts allow for all {family:,} comparisons ({how})."
+    pooled = gate.averages(study, [each.cell for each in gaps], pairs, gaps[0].rule)
     pair = {"label": "candidate", "against": "baseline"}
     charts = [Chart("interval", "comparisons", "Gaps and their intervals", pair)]
     if len(pairs) > 2:
@@ -105,7 +106,7 @@ def compare(
         caveats=caveats,
         findings=tuple(findings),
         next=steps,
-        gate=gate.judge(study, [*gaps, *overall.gated(suites)], question.require, caveats),
+        gate=gate.judge(study, [*gaps, *pooled], question.require, caveats),
         method=(SEQUENTIAL if sequential else METHOD)
         .format(correction=correction if family > 1 or question.resamples else "")
         .strip()

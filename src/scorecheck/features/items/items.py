@@ -180,7 +180,8 @@ def items(
     parts: list[tuple[ItemMatrix | None, dict[str, Item]]]
     parts = [(matrix, questions_of(matrix, given, logged=logged)) for matrix in matrices]
     if given and parts and not any(given[0] is own.get(given[0].id) for _, own in parts):
-        cause = f"The questions have ids such as {given[0].id!r}, and the results {matrices[0].ids[0]!r}."
+        theirs, ours = given[0].id, matrices[0].ids[0]
+        cause = f"The questions have ids such as {theirs!r}, and the results {ours!r}."
         raise InputError(cause, "Give both the same ids, in a column named item.")
     rows, found = defaultdict[str, list[dict[str, Any]]](list), list[Caveat]()
     for matrix, questions in parts or [(None, {item.id: item for item in given})]:

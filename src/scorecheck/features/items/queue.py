@@ -97,7 +97,8 @@ def mismatch(answers: Answers, questions: Mapping[str, Item], matrix: ItemMatrix
     ):
         return []
     message = (
-        f"On {agreed:.0%} of the items{matrix.on}, most models give one answer that is not the key, "
+        f"On {agreed:.0%} of the items{matrix.on}, most models give one answer that is not "
+        "the key, "
         f"and they score only {right:.0%}."
     )
     remedy = "Check that the key is not shifted by one, and is written as the answers are."

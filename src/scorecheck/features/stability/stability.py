@@ -16,7 +16,7 @@ from scorecheck.features.stability.profiles import Profile
 from scorecheck.features.stability.reruns import reruns_table
 from scorecheck.study import Cell, Study, comparison, gate
 from scorecheck.study.checks import Conclusions, flaws_table
-from scorecheck.study.gaps import WORSE, all_gaps
+from scorecheck.study.gaps import WORSE, Gaps, all_gaps
 
 METHOD = (
     "A model's estimate is the mean over items of each item's mean over variants, repeats averaged "
@@ -120,6 +120,18 @@ def _artefacts(
     ], checks
 
 
+def _gated(study: Study, survey: Survey) -> list[Gaps]:
+    if not (gaps := [each.general for each in survey.contests]):
+        return []
+    pairs = [
+        *dict.fromkeys((each.baseline.model, each.candidate.model) for each in survey.contests)
+    ]
+    return [
+        *gaps,
+        *gate.averages(study, [each.whole for each in survey.panels], pairs, gaps[0].rule),
+    ]
+
+
 def stability(
     study: Study,
     pairs: comparison.Pairs,
@@ -193,7 +205,7 @@ def stability(
         caveats=caveats,
         findings=tuple(findings),
         next=steps,
-        gate=gate.judge(study, [each.general for each in contests], question.require, caveats),
+        gate=gate.judge(study, _gated(study, survey), question.require, caveats),
         method=METHOD,
         settings=study.options.settings(
             **vars(question), claimed=dict(claimed) if claimed else None

@@ -1,6 +1,7 @@
 """Replies with no grade: the system's own failures, which count, and those that are missing."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from scorecheck.study.checks.cells import (
 from scorecheck.study.checks.conclusions import BLOCKING, HARMLESS, Conclusions, overturned
 from scorecheck.study.checks.examples import examples_of, how_many
 from scorecheck.study.checks.replies import worst_first
-from scorecheck.study.gaps import Gaps
+from scorecheck.study.gaps import Gaps, gaps_in
 from scorecheck.study.missing import ABSENT, FAILED, UNFINISHED, Missing
 
 _MOST_CELLS = 2_000_000  # pairs times items, beyond which only the pairs that could block are read
@@ -138,6 +139,14 @@ def _to_gaps(missing: Missing, conclusions: Conclusions, logged: Floats) -> Ints
         tipped |= overturned(gaps, read.counted, claims_only=read.even)
         tipped |= overturned(gaps, read.against, claims_only=calm)
         tipped |= overturned(gaps, read.in_favour, claims_only=calm)
+        if gaps.run_variance.any():  # many missing replies must not hide in the runs' luck
+            steady = replace(missing, cell=replace(cell, reruns={}))
+            plain = gaps_in(
+                steady.cell, gaps.first, gaps.second, replace(gaps.rule, resamples=None)
+            )
+            tipped |= (
+                overturned(plain, steady.readings(plain).against, claims_only=True) & ~read.few
+            )
         tipped |= np.isnan(gaps.estimate) & (logged[gaps.first] + logged[gaps.second] > 0)
         pairs = np.array([gaps.first, gaps.second])[:, tipped]
         blamed, rivals = np.take_along_axis(pairs, np.argsort(-counts[pairs], axis=0), axis=0)

@@ -14,6 +14,7 @@ from scorecheck.features.contamination.probe.outcomes import POWER, Check, Row, 
 from scorecheck.stats.power import Test, detectable_gap
 from scorecheck.stats.sample import ratio
 from scorecheck.study import Cell, Study
+from scorecheck.study.clusters import ID
 from scorecheck.study.gaps import Rule, gaps_in
 
 METHOD = "regenerated"
@@ -33,6 +34,8 @@ def _checks(study: Study, cell: Cell) -> Iterator[Check]:
     if not (found := cell.labels(REGENERATED_FROM)):
         return
     labels, names = found
+    if cell.clustered_by == ID:  # such clusters are an original's copies, which are averaged here
+        cell = replace(cell, design=replace(cell.design, clusters=None))
     places = {item: place for place, item in enumerate(cell.items.ids)}
     original = np.array([*(places.get(name, -1) for name in names), -1])[labels]  # of each item
     for model, scores in zip(cell.models, cell.scores, strict=True):
