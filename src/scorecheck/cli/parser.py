@@ -51,7 +51,8 @@ class Flag:
 
     @property
     def parse(self) -> Callable[[str], Any]:
-        return self.option.parse or {int: int, float: number}.get(self.types[0], str)
+        by_type: dict[Any, Callable[[str], Any]] = {int: int, float: number}
+        return self.option.parse or by_type.get(self.types[0], str)
 
     @property
     def help(self) -> str:

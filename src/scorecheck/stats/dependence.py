@@ -11,7 +11,7 @@ from scorecheck.stats.sample import ratio, sum_by
 
 def f_tail(f: Floats | float, top: Floats | float, bottom: Floats | float) -> Floats:
     """The chance that an F ratio with these degrees of freedom exceeds ``f``."""
-    return special.betainc(bottom / 2, top / 2, bottom / (bottom + top * f))
+    return np.asarray(special.betainc(bottom / 2, top / 2, bottom / (bottom + top * f)))
 
 
 def group_effect(values: Floats, labels: Ints, free_rows: int) -> tuple[float, float]:

@@ -121,8 +121,7 @@ def _subjects(
     rows = [
         row
         for each in all_gaps(list(parts), pairs, replace(gaps[0].rule, resamples=None))
-        for row in common.rows_of(
-            parts[each.cell][0],
+        for row in parts[each.cell][0].table_rows(
             baseline=[each.cell.models[i] for i in each.first],
             candidate=[each.cell.models[i] for i in each.second],
             subject=[parts[each.cell][1]] * len(each),

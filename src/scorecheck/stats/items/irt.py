@@ -54,7 +54,7 @@ def fit(scores: Floats, parameters: int = 2, guessing: float = 0.2) -> Fit:
     # A row for each item: log a, b and logit c.
     values = np.zeros((scores.shape[1], 3))
     values[:, 1] = -1.3 * logit((right.sum(0, dtype=float) + 0.5) / (seen.sum(0, dtype=float) + 1))
-    values[:, 2] = logit(np.float64(guessing)) if parameters == 3 else -np.inf  # type: ignore[arg-type]
+    values[:, 2] = logit(np.float64(guessing)) if parameters == 3 else -np.inf
     centre, spread = values.mean(axis=0), _SPREADS.copy()
     means, pace = np.full(len(scores), np.inf), np.ones((len(values), 1))
     step: Floats = np.zeros((len(values), len(free)))

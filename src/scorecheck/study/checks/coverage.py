@@ -1,7 +1,6 @@
 """Were the models asked the same things?"""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -9,13 +8,11 @@ import polars as pl
 from scorecheck.core import wording
 from scorecheck.core.checks import Order, Question
 from scorecheck.core.result import EXAMPLES
-from scorecheck.stats import Bools
 from scorecheck.study import Cell, Study
 from scorecheck.study.checks.cells import Flaw, cell_check
-from scorecheck.study.checks.conclusions import BLOCKING, Conclusions, overturned
+from scorecheck.study.checks.conclusions import BLOCKING, Conclusions
 from scorecheck.study.checks.missing import harms
-from scorecheck.study.gaps import gaps_in
-from scorecheck.study.items import encode
+from scorecheck.study.checks.settings import varies
 from scorecheck.study.missing import ABSENT
 
 
@@ -58,58 +55,7 @@ def _unlike_keys(cell: Cell) -> tuple[str, ...]:
     """With no question to compare, the answer key is the only sign that an id was reused."""
     if {"content_hash", "question_hash"} & set(cell.rows.columns):
         return ()
-    return tuple(cell.items.ids.filter(_varies(cell, "gold")))
-
-
-def _varies(cell: Cell, column: str) -> Bools:
-    """The items on which the models' rows differ in a column. Repeats may shuffle the options."""
-    varies = np.zeros(cell.scores.shape[1], dtype=bool)
-    if column in cell.rows.columns and cell.repeats.max() == 1:
-        texts = cell.rows[column]
-        # A long log keeps only the start of its later texts.
-        codes = encode(texts.str.head(12) if texts.dtype == pl.String else texts)[0]
-        latest = np.full(len(varies), -1, dtype=codes.dtype)
-        np.maximum.at(latest, cell.items.of_row, codes)
-        varies[cell.items.of_row[(codes >= 0) & (codes != latest[cell.items.of_row])]] = True
-    return varies
-
-
-def rekeyed(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
-    """A changed answer key is a changed instrument, where a verdict rests on those items."""
-    gaps = conclusions.by_cell.get(cell)
-    if (
-        gaps is None
-        or (cell.replies > 0).sum() < 2
-        or len({run.harness for run in cell.runs.values()}) > 1
-    ):
-        return
-    if not (changed := _varies(cell, "gold")).any():
-        return
-    reply = "answer" if "answer" in cell.rows.columns else "output"
-    unmoved = reply in cell.rows.columns and _varies(cell, reply)[changed].mean() < 0.5
-    if changed.mean() > 0.5 and not unmoved:  # the options were shuffled, and the replies followed
-        return
-    rest = gaps_in(
-        cell.among(~changed), gaps.first, gaps.second, replace(gaps.rule, resamples=None)
-    )
-    moved = gaps.moved(np.nan_to_num(rest.estimate) - gaps.estimate)
-    tipped = overturned(gaps, moved, claims_only=True) | gaps.distorted(
-        moved.estimate - gaps.estimate
-    )
-    tipped &= gaps.paired
-    tips = np.zeros((len(cell.models),) * 2, dtype=bool)
-    tips[gaps.first[tipped], gaps.second[tipped]] = True
-    if (conclusions.harm_of(cell, tips) == BLOCKING).any():
-        yield Flaw(
-            "blocker",
-            cell,
-            f"The runs were not measured alike: the answer key differs on {changed.sum():,} of "
-            f"{len(changed):,} items, and the gap rests on those",
-            "Score both runs against the same key.",
-            dict.fromkeys(cell.models, int(changed.sum())),
-            [f"item {item}" for item in cell.items.ids.filter(changed).head(EXAMPLES)],
-            count=changed.sum(),
-        )
+    return tuple(cell.items.ids.filter(varies(cell, "gold")))
 
 
 def _unlike_summaries(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:

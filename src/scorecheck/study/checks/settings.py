@@ -5,15 +5,16 @@ is compared with itself, and a confound between different models.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from scorecheck.core import wording
 from scorecheck.core.checks import Order, Question
-from scorecheck.core.result import Severity
+from scorecheck.core.result import EXAMPLES, Severity
 from scorecheck.data.settings import NO_MODEL, SETTINGS, TOKEN_BUDGETS, Setting
 from scorecheck.stats import Bools, Ints
 from scorecheck.study import Cell, Study
@@ -24,8 +25,9 @@ from scorecheck.study.checks.cells import (
     cell_check,
     shared,
 )
-from scorecheck.study.checks.conclusions import Conclusions
-from scorecheck.study.checks.coverage import rekeyed
+from scorecheck.study.checks.conclusions import BLOCKING, Conclusions, overturned
+from scorecheck.study.gaps import gaps_in
+from scorecheck.study.items import encode
 
 Pairs = tuple[Ints, Ints]  # places among a cell's models
 
@@ -72,7 +74,7 @@ def instrument_changed(study: Study, cell: Cell, conclusions: Conclusions) -> It
 
     Example: the same replies score 62% under one grader and 81% under a kinder one.
     """
-    yield from rekeyed(study, cell, conclusions)
+    yield from _rekeyed(study, cell, conclusions)
     if found := [e for e in _changes(cell, conclusions) if e.change.setting.part == "instrument"]:
         names = wording.listing([*dict.fromkeys(each.change.setting.label for each in found)])
         yield _flaw(
@@ -231,3 +233,54 @@ def _flaw(
     number = len(_by_setting(found))
     counts = dict.fromkeys(cell.models, number)
     return Flaw(severity, cell, message, remedy, counts, examples, count=number)
+
+
+def varies(cell: Cell, column: str) -> Bools:
+    """The items on which the models' rows differ in a column. Repeats may shuffle the options."""
+    varies = np.zeros(cell.scores.shape[1], dtype=bool)
+    if column in cell.rows.columns and cell.repeats.max() == 1:
+        texts = cell.rows[column]
+        # A long log keeps only the start of its later texts.
+        codes = encode(texts.str.head(12) if texts.dtype == pl.String else texts)[0]
+        latest = np.full(len(varies), -1, dtype=codes.dtype)
+        np.maximum.at(latest, cell.items.of_row, codes)
+        varies[cell.items.of_row[(codes >= 0) & (codes != latest[cell.items.of_row])]] = True
+    return varies
+
+
+def _rekeyed(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
+    """A changed answer key is a changed instrument, where a verdict rests on those items."""
+    gaps = conclusions.by_cell.get(cell)
+    if (
+        gaps is None
+        or (cell.replies > 0).sum() < 2
+        or len({run.harness for run in cell.runs.values()}) > 1
+    ):
+        return
+    if not (changed := varies(cell, "gold")).any():
+        return
+    reply = "answer" if "answer" in cell.rows.columns else "output"
+    unmoved = reply in cell.rows.columns and varies(cell, reply)[changed].mean() < 0.5
+    if changed.mean() > 0.5 and not unmoved:  # the options were shuffled, and the replies followed
+        return
+    rest = gaps_in(
+        cell.among(~changed), gaps.first, gaps.second, replace(gaps.rule, resamples=None)
+    )
+    moved = gaps.moved(np.nan_to_num(rest.estimate) - gaps.estimate)
+    tipped = overturned(gaps, moved, claims_only=True) | gaps.distorted(
+        moved.estimate - gaps.estimate
+    )
+    tipped &= gaps.paired
+    tips = np.zeros((len(cell.models),) * 2, dtype=bool)
+    tips[gaps.first[tipped], gaps.second[tipped]] = True
+    if (conclusions.harm_of(cell, tips) == BLOCKING).any():
+        yield Flaw(
+            "blocker",
+            cell,
+            f"The runs were not measured alike: the answer key differs on {changed.sum():,} of "
+            f"{len(changed):,} items, and the gap rests on those",
+            "Score both runs against the same key.",
+            dict.fromkeys(cell.models, int(changed.sum())),
+            [f"item {item}" for item in cell.items.ids.filter(changed).head(EXAMPLES)],
+            count=changed.sum(),
+        )

@@ -85,7 +85,9 @@ def dispersion(placebos: Counts) -> tuple[float, float]:
 
 def p_value(excess: Floats, variance: Floats, freedom: float) -> Floats:
     """One-sided. Some freedom is granted, since the spread is never taken to be below one."""
-    return special.stdtr(freedom + 10, -(excess - 0.5) / np.sqrt(np.maximum(variance, 1e-9)))
+    return np.asarray(
+        special.stdtr(freedom + 10, -(excess - 0.5) / np.sqrt(np.maximum(variance, 1e-9)))
+    )
 
 
 def placebo_thresholds(thresholds: Floats, window: float) -> Floats:
