@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint promises validate bench
+.PHONY: demo test lint docs promises validate bench
 
 demo: .venv/core
 	$(BIN)/scorecheck audit --demo --output scorecheck-demo.html
@@ -17,7 +17,10 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-promises: .venv/dev
+docs: .venv/dev
+	$(BIN)/python docs/write_reference.py
+
+promises: docs
 	PYTHONPATH=tests $(BIN)/python -m promises.record
 
 validate: .venv/dev

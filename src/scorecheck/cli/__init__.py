@@ -7,62 +7,14 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from itertools import groupby
 from typing import NoReturn
 
-import scorecheck
-from scorecheck import __version__
-from scorecheck.cli import (
-    adjudication,
-    benchmark,
-    boards,
-    contamination,
-    generating,
-    lineage,
-    overlap,
-    probes,
-    running,
-    scores,
-    vocabulary,
-    votes,
-    watermarks,
-    witness,
-)
-from scorecheck.cli.command import Command, show
-from scorecheck.cli.invoke import invoke
-from scorecheck.core.command import COMMANDS as DECLARED
+from scorecheck.cli.invoke import invoke, show
+from scorecheck.core.command import COMMANDS, Topic
 from scorecheck.core.errors import ScorecheckError, UsageError, suggest
+from scorecheck.core.version import VERSION
 from scorecheck.core.wording import plain
-
-_AREAS = (
-    scores,
-    running,
-    generating,
-    benchmark,
-    boards,
-    votes,
-    adjudication,
-    contamination,
-    overlap,
-    probes,
-    lineage,
-    witness,
-    vocabulary,
-    watermarks,
-)
-COMMANDS: dict[str, Command] = {
-    command.name: command for area in _AREAS for command in area.COMMANDS
-}
-
-# The help, by question. A command of two words is placed by its first.
-_QUESTIONS = {
-    "Start here": "audit",
-    "Is the number an artefact?": "convert items verify replay",
-    "Is it noise?": "scores compare rank power arena irt",
-    "Does it survive other choices?": "plan run stability agreement",
-    "Is the test independent of the model?": "judges adjudicate similarity board contamination "
-    "provenance",
-    "What next?": "decide predict subset sample generate",
-}
 
 _HELP = """\
 usage: scorecheck COMMAND INPUT... [options]
@@ -78,22 +30,19 @@ Exit status: 0 done, 1 a gate that you asked for failed, 2 bad input or usage.""
 
 
 def _listed(names: Sequence[str]) -> str:
-    """A command of two words stands under its first."""
-    lines, last = [], ""
-    for name in names:
-        group, _, own = name.rpartition(" ")
-        lines += [f"  {group}"] * (group not in ("", last))
-        lines.append(f"  {'  ' * bool(group) + own:14}{COMMANDS[name].question}")
-        last = group
+    """Commands with their questions. Those of two words stand under their first."""
+    lines = []
+    for group, own in groupby(sorted(names, key=lambda n: (" " in n, n)), lambda n: n.split()[:-1]):
+        lines += [f"  {word}" for word in group]
+        for name in own:
+            shown = f"  {name.split()[-1]}" if group else name
+            lines.append(f"  {shown:14}{COMMANDS[name].question}")
     return "\n".join(lines)
 
 
-def _by_question() -> str:
-    sections = []
-    for question, words in _QUESTIONS.items():
-        names = [name for word in words.split() for name in COMMANDS if name.split()[0] == word]
-        sections.append(f"{question}\n{_listed(names)}")
-    return "\n\n".join(sections)
+def _by_topic() -> str:
+    names = {topic: [c.name for c in COMMANDS.values() if c.topic is topic] for topic in Topic}
+    return "\n\n".join(f"{topic.value}\n{_listed(own)}" for topic, own in names.items())
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -104,10 +53,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if within and rest and rest[0] not in ("-h", "--help"):
             name, within = f"{name} {rest.pop(0)}", []
         if within or name in ("-h", "--help", "help"):
-            show(_HELP.format(commands=_listed(within) if within else _by_question()))
+            show(_HELP.format(commands=_listed(within) if within else _by_topic()))
             return 0
         if name == "--version":
-            show(f"scorecheck {__version__}")
+            show(f"scorecheck {VERSION}")
             return 0
         if name.partition("=")[0] == "--completion":
             from scorecheck.cli.completion import script
@@ -116,12 +65,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return 0
         if name not in COMMANDS:
             raise UsageError(f"There is no command {name!r}.", suggest(name, COMMANDS))
-        getattr(scorecheck, name.replace(" ", "_"))
-        return invoke(DECLARED[name], rest) if name in DECLARED else COMMANDS[name].run(rest)
+        return invoke(COMMANDS[name], rest)
     except ScorecheckError as error:
         place = f"{error.where}: " if error.where else ""
-        lines = [f"error: {place}{error.cause}", *[f"  {error.hint}"] * bool(error.hint)]
-        print(*map(plain, lines), sep="\n", file=sys.stderr)
+        print(plain(f"error: {place}{error.cause}"), file=sys.stderr)
+        if error.hint:
+            print(plain(f"  {error.hint}"), file=sys.stderr)
         return 2
     except SystemExit as done:  # a command's --help
         return int(done.code or 0)

@@ -6,7 +6,8 @@ from typing import Any
 
 import shtab
 
-from scorecheck.cli.command import PLACES, Command, kinds
+from scorecheck.cli.parser import Parser
+from scorecheck.core.command import Command
 from scorecheck.core.errors import UsageError
 
 SHELLS = ("bash", "zsh", "fish")
@@ -32,11 +33,13 @@ def _tree(commands: Iterable[Command]) -> ArgumentParser:
         if group not in branches:
             about = f"The commands about {group}."
             branches[group] = branches[""].add_parser(group, help=about).add_subparsers()
-        parser = branches[group].add_parser(own, help=command.question, add_help=False)
+        parser = branches[group].add_parser(own, help=command.question)
         inputs: Any = parser.add_argument("inputs", nargs="*", help="inputs")
         inputs.complete = shtab.FILE
-        for option in command.parser().options():
-            if kinds(option) & PLACES:
-                option.complete = shtab.FILE  # type: ignore[attr-defined]
+        declared = Parser(command)
+        for flag in declared.flags:
+            option: Any = declared.options[flag.name]
+            if flag.places:
+                option.complete = shtab.FILE
             parser._add_action(option)
     return root

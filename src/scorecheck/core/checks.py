@@ -114,8 +114,10 @@ class Check:
         return self.logic.__name__
 
     @property
-    def explanation(self) -> str:
-        return inspect.getdoc(self.logic) or ""
+    def paragraphs(self) -> list[str]:
+        """Its explanation. The first says when it is raised, and the last gives an example."""
+        text = inspect.getdoc(self.logic) or "It has no explanation."
+        return [" ".join(each.split()) for each in text.split("\n\n")]
 
     @property
     def place(self) -> tuple[str, int]:

@@ -1,0 +1,1 @@
+"""What a caveat's code means."""
