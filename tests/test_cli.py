@@ -9,7 +9,7 @@ import pytest
 from helpers import flips, row, write, write_lines
 
 import scorecheck
-from scorecheck.cli import COMMANDS
+from scorecheck.core.command import COMMANDS
 
 CSV = "model,item,score\nbase,1,1\nbase,2,0\ntuned,1,1\ntuned,2,1\n"
 

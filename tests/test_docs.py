@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 import scorecheck
-from scorecheck.cli import COMMANDS
+from scorecheck.core.command import COMMANDS
 from scorecheck.core.checks import every_check
+import runpy
 
 ROOT = Path(__file__).parents[1]
 
@@ -40,18 +41,6 @@ def test_every_link_leads_somewhere():
             assert anchor in ("", *(each.replace(" ", "-") for each in headings)), (path, anchor)
 
 
-def test_every_caveat_code_is_explained():
-    sources = "".join(path.read_text() for path in (ROOT / "src").rglob("*.py"))
-    codes = {
-        *(each.code for each in every_check()),
-        *re.findall(r'(?:Notice|Caveat)\(\s*"(\w+)"', sources),
-    }
-    assert [code for code in codes if f"`{code}`" not in page("caveats")] == []
-
-
-def test_every_option_is_documented():
-    options = {
-        o for c in COMMANDS.values() for o in re.findall(r"--[a-z-]+", c.parser().format_help())
-    }
-    manual = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
-    assert [o for o in options - {"--help"} if o not in manual] == []
+def test_the_written_pages_are_current():
+    for path, text in runpy.run_path(str(ROOT / "docs" / "write_reference.py"))["pages"]():
+        assert path.read_text("utf-8") == text, "Run `make docs`."

@@ -10,7 +10,8 @@ from helpers import caveat, codes, flips, row, table, write
 from juries import battles
 
 import scorecheck
-from scorecheck.cli import COMMANDS
+from scorecheck.core.command import COMMANDS
+from scorecheck.cli.parser import Parser
 
 KINDS = [
     faults.EmptyReplies, faults.Noise, faults.TemplateLuck, faults.WrongKeys, faults.Leakage,
@@ -58,7 +59,7 @@ def test_a_clear_fault_is_the_first_concern_and_every_next_is_a_command(kind):
         assert bool(each["next"]) == (each["status"] in ("concern", "unknown"))
         words = shlex.split(each["next"] or "scorecheck audit")[1:]
         split = 1 + (words[0] == "contamination")
-        COMMANDS[" ".join(words[:split])].parser().parse_intermixed_args(words[split:])
+        Parser(COMMANDS[" ".join(words[:split])]).parsed(words[split:])
 
 
 @pytest.mark.parametrize(

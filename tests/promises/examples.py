@@ -74,6 +74,7 @@ def of_scores(folder):
     yield sc.power(gap=0.03, accuracy=0.8)
     yield sc.convert(answers, output=folder / "answers.csv")
     yield sc.similarity(answers)
+    yield sc.explain()
 
 
 def of_runs(folder):

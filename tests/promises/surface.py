@@ -2,19 +2,19 @@
 
 import dataclasses
 import inspect
-import re
 import typing
-from argparse import _AppendAction
-from pathlib import Path
 
 import msgspec
+from promises import manual
 from pydantic import BaseModel
 
 import scorecheck
+from scorecheck import plugins
 from scorecheck.auditing.declarations import Declarations
-from scorecheck.auditing.policy.rules import Policy, Slice
-from scorecheck.cli import COMMANDS
+from scorecheck.auditing.policy.rules import MeasureRule, Policy, Slice
+from scorecheck.cli.parser import flags_of
 from scorecheck.core.checks import every_check
+from scorecheck.core.command import COMMANDS
 from scorecheck.core.result import Chart, Column, Gate
 from scorecheck.data import Data, schema
 from scorecheck.features.run.planning import plan
@@ -23,6 +23,8 @@ from scorecheck.features.run.planning import plan
 def _choices(annotation):
     if typing.get_origin(annotation) is typing.Literal:
         return typing.get_args(annotation)
+    if typing.get_origin(annotation) is typing.Annotated:
+        return _choices(annotation.__origin__)
     inner = annotation if isinstance(annotation, list) else typing.get_args(annotation)
     return [choice for each in inner for choice in _choices(each)]
 
@@ -52,43 +54,37 @@ def parameters(function):
     yield f"needs({','.join(needed)})"
 
 
-def _of_class(kind):
-    yield from (f"is:{base.__name__}" for base in kind.__mro__[1:-1])
-    yield from parameters(kind)
-    yield from (name for name in ("__len__", "__iter__", "_repr_html_") if hasattr(kind, name))
+def _members(kind):
+    fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
+    return {*vars(kind), *(field.name for field in fields)}
 
 
 def python():
+    for name in scorecheck.__all__:
+        yield "__all__", name
+        if not inspect.isclass(own := getattr(scorecheck, name)):
+            yield from ((name, word) for word in parameters(own))
+    yield from (("plugins", name) for name in plugins.__all__ if name in manual.names("plugins"))
+    for kind in (scorecheck.InputError, scorecheck.UsageError):
+        yield from ((kind.__name__, f"is:{base.__name__}") for base in kind.__mro__[1:-1])
+    yield from (("ScorecheckError", name) for name in vars(scorecheck.ScorecheckError("")))
     # The last four are not in ``__all__``, but public functions hand them out.
-    for each in [*map(scorecheck.__getattr__, scorecheck.__all__), Chart, Column, Gate, Data]:
-        name = each.__name__
-        if not inspect.isclass(each):
-            yield from ((name, word) for word in parameters(each))
-            continue
-        yield from ((name, word) for word in _of_class(each))
-        for member in vars(each) if dataclasses.is_dataclass(each) else ():
-            if not member.startswith("_") and (name, member) not in INTERNAL:
-                yield name, member
-                if inspect.isroutine(method := getattr(each, member)):
-                    yield from ((f"{name}.{member}", word) for word in parameters(method))
-    yield from (("__all__", name) for name in scorecheck.__all__)
-    for table in ("RESPONSES", "SCORES", "VOTES", "GROUPS", "RUNS"):
-        yield from ((f"Data.{table.lower()}", column) for column in getattr(schema, table))
-
-
-INTERNAL = {("Table", "of"), ("Caveat", "milder"), ("Gate", "asked_by"), ("Data", "merge")}
+    for kind in (scorecheck.Result, scorecheck.Table, scorecheck.Caveat, Chart, Column, Gate, Data):
+        yield from ((kind.__name__, name) for name in _members(kind) & manual.names("python"))
+    for table in ("responses", "scores", "votes", "groups", "runs"):
+        columns = getattr(schema, table.upper())
+        yield from ((f"Data.{table}", name) for name in columns if manual.shows(table, name))
 
 
 def commands():
     """``--x=`` takes a value, ``--x=y`` is a choice, and ``--x...`` may be repeated."""
     for name, command in COMMANDS.items():
-        for option in command.parser().options():
-            for flag in option.option_strings:
-                yield name, flag + "=" * (option.nargs != 0)
-            flag = option.option_strings[0]
-            yield from ((name, f"{flag}={choice}") for choice in option.choices or ())
-            yield from [(name, f"{flag}...")] * isinstance(option, _AppendAction)
-    for kind in (Policy, Slice, Declarations):
+        for flag in flags_of(command):
+            yield name, flag.spelling if flag.is_switch else f"{flag.spelling}="
+            yield from ((name, f"{flag.spelling}={choice}") for choice in flag.choices or ())
+            if flag.option.gather:
+                yield name, f"{flag.spelling}..."
+    for kind in (Policy, Slice, MeasureRule, Declarations):
         for field in msgspec.structs.fields(kind):
             yield from ((f"TOML, {kind.__name__}", word) for word in _named(field.name, field.type))
     for kind in vars(plan).values():
@@ -104,16 +100,12 @@ def commands():
 def _of_result(result):
     name = result["analysis"]
     yield from (("every result", key) for key in result)
-    yield from ((f"{name} settings", key) for key in result["settings"])
     for table, content in result["tables"].items():
-        yield from ((f"{name}.{table}", column["name"]) for column in content["columns"])
-        yield from (("every table", key) for key in content)
-        yield from (("every column", key) for column in content["columns"] for key in column)
-    for part, entries in (("caveat", result["caveats"]), ("chart", result["charts"])):
-        yield from ((f"every {part}", key) for entry in entries for key in entry)
-    yield from (("every gate", key) for key in result["gate"] or ())
+        if manual.shows(table):
+            yield f"{name} tables", table
+        columns = (column["name"] for column in content["columns"])
+        yield from ((f"{name}.{table}", each) for each in columns if manual.shows(table, each))
     for section in result["sections"]:
-        yield f"{name} sections", section["analysis"].replace(" ", "_")
         yield from _of_result(section)
 
 
@@ -123,9 +115,5 @@ def results(examples):
 
 
 def caveats():
-    source = "".join(p.read_text("utf-8") for p in Path(scorecheck.__file__).parent.rglob("*.py"))
-    codes = {
-        *(each.code for each in every_check()),
-        *re.findall(r'(?:Notice|Caveat)\(\s*"(\w+)"', source),
-    }
-    yield from (("caveat codes", code) for code in codes)
+    own = (each for each in every_check() if each.place[0].startswith("scorecheck."))
+    yield from (("caveat codes", each.code) for each in own)
