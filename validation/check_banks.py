@@ -16,9 +16,8 @@ from scipy.stats import kendalltau
 from simulate import DATA, SEED, monte_carlo_error, verdict
 
 import scorecheck
-from scorecheck.data.banks.fitting import Training
+from scorecheck.features.banks.fitting import Moments, Training, most_telling
 from scorecheck.stats.items.kinship import families
-from scorecheck.stats.items.subsets import Moments, most_telling
 
 TARGETS = {"arc_challenge": (1.3, 150), "ifeval": (1.5, 90), "math_hard": (0.6, 150)}
 FOLDS, HALVINGS = range(5) if "design" in sys.argv else range(5, 10), 3

@@ -10,9 +10,10 @@ from matrices import Truth, long
 from servers import asked, sums
 
 import scorecheck
+from scorecheck.features.banks.fitting import moments_of, most_telling
+from scorecheck.features.banks.subset import smallest_ranked_gap
 from scorecheck.stats.items.adaptive import GRID, Belief, Curves
 from scorecheck.stats.items.kinship import families
-from scorecheck.stats.items.subsets import moments_of, most_telling, smallest_ranked_gap
 
 TRUTH = Truth(300)
 OLD = TRUTH.scores(TRUTH.rng.normal(size=120).clip(-2.5, 1.5))

@@ -5,7 +5,7 @@ from helpers import codes, row, table
 from statsmodels.stats.inter_rater import cohens_kappa
 
 import scorecheck
-from scorecheck.features.similarity.error_consistency import trend
+from scorecheck.features.similarity.similarity import trend
 
 
 def answering(answers):

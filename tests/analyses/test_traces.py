@@ -11,6 +11,7 @@ from servers import asked, sums
 import scorecheck
 from scorecheck.core.options import Options
 from scorecheck.data import Data
+from scorecheck.features.traces.report import report
 from scorecheck.features.traces.traces import traces
 from scorecheck.io.inputs import read_inputs
 
@@ -34,7 +35,7 @@ def reader(prompt):
 
 
 def of(*inputs, whole=False):
-    return traces(read_inputs(inputs, {}, whole=whole), Options())
+    return report(traces(read_inputs(inputs, {}, whole=whole), Options()))
 
 
 def test_planted_slips_are_found_with_no_judge(store):

@@ -189,7 +189,7 @@ def test_what_formulas_refuse(text):
 def test_a_faulty_template_is_named_and_nothing_is_written(
     cli, tmp_path, monkeypatch, change, said
 ):
-    monkeypatch.setattr(templates, "TRIES", 200)
+    monkeypatch.setattr(templates, "MOST_DRAWS", 200)
     done = cli("generate", template(tmp_path, **change), "-o", tmp_path / "out.csv")
     assert (done.status, said in done.err) == (2, True), done.err
     assert not (tmp_path / "out.csv").exists()

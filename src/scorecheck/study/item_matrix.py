@@ -5,21 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import msgspec
 import numpy as np
 import polars as pl
 
 from scorecheck.core import wording
+from scorecheck.core.checks import Finding
 from scorecheck.core.errors import InputError
 from scorecheck.core.result import Caveat
-from scorecheck.data.banks.bank import Bank
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.items.kinship import families
 from scorecheck.stats.paired import is_fraction
 from scorecheck.study import Cell, Study
 from scorecheck.study.checks import bearing, coverage, mismatch
-
-# What the usual checks find that bears on items, and not just on one model's score.
+from scorecheck.study.checks.item_matrix import one_variant
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +47,7 @@ class ItemMatrix:
 
     @cached_property
     def families(self) -> Ints:
+        """A label for each model, which near copies share."""
         return families(self.scores)
 
     @property
@@ -61,8 +60,8 @@ class ItemMatrix:
         return own if any(own) else self.column("_task")
 
     @property
-    def on(self) -> str:
-        return f" of {self.cell.key.benchmark}" if self.cell.key.benchmark else ""
+    def benchmark(self) -> str | None:
+        return self.cell.key.benchmark
 
     def column(self, name: str) -> list[str | None]:
         """Each item's commonest value in a column."""
@@ -77,25 +76,14 @@ class ItemMatrix:
                 found[place] = value
         return found
 
-    def named(self, bank: Bank) -> Bank:
-        """A bank that was fitted on these scores, with what identifies its items."""
-        about = zip(self.ids, self.column("question_hash"), self.column("gold"), strict=True)
-        entries = [
-            msgspec.structs.replace(entry, item=item, question_hash=digest, gold=gold and gold[:40])
-            for entry, (item, digest, gold) in zip(bank.entries, about, strict=True)
-        ]
-        key = self.cell.key
-        return msgspec.structs.replace(
-            bank, benchmark=key.benchmark, metric=key.metric, entries=entries
-        )
-
 
 def codes_of(labels: Sequence[str | None]) -> Ints:
+    """A number for each label, from 0 in sorted order. None counts as the empty label."""
     return np.asarray(np.unique([label or "" for label in labels], return_inverse=True)[1])
 
 
 def item_matrices(study: Study) -> tuple[list[ItemMatrix], list[Caveat]]:
-    """One for each benchmark, and what stands against them."""
+    """One for each benchmark, and the caveats that bear on their items."""
     by_benchmark = defaultdict(list)
     for cell in study.top:
         if cell.itemised.any() and cell.scores.shape[1] > 1 and is_fraction(cell.scores):
@@ -109,9 +97,7 @@ def item_matrices(study: Study) -> tuple[list[ItemMatrix], list[Caveat]]:
     for cells in by_benchmark.values():
         used.append(first := max(cells, key=lambda cell: int(cell.sample.n.sum())))
         if cells[1:]:
-            message = f"Of {len(cells)} ways of scoring, this uses {study.describe(first)}."
-            remedy = "Choose another with --metric, --where variant=NAME or --where template=NAME."
-            caveats.append(Caveat("one_variant", "note", message, remedy))
+            caveats.append(one_variant(len(cells), study.describe(first)))
     caveats = caveats[:1] + bearing(
         replace(study, cells=used), coverage.different_items, mismatch.summary_mismatch
     )
@@ -119,8 +105,9 @@ def item_matrices(study: Study) -> tuple[list[ItemMatrix], list[Caveat]]:
 
 
 def only(matrices: Sequence[ItemMatrix]) -> ItemMatrix:
+    """The one benchmark. Several are refused."""
     if matrices[1:]:
-        names = [str(matrix.cell.key.benchmark) for matrix in matrices]
+        names = [str(matrix.benchmark) for matrix in matrices]
         raise InputError(
             f"There are {len(names)} benchmarks here: {wording.listing(names)}.",
             f"Choose one: --where benchmark={names[0]}",
@@ -128,12 +115,13 @@ def only(matrices: Sequence[ItemMatrix]) -> ItemMatrix:
     return matrices[0]
 
 
-def few_models(matrix: ItemMatrix, needs: int, what: str, instead: str) -> list[Caveat]:
-    if matrix.unrelated >= needs:
-        return []
-    have = f"{matrix.unrelated:,}" + f" (of {len(matrix.models):,})" * (
-        matrix.unrelated < len(matrix.models)
-    )
-    message = f"{what} needs about {needs} unrelated models, and this has {have}. {instead}"
+def too_few_models(matrix: ItemMatrix, needed: int, purpose: str, fallback: str) -> Finding | None:
+    """The finding of a check `few_models`, if under ``needed`` of the models are unrelated."""
+    if matrix.unrelated >= needed:
+        return None
+    have = f"{matrix.unrelated:,}"
+    if matrix.unrelated < len(matrix.models):
+        have += f" (of {len(matrix.models):,})"
+    message = f"{purpose} needs about {needed} unrelated models, and this has {have}. {fallback}"
     remedy = "Add results of more models, of different abilities and from different makers."
-    return [Caveat("few_models", "warning", message, remedy, matrix.unrelated)]
+    return Finding("warning", message, remedy, matrix.unrelated)

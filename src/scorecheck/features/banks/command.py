@@ -1,51 +1,27 @@
-"""The commands that make item banks."""
+"""The commands `subset` and `irt`, which make item banks."""
 
-import os
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack
 
-from scorecheck.core.options import (
-    Common,
-    Input,
-    Place,
-    flat,
-    noting,
-    options_of,
-)
-from scorecheck.core.result import Result
-from scorecheck.data.banks import bank as banks
-from scorecheck.features.banks import irt as fitting
-from scorecheck.features.banks import subset as choosing
-from scorecheck.io import protect_inputs
-from scorecheck.io.inputs import read_fingerprinted
-from scorecheck.study import prepare
-from scorecheck.study.item_matrix import item_matrices, only
+from scorecheck.core.command import Option, Topic, command
+from scorecheck.core.options import Common, Input, Place, flat, noting, options_of
+from scorecheck.core.result import Caveat, Result
+
+if TYPE_CHECKING:
+    from scorecheck.study.item_matrix import ItemMatrix
+
+_SAVE = Option("write an item bank", "BANK")
+_METHOD = Option("default: the best on trial")
+_KIND = Option("how many parameters an item has", parse=str.lower)
 
 
-def _banking(inputs: Sequence[Input], save: Place | None) -> None:
-    if save is not None:
-        protect_inputs([Path(save)], flat(inputs))
-        banks.check_name(save)
-
-
-def _saved(result: Result, bank: banks.Bank | None, save: Place | None, how: str) -> Result:
-    if save is None or bank is None:
-        return result
-    banks.save(bank, save)
-    step = (
-        f"Run a new model with `scorecheck run --bank {save}{how}`, or score its results with "
-        f"`scorecheck scores --bank {save}`."
-    )
-    return replace(result, next=(step,), settings={**result.settings, "bank": os.fspath(save)})
-
-
+@command(Topic.NEXT, "Which few items give the full score?", "results/ --size 100 --save bank.json")
 def subset(
     *inputs: Input,
-    size: int = 100,
-    method: Literal["random", "stratified", "model"] | None = None,
-    save: Place | None = None,
+    size: Annotated[int, Option("items to keep")] = 100,
+    method: Annotated[Literal["random", "stratified", "model"] | None, _METHOD] = None,
+    save: Annotated[Place | None, _SAVE] = None,
     **options: Unpack[Common],
 ) -> Result:
     """Which few items give the full score? Tables ``items`` and ``validation``.
@@ -53,30 +29,52 @@ def subset(
     Unless ``method`` is given, the one that does best on held-out models is used. ``save`` writes
     an item bank, for ``scores`` and ``run``.
     """
-    shared = options_of(options)
-    _banking(inputs, save)
-    matrices, caveats = item_matrices(prepare(read_fingerprinted(inputs, options), shared))
-    result, bank = choosing.subset(
-        only(matrices), size, method, shared, caveats, banking=save is not None
+    from scorecheck.data.banks import bank
+    from scorecheck.features.banks import report, subset
+
+    matrix, notices = _read(inputs, options, save)
+    facts = subset.subset(
+        matrix, size, method, options_of(options), notices, to_save=save is not None
     )
-    result = replace(
-        result, next=("Add --save BANK to keep these items, and score new models by them.",)
-    )
-    return noting(_saved(result, bank, save, ""), options)
+    if save is not None:
+        bank.save(facts.bank, save)
+    return noting(report.of_subset(facts, save), options)
 
 
+@command(Topic.NOISE, "How able is each model, and where is the test informative?", "results/")
 def irt(
     *inputs: Input,
-    kind: Literal["1pl", "2pl", "3pl"] = "2pl",
-    save: Place | None = None,
+    kind: Annotated[Literal["1pl", "2pl", "3pl"], _KIND] = "2pl",
+    save: Annotated[Place | None, _SAVE] = None,
     **options: Unpack[Common],
 ) -> Result:
     """Fit an item response model. Tables ``abilities``, ``items``, ``information`` and ``fit``.
 
     ``save`` writes an item bank, for ``scores`` and for an adaptive ``run``.
     """
-    shared = options_of(options)
-    _banking(inputs, save)
-    matrices, caveats = item_matrices(prepare(read_fingerprinted(inputs, options), shared))
-    result, bank = fitting.irt(only(matrices), kind, shared, caveats, banking=save is not None)
-    return noting(_saved(result, bank, save, " --adaptive"), options)
+    from scorecheck.data.banks import bank
+    from scorecheck.features.banks import irt, report
+
+    matrix, notices = _read(inputs, options, save)
+    facts = irt.irt(matrix, kind, options_of(options), notices)
+    if save is not None:
+        bank.save(irt.bank_of(facts), save)
+    return noting(report.of_irt(facts, save), options)
+
+
+def _read(
+    inputs: Sequence[Input], given: Mapping[str, Any], save: Place | None
+) -> "tuple[ItemMatrix, list[Caveat]]":
+    """The one benchmark and its caveats, once it is known that the bank will replace nothing."""
+    from scorecheck.data.banks.bank import check_name
+    from scorecheck.io import protect_inputs
+    from scorecheck.io.inputs import read_fingerprinted
+    from scorecheck.study import prepare
+    from scorecheck.study.item_matrix import item_matrices, only
+
+    options = options_of(given)
+    if save is not None:
+        protect_inputs([Path(save)], flat(inputs))
+        check_name(save)
+    matrices, notices = item_matrices(prepare(read_fingerprinted(inputs, given), options))
+    return only(matrices), notices

@@ -1,195 +1,208 @@
-"""The fewest questions that will do: choose some, and show how well they do on unseen models."""
+"""The fewest questions that will do: choose some, and try each way of choosing on unseen models."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple
 
 import msgspec
 import numpy as np
 
-from scorecheck.core import reporting as common
-from scorecheck.core import wording
 from scorecheck.core.errors import InputError, UsageError, check_among
 from scorecheck.core.options import Options
-from scorecheck.core.result import Caveat, Chart, Column, Result, Table, ordered
-from scorecheck.data.banks import fitting
-from scorecheck.data.banks.bank import Bank
-from scorecheck.data.banks.fitting import LEAST_MODELS
-from scorecheck.features.banks.trials import DRAWS, METHODS, figures, try_all
-from scorecheck.study.item_matrix import ItemMatrix, few_models
+from scorecheck.core.result import Caveat
+from scorecheck.data.banks.bank import Method
+from scorecheck.data.banks.estimates import Estimates, multiplier, sampled
+from scorecheck.features.banks import fitting
+from scorecheck.features.banks.fitting import LEAST_MODELS, Split, Training, Trial
+from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.intervals import t_quantile
+from scorecheck.stats.sample import ratio
+from scorecheck.study.item_matrix import ItemMatrix, codes_of
 
+METHODS: tuple[Method, ...] = ("random", "stratified", "model")
+DRAWS = 20  # of a random method, in each fold
 COMPLETE = 0.8  # a model with less of the items than this has no full score to learn from
-METHOD = (
-    "random draws items; stratified draws them evenly along subject and difficulty; model picks "
-    "those that most reduce the full score's variance under a normal model of item scores, and "
-    "predicts by regression. Each is tried on held-out models, with near copies on one side. mae "
-    "is the mean absolute error of the full score. mdad is the smallest gap whose order 80% of "
-    "pairs keep, which is far weaker than significance. A method is chosen over random only if "
-    "it is clearly better."
-)
 
 
-def _check(matrix: ItemMatrix, size: int, method: str | None) -> None:
-    check_among("method", method, METHODS)
-    if not 2 <= size < len(matrix.ids):
-        hint = (
-            f"Give a --size from 2 to {len(matrix.ids) - 1:,}."
-            if matrix.ids[2:]
-            else "Run them all."
-        )
-        raise UsageError(
-            f"A subset of {size:,} cannot be taken from {len(matrix.ids):,} items.", hint
-        )
+class Accuracy(NamedTuple):
+    """How well one method, at one size, gave the full scores of held-out models."""
+
+    method: Method
+    size: int
+    mae: float
+    bias: float
+    coverage: float
+    mdad: float
+    models: int
+    chosen: bool | None = None
+    unit: str = "fraction"
+
+
+@dataclass(frozen=True, eq=False)
+class Subset(fitting.Fitted, fitting.WithBank):
+    needs: ClassVar[str] = "models' scores on each item"
+
+    accuracies: list[Accuracy]  # of every method at several sizes
+    on_stronger: Mapping[Method, Accuracy]  # fitted on the weaker models, and tried on the rest
+    random_beaten: bool
+    partial_models: list[str]  # left out
+
+    @property
+    def chosen(self) -> Accuracy:
+        return next(each for each in self.accuracies if each.chosen)
+
+    @property
+    def validation(self) -> list[Accuracy]:
+        """Every method at the size that was asked for. Random comes first."""
+        return [each for each in self.accuracies if each.size == self.chosen.size]
 
 
 def subset(
-    matrix: ItemMatrix,
-    size: int,
-    method: str | None,
-    options: Options,
-    caveats: Sequence[Caveat],
-    *,
-    banking: bool,
-) -> tuple[Result, Bank]:
-    _check(matrix, size, method)
-    matrix, left_out = _complete(matrix)
-    enough, level = matrix.unrelated >= LEAST_MODELS, options.level
+    matrix: ItemMatrix, size: int, method: Method | None, options: Options,
+    notices: Sequence[Caveat], *, to_save: bool,
+) -> Subset:  # fmt: skip
+    """With ``to_save``, the bank is also calibrated for adaptive tests, which is slow."""
+    check_among("method", method, METHODS)
+    items = len(matrix.ids)
+    if not 2 <= size < items:
+        hint = f"Give a --size from 2 to {items - 1:,}." if items > 2 else "Run them all."
+        raise UsageError(f"A subset of {size:,} cannot be taken from {items:,} items.", hint)
+    matrix, partial = _without_partial_models(matrix)
+    enough, level, families = matrix.unrelated >= LEAST_MODELS, options.level, matrix.families
     if method == "model" and not enough:
-        cause = (
-            f"Model-based selection needs {LEAST_MODELS} unrelated models, not {matrix.unrelated}."
+        needs = f"{LEAST_MODELS} unrelated models, not {matrix.unrelated}"
+        raise InputError(
+            f"Model-based selection needs {needs}.", "Add models, or leave out --method."
         )
-        raise InputError(cause, "Add models, or leave out --method.")
-    tried = try_all(matrix, size, options)
-    draws, whole, own, stronger = tried.draws, tried.draws.whole, tried.own, tried.stronger
-    picked = next((name for name in METHODS if name == method), [*tried.better, METHODS[0]][0])
-    bank = whole.bank(
-        picked, whole.best(size) if picked == "model" else draws.one(picked, whole, size)
-    )
-    if picked == "model":
+
+    whole = Training(matrix.scores, matrix.shares)
+    sampler = Sampler(whole, codes_of(matrix.subjects), options.rng(), level)
+    # Of one family, nothing can be held out.
+    folds, drawn = [Split(whole, np.ones(len(families), dtype=bool))], METHODS[:1]
+    if matrix.unrelated > 1:
+        folds, drawn = fitting.folds_of(whole, families, sampler.rng), METHODS[:2]
+    sizes = [n for n in sorted({size // 4, size // 2, size, 2 * size}) if 2 <= n < items]
+    trials = {(name, n): sampler.trial(name, folds, n) for name in drawn for n in sizes}
+    if enough:
+        found = fitting.try_chosen(whole, folds, sizes)
+        trials |= {("model", n): trial for n, trial in zip(sizes, found, strict=True)}
+    stronger: dict[Method, Trial] = {}
+    if frontiers := fitting.frontiers_of(whole, families) if enough else []:
+        stronger = {name: sampler.trial(name, frontiers, size) for name in drawn}
+        (stronger["model"],) = fitting.try_chosen(whole, frontiers, [size])
+
+    own = {name: trial for (name, n), trial in trials.items() if n == size}
+    better = [name for name in own if _beats(own[name], own["random"], families, options.alpha)]
+    best = min(better, key=lambda name: np.abs(own[name].errors).mean(), default=METHODS[0])
+    if (method := method or best) == "model":
         fixed = fitting.calibration(own["model"], stronger.get("model"))
-        bank = msgspec.structs.replace(bank, fixed=fixed)
-    if enough and banking:
-        bank = fitting.calibrated_for_adaptive(
-            bank, whole, tried.folds, tried.frontiers, options.seed
-        )
-
-    rows = [
-        figures(name, each, trial, level, trial) | {"chosen": (name, each) == (picked, size)}
-        for (name, each), trial in tried.by_size.items()
+        bank = msgspec.structs.replace(whole.bank("model", whole.best(size)), fixed=fixed)
+    else:
+        bank = whole.bank(method, sampler.draw(method, whole, size))
+    if enough and to_save:
+        bank = fitting.calibrated_for_adaptive(bank, whole, folds, frontiers, options.seed)
+    accuracies = [
+        _accuracy(*key, trial, level, trial)._replace(chosen=key == (method, size))
+        for key, trial in trials.items()
     ]
-    tables = {
-        "validation": _table("On held-out models", [r for r in rows if r["size"] == size]),
-        "items": _items_table(matrix, bank),
-        "sizes": _table("At other sizes", rows),
-        "stronger": _table(
-            "On models stronger than any fitted, before widening",
-            [figures(name, size, trial, level, own[name]) for name, trial in stronger.items()],
-        ),
-    }
-    instead = "Only random and stratified draws were tried."
-    found_caveats = [
-        *few_models(matrix, LEAST_MODELS, "Model-based selection", instead),
-        *_about_coverage(tables["validation"], level),
-        *_about_stronger(tables, bank),
-        *left_out,
-        *caveats,
-    ]
-    result = Result(
-        analysis="subset",
-        headline=_headline(matrix, tables["validation"], bool(tried.better)),
-        tables=tables,
-        charts=(
-            Chart("line", "sizes", "Error by size", {"x": "size", "y": "mae", "label": "method"}),
-        ),
-        caveats=ordered(found_caveats),
-        method=METHOD,
-        settings=options.settings(size=size, method=picked),
-    )
-    return result, matrix.named(bank)
+    on_stronger = {name: _accuracy(name, size, t, level, own[name]) for name, t in stronger.items()}
+    return Subset(
+        matrix, LEAST_MODELS, accuracies, on_stronger, bool(better), partial,
+        bank=fitting.identified(bank, matrix), options=options, notices=notices,
+    )  # fmt: skip
 
 
-def _complete(matrix: ItemMatrix) -> tuple[ItemMatrix, list[Caveat]]:
+def _without_partial_models(matrix: ItemMatrix) -> tuple[ItemMatrix, list[str]]:
     cell = matrix.cell
     partial = cell.itemised & (cell.sample.n < COMPLETE * len(matrix.ids))
     if partial.sum() == len(matrix.models):
         cause = f"No model answered {COMPLETE:.0%} of the items, so none has a full score."
         raise InputError(cause, "Run some models on all of them, or use `scorecheck irt`.")
-    if not partial.any():
-        return matrix, []
-    names = tuple(cell.models[index] for index in np.flatnonzero(partial))
-    message = f"Left out, with under {COMPLETE:.0%} of the items: {wording.listing(names, 3)}."
-    caveat = Caveat(
-        "partial_models", "note", message, "Run them on the rest.", len(names), (), names
-    )
-    return ItemMatrix(replace(cell, scores=np.where(partial[:, None], np.nan, cell.scores))), [
-        caveat
-    ]
+    if partial.any():
+        matrix = ItemMatrix(replace(cell, scores=np.where(partial[:, None], np.nan, cell.scores)))
+    return matrix, [cell.models[index] for index in np.flatnonzero(partial)]
 
 
-def _table(title: str, rows: Sequence[dict[str, Any]]) -> Table:
-    columns = [
-        Column("method", "text", brief=True),
-        Column("size", "count", brief=True),
-        Column("mae", "error", brief=True),
-        Column("bias", "difference"),
-        Column("coverage", "score", brief=True),
-        Column("mdad", "error", brief=True),
-        Column("models", "count"),
-        Column("chosen", "flag", brief=True),
-        common.UNIT,
-    ]
-    return Table.of(title, columns, rows)
+@dataclass(frozen=True)
+class Sampler:
+    """Draws items at random or stratified, and tries such draws on held-out models."""
+
+    whole: Training
+    subjects: Ints
+    rng: np.random.Generator
+    level: float
+
+    def draw(self, method: Method, training: Training, size: int) -> Ints:
+        if method == "stratified":
+            return spread_evenly(training.scores, self.subjects, size, self.rng)
+        return self.rng.permutation(len(self.subjects))[:size]
+
+    def trial(self, method: Method, splits: Sequence[Split], size: int) -> Trial:
+        parts: list[tuple[Ints, Estimates, Training]] = []
+        groups, whole = [], self.whole
+        together = 1 if np.ptp(whole.shares) else DRAWS  # draws whose items weigh the same
+        for split in splits:
+            for _ in range(DRAWS // together):
+                draws = np.array([self.draw(method, split.training, size) for _ in range(together)])
+                scores = whole.scores[split.held][:, draws]
+                model, draw = np.nonzero(~np.isnan(scores).all(axis=2))
+                found = sampled(
+                    scores[model, draw], whole.shares[draws[0]], len(self.subjects), self.level
+                )
+                groups.append(draw + together * len(parts))
+                parts.append((np.flatnonzero(split.held)[model], found, split.training))
+        return replace(Trial.join(parts, whole.totals), groups=np.concatenate(groups))
 
 
-def _items_table(matrix: ItemMatrix, bank: Bank) -> Table:
-    rows = [
-        {"item": matrix.ids[place], "subject": matrix.subjects[place]}
-        | {name: getattr(bank.entries[place], name) for name in ("difficulty", "discrimination")}
-        for place in bank.chosen
-    ]
-    columns = [Column(name, "text", brief=True) for name in ("item", "subject")]
-    columns += [Column(name, "number", brief=True) for name in ("difficulty", "discrimination")]
-    return Table.of("The chosen items", columns, rows)
+def _accuracy(method: Method, size: int, trial: Trial, level: float, reference: Trial) -> Accuracy:
+    """A model-based interval is calibrated on the other folds of ``reference``, never its own."""
+    found, truth, errors = trial.found, trial.truth, trial.errors
+    covered: Bools = (found.low - 1e-12 <= truth) & (truth <= found.high + 1e-12)
+    if method == "model":
+        folds = range(trial.groups.max() + 1)
+        others = [(reference.groups != fold) | (trial is not reference) for fold in folds]
+        limits = np.array([multiplier(reference.misses[each].tolist(), level) for each in others])
+        covered = trial.misses <= limits[trial.groups]
+    mdad, models = smallest_ranked_gap(truth, found.estimate, trial.groups), len({*trial.models})
+    return Accuracy(method, size, abs(errors).mean(), errors.mean(), covered.mean(), mdad, models)
 
 
-def _headline(matrix: ItemMatrix, validation: Table, any_better: bool) -> str:
-    own = next(row for row in validation if row["chosen"])
-    random = next(row for row in validation if row["method"] == "random")
-    kind = {"model": "chosen"}.get(own["method"], own["method"])
-    said = (
-        f"{own['size']:,} {kind} items of {len(matrix.ids):,} give a new model's full score "
-        f"to within {wording.points(own['mae'], True)} on average"
-    )
-    if not any_better and len(validation) > 1:
-        return f"{said}. Random is as good as any other way here."
-    return (
-        f"{said}, against {wording.figure(random['mae'], True)} at random."
-        if own is not random
-        else f"{said}."
-    )
+def _beats(one: Trial, other: Trial, families: Ints, alpha: float) -> bool:
+    """Whether ``one`` errs clearly less, by a paired t-test over families of models."""
+
+    def by_family(trial: Trial) -> Floats:
+        own, count = families[trial.models], families.max() + 1
+        return ratio(np.bincount(own, np.abs(trial.errors), count), np.bincount(own, None, count))
+
+    mine, theirs = by_family(one), by_family(other)
+    gains = (theirs - mine)[~np.isnan(theirs - mine)]
+    if len(gains) < 3:
+        return False
+    margin = t_quantile(len(gains), alpha / 2) * gains.std(ddof=1)
+    return bool(gains.mean() > max(margin / np.sqrt(len(gains)), 0.05 * np.nanmean(theirs)))
 
 
-def _about_coverage(validation: Table, level: float) -> list[Caveat]:
-    own = next(row for row in validation if row["chosen"])
-    trials = own["models"] * (1 if own["method"] == "model" else DRAWS)
-    if own["coverage"] >= level - 0.01 - 2 * np.sqrt(level * (1 - level) / trials):
-        return []
-    message = (
-        f"Its {wording.percent(level)} intervals held for only {own['coverage']:.0%} of models."
-    )
-    return [Caveat("low_coverage", "warning", message, "Use a larger --size.")]
+def spread_evenly(scores: Floats, subjects: Ints, size: int, rng: np.random.Generator) -> Ints:
+    """A systematic sample along subjects and difficulty. Every item has the same chance."""
+    easiness = ratio(np.nansum(scores, axis=0), (~np.isnan(scores)).sum(axis=0), 0.5)
+    # Subjects run from hard to easy and back by turns, so that neighbours are alike.
+    order = np.lexsort((rng.random(len(easiness)), easiness * (-1) ** (subjects % 2), subjects))
+    return np.asarray(order[((np.arange(size) + rng.random()) * len(order) / size).astype(int)])
 
 
-def _about_stronger(tables: dict[str, Table], bank: Bank) -> list[Caveat]:
-    rows = {row["method"]: row for row in tables["stronger"]}
-    if bank.method != "model" or not rows:
-        return []
-    own, random = (wording.figure(rows[name]["mae"], True) for name in ("model", "random"))
-    message = (
-        f"The bank has seen no model above {wording.score(bank.strongest, True)}. Fitted on weaker "
-        f"models and tried on stronger ones, its error was {own} points, and random's {random}."
-    )
-    remedy = "Intervals are widened for such models. For a new frontier model, use --method random."
-    usual = next(row["mae"] for row in tables["validation"] if row["chosen"])
-    serious = rows["model"]["mae"] > 1.25 * usual
-    return [Caveat("stronger_models", "warning" if serious else "note", message, remedy)]
+def smallest_ranked_gap(truth: Floats, estimate: Floats, groups: Ints) -> float:
+    """MDAD: the first half-point band of true gaps in which 80% of pairs keep their order.
+
+    Pairs are taken within groups, and a tie is a failure. NaN if no band with ten pairs does
+    (Yauney et al., arXiv:2510.08730).
+    """
+    kept, total = np.zeros(201), np.zeros(201)
+    for group in np.unique(groups):
+        own = np.flatnonzero(groups == group)
+        first, second = (own[each] for each in np.triu_indices(len(own), 1))
+        gaps = truth[first] - truth[second]
+        bands = np.rint(np.abs(gaps) * 200).astype(int)
+        total += np.bincount(bands, minlength=201)
+        kept += np.bincount(bands, gaps * (estimate[first] - estimate[second]) > 1e-15, 201)
+    reached = np.flatnonzero(((total >= 10) & (kept >= 0.8 * total))[1:])
+    return float(reached[0] + 1) / 200 if len(reached) else np.nan

@@ -1,19 +1,55 @@
 """Items from recipes: fresh ones, or originals beside their regenerated copies."""
 
 import json
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from random import Random
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
+from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError, suggest
 from scorecheck.data.items import GENERATED, REGENERATED_FROM, Item, fingerprint
-from scorecheck.features.generate.recipe import Draft, Recipe
 
 REPEATS = 300  # draws in a row that may give a question already made
 _INHERITED = ("subject", "cluster", "weight")
 
-Row = dict[str, Any]
+Row = dict[str, Any]  # an item, with any columns of the user's own
+
+
+class Draft(NamedTuple):
+    question: str
+    answer: str
+    choices: tuple[str, ...] = ()  # the answer among them
+
+
+class Recipe(NamedTuple):
+    """A source of fresh items: a template, or a kind of puzzle."""
+
+    name: str
+    draw: Callable[[Random], Draft]
+    original: Draft | None = None  # the published item that it was modelled on
+    multiple_choice: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Generated(Facts):
+    needs: ClassVar[str] = "templates, or a built-in family"
+
+    rows: list[Row]
+    repeated: Mapping[str, int]  # by recipe, the draws that gave a question already made
+    family: str | None  # if it is built in
+
+    @cached_property
+    def made(self) -> Counter[str]:
+        """The fresh items, by recipe."""
+        return Counter(row["recipe"] for row in self.rows if row.get(GENERATED))
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(name for row in self.rows for name in row))
 
 
 class Drawer:

@@ -168,4 +168,5 @@ def written(value: Value, places: int | None = None) -> str:
         return str(value)
     units = rounded(value * 10**places).numerator
     whole, part = divmod(abs(units), 10**places)
-    return f"{'-' * (units < 0)}{whole}" + f".{part:0{places}}" * bool(places)
+    sign = "-" if units < 0 else ""
+    return f"{sign}{whole}.{part:0{places}}" if places else f"{sign}{whole}"

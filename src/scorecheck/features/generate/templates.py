@@ -12,6 +12,7 @@ from string import Formatter
 from typing import Any, NoReturn
 
 from scorecheck.core.errors import InputError, suggest
+from scorecheck.features.generate.drawing import Draft, Recipe
 from scorecheck.features.generate.formulas import (
     FUNCTIONS,
     Formula,
@@ -21,9 +22,8 @@ from scorecheck.features.generate.formulas import (
     truth,
     written,
 )
-from scorecheck.features.generate.recipe import Draft, Recipe
 
-TRIES = 20_000  # draws in a row that may break a constraint
+MOST_DRAWS = 20_000  # draws in a row that may break a constraint
 FIELDS = ("name", "question", "answer", "wrong", "constraints", "variables", "original")
 _FORMULAS = f"Formulas have arithmetic, comparisons, if-else and {', '.join(FUNCTIONS)}."
 _VARIABLES = 'Write a list to pick from, a range as { min = 2, max = 9 }, or a formula as "a + b".'
@@ -73,7 +73,7 @@ class Template:
 
     def draw(self, random: Random) -> Draft:
         reasons = Counter[str]()
-        for _ in range(TRIES):
+        for _ in range(MOST_DRAWS):
             values: Values = {}
             for names, pick in self.drawn.items():
                 values.update(zip(names, pick(random), strict=True))
@@ -83,7 +83,7 @@ class Template:
                 reasons[str(rejected)] += 1
         ((reason, times),) = reasons.most_common(1)
         raise InputError(
-            f"None of {TRIES:,} draws made an item: in {times:,}, {reason}.",
+            f"None of {MOST_DRAWS:,} draws made an item: in {times:,}, {reason}.",
             "Loosen that, or compute one variable from the others.",
             self.where,
         )

@@ -1,1 +1,1 @@
-"""The benchmark itself: its keys, its items, its peers, and the fewest questions that will do."""
+"""A benchmark's items: wrong keys, flawed questions, and what a reviewer makes of them."""

@@ -1,31 +1,30 @@
-"""The public functions about the benchmark itself."""
+"""The command `items`."""
 
-from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Annotated, Any, Unpack
 
+from scorecheck.core.command import Option, Topic, command
 from scorecheck.core.errors import UsageError
-from scorecheck.core.options import Common, GoldAs, Input, Place, flat, noting, options_of
-from scorecheck.core.result import Result, ordered
-from scorecheck.features.items import items as queueing
-from scorecheck.features.items import review
-from scorecheck.features.items.corrections import with_rescoring
-from scorecheck.features.items.labels import read_labels
-from scorecheck.io import export as exporting
-from scorecheck.io.export import write_rows
-from scorecheck.io.inputs import read_both, stored_questions
-from scorecheck.study import prepare
-from scorecheck.study.item_matrix import item_matrices, only
+from scorecheck.core.options import GOLD_AS, Common, GoldAs, Input, Place, flat, noting, options_of
+from scorecheck.core.result import Result
+
+_QUESTIONS = Option("the questions, if they are not among the inputs", "FILE")
+_EXPORT = Option("write a sheet for a reviewer: .xlsx, .csv and others", "FILE")
 
 
+@command(
+    Topic.ARTEFACT,
+    "Which keys may be wrong, and which items tell nothing?",
+    "results/ --export review.xlsx",
+)
 def items(
     *inputs: Input,
-    items: Any = None,
-    export: Place | None = None,
-    top: int = 50,
-    random: int = 100,
-    labels: Any = None,
-    gold_as: GoldAs | None = None,
+    items: Annotated[Any, _QUESTIONS] = None,
+    export: Annotated[Place | None, _EXPORT] = None,
+    top: Annotated[int, Option("the most suspicious to put on it")] = 50,
+    random: Annotated[int, Option("others, for the flawed share")] = 100,
+    labels: Annotated[Any, Option("the sheet, filled in", "FILE")] = None,
+    gold_as: Annotated[GoldAs | None, GOLD_AS] = None,
     **options: Unpack[Common],
 ) -> Result:
     """Which keys may be wrong, and which items tell nothing? Table ``items`` is a review queue.
@@ -34,31 +33,27 @@ def items(
     writes the ``top`` of the queue and ``random`` others for a reviewer. ``labels`` takes that
     sheet back, and adds tables ``flaws``, ``rescored`` and ``moves``.
     """
+    from scorecheck.features.items import report
+    from scorecheck.features.items.items import analyse_items
+    from scorecheck.features.items.labels import read_labels, write_sheet
+    from scorecheck.features.items.review import review
+    from scorecheck.io.export import check_new
+    from scorecheck.io.inputs import read_both, stored_questions
+    from scorecheck.study import prepare
+    from scorecheck.study.item_matrix import item_matrices, only
+
     shared = options_of(options)
     if min(top, random) < 0:
         raise UsageError("--top and --random cannot be negative.", "Try --top 50 --random 100.")
     if export is not None:
-        exporting.check_new(Path(export))
+        check_new(Path(export))
     given = None if labels is None else read_labels(labels)
     results, questions = read_both(inputs, options, items, gold_as, whole=True)
     questions = questions or stored_questions(flat(inputs))
-    matrices, caveats = item_matrices(prepare(results, shared)) if results else ([], [])
+    matrices, notices = item_matrices(prepare(results, shared)) if results else ([], [])
     if matrices and (given or export is not None):
         matrices = [only(matrices)]
-    result = queueing.items(matrices, questions, shared, caveats, logged=True)
-    texts = {item.id: item for item in questions}
-    texts = queueing.questions_of(matrices[0], questions, logged=True) if matrices else texts
-    if export is not None:
-        shown = queueing.logged_questions(matrices[0]) | texts if matrices else texts
-        rows = review.sheet(result.tables["items"], shown, top, random, shared.seed)
-        write_rows(rows, export, "review")
-        step = (
-            f"Fill in the labels of the {len(rows):,} items in {export}, and pass it with --labels."
-        )
-        result = replace(result, next=(step,))
-    if given:
-        result = review.with_labels(result, given, shared.level)
-        result = (
-            with_rescoring(result, matrices[0], given, texts, shared.level) if matrices else result
-        )
-    return noting(replace(result, caveats=ordered(result.caveats)), options)
+    facts = analyse_items(matrices, questions, shared, notices, use_logged=True)
+    sheet = None if export is None else (export, write_sheet(facts, export, top, random))
+    result = report.of_review(review(facts, given)) if given else report.report(facts, sheet)
+    return noting(result, options)

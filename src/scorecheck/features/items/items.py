@@ -1,95 +1,143 @@
-"""Which items are broken, and which tell nothing? A queue for review."""
+"""Which items are broken, and which tell nothing? A queue for review, and the test as a whole."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, NamedTuple
 
 import numpy as np
+from scipy import special
 
-from scorecheck.core import wording
+from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError
 from scorecheck.core.options import Options
-from scorecheck.core.reporting import UNIT, columns, conclude
-from scorecheck.core.result import EXAMPLES, Caveat, Chart, Column, Result, Table, ordered
+from scorecheck.core.result import Caveat, Result
 from scorecheck.data.items import Item
-from scorecheck.features.items import health, texts, verdict
-from scorecheck.features.items.queue import answers_of, mismatch, queue_rows
-from scorecheck.study.item_matrix import ItemMatrix, few_models
+from scorecheck.features.items import texts
+from scorecheck.features.items.keys import Answers, QueueItem, answers_of, queue_of
+from scorecheck.stats import Floats
+from scorecheck.stats.spread import mean_over
+from scorecheck.study.item_matrix import ItemMatrix
 
-LEAST_MODELS = 5
-METHOD = (
-    "suspicion is the chance that the key is wrong, under a model in which abler models more often "
-    "give the true answer, mistakes are often shared, near copies count as one, and subjects "
-    "differ. A key that misleads every model in the same way as a popular "
-    "misconception cannot be told from one, so only a reviewer can confirm it. difficulty is the "
-    "share of models wrong, and discrimination the correlation with their other scores. "
-    "reliability is Cronbach's alpha over these models."
-)
-_BENCHMARK = Column("benchmark", "label", brief=True)
-_TITLES = {
-    "items": "Review queue",
-    "summary": "The test",
-    "duplicates": "Duplicates",
-    "giveaways": "Ways to guess",
-    "subjects": "Subjects",
-}
-_TABLES = {
-    "items": (
-        Column("item", "text", brief=True),
-        Column("subject", "text"),
-        Column("suspicion", "chance", brief=True),
-        *columns("text", "gold", "suggested_answer", "reason", brief=True),
-        *columns("number", "difficulty", "discrimination"),
-        Column("n", "count"),
-    ),
-    "summary": (
-        *columns("count", "items", "models", "all_right", "all_wrong", "suspect", brief=True),
-        Column("reliability", "number", brief=True),
-        *columns("number", "reliability_low", "reliability_high", "expected_wrong_keys"),
-        *columns("score", "best", "leaders_solve"),
-        UNIT,
-    ),
-    "duplicates": (
-        *columns("text", "item", "duplicate_of", "kind", brief=True),
-        Column("keys_differ", "flag", brief=True),
-        Column("question", "text"),
-    ),
-    "giveaways": (
-        Column("cue", "text", brief=True),
-        *columns("score", "right", "chance", brief=True),
-        Column("n", "count", brief=True),
-        Column("p", "probability"),
-        Column("flagged", "flag", brief=True),
-        UNIT,
-    ),
-    "subjects": (
-        Column("subject", "text", brief=True),
-        Column("n", "count", brief=True),
-        *columns("score", "share", "score", brief=True),
-        Column("half_width", "error", brief=True, header="margin"),
-        *columns("count", "separating", "suspect", brief=True),
-        UNIT,
-    ),
-}
+LEAST_MODELS = 5  # unrelated ones, to find wrong keys
+SUSPECT, WORTH_A_LOOK = 0.5, 0.1  # suspicions
+# When very many keys are wrong, the models look weak, and no single item is surely at fault.
+WIDESPREAD = 0.2
 
 
-def _table(name: str, rows: Sequence[Mapping[str, Any]]) -> Table:
-    return Table.of(
-        _TITLES[name], [_BENCHMARK, *_TABLES[name]], ({"unit": "fraction", **row} for row in rows)
-    )
+class Summary(NamedTuple):
+    """One benchmark as a whole. Without results, only its size is known."""
+
+    benchmark: str | None
+    items: int
+    models: int = 0
+    all_right: int | None = None
+    all_wrong: int | None = None
+    suspect: int | None = None
+    expected_wrong_keys: float = np.nan
+    best: float = np.nan
+    leaders_solve: float = np.nan  # the share of items that all of the top quarter solve
+    reliability: float = np.nan
+    reliability_low: float = np.nan
+    reliability_high: float = np.nan
+    unit: str = "fraction"
 
 
-def questions_of(matrix: ItemMatrix, given: Sequence[Item], *, logged: bool) -> dict[str, Item]:
-    """Those given, if they are this exam's; or else the log's own, where it holds them whole."""
+class Subject(NamedTuple):
+    benchmark: str | None
+    subject: str
+    n: int
+    share: float
+    score: float
+    half_width: float  # of an interval for one model's score in the subject
+    separating: int | None
+    suspect: int | None
+    unit: str = "fraction"
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    matrix: ItemMatrix | None  # this and ``answers`` are None if there are only questions
+    answers: Answers | None
+    questions: Mapping[str, Item]
+    logged: bool  # the questions are only the texts in the results, without options or faults
+    queue: list[QueueItem]
+    summary: Summary
+    faults: Mapping[str, list[str]]  # of each item that cannot be scored
+    duplicates: list[texts.Duplicate]
+    cues: list[texts.Cue]
+    subjects: list[Subject]
+
+
+@dataclass(frozen=True, eq=False)
+class ItemAnalysis(Facts):
+    needs: ClassVar[str] = "the questions, or five or more models' answers to them"
+
+    benchmarks: list[Benchmark]
+
+    @cached_property
+    def queue(self) -> list[QueueItem]:
+        """Every item: the most suspicious first, then the hardest, then those with a fault."""
+
+        def place(each: QueueItem) -> tuple[float, ...]:
+            figures = (-own if own > 0 else 0 for own in (each.suspicion, each.difficulty))
+            return *figures, not each.reason
+
+        return sorted((each for own in self.benchmarks for each in own.queue), key=place)
+
+    @property
+    def suspects(self) -> list[QueueItem]:
+        """Those whose key is more likely wrong than right."""
+        return [each for each in self.queue if each.suspicion >= SUSPECT]
+
+    @property
+    def worth_a_look(self) -> list[QueueItem]:
+        return [each for each in self.queue if each.suspicion >= WORTH_A_LOOK]
+
+    @property
+    def widespread(self) -> bool:
+        return len(self.worth_a_look) >= WIDESPREAD * len(self.queue)
+
+    @property
+    def lacking_for_keys(self) -> str:
+        """What input is lacking to check every benchmark's keys; empty if they could be checked."""
+        for own in self.benchmarks:
+            if own.matrix is None or own.answers is None:
+                return "There are only questions, and no models' answers to check their keys by."
+            if not own.answers.texts:
+                return "The results hold scores, but not the wrong answers that the models gave."
+            if own.matrix.unrelated < LEAST_MODELS:
+                needed = f"the answers of {LEAST_MODELS} unrelated models"
+                return f"Checking the keys takes {needed}, and this has {own.matrix.unrelated}."
+        return ""
+
+
+def analyse_items(
+    matrices: Sequence[ItemMatrix], given: Sequence[Item], options: Options,
+    notices: Sequence[Caveat] = (), *, use_logged: bool = False,
+) -> ItemAnalysis:  # fmt: skip
+    """Of results, ``given`` questions, or both.
+
+    With ``use_logged``, the results were read whole, so their texts can stand in for questions.
+    """
     held = {item.id: item for item in given}
-    if 2 * len(held.keys() & set(matrix.ids)) >= min(len(held), len(matrix.ids)) > 0:
-        return held
-    if not logged or any(
-        matrix.column("n_choices")
-    ):  # without its options, a question is not whole
-        return {}
-    return logged_questions(matrix)
+    matched = [
+        2 * len(held.keys() & set(matrix.ids)) >= min(len(held), len(matrix.ids)) > 0
+        for matrix in matrices
+    ]
+    if given and matrices and not (any(matched) and held[given[0].id] is given[0]):
+        theirs, ours = given[0].id, matrices[0].ids[0]
+        cause = f"The questions have ids such as {theirs!r}, and the results {ours!r}."
+        raise InputError(cause, "Give both the same ids, in a column named item.")
+    found = [] if matrices else [_benchmark(None, held, options.level, logged=False)]
+    for matrix, matches in zip(matrices, matched, strict=True):
+        questions = held if matches else {}
+        # Without its options, a logged question is not whole.
+        if not matches and use_logged and not any(matrix.column("n_choices")):
+            questions = logged_questions(matrix)
+        found.append(_benchmark(matrix, questions, options.level, logged=not matches))
+    return ItemAnalysis(found, options=options, notices=notices)
 
 
 def logged_questions(matrix: ItemMatrix) -> dict[str, Item]:
@@ -97,134 +145,89 @@ def logged_questions(matrix: ItemMatrix) -> dict[str, Item]:
     return {item: Item(item, question, gold=gold) for item, question, gold in own if question}
 
 
-def _unscored(item: Item) -> dict[str, Any]:
-    gold = chr(65 + item.gold) if item.choices and isinstance(item.gold, int) else item.gold
-    row = {"item": item.id, "subject": item.subject, "gold": None if gold is None else str(gold)}
-    return row | {"suspicion": np.nan, "reason": ""}
-
-
-def _one(
-    matrix: ItemMatrix | None, questions: Mapping[str, Item], on: str, level: float
-) -> tuple[dict[str, list[dict[str, Any]]], list[Caveat]]:
-    """One benchmark's rows, by table."""
-    rows, caveats = [_unscored(item) for item in questions.values()], list[Caveat]()
-    summary: dict[str, Any] = {"items": len(rows), "models": 0}
+def _benchmark(
+    matrix: ItemMatrix | None, questions: Mapping[str, Item], level: float, *, logged: bool
+) -> Benchmark:
+    items, name = list(questions.values()), matrix.benchmark if matrix else None
     if matrix:
-        answers = answers_of(matrix)
-        rows = list(queue_rows(matrix, answers, questions))
-        summary = health.summary_row(matrix, rows, level)
-        instead = "The queue is rough, and a hard item looks much like a wrong key."
-        caveats += few_models(matrix, LEAST_MODELS, "Finding wrong keys", instead)
-        caveats += mismatch(answers, questions, matrix)
-        if not answers.texts:
-            message = (
-                f"The results{on} hold scores but no answers, so suspicion is weak and no "
-                "answer is suggested."
-            )
-            caveats.append(
-                Caveat(
-                    "no_answers",
-                    "note",
-                    message,
-                    "Add an answer column, or pass the harness's logs.",
-                )
-            )
-    for row in rows:
-        if item := questions.get(row["item"]):
-            row["subject"] = row["subject"] or item.subject
-    twins = list(texts.duplicate_rows([*questions.values()]))
-    cues = texts.giveaway_rows([*questions.values()], [row["gold"] for row in rows])
-    notes, broken = defaultdict[str, list[str]](list), set[str]()
-    for item in questions.values():
-        notes[item.id] += texts.faults_of(item)
-        broken |= {item.id} if notes[item.id] else set()
-    for twin in twins:
-        notes[twin["item"]].append(
-            f"{'nearly ' * (twin['kind'] == 'near')}repeats {twin['duplicate_of']}"
-            + " with another key" * twin["keys_differ"]
-        )
-    for row in rows:
-        row["reason"] = "; ".join(filter(None, [*notes[row["item"]], row["reason"]]))
-    if broken:
-        examples = tuple(f"{item}: {notes[item][0]}" for item in sorted(broken)[:EXAMPLES])
-        message = (
-            f"{wording.count(len(broken), 'item')} cannot be scored as written, such as "
-            f"{examples[0]}."
-        )
-        caveats.append(
-            Caveat(
-                "broken_items", "warning", message, "Mend or remove them.", len(broken), examples
-            )
-        )
-    subjects = list(health.subject_rows(rows, level))
-    caveats += [*texts.caveats_on(twins, cues), *health.caveats_on(summary, subjects, on)]
-    tables = {
-        "items": rows,
-        "summary": [summary],
-        "duplicates": twins,
-        "giveaways": cues,
-        "subjects": subjects,
-    }
-    return tables, caveats
+        answers = answers_of(matrix, questions)
+        queue = list(queue_of(matrix, answers))
+        summary = _summary(matrix, queue, level)
+    else:
+        answers, queue, summary = None, [*map(_unscored, items)], Summary(None, len(items))
+    faults = {item.id: own for item in items if (own := list(texts.faults_of(item)))}
+    duplicates = list(texts.duplicates_in(items, name))
+    notes = defaultdict(list, {item: list(own) for item, own in faults.items()})
+    for each in duplicates:
+        note = f"{'repeats' if each.kind == 'same' else 'nearly repeats'} {each.duplicate_of}"
+        notes[each.item].append(f"{note} with another key" if each.keys_differ else note)
+    for place, row in enumerate(queue):
+        if item := questions.get(row.item):
+            reason = "; ".join(filter(None, [*notes[row.item], row.reason]))
+            queue[place] = row._replace(subject=row.subject or item.subject, reason=reason)
+    cues, subjects = (
+        texts.cues_in(items, [row.gold for row in queue], name),
+        _subjects(queue, level),
+    )
+    return Benchmark(
+        matrix, answers, questions, logged, queue, summary, faults, duplicates, cues, [*subjects]
+    )
 
 
-def items(
-    matrices: Sequence[ItemMatrix],
-    given: Sequence[Item],
-    options: Options,
-    caveats: Sequence[Caveat],
-    *,
-    logged: bool,
-) -> Result:
-    """``logged`` says that the results' own question texts are whole."""
-    parts: list[tuple[ItemMatrix | None, dict[str, Item]]]
-    parts = [(matrix, questions_of(matrix, given, logged=logged)) for matrix in matrices]
-    if given and parts and not any(given[0] is own.get(given[0].id) for _, own in parts):
-        theirs, ours = given[0].id, matrices[0].ids[0]
-        cause = f"The questions have ids such as {theirs!r}, and the results {ours!r}."
-        raise InputError(cause, "Give both the same ids, in a column named item.")
-    rows, found = defaultdict[str, list[dict[str, Any]]](list), list[Caveat]()
-    for matrix, questions in parts or [(None, {item.id: item for item in given})]:
-        own, more = _one(
-            matrix,
-            questions,
-            matrix.on.replace(" of", " on", 1) if matrix and matrices[1:] else "",
-            options.level,
-        )
-        for name, part in own.items():
-            rows[name] += [
-                row | {"benchmark": matrix and matrix.cell.key.benchmark} for row in part
-            ]
-        found += [each.milder() if each.code in options.accept else each for each in more]
-    rows["items"].sort(
-        key=lambda row: (
-            *(-own if own > 0 else 0 for own in (row["suspicion"], row.get("difficulty", 0))),
-            not row["reason"],
-        )
-    )
-    tables = {name: _table(name, rows[name]) for name in _TABLES}
-    merged: dict[str, Caveat] = {}
-    for caveat in (*found, *caveats):
-        first = merged.setdefault(caveat.code, caveat)
-        if first.message != caveat.message:
-            merged[caveat.code] = replace(first, examples=(*first.examples, caveat.message))
-    roles = {"x": "difficulty", "y": "suspicion"}
-    step = (
-        "Have someone check them: --export review.xlsx writes the top of the queue and a random "
-        "sample, and --labels reads it back."
-        if matrices
-        else "Run five or more models on them, and pass the results too."
-    )
-    said = verdict.headline(tables, found, texts=bool(given) or any(own for _, own in parts))
-    headline, steps = conclude("these keys", said, [step], [*merged.values()])
-    return Result(
-        analysis="items",
-        headline=headline,
-        tables=tables,
-        charts=(Chart("scatter", "items", "Hard items, and suspect ones", roles),),
-        caveats=ordered([*merged.values()]),
-        findings=tuple(verdict.findings(tables)),
-        next=steps,
-        method=METHOD,
-        settings=options.settings(),
-    )
+def _unscored(item: Item) -> QueueItem:
+    gold = chr(65 + item.gold) if texts.is_keyed(item) else item.gold
+    return QueueItem(None, item.id, item.subject, None if gold is None else str(gold))
+
+
+def _summary(matrix: ItemMatrix, queue: Sequence[QueueItem], level: float) -> Summary:
+    scores, suspicion = matrix.scores, np.array([each.suspicion for each in queue])
+    totals, whole = mean_over(scores, 1), (~np.isnan(scores)).mean(axis=1) >= 0.5
+    leaders = np.argsort(-np.where(whole, totals, -1), kind="stable")[: max(1, len(totals) // 4)]
+    difficulties = [each.difficulty for each in queue if (each.n or 0) > 1]
+    return Summary(
+        matrix.benchmark, len(queue), len(scores), difficulties.count(0), difficulties.count(1),
+        int((suspicion >= SUSPECT).sum()), suspicion.sum(), totals[leaders[0]],
+        (mean_over(scores[leaders], 0) == 1).mean(), *_reliability(scores, level),
+    )  # fmt: skip
+
+
+def _reliability(scores: Floats, level: float) -> tuple[float, float, float]:
+    """Cronbach's alpha, with Feldt's interval. A missing cell is taken to be as expected."""
+    scores = scores[:, ~np.isnan(scores).all(axis=0)]
+    scores = scores[(~np.isnan(scores)).mean(axis=1) >= 0.8]
+    if len(scores) < 3 or scores.shape[1] < 2:
+        return np.nan, np.nan, np.nan
+    centred = scores - mean_over(scores, 0)
+    models = mean_over(centred, 1)
+    between, within = len(scores) - 1, (~np.isnan(scores)).sum() - sum(scores.shape) + 1
+    if not (signal := scores.shape[1] * models.var(ddof=1)) > 1e-12 or within < 1:
+        return np.nan, np.nan, np.nan
+    noise = np.nansum((centred - models[:, None]) ** 2) / within / signal
+    ends = special.betaincinv(between / 2, within / 2, np.array([1 + level, 1 - level]) / 2)
+    low, high = 1 - noise * ends / (1 - ends) * within / between
+    return float(1 - noise), float(low), float(high)
+
+
+def _subjects(queue: Sequence[QueueItem], level: float) -> Iterator[Subject]:
+    by_subject, z = defaultdict(list), -float(special.ndtri((1 - level) / 2))
+    for each in queue:
+        by_subject[each.subject or "(none)"].append((each.difficulty, each.suspicion))
+    for subject, own in sorted(by_subject.items()) if len(by_subject) > 1 else ():
+        (difficulty, suspicion), n = np.array(own).T, len(own)
+        score = 1 - mean_over(difficulty, 0).item()
+        middle = (np.nan_to_num(score, nan=0.5) * n + 2) / (n + 4)
+        half, separating, suspect = z * np.sqrt(middle * (1 - middle) / (n + 4)), None, None
+        if not np.isnan(score):
+            separating = int(((difficulty > 0) & (difficulty < 1)).sum())
+            suspect = int((suspicion >= SUSPECT).sum())
+        share = n / len(queue)
+        yield Subject(queue[0].benchmark, subject, n, share, score, half, separating, suspect)
+
+
+def items(  # for the audit: delete
+    matrices: Sequence[ItemMatrix], given: Sequence[Item], options: Options,
+    caveats: Sequence[Caveat], *, logged: bool,
+) -> Result:  # fmt: skip
+    from scorecheck.features.items.report import report
+
+    return report(analyse_items(matrices, given, options, caveats, use_logged=logged))

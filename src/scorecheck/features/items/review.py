@@ -1,104 +1,171 @@
-"""The sheet that goes to a reviewer, and the flawed share that their labels show."""
+"""What a reviewer's labels show: the flawed share, and every model's score without the flaws."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import ClassVar, NamedTuple
 
 import numpy as np
-from scipy import stats
+import polars as pl
+from scipy import special
 
-from scorecheck.core import reporting as common
-from scorecheck.core import wording
+from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError
-from scorecheck.core.result import EXAMPLES, Caveat, Column, Result, Table
 from scorecheck.data.items import Item
-from scorecheck.data.labels import FLAWS, RANDOM, SHEET_VERSION, SUSPICIOUS, Label
+from scorecheck.data.labels import RANDOM, SUSPICIOUS, Label
+from scorecheck.features.items.items import ItemAnalysis
+from scorecheck.features.items.keys import QueueItem, replies_of
 from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.ranks import places
+from scorecheck.stats.similar import folded
 from scorecheck.stats.survey import stratified_share
-from scorecheck.study.item_matrix import codes_of
+from scorecheck.study.gaps import VERDICTS, Rule, all_gaps
+from scorecheck.study.item_matrix import ItemMatrix, codes_of
 
-METHOD = (
-    " The flawed share is a stratified estimate: the suspicious items count for themselves alone, "
-    "and the random ones for the rest. Items labelled unsure count only toward its upper limit."
-)
+_LETTER = r"\(?[A-Za-z]\)?"
 
 
-def sheet(
-    queue: Table, questions: Mapping[str, Item], top: int, random: int, seed: int
-) -> list[dict[str, Any]]:
-    """The top of the queue, and then others in random order, so that any first part is a sample."""
-    rest = top + np.random.default_rng(seed).permutation(max(0, len(queue) - top))[:random]
-    drawn = [(row, SUSPICIOUS) for row in queue.rows[:top]] + [
-        (queue.rows[i], RANDOM) for i in rest
-    ]
-    rows = []
-    for row, how in drawn:
-        item = questions.get(row["item"]) or Item(row["item"])
-        options = "\n".join(f"{chr(65 + i)}. {choice}" for i, choice in enumerate(item.choices))
-        rows.append(
-            {
-                "item": row["item"],
-                "subject": row["subject"],
-                "question": item.question,
-                "options": options,
-            }
-            | {name: row[name] for name in ("gold", "suggested_answer", "suspicion", "reason")}
-            | {
-                f"label (ok, {', '.join(FLAWS)} or unsure)": "",
-                "corrected_answer": "",
-                "note": "",
-                "drawn": how,
-                "sheet": f"v{SHEET_VERSION}",
-            }
-        )
-    return rows
+class FlawedShare(NamedTuple):
+    """Of ``items``, going by the ``n`` that were labelled. NaN if none was drawn at random."""
+
+    subject: str
+    kind: str
+    flawed: int
+    n: int
+    items: int | None = None
+    estimate: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+    unit: str = "fraction"
+
+
+class Rescored(NamedTuple):
+    """A model's score as it was, on corrected keys, and on the clean items alone."""
+
+    model: str
+    unit: str
+    original: float
+    corrected: float
+    clean: float
+    original_rank: float
+    corrected_rank: float
+    clean_rank: float
+    corrected_low: float
+    corrected_high: float
+    clean_low: float
+    clean_high: float
+
+
+class Move(NamedTuple):
+    """A pair of models whose verdict is not the same under the three ways of scoring."""
+
+    baseline: str
+    candidate: str
+    original: str
+    corrected: str
+    clean: str
+
+
+class Rescoring(NamedTuple):
+    models: list[Rescored]
+    moves: list[Move]
+    pairs: int
+    wrong_keys: int
+    corrected_keys: int
 
 
 @dataclass(frozen=True)
-class _Sample:
-    """For each item of the queue."""
+class Sample:
+    """How the labelled items were drawn. Each array has an entry for each item of the queue."""
 
     labelled: Bools
     picked: Bools  # as suspicious, so it stands for no other
     strata: Ints
-    unsure: Bools
+    assumed: bool = False  # to be random, since the sheet does not say
 
-    def share(self, hits: Bools, among: Bools, level: float) -> dict[str, Any]:
-        counted = {
-            "n": (among & self.labelled).sum(),
-            "flawed": (among & hits).sum(),
-            "unit": "fraction",
-        }
-        rest = among & ~self.picked
+    def share(
+        self, subject: str, kind: str, hits: Bools, among: Bools, level: float
+    ) -> FlawedShare:
+        counted = subject, kind, int((among & hits).sum()), int((among & self.labelled).sum())
+        top, rest = among & self.picked, among & ~self.picked
         sizes, sampled, found = (
             np.bincount(self.strata[rest & own], minlength=self.strata.max() + 1).astype(float)
             for own in (rest, self.labelled, hits)
         )
         if not sampled.any() and rest.any():
-            return counted
-        top = among & self.picked
+            return FlawedShare(*counted)
         checked, top_hits = (top & self.labelled).sum(), (top & hits).sum()
         skipped, size = top.sum() - checked, sizes[sampled > 0].sum()
         own = (found[sampled > 0], sampled[sampled > 0], sizes[sampled > 0])
         counts = size * np.array(stratified_share(*own, level)) if size else np.zeros(3)
         # Suspicious items that were skipped may all be flawed, or none.
         counts += top_hits + skipped * np.array([top_hits / checked if checked else 0.5, 0, 1])
-        ends = dict(zip(("estimate", "low", "high"), counts / (size + top.sum()), strict=True))
-        return counted | ends | {"items": size + top.sum()}
+        items = int(size + top.sum())
+        return FlawedShare(*counted, items, *counts / items)
 
-    def any_flaw(self, flawed: Bools, among: Bools, level: float) -> dict[str, Any]:
-        """Those that the reviewer was unsure of count toward the upper limit alone."""
-        at_most = self.share(flawed | self.unsure, among, level).get("high")
-        return self.share(flawed, among, level) | {"kind": "any", "high": at_most}
+
+@dataclass(frozen=True, eq=False)
+class Review(Facts):
+    needs: ClassVar[str] = "a review sheet that has been filled in"
+
+    analysis: ItemAnalysis
+    sample: Sample
+    shares: list[FlawedShare]  # of any flaw in all items; then by kind; then by subject
+    unsure: int
+    strays: list[str]  # labelled items that are not in the queue
+    rescoring: Rescoring | None  # None without results
+
+
+def review(analysis: ItemAnalysis, given: Sequence[Label]) -> Review:
+    queue, (benchmark,), level = analysis.queue, analysis.benchmarks, analysis.options.level
+    by_item = {label.item: label for label in given}
+    labels = [by_item.get(each.item) or Label(each.item, None) for each in queue]
+    if not any(label.kind for label in labels):
+        cause = f"No label is of an item here: {given[0].item!r} is not like {queue[0].item!r}."
+        raise InputError(cause, "Pass the results that the sheet was made from.")
+    sample = _sample_of(queue, labels, given)
+    shares = list(_shares(queue, sample, labels, level))
+    if not (sample.labelled & ~sample.picked).any() and not sample.picked.all():
+        shares = [each._replace(estimate=np.nan, low=np.nan, high=np.nan) for each in shares]
+    unsure = sum(label.kind == "unsure" for label in labels)
+    strays = sorted({label.item for label in given if label.kind} - {each.item for each in queue})
+    matrix = benchmark.matrix
+    rescoring = _rescore(matrix, given, benchmark.questions, level) if matrix else None
+    return Review(analysis, sample, shares, unsure, strays, rescoring, options=analysis.options)
+
+
+def _sample_of(
+    queue: Sequence[QueueItem], labels: Sequence[Label], given: Sequence[Label]
+) -> Sample:
+    labelled = np.array([bool(label.kind) for label in labels])
+    one_stratum = np.zeros(len(labels), dtype=np.int64)
+    all_picked = Sample(labelled, labelled, one_stratum)
+    if _cherry_picked(given):
+        return all_picked
+    if any(label.drawn for label in labels):
+        return replace(all_picked, picked=np.array([each.drawn == SUSPICIOUS for each in labels]))
+    subjects = codes_of([each.subject for each in queue])
+    sizes, taken = np.bincount(subjects), np.bincount(subjects, labelled)
+    expected = sizes * labelled.mean()
+    chi_square = ((taken - expected) ** 2 / (expected * max(1 - labelled.mean(), 1e-9))).sum()
+    uneven = len(sizes) > 1 and special.chdtrc(len(sizes) - 1, chi_square) < 0.001
+    strata = subjects if uneven else one_stratum
+    suspicion = np.nan_to_num([e.suspicion if e.suspicion > 0 else e.difficulty for e in queue])
+    flawed_only = all(label.flawed for label in labels if label.kind)
+    if not labelled.all() and (flawed_only or _leans_suspicious(suspicion, labelled, strata)):
+        return all_picked
+    return Sample(labelled, np.zeros_like(labelled), strata, assumed=not labelled.all())
 
 
 def _leans_suspicious(suspicion: Floats, labelled: Bools, strata: Ints) -> bool:
     """Whether the labelled items rank higher in their strata than a random sample would."""
+    from scipy.stats import rankdata  # slow to import
+
     excess = variance = 0.0
     for stratum in np.unique(strata[labelled]):
         own = strata == stratum
-        ranks, taken, size = stats.rankdata(suspicion[own]) / own.sum(), labelled[own], own.sum()
+        ranks, taken, size = rankdata(suspicion[own]) / own.sum(), labelled[own], own.sum()
         weights = ranks**8  # the top of the queue counts most
         excess += (weights[taken] - weights.mean()).sum()
         variance += taken.sum() * (size - taken.sum()) / max(size - 1, 1) * weights.var()
@@ -111,122 +178,80 @@ def _cherry_picked(given: Sequence[Label]) -> bool:
     return bool(len(done)) and done.mean() < 0.9
 
 
-def _sample_of(
-    queue: Table, labels: Sequence[Label | None], given: Sequence[Label]
-) -> tuple[_Sample, list[Caveat]]:
-    labelled = np.array([bool(label and label.kind) for label in labels])
-    one = np.zeros(len(labels), dtype=np.int64)
-    unsure = np.array([bool(label and label.kind == "unsure") for label in labels])
-    if _cherry_picked(given):
-        return _Sample(labelled, labelled, one, unsure), []
-    if any(label and label.drawn for label in labels):
-        picked = np.array([bool(label and label.drawn == SUSPICIOUS) for label in labels])
-        return _Sample(labelled, picked, one, unsure), []
-    subjects = codes_of([row["subject"] for row in queue])
-    sizes, taken = np.bincount(subjects), np.bincount(subjects, labelled)
-    expected = sizes * labelled.mean()
-    spread = ((taken - expected) ** 2 / (expected * max(1 - labelled.mean(), 1e-9))).sum()
-    by_subject = len(sizes) > 1 and bool(stats.chi2.sf(spread, len(sizes) - 1) < 0.001)
-    strata = subjects if by_subject else one
-    suspicion = np.array([row["suspicion"] or row["difficulty"] or 0 for row in queue])
-    flawed_only = all(label.flawed for label in labels if label and label.kind)
-    if not labelled.all() and (flawed_only or _leans_suspicious(suspicion, labelled, strata)):
-        return _Sample(labelled, labelled, one, unsure), []
-    message = f"The labelled items are taken as a random sample{' of their subjects' * by_subject}."
-    if by_subject and (left := int((taken == 0).sum())):
-        message += f" The share leaves out {wording.count(left, 'subject')} with no labels."
-    caveat = Caveat("assumed_random", "note", message, "If they were picked, add a column drawn.")
-    return _Sample(labelled, one.astype(bool), strata, unsure), [caveat] * (not labelled.all())
+def _shares(
+    queue: Sequence[QueueItem], sample: Sample, labels: Sequence[Label], level: float
+) -> Iterator[FlawedShare]:
+    flawed, every = np.array([label.flawed for label in labels]), np.ones(len(labels), dtype=bool)
+    kinds = np.array([label.kind or "" for label in labels])
 
+    def any_flaw(subject: str, among: Bools) -> FlawedShare:
+        """Those that the reviewer was unsure of count toward the upper limit alone."""
+        at_most = sample.share(subject, "any", flawed | (kinds == "unsure"), among, level).high
+        return sample.share(subject, "any", flawed, among, level)._replace(high=at_most)
 
-def _rows(
-    queue: Table, sample: _Sample, labels: Sequence[Label | None], level: float
-) -> Iterator[dict[str, Any]]:
-    flawed, every = (
-        np.array([bool(label and label.flawed) for label in labels]),
-        np.ones(len(labels), dtype=bool),
-    )
-    yield {"subject": "all"} | sample.any_flaw(flawed, every, level)
-    kinds = np.array([label.kind or "" if label else "" for label in labels])
+    yield any_flaw("all", every)
     for kind, _ in Counter(kinds[flawed].tolist()).most_common():
-        yield {"subject": "all", "kind": kind} | sample.share(kinds == kind, every, level)
-    subjects = np.array([row["subject"] or "" for row in queue])
+        yield sample.share("all", kind, kinds == kind, every, level)
+    subjects = np.array([each.subject or "" for each in queue])
     names = sorted(set(subjects[sample.labelled].tolist()) - {""})
-    rows = [{"subject": s} | sample.any_flaw(flawed, subjects == s, level) for s in names]
-    yield from sorted(rows, key=lambda row: -row.get("low", 0))
+    by_subject = [any_flaw(name, subjects == name) for name in names]
+    yield from sorted(by_subject, key=lambda each: -np.nan_to_num(each.low))
 
 
-def with_labels(result: Result, given: Sequence[Label], level: float) -> Result:
-    queue, by_item = result.tables["items"], {label.item: label for label in given}
-    labels = [by_item.get(row["item"]) for row in queue]
-    if not any(label and label.kind for label in labels):
-        cause = (
-            f"No label is of an item here: {given[0].item!r} is not like {queue.rows[0]['item']!r}."
-        )
-        raise InputError(cause, "Pass the results that the sheet was made from.")
-    sample, caveats = _sample_of(queue, labels, given)
-    if strays := sorted({x.item for x in given if x.kind} - {row["item"] for row in queue}):
-        message = (
-            f"{wording.count(len(strays), 'label')} of items that are not here went unused, "
-            f"such as {strays[0]!r}."
-        )
-        caveats.append(
-            Caveat(
-                "other_labels",
-                "note",
-                message,
-                "Check the ids.",
-                len(strays),
-                tuple(strays[:EXAMPLES]),
-            )
-        )
-    columns = [Column(name, "text", brief=True) for name in ("subject", "kind")]
-    columns += [Column(name, "score", brief=True) for name in ("estimate", "low", "high")]
-    columns += [
-        Column("flawed", "count", brief=True),
-        Column("n", "count", brief=True),
-        Column("items", "count"),
-    ]
-    rows = list(_rows(queue, sample, labels, level))
-    if not (sample.labelled & ~sample.picked).any() and not sample.picked.all():
-        rows = [
-            {k: v for k, v in row.items() if k not in ("estimate", "low", "high")} for row in rows
-        ]
-    flaws = Table.of("Flawed items", [*columns, common.UNIT], rows)
-    whole, step = flaws.rows[0], "Mend or drop the flawed items, and quote the corrected scores."
-    unsure = int(sample.unsure.sum())
-    seen = f"{whole['flawed']:,} of the {whole['n']:,} labelled"
-    if whole["estimate"] is None:
-        headline = (
-            f"{seen} items are flawed, but they were not drawn at random, so the share of all "
-            "is unknown."
-        )
-        step = "Label the rows marked random on a sheet from --export, from the top, ok ones too."
-        caveats.append(
-            Caveat("not_random", "warning", "The labels are of items that were picked out.", step)
-        )
-    elif 2 * unsure > whole["n"]:
-        headline = (
-            f"The flawed share is unknown: {unsure:,} of the {whole['n']:,} labels are unsure."
-        )
-        step = "Have someone who knows the subject settle those."
-    else:
-        ends = common.interval_words(whole["low"], whole["high"], True, level, signed=False)
-        share = wording.score(whole["estimate"], True)
-        headline = (
-            f"{whole['flawed']:,} of the {whole['n']:,} labelled items are flawed ({share})."
-            if whole["n"] == whole["items"]
-            else (
-                f"About {share} of the {whole['items']:,} items are flawed ({ends}), going "
-                f"by {wording.count(whole['flawed'], 'flaw')} among the {whole['n']:,} labelled."
-            )
-        )
-    return replace(
-        result,
-        headline=headline,
-        tables={"flaws": flaws, **result.tables},
-        caveats=(*caveats, *result.caveats),
-        findings=(f"{unsure:,} more were labelled unsure.",) * (0 < 2 * unsure <= whole["n"]),
-        next=(step,),
-        method=result.method + METHOD,
+def _rescore(
+    matrix: ItemMatrix, labels: Sequence[Label], questions: Mapping[str, Item], level: float
+) -> Rescoring:
+    cell, place_of = matrix.cell, {item: place for place, item in enumerate(matrix.ids)}
+    flawed = {place_of[each.item]: each for each in labels if each.flawed and each.item in place_of}
+    wrong = {place: label for place, label in flawed.items() if label.kind == "wrong_key"}
+    clean = cell.scores.copy()
+    clean[:, list(flawed)] = np.nan
+    corrected, corrections = clean.copy(), list(_corrections(matrix, wrong, questions))
+    for place, means in corrections:
+        corrected[np.flatnonzero(cell.itemised)[means["model"]], place] = means["right"]
+    cells = [replace(cell, scores=each, reported={}) for each in (cell.scores, corrected, clean)]
+    figures = np.column_stack(
+        [each.sample.estimate for each in cells]
+        + [places(each.sample.estimate * cell.sign) for each in cells]
+        + [end for each in cells[1:] for end in each.interval(level)]
     )
+    order = [index for index in cells[0].best_first if cell.itemised[index]]
+    models = [Rescored(cell.models[index], cell.unit, *figures[index]) for index in order]
+    gaps = [own for each in cells for own in all_gaps([each], None, Rule(1 - level, 1))]
+    verdicts = list(zip(*(each.verdicts for each in gaps), strict=True))
+    moves = [
+        Move(cell.models[gaps[0].first[pair]], cell.models[gaps[0].second[pair]], *names)
+        for pair, names in enumerate([VERDICTS[each] for each in own] for own in verdicts)
+        if len(set(names)) > 1
+    ]
+    return Rescoring(models, moves, len(verdicts), len(wrong), len(corrections))
+
+
+def _corrections(
+    matrix: ItemMatrix, wrong: Mapping[int, Label], questions: Mapping[str, Item]
+) -> Iterator[tuple[int, pl.DataFrame]]:
+    """The place of each key that can be corrected, and how often each model is then right."""
+    golds, replies = matrix.column("gold"), replies_of(matrix)
+    used = {folded(each) for each in (*golds, *replies["answer"].unique()) if each}
+    letters = used if all(re.fullmatch(_LETTER, gold or "") for gold in golds) else set()
+    for place, label in wrong.items():
+        gold = golds[place]
+        key = label.correction and _as_answer(label.correction, gold, questions.get(label.item))
+        if not key or (letters and folded(key) not in letters):  # no item has such an option
+            continue
+        own = replies.filter(pl.col("item") == place, pl.col("gold").eq_missing(gold))
+        if folded(key) != folded(gold or "") and own["answer"].is_not_null().any():
+            right = pl.Series([folded(answer or "") == folded(key) for answer in own["answer"]])
+            yield place, own.with_columns(right=right).group_by("model").agg(pl.mean("right"))
+
+
+def _as_answer(text: str, gold: str | None, item: Item | None) -> str | None:
+    """A correction as answers are written. Beside letters, a digit could count from 0 or 1."""
+    if not re.fullmatch(_LETTER, gold or ""):
+        return text
+    if letter := re.match(r"\(?([A-Za-z])(?:[.):](?:\s|$)|$)", text):
+        return str(gold).replace(str(gold).strip("()"), letter[1])
+    options = [folded(choice) for choice in item.choices] if item else []
+    if folded(text) in options and not text.isdigit():
+        return chr(65 + options.index(folded(text)))
+    return None

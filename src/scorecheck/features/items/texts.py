@@ -1,29 +1,47 @@
-"""What the questions themselves show: duplicates, a lopsided key, and giveaways."""
+"""What the questions themselves show: faults, duplicates, a lopsided key, and giveaways."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import product
-from typing import Any
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import special
 
-from scorecheck.core import wording
-from scorecheck.core.result import Caveat
 from scorecheck.data.items import Item
 from scorecheck.stats.similar import duplicates, folded
 
 MATTERS = 0.05  # a cue must beat chance by this much, as well as significantly
 _WORD = re.compile(r"\w{4,}")
-_CATCH_ALL = (
-    "all of the above",
-    "all of these",
-    "all the above",
-    "none of the above",
-    "none of these",
-)
+_ALL = ("all of the above", "all of these", "all the above")
+_NONE = ("none of the above", "none of these")
+
+CueKind = Literal["constant", "shape", "phrase"]  # one answer always; an option's look; its words
+
+
+class Duplicate(NamedTuple):
+    benchmark: str | None
+    item: str
+    duplicate_of: str
+    kind: Literal["same", "near"]
+    keys_differ: bool
+    question: str
+
+
+class Cue(NamedTuple):
+    """A way to guess, and how often it is right on the ``n`` items where it applies."""
+
+    benchmark: str | None
+    cue: str
+    kind: CueKind
+    right: float
+    chance: float
+    n: int
+    p: float
+    flagged: bool
+    unit: str = "fraction"
 
 
 def _bare(option: str) -> str:
@@ -35,136 +53,72 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(_WORD.findall(text.casefold()))
 
 
-def _shared_words(item: Item, option: str) -> float:
-    return len(_words(item.question) & _words(option))
-
-
-# Each rates an option, and the test-wise guesser picks among those that it rates highest.
-_CUES: Mapping[str, Callable[[Item, str], float]] = {
-    "the longest option": lambda item, option: len(option),
-    "the shortest option": lambda item, option: -len(option),
-    "the option that echoes the question": _shared_words,
-    "'all of the above'": lambda item, option: _bare(option).startswith(_CATCH_ALL[:3]),
-    "'none of the above'": lambda item, option: _bare(option).startswith(_CATCH_ALL[3:]),
+# Each rates an option of a question. A test-wise guesser picks among those that it rates highest.
+_RATINGS: Mapping[tuple[str, CueKind], Callable[[str, str], float]] = {
+    ("the longest option", "shape"): lambda _, option: len(option),
+    ("the shortest option", "shape"): lambda _, option: -len(option),
+    ("the option that echoes the question", "shape"): lambda q, o: len(_words(q) & _words(o)),
+    ("'all of the above'", "phrase"): lambda _, option: _bare(option).startswith(_ALL),
+    ("'none of the above'", "phrase"): lambda _, option: _bare(option).startswith(_NONE),
 }
 
 
-def _keyed(item: Item) -> bool:
+def is_keyed(item: Item) -> bool:
+    """Whether it has options, and a key that is one of them."""
     return bool(item.choices) and isinstance(item.gold, int)
-
-
-def duplicate_rows(items: Sequence[Item]) -> Iterator[dict[str, Any]]:
-    items = [item for item in items if item.question or item.messages]
-    options = [sorted(item.choices, key=_bare) for item in items]
-    texts = [
-        " | ".join(
-            [
-                item.system or "",
-                *(str(m.get("content")) for m in item.messages),
-                item.question,
-                *own,
-            ]
-        )
-        for item, own in zip(items, options, strict=True)
-    ]
-    keys = [folded(str(item.choices[item.gold] if _keyed(item) else item.gold)) for item in items]
-    same, near = duplicates(texts)
-    for index in np.flatnonzero(near != np.arange(len(items))):
-        first = same[index] if same[index] != index else near[index]
-        # Questions on one passage, and minimal pairs, are nearly the same text with other answers.
-        if same[index] == index and keys[index] != keys[first]:
-            continue
-        yield {
-            "item": items[index].id,
-            "duplicate_of": items[first].id,
-            "kind": "same" if same[index] != index else "near",
-            "keys_differ": keys[index] != keys[first],
-            "question": items[index].question[:120],
-        }
 
 
 def faults_of(item: Item) -> Iterator[str]:
     if fault := item.fields.get("fault"):
         yield fault
-    if (
-        _keyed(item)
-        and [c.strip() for c in item.choices].count(item.choices[item.gold].strip()) > 1
-    ):
+    options = [choice.strip() for choice in item.choices]
+    if is_keyed(item) and options.count(options[item.gold]) > 1:
         yield "the right option stands twice"
 
 
-def giveaway_rows(items: Sequence[Item], golds: Sequence[str | None]) -> list[dict[str, Any]]:
-    """How often each way of guessing is right. ``golds`` serves where the options are unknown."""
-    keyed = [item for item in items if _keyed(item)]
-    tries: dict[str, list[tuple[float, float]]] = {name: [] for name in _CUES}
-    for item, (name, rate) in product(keyed, _CUES.items()):
-        rated = [rate(item, option) for option in item.choices]
+def _whole_text(item: Item) -> str:
+    turns = (str(message.get("content")) for message in item.messages)
+    return " | ".join([item.system or "", *turns, item.question, *sorted(item.choices, key=_bare)])
+
+
+def duplicates_in(items: Sequence[Item], benchmark: str | None) -> Iterator[Duplicate]:
+    items = [item for item in items if item.question or item.messages]
+    keys = [folded(str(each.choices[each.gold] if is_keyed(each) else each.gold)) for each in items]
+    same, near = duplicates([_whole_text(item) for item in items])
+    for index in np.flatnonzero(near != np.arange(len(items))):
+        exact = same[index] != index
+        item, first = items[index], same[index] if exact else near[index]
+        differ = keys[index] != keys[first]
+        # Questions on one passage, and minimal pairs, are nearly the same text with other answers.
+        if exact or not differ:
+            kind: Literal["same", "near"] = "same" if exact else "near"
+            yield Duplicate(benchmark, item.id, items[first].id, kind, differ, item.question[:120])
+
+
+def cues_in(items: Sequence[Item], golds: Sequence[str | None], benchmark: str | None) -> list[Cue]:
+    """Each way of guessing, the worst first. ``golds`` serves where the options are unknown."""
+    keyed, counts = [item for item in items if is_keyed(item)], Counter(filter(None, golds))
+    # For each item where a cue applies: how often its guess is right, and how often a blind one.
+    guesses: dict[tuple[str, CueKind], list[tuple[float, float]]] = {cue: [] for cue in _RATINGS}
+    for item, (cue, rate) in product(keyed, _RATINGS.items()):
+        rated = [rate(item.question, option) for option in item.choices]
         if (top := max(rated)) > min(rated):
-            tries[name].append(((rated[item.gold] == top) / rated.count(top), 1 / len(rated)))
+            guesses[cue].append(((rated[item.gold] == top) / rated.count(top), 1 / len(rated)))
     for place in range(max((len(item.choices) for item in keyed), default=0)):
-        own: list[tuple[float, float]] = [
-            (item.gold == place, 1 / len(item.choices))
-            for item in keyed
-            if place < len(item.choices)
+        guesses[f"always {chr(65 + place)}", "constant"] = [
+            (item.gold == place, 1 / len(item.choices)) for item in keyed if item.choices[place:]
         ]
-        tries[f"always {chr(65 + place)}"] = own
-    counts = Counter(filter(None, golds))
-    if not keyed and 2 <= len(counts) <= min(
-        4, counts.total() / 5
-    ):  # with more, items may differ in options
+    # With more than four keys, items may differ in their options.
+    if not keyed and 2 <= len(counts) <= min(4, counts.total() / 5):
         for gold in sorted(counts):
-            tries[f"always {gold[:20]}"] = [
+            guesses[f"always {gold[:20]}", "constant"] = [
                 (each == gold, 1 / len(counts)) for each in golds if each
             ]
-    rows = []
-    for name, own in tries.items():
+    cues = []
+    for (name, kind), own in guesses.items():
         if own:
             (right, chance), n = np.mean(own, axis=0), len(own)
             p = float(special.betainc(right * n, n - right * n + 1, chance)) if right else 1.0
-            flagged = p * len(tries) < 0.05 and right - chance >= MATTERS
-            rows.append(
-                {"cue": name, "right": right, "chance": chance, "n": n, "p": p, "flagged": flagged}
-            )
-    return sorted(
-        rows, key=lambda row: (not row["flagged"], (row["chance"] - row["right"]) * row["n"])
-    )
-
-
-def caveats_on(
-    twins: Sequence[Mapping[str, Any]], cues: Sequence[Mapping[str, Any]]
-) -> Iterator[Caveat]:
-    if twins:
-        same, clashes = (
-            sum(map(test, twins))
-            for test in (lambda r: r["kind"] == "same", lambda r: r["keys_differ"])
-        )
-        message = (
-            f"Duplicates: {same:,} the same as another item, and {len(twins) - same:,} nearly."
-        )
-        message += f" In {clashes:,}, the two keys differ." * bool(clashes)
-        examples = tuple(f"{row['item']} and {row['duplicate_of']}" for row in twins[:5])
-        remedy = "Keep one of each; table `duplicates` lists them."
-        yield Caveat("duplicate_items", "warning", message, remedy, len(twins), examples)
-    for code, remedy in (
-        ("lopsided_key", "Shuffle the options, or balance the answers."),
-        ("giveaway", "Rewrite the wrong options to look like the right one."),
-    ):
-        own = [
-            r
-            for r in cues
-            if r["flagged"] and r["cue"].startswith("always") == (code == "lopsided_key")
-        ]
-        said = [
-            f"{row['cue']} is right on {row['right']:.0%} of {row['n']:,} items, where chance "
-            f"gives {row['chance']:.0%}"
-            for row in own
-        ]
-        if own:
-            yield Caveat(
-                code,
-                "warning",
-                f"Answering {wording.listing(said, 2)}.".replace("Answering the", "Picking the", 1),
-                remedy,
-                len(own),
-                tuple(said),
-            )
+            flagged = p * len(guesses) < 0.05 and right - chance >= MATTERS
+            cues.append(Cue(benchmark, name, kind, right, chance, n, p, flagged))
+    return sorted(cues, key=lambda each: (not each.flagged, (each.chance - each.right) * each.n))

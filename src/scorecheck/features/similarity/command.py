@@ -2,14 +2,18 @@
 
 from typing import Unpack
 
+from scorecheck.core.command import Topic, command
 from scorecheck.core.options import Common, Input, noting, options_of
 from scorecheck.core.result import Result
-from scorecheck.features.similarity import similarity as likeness
-from scorecheck.io.inputs import read_fingerprinted
-from scorecheck.study import prepare
 
 
+@command(Topic.INDEPENDENCE, "Do these models make the same mistakes?", "results.csv")
 def similarity(*inputs: Input, **options: Unpack[Common]) -> Result:
     """Do models make the same mistakes? Tables ``pairs`` and ``trend``, from per-item answers."""
+    from scorecheck.features.similarity.report import report
+    from scorecheck.features.similarity.similarity import compare_errors
+    from scorecheck.io.inputs import read_fingerprinted
+    from scorecheck.study import prepare
+
     study = prepare(read_fingerprinted(inputs, options), options_of(options))
-    return noting(likeness.similarity(study), options)
+    return noting(report(compare_errors(study)), options)

@@ -1,18 +1,20 @@
-"""Do models make the same mistakes? A shared mistake is not evidence of a shared origin."""
+"""Do models make the same mistakes? (arXiv:2506.07962 and 2502.04313)
+
+A shared mistake is not evidence of a shared origin.
+"""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from scorecheck.core import wording
+from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError
-from scorecheck.core.reporting import UNIT, columns
-from scorecheck.core.result import Caveat, Chart, Column, Result, Table, ordered
-from scorecheck.features.judges.measures import Row
-from scorecheck.features.similarity.error_consistency import Answers, trend
-from scorecheck.stats import Floats, Ints
+from scorecheck.core.result import Result
+from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.contrasts import Estimate, mean
 from scorecheck.stats.intervals import fraction_interval, t_quantile
 from scorecheck.stats.sample import Design, ratio, summarise
@@ -21,42 +23,153 @@ from scorecheck.study.item_matrix import ItemMatrix, item_matrices
 from scorecheck.study.items import encode
 
 MOST_MODELS, _FEWEST_FOR_TREND = 60, 6
-METHOD = (
-    "same_wrong is the share of identical answers where both models gave a wrong one. chance is "
-    "that of blind guesses, and distractors that of two other wrong models on the same items; "
-    "excess is same_wrong less distractors. CAPA and error consistency are kappas, on answers and "
-    "on right or wrong. Trends have jackknife errors over models."
-)
-_MEASURES = ("same_wrong", "excess", "capa", "error_consistency")
-_BENCHMARK = Column("benchmark", "label", brief=True)
 
 
-def _with_ends(name: str, meaning: Any, *, brief: bool = False) -> tuple[Column, ...]:
-    return Column(name, meaning, brief), *columns(meaning, f"{name}_low", f"{name}_high")
+class Pair(NamedTuple):
+    """How alike two models' errors are. From ``capa`` on, a figure needs their answers."""
+
+    benchmark: str | None
+    model: str
+    other: str
+    accuracy: float  # their mean
+    n: int
+    error_consistency: float
+    error_consistency_low: float
+    error_consistency_high: float
+    capa: float = np.nan
+    capa_low: float = np.nan
+    capa_high: float = np.nan
+    n_both_wrong: int | None = None
+    n_same_wrong: int | None = None
+    same_wrong: float = np.nan
+    same_wrong_low: float = np.nan
+    same_wrong_high: float = np.nan
+    chance: float = np.nan
+    distractors: float = np.nan
+    excess: float = np.nan
+    excess_low: float = np.nan
+    excess_high: float = np.nan
+    p: float = np.nan
+    unit: str = "fraction"
 
 
-PAIRS = (
-    *columns("model", "model", "other", brief=True),
-    _BENCHMARK,
-    *_with_ends("same_wrong", "share", brief=True),
-    *columns("count", "n_same_wrong", "n_both_wrong"),
-    Column("chance", "share"),
-    Column("distractors", "share"),
-    *_with_ends("excess", "difference"),
-    Column("p", "probability"),
-    *_with_ends("capa", "correlation", brief=True),
-    *_with_ends("error_consistency", "correlation"),
-    Column("accuracy", "share", header="mean accuracy"),
-    Column("n", "count"),
-    UNIT,
-)
-TRENDS = (
-    _BENCHMARK,
-    Column("measure", "text"),
-    *columns("difference", "estimate", "low", "high"),
-    Column("models", "count"),
-    UNIT,
-)
+class Trend(NamedTuple):
+    """How much a measure of likeness changes with 10 points of accuracy."""
+
+    benchmark: str | None
+    measure: str
+    models: int
+    estimate: float
+    low: float
+    high: float
+    unit: str = "fraction"
+
+
+class Likeness(NamedTuple):
+    """One benchmark's pairs, the most alike first."""
+
+    matrix: ItemMatrix
+    answered: bool  # whether there are wrong answers to compare
+    pairs: list[Pair]
+    trends: list[Trend]
+
+
+@dataclass(frozen=True, eq=False)
+class Similarity(Facts):
+    needs: ClassVar[str] = "two or more models' answers to the same items"
+
+    study: Study
+    most: int  # how many of the best models were compared
+    benchmarks: list[Likeness]
+
+    @property
+    def answered(self) -> bool:
+        return any(each.answered for each in self.benchmarks)
+
+
+def compare_errors(study: Study, most: int = MOST_MODELS) -> Similarity:
+    matrices, notices = item_matrices(study)
+    found = [_likeness(each, study.options.level, most) for each in matrices if each.models[1:]]
+    if not found:
+        raise InputError(
+            "This needs two or more models on one benchmark.", "Add another's results."
+        )
+    return Similarity(study, most, found, options=study.options, notices=notices)
+
+
+def _kappa(same: Bools, a: Floats, b: Floats, luck: Floats, used: Bools, cluster: Ints) -> Estimate:
+    """Agreement beyond that of independent models. ``luck`` is the chance that two errors agree."""
+    if not used.any():
+        return mean(np.empty(0), cluster[used])
+    agree, a, b, luck = same[used], a[used], b[used], luck[used]
+    seen, p, q, chance = (float(own.mean()) for own in (agree, a, b, luck))
+    room = 1 - p * q - (1 - p) * (1 - q) * chance or np.nan
+    moves = a * (q - (1 - q) * chance) + b * (p - (1 - p) * chance) + luck * (1 - p) * (1 - q)
+    linear = mean((agree - moves * (1 - seen) / room) / room, cluster[used])
+    return replace(linear, value=1 - (1 - seen) / room)
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Arrays are models by items."""
+
+    right: Floats  # 1, 0, or NaN for missing
+    answer: Ints  # a code for each answer, or -1 where there is none
+    luck: Floats  # by item: the chance that two blind wrong guesses agree, or NaN
+    cluster: Ints
+
+    @cached_property
+    def wrong(self) -> Bools:
+        """Wrong with an answer. Two replies that give none do not agree."""
+        return np.asarray((self.right == 0) & (self.answer >= 0))
+
+    @cached_property
+    def company(self) -> Floats:
+        """For each wrong answer, how many models gave it."""
+        items = np.nonzero(self.wrong)[1]
+        keys = items * (int(self.answer.max()) + 1) + self.answer[self.wrong]
+        _, which, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        company = np.zeros(self.wrong.shape)
+        company[self.wrong] = counts[which]
+        return company
+
+    @cached_property
+    def _totals(self) -> tuple[Floats, Floats]:
+        return self.wrong.sum(axis=0), (self.company - self.wrong).sum(axis=0)
+
+    def among_others(self, a: int, b: int) -> Floats:
+        """Where both are wrong, the chance that two *other* wrong models agree."""
+        (wrong, alike), same = self._totals, self.answer[a] == self.answer[b]
+        alike = alike - 2 * (self.company[a] + self.company[b] - 2) + 2 * same
+        both = self.wrong[a] & self.wrong[b]
+        return ratio(alike, (wrong - 2) * (wrong - 3) * both)
+
+    def error_consistency(self, a: int, b: int) -> Estimate:
+        one, other = self.right[a], self.right[b]
+        used = ~np.isnan(one + other)
+        return _kappa(one == other, one, other, np.ones(len(one)), used, self.cluster)
+
+    def capa(self, a: int, b: int) -> Estimate:
+        """On the items that both answered. With open answers, blind guesses never agree."""
+        one, other = self.right[a], self.right[b]
+        used = ~np.isnan(one + other) & (self.answer[[a, b]] >= 0).all(axis=0)
+        same = (one + other == 2) | ((one + other == 0) & (self.answer[a] == self.answer[b]))
+        return _kappa(same, one, other, np.nan_to_num(self.luck), used, self.cluster)
+
+
+def trend(accuracy: Floats, values: Floats, first: Ints, second: Ints) -> tuple[float, float]:
+    """The slope of pairs' values on their mean accuracy, and its error by a jackknife of models."""
+    known = ~np.isnan(values)
+    x = (accuracy[first] + accuracy[second]) / 2
+
+    def slope(used: Bools) -> float:
+        if used.sum() < 3 or np.ptp(x[used]) < 1e-9:
+            return np.nan
+        own = x[used] - x[used].mean()
+        return float(own @ values[used] / (own @ own))
+
+    without = [slope(known & (first != m) & (second != m)) for m in range(len(accuracy))]
+    return slope(known), float(np.sqrt((len(accuracy) - 1) * np.var(without)))
 
 
 def _answers(matrix: ItemMatrix, most: int) -> tuple[list[str], Answers, Floats]:
@@ -69,15 +182,9 @@ def _answers(matrix: ItemMatrix, most: int) -> tuple[list[str], Answers, Floats]
     rows = usable[np.unique(place[usable], return_index=True)[1]]
     right.flat[place[rows]] = (cell.row_scores[rows] >= 0.5) == cell.higher_is_better
     if "answer" in cell.rows.columns:
-        said = (
-            cell.rows["answer"]
-            .cast(pl.String)
-            .str.strip_chars(" \t\n.()")
-            .str.to_lowercase()
-            .replace("", None)
-        )
+        texts = cell.rows["answer"].cast(pl.String).str.strip_chars(" \t\n.()").str.to_lowercase()
         lost = cell.where(pl.col("status").cast(pl.String).is_in(["unparsed", "empty"]), "status")
-        answer.flat[place[rows]] = np.where(lost, -1, encode(said)[0])[rows]
+        answer.flat[place[rows]] = np.where(lost, -1, encode(texts.replace("", None))[0])[rows]
     items = np.arange(cell.scores.shape[1])
     cluster = items if cell.design.clusters is None else cell.design.clusters
     own = Answers(right[kept], answer[kept], ratio(np.ones(1), _options(matrix) - 1), cluster)
@@ -92,150 +199,60 @@ def _options(matrix: ItemMatrix) -> Floats:
     return np.where(np.isnan(stated), usual, stated)
 
 
-def _ends(name: str, own: Estimate, alpha: float) -> Row:
-    low, high = np.clip(own.interval(alpha), -1, 1)
-    return {name: own.value, f"{name}_low": low, f"{name}_high": high}
+def _likeness(matrix: ItemMatrix, level: float, most: int) -> Likeness:
+    names, own, accuracy = _answers(matrix, most)
+    (first, second), answered = np.triu_indices(len(names), 1), bool(own.wrong.any())
+
+    def ends(found: Estimate) -> tuple[float, float, float]:
+        low, high = np.clip(found.interval(1 - level), -1, 1)
+        return found.value, low, high
+
+    def pair(a: int, b: int, same_wrong: tuple[float, float, float]) -> Pair:
+        n = int(np.count_nonzero(~np.isnan(own.right[a] + own.right[b])))
+        about = matrix.benchmark, names[a], names[b], accuracy[[a, b]].mean(), n
+        by_scores = *about, *ends(own.error_consistency(a, b))
+        if not answered:
+            return Pair(*by_scores)
+        both = own.wrong[a] & own.wrong[b]
+        same, cluster = (own.answer[a] == own.answer[b])[both], own.cluster[both]
+        by_answers = *by_scores, *ends(own.capa(a, b)), len(same), int(same.sum())
+        if not both.any():
+            return Pair(*by_answers)
+        others = own.among_others(a, b)[both]
+        baselines = mean(own.luck[both], cluster).value, mean(others, cluster).value
+        excess = mean(same - others, cluster)
+        return Pair(*by_answers, *same_wrong, *baselines, *ends(excess), excess.p())
+
+    pairs = list(map(pair, first.tolist(), second.tolist(), _same_wrong(own, first, second, level)))
+    trends = list(_trends(pairs, accuracy, level)) if len(names) >= _FEWEST_FOR_TREND else []
+    pairs.sort(key=lambda p: -np.nan_to_num(p.capa if answered else p.error_consistency, nan=-2))
+    return Likeness(matrix, answered, pairs, trends)
 
 
-def _pair(own: Answers, a: int, b: int, level: float) -> Row:
-    row = _ends("error_consistency", own.error_consistency(a, b), 1 - level)
-    row["n"] = np.count_nonzero(~np.isnan(own.right[a] + own.right[b]))
-    if not own.wrong.any():
-        return row
-    row |= _ends("capa", own.capa(a, b), 1 - level)
-    both = own.wrong[a] & own.wrong[b]
-    same, cluster = (own.answer[a] == own.answer[b])[both], own.cluster[both]
-    row |= {"n_both_wrong": both.sum(), "n_same_wrong": same.sum()}
-    if not both.any():
-        return row
-    others = own.among_others(a, b)[both]
-    beyond = mean(same - others, cluster)
-    excess = _ends("excess", beyond, 1 - level) | {"p": beyond.p()}
-    baselines = {"chance": own.luck[both], "distractors": others}
-    row |= {name: mean(values, cluster).value for name, values in baselines.items()}
-    return row | excess
-
-
-def _same_wrong(own: Answers, first: Ints, second: Ints, level: float) -> Iterator[Row]:
-    """Some pairs at a time, which is far quicker than singly."""
+def _same_wrong(
+    own: Answers, first: Ints, second: Ints, level: float
+) -> Iterator[tuple[float, float, float]]:
+    """Each pair's share of identical wrong answers, and its interval. Batches are far quicker."""
     for start in range(0, len(first), 64):
         a, b = first[start : start + 64], second[start : start + 64]
         same = np.where(own.wrong[a] & own.wrong[b], own.answer[a] == own.answer[b], np.nan)
         sample = summarise(same, Design(own.cluster))
-        names = ("same_wrong", "same_wrong_low", "same_wrong_high")
-        for figures in zip(sample.estimate, *fraction_interval(sample, level), strict=True):
-            yield {} if np.isnan(figures[0]) else dict(zip(names, figures, strict=True))
+        low, high = fraction_interval(sample, level)
+        yield from zip(sample.estimate, low, high, strict=True)
 
 
-def _measured(matrix: ItemMatrix, level: float, most: int) -> tuple[list[Row], list[Row]]:
-    names, own, accuracy = _answers(matrix, most)
-    first, second = np.triu_indices(len(names), 1)
-    key = {"benchmark": matrix.cell.key.benchmark, "unit": "fraction"}
-    rows = [
-        {**key, "model": names[a], "other": names[b], "accuracy": accuracy[[a, b]].mean()}
-        | _pair(own, a, b, level)
-        | same
-        for a, b, same in zip(
-            first.tolist(), second.tolist(), _same_wrong(own, first, second, level), strict=True
-        )
-    ]
-    trends = []
-    for name in _MEASURES if len(names) >= _FEWEST_FOR_TREND else ():
-        slope, se = trend(accuracy, np.array([r.get(name, np.nan) for r in rows]), first, second)
-        reach = se * float(t_quantile(len(names), (1 - level) / 2))
-        ends = {"estimate": slope, "low": slope - reach, "high": slope + reach}
+def _trends(pairs: Sequence[Pair], accuracy: Floats, level: float) -> Iterator[Trend]:
+    measures = np.array([(p.same_wrong, p.excess, p.capa, p.error_consistency) for p in pairs]).T
+    names = "same_wrong", "excess", "capa", "error_consistency"
+    for name, own in zip(names, measures, strict=True):
+        slope, se = trend(accuracy, own, *np.triu_indices(len(accuracy), 1))
+        half = se * float(t_quantile(len(accuracy), (1 - level) / 2))
         if not np.isnan(slope):
-            trends.append(
-                {**key, "measure": name, "models": len(names)}
-                | {k: v / 10 for k, v in ends.items()}
-            )
-    rows.sort(key=lambda row: -np.nan_to_num(row.get("capa", row["error_consistency"]), nan=-2))
-    return rows, trends
+            ends = np.array([slope, slope - half, slope + half]) / 10
+            yield Trend(pairs[0].benchmark, name, len(accuracy), *ends)
 
 
-def similarity(study: Study, most: int = MOST_MODELS) -> Result:
-    matrices, caveats = item_matrices(study)
-    if not (matrices := [matrix for matrix in matrices if len(matrix.models) > 1]):
-        raise InputError(
-            "This needs two or more models on one benchmark.", "Add another's results."
-        )
-    found = [_measured(matrix, study.options.level, most) for matrix in matrices]
-    rows, trends = ([row for each in found for row in each[part]] for part in (0, 1))
-    answered = any("capa" in row for row in rows)
-    shown = [
-        Column(each.name, each.meaning, True)
-        if each.name == "error_consistency" and not answered
-        else each
-        for each in PAIRS
-    ]
-    measure = "same_wrong" if answered else "error_consistency"
-    return Result(
-        "similarity",
-        _headline(found[0][0], matrices[0].on.replace(" of ", " on ", 1) * (len(matrices) > 1)),
-        {
-            "pairs": Table.of("Pairs of models, the most alike first", shown, rows),
-            "trend": Table.of("The change with 10 points of accuracy", TRENDS, trends),
-        },
-        (Chart("scatter", "pairs", "Likeness against accuracy", {"x": "accuracy", "y": measure}),),
-        ordered([*caveats, *_doubts(matrices, most, answered=answered)]),
-        tuple(_findings(study, *found[0])),
-        (_step(_typical(rows, "error_consistency")),),
-        method=METHOD,
-        settings=study.options.settings(),
-    )
+def similarity(study: Study, most: int = MOST_MODELS) -> Result:  # for the audit: delete
+    from scorecheck.features.similarity.report import report
 
-
-def _step(consistency: float) -> str:
-    if np.isnan(consistency):
-        return "Run the models on the same items, and on harder ones."
-    if consistency > 0.1:
-        return "Do not count agreement between these models as independent confirmation."
-    return "These models err on different items. Test a vote of them on fresh items."
-
-
-def _typical(rows: Sequence[Row], name: str) -> float:
-    values = [row[name] for row in rows if np.isfinite(row.get(name, np.nan))]
-    return float(np.mean(values)) if values else np.nan
-
-
-def _headline(rows: Sequence[Row], on: str) -> str:
-    same, chance, kappa = (_typical(rows, n) for n in ("same_wrong", "chance", "error_consistency"))
-    if np.isnan(same):
-        if np.isnan(kappa):
-            return f"These models' errors{on} cannot be compared: they have none on shared items."
-        return (
-            f"Error consistency{on} averages {kappa:.2f}, where 0 is independent errors and 1 is "
-            "the same errors."
-        )
-    blind = f"; blind guesses would {chance:.0%} of the time" * bool(chance >= 0)
-    which = "two of these models are both" if rows[1:] else "both models are"
-    return f"When {which} wrong{on}, they give the same answer {same:.0%} of the time{blind}."
-
-
-def _findings(study: Study, rows: Sequence[Row], trends: Sequence[Row]) -> Iterator[str]:
-    bar = study.options.alpha / len(rows)
-    if _typical(rows, "chance") == 1:
-        yield "With two options, wrong answers always agree. Read error consistency instead."
-    elif clear := [row for row in rows if row.get("excess", 0) > 0 and row["p"] <= bar]:
-        row = max(clear, key=lambda row: row["excess_low"])
-        yield (
-            f"{study.short[row['model']]} and {study.short[row['other']]} agree most beyond what "
-            f"tempting wrong options explain: {row['same_wrong']:.0%} against "
-            f"{row['distractors']:.0%}."
-        )
-    for row in trends[:1]:
-        if row["low"] > 0 or row["high"] < 0:
-            yield (
-                f"More accurate models are {'more' if row['low'] > 0 else 'less'} alike, by "
-                f"{wording.points(abs(row['estimate']), True)} for 10 points of accuracy."
-            )
-    yield "Shared errors do not show that models are related: hard items and wrong keys cause them."
-
-
-def _doubts(matrices: Sequence[ItemMatrix], most: int, *, answered: bool) -> Iterator[Caveat]:
-    if not answered:
-        message = "There are no wrong answers to compare, so this has only error consistency."
-        yield Caveat("no_answers", "note", message, "Add the chosen answers as column `answer`.")
-    if (held := max(len(matrix.models) for matrix in matrices)) > most:
-        message = f"Of {held:,} models, `similarity` compares the best {most}."
-        yield Caveat("best_models", "note", message, "Choose others with --where model=NAME.")
+    return report(compare_errors(study, most))

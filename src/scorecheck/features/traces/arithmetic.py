@@ -70,14 +70,14 @@ _OTHER_RULES = re.compile(
 _DATE = re.compile(r"(?<![\d.,])(?:0\d|\d+([-/])\d+\1\d{4}|[1-9]\d{0,2}\.\d{3}(?!\d))")
 
 
-class Check(NamedTuple):
+class Equation(NamedTuple):
     statement: str
     holds: bool
     value: str  # what its left side comes to
     whole: bool = False  # the step says nothing else
 
 
-def check_steps(steps: Sequence[str], question: str = "") -> list[list[Check]]:
+def check_steps(steps: Sequence[str], question: str = "") -> list[list[Equation]]:
     """The statements in each step that could be checked.
 
     >>> [[c.holds for c in step] for step in check_steps(["So 3 * 4 + 1 = 14.", "x + 1 = 3"])]
@@ -88,14 +88,14 @@ def check_steps(steps: Sequence[str], question: str = "") -> list[list[Check]]:
     for number, step in enumerate(steps, 1):
         text = _CODE.sub("\n", step) if "=" in step else ""
         lines = [*_CALCULATOR.findall(text), *_plain(_CALCULATOR.sub("", text)).split("\n")]
-        checks = [
+        equations = [
             check
             for place, line in enumerate(lines, 1)
             for check in _in_line(line.strip(), cut=(number, place) == (len(steps), len(lines)))
             if check.holds or ordinary
         ]
-        whole = not re.search(r"[^\W\d]", _plain(step)) if checks else False
-        found.append([check._replace(whole=whole) for check in dict.fromkeys(checks)])
+        whole = not re.search(r"[^\W\d]", _plain(step)) if equations else False
+        found.append([check._replace(whole=whole) for check in dict.fromkeys(equations)])
     return found
 
 
@@ -106,14 +106,14 @@ def _plain(text: str) -> str:
     return text
 
 
-def _in_line(line: str, *, cut: bool) -> Iterator[Check]:
+def _in_line(line: str, *, cut: bool) -> Iterator[Equation]:
     """``cut`` says that the text ends with this line, perhaps in the middle of a number."""
     for run in _RUN.finditer(line):
         if "=" not in run[0] or "==" in run[0]:
             continue
         start = run.start() + len(run[0]) - len(run[0].lstrip())
         before, after = line[max(0, start - 200) : start], line[run.end() :][:200]
-        after = " " * run[0].endswith(" ") + after
+        after = f" {after}" if run[0].endswith(" ") else after
         sides = [side.strip() for side in run[0].split("=")]
         opened = bool(_OPENS.search(before)) and not _OPERATES_BEFORE.search(before)
         if sides[0].startswith("(") and sides[0].count("(") > sides[0].count(")"):
@@ -127,15 +127,15 @@ def _in_line(line: str, *, cut: bool) -> Iterator[Check]:
             last = place == len(sides)
             if not (found := _compared(left, right, last=last)):
                 continue
-            holds, value, said = found
+            holds, value, claimed = found
             clear = (opened or place > 2) and (closed or not last)
             doubt = not holds and (
                 _UNASSERTED.search(sentence)
-                or _means_something_else(left, right, value, said, after if last else "")
+                or _means_something_else(left, right, value, claimed, after if last else "")
                 or (cut and last and not after and _may_be_cut(right, value))
             )
             if clear and not doubt:
-                yield Check(f"{left} = {right}", holds, _shown(value.exact))
+                yield Equation(f"{left} = {right}", holds, _shown(value.exact))
 
 
 def _readings(side: str) -> list[Value]:
@@ -171,13 +171,13 @@ def _compared(left: str, right: str, *, last: bool) -> tuple[bool, Value, Value]
     return False, values[0], claims[0]
 
 
-def _means_something_else(left: str, right: str, value: Value, said: Value, after: str) -> bool:
-    exact, claim = value.exact, said.exact
+def _means_something_else(left: str, right: str, value: Value, claimed: Value, after: str) -> bool:
+    exact, claim = value.exact, claimed.exact
     both = f"{left} = {right}"
     digits = right.replace(",", "")
     zeros = 10 ** (len(digits) - len(digits.rstrip("0"))) if digits.isdigit() else 0
     rounded = zeros >= (100 if exact.denominator == 1 else 10) and abs(exact - claim) <= zeros / 2
-    factors = _FACTORS if _UNIT.match(after) else (100,) * ("%" in both)
+    factors = _FACTORS if _UNIT.match(after) else (100,) if "%" in both else ()
     place = last_place(right) if _ALONE.fullmatch(right) and "." in right else 0
     return bool(
         rounded

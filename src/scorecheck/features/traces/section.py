@@ -1,26 +1,23 @@
-"""Trace grading as a section of an audit."""
+"""Trace grading as a section of an audit."""  # for the audit: delete
 
 from collections.abc import Sequence
 from dataclasses import replace
-
-import polars as pl
 
 from scorecheck.core.errors import InputError
 from scorecheck.core.options import Options
 from scorecheck.core.result import Result, ordered
 from scorecheck.data import Data
-from scorecheck.data.schema import STORED_STEPS
+from scorecheck.features.traces.report import report
+from scorecheck.features.traces.traces import has_stored_steps, traces
 
 
 def with_traces(audit: Result, inputs: Sequence[Data], options: Options, *, asked: bool) -> Result:
     """``asked`` says that replies were read whole. A run with ``--judging steps`` asked already."""
-    inputs = [data for data in inputs if asked or _has_steps(data.responses)]
+    inputs = [data for data in inputs if asked or has_stored_steps(data)]
     if not inputs:
         return audit
-    from scorecheck.features.traces.traces import traces
-
     try:
-        own = traces(inputs, options)
+        own = report(traces(inputs, options))
     except InputError as error:
         skipped = audit.tables["skipped"]
         rows = (*skipped.rows, {"analysis": "traces", "reason": error.cause})
@@ -36,9 +33,3 @@ def with_traces(audit: Result, inputs: Sequence[Data], options: Options, *, aske
         findings=(own.headline, *own.findings, *audit.findings),
         sections=(*audit.sections, own),
     )
-
-
-def _has_steps(rows: pl.DataFrame) -> bool:
-    if rows.schema.get("steps") not in (pl.String, pl.Categorical):
-        return False
-    return bool(rows["steps"].cast(pl.String).str.starts_with(STORED_STEPS).any())

@@ -1,1 +1,1 @@
-"""A benchmark's items: response models, wrong keys, subsets, and agreement with its peers."""
+"""A benchmark's items: response models, adaptive tests, and models that answer alike."""

@@ -3,22 +3,96 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
+from scorecheck.core.checks import Facts
 from scorecheck.data.banks.adaptive import examine
 from scorecheck.data.banks.bank import Bank, Calibration, Entry, Method, Normal
 from scorecheck.data.banks.estimates import Estimates, Estimator, multiplier, spread_at
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.items import irt
-from scorecheck.stats.items.subsets import Moments, moments_of, most_telling
 from scorecheck.stats.sample import ratio
+from scorecheck.study.item_matrix import ItemMatrix
 
 LEAST_MODELS = 20  # unrelated ones: fewer cannot show a 95% interval's misses
 FOLDS, MOST_REPLAYS = 10, 150
 TRAITS, PENALTY = 8, 6.0
 _LOOKS = (10, 25)  # an adaptive test is checked after this many items
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted(Facts):
+    """The facts of an analysis that learns from many models' scores."""
+
+    matrix: ItemMatrix
+    models_needed: int  # unrelated ones
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class WithBank(Facts):
+    """The facts of an analysis whose estimates come from a bank."""
+
+    bank: Bank
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Item scores as jointly normal over models.
+
+    Their covariance is that of the item response curves, plus what is left over, shrunk. It is
+    factor' factor + diag(own), and is never formed.
+    """
+
+    mean: Floats
+    factor: Floats
+    own: Floats
+
+    def with_total(self, shares: Floats) -> Floats:
+        return np.asarray(self.factor @ shares @ self.factor + self.own * shares)
+
+    def among(self, items: Ints) -> Floats:
+        return np.asarray(
+            self.factor[:, items].T @ self.factor[:, items] + np.diag(self.own[items])
+        )
+
+
+def moments_of(scores: Floats, curves: Floats) -> Moments:
+    """From models by items, and the same cells as an item response model expects them."""
+    scores, root = np.where(np.isnan(scores), curves, scores), np.sqrt(len(scores))
+    mean = scores.mean(axis=0)
+    centred, smooth = (scores - mean) / root, (curves - curves.mean(axis=0)) / root
+    rest = centred - smooth
+    standard = rest / np.sqrt((rest**2).sum(axis=0) + 5e-3)
+    strengths, patterns = np.linalg.eigh(standard @ standard.T)
+    # Pure noise would give patterns up to this strong (Marchenko and Pastur).
+    noise = (1 + np.sqrt(scores.shape[1] / len(scores))) ** 2
+    strengths = np.maximum(strengths, 0)
+    kept = 0.2 + 0.8 * strengths / (strengths + 3 * noise)
+    factor = smooth + patterns * np.sqrt(kept) @ patterns.T @ rest
+    own = np.maximum((centred**2).sum(axis=0) - (factor**2).sum(axis=0), 0) + 2e-3
+    return Moments(mean, factor, own)
+
+
+def most_telling(moments: Moments, shares: Floats, size: int) -> Ints:
+    """Items added one at a time, each the one that most reduces the full score's variance.
+
+    They are in the order chosen, so any first part is a good subset too.
+    """
+    factor, with_total = moments.factor, moments.with_total(shares)
+    variance, chosen = (factor**2).sum(axis=0) + moments.own, np.empty(size, dtype=np.int64)
+    pivots = np.zeros((size, len(shares)))  # a Cholesky factor, a row at a time
+    for step in range(size):
+        gains = with_total**2 / np.maximum(variance, 1e-9)
+        gains[chosen[:step]] = -1
+        chosen[step] = item = gains.argmax()
+        row = factor[:, item] @ factor - pivots[:step, item] @ pivots[:step]
+        row[item] += moments.own[item]
+        pivots[step] = row = row / np.sqrt(variance[item])
+        with_total, variance = with_total - row * (row @ shares), variance - row**2
+    return chosen
 
 
 @dataclass(frozen=True)
@@ -87,10 +161,20 @@ class Training:
         )
 
 
-@dataclass(frozen=True)
-class Split:
+def identified(bank: Bank, matrix: ItemMatrix) -> Bank:
+    """A bank that was fitted on these scores, with what identifies its items."""
+    about = zip(matrix.ids, matrix.column("question_hash"), matrix.column("gold"), strict=True)
+    entries = [
+        msgspec.structs.replace(entry, item=item, question_hash=digest, gold=gold and gold[:40])
+        for entry, (item, digest, gold) in zip(bank.entries, about, strict=True)
+    ]
+    benchmark, metric, _ = matrix.cell.key
+    return msgspec.structs.replace(bank, benchmark=benchmark, metric=metric, entries=entries)
+
+
+class Split(NamedTuple):
     training: Training
-    held: Bools
+    held: Bools  # the models that are held out
 
 
 @dataclass(frozen=True)
@@ -117,11 +201,12 @@ class Trial:
 
     @property
     def misses(self) -> Floats:
+        """Each error's size, in predicted standard deviations."""
         return np.asarray(np.abs(self.errors) / np.maximum(self.found.sd, 1e-6))
 
 
 def folds_of(whole: Training, families: Ints, rng: np.random.Generator) -> list[Split]:
-    """Near copies stay on one side, or a bank would be tested on models that it has seen."""
+    """Folds of models. Near copies stay together, or a bank would be tried on models it knows."""
     count = min(FOLDS, max(2, (families.max() + 1) // 3))
     fold = rng.permutation(families.max() + 1)[families] % count
     return [Split(whole.only(fold != each), fold == each) for each in range(count)]
@@ -173,15 +258,17 @@ def try_adaptive(whole: Training, splits: Sequence[Split], rng: np.random.Genera
 
 
 def calibration(held: Trial, stronger: Trial | None) -> Calibration:
-    """The stretch is twice what covered 95% of stronger models: the next may be stronger yet."""
+    """How to widen intervals, from trials on held-out models and on stronger ones.
+
+    The stretch is twice what covered 95% of the stronger models: the next may be stronger yet.
+    """
     misses, needed = np.sort(held.misses).round(3).tolist(), np.zeros(1)
     if stronger:
         half = multiplier(misses, 0.95) * stronger.found.sd
         beyond = stronger.found.estimate + half - stronger.strongest
         needed = (np.abs(stronger.errors) - half) / np.maximum(beyond, 0.01)
-    return Calibration(
-        misses, round(max(1.0, 2 * float(np.quantile(needed, 0.95, method="higher"))), 3)
-    )
+    stretch = max(1.0, 2 * float(np.quantile(needed, 0.95, method="higher")))
+    return Calibration(misses, round(stretch, 3))
 
 
 def calibrated_for_adaptive(
