@@ -1,7 +1,6 @@
 """The commands `subset` and `irt`, which make item banks."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack
 
 from scorecheck.core.command import Option, Topic, command
@@ -66,6 +65,8 @@ def _read(
     inputs: Sequence[Input], given: Mapping[str, Any], save: Place | None
 ) -> "tuple[ItemMatrix, list[Caveat]]":
     """The one benchmark and its caveats, once it is known that the bank will replace nothing."""
+    from pathlib import Path
+
     from scorecheck.data.banks.bank import check_name
     from scorecheck.io import protect_inputs
     from scorecheck.io.inputs import read_fingerprinted

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from scorecheck.core.command import Option, Topic, command, pairs
@@ -46,6 +45,8 @@ def generate(
     >>> len(generate(family="logic", size=30, seed=7).tables["items"])
     30
     """
+    from pathlib import Path
+
     import polars as pl
 
     from scorecheck.features.generate import drawing, families, report

@@ -1,6 +1,5 @@
 """The command `items`."""
 
-from pathlib import Path
 from typing import Annotated, Any, Unpack
 
 from scorecheck.core.command import Option, Topic, command
@@ -33,6 +32,8 @@ def items(
     writes the ``top`` of the queue and ``random`` others for a reviewer. ``labels`` takes that
     sheet back, and adds tables ``flaws``, ``rescored`` and ``moves``.
     """
+    from pathlib import Path
+
     from scorecheck.features.items import report
     from scorecheck.features.items.items import analyse_items
     from scorecheck.features.items.labels import read_labels, write_sheet
