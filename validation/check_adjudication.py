@@ -9,12 +9,12 @@ import scorecheck
 from scorecheck.core.options import Options
 from scorecheck.data import Data
 from scorecheck.data.checks import Check
-from scorecheck.features.adjudication import curve
-from scorecheck.features.adjudication.estimates import ALL_WRONG, MINORITY, TOGETHER, Hearing
+from scorecheck.features.adjudication.estimates import CheckedSample, accuracy_curve
 from scorecheck.features.adjudication.judged_units import JudgedUnits
 from scorecheck.study.judgements.verdicts import verdicts_in
 
 TRIALS, BUDGETS, SIZE, JUDGES = 200, (30, 100, 300), 600, 5
+MINORITY, TOGETHER = "minority_right", "unanimous_and_wrong"
 # All judges pass the share ``fooled`` of wrong answers, and each errs alone at the rate ``noise``.
 SETTINGS = {
     "independent judges": {"fooled": 0},
@@ -55,31 +55,32 @@ def panel(rng, score=0.6, noise=0.15, fooled=0.2, models=1, pairs=False, cluster
     )
 
 
-def hear(docket, order, unresolved=None):
-    gold = docket["gold"]
+def checked(judged, order, unresolved=None):
+    gold = judged["gold"]
     lost = np.zeros(len(gold), dtype=bool) if unresolved is None else unresolved
-    return Hearing(docket, {u: Check(None if lost[u] else gold[u]) for u in order.tolist()}, 0.95)
+    checks = {u: Check(None if lost[u] else gold[u]) for u in order.tolist()}
+    return CheckedSample(judged, checks, 0.95)
 
 
 def trial(rng, failing=0.0, **setting):
-    docket = JudgedUnits.of(verdicts_in([panel(rng, **setting)], Options())[0])
-    order, gold = docket.queue(int(rng.integers(2**32))), docket["gold"]
-    these, score = gold[docket["model"] == "0"].mean(), setting.get("score", 0.6)
-    rates = {row["rate"]: row.get("estimate") for row in hear(docket, order).rates()}
+    judged = JudgedUnits.of(verdicts_in([panel(rng, **setting)], Options())[0])
+    order, gold = judged.queue(int(rng.integers(2**32))), judged["gold"]
+    these, score = gold[judged["model"] == "0"].mean(), setting.get("score", 0.6)
+    rates = checked(judged, order).rates()._asdict()
     lost = (gold == 0) & (rng.random(SIZE) < failing)
     for budget in BUDGETS:
-        hearing = hear(docket, order[:budget], lost)
-        row = next(row for row in hearing.scores() if row["model"] == "0")
+        sample = checked(judged, order[:budget], lost)
+        row = next(row for row in sample.scores() if row.model == "0")
         found = {
-            "error": row["estimate"] - these,
-            "majority": row["majority"] - these,
-            "true": row["low"] <= score <= row["high"],
-            "these": row["these_low"] - 1e-9 <= these <= row["these_high"] + 1e-9,
-            "clean": not hearing.outcomes[ALL_WRONG][hearing.resolved].any(),
+            "error": row.estimate - these,
+            "majority": row.majority - these,
+            "true": row.low <= score <= row.high,
+            "these": row.these_low - 1e-9 <= these <= row.these_high + 1e-9,
+            "clean": not any(each.all_wrong for each in sample.strata()),
         }
-        for own in hearing.rates():
-            if own["rate"] in (MINORITY, TOGETHER) and "low" in own and not failing:
-                found[own["rate"]] = own["low"] - 1e-9 <= rates[own["rate"]] <= own["high"] + 1e-9
+        for name, own in sample.rates()._asdict().items():
+            if name in (MINORITY, TOGETHER) and not np.isnan(own.low) and not failing:
+                found[name] = own.low - 1e-9 <= rates[name].estimate <= own.high + 1e-9
         yield found
 
 
@@ -125,21 +126,26 @@ def llmbar():
     subsets["Both"] = [*subsets["Natural"], *subsets["Adversarial"]]
     for name, own in subsets.items():
         data = scorecheck.load(rows.filter(pl.col("subset").is_in(own)))
-        docket = JudgedUnits.of(verdicts_in([data], Options())[0])
-        for budget in (len(docket) // 10, len(docket) // 4, len(docket) // 2):
-            at = [row for row in curve.curve(docket, budget) if row["calls"] == budget]
-            figure = "; ".join(f"{row['method']} {row['accuracy']:.1%}" for row in at)
-            yield f"LLMBar {name}, {budget} of {len(docket)} checked", figure, "", None
+        judged = JudgedUnits.of(verdicts_in([data], Options())[0])
+        for budget in (len(judged) // 10, len(judged) // 4, len(judged) // 2):
+            curve = accuracy_curve(judged, budget)
+            at, (judge, alone) = curve.calls.tolist().index(budget), curve.best_judge
+            expected = curve.splits_first[at]
+            figure = (
+                f"split verdicts first {expected:.1%}; random checking {curve.at_random[at]:.1%}"
+            )
+            figure += f"; majority vote {curve.majority:.1%}; {judge} alone {alone:.1%}"
+            yield f"LLMBar {name}, {budget} of {len(judged)} checked", figure, "", None
 
     # The curve is a calculated mean. Here the draws are really made.
-    right, covered, accuracy = docket.majority_right(docket["gold"]), [], []
+    right, covered, accuracy = judged.majority_right(judged["gold"]), [], []
     for seed in range(SEED, SEED + TRIALS):
-        hearing = hear(docket, docket.queue(seed)[:budget])
-        row = next(row for row in hearing.scores() if row["model"] == "output_1")
-        covered.append(row["these_low"] <= docket["gold"].mean() <= row["these_high"])
-        accuracy.append(np.where(hearing.resolved, 1, right).mean())
-    near = abs(np.mean(accuracy) - at[0]["accuracy"]) <= 2 * np.std(accuracy) / TRIALS**0.5
-    yield "The last, by real draws", f"{np.mean(accuracy):.2%}", f"{at[0]['accuracy']:.2%}", near
+        sample = checked(judged, judged.queue(seed)[:budget])
+        row = next(row for row in sample.scores() if row.model == "output_1")
+        covered.append(row.these_low <= judged["gold"].mean() <= row.these_high)
+        accuracy.append(np.where(sample.resolved, 1, right).mean())
+    near = abs(np.mean(accuracy) - expected) <= 2 * np.std(accuracy) / TRIALS**0.5
+    yield "The last, by real draws", f"{np.mean(accuracy):.2%}", f"{expected:.2%}", near
     yield rate("LLMBar: interval for these items covers", {"Both": covered}, 0.93, at_most=False)
 
 

@@ -9,7 +9,7 @@ from simulate import each, rate, verdict
 
 import scorecheck
 from scorecheck.core.options import Options
-from scorecheck.features.judges.panel_statistics import correlation_limits
+from scorecheck.features.judges.panel import correlation_limits
 from scorecheck.stats.correction import corrected_gap
 from scorecheck.study.judgements import labelling, verdicts
 

@@ -14,7 +14,7 @@ from scipy.stats import hypergeom
 import scorecheck
 from scorecheck import InputError, UsageError, adjudicate
 from scorecheck.data.checks import Scale
-from scorecheck.features.adjudication import sampling as checking
+from scorecheck.features.adjudication import sampling
 
 
 @pytest.fixture(autouse=True)
@@ -78,7 +78,7 @@ def test_checking_everything_gives_the_true_scores_own_interval():
 @pytest.mark.parametrize("errors", [0, 1, 8])
 def test_limits_are_near_the_hypergeometric_ones(errors):
     values, zeros = 1.0 * (np.arange(1000) < errors), np.zeros(1000)
-    found = checking.total(values, zeros.astype(int), np.arange(1000) < 40, zeros, zeros + 1, 0.95)
+    found = sampling.total(values, zeros.astype(int), np.arange(1000) < 40, zeros, zeros + 1, 0.95)
     exact = (hypergeom.cdf(errors, 1000, np.arange(1001), 40) > 0.025).sum() - 1
     assert found.estimate == 25 * errors
     assert found.high == pytest.approx(exact, rel=0.02)
@@ -92,8 +92,8 @@ def test_the_estimate_is_unbiased_and_covers():
     )
     values, found = 1.0 * (rng.random(500) < np.array([0.4, 0.2, 0.02])[stratum]), []
     for _ in range(200):
-        seen = np.isin(np.arange(500), checking.queue(stratum, rng.random(500))[:60])
-        found.append(checking.total(values, stratum, seen, zeros, zeros + 1, 0.95))
+        seen = np.isin(np.arange(500), sampling.queue(stratum, rng.random(500))[:60])
+        found.append(sampling.total(values, stratum, seen, zeros, zeros + 1, 0.95))
     estimate, _, low, high = np.array(found).T
     assert abs(estimate.mean() - values.sum()) < 2 * estimate.std() / 200**0.5
     assert np.mean((low <= values.sum()) & (values.sum() <= high)) >= 0.93

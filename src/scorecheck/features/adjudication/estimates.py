@@ -1,139 +1,171 @@
-"""What the checks say of each model's score, and of the panel."""
+"""What the checks say of each model's score and of the panel, and what checks would gain."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from scorecheck.data.checks import Check
-from scorecheck.features.adjudication import sampling as checking
+from scorecheck.features.adjudication import sampling
 from scorecheck.features.adjudication.judged_units import STRATA, JudgedUnits
-from scorecheck.stats import Bools, Floats
+from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.intervals import share_of
 from scorecheck.stats.sample import Design
 from scorecheck.stats.survey import stratified_share
 
-Row = dict[str, Any]
-MINORITY, TOGETHER, ALL_WRONG, MAJORITY = (
-    "minority right",
-    "unanimous and wrong",
-    "all wrong",
-    "majority wrong",
-)
+_CURVE_POINTS = 20
+
+
+class Stratum(NamedTuple):
+    stratum: str
+    units: int
+    checked: int
+    unresolved: int
+    minority_right: float
+    all_wrong: float
+    majority_wrong: float
+
+
+class Rate(NamedTuple):
+    """An outcome was ``seen`` in ``n`` checks, of so many ``units`` in all."""
+
+    units: int
+    n: int
+    seen: float
+    estimate: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+
+
+class Rates(NamedTuple):
+    minority_right: Rate  # of the splits that have a majority
+    unanimous_and_wrong: Rate
+    all_wrong: Rate
+    majority_wrong: Rate
+
+
+class Score(NamedTuple):
+    """A model's score by majority vote and, once something is checked, after adjudication."""
+
+    benchmark: str | None
+    variant: str | None
+    model: str
+    unit: str
+    n: int
+    checked: int
+    majority: float
+    se: float = np.nan
+    estimate: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+    these_low: float = np.nan  # the interval for these items alone
+    these_high: float = np.nan
+    if_against: float = np.nan  # the estimate if every unresolved check went against it
+    if_for: float = np.nan
 
 
 @dataclass(frozen=True)
-class Hearing:
-    """A docket, and the checks of the first units in its queue."""
+class CheckedSample:
+    """Judged units, and the checks of the first in their queue."""
 
-    docket: JudgedUnits
+    judged: JudgedUnits
     checks: Mapping[int, Check]
     level: float
 
     @cached_property
     def truth(self) -> Floats:
-        truth = np.full(len(self.docket), np.nan)
+        truth = np.full(len(self.judged), np.nan)
         truth[list(self.checks)] = np.array([c.value for c in self.checks.values()], dtype=float)
         return truth
 
     @cached_property
     def sent(self) -> Bools:
-        return np.isin(np.arange(len(self.docket)), list(self.checks))
+        return np.isin(np.arange(len(self.judged)), list(self.checks))
 
     @cached_property
     def resolved(self) -> Bools:
         return ~np.isnan(self.truth)
 
     @cached_property
-    def outcomes(self) -> dict[str, Floats]:
-        """For each unit; they mean something only where it is resolved."""
-        docket, truth = self.docket, self.truth
-        right = docket.majority_right(truth)
-        dissent = docket.share_right(truth, docket.votes["dissent"].to_numpy()) > 0
-        return {
-            MINORITY: 1.0 * (dissent & (right == 0) & ~docket["undecided"]),
-            ALL_WRONG: 1.0 * ((docket.share_right(truth) == 0) & (docket["verdicts"] > 0)),
-            MAJORITY: 1 - right,
-        }
+    def outcomes(self) -> tuple[Floats, Floats, Floats]:
+        """For each resolved unit: minority right, all wrong, and majority wrong."""
+        judged, truth = self.judged, self.truth
+        right = judged.majority_right(truth)
+        dissent = judged.share_right(truth, judged.votes["dissent"].to_numpy()) > 0
+        minority_right = dissent & (right == 0) & ~judged["undecided"]
+        all_wrong = (judged.share_right(truth) == 0) & (judged["verdicts"] > 0)
+        return 1.0 * minority_right, 1.0 * all_wrong, 1 - right
 
-    def strata(self) -> Iterator[Row]:
+    def strata(self) -> Iterator[Stratum]:
         for number, name in enumerate(STRATA):
-            own = self.docket["stratum"] == number
+            own = self.judged["stratum"] == number
             seen = own & self.resolved
-            counts = {k.replace(" ", "_"): v[seen].sum() for k, v in self.outcomes.items()}
-            unresolved = (own & self.sent & ~seen).sum()
-            sizes = {"units": own.sum(), "checked": seen.sum(), "unresolved": unresolved}
-            yield {"stratum": name} | sizes | counts
+            sizes = own.sum(), seen.sum(), (own & self.sent & ~seen).sum()
+            yield Stratum(name, *sizes, *(float(each[seen].sum()) for each in self.outcomes))
 
-    def rates(self) -> Iterator[Row]:
-        stratum = self.docket["stratum"]
-        unanimous, everything = stratum == checking.UNANIMOUS, stratum >= 0
-        asked = (
-            (MINORITY, MINORITY, "splits with a majority", ~unanimous & ~self.docket["undecided"]),
-            (TOGETHER, ALL_WRONG, "unanimous verdicts", unanimous),
-            (ALL_WRONG, ALL_WRONG, "everything judged", everything),
-            (MAJORITY, MAJORITY, "everything judged", everything),
+    def rates(self) -> Rates:
+        stratum, (minority_right, all_wrong, majority_wrong) = self.judged["stratum"], self.outcomes
+        unanimous, everything = stratum == sampling.UNANIMOUS, stratum >= 0
+
+        def rate(outcome: Floats, among: Bools) -> Rate:
+            seen, sizes = among & self.resolved, np.bincount(stratum, among)
+            hits, sampled = (np.bincount(stratum, seen * each)[sizes > 0] for each in (outcome, 1))
+            counts = int(among.sum()), int(seen.sum()), float(hits.sum())
+            if not (among.any() and sampled.all()):
+                return Rate(*counts)
+            share = stratified_share(1.0 * hits, 1.0 * sampled, 1.0 * sizes[sizes > 0], self.level)
+            return Rate(*counts, *share)
+
+        return Rates(
+            rate(minority_right, ~unanimous & ~self.judged["undecided"]),
+            rate(all_wrong, unanimous),
+            rate(all_wrong, everything),
+            rate(majority_wrong, everything),
         )
-        for name, outcome, of, own in asked:
-            seen = own & self.resolved
-            sizes = np.bincount(stratum, own)
-            hits, sampled = (
-                np.bincount(stratum, seen * each)[sizes > 0] for each in (self.outcomes[outcome], 1)
-            )
-            row = {"rate": name, "of": of, "unit": "fraction", "units": own.sum()}
-            row |= {"seen": hits.sum(), "n": seen.sum()}
-            if own.any() and sampled.all():
-                figures = stratified_share(
-                    1.0 * hits, 1.0 * sampled, 1.0 * sizes[sizes > 0], self.level
-                )
-                row |= zip(("estimate", "low", "high"), figures, strict=True)
-            yield row
 
-    def scores(self) -> list[Row]:
-        """Of pairs, a score is the win rate against the opponents met, with a tie as half."""
-        units, keys = self.docket.units, ["benchmark", "variant", "model"]
+    def scores(self) -> list[Score]:
+        """Each model's. Of pairs, it is the win rate against those it met, with a tie as half."""
+        units, keys = self.judged.units, ["benchmark", "variant", "model"]
         sides = [units.select("unit", *keys, flipped=False)]
-        if self.docket.pairs:
+        if self.judged.pairs:
             sides.append(units.select("unit", *keys[:2], model="other", flipped=True))
-        rows = [
-            {name: part[name][0] for name in keys} | self._score(part)
-            for part in pl.concat(sides).partition_by(keys)
-        ]
-        return sorted(
-            rows,
-            key=lambda row: (
-                *(row[name] or "" for name in keys[:2]),
-                -row.get("estimate", row["majority"]),
-                row["model"] or "",
-            ),
-        )
 
-    def _score(self, part: pl.DataFrame) -> Row:
+        def order(score: Score) -> tuple[str, str, float, str]:
+            value = score.majority if np.isnan(score.estimate) else score.estimate
+            return score.benchmark or "", score.variant or "", -value, score.model or ""
+
+        return sorted(map(self._score, pl.concat(sides).partition_by(keys)), key=order)
+
+    def _score(self, part: pl.DataFrame) -> Score:
         """The majority's score, plus the stratified estimate of what the oracle would change."""
-        docket, resolved, sent = self.docket, self.resolved, self.sent
+        judged, resolved, sent = self.judged, self.resolved, self.sent
         own, flipped = part["unit"].to_numpy(), part["flipped"].to_numpy()
-        known = np.r_[docket.ends, self.truth[resolved]]
+        known = np.r_[judged.ends, self.truth[resolved]]
         bottom, span = known.min(), np.ptp(known)
         majority, truth = (
             np.where(flipped, 1 - values[own], (values[own] - bottom) / span)
-            for values in (docket["majority"], self.truth)
+            for values in (judged["majority"], self.truth)
         )
-        row = {"unit": "fraction" if docket.fraction else "raw", "n": len(own)}
-        row |= {"majority": bottom + span * majority.mean(), "checked": resolved[own].sum()}
+        key = part["benchmark"][0], part["variant"][0], part["model"][0]
+        unit, by_majority = (
+            "fraction" if judged.fraction else "raw",
+            bottom + span * majority.mean(),
+        )
+        about = *key, unit, len(own), int(resolved[own].sum()), by_majority
         if not resolved.any():
-            return row
+            return Score(*about)
 
         # Other models' units stay in the sample as zeros, so that no cell needs a check of its own.
-        change, least, most = np.zeros((3, len(docket)))
+        change, least, most = np.zeros((3, len(judged)))
         change[own], least[own], most[own] = np.array([truth - majority, -majority, 1 - majority])
         change = np.nan_to_num(change)
 
         def total(unresolved: Floats, seen: Bools) -> Floats:
             values = np.where(resolved, change, unresolved)
-            found = checking.total(values, docket["stratum"], seen, least, most, self.level)
+            found = sampling.total(values, judged["stratum"], seen, least, most, self.level)
             return np.asarray(
                 (np.array(found) + majority.sum() * np.array([1, 0, 1, 1])) / len(own)
             )
@@ -145,14 +177,43 @@ class Hearing:
         ends = np.array([min(worst[2], estimate), max(best[3], estimate)]).clip(0, 1)
 
         # Other items would give another score, even if every verdict were checked.
-        values, cluster = np.where(np.isnan(truth), majority, truth), docket["cluster"][own]
+        values, cluster = np.where(np.isnan(truth), majority, truth), judged["cluster"][own]
         clustered = len(np.unique(cluster)) < len(own)
         items = share_of(values, Design(clusters=cluster if clustered else None), self.level)
-        reach = np.hypot(ends - estimate, np.r_[items["low"], items["high"]] - values.mean())
-        low, high = (estimate + reach * [-1, 1]).clip(0, 1)
-        figures = {"estimate": estimate, "low": low, "high": high}
-        figures |= {"these_low": ends[0], "these_high": ends[1]}
+        half_widths = np.hypot(ends - estimate, np.r_[items["low"], items["high"]] - values.mean())
+        shares = [estimate, *(estimate + half_widths * [-1, 1]), *ends]
         if best is not middle:
-            figures |= {"if_against": np.clip(worst[0], 0, 1), "if_for": np.clip(best[0], 0, 1)}
-        row |= {name: bottom + span * value for name, value in figures.items()}
-        return row | {"se": span * np.hypot(middle[1], items["se"])}
+            shares += [worst[0], best[0]]
+        se = span * np.hypot(middle[1], items["se"])
+        return Score(*about, se, *(bottom + span * np.clip(shares, 0, 1)))
+
+
+class Curve(NamedTuple):
+    """The final verdicts' accuracy on the ``n`` units with gold, after each number of ``calls``."""
+
+    n: int
+    calls: Ints
+    splits_first: Floats
+    at_random: Floats
+    majority: float
+    best_judge: tuple[str, float] | None  # in hindsight, with its accuracy alone
+
+
+def accuracy_curve(judged: JudgedUnits, budget: int) -> Curve | None:
+    """With gold as the oracle. Each figure is the exact mean over all possible draws."""
+    gold = judged["gold"]
+    if not (size := int((known := ~np.isnan(gold)).sum())):
+        return None
+    wrong, stratum = 1 - judged.majority_right(gold)[known], judged["stratum"][known]
+    rates = np.bincount(stratum, wrong) / np.bincount(stratum).clip(1)
+    mended = np.r_[0, rates[stratum[sampling.queue(stratum, np.arange(size))]].cumsum()]
+    points = np.r_[np.linspace(0, size, _CURVE_POINTS + 1).round(), min(budget, size)]
+    calls, start, best = np.unique(points).astype(int), 1 - wrong.mean(), None
+    judges, member = np.unique(judged.votes["judge"].to_numpy(), return_inverse=True)
+    if len(judges) > 1:
+        unit, verdict, weight = (judged.votes[n].to_numpy() for n in ("unit", "verdict", "weight"))
+        alone = np.bincount(member, weight * judged.agree(verdict, gold[unit])) / size
+        best = judges[alone.argmax()], min(alone.max(), 1.0)
+    lines = ((start + each / size).clip(0, 1) for each in (mended[calls], wrong.mean() * calls))
+    splits_first, at_random = lines
+    return Curve(size, calls, splits_first, at_random, start, best)

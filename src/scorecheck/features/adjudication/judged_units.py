@@ -1,20 +1,22 @@
-"""The units that a panel judged: what it said of each, how split it was, and their order."""
+"""The units that a panel judged: its verdict on each, how split it was, and their order."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from scorecheck.core.errors import InputError
+from scorecheck.core.options import Options
+from scorecheck.data import Data
 from scorecheck.data.items import fingerprint
-from scorecheck.features.adjudication import sampling as checking
+from scorecheck.features.adjudication import sampling
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.sample import ratio
-from scorecheck.study.judgements.verdicts import Verdicts
+from scorecheck.study.judgements.verdicts import Verdicts, verdicts_in
 
 STRATA = ("close split", "lopsided split", "unanimous")
 # Grades are put in 20 steps. Two agree within five of them, a quarter of the scale.
@@ -49,18 +51,20 @@ class JudgedUnits:
             member = pl.concat_str("judge", "variant", separator="/", ignore_nulls=True)
             frame = frame.with_columns(judge=member)
         votes = (
-            frame.drop_nulls("said")
-            .group_by("unit", "judge", "said")
+            frame.drop_nulls("verdict")
+            .group_by("unit", "judge", "verdict")
             .len("times")
-            .sort("unit", "judge", "said")
+            .sort("unit", "judge", "verdict")
             .with_columns(weight=pl.col("times") / pl.sum("times").over("unit", "judge"))
         )
-        said = votes["said"].to_numpy()
-        fraction = said.min() >= 0 and said.max() <= 1
-        ends = (0.0, 1.0) if fraction else (float(min(said.min(), 1)), float(max(said.max(), 1)))
+        verdict = votes["verdict"].to_numpy()
+        fraction = verdict.min() >= 0 and verdict.max() <= 1
+        ends = (
+            (0.0, 1.0) if fraction else (float(min(verdict.min(), 1)), float(max(verdict.max(), 1)))
+        )
         units = _units(frame, pairs)
         tally, dissent = _tally(votes, len(units), ends)
-        unusable = frame["said"].null_count()
+        unusable = frame["verdict"].null_count()
         return cls(pairs, ends, units.hstack(tally), votes.with_columns(dissent=dissent), unusable)
 
     def __len__(self) -> int:
@@ -73,40 +77,58 @@ class JudgedUnits:
     def fraction(self) -> bool:
         return self.ends == (0, 1)
 
+    @property
+    def noun(self) -> str:
+        return "pair" if self.pairs else "answer"
+
     @cached_property
     def models(self) -> list[str]:
         return sorted({*self.units["model"].drop_nulls(), *self.units["other"].drop_nulls()})
 
     def queue(self, seed: int) -> Ints:
-        """A unit's lot depends on the seed and its own name, not on the other rows."""
+        """The units in the order of checking. Each one's lot is from the seed and its own name."""
         lots = b"".join(sha256(f"{seed} {id}".encode()).digest()[:8] for id in self.units["check"])
-        return checking.queue(self["stratum"], np.frombuffer(lots, dtype=">u8").astype(np.uint64))
+        return sampling.queue(self["stratum"], np.frombuffer(lots, dtype=">u8").astype(np.uint64))
 
     def agree(self, one: Floats, other: Floats) -> Bools:
         return np.abs(_step(one, self.ends) - _step(other, self.ends)) <= _NEAR
 
     def share_right(self, truth: Floats, among: Bools | None = None) -> Floats:
-        """Of each unit's votes, or of those ``among`` them. It is 0 where the truth is unknown."""
-        unit, said, weight = (self.votes[name].to_numpy() for name in ("unit", "said", "weight"))
+        """For each unit, the share of its votes (``among`` some) that are known to be right."""
+        unit, verdict, weight = (
+            self.votes[name].to_numpy() for name in ("unit", "verdict", "weight")
+        )
         weight = weight if among is None else weight * among
-        right = np.bincount(unit, weight * self.agree(said, truth[unit]), len(self))
+        right = np.bincount(unit, weight * self.agree(verdict, truth[unit]), len(self))
         return ratio(right, np.bincount(unit, weight, len(self)), 0.0)
 
     def majority_right(self, truth: Floats) -> Floats:
-        """A dead heat is settled by lot, and so is right in part."""
+        """For each unit, the chance that its majority is right. A lot settles a dead heat."""
         leading = self.share_right(truth, ~self.votes["dissent"].to_numpy())
         return np.where(self["undecided"], leading, self.agree(self["majority"], truth))
-
-    def words(self, value: float | None, unit: dict[str, Any]) -> str | None:
-        if value is None or np.isnan(value):
-            return None
-        if self.pairs:
-            return str({1.0: unit["model"], 0.0: unit["other"]}.get(value, "tie"))
-        return {1.0: "pass", 0.0: "fail"}.get(value if self.fraction else np.nan, f"{value:.4g}")
 
     def rows(self, units: Sequence[int] | Ints, *columns: str) -> list[dict[str, Any]]:
         frame = self.units.select(columns) if columns else self.units
         return frame[np.asarray(units, dtype=int)].to_dicts()
+
+
+class Splits(NamedTuple):
+    cases: int  # that have verdicts from two judges or more
+    split: int
+    labelled: int  # splits that have a gold label
+
+
+def count_splits(inputs: Sequence[Data], options: Options) -> Splits:
+    """How much dissent the inputs hold. Verdicts that name no item cannot be matched."""
+    totals = np.zeros(3, dtype=int)
+    for verdicts in verdicts_in(inputs, options):
+        if not verdicts.frame["item"].has_nulls():
+            judged = JudgedUnits.of(verdicts)
+            voters = judged.votes.unique(["unit", "judge"])["unit"].to_numpy()
+            several = np.bincount(voters, minlength=len(judged)) > 1
+            split = several & (judged["stratum"] != sampling.UNANIMOUS)
+            totals += [several.sum(), split.sum(), (split & ~np.isnan(judged["gold"])).sum()]
+    return Splits(*totals.tolist())
 
 
 def _step(values: Floats, ends: tuple[float, float]) -> Floats:
@@ -114,12 +136,12 @@ def _step(values: Floats, ends: tuple[float, float]) -> Floats:
 
 
 def _units(frame: pl.DataFrame, pairs: bool) -> pl.DataFrame:
-    """``check`` names a unit in sheets and files. Its letter keeps it from passing for a number."""
+    """A row for each unit. ``check`` is its name in files, with a letter, to read as no number."""
     units = (
         frame.group_by("unit")
         .agg(
             pl.col(*_ABOUT, *_TEXTS, "repeat", "variant").drop_nulls().min(),
-            verdicts=pl.count("said"),
+            verdicts=pl.count("verdict"),
         )
         .sort("unit")
     )
@@ -132,8 +154,8 @@ def _units(frame: pl.DataFrame, pairs: bool) -> pl.DataFrame:
 
 def _tally(votes: pl.DataFrame, size: int, ends: tuple[float, float]) -> tuple[pl.DataFrame, Bools]:
     """Each unit's majority and stratum, and which votes dissent."""
-    unit, said, weight = (votes[name].to_numpy() for name in ("unit", "said", "weight"))
-    levels, level = np.unique(_step(said, ends), return_inverse=True)
+    unit, verdict, weight = (votes[name].to_numpy() for name in ("unit", "verdict", "weight"))
+    levels, level = np.unique(_step(verdict, ends), return_inverse=True)
     near = np.abs(np.subtract.outer(levels, levels)) <= _NEAR
     cast = np.bincount(unit * len(levels) + level, weight, size * len(levels)).reshape(size, -1)
     support = ratio((cast @ near) * (cast > 0), cast.sum(axis=1, keepdims=True), 0.0)
@@ -141,13 +163,12 @@ def _tally(votes: pl.DataFrame, size: int, ends: tuple[float, float]) -> tuple[p
     top = support > most[:, None] - 1e-9
     undecided = (most == 0) | ((most < 1 - 1e-9) & ((top @ ~near) & top).any(axis=1))
     leading = (top @ near)[unit, level]
-    total, mass = (np.bincount(unit, weight * leading * each, size) for each in (said, 1))
+    total, mass = (np.bincount(unit, weight * leading * each, size) for each in (verdict, 1))
     stratum = np.select(
         [undecided | (most < _CLOSE + 1e-9), np.bincount(unit, ~leading, size) > 0],
-        [checking.CLOSE, checking.LOPSIDED],
-        checking.UNANIMOUS,
+        [sampling.CLOSE, sampling.LOPSIDED],
+        sampling.UNANIMOUS,
     )
     majority = ratio(total, mass, sum(ends) / 2).round(12)
-    return pl.DataFrame(
-        {"majority": majority, "undecided": undecided, "stratum": stratum}
-    ), ~leading
+    tally = pl.DataFrame({"majority": majority, "undecided": undecided, "stratum": stratum})
+    return tally, ~leading

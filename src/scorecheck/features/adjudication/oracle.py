@@ -63,16 +63,16 @@ class Oracle:
 
     def check(self, case: Case, scale: Scale) -> Check:
         try:
-            said, evidence = _parts(self.ask(case))
+            verdict, evidence = _parts(self.ask(case))
         except Unresolved as why:
             return Check(None, _note(why))
-        if said is None:
+        if verdict is None:
             return Check(None, _note(f"no verdict: {evidence}" if evidence else "no verdict"))
         try:
-            return Check(scale.read(said, case), _note(evidence))
+            return Check(scale.read(verdict, case), _note(evidence))
         except ValueError as why:
-            safe = without_secrets(str(said))  # before it is shortened, which could split a key
-            shown = why if safe == str(said) else safe
+            safe = without_secrets(str(verdict))  # before it is shortened, which could split a key
+            shown = why if safe == str(verdict) else safe
             return Check(None, _note(f"unreadable reply: {shown}"))
 
 
@@ -124,7 +124,7 @@ def _scripts(words: Sequence[str]) -> list[str]:
 
 
 def _run(words: Sequence[str], case: Case, timeout: float | None) -> str:
-    """Files, not pipes: a child that outlives the command cannot keep us waiting."""
+    """What a command prints, given the case. With pipes, a child that outlived it could hang us."""
     with TemporaryFile() as given, TemporaryFile() as out, TemporaryFile() as err:
         given.write(json.dumps(case).encode() + b"\n")
         given.seek(0)
@@ -169,7 +169,7 @@ def _printed(file: IO[bytes]) -> str:
 
 
 def _call(function: Function, case: Case, timeout: float | None) -> object:
-    """Python cannot stop a thread, so one that overruns is left behind."""
+    """What a function returns for the case. A thread that overruns cannot be stopped, and stays."""
     outcome = futures.Future[object]()
 
     def work() -> None:
@@ -206,11 +206,11 @@ def _parts(reply: object) -> tuple[object, object]:
         return reply, ""
     if not any(name in reply for name in _VERDICT):
         return None, 'the reply has no field "verdict"'
-    said, evidence = (
+    verdict, evidence = (
         next((reply[name] for name in names if name in reply), None)
         for names in (_VERDICT, _EVIDENCE)
     )
-    return said, evidence or ""
+    return verdict, evidence or ""
 
 
 def _note(text: object) -> str:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from scorecheck.stats import Bools, Floats, Ints
 
@@ -66,11 +67,12 @@ def total(
 
 
 def _upper(values: Floats, stratum: Ints, seen: Bools, most: Floats, level: float) -> float:
-    """The unseen units are drawn from a Polya urn that holds their stratum's sample.
+    """The upper limit of the sum.
 
-    One urn also gets a unit of the worst kind, in whichever stratum that matters most. So a clean
-    sample still leaves room for errors. For 0/1 values in one stratum, this urn gives the exact
-    hypergeometric limit; here its quantile comes from three moments.
+    The unseen units are drawn from a Polya urn that holds their stratum's sample. One urn also gets
+    a unit of the worst kind, in whichever stratum that matters most. So a clean sample still leaves
+    room for errors. For 0/1 values in one stratum, this urn gives the exact hypergeometric limit;
+    here its quantile comes from three moments.
     """
     known, urns = float(values[seen].sum()), []
     for own in (stratum == each for each in np.unique(stratum[~seen])):
@@ -92,7 +94,7 @@ def _upper(values: Floats, stratum: Ints, seen: Bools, most: Floats, level: floa
 
 
 def _cumulants(urn: Floats, draws: int) -> Floats:
-    """The first three, of the sum of so many draws."""
+    """The first three cumulants of the sum of so many draws from an urn."""
     size, about = len(urn), urn - urn.mean()
     wider = (size + draws) / (size + 1)
     skewer = wider * (size + 2 * draws) / (size + 2)
@@ -102,14 +104,12 @@ def _cumulants(urn: Floats, draws: int) -> Floats:
 
 def _quantile(cumulants: Floats, level: float) -> float:
     """The upper end of a central interval, in the shifted gamma (Pearson III) that has these."""
-    from scipy import special
-
     mean, variance, third = cumulants
     if variance < 1e-18:
         return float(mean)
     skew, tail = third / variance**1.5, (1 - level) / 2
-    reach = -special.ndtri(tail)
+    deviate = -special.ndtri(tail)
     if abs(skew) > 1e-3:
         shape = 4 / skew**2
-        reach = (special.gammaincinv(shape, 1 - tail if skew > 0 else tail) - shape) * skew / 2
-    return float(mean + reach * np.sqrt(variance))
+        deviate = (special.gammaincinv(shape, 1 - tail if skew > 0 else tail) - shape) * skew / 2
+    return float(mean + deviate * np.sqrt(variance))

@@ -1,205 +1,167 @@
-"""Ratings from votes between two answers."""
+"""Ratings from votes between two answers, under each judge and under the gold labels."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
+from typing import ClassVar, NamedTuple
 
 import numpy as np
-import polars as pl
-from scipy.special import expit
 
 from scorecheck.core.checks import merged
-from scorecheck.core.errors import InputError, UsageError
+from scorecheck.core.errors import InputError
 from scorecheck.core.options import Options
-from scorecheck.core.reporting import columns, conclude
-from scorecheck.core.result import Caveat, Chart, Column, Result, Table, ordered
-from scorecheck.data import Data
+from scorecheck.core.result import Result
+from scorecheck.data import Data, stack
 from scorecheck.data.kinship import Kinship
 from scorecheck.data.tables import notices_in
-from scorecheck.features.arena import best_of, leader
-from scorecheck.features.arena import diagnostics as strains
-from scorecheck.features.arena.bradley_terry import ELO
-from scorecheck.features.arena.leader import Lead, judge_of
-from scorecheck.features.arena.rated import Rated, fitted, rate
+from scorecheck.features.arena import diagnostics, leader
+from scorecheck.features.arena.leader import Correction, Lead
+from scorecheck.features.arena.ratings import Ratings, rate
+from scorecheck.stats import Floats
 from scorecheck.stats.ranks import kendall_tau
-from scorecheck.study import selection
-from scorecheck.study.judgements import labelling
-from scorecheck.study.judgements.ballots import GOLD, Ballots, by_judge, votes_in
-from scorecheck.study.judgements.kin import Kin
-from scorecheck.study.judgements.verdicts import pairs
+from scorecheck.study.checks.judgements import Judgements, Kin, VotedAnswers
+from scorecheck.study.judgements import labelling, verdicts
+from scorecheck.study.judgements.ballots import Ballots, Source, by_source
+from scorecheck.study.selection import Attempts, Row
 from scorecheck.study.study import find_model
 
-METHOD = (
-    "Bradley-Terry by maximum likelihood, with a tie as half a win; 400 points are odds of ten to "
-    "one. Errors are by {how}{clustered}. The leader is clear if it beats each rival in a plain "
-    "test. The ranges of ranks hold for all models at once, and so are wider."
-)
-_ASIDE = ("disconnected", "unbeaten", "few_votes")  # notes, under any judge but the first
-COLUMNS = (
-    Column("model", "model", brief=True),
-    *strains.KEY,
-    Column("estimate", "score", brief=True, header="rating"),
-    Column("se", "error"),
-    *columns("score", "low", "high", brief=True),
-    Column("n", "count", brief=True, header="votes"),
-    *columns("rank", "rank_low", "rank_high", brief=True),
-    Column("uncontrolled", "score", brief=True),
-    Column("win_rate", "share"),
-)
+MOST_ROWS = 300_000  # beyond which the answers are not looked at unasked
 
 
-@dataclass(frozen=True)
-class ArenaOptions:
-    controls: tuple[str, ...] = ()
-    anchor: tuple[str, float] | None = None
-    resamples: int | None = None
-    tries: selection.Attempts | None = None
-    kinship: Kinship = frozenset()
+class Leaderboard(NamedTuple):
+    """One source's ratings, and what they hide."""
 
-    def __post_init__(self) -> None:
-        if self.resamples is not None and not 100 <= self.resamples <= 1_000_000:
-            raise UsageError("Resamples must number 100 to 1,000,000.", "Try --resamples 1000.")
+    ratings: Ratings
+    lead: Lead
+    pairs: diagnostics.PairFit
+    cycles: list[tuple[int, int, int]]
+    fragility: diagnostics.Fragility | None
+    at_equal_length: Floats | None  # the ratings, if lengths are known and nothing is controlled
+    corrections: list[Correction]
+    named_attempts: list[Row]
 
 
-def arena(inputs: Sequence[Data], options: Options, question: ArenaOptions) -> Result:
-    votes, unsound = _with_usable_gold(votes_in(inputs), options)
-    groups = [(key, Ballots.of(part)) for key, part in by_judge(votes)]
-    if not (groups := [(key, ballots) for key, ballots in groups if len(ballots.frame)]):
+@dataclass(frozen=True, eq=False)
+class Arena(Judgements):
+    needs: ClassVar[str] = "votes between two answers"
+
+    boards: list[Leaderboard]  # that of the most votes first, which the verdict is about
+    answers: VotedAnswers
+    anchor: tuple[str, float] | None
+    resamples: int | None
+    attempts: Attempts | None
+
+    @property
+    def lead(self) -> Lead:
+        return self.boards[0].lead
+
+    @property
+    def gold_lead(self) -> Lead | None:
+        return next((each.lead for each in self.boards if each.ratings.source.gold), None)
+
+    @property
+    def leads(self) -> list[Lead]:
+        """The lead under each source that rated the first one's leader, itself included."""
+        return [each.lead for each in self.boards if self.lead.model in each.ratings.models]
+
+    @property
+    def models(self) -> list[str]:
+        """Every model, in the first source's order."""
+        each = (board.ratings for board in self.boards)
+        return [*dict.fromkeys(ratings.models[m] for ratings in each for m in ratings.order)]
+
+    @property
+    def corrections(self) -> list[Correction]:
+        """Those for the attempts that were stated, under the first source."""
+        return self.boards[0].corrections if self.attempts else []
+
+    @cached_property
+    def second_opinions(self) -> list[Lead]:
+        """The leads under other sources that set the first one's leader against a shared rival."""
+        return [
+            each.lead
+            for each in self.boards[:0:-1]
+            if self.lead.model in (shared := leader.shared_models(self.lead.ratings, each.ratings))
+            and len(shared) > 1
+        ]
+
+    @cached_property
+    def contrary_leads(self) -> list[Lead]:
+        """Those that clearly put another model first. With any, the leader depends on the judge."""
+        first, others = self.lead.ratings, self.second_opinions
+        found = (leader.overturning(first, each.ratings, len(others)) for each in others)
+        return [each for each in found if each]
+
+    def agreements(self) -> Iterator[tuple[Source, Source, int, float]]:
+        """Two sources, how many models they share, and Kendall's tau between their ratings."""
+        everyone = [board.ratings for board in self.boards]
+        for one, other in combinations([*everyone[:-1][:11], everyone[-1]], 2):
+            if len(shared := sorted(leader.shared_models(one, other))) > 2:
+                ratings = (own.estimate[np.isin(own.models, shared)] for own in (one, other))
+                yield one.source, other.source, len(shared), kendall_tau(*ratings)
+
+
+def rate_models(
+    inputs: Sequence[Data],
+    options: Options,
+    *,
+    controls: Sequence[str] = (),
+    anchor: tuple[str, float] | None = None,
+    resamples: int | None = None,
+    attempts: Attempts | None = None,
+    kinship: Kinship = frozenset(),
+) -> Arena:
+    votes = stack([data.votes for data in inputs])
+    if votes.is_empty():
+        hint = "Pass a table with columns model_a, model_b and winner, or name them with --column."
+        raise InputError("There are no votes here.", hint)
+    labels = votes["gold"].count() if "gold" in votes.columns else 0
+    chosen = labelling.chosen(verdicts.pairs(votes, options)) if 0 < labels < len(votes) else None
+    if chosen and chosen.by == "verdict":  # such labels rate nothing
+        votes = votes.drop("gold")
+    cast = [(source, Ballots.of(part)) for source, part in by_source(votes)]
+    if not (cast := [(source, ballots) for source, ballots in cast if len(ballots.frame)]):
         raise InputError("No vote is usable.", "A vote needs a verdict, and two different models.")
-    anchor = question.anchor
     if anchor:
-        anchor = (
-            find_model(anchor[0], sorted({m for _, each in groups for m in each.models})),
-            anchor[1],
-        )
-    names = groups[0][1].controls(question.controls)
-    everyone = [rate(key, each, options, names, anchor, question.resamples) for key, each in groups]
-
-    first, rows = everyone[0], defaultdict[str, strains.Rows](list)
-    findings, caveats = list[str](), [*unsound]
-    for rated in everyone:
-        rings, misfits, doubts = strains.cycles(rated)
-        fragile, said = strains.fragility(rated)
-        asked = question.tries if rated is first or rated.models == first.models else None
-        winners, tries, about, lost = best_of.corrected(rated, asked)
-        own = {"ratings": _rows(rated), "cycles": rings, "misfits": misfits, "fragility": fragile}
-        own |= {"controls": strains.controls(rated, names), "selection": winners, "tries": tries}
-        if rated.key.get("judge") == GOLD and rated is not first:
-            own = {"gold_ratings": own["ratings"]}
-        own["leader"] = [Lead.of(rated).row()]
-        for name, more in own.items():
-            rows[name] += more
-        doubts += [*lost, *rated.caveats(), *([] if names else strains.unasked_length(rated))]
-        if rated is first:
-            findings += [*leader.indirect(Lead.of(rated)), *said, *about]
-            caveats += strains.fixed_replies(rated)
-        else:
-            doubts = [
-                replace(c, severity="note") if c.code in _ASIDE else c.milder() for c in doubts
-            ]
-        under = f"Under {judge_of(rated)}: " if everyone[1:] else ""
-        caveats += [replace(each, message=under + each.message) for each in doubts]
-    caveats += Kin(inputs, question.kinship).caveats(
-        {r.key.get("judge"): r.models for r in everyone if r.key.get("judge") != GOLD}
-    )
-    caveats += merged(notices_in(inputs))
-    caveats = list({each.code: each for each in ordered(caveats)[::-1]}.values())[::-1]
-
-    grouped = [Column("group", "count", brief=bool(first.graph.group.any()))] * any(
-        each.graph.group.any() for each in everyone
-    )
-    tables = {"ratings": Table.of("Ratings", (*COLUMNS, *grouped), rows["ratings"])}
-    tables["leader"] = leader.table(rows["leader"])
-    tables["gold_ratings"] = Table.of(
-        "By the gold labels", (*COLUMNS, *grouped), rows["gold_ratings"]
-    )
-    tables |= {name: strains.table(name, rows[name]) for name in strains.TABLES}
-    tables |= selection.tables(rows["selection"], rows["tries"], strains.KEY)
-    tables["agreement"] = _agreement(everyone)
-    headline, steps = conclude(
-        "this ranking",
-        leader.headline(everyone, names),
-        [leader.step(Lead.of(first), asked=bool(question.tries))],
-        ordered(caveats),
-    )
-    method = METHOD.format(
-        how=f"{question.resamples:,} bootstrap refits" if question.resamples else "the sandwich",
-        clustered=f", clustered by {first.clustered_by}" * bool(first.clustered_by),
-    )
-    return Result(
-        "arena",
-        headline,
-        tables,
-        (
-            Chart("interval", "ratings", "Ratings", {"label": "model"}),
-            *selection.charts(rows["tries"]),
-        ),
-        ordered(caveats),
-        tuple(findings),
-        steps,
-        method=" ".join([method, *[selection.METHOD] * bool(question.tries)]),
-        settings=options.settings(
-            clustered_by=first.clustered_by,
-            controls=names,
-            anchor=anchor and list(anchor),
-            resamples=question.resamples,
-        ),
+        models = sorted({model for _, ballots in cast for model in ballots.models})
+        anchor = find_model(anchor[0], models), anchor[1]
+    controls = cast[0][1].controls(controls)
+    rated = [rate(*each, options, controls, anchor, resamples) for each in cast]
+    return Arena(
+        [_leaderboard(own, attempts if own.models == rated[0].models else None) for own in rated],
+        VotedAnswers.of(inputs, options),
+        anchor,
+        resamples,
+        attempts,
+        kin=Kin(inputs, kinship),
+        judged=[(s.judge, m) for s, own in cast if s.judge and not s.gold for m in own.models],
+        has_gold=labels > 0,
+        chosen=chosen,
+        options=options,
+        notices=merged(notices_in(inputs)),
     )
 
 
-def _with_usable_gold(votes: pl.DataFrame, options: Options) -> tuple[pl.DataFrame, list[Caveat]]:
-    """Labels that were chosen by the judge's verdicts rate nothing."""
-    if "gold" not in votes.columns or not 0 < votes["gold"].count() < len(votes):
-        return votes, []
-    if not (chosen := labelling.chosen(pairs(votes, options))):
-        return votes, []
-    return (votes.drop("gold"), [chosen.caveat]) if chosen.by == "verdict" else (votes, [])
+def _leaderboard(ratings: Ratings, attempts: Attempts | None) -> Leaderboard:
+    lead, pairs, ballots = Lead.of(ratings), diagnostics.pair_fit(ratings), ratings.ballots
+    cycles = diagnostics.find_cycles(pairs, ratings.options.alpha)
+    at_equal_length = None
+    if not ratings.controls and "length" in ballots.measures and len(ballots.frame) <= MOST_ROWS:
+        at_equal_length = ratings.refitted(ballots.rows(["length"]))
+    if attempts:
+        corrections, named = leader.best_of_corrections(lead, attempts)
+    else:
+        corrections, named = [leader.hidden_attempts(lead)], []
+    fragility = diagnostics.fragility(ratings)
+    return Leaderboard(ratings, lead, pairs, cycles, fragility, at_equal_length, corrections, named)
 
 
-def _rows(rated: Rated) -> strains.Rows:
-    """``win_rate`` is the chance of beating the anchor, or else the model with the most votes."""
-    baseline, group = rated.anchor[0] if rated.anchor else rated.votes.argmax(), rated.graph.group
-    figures = {
-        "estimate": rated.estimate,
-        "se": rated.se,
-        **dict(
-            zip(
-                ("low", "high", "rank_low", "rank_high"),
-                (*rated.interval(), *rated.ranks),
-                strict=True,
-            )
-        ),
-        "n": rated.votes,
-        "win_rate": np.where(
-            group == group[baseline],
-            expit((rated.estimate - rated.estimate[baseline]) / ELO),
-            np.nan,
-        ),
-    }
-    if len(rated.games.controls):
-        figures["uncontrolled"] = rated.scaled(fitted(rated.ballots.pooled)[1])
-    numbers = {each: number for number, each in enumerate(dict.fromkeys(group[rated.order]), 1)}
-    return [
-        {**rated.key, "model": rated.models[m], "group": numbers[group[m]]}
-        | {name: own[m] for name, own in figures.items()}
-        for m in rated.order
-    ]
+class ArenaOptions(NamedTuple):  # for the audit: delete
+    tries: Attempts | None
 
 
-def _agreement(everyone: Sequence[Rated]) -> Table:
-    rows = []
-    for one, other in combinations([*everyone[:-1][:11], everyone[-1]], 2):
-        mine, theirs = ({r.models[m]: r.estimate[m] for m in r.main} for r in (one, other))
-        if len(shared := sorted(mine.keys() & theirs.keys())) > 2:
-            tau = kendall_tau(*(np.array([own[m] for m in shared]) for own in (mine, theirs)))
-            rows.append(
-                {"judge": judge_of(one), "other": judge_of(other)}
-                | {"models": len(shared), "tau": tau}
-            )
-    shown = (
-        *columns("text", "judge", "other"),
-        Column("models", "count"),
-        Column("tau", "correlation"),
-    )
-    return Table.of("Kendall's tau between the judges' rankings", shown, rows)
+def arena(inputs: Sequence[Data], options: Options, asked: ArenaOptions) -> Result:
+    from scorecheck.features.arena.report import report  # for the audit: delete
+
+    return report(rate_models(inputs, options, attempts=asked.tries))

@@ -1,149 +1,128 @@
-"""Where ratings strain: cycles, a lead that few votes hold up, fixed replies, and length."""
+"""What a rating hides: pairs that it does not fit, cycles, and a lead that few votes hold up."""
 
-from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy import special
+from scipy.special import expit
 
-from scorecheck.core import wording
-from scorecheck.core.reporting import columns
-from scorecheck.core.result import Caveat, Column, Severity, Table
-from scorecheck.features.arena import upsets
-from scorecheck.features.arena.bradley_terry import ELO
-from scorecheck.features.arena.rated import Rated, fitted
-from scorecheck.stats.intervals import t_quantile
+from scorecheck.features.arena.ratings import Ratings, graph_of, solve, with_prior
+from scorecheck.stats import Floats
+from scorecheck.stats.sample import ratio
 
-Rows = list[dict[str, Any]]
-KEY = columns("label", "judge", "variant", brief=True)
-_MOST_ROWS = 300_000  # beyond which length is not tried unasked
-
-TABLES = {
-    "cycles": (
-        "Each clearly beats the next, and the third the first",
-        (
-            *columns("model", "first", "second", "third"),
-            Column("least", "share", header="narrowest win"),
-        ),
-    ),
-    "misfits": (
-        "The pairs that the ratings fit worst",
-        (
-            *columns("model", "model", "other"),
-            Column("votes", "count"),
-            *columns("share", "observed", "expected"),
-            Column("z", "number"),
-        ),
-    ),
-    "fragility": (
-        "Votes whose removal changes the leader",
-        (
-            *columns("model", "leader", "other"),
-            Column("votes", "count"),
-            Column("share", "number", header="share of all"),
-        ),
-    ),
-    "controls": (
-        "Rating points that a typical difference is worth",
-        (Column("control", "label"), *columns("difference", "estimate", "low", "high")),
-    ),
-}
+_RIVALS, _MOST_CYCLES = 5, 20
 
 
-def table(name: str, rows: Rows) -> Table:
-    title, own = TABLES[name]
-    return Table.of(title, (*columns("label", "judge", "variant"), *own), rows)
+class PairFit(NamedTuple):
+    """How well the ratings fit each pair's own votes. Arrays are models by models."""
+
+    votes: Floats
+    observed: Floats  # the share that the row's model won
+    expected: Floats
+    z: Floats  # of observed against expected; zero where the votes are too few
+    lead: Floats  # z of observed against a half
+    p: float  # that one rating for each model fits all pairs; NaN if no votes could show otherwise
+
+    def worst(self) -> list[tuple[int, int]]:
+        """The ten pairs in which the first model most outdoes its rating."""
+        return [divmod(int(i), len(self.z)) for i in np.argsort(-self.z, axis=None)[:10]]
 
 
-def cycles(rated: Rated) -> tuple[Rows, Rows, list[Caveat]]:
-    found, names = upsets.pairs(rated.games, rated.fit, rated.cluster), rated.models
-    if not found.p <= rated.options.alpha:
-        return [], [], []
-    triples = upsets.cycles(found, rated.options.alpha)
-    rings = [
-        {
-            **rated.key,
-            **dict(zip(("first", "second", "third"), (names[m] for m in each), strict=True)),
-        }
-        | {"least": found.observed[each, np.roll(each, -1)].min()}
-        for each in triples
-    ]
-    worst = [divmod(int(i), len(names)) for i in np.argsort(-found.z, axis=None)[:10]]
-    misfits = [
-        {**rated.key, "model": names[a], "other": names[b]}
-        | {name: getattr(found, name)[a, b] for name in ("votes", "observed", "expected", "z")}
-        for a, b in worst
-        if found.z[a, b] > 2
-    ]
-    remedy = "For a choice between two models, look at their own votes, or split by task."
-    if triples:
-        x, y, z = map(rated.name, triples[0])
-        message = (
-            f"{x} beats {y}, {y} beats {z}, and {z} beats {x}. No one rating can express that."
-        )
-        return rings, misfits, [Caveat("cycles", "warning", message, remedy, len(triples))]
-    a, b = worst[0]
-    message = (
-        f"One rating each does not fit every pair, though no cycle shows: {rated.name(a)} takes "
-        f"{found.observed[a, b]:.0%} against {rated.name(b)}, not {found.expected[a, b]:.0%}."
-    )
-    severity: Severity = "warning" if {a, b} == {*rated.main[:2]} else "note"
-    return rings, misfits, [Caveat("misfit", severity, message, remedy)]
+def pair_fit(ratings: Ratings) -> PairFit:
+    games, fit, cluster = ratings.games, ratings.fit, ratings.cluster
+    chance = expit(games.logits(fit.theta))
+
+    def both(values: Floats, sign: int = 1) -> Floats:
+        summed = games.square(games.count * values)
+        return np.asarray(summed + sign * summed.T)
+
+    votes, weight = both(np.ones_like(chance)), both(chance * (1 - chance))
+    excess, surplus = both(games.won - chance, -1), both(games.won - 0.5, -1)
+    # Ties make votes vary less than coin flips, and clusters make them vary more.
+    if cluster is None:
+        squares = games.count @ (games.won - chance) ** 2
+    else:
+        low, high = np.minimum(games.a, games.b), np.maximum(games.a, games.b)
+        keys = (cluster.astype(np.int64) * games.models + low) * games.models + high
+        pulls = np.where(games.a == low, 1, -1) * games.count * (games.won - chance)
+        squares = (np.bincount(np.unique(keys, return_inverse=True)[1], pulls) ** 2).sum()
+    spread = max(float(squares) / max(float(weight.sum()) / 2, 1e-9), 1e-9)
+    inverse = fit.inverse[: games.models, : games.models]
+    leverage = weight * (np.diag(inverse)[:, None] + np.diag(inverse) - 2 * inverse)
+    used = (weight >= 2) & (leverage < 0.99)
+    plain = np.where(used, ratio(excess, np.sqrt(spread * weight), 0.0), 0)
+    freedom, total = (1 - leverage)[used].sum() / 2, (plain**2).sum() / 2
+    p = float(special.chdtrc(freedom, total)) if freedom > 0.5 else np.nan
+    observed = 0.5 + ratio(surplus, votes)
+    z = plain / np.sqrt(np.maximum(1 - leverage, 0.01))
+    lead = ratio(surplus, np.sqrt(spread * votes / 4), 0.0)
+    return PairFit(votes, observed, observed - ratio(excess, votes), z, lead, p)
 
 
-def fragility(rated: Rated) -> tuple[Rows, list[str]]:
-    games = rated.games if len(rated.games.controls) else rated.ballots.pooled
-    if not (found := upsets.fewest_to_change(games, rated.graph, rated.fit, rated.main)):
-        return [], []
-    (votes, rival), total = found, games.count.sum()
-    row = {"leader": rated.models[rated.main[0]], "other": rated.models[rival], "votes": votes}
-    finding = f"Without {votes:,} of the {total:,.0f} votes, {rated.name(rival)} would lead."
-    return [{**rated.key, **row, "share": votes / total}], [finding]
-
-
-def controls(rated: Rated, names: Sequence[str]) -> Rows:
-    first = len(rated.models)
-    reach = t_quantile(float(np.median(rated.units)), rated.options.alpha / 2) * np.sqrt(
-        np.diag(rated.spread)
-    )
-    return [
-        {**rated.key, "control": name}
-        | {
-            k: ELO * (rated.fit.theta[i] + s * reach[i])
-            for k, s in (("estimate", 0), ("low", -1), ("high", 1))
-        }
-        for i, name in enumerate(names, first)
-    ]
-
-
-def fixed_replies(rated: Rated) -> list[Caveat]:
-    """A model that ignores the prompt should come last. If it leads, the judge was gamed."""
-    if len(rated.ballots.frame) > _MOST_ROWS or not (alike := rated.ballots.unvarying()):
+def find_cycles(found: PairFit, alpha: float) -> list[tuple[int, int, int]]:
+    """Triples in which each clearly beats the next. Chance makes one ``alpha`` of the time."""
+    met = (found.votes > 0).astype(np.float32)
+    if not (found.p <= alpha and (triangles := float(((met @ met) * met).sum() / 3))):
         return []
-    own = [m for m in rated.order if rated.models[m] in alike]
-    leads = own[0] == rated.main[0]
-    names = rated.name(own[0]) if leads else wording.listing([*map(rated.name, own)], 3)
-    message = f"The answers of {names} are alike whatever the prompt, as a fixed reply would be"
-    if "output_a" not in rated.ballots.frame.columns:
-        message = f"The answers of {names} have one length whatever the prompt, like a fixed reply"
-    message += ", and yet it is rated first." if leads else "."
-    remedy = "Read some of those answers. If they are all cut off at a limit, raise it."
-    if leads:
-        remedy = f"Read {names}'s answers. Unless a limit cut them off, the judge can be gamed."
-    severity = rated.options.severity("one_choice", blocks=bool(leads))
-    return [Caveat("one_choice", severity, message, remedy, len(own), models=tuple(alike))]
+    beats = found.lead > -special.ndtri((alpha / triangles) ** (1 / 3))
+    triples = [
+        (int(a), int(b), int(c))
+        for a, b in np.argwhere(np.triu(beats, 1))
+        for c in np.flatnonzero(beats[b] & beats[:, a])
+        if c > a
+    ]
+    return sorted(triples, key=lambda t: -found.lead[t, np.roll(t, -1)].min())[:_MOST_CYCLES]
 
 
-def unasked_length(rated: Rated) -> list[Caveat]:
-    ballots = rated.ballots
-    if "length" not in ballots.measures or len(ballots.frame) > _MOST_ROWS:
-        return []
-    controlled = rated.scaled(fitted(ballots.rows(["length"]))[1])
-    leader, moves = rated.main[controlled[rated.main].argmax()], controlled - rated.estimate
-    remedy, most = "Add --control length.", np.abs(moves).argmax()
-    if leader != rated.main[0]:
-        message = f"At equal lengths {rated.name(leader)} would lead."
-        return [Caveat("length_matters", "warning", message, remedy)]
-    if (np.abs(moves) <= 2 * np.sqrt(np.diag(rated.covariance))).all():
-        return []
-    message = f"At equal lengths the ratings move, {rated.name(most)}'s by {moves[most]:+.0f}."
-    return [Caveat("length_matters", "note", message, remedy)]
+class Fragility(NamedTuple):
+    votes: int
+    total: float
+    rival: int
+
+
+def fragility(ratings: Ratings) -> Fragility | None:
+    """A number of votes whose removal puts a rival first.
+
+    Votes go in order of their influence (Broderick, Giordano and Meager, 2020), and each count is
+    tried by a refit. So it is enough, though fewer might be.
+    """
+    games = ratings.games if ratings.controls else ratings.ballots.pooled
+    graph, fit, order = ratings.graph, ratings.fit, ratings.main
+    leader, surprise = order[0], games.won - expit(games.logits(fit.theta))
+    plans = []
+    for rival in order[1 : 1 + _RIVALS]:
+        pull = games.logits(fit.inverse[leader] - fit.inverse[rival]) * surprise
+        rows = np.flatnonzero(pull > max(pull.max(), 0) / 20)
+        rows = rows[np.argsort(-pull[rows], kind="stable")]
+        gains, counts = np.cumsum(pull[rows] * games.count[rows]), np.cumsum(games.count[rows])
+        if len(rows):
+            lead = fit.theta[leader] - fit.theta[rival]
+            guess = np.interp(lead, np.r_[0, gains], np.r_[0, counts])
+            plans.append((float(guess), int(rival), rows, counts))
+    if not plans:
+        return None
+    guess, rival, rows, counts = min(plans, key=lambda plan: plan[0])
+    thin = games.count.sum() < 200 * games.models
+
+    def changes(number: int) -> bool:
+        count = games.count.copy()
+        count[rows] = np.clip(counts - number, 0, count[rows])
+        left = replace(games, count=count)
+        own = graph_of(left) if thin or number > counts[-1] / 10 else graph
+        if (own.group != graph.group).any():
+            return False
+        theta = solve(with_prior(left, own.tier), graph.group, fit).theta
+        return bool(theta[rival] > theta[leader] + 1e-6)
+
+    # Out from the guess until the answer is bracketed, then by halves, to within a hundredth.
+    low, high, most = 0, max(1, int(np.ceil(guess))), int(counts[-1])
+    while not changes(high):
+        if high >= most:
+            return None
+        low, high = high, min(most, high + 1 + high // 4)
+    tried = int(0.9 * high)
+    while high - low > max(1, high // 100):
+        tried = tried if low < tried < high else (low + high) // 2
+        low, high = (low, tried) if changes(tried) else (tried, high)
+    return Fragility(high, games.count.sum(), rival)

@@ -4,52 +4,67 @@ Each bias is an answer's chance of winning or passing with the trait, less that 
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 import polars as pl
 
 from scorecheck.core import wording
-from scorecheck.core.reporting import UNIT, columns
-from scorecheck.core.result import Caveat, Column, Severity, Table
-from scorecheck.features.judges.measures import KEY, Row
-from scorecheck.stats import Floats, Ints
+from scorecheck.features.judges.measures import Judge
+from scorecheck.stats import Floats
 from scorecheck.stats.contrasts import Estimate, effect
+from scorecheck.study.checks.judgements import Kin, Tie
 from scorecheck.study.judgements.ballots import codes
-from scorecheck.study.judgements.kin import Kin
 from scorecheck.study.judgements.verdicts import Verdicts, by_unit
 
-_FEWEST = 8  # independent items on each side
-_TRAITS = {
-    "position": ("the first answer", "the second answer", "Judge every pair in both orders."),
-    "length": ("longer answers", "shorter answers", "Hold length equal, or correct with labels."),
-    "self": ("its own answers", "others' answers to its own", "Use a judge of another family."),
-    "family": ("its kin", "others to its kin", "Use a judge of another family."),
+FEWEST_ITEMS = 8  # independent ones, on each side
+Trait = Literal["position", "length", "self", "family"]
+HeldFixed = Literal["both orders", "the pair of models", "gold", "gold and other judges"]
+Verdict = Literal["biased", "possible", "unclear", "none seen"]
+_FAVOURED = {
+    "position": ("the first answer", "the second answer"),
+    "length": ("longer answers", "shorter answers"),
+    "self": ("its own answers", "others' answers to its own"),
+    "family": ("its kin", "others to its kin"),
 }
 
 
 class Bias(NamedTuple):
-    key: Row
-    trait: str
-    held: str
-    estimate: Estimate
+    """One judge's leaning toward one trait. :func:`with_verdicts` fills in the last two fields."""
+
+    judge: Judge
+    trait: Trait
+    unit: str
+    held_fixed: HeldFixed
+    leaning: Estimate
     # Gold holds quality only roughly. So: the leaning beyond each that an impartial judge
     # could show.
     beyond: tuple[Estimate, ...] = ()
-    blind: bool = False  # the labels lean the same way, and nothing shows how noisy they are
+    confounded: bool = False  # the labels lean the same way, and nothing shows how noisy they are
+    verdict: Verdict = "none seen"
+    at_least: float = np.nan  # the smallest of these measures, if all are significant
+
+    def __str__(self) -> str:
+        what = _FAVOURED[self.trait][int(self.leaning.value < 0)]
+        if self.verdict != "biased":
+            return f"{self.judge} may favour {what}"
+        size = wording.points(self.at_least, self.unit == "fraction")
+        more = " or more" if self.at_least < 0.9 * abs(self.leaning.value) else ""
+        return f"{self.judge} favours {what} by {size}{more}"
 
 
-def _strata(frame: pl.DataFrame, *names: str) -> Ints:
-    return codes(frame.select(pl.struct(names).rank("dense")).to_series())
+def _numbers(own: Verdicts, value: pl.Expr) -> Floats:
+    return own.frame.select(value.cast(pl.Float64)).to_series().to_numpy()
 
 
 def _contrast(own: Verdicts, values: Floats, has: Floats, grade: Floats | None = None) -> Estimate:
-    """``has`` is 1 where ``model`` has a trait, and 0 where it lacks it or ``other`` has it.
+    """The mean of ``values`` with a trait less that without it, at equal ``grade``.
 
+    ``has`` is 1 where ``model`` has the trait, and 0 where it lacks it or ``other`` has it.
     Of a pair, the ``values`` are a lead of ``model``, and so is its ``grade``.
     """
     grade = np.zeros(len(own)) if grade is None else grade
-    keep = ~np.isnan(has + own["said"] + own["gold"])
+    keep = ~np.isnan(has + own["verdict"] + own["gold"])
     values, grade, side, cluster = values[keep], grade[keep], has[keep] == 1, own.cluster[keep]
     if own.kind == "pair":  # each of its answers is a row
         values, grade = np.r_[values, -values], np.r_[grade, -grade]
@@ -64,7 +79,7 @@ def _strong_over_weak(own: Verdicts, among: pl.Expr) -> tuple[Estimate, Estimate
     is the noisier, and up if they are.
     """
     units = by_unit(own.where(among & pl.col("gold").is_not_null()))
-    strength = dict(units.group_by("model").agg((pl.col("said") + pl.col("gold")).mean()).rows())
+    strength = dict(units.group_by("model").agg((pl.col("verdict") + pl.col("gold")).mean()).rows())
     if len(strength) < 2:
         return None
     mine, theirs = (
@@ -72,21 +87,22 @@ def _strong_over_weak(own: Verdicts, among: pl.Expr) -> tuple[Estimate, Estimate
         for side in ("model", "other")
     )
     stronger = mine > (theirs if own.kind == "pair" else np.mean([*strength.values()]))
-    has = own.frame.select(pl.when(among).then(stronger).cast(pl.Float64)).to_series().to_numpy()
-    said, gold = (_contrast(own, own[name] - 0.5, has) for name in ("said", "gold"))
-    return (said, gold) if said.p() < 0.001 and said.value > 0 else None
+    has = _numbers(own, pl.when(among).then(stronger))
+    verdict, gold = (_contrast(own, own[name] - 0.5, has) for name in ("verdict", "gold"))
+    return (verdict, gold) if verdict.p() < 0.001 and verdict.value > 0 else None
 
 
 def _at_equal_gold(
-    key: Row, trait: str, own: Verdicts, has: Floats, peers: Floats | None = None
+    judge: Judge, trait: Trait, own: Verdicts, has: Floats, peers: Floats | None = None
 ) -> Bias:
-    said, gold, held = own["said"] - 0.5, own["gold"] - 0.5, "gold"
+    verdict, gold = own["verdict"] - 0.5, own["gold"] - 0.5
+    held: HeldFixed = "gold"
     grade = 100 * gold
     if len(np.unique(gold)) > 20:
         grade = 100.0 * np.searchsorted(np.nanquantile(gold, np.linspace(0, 1, 11)[1:-1]), gold)
     if peers is not None:
         grade, held = grade + np.nan_to_num(np.round(4 * peers - 2)), "gold and other judges"
-    raw, golden = (_contrast(own, values, has) for values in (said, gold))
+    raw, golden = (_contrast(own, values, has) for values in (verdict, gold))
     beyond = [raw, raw - golden]
     apart = np.isnan(has) if own.kind == "pair" else has == 0
     of_models = trait in ("self", "family")
@@ -98,31 +114,32 @@ def _at_equal_gold(
             for slack in (0.9, 1.1)
         ]
         beyond = scaled if of_models else [*beyond, *scaled]
-    estimate = _contrast(own, said - gold, has, grade)
-    blind = golden.p() < 0.05 and golden.value * estimate.value > 0 and not found
-    return Bias(key, trait, held, estimate, tuple(beyond), blind)
+    estimate = _contrast(own, verdict - gold, has, grade)
+    confounded = golden.p() < 0.05 and golden.value * estimate.value > 0 and not found
+    return Bias(judge, trait, own.score_unit, held, estimate, tuple(beyond), confounded)
 
 
-def _position(key: Row, own: Verdicts) -> Bias:
+def _position(judge: Judge, own: Verdicts) -> Bias:
     first = own["first"]
-    said = np.where(np.isnan(first), np.nan, own["said"])
+    verdict = np.where(np.isnan(first), np.nan, own["verdict"])
+    ways: dict[HeldFixed, list[str]]
     ways = {"both orders": ["unit"], "the pair of models": ["model", "other", "gold"]}
     for held, names in ways.items():
-        stratum = _strata(own.frame, *names)
-        orders = np.bincount(2 * stratum + (first == 1), ~np.isnan(said), 2 * stratum.max() + 2)
-        if (orders[::2] * orders[1::2] > 0)[stratum].sum() > (~np.isnan(said)).sum() / 2:
-            return Bias(key, "position", held, effect(said, first == 1, stratum, own.cluster))
-    return _at_equal_gold(key, "position", own, first)
+        stratum = codes(own.frame.select(pl.struct(names).rank("dense")).to_series())
+        orders = np.bincount(2 * stratum + (first == 1), ~np.isnan(verdict), 2 * stratum.max() + 2)
+        if (orders[::2] * orders[1::2] > 0)[stratum].sum() > (~np.isnan(verdict)).sum() / 2:
+            leaning = effect(verdict, first == 1, stratum, own.cluster)
+            return Bias(judge, "position", own.score_unit, held, leaning)
+    return _at_equal_gold(judge, "position", own, first)
 
 
 def _longer(own: Verdicts) -> Floats:
     length = pl.col("length")
     middle = 0 if own.kind == "pair" else length.median()
-    longer = pl.when(length != middle).then(length > middle).cast(pl.Float64)
-    return own.frame.select(longer).to_series().to_numpy()
+    return _numbers(own, pl.when(length != middle).then(length > middle))
 
 
-def _related(own: Verdicts, judge: str, kin: Kin) -> Iterator[tuple[str, Floats]]:
+def _related(own: Verdicts, judge: str, kin: Kin) -> Iterator[tuple[Tie, Floats]]:
     names = {*own.frame["model"].unique(), *own.frame["other"].drop_nulls().unique()}
     ties = {name: kin.between(judge, name) for name in names}
     mine, theirs = (
@@ -132,10 +149,7 @@ def _related(own: Verdicts, judge: str, kin: Kin) -> Iterator[tuple[str, Floats]
     for trait in sorted({each for each in ties.values() if each}):
         lacks = theirs == trait if own.kind == "pair" else pl.lit(True)
         has = pl.when((mine == trait) & theirs.is_null()).then(1.0)
-        yield (
-            trait,
-            own.frame.select(has.when(mine.is_null() & lacks).then(0.0)).to_series().to_numpy(),
-        )
+        yield trait, _numbers(own, has.when(mine.is_null() & lacks).then(0.0))
 
 
 def _peers(judge: str, own: Verdicts, everyone: Verdicts, kin: Kin) -> Floats | None:
@@ -143,98 +157,36 @@ def _peers(judge: str, own: Verdicts, everyone: Verdicts, kin: Kin) -> Floats | 
     others = [name for name in everyone.frame["judge"].unique() if name != judge]
     if own.graded or not (others := [name for name in others if not kin.between(judge, name)]):
         return None
-    theirs = (
-        everyone.frame.filter(pl.col("judge").is_in(others)).group_by("unit").agg(pl.mean("said"))
-    )
-    return (
-        own.frame.select("unit")
-        .join(theirs, "unit", "left", maintain_order="left")["said"]
-        .to_numpy()
-    )
+    theirs = everyone.frame.filter(pl.col("judge").is_in(others)).group_by("unit")
+    units = own.frame.select("unit")
+    means = units.join(theirs.agg(pl.mean("verdict")), "unit", "left", maintain_order="left")
+    return means["verdict"].to_numpy()
 
 
-def biases_of(key: Row, own: Verdicts, everyone: Verdicts, kin: Kin) -> list[Bias]:
-    found = [_position(key, own)] if own.frame["first"].count() else []
+def biases_of(judge: Judge, own: Verdicts, everyone: Verdicts, kin: Kin) -> list[Bias]:
+    """Each leaning that this judge's verdicts are enough to measure."""
+    found = [_position(judge, own)] if own.frame["first"].count() else []
     if own.frame["gold"].count():
-        found.append(_at_equal_gold(key, "length", own, _longer(own)))
+        found.append(_at_equal_gold(judge, "length", own, _longer(own)))
         found += [
-            _at_equal_gold(key, trait, own, has, _peers(key["judge"], own, everyone, kin))
-            for trait, has in _related(own, key["judge"], kin)
+            _at_equal_gold(judge, trait, own, has, _peers(judge.name, own, everyone, kin))
+            for trait, has in _related(own, judge.name, kin)
         ]
-    unit = {"unit": "raw" if own.graded else "fraction"}
-    return [each._replace(key=key | unit) for each in found if each.estimate.units >= _FEWEST]
+    return [each for each in found if each.leaning.units >= FEWEST_ITEMS]
 
 
-def rows(found: Sequence[Bias], alpha: float) -> list[Row]:
-    """The verdicts hold for all the tests at once (Bonferroni), and the intervals one by one."""
-    bar, out = alpha / max(len(found), 1), []
-    for key, trait, held, estimate, beyond, blind in found:
-        sure = False
-        verdict = "unclear" if estimate.p() <= alpha else "none seen"
-        if estimate.p() <= bar:
-            sure = all(own.p() <= 2 * bar and own.value * estimate.value > 0 for own in beyond)
-            verdict = "biased" if sure and not blind else "possible"
-        low, high = estimate.interval(alpha)
-        least = min(abs(own.value) for own in (estimate, *beyond)) if sure else None
-        out.append(
-            {**key, "bias": trait, "held_fixed": held, "verdict": verdict, "p": estimate.p()}
-            | {"estimate": estimate.value, "se": estimate.se, "low": low, "high": high}
-            | {"at_least": least}
-        )
-    order = ("biased", "possible", "unclear", "none seen")
-    return sorted(out, key=lambda row: (order.index(row["verdict"]), -abs(row["estimate"])))
-
-
-def table(found: Sequence[Row]) -> Table:
-    shown = (
-        *KEY,
-        Column("bias", "label", brief=True),
-        *columns("difference", "estimate", "low", "high", brief=True),
-        *columns("error", "se", "at_least"),
-        Column("p", "probability"),
-        Column("verdict", "text", brief=True),
-        Column("held_fixed", "text"),
-        UNIT,
-    )
-    return Table.of("What each judge favours, with quality held fixed", shown, found)
-
-
-def name_of(row: Row) -> str:
-    return f"{row['judge']} ({row['variant']})" if row.get("variant") else str(row["judge"])
-
-
-def in_words(row: Row) -> str:
-    what = _TRAITS[row["bias"]][int(row["estimate"] < 0)]
-    if row["verdict"] != "biased":
-        return f"{name_of(row)} may favour {what}"
-    size = wording.points(row["at_least"], row["unit"] == "fraction")
-    more = " or more" * (row["at_least"] < 0.9 * abs(row["estimate"]))
-    return f"{name_of(row)} favours {what} by {size}{more}"
-
-
-def caveats(found: Sequence[Row]) -> Iterator[Caveat]:
-    for trait, (*_, remedy) in _TRAITS.items():
-        own = [row for row in found if row["bias"] == trait and row["verdict"] == "biased"]
-        if not own:
-            continue
-        more = wording.listing([name_of(row) for row in own[1:]], 3)
-        message = f"{in_words(own[0])}.{f' Also biased: {more}.' * bool(more)}"
-        cancels = all(row["held_fixed"] == "both orders" and row["at_least"] < 0.5 for row in own)
-        yield Caveat(
-            f"{trait}_bias",
-            "note" if cancels else "warning",
-            message,
-            "Keep using both orders: their mean cancels it." if cancels else remedy,
-            len(own),
-            tuple(map(in_words, own[:20])),
-        )
-    if maybe := [row for row in found if row["verdict"] == "possible"]:
-        maybe.sort(key=lambda row: row["at_least"] is None)
-        severity: Severity = "note" if maybe[0]["at_least"] is None else "warning"
-        message = (
-            f"{in_words(maybe[0])}. But an impartial judge would look the same, if the labels miss "
-            "part of how good each answer is."
-        )
-        remedy = "To tell, judge answers that differ in that alone."
-        examples = tuple(map(in_words, maybe[:20]))
-        yield Caveat("possible_bias", severity, message, remedy, len(maybe), examples)
+def with_verdicts(biases: Sequence[Bias], alpha: float) -> list[Bias]:
+    """The surest and largest first. The verdicts hold for all the tests at once (Bonferroni)."""
+    bar, found = alpha / max(len(biases), 1), []
+    for bias in biases:
+        leaning = bias.leaning
+        if not leaning.p() <= bar:
+            found.append(bias._replace(verdict="unclear") if leaning.p() <= alpha else bias)
+        elif all(own.p() <= 2 * bar and own.value * leaning.value > 0 for own in bias.beyond):
+            least = min(abs(own.value) for own in (leaning, *bias.beyond))
+            verdict: Verdict = "possible" if bias.confounded else "biased"
+            found.append(bias._replace(verdict=verdict, at_least=least))
+        else:
+            found.append(bias._replace(verdict="possible"))
+    order = get_args(Verdict)
+    return sorted(found, key=lambda each: (order.index(each.verdict), -abs(each.leaning.value)))

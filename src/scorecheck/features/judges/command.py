@@ -1,18 +1,17 @@
 """The command `judges`."""
 
-from typing import Unpack
+from typing import Annotated, Unpack
 
-from scorecheck.core.options import Common, Input, noting, options_of
+from scorecheck.core.command import Option, Topic, command
+from scorecheck.core.options import KINSHIP, Common, Input, noting, options_of
 from scorecheck.core.result import Result
-from scorecheck.features.judges import judges as judging
-from scorecheck.io.families import read_kinship
-from scorecheck.io.inputs import read_inputs
 
 
+@command(Topic.INDEPENDENCE, "Can these judges be trusted?", "verdicts.csv human_votes.csv")
 def judges(
     *inputs: Input,
-    panel_size: int = 3,
-    kinship: Input | Result | None = None,
+    panel_size: Annotated[int, Option("of those to try")] = 3,
+    kinship: Annotated[Input | Result | None, KINSHIP] = None,
     **options: Unpack[Common],
 ) -> Result:
     """How often judges are right, what they favour, and what a panel of them is worth.
@@ -25,7 +24,12 @@ def judges(
     >>> next(iter(judges(rows).tables["judges"]))["accuracy"]
     0.8
     """
+    from scorecheck.features.judges.judges import assess_judges
+    from scorecheck.features.judges.report import report
+    from scorecheck.io.families import read_kinship
+    from scorecheck.io.inputs import read_inputs
+
     shared = options_of(options)
     kin, data = read_kinship(kinship), read_inputs(inputs, options, whole=True)
-    result = judging.judges(data, shared, panel_size, kin)
+    result = report(assess_judges(data, shared, panel_size, kin))
     return noting(result, options, kin_pairs=None if kinship is None else len(kin))

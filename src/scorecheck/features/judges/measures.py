@@ -1,13 +1,12 @@
 """Each judge by itself: how often it is right, and how often it agrees with itself."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from scorecheck.core.reporting import UNIT, columns
-from scorecheck.core.result import Column, Table
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.contrasts import mean
 from scorecheck.stats.intervals import share_of
@@ -15,132 +14,147 @@ from scorecheck.stats.sample import Design
 from scorecheck.study.judgements.ballots import codes
 from scorecheck.study.judgements.verdicts import Verdicts
 
-Row = dict[str, Any]
-KEY = columns("label", "judge", "variant", brief=True)
-_RATES = {
-    "accuracy": True,
-    "consistency": True,
-    "picks_first": True,
-    "sensitivity": True,
-    "specificity": True,
-    "stability": True,
-    "accuracy_decided": False,
-    "picks_longer": False,
-    "gold_picks_longer": False,
-    "passes": False,
-}  # and whether the screen shows it
+Row = dict[str, Any]  # for similarity: delete
 
 
-def rate(name: str, values: Floats | Bools, cluster: Ints, level: float) -> Row:
-    """Columns NAME, NAME_low and NAME_high. A NaN is left out."""
-    known = ~np.isnan(values)
-    if not known.any():
-        return {}
-    own = share_of(values[known].astype(float), Design(cluster[known]), level)
-    return {name: own["estimate"], f"{name}_low": own["low"], f"{name}_high": own["high"]}
+class Judge(NamedTuple):
+    """A judge under one prompt, or one way of judging."""
+
+    name: str
+    variant: str | None
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.variant})" if self.variant else self.name
 
 
-def _within(
-    own: Verdicts, keys: Sequence[str], value: pl.Expr, enough: pl.Expr
-) -> tuple[Floats, Ints]:
+class Interval(NamedTuple):
+    estimate: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Performance:
+    """One judge's figures, which docs/judges.md defines. Each is None where it cannot be known."""
+
+    judge: Judge
+    kind: Literal["pair", "single"]
+    n: int
+    labelled: int
+    unusable: int
+    has_order: bool
+    has_lengths: bool
+    consistency: Interval | None = None
+    stability: Interval | None = None
+    accuracy: Interval | None = None
+    accuracy_decided: Interval | None = None
+    chance: float | None = None
+    picks_first: Interval | None = None
+    picks_longer: Interval | None = None
+    gold_picks_longer: Interval | None = None
+    sensitivity: Interval | None = None
+    specificity: Interval | None = None
+    passes: Interval | None = None
+    correlation: float | None = None
+    leniency: float | None = None
+
+    @property
+    def merit(self) -> tuple[float, float, float]:
+        """What judges are ranked by: accuracy, then correlation, then consistency."""
+        rates = (each.estimate if each else 0 for each in (self.accuracy, self.consistency))
+        accuracy, consistency = rates
+        return accuracy, self.correlation or 0, consistency
+
+
+def performance(judge: Judge, own: Verdicts, level: float) -> Performance:
+    verdict, gold, length, first = (own[name] for name in ("verdict", "gold", "length", "first"))
+    usable, labelled = ~np.isnan(verdict), ~np.isnan(gold)
+    both, ordered = usable & labelled, ~np.isnan(first)
+
+    def rate(hit: Bools, among: Bools) -> Interval | None:
+        return _share(hit[among], own.cluster[among], level)
+
+    counts = len(own), int(labelled.sum()), int((~usable).sum())
+    found = Performance(judge, own.kind, *counts, bool(ordered.any()), not np.isnan(length).all())
+    if found.has_order:
+        found = replace(found, consistency=_consistency(own, level))
+    if own.frame["repeat"].n_unique() > 1:
+        found = replace(found, stability=_stability(own, level))
+    if own.graded:  # no accuracy: a judge that is always one mark high is never right, yet perfect
+        if both.sum() < 3:
+            return found
+        marks, truth = verdict[both], gold[both]
+        correlation = np.corrcoef(marks, truth)[0, 1] if marks.std() and truth.std() else None
+        return replace(found, correlation=correlation, leniency=(marks - truth).mean())
+    decided, sure, right = usable & (verdict != 0.5), labelled & (gold != 0.5), verdict == gold
+    found = replace(
+        found, accuracy=rate(right, labelled), accuracy_decided=rate(right, decided & sure)
+    )
+    if both.any():
+        shares = [np.array([(v[both] == x).mean() for x in (0, 0.5, 1)]) for v in (verdict, gold)]
+        found = replace(found, chance=float(shares[0] @ shares[1]))
+    if own.kind == "pair":
+        return replace(
+            found,
+            picks_first=rate(verdict == first, decided & ordered),
+            picks_longer=rate(verdict == (length > 0), decided & (np.abs(length) > 0)),
+            gold_picks_longer=rate(gold == (length > 0), sure & (np.abs(length) > 0)),
+        )
+    return replace(
+        found,
+        sensitivity=rate(right, usable & (gold == 1)),
+        specificity=rate(right, usable & (gold == 0)),
+        passes=rate(verdict == 1, usable),
+    )
+
+
+def _share(values: Floats | Bools, cluster: Ints, level: float) -> Interval | None:
+    if not len(values):
+        return None
+    own = share_of(values.astype(float), Design(cluster), level)
+    return Interval(own["estimate"], own["low"], own["high"])
+
+
+def _share_of_groups(
+    own: Verdicts, keys: Sequence[str], value: pl.Expr, counts: pl.Expr, level: float
+) -> Interval | None:
     groups = (
         own.frame.group_by(keys, maintain_order=True)
-        .agg(pl.first("cluster"), value=value, enough=enough)
-        .filter("enough")
+        .agg(pl.first("cluster"), value=value, counts=counts)
+        .filter("counts")
     )
-    return groups["value"].cast(pl.Float64).to_numpy(), codes(groups["cluster"])
+    return _share(groups["value"].cast(pl.Float64).to_numpy(), codes(groups["cluster"]), level)
 
 
-def consistency(own: Verdicts) -> tuple[Floats, Ints]:
-    """For each unit seen in both orders, whether it got the same usable verdict."""
-    said, first = pl.col("said"), pl.col("first")
-    same = (said.filter(first).first() == said.filter(~first).first()).fill_null(False)
-    return _within(own, ["unit", "repeat"], same, first.drop_nulls().n_unique() == 2)
+def _consistency(own: Verdicts, level: float) -> Interval | None:
+    """Of the units seen in both orders, the share that got the same usable verdict."""
+    verdict, first = pl.col("verdict"), pl.col("first")
+    same = (verdict.filter(first).first() == verdict.filter(~first).first()).fill_null(False)
+    return _share_of_groups(
+        own, ["unit", "repeat"], same, first.drop_nulls().n_unique() == 2, level
+    )
 
 
-def stability(own: Verdicts) -> tuple[Floats, Ints]:
-    """For each case that was put again unchanged, the share of verdicts that are its commonest."""
-    commonest = pl.col("said").unique_counts().max() / pl.len()
-    own = own.where(pl.col("said").is_not_null())
-    return _within(own, ["unit", "first"], commonest, pl.col("repeat").n_unique() > 1)
+def _stability(own: Verdicts, level: float) -> Interval | None:
+    """Of the cases that were put again unchanged, the share of verdicts that are the commonest."""
+    commonest = pl.col("verdict").unique_counts().max() / pl.len()
+    own = own.where(pl.col("verdict").is_not_null())
+    return _share_of_groups(
+        own, ["unit", "first"], commonest, pl.col("repeat").n_unique() > 1, level
+    )
 
 
-def measured(own: Verdicts, level: float) -> Row:
-    said, gold, length, first = (own[name] for name in ("said", "gold", "length", "first"))
-    usable, labelled = ~np.isnan(said), ~np.isnan(gold)
-    row: Row = {"n": len(own), "labelled": labelled.sum(), "unusable": (~usable).sum()}
-    row |= {"kind": own.kind, "unit": "fraction"}
-    rates = {"accuracy": (said == gold, labelled)}
-    if own.kind == "pair":
-        decided, sure = usable & (said != 0.5), labelled & (gold != 0.5)
-        differ = np.abs(length) > 0
-        rates |= {
-            "accuracy_decided": (said == gold, decided & sure),
-            "picks_first": (said == first, decided & ~np.isnan(first)),
-            "picks_longer": (said == (length > 0), decided & differ),
-            "gold_picks_longer": (gold == (length > 0), sure & differ),
-        }
-    elif own.graded:
-        row |= _on_a_scale(said[usable & labelled], gold[usable & labelled])
-        rates = {}  # a judge that is always one mark high is never right, and yet is perfect
-    else:
-        rates |= {
-            "accuracy_decided": (said == gold, usable & labelled),
-            "sensitivity": (said == 1, usable & (gold == 1)),
-            "specificity": (said == 0, usable & (gold == 0)),
-            "passes": (said == 1, usable),
-        }
-    for name, (hit, counts) in rates.items():
-        row |= rate(name, np.where(counts, hit, np.nan), own.cluster, level)
-    if own.frame["first"].count():
-        row |= rate("consistency", *consistency(own), level)
-    if own.frame["repeat"].n_unique() > 1:
-        row |= rate("stability", *stability(own), level)
-    if not own.graded and (both := usable & labelled).any():
-        shares = [np.array([(v[both] == x).mean() for x in (0, 0.5, 1)]) for v in (said, gold)]
-        row["chance"] = shares[0] @ shares[1]
-    return row
-
-
-def unbeaten(verdicts: Verdicts, judge: str, variant: str | None, alpha: float) -> int:
+def rivals_level_with(judge: Judge, verdicts: Verdicts, alpha: float) -> int:
     """How many others this judge is not clearly more accurate than, on the cases they share."""
     right = (
         verdicts.frame.drop_nulls("gold")
         .group_by("judge", "variant", "unit", maintain_order=True)
-        .agg(pl.first("cluster"), right=pl.col("said").eq_missing(pl.col("gold")).mean())
+        .agg(pl.first("cluster"), right=pl.col("verdict").eq_missing(pl.col("gold")).mean())
     )
-    own = (pl.col("judge") == judge) & pl.col("variant").eq_missing(variant)
+    own = (pl.col("judge") == judge.name) & pl.col("variant").eq_missing(judge.variant)
     best, count = right.filter(own).select("unit", best="right"), 0
     for other in right.filter(~own).partition_by("judge", "variant"):
         both = other.join(best, "unit")
         gap = mean((both["best"] - both["right"]).to_numpy(), both["cluster"].to_numpy())
         count += not gap.interval(alpha)[0] > 0
     return count
-
-
-def _on_a_scale(said: Floats, gold: Floats) -> Row:
-    if len(said) < 3:
-        return {}
-    varied = said.std() > 0 and gold.std() > 0
-    correlation = np.corrcoef(said, gold)[0, 1] if varied else None
-    return {"correlation": correlation, "leniency": (said - gold).mean()}
-
-
-def table(rows: Sequence[Row]) -> Table:
-    rates = [
-        Column(name + end, "share", brief=brief and not end)
-        for name, brief in _RATES.items()
-        for end in ("", "_low", "_high")
-    ]
-    shown = (
-        *KEY,
-        Column("kind", "text"),
-        *rates,
-        Column("chance", "share"),
-        Column("correlation", "correlation", brief=True),
-        Column("leniency", "number", brief=True),
-        Column("n", "count", brief=True, header="verdicts"),
-        *columns("count", "labelled", "unusable"),
-        UNIT,
-    )
-    return Table.of("Judges", shown, rows)

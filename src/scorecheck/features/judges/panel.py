@@ -1,41 +1,82 @@
-"""Judges together: whether they err together, and whether their vote beats the best of them."""
+"""Judges together: whether they err together, and whether their vote beats the best of them.
+
+Arrays are judges by cases.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from math import comb
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from scorecheck.core.options import Options
-from scorecheck.core.reporting import UNIT, columns
-from scorecheck.core.result import Column, Table
-from scorecheck.features.judges import panel_statistics as panels
-from scorecheck.features.judges.measures import Row
+from scorecheck.features.judges.measures import Interval
 from scorecheck.stats import Floats, Ints
-from scorecheck.stats.contrasts import mean
+from scorecheck.stats.contrasts import Estimate, mean
+from scorecheck.stats.sample import ratio
 from scorecheck.study.judgements.ballots import codes
 from scorecheck.study.judgements.verdicts import Verdicts
 
-_FEWEST, _MOST_PANELS, _MOST_SLICES = 10, 500, 60
+FEWEST_CASES, _MOST_PANELS, _MOST_SLICES, _FOLDS = 10, 500, 60, 5
 _CASE = ("unit", "first", "repeat")
+_UNKNOWN = Interval(np.nan, np.nan, np.nan)
+
+
+@dataclass(frozen=True)
+class Worth:
+    """What some judges are worth together, on their shared cases. An unknown figure is NaN."""
+
+    members: list[str]
+    variant: str | None
+    n: int
+    agreement: float
+    labelled: int | None = None
+    error_correlation: Interval = _UNKNOWN
+    effective_judges: Interval = _UNKNOWN
+    majority: float = np.nan
+    best: float = np.nan
+    best_member: str | None = None
+    gain: Interval = _UNKNOWN
+    task: str | None = None
+    month: str | None = None
+    most_independent: "Worth | None" = None  # of its smaller panels
+
+    @property
+    def measured(self) -> bool:
+        """Whether the gold labels show how far these judges err together."""
+        return not np.isnan(self.error_correlation.estimate)
+
+
+class JudgePair(NamedTuple):
+    judge: str
+    other: str
+    variant: str | None
+    error_correlation: float
+    agreement: float
+    unit: str = "fraction"
 
 
 @dataclass(frozen=True)
 class Panel:
-    """The cases that all of these judges saw."""
+    """Judges, and the cases that all of them saw."""
 
     names: list[str]
+    variant: str | None
     cases: pl.DataFrame
-    said: Floats
+    verdicts: Floats
     options: Options
     graded: bool = False  # then an error is the distance from the gold, and there is no vote
 
     @classmethod
     def of(cls, own: Verdicts, options: Options) -> "Panel | None":
-        """Judges are matched on the order shown too, unless that loses most of the cases."""
+        """The panel in one variant's verdicts, if it has two judges or more.
+
+        Judges are matched on the order shown too, unless that loses most of the cases.
+        """
         strict, loose = (cls._on(own.frame, keys, options) for keys in (_CASE, _CASE[:1]))
         size = [(len(each.names), len(each.cases)) for each in (strict, loose)]
         best = strict if size[0][0] >= size[1][0] and size[0][1] >= 0.75 * size[1][1] else loose
@@ -51,20 +92,19 @@ class Panel:
         cases = frame.unique("case", keep="first").sort("case")
         names = sorted(frame["judge"].unique())
         place = codes(frame["judge"]), frame["case"].to_numpy()
-        said, seen = (
-            np.full((len(names), len(cases)), np.nan),
-            np.zeros((len(names), len(cases)), bool),
-        )
-        said[place], seen[place] = frame["said"].to_numpy(), True
+        verdicts = np.full((len(names), len(cases)), np.nan)
+        seen = np.zeros_like(verdicts, bool)
+        verdicts[place], seen[place] = frame["verdict"].to_numpy(), True
         kept, shared = list[int](), np.ones(len(cases), dtype=bool)
         for judge in np.argsort(-seen.sum(axis=1), kind="stable"):
-            if not kept or (shared & seen[judge]).sum() >= max(_FEWEST, shared.sum() / 4):
+            if not kept or (shared & seen[judge]).sum() >= max(FEWEST_CASES, shared.sum() / 4):
                 kept, shared = sorted([*kept, int(judge)]), shared & seen[judge]
-        return cls([names[j] for j in kept], cases.filter(shared), said[kept][:, shared], options)
+        names, variant = [names[j] for j in kept], frame["variant"][0]
+        return cls(names, variant, cases.filter(shared), verdicts[kept][:, shared], options)
 
     def where(self, condition: pl.Expr) -> "Panel":
         keep = self.cases.select(condition.fill_null(False)).to_series().to_numpy()
-        return replace(self, cases=self.cases.filter(keep), said=self.said[:, keep])
+        return replace(self, cases=self.cases.filter(keep), verdicts=self.verdicts[:, keep])
 
     @cached_property
     def labelled(self) -> "Panel":
@@ -77,11 +117,11 @@ class Panel:
     @cached_property
     def right(self) -> Floats:
         if not self.graded:
-            return np.asarray(self.said == self.gold, float)
+            return np.asarray(self.verdicts == self.gold, float)
         # About each judge's own line, so that judges are not alike just for avoiding the ends.
-        said = np.where(np.isnan(self.said), self.gold, self.said)
+        verdict = np.where(np.isnan(self.verdicts), self.gold, self.verdicts)
         design = np.c_[np.ones(len(self.gold)), self.gold]
-        return np.asarray(np.round(said - said @ np.linalg.pinv(design).T @ design.T, 9))
+        return np.asarray(np.round(verdict - verdict @ np.linalg.pinv(design).T @ design.T, 9))
 
     @cached_property
     def cluster(self) -> Ints:
@@ -90,48 +130,39 @@ class Panel:
     @cached_property
     def fold(self) -> Ints:
         order = self.options.rng().permutation(self.cluster.max() + 1)
-        return np.asarray(order[self.cluster] % panels.FOLDS)
+        return np.asarray(order[self.cluster] % _FOLDS)
 
     def agreement(self, members: Sequence[int]) -> float:
-        same = [(self.said[a] == self.said[b]).mean() for a, b in combinations(members, 2)]
+        same = [(self.verdicts[a] == self.verdicts[b]).mean() for a, b in combinations(members, 2)]
         return float(np.mean(same))
 
-    def measured(self, members: Sequence[int]) -> Row:
-        row: Row = {"members": ", ".join(self.names[m] for m in members), "judges": len(members)}
-        row |= {"n": len(self.cases), "agreement": self.agreement(members), "unit": "fraction"}
-        own, k, alpha = self.labelled, len(members), self.options.alpha
-        if len(own.cases) < _FEWEST:
-            return row
+    def worth(self, members: Sequence[int]) -> Worth:
+        names, k, alpha = [self.names[m] for m in members], len(members), self.options.alpha
+        found = Worth(names, self.variant, len(self.cases), self.agreement(members))
+        if len((own := self.labelled).cases) < FEWEST_CASES:
+            return found
         right = own.right[list(members)]
-        together = panels.mean_correlation(right, own.cluster)
-        low, high = panels.correlation_limits(right, own.cluster, alpha)
-        row |= {
-            "labelled": len(own.cases),
-            "error_correlation": together.value,
-            "error_correlation_low": low,
-            "error_correlation_high": high,
-            "effective_judges": panels.effective(k, together.value),
-            "effective_judges_low": panels.effective(k, high),
-            "effective_judges_high": panels.effective(k, low),
-        }
+        together = mean_correlation(right, own.cluster).value
+        low, high = correlation_limits(right, own.cluster, alpha)
+        found = replace(
+            found,
+            labelled=len(own.cases),
+            error_correlation=Interval(together, low, high),
+            effective_judges=Interval(*(effective(k, each) for each in (together, high, low))),
+        )
         if self.graded:
-            return row
-        vote = panels.majority(own.said[list(members)], own.gold)
-        alone, best = panels.best_on_others(right, own.fold)
+            return found
+        vote = majority(own.verdicts[list(members)], own.gold)
+        alone, best = best_on_others(right, own.fold)
         gain = mean(vote - alone, own.cluster)
-        return row | {
-            "majority": vote.mean(),
-            "best_member": self.names[members[best]],
-            "best": alone.mean(),
-            "gain": gain.value,
-            **dict(zip(("gain_low", "gain_high"), gain.interval(alpha), strict=True)),
-        }
+        found = replace(found, majority=vote.mean(), best=alone.mean(), best_member=names[best])
+        return replace(found, gain=Interval(gain.value, *gain.interval(alpha)))
 
     def subsets(self, size: int) -> list[tuple[int, ...]]:
-        """The most independent first. Of very many, those found by adding one judge at a time."""
-        if len(self.labelled.cases) < _FEWEST or size > (k := len(self.names)):
+        """Smaller panels, the most independent first. Of very many, a beam search finds some."""
+        if len(self.labelled.cases) < FEWEST_CASES or size > (k := len(self.names)):
             return []
-        each = np.nan_to_num(panels.correlations(self.labelled.right))
+        each = np.nan_to_num(correlations(self.labelled.right))
 
         def cost(members: tuple[int, ...]) -> tuple[float, tuple[int, ...]]:
             return round(each[np.ix_(members, members)].sum(), 12), members
@@ -144,73 +175,86 @@ class Panel:
             found = sorted(grown, key=cost)[:_MOST_PANELS]
         return found
 
-    def summary(self, size: int) -> Row:
-        row = self.measured(range(len(self.names)))
-        if size < len(self.names) and (found := self.subsets(size)):
-            own = self.measured(found[0])
-            row["most_independent"] = own["members"]
-            row |= {f"its_{name}": own.get(name) for name in ("error_correlation", "majority")}
-        return row
+    def _summary(self, size: int) -> Worth:
+        smaller = self.subsets(size) if size < len(self.names) else []
+        best = self.worth(smaller[0]) if smaller else None
+        return replace(self.worth(range(len(self.names))), most_independent=best)
 
-    def slices(self) -> Iterator[tuple[Row, "Panel"]]:
+    def summaries(self, size: int) -> Iterator[Worth]:
+        """The whole panel: on all the cases, on each task's, and on each month's."""
+        yield self._summary(size)
         task = pl.concat_str("benchmark", "subject", separator="/", ignore_nulls=True)
-        for name, value in {"task": task, "month": pl.col("date").dt.strftime("%Y-%m")}.items():
-            counts = self.cases.group_by(value.alias("value")).len().drop_nulls()
-            counts = counts.sort("len", "value", descending=True).head(_MOST_SLICES)
-            for each, n in sorted(counts.rows()) if len(counts) > 1 else ():
-                if n >= _FEWEST:
-                    yield {name: each}, self.where(value == each)
+        for name, part in self._slices(task):
+            yield replace(part._summary(size), task=name)
+        for name, part in self._slices(pl.col("date").dt.strftime("%Y-%m")):
+            yield replace(part._summary(size), month=name)
 
-    def pairs(self) -> list[Row]:
-        enough, k = len(self.labelled.cases) >= _FEWEST, len(self.names)
-        each = panels.correlations(self.labelled.right) if enough else np.full((k, k), np.nan)
-        return [
-            {"judge": self.names[a], "other": self.names[b], "error_correlation": each[a, b]}
-            | {"agreement": self.agreement((a, b)), "unit": "fraction"}
-            for a, b in sorted(combinations(range(k), 2), key=lambda p: -np.nan_to_num(each[p]))
-        ]
+    def _slices(self, value: pl.Expr) -> list[tuple[str, "Panel"]]:
+        counts = self.cases.group_by(value.alias("value")).len().drop_nulls()
+        counts = counts.sort("len", "value", descending=True).head(_MOST_SLICES)
+        kept = sorted(name for name, n in counts.rows() if n >= FEWEST_CASES and len(counts) > 1)
+        return [(name, self.where(value == name)) for name in kept]
+
+    def pairs(self) -> Iterator[JudgePair]:
+        """Each two judges, those that err together most first."""
+        enough, k = len(self.labelled.cases) >= FEWEST_CASES, len(self.names)
+        each = correlations(self.labelled.right) if enough else np.full((k, k), np.nan)
+        for a, b in sorted(combinations(range(k), 2), key=lambda pair: -np.nan_to_num(each[pair])):
+            names = self.names[a], self.names[b]
+            yield JudgePair(*names, self.variant, each[a, b], self.agreement((a, b)))
 
 
-def tables(
-    summaries: Sequence[Row], subsets: Sequence[Row], pairs: Sequence[Row]
-) -> dict[str, Table]:
-    variant = Column("variant", "label", brief=True)
-    figures = (
-        Column("error_correlation", "correlation", brief=True),
-        *columns("correlation", "error_correlation_low", "error_correlation_high"),
-        Column("effective_judges", "number", brief=True),
-        *columns("number", "effective_judges_low", "effective_judges_high"),
-        Column("majority", "share", brief=True),
-        Column("best", "share", brief=True, header="best alone"),
-        Column("best_member", "text"),
-        *columns("difference", "gain", "gain_low", "gain_high"),
-        Column("agreement", "share"),
-        Column("n", "count", header="cases"),
-        Column("labelled", "count"),
-        UNIT,
-    )
-    whole = (
-        variant,
-        *columns("label", "task", "month", brief=True),
-        Column("judges", "count", brief=True),
-        *figures,
-        *columns("text", "members", "most_independent"),
-        Column("its_error_correlation", "correlation"),
-        Column("its_majority", "share"),
-    )
-    two = (
-        *columns("text", "judge", "other"),
-        variant,
-        Column("error_correlation", "correlation"),
-        Column("agreement", "share"),
-        UNIT,
-    )
-    return {
-        "panel": Table.of("The judges as a panel", whole, summaries),
-        "panels": Table.of(
-            "Smaller panels, the most independent first",
-            (Column("members", "text"), variant, *figures),
-            subsets,
-        ),
-        "judge_pairs": Table.of("Two judges at a time", two, pairs),
-    }
+def effective(judges: int, correlation: float) -> float:
+    """How many independent judges a panel is worth, which is at most as many as it has.
+
+    >>> round(effective(9, 0.4), 3)
+    2.143
+    """
+    return judges / (1 + (judges - 1) * float(np.maximum(correlation, 0)))
+
+
+def _standard(errors: Floats) -> Floats:
+    return ratio(errors - errors.mean(axis=1, keepdims=True), errors.std(axis=1, keepdims=True))
+
+
+def correlations(errors: Floats) -> Floats:
+    """Between each two judges; NaN on the diagonal, and for one that is always right or wrong."""
+    z = _standard(errors)
+    return np.where(np.eye(len(z), dtype=bool), np.nan, z @ z.T / z.shape[1])
+
+
+def mean_correlation(errors: Floats, cluster: Ints) -> Estimate:
+    errors = errors[errors.std(axis=1) > 0]
+    if (k := len(errors)) < 2:
+        return mean(np.full(len(cluster), np.nan), cluster)
+    z, each = _standard(errors), np.nansum(correlations(errors), axis=1)
+    products = z.sum(axis=0) ** 2 - (z**2).sum(axis=0)
+    return mean((products - each @ (z**2 - 1)) / (k * (k - 1)), cluster)
+
+
+def correlation_limits(errors: Floats, cluster: Ints, alpha: float) -> tuple[float, float]:
+    """The interval of the mean correlation.
+
+    Each limit is found with one more case on its side: every other judge errs, or all do.
+    A sample that missed such a case shows a small error too, so the plain interval falls short.
+    """
+    z = _standard(errors)
+    side = 1 if np.nansum(z**3) > 0 else -1  # that of the rarer outcome
+    far, near = (side * pick(side * errors, axis=1) for pick in (np.max, np.min))
+    apart, more = np.where(np.arange(len(errors)) % 2, far, near), np.r_[cluster, cluster.max() + 1]
+    low, high = (mean_correlation(np.c_[errors, own], more).interval(alpha) for own in (apart, far))
+    return float(np.clip(low[0], -1, 1)), float(np.clip(high[1], -1, 1))
+
+
+def majority(verdicts: Floats, gold: Floats) -> Floats:
+    """The chance that the commonest verdict is right, with a coin for a draw. NaN abstains."""
+    votes = np.array([(verdicts == each).sum(axis=0) for each in verdicts])
+    top = (votes == votes.max(axis=0)) & ~np.isnan(verdicts)
+    return ratio((top & (verdicts == gold)).sum(axis=0), top.sum(axis=0), 0.0)
+
+
+def best_on_others(right: Floats, fold: Ints) -> tuple[Floats, int]:
+    """On each case, the judge who did best in the other folds; and who was chosen most."""
+    own = np.array([np.bincount(fold, each, _FOLDS) for each in right])
+    chosen = (own.sum(axis=1, keepdims=True) - own).argmax(axis=0)[fold]
+    return right[chosen, np.arange(len(fold))], int(np.bincount(chosen).argmax())

@@ -1,22 +1,22 @@
-"""A table of votes as arrays."""
+"""A table of votes, split by who cast them, and as arrays."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from scorecheck.core.errors import InputError, UsageError, check_among, suggest
-from scorecheck.data import Data, stack
+from scorecheck.core.errors import UsageError, check_among, suggest
+from scorecheck.core.wording import variant_name
 from scorecheck.data.schema import LABEL
-from scorecheck.features.arena.bradley_terry import Games
 from scorecheck.stats import Floats, Ints
 
 STYLE = ("length", "headers", "lists", "bold")
 GOLD = "gold labels"
 PLACES = {"a", "b", "model_a", "model_b", "output_1", "output_2"}  # names that are no models
-_FEWEST_PROMPTS, _ALIKE = 30, 0.8
+FEWEST_PROMPTS, _ALIKE = 30, 0.8
 
 
 def share(column: str) -> pl.Expr:
@@ -46,35 +46,78 @@ def _places(column: pl.Series, labels: Sequence[str]) -> Ints:
     return lookup.take(column.to_physical().to_numpy())
 
 
-def votes_in(inputs: Sequence[Data]) -> pl.DataFrame:
-    votes = stack([data.votes for data in inputs])
-    if votes.is_empty():
-        hint = "Pass a table with columns model_a, model_b and winner, or name them with --column."
-        raise InputError("There are no votes here.", hint)
-    return votes
-
-
 def names_models(votes: pl.DataFrame) -> bool:
     return not {*votes["model_a"].unique(), *votes["model_b"].unique()} <= PLACES
 
 
-def by_judge(votes: pl.DataFrame) -> Iterator[tuple[dict[str, str | None], pl.DataFrame]]:
-    """Judges and their prompts are never pooled. Gold labels, if all there, are one more judge."""
+class Source(NamedTuple):
+    """Who cast a set of votes: a judge under one prompt, or the gold labels."""
+
+    judge: str | None = None
+    variant: str | None = None
+    gold: bool = False
+
+    def __str__(self) -> str:
+        return variant_name((self.judge, self.variant)) or "the votes that name no judge"
+
+
+def by_source(votes: pl.DataFrame) -> Iterator[tuple[Source, pl.DataFrame]]:
+    """The votes of each judge and prompt, the most first. Gold labels come last."""
     keys = [name for name in ("judge", "variant") if name in votes.columns]
     varied = any(votes[name].n_unique() > 1 for name in keys)
     parts = votes.partition_by(keys) if varied else [votes]
     parts.sort(key=lambda part: (-len(part), [str(part[name][0]) for name in keys]))
     for part in parts:
-        yield {name: part[name][0] for name in keys}, part
+        yield Source(**{name: part[name][0] for name in keys}), part
     if "gold" in votes.columns and (labelled := parts[0].drop_nulls("gold")).height:
         if "item" in labelled.columns and "repeat" in labelled.columns:
             labelled = labelled.unique(["item", "model_a", "model_b"], maintain_order=True)
-        yield {"judge": GOLD}, labelled.drop("preference", strict=False).with_columns(winner="gold")
+        labelled = labelled.drop("preference", strict=False).with_columns(winner="gold")
+        yield Source(GOLD, gold=True), labelled
+
+
+@dataclass(frozen=True)
+class Games:
+    """Each row stands for ``count`` votes, of which the first model took the share ``won``."""
+
+    models: int
+    a: Ints
+    b: Ints
+    won: Floats
+    count: Floats
+    controls: Floats  # feature, row
+
+    @cached_property
+    def pair(self) -> Ints:
+        return self.a.astype(np.int64) * self.models + self.b
+
+    def square(self, values: Floats) -> Floats:
+        """Models by models: the sum of ``values`` for each first and second model."""
+        return np.bincount(self.pair, values, self.models**2).reshape(self.models, -1) * 1.0
+
+    def net(self, values: Floats) -> Floats:
+        """The design's transpose times ``values``."""
+        own = np.bincount(self.a, values, self.models) - np.bincount(self.b, values, self.models)
+        return np.concatenate([own, self.controls @ values])
+
+    def logits(self, theta: Floats) -> Floats:
+        gap = theta[self.a] - theta[self.b]
+        return gap + theta[self.models :] @ self.controls if len(self.controls) else gap
+
+    def outer(self, weights: Floats) -> Floats:
+        """The design's weighted sum of squares."""
+        met = self.square(weights)
+        met = met + met.T
+        top = np.diag(met.sum(axis=1)) - met
+        if not len(self.controls):
+            return np.asarray(top)
+        side = np.array([self.net(weights * each) for each in self.controls])
+        return np.block([[top, side[:, : self.models].T], [side]])
 
 
 @dataclass(frozen=True)
 class Ballots:
-    """``frame`` holds only votes that count."""
+    """One source's votes that count, and the numbers of those that do not."""
 
     frame: pl.DataFrame
     unusable: int
@@ -93,27 +136,16 @@ class Ballots:
     def models(self) -> list[str]:
         return sorted({*self.frame["model_a"].unique(), *self.frame["model_b"].unique()})
 
-    def _index(self, column: pl.Series) -> Ints:
-        return _places(column, self.models)
-
-    def _won(self) -> pl.Expr:
-        if "preference" not in self.frame.columns:
-            return share("winner")
-        return pl.coalesce(1 - pl.col("preference"), share("winner"))
-
     def rows(self, controls: Sequence[str] = ()) -> Games:
         frame = self.frame
         count = frame["count"].fill_null(1).to_numpy() if "count" in frame else np.ones(len(frame))
         features = np.array([self.feature(name) for name in controls]).reshape(-1, len(frame))
-        won = frame.select(self._won()).to_series().to_numpy()
-        return Games(
-            len(self.models),
-            self._index(frame["model_a"]),
-            self._index(frame["model_b"]),
-            won,
-            count,
-            features,
-        )
+        won = share("winner")
+        if "preference" in frame.columns:
+            won = pl.coalesce(1 - pl.col("preference"), won)
+        a, b = (_places(frame[name], self.models) for name in ("model_a", "model_b"))
+        shares = frame.select(won).to_series().to_numpy()
+        return Games(len(self.models), a, b, shares, count, features)
 
     @cached_property
     def pooled(self) -> Games:
@@ -123,7 +155,7 @@ class Ballots:
         size = len(self.models)
         totals = np.zeros(3 * size * size)
         for part in self.frame.iter_slices(max(500_000, len(totals))):
-            a, b = (self._index(part[name]) for name in ("model_a", "model_b"))
+            a, b = (_places(part[name], self.models) for name in ("model_a", "model_b"))
             cells = 3 * (a * size + b) + _places(part["winner"], ["model_b", "tie", "model_a"])
             count = part["count"].fill_null(1).to_numpy() if "count" in part else None
             totals += np.bincount(cells, count, len(totals))
@@ -164,15 +196,15 @@ class Ballots:
         own = np.nan_to_num((a - b) / np.where(total > 0, total, 1))
         return np.asarray(own / (np.sqrt(np.mean(own**2)) or 1))
 
-    def unvarying(self) -> list[str]:
+    def unvarying(self) -> list[str] | None:
         """Models whose answers to different prompts are alike, in text or else in length.
 
-        None, if that is the rule: answers may be single letters, say.
+        It is None where that cannot be told, or is the rule: answers may be single letters, say.
         """
         frame = self.frame
         known = [n for n in ("output", "length") if {f"{n}_a", f"{n}_b"} <= {*frame.columns}]
         if not (known := [n for n in known if frame[f"{n}_a"].count()]):
-            return []
+            return None
         item = pl.col("item") if "item" in frame.columns else pl.int_range(pl.len())
         sides = [
             frame.lazy()
@@ -186,15 +218,15 @@ class Ballots:
             .unique(["model", "item"], keep="first")
             .group_by("model")
             .agg(n=pl.len(), share=pl.col("answer").unique_counts().max() / pl.len())
-            .filter(pl.col("n") >= _FEWEST_PROMPTS)
+            .filter(pl.col("n") >= FEWEST_PROMPTS)
             .collect()
         )
         alike = shares.filter(pl.col("share") >= _ALIKE)["model"]
         varied = (shares["share"] < 1 - _ALIKE).sum()
-        return sorted(alike) if varied >= len(alike) else []
+        return sorted(alike) if len(shares) and varied >= len(alike) else None
 
     def clusterings(self, asked: str | None) -> dict[str, Ints]:
-        """The one asked for, or else each of the usual ones whose values recur."""
+        """Each vote's cluster: by the column asked for, or else by each usual one that recurs."""
         columns = self.frame.columns
         if asked == "none" and asked not in columns:
             return {}

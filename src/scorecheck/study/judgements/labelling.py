@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from scorecheck.core.result import Caveat
 from scorecheck.stats import Bools
 from scorecheck.stats.label_balance import imbalance, levels
 from scorecheck.study.judgements.ballots import codes
@@ -17,29 +16,19 @@ REMEDY = "Draw answers at random, whatever the judge said of them, and give only
 _CHANCE = 0.001  # that a random sample is refused, over all the tests
 _MOST_TASKS = 10
 _NEARLY_ALL = 0.9  # so many labels describe the judge, however they were chosen
-_LOST = {
-    "verdict": "So they cannot measure the judge, or correct a score.",
-    "truth": "With as many true passes as failures, they are taken as chosen by their truth alone.",
-    "cases": "So they describe the judge on those cases only, and cannot correct a score.",
-}
 
 
 @dataclass(frozen=True)
 class Chosen:
-    """``by`` the judges' verdicts, the truth itself, or the kind of case: its task or length."""
+    """What labels were chosen by: the verdicts, the truth itself, or the case's task or length."""
 
     by: Literal["verdict", "truth", "cases"]
-    sign: str
-
-    @property
-    def caveat(self) -> Caveat:
-        message = f"The gold labels are not a random sample: {self.sign}. {_LOST[self.by]}"
-        return Caveat("labels_not_random", "warning", message, REMEDY)
+    sign: str  # what shows it, in words
 
 
 @dataclass(frozen=True)
 class _Test:
-    """``cases`` is one judge's. Draws are compared within the values of the column ``within``."""
+    """Whether one judge's labelled cases have a trait as often as the rest, ``within`` strata."""
 
     cases: pl.DataFrame
     trait: Bools
@@ -65,23 +54,23 @@ class _Test:
 
 
 def chosen(verdicts: Verdicts) -> Chosen | None:
-    """None where the labels could be a random sample of each model's answers."""
-    frame = verdicts.frame.drop_nulls("said")
+    """How the gold labels were chosen; None if they could be a random sample for each model."""
+    frame = verdicts.frame.drop_nulls("verdict")
     if frame["gold"].count() in (0, len(frame)):
         return None
     if not (judges := _cases(frame, pairs=verdicts.kind == "pair")):
         return None
-    if sign := _plainest([t for own in judges for t in _of_verdicts(own, verdicts)]):
+    if sign := _clearest_sign([t for own in judges for t in _verdict_tests(own, verdicts)]):
         if frame["gold"].count() >= _NEARLY_ALL * len(frame):
             return Chosen("cases", sign)
-        return Chosen("truth" if _evened(verdicts, judges) else "verdict", sign)
-    if sign := _plainest([*_of_cases(max(judges, key=len))]):
+        return Chosen("truth" if _balanced_by_truth(verdicts, judges) else "verdict", sign)
+    if sign := _clearest_sign([*_case_tests(max(judges, key=len))]):
         return Chosen("cases", sign)
     return None
 
 
 def usable(verdicts: Verdicts, how: Chosen | None) -> Verdicts:
-    """Without its labels, if they were chosen by the verdicts."""
+    """The verdicts, without their labels if those were chosen by the verdicts."""
     if how is None or how.by != "verdict":
         return verdicts
     return replace(verdicts, frame=verdicts.frame.with_columns(gold=pl.lit(None, pl.Float64)))
@@ -89,24 +78,24 @@ def usable(verdicts: Verdicts, how: Chosen | None) -> Verdicts:
 
 def _cases(frame: pl.DataFrame, *, pairs: bool) -> list[pl.DataFrame]:
     """For each judge, a row for each answer. A pair has one from each side."""
-    said = pl.col("said")
+    verdict = pl.col("verdict")
     cases = (
         frame.group_by("judge", "variant", "unit", maintain_order=True)
         .agg(
             pl.first("model", "other", "cluster", "benchmark", "subject", "item", "length", "gold"),
-            said.mean(),
+            verdict.mean(),
         )
         .with_columns(
             labelled=pl.col("gold").is_not_null(),
-            split=said.n_unique().over("unit") > 1,
-            changed=(said.n_unique().over("judge", "variant", "benchmark", "item") > 1)
+            split=verdict.n_unique().over("unit") > 1,
+            changed=(verdict.n_unique().over("judge", "variant", "benchmark", "item") > 1)
             & pl.col("item").is_not_null(),
             task=pl.concat_str("benchmark", "subject", separator="/", ignore_nulls=True),
         )
     )
     if pairs:
         cases = cases.with_columns(pl.col("length").abs())
-        cases = pl.concat([cases, cases.with_columns(-said + 1, model="other", other="model")])
+        cases = pl.concat([cases, cases.with_columns(-verdict + 1, model="other", other="model")])
     return [
         own.with_columns(
             place=pl.col("model").rank("dense").cast(pl.Int64) - 1,
@@ -117,11 +106,11 @@ def _cases(frame: pl.DataFrame, *, pairs: bool) -> list[pl.DataFrame]:
     ]
 
 
-def _of_verdicts(cases: pl.DataFrame, verdicts: Verdicts) -> Iterator[_Test]:
-    said, judge = cases["said"].to_numpy(), cases["judge"][0]
-    level = levels(said)
+def _verdict_tests(cases: pl.DataFrame, verdicts: Verdicts) -> Iterator[_Test]:
+    verdict, judge = cases["verdict"].to_numpy(), cases["judge"][0]
+    level = levels(verdict)
     for each in range(level.max()):
-        top = said[level <= each].max()
+        top = verdict[level <= each].max()
         marked = f"got {top:g} or less from {judge}"
         if not (verdicts.graded or top):
             marked = f"{'lost under' if verdicts.kind == 'pair' else 'were failed by'} {judge}"
@@ -136,7 +125,7 @@ def _of_verdicts(cases: pl.DataFrame, verdicts: Verdicts) -> Iterator[_Test]:
         yield _Test(cases, cases["changed"].to_numpy(), words)
 
 
-def _of_cases(cases: pl.DataFrame) -> Iterator[_Test]:
+def _case_tests(cases: pl.DataFrame) -> Iterator[_Test]:
     if cases["length"].n_unique() > 1:
         long = cases.select((pl.col("length") > pl.median("length")).fill_null(False))
         words = "differ much in length" if cases["other"].count() else "are long"
@@ -147,22 +136,22 @@ def _of_cases(cases: pl.DataFrame) -> Iterator[_Test]:
             names = cases[column].fill_null("").unique().sort()
             excess = np.bincount(value, labelled - labelled.mean())
             for each in np.argsort(-np.abs(excess))[:_MOST_TASKS]:
-                said = f"{words} {names[int(each)]}"
-                yield _Test(cases, value == each, said, "place", max(1, len(names) / _MOST_TASKS))
+                trait = f"{words} {names[int(each)]}"
+                yield _Test(cases, value == each, trait, "place", max(1, len(names) / _MOST_TASKS))
 
 
-def _plainest(tests: Sequence[_Test]) -> str | None:
+def _clearest_sign(tests: Sequence[_Test]) -> str | None:
     signs = [sign for test in tests for sign in test.signs()]
     least = min(signs, key=lambda sign: sign[0], default=None)
     return least[1] if least and least[0] * len(signs) <= _CHANCE / 2 else None
 
 
-def _evened(verdicts: Verdicts, judges: Sequence[pl.DataFrame]) -> bool:
+def _balanced_by_truth(verdicts: Verdicts, judges: Sequence[pl.DataFrame]) -> bool:
     """Whether exactly half of the labels are passes, where no judge's verdicts were evened."""
     labelled = [own.filter("labelled") for own in judges]
     return (
         verdicts.kind == "single"
         and not verdicts.graded
         and all(own["gold"].mean() == 0.5 for own in labelled)
-        and all(own["said"].mean() not in (0, 0.5, 1) for own in labelled)
+        and all(own["verdict"].mean() not in (0, 0.5, 1) for own in labelled)
     )

@@ -4,10 +4,10 @@ A *unit* is the thing judged: one answer, or two answers to one item. Two are pu
 their models' names, so that a verdict means the same whichever was shown first.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -29,7 +29,7 @@ class Verdicts:
     """``frame`` has a row for each verdict. Any column but the first six may be all null.
 
     - ``judge``, ``model``: names. ``unit``, ``cluster``: numbers from 0. ``item``: its id.
-    - ``said``: the score; of a pair, 1 if ``model`` won, 0 if ``other`` did, and 0.5 for a tie.
+    - ``verdict``: the score; of a pair, 1 if ``model`` won, 0 if ``other`` did, and 0.5 for a tie.
       It is null where the reply was unusable.
     - ``gold``: the same, from the truth.
     - ``variant``: the way of judging. Two ways are never pooled.
@@ -56,37 +56,42 @@ class Verdicts:
     @cached_property
     def graded(self) -> bool:
         """Whether the scores are on a scale, and not pass or fail."""
-        values = np.r_[self["said"], self["gold"]]
+        values = np.r_[self["verdict"], self["gold"]]
         return self.kind == "single" and bool(
             ((values != 0) & (values != 1) & ~np.isnan(values)).any()
         )
 
     @cached_property
     def span(self) -> float:
-        values = np.r_[self["said"], self["gold"]]
+        values = np.r_[self["verdict"], self["gold"]]
         return float(np.nanmax(values) - np.nanmin(values)) or 1.0 if self.graded else 1.0
+
+    @property
+    def score_unit(self) -> str:
+        return "raw" if self.graded else "fraction"
 
     def where(self, condition: pl.Expr) -> "Verdicts":
         return replace(self, frame=self.frame.filter(condition))
 
-    def by(self, *columns: str) -> Iterator[tuple[dict[str, str | None], "Verdicts"]]:
-        for part in self.frame.sort(columns, maintain_order=True).partition_by(columns):
-            yield {name: part[name][0] for name in columns}, replace(self, frame=part)
+    def by(self, *columns: str) -> dict[tuple[Any, ...], "Verdicts"]:
+        """Split by the values of these columns, in their order."""
+        parts = self.frame.sort(columns, maintain_order=True).partition_by(columns, as_dict=True)
+        return {key: replace(self, frame=part) for key, part in parts.items()}
 
 
 def by_unit(own: Verdicts) -> pl.DataFrame:
     """A row for each answer, with its mean verdict. One of a pair scores its share of wins."""
     units = (
-        own.frame.drop_nulls("said")
+        own.frame.drop_nulls("verdict")
         .group_by("unit")
-        .agg(pl.first("model", "other", "cluster", "benchmark", "item"), pl.mean("said", "gold"))
+        .agg(pl.first("model", "other", "cluster", "benchmark", "item"), pl.mean("verdict", "gold"))
         .sort("unit")
     )
     if own.kind == "single":
         return units
     if {*units["model"].unique(), *units["other"].unique()} <= PLACES:
         return units.clear()
-    flipped = units.with_columns(-pl.col("said", "gold") + 1, model="other", other="model")
+    flipped = units.with_columns(-pl.col("verdict", "gold") + 1, model="other", other="model")
     return pl.concat([units, flipped])
 
 
@@ -98,7 +103,7 @@ def has_verdicts(data: Data) -> bool:
 
 
 def verdicts_in(inputs: Sequence[Data], options: Options) -> list[Verdicts]:
-    """Those on pairs, then those on single answers, as far as there are any."""
+    """The inputs' verdicts on pairs, and then those on single answers, if there are any."""
     votes = stack([data.votes for data in inputs])
     graded = stack(
         [d.responses for d in inputs if {"judge", "true_score"} & {*d.responses.columns}]
@@ -107,7 +112,7 @@ def verdicts_in(inputs: Sequence[Data], options: Options) -> list[Verdicts]:
     if len(graded):
         found.append(singles(graded, options))
         _check_scales(found[-1].frame)
-    if not (found := [each for each in found if each.frame["said"].count()]):
+    if not (found := [each for each in found if each.frame["verdict"].count()]):
         hint = (
             "Pass votes (model_a, model_b, winner, judge) or graded answers (model, item, score, "
             "judge). --column names them."
@@ -159,7 +164,7 @@ def pairs(votes: pl.DataFrame, options: Options) -> Verdicts:
         variant=own("variant"),
         model=either(a, b),
         other=either(b, a),
-        said=won("winner"),
+        verdict=won("winner"),
         gold=won("gold"),
         first=pl.when(own("order_known", dtype=pl.Boolean).fill_null(True)).then(straight),
         length=either(longer, -longer),
@@ -184,7 +189,7 @@ def singles(rows: pl.DataFrame, options: Options) -> Verdicts:
         variant=way.replace("", None),
         model=own("model"),
         other=own(),
-        said=pl.when(pl.lit(outcomes_of(rows) <= Outcome.SYSTEM)).then("score"),
+        verdict=pl.when(pl.lit(outcomes_of(rows) <= Outcome.SYSTEM)).then("score"),
         gold=own("true_score", dtype=pl.Float64),
         first=own(dtype=pl.Boolean),
         length=pl.coalesce(
@@ -202,21 +207,22 @@ def singles(rows: pl.DataFrame, options: Options) -> Verdicts:
 
 
 def _check_scales(frame: pl.DataFrame) -> None:
-    tops = frame.select(pl.max("said", "gold"), labels=pl.count("gold")).row(0)
+    tops = frame.select(pl.max("verdict", "gold"), labels=pl.count("gold")).row(0)
     if tops[2] >= 10 and tops[0] is not None and min(tops[:2]) <= 1 < max(tops[:2]):
         cause = f"The judge's scores run to {tops[0]:g}, and the true scores to {tops[1]:g}."
         raise InputError(cause, "Put both on one scale, or turn the marks into pass or fail.")
 
 
 def _numbered(frame: pl.DataFrame, more: Sequence[str]) -> pl.DataFrame:
-    """Repeats are of the judging, unless their lengths or truths show different answers."""
+    """Number the units and clusters. Repeats are one unit, unless lengths or truths differ."""
     row = pl.format("\0{}", pl.int_range(pl.len()))
     frame = frame.with_columns(key=pl.coalesce("item", row))
     unit = ["benchmark", "key", "model", *more]
     if frame["repeat"].n_unique() > 1:
         kinds = pl.col("length", "gold").drop_nulls().n_unique()
         most = frame.group_by(*unit, "variant" if "variant" not in unit else pl.lit(0)).agg(kinds)
-        unit += ["repeat"] * (max(most.select(pl.max("length", "gold")).row(0)) > 1)
+        if max(most.select(pl.max("length", "gold")).row(0)) > 1:
+            unit.append("repeat")
     item = pl.concat_str("benchmark", "key", separator="\0", ignore_nulls=True)
     frame = frame.with_columns(
         unit=pl.struct(unit).rank("dense").cast(pl.Int64) - 1,
@@ -241,11 +247,11 @@ def _by_text(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_gold(frame: pl.DataFrame, consensus: pl.Expr) -> pl.DataFrame:
-    """Beside named judges, people's verdicts are gold. A label holds for its whole unit."""
+    """Spread each gold label over its unit. Beside named judges, people's verdicts are gold."""
     person = pl.col("judge").str.contains(_PEOPLE).fill_null(pl.col("gold").is_null())
     if frame.select((person | pl.col("judge").is_null()).all()).item():
         person = pl.lit(False)
-    frame = frame.with_columns(vote=pl.when(person).then("said").otherwise("gold"))
+    frame = frame.with_columns(vote=pl.when(person).then("verdict").otherwise("gold"))
     return (
         frame.with_columns(
             pl.col("judge").fill_null(UNNAMED),
