@@ -217,3 +217,31 @@ def test_prompts_and_voters_both_widen_the_interval():
     )
     alone = row(scorecheck.arena(votes.drop("item", "voter")), model="x")["se"] ** 2
     assert both == pytest.approx(sum(each) - alone, rel=0.01)
+
+
+@pytest.mark.parametrize(("empty", "flagged"), [(4, False), (5, True)])
+def test_over_one_empty_answer_in_fifty_is_flagged(empty, flagged):
+    votes = battles(np.random.default_rng(0), [0, 100], 100).with_columns(
+        length_a=(pl.int_range(100) + 1 - empty).clip(0), length_b=pl.int_range(100) + 1
+    )
+    assert ("empty_replies" in codes(scorecheck.arena(votes))) == flagged
+
+
+def test_kin_is_seen_under_any_of_a_judges_prompts():
+    votes = [
+        {"judge": "gpt-4", "variant": variant, "model_a": model, "model_b": "x", "winner": winner}
+        for variant, model, times in (("long", "gpt-4", 30), ("short", "y", 20))
+        for winner in "ab" * times
+    ]
+    assert caveat(scorecheck.arena(votes), "judged_by_kin").models == ("gpt-4",)
+
+
+def test_gold_labels_on_one_task_still_rate_but_are_flagged():
+    votes = [
+        {"judge": "j", "item": i, "model_a": "x", "model_b": "y", "winner": "ab"[i % 2]}
+        | {"subject": "law" if i < 100 else "art", "gold": "ab"[i % 2] if i < 100 else None}
+        for i in range(400)
+    ]
+    result = scorecheck.arena(votes)
+    assert "labels_not_random" in codes(result)
+    assert len(result.tables["gold_ratings"]) == 2

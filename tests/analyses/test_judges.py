@@ -6,6 +6,8 @@ from juries import pairwise, partly_labelled, pass_fail
 
 import scorecheck
 from scorecheck import InputError
+from scorecheck.core.options import Options
+from scorecheck.features.judges.judges import assess_judges
 from scorecheck.stats.correction import prediction_powered
 
 VICUNA = {  # picks first, consistency, picks longer, own win rate, self gap
@@ -249,3 +251,33 @@ def test_one_model_cannot_tell_a_bias_from_noisy_labels():
     result = scorecheck.judges(frame, where={"model": "b"})
     assert row(result, "biases")["verdict"] == "possible"
     assert caveat(result, "possible_bias").severity == "warning"
+
+
+@pytest.mark.parametrize(
+    ("code", "more", "lacking"),
+    [
+        ("position_bias", {}, "both orders"),
+        ("position_bias", {"order_known": False}, "order in which"),
+        ("length_bias", {}, "no usable gold labels"),
+        ("length_bias", {"gold": "a"}, "lengths are not known"),
+        ("self_bias", {"gold": "a"}, "No judge is named like"),
+        ("family_bias", {"gold": "a"}, "kin"),
+    ],
+)
+def test_a_bias_that_could_not_be_measured_is_not_called_clear(code, more, lacking):
+    pair = {"judge": "j", "model_a": "x", "model_b": "y"}
+    votes = [pair | more | {"item": i, "winner": "ab"[i % 2]} for i in range(60)]
+    facts = assess_judges([scorecheck.load(votes)], Options())
+    found = next(each for each in facts.examined if each.check.code == code)
+    assert found.status == "not_run"
+    assert lacking in found.reason
+
+
+def test_slightly_shared_errors_are_a_note():
+    wrong = {"j": range(400), "k": range(280, 680)}
+    rows = [
+        {"model": "m", "item": i, "judge": judge, "score": i not in own, "true_score": 1}
+        for judge, own in wrong.items()
+        for i in range(2000)
+    ]
+    assert caveat(scorecheck.judges(rows), "correlated_judges").severity == "note"
