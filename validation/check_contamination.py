@@ -13,7 +13,7 @@ from scorecheck.core.options import Options
 from scorecheck.features.contamination import findings
 from scorecheck.features.contamination.dates import exposure
 from scorecheck.features.contamination.dates.timeline import Timeline
-from scorecheck.features.contamination.reference.excess import excess
+from scorecheck.features.contamination.reference.reference import excess
 from scorecheck.study import prepare
 from scorecheck.study.item_matrix import item_matrices
 
@@ -41,8 +41,8 @@ def timeline(source):
 
 def any_flagged(line):
     models = [m for m in range(len(line.models)) if not line.obstacle(m)]
-    findings.flag(rows := [line.tested(m, len(models)) for m in models], 0.05)
-    return any(row["flagged"] for row in rows)
+    tested = [line.tested(m, len(models)) for m in models]
+    return any(row.flagged for row in findings.with_findings(tested, 0.05))
 
 
 def shuffled(rng, line, whole):
@@ -57,12 +57,12 @@ def simulated(rng, leak, **options):
     frame, truth = dated(rng, leak, **options)
     line = timeline(frame)
     row = line.tested(line.models.index("suspect"), 1)
-    if "p" not in row:
+    if row.p is None:
         return False, None, None
     return (
-        row["p"] <= 0.05 and row["estimate"] > 0,
-        row["low"] <= truth <= row["high"],
-        row["estimate"] - truth,
+        row.p <= 0.05 and row.estimate > 0,
+        row.low <= truth <= row.high,
+        row.estimate - truth,
     )
 
 

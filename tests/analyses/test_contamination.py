@@ -10,8 +10,8 @@ from scipy.interpolate import make_smoothing_spline
 
 import scorecheck
 from scorecheck import UsageError, contamination_dates, contamination_reference
-from scorecheck.features.contamination.dates import regression as leakage
-from scorecheck.features.contamination.reference import excess
+from scorecheck.features.contamination.dates import regression
+from scorecheck.features.contamination.reference.reference import excess
 
 
 def test_livecodebench(shared, cli):
@@ -65,8 +65,8 @@ def test_without_controls_it_is_a_logistic_regression():
     y, hard, early = (frame[c].to_numpy() for c in ("score", "hardness", "released"))
     early = early <= np.datetime64(CUTOFF)
     fit = sm.Logit(y, np.c_[np.ones(4000), hard, early]).fit(disp=0, cov_type="HC1")
-    duels = leakage.Duels.of(y, np.empty((0, 4000)), hard[None])
-    ours = leakage.step(duels, early, np.arange(4000), 0.05)
+    duels = regression.Duels.of(y, np.empty((0, 4000)), hard[None])
+    ours = regression.step(duels, early, np.arange(4000), 0.05)
     assert ours.p == pytest.approx(fit.pvalues[2], rel=0.1)
     with_it, without = (
         fit.predict(np.c_[np.ones(2000), hard[early], np.full(2000, v)]) for v in (1, 0)
@@ -173,7 +173,7 @@ def test_its_p_values_are_those_of_studentised_residuals():
         .reshape(2, -1)
     )
     fit = sm.OLS(np.arcsin(y**0.5), sm.add_constant(np.arcsin(x**0.5))).fit()
-    ours = excess.excess(x, y, np.full(9, np.nan), 0.05, 9).p
+    ours = excess(x, y, np.full(9, np.nan), 0.05, 9).p
     assert ours[~np.isnan(ours)] == pytest.approx(fit.outlier_test()[~np.isnan(ours), 1])
 
 
@@ -181,7 +181,7 @@ def test_models_that_just_differ_are_seldom_flagged():
     rng, alarms = np.random.default_rng(9), 0
     for _ in range(200):
         x, y = two_benchmarks(rng, models=20, quirks=0.3)["score"].to_numpy().reshape(2, -1)
-        fit = excess.excess(x, y, np.sqrt(y * (1 - y) / 500), 0.05, 20)
+        fit = excess(x, y, np.sqrt(y * (1 - y) / 500), 0.05, 20)
         alarms += ((fit.p <= 0.05 / 20) & (y > fit.expected)).any()
     assert alarms / 200 <= 0.05 + 2 * np.sqrt(0.05 * 0.95 / 200)
 

@@ -1,24 +1,78 @@
 """The three things that a check for contamination can find. None of them is "clean"."""
 
-from collections.abc import Sequence
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from math import nan
+from typing import Final, Literal, TypeVar
 
+from scorecheck.core.checks import Facts
+from scorecheck.core.reporting import columns
+from scorecheck.core.result import Column
 from scorecheck.stats.multiple import holm
 
-EVIDENCE, NO_EVIDENCE, UNCHECKED = "evidence", "no evidence", "cannot be checked"
+Verdict = Literal["evidence", "no evidence", "cannot be checked"]
+EVIDENCE: Final = "evidence"
+NO_EVIDENCE: Final = "no evidence"
+UNCHECKED: Final = "cannot be checked"
+EXCESS = (  # the columns of an Excess
+    Column("estimate", "difference", brief=True, header="excess"),
+    *columns("difference", "low", "high", brief=True),
+    *columns("probability", "p", "p_adjusted"),
+    Column("flagged", "flag"),
+    Column("finding", "text", brief=True),
+    Column("reason", "text"),
+    Column("detectable", "error"),
+)
 
 
-def flag(rows: Sequence[dict[str, Any]], alpha: float) -> None:
-    """Adds Holm's ``p_adjusted``, and the finding. Only an excess is evidence."""
-    tested = [row for row in rows if "p" in row]
-    for row, adjusted in zip(tested, holm([row["p"] for row in tested]).tolist(), strict=True):
-        row["p_adjusted"] = adjusted
-    for row in rows:
-        row["flagged"] = bool("p" in row and row["p_adjusted"] <= alpha and row["estimate"] > 0)
-        row["finding"] = EVIDENCE if row["flagged"] else NO_EVIDENCE if "p" in row else UNCHECKED
+class Contamination(Facts, ABC):
+    """The facts of any check for contamination."""
+
+    @abstractmethod
+    def findings(self) -> Iterable[tuple[str | None, Verdict]]:
+        """Each finding, with the model that it is about: None if it is about the test itself."""
+
+    @property
+    def verdict(self) -> Verdict:
+        found = {finding for _, finding in self.findings()}
+        return EVIDENCE if EVIDENCE in found else NO_EVIDENCE if NO_EVIDENCE in found else UNCHECKED
+
+    def models_with(self, verdict: Verdict) -> frozenset[str]:
+        return frozenset(model for model, own in self.findings() if model and own == verdict)
 
 
-def in_order(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    return sorted(
-        rows, key=lambda row: (not row["flagged"], "p" not in row, -row.get("estimate", 0))
-    )
+@dataclass(frozen=True, kw_only=True)
+class Excess:
+    """A model's score beyond what is expected of it. With no ``p``, it could not be tested."""
+
+    model: str
+    benchmark: str | None
+    estimate: float = nan
+    low: float = nan
+    high: float = nan
+    p: float | None = None
+    p_adjusted: float | None = None
+    detectable: float = nan  # the excess that would be found four times in five
+    finding: Verdict = UNCHECKED
+    reason: str | None = None  # why it cannot be checked
+    unit: str = "fraction"
+
+    @property
+    def flagged(self) -> bool:
+        return self.finding == EVIDENCE
+
+
+E = TypeVar("E", bound=Excess)
+
+
+def with_findings(excesses: Sequence[E], alpha: float) -> list[E]:
+    """Each with Holm's ``p_adjusted`` and its finding, the strongest evidence first."""
+    tested = [each for each in excesses if each.p is not None]
+    adjusted = holm([each.p for each in excesses if each.p is not None]).tolist()
+    judged = []
+    for each, p in zip(tested, adjusted, strict=True):
+        flagged = p <= alpha and each.estimate > 0
+        judged.append(replace(each, p_adjusted=p, finding=EVIDENCE if flagged else NO_EVIDENCE))
+    judged.sort(key=lambda each: (not each.flagged, -each.estimate))
+    return judged + [each for each in excesses if each.p is None]

@@ -1,24 +1,38 @@
-"""The public functions about contamination that need only results."""
+"""The command `contamination dates`."""
 
-from collections.abc import Sequence
-from typing import Any, Unpack
+from typing import Annotated, Any, Unpack
 
-from scorecheck.core.options import Common, Dates, Input, noting, options_of, several
+from scorecheck.core.command import Option, Topic, command, repeated
+from scorecheck.core.options import (
+    CUTOFF,
+    PRIVATE,
+    PUBLISHED,
+    Common,
+    Dates,
+    Input,
+    Names,
+    noting,
+    options_of,
+    several,
+)
 from scorecheck.core.result import Result
-from scorecheck.features.contamination import dates
-from scorecheck.features.contamination.dates.exposure import declared
-from scorecheck.io.inputs import read_results
-from scorecheck.study import prepare
 
 
+@command(
+    Topic.INDEPENDENCE,
+    "Does a model do better on items from before its cutoff?",
+    "results.csv --cutoff my-model=2024-06",
+)
 def contamination_dates(
     *inputs: Input,
-    cutoff: Dates | None = None,
-    published: Dates | None = None,
-    private: bool = False,
-    fresh: str | None = None,
-    control: str | Sequence[str] = (),
-    items: Any = None,
+    cutoff: Annotated[Dates | None, CUTOFF] = None,
+    published: Annotated[Dates | None, PUBLISHED] = None,
+    private: Annotated[bool, PRIVATE] = False,
+    fresh: Annotated[
+        str | None, Option("the later of two editions of one exam", "BENCHMARK")
+    ] = None,
+    control: Annotated[Names, repeated("a covariate of items", "COLUMN")] = (),
+    items: Annotated[Any, Option("the questions, if they hold the release dates", "FILE")] = None,
     **options: Unpack[Common],
 ) -> Result:
     """Does a model do better on items from before its training cutoff? Table ``models``.
@@ -30,7 +44,12 @@ def contamination_dates(
     >>> contamination_dates(rows, cutoff="2024-06").tables["models"].rows[0]["exposure"]
     'public before the cutoff'
     """
-    shared = options_of(options)
-    question = dates.DateOptions(declared(cutoff, published, private), several(control), fresh)
+    from scorecheck.features.contamination.dates import by_date, exposure, report
+    from scorecheck.io.inputs import read_results
+    from scorecheck.study import prepare
+
+    shared, declared = options_of(options), exposure.declared(cutoff, published, private)
     results, questions = read_results(inputs, {**options, "keep": several(control)}, items)
-    return noting(dates.dates(prepare(results, shared), results, question, questions), options)
+    study = prepare(results, shared)
+    facts = by_date.by_date(study, results, declared, questions, several(control), fresh)
+    return noting(report.report(facts), options)

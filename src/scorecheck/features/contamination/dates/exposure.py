@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from fnmatch import fnmatchcase
+from typing import Final, Literal
 
 import numpy as np
 import polars as pl
@@ -16,9 +17,16 @@ from scorecheck.features.contamination.dates.published import day_of, published
 from scorecheck.stats import Floats
 from scorecheck.study import Cell, Study
 
-UNKNOWN, PUBLIC, PARTLY = "unknown", "public before the cutoff", "partly before the cutoff"
-NEWER, GENERATED, PRIVATE = "newer than the cutoff", "generated", "declared private"
-SAFE = (NEWER, GENERATED, PRIVATE)
+Exposure = Literal[
+    "unknown", "public before the cutoff", "partly before the cutoff", "newer than the cutoff",
+    "generated", "declared private",
+]  # fmt: skip
+UNKNOWN: Final = "unknown"
+PUBLIC: Final = "public before the cutoff"
+PARTLY: Final = "partly before the cutoff"
+NEWER: Final = "newer than the cutoff"
+GENERATED: Final = "generated"
+PRIVATE: Final = "declared private"
 
 
 @dataclass(frozen=True)
@@ -36,39 +44,36 @@ def _as_dates(column: pl.Series) -> pl.Series:
     days = column.cast(pl.String).str.head(10).str.to_date("%Y-%m-%d", strict=False)
     if days.null_count() > column.null_count():
         odd = column.filter(days.is_null() & column.is_not_null())[0]
-        raise InputError(
-            f"{odd!r} in column {column.name!r} is not a date.", "Write it as 2025-03-04."
-        )
+        cause = f"{odd!r} in column {column.name!r} is not a date."
+        raise InputError(cause, "Write it as 2025-03-04.")
     return days
 
 
 def cutoffs_of(study: Study, inputs: Sequence[Data], declared: Declared) -> dict[str, date]:
-    """By contender. An option goes before a column, and of two dates the later holds."""
+    """Each contender's training cutoff. An option goes before a column, and of two dates the later holds."""
     frames = (frame for data in inputs for frame in (data.responses, data.scores, data.models))
+    pairs = (own.select("model", "cutoff").unique() for own in frames if "cutoff" in own.columns)
     rows = stack(
-        [
-            pl.DataFrame([own["model"].cast(pl.String), _as_dates(own["cutoff"])])
-            for frame in frames
-            if "cutoff" in frame.columns
-            for own in [frame.select("model", "cutoff").unique()]
-        ]
+        [pl.DataFrame([p["model"].cast(pl.String), _as_dates(p["cutoff"])]) for p in pairs]
     )
     stated = dict(rows.drop_nulls().sort("cutoff").rows()) if len(rows) else {}
-    base = {model: model if model in stated else model.rsplit(" (", 1)[0] for model in study.models}
+    run_by = {name: run.model for cell in study.cells for name, run in cell.runs.items()}
+    base = {m: m if m in stated else run_by.get(m) or m for m in study.models}
     found = {model: stated[name] for model, name in base.items() if name in stated}
     if stated and not found and not declared.cutoffs:
         cause = f"No cutoff is for a model of the results: the first is for {next(iter(stated))!r}."
         raise InputError(cause, f"Spell the names alike, as in {study.models[0]!r}.")
     for pattern, day in sorted(declared.cutoffs.items(), key=lambda pair: "*" not in pair[0]):
-        own = [m for m in study.models if pattern in (m, study.short[m], base[m])] or [
-            m
-            for m in study.models
-            if fnmatchcase(m, pattern) or fnmatchcase(study.short[m], pattern)
-        ]
+        own = [m for m in study.models if pattern in (m, study.short[m], base[m])]
+        own = own or [m for m in study.models if _matches(pattern, m, study.short[m])]
         if not own:
             raise UsageError(f"No model matches {pattern!r}.", suggest(pattern, study.models))
         found |= dict.fromkeys(own, day)
     return found
+
+
+def _matches(pattern: str, *names: str) -> bool:
+    return any(fnmatchcase(name, pattern) for name in names)
 
 
 def release_days(cell: Cell, questions: Sequence[Item] = ()) -> Floats:
@@ -92,22 +97,16 @@ def _generated(cell: Cell) -> bool:
     return not marks.has_nulls() and marks.is_in(["true", "1", "1.0", "yes"]).all()
 
 
-def exposure(cell: Cell, days: Floats, cutoff: date | None, declared: Declared) -> str:
+def exposure(cell: Cell, days: Floats, cutoff: date | None, declared: Declared) -> Exposure:
     if declared.private or _generated(cell):
         return PRIVATE if declared.private else GENERATED
     if cutoff is None:
         return UNKNOWN
     if (dated := ~np.isnan(days)).any():
         before = days[dated] <= cutoff.toordinal()
-        return (
-            PUBLIC
-            if before.all()
-            else PARTLY
-            if before.any()
-            else NEWER
-            if dated.all()
-            else UNKNOWN
-        )
+        if before.any():
+            return PUBLIC if before.all() else PARTLY
+        return NEWER if dated.all() else UNKNOWN
     if not (known := published(cell.key.benchmark, declared.published)):
         return UNKNOWN
     return PUBLIC if known.day <= cutoff else NEWER if known.new else UNKNOWN

@@ -53,19 +53,17 @@ def day_of(given: object, *, late: bool) -> date:
         year, month = int(found[1]), int(found[2] or (12 if late else 1))
         return date(year, month, int(found[3] or (monthrange(year, month)[1] if late else 1)))
     except ValueError:
-        raise UsageError(
-            f"{given!r} is not a date.", "Write it as 2024-03-31, or 2024-03."
-        ) from None
+        hint = "Write it as 2024-03-31, or 2024-03."
+        raise UsageError(f"{given!r} is not a date.", hint) from None
 
 
 def plain_name(benchmark: str) -> str:
-    return re.sub(r"[\W_]+", "_", benchmark.casefold().rsplit("/", 1)[-1]).removeprefix(
-        "leaderboard_"
-    )
+    name = benchmark.casefold().rsplit("/", 1)[-1]
+    return re.sub(r"[\W_]+", "_", name).removeprefix("leaderboard_")
 
 
 def published(benchmark: str | None, given: Mapping[str, date]) -> Published | None:
-    """``given`` is by name, with ``*`` for any."""
+    """When a benchmark came out, if known. ``given`` is by name, with ``*`` for any."""
     name = plain_name(benchmark or "")
     own = {plain_name(key) if key != "*" else key: day for key, day in given.items()}
     if day := own.get(name) or own.get("*"):

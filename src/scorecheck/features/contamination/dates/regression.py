@@ -51,12 +51,10 @@ class Duels:
         if len(controls) > 2:  # some models gain more than others from an easy item
             centred = controls - np.nanmean(controls, axis=1, keepdims=True)
             total, seen = np.nansum(centred, axis=0), (~np.isnan(centred)).sum(axis=0)
-            columns.append(
-                ratio(total[item] - centred[control, item], seen[item] - 1, 0.0)[:, None]
-            )
-        return cls(
-            item, control, mine * (1 - theirs), theirs * (1 - mine), 1 - mine, np.hstack(columns)
-        )
+            ease = ratio(total[item] - centred[control, item], seen[item] - 1, 0.0)
+            columns.append(ease[:, None])
+        won, lost = mine * (1 - theirs), theirs * (1 - mine)
+        return cls(item, control, won, lost, 1 - mine, np.hstack(columns))
 
 
 def _fit(design: Floats, won: Floats, lost: Floats) -> tuple[Floats, Floats]:
@@ -64,9 +62,8 @@ def _fit(design: Floats, won: Floats, lost: Floats) -> tuple[Floats, Floats]:
     theta, ridge = np.zeros(design.shape[1]), _RIDGE * np.eye(design.shape[1])
     for _ in range(60):
         chance = expit(design @ theta)
-        inverse = np.linalg.inv(
-            (design.T * ((won + lost) * chance * (1 - chance))) @ design + ridge
-        )
+        information = (design.T * ((won + lost) * chance * (1 - chance))) @ design
+        inverse = np.linalg.inv(information + ridge)
         move = inverse @ (design.T @ (won - (won + lost) * chance) - _RIDGE * theta)
         theta += move / max(1, np.abs(move).max() / 2)
         if np.abs(move).max() < 1e-6:
@@ -77,15 +74,15 @@ def _fit(design: Floats, won: Floats, lost: Floats) -> tuple[Floats, Floats]:
 def step(
     duels: Duels, before: Bools, cluster: Ints, alpha: float, tests: int = 1, widen: float = 1.0
 ) -> Step | None:
-    """None if the covariates leave no way to tell the periods apart. ``widen`` scales the error."""
+    """The excess on the items ``before``; None if the covariates cannot tell the periods apart.
+
+    ``widen`` scales its error.
+    """
     early, n, k = before[duels.item], len(duels.item), duels.control.max() + 1
     design = np.c_[duels.design, early]
     rest = np.linalg.lstsq(duels.design, early * 1.0, rcond=None)[0]
-    if (
-        np.mean((early - duels.design @ rest) ** 2) < 0.02 * early.var()
-        or early.all()
-        or not early.any()
-    ):
+    confounded = np.mean((early - duels.design @ rest) ** 2) < 0.02 * early.var()
+    if confounded or early.all() or not early.any():
         return None
     # One more item in each period, won and lost alike, lest a clean sweep seem certain.
     extra = np.repeat([design[early].mean(axis=0), design[~early].mean(axis=0)], k, axis=0)
@@ -104,7 +101,7 @@ def step(
     leverage = np.minimum((side / side.sum(axis=1, keepdims=True)).max(axis=0), 0.9)
     se = widen * float(np.linalg.norm(pulls / (1 - leverage)))
     freedom = max(shares.sum() ** 2 / (shares**2).sum() - 1, 1)
-    reach, strict = (-float(special.stdtrit(freedom, each / 2)) for each in (alpha, alpha / tests))
+    critical, corrected = (-float(special.stdtrit(freedom, a / 2)) for a in (alpha, alpha / tests))
 
     # From log odds to points: what the model would lose without the step, control by control.
     own = duels.control[early]
@@ -120,10 +117,10 @@ def step(
 
     size = float(theta[-1])
     p = 2 * float(special.stdtr(freedom, -abs(size) / se)) if se else 1.0
-    least = points(size) - points(size - (strict + 0.84) * se)
+    least = points(size) - points(size - (corrected + 0.84) * se)
     # How often the model wins at all is uncertain too, and moves with the step.
-    doubt = reach * np.nan_to_num(mean(wins / (wins.mean() or 1), groups[:n][early], span=0).se)
-    low, high = points(size - reach * se), points(size + reach * se)
+    doubt = critical * np.nan_to_num(mean(wins / (wins.mean() or 1), groups[:n][early], span=0).se)
+    low, high = points(size - critical * se), points(size + critical * se)
     low, high = low / (1 + doubt * (low > 0)), min(high * (1 + doubt * (high > 0)), 1)
     return Step(points(size), low, high, p, min(max(least, high - points(size)), 1))
 

@@ -11,7 +11,7 @@ def _agreeing(first: bytes, second: bytes) -> int:
 
 
 def _onward(part: bytes, text: bytes) -> list[Block]:
-    """Both start at a place where they are known to agree."""
+    """The blocks that two texts share, given that they agree at their starts."""
     blocks, i, j = [], 0, 0
     while True:
         if size := _agreeing(part[i:], text[j : j + len(part) - i]):
@@ -22,13 +22,13 @@ def _onward(part: bytes, text: bytes) -> list[Block]:
 
 
 def _resumption(part: bytes, text: bytes, i: int, j: int) -> tuple[int, int] | None:
-    """Close by is tried first, since a phrase that recurs further on would lead astray."""
+    """Where they agree again. Close by comes first: a phrase that recurs later would mislead."""
     for at in range(i, min(len(part) - _NEAR + 1, i + 32)):
         if (found := text.find(part[at : at + _NEAR], j, j + at - i + 20)) >= 0:
             return at, found
-    for reach in (60, 300):
+    for distance in (60, 300):
         for at in range(i, min(len(part) - _FAR + 1, i + 300), 4):
-            if (found := text.find(part[at : at + _FAR], j, j + reach)) >= 0:
+            if (found := text.find(part[at : at + _FAR], j, j + distance)) >= 0:
                 return at, found
     return None
 

@@ -31,13 +31,13 @@ def answer_in(target: Target, beside: bytes, order: list[int] | None) -> int | N
     folded = fold(beside)
     text, places = squeeze(folded), positions(folded)
     if target.right is not None:
-        said = beside.decode()
-        if label := _LABEL.search(said):
+        decoded = beside.decode()
+        if label := _LABEL.search(decoded):
             mark = (label[1] or label[2] or "").lower()
             number = ord(mark) - ord("a") if mark else int(label[3])
             labels = range(len(target.choices)) if order is None else order
             if number < len(labels) and labels[number] == target.right:
-                return len(said[: label.end()].encode())
+                return len(decoded[: label.end()].encode())
         options = [letters(choice) for choice in target.choices]
         right = options.pop(target.right)
         # Once more than any wrong option, and than those that hold its text.

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import json
 import lzma
 import os
@@ -81,8 +82,7 @@ def _rows(source: Packed, gone: set[int]) -> Iterator[tuple[list[bytes], bool]]:
     row: list[bytes] = []
     inside = hit = False
     for block in source.blocks():
-        *whole, rest = block.split(b"\n")
-        for line in [each + b"\n" for each in whole] + [rest] * bool(rest):
+        for line in io.BytesIO(block):
             row.append(line)
             hit, number = hit or number in gone, number + 1
             inside ^= quoted and line.count(b'"') % 2 == 1

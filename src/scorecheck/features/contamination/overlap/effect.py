@@ -1,12 +1,14 @@
 """What the leaked items are worth to each model's score."""
 
 from dataclasses import replace
-from typing import Any
+from enum import StrEnum
+from math import nan
+from typing import NamedTuple
 
 import numpy as np
 
 from scorecheck.core.options import Options
-from scorecheck.features.contamination.findings import EVIDENCE, NO_EVIDENCE, UNCHECKED
+from scorecheck.features.contamination.findings import EVIDENCE, NO_EVIDENCE, UNCHECKED, Verdict
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.contrasts import Estimate, effect, mean
 from scorecheck.stats.intervals import fraction_interval
@@ -17,6 +19,38 @@ from scorecheck.study.item_matrix import ItemMatrix, codes_of
 
 FEWEST = 5  # items on each side
 _MISFIT = 0.15  # of the predicted lead; about what real models' results on MMLU show
+
+
+class Allowance(StrEnum):
+    """What stands for the items' difficulty."""
+
+    OTHER_MODELS = "other models"
+    SUBJECT = "subject"
+    NOTHING = "nothing"
+
+
+class Gain(NamedTuple):
+    """A model's score with and without the flagged items, and what it gained from them."""
+
+    model: str
+    all: float
+    clean: float
+    clean_low: float
+    clean_high: float
+    flagged_score: float
+    n: int
+    n_clean: int
+    n_flagged: int
+    finding: Verdict = UNCHECKED
+    allowing_for: Allowance | None = None  # None if the gain could not be estimated
+    estimate: float = nan
+    se: float = nan
+    low: float = nan
+    high: float = nan
+    p: float = nan
+    at_most: float = nan  # its upper limit if the other models gained too
+    shared: bool = False  # it does better on those items, but no more than the others predict
+    behind: bool = False  # its gain is clearly below zero
 
 
 def excess(scores: Floats, model: int, peers: Bools, leaked: Bools, cluster: Ints) -> Estimate:
@@ -46,51 +80,50 @@ def excess(scores: Floats, model: int, peers: Bools, leaked: Bools, cluster: Int
     return replace(lead, guard=lead.guard + misfit)
 
 
-def worth(
-    matrix: ItemMatrix, leaked: Bools, clean: Bools, options: Options
-) -> list[dict[str, Any]]:
-    """A row for each model. Items that could not be checked count in ``all`` alone."""
+def gains(matrix: ItemMatrix, leaked: Bools, clean: Bools, options: Options) -> list[Gain]:
+    """Each model's gain. Items that could not be checked count in ``all`` alone."""
     cell, design = matrix.cell, matrix.cell.design
     scores = cell.scores[cell.itemised]
     cluster = np.arange(len(leaked)) if design.clusters is None else design.clusters
     compared, subjects = np.where(leaked | clean, scores, np.nan), codes_of(matrix.subjects)
     shares = design.shares(~np.isnan(scores))
     kept = summarise(np.where(clean, scores, np.nan), design)
-    low, high = fraction_interval(kept, options.level)
-    rows, alpha = [], options.alpha / len(scores)
-    for at, model in enumerate(matrix.models):
+    lows, highs = fraction_interval(kept, options.level)
+    alpha = options.alpha / len(scores)
+
+    def gain_of(at: int) -> Gain:
         known = ~np.isnan(scores[at])
-        row = {"model": model, **cell.key._asdict(), "unit": cell.unit}
-        row |= {"all": shares[at, known] @ scores[at, known], "n": known.sum()}
-        row |= {"clean": kept.estimate[at], "clean_low": low[at], "clean_high": high[at]}
-        row |= {"n_clean": (known & clean).sum(), "n_flagged": (known & leaked).sum()}
-        row |= {"flagged_score": mean(scores[at], cluster, shares[at] * leaked).value}
-        row["finding"] = UNCHECKED
-        rows.append(row)
-        if min(row["n_clean"], row["n_flagged"]) < FEWEST:
-            continue
+        own = Gain(
+            matrix.models[at], float(shares[at, known] @ scores[at, known]),
+            kept.estimate[at], lows[at], highs[at],
+            mean(scores[at], cluster, shares[at] * leaked).value,
+            int(known.sum()), int((known & clean).sum()), int((known & leaked).sum()),
+        )  # fmt: skip
+        if min(own.n_clean, own.n_flagged) < FEWEST:
+            return own
         peers = np.arange(len(scores)) != at
-        ways = {
-            "other models": excess(compared, at, peers, leaked, cluster),
-            "subject": effect(compared[at], leaked, subjects, cluster) if subjects.any() else None,
-            "nothing": effect(compared[at], leaked, 0 * subjects, cluster),
-        }
-        way, lead = next(((k, v) for k, v in ways.items() if v and v.se > 0), ("", None))
-        if lead:
-            gain = lead * float(shares[at] @ leaked)
-            ends = gain.interval(alpha)
-            helped = ends[0] > 0 if cell.higher_is_better else ends[1] < 0
-            row |= {"estimate": gain.value, "se": gain.se, "low": ends[0], "high": ends[1]}
-            row |= {"p": float(bonferroni(gain.p(), len(scores))), "allowing_for": way}
-            row |= {"adjusted": row["all"] - gain.value}
-            row["finding"] = EVIDENCE if helped else NO_EVIDENCE
-            # With ease taken out by the peers, any gain that they share has gone too.
-            plain = next((v for v in (ways["subject"], ways["nothing"]) if v and v.se > 0), lead)
-            sign = cell.sign
-            least, most = (plain * (sign * float(shares[at] @ leaked))).interval(alpha)
-            row |= {"at_most": most, "shared": way == "other models" and least > 0 and not helped}
-            row["behind"] = way == "other models" and max(sign * end for end in ends) < 0
-    if not any(row["finding"] == EVIDENCE for row in rows):
-        for row in rows:
-            row["finding"] = UNCHECKED if row.get("shared") else row["finding"]
-    return rows
+        leads = {Allowance.OTHER_MODELS: excess(compared, at, peers, leaked, cluster)}
+        if subjects.any():
+            leads[Allowance.SUBJECT] = effect(compared[at], leaked, subjects, cluster)
+        leads[Allowance.NOTHING] = effect(compared[at], leaked, 0 * subjects, cluster)
+        if not (usable := [way for way, lead in leads.items() if lead.se > 0]):
+            return own
+        way, share = usable[0], float(shares[at] @ leaked)
+        gain, by_peers = leads[way] * share, way is Allowance.OTHER_MODELS
+        low, high = gain.interval(alpha)
+        helped = low > 0 if cell.higher_is_better else high < 0
+        # With ease taken out by the peers, any gain that they share has gone too.
+        plain = leads[usable[1] if by_peers and usable[1:] else way]
+        least, most = (plain * (cell.sign * share)).interval(alpha)
+        return own._replace(
+            finding=EVIDENCE if helped else NO_EVIDENCE, allowing_for=way,
+            estimate=gain.value, se=gain.se, low=low, high=high,
+            p=float(bonferroni(gain.p(), len(scores))), at_most=most,
+            shared=by_peers and least > 0 and not helped,
+            behind=by_peers and max(cell.sign * low, cell.sign * high) < 0,
+        )  # fmt: skip
+
+    found = [gain_of(at) for at in range(len(scores))]
+    if not any(each.finding == EVIDENCE for each in found):
+        found = [each._replace(finding=UNCHECKED) if each.shared else each for each in found]
+    return found

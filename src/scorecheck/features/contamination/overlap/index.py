@@ -40,7 +40,7 @@ class Target(msgspec.Struct, frozen=True, array_like=True):
 
     @classmethod
     def of(cls, item: Item) -> "Target":
-        asked = [_said(each.get("content")) for each in item.messages if each["role"] == "user"]
+        asked = [_text_of(each.get("content")) for each in item.messages if each["role"] == "user"]
         question, gold = item.question or "\n".join(asked), item.gold
         if item.choices:
             return cls(question, item.choices, gold if type(gold) is int else None)
@@ -50,9 +50,9 @@ class Target(msgspec.Struct, frozen=True, array_like=True):
         return cls(question, answers=answers, solution=item.solution or "")
 
 
-def _said(content: Any) -> str:
+def _text_of(content: Any) -> str:
     if isinstance(content, list):
-        return "\n".join(_said(p.get("text") if isinstance(p, dict) else p) for p in content)
+        return "\n".join(_text_of(p.get("text") if isinstance(p, dict) else p) for p in content)
     return content if isinstance(content, str) else ""
 
 
@@ -72,7 +72,7 @@ class Index:
 
     def __init__(self, targets: Sequence[Target]) -> None:
         self.targets = targets
-        every = iter(_each([text for t in targets for text in (t.question, *t.choices)]))
+        every = iter(_letters_of([text for t in targets for text in (t.question, *t.choices)]))
         asking: dict[bytes, list[int]] = {}
         self.options: list[list[bytes]] = []
         for item, target in enumerate(targets):
@@ -105,7 +105,7 @@ class Index:
         self.seeds = Seeds(self.text, Runs(np.append(rare.packed, more), self.shift), long)
         self._count_seeds(cores)
         longest = max(len(t.question) + sum(map(len, t.choices)) for t in targets)
-        self.reach = 8 * longest + 2**14  # bytes that one copy and its answer may take
+        self.longest_copy = 8 * longest + 2**14  # bytes that one copy and its answer may take
         self._known: dict[int, IndexedQuestion] = {}
 
     def _lay_out(self) -> None:
@@ -178,11 +178,11 @@ class Index:
         bare = np.where(self.own >= OWN, np.maximum(3, self.own / 8), np.inf)  # without its passage
         self.support[: self.questions] = np.minimum(self.support[: self.questions], bare)
         self.drift = np.minimum(48, np.diff(self.starts) // 2)  # letters that edits may shift by
-        reached = self.sure_hits[self.asks] > 0
+        seeded = self.sure_hits[self.asks] > 0
         for (item, _), seeds in zip(self.offers, self.sure_hits[self.questions :], strict=True):
-            reached[item] |= seeds > 0
-        self.checked = reached & self.alone[self.asks]
-        for item in np.flatnonzero(reached & ~self.checked).tolist():
+            seeded[item] |= seeds > 0
+        self.checked = seeded & self.alone[self.asks]
+        for item in np.flatnonzero(seeded & ~self.checked).tolist():
             more = sum(len(option) / self.offered[option] for option in self.options[item])
             self.checked[item] = cores[self.asks[item]] + more >= SHORTEST
 
@@ -197,17 +197,14 @@ class Index:
             items = [item for item in self.askers[number] if self.checked[item]]
             if len(self._known) > 2000:
                 self._known.clear()
+            sums, alone = np.append(0, weights.cumsum()), bool(self.alone[number])
             self._known[number] = IndexedQuestion(
-                self.parts[number],
-                np.append(0, weights.cumsum()),
-                items,
-                bool(self.alone[number]),
-                bool(templated),
+                self.parts[number], sums, items, alone, bool(templated)
             )
         return self._known[number]
 
 
-def _each(texts: list[str]) -> list[bytes]:
+def _letters_of(texts: list[str]) -> list[bytes]:
     """The letters of many texts, folded in one go."""
     raw = "\0".join(texts).encode(errors="replace")
     if raw.count(0) >= len(texts):

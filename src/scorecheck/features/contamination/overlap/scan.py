@@ -1,26 +1,39 @@
 """Taking the overlap search over a corpus's pieces: here, on other cores, or on a cluster."""
 
+import os
 import tempfile
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from concurrent.futures import as_completed
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+import loky
 import msgspec
 
 from scorecheck.features.contamination.overlap.copies import copy_without
 from scorecheck.features.contamination.overlap.index import Index, Target
 from scorecheck.features.contamination.overlap.saved import Searched, name_of, resumed
 from scorecheck.features.contamination.overlap.search import Sighting, search
-from scorecheck.io import parallel, progress
+from scorecheck.io import progress
 from scorecheck.io.corpus import File, Piece, Stream, pieces_of
+from scorecheck.models.scheduler import share_out
 
 T = TypeVar("T")
 _INDEX: dict[str, Index] = {}  # the one that this process built last
 _BUILDING = threading.Lock()
+_WORTH_PROCESSES = 64 * 2**20  # bytes; starting a process takes as long as reading half of that
+_ONE_THREAD = {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+class CleanCopy(NamedTuple):
+    place: str
+    dropped: int  # lines or rows
+    left_out: list[str]  # the files that were too damaged to vouch for
+    lost: list[tuple[str, float]]  # each other file, and the share of it that went
 
 
 def _index(digest: str, targets: bytes | Path) -> Index:
@@ -34,7 +47,7 @@ def _index(digest: str, targets: bytes | Path) -> Index:
 
 def _search(piece: Piece, digest: str, targets: bytes | Path) -> Searched:
     index = _index(digest, targets)
-    found = search(index, stream := Stream(piece, index.reach))
+    found = search(index, stream := Stream(piece, index.longest_copy))
     return Searched(name_of(piece), stream.units, stream.read, *found, stream.faults, stream.broken)
 
 
@@ -43,7 +56,7 @@ def _copy(file: File, dropped: list[int], target: Path, _: bytes | Path) -> floa
 
 
 class Scanner:
-    """Pieces finish in any order, and the outcome does not depend on it."""
+    """Searches a corpus's pieces. The outcome does not depend on the order in which they finish."""
 
     def __init__(
         self, targets: Sequence[Target], files: Sequence[File], jobs: int | None, client: Any
@@ -69,7 +82,7 @@ class Scanner:
                 earlier, where = self.best.get(seen.item, (None, 0))
                 if not earlier or (seen.strength, -at) > (earlier.strength, -where):
                     self.best[seen.item] = seen, at
-            tainted = searched.tainted * cleaning
+            tainted = searched.tainted if cleaning else []
             self.done[at] = msgspec.structs.replace(searched, sightings=[], tainted=tainted)
 
         save = resumed(resume, digest, lambda saved: keep(numbers.get(saved.piece), saved))
@@ -98,8 +111,15 @@ class Scanner:
             passed[piece.file.path] += self.done[at].units
         return firsts
 
-    def clean(self, targets: dict[File, Path]) -> tuple[int, list[File], dict[File, float]]:
-        """How many lines or rows went, the files too damaged to vouch for, and each copy's loss."""
+    def faults(self) -> dict[str, list[str]]:
+        """What kept each file from being read in full."""
+        found: dict[str, set[str]] = defaultdict(set)
+        for at, piece in enumerate(self.pieces):
+            found[piece.file.label].update(self.done[at].faults)
+        return {label: sorted(own) for label, own in found.items() if own}
+
+    def clean(self, place: str, targets: dict[File, Path]) -> CleanCopy:
+        """Copy each file to its target, without the lines or rows that hold a flagged item."""
         dropped: dict[File, set[int]] = defaultdict(set)
         for at, (piece, first) in enumerate(zip(self.pieces, self.firsts(), strict=True)):
             dropped[piece.file].update(first + number for number in self.done[at].tainted)
@@ -108,8 +128,9 @@ class Scanner:
         tasks = [partial(_copy, f, sorted(dropped[f]), targets[f].absolute()) for f in files]
         shares: dict[int, float] = {}
         self._run(tasks, [file.size for file in files], shares.__setitem__)
-        lost = {file: shares[at] for at, file in enumerate(files)}
-        return sum(len(dropped[f]) for f in files), [f for f in dropped if f in broken], lost
+        lost = [(file.label, shares[at]) for at, file in enumerate(files)]
+        left_out = [file.label for file in dropped if file in broken]
+        return CleanCopy(place, sum(len(dropped[file]) for file in files), left_out, lost)
 
     def _run(
         self,
@@ -117,19 +138,38 @@ class Scanner:
         sizes: Sequence[int],
         then: Callable[[int, T], None],
     ) -> None:
+        def advancing(task: int, result: T) -> None:
+            progress.advance(sizes[task])
+            then(task, result)
+
         with progress.showing(sum(sizes)):
             if self.client:
-                from scorecheck.models.scheduler import share_out
-
-                def shown(task: int, result: T) -> None:
-                    progress.advance(sizes[task])
-                    then(task, result)
-
-                share_out(self.client, tasks, self.targets, shown)
-            elif (jobs := min(self.jobs or parallel.processes(sum(sizes), 2**16), len(tasks))) > 1:
-                with tempfile.TemporaryDirectory() as folder:
-                    (path := Path(folder, "items")).write_bytes(self.targets)
-                    parallel.share_out([partial(t, path) for t in tasks], sizes, jobs - 1, then)
+                share_out(self.client, tasks, self.targets, advancing)
+            elif (jobs := min(self.jobs or _usual_jobs(sum(sizes)), len(tasks))) > 1:
+                _in_processes(jobs, tasks, self.targets, advancing)
             else:
                 for at, task in enumerate(tasks):
                     then(at, task(self.targets))
+
+
+def _usual_jobs(size: int) -> int:
+    if size < _WORTH_PROCESSES:
+        return 1
+    chosen = os.environ.get("SCORECHECK_JOBS", "")
+    return int(chosen if chosen.isdecimal() else loky.cpu_count())
+
+
+def _in_processes(
+    jobs: int, tasks: Sequence[Callable[[Path], T]], targets: bytes, then: Callable[[int, T], None]
+) -> None:
+    """The targets go by a file, so that they are not sent with every task."""
+    pool = loky.get_reusable_executor(jobs, env=_ONE_THREAD)
+    with tempfile.TemporaryDirectory() as folder, pool:  # its processes end, and free their indexes
+        (path := Path(folder, "items")).write_bytes(targets)
+        waiting = {pool.submit(task, path): at for at, task in enumerate(tasks)}
+        try:
+            for future in as_completed(waiting):
+                then(waiting.pop(future), future.result())
+        finally:
+            for future in waiting:
+                future.cancel()

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, groupby, pairwise
+from operator import attrgetter
 
 import msgspec
 import numpy as np
@@ -53,7 +54,9 @@ def _sightings(index: Index, documents: Documents) -> Iterator[tuple[Sighting, r
     bounds = list(accumulate(map(len, documents.texts), initial=0))
     squeezed = [squeeze(folded[start:end]) for start, end in pairwise(bounds)]
     edges = np.array(list(accumulate(map(len, squeezed), initial=0)))
-    for document, group in groupby(matches(index, b"".join(squeezed), edges), _document):
+    for document, group in groupby(
+        matches(index, b"".join(squeezed), edges), attrgetter("document")
+    ):
         text, found = documents.texts[document], list(group)
         place = _Places(folded[bounds[document] : bounds[document + 1]], int(edges[document]))
         flagged = [match.start for match in found if match.flagged]
@@ -80,8 +83,8 @@ def _sightings(index: Index, documents: Documents) -> Iterator[tuple[Sighting, r
                 above, below = text.count(b"\n", first, start), text.count(b"\n", start, last)
                 numbers = range(line - above, line + below + 1)
             excerpt = " ".join(_valid(text[start : min(last + 2, start + EXCERPT)]).split())
-            told = (match.item, match.overlap, match.flagged, answer is not None)
-            yield Sighting(*told, line, excerpt, int(match.flagged), match.rival), numbers
+            verdict = (match.item, match.overlap, match.flagged, answer is not None)
+            yield Sighting(*verdict, line, excerpt, int(match.flagged), match.rival), numbers
 
 
 class _Places:
@@ -102,10 +105,6 @@ class _Places:
             at = step * self.STEP
             self.step, self.places = step, at + positions(self.folded[at : at + self.STEP])
         return int(self.places[letter - self.firsts[step]])
-
-
-def _document(match: Match) -> int:
-    return match.document
 
 
 def _order(match: Match) -> list[int] | None:

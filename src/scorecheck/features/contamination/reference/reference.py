@@ -1,48 +1,100 @@
-"""Is a score too high for the model's ability on related benchmarks?"""
+"""A score in excess of what related benchmarks predict (after ConStat, arXiv:2405.16281)."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import nan
+from typing import ClassVar, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from scorecheck.core import wording
 from scorecheck.core.errors import InputError, UsageError, check_among
-from scorecheck.core.reporting import UNIT, columns, interval_words
-from scorecheck.core.result import Caveat, Chart, Column, Result, Table, ordered
-from scorecheck.features.contamination import findings
-from scorecheck.features.contamination.reference.excess import FEWEST, excess
+from scorecheck.core.result import Result
+from scorecheck.features.contamination.findings import Contamination, Excess, Verdict, with_findings
+from scorecheck.stats import Bools, Floats
 from scorecheck.study import Cell, Study
 from scorecheck.study.checks import bearing, coverage
 from scorecheck.study.study import find_model
 
-Row = dict[str, Any]
-RELATED = 0.7
-METHOD = (
-    "Each model's expected score comes from a curve through the other models' scores against their "
-    "mean on the reference. The interval is a prediction interval, so it allows for models' usual "
-    "differences between the benchmarks. Findings allow for every model tested (Holm)."
-)
-COLUMNS = (
-    Column("model", "model", brief=True),
-    Column("benchmark", "label", brief=True),
-    Column("reference", "score"),
-    *columns("score", "score", "expected", brief=True),
-    Column("estimate", "difference", brief=True, header="excess"),
-    *columns("difference", "low", "high", brief=True),
-    *columns("probability", "p", "p_adjusted"),
-    Column("flagged", "flag"),
-    Column("finding", "text", brief=True),
-    Column("reason", "text"),
-    Column("detectable", "error"),
-    UNIT,
-)
+FEWEST = 5
+_TRUST = 2  # degrees of freedom granted to known sampling error, where it is all of the scatter
+_FARTHEST = 0.5  # beyond the others, as a share of their range
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReferenceExcess(Excess):
+    score: float
+    reference: float = nan  # its mean score on the references
+    expected: float = nan
+
+
+@dataclass(frozen=True, eq=False)
+class AgainstReference(Contamination):
+    needs: ClassVar[str] = "six or more models' scores on the test and on a related benchmark"
+
+    study: Study
+    references: list[str | None]
+    models: list[ReferenceExcess]  # one for each model and suspect, the strongest evidence first
+    correlations: dict[str, float]  # with the references, of each suspect that has enough models
+
+    def findings(self) -> Iterator[tuple[str, Verdict]]:
+        return ((each.model, each.finding) for each in self.models)
+
+    @property
+    def flagged(self) -> list[ReferenceExcess]:
+        return [each for each in self.models if each.flagged]
+
+
+def against_reference(
+    study: Study, suspects: Sequence[str], references: Sequence[str], only: Sequence[str] = ()
+) -> AgainstReference:
+    """Test every model on each suspect benchmark, or ``only`` those named."""
+    cells, others = _chosen(study, suspects, references)
+    known = [_shares(cell) for cell in others]
+    wanted = {find_model(name, study.models) for name in only} or set(study.models)
+    shares = {cell.key.benchmark: _shares(cell) for cell in cells}
+    referenced = set(study.models).intersection(*known)
+    tests = max(1, sum(len(own.keys() & referenced & wanted) for own in shares.values()))
+    found, correlations = {}, {}
+    for name, own in shares.items():
+        models = [model for model in own if model in referenced]
+        few = f"it needs {FEWEST} other models with both scores"
+        for m, (score, _) in own.items():
+            reason = few if m in referenced else "no score on the reference"
+            found[name, m] = ReferenceExcess(model=m, benchmark=name, score=score, reason=reason)
+        if len(models) <= FEWEST:
+            continue
+        x = np.array([np.mean([each[m][0] for each in known]) for m in models])
+        y, se = np.array([own[m] for m in models]).T
+        fit = excess(x, y, se, study.options.alpha, tests)
+        for i, model in enumerate(models):
+            far = np.isnan(fit.p[i])  # and then so are its other figures
+            found[name, model] = replace(
+                found[name, model],
+                reference=x[i], expected=fit.expected[i], estimate=y[i] - fit.expected[i],
+                low=fit.low[i], high=fit.high[i], p=None if far else fit.p[i],
+                detectable=fit.detectable[i],
+                reason="its reference score is far beyond the others'" if far else None,
+            )  # fmt: skip
+        pair = np.array([x, y])[:, fit.used]
+        correlations[str(name)] = np.corrcoef(pair)[0, 1] if pair.std(axis=1).all() else 0.0
+    chosen = [each for each in found.values() if each.model in wanted]
+    return AgainstReference(
+        study,
+        [cell.key.benchmark for cell in others],
+        with_findings(chosen, study.options.alpha),
+        correlations,
+        options=study.options,
+        notices=bearing(replace(study, cells=[*cells, *others]), coverage.different_items),
+    )
 
 
 def _chosen(
     study: Study, suspects: Sequence[str], references: Sequence[str]
 ) -> tuple[list[Cell], list[Cell]]:
+    """The suspects' cells and the references'. Whichever is not named is all the rest."""
     ways = defaultdict(list)
     for cell in study.cells:
         if cell.group is None or cell.key.benchmark in (*suspects, *references):
@@ -76,103 +128,73 @@ def _shares(cell: Cell) -> dict[str, tuple[float, float]]:
     return {model: (score, se) for model, score, se in pairs if not np.isnan(score)}
 
 
-def reference(
-    study: Study, suspects: Sequence[str], references: Sequence[str], only: Sequence[str]
-) -> Result:
-    cells, others = _chosen(study, suspects, references)
-    known, wanted = (
-        [_shares(cell) for cell in others],
-        {find_model(name, study.models) for name in only},
-    )
-    shares = [_shares(cell) for cell in cells]
-    tests = sum(
-        all(m in each for each in known) for own in shares for m in own if m in wanted or not wanted
-    )
-    rows, weak = list[Row](), []
-    for cell, own in zip(cells, shares, strict=True):
-        models = [model for model in own if all(model in each for each in known)]
-        found: dict[str, Row] = {m: {"reason": "no score on the reference"} for m in own}
-        if len(models) <= FEWEST:
-            found |= {
-                m: {"reason": f"it needs {FEWEST} other models with both scores"} for m in models
-            }
-        else:
-            x = np.array([np.mean([each[m][0] for each in known]) for m in models])
-            y, se = np.array([own[m] for m in models]).T
-            fit = excess(x, y, se, study.options.alpha, max(tests, 1))
-            for i, model in enumerate(models):
-                figures = {
-                    name: getattr(fit, name)[i]
-                    for name in ("expected", "low", "high", "p", "detectable")
-                }
-                found[model] = {"reference": x[i]} | (
-                    {"reason": "its reference score is far beyond the others'"}
-                    if np.isnan(fit.p[i])
-                    else figures | {"estimate": y[i] - fit.expected[i]}
-                )
-            pair = np.array([x, y])[:, fit.used]
-            if not pair.std(axis=1).all() or np.corrcoef(pair)[0, 1] < RELATED:
-                weak.append(str(cell.key.benchmark))
-        key = {"benchmark": cell.key.benchmark, "unit": "fraction"}
-        rows += [
-            key | {"model": m, "score": own[m][0]} | row
-            for m, row in found.items()
-            if m in wanted or not wanted
-        ]
-    findings.flag(rows, study.options.alpha)
-    rows = findings.in_order(rows)
-    names = wording.listing([str(cell.key.benchmark) for cell in others], 3)
-    headline, said, step = _verdict(study, rows, names)
+def reference(study: Study, *names: Sequence[str]) -> Result:  # for the audit: delete
+    from scorecheck.features.contamination.reference.report import report
 
-    caveats = bearing(replace(study, cells=[*cells, *others]), coverage.different_items)
-    if weak:
-        message = f"Scores on {wording.listing(weak, 3)} follow those on {names} only loosely."
-        caveats.insert(
-            0, Caveat("weak_reference", "warning", message, "Use a more closely related benchmark.")
-        )
-    fields = {"x": "reference", "y": "score", "colour": "finding"}
-    return Result(
-        "contamination reference",
-        headline,
-        {"models": Table.of("Models", COLUMNS, rows)},
-        (Chart("scatter", "models", "Score against the reference", fields),),
-        ordered(caveats),
-        said,
-        (step,),
-        method=METHOD,
-        settings=study.options.settings(reference=[cell.key.benchmark for cell in others]),
-    )
+    return report(against_reference(study, *names))
 
 
-def _verdict(study: Study, rows: Sequence[Row], names: str) -> tuple[str, tuple[str, ...], str]:
-    flagged, tested = [row for row in rows if row["flagged"]], [row for row in rows if "p" in row]
-    if not tested:
-        reason = rows[0]["reason"] if rows else "that model has no score on it"
-        return f"This cannot be checked: {reason}.", (), "Add more models, of a range of abilities."
-    left = (f"{len(rows) - len(tested):,} more cannot be checked.",) * (len(rows) > len(tested))
-    if not flagged:
-        least = wording.points(float(np.median([row["detectable"] for row in tested])), True)
-        return (
-            f"No evidence of a score beyond what {names} predicts, at this power: an excess of "
-            f"about {least} would probably have shown.",
-            (
-                "A leak that most models share, or that covers the reference too, goes unseen.",
-                *left,
-            ),
-            "For a smaller leak, use a reference that is more alike, such as regenerated items.",
-        )
-    row = flagged[0]
-    ends = interval_words(row["low"], row["high"], True, study.options.level, signed=True)
-    rest = wording.listing(
-        [f"{study.short[r['model']]} on {r['benchmark']}" for r in flagged[1:]], 3
-    )
-    return (
-        f"There is evidence that {study.short[row['model']]} scores more on {row['benchmark']} "
-        f"than {names} predicts, by {wording.points(row['estimate'], True)} ({ends}).",
-        (
-            *[f"Likewise {rest}."] * bool(rest),
-            "A leak would do that, and so would a real speciality.",
-            *left,
-        ),
-        "Test it on fresh items of the same kind, as from `scorecheck generate`.",
-    )
+class Prediction(NamedTuple):
+    """Each model's expected score, and its excess's limits; NaN if it is far beyond the others."""
+
+    expected: Floats
+    low: Floats
+    high: Floats
+    p: Floats
+    detectable: Floats
+    used: Bools  # whether it shaped the others' expectations
+
+
+def _arcsine(scores: Floats) -> Floats:
+    """On this scale a share's sampling error is the same everywhere."""
+    return np.asarray(np.arcsin(np.sqrt(scores.clip(0, 1))))
+
+
+def _share(angles: Floats) -> Floats:
+    return np.asarray(np.sin(angles.clip(0, np.pi / 2)) ** 2)
+
+
+def _left_out(x: Floats, y: Floats, noise: Floats, used: Bools) -> tuple[Floats, Floats, Floats]:
+    """Each model's residual from the others' curve, its standard error, and the freedom of that."""
+    degree = min(1 + (used.sum() >= 12) + (used.sum() >= 30), len(np.unique(x[used])) - 1)
+    design = np.vander((x - x[used].mean()) / (x[used].std() or 1), degree + 1)
+    inverse = np.linalg.pinv(design[used].T @ design[used])
+    residual = y - design @ inverse @ design[used].T @ y[used]
+    leverage = ((design @ inverse) * design).sum(axis=1)
+    growth = np.where(used, 1 / np.maximum(1 - leverage, 1e-9), 1 + leverage)
+    freedom = used.sum() - degree - 1 - used
+    squares = residual[used] @ residual[used] - used * residual**2 * growth
+    scatter, usual = np.maximum(squares, 0) / freedom, max(noise[used].mean(), 1e-12)
+    variance = np.maximum(scatter, usual)
+    freedom = freedom + _TRUST * (usual / variance) * (usual > 1e-12)
+    se = np.sqrt(variance * growth + np.maximum(noise - usual, 0))
+    return residual * np.where(used, growth, 1), se, freedom
+
+
+def excess(
+    reference: Floats, scores: Floats, errors: Floats, alpha: float, tests: int
+) -> Prediction:
+    """Predict each model's score from its score on the reference, by a curve through the others.
+
+    Models with a clear excess are left out of the curve, lest they hide one another.
+    """
+    x, y = _arcsine(reference), _arcsine(scores)
+    noise = np.nan_to_num(errors**2 / np.maximum(4 * scores * (1 - scores), 0.01))
+    trial, used = np.ones(len(x), dtype=bool), np.ones(len(x), dtype=bool)
+    for _ in range(min(len(x) // 4, len(x) - FEWEST - 1, 50)):  # as in Rosner's test for outliers
+        residual, se, freedom = _left_out(x, y, noise, trial)
+        worst = int(np.where(trial, residual / se, -np.inf).argmax())
+        trial[worst] = False
+        if 2 * special.stdtr(freedom[worst], -residual[worst] / se[worst]) <= alpha / tests:
+            used = trial.copy()
+    residual, se, freedom = _left_out(x, y, noise, used)
+    order = np.sort(x[used])
+    lowest = np.where(x == order[0], order[1], order[0])
+    highest = np.where(x == order[-1], order[-2], order[-1])
+    beyond = np.maximum(lowest - x, x - highest) > _FARTHEST * (highest - lowest)
+    centre = np.where(beyond, np.nan, y - residual)
+    margin, corrected = (-special.stdtrit(freedom, a / 2) * se for a in (alpha, alpha / tests))
+    p = np.where(beyond, np.nan, 2 * special.stdtr(freedom, -np.abs(residual) / se))
+    low, high = (scores - _share(centre + each) for each in (margin, -margin))
+    detectable = _share(centre + corrected + 0.84 * se) - _share(centre)
+    return Prediction(_share(centre), low, high, p, detectable, used)
