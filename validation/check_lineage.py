@@ -97,15 +97,15 @@ def attribution(name, keep, target, batch_target):
     points, number = located(own, own.models), len(own.models)
     chances, truth = own.of_texts(np.vstack(points)), np.arange(number).repeat(200)
     named = ranked(chances)[:, 0]
-    row = held_out.rate(named == truth, np.tile(np.arange(200), number), 0.05)
-    figure = "{estimate:.1%} (95% interval {low:.1%} to {high:.1%})".format(**row)
-    yield f"One text, {name}", figure, f"{target:.0%}", row["estimate"] >= target
+    estimate, low, high = held_out.rate(named == truth, np.tile(np.arange(200), number), 0.05)
+    figure = f"{estimate:.1%} (95% interval {low:.1%} to {high:.1%})"
+    yield f"One text, {name}", figure, f"{target:.0%}", estimate >= target
     stated = share(own.chances.argmax(axis=1) == own.authors)
     yield "Its own estimate of that, from the training prompts", stated, "", None
     for label, stated in (("as shown", chances[:, :-1]), ("if known", None)):
         stated = chances[:, :-1] / (1 - chances[:, -1:] + 1e-12) if stated is None else stated
         tenths = held_out.calibration(stated, truth)
-        error = sum(abs(r["stated"] - r["right"]) * r["n"] for r in tenths) / len(truth)
+        error = sum(abs(r.stated - r.right) * r.n for r in tenths) / len(truth)
         yield f"Calibration error of the probability {label}", f"{100 * error:.1f} points", "", None
     batches = of_batches(own, points)
     met = (batches == truth).mean() >= batch_target if batch_target else None

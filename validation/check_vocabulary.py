@@ -11,10 +11,10 @@ import polars as pl
 from simulate import DATA, SEED, each, rate, verdict
 
 from scorecheck import provenance_vocabulary
-from scorecheck.features.provenance.vocabulary import passes, projection
-from scorecheck.features.provenance.vocabulary import rising_words as risers
-from scorecheck.features.provenance.vocabulary.tracks import Measure, Track
-from scorecheck.features.provenance.vocabulary.years import steps
+from scorecheck.features.provenance.vocabulary import projection, rising_words
+from scorecheck.features.provenance.vocabulary.bounds import Measure, Track
+from scorecheck.features.provenance.vocabulary.documents import Held, stacked
+from scorecheck.features.provenance.vocabulary.projection import steps
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from corpora import MARKERS, counted, dated
@@ -37,9 +37,9 @@ def series(rng, size, first=2010, slope=0.006, level=0.0, walk=0.0, bend=0.0):
         for step in steps(dict.fromkeys(years, size), None, 2023)
         for own in [rates[[year - first for year in step.years]]]
     ]
-    row = Track("", "given", measures).row(measures[-1], 0.05)
+    row = Track("", "given", measures).figures(measures[-1], 0.05)
     alone = projection.limits(measures[-1].found, 0.0, 3, 0.05)
-    return row["low"] <= 0.1 <= row["high"], row["low"] > 0.1, alone[0] <= 0.1 <= alone[1]
+    return row.low <= 0.1 <= row.high, row.low > 0.1, alone[0] <= 0.1 <= alone[1]
 
 
 def projections():
@@ -164,14 +164,12 @@ def real():
 def topic_words(documents, labels):
     """The test for ties to a topic, against the labels of Kobak et al., on words of 30 uses."""
     documents = documents.filter(pl.col("year").is_in([2021, 2022, 2024]))
-    holds, words = passes.stacked(
-        [passes.Held.of(documents.select(text=pl.col("words").list.join(" ")))]
-    )
+    holds, words = stacked([Held.of(documents.select(text=pl.col("words").list.join(" ")))])
     uses, period = holds.sum(0), documents["year"].rank("dense").to_numpy().astype(int) - 1
     settled = (uses >= 5) & (uses < len(period) / 2) & ~np.isin(words, labels["word"].to_list())
     for kind in ("style", "content"):
         own = np.isin(words, labels.filter(type=kind)["word"].to_list()) & (uses >= 30)
-        tied = risers.topic_ties(holds[:, settled], holds[:, own], period) > risers.TIED
+        tied = rising_words.topic_ties(holds[:, settled], holds[:, own], period) > rising_words.TIED
         figure = f"{tied.mean():.0%} of {own.sum()}"
         yield f"Words that the authors label {kind}, tied to an ICLR topic", figure, "", None
 

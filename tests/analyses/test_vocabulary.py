@@ -7,8 +7,9 @@ from corpora import MARKERS, counted, dated
 from helpers import caveat, codes, given, row, write, write_lines
 
 from scorecheck import InputError, UsageError, provenance_vocabulary
-from scorecheck.features.provenance.vocabulary import passes, projection
-from scorecheck.features.provenance.vocabulary.reading import holds_word_counts, read_word_list
+from scorecheck.features.provenance.vocabulary import documents, projection
+from scorecheck.features.provenance.vocabulary.reading import holds_word_counts
+from scorecheck.features.provenance.vocabulary.word_lists import read_word_list
 from scorecheck.io.tabular import delimited
 
 YEARS = (2021, 2022, 2024)
@@ -84,10 +85,10 @@ def test_word_gaps_are_never_added():
 def test_words_are_not_measured_where_they_were_chosen():
     """A word that rose in one half alone is chosen there, and absent where it is measured."""
     texts = corpus().with_columns(pl.col("text") + " delve")
-    half = pl.Series(passes._keys(texts["text"], 0) % 2 == 0) & (texts["year"] == 2024)
+    half = pl.Series(documents._keys(texts["text"], 0) % 2 == 0) & (texts["year"] == 2024)
     plain = corpus().filter(~half & (pl.col("year") < 2024))
     others = corpus().filter(year=2024)
-    others = others.filter(passes._keys(others["text"], 0) % 2 == 1)
+    others = others.filter(documents._keys(others["text"], 0) % 2 == 1)
     result = provenance_vocabulary(pl.concat([plain, others, texts.filter(half)]))
     assert "delve" in {r["word"] for r in result.tables["sets"]}
     assert row(result, set="style words")["estimate"] < 0.05
@@ -157,8 +158,8 @@ def test_streams_give_what_a_frame_does(planted, bound, tmp_path, monkeypatch):
 
 def test_memory_limits_leave_the_bound_whole(planted, monkeypatch):
     whole = row(provenance_vocabulary(planted, words=MARKERS))
-    monkeypatch.setattr(passes, "MOST_WORDS", 900)
-    monkeypatch.setattr(passes, "SAMPLE_BYTES", 20_000)
+    monkeypatch.setattr(documents, "MOST_WORDS", 900)
+    monkeypatch.setattr(documents, "SAMPLE_BYTES", 20_000)
     result = provenance_vocabulary(planted, words=MARKERS)
     assert "rare_words_dropped" in codes(result)
     assert (row(result)["gap"], row(result)["n"]) == (whole["gap"], 800)

@@ -1,31 +1,26 @@
 """The options of the commands that read texts."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-import polars as pl
+from scorecheck.core.options import DATE_ORDER, LEVEL, SEED, Selecting, where_of
 
-from scorecheck.core.options import where_of
-from scorecheck.io.texts import read_texts
-
-
-class TextOptions(TypedDict, total=False):
-    column: Mapping[str, str]
-    where: Mapping[str, object]
-    partial: bool
-    level: float
-    seed: int
+if TYPE_CHECKING:
+    from polars import DataFrame
 
 
-def selected_texts(sources: Sequence[Any], given: Mapping[str, Any]) -> pl.DataFrame:
+class TextOptions(Selecting, total=False):
+    level: Annotated[float, LEVEL]
+    seed: Annotated[int, SEED]
+
+
+class DatedTextOptions(TextOptions, total=False):
+    date_order: Annotated[Literal["dmy", "mdy"], DATE_ORDER]
+
+
+def selected_texts(sources: Sequence[Any], given: Mapping[str, Any]) -> "DataFrame":
+    """Read texts as some :class:`TextOptions` say, and leave their dates unread."""
+    from scorecheck.io.texts import read_texts
+
     column = {**(given.get("column") or {}), "date": ""}
     return read_texts(sources, column, where_of(given), partial=bool(given.get("partial")))
-
-
-class Shared(TypedDict, total=False):
-    column: Mapping[str, str]
-    where: Mapping[str, object]
-    partial: bool
-    date_order: Literal["dmy", "mdy"]
-    level: float
-    seed: int

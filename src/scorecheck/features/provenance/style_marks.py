@@ -29,7 +29,7 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 def cleaned(texts: pl.Series) -> pl.Series:
-    """Without padding, carriage returns and end tokens.
+    """The texts without padding, carriage returns and end tokens.
 
     >>> cleaned(pl.Series(["  Yes.</s>"])).item()
     'Yes.'
@@ -103,7 +103,7 @@ class Stream:
                 keys = keys[firsts(keys)]
                 yield keys >> ROW_BITS, (keys & np.uint64(2**24 - 1)).astype(np.int32)
 
-    def spelt(self, marks: Sequence[int], longest: int) -> dict[int, list[str]]:
+    def tokens_of(self, marks: Sequence[int], longest: int) -> dict[int, list[str]]:
         """The tokens of those marks that are here."""
         found, wanted = {}, np.array(marks, np.uint64)
         for size, run, whole in self.runs(longest):

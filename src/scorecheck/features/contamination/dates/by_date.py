@@ -87,8 +87,9 @@ def by_date(
     ordinals = {model: float(day.toordinal()) for model, day in cutoffs.items()}
     parts = [[(each, days[each.cell])] for each in matrices if not np.isnan(days[each.cell]).all()]
     if fresh:  # an unknown cutoff is taken to lie between the two editions
-        parts = [_editions(matrices, fresh, declared.published)]
-        ordinals = dict.fromkeys(study.models, float(parts[0][0][1][0])) | ordinals
+        parts = [editions := _editions(matrices, fresh, declared.published)]
+        _, old_days = editions[0]
+        ordinals = dict.fromkeys(study.models, old_days.max()) | ordinals
     lines = [Timeline.of(part, ordinals, covariates, study.options) for part in parts]
     places = [(line, m) for line in lines for m in range(len(line.models))]
     tests = sum(not line.obstacle(m) for line, m in places)

@@ -50,7 +50,7 @@ def _as_dates(column: pl.Series) -> pl.Series:
 
 
 def cutoffs_of(study: Study, inputs: Sequence[Data], declared: Declared) -> dict[str, date]:
-    """Each contender's training cutoff. An option goes before a column, and of two dates the later holds."""
+    """Each contender's cutoff. An option goes before a column; of two dates the later holds."""
     frames = (frame for data in inputs for frame in (data.responses, data.scores, data.models))
     pairs = (own.select("model", "cutoff").unique() for own in frames if "cutoff" in own.columns)
     rows = stack(

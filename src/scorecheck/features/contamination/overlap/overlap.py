@@ -22,10 +22,10 @@ from scorecheck.features.contamination.findings import (
     Verdict,
 )
 from scorecheck.features.contamination.overlap import copies
-from scorecheck.features.contamination.overlap.answers import has_key
 from scorecheck.features.contamination.overlap.effect import Gain, gains
 from scorecheck.features.contamination.overlap.index import Target
 from scorecheck.features.contamination.overlap.scan import CleanCopy, Scanner
+from scorecheck.features.contamination.overlap.search import has_key
 from scorecheck.io.corpus import files_of
 from scorecheck.models.scheduler import connect
 from scorecheck.study import prepare

@@ -149,9 +149,10 @@ def _worth(facts: Overlap) -> str:
         more = f", and there is evidence of a gain for {len(helped) - 1} more" if helped[1:] else ""
         return f"They are worth {wording.points(top.estimate, True)} to {name} ({ends}){more}."
     if shared := [each.at_most for each in tested if each.shared]:
+        most = wording.points(max(shared), True)
         return (
-            "What they are worth cannot be checked: the models do better on them alike. They may "
-            f"be easier, or a shared leak may be worth as much as {wording.points(max(shared), True)}."
+            "What they are worth cannot be checked: the models do better on them alike. "
+            f"They may be easier, or a shared leak may be worth as much as {most}."
         )
     most = wording.points(max(max(each.high, -each.low, each.at_most) for each in tested), True)
     return f"No evidence that they raised a score; up to {most} could have been missed."

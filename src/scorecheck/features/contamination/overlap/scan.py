@@ -20,7 +20,6 @@ from scorecheck.features.contamination.overlap.saved import Searched, name_of, r
 from scorecheck.features.contamination.overlap.search import Sighting, search
 from scorecheck.io import progress
 from scorecheck.io.corpus import File, Piece, Stream, pieces_of
-from scorecheck.models.scheduler import share_out
 
 T = TypeVar("T")
 _INDEX: dict[str, Index] = {}  # the one that this process built last
@@ -144,6 +143,8 @@ class Scanner:
 
         with progress.showing(sum(sizes)):
             if self.client:
+                from scorecheck.models.scheduler import share_out
+
                 share_out(self.client, tasks, self.targets, advancing)
             elif (jobs := min(self.jobs or _usual_jobs(sum(sizes)), len(tasks))) > 1:
                 _in_processes(jobs, tasks, self.targets, advancing)

@@ -1,5 +1,6 @@
-"""Searching documents, and what is kept of the matches."""
+"""Searching documents: what is kept of each match, and whether its answer stands beside it."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, groupby, pairwise
@@ -9,13 +10,23 @@ import msgspec
 import numpy as np
 
 from scorecheck.data.documents import Documents
-from scorecheck.features.contamination.overlap.answers import answer_in, has_key
-from scorecheck.features.contamination.overlap.index import Index
-from scorecheck.features.contamination.overlap.letters import fold, positions, squeeze
+from scorecheck.features.contamination.overlap.alignment import anywhere, matched
+from scorecheck.features.contamination.overlap.index import Index, Target
+from scorecheck.features.contamination.overlap.letters import fold, letters, positions, squeeze
 from scorecheck.features.contamination.overlap.matching import Match, matches
 
 RULES = 2  # raise this when a change would alter what a saved scan found
 EXCERPT, BESIDE = 240, 600  # bytes
+_CUE = (
+    r"(?:\b(?:answer(?:_?key)?|ans|correct|solution|key|gold|label|target|output|response"
+    r"|completion|assistant|gpt|réponse|respuesta|antwort|ответ)|答案|正解|정답)"
+)
+_LABEL = re.compile(
+    _CUE + r"(?:\W|_|is|option|choice|是){0,24}?(?:(?-i:([A-Z]))\b(?! [a-z]{2})|([a-z])(?=[).]|$)"
+    r"|(?<=: )(\d)$)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_LEADS_UP = re.compile(rf"(?:^|{_CUE}|=|####|boxed|\bA:|\b(?:is|are|so|total))\W*$", re.IGNORECASE)
 
 
 class Sighting(msgspec.Struct):
@@ -75,7 +86,7 @@ def _sightings(index: Index, documents: Documents) -> Iterator[tuple[Sighting, r
                 beside = text[end:stop]
                 if not documents.own and flagged[0] == flagged[-1]:  # its fields have any order
                     beside += b"\n" + text[max(0, first - BESIDE) : start]
-                answer = answer_in(target, _valid(beside).encode(), _order(match))
+                answer = _answer_in(target, _valid(beside).encode(), _order(match))
                 last = max(last, end + (answer or 0))
             numbers = range(line, line + 1)
             if documents.own:
@@ -117,3 +128,49 @@ def _order(match: Match) -> list[int] | None:
 
 def _valid(raw: bytes) -> str:
     return raw.decode(errors="ignore")
+
+
+def has_key(target: Target) -> bool:
+    return target.right is not None or bool(target.answers or target.solution)
+
+
+def _answer_in(target: Target, beside: bytes, order: list[int] | None) -> int | None:
+    """Where the answer ends, if it is there. ``order`` is that of the options, if they are too.
+
+    The right option is no answer while it stands among the others: it must be named again, by
+    its text or by the label that it has in this copy.
+    """
+    folded = fold(beside)
+    text, places = squeeze(folded), positions(folded)
+    if target.right is not None:
+        decoded = beside.decode()
+        if label := _LABEL.search(decoded):
+            mark = (label[1] or label[2] or "").lower()
+            number = ord(mark) - ord("a") if mark else int(label[3])
+            labels = range(len(target.choices)) if order is None else order
+            if number < len(labels) and labels[number] == target.right:
+                return len(decoded[: label.end()].encode())
+        options = [letters(choice) for choice in target.choices]
+        right = options.pop(target.right)
+        # Once more than any wrong option, and than those that hold its text.
+        spare = sum(other.count(right) for other in options)
+        wrong = max((text.count(o) for o in options if len(o) > 3 and o not in right), default=0)
+        if text.count(right) <= max(wrong, order is not None) * (1 + spare):
+            return None
+        answers, skip = [right], order is not None
+    else:
+        answers, skip = [letters(answer) for answer in target.answers], False
+        for long in filter(lambda each: len(each) >= 40, [letters(target.solution), *answers]):
+            if matched(blocks := anywhere(long, text, 0, len(text))) >= 0.7 * len(long):
+                return int(places[blocks[-1][1] + blocks[-1][2] - 1]) + 1
+    for answer in filter(None, answers):
+        for found in list(re.finditer(re.escape(answer), text))[skip:][::-1]:
+            start, end = int(places[found.start()]), int(places[found.end() - 1]) + 1
+            before, after = beside[max(0, start - 40) : start], beside[end : end + 2]
+            inside = re.search(rb"(?:[^\W_]|\d[.,])\Z", before) or re.match(
+                rb"[^\W_]|[.,]\d", after
+            )
+            cued = len(answer) > 3 or _LEADS_UP.search(before.decode(errors="ignore"))
+            if cued and not inside:
+                return end
+    return None

@@ -100,7 +100,7 @@ def usable(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def train(frame: pl.DataFrame, seed: int) -> Classifier:
-    """From what :func:`usable` gives."""
+    """Fit a classifier to the texts that :func:`usable` gives."""
     rng = np.random.default_rng(seed)
     items = frame["item"].unique().sort()
     items = items.gather(rng.permutation(len(items)))

@@ -1,1 +1,1 @@
-"""Model collapse: ``corpus`` measures it in texts, and ``simulation`` shows how it comes."""
+"""Model collapse: measured across the generations of a corpus, or simulated."""

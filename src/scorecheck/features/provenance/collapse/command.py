@@ -1,29 +1,38 @@
 """The command `provenance collapse`."""
 
-import os
-from typing import Any, Unpack
+from typing import Annotated, Any, Unpack
 
-import polars as pl
-
+from scorecheck.core.command import Option, Topic, command
 from scorecheck.core.errors import UsageError
-from scorecheck.core.options import Input, known, noting, options_of, spread, where_of
+from scorecheck.core.options import Input, known, noting, options_of
 from scorecheck.core.result import Result
-from scorecheck.features.provenance.collapse import corpus, simulation
-from scorecheck.features.provenance.collapse.recursion import Design
-from scorecheck.features.provenance.options import Shared
-from scorecheck.io.texts import read_texts
+from scorecheck.features.provenance.options import DatedTextOptions
+
+_BASELINE = Option(
+    "the generation to compare with (default: the first), or real texts", "GENERATION|FILE"
+)
+_SIMULATING = "simulating, with no input"
+_GENERATIONS = Option("fits, the first on real data (default 10)", group=_SIMULATING)
+_SAMPLES = Option("in each generation (default 50)", group=_SIMULATING)
+_FEATURES = Option("of the regression; also categories (default 10)", group=_SIMULATING)
+_REAL_SHARE = Option("of real data in a mix (default 20%)", "SHARE", _SIMULATING)
 
 
+@command(
+    Topic.INDEPENDENCE,
+    "Does text lose variety from generation to generation?",
+    "generations.jsonl --baseline 0",
+)
 def provenance_collapse(
     *inputs: Input,
-    baseline: Input | int | None = None,
-    generations: int | None = None,
-    samples: int | None = None,
-    features: int | None = None,
-    noise: float | None = None,
-    real_share: float | None = None,
-    trials: int | None = None,
-    **options: Unpack[Shared],
+    baseline: Annotated[Input | int | None, _BASELINE] = None,
+    generations: Annotated[int | None, _GENERATIONS] = None,
+    samples: Annotated[int | None, _SAMPLES] = None,
+    features: Annotated[int | None, _FEATURES] = None,
+    noise: Annotated[float | None, Option("of the labels (default 1)", "SD", _SIMULATING)] = None,
+    real_share: Annotated[float | None, _REAL_SHARE] = None,
+    trials: Annotated[int | None, Option("default 2000", group=_SIMULATING)] = None,
+    **options: Unpack[DatedTextOptions],
 ) -> Result:
     """Do later generations of a corpus lose diversity and rare words? Table ``generations``.
 
@@ -34,36 +43,26 @@ def provenance_collapse(
     >>> [(row["regime"], round(row["theory"], 3)) for row in outcomes][:2]
     [('replace', 1.282), ('accumulate', 0.375)]
     """
-    known(options, Shared)
-    shared = options_of(options)
-    asked = zip(Design._fields, (generations, samples, features, noise, real_share), strict=True)
+    from scorecheck.features.provenance.collapse.generations import (
+        across_generations,
+        read_generations,
+    )
+    from scorecheck.features.provenance.collapse.recursion import Design, simulate
+    from scorecheck.features.provenance.collapse.report import report, report_simulation
+
+    known(options, DatedTextOptions)
+    shared, values = (
+        options_of(options),
+        (generations, samples, features, noise, real_share, trials),
+    )
+    asked = zip(Design._fields, values, strict=True)
     design: dict[str, Any] = {name: value for name, value in asked if value is not None}
     if not inputs:
         if baseline is not None or options.get("column") or options.get("where"):
             raise UsageError("No texts were given.", "Name them, or drop the options to simulate.")
-        trials = simulation.TRIALS if trials is None else trials
-        return simulation.simulate(Design(**design), trials, shared)
-    if design or trials is not None:
-        name = next(iter(design), "trials").replace("_", "-")
+        return report_simulation(simulate(Design(**design), shared))
+    if design:
+        name = next(iter(design)).replace("_", "-")
         raise UsageError(f"--{name} describes the simulation.", "Give it without any input.")
-    how: dict[str, Any] = {k: options.get(k) for k in ("date_order", "partial")}
-    column = options.get("column") or {}
-    texts = read_texts(
-        [e for each in inputs for e in spread(each)], column, where_of(options), **how
-    )
-    if baseline is not None and not _is_generation(baseline, texts):
-        own = {ours: theirs for ours, theirs in column.items() if ours == "output"}
-        real = read_texts(spread(baseline), own, {}, **how)
-        texts = texts if "generation" in texts else texts.with_columns(generation=pl.lit("input"))
-        parts = (real.with_columns(generation=pl.lit("baseline")), texts)
-        kept = pl.col("^(generation|output|item|model)$").cast(pl.String)
-        texts, baseline = pl.concat([p.select(kept) for p in parts], how="diagonal"), "baseline"
-    first = None if baseline is None else str(baseline)
-    return noting(corpus.collapse(texts, first, shared), options)
-
-
-def _is_generation(baseline: Any, texts: pl.DataFrame) -> bool:
-    if not isinstance(baseline, str | int):
-        return False
-    names = texts["generation"].cast(pl.String) if "generation" in texts else ()
-    return str(baseline) in names or not os.path.exists(str(baseline))  # noqa: PTH110
+    texts, first = read_generations(inputs, baseline, options)
+    return noting(report(across_generations(texts, first, shared)), options)

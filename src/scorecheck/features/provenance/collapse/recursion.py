@@ -12,7 +12,10 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
+from scorecheck.core.errors import UsageError
+from scorecheck.core.options import Options
 from scorecheck.stats import Floats
 
 REGIMES = ("replace", "accumulate", "mix")
@@ -24,9 +27,81 @@ class Design(NamedTuple):
     features: int = 10  # and categories
     noise: float = 1.0
     real_share: float = 0.2
+    trials: int = 2000
 
     def weight(self, regime: str, fit: int) -> float:
         return {"replace": 1.0, "accumulate": 1 / fit, "mix": 1 - self.real_share}[regime]
+
+
+class Fit(NamedTuple):
+    """The mean over trials at one fit, and its closed form."""
+
+    regime: str
+    generation: int
+    estimate: float
+    se: float
+    low: float
+    high: float
+    median: float
+    theory: float
+
+
+class Simulation(NamedTuple):
+    design: Design
+    options: Options
+    regression: list[Fit]
+    gaussian: list[Fit]
+    categorical: list[Fit]
+
+    def ceiling(self, regime: str) -> float | None:
+        """What the regression's error tends to, if it stays finite."""
+        first, share = self.regression[0].theory, self.design.real_share
+        if regime == "mix" and share:
+            return first / (share * (2 - share))
+        return first * np.pi**2 / 6 if regime == "accumulate" else None
+
+
+def simulate(design: Design, options: Options) -> Simulation:
+    _check(design)
+    rng, z = np.random.default_rng(options.seed), float(special.ndtri(1 - options.alpha / 2))
+    at_once = max(1, 10**6 // (design.samples * design.features))
+    parts = [min(at_once, design.trials - done) for done in range(0, design.trials, at_once)]
+
+    def fits(model: Callable[..., Floats], form: Callable[[Design, str], Floats]) -> Iterator[Fit]:
+        for regime in REGIMES:
+            draws = np.hstack([model(design, regime, size, rng) for size in parts])
+            for fit, (own, theory) in enumerate(zip(draws, form(design, regime), strict=True), 1):
+                mean, se, median = own.mean(), own.std(ddof=1) / np.sqrt(len(own)), np.median(own)
+                yield Fit(regime, fit, mean, se, mean - z * se, mean + z * se, median, theory)
+
+    errors = list(fits(regression, expected_error))
+    variances, diversities = (
+        list(fits(model, expected_spread)) for model in (gaussian, categorical)
+    )
+    return Simulation(design, options, errors, variances, diversities)
+
+
+def _check(design: Design) -> None:
+    ranges = {
+        "generations": (design.generations, 2, 1000),
+        "features": (design.features, 1, 1000),
+        "samples": (design.samples, 3, 100_000),
+        "noise": (design.noise, 1e-6, 1e6),
+        "real-share": (design.real_share, 0, 1),
+        "trials": (design.trials, 30, 100_000),
+    }
+    for name, (value, low, high) in ranges.items():
+        if not low <= value <= high:
+            raise UsageError(f"--{name} cannot be {value}.", f"Choose from {low:g} to {high:,.0f}.")
+    if design.samples < design.features + 4:
+        raise UsageError(
+            f"With {design.samples} samples of {design.features} features, the error has no finite "
+            "variance, so its simulated mean would not settle.",
+            f"Use --samples {design.features + 4} or more.",
+        )
+    size = design.samples * design.features
+    if design.trials * size * (design.generations + design.features) > 2e11 or size > 2e7:
+        raise UsageError("This simulation is too large.", "Use fewer --trials or --samples.")
 
 
 def _fits(

@@ -7,15 +7,14 @@ import polars as pl
 
 from scorecheck.core import wording
 from scorecheck.core.errors import InputError
-from scorecheck.core.result import Caveat
 from scorecheck.features.provenance.lineage import coincidences
 from scorecheck.features.provenance.style_marks import END, START, Stream, cleaned
-from scorecheck.stats import Ints
+from scorecheck.stats import Floats, Ints
 
-FEWEST_PROMPTS, ENOUGH_PROMPTS, MOST_MODELS = 10, 100, 300
+FEWEST_PROMPTS, MOST_MODELS = 10, 300
 FEWEST_CHARACTERS = 1000  # of one model, over all its answers
 ALLELE, SHORT, SAMPLES = 4, 40, 4  # characters kept; a short sample's; samples of one prompt
-_SAME = "Give every model the same prompts, 100 or more, with their ids in column `item`."
+SAME_PROMPTS = "Give every model the same prompts, 100 or more, with their ids in column `item`."
 
 
 @dataclass(frozen=True)
@@ -26,14 +25,23 @@ class Answers:
     models: Ints
     prompts: Ints
     distance: str
-    caveats: list[Caveat]
+    common: Floats  # for each two models, the prompts that both answered
+    left_out: list[str]  # the models with too little text
+    given: int  # texts, used or not
+
+    @property
+    def least_shared(self) -> str:
+        """The two models that share the fewest prompts, and how many."""
+        one, other = divmod(int(self.common.argmin()), len(self.names))
+        prompts = wording.count(self.common.min(), "prompt")
+        return f"{self.names[one]} and {self.names[other]} share {prompts}"
 
     def compared(self) -> coincidences.Coincidences:
         if self.distance == "phylolm":
             return coincidences.of_alleles(_codes(self.texts)[1], self.models, self.prompts)
         return coincidences.of_quirks(self.texts, self.models, self.prompts)
 
-    def spelt(self, marks: list[int], places: list[tuple[int, int]]) -> dict[int, str]:
+    def in_words(self, marks: list[int], places: list[tuple[int, int]]) -> dict[int, str]:
         """Marks in words, given a (model, prompt) that has each."""
         if self.distance == "phylolm":
             alleles = _codes(self.texts)[0]
@@ -42,7 +50,7 @@ class Answers:
         wanted = np.isin(self.prompts * width + self.models, [p * width + m for m, p in places])
         if not wanted.any():
             return {}
-        found = Stream.of(self.texts.filter(wanted)).spelt(marks, coincidences.LONGEST_QUIRK)
+        found = Stream.of(self.texts.filter(wanted)).tokens_of(marks, coincidences.LONGEST_QUIRK)
         names = {START: "(start)", END: "(end)"}
         return {
             mark: " ".join(names.get(t, repr(t) if t.isspace() else t) for t in tokens)
@@ -52,6 +60,11 @@ class Answers:
 
 def _codes(column: pl.Series) -> tuple[list[str], Ints]:
     return column.unique().sort().to_list(), column.rank("dense").to_numpy().astype(np.int64) - 1
+
+
+def enough_text(distance: str) -> str:
+    characters = f", with {FEWEST_CHARACTERS:,} characters in all" if distance == "quirks" else ""
+    return f"answers to {FEWEST_PROMPTS} shared prompts{characters}"
 
 
 def answers_of(frame: pl.DataFrame, distance: str | None) -> Answers:
@@ -81,34 +94,22 @@ def answers_of(frame: pl.DataFrame, distance: str | None) -> Answers:
     frame = frame.filter(shared)
     if frame["item"].n_unique() < FEWEST_PROMPTS:
         cause = f"The models share {wording.count(frame['item'].n_unique(), 'prompt')}"
-        raise InputError(f"{cause}, and at least {FEWEST_PROMPTS} are needed.", _SAME)
+        raise InputError(f"{cause}, and at least {FEWEST_PROMPTS} are needed.", SAME_PROMPTS)
     if distance == "quirks":
         enough &= length.sum().over("model") >= FEWEST_CHARACTERS
     frame = frame.filter(enough).filter(shared).sort("item", "model")
-    needs = f"answers to {FEWEST_PROMPTS} shared prompts"
-    needs += f", with {FEWEST_CHARACTERS:,} characters in all" * (distance == "quirks")
     if frame["model"].n_unique() < 3:
-        cause = f"There is too little text: three models need {needs}."
+        cause = f"There is too little text: three models need {enough_text(distance)}."
         hint = f"Ask for longer answers, or for {SAMPLES} or more short samples of each prompt."
         raise InputError(cause, hint)
     (names, models), (items, prompts) = _codes(frame["model"]), _codes(frame["item"])
     answered = np.zeros((len(items), len(names)))
     answered[prompts, models] = 1
-    common = answered.T @ answered
-    one, other = divmod(int(common.argmin()), len(names))
-    pair = f"{names[one]} and {names[other]} share {wording.count(common.min(), 'prompt')}"
+    common, left_out = answered.T @ answered, [name for name in everyone if name not in names]
+    found = Answers(
+        names, items, frame["output"], models, prompts, distance, common, left_out, given
+    )
     if common.min() < FEWEST_PROMPTS:
-        raise InputError(f"{pair}, and every two models need {FEWEST_PROMPTS}.", _SAME)
-
-    caveats = []
-    if lost := tuple(name for name in everyone if name not in names):
-        message = f"Left out, for want of {needs}: {wording.listing(lost)}."
-        caveats.append(Caveat("too_little_text", "warning", message, _SAME, models=lost))
-    if common.min() < ENOUGH_PROMPTS:
-        few = pair if common.min() < common.max() else f"The models share {len(items)} prompts"
-        message = f"{few}, so weaker links are missed."
-        caveats.append(Caveat("few_prompts", "warning", message, _SAME))
-    if unused := given - frame.height:
-        message = f"{unused:,} of {given:,} texts are not used: empty, repeated or unshared."
-        caveats.append(Caveat("unused_texts", "note", message, _SAME, unused))
-    return Answers(names, items, frame["output"], models, prompts, distance, caveats)
+        cause = f"{found.least_shared}, and every two models need {FEWEST_PROMPTS}."
+        raise InputError(cause, SAME_PROMPTS)
+    return found

@@ -41,7 +41,7 @@ class Coincidences:
     def holders(self) -> Ints:
         return np.bincount(self.traits.indices, minlength=len(self.marks))
 
-    def behind(self, one: int, other: int, most: int) -> list[tuple[int, int, int, float]]:
+    def shared_quirks(self, one: int, other: int, most: int) -> list[tuple[int, int, int, float]]:
         """What adds most to a pair's similarity: the mark, on how many prompts they share it, the
         prompt where it weighs most, and how many other models have it there on average."""
         both = self.traits[:, [one]].multiply(self.traits[:, [other]]).tocoo()

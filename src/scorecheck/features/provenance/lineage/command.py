@@ -1,26 +1,29 @@
-"""The public functions about which models write alike, and which wrote a text."""
+"""The command `provenance lineage`."""
 
 from pathlib import Path
-from typing import Literal, Unpack
+from typing import Annotated, Literal, Unpack
 
+from scorecheck.core.command import Option, Topic, command
 from scorecheck.core.errors import UsageError, check_among
 from scorecheck.core.options import Input, Place, flat, known, noting, options_of
-from scorecheck.core.output import writing
 from scorecheck.core.result import Result
-from scorecheck.data.model_details import column_for
-from scorecheck.features.provenance.lineage.families import Families
-from scorecheck.features.provenance.lineage.report import lineage
 from scorecheck.features.provenance.options import TextOptions, selected_texts
-from scorecheck.io import protect_inputs
-from scorecheck.io.families import holds_families, read_families
+
+_FAMILIES = Option("a table of model and family, to score against", "FILE")
+_DISTANCE = Option("default: phylolm for short samples")
 
 
+@command(
+    Topic.INDEPENDENCE,
+    "Which models are kin, to judge by their outputs?",
+    "outputs.parquet --newick tree.nwk -o tree.html",
+)
 def provenance_lineage(
     *inputs: Input,
-    families: Input | None = None,
-    newick: Place | None = None,
-    distance: Literal["quirks", "phylolm"] | None = None,
-    resamples: int = 200,
+    families: Annotated[Input | None, _FAMILIES] = None,
+    newick: Annotated[Place | None, Option("write the tree to FILE", "FILE")] = None,
+    distance: Annotated[Literal["quirks", "phylolm"] | None, _DISTANCE] = None,
+    resamples: Annotated[int, Option("of the prompts")] = 200,
     **options: Unpack[TextOptions],
 ) -> Result:
     """A family tree of models, from their outputs on shared prompts.
@@ -29,6 +32,11 @@ def provenance_lineage(
     with columns model and family, or ``{model: family}``, to be scored against. ``newick`` is a
     file for the tree. ``distance`` defaults to PhyloLM's for repeated short samples.
     """
+    from scorecheck.core.output import writing
+    from scorecheck.features.provenance.lineage import lineage, report
+    from scorecheck.io import protect_inputs
+    from scorecheck.io.families import holds_families
+
     known(options, TextOptions)
     shared, sources = options_of(options), flat(inputs)
     check_among("distance", distance, ("quirks", "phylolm"))
@@ -38,14 +46,8 @@ def provenance_lineage(
         protect_inputs([Path(newick)], [*sources, families])
     if families is None and len(tables := [*filter(holds_families, sources)]) == 1 < len(sources):
         families, sources = tables[0], [each for each in sources if each is not tables[0]]
-    frame = selected_texts(sources, options)
-    if families is None and "model" in frame and column_for("family", frame.columns):
-        about = frame.select(name for name in frame.columns if name in ("model", "label_source"))
-        own = frame[str(column_for("family", frame.columns))].alias("family")
-        families = about.with_columns(own).unique(maintain_order=True)
-    stated = None if families is None else Families(*read_families(families))
-    result, tree = lineage(frame, stated, shared, distance, resamples)
+    facts = lineage.lineage(selected_texts(sources, options), shared, families, distance, resamples)
     if newick is not None:
         with writing([Path(newick)]) as (draft,):
-            draft.write_text(tree, encoding="utf-8")
-    return noting(result, options)
+            draft.write_text(facts.newick, encoding="utf-8")
+    return noting(report.report(facts), options)

@@ -74,7 +74,7 @@ class Node:
 
 
 def rooted(edges: Sequence[Edge], supports: Floats) -> Node:
-    """Hung from its most central fork. That is for drawing, and says nothing of who came first."""
+    """The tree, hung from its most central fork for drawing. That says nothing of who was first."""
     leaves = (len(edges) + 3) // 2
     around: dict[int, list[tuple[int, float, float]]] = {}
     for (one, other, length), share in zip(edges, supports, strict=True):

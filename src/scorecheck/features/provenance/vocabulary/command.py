@@ -1,29 +1,32 @@
-"""The public functions about model text in corpora."""
+"""The command `provenance vocabulary`."""
 
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from typing import Any, Literal, Unpack
+from dataclasses import replace
+from typing import Annotated, Any, Literal, Unpack
 
-from scorecheck.core.checks import merged
-from scorecheck.core.options import Input, known, noting, options_of, spread, where_of
+from scorecheck.core.command import Option, Topic, command
+from scorecheck.core.options import DECIMAL, Input, Place, flat, known, noting, options_of, where_of
 from scorecheck.core.result import Result
-from scorecheck.features.provenance.options import Shared
-from scorecheck.features.provenance.vocabulary.counts import from_counts
-from scorecheck.features.provenance.vocabulary.documents import from_documents
-from scorecheck.features.provenance.vocabulary.reading import Dated, read_word_list
-from scorecheck.features.provenance.vocabulary.report import report
-from scorecheck.features.provenance.vocabulary.years import SINCE
-from scorecheck.io import ReadOptions
+from scorecheck.features.provenance.options import DatedTextOptions
+
+SINCE = 2023  # the first whole year in which chat models were in general use
+_WORDS = Option("words of style, chosen on other documents", "WORDS|FILE")
 
 
+@command(
+    Topic.INDEPENDENCE,
+    "At least what share of a corpus had a model's help?",
+    "abstracts.parquet --year 2024",
+)
 def provenance_vocabulary(
     *inputs: Input,
-    words: str | os.PathLike[str] | Sequence[str] | Mapping[str, Sequence[str]] | Any = None,
-    year: int | None = None,
-    since: int = SINCE,
-    decimal: Literal[".", ","] | None = None,
-    **options: Unpack[Shared],
+    words: Annotated[Place | Sequence[str] | Mapping[str, Sequence[str]] | Any, _WORDS] = None,
+    year: Annotated[int | None, Option("the year in question (default: the last)", "YEAR")] = None,
+    since: Annotated[int, Option("the first with model text", "YEAR")] = SINCE,
+    decimal: Annotated[Literal[".", ","] | None, DECIMAL] = None,
+    **options: Unpack[DatedTextOptions],
 ) -> Result:
     """At least what share of a year's documents did a model help to write? Table ``bounds``.
 
@@ -36,7 +39,12 @@ def provenance_vocabulary(
     >>> round(provenance_vocabulary(rows).tables["bounds"].rows[0]["estimate"], 2)
     0.17
     """
-    known(options, Shared)
+    from scorecheck.core.checks import merged
+    from scorecheck.features.provenance.vocabulary import counts, documents, reading, report
+    from scorecheck.features.provenance.vocabulary.word_lists import read_word_list
+    from scorecheck.io import ReadOptions
+
+    known(options, DatedTextOptions)
     shared, given = options_of(options), {} if words is None else read_word_list(words)
     how = ReadOptions(
         column=options.get("column") or {},
@@ -45,11 +53,11 @@ def provenance_vocabulary(
         partial=options.get("partial", False),
     )
     with ExitStack() as scratch:
-        dated = Dated([e for each in inputs for e in spread(each)], how, where_of(options), scratch)
+        dated = reading.DatedInputs(flat(inputs), how, where_of(options), scratch)
         if dated.counted:
-            evidence = from_counts(dated.counts(), given, year, since, shared.seed)
+            facts = counts.from_counts(dated.counts(), given, year, since, shared)
         else:
-            evidence = from_documents(dated.documents, given, year, since, shared.seed)
-    result = report(evidence, since, shared, merged(dated.notices))
+            facts = documents.from_documents(dated.documents, given, year, since, shared)
+    result = report.report(replace(facts, notices=merged(dated.notices)))
     named = os.fspath(words) if isinstance(words, str | os.PathLike) else None
     return noting(result, options, words=named, decimal=decimal)

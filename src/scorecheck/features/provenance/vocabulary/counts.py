@@ -6,22 +6,25 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from scorecheck.core.errors import InputError
-from scorecheck.core.result import Caveat
+from scorecheck.core.options import Options
 from scorecheck.data.words import WordCounts
-from scorecheck.features.provenance.vocabulary import projection, years
-from scorecheck.features.provenance.vocabulary import rising_words as risers
+from scorecheck.features.provenance.vocabulary import projection, rising_words
+from scorecheck.features.provenance.vocabulary.bounds import ExcessVocabulary, Measure, Track
 from scorecheck.features.provenance.vocabulary.lexicon import STYLE
-from scorecheck.features.provenance.vocabulary.tracks import ONE_WORD, Evidence, Measure, Track
 from scorecheck.stats import Ints
 
-SPLITS = 20
+SPLITS, ONE_WORD = 20, "best single word"
 
 
 def from_counts(
-    counts: WordCounts, given: Mapping[str, Sequence[str]], year: int | None, since: int, seed: int
-) -> Evidence:
+    counts: WordCounts,
+    given: Mapping[str, Sequence[str]],
+    year: int | None,
+    since: int,
+    options: Options,
+) -> ExcessVocabulary:
     totals = dict(zip(counts.years, counts.totals.tolist(), strict=True))
-    steps = years.steps(totals, year, since)
+    steps = projection.steps(totals, year, since)
     listed = frozenset(word for words in given.values() for word in words)
     asked = listed.union(map(str.lower, given))
     named = [name for name in sorted(counts.sets) if not given or name.lower() in asked]
@@ -31,22 +34,17 @@ def from_counts(
             first, base, last = steps[-1].years
             cause = f"The set {track.name!r} lacks a figure for {first}, {base} or {last}."
             raise InputError(cause, "Add it, or leave that set out.")
-    caveats = []
-    if not np.isfinite(counts.totals).all():
-        message = "Without each year's number of documents, sampling error is unknown."
-        remedy = "Add a column total. Single words give no bound without it."
-        caveats.append(Caveat("no_totals", "warning", message, remedy))
     if not tracks:
         wanted = listed or STYLE
         rows = [i for i, term in enumerate(counts.terms) if term.lower() in wanted]
         if given and not rows:
             raise InputError("None of the given words is in the counts.", "Check the word list.")
-        if rows and not caveats:
-            tracks = list(_best_word(counts, rows, steps, seed, bool(given)))
-    return Evidence(steps, tracks, counts, totals, False, listed, caveats=caveats)
+        if rows and np.isfinite(counts.totals).all():
+            tracks = list(_best_word(counts, rows, steps, options.seed, bool(given)))
+    return ExcessVocabulary(since, steps[-1], tracks, counts, totals, listed, options=options)
 
 
-def _of_set(counts: WordCounts, name: str, steps: Sequence[years.Step]) -> Iterator[Measure]:
+def _of_set(counts: WordCounts, name: str, steps: Sequence[projection.Step]) -> Iterator[Measure]:
     for step in steps:
         at = [counts.years.index(each) for each in step.years]
         rates, totals = counts.rates[counts.terms.index(name), at], counts.totals[at]
@@ -55,7 +53,11 @@ def _of_set(counts: WordCounts, name: str, steps: Sequence[years.Step]) -> Itera
 
 
 def _best_word(
-    counts: WordCounts, rows: Sequence[int], steps: Sequence[years.Step], seed: int, given: bool
+    counts: WordCounts,
+    rows: Sequence[int],
+    steps: Sequence[projection.Step],
+    seed: int,
+    given: bool,
 ) -> Iterator[Track]:
     """Each count is dealt between two halves of the documents, as a random split would deal it.
     Each half chooses the word that the other measures, and several splits are averaged."""
@@ -70,18 +72,17 @@ def _best_word(
     columns = {step: [counts.years.index(each) for each in step.years] for step in steps}
     known = {step: ~np.isnan(rates[:, at]).any(1) for step, at in columns.items()}
 
-    def choice(step: years.Step) -> Ints:
+    def choice(step: projection.Step) -> Ints:
         at = columns[step]
-        merits = [risers.surest(halves[h][..., at], sizes[h, at], step.ahead) for h in (0, 1)]
+        merits = [rising_words.surest(halves[h][..., at], sizes[h, at], step.ahead) for h in (0, 1)]
         return np.asarray(np.where(known[step], merits, -np.inf).argmax(-1))
 
-    def measured(chosen: Ints, step: years.Step) -> Measure:
+    def measured(chosen: Ints, step: projection.Step) -> Measure:
         at = columns[step]
         held = np.take_along_axis(halves[::-1], chosen[..., None, None], 2).sum(0).mean((0, 1))
         shares = (held[at] + 1) / (totals[at] + 1)
-        return Measure(
-            step, projection.project(shares, counts.totals[at], step.ahead), totals[at[2]]
-        )
+        found = projection.project(shares, counts.totals[at], step.ahead)
+        return Measure(step, found, totals[at[2]])
 
     if known[steps[-1]].any():
         last = choice(steps[-1])
@@ -89,4 +90,4 @@ def _best_word(
         words = [counts.terms[rows[at]] for at, times in often if 10 * times >= often[0][1]]
         measures = [measured(choice(step), step) for step in steps if known[step].any()]
         traced = [measured(last, step) for step in steps if known[step][last].all()]
-        yield Track(ONE_WORD, "given" if given else "lexicon", measures, words, traced)
+        yield Track(ONE_WORD, "given" if given else "lexicon", measures, words, traced, True)

@@ -2,31 +2,35 @@
 
 The choosing is done afresh for every placebo year. Words that were picked for rising in one year
 may be quiet in others whatever the cause, so a fixed set alone would flatter the projection.
+
+It takes two passes, to sample and to tally. Neither holds more than a bounded part of the stream.
 """
 
+import zlib
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain, zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from scorecheck.core.errors import InputError
-from scorecheck.core.result import Caveat
-from scorecheck.data.words import WORD, DatedDocuments
-from scorecheck.features.provenance.vocabulary import passes, projection, years
-from scorecheck.features.provenance.vocabulary import rising_words as risers
+from scorecheck.core.options import Options
+from scorecheck.data.words import WORD, DatedDocuments, WordCounts, words_of
+from scorecheck.features.provenance.vocabulary import projection, rising_words
+from scorecheck.features.provenance.vocabulary.bounds import ExcessVocabulary, Measure, Track
 from scorecheck.features.provenance.vocabulary.lexicon import STYLE
-from scorecheck.features.provenance.vocabulary.tracks import (
-    ANY_WORDS,
-    STYLE_WORDS,
-    Evidence,
-    Measure,
-    Track,
-)
+from scorecheck.features.provenance.vocabulary.rising_words import FEWEST_USES
 from scorecheck.stats import Floats
 
+SAMPLE_DOCUMENTS, SAMPLE_BYTES = 6000, 6 * 2**20  # of each year, to choose words on
+SAMPLE_YEARS = 20
+LONGEST = 10_000  # characters of a document that words are chosen on
+MOST_WORDS = 1_500_000  # pairs of a word and a year that are counted at once
+STYLE_WORDS, ANY_WORDS = "style words", "any untied words"
 _LONGER = 1.03  # a smaller rise in length is left to the projection's error
 
 
@@ -41,27 +45,28 @@ def from_documents(
     given: Mapping[str, Sequence[str]],
     year: int | None,
     since: int,
-    seed: int,
-) -> Evidence:
+    options: Options,
+) -> ExcessVocabulary:
     listed = frozenset(word for words in given.values() for word in words)
     words = pl.Series(sorted(listed), dtype=pl.String)
     for odd in words.filter(~words.str.contains(f"^{WORD}$")).head(1):
         hint = "List single words. Text is split at spaces, hyphens and apostrophes."
         raise InputError(f"{odd[:40]!r} in the word list is not one word.", hint)
-    samples, totals = passes.sample(documents, year, seed)
-    steps = years.steps(totals, year, since)
+    samples, totals = _sample(documents, year, options.seed)
+    steps = projection.steps(totals, year, since)
     chosen = list(zip(*(_choices(samples, steps, half, given) for half in (0, 1)), strict=True))
-    caveats = _copies(samples, steps[-1])
+    keys = [(y, samples[y]["key"]) for y in steps[-1].years if y in samples]
+    copies = [(y, 1 - own.n_unique() / len(own)) for y, own in keys]
     del samples
     names = list(chosen[-1][0].sets)
     probes = [
-        passes.Probe(own.sets[name], own.topic, 1 - half)
+        Probe(own.sets[name], own.topic, 1 - half)
         for name in names
         for both in chosen
         for half, own in enumerate(both)
     ]
     used = {each: totals[each] for step in steps for each in step.years}
-    tally = passes.tally(documents, probes, used, steps[-1].years, seed)
+    tally = _tally(documents, probes, used, steps[-1].years, options.seed)
     hits = {y: own.reshape(len(names), len(steps), 2, 3).sum(2) for y, own in tally.hits.items()}
     if given and not any(own[..., 0].any() for own in hits.values()):
         raise InputError("None of the given words is in the documents.", "Check the word list.")
@@ -81,49 +86,46 @@ def from_documents(
         elif name == STYLE_WORDS or set(own) - STYLE:
             track = Track(name, "lexicon" if name == STYLE_WORDS else "open", measures, own, traced)
             tracks.append(track)
-    if tally.dropped:
-        message = (
-            f"To save memory, words seen {tally.dropped} times or fewer were dropped along the "
-            "way. The rarest excess words may be undercounted; the bound is not."
-        )
-        caveats.append(Caveat("rare_words_dropped", "note", message, "Clean the text of codes."))
-    topics = _merged([each.tied for each in chosen[-1]])
-    return Evidence(steps, tracks, tally.counts, totals, True, listed, topics, caveats)
+    return ExcessVocabulary(
+        since, steps[-1], tracks, tally.counts, totals, listed, from_documents=True,
+        topics=_merged([each.tied for each in chosen[-1]]), copies=copies, dropped=tally.dropped,
+        options=options,
+    )  # fmt: skip
 
 
 def _choices(
     samples: Mapping[int, pl.DataFrame],
-    steps: Sequence[years.Step],
+    steps: Sequence[projection.Step],
     half: int,
     given: Mapping[str, Sequence[str]],
 ) -> Iterator[_Chosen]:
     general = STYLE.union(*given.values())
 
     @lru_cache(8)
-    def held(year: int) -> passes.Held:
-        return passes.Held.of(samples[year].filter(half=half))
+    def held(year: int) -> Held:
+        return Held.of(samples[year].filter(half=half))
 
     for step in steps:
         found: list[list[str]] = [[], [], [], []]
         if all(year in samples and half in samples[year]["half"] for year in step.years):
             parts = [held(year) for year in step.years]
-            holds, words = passes.stacked(parts)
+            holds, words = stacked(parts)
             period = np.repeat(np.arange(3), [part.matrix.shape[0] for part in parts])
             style = np.array([word in general for word in words], bool)
-            choice = risers.choose(holds, period, style, step.ahead)
+            choice = rising_words.choose(holds, period, style, step.ahead)
             found = [[words[at] for at in own] for own in choice]
         yield _Chosen(given or {STYLE_WORDS: found[0], ANY_WORDS: found[1]}, found[2], found[3])
 
 
 def _merged(halves: Sequence[Sequence[str]]) -> list[str]:
-    """Those that both halves chose come first."""
+    """The words of two halves. Those that both chose come first."""
     words = dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*halves))))
     both = set(halves[0]) & set(halves[1])
     return sorted(words, key=lambda word: word not in both)
 
 
 def _measure(
-    step: years.Step, hits: Floats, totals: Mapping[int, float], lengths: Mapping[int, float]
+    step: projection.Step, hits: Floats, totals: Mapping[int, float], lengths: Mapping[int, float]
 ) -> Measure:
     """``hits`` is three years by: documents with a word; off the rising topics; both of those."""
     sizes = np.array([totals[year] for year in step.years], float)
@@ -144,15 +146,169 @@ def _measure(
     return Measure(step, found, sizes[2], min(max(topic, 0.0), room - length), length)
 
 
-def _copies(samples: Mapping[int, pl.DataFrame], step: years.Step) -> list[Caveat]:
-    shares = {
-        y: 1 - samples[y]["key"].n_unique() / samples[y].height for y in step.years if y in samples
-    }
-    year = max(shares, key=lambda each: shares[each])
-    if shares[year] < 0.05:
-        return []
-    message = (
-        f"About {shares[year]:.0%} of the documents of {year} repeat another. Each counts as "
-        "independent, so the interval is too narrow."
-    )
-    return [Caveat("copied_documents", "warning", message, "Remove the copies.")]
+def _keys(texts: pl.Series, seed: int) -> np.ndarray:
+    """A random number that follows from the text: copies fall in one half, in any order of rows."""
+    key = np.array([zlib.crc32(text) for text in texts.cast(pl.Binary).to_list()], np.uint64)
+    key += np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        key = (key ^ (key >> np.uint64(shift))) * np.uint64(factor)
+    return (key >> np.uint64(16)).astype(np.int64)
+
+
+def _sample(
+    documents: DatedDocuments, last: int | None, seed: int
+) -> tuple[dict[int, pl.DataFrame], dict[int, float]]:
+    """A random part of each recent year, with its ``half``; and every year's size."""
+    totals: Counter[int] = Counter()
+    kept: dict[int, list[pl.DataFrame]] = {}
+    highest: dict[int, int] = {}  # the last key of a sample that is full
+
+    def trimmed(year: int) -> pl.DataFrame:
+        rows = pl.concat(kept[year]).sort("key", "text").head(SAMPLE_DOCUMENTS)
+        sizes = pl.col("text").str.len_bytes()
+        rows = rows.filter(sizes.cum_sum() - sizes < SAMPLE_BYTES)
+        if rows.height == SAMPLE_DOCUMENTS or rows.select(sizes.sum()).item() >= SAMPLE_BYTES:
+            highest[year] = rows["key"][-1]
+        return _copied(rows)
+
+    for batch in documents():
+        batch = batch.with_columns(
+            pl.col("text").str.slice(0, LONGEST), key=pl.Series(_keys(batch["text"], seed))
+        )
+        for (year,), rows in batch.partition_by("year", as_dict=True).items():
+            totals[year] += rows.height
+            rows = rows.filter(pl.col("key") <= highest.get(year, 2**62))
+            if rows.height and (last is None or year <= last):
+                kept.setdefault(year, []).append(_copied(rows))
+                if sum(part.estimated_size() for part in kept[year]) > 1.5 * SAMPLE_BYTES:
+                    kept[year] = [trimmed(year)]
+        large = sorted(year for year in kept if totals[year] >= 30)
+        for year in large[:-SAMPLE_YEARS]:
+            del kept[year]
+    half = (pl.col("key") % 2).alias("half")
+    return {year: trimmed(year).with_columns(half) for year in kept}, dict(totals)
+
+
+def _copied(rows: pl.DataFrame) -> pl.DataFrame:
+    """Selected rows would keep alive the buffers of all those that they were selected from."""
+    return rows.with_columns(pl.Series("text", rows["text"].to_list(), pl.String))
+
+
+def _words(texts: pl.DataFrame) -> pl.DataFrame:
+    words = texts.select(word=words_of(pl.col("text"))).with_row_index("row")
+    return words.explode("word").drop_nulls()
+
+
+class Held(NamedTuple):
+    """Which documents hold which words."""
+
+    matrix: Any
+    words: pl.Series
+
+    @classmethod
+    def of(cls, texts: pl.DataFrame) -> "Held":
+        pairs = _words(texts)
+        words = pairs.select(pl.col("word").unique()).with_row_index("column")
+        return cls(_matrix(pairs, words, texts.height).sign(), words["word"] + "")
+
+
+def stacked(parts: Sequence[Held]) -> tuple[Any, list[str]]:
+    """One matrix, of the words that are common enough to be of use in choosing."""
+    uses = pl.concat(pl.DataFrame({"word": p.words, "n": p.matrix.sum(0)}) for p in parts)
+    uses = uses.group_by("word").sum().filter(pl.col("n") >= FEWEST_USES)
+    words = uses.select("word").sort("word").with_row_index("column")
+    moves = (_matrix(p.words.to_frame().with_row_index("row"), words, len(p.words)) for p in parts)
+    rows = [part.matrix @ move for part, move in zip(parts, moves, strict=True)]
+    return sparse.vstack(rows, "csr").sorted_indices(), words["word"].to_list()
+
+
+def _matrix(pairs: pl.DataFrame, words: pl.DataFrame, height: int) -> Any:
+    cells = pairs.join(words, on="word", maintain_order="left")
+    places = cells["row"].to_numpy(), cells["column"].to_numpy()
+    return sparse.csr_array((np.ones(cells.height), places), shape=(height, words.height))
+
+
+class Probe(NamedTuple):
+    """Words to look for in one half of the documents, and the topic words to allow for."""
+
+    words: Sequence[str]
+    topic: Sequence[str]
+    half: int
+
+
+class Tally(NamedTuple):
+    hits: Mapping[int, Floats]  # by year, for each probe: with a word; off topic; both of those
+    lengths: Mapping[int, float]  # words in all
+    counts: WordCounts
+    dropped: int  # the highest count of a word that was dropped to save memory
+
+
+def _tally(
+    documents: DatedDocuments,
+    probes: Sequence[Probe],
+    totals: Mapping[int, float],
+    counted: Sequence[int],
+    seed: int,
+) -> Tally:
+    """Look for the probes in every year of ``totals``, and count all words in those ``counted``."""
+    sets = [*(probe.words for probe in probes), *(probe.topic for probe in probes)]
+    known = {word: at for at, word in enumerate(sorted({w for words in sets for w in words}))}
+    members = np.zeros((len(known), len(sets)))
+    for column, own in enumerate(sets):
+        members[[known[word] for word in own], column] = 1
+    words = pl.DataFrame({"word": list(known)}, {"word": pl.String}).with_row_index("column")
+    halves = np.array([probe.half for probe in probes])
+    hits = {year: np.zeros((len(probes), 3)) for year in totals}
+    lengths, counter = dict.fromkeys(totals, 0.0), _Counter()
+    for batch in documents():
+        for (year,), rows in batch.partition_by("year", as_dict=True).items():
+            if year not in totals:
+                continue
+            pairs = _words(rows)
+            lengths[year] += pairs.height
+            if year in counted:
+                counter.add(pairs, year)
+            pairs = pairs.filter(pl.col("word").is_in(words["word"].implode()))
+            holds, topical = np.hsplit(_matrix(pairs, words, rows.height) @ members > 0, 2)
+            own = (_keys(rows["text"], seed) % 2)[:, None] == halves
+            free = own & ~topical
+            hits[year] += np.stack([own & holds, free, free & holds], -1).sum(0)
+    return Tally(hits, lengths, counter.counts({y: totals[y] for y in counted}), counter.dropped)
+
+
+class _Counter:
+    """Documents by word and year. Where there are too many words, the rarest make room."""
+
+    def __init__(self) -> None:
+        self.parts = [pl.DataFrame(schema={"word": pl.String, "year": pl.Int32, "n": pl.UInt32})]
+        self.waiting = self.dropped = 0
+
+    def add(self, pairs: pl.DataFrame, year: int) -> None:
+        part = pairs.unique().group_by("word").len("n")
+        word = pl.col("word") + ""  # a copy, which lets go of the batch's text
+        self.parts.append(part.select(word, pl.lit(year, pl.Int32).alias("year"), "n"))
+        self.waiting += part.height
+        if self.waiting > MOST_WORDS // 3:
+            self._merge()
+
+    def _merge(self) -> pl.DataFrame:
+        merged = pl.concat(self.parts).group_by("word", "year").agg(pl.col("n").sum())
+        least = 0
+        while merged.height > MOST_WORDS * (0.7 if least else 1):
+            least += 1
+            merged = merged.filter(pl.col("n").sum().over("word") > least)
+        self.parts, self.waiting = [merged.with_columns(pl.col("word") + "")], 0
+        self.dropped = max(self.dropped, least)
+        return merged
+
+    def counts(self, totals: Mapping[int, float]) -> WordCounts:
+        """Of the words that are common enough in the last year to be in excess."""
+        merged, (*_, last) = self._merge(), totals
+        common = (pl.col("year") == last) & (pl.col("n") + 1 >= 1e-4 * (totals[last] + 1))
+        table = merged.filter(common).select("word").sort("word")
+        for year in totals:
+            own = merged.filter(year=year).select("word", pl.col("n").alias(str(year)))
+            table = table.join(own, on="word", how="left", maintain_order="left")
+        sizes = np.array([*totals.values()], float)
+        rates = (table.drop("word").fill_null(0).to_numpy() + 1) / (sizes + 1)
+        return WordCounts(table["word"].to_list(), list(totals), rates, sizes)

@@ -79,8 +79,8 @@ def choose(holds: Any, period: Ints, style: Bools, ahead: int) -> Choice:
         return words[np.isin(words, order[: int(np.argmax(merit)) + 1])]
 
     free, topic = risen[~tied], risen[tied]
-    reach = _running_union(holds[:, topic], period)[:, 2] / totals[2]
-    leading = topic[: max(1, int((reach <= 0.8).sum()))]  # so that documents are left to compare
+    covered = _running_union(holds[:, topic], period)[:, 2] / totals[2]
+    leading = topic[: max(1, int((covered <= 0.8).sum()))]  # so that documents are left to compare
     return Choice(best(free[style[free]]), best(free), leading, topic)
 
 

@@ -10,8 +10,7 @@ from typing import Any
 import polars as pl
 
 from scorecheck.core.errors import InputError
-from scorecheck.features.provenance.vocabulary.reading.columns import plain
-from scorecheck.features.provenance.vocabulary.reading.tables import frame_of
+from scorecheck.features.provenance.vocabulary.tables import frame_of, plain
 from scorecheck.io import tabular
 from scorecheck.io.files import jsonl
 from scorecheck.io.files.source import Source
@@ -54,7 +53,7 @@ def _named(given: str | os.PathLike[str]) -> dict[str, list[str]]:
             return _table(sheet.frame, source.label)
     text = jsonl.as_text(b"".join(source.utf8())).lstrip("\ufeff")
     lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
-    lines = lines[bool(lines) and plain(lines[0]) in _HEADERS :]
+    lines = lines[1:] if lines and plain(lines[0]) in _HEADERS else lines
     return {_ONE: _words(",".join(lines))}
 
 
