@@ -106,9 +106,9 @@ def rows(name, path):
     yield f"`decide` on {name}", f"{seconds:.1f} s", "", "", "5 s", seconds <= 5
     board = gather([scorecheck.load(path)], Options())
     runs = with_scorecheck(board), with_numpyro(board)
-    rates = [own.diagnostics["effective_draws"] / seconds for own, seconds in runs]
+    rates = [own.diagnostics.effective_draws / seconds for own, seconds in runs]
     said = [
-        "{effective_draws:.0f} in {:.1f} s, R-hat {rhat:.2f}".format(seconds, **own.diagnostics)
+        f"{own.diagnostics.effective_draws:.0f} in {seconds:.1f} s, R-hat {own.diagnostics.rhat:.2f}"
         for own, seconds in runs
     ]
     gain = rates[0] / rates[1]

@@ -13,11 +13,11 @@ from simulate import DATA, SEED, monte_carlo_error, verdict
 
 import scorecheck
 from scorecheck.core.options import Options
-from scorecheck.features.boards import next_tests
+from scorecheck.features.boards.decide import value_of_holes
 from scorecheck.features.boards.fit import Fit
 from scorecheck.features.boards.gather import gather
 from scorecheck.features.boards.stats.completion import Effort, complete
-from scorecheck.features.boards.trial import check
+from scorecheck.features.boards.trial import holdout_trial
 from scorecheck.features.boards.utility import utility
 
 BENCHPRESS = DATA / "boards" / "benchpress_scores.parquet"
@@ -42,7 +42,7 @@ def benchpress():
 
 def _unseen(seed):
     board = gather([scorecheck.load(BENCHPRESS)], Options(seed=seed))
-    b, m, draws = check(board, Effort(4, 60, 150)).trial
+    b, m, draws = holdout_trial(board, Effort(4, 60, 150)).trial
     own = np.array([zlib.crc32(name.encode()) % 2 for name in board.models])[m] == 1
     own &= board.scores.top[b] == 100
     middle, low, high = np.quantile(draws[:, own], [0.5, 0.05, 0.95], axis=0)
@@ -149,7 +149,7 @@ def search(true, seen, rng, guided, most=150):
             break
         cell = rng.choice(np.argwhere(~seen))
         if guided:
-            *cells, value = next_tests.values(fit, np.argsort(-fit.mean))
+            *cells, value = value_of_holes(fit, np.argsort(-fit.mean))
             cell = np.transpose(cells)[value.argmax()]
         seen[*cell] = True
     return count

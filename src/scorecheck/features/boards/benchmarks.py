@@ -2,79 +2,124 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from scorecheck.core.errors import UsageError, check_among
 from scorecheck.core.options import Options
-from scorecheck.core.result import Caveat
-from scorecheck.core.wording import listing
-from scorecheck.data.measures import HEADED, Measure, measure_of, stated_directions
-from scorecheck.features.boards.table import Benchmark
+from scorecheck.data.measures import Measure, Named, measure_of, stated_directions
 from scorecheck.stats import Ints
-from scorecheck.study.checks.directions import Directions
 
-Row = Mapping[str, Any]
-
+# Two versions are one test if so many distinct scores recur exactly, for this share of the models.
+FEWEST_RECURRING, SHARE_RECURRING = 3, 0.7
 _SUFFIX = re.compile(r"(.+?)[\W_]*((?<![a-z])v\.?\d+(?:[._]\d+)*|20\d\d|old|new)\)?", re.IGNORECASE)
 _AGES = {"old": 0, "legacy": 0, "original": 0, "previous": 0, "new": 2, "current": 2, "latest": 2}
 _DAY = re.compile(r"20\d\d\D?\d\d(\D?\d\d)?")
 
 
+@dataclass(frozen=True)
+class Benchmark:
+    """One version of a benchmark, under one metric and variant."""
+
+    label: str
+    name: str  # as the input has it
+    form: str  # its label without the version
+    version: str | None
+    base: str  # what all its versions are called
+    category: str | None
+    top: float  # full marks; NaN if it has none
+    stated: bool  # its full marks were given, not guessed
+    measure: Measure
+    current: bool = True  # no later version is in the table
+
+    @property
+    def sign(self) -> int:
+        return self.measure.sign
+
+    @property
+    def unit(self) -> str:
+        return "fraction" if self.top == 1 else "raw"
+
+
+class ScoreColumn(NamedTuple):
+    """What the input says of one column of scores."""
+
+    benchmark: str | None
+    metric: str | None
+    variant: str | None
+    version: str | None
+    category: str | None
+    title: str | None
+    higher_is_better: list[bool | None]
+    headed: bool  # its name was a heading in a wide table
+    least: float
+    most: float
+
+
 def describe(
-    rows: Sequence[Row], options: Options, full_marks: Mapping[str, float]
+    columns: Sequence[ScoreColumn],
+    measures: Mapping[Named, Measure],
+    options: Options,
+    full_marks: Mapping[str, float],
 ) -> list[Benchmark]:
-    """``rows`` has a benchmark's key, its least and most score, and what the input says of it."""
-    named = {(row["benchmark"], row["metric"]) for row in rows}
+    """A benchmark for each column. ``measures`` are those that are known already."""
+    named = {(column.benchmark, column.metric) for column in columns}
     stated = stated_directions(named, options.higher_is_better, options.lower_is_better)
+    known = {part for own in named for part in own if part}
     for name in full_marks:
-        check_among(
-            "metric or benchmark named", name, {part for own in named for part in own if part}
-        )
-    peers = defaultdict(list)
-    for row in rows:
-        peers[row["benchmark"]].append(row)
+        check_among("metric or benchmark named", name, known)
     found = []
-    for row in rows:
-        measure = row["measure"] or measure_of(
-            row["benchmark"],
-            row["metric"],
-            stated=stated.get((row["benchmark"], row["metric"])),
-            logged=row["higher_is_better"],
-            title=row["title"],
-            layout="headed" if row[HEADED] else "summary",
+    for column in columns:
+        key = column.benchmark, column.metric
+        measure = measures.get(key) or measure_of(
+            *key,
+            stated=stated.get(key),
+            logged=column.higher_is_better,
+            title=column.title,
+            layout="headed" if column.headed else "summary",
         )
-        found.append(_one(row, peers[row["benchmark"]], measure, full_marks))
+        peers = [each for each in columns if each.benchmark == column.benchmark]
+        found.append(_benchmark(column, peers, measure, full_marks))
     return _with_ages(found)
 
 
-def _one(
-    row: Row, peers: Sequence[Row], measure: Measure, full_marks: Mapping[str, float]
+def _benchmark(
+    own: ScoreColumn, peers: list[ScoreColumn], measure: Measure, full_marks: Mapping[str, float]
 ) -> Benchmark:
-    def varying(part: str) -> str | None:
-        return row[part] if len({peer[part] for peer in peers}) > 1 else None
+    """Its label holds only the parts that tell it from its ``peers``."""
+    metric = own.metric if any(peer.metric != own.metric for peer in peers) else None
+    variant = own.variant if any(peer.variant != own.variant for peer in peers) else None
+    version = own.version if any(peer.version != own.version for peer in peers) else None
+    name = own.benchmark or own.metric or "score"
+    ways = ", ".join(filter(None, (own.benchmark and metric, variant)))
+    tail = f" ({ways})" if ways else ""
+    label = f"{name}@{version}{tail}" if version else name + tail
 
-    name, own = row["benchmark"] or row["metric"] or "score", (row["benchmark"], row["metric"])
-    ways = ", ".join(filter(None, (row["benchmark"] and varying("metric"), varying("variant"))))
-    label = name + f"@{row['version']}" * bool(varying("version")) + f" ({ways})" * bool(ways)
-    words = [re.sub(r"\W+", "_", part.lower()) for part in (*own, row["title"]) if part]
-    top = next((full_marks[part] for part in own if part in full_marks), None)
-    stated = top is not None
-    if top is None:
-        tens = row["most"] <= 10 and any(re.search("mt_?bench", word) for word in words)
-        top = 1.0 if row["most"] <= 1 else 10.0 if tens else 100.0
-        top = np.nan if row["least"] < 0 or row["most"] > 100 else top
-        top = np.nan if measure.open_ended else top
-    elif row["most"] > top or row["least"] < 0:
+    given = [full_marks[n] for n in (own.benchmark, own.metric) if n and n in full_marks]
+    top = given[0] if given else np.nan if measure.open_ended else _usual_full_marks(own)
+    if given and (own.most > top or own.least < 0):
         cause = f"{label} has scores outside 0 to {top:g}."
         raise UsageError(cause, "Give its full marks in the unit of its scores.")
-    return Benchmark(label, name, row["version"], name, row["category"], top, measure, True, stated)
+    return Benchmark(
+        label, name, name + tail, own.version, name, own.category, top, bool(given), measure
+    )
 
 
-def age(version: str | None) -> tuple[int, ...] | None:
+def _usual_full_marks(own: ScoreColumn) -> float:
+    if own.least < 0 or own.most > 100:
+        return np.nan
+    names = (re.sub(r"\W+", "_", n.lower()) for n in (own.benchmark, own.metric, own.title) if n)
+    out_of_ten = own.most <= 10 and any(re.search("mt_?bench", name) for name in names)
+    return 1.0 if own.most <= 1 else 10.0 if out_of_ten else 100.0
+
+
+def _age(version: str | None) -> tuple[int, ...] | None:
+    """A key that sorts later versions last; None if its name does not say."""
     if not version:
         return (0,)
     numbers = tuple(map(int, re.findall(r"\d+", version)))
@@ -93,13 +138,12 @@ def _with_ages(benchmarks: Sequence[Benchmark]) -> list[Benchmark]:
         kin[base].append((each, each.version or suffix))
     # Versions that are dates, and that several benchmarks share, are releases of a whole suite.
     versions = [each.version for each in benchmarks]
-    latest = max(age(version) or () for version in versions)
-    suite = (
-        all(v and _DAY.fullmatch(v) for v in versions) and [*map(age, versions)].count(latest) > 1
-    )
+    latest = max(_age(version) or () for version in versions)
+    dated = all(version and _DAY.fullmatch(version) for version in versions)
+    suite = dated and [*map(_age, versions)].count(latest) > 1
     found = {}
     for base, members in kin.items():
-        ages = [age(version) for _, version in members]
+        ages = [_age(version) for _, version in members]
         newest = latest if suite else max(own or () for own in ages)
         for (each, _), own in zip(members, ages, strict=True):
             shared = base if members[1:] else each.name
@@ -108,19 +152,33 @@ def _with_ages(benchmarks: Sequence[Benchmark]) -> list[Benchmark]:
 
 
 def families(benchmarks: Sequence[Benchmark]) -> Ints:
-    """Versions of a benchmark are kin, and so are names that start alike, as swe_bench_*."""
+    """A number that versions of a benchmark share, as do names that start alike: swe_bench_*."""
     stems = [re.split(r"[_\d]", each.base.lower())[0] or each.base for each in benchmarks]
     # A stem that all share, as in task_1 and task_2, says nothing.
     stems = stems if len(set(stems)) > 1 else [each.base for each in benchmarks]
     return np.unique(stems, return_inverse=True)[1]
 
 
-def caveats(benchmarks: Sequence[Benchmark]) -> Iterator[Caveat]:
-    yield from Directions([each.measure for each in benchmarks], options=Options()).caveats
-    if old := [each.label for each in benchmarks if not each.current]:
-        message = (
-            f"Scores on older versions ({listing(old, 3)}) help to predict the current ones, and "
-            "never stand in for them."
-        )
-        remedy = f"To count an older version, give it a weight: --weight '{old[0]}=1'."
-        yield Caveat("old_versions", "note", message, remedy, len(old))
+def join_unchanged(rows: pl.DataFrame) -> tuple[pl.DataFrame, list[tuple[object, object, object]]]:
+    """Give the later version to a task that a suite's release carried over as it was.
+
+    Where a model has both, the later score stands. Also gives each such task and its two versions.
+    """
+    if rows["version"].n_unique() < 2 or rows["date"].n_unique() > 1:
+        return rows, []
+    parts, joined = list[pl.DataFrame](), list[tuple[object, object, object]]()
+    for (name, *_), task in rows.group_by("benchmark", "metric", "variant", maintain_order=True):
+        versions = {key[0]: own for key, own in task.group_by("version")}
+        order = sorted((v for v in versions if _age(v)), key=lambda v: (_age(v), v or ""))
+        for old, new in [(a, b) for a, b in pairwise(order) if _same(versions[a], versions[b])]:
+            others = versions.pop(old).join(versions[new], on="model", how="anti")
+            versions[new] = pl.concat([versions[new], others.with_columns(version=pl.lit(new))])
+            joined.append((name, old, new))
+        parts += versions.values()
+    return pl.concat(parts) if joined else rows, joined
+
+
+def _same(old: pl.DataFrame, new: pl.DataFrame) -> bool:
+    before, after = old.join(new, on="model").select("score", "score_right").to_numpy().T
+    same = before == after
+    return len(np.unique(before[same])) >= FEWEST_RECURRING and same.mean() >= SHARE_RECURRING

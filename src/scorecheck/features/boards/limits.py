@@ -1,26 +1,23 @@
 """The models that meet a buyer's limits, such as a least score or a greatest price."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from scorecheck.core import wording
 from scorecheck.core.errors import InputError, UsageError, suggest
-from scorecheck.core.result import Caveat
 from scorecheck.data.model_details import column_for, is_fact
 from scorecheck.features.boards.fit import Fit
-from scorecheck.features.boards.model_details import amount, billions
-from scorecheck.features.boards.table import Board
+from scorecheck.features.boards.table import Board, amount, billions
 from scorecheck.features.boards.utility import shares
-from scorecheck.stats import Bools, Floats
-
-Bounds = Mapping[str, float | str]
+from scorecheck.stats import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
 class Limit:
-    """On some ``benchmarks``' mean, or else on ``values``, which has a fact for each model."""
+    """On some ``benchmarks``' mean, or else on ``values``, which has one for each model."""
 
     name: str
     bound: float
@@ -44,7 +41,19 @@ class Limit:
         return self.sign * (values - self.bound) >= -1e-9 * abs(self.bound)
 
 
-def limits(board: Board, least: Bounds, most: Bounds) -> list[Limit]:
+class Eligibility(NamedTuple):
+    """The models that meet the limits, and what that rests on. Models come best first."""
+
+    limits: Sequence[Limit]
+    models: Ints
+    unknown: Ints  # those left out only for want of a value
+    lacking: list[str]  # the names of such values
+    predicted: list[tuple[Limit, float]]  # those that the leader is predicted to meet; how likely
+
+
+def limits_of(
+    board: Board, least: Mapping[str, float | str], most: Mapping[str, float | str]
+) -> list[Limit]:
     sides = ((1, least), (-1, most))
     return [_limit(board, name, own[name], sign) for sign, own in sides for name in own]
 
@@ -62,58 +71,37 @@ def _limit(board: Board, name: str, given: float | str, sign: int) -> Limit:
         if is_fact(name):  # a price is looked up, never predicted
             return Limit(name, bound, sign, values=board.scores.values[members[0]])
         return Limit(name, bound, sign, benchmarks=shares(board, members))
-    facts = board.facts
-    columns = [column for column in facts.frame.columns if column != "model"]
+    details = board.details
+    columns = [column for column in details.frame.columns if column != "model"]
     found = [column for column in columns if column.casefold() == name.casefold()]
-    if not found and column_for("parameters", [name]) and (size := facts.column("parameters")):
+    if not found and column_for("parameters", [name]) and (size := details.column("parameters")):
         found = [size]
     found = found or [column for column in columns if name.casefold() in column.casefold()]
     if len(found) != 1:
         hint = suggest(name, found or [*columns, *(each.name for each in board.benchmarks)])
         raise UsageError(f"No one benchmark or column is named {name!r}.", hint)
-    values = facts.numbers(found[0])
+    values = details.numbers(found[0])
     values = np.where(values < 0, np.nan, values) if is_fact(found[0]) else values
     if np.isnan(values).all():
         raise UsageError(f"Column {found[0]!r} holds no numbers.", "Choose rows with --where.")
-    if found[0] == facts.column("parameters") and bound > 0:
+    if found[0] == details.column("parameters") and bound > 0:
         bound = float(billions(np.array(bound)))
     return Limit(found[0], bound, sign, values=values)
 
 
-def allowed(fit: Fit, given: list[Limit]) -> tuple[Bools, list[Caveat]]:
-    board, caveats = fit.board, []
-    chances = np.array([limit.chance(fit) for limit in given]).reshape(-1, len(board.models))
-    meets = np.asarray((chances >= 0.5).all(axis=0))
-    if not meets.any():
-        each = [f"{(own >= 0.5).sum():,} with {a}" for a, own in zip(given, chances, strict=True)]
-        raise InputError("No model meets every limit.", f"There are {wording.listing(each)}.")
-    chosen = int(np.where(meets, fit.mean, -np.inf).argmax())
-    unknown = np.flatnonzero(~meets & ~(chances < 0.5).any(axis=0))
-    if len(unknown):
-        unknown = unknown[np.argsort(-fit.mean[unknown], kind="stable")]
-        lacking = [a.name for a, own in zip(given, chances, strict=True) if np.isnan(own).any()]
-        ahead = fit.mean[unknown[0]] > fit.mean[chosen]
-        message = f"Left out, with no known {' or '.join(dict.fromkeys(lacking))}: "
-        message += f"{wording.listing([board.name(m) for m in unknown], 3)}."
-        message += " The first would lead." * bool(ahead)
-        names = tuple(board.models[m] for m in unknown)
-        remedy = f"Fill in each model's {lacking[0]}, or pass a table of models beside the scores."
-        caveats.append(
-            Caveat(
-                "unknown_limit",
-                "warning" if ahead else "note",
-                message,
-                remedy,
-                len(names),
-                models=names,
-            )
-        )
-    for limit, own in zip(given, chances, strict=True):
-        if limit.benchmarks is not None and limit.benchmarks @ ~board.scores.seen[:, chosen]:
-            message = (
-                f"That {board.name(chosen)} has {limit} is a prediction, with a chance of "
-                f"{wording.chance(own[chosen])}."
-            )
-            remedy = f"Run {board.name(chosen)} on {limit.name}."
-            caveats.append(Caveat("predicted_limit", "warning", message, remedy))
-    return meets, caveats
+def eligibility(fit: Fit, limits: Sequence[Limit]) -> Eligibility:
+    """A model meets a limit if that is at least as likely as not."""
+    chances = np.array([limit.chance(fit) for limit in limits]).reshape(-1, len(fit.mean))
+    meets, each = np.asarray((chances >= 0.5).all(axis=0)), list(zip(limits, chances, strict=True))
+    if not len(models := fit.best_first(meets)):
+        counts = [f"{(own >= 0.5).sum():,} with {limit}" for limit, own in each]
+        raise InputError("No model meets every limit.", f"There are {wording.listing(counts)}.")
+    unknown = fit.best_first(~meets & ~(chances < 0.5).any(axis=0))
+    lacking = list(dict.fromkeys(limit.name for limit, own in each if np.isnan(own).any()))
+    holes = ~fit.board.scores.seen[:, models[0]]
+    predicted = [
+        (limit, own[models[0]])
+        for limit, own in each
+        if limit.benchmarks is not None and limit.benchmarks @ holes
+    ]
+    return Eligibility(limits, models, unknown, lacking, predicted)

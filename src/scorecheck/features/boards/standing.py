@@ -1,13 +1,14 @@
-"""Each entry's average, for the analyses that describe a board."""
+"""Each entry's average, and the entries grouped by the attempts that they had."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from scorecheck.core.result import Caveat, Chart, Table
+from scorecheck.core.checks import Facts
 from scorecheck.features.boards.fit import Fit
-from scorecheck.features.boards.table import Board
+from scorecheck.features.boards.table import ATTEMPTS, ONE, SEVERAL, UNSTATED, Board
 from scorecheck.features.boards.utility import Utility
 from scorecheck.stats import Floats, Ints
 
@@ -22,11 +23,8 @@ class Standing:
 
     @cached_property
     def merit(self) -> Floats:
-        scores = self.board.scores
-        filled = np.where(
-            scores.seen, scores.values, self.fit.posterior.mean if self.fit else np.nan
-        )
-        return self.utility.merit(filled)
+        scores, predicted = self.board.scores, self.fit.posterior.mean if self.fit else np.nan
+        return self.utility.merit(np.where(scores.seen, scores.values, predicted))
 
     @cached_property
     def order(self) -> Ints:
@@ -40,24 +38,46 @@ class Standing:
         return np.asarray(np.linalg.norm(parts, axis=0))
 
     @cached_property
-    def by(self) -> str | None:
-        """The column that says whose each entry is."""
-        cluster, facts = self.board.options.cluster, self.board.facts
-        return cluster if cluster in facts.frame.columns else facts.column("developer")
+    def submitter_column(self) -> str | None:
+        cluster, details = self.board.options.cluster, self.board.details
+        return cluster if cluster in details.frame.columns else details.column("developer")
 
     @cached_property
     def clusters(self) -> Ints:
-        return self.board.facts.groups(self.by)
+        return self.board.details.groups(self.submitter_column)
 
 
-@dataclass(frozen=True)
-class Part:
-    """What one look at a board adds to the result."""
+class AttemptGroup(NamedTuple):
+    attempts: str
+    entries: int
+    leader: str
+    best: float
+    median: float
+    unit: str
 
-    tables: dict[str, Table] = field(default_factory=dict)
-    findings: list[str] = field(default_factory=list)
-    caveats: list[Caveat] = field(default_factory=list)
-    charts: list[Chart] = field(default_factory=list)
-    signs: list[str] = field(default_factory=list)  # clauses for the headline
-    steps: list[str] = field(default_factory=list)
-    method: str = ""
+
+@dataclass(frozen=True, eq=False)
+class Attempts(Facts):
+    """Entries with one attempt, several and an unstated number, which are not one contest."""
+
+    needs: ClassVar[str] = "a leaderboard"
+
+    utility: Utility
+    groups: dict[int, AttemptGroup]  # by kind; empty if no entry states its attempts
+    leading: int  # the leader's kind
+
+    def parts(self) -> list[Facts]:
+        return []
+
+    @classmethod
+    def of(cls, utility: Utility, merit: Floats, among: Ints) -> Self:
+        """``among`` is best first."""
+        board, score, groups = utility.board, utility.sign * merit, {}
+        kinds = board.attempts_on(utility.used)[among]
+        for kind in (ONE, SEVERAL, UNSTATED) if (kinds != UNSTATED).any() else ():
+            if len(own := among[kinds == kind]):
+                figures = score[own[0]], float(np.median(score[own])), utility.unit
+                groups[kind] = AttemptGroup(
+                    ATTEMPTS[kind], len(own), board.models[own[0]], *figures
+                )
+        return cls(utility, groups, int(kinds[0]), options=utility.options)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import special
-from scipy.special import expit
 
 from scorecheck.stats import Floats
 
@@ -52,22 +51,22 @@ def counts(scores: Floats, thresholds: Floats, window: float) -> Counts:
     """
     inside = np.sort(scores[(scores > 0) & (scores < 100)].round(6))
     distinct, which = np.unique(inside, return_inverse=True)
-    cuts, reach = thresholds, (1 + FLANK) * window
+    cuts, half_width = thresholds, (1 + FLANK) * window
     if step := _lattice(distinct):
         places = np.r_[0, np.cumsum((np.diff(distinct) / step).round())]
         first = np.minimum(np.searchsorted(distinct, thresholds - 1e-9), len(distinct) - 1)
         cuts = places[first] - np.floor((distinct[first] - thresholds) / step + 1e-6) - 0.5
         inside, window = places[which], max(1, round(window / step))
-        reach = (1 + FLANK) * window * step
+        half_width = (1 + FLANK) * window * step
     offsets = window * np.array([[-1 - FLANK], [-1], [0], [1], [1 + FLANK]])
     far_below, below, above, far_above = np.diff(np.searchsorted(inside, cuts + offsets), axis=0)
 
     leverage = 1 / (2 + FLANK)  # the windows' distance apart, over the flanks'
-    share = expit(leverage * np.log((far_above + 0.5) / (far_below + 0.5)))
+    share = special.expit(leverage * np.log((far_above + 0.5) / (far_below + 0.5)))
     total = below + above
     variance = total * share * (1 - share)
     variance += (variance * leverage) ** 2 * (1 / (far_above + 0.5) + 1 / (far_below + 0.5))
-    usable = (total >= FEWEST) & (thresholds > reach) & (thresholds < 100 - reach)
+    usable = (total >= FEWEST) & (thresholds > half_width) & (thresholds < 100 - half_width)
     return Counts(*(usable * each * 1.0 for each in (below, above, total * share, variance)))
 
 

@@ -9,16 +9,12 @@ from scorecheck.stats.sample import ratio
 
 def convergence(draws: Floats) -> tuple[Floats, Floats]:
     """Split R-hat and the effective number of draws, on ranks, for (chain, draw, quantity)."""
+    from scipy.stats import rankdata
+
     half = draws.shape[1] // 2
     halves = np.concatenate([draws[:, :half], draws[:, -half:]])
     total = halves.shape[0] * half
-    flat = halves.reshape(total, -1)
-    ordered = np.sort(flat, axis=0)
-    twice = [
-        np.searchsorted(own, values) + np.searchsorted(own, values, side="right")
-        for own, values in zip(ordered.T, flat.T, strict=True)
-    ]
-    ranks = (np.transpose(twice) + 1) / 2
+    ranks = rankdata(halves.reshape(total, -1).astype(float), axis=0)
     normal = special.ndtri((ranks - 3 / 8) / (total + 1 / 4)).reshape(halves.shape)
 
     centred = normal - normal.mean(axis=1, keepdims=True)

@@ -16,7 +16,7 @@ def evolve(
     """Every individual that was tried, as (individual, gene), and its loss."""
     population = rng.uniform(low, high, (POPULATION, len(low)))
     losses = loss(population)
-    tried, results = [population], [losses]
+    individuals, results = [population], [losses]
     for generation in range(GENERATIONS):
         entrants = rng.integers(POPULATION, size=(2, POPULATION - ELITE, _TOURNAMENT))
         winners = np.take_along_axis(entrants, losses[entrants].argmin(axis=2)[..., None], axis=2)
@@ -26,7 +26,7 @@ def evolve(
         step = (high - low) * 0.2 * 0.88**generation * rng.normal(size=children.shape)
         children = np.clip(children + step * (rng.random(children.shape) < _MUTATION), low, high)
         elite = np.argsort(losses)[:ELITE]
-        tried.append(children)
+        individuals.append(children)
         results.append(loss(children))
         population, losses = np.r_[population[elite], children], np.r_[losses[elite], results[-1]]
-    return np.concatenate(tried), np.concatenate(results)
+    return np.concatenate(individuals), np.concatenate(results)

@@ -77,8 +77,8 @@ def baseline(
     centre = levels + own
     fitted = len(values) + by_model * teaches.sum()
     stretch = np.sqrt((taught.sum() + fitted) / max(taught.sum() - fitted, 1))
-    reach = stretch * np.quantile(np.abs(values - centre)[taught], level)
-    ends = scale.back(centre - reach), scale.back(centre + reach)
+    half_width = stretch * np.quantile(np.abs(values - centre)[taught], level)
+    ends = scale.back(centre - half_width), scale.back(centre + half_width)
     return scale.back(centre), np.minimum(*ends), np.maximum(*ends)
 
 

@@ -23,5 +23,5 @@ def correlation(x: Floats, y: Floats, cluster: Ints, level: float) -> tuple[floa
     z = np.arctanh(np.clip(r, -1 + 1e-12, 1 - 1e-12))
     se = np.sqrt((clusters - 1) * z[1:].var())
     freedom = max(own[0].sum() ** 2 / (own[0] ** 2).sum() - 1, 2)
-    reach = se * float(special.stdtrit(freedom, (1 + level) / 2))
-    return float(r[0]), float(np.tanh(z[0] - reach)), float(np.tanh(z[0] + reach))
+    half_width = se * float(special.stdtrit(freedom, (1 + level) / 2))
+    return float(r[0]), float(np.tanh(z[0] - half_width)), float(np.tanh(z[0] + half_width))

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from scorecheck.stats import Bools, Floats, Ints
 
@@ -78,8 +79,6 @@ class Selection:
 
     def draw(self, centre: Floats, variance: Floats, rng: np.random.Generator) -> Hidden:
         """Who hides, and what, given each hole's blurred score as a normal, as (chain, hole)."""
-        from scipy.special import ndtr, ndtri
-
         whose, sd, chains = self.whose, np.sqrt(variance), np.arange(len(centre))
         below = ndtr((self.caps - centre[:, None, None]) / sd[:, None, None]) + 1e-30
         # An account is a way of judging and a share of strays: chain, account, cut-off, hole.

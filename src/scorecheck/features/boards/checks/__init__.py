@@ -1,0 +1,1 @@
+"""The checks of a leaderboard, and of what is concluded from it."""
