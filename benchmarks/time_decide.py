@@ -92,7 +92,7 @@ def with_numpyro(board):
         own = size * np.random.default_rng(0).standard_t(f.TAILS, true.shape)
         true = np.where(scores.seen, seen, true + own)
     true = scale.back(true.reshape(-1, *seen.shape))
-    found = Fit(board, utility(board), Posterior(true, CHAINS, scale, size.mean(axis=(0, 1))))
+    found = Fit(board, utility(board), Posterior(true, CHAINS, scale))
     return found, min(time.perf_counter() - start, (time.process_time() - used) / CHAINS)
 
 
@@ -108,8 +108,8 @@ def rows(name, path):
     runs = with_scorecheck(board), with_numpyro(board)
     rates = [own.diagnostics.effective_draws / seconds for own, seconds in runs]
     said = [
-        f"{own.diagnostics.effective_draws:.0f} in {seconds:.1f} s, R-hat {own.diagnostics.rhat:.2f}"
-        for own, seconds in runs
+        f"{draws:.0f} in {seconds:.1f} s, R-hat {rhat:.2f}"
+        for (rhat, draws), seconds in ((own.diagnostics, seconds) for own, seconds in runs)
     ]
     gain = rates[0] / rates[1]
     yield f"Effective draws on {name}", *said, f"{gain:.0f}x a second", "10x", bool(gain >= 10)

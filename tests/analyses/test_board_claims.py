@@ -120,3 +120,26 @@ def test_a_remedy_names_what_it_is_about(column, code, step):
 def test_a_board_takes_cluster_none(short_chains):
     path = Path(__file__).parents[2] / "examples" / "simulated_board.csv"
     assert decide(path, cluster="none").headline == decide(path).headline
+
+
+def test_a_board_is_led_on_whatever_counts():
+    versions = ladder().rename({"math": "math_v1", "code": "math_v2"})
+    assert board(versions, weight={"math_v1": 1}).headline.startswith("m11 leads 12 entries")
+    two_metrics = pl.concat(contests().with_columns(metric=pl.lit(name)) for name in ("acc", "f1"))
+    assert board(two_metrics).headline.startswith("a11 leads 12 entries on hard")
+
+
+def test_every_predicted_limit_is_named():
+    table = pl.concat([ladder(), pl.DataFrame({"model": "shy", "math": 97.0})], how="diagonal")
+    found = caveat(decide(table, min={"code": 40, "gpqa": 40}), "predicted_limit")
+    assert found.remedy == "Run shy on code and gpqa."
+
+
+def test_similar_benchmarks_are_told_apart_from_similar_models():
+    table = ladder().unpivot(index="model", variable_name="benchmark", value_name="score")
+    table = table.with_columns(pl.col("model").replace("m0", "M1"))
+    assert {"likely_aliases", "similar_names"} & codes(board(table)) == {"likely_aliases"}
+    found = caveat(
+        board(table.with_columns(pl.col("benchmark").replace("code", "MATH"))), "similar_names"
+    )
+    assert found.message == "'MATH' and 'math' are taken as different benchmarks."

@@ -135,7 +135,6 @@ class Posterior:
     true: Floats
     chains: int
     scale: Scale
-    scatter: Floats  # each benchmark's typical distance from the model, on the model's scale
     # The chance that each model left out its worst scores, where that was drawn.
     hiding: Floats = field(default_factory=lambda: np.empty(0))
 
@@ -180,7 +179,7 @@ def complete(
     tails = rng.standard_t(factors.TAILS, 2**16 + effort.chains * len(holes)).astype(np.float32)
 
     true = np.empty((effort.draws, effort.chains, *seen.shape), np.float32)
-    scatter, hiding = np.zeros(len(seen)), np.zeros(seen.shape[1])
+    hiding = np.zeros(seen.shape[1])
     chain = factors.sweeps(problem, effort.chains, rng)
     kept = islice(chain, effort.warmup, None, effort.thin)
     for into, draw in zip(true, kept, strict=False):
@@ -193,9 +192,8 @@ def complete(
             own = tails[rng.integers(len(tails), size=(effort.chains, len(holes)))]
             flat[:, holes] += draw.scale[:, column] * own
         into[:] = scale.back((flat if len(holes) else known).reshape(into.shape))
-        scatter += draw.scale.mean(axis=0) / effort.draws
         hiding += draw.hiding.mean(axis=0) / effort.draws
-    return Posterior(true.reshape(-1, *seen.shape), effort.chains, scale, scatter, hiding)
+    return Posterior(true.reshape(-1, *seen.shape), effort.chains, scale, hiding)
 
 
 def relative_errors(scores: Scores) -> Floats:
