@@ -1,100 +1,22 @@
-"""What an oracle said of one unit, and how its words are read."""
+"""Scales."""
 
-import math
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
-from unicodedata import normalize
+from collections.abc import Sequence
 
-from scorecheck.core.wording import excerpt
-from scorecheck.data.verdicts import spelt
-
-SHEET_VERSION = 1
-_SHARES = {"model_a": 1.0, "model_b": 0.0, "tie": 0.5}
-_GRADES = {
-    word: value
-    for value, words in {
-        1.0: "true yes y pass passed correct right ok ✓ ✔",
-        0.0: "false no n fail failed incorrect wrong ✗ ✘",
-    }.items()
-    for word in words.split()
-}
+from scorecheck.core.checks import Finding, Question, notice
+from scorecheck.core.wording import count, listing
 
 
-@dataclass(frozen=True)
-class Check:
-    """``value`` is a score, or model_a's part of a win. It is None where that is unresolved."""
+@notice(Question.READING)
+def score_codes(where: str, codes: Sequence[float], *, in_summaries: bool) -> Finding:
+    """A value such as -1 or 999 lies off the scale, and was taken as a code for no mark. Among
+    summary scores it is a warning; among replies, `errors` weighs it. See docs/measures.md.
 
-    value: float | None
-    note: str = ""  # the evidence, or why there is no value
-    reused: bool = False
-
-
-@dataclass(frozen=True)
-class Scale:
-    """What a verdict may be. ``marks`` are the full marks that the judges' scores were read on."""
-
-    pairs: bool
-    fraction: bool = True
-    marks: float = 1.0
-
-    @property
-    def wanted(self) -> str:
-        if self.pairs:
-            return "model_a, model_b, tie or a model's name"
-        if self.fraction:
-            return f"pass, fail or a number from 0 to {self.marks:g}"
-        return "a number on the judges' scale"
-
-    def read(self, said: object, case: Mapping[str, Any]) -> float:
-        """Raises ValueError for anything else, which is never taken for a tie or a fail.
-
-        >>> Scale(True).read("[[B]]", {"model_a": "x", "model_b": "y"}), Scale(False).read(True, {})
-        (0.0, 1.0)
-        """
-        text = re.sub(r"\x1b\[[\d;]*m", "", str(said)).strip()  # test runners like colour
-        value = self._winner(text, case) if self.pairs else self._score(text)
-        if value is None:
-            raise ValueError(f"{excerpt(text)} is not {self.wanted}")
-        return value
-
-    def _winner(self, text: str, case: Mapping[str, Any]) -> float | None:
-        """A bare 1 could be the first answer, or true, so it is neither."""
-        if text in ("model_a", "model_b"):
-            return _SHARES[text]
-        # Beside a model called B, "B" is its name and "b" is the second place.
-        for fold in (str,) if text.casefold() in ("a", "b") else (str, _folded):
-            named = [side for side in ("model_a", "model_b") if fold(case[side]) == fold(text)]
-            if len(named) == 1:
-                return _SHARES[named[0]]
-        return _SHARES.get(spelt(_folded(text)) or "")
-
-    def _score(self, text: str) -> float | None:
-        if self.fraction and (word := _folded(text).rstrip(".")) in _GRADES:
-            return _GRADES[word]
-        try:
-            value = float(text) / self.marks
-        except ValueError:
-            return None
-        return value if math.isfinite(value) and (0 <= value <= 1 or not self.fraction) else None
-
-
-def _folded(text: str) -> str:
-    return re.sub(r"[\s_*\ufe0f]", "", normalize("NFKC", text).casefold())
-
-
-@dataclass(frozen=True)
-class Marked:
-    """A row of a sheet that a person was given, with the draw that it came from."""
-
-    check: str
-    label: str
-    note: str
-    seed: int
-    budget: int
-    place: str
-
-
-def sheet_tag(seed: int, budget: int) -> str:
-    return f"v{SHEET_VERSION} seed {seed} budget {budget}"
+    Example: a judge rates from 1 to 5, and its script writes -1 where it could not parse a rating.
+    """
+    values = listing([f"{code:g}" for code in sorted(set(codes))])
+    message = (
+        f"In {where}, {values} lies off the scale, and is taken as a code for no mark "
+        f"({count(len(codes), 'score')})."
+    )
+    remedy = "If it is a real score, add --scale 1."
+    return Finding("warning" if in_summaries else "note", message, remedy)

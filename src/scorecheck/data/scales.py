@@ -8,12 +8,12 @@ from pathlib import Path
 import polars as pl
 
 from scorecheck.core.errors import InputError, UsageError, suggest
-from scorecheck.core.wording import count, listing
+from scorecheck.data.checks import score_codes
 from scorecheck.data.measure_names import is_open_ended, names_a_harm
 from scorecheck.data.measures import USUAL_TOPS, codes_among
 from scorecheck.data.outcomes import as_errors
 from scorecheck.data.schema import optional, text
-from scorecheck.data.tables import Data, Notice, distinct, stack, streamed
+from scorecheck.data.tables import Data, distinct, stack, streamed
 
 STATED = "scale"  # the setting under which a run records what the user said of its scale
 _KEY = ("benchmark", "metric")
@@ -154,15 +154,8 @@ def _set_apart(
     if seen.is_empty():
         return data
     if table == "responses":
-        said = pl.format("scored {}, a code for no mark", pl.col("score").cast(pl.Int64))
-        frame = as_errors(frame, coded, said, pl.lit("grader"))
-    values = listing([f"{value:g}" for value in seen.unique().sort()])
-    notice = Notice(
-        "score_codes",
-        f"In {data.name or 'the table'}, {values} lies off the scale, and is taken as a code for "
-        f"no mark ({count(len(seen), 'score')}).",
-        "If it is a real score, add --scale 1.",
-        serious=table == "scores",  # among replies, the check for errors weighs them
-    )
+        error = pl.format("scored {}, a code for no mark", pl.col("score").cast(pl.Int64))
+        frame = as_errors(frame, coded, error, pl.lit("grader"))
+    notice = score_codes(data.name or "the table", seen.to_list(), in_summaries=table == "scores")
     frame = frame.with_columns(score=pl.when(~coded).then("score"))
     return replace(data, **{table: frame}, notices=(*data.notices, notice))  # type: ignore[arg-type]

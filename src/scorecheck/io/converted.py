@@ -1,7 +1,7 @@
 """Reading back what ``convert`` wrote: the main table, with its runs, groups and summaries."""
 
 import json
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,8 @@ import polars as pl
 from scorecheck.core.errors import InputError, check_version
 from scorecheck.data import Data, saved
 from scorecheck.data.schema import GROUPS, RUNS, Schema
-from scorecheck.data.tables import Notice
 from scorecheck.io import tabular
+from scorecheck.io.checks import skipped_files
 from scorecheck.io.files.source import Source
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.reader import Reader
@@ -45,7 +45,7 @@ def _sheets(source: Source) -> dict[str, Sheet]:
             found[name] = next(tabular.sheets(source.sibling(files[name])))
         else:
             message = f"{files[name]} is missing, so the {name} that it held were not read."
-            source.notices.append(Notice("skipped_files", message, "Put it back.", serious=True))
+            source.notices.append(skipped_files(message, "Put it back.", meant_as_data=True))
     return found
 
 
@@ -105,9 +105,8 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
     for settings in runs["settings"]:
         msgspec.json.decode(settings, type=dict)
     main = parts[about["tables"][0]]
-    if main.votes.is_empty() and not set(main.runs["run"]) <= set(
-        runs["run"]
-    ):  # the main table has since been replaced
+    replaced = main.votes.is_empty() and not set(main.runs["run"]) <= set(runs["run"])
+    if replaced:
         return Data.merge([tabular.READER.read([sources[0].sibling(_main(sources[0]))], options)])
     stored = msgspec.convert(about["notices"], list[saved.StoredNotice])
     notices = (*(each.caveat for each in stored), *sources[0].notices)
@@ -122,8 +121,4 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
     return replace(data, groups=_plain(found["groups"], GROUPS)) if "groups" in found else data
 
 
-def _run_of(source: Source) -> Hashable:
-    return _main(source)
-
-
-READER = Reader("converted", _matches, _read, _run_of)
+READER = Reader("converted", _matches, _read, _main)

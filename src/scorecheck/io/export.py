@@ -15,10 +15,11 @@ from scorecheck.core.options import Place
 from scorecheck.core.output import writing
 from scorecheck.data import Data, saved
 from scorecheck.data.schema import GROUPS, RESPONSES, SCORES, VOTES
+from scorecheck.io.checks import guessed, missing_scores, similar_names, skipped_files
 
 EXCEL_ROWS, EXCEL_CHARACTERS = 1_048_575, 32_767
 # Notices about the files read, which do not hold for the ones written or will be found again.
-_PASSING = ("guessed", "skipped_files", "similar_names", "missing_scores")
+_PASSING = {each.code for each in (guessed, skipped_files, similar_names, missing_scores)}
 _NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+([eE][-+]?[0-9]{1,2})?)?$|^-?[1-9]e-[0-9]{2}$"
 _ID = r"(?i)(^|[\W_])(id|version|hash)$"
 _FORMULA = r"^('*[=+\-@\t\r])"
@@ -99,7 +100,7 @@ def tables_of(data: Data) -> dict[str, pl.DataFrame]:
     lasting = [
         asdict(saved.StoredNotice.of(n))
         for n in data.notices
-        if n.code not in _PASSING or (n.code == "guessed" and n.severity != "note")
+        if n.code not in _PASSING or (n.code == guessed.code and n.severity != "note")
     ]
     # The runs table also tells a reader that nothing in the main one is to be guessed at.
     settled = any(json.loads(each or "{}").get("settled") for each in data.runs["settings"])

@@ -8,7 +8,7 @@ from typing import Any
 
 from scorecheck.core.errors import InputError, NoResults, UsageError
 from scorecheck.core.result import Caveat
-from scorecheck.data.tables import Notice
+from scorecheck.io.checks import skipped_files
 from scorecheck.io.detect import DATA_SUFFIXES, reader_for
 from scorecheck.io.files.source import Source
 
@@ -41,17 +41,15 @@ def listed(skipped: Skipped, folder: Path) -> str:
     return ", ".join(names[:20]) + (f" and {len(names) - 20} more" if len(names) > 20 else "")
 
 
-def skipped_notices(
-    skipped: Sequence[tuple[Source, NoResults]], folder: Path
-) -> tuple[Caveat, ...]:
+def skipped_notices(skipped: Skipped, folder: Path) -> tuple[Caveat, ...]:
     notices = [
-        Notice("skipped_files", f"{source} was not read. {error.cause}", error.hint, serious=True)
+        skipped_files(f"{source} was not read. {error.cause}", error.hint, meant_as_data=True)
         for source, error in skipped
         if source.suffix in MEANT
     ]
     if others := [pair for pair in skipped if pair[0].suffix not in MEANT]:
         message = f"Not logs or tables, so not read: {listed(others, folder)}."
-        notices.append(Notice("skipped_files", message, "Pass one by name to see why."))
+        notices.append(skipped_files(message, "Pass one by name to see why."))
     return tuple(notices)
 
 

@@ -11,7 +11,6 @@ import polars as pl
 from scorecheck.core.errors import InputError, NoResults, UsageError
 from scorecheck.core.options import Input, flat, selection_of, several
 from scorecheck.core.result import Caveat
-from scorecheck.core.wording import listing
 from scorecheck.data import Data
 from scorecheck.data.groupings import NO_CLUSTERS
 from scorecheck.data.items import Item
@@ -20,8 +19,7 @@ from scorecheck.data.model_details import with_facts
 from scorecheck.data.outcomes import with_faults
 from scorecheck.data.scales import noting_scale, out_of, without_codes
 from scorecheck.data.select import select
-from scorecheck.data.tables import Notice
-from scorecheck.io import ReadOptions, read
+from scorecheck.io import ReadOptions, checks, read
 from scorecheck.io.log import question_digest
 
 
@@ -81,7 +79,7 @@ def with_outcomes(inputs: Sequence[Data], given: Mapping[str, Any]) -> list[Data
 
 def only_texts(data: Data) -> Caveat | None:
     """What to say, if it holds nothing but the texts that a run collected."""
-    notice = next((each for each in data.notices if each.code == "unscored_texts"), None)
+    notice = next((each for each in data.notices if each.code == checks.unscored_texts.code), None)
     if notice is None or data.scores.height or data.votes.height:
         return None
     return None if "score" in data.responses and data.responses["score"].count() else notice
@@ -95,12 +93,9 @@ def _as_first_run(data: Data) -> Data:
     runs = {run for frame in marked.values() for run in frame["replay"].unique()}
     if "original" not in runs or not (others := sorted(map(str, runs - {"original", None}))):
         return data
-    message = f"This uses the original run, and leaves out {listing(others)}."
-    remedy = f"Set them side by side with --where replay=original --where replay={others[-1]}."
     first = pl.col("replay").cast(pl.String).fill_null("original") == "original"
     kept: dict[str, Any] = {name: frame.filter(first) for name, frame in marked.items()}
-    notice = Notice("replays", message, remedy, serious=True)
-    return replace(data, **kept, notices=(*data.notices, notice))
+    return replace(data, **kept, notices=(*data.notices, checks.replays(others)))
 
 
 def read_both(

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from scorecheck.core.redaction import scrub
+from scorecheck.core.result import Caveat
 from scorecheck.data import Data, stack
 from scorecheck.data.groupings import grouping_named
 from scorecheck.data.outcomes import ERROR_MESSAGE
@@ -195,6 +196,10 @@ class Log:
                     "higher_is_better": higher_is_better,
                 }
             )
+
+    def note(self, notice: Caveat) -> None:
+        """Add a caveat about the reading, made by a function that is declared with ``@notice``."""
+        self.source.notices.append(notice)
 
     def rows(self) -> pl.DataFrame:
         """The responses so far, without their model and run."""

@@ -16,8 +16,8 @@ from typing import IO, Literal
 
 from scorecheck.core.errors import InputError
 from scorecheck.core.result import Caveat
-from scorecheck.data.tables import Notice
-from scorecheck.io import progress
+from scorecheck.core.wording import count
+from scorecheck.io import checks, progress
 from scorecheck.io.files import limits
 
 CHUNK = 2**18  # stays in the processor's cache
@@ -233,7 +233,6 @@ class Source:
     def cut_off(self, rows: int, line: int | None = None) -> None:
         """Stop at a file that ends mid-write, unless the caller asked for its complete rows."""
         where = f"{self}, line {line}" if line else self.label
-        holds = f"{rows:,} complete row{'s' * (rows != 1)}"
         if not rows:
             raise InputError(
                 "The file is cut off, and holds no complete row.",
@@ -242,15 +241,8 @@ class Source:
             )
         if not self.partial:
             raise InputError(
-                f"The file is cut off mid-write. It holds {holds}.",
+                f"The file is cut off mid-write. It holds {count(rows, 'complete row')}.",
                 "Add --partial to use those, or let the run finish.",
                 where,
             )
-        self.notices.append(
-            Notice(
-                "cut_off",
-                f"{self.name} is cut off; only its {holds} were read.",
-                "Finish the run: the items done first may not be typical.",
-                serious=True,
-            )
-        )
+        self.notices.append(checks.cut_off(self.name, rows=rows))

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from scorecheck.core import wording
 from scorecheck.core.errors import NoResults
-from scorecheck.core.result import Caveat
 from scorecheck.data import Data, stack
 from scorecheck.data.groupings import grouping_named
 from scorecheck.data.items import GENERATED, REGENERATED_FROM
+from scorecheck.data.saved import StoredNotice
 from scorecheck.data.schema import (
     LABEL,
     NUMBER,
@@ -24,7 +23,7 @@ from scorecheck.data.schema import (
     optional,
     text,
 )
-from scorecheck.data.tables import Notice
+from scorecheck.io.checks import near_ties, shortened_prompts, unscored_texts
 from scorecheck.io.files.source import Source
 from scorecheck.io.log import EXCERPT, digest, question_digest, to_column
 from scorecheck.io.options import ReadOptions
@@ -87,7 +86,7 @@ def tables_of(
             results += list(plans.to_come(results))
     rows: Iterable[Sequence[Any]] = results
     notices = [
-        Notice(row["code"], row["message"], row["remedy"], bool(row["serious"]))
+        StoredNotice(row["code"], row["message"], row["remedy"], bool(row["serious"])).caveat
         for row in sorted(store.rows("notes"), key=lambda row: (row["code"], row["about"]))
     ]
     if modes:
@@ -106,7 +105,8 @@ def tables_of(
         hint = "Run the same command again to go on; `scorecheck verify` lists its attempts."
         raise NoResults("This store holds no results yet.", hint, store.path)
     if not modes and (frame["metric"] == UNSCORED).all():
-        notices.append(unscored := _unscored(frame))
+        texts = frame.filter(text("run") == ORIGINAL).drop_nulls("output")
+        notices.append(unscored := unscored_texts(texts.height, texts["model"].n_unique()))
         if not options.whole:
             raise NoResults(unscored.message, unscored.remedy, store.path)
         frame = frame.with_columns(pl.lit(None, LABEL).alias("metric"))
@@ -121,7 +121,9 @@ def tables_of(
         frame = plans.described(frame)
         first = [name for name in RESPONSES if name in frame]
         frame = frame.select(*first, pl.exclude(first))
-    notices += _shortened(frame)
+    if "shortened" in frame:
+        cut = frame.drop_nulls("shortened").group_by(text("model"), text("shortened")).len()
+        notices += (shortened_prompts(model, n, how) for model, how, n in sorted(cut.rows()))
     # Settings belong to a run in the canonical tables, so each model's run gets its own name.
     runs = []
     for row in models:
@@ -131,30 +133,16 @@ def tables_of(
         runs.append((name, row["benchmark"], *about, str(store.path), json.dumps(settings)))
         if "margin" in frame:
             own = frame.filter(text("replay") == row["run"], text("model") == row["model"])
-            notices += _near_ties(
-                own.filter(text("metric") != JUDGED, text("status") != "not_run"),
-                row["model"],
-                settings,
-            )
+            own = own.filter(text("metric") != JUDGED, text("status") != "not_run")
+            tolerance = _TOLERANCE.get(str(settings.get("precision")), 1e-3)
+            if close := int((own["margin"] < tolerance).sum()):
+                notices.append(near_ties(row["model"], close, own.height, tolerance))
     return Data(
         responses=frame,
         votes=votes,
         runs=pl.DataFrame(runs, RUNS, orient="row"),
         notices=tuple(dict.fromkeys(notices)),
     )
-
-
-def _unscored(frame: pl.DataFrame) -> Caveat:
-    texts = frame.filter(text("run") == "original").drop_nulls("output")
-    held = (
-        f"{wording.count(texts.height, 'text')} from "
-        f"{wording.count(texts['model'].n_unique(), 'model')}"
-    )
-    remedy = (
-        "Read them with the `scorecheck provenance` commands, export them with `scorecheck convert "
-        "--output`, or grade them by running again with --judge MODEL."
-    )
-    return Notice("unscored_texts", f"This store holds {held}, and no scores.", remedy)
 
 
 def _with_faults(frame: pl.DataFrame) -> pl.DataFrame:
@@ -228,28 +216,6 @@ def _items(store: "Store", options: ReadOptions, taken: Sequence[str]) -> pl.Dat
         to_column(name, [row.get(name) for row in rows], types.get(name, TEXT))
         for name in dict.fromkeys(name for row in rows for name in row)
     )
-
-
-def _shortened(frame: pl.DataFrame) -> Iterator[Caveat]:
-    if "shortened" not in frame:
-        return
-    counts = frame.drop_nulls("shortened").group_by(text("model"), text("shortened")).len()
-    for model, how, number in counts.sort("model", "shortened").rows():
-        message = f"{wording.count(number, 'prompt')} did not fit {model}, and {how}."
-        remedy = "The preset's own code did the same. Column `shortened` marks them."
-        yield Notice("shortened_prompts", message, remedy, serious=True)
-
-
-def _near_ties(rows: pl.DataFrame, model: str, settings: Mapping[str, object]) -> Iterator[Caveat]:
-    tolerance = _TOLERANCE.get(str(settings.get("precision")), 1e-3)
-    if close := int((rows["margin"] < tolerance).sum()):
-        yield Notice(
-            "near_ties",
-            f"{close:,} of {model}'s {rows.height:,} answers won by under {tolerance:g} in "
-            "log-likelihood.",
-            "Other hardware or batches could tip them; --dtype float32 leaves the fewest.",
-            serious=close > 0.02 * rows.height and close > 2,
-        )
 
 
 def _matches(source: Source) -> bool:

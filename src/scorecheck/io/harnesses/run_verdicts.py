@@ -11,7 +11,7 @@ from scorecheck.core import wording
 from scorecheck.core.result import Caveat
 from scorecheck.data.schema import LABEL, NUMBER, TEXT, VOTES
 from scorecheck.data.store import JUDGED, UNSCORED, Scored, Verdict, way_of
-from scorecheck.data.tables import Notice
+from scorecheck.io.checks import no_verdict, spoilt_answers, unjudged
 from scorecheck.io.harnesses.run_plans import not_run
 from scorecheck.io.log import to_column
 from scorecheck.stats.exact.steps import steps_in
@@ -73,11 +73,11 @@ class Judged:
 
         ``unfinished`` holds the run and name of each judge that was stopped.
         """
-        heard = {(row.run, row.judge) for row in self.verdicts["single"] if row.verdict}
+        active = {(row.run, row.judge) for row in self.verdicts["single"] if row.verdict}
         for row in self.results:
             if row.metric != UNSCORED:
                 yield *row, None, None, None, None, self._steps(row), None
-        for verdict in (row for row in self.verdicts["single"] if (row.run, row.judge) in heard):
+        for verdict in (row for row in self.verdicts["single"] if (row.run, row.judge) in active):
             answer = self.answers[_of_verdict(verdict, verdict.model)]
             lost = answer.status if answer.status in ("empty", "truncated") else "ok"
             row = answer._replace(
@@ -96,7 +96,7 @@ class Judged:
             cause = answer.failure if verdict.failure == "no_answer" else None
             yield *row, verdict.judge, _truth(answer), verdict.length, verdict.digest, steps, cause
         given = {(row.judge, _of_verdict(row, row.model)) for row in self.verdicts["single"]}
-        for run, judge in (each for each in unfinished if each in heard):
+        for run, judge in (each for each in unfinished if each in active):
             for place, answer in self.answers.items():
                 if answer.run == run and (judge, place) not in given:
                     row = not_run(answer)._replace(metric=JUDGED, variant=way_of(answer), rule=None)  # type: ignore[arg-type]
@@ -127,27 +127,14 @@ class Judged:
     def notices(self, unfinished: Sequence[str]) -> Iterator[Caveat]:
         """Of the first run. ``unfinished`` are the judges that were stopped."""
         if unfinished:
-            message = f"{wording.listing(unfinished)} did not finish judging."
-            yield Notice("unjudged", message, "Run the same command again to go on.", serious=True)
+            yield unjudged(unfinished)
         rows = [row for own in self.verdicts.values() for row in own if row.run == "original"]
         asked = Counter(row.judge for row in rows if row.failure != "no_answer")
         lost = [row for row in rows if row.failure in ("unusable_verdict", "judge_failed")]
         for judge, count in sorted(Counter(row.judge for row in lost).items()):
             example = next(row.error for row in lost if row.judge == judge)
-            yield Notice(
-                "no_verdict",
-                f"Judge {judge} gave no verdict in {count:,} of {asked[judge]:,} cases, which are "
-                f"counted apart. {example}",
-                "The next run asks again where a request failed. For the rest, add a judge.",
-                serious=count > 0.05 * asked[judge],
-            )
+            yield no_verdict(judge, count, asked[judge], example)
         compared = {_of_verdict(row, row.model) for row in rows if row.kind == "pairs"}
         spoilt = Counter(p[1] for p in compared if self.answers[p].status in ("empty", "truncated"))
         for model, count in sorted(spoilt.items()):
-            total = sum(place[1] == model for place in compared)
-            yield Notice(
-                "spoilt_answers",
-                f"{count:,} of {model}'s {total:,} answers were empty or cut off when compared.",
-                "Raise --max-tokens, and check any --stop.",
-                serious=count > 0.05 * total,
-            )
+            yield spoilt_answers(model, count, sum(place[1] == model for place in compared))

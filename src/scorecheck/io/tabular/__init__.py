@@ -17,7 +17,7 @@ import polars as pl
 from scorecheck.core.errors import InputError, NoResults
 from scorecheck.data import Data, streamed
 from scorecheck.data.schema import LABEL
-from scorecheck.data.tables import Notice
+from scorecheck.io.checks import skipped_files
 from scorecheck.io.files.source import Source
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.reader import Reader
@@ -104,7 +104,7 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
     if not (parts or others):
         raise left_out[0] if left_out else NoResults("The workbook is empty.", "", source)
     notices = [
-        Notice("skipped_files", f"{error.where} was not read. {error.cause}", error.hint)
+        skipped_files(f"{error.where} was not read. {error.cause}", error.hint)
         for error in left_out
     ]
     return Tables.of(parts, Data.merge([Data(notices=(*source.notices, *notices)), *others]))

@@ -12,7 +12,6 @@ import polars as pl
 from scorecheck.core.errors import InputError, NoResults
 from scorecheck.core.redaction import scrub
 from scorecheck.core.result import Caveat
-from scorecheck.core.wording import listing
 from scorecheck.data import Data, distinct
 from scorecheck.data import model_details as facts
 from scorecheck.data.groupings import EPOCHS, names_epochs
@@ -29,7 +28,7 @@ from scorecheck.data.schema import (
     text,
 )
 from scorecheck.data.settings import NO_MODEL
-from scorecheck.data.tables import Notice
+from scorecheck.io.checks import missing_scores, similar_names
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.tabular import boards, names, roles, scale, score_columns, status, values
 from scorecheck.io.tabular.dates import dates
@@ -159,20 +158,17 @@ def _notices(sheet: Sheet, frame: pl.DataFrame) -> Iterator[Caveat]:
         )
     yield from sheet.doubts
     if "item" not in frame.columns and (missing := frame["score"].null_count()):
-        message = f"In {sheet.label}, {missing:,} of {frame.height:,} scores are missing."
-        yield Notice("missing_scores", message, "They are left out, not counted as zero.")
+        yield missing_scores(sheet.label, missing, frame.height)
     for column in ("model", "benchmark"):
-        yield from similar_names(distinct(frame, column)[column].drop_nulls(), column)
+        yield from spelling_notices(distinct(frame, column)[column].drop_nulls(), column)
 
 
-def similar_names(given: Iterable[str], kind: str) -> Iterator[Caveat]:
+def spelling_notices(given: Iterable[str], kind: str) -> Iterator[Caveat]:
     spellings = defaultdict(list)
     for name in sorted(given):
         spellings[unicodedata.normalize("NFKC", name).casefold().rstrip(". ")].append(name)
-    if twins := [" and ".join(map(repr, each)) for each in spellings.values() if each[1:]]:
-        message = f"{listing(twins, 3)} are taken as different {kind}s."
-        remedy = "If they are the same, spell them alike."
-        yield Notice("similar_names", message, remedy, serious=True)
+    if twins := [each for each in spellings.values() if len(each) > 1]:
+        yield similar_names(kind, twins)
 
 
 def _parse(

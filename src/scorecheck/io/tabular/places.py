@@ -17,10 +17,8 @@ from scorecheck.core.errors import InputError
 from scorecheck.core.wording import listing
 from scorecheck.data import Data, distinct
 from scorecheck.data.schema import LABEL, text
-from scorecheck.data.tables import Notice
+from scorecheck.io.checks import guessed
 from scorecheck.io.options import ReadOptions
-
-_REMEDY = "Correct a wrong guess with --column OURS=THEIRS."
 
 
 @dataclass(eq=False)
@@ -64,7 +62,7 @@ class Part:
             guesses = [*guesses, f"the model is {self.name!r}, as there is no model column"]
         if not guesses:
             return self.data
-        notice = Notice("guessed", f"In {self.label}: {'; '.join(guesses)}.", _REMEDY)
+        notice = guessed("; ".join(guesses), where=self.label)
         return replace(self.data, notices=(notice, *self.data.notices))
 
 
@@ -181,12 +179,10 @@ def _name_benchmarks(parts: Sequence[Part], *, quiet: bool = False) -> None:
     numbered = len({re.sub(r"[0-9a-f-]{8,}|\d+", "", names[part]) for part in own}) == 1
     agreed = len({frozenset(names[part] for part in each) for each in split.values()}) == 1
     if not _disjoint(own, model):
-        notice = Notice(
-            "guessed", f"The {kind}s {listed} are taken as runs of a benchmark.", remedy
-        )
+        notice = guessed(f"The {kind}s {listed} are taken as runs of a benchmark", remedy)
     elif numbered or not agreed:
-        message = f"The {kind}s {listed} hold different items, and are pooled as one benchmark."
-        notice = Notice("guessed", message, remedy, serious=not numbered)
+        guess = f"The {kind}s {listed} hold different items, and are pooled as one benchmark"
+        notice = guessed(guess, remedy, decisive=not numbered)
     else:
         for part in parts:
             part.set("benchmark", names[part], f"after its {kind} (--column benchmark= pools them)")

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from scorecheck.core.wording import count
 from scorecheck.data.schema import text
-from scorecheck.data.tables import Notice
+from scorecheck.io.checks import repeated_names
 from scorecheck.io.tabular.sheet import Sheet
 
 
@@ -31,10 +30,5 @@ def kept_apart(
     changed = named[column].filter(named[column] != frame[column].cast(pl.String))
     if len(changed):
         names = frame[column].filter(named[column] != frame[column].cast(pl.String)).n_unique()
-        message = (
-            f"In {sheet.label}, {count(names, 'name')} stood on several rows. Each row is an entry "
-            f"of its own, such as {changed[0]!r}."
-        )
-        remedy = "If they are runs of one model, number them in a column named repeat."
-        sheet.doubts.append(Notice("repeated_names", message, remedy, serious=not by))
+        sheet.doubts.append(repeated_names(sheet.label, names, changed[0], told_apart=bool(by)))
     return named

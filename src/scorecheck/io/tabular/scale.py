@@ -4,10 +4,9 @@ import polars as pl
 
 from scorecheck.core.errors import InputError
 from scorecheck.core.result import Caveat
-from scorecheck.core.wording import listing
 from scorecheck.data import Data, stack, streamed
 from scorecheck.data.schema import optional, place, text
-from scorecheck.data.tables import Notice
+from scorecheck.io.checks import mixed_units
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.tabular import names, values
 from scorecheck.io.tabular.sheet import Sheet
@@ -90,7 +89,7 @@ def _full_marks(
     for name in sheet.columns if "item" in found and not sheet.stacked else ():
         if names.gives_full_marks(name) and values.is_numeric(sheet.frame[name]):
             full, _ = values.numbers(sheet, sheet.frame[name], options)
-            # The best of an item's own tries would differ from row to row, and often be 0.
+            # The best of an item's own attempts would differ from row to row, and often be 0.
             if (full > 0).all() and (full % 1 == 0).all() and (score <= full).all():
                 sheet.guesses.append(
                     f"scores are out of {name!r} (--scale 1 keeps them as they stand)"
@@ -197,11 +196,7 @@ def check_alike(inputs: list[Data]) -> list[Caveat]:
     sure = tops.filter(score > 1)["model"].to_list()
     if len(parts) < 2 or small.height > 0.1 * tops.height or not small["model"].is_in(sure).all():
         raise next(iter(doubts.values()))
-    message = (
-        f"On {listing([*map(repr, doubts)])}, some scores are below 1 and others above 10. They "
-        "are taken as they stand, but may be in different units."
-    )
-    return [Notice("mixed_units", message, "Check them, or leave them out.", serious=True)]
+    return [mixed_units(list(doubts))]
 
 
 def _check_benchmark(tops: pl.DataFrame) -> None:

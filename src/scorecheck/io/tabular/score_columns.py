@@ -25,7 +25,7 @@ from scorecheck.data.measures import USUAL_TOPS
 from scorecheck.data.model_details import is_fact
 from scorecheck.data.schema import HEADER, LABEL, RESPONSES, SCORE_KEY, SCORES, optional, text
 from scorecheck.data.settings import is_setting
-from scorecheck.data.tables import Notice
+from scorecheck.io.checks import guessed
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.tabular import names, status, values
 from scorecheck.io.tabular.sheet import Sheet
@@ -184,7 +184,7 @@ def with_metrics(inputs: Sequence[Data]) -> list[Data]:
         for place, frame in frames.items():
             tabular = found[place].runs.filter(pl.col("harness").is_null())["run"]
             stacked = _stacked(frame, metrics, tabular.to_list(), taken)
-            notices = _told(found[place], [n for n in taken if n in frame.columns])
+            notices = _notices(found[place], [n for n in taken if n in frame.columns])
             found[place] = replace(found[place], **{table: stacked}, notices=notices)  # type: ignore[arg-type]
     return found
 
@@ -263,9 +263,9 @@ def _stacked(
     return whole.select(*ordered, pl.exclude(ordered))
 
 
-def _told(data: Data, taken: Sequence[str]) -> tuple[Caveat, ...]:
+def _notices(data: Data, taken: Sequence[str]) -> tuple[Caveat, ...]:
     if not taken:
         return data.notices
     columns = listing([repr(name.removeprefix(_SCORE)) for name in taken], 6)
-    message = f"Scores are also taken from {columns}."
-    return (*data.notices, Notice("guessed", message, "Choose among them with --metric."))
+    notice = guessed(f"Scores are also taken from {columns}", "Choose among them with --metric.")
+    return (*data.notices, notice)

@@ -12,7 +12,7 @@ from scorecheck.core.errors import InputError, NoResults
 from scorecheck.core.result import Caveat
 from scorecheck.data import streamed
 from scorecheck.data.schema import LABEL, LINE, text
-from scorecheck.data.tables import Notice
+from scorecheck.io.checks import guessed
 from scorecheck.io.tabular import names
 
 UNNAMED = r"column_\d+"  # what a column with no name is called
@@ -51,7 +51,7 @@ class Sheet:
         return f"{self.label}, {unit} {line}"
 
     def doubt(self, what: str, remedy: str) -> None:
-        self.doubts.append(Notice("guessed", f"In {self.label}, {what}.", remedy, serious=True))
+        self.doubts.append(guessed(what, remedy, where=self.label, decisive=True))
 
     def note_short(self, header: Sequence[str], lines: pl.Series, cells: pl.Series) -> None:
         """Record which rows stop before the last column that has a name."""

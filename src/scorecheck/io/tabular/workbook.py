@@ -6,7 +6,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from scorecheck.core.errors import InputError
 from scorecheck.core.wording import listing
-from scorecheck.data.tables import Notice
+from scorecheck.io.checks import skipped_files
 from scorecheck.io.files.archive import Archive
 from scorecheck.io.files.source import Source
 from scorecheck.io.tabular.records import as_cell
@@ -37,7 +37,7 @@ def _grids(source: Source, only: str | None = None) -> dict[str, list[list[str]]
             ) from None
     if hidden and not only:
         message = f"Hidden sheets of {source} were not read: {listing(hidden, 8)}."
-        source.notices.append(Notice("skipped_files", message, "Unhide any that holds results."))
+        source.notices.append(skipped_files(message, "Unhide any that holds results."))
     return grids
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from scorecheck.core.errors import InputError, NoResults
 from scorecheck.data import Data
+from scorecheck.io.checks import other_metrics
 from scorecheck.io.files.document import Document, whole
 from scorecheck.io.files.source import Source
 from scorecheck.io.harnesses.configuration import DEFAULT, fingerprint, model_names
@@ -112,7 +113,8 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
         stats.report(log, benchmark, files["stats"])
     log.higher_is_better.update(stats.directions())
     replies.record(log, benchmark, stats, files, adapter)
-    log.source.notices.extend(stats.notices())
+    if stats.left_out:
+        log.note(other_metrics(min(sorted(stats.left_out), key=len)))
     return log.data()
 
 

@@ -2,12 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from scorecheck.core.result import Caveat
-from scorecheck.data.tables import Notice
 from scorecheck.io.files.document import Document
 from scorecheck.io.files.source import Source
 from scorecheck.io.harnesses.helm.directions import higher_is_better
@@ -62,7 +60,7 @@ class Stats:
         self.instances: dict[Key, Instance] = defaultdict(Instance)
         self.metrics: dict[str | None, Counter[str]] = defaultdict(Counter)  # rows, by variant
         self._pooled: set[str] = set()  # metrics with several values for one instance
-        self._left_out: set[str] = set()
+        self.left_out: set[str] = set()
         self._verdicts: dict[str, bool] = {}
 
     def read_instances(self, source: Source) -> None:
@@ -116,15 +114,6 @@ class Stats:
         names = {name for counts in self.metrics.values() for name in counts}
         return {name: way for name in names if (way := higher_is_better(name)) is not None}
 
-    def notices(self) -> Iterator[Caveat]:
-        if self._left_out:
-            yield Notice(
-                "other_metrics",
-                "HELM's secondary metrics (prefix and top-k matches, calibration, bias) are not "
-                "shown.",
-                f"Ask for one by name, as in --metric {min(self._left_out, key=len)}.",
-            )
-
     def _is_wanted(self, name: str) -> bool:
         if name not in self._verdicts:
             wanted = not _BOOKKEEPING.fullmatch(name)
@@ -133,7 +122,7 @@ class Stats:
             # HELM's image and audio leaderboards rank by this one.
             main = name == "quasi_prefix_exact_match" and "multimodal" in self.method
             if wanted and _SECONDARY.fullmatch(name) and not (main or self.every):
-                self._left_out.add(name)
+                self.left_out.add(name)
                 wanted = False
             self._verdicts[name] = wanted
         return self._verdicts[name]

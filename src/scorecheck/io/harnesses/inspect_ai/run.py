@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 
 from scorecheck.core.errors import NoResults
 from scorecheck.data import Data
-from scorecheck.data.tables import Notice
+from scorecheck.io.checks import unreadable_scores
 from scorecheck.io.harnesses.inspect_ai.outcomes import not_reached, outcome
 from scorecheck.io.harnesses.inspect_ai.scorers import Calls, Json, Scorer
 from scorecheck.io.harnesses.inspect_ai.settings import settings
@@ -170,15 +170,7 @@ class Run:
             if direction is not None:
                 log.higher_is_better[metric] = direction
         if self.unreadable:
-            log.source.notices.append(
-                Notice(
-                    "unreadable_scores",
-                    f"{self.unreadable.total()} scores in {log.source.name} are not numbers or "
-                    f"grades (such as {next(iter(self.unreadable))!r}), and count as missing.",
-                    "Have the scorer return C, P, I, N or a number.",
-                    serious=True,
-                )
-            )
+            log.note(unreadable_scores(log.source.name, grades=self.unreadable))
         return log.data()
 
     def report(self, entry: Json) -> None:

@@ -15,7 +15,7 @@ from scorecheck.core.errors import NoResults
 from scorecheck.core.result import Caveat
 from scorecheck.data import Data, streamed
 from scorecheck.data.schema import FILE, text
-from scorecheck.data.tables import Notice
+from scorecheck.io.checks import cut_off, unreadable_scores
 from scorecheck.io.files.document import whole
 from scorecheck.io.files.source import Source
 from scorecheck.io.harnesses.lm_eval import results, samples
@@ -127,11 +127,14 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
     )
     only = set(tasks) if only_these else None
     results.read(log, content, only)
-    data, lost = log.data(), results.unreadable(content, only, main.name)
+    data, lost = log.data(), results.unreadable(content, only)
     if lost and data.empty:
-        raise NoResults(lost.message.removeprefix(f"In {main.name}, "), lost.remedy, main)
-    notices = [*data.notices, *filter(None, [lost])]
-    if summary is None and not any(notice.code == "cut_off" for notice in notices):
+        fault = unreadable_scores("", figures=lost)
+        raise NoResults(fault.message, fault.remedy, main)
+    notices = list(data.notices)
+    if lost:
+        notices.append(unreadable_scores(main.name, figures=lost))
+    if summary is None and not any(notice.code == cut_off.code for notice in notices):
         notices += _uneven_filters(data.responses)
     return replace(data, responses=_means_only(data, content), notices=tuple(notices))
 
@@ -143,15 +146,8 @@ def _uneven_filters(responses: pl.DataFrame) -> Iterator[Caveat]:
     counts = streamed(responses.lazy().group_by(FILE, "variant", "metric").len())
     counts = counts.group_by(text(FILE), text("variant")).agg(pl.col("len").max())
     for part in counts.sort(FILE, "len", "variant").partition_by(FILE):
-        (file, short, few), (_, full, many) = part.row(0), part.row(-1)
-        if few < many:
-            yield Notice(
-                "cut_off",
-                f"{Path(file).name} looks cut off: it has {many:,} rows for the filter {full}, "
-                f"but {few:,} for {short}.",
-                "Fetch it again, or let the run finish: the items done first may not be typical.",
-                serious=True,
-            )
+        if part["len"].n_unique() > 1:
+            yield cut_off(Path(part[FILE][0]).name, filters=part.select("variant", "len").rows())
 
 
 def _means_only(data: Data, content: Content) -> pl.DataFrame:

@@ -3,9 +3,6 @@
 import json
 from collections.abc import Iterator
 
-from scorecheck.core.result import Caveat
-from scorecheck.core.wording import listing
-from scorecheck.data.tables import Notice
 from scorecheck.io.harnesses.lm_eval.settings import Content, arguments, settings
 from scorecheck.io.log import Log, figure
 
@@ -97,19 +94,15 @@ def _entries(content: Content, name: str) -> dict[tuple[str, str | None], object
     return entries
 
 
-def unreadable(content: Content, only: set[str] | None, file: str) -> Caveat | None:
-    """Names the figures that are no numbers, such as a NaN."""
-    lost = [
+def unreadable(content: Content, only: set[str] | None) -> list[str]:
+    """The figures that are no numbers, such as a NaN, each in words."""
+    return [
         f"{metric} on {name} is {json.dumps(value):.20}"
         for name in content.get("results", {})
         if only is None or name in only
         for (metric, _), value in _entries(content, name).items()
         if figure(value) is None and not isinstance(value, list | dict)
     ]
-    if not lost:
-        return None
-    message = f"In {file}, {len(lost):,} score(s) are no numbers and are left out: {listing(lost)}."
-    return Notice("unreadable_scores", message, "Check that those tasks ran.", serious=True)
 
 
 def _leaves(content: Content, name: str, above: tuple[str, ...]) -> list[str]:

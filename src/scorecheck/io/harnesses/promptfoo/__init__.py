@@ -13,7 +13,7 @@ from typing import Any
 
 from scorecheck.core.errors import InputError
 from scorecheck.data import Data
-from scorecheck.data.tables import Notice
+from scorecheck.io.checks import no_assertions
 from scorecheck.io.files import jsonl
 from scorecheck.io.files.document import Document
 from scorecheck.io.files.source import Source
@@ -115,15 +115,7 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
             n = None if repeated else total
             logs[model].report(benchmark, "pass", passed / total, variant=variant, n=n)
     if unchecked:
-        source.notices.append(
-            Notice(
-                "no_assertions",
-                f"{unchecked:,} of the {repeats.total():,} results in {source.name} come from "
-                "tests with no assertions, which promptfoo counts as passes.",
-                "Add assertions: these passes say nothing about the replies.",
-                serious=True,
-            )
-        )
+        source.notices.append(no_assertions(source.name, unchecked, repeats.total()))
     return Data.merge([log.data() for log in logs.values()])
 
 

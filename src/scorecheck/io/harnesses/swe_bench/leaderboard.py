@@ -12,7 +12,7 @@ from pathlib import Path
 
 from scorecheck.core.errors import InputError, NoResults
 from scorecheck.data import Data
-from scorecheck.data.tables import Notice
+from scorecheck.io.checks import guessed, unnamed_tasks
 from scorecheck.io.files.document import whole
 from scorecheck.io.files.source import Source
 from scorecheck.io.harnesses.swe_bench.outcomes import Failure, Outcomes, count, ids
@@ -46,12 +46,6 @@ _PLACES = {
     "by_repo": "results/resolved_by_repo.json",
     "details": "per_instance_details.json",
 }
-_UNNAMED = Notice(
-    "unnamed_tasks",
-    "A SWE-bench results.json does not name the tasks that were tried and failed, so it is read "
-    "as a total.",
-    "To pair by task, pass run reports or per_instance_details.json.",
-)
 
 
 def kind(source: Source) -> str | None:
@@ -120,7 +114,7 @@ def read(sources: Sequence[Source], options: ReadOptions) -> Data:
                 outcomes.absent |= tasks - outcomes.tasks
             outcomes.tasks = tasks
         elif not outcomes.names_submitted:
-            log.source.notices.append(_UNNAMED)
+            log.note(unnamed_tasks())
         outcomes.record(log, benchmark)
     return Data.merge([log.data() for log, _ in found])
 
@@ -131,8 +125,8 @@ def _outcomes(files: dict[str, Source], total: int | None, main: Source) -> Outc
     if "by_repo" in files:
         total = sum(count(entry, "total") for entry in whole(files["by_repo"]).values())
     elif total and len(ids(results, *_LISTS) | details.keys()) < total:
-        message = f"The folder {board_of(main).name!r} was taken to mean {total:,} tasks."
-        main.notices.append(Notice("guessed", message, "Add resolved_by_repo.json to be sure."))
+        guess = f"The folder {board_of(main).name!r} was taken to mean {total:,} tasks"
+        main.notices.append(guessed(guess, "Add resolved_by_repo.json to be sure."))
     if results and "resolved" not in results:
         raise KeyError("resolved")
     if any(entry["resolved"] not in (True, False, None) for entry in details.values()):

@@ -6,18 +6,10 @@ from typing import Any, NamedTuple
 
 from scorecheck.core.errors import InputError
 from scorecheck.data.schema import Fault
-from scorecheck.data.tables import Notice
+from scorecheck.io.checks import denominator, not_submitted
 from scorecheck.io.log import Log, digest
 
 METRIC, ALL, SUBMITTED = "resolved", "all tasks", "submitted"
-
-_CHOICE = Notice(
-    "denominator",
-    f"A SWE-bench score depends on its denominator. '{ALL}' counts every task that was not "
-    f"resolved as failed, as the leaderboard does; '{SUBMITTED}' leaves out tasks that were not "
-    "submitted, and those that the harness may have failed to evaluate.",
-    f"Quote '{ALL}' beside published scores. Choose one with --where variant=NAME.",
-)
 
 
 def ids(content: Mapping[str, Any], *keys: str) -> set[str]:
@@ -79,19 +71,11 @@ class Outcomes:
             for variant, n in sizes.items():
                 if n:
                     log.report(benchmark, METRIC, len(self.resolved) / n, variant=variant, n=n)
-        log.source.notices.append(_CHOICE)
+        log.note(denominator())
         named = len(self.tasks - self.absent)
         missing = (self.total or 0) - named if self.names_submitted else len(self.absent)
         if self.total and missing > 0.05 * self.total:
-            log.source.notices.append(
-                Notice(
-                    "not_submitted",
-                    f"{log.model} submitted only {self.total - missing:,} of {self.total:,} tasks.",
-                    f"Run any that were never attempted: '{ALL}' counts them as failed, and those "
-                    "submitted may not be typical.",
-                    serious=True,
-                )
-            )
+            log.note(not_submitted(log.model, self.total - missing, self.total))
 
     def _respond(
         self, log: Log, benchmark: str, task: str, variant: str, failure: Failure | None

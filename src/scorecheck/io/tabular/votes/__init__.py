@@ -10,10 +10,10 @@ from scorecheck.core.errors import InputError
 from scorecheck.core.result import Caveat
 from scorecheck.data import Data
 from scorecheck.data.schema import LABEL, LINE, RUNS, VOTES, WINNERS
-from scorecheck.data.tables import Notice
+from scorecheck.io.checks import guessed
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.tabular import values
-from scorecheck.io.tabular.canonical import extras, similar_names
+from scorecheck.io.tabular.canonical import extras, spelling_notices
 from scorecheck.io.tabular.dates import dates
 from scorecheck.io.tabular.sheet import Sheet
 from scorecheck.io.tabular.votes import columns, layouts, style
@@ -130,7 +130,7 @@ def _parsed(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> Iterat
                 f"The row has no {side.name}.", "Fill it in, or remove the row.", where
             )
     everyone = {*first.unique(), *second.unique()}
-    sheet.doubts += similar_names(everyone, "model")
+    sheet.doubts += spelling_notices(everyone, "model")
     yield from (first, second)
     if "preference" in found:
         preference = _preference(sheet, frame[found["preference"]], options)
@@ -205,6 +205,5 @@ def _notices(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> Itera
         if found.get(ours, ours) != ours and ours not in options.column
     ]
     if guesses := guesses + sheet.guesses:
-        message = f"In {sheet.label}: {'; '.join(guesses)}."
-        yield Notice("guessed", message, "Correct a wrong guess with --column OURS=THEIRS.")
+        yield guessed("; ".join(guesses), where=sheet.label)
     yield from sheet.doubts
