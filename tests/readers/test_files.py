@@ -14,12 +14,15 @@ from helpers import caveat, row, write, write_lines
 
 import scorecheck
 from scorecheck import InputError
-from scorecheck.io import parallel, plugins, progress
+from scorecheck.core import checks
+from scorecheck.io import jobs, progress, reader
 from scorecheck.io.files import limits
 from scorecheck.io.harnesses.lm_eval import samples
 
 ROWS = [{"model": "m", "item": item, "score": item % 2} for item in range(5000)]
 DEMO = Path(scorecheck.__file__).parent / "demo"
+PAGE = (Path(__file__).parents[2] / "docs/plugins.md").read_text()
+DOCUMENTED = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 
 
 @pytest.mark.parametrize(
@@ -98,7 +101,7 @@ def in_parallel(monkeypatch):
     monkeypatch.setenv("SCORECHECK_JOBS", "2")
 
     def enable():
-        monkeypatch.setattr(parallel, "WORTHWHILE", 1)
+        monkeypatch.setattr(jobs, "WORTHWHILE", 1)
         monkeypatch.setattr(samples, "PIECE", 20_000)
         return pools
 
@@ -140,25 +143,24 @@ def test_a_long_read_shows_progress_only_in_a_terminal(tmp_path, monkeypatch, te
 def install(tmp_path, monkeypatch):
     """Lay out a package with an entry point, as an installer would."""
 
-    def lay_out(code):
+    def lay_out(code, target="acme_reader"):
         write(tmp_path / "site/acme_reader.py", code)
         write(tmp_path / "site/acme-1.dist-info/METADATA", "Name: acme\nVersion: 1\n")
         write(
             tmp_path / "site/acme-1.dist-info/entry_points.txt",
-            "[scorecheck.io]\nacme = acme_reader\n",
+            f"[scorecheck.readers]\nacme = {target}\n",
         )
         monkeypatch.syspath_prepend(tmp_path / "site")
-        plugins.readers.cache_clear()
+        reader.plugin_readers.cache_clear()
 
     yield lay_out
-    plugins.readers.cache_clear()
+    reader.plugin_readers.cache_clear()
     sys.modules.pop("acme_reader", None)
+    checks._CHECKS[:] = [each for each in checks._CHECKS if each.place[0] != "acme_reader"]
 
 
 def test_the_documented_plugin_works(tmp_path, install):
-    page = (Path(__file__).parents[2] / "docs/plugins.md").read_text()
-    (code,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    install(code)
+    install(DOCUMENTED[0])
     path = write(tmp_path / "run.log", "ACME-EVAL my-model\nq1 PASS yes\nq2 FAIL \n")
     result = scorecheck.scores(path)
     assert (row(result)["model"], row(result)["estimate"]) == ("my-model", 0.5)
@@ -167,6 +169,38 @@ def test_the_documented_plugin_works(tmp_path, install):
     assert row(scorecheck.scores(packed)) == row(result)
     with pytest.raises(InputError, match=r"run\.log: The 'acme' reader failed"):
         scorecheck.scores(write(path, "ACME-EVAL my-model\nq1\n"))
+
+
+@pytest.mark.parametrize("target", ["acme_reader", "acme_reader:READER"])
+def test_the_documented_plugin_gives_runs_settings_summaries_and_notices(tmp_path, install, target):
+    install(DOCUMENTED[1], target)
+    for model, shots in (("old", 0), ("new", 5)):
+        for task in ("sums", "maps"):
+            text = (
+                f"ACME-EVAL {model} shots={shots} total=0.9\nq1 PASS \u00e9\nq2 FAIL b\nq3 SKIP \n"
+            )
+            write(tmp_path / "logs" / model / f"{task}.log", text.encode("utf-16"))
+    data = scorecheck.load(tmp_path / "logs")
+    assert set(data.runs["run"]) == {"old", "new"}
+    assert data.responses["output"].to_list() == ["\u00e9", "b"] * 4
+    assert data.scores["score"].to_list() == [0.9] * 4
+    result = scorecheck.compare(data)
+    assert "shots" in caveat(result, "settings_differ").message
+    assert "sums.log skips 1" in caveat(result, "acme_skips").message
+    assert caveat(result, "summary_mismatch")
+
+
+def test_a_plugin_gives_votes_beside_a_log(tmp_path, install):
+    install(
+        "from scorecheck.plugins import Log\n"
+        "matches = lambda file, start: start.startswith(b'ACME')\n"
+        "def read(source, options):\n"
+        "    log = Log(source, options, harness='acme', model='a', run='1')\n"
+        "    log.report('sums', 'accuracy', 0.5)\n"
+        "    yield from (log, {'model_a': 'a', 'model_b': 'b', 'winner': 'b'})\n"
+    )
+    data = scorecheck.load(write(tmp_path / "run.log", "ACME"))
+    assert (data.votes["winner"].to_list(), data.scores["score"].to_list()) == (["model_b"], [0.5])
 
 
 def test_a_broken_plugin_does_not_stop_other_files(tmp_path, install):

@@ -129,6 +129,17 @@ def test_long_names_stay_distinct():
     assert all(letter in text for letter in "XYZ")
 
 
+@pytest.mark.parametrize("details", [False, True])
+def test_terminal_tables_take_no_markup_and_ignore_the_terminal(monkeypatch, details):
+    names = ["[bold]x[i]", ":smile: 12"]
+    result = scorecheck.scores(table(**dict.fromkeys(names, (1, 0))))
+    text = result.render(details=details)
+    assert all(re.search(rf"^ +{re.escape(name)} ", text, re.MULTILINE) for name in names)
+    for name, value in {"COLUMNS": "20", "FORCE_COLOR": "1", "TERM": "dumb"}.items():
+        monkeypatch.setenv(name, value)
+    assert result.render(details=details) == text
+
+
 def test_tables_become_frames():
     found = scorecheck.compare(flips(20, 3, 1)).tables["comparisons"]
     assert (

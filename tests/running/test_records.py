@@ -73,7 +73,6 @@ def test_a_later_plan_is_refused_however_its_format_is_written(tmp_path, later):
         (b'```toml\nmodels = ["openai:a"]\n```', "backticks"),
         ('seed = 1\nmodels =\u00a0["openai:a"]'.encode(), r"line 2.*no-break space"),
         ("models = [\u201copenai:a\u201d]".encode(), "left double quotation mark"),
-        ('models = ["openai:a"]'.encode("utf-16"), "Save it as UTF-8"),
         (b"", "The plan is empty"),
     ],
 )

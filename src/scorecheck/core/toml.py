@@ -1,27 +1,28 @@
 """Reading a TOML file that a person may have written, with errors that name the cause."""
 
+import io
 import re
 import tomllib
 import unicodedata
 from pathlib import Path
 from typing import Any
 
+from scorecheck.core.decoding import decode
 from scorecheck.core.errors import InputError
 
 _LOOKALIKES = re.compile("[\u00a0\u200b\u2018\u2019\u201c\u201d\u202f\u3000]")
 
 
 def text_of(path: Path, hint: str) -> str:
-    """``hint`` says what kind of file to name."""
+    """A file's text, with any line end as a line feed. ``hint`` says what kind of file to name."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return io.StringIO(decode(path.read_bytes()), newline=None).read()
     except OSError as error:
         raise InputError(f"This cannot be read ({error.strerror or error}).", hint, path) from None
-    except UnicodeError:
-        raise InputError("This is not UTF-8 text.", f"Save it as UTF-8. {hint}", path) from None
 
 
 def parse(text: str, what: str, hint: str, where: object) -> dict[str, Any]:
+    """The content of a TOML text. ``what`` names its kind in an error, as in "plan"."""
     try:
         content = tomllib.loads(text)
     except (ValueError, RecursionError) as error:

@@ -59,17 +59,17 @@ def measure_of(
     titles = [each for each in (metric, benchmark, title) if each]
     # A mark on the metric is nearer to the figures than one on the benchmark.
     marks = next(filter(None, map(names.marked, titles)), set[bool]())
-    said = {each for each in logged if each is not None}
+    in_log = {each for each in logged if each is not None}
     source: Source
     if stated is not None:
         higher, source = stated, "user"
-    elif len(said | marks) > 1:
+    elif len(in_log | marks) > 1:
         raise InputError(
             f"The inputs say both that higher and that lower is better for {name!r}.",
             f"Mend the one that is wrong, or say which: {options_for(name)}.",
         )
-    elif said | marks:
-        (higher,), source = said | marks, "log" if said else "mark"
+    elif in_log | marks:
+        (higher,), source = in_log | marks, "log" if in_log else "mark"
     elif own:
         higher, source = _by_name(names.named_direction(name))
     else:
@@ -203,10 +203,10 @@ def codes_among(values: Iterable[float]) -> list[float]:
     marks = [value for value in distinct if value not in CODES]
     if not marks:
         return []
-    reach = max(1.0, *map(abs, marks))
+    largest = max(1.0, *map(abs, marks))
     unsigned = min(marks) >= 0 and marks != [1]  # -1 beside 1 alone is a scale of two marks
     return sorted(
         float(code)
         for code in distinct.intersection(CODES)
-        if abs(code) >= 9 * reach or (code < 0 and unsigned)
+        if abs(code) >= 9 * largest or (code < 0 and unsigned)
     )

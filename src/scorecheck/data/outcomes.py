@@ -97,11 +97,11 @@ def with_faults(data: Data) -> Data:
     if "error" in frame.columns:
         messages = frame["error"].drop_nulls().unique()
         if faults := {message: fault for message in messages if (fault := fault_in(message))}:
-            said = pl.col("error").replace_strict(faults, default=None, return_dtype=pl.String)
+            implied = pl.col("error").replace_strict(faults, default=None, return_dtype=pl.String)
             # A reply that was marked as sound and earned something got over its error.
             stands = optional(frame, "status").eq_missing("error") | ~_earned()
             frame = frame.with_columns(
-                fault=optional(frame, "fault").fill_null(pl.when(stands).then(said)).cast(LABEL)
+                fault=optional(frame, "fault").fill_null(pl.when(stands).then(implied)).cast(LABEL)
             )
     return replace(data, responses=frame)
 

@@ -34,7 +34,8 @@ class Data:
 
     def __repr__(self) -> str:
         sizes = f"{self.responses.height:,} responses, {self.scores.height:,} summary scores"
-        return f"Data({sizes}{f', {len(self.votes):,} rows of votes' * bool(len(self.votes))})"
+        votes = f", {self.votes.height:,} rows of votes" if self.votes.height else ""
+        return f"Data({sizes}{votes})"
 
     @staticmethod
     def merge(parts: Sequence["Data"], name: str = "") -> "Data":
@@ -69,7 +70,7 @@ def _runs_apart(parts: Sequence[Data]) -> Iterator[Data]:
         sources = dict(part.runs.select("run", "source").rows())
         names = {}
         for model, run in held & taken:
-            name = f"{sources.get(run)}" + f"/{run}" * (len(sources) > 1)
+            name = f"{sources.get(run)}/{run}" if len(sources) > 1 else str(sources.get(run))
             names[run] = f"{name} #{position}" if (model, name) in taken else name
         taken |= {(model, names.get(run, run)) for model, run in held}
         for table in ("responses", "scores", "groups", "runs") if names else ():

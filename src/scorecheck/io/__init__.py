@@ -9,11 +9,11 @@ from typing import Any
 
 import polars as pl
 
-from scorecheck.core.errors import InputError, NoResults, UsageError, suggest
+from scorecheck.core.errors import InputError, NoResults, UsageError
 from scorecheck.data import Data
 from scorecheck.data.schema import HEADER, LABEL, RESPONSES, text
 from scorecheck.io.detect import reader_for
-from scorecheck.io.files.source import Source, spool
+from scorecheck.io.files.source import Source, refusing_unreadable
 from scorecheck.io.folders import MEANT, listed, protect_inputs, skipped_notices, walk
 from scorecheck.io.jobs import Job, run_all
 from scorecheck.io.options import ReadOptions
@@ -37,17 +37,11 @@ def read(inputs: Sequence[Any], options: ReadOptions) -> list[Data]:
         from scorecheck.io.tabular.names import check_given
 
         check_given(options.column)
-    try:
-        with ExitStack() as scratch:
-            opened = [_open(each, options, i, scratch) for i, each in enumerate(inputs, 1)]
-            jobs = [job for each in opened if isinstance(each, _Files) for job in each.jobs]
-            alone = len(jobs) == len(opened) == 1 and not options.whole
-            outcomes = iter(run_all(jobs, replace(options, alone=alone)))
-    except OSError as error:
-        cause = f"This cannot be read ({error.strerror or error})."
-        raise InputError(
-            cause, "Check the path and its permissions.", error.filename or ""
-        ) from None
+    with refusing_unreadable(), ExitStack() as scratch:
+        opened = [_open(each, options, i, scratch) for i, each in enumerate(inputs, 1)]
+        jobs = [job for each in opened if isinstance(each, _Files) for job in each.jobs]
+        alone = len(jobs) == len(opened) == 1 and not options.whole
+        outcomes = iter(run_all(jobs, replace(options, alone=alone)))
     files = [each for each in opened if isinstance(each, _Files)]
     held = [_usable(each, outcomes) for each in files]
     if any(job.reader.name == "table" for job in jobs):
@@ -79,17 +73,12 @@ def _open(given: Any, options: ReadOptions, position: int, scratch: ExitStack) -
         hint = "Pass a path, or a polars or pandas frame."
         raise UsageError(f"A {type(given).__name__} cannot be read.", hint)
 
-    path = Path("stdin" if given == "-" else given)
-    if given not in ("-", "") and path.is_dir():
+    if given not in ("-", "") and (path := Path(given)).is_dir():
         files = (each for each in walk(path) if each not in options.leave_out)
         sources = [Source(each, partial=options.partial) for each in files]
         return _sort(sources, str(path), path)
-    if given == "" or not (given == "-" or path.exists()):
-        hint = suggest(path.name, (p.name for p in path.parent.glob("*")))
-        hint = hint if hint.startswith("Did") else "Check the path."
-        raise InputError("No such file or folder.", hint, given or "''")
-    source = Source(spool(given, scratch), label=str(path), partial=options.partial)
-    return _sort([source], str(path), None)
+    source = Source.named(given, scratch, partial=options.partial)
+    return _sort([source], source.label, None)
 
 
 def _sort(sources: Sequence[Source], name: str, folder: Path | None) -> _Files:
@@ -101,7 +90,7 @@ def _sort(sources: Sequence[Source], name: str, folder: Path | None) -> _Files:
         except NoResults as error:
             skipped.append((source, error))
         else:
-            key = (reader.name, reader.run_of(source))
+            key = (reader.name, reader.run_key(source))
             jobs.setdefault(key, Job(reader, [])).sources.append(source)
             source.forget()
     return _Files(name, folder, list(jobs.values()), skipped)

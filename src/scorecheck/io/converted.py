@@ -1,7 +1,7 @@
 """Reading back what ``convert`` wrote: the main table, with its runs, groups and summaries."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -71,9 +71,9 @@ def _about(runs: Sheet) -> Mapping[str, Any]:
 
 def _matches(source: Source) -> bool:
     if source.suffix == ".xlsx":
-        return tabular.READER.matches(source) and _has_runs_sheet(source)
+        return tabular.READER.recognises(source) and _has_runs_sheet(source)
     runs = saved.companion(_main(source), "runs")
-    if not (runs.is_file() and tabular.READER.matches(source)):
+    if not (runs.is_file() and tabular.READER.recognises(source)):
         return False
     if source.path not in (_main(source), runs):
         return source.path in companions(_main(source))
@@ -92,8 +92,8 @@ def _plain(sheet: Sheet, schema: Schema) -> pl.DataFrame:
     return pl.DataFrame(values.unguard(column) if guarded else column for column in columns)
 
 
-def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
-    found = _sheets(sources[0])
+def _read(source: Source, options: ReadOptions) -> Data:
+    found = _sheets(source)
     about = _about(found["runs"])
     exact = replace(options, wide=None, scale=options.scale or 1, decimal=".", exact=True)
     parts: dict[str, Data] = {
@@ -107,9 +107,9 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
     main = parts[about["tables"][0]]
     replaced = main.votes.is_empty() and not set(main.runs["run"]) <= set(runs["run"])
     if replaced:
-        return Data.merge([tabular.READER.read([sources[0].sibling(_main(sources[0]))], options)])
+        return Data.merge([tabular.READER.read_run([source.sibling(_main(source))], options)])
     stored = msgspec.convert(about["notices"], list[saved.StoredNotice])
-    notices = (*(each.caveat for each in stored), *sources[0].notices)
+    notices = (*(each.caveat for each in stored), *source.notices)
     data = Data(
         responses=parts.get("responses", Data()).responses,
         scores=parts.get("scores", Data()).scores,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from scorecheck.core.errors import InputError, NoResults
 from scorecheck.io import harnesses
 from scorecheck.io.files.source import Source
-from scorecheck.io.reader import Reader
+from scorecheck.io.reader import Reader, plugin_readers
 
 # A file with one of these suffixes was meant to be data, so failing to read it is an error.
 DATA_SUFFIXES = (
@@ -16,13 +16,13 @@ DATA_SUFFIXES = (
 
 def _readers() -> Iterator[Reader]:
     yield from map(harnesses.reader, harnesses.NAMES)
-    from scorecheck.io import converted, plugins, tabular
+    from scorecheck.io import converted, tabular
 
-    yield from (*plugins.readers(), converted.READER, tabular.READER)
+    yield from (*plugin_readers(), converted.READER, tabular.READER)
 
 
 def refuse_non_data(source: Source, problem: type[InputError]) -> None:
-    """What a failed run or download leaves in place of a file."""
+    """Raise ``problem`` for what a failed run or download leaves in place of a file."""
     if not source.start and source.ended_early:
         source.cut_off(0)
     if not source.start:
@@ -43,21 +43,26 @@ def refuse_non_data(source: Source, problem: type[InputError]) -> None:
         )
 
 
-def reader_for(source: Source) -> Reader:
-    problem = InputError if source.suffix in DATA_SUFFIXES else NoResults
-    refuse_non_data(source, problem)
-    if re.match(r'\{\s*"schema":\s*\d+,\s*"analysis"', source.start):
-        raise NoResults("This is a saved result, not data.", "Pass what it was made from.", source)
-    for reader in _readers():
-        if reader.matches(source):
-            return reader
-    if source.head.startswith(b"PK\x03\x04") or source.head[257:262] == b"ustar":
-        raise problem("This is an archive of other files.", "Unpack it first.", source)
+def refuse_wrapped_json(source: Source, problem: type[InputError]) -> None:
     from scorecheck.io.tabular import WRAPPED
 
     if WRAPPED.match(source.start):
         cause = "The JSON starts with a comment or a code fence."
         raise problem(cause, "Remove it, and any at the end.", f"{source}, line 1")
+
+
+def reader_for(source: Source) -> Reader:
+    """The first reader that recognises the file. If none does, the error says what it is."""
+    problem = InputError if source.suffix in DATA_SUFFIXES else NoResults
+    refuse_non_data(source, problem)
+    if re.match(r'\{\s*"schema":\s*\d+,\s*"analysis"', source.start):
+        raise NoResults("This is a saved result, not data.", "Pass what it was made from.", source)
+    for reader in _readers():
+        if reader.recognises(source):
+            return reader
+    if source.head.startswith(b"PK\x03\x04") or source.head[257:262] == b"ustar":
+        raise problem("This is an archive of other files.", "Unpack it first.", source)
+    refuse_wrapped_json(source, problem)
     if source.start.startswith(("{", "[")) and problem is InputError:
         from scorecheck.io.files.document import whole
 

@@ -70,6 +70,6 @@ def _saved(source: Any) -> Result | None:
         if not file.has("schema", "analysis"):
             return None
         try:
-            return Result.from_json(b"".join(file.utf8()))
+            return Result.from_json(file.text())
         except InputError as error:
             raise InputError(error.cause, error.hint, source) from None

@@ -1,4 +1,4 @@
-"""The options that the public functions share, and reading their inputs."""
+"""A public function's inputs, read and selected as its shared options say."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -30,6 +30,11 @@ class OnlyTexts(NoResults):
 def read_inputs(
     inputs: Sequence[Input], given: Mapping[str, Any], *, whole: bool = False, replays: bool = False
 ) -> list[Data]:
+    """The canonical tables of each input. ``given`` holds the caller's keyword options.
+
+    ``whole`` keeps full texts and every extra column. ``replays`` is for ``load`` and ``convert``:
+    it keeps a store's replays and unscored texts, and leaves failures unmarked.
+    """
     inputs = flat(inputs)
     if not inputs:
         raise UsageError("No input was given.", "Name a log, a table or a folder of them.")
@@ -51,20 +56,22 @@ def read_inputs(
     if scale is not None:
         found = [noting_scale(data, scale) for data in found]
     if given.get("cluster") == NO_CLUSTERS:
-        found = [_independent(data) for data in found]
+        found = [_without_clusters(data) for data in found]
     if not replays:
         found = with_outcomes(found, given)
     selected = [checked(data) for data in select(with_facts(found), where)]
     if all(data.empty for data in selected):
         raise InputError("No row meets every condition.", "Loosen --where or --metric.")
-    for data in (data for data in selected if not replays):  # which only load and convert take
+    if replays:
+        return selected
+    for data in selected:
         if notice := only_texts(data):
             raise OnlyTexts(notice.message, notice.remedy, data.name)
-    return selected if replays or "replay" in where else [_as_first_run(each) for each in selected]
+    return selected if "replay" in where else [_without_replays(each) for each in selected]
 
 
-def _independent(data: Data) -> Data:
-    """With a column named ``none`` that is empty, and so leaves every item a cluster by itself."""
+def _without_clusters(data: Data) -> Data:
+    """Add an empty column named ``none``, by which every item is a cluster of its own."""
     empty = pl.lit(None, pl.String).alias(NO_CLUSTERS)
     frames = {name: getattr(data, name) for name in ("responses", "votes")}
     return replace(data, **{n: f.with_columns(empty) for n, f in frames.items() if f.height})
@@ -78,15 +85,15 @@ def with_outcomes(inputs: Sequence[Data], given: Mapping[str, Any]) -> list[Data
 
 
 def only_texts(data: Data) -> Caveat | None:
-    """What to say, if it holds nothing but the texts that a run collected."""
+    """The notice ``unscored_texts``, if the data holds nothing but texts that a run collected."""
     notice = next((each for each in data.notices if each.code == checks.unscored_texts.code), None)
     if notice is None or data.scores.height or data.votes.height:
         return None
     return None if "score" in data.responses and data.responses["score"].count() else notice
 
 
-def _as_first_run(data: Data) -> Data:
-    """A live replay is a check on a store's run, and no further model."""
+def _without_replays(data: Data) -> Data:
+    """Leave out a store's live replays, which are checks on its run and not further models."""
     marked = {
         n: f for n, f in (("responses", data.responses), ("votes", data.votes)) if "replay" in f
     }
@@ -106,7 +113,10 @@ def read_both(
     *,
     whole: bool = False,
 ) -> tuple[list[Data], list[Item]]:
-    """The results among the inputs, and the questions. A flawed question is kept, and marked."""
+    """Sort the inputs into results and questions, and read both. ``items`` overrides the questions.
+
+    A flawed question is kept, and marked.
+    """
     from scorecheck.io.question_tables import holds_results, questions_among
     from scorecheck.io.questions import read_items
 
@@ -139,7 +149,7 @@ def read_both(
 def read_results(
     inputs: Sequence[Input], given: Mapping[str, Any], items: Any
 ) -> tuple[list[Data], list[Item]]:
-    """As :func:`read_both`, where questions alone will not do."""
+    """Read results and questions, as :func:`read_both` does. Raises if there are no results."""
     results, questions = read_both(inputs, given, items, None)
     if not results:
         raise InputError("These are questions, not results.", "Run some models on them first.")
@@ -147,7 +157,7 @@ def read_results(
 
 
 def stored_questions(inputs: Sequence[Any]) -> list[Item]:
-    """A run store holds its questions whole, with the options that its results leave out."""
+    """The multiple-choice questions of a lone run store, with the options that its results lack."""
     from scorecheck.data.store import reading
     from scorecheck.data.store.schema import FILE
 
@@ -162,7 +172,7 @@ def stored_questions(inputs: Sequence[Any]) -> list[Item]:
 
 
 def read_fingerprinted(inputs: Sequence[Input], given: Mapping[str, Any]) -> list[Data]:
-    """Results, with the fingerprint of each question that is among the inputs."""
+    """Read results, and fill in ``question_hash`` from any table of questions among the inputs."""
     results, questions = read_results(inputs, given, None)
     hashes = {item.id: question_digest(item.question) for item in questions if item.question}
     own = pl.col("item").replace_strict(hashes, default=None, return_dtype=pl.String)

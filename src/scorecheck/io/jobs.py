@@ -1,25 +1,28 @@
-"""Running readers."""
+"""Running readers, on several cores where the files are large.
 
-from collections.abc import Sequence
+Parsing JSON holds the interpreter's lock, so this takes processes. They come from loky, which,
+unlike ``multiprocessing``, neither forks polars' threads nor reruns the caller's script.
+"""
+
+import operator
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
-import msgspec
-import polars as pl
-
-from scorecheck.core.errors import InputError, NoResults
+from scorecheck.core.errors import NoResults
 from scorecheck.data import Data
-from scorecheck.io import parallel, progress
-from scorecheck.io.files import limits
+from scorecheck.io import progress
 from scorecheck.io.files.source import Source
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.reader import Reader
 
-# Readers walk parsed JSON, where any field can be absent or of the wrong type.
-_ILL_FORMED = (
-    LookupError, TypeError, AttributeError, ValueError, ArithmeticError, msgspec.MsgspecError,
-    pl.exceptions.PolarsError,
-)  # fmt: skip
+T = TypeVar("T")
+
+WORTHWHILE = 64 * 2**20  # bytes; starting a process takes as long as reading half of that
+MOST_WORKERS = 4  # each needs about 100 MB
+_ONE_CORE = dict.fromkeys(("SCORECHECK_JOBS", "POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
 @dataclass
@@ -30,29 +33,46 @@ class Job:
     sources: list[Source]
 
     def run(self, options: ReadOptions) -> Data | NoResults:
-        main = self.sources[0]
         try:
-            data = self.reader.read(self.sources, options)
+            data = self.reader.read_run(self.sources, options)
         except NoResults as error:
             return error
-        except RecursionError:
-            raise limits.too_deep(main) from None
-        except _ILL_FORMED as error:
-            what = f"no field {error}" if isinstance(error, KeyError) else str(error)[:120]
-            raise InputError(
-                f"This looks like {self.reader.name} output, but is not laid out like it ({what}).",
-                "Check that the file is unedited. If it is, please report its version.",
-                main,
-            ) from error
         finally:
             for source in self.sources:
                 source.forget()
         if data.empty and data.models.is_empty():
-            return NoResults("It holds no scores.", "Check that the run finished.", main)
+            return NoResults("It holds no scores.", "Check that the run finished.", self.sources[0])
         return data
 
 
 def run_all(jobs: Sequence[Job], options: ReadOptions) -> list[Data | NoResults]:
     sizes = [sum(source.size for source in job.sources) for job in jobs]
     with progress.showing(sum(sizes)):
-        return parallel.each([partial(job.run, options) for job in jobs], sizes)
+        return results_of([partial(job.run, options) for job in jobs], sizes)
+
+
+def workers_for(size: int) -> int:
+    """How many processes should read this many bytes."""
+    if size < WORTHWHILE:
+        return 1
+    if (chosen := os.environ.get("SCORECHECK_JOBS", "")).isdecimal():
+        return max(1, int(chosen))
+    import loky
+
+    return min(MOST_WORKERS, int(loky.cpu_count()))
+
+
+def results_of(tasks: Sequence[Callable[[], T]], sizes: Sequence[int]) -> list[T]:
+    """Run tasks that each read so many bytes. The first in order to fail raises."""
+    # One task that dwarfs the rest does better to split itself.
+    workers = min(workers_for(sum(sizes) - max(sizes, default=0)), len(tasks))
+    if workers < 2:
+        return [task() for task in tasks]
+    import loky
+
+    results = []
+    with loky.ProcessPoolExecutor(workers, env=_ONE_CORE) as pool:
+        for result, size in zip(pool.map(operator.call, tasks), sizes, strict=True):
+            results.append(result)
+            progress.advance(size)
+    return results

@@ -14,15 +14,15 @@ from scorecheck.data import Data, stack
 from scorecheck.data.groupings import grouping_named
 from scorecheck.data.outcomes import ERROR_MESSAGE
 from scorecheck.data.schema import (
-    FILE,  # fmt: skip
-    GROUPS,  # fmt: skip
-    LABEL,  # fmt: skip
-    LINE,  # fmt: skip
-    RESPONSES,  # fmt: skip
-    RUNS,  # fmt: skip
-    SCORES,  # fmt: skip
-    TRUNCATING,  # fmt: skip
-    Fault,  # fmt: skip
+    FILE,
+    GROUPS,
+    LABEL,
+    LINE,
+    RESPONSES,
+    RUNS,
+    SCORES,
+    TRUNCATING,
+    Fault,
 )
 from scorecheck.io.files.source import Source
 from scorecheck.io.options import ReadOptions
@@ -243,9 +243,9 @@ class Log:
                 directions.pop(row["metric"], None)
         if frame.is_empty() or not directions:
             return frame
-        said = pl.col("metric").replace_strict(directions, default=None)
+        stated = pl.col("metric").replace_strict(directions, default=None)
         own = ["higher_is_better"] if "higher_is_better" in frame.columns else []
-        return frame.with_columns(higher_is_better=pl.coalesce(*own, said))
+        return frame.with_columns(higher_is_better=pl.coalesce(*own, stated))
 
     def _kept(self, extra: Mapping[str, Any]) -> dict[str, str]:
         """The fields that were asked for, and those such as a passage, which may be clusters."""

@@ -21,7 +21,7 @@ from scorecheck.data.schema import LABEL, LINE
 from scorecheck.io import tabular
 from scorecheck.io.detect import refuse_non_data
 from scorecheck.io.files import document, jsonl
-from scorecheck.io.files.source import Source, spool
+from scorecheck.io.files.source import Source, refusing_unreadable, spool
 from scorecheck.io.tabular.values import unguard
 
 _PROMPTS = ("question", "prompt", "input", "query", "problem", "instruction", "prefix", "text")
@@ -84,7 +84,7 @@ def as_json(value: Any, at: str) -> Any:
     with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         # NumPy leaves out the commas, and Python would join the strings.
         quoted = r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(\s+(?=['"]))?"""
-        spaced = re.sub(quoted, lambda m: m[1] + ", " * bool(m[2]), value.strip())
+        spaced = re.sub(quoted, lambda m: f"{m[1]}, " if m[2] else m[1], value.strip())
         return _json_like(ast.literal_eval(spaced))
     raise InputError(f"{value[:60]!r} is not JSON.", 'Write a list as ["yes", "no"].', at)
 
@@ -121,12 +121,8 @@ def _file(given: str | os.PathLike[str]) -> Rows:
         raise InputError("No such file.", hint, given)
     if path.is_dir():
         raise InputError("This is a folder.", "Name the file that holds the items.", given)
-    try:
-        with ExitStack() as scratch:
-            return _content(Source(spool(given, scratch), label=str(given)))
-    except OSError as error:
-        cause = f"This cannot be read ({error.strerror or error})."
-        raise InputError(cause, "Check the path and its permissions.", given) from None
+    with refusing_unreadable(), ExitStack() as scratch:
+        return _content(Source(spool(given, scratch), label=str(given)))
 
 
 def _content(source: Source) -> Rows:
@@ -161,7 +157,7 @@ def _content(source: Source) -> Rows:
 
 def _one_column(source: Source, heading: str) -> Rows:
     """A list of prompts has no separator to be known by, and its commas may be unquoted."""
-    lines = io.StringIO(jsonl.as_text(b"".join(source.utf8())), newline="")
+    lines = io.StringIO(source.text(), newline="")
     reader = csv.reader(lines, delimiter="\0", strict=True)
     try:
         found = [(reader.line_num, row[0]) for row in reader if "".join(row).strip()][1:]

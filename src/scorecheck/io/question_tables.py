@@ -79,11 +79,10 @@ def questions_among(given: Any) -> list[Any]:
                 for file in walk(path)
                 if file.stem.startswith(("items", "questions")) and _holds_questions(file)
             ]
-        return [given] * (
-            str(given).startswith("hf:") or (path.is_file() and _holds_questions(path))
-        )
+        is_data_set = str(given).startswith("hf:")
+        return [given] if is_data_set or (path.is_file() and _holds_questions(path)) else []
     columns = given[0] if isinstance(given, list) and given else getattr(given, "columns", ())
-    return [given] * _only_questions([str(column) for column in columns])
+    return [given] if _only_questions([str(column) for column in columns]) else []
 
 
 class Traffic(NamedTuple):
@@ -96,7 +95,7 @@ class Traffic(NamedTuple):
 
 
 def _text_of(value: Any) -> str:
-    """Of a chat, what the user said."""
+    """A cell's text or, if it holds a chat, the user's turns."""
     if isinstance(value, str) and value.startswith("[{"):
         with suppress(InputError):
             value = as_json(value, "")

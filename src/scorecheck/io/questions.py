@@ -3,15 +3,14 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from scorecheck.core.errors import InputError, UsageError, suggest
 from scorecheck.data.items import Item, Paraphrase
-from scorecheck.io import answer_key
 from scorecheck.io.question_rows import Rows, as_json, rows_of
 from scorecheck.io.tabular.records import as_cell
 
@@ -72,8 +71,8 @@ def read_items(
             if not (lenient and name):
                 raise
             question = as_cell(row.get(found.get("question", ""))) or ""
-            items.append(answer_key.faulty(Item(name, question), error.cause))
-    items, reading = answer_key.settle(items, table, gold_as, lenient=lenient)
+            items.append(faulty(Item(name, question), error.cause))
+    items, reading = _settle_keys(items, table, gold_as, lenient=lenient)
     _check_ids(items, table)
     sizes, seen = Counter(item.subject for item in items), Counter[str | None]()
     for index, item in enumerate(items):
@@ -81,7 +80,7 @@ def read_items(
         items[index] = msgspec.structs.replace(item, place=place)
         seen[item.subject] += 1
     guessed = "; ".join([*guesses, *reading])
-    return _select(items, where, table), [f"In {table.label}: {guessed}."] * bool(guessed)
+    return _select(items, where, table), [f"In {table.label}: {guessed}."] if guessed else []
 
 
 def read_paraphrases(source: Any) -> list[Paraphrase]:
@@ -160,7 +159,7 @@ def _item(
         shown.pop()
     choices, labels = _choices(shown or own.get("choices"), at)
     if as_cell(gold) in labels:  # the options came with labels of their own
-        gold = answer_key.Position(labels.index(str(as_cell(gold))))
+        gold = Position(labels.index(str(as_cell(gold))))
     solution = as_cell(own.get("solution"))
     if isinstance(gold, str) and not choices and re.search(r"\S\s*\n#### ", gold):
         solution, gold = solution or gold, gold.rsplit("#### ", 1)[1].strip()  # as in GSM8K
@@ -185,7 +184,7 @@ def _item(
 
 
 def _weight(value: object, at: str) -> float:
-    weight = answer_key.number_in(value)
+    weight = number_in(value)
     if weight is None or weight < 0:
         raise InputError(f"{value!r} cannot be a weight.", "Give a positive number.", at)
     return weight
@@ -210,8 +209,12 @@ def _choices(value: Any, at: str) -> tuple[tuple[str, ...], list[str]]:
     return choices, labels[: len(choices)]
 
 
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value] if value else []
+
+
 def _messages(value: Any, at: str) -> Iterator[dict[str, Any]]:
-    for message in value if isinstance(value, list) else [value] * bool(value):
+    for message in _as_list(value):
         roles = ("system", "developer", "user", "assistant", "tool")
         if not (isinstance(message, dict) and message.get("role") in roles):
             hint = 'Write [{"role": "user", "content": "..."}].'
@@ -221,7 +224,7 @@ def _messages(value: Any, at: str) -> Iterator[dict[str, Any]]:
 
 def _tools(value: Any, at: str) -> Iterator[dict[str, Any]]:
     """In OpenAI's shape, whether they came in that or in Anthropic's."""
-    for tool in value if isinstance(value, list) else [value] * bool(value):
+    for tool in _as_list(value):
         inner = tool.get("function", tool) if isinstance(tool, dict) else None
         if not (isinstance(inner, dict) and isinstance(inner.get("name"), str)):
             hint = 'Write [{"name": "...", "description": "...", "parameters": {...}}].'
@@ -250,3 +253,106 @@ def _select(items: list[Item], where: Mapping[str, Sequence[str]], table: Rows) 
             raise UsageError(f"No item has {column} = {value!r}.", hint, table.label)
         items = [item for item, own in zip(items, held, strict=True) if own in values]
     return items
+
+
+class Position(NamedTuple):
+    """A key that needs no guessing."""
+
+    of_option: int
+
+
+def number_in(value: object) -> float | None:
+    cell = (as_cell(value) or "").strip()
+    return float(cell) if re.fullmatch(r"-?\d{1,15}(\.\d*)?", cell) else None
+
+
+def _by_letter(key: str, item: Item) -> int | None:
+    found = re.fullmatch(r"\(?([A-Z])[.)]?", key.upper())
+    return ord(found[1]) - ord("A") if found else None
+
+
+def _by_text(key: str, item: Item) -> int | None:
+    for fold in (str.strip, lambda text: text.strip().casefold()):
+        if fold(key) in (options := [fold(choice) for choice in item.choices]):
+            return options.index(fold(key))
+    return None
+
+
+def _counted_from(first: int) -> Callable[[str, Item], int | None]:
+    def position(key: str, item: Item) -> int | None:
+        if key.isalpha():
+            return None
+        number = number_in(key)
+        return int(number) - first if number is not None and number.is_integer() else None
+
+    return position
+
+
+READINGS = {
+    "letter": _by_letter,
+    "text": _by_text,
+    "from-0": _counted_from(0),
+    "from-1": _counted_from(1),
+}
+_WORDS = {"from-0": "counts the options from 0", "from-1": "counts the options from 1"}
+
+
+def faulty(item: Item, cause: str) -> Item:
+    fault = cause[0].lower() + cause[1:].removesuffix(".")
+    return msgspec.structs.replace(item, gold=None, fields=item.fields | {"fault": fault})
+
+
+def _settle_keys(
+    items: Sequence[Item], table: Rows, given: str | None, *, lenient: bool = False
+) -> tuple[list[Item], list[str]]:
+    """The items with each key as a position, and a guess to report if one was made.
+
+    Which option a key means is settled for the whole column, never by row.
+    """
+    if given is not None and given not in READINGS:
+        raise UsageError(f"The key cannot be read as {given!r}.", suggest(given, READINGS))
+    keys = {
+        index: (as_cell(item.gold) or "").strip()
+        for index, item in enumerate(items)
+        if item.choices and not isinstance(item.gold, Position)
+    }
+
+    def read(name: str) -> dict[int, int]:
+        found = {index: READINGS[name](key, items[index]) for index, key in keys.items()}
+        return {
+            i: at
+            for i, at in found.items()
+            if at in range(len(items[i].choices)) and at is not None
+        }
+
+    readings = {name: read(name) for name in ([given] if given else READINGS)}
+    whole = [name for name, found in readings.items() if len(found) == len(keys)]
+    if not whole:
+        whole = [max(readings, key=lambda name: len(readings[name]))]
+    items = list(items)
+    for index in (index for index in keys if index not in readings[whole[0]]):
+        cause = (
+            f"The key {keys[index]!r} is none of the item's {len(items[index].choices)} options."
+        )
+        cause = cause if keys[index] else "The item has no key."
+        if not lenient:
+            hint = (
+                "Give each item's gold as a letter, the option's text or its position, all alike."
+            )
+            raise InputError(cause, hint, table.at(index))
+        items[index] = faulty(items[index], cause)
+    if other := next((name for name in whole if readings[name] != readings[whole[0]]), None):
+        raise InputError(
+            f"The gold column can be read in two ways: {whole[0]} or {other}.",
+            f"Say which: --gold-as {whole[0]} or --gold-as {other}.",
+            table.label,
+        )
+    positions = {
+        i: it.gold.of_option for i, it in enumerate(items) if isinstance(it.gold, Position)
+    }
+    positions |= readings[whole[0]]
+    settled = [
+        msgspec.structs.replace(item, gold=positions[index]) if index in positions else item
+        for index, item in enumerate(items)
+    ]
+    return settled, [f"the key {_WORDS[whole[0]]}"] if whole[0] in _WORDS and not given else []

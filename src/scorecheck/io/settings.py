@@ -32,7 +32,8 @@ def read_settings(given: Any, kind: type[Kind], newest: int, page: str) -> Kind:
             near = suggest(unknown[1], {*_fields(msgspec.inspect.type_info(kind))} - {unknown[1]})
             problem = f"There is no field {unknown[1]!r} here"
             hint = near if near.startswith("Did") else hint
-            hint += " A field below a [table] belongs to that table." * bool(field)
+            if field:
+                hint += " A field below a [table] belongs to that table."
         raise InputError(f"{problem.replace('`', '')}.{at}", hint, where) from None
 
 

@@ -16,9 +16,9 @@ from scorecheck.data import Data
 from scorecheck.data.schema import LABEL, optional, text
 from scorecheck.data.select import select
 from scorecheck.io import ReadOptions, read, tabular, text_columns
-from scorecheck.io.detect import DATA_SUFFIXES, reader_for, refuse_non_data
+from scorecheck.io.detect import DATA_SUFFIXES, reader_for, refuse_non_data, refuse_wrapped_json
 from scorecheck.io.files import jsonl
-from scorecheck.io.files.source import Source, spool
+from scorecheck.io.files.source import Source, refusing_unreadable
 from scorecheck.io.folders import walk
 from scorecheck.io.tabular import delimited, records, values
 from scorecheck.io.tabular.sheet import Sheet, header_index
@@ -47,12 +47,8 @@ def read_texts(
     if not sources:
         raise UsageError("No input was given.", _SHAPE)
     reader = _Reader(column, date_order, partial, replays="replay" in where)
-    try:
+    with refusing_unreadable():
         parts = [part for source in sources for part in reader.parts(source)]
-    except OSError as error:
-        cause = f"This cannot be read ({error.strerror or error})."
-        hint = "Check the path and its permissions."
-        raise InputError(cause, hint, error.filename or "") from None
     for ours, theirs in column.items():
         if theirs and theirs.strip().casefold() not in map(str.casefold, reader.headers):
             cause = f"There is no column {theirs!r} to be the {ours}."
@@ -163,15 +159,10 @@ class _Reader:
             return [self._replies(given)]
         if not isinstance(given, str | os.PathLike):
             return [("", self._table(Sheet.of(_frame(given), "the frame", "", "frame")))]
-        path = Path("stdin" if given == "-" else given)
-        if given not in ("-", "") and os.path.isdir(path):  # noqa: PTH112 (it may be too long)
-            return self._folder(path)
-        if given == "" or not (given == "-" or os.path.exists(path)):  # noqa: PTH110
-            near = suggest(path.name, (p.name for p in path.parent.glob("*")))
-            hint = near if near.startswith("Did") else "Check the path."
-            raise InputError("No such file or folder.", hint, str(given)[:200] or "''")
+        if given not in ("-", "") and os.path.isdir(given):  # noqa: PTH112 (it may be too long)
+            return self._folder(Path(given))
         with ExitStack() as scratch:
-            source = Source(spool(given, scratch), label=str(path), partial=self.partial)
+            source = Source.named(given, scratch, partial=self.partial)
             if _is_log(source):
                 return self._logs(source.path, frozenset())
             refuse_non_data(source, InputError)
@@ -221,7 +212,7 @@ class _Reader:
 
     def _plain(self, sources: Sequence[Source]) -> pl.DataFrame:
         rows = {
-            "output": [_content(each).replace("\r\n", "\n") for each in sources],
+            "output": [each.text().replace("\r\n", "\n") for each in sources],
             "item": [each.stem for each in sources],
         }
         sheet = Sheet.of(pl.DataFrame(rows), sources[0].label, "", "frame")
@@ -234,19 +225,13 @@ class _Reader:
 
     def _tables(self, source: Source) -> Iterator[Part]:
         sheets = self._one_column(source)
-        if tabular.WRAPPED.match(source.start):
-            cause = "The JSON starts with a comment or a code fence."
-            raise InputError(cause, "Remove it, and any at the end.", f"{source}, line 1")
+        refuse_wrapped_json(source, InputError)
         if not sheets and tabular.kind_of(source) is None:
             raise NoResults("The format is not recognised.", _SHAPE, source)
         problems, folder = [], source.path.resolve().parent.name
         sheets = sheets or list(tabular.sheets(source))
         for sheet in sheets:
-            sheet.place = {
-                "sheet": source.stem,
-                "file": source.stem,
-                "folder": folder,
-            } | sheet.place
+            sheet.locate(source.stem, folder)
             try:
                 yield sheet.name, self._table(sheet)
             except NoResults as error:
@@ -262,7 +247,7 @@ class _Reader:
         if "output" not in text_columns.resolve([first], self.column, source.label):
             return []
         csv.field_size_limit(max(csv.field_size_limit(), 2**29))
-        rows = csv.reader(io.StringIO(_content(source).lstrip(), newline=""))
+        rows = csv.reader(io.StringIO(source.text().lstrip(), newline=""))
         cells = pl.Series(first, [",".join(row) for row in rows if row][1:], pl.String)
         return [Sheet.of(cells.to_frame(), source.label, source.stem, "CSV", 2)]
 
@@ -288,10 +273,6 @@ class _Reader:
         asked = [optional(frame, name).fill_null("") for name in ("run", "template")]
         frame = frame.with_columns(_logged=pl.concat_str(asked, separator="/"))
         return "", self._table(Sheet.of(frame, data.name, "", "frame"))
-
-
-def _content(source: Source) -> str:
-    return jsonl.as_text(b"".join(source.utf8()))
 
 
 def _frame(given: Any) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """A Result as text, JSON, Markdown, HTML or LaTeX. Renderers know nothing but that type."""
 
 import os
+from importlib import import_module
 from pathlib import Path
 
 from scorecheck.core.errors import UsageError, suggest
@@ -15,26 +16,11 @@ _SUFFIXES = {
 
 
 def render(result: Result, format: str = "text", *, details: bool = False) -> str:
-    match format:
-        case "json":
-            return result.to_json()
-        case "text":
-            from scorecheck.render import text
-
-            return text.render(result, details=details)
-        case "markdown":
-            from scorecheck.render import markdown
-
-            return markdown.render(result, details=details)
-        case "html":
-            from scorecheck.render import html
-
-            return html.render(result, details=details)
-        case "latex":
-            from scorecheck.render import latex
-
-            return latex.render(result, details=details)
-    raise UsageError(f"There is no format {format!r}.", suggest(format, FORMATS))
+    if format not in FORMATS:
+        raise UsageError(f"There is no format {format!r}.", suggest(format, FORMATS))
+    if format == "json":
+        return result.to_json()
+    return str(import_module(f"{__name__}.{format}").render(result, details=details))
 
 
 def notebook(result: Result) -> str:

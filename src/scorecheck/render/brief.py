@@ -8,7 +8,7 @@ from typing import Any
 from scorecheck.core.result import Caveat, Chart, Result, Table
 from scorecheck.render.charts import Figure, draw
 from scorecheck.render.intervals import Intervals, intervals
-from scorecheck.render.view import View, short_names, view
+from scorecheck.render.view import View, has_statuses, short_names, view
 
 LEAD_ROWS, BRIEF_ROWS, CHART_ROWS, ROWS = 8, 12, 40, 1000
 ROWS_A_MODEL = 10  # a main table with more than this is one of pairs, and is cut like the rest
@@ -26,7 +26,6 @@ class Evidence:
 @dataclass(frozen=True)
 class Flag:
     caveat: Caveat
-    models: tuple[str, ...]  # unless its text names them all
     tables: list[View]
 
 
@@ -41,44 +40,34 @@ class Part:
 class Brief:
     lead: Evidence
     statuses: Mapping[str, Table]  # an audit's questions, checklist and policy
-    findings: list[str]  # without those that only repeat a question
+    findings: list[str]  # without those that column `finding` of the questions lists
     flags: list[Flag]
     parts: list[Part]
     tables: list[View]  # those that belong to no section
 
 
 def brief(result: Result, *, details: bool) -> Brief:
-    statuses = {name: table for name, table in result.tables.items() if _has_statuses(table)}
+    statuses = {name: table for name, table in result.tables.items() if has_statuses(table)}
     first, *others = result.sections or (result,)
-    lead, rest = _led(first, details=details, tight=bool(statuses))
-    told = {caveat.code for caveat in result.caveats}
+    lead, rest = _lead_and_rest(first, details=details, tight=bool(statuses))
+    raised = {caveat.code for caveat in result.caveats}
     parts = [
-        Part(section, shown, [_flag(section, c) for c in section.caveats if c.code not in told])
+        Part(section, shown, [_flag(section, c) for c in section.caveats if c.code not in raised])
         for section, shown in [(first, rest), *((s, _evidence(s, details)) for s in others)]
     ]
-    answers = {row["question"]: row["evidence"] or "" for row in statuses.get("questions", ())}
-    findings = [
-        finding
-        for finding in result.findings
-        if not any(finding.removeprefix(f"{asked} ") in said for asked, said in answers.items())
-    ]
+    repeated = {row.get("finding") for row in statuses.get("questions", ())}
     return Brief(
         lead,
         statuses,
-        findings,
+        [finding for finding in result.findings if finding not in repeated],
         [_flag(result, caveat) for caveat in result.caveats],
         parts,
         _whole(result, details) if result.sections else [],
     )
 
 
-def _has_statuses(table: Table) -> bool:
-    meanings = {column.name: column.meaning for column in table.columns}
-    return meanings.get("status") == "verdict" and "evidence" in meanings
-
-
 def _tables(section: Result) -> list[Table]:
-    return [table for table in section.tables.values() if table.rows and not _has_statuses(table)]
+    return [table for table in section.tables.values() if table.rows and not has_statuses(table)]
 
 
 def _figures(section: Result, chart: Chart, most: int) -> list[Figure | Intervals]:
@@ -117,7 +106,7 @@ def _evidence(section: Result, details: bool) -> Evidence:
     return Evidence(figures, _short(section, BRIEF_ROWS, figures), _whole(section, details))
 
 
-def _led(section: Result, *, details: bool, tight: bool) -> tuple[Evidence, Evidence]:
+def _lead_and_rest(section: Result, *, details: bool, tight: bool) -> tuple[Evidence, Evidence]:
     """What backs the headline, and the rest of its section. ``tight`` leaves room for questions."""
     rows = LEAD_ROWS if tight else BRIEF_ROWS
     drawn = [(chart, _figures(section, chart, CHART_ROWS)) for chart in section.charts]
@@ -138,8 +127,7 @@ def _is_drawn(figure: Figure | Intervals) -> bool:
 
 
 def _flag(result: Result, caveat: Caveat) -> Flag:
-    """A caveat with the tables that its text names."""
-    said = " ".join([caveat.message, caveat.remedy, *caveat.examples])
+    """A caveat with the tables that it refers to, by their names in backticks."""
     named = dict.fromkeys(re.findall(r"`(\w+)`", f"{caveat.message} {caveat.remedy}"))
     owners = [s for s in (*result.sections, result) if caveat.code in {c.code for c in s.caveats}]
     tables = [
@@ -147,8 +135,7 @@ def _flag(result: Result, caveat: Caveat) -> Flag:
         for name in named
         if owners[0].tables.get(name)
     ]
-    unnamed = any(model.rsplit("/", 1)[-1] not in said for model in caveat.models)
-    return Flag(caveat, caveat.models if unnamed else (), tables)
+    return Flag(caveat, tables)
 
 
 def settings(values: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
@@ -158,11 +145,11 @@ def settings(values: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     [('seed', '0'), ('accept', 'a, b'), ('weight', 'logic=2')]
     """
     for name, value in values.items():
-        if value is not False and (said := _said(value)):
-            yield name.replace("_", " "), said
+        if value is not False and (words := _in_words(value)):
+            yield name.replace("_", " "), words
 
 
-def _said(value: Any) -> str:
+def _in_words(value: Any) -> str:
     match value:
         case None:
             return ""
@@ -171,7 +158,7 @@ def _said(value: Any) -> str:
         case float():
             return f"{value:.6g}"
         case Mapping():
-            return "; ".join(f"{k}={said}" for k, v in value.items() if (said := _said(v)))
+            return "; ".join(f"{k}={words}" for k, v in value.items() if (words := _in_words(v)))
         case list() | tuple():
-            return ", ".join(map(_said, value))
+            return ", ".join(map(_in_words, value))
     return str(value)

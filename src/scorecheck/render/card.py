@@ -2,10 +2,10 @@
 
 import re
 
-from scorecheck import __version__
 from scorecheck.core import wording
 from scorecheck.core.result import Result
-from scorecheck.render.markdown import escape, paragraph, statuses, table
+from scorecheck.core.version import VERSION
+from scorecheck.render.markdown import escape, paragraph, statuses, table, verdict
 from scorecheck.render.view import lead, view
 
 ROWS, FILES = 40, 200
@@ -18,10 +18,7 @@ def fenced(text: str, language: str = "") -> str:
 
 def render(result: Result) -> str:
     """``result`` is an audit that has table ``inputs`` and the setting ``command``."""
-    blocks = ["## Evaluation card", f"**{escape(result.headline).strip()}**"]
-    if gate := result.gate:
-        outcome = "PASS" if gate.passed else "FAIL"
-        blocks.append(f"**{outcome}** (`{gate.asked_by}`): {escape(gate.reason)}")
+    blocks = ["## Evaluation card", *verdict(result)]
     scores = next((each for each in result.sections[1:] if each.analysis == "scores"), None)
     scores = None if result.sections[0].analysis == "rank" else scores  # which gives them too
     for section, shown in filter(None, (lead(result), lead(scores) if scores else None)):
@@ -32,7 +29,8 @@ def render(result: Result) -> str:
     for name in ("questions", "checklist", "policy"):
         if own := result.tables.get(name):
             blocks += [f"### {own.title}", statuses(own)]
-            blocks += ["A declared point rests on the author's word alone."] * (name == "checklist")
+            if name == "checklist":
+                blocks.append("A declared point rests on the author's word alone.")
     if result.caveats:
         lines = [f"- {c.severity.title()}: {escape(c.message)}" for c in result.caveats]
         blocks += ["### Caveats", "\n".join(lines)]
@@ -42,10 +40,10 @@ def render(result: Result) -> str:
     rest = f"{len(files) - FILES:,} more are in table `inputs` of the JSON result."
     blocks += [
         "### To regenerate it",
-        f"With scorecheck {__version__}:",
+        f"With scorecheck {VERSION}:",
         fenced(wording.plain(result.settings["command"]), "sh"),
         "SHA-256 of the inputs, which `sha256sum --check` reads:",
         fenced("\n".join(sums[:FILES])),
-        rest * (len(files) > FILES),
+        rest if len(files) > FILES else "",
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"

@@ -37,7 +37,7 @@ def curves(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
         own = [name for name in choices if len({row[name] for row in rows}) > 1] or ["variant"]
         names = " \u2212 ".join(short[name] for name in key[: len(whose)])
         on = f" on {key[-2]}" if len({each[-2] for each in keys}) > 1 else ""
-        more = f" ({size} of {len(every):,} variants)" * (len(every) > size)
+        more = f" ({size} of {len(every):,} variants)" if len(every) > size else ""
         if len(keys) > MOST_CURVES and key == keys[MOST_CURVES - 1]:
             more += f" (the table has {len(keys) - MOST_CURVES:,} more)"
         yield (
@@ -70,7 +70,8 @@ def _spec(rows: Sequence[Row], choices: Sequence[str], *, gap: bool) -> dict[str
         "axis": None,
         "scale": {"domain": list(range(len(rows)))},
     }
-    title = ("gap" + " (points)" * fraction) if gap else ("score" + " (%)" * fraction)
+    title, unit = ("gap", "points") if gap else ("score", "%")
+    title = f"{title} ({unit})" if fraction else title
     y = {"type": "quantitative", "title": title, "scale": {"zero": gap}, "axis": {"tickCount": 5}}
     size, width = 60 if len(rows) < 50 else 16, min(520, max(240, 40 * len(rows)))
     dot = {"type": "point", "filled": True, "size": size, "opacity": 1}

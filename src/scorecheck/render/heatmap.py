@@ -28,7 +28,7 @@ def maps(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
                 gap = wording.figure(
                     sign * row["estimate"] + 0.0, row["unit"] == "fraction", signed=True
                 )
-                gap = "\u2248" * (verdict == "equivalent") + gap
+                gap = f"\u2248{gap}" if verdict == "equivalent" else gap
                 values.append({"row": a, "column": b, "verdict": verdict, "gap": gap})
                 wins[a] += (
                     (verdict == "better") - (verdict == "worse") + 1e-6 * sign * row["estimate"]
@@ -37,8 +37,8 @@ def maps(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
         values = [value for value in values if value["row"] in order and value["column"] in order]
         if not values:
             continue
-        where = f": {', '.join(filter(None, key))}" * bool(keys)
-        more = f"; the top {len(order)} of {len(wins):,} models" * (len(wins) > len(order))
+        where = f": {', '.join(filter(None, key))}" if keys else ""
+        more = f"; the top {len(order)} of {len(wins):,} models" if len(wins) > len(order) else ""
         caption = f"{chart.title}{where} (row minus column, in bold if decided{more})"
         yield wording.plain(caption), _spec(values, order)
 

@@ -61,7 +61,8 @@ def intervals(result: Result, chart: Chart, most: int) -> list[Intervals]:
         fraction = metric is None and meaning in ("score", "difference", "share")
         factor, signed = 100 if fraction else 1, meaning == "difference"
         numbers = [[row[fields[role]] for role in _ROLES] for row in rows]
-        span = [factor * n for each in numbers for n in each if n is not None] + [0] * signed
+        span = [factor * n for each in numbers for n in each if n is not None]
+        span += [0] if signed else []
         place, ticks = _axis(min(span), max(span), whole=meaning == "rank")
         bars = [
             Bar(
@@ -74,11 +75,11 @@ def intervals(result: Result, chart: Chart, most: int) -> list[Intervals]:
             )
             for row, (value, low, high) in zip(rows, numbers, strict=True)
         ]
-        more = f" (the first {len(rows)} of {len(every):,})" * (len(every) > len(rows))
+        more = f" (the first {len(rows)} of {len(every):,})" if len(every) > len(rows) else ""
         if len(found) == MOST_PANELS - 1 and len(panels) > MOST_PANELS:
             more += f" (the table has {wording.count(len(panels) - MOST_PANELS, 'more metric')})"
         unit = "points" if signed and not name.endswith("%") else "%"
-        axis = metric or name + f" ({unit})" * (fraction and unit not in name)
+        axis = metric or (f"{name} ({unit})" if fraction and unit not in name else name)
         found.append(
             Intervals(
                 wording.plain(chart.title + more),
@@ -123,7 +124,7 @@ def _figure(
         for each in (value, low, high)
     )
     ends = ends[:1] if low is None and high is None else ends
-    return f"{middle}{'%' * (fraction and not signed)} ({', '.join(ends)})"
+    return f"{middle}{'%' if fraction and not signed else ''} ({', '.join(ends)})"
 
 
 def _score(row: Row) -> str:
@@ -145,7 +146,7 @@ def _axis(
     """
     margin = 0.03 * (most - least) or (0.5 if whole else 0.1 * abs(most) or 1.0)
     least, most = least - margin, most + margin
-    rough = max((most - least) / 5.5, 1.0 * whole)
+    rough = max((most - least) / 5.5, 1.0 if whole else 0.0)
     power = math.floor(math.log10(rough))
     step = next(size for m in (1, 2, 5, 10) if (size := m * 10.0**power) >= rough)
     digits = max(0, -math.floor(math.log10(step) + 1e-9))

@@ -42,11 +42,12 @@ def escape(text: str, *, breakable: bool = False) -> str:
 
     def token(match: re.Match[str]) -> str:
         character = match[0]
+        escaped = _SPECIAL.get(character, character)
         if match["foreign"]:
-            said = rf"\scorecheckchar{{{ord(character):04X}}}{{{character}}}"
-        else:
-            said = _SPECIAL.get(character, character) + "{}" * bool(match["twin"])
-        return said + r"\allowbreak{}" * (match.end() in breaks)
+            escaped = rf"\scorecheckchar{{{ord(character):04X}}}{{{character}}}"
+        elif match["twin"]:
+            escaped += "{}"
+        return rf"{escaped}\allowbreak{{}}" if match.end() in breaks else escaped
 
     return _TOKEN.sub(token, text)
 
@@ -58,11 +59,13 @@ def render(result: Result, *, details: bool) -> str:
         for block in _tables(section, table, details)
     ]
     body = "\n\n".join(blocks)
-    packages = "booktabs" + ",longtable" * (r"\begin{longtable}" in body)
-    said = [f"scorecheck {result.analysis}: {result.headline}"]
-    said += [f"{c.severity.title()} ({c.code}): {c.message}" for c in result.caveats]
-    head = [*(f"% {escape(line)}" for line in said), rf"% Needs \usepackage{{{packages}}}"]
-    return "\n".join([*head, *[_FOREIGN] * (r"\scorecheckchar" in body), "", body])
+    packages = "booktabs,longtable" if r"\begin{longtable}" in body else "booktabs"
+    comments = [f"scorecheck {result.analysis}: {result.headline}"]
+    comments += [f"{c.severity.title()} ({c.code}): {c.message}" for c in result.caveats]
+    head = [*(f"% {escape(line)}" for line in comments), rf"% Needs \usepackage{{{packages}}}"]
+    if r"\scorecheckchar" in body:
+        head.append(_FOREIGN)
+    return "\n".join([*head, "", body])
 
 
 def _chosen(result: Result, details: bool) -> Iterator[tuple[Result, Table]]:
@@ -77,7 +80,7 @@ def _chosen(result: Result, details: bool) -> Iterator[tuple[Result, Table]]:
 
 def _tables(section: Result, table: Table, details: bool) -> Iterator[str]:
     shown = view(section, table, brief=not details, most=None, every_interval=True)
-    caption = shown.title + f" ({shown.caption})" * bool(shown.caption) + "."
+    caption = f"{shown.title} ({shown.caption})." if shown.caption else f"{shown.title}."
     # A table travels without the report, so a reason not to rely on it goes with it.
     blockers = [caveat.message for caveat in section.caveats if caveat.severity == "blocker"]
     if blockers:
@@ -110,8 +113,7 @@ def _widths(shown: View, columns: Sequence[int]) -> tuple[dict[int, int], set[in
 
 def _parts(shown: View, columns: Sequence[int]) -> list[list[int]]:
     """A wide table as several, each of which repeats the columns that name a row."""
-    keys = [i for i, c in enumerate(shown.columns) if c.brief and c.meaning in ("model", "label")]
-    keys = keys or list(columns[:1])
+    keys = shown.keys or list(columns[:1])
     parts: list[list[int]] = [[]]
     for index in (i for i in columns if i not in keys):
         widths = _widths(shown, [*keys, *parts[-1], index])[0].values()
@@ -130,13 +132,12 @@ def _table(shown: View, columns: Sequence[int], caption: str) -> str:
     end = r" \tabularnewline" if columns[-1] in wrapped else r" \\"  # \raggedright takes over \\
 
     def line(row: Sequence[str], figures: bool = True) -> str:
-        cells = (
-            _number(row[i])
-            if numeric[i] and figures
-            else r"\raggedright " * (i in wrapped) + escape(row[i], breakable=i in wrapped)
-            for i in columns
-        )
-        return " & ".join(cells) + end
+        def cell(i: int) -> str:
+            if i in wrapped:
+                return rf"\raggedright {escape(row[i], breakable=True)}"
+            return _number(row[i]) if numeric[i] and figures else escape(row[i])
+
+        return " & ".join(map(cell, columns)) + end
 
     top = [r"\toprule", line(shown.headers, figures=False), r"\midrule"]
     rows = [*map(line, shown.rows), r"\bottomrule"]
@@ -155,5 +156,5 @@ def _table(shown: View, columns: Sequence[int], caption: str) -> str:
 
 def _number(text: str) -> str:
     """With real minus signs, and a dash for a range or a missing value."""
-    said = re.sub(r"(?<![\de])-(?=\d)", "$-$", escape(text))
-    return re.sub(r"^-$|(?<=\d)-(?=\d)", "--", said)
+    signed = re.sub(r"(?<![\de])-(?=\d)", "$-$", escape(text))
+    return re.sub(r"^-$|(?<=\d)-(?=\d)", "--", signed)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from scorecheck.core import wording
 from scorecheck.core.result import Caveat, Result, Table
-from scorecheck.render.view import View, lead, view
+from scorecheck.render.view import View, is_audit, lead, view
 
 ROWS = 30  # a comment on a pull request holds about 65,000 characters
 _CODE = re.compile(r"(?<![^ (])(`[\w .=/-]+`)(?![^ .,;:)])")
@@ -28,13 +28,19 @@ def paragraph(text: str) -> str:
     return re.sub(r"^(\d*)([-+=.)])", r"\1\\\2", escape(text).lstrip())
 
 
-def render(result: Result, *, details: bool) -> str:
+def verdict(result: Result) -> list[str]:
+    """The headline, and the outcome of any gate."""
     blocks = [f"**{escape(result.headline).strip()}**"]
     if gate := result.gate:
         outcome = "PASS" if gate.passed else "FAIL"
         blocks.append(f"**{outcome}** (`{gate.asked_by}`): {escape(gate.reason)}")
+    return blocks
+
+
+def render(result: Result, *, details: bool) -> str:
+    blocks = verdict(result)
     found, steps = lead(result), [f"**Next:** {sentence(step)}" for step in result.next]
-    if audited := "questions" in result.tables and bool(result.sections):
+    if audited := is_audit(result):
         blocks += steps
     if found:
         blocks += table(view(*found, brief=True, most=None if details else ROWS))
@@ -43,21 +49,21 @@ def render(result: Result, *, details: bool) -> str:
     blocks.append("\n".join(line for caveat in result.caveats for line in _caveat(caveat, details)))
     for name in ("policy", "checklist") if audited else ():
         if listed := result.tables.get(name):
-            blocks += [
-                f"<details><summary>{name.title()}</summary>",
-                statuses(listed),
-                "</details>",
-            ]
+            blocks += _folded(name.title(), statuses(listed))
     for section in result.sections or (result,):
-        inner = [paragraph(section.headline)] * (section is not result)
+        inner = [] if section is result else [paragraph(section.headline)]
         for own in section.tables.values():
             if own.rows and (details or not found or own is not found[1]):
                 shown = view(section, own, brief=not details, most=None if details else ROWS // 3)
                 inner += [f"**{escape(own.title)}**", *table(shown)]
         inner.append(f"**Method:** {escape(section.method)}")
         summary = "Details" if section is result else escape(section.analysis.title())
-        blocks += [f"<details><summary>{summary}</summary>", *inner, "</details>"]
+        blocks += _folded(summary, *inner)
     return "\n\n".join(filter(None, blocks))
+
+
+def _folded(summary: str, *blocks: str) -> list[str]:
+    return [f"<details><summary>{summary}</summary>", *blocks, "</details>"]
 
 
 def statuses(own: Table) -> str:
@@ -84,5 +90,5 @@ def table(shown: View) -> list[str]:
     return [
         paragraph(shown.caption),
         "\n".join(f"| {' | '.join(row)} |" for row in rows),
-        f"({wording.count(shown.hidden, 'more row')} with `--details`)" * bool(shown.hidden),
+        f"({wording.count(shown.hidden, 'more row')} with `--details`)" if shown.hidden else "",
     ]

@@ -100,7 +100,7 @@ def _panels(title: str, rows: Sequence[Row], axes: dict[str, Any]) -> tuple[str,
     ]
     facet = {"field": "panel", "type": "nominal", "sort": shown, "title": None}
     spec = {"data": {"values": rows}, "facet": facet, "columns": 4}
-    more = f" (the first {len(shown)} of {len(every):,})" * (len(every) > len(shown))
+    more = f" (the first {len(shown)} of {len(every):,})" if len(every) > len(shown) else ""
     return title + more, spec | {"spec": {"layer": layers, "width": 170, "height": 80}}
 
 
@@ -138,7 +138,7 @@ def scatter(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
         _thinned(rows),
         {"type": "point", "filled": True, "size": 80 if "label" in axes else 28, "opacity": 0.8},
     )
-    more = f" ({len(shown):,} of {len(rows):,})" * (len(shown) < len(rows))
+    more = f" ({len(shown):,} of {len(rows):,})" if len(shown) < len(rows) else ""
     yield (
         chart.title + more,
         {"data": {"values": shown}, "mark": mark, "encoding": encoding, **size},

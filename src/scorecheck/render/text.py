@@ -1,16 +1,24 @@
 """Terminal text: one screen, 80 columns, and no meaning carried by colour."""
 
+import io
 import textwrap
-import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cache
+
+from rich import table as rich
+from rich.cells import cell_len, set_cell_size
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.measure import Measurement
+from rich.text import Text
 
 from scorecheck.core import wording
 from scorecheck.core.result import Caveat, Result, Table
-from scorecheck.render.view import View, lead, view
+from scorecheck.render.view import View, has_statuses, is_audit, lead, view
 
 WIDTH, HEIGHT, ROWS = 80, 24, 10
 AUDIT_HEIGHT = 26  # only beyond this does an audit fold its findings away
+GAP, NARROWEST = 2, 4  # the space before each column; how far a column of words may shrink
 # What was guessed or left out while reading is never folded away.
 _ALWAYS = (
     "guessed", "skipped_files", "cut_off", "assumed_direction", "lower_is_better", "clustered",
@@ -22,7 +30,7 @@ _FAILURES = ("errors", "own_failures", "incomplete_run")
 
 def render(result: Result, *, details: bool) -> str:
     """Where the rest of the screen is full, the table gives way."""
-    if "questions" in result.tables and result.sections:
+    if is_audit(result):
         return _audit(result, details)
     screens = (_screen(result, details, rows) for rows in (ROWS, 8, 6, 4))
     first = next(screens)
@@ -33,42 +41,35 @@ def render(result: Result, *, details: bool) -> str:
 
 def _audit(result: Result, details: bool) -> str:
     """The verdict and the next steps lead. The table, and then the findings, give way."""
-    opening = [_wrap(result.headline, "", ""), _gate(result), _steps(result)]
+    opening = [_wrap(result.headline, "", ""), _gate(result), [*_steps(result)]]
     if details:
-        findings = [line for finding in result.findings for line in _wrap(finding)]
         own = replace(result, sections=(), method="")
         rest = [each for section in result.sections for each in _details(section, titled=True)]
+        findings = _paragraphs(result.findings)
         return _joined([*opening, *_details(own), findings, _every_caveat(result), *rest])
-    if any("upper bound" in step for step in result.next):  # which a finding would only repeat
-        result = replace(
-            result, findings=tuple(f for f in result.findings if "upper bound" not in f)
-        )
-    found, questions, total = lead(result), _questions(result), len(result.findings)
-    sizes = [(rows, total) for rows in (ROWS, 6, 4)] + [(4, n) for n in range(total, 0, -1)]
-    for rows, told in sizes:
-        table = _table(view(*found, brief=True, most=rows), elide=True) if found else []
-        said = [line for finding in result.findings[:told] for line in _wrap(finding)]
-        more = [wording.count(total - told, "more finding")] * (told < total)
-        room = HEIGHT - _joined([*opening, table, questions, said]).count("\n") - 2
-        screen = _joined([*opening, table, questions, said + _caveats(result, room, more)])
+    every = result.findings
+    table, questions = cache(lambda rows: _lead_table(result, rows)), [*_questions(result)]
+    sizes = [(rows, len(every)) for rows in (ROWS, 6, 4)]
+    for rows, shown in sizes + [(4, n) for n in range(len(every), 0, -1)]:
+        blocks, findings = [*opening, table(rows), questions], _paragraphs(every[:shown])
+        more = [wording.count(len(every) - shown, "more finding")] if every[shown:] else []
+        room = HEIGHT - _joined([*blocks, findings]).count("\n") - 2
+        screen = _joined([*blocks, findings + _caveats(result, room, more)])
         if screen.count("\n") < (HEIGHT if rows > 4 else AUDIT_HEIGHT):
             break
     return screen
 
 
-def _questions(result: Result) -> list[str]:
-    lines = []
+def _questions(result: Result) -> Iterator[str]:
     for status, label in (("concern", "Concern"), ("unknown", "Unknown"), ("ok", "No concern")):
         own = [row for row in result.tables["questions"] if row["status"] == status]
         if asked := [row["question"] for row in sorted(own, key=lambda row: row["priority"] or 0)]:
-            lines += _wrap(" ".join(asked), f"  {label + ':':12}", " " * 14)
-    return lines
+            yield from _wrap(" ".join(asked), f"  {label + ':':12}", " " * 14)
 
 
-def _steps(result: Result) -> list[str]:
-    labels = ("  Next: ", *["  Then: "] * len(result.next))
-    pairs = zip(result.next, labels, strict=False)
-    return [line for step, label in pairs for line in _wrap(step, label, " " * 8)]
+def _steps(result: Result) -> Iterator[str]:
+    for place, step in enumerate(result.next):
+        yield from _wrap(step, "  Then: " if place else "  Next: ", " " * 8)
 
 
 def _gate(result: Result) -> list[str]:
@@ -82,17 +83,24 @@ def _joined(blocks: Sequence[list[str]]) -> str:
 
 
 def _screen(result: Result, details: bool, rows: int) -> str:
-    blocks = [_wrap(result.headline, "", "")]
-    if details:
-        blocks += _details(result)
-    elif found := lead(result):
-        blocks.append(_table(view(*found, brief=True, most=rows), elide=True))
-    findings = [line for finding in result.findings for line in _wrap(finding)]
-    closing = [line for step in result.next for line in _wrap(f"Next: {step}")]
-    closing += _gate(result)
-    room = HEIGHT - sum(len(block) + 1 for block in (*blocks, findings, closing) if block)
+    tables = _details(result) if details else [_lead_table(result, rows)]
+    blocks = [_wrap(result.headline, "", ""), *tables, _paragraphs(result.findings)]
+    closing = _paragraphs([f"Next: {step}" for step in result.next]) + _gate(result)
+    room = HEIGHT - sum(len(block) + 1 for block in (*blocks, closing) if block)
     caveats = _every_caveat(result) if details else _caveats(result, room)
-    return _joined([*blocks, findings, caveats, closing])
+    return _joined([*blocks, caveats, closing])
+
+
+def _lead_table(result: Result, rows: int) -> list[str]:
+    """The table behind the headline. If it is too wide, the two scores of a gap go, and then n."""
+    if not (found := lead(result)):
+        return []
+    shown = view(*found, brief=True, most=rows)
+    for spare in ("score", "count"):
+        if sum(width + GAP for width in _widths(shown)) > WIDTH:
+            extra = [c for c in shown.columns if c.meaning == spare and (c.names or c.name == "n")]
+            shown = shown.only([i for i, c in enumerate(shown.columns) if c not in extra])
+    return _table(shown, elide=True)
 
 
 def _details(result: Result, *, titled: bool = False) -> Iterator[list[str]]:
@@ -101,12 +109,13 @@ def _details(result: Result, *, titled: bool = False) -> Iterator[list[str]]:
     if titled:
         yield _wrap(f"{result.analysis.upper()}: {result.headline}", "", "")
     for table in (table for table in result.tables.values() if table.rows):
-        if {"status", "evidence"} <= {column.name for column in table.columns}:
+        if has_statuses(table):
             yield [f"  {table.title}", *_statuses(table)]
             continue
-        shown = view(result, table, brief=False, most=None)
-        for index, part in enumerate(_in_parts(shown)):
-            yield [f"  {shown.title}{', continued' * (index > 0)}", *_table(part, elide=False)]
+        first, *rest = _in_parts(view(result, table, brief=False, most=None))
+        yield [f"  {table.title}", *_table(first, elide=False)]
+        for part in rest:
+            yield [f"  {table.title}, continued", *_table(replace(part, caption=""), elide=False)]
     if result.method and not result.sections:
         yield _wrap(f"Method: {result.method}")
 
@@ -116,36 +125,12 @@ def _statuses(table: Table) -> Iterator[str]:
     for row in table:
         yield from _wrap(f"[{row['status'].replace('_', ' ')}] {row[table.columns[0].name]}")
         yield from _wrap(row["evidence"], "      ", "      ")
-        yield from [f"      $ {wording.plain(row.get('next') or '')}"] * bool(row.get("next"))
-
-
-def _in_parts(shown: View) -> Iterator[View]:
-    """A wide table as several narrow ones, each of which repeats the columns that name a row."""
-    widths = _widths([shown.headers, *shown.rows])
-    keys = [i for i, c in enumerate(shown.columns) if c.brief and c.meaning in ("model", "label")]
-    keys = keys or [0]
-    room = max(WIDTH - 2 - sum(min(widths[i], 22) + 2 for i in keys), 24)
-    parts: list[list[int]] = [[]]
-    for index in (i for i in range(len(widths)) if i not in keys):
-        if parts[-1] and sum(min(widths[i], 30) + 2 for i in (*parts[-1], index)) > room:
-            parts.append([])
-        parts[-1].append(index)
-    for number, part in enumerate(parts):
-        yield _keep(shown, sorted([*keys, *part]), caption=number == 0)
-
-
-def _keep(shown: View, columns: Sequence[int], *, caption: bool = True) -> View:
-    return View(
-        shown.title,
-        shown.caption * caption,
-        [shown.columns[i] for i in columns],
-        [shown.headers[i] for i in columns],
-        [[row[i] for i in columns] for row in shown.rows],
-        shown.hidden,
-    )
+        if command := row.get("next"):
+            yield f"      $ {wording.plain(command)}"
 
 
 def _caveats(result: Result, room: int, more: Sequence[str] = ()) -> list[str]:
+    """As many caveats as ``room`` lines hold. The rest are named, after ``more``."""
     lines: list[str] = []
     folded: list[str] = []
     for position, caveat in enumerate(result.caveats):
@@ -177,86 +162,75 @@ def _every_caveat(result: Result) -> list[str]:
     return lines
 
 
+def _in_parts(shown: View) -> list[View]:
+    """A wide table as several narrow ones, each of which repeats the columns that name a row."""
+    widths, keys = _widths(shown), shown.keys or [0]
+    room = max(WIDTH - GAP - sum(min(widths[i], 22) + GAP for i in keys), 24)
+    parts: list[list[int]] = [[]]
+    for index in (i for i in range(len(widths)) if i not in keys):
+        if parts[-1] and sum(min(widths[i], 30) + GAP for i in (*parts[-1], index)) > room:
+            parts.append([])
+        parts[-1].append(index)
+    return [shown.only(sorted([*keys, *part])) for part in parts]
+
+
+def _widths(shown: View) -> list[int]:
+    return [max(map(cell_len, column)) for column in zip(shown.headers, *shown.rows, strict=True)]
+
+
 def _table(shown: View, *, elide: bool) -> list[str]:
-    def total(widths: Sequence[int]) -> int:
-        return sum(widths) + 2 * len(widths)
-
-    widths = _widths([shown.headers, *shown.rows])
-    for spare in ("score", "count") if elide else ():  # what a narrow screen can do without
-        extra = [
-            i
-            for i, column in enumerate(shown.columns)
-            if column.meaning == spare and (column.names or column.name == "n")
-        ]
-        if total(widths) > WIDTH and extra:
-            shown = _keep(shown, [i for i in range(len(widths)) if i not in extra])
-            widths = _widths([shown.headers, *shown.rows])
-    flexible = [
-        i for i, c in enumerate(shown.columns) if c.meaning in ("model", "label", "text", "parent")
-    ]
-    while total(widths) > WIDTH and flexible and max(widths[i] for i in flexible) > 4:
-        widths[max(flexible, key=lambda i: widths[i])] -= 1
-
-    rows = [shown.headers, *shown.rows]
-    columns = [list(column) for column in zip(*rows, strict=True)]
-    for index, column in enumerate(columns):
-        shorter = [_elide(cell, widths[index]) for cell in column]
-        if elide and len(set(shorter)) == len(set(column)):  # otherwise they are wrapped
-            columns[index] = shorter
-    lines = _wrap(shown.caption)
-    for row in zip(*columns, strict=True):
-        pieces = [_split(cell, width) for cell, width in zip(row, widths, strict=True)]
-        for depth in range(max(map(len, pieces))):
-            cells = [piece[depth] if depth < len(piece) else "" for piece in pieces]
-            padded = [
-                " " * (width - _width(cell)) + cell
-                if right
-                else cell + " " * (width - _width(cell))
-                for cell, width, right in zip(cells, widths, shown.numeric, strict=True)
-            ]
-            lines.append(("  " + "  ".join(padded)).rstrip())
+    """Only words give way: they are wrapped or, with ``elide``, shortened. Figures stay whole."""
+    table, widths = rich.Table(box=None, show_header=False, padding=(0, 0, 0, GAP)), _widths(shown)
+    least = 0
+    for column, numeric, width in zip(shown.columns, shown.numeric, widths, strict=True):
+        fixed = column.meaning not in ("model", "label", "text", "parent")
+        table.add_column(justify="right" if numeric else "left", no_wrap=fixed, overflow="fold")
+        least += GAP + (width if fixed else min(width, NARROWEST))
+    columns = list(zip(shown.headers, *shown.rows, strict=True))
+    if sum(width + GAP for width in widths) <= WIDTH:  # one tall row is laid out four times as fast
+        table.add_row(*(Text("\n".join(column)) for column in columns))
+    else:
+        for row in zip(*columns, strict=True):
+            table.add_row(*(map(_Elided, row, columns) if elide else map(Text, row)))
+    console = Console(
+        file=io.StringIO(), width=max(WIDTH, least), height=HEIGHT, legacy_windows=False
+    )
+    lines = ["".join(part.text for part in line).rstrip() for line in console.render_lines(table)]
     if shown.hidden:
         lines.append(f"  ({wording.count(shown.hidden, 'more row')} in --details)")
-    return lines
+    return _wrap(shown.caption) + lines
 
 
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return sum(
-        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1
-        for c in text
-    )
+@dataclass(frozen=True)
+class _Elided:
+    """A cell that is shortened to fit, unless that would make two of its column look alike."""
 
+    text: str
+    column: Sequence[str]
 
-def _widths(rows: Sequence[Sequence[str]]) -> list[int]:
-    return [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    def __rich_measure__(self, console: Console, options: ConsoleOptions) -> Measurement:
+        return Measurement(1, cell_len(self.text))
 
-
-def _split(text: str, width: int) -> list[str]:
-    if _width(text) <= width:
-        return [text]
-    pieces = [""]
-    for character in text:
-        if _width(pieces[-1] + character) > width:
-            pieces.append("")
-        pieces[-1] += character
-    return pieces
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        shorter = {cell: _elide(cell, options.max_width) for cell in self.column}
+        yield Text(shorter[self.text] if len(set(shorter.values())) == len(shorter) else self.text)
 
 
 def _elide(text: str, width: int) -> str:
     """Model names differ most at their ends, so the middle goes."""
-    if _width(text) <= width:
+    if cell_len(text) <= width:
         return text
-    head = (width - 2) // 3
-    return (
-        _split(text, max(head, 2))[0] + ".." + _split(text[::-1], max(width - 2 - head, 2))[0][::-1]
-    )
+    head = max(1, (width - 2) // 3)
+    return f"{set_cell_size(text, head)}..{set_cell_size(text[::-1], width - 2 - head)[::-1]}"
+
+
+def _paragraphs(texts: Sequence[str]) -> list[str]:
+    return [line for text in texts for line in _wrap(text)]
 
 
 def _wrap(text: str, first: str = "  ", rest: str = "  ") -> list[str]:
     text = wording.plain(text)
-    width = WIDTH * len(text) // max(_width(text), len(text), 1) or WIDTH
+    width = WIDTH * len(text) // max(cell_len(text), len(text), 1) or WIDTH
     return textwrap.wrap(
         text, width, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
     )

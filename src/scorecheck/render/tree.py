@@ -34,7 +34,7 @@ def tree(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
         below.setdefault(node["parent"], []).append(node)
     for node in nodes.values():
         node["weak"] = node["support"] is not None and node["support"] < FIRM
-        node["said"] = None if node["support"] is None else f"{100 * node['support']:.0f}"
+        node["percent"] = None if node["support"] is None else f"{100 * node['support']:.0f}"
     depth = -min(node["x"] for node in nodes.values())
 
     def layer(needs: str, mark: dict[str, Any], **encoding: Any) -> dict[str, Any]:
@@ -55,7 +55,7 @@ def tree(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
     layers = [
         layer("top", rule, y="top", y2={"field": "bottom"}),
         layer("start", rule, x2={"field": "start"}, strokeDash=weak([3, 2], [1, 0])),
-        layer("said", text | above, text={"field": "said"}, color=weak(_FAINT, _INK)),
+        layer("percent", text | above, text={"field": "percent"}, color=weak(_FAINT, _INK)),
         layer("label", text | beside, text={"field": "label"}),
     ]
     size = {"width": min(520, 36 * depth), "height": 16 * len(leaves) + 8}

@@ -1,7 +1,7 @@
 """A table as people read it: rounded, labelled, and without columns that never change."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from scorecheck.core import wording
@@ -13,16 +13,16 @@ _HEADERS = {
     "baseline_score": "baseline",
     "candidate_score": "candidate",
     "rank_low": "could rank",
-    "detectable_gap": "can see (points)",
-    "gap": "to see (points)",
+    "detectable_gap": "can see",
+    "gap": "to see",
     "n_needed": "items needed",
     "n": "items",
     "n_up": "items up",
     "n_down": "items down",
-    "mae": "error (points)",
-    "mdad": "mdad (points)",
+    "mae": "error",
     "suggested_answer": "suggested",
 }
+_IN_POINTS = ("detectable_gap", "gap", "mae", "mdad")
 _WORDS = ("model", "label", "text", "verdict", "flag", "parent", "choice", "command")
 _KEY = ("benchmark", "metric", "judge", "variant")
 
@@ -39,6 +39,27 @@ class View:
     @property
     def numeric(self) -> list[bool]:
         return [column.meaning not in _WORDS for column in self.columns]
+
+    @property
+    def keys(self) -> list[int]:
+        """The columns that name a row."""
+        named = (c.brief and c.meaning in ("model", "label") for c in self.columns)
+        return [index for index, is_key in enumerate(named) if is_key]
+
+    def only(self, kept: Sequence[int]) -> "View":
+        columns, headers = [self.columns[i] for i in kept], [self.headers[i] for i in kept]
+        rows = [[row[i] for i in kept] for row in self.rows]
+        return replace(self, columns=columns, headers=headers, rows=rows)
+
+
+def is_audit(result: Result) -> bool:
+    return "questions" in result.tables and bool(result.sections)
+
+
+def has_statuses(table: Table) -> bool:
+    """Whether its rows are sentences with a status, as an audit's questions are."""
+    meanings = {column.name: column.meaning for column in table.columns}
+    return meanings.get("status") == "verdict" and "evidence" in meanings
 
 
 def main_rows(table: Table) -> Sequence[Row]:
@@ -61,6 +82,7 @@ def view(
     result: Result, table: Table, *, brief: bool, most: int | None,
     whole_names: bool = False, every_interval: bool = False,
 ) -> View:  # fmt: skip
+    """At most ``most`` rows of a table, as text. ``brief`` keeps its main rows and columns."""
     rows = main_rows(table) if brief else table.rows
     short = {name: name for name in short_names(table)} if whole_names else short_names(table)
     columns, shared = [], []
@@ -81,7 +103,7 @@ def view(
             and not column.header
         )
         if is_key and len(values) == 1 and has_brief:
-            shared.append(_fact(column, values.pop(), short))
+            shared.append(_caption_part(column, values.pop(), short))
         else:
             columns.append(column)
     if result.settings.get("comparisons", 1) > 1 and any(
@@ -95,11 +117,11 @@ def view(
         ends = [row.get(f"{column.name}_{end}") for end in ("low", "high")]
         if (brief and not every_interval) or column.name == "rank" or None in ends:
             return _cell(column, row, short, len(fraction) > 1)
-        value, *said = (
+        value, *bounds = (
             _cell(column, {**row, column.name: each}, short, False)
             for each in (row[column.name], *ends)
         )
-        return f"{value} ({', '.join(said).replace('%', '')})"
+        return f"{value} ({', '.join(bounds).replace('%', '')})"
 
     return View(
         title=table.title,
@@ -113,7 +135,7 @@ def view(
     )
 
 
-def _fact(column: Column, value: Any, short: Mapping[str, str]) -> str:
+def _caption_part(column: Column, value: Any, short: Mapping[str, str]) -> str:
     if column.meaning == "count":
         noun = "item" if column.name == "n" else column.name.removesuffix("s")
         return "" if noun in ("repeat", "variant") and value == 1 else wording.count(value, noun)
@@ -148,7 +170,7 @@ def _header(
         if max(map(len, short.values())) <= 10:
             return short[models.pop()]
     header = _HEADERS.get(column.name, column.name.replace("_", " "))
-    return header if all(fraction) else header.removesuffix(" (points)")
+    return f"{header} (points)" if column.name in _IN_POINTS and all(fraction) else header
 
 
 def _cell(column: Column, row: Row, short: Mapping[str, str], mixed: bool) -> str:
@@ -163,7 +185,8 @@ def _cell(column: Column, row: Row, short: Mapping[str, str], mixed: bool) -> st
         case "score" | "difference":
             signed = column.meaning == "difference"
             shown = wording.figure(value, fraction, signed=signed, like=like)
-            shown += ("%" if not signed else " pt" * mixed) * fraction
+            if fraction and (mixed or not signed):
+                shown += " pt" if signed else "%"
             if column.name != "estimate":
                 return shown
             if low is None or high is None:

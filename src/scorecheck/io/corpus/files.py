@@ -116,15 +116,13 @@ def _described(path: Path, label: str, within: Path) -> File:
     try:
         kind, status = _kind(source), path.stat()
     except UNREADABLE as error:
-        return File(path, label, within, fault=said(error))
-    returns = "\r" in source.start and "\n" not in source.start
-    divisible = not source.packing and (
-        kind == "parquet" or (kind != "json" and source.encoding == "utf-8" and not returns)
-    )
+        return File(path, label, within, fault=fault_of(error))
+    has_lines = kind != "json" and source.is_eight_bit and not source.ends_lines_with_returns
+    divisible = not source.packing and (kind == "parquet" or has_lines)
     return File(path, label, within, status.st_size, status.st_mtime_ns, kind, divisible)
 
 
-def said(error: BaseException) -> str:
+def fault_of(error: BaseException) -> str:
     if isinstance(error, InputError):
         return error.cause
     return f"It cannot be read ({str(error).partition(chr(10))[0][:120]})."
@@ -140,7 +138,9 @@ def _kind(source: Source) -> Kind:
         raise InputError("It is not a Parquet file.")
     start = source.start
     odd = len(re.findall("[\0-\x08\x0e-\x19]", start[:4096]))
-    if source.head.startswith(_BINARY) or odd > 2 + len(start[:4096]) / 50:
+    # An array of token ids can pass for UTF-16, in which it shows few control characters.
+    tolerated = 2 + len(start[:4096]) / 50 if source.is_eight_bit else 2
+    if source.head.startswith(_BINARY) or odd > tolerated:
         raise InputError("It is not text, JSON or Parquet.")
     named = bool(re.search(r"\.(jsonl|ndjson)(\.\w+)?$", name))
     if not re.match(r'\{\s*"|\[\s*[\[{"]', start):

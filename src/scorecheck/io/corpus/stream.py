@@ -11,7 +11,7 @@ import polars as pl
 
 from scorecheck.core.errors import InputError
 from scorecheck.data.documents import Documents
-from scorecheck.io.corpus.files import UNREADABLE, Packed, Piece, said
+from scorecheck.io.corpus.files import UNREADABLE, Packed, Piece, fault_of
 from scorecheck.io.corpus.wrapped import is_prose, records_in
 from scorecheck.io.files import jsonl, limits
 
@@ -134,7 +134,7 @@ class Stream:
                 raise InputError("It is cut off.")
         except UNREADABLE as error:
             self.broken = True
-            self._faults.add(said(error))
+            self._faults.add(fault_of(error))
 
     def _valid(self, raw: bytes) -> bytes:
         """With a question mark for each stray byte, so that nothing moves."""
@@ -152,7 +152,7 @@ class Stream:
             start, left = min(span[0], margin), span[1] - span[0]
             self.source.span = (span[0] - start, span[1] + margin)
         first, chunks = not span or span[0] == start, self.source.utf8()
-        if "\r" in self.source.start and "\n" not in self.source.start:
+        if self.source.ends_lines_with_returns:
             chunks = (chunk.replace(b"\r", b"\n") for chunk in chunks)
         while left > 0:
             parts, size = [held], len(held)
@@ -180,7 +180,7 @@ class Stream:
                 try:
                     records.append(jsonl.ANY.decode(line))
                 except (ValueError, RecursionError, msgspec.DecodeError):
-                    if not (line := line.strip(b" \t\r\n\x1a\0").removeprefix(b"\xef\xbb\xbf")):
+                    if not jsonl.as_text(line := line.strip(b" \t\r\n\x1a\0")):
                         continue
                     records.append(self._odd(self._valid(line)))
                 numbers.append(number)

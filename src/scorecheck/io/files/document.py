@@ -1,6 +1,5 @@
 """One JSON document, walked piece by piece so that memory follows the largest piece."""
 
-import codecs
 import json
 import re
 from collections.abc import Iterator
@@ -12,11 +11,6 @@ from scorecheck.io.files.source import Source
 
 _SPACE = re.compile(r"[ \t\r\n\x1a]*")
 _PARSER = json.JSONDecoder()
-
-
-def _as_windows(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
 
 
 class _Ended(Exception):
@@ -34,8 +28,7 @@ class Document:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.rows = 0
-        self._chunks = source.utf8()
-        self._undecoded = b""
+        self._chunks = source.text_chunks()
         self._text = ""
         self._at = 0
         self._lines_dropped = 0
@@ -124,7 +117,7 @@ class Document:
         pending = len(self._text) - self._at
         if pending > limits.RECORD_BYTES:
             raise limits.too_long(self.source)
-        pieces, size = [self._undecoded], 0
+        pieces, size = [], 0
         while size <= min(pending, limits.RECORD_BYTES - pending):
             if (chunk := next(self._chunks, None)) is None:
                 break
@@ -132,12 +125,8 @@ class Document:
             size += len(chunk)
         if not size:
             return False
-        raw = b"".join(pieces)
-        codecs.register_error("scorecheck.windows", _as_windows)
-        text, used = codecs.utf_8_decode(raw, "scorecheck.windows", False)
-        self._undecoded = raw[used:]
         self._lines_dropped += self._text.count("\n", 0, self._at)
-        self._text, self._at = self._text[self._at :] + text, 0
+        self._text, self._at = "".join([self._text[self._at :], *pieces]), 0
         return True
 
     def _line(self, position: int) -> int:

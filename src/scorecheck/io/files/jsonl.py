@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from scorecheck.core import decoding
 from scorecheck.core.errors import InputError
 from scorecheck.io.files import limits
 from scorecheck.io.files.source import Source
@@ -15,11 +16,8 @@ ANY: msgspec.json.Decoder[Any] = msgspec.json.Decoder()
 
 
 def as_text(raw: bytes) -> str:
-    """UTF-8, or Windows-1252 where the bytes cannot be UTF-8."""
-    try:
-        return raw.decode()
-    except UnicodeDecodeError:
-        return raw.decode("cp1252", "replace")
+    """The text of a line or a block that a ``Source`` gave."""
+    return decoding.decode(raw, eight_bit=True)
 
 
 def decode(raw: bytes, decoder: msgspec.json.Decoder[Any] = ANY) -> Any:
@@ -73,7 +71,7 @@ def _line_by_line(
     found: list[Any] = []
     lines = block.rstrip().split(b"\n")
     for number, line in enumerate(lines, first):
-        if not (line := line.strip(b" \t\r\x1a\0").removeprefix(b"\xef\xbb\xbf")):
+        if not (line := line.strip(b" \t\r\x1a\0")):
             continue
         where = f"{source}, line {number}"
         try:
@@ -85,6 +83,8 @@ def _line_by_line(
                 f"The row is not laid out as expected ({error}).", "Mend or remove it.", where
             ) from None
         except ValueError as error:
+            if not as_text(line):  # a byte-order mark alone, where files were joined
+                continue
             if number == first + len(lines) - 1 and not block.endswith(b"\n"):
                 return numbers, found, True
             raise InputError(

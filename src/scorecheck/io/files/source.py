@@ -14,7 +14,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import IO, Literal
 
-from scorecheck.core.errors import InputError
+from scorecheck.core.decoding import EIGHT_BIT, decode, encoding_of
+from scorecheck.core.errors import InputError, suggest
 from scorecheck.core.result import Caveat
 from scorecheck.core.wording import count
 from scorecheck.io import checks, progress
@@ -22,13 +23,7 @@ from scorecheck.io.files import limits
 
 CHUNK = 2**18  # stays in the processor's cache
 _PACKED_SUFFIXES = (".gz", ".gzip", ".zst", ".zstd")
-_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
+_CONTINUATION = bytes(range(0x80, 0xC0))  # the later bytes of a character in UTF-8
 
 
 def open_zstd(file: IO[bytes], mode: Literal["r", "w"] = "r") -> io.BufferedIOBase:
@@ -58,6 +53,17 @@ def spool(given: str | os.PathLike[str], scratch: ExitStack) -> Path:
     return path
 
 
+@contextmanager
+def refusing_unreadable() -> Iterator[None]:
+    """Turn the system's refusal to read a file into an error for the user."""
+    try:
+        yield
+    except OSError as error:
+        cause = f"This cannot be read ({error.strerror or error})."
+        hint = "Check the path and its permissions."
+        raise InputError(cause, hint, error.filename or "") from None
+
+
 class Source:
     """A file to be read. ``label`` is what messages call it."""
 
@@ -74,6 +80,16 @@ class Source:
         name = Path(self.label).name
         self.name = name.rsplit(".", 1)[0] if name.lower().endswith(_PACKED_SUFFIXES) else name
         self.stem, self.suffix = Path(self.name).stem, Path(self.name).suffix.lower()
+
+    @staticmethod
+    def named(given: str | os.PathLike[str], scratch: ExitStack, *, partial: bool) -> "Source":
+        """The file that a user named, or standard input for ``-``. Raises if there is none."""
+        path = Path("stdin" if given == "-" else given)
+        if given != "-" and not os.path.exists(given):  # noqa: PTH110 (it may be too long a name)
+            near = suggest(path.name, (each.name for each in path.parent.glob("*")))
+            hint = near if near.startswith("Did") else "Check the path."
+            raise InputError("No such file or folder.", hint, str(given)[:200] or "''")
+        return Source(spool(given, scratch), label=str(path), partial=partial)
 
     def __str__(self) -> str:
         return self.label
@@ -96,7 +112,7 @@ class Source:
 
     def pieces(self, size: int) -> list["Source"]:
         """The file in pieces of whole lines, if it is large and can be read from the middle."""
-        if self.size < 2 * size or self.packing or self.encoding != "utf-8" or self.partial:
+        if self.size < 2 * size or self.packing or not self.is_eight_bit or self.partial:
             return [self]
         with self.open() as file:
             starts = {
@@ -121,22 +137,25 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        for mark, encoding in _MARKS:
-            if self.head.startswith(mark):
-                return encoding
-        start = self.head[:200]
-        for encoding, high in (("utf-16-le", start[1::2]), ("utf-16-be", start[::2])):
-            if (
-                len(start) > 3
-                and 0.35 * len(start) < high.count(0) <= start.count(0) < len(high) + 9
-            ):
-                return encoding
-        return "utf-8"
+        """That of the first bytes, up to a place that is between characters in any encoding."""
+        opening = self.head[:512]
+        ends = range(len(opening) // 4 * 4, 0, -4)
+        end = next((end for end in ends if opening[end - 4 : end].isascii()), None)
+        return encoding_of(opening[:end])
+
+    @property
+    def is_eight_bit(self) -> bool:
+        """Whether its bytes are passed on as they stand, and so can be read from the middle."""
+        return self.encoding in EIGHT_BIT
 
     @cached_property
     def start(self) -> str:
         """The first characters, less leading white space: what readers recognise a file by."""
         return self.head.decode(self.encoding, "replace").lstrip("\ufeff \t\r\n")
+
+    @property
+    def ends_lines_with_returns(self) -> bool:
+        return "\r" in self.start and "\n" not in self.start
 
     def has(self, *keys: str) -> bool:
         """Whether the file opens as JSON, and its first 64 KiB name all of these keys."""
@@ -159,8 +178,6 @@ class Source:
             with self.open() as plain:
                 yield plain
             return
-        import tempfile
-
         with tempfile.TemporaryFile() as file:
             file.writelines(self.unpacked())
             file.seek(0)
@@ -205,17 +222,32 @@ class Source:
         return bytes(chunk)
 
     def utf8(self) -> Iterator[bytes]:
-        """The file's text in chunks, as UTF-8 with no byte-order mark."""
-        if self.encoding == "utf-8":
-            yield from self.unpacked()
-            return
+        """The file's text in chunks, for parsers that take UTF-8, with no byte-order mark.
+
+        An eight-bit file is not looked at, which keeps a large log quick. It may turn out to be
+        Windows-1252 anywhere, so ``decode`` what is to be text.
+        """
+        if self.is_eight_bit:
+            return self.unpacked()
         decoder = codecs.getincrementaldecoder(self.encoding)("replace")
-        for chunk in self.unpacked():
-            yield decoder.decode(chunk).encode()
+        return (decoder.decode(chunk).encode() for chunk in self.unpacked())
+
+    def text_chunks(self) -> Iterator[str]:
+        """The file's text, a part at a time. Each chunk's last character waits for the next."""
+        held = b""
+        for chunk in self.utf8():
+            last = max(0, len(chunk.rstrip(_CONTINUATION)) - 1)
+            yield decode(held + chunk[:last], eight_bit=True)
+            held = chunk[last:]
+        yield decode(held, eight_bit=True)
+
+    def text(self) -> str:
+        """The whole file's text."""
+        return "".join(self.text_chunks())
 
     def blocks(self) -> Iterator[bytes]:
-        """The file's text in chunks that end at line ends. Any line end becomes a line feed."""
-        returns = "\r" in self.start and "\n" not in self.start
+        """As ``utf8``, in chunks that end at line ends. Any line end becomes a line feed."""
+        returns = self.ends_lines_with_returns
         held: list[bytes] = []
         for chunk in self.utf8():
             chunk = chunk.replace(b"\r", b"\n") if returns else chunk

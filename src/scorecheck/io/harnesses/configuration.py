@@ -8,11 +8,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from scorecheck.core.redaction import scrub
+from scorecheck.io.files.source import Source
 from scorecheck.io.log import digest, figure
 
 Json = Mapping[str, Any]
 
 DEFAULT = "default"  # left unset, which differs from any value that another run sets
+FILE_TIME = re.compile(r"_(\d{4}-\d\d-\d\dT\d\d[-:]\d\d[-:]\d\d(?:\.\d+)?)")
 
 # Each setting's spellings among providers, in order of precedence. A dot leads into a table.
 _SPELLINGS = {
@@ -93,3 +95,13 @@ def _at(table: Json, spelling: str) -> Any:
     for key in spelling.split("."):
         value = value.get(key) if isinstance(value, Mapping) else None
     return value
+
+
+def file_time(source: Source) -> str | None:
+    """The time that lm-eval and lighteval put in the name of each file of a run."""
+    found = FILE_TIME.findall(source.name)
+    return str(found[-1]) if found else None
+
+
+def iso_time(time: str) -> str:
+    return f"{time[:11]}{time[11:19].replace('-', ':')}"

@@ -2,21 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from scorecheck.core.errors import InputError
 from scorecheck.core.redaction import scrub
 from scorecheck.data import Data
 from scorecheck.io.files import jsonl
 from scorecheck.io.files.source import Source
-from scorecheck.io.harnesses.configuration import decoding, fingerprint
+from scorecheck.io.harnesses.configuration import Json, decoding, fingerprint
 from scorecheck.io.log import Log, digest, number
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.reader import Reader
-
-Json = Mapping[str, Any]
 
 _NOT_SCORES = re.compile(r"^(usage_|counts/|num_|n_)|(^|_)(std|stderr|sem|tokens)$")
 _GRADING = ("modelgraded_spec", "modelgraded_spec_args", "eval_type", "eval_kwargs", "match_fn")
@@ -41,8 +37,7 @@ def _matches(source: Source) -> bool:
     )
 
 
-def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
-    (source,) = sources
+def _read(source: Source, options: ReadOptions) -> Data:
     runs: dict[str, _Run] = {}
     latest = None
     for line, record in jsonl.records(source):
@@ -202,8 +197,8 @@ def _question(prompt: object) -> str | None:
     """The last thing that the user said, in a chat or in a chat written out as text."""
     if isinstance(prompt, list):
         messages = [message for message in prompt if isinstance(message, dict)]
-        said = [message for message in messages if message.get("role") == "user"] or messages
-        return _first(said[-1].get("content")) if said else None
+        turns = [message for message in messages if message.get("role") == "user"] or messages
+        return _first(turns[-1].get("content")) if turns else None
     if not isinstance(prompt, str):
         return None
     return re.split(r"(?:^|\n)User: ", prompt)[-1].removesuffix("\nAssistant: ")

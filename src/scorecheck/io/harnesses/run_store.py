@@ -57,10 +57,10 @@ _FAULTS: Mapping[str, Fault] = {
 _TOLERANCE = {"float32": 1e-3, "float16": 0.05, "bfloat16": 0.25}
 
 
-def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
+def _read(source: Source, options: ReadOptions) -> Data:
     from scorecheck.data import store
 
-    with store.reading(sources[0].path) as opened:
+    with store.reading(source.path) as opened:
         found = opened.sql("SELECT * FROM results")
         return tables_of(opened, (store.Scored(*row[:-1]) for row in found), options)
 

@@ -135,6 +135,8 @@ class Judged:
             example = next(row.error for row in lost if row.judge == judge)
             yield no_verdict(judge, count, asked[judge], example)
         compared = {_of_verdict(row, row.model) for row in rows if row.kind == "pairs"}
-        spoilt = Counter(p[1] for p in compared if self.answers[p].status in ("empty", "truncated"))
-        for model, count in sorted(spoilt.items()):
+        incomplete = Counter(
+            p[1] for p in compared if self.answers[p].status in ("empty", "truncated")
+        )
+        for model, count in sorted(incomplete.items()):
             yield spoilt_answers(model, count, sum(place[1] == model for place in compared))

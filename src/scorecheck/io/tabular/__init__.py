@@ -8,7 +8,7 @@ A file becomes one or more sheets of raw cells (``delimited``, ``records``, ``wo
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -83,16 +83,11 @@ def _parquet(source: Source) -> Sheet:
     return Sheet.of(frame, source.label, source.stem, "Parquet")
 
 
-def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
-    (source,) = sources
+def _read(source: Source, options: ReadOptions) -> Data:
     parts, left_out, others = [], [], []
     folder = Path(os.path.normpath(Path(source.label).absolute())).parent
     for sheet in sheets(source):
-        sheet.place = {
-            "sheet": source.stem,
-            "file": source.stem,
-            "folder": folder.name,
-        } | sheet.place
+        sheet.locate(source.stem, folder.name)
         within = folder if sheet.name == source.stem else folder / source.stem
         if (other := _other_kind(sheet, options)) is not None:
             others.append(other)

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import polars as pl
 
@@ -125,9 +125,9 @@ def _with_measures(
     frame: pl.DataFrame, sheet: Sheet, found: dict[str, str], options: ReadOptions, *, board: bool
 ) -> pl.DataFrame:
     """Add what the headers and cells say of directions, and any further columns of scores."""
-    if (said := score_columns.directions(sheet, found, frame)) is not None:
-        stated = frame.get_column("higher_is_better", default=said)
-        frame = frame.with_columns(higher_is_better=stated.fill_null(said))
+    if (implied := score_columns.directions(sheet, found, frame)) is not None:
+        stated = frame.get_column("higher_is_better", default=implied)
+        frame = frame.with_columns(higher_is_better=stated.fill_null(implied))
     if board or sheet.stacked:
         return frame
     return frame.with_columns(score_columns.offered(sheet, found, options))
@@ -223,7 +223,7 @@ def extras(
         kept.append(column)
     cutoff = options.column.get("cutoff", facts.column_for("cutoff", sheet.columns))
     if cutoff in sheet.columns and cutoff != "cutoff" and "model" in found:
-        with suppress(*[InputError] * ("cutoff" not in options.column)):
+        with nullcontext() if "cutoff" in options.column else suppress(InputError):
             own = dates(sheet, sheet.frame[cutoff], options.date_order, late=True).alias("cutoff")
             kept = [*(column for column in kept if column.name != "cutoff"), own]
     return kept

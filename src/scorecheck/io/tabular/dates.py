@@ -60,7 +60,7 @@ def _parse(cell: str, day_first: bool, late: bool) -> date:
     if found := _NUMERIC.match(cell):
         first, second, year = int(found[1]), int(found[3]), int(found[4])
         day, month = (first, second) if day_first else (second, first)
-        return date(year + 2000 * (year < 100), month, day)
+        return date(year + 2000 if year < 100 else year, month, day)
     if re.fullmatch(r"[2-6]\d{4}(\.\d+)?", cell):  # a spreadsheet's count of days
         return date(1899, 12, 30) + timedelta(int(float(cell)))
     if re.fullmatch(r"1\d{9}(\d{3})?", cell):  # seconds or milliseconds since 1970

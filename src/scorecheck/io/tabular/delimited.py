@@ -18,13 +18,13 @@ from scorecheck.io.files.jsonl import as_text
 from scorecheck.io.files.source import Source
 from scorecheck.io.tabular import faults, names
 from scorecheck.io.tabular.sheet import (
-    Sheet,  # fmt: skip
-    column_names,  # fmt: skip
-    compact,  # fmt: skip
-    filled,  # fmt: skip
-    from_rows,  # fmt: skip
-    header_index,  # fmt: skip
-    tidy,  # fmt: skip
+    Sheet,
+    column_names,
+    compact,
+    filled,
+    from_rows,
+    header_index,
+    tidy,
 )
 
 # Smaller files go through the csv module, which knows the line of every cell; larger ones through
@@ -67,7 +67,7 @@ def sheet(source: Source) -> Sheet:
         copy = Path(folder, "table.csv")
         with copy.open("wb") as file:
             for block in source.blocks():
-                size += file.write(block if block.isascii() else as_text(block).encode())
+                size += file.write(as_text(block).encode())
         found = _fast(source, copy, delimiter, kind) if size > LARGE else None
         found = found or _careful(source, copy, delimiter, kind)
     found.delimiter = delimiter

@@ -43,7 +43,7 @@ class Part:
 
     @cached_property
     def ids(self) -> tuple[int, int] | None:
-        """The same for tables of the same items."""
+        """A fingerprint that is the same for tables of the same items."""
         if "item" not in self.frame.columns:
             return None
         hashes = self.frame["item"].hash().unique()

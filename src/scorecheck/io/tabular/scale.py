@@ -106,7 +106,7 @@ def _out_of(
     totals = [c for c in sheet.columns if names.counts_all(c) and c not in found.values()]
     counted = names.counts_right(name)
     totals += [found["n"]] if counted and "n" in found else []
-    totals += ["n"] * (counted and "item" in found and "n" in sheet.columns)
+    totals += ["n"] if counted and "item" in found and "n" in sheet.columns else []
     if sheet.stacked or not (counted or totals) or not (score % 1 == 0).all():
         return None
     above_one = (score > 1).any()
@@ -200,7 +200,7 @@ def check_alike(inputs: list[Data]) -> list[Caveat]:
 
 
 def _check_benchmark(tops: pl.DataFrame) -> None:
-    """``tops`` has each model's highest score."""
+    """Raise if the models seem to be on different scales. ``tops`` has each one's best score."""
     top = pl.col("score")
     small, between, large = (
         tops.filter(top.is_between(low, high, closed="right"))

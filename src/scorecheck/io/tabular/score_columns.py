@@ -128,20 +128,20 @@ def directions(sheet: Sheet, found: Mapping[str, str], frame: pl.DataFrame) -> p
     A column headed ``passed`` is good when high, though its row's metric is named ``toxicity``.
     """
     header = found["score"]
-    said = None
+    higher = None
     if _holds_verdicts(sheet.frame[header]):
-        said = True
+        higher = True
     elif not sheet.stacked and marked(header):
-        said = marked(header) == {True}
+        higher = marked(header) == {True}
     elif not sheet.stacked and not is_generic(header):
-        said = named_direction(header)
+        higher = named_direction(header)
     columns = [frame[name] for name in ("metric", "benchmark") if name in frame.columns]
     titles = (name for name in sheet.columns if names.role(name) == "benchmark")
     titled = [values.text(sheet.frame[name]) for name in titles if name not in found.values()]
     by_row = [_by_value(column, _marks(column)) for column in titled if _marks(column)]
     labels = {str(label) for column in columns for label in column.unique().drop_nulls()}
-    if said is not None and _would_be_misread(header, said, labels, "metric" in frame.columns):
-        unmarked = pl.repeat(said, frame.height, eager=True)
+    if higher is not None and _would_be_misread(header, higher, labels, "metric" in frame.columns):
+        unmarked = pl.repeat(higher, frame.height, eager=True)
         for column in columns:
             unmarked = unmarked.set(_by_value(column, _marks(column)).is_not_null(), None)
         by_row.append(unmarked)
@@ -159,8 +159,8 @@ def _marks(column: pl.Series) -> dict[str, bool]:
     return {label: marked(label) == {True} for label in labels if marked(label)}
 
 
-def _by_value(column: pl.Series, said: Mapping[str, bool]) -> pl.Series:
-    return column.cast(pl.String).replace_strict(said, default=None, return_dtype=pl.Boolean)
+def _by_value(column: pl.Series, higher: Mapping[str, bool]) -> pl.Series:
+    return column.cast(pl.String).replace_strict(higher, default=None, return_dtype=pl.Boolean)
 
 
 def with_metrics(inputs: Sequence[Data]) -> list[Data]:
@@ -178,9 +178,9 @@ def with_metrics(inputs: Sequence[Data]) -> list[Data]:
         taken = {name: own for name, own in cells.items() if _is_a_measure(name, own)}
         headed = (frame[HEADER] for frame in frames.values() if HEADER in frame.columns)
         headers = sorted({header for own in headed for header in own.unique().drop_nulls()})
-        telling = [header for header in headers if _says_more_than_score(header)]
+        specific = [header for header in headers if _says_more_than_score(header)]
         # One input's `correct` is another's `passed`, but a `wer` is no `cer`.
-        metrics = telling or (headers[:1] if taken else [])
+        metrics = specific or (headers[:1] if taken else [])
         for place, frame in frames.items():
             tabular = found[place].runs.filter(pl.col("harness").is_null())["run"]
             stacked = _stacked(frame, metrics, tabular.to_list(), taken)

@@ -50,7 +50,11 @@ class Sheet:
         unit = "line" if self.format in ("CSV", "TSV", "JSON Lines") else "row"
         return f"{self.label}, {unit} {line}"
 
+    def locate(self, file: str, folder: str) -> None:
+        self.place = {"sheet": file, "file": file, "folder": folder} | self.place
+
     def doubt(self, what: str, remedy: str) -> None:
+        """Record a guess that could change a verdict."""
         self.doubts.append(guessed(what, remedy, where=self.label, decisive=True))
 
     def note_short(self, header: Sequence[str], lines: pl.Series, cells: pl.Series) -> None:

@@ -81,8 +81,8 @@ def with_failures(frame: pl.DataFrame, sheet: Sheet, found: Mapping[str, str]) -
     """Take failures from the table's other columns, and from the words of its status."""
     if "status" in found:
         words = values.text(sheet.frame[found["status"]])
-        telling = pl.lit(words).str.to_lowercase() != "error"
-        frame = as_errors(frame, (pl.col("status") == "error") & telling, pl.lit(words))
+        specific = pl.lit(words).str.to_lowercase() != "error"
+        frame = as_errors(frame, (pl.col("status") == "error") & specific, pl.lit(words))
     for name in failure_columns(sheet, found):
         cells = values.labels(sheet.frame[name]).cast(pl.String)
         filled = ~cells.str.to_lowercase().is_in(_NO_ERROR).fill_null(True)
@@ -92,11 +92,12 @@ def with_failures(frame: pl.DataFrame, sheet: Sheet, found: Mapping[str, str]) -
         if values.is_right_or_wrong(cells):
             messages = dict.fromkeys(messages, name)
         elif not fault_in(name) and _explains_wrong_answers(frame, filled, name):
-            messages = {cell: said for cell, said in messages.items() if fault_in(said)}
-        said = cells.replace_strict(messages, default=None, return_dtype=pl.String)
+            messages = {cell: error for cell, error in messages.items() if fault_in(error)}
+        error = cells.replace_strict(messages, default=None, return_dtype=pl.String)
         fault = pl.lit(fault_in(name), pl.String)
-        frame = as_errors(frame, pl.lit(said.is_not_null()), pl.lit(said), fault)
-        sheet.guesses += [f"{name!r} marks failures"] * bool(messages)
+        frame = as_errors(frame, pl.lit(error.is_not_null()), pl.lit(error), fault)
+        if messages:
+            sheet.guesses.append(f"{name!r} marks failures")
     return frame
 
 

@@ -169,7 +169,8 @@ class _Footers:
             self.sheet.settled |= row["labelled"] and len(self.scores) > 1  # it is about to move
             if re.search(_CERTAIN, row["label"] or ""):
                 guess = f"{row['label']!r} is an item, not a totals row"
-                self.sheet.guesses += [guess] * (guess not in self.sheet.guesses)
+                if guess not in self.sheet.guesses:
+                    self.sheet.guesses.append(guess)
             for column, figure in figures.items():
                 block.tallies[column].add(1, figure, figure**2)
         return lines

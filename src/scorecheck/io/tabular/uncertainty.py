@@ -84,7 +84,7 @@ def _full_marks(
 
 
 def _doubt_tiny(sheet: Sheet, name: str, frame: pl.DataFrame) -> None:
-    """72.0 give or take 0.013 would take twelve million items."""
+    """Warn of errors too small to be true: 72.0 give or take 0.013 takes twelve million items."""
     share, se = pl.col("share"), pl.col("se") / pl.col("top")
     percentages = pl.col("highest").is_between(10, 100, closed="right") | pl.col("percent")
     rows = frame.filter(percentages, se > 0, share.is_between(0, 1, closed="none"))

@@ -68,7 +68,7 @@ def _candidates(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> li
 
 def measured(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> list[str]:
     """The columns that hold scores: numeric ones, but for totals and facts about the row."""
-    unlike = [TOTAL, _ABOUT, *[_COSTS] * (options.wide != "metric")]
+    unlike = (TOTAL, _ABOUT) if options.wide == "metric" else (TOTAL, _ABOUT, _COSTS)
     return [
         name
         for name in _candidates(sheet, found, options)
@@ -77,7 +77,7 @@ def measured(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> list[
 
 
 def _alike(sheet: Sheet, scores: list[str]) -> list[str]:
-    """Less any column that runs past 100 beside models that are scored out of 1."""
+    """The score columns, less any that runs past 100 beside models that are scored out of 1."""
     start = sheet.frame.head(10_000)
     tops = {name: start.select(values.roughly(start[name]).max()).item() or 0 for name in scores}
     if sum(top <= 1 for top in tops.values()) < 2:
@@ -133,21 +133,21 @@ def _errors_of(sheet: Sheet, scores: list[str]) -> dict[str, str]:
 def _keep_apart(
     sheet: Sheet, found: dict[str, str], scores: list[str], options: ReadOptions
 ) -> None:
-    """A model may be listed a few times. More often than that, a row is not an entry."""
+    """Rename a model that is listed up to four times. Beyond that, rows are not entries."""
     model, frame = found["model"], sheet.frame
     within = [found[key] for key in SCORE_KEY if key in found and key != "model"]
     within += [name for name in sheet.columns if name in options.keep - {model, *within}]
     if not 1 < frame.select(pl.len().over(model, *within).max()).item() <= 4:
         return
     others = (name for name in sheet.columns if name not in {model, *within, *scores})
-    telling = [
+    distinguishing = [
         name
         for name in others
         if frame[name].dtype in (pl.String, LABEL)
         and not values.is_numeric(frame[name])
         and not frame.select(model, *within, name).is_duplicated().any()
     ]
-    sheet.frame = kept_apart(sheet, frame, model, telling[:1], within)
+    sheet.frame = kept_apart(sheet, frame, model, distinguishing[:1], within)
 
 
 def _describes(column: pl.Series) -> bool:

@@ -1,7 +1,7 @@
 """Inspect logs: ``.eval`` archives and ``.json`` documents."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, TypedDict
 
 import msgspec
@@ -11,8 +11,8 @@ from scorecheck.data import Data
 from scorecheck.io.files import jsonl, limits
 from scorecheck.io.files.document import Document
 from scorecheck.io.files.source import Source
+from scorecheck.io.harnesses.configuration import Json
 from scorecheck.io.harnesses.inspect_ai.run import WATCHED, Run, Sample
-from scorecheck.io.harnesses.inspect_ai.scorers import Json
 from scorecheck.io.log import Log
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.reader import Reader
@@ -47,8 +47,7 @@ def _matches(source: Source) -> bool:
     return source.has("eval", "task") and bool(re.search(r'"eval"\s*:\s*\{', source.start))
 
 
-def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
-    (source,) = sources
+def _read(source: Source, options: ReadOptions) -> Data:
     header: dict[str, Any] = {}
     zipped = source.head.startswith(b"PK")
     run = Run(Log(source, options, harness="Inspect", model="", run=source.name), header)

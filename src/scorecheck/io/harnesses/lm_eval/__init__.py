@@ -18,13 +18,11 @@ from scorecheck.data.schema import FILE, text
 from scorecheck.io.checks import cut_off, unreadable_scores
 from scorecheck.io.files.document import whole
 from scorecheck.io.files.source import Source
+from scorecheck.io.harnesses.configuration import FILE_TIME, Json, file_time, iso_time
 from scorecheck.io.harnesses.lm_eval import results, samples
-from scorecheck.io.harnesses.lm_eval.settings import Content
 from scorecheck.io.log import Log
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.reader import Reader
-
-_TIME = re.compile(r"_(\d{4}-\d\d-\d\dT\d\d[-:]\d\d[-:]\d\d(?:\.\d+)?)")
 
 
 def _is_results(source: Source) -> bool:
@@ -43,14 +41,9 @@ def _is_samples(source: Source) -> bool:
     return source.has("doc_id", "filtered_resps") or source.has("doc_id", "doc", "doc_hash")
 
 
-def _time(source: Source) -> str | None:
-    found = _TIME.findall(source.name)
-    return str(found[-1]) if found else None
-
-
 def _run_of(source: Source) -> Hashable:
     """Before 0.4.2 files carry no time. A folder then holds one run, or one file for each."""
-    if time := _time(source):
+    if time := file_time(source):
         return source.path.parent, time
     if _is_samples(source):
         return _results_beside(source) or (source.path.parent, _named_model(source))
@@ -59,13 +52,13 @@ def _run_of(source: Source) -> Hashable:
 
 def _results_beside(source: Source) -> Path | None:
     """The results file of a samples file, if there is exactly one that it could belong to."""
-    time = _time(source)
+    time = file_time(source)
     found = [
         path
         for path in source.path.parent.glob(f"*{time}.json*" if time else "*.json*")
         if path.is_file()
         and not path.name.startswith(("samples_", "."))
-        and _time(other := Source(path)) == time
+        and file_time(other := Source(path)) == time
         and not _is_samples(other)
         and _is_results(other)
     ]
@@ -82,7 +75,7 @@ def _named_model(source: Source) -> str:
 
 
 def _task(source: Source, known: Sequence[str]) -> str:
-    stem = _TIME.sub("", source.stem).removesuffix("_write_out_info")
+    stem = FILE_TIME.sub("", source.stem).removesuffix("_write_out_info")
     if stem.startswith("samples_"):
         return stem.removeprefix("samples_")
     if endings := [task for task in known if stem == task or stem.endswith(f"_{task}")]:
@@ -100,7 +93,7 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
     only_these = summary is None
     if summary is None and (path := _results_beside(files[0])):
         summary = files[0].sibling(path)
-    elif summary and not files and (time := _time(summary)):
+    elif summary and not files and (time := file_time(summary)):
         beside = sorted(summary.path.parent.glob(f"samples_*_{time}.json*"))
         files = [summary.sibling(path) for path in beside]
 
@@ -112,9 +105,9 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
         options,
         harness="lm-eval",
         model=results.model_name(content) or _named_model(main),
-        run=f"{folder}/{_time(main) or main.stem}",
+        run=f"{folder}/{file_time(main) or main.stem}",
     )
-    log.started = (time := _time(main)) and f"{time[:11]}{time[11:19].replace('-', ':')}"
+    log.started = (time := file_time(main)) and iso_time(time)
     tasks = [_task(file, list(content.get("results", {}))) for file in files]
     samples.read(
         log,
@@ -150,7 +143,7 @@ def _uneven_filters(responses: pl.DataFrame) -> Iterator[Caveat]:
             yield cut_off(Path(part[FILE][0]).name, filters=part.select("variant", "len").rows())
 
 
-def _means_only(data: Data, content: Content) -> pl.DataFrame:
+def _means_only(data: Data, content: Json) -> pl.DataFrame:
     """Drop per-item values that the harness does not average, such as a perplexity's terms.
 
     A task's own aggregation function may well be a mean; then it reproduces the summary.

@@ -1,10 +1,14 @@
 """An lm-eval results file: the model, its summary figures, groups and settings."""
 
+import ast
 import json
+import re
 from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
 
-from scorecheck.io.harnesses.lm_eval.settings import Content, arguments, settings
-from scorecheck.io.log import Log, figure
+from scorecheck.io.harnesses.configuration import DEFAULT, Json, decoding, fingerprint
+from scorecheck.io.log import Log, digest, figure, number
 
 _BOOKKEEPING = {"alias", "name", "sample_len", "sample_count", "samples", " "}
 # Their per-item values are terms of a formula, not scores.
@@ -15,9 +19,12 @@ _HIGHER_IS_BETTER = {
     **dict.fromkeys(("bleu", "chrf", "em", "exact_match", "f1", "mc1", "mc2", "mcc"), True),
     **dict.fromkeys((*NEVER_AVERAGED, "brier_score", "ter"), False),
 }
+# These back ends drop do_sample and send the temperature as it stands.
+_SERVED = re.compile(r"completions|anthropic|litellm|sglang|textsynth")
+_VLLM_HEEDS_DO_SAMPLE = (0, 4, 10)
 
 
-def model_name(content: Content) -> str | None:
+def model_name(content: Json) -> str | None:
     """The model's name. ``model_args`` may hold an API key, so only known parts are taken."""
     given = arguments((content.get("config") or {}).get("model_args"))
     parts = ("peft", "delta", "pretrained", "model", "path", "engine")
@@ -25,23 +32,23 @@ def model_name(content: Content) -> str | None:
     return str(name) if name else None
 
 
-def metrics(content: Content, task: str) -> list[str]:
+def metrics(content: Json, task: str) -> list[str]:
     return list(dict.fromkeys(metric for metric, _ in _figures(content, task)))
 
 
-def filters(content: Content, task: str) -> list[str | None]:
+def filters(content: Json, task: str) -> list[str | None]:
     """The task's filters in the order that the harness wrote their rows."""
     return list(dict.fromkeys(variant for _, variant in _figures(content, task)))
 
 
-def not_averaged(content: Content) -> Iterator[tuple[str, str]]:
+def not_averaged(content: Json) -> Iterator[tuple[str, str]]:
     for task, config in (content.get("configs") or {}).items():
         for entry in config.get("metric_list") or []:
             if entry.get("aggregation") not in (None, "mean", "nanmean"):
                 yield task, str(entry.get("metric"))
 
 
-def read(log: Log, content: Content, only: set[str] | None) -> None:
+def read(log: Log, content: Json, only: set[str] | None) -> None:
     """Record the summaries of every task and group, or of ``only`` some tasks."""
     log.version = content.get("lm_eval_version")
     log.higher_is_better.update(_HIGHER_IS_BETTER)
@@ -72,7 +79,7 @@ def read(log: Log, content: Content, only: set[str] | None) -> None:
                     log.groups += [(name, task, metric, variant, average) for task in having]
 
 
-def _directions(content: Content, name: str) -> dict[str, bool]:
+def _directions(content: Json, name: str) -> dict[str, bool]:
     """In early logs they stand only in the task's configuration."""
     entries = ((content.get("configs") or {}).get(name) or {}).get("metric_list") or ()
     stated = {str(entry.get("metric")): entry.get("higher_is_better") for entry in entries}
@@ -80,12 +87,12 @@ def _directions(content: Content, name: str) -> dict[str, bool]:
     return {metric: value for metric, value in stated.items() if isinstance(value, bool)}
 
 
-def _figures(content: Content, name: str) -> dict[tuple[str, str | None], float]:
+def _figures(content: Json, name: str) -> dict[tuple[str, str | None], float]:
     found = ((key, figure(value)) for key, value in _entries(content, name).items())
     return {key: value for key, value in found if value is not None}
 
 
-def _entries(content: Content, name: str) -> dict[tuple[str, str | None], object]:
+def _entries(content: Json, name: str) -> dict[tuple[str, str | None], object]:
     entries: dict[tuple[str, str | None], object] = {}
     for key, value in (content.get("results", {}).get(name) or {}).items():
         metric, _, variant = key.partition(",")
@@ -94,7 +101,7 @@ def _entries(content: Content, name: str) -> dict[tuple[str, str | None], object
     return entries
 
 
-def unreadable(content: Content, only: set[str] | None) -> list[str]:
+def unreadable(content: Json, only: set[str] | None) -> list[str]:
     """The figures that are no numbers, such as a NaN, each in words."""
     return [
         f"{metric} on {name} is {json.dumps(value):.20}"
@@ -105,7 +112,7 @@ def unreadable(content: Content, only: set[str] | None) -> list[str]:
     ]
 
 
-def _leaves(content: Content, name: str, above: tuple[str, ...]) -> list[str]:
+def _leaves(content: Json, name: str, above: tuple[str, ...]) -> list[str]:
     children = (content.get("group_subtasks") or {}).get(name)
     if not children or name in above:
         return [name]
@@ -113,7 +120,7 @@ def _leaves(content: Content, name: str, above: tuple[str, ...]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _size(content: Content, task: str) -> float:
+def _size(content: Json, task: str) -> float:
     """The number of items scored; zero where the file does not say."""
     entry = content["results"][task]
     effective = ((content.get("n-samples") or {}).get(task) or {}).get("effective")
@@ -129,3 +136,80 @@ def _average(score: float, means: list[float], sizes: list[float]) -> str | None
     if min(by_item, by_task) > 1e-3:
         return None  # something else: the summary stands as a benchmark of its own
     return "items" if by_item <= by_task + 1e-12 else "tasks"
+
+
+def settings(content: Json, task: str) -> dict[str, Any]:
+    run = content.get("config") or {}
+    config = (content.get("configs") or {}).get(task) or {}
+    generation = _generation(content, config)
+    sampled = bool(generation.get("temperature"))
+    prompt = [config.get(key) for key in ("description", "doc_to_text", "doc_to_choice")]
+    system = content.get("system_instruction")
+    version = (content.get("versions") or {}).get(task)
+    return {
+        "shots": (content.get("n-shot") or {}).get(task, run.get("num_fewshot")),
+        "prompt": _of_repr(prompt) if config else None,
+        "answer_extraction": _of_repr(config.get("filter_list")) if config else None,
+        "rubric": _rubric(config) or None,
+        "system_prompt": (digest(system) if system else "none") if config else None,
+        "chat_template": bool(content["chat_template"]) if "chat_template" in content else None,
+        **generation,
+        "sampled": sampled and config.get("repeats", 1) == 1,
+        "seed": run.get("torch_seed") if sampled else None,
+        "task_version": None if version is None else str(version).removesuffix(".0"),
+        "precision": run.get("model_dtype"),
+    }
+
+
+def arguments(value: object) -> dict[str, Any]:
+    """Options as a mapping. Older versions log the ``a=1,b=2`` text that the user typed."""
+    if isinstance(value, dict):
+        return value
+    found: dict[str, Any] = {}
+    for part in value.split(",") if isinstance(value, str) and value else ():
+        name, _, text = part.strip().partition("=")
+        plain = re.fullmatch(r"True|False|-?(0|[1-9]\d{0,15})(\.\d+)?", text.title())
+        found[name] = ast.literal_eval(plain[0]) if plain else text
+    return found
+
+
+def _generation(content: Json, config: Json) -> dict[str, Any]:
+    """The settings that the back end really generated with; none for a task of likelihoods."""
+    run = content.get("config") or {}
+    given = {**arguments(config.get("generation_kwargs")), **arguments(run.get("gen_kwargs"))}
+    if not given or config.get("output_type") not in (None, "generate_until"):
+        return {}
+    back_end, asked = str(run.get("model")), decoding(given)
+    found = decoding(given, arguments(run.get("model_args")))
+    if _SERVED.search(back_end) and "anthropic" not in back_end and "max_tokens" in given:
+        found["max_tokens"] = decoding({"max_tokens": given["max_tokens"]})["max_tokens"]
+    version = tuple(map(int, re.findall(r"\d{1,9}", str(content.get("lm_eval_version")))))
+    sent = _SERVED.search(back_end) or ("vllm" in back_end and version < _VLLM_HEEDS_DO_SAMPLE)
+    temperature = number(asked["temperature"])
+    if sent or "do_sample" not in given:
+        sampled = bool(temperature)
+    else:
+        sampled = bool(given["do_sample"]) and temperature != 0
+    if not sampled:
+        return found | {"temperature": 0, "top_p": None, "top_k": None}
+    return found | {"temperature": DEFAULT if temperature is None else asked["temperature"]}
+
+
+def _rubric(config: Json) -> dict[str, str]:
+    """Each metric's options, and the task's own scoring code apart from its layout."""
+    rubric = {}
+    for entry in config.get("metric_list") or ():
+        name = str(entry.get("metric"))
+        function = re.search(r"(?:def|<function) (\w+)", name)
+        described = ("metric", "aggregation", "higher_is_better")
+        options = {k: v for k, v in entry.items() if k not in described and v is not False}
+        rubric[function[1] if function else name] = fingerprint(options)
+    if str(code := config.get("process_results")).startswith("def "):
+        with suppress(SyntaxError, ValueError, RecursionError):
+            rubric["process_results"] = digest(ast.unparse(ast.parse(str(code))))
+    return rubric
+
+
+def _of_repr(value: object) -> str:
+    """Functions are logged with their memory address, which changes from run to run."""
+    return digest(re.sub(r" at 0x[0-9a-f]+", "", repr(value)))

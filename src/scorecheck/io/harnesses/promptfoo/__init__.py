@@ -7,7 +7,7 @@ or two tests apart is known only once every row, and the configuration at its en
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -17,9 +17,9 @@ from scorecheck.io.checks import no_assertions
 from scorecheck.io.files import jsonl
 from scorecheck.io.files.document import Document
 from scorecheck.io.files.source import Source
-from scorecheck.io.harnesses.promptfoo.grading import Grading, assertions
-from scorecheck.io.harnesses.promptfoo.layout import Json, Layout, variables
-from scorecheck.io.harnesses.promptfoo.outcomes import checks, failure
+from scorecheck.io.harnesses.configuration import Json
+from scorecheck.io.harnesses.promptfoo.grading import Grading, assertions, checks, failure
+from scorecheck.io.harnesses.promptfoo.layout import Layout, variables
 from scorecheck.io.log import Log, number
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.reader import Reader
@@ -69,8 +69,7 @@ def _walk(document: Document, header: dict[str, Any]) -> Iterator[tuple[int, Jso
             header[key] = document.value()
 
 
-def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
-    (source,) = sources
+def _read(source: Source, options: ReadOptions) -> Data:
     header: dict[str, Any] = {}
     layout = Layout(header)
     graded = False  # whether any score says more than pass or fail

@@ -2,15 +2,13 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 from scorecheck.core.redaction import scrub
-from scorecheck.io.harnesses.configuration import DEFAULT, decoding, plain
+from scorecheck.io.harnesses.configuration import DEFAULT, Json, decoding, plain
 from scorecheck.io.log import digest, number
-
-Json = Mapping[str, Any]
 
 _LABEL = 36  # characters of a prompt that name its variant
 
@@ -132,7 +130,7 @@ class Layout:
         if len(variant) > _LABEL or variant != label:
             variant = f"{variant[: _LABEL - 7].rstrip()}… {digest(label)[:6]}"
         model, variant = (
-            name + f" #{place}" * (place > 1)
+            f"{name} #{place}" if place > 1 else name
             for name, place in zip((scrub(provider), variant), twins, strict=True)
         )
         return model, variant

@@ -56,4 +56,4 @@ def rewrite(sheet: Sheet, options: ReadOptions) -> pl.DataFrame | None:
     elif named := re.search(r"(20\d\d)[-_]?(0[1-9]|1[0-2])[-_]?([0-3]\d)", sheet.name):
         frame = frame.with_columns(date=pl.lit("-".join(named.groups())))
         sheet.guesses.append(f"the date is {'-'.join(named.groups())}, after its file")
-    return kept_apart(sheet, frame, "model", [], within=["date"] * ("date" in frame.columns))
+    return kept_apart(sheet, frame, "model", [], within=["date"] if "date" in frame else [])

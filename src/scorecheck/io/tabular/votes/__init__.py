@@ -24,7 +24,7 @@ _MODELS = r"(?i)gpt|claude|gemini|llama|alpaca|mi[sx]tral|qwen|deepseek|judge|ll
 
 
 def votes_of(sheet: Sheet, options: ReadOptions) -> Data | None:
-    """None if the sheet is of something else."""
+    """The votes in a sheet; None if it is a table of something else."""
     if options.wide or "score" in options.column or sheet.frame.is_empty():
         return None
     as_it_came = sheet.frame
@@ -137,9 +137,8 @@ def _parsed(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> Iterat
         yield preference.alias("preference")
     if "winner" in found:
         column = frame[found["winner"]]
-        if (
-            "status" in found
-        ):  # what an unusable reply held is no verdict, and no error of the table
+        # What an unusable reply held is no verdict, and no error of the table.
+        if "status" in found:
             column = pl.select(pl.when(~_failed(labels("status"))).then(column)).to_series()
         yield verdicts(sheet, column, first, second, everyone).alias("winner")
     else:

@@ -15,8 +15,8 @@ _MARKS = {
 }
 
 
-def _said(cell: object) -> str | None:
-    """Of a conversation, what the assistant said."""
+def _reply(cell: object) -> str | None:
+    """A cell's text or, if it holds a conversation, the assistant's turns."""
     if isinstance(cell, str) and cell.startswith("[{"):
         try:
             cell = json.loads(cell)
@@ -33,8 +33,9 @@ def _said(cell: object) -> str | None:
 def measured(sheet: Sheet, found: Mapping[str, str], *, whole: bool) -> Iterator[pl.Series]:
     for side in "ab":
         if name := found.get(f"output_{side}"):
-            texts = pl.Series(f"output_{side}", map(_said, sheet.frame[name].to_list()), pl.String)
-            yield from [texts] * whole
+            texts = pl.Series(f"output_{side}", map(_reply, sheet.frame[name].to_list()), pl.String)
+            if whole:
+                yield texts
             if f"length_{side}" not in found:
                 yield texts.str.len_chars().cast(pl.Float64).alias(f"length_{side}")
             for mark, pattern in _MARKS.items():
