@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 
 import scorecheck
 from scorecheck import Result
+from scorecheck.core.result import Column, Table
 
 NASTY = [
     "<script>alert(1)</script>",
@@ -138,6 +139,11 @@ def test_terminal_tables_take_no_markup_and_ignore_the_terminal(monkeypatch, det
     for name, value in {"COLUMNS": "20", "FORCE_COLOR": "1", "TERM": "dumb"}.items():
         monkeypatch.setenv(name, value)
     assert result.render(details=details) == text
+
+
+def test_a_table_whose_columns_never_change_is_its_caption():
+    lone = Table.of("Models", [Column("model", "model", brief=True)], [{"model": "alpha"}])
+    assert "Models\n  alpha" in Result("scores", "One.", {"models": lone}).render(details=True)
 
 
 def test_tables_become_frames():

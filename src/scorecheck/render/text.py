@@ -164,7 +164,8 @@ def _every_caveat(result: Result) -> list[str]:
 
 def _in_parts(shown: View) -> list[View]:
     """A wide table as several narrow ones, each of which repeats the columns that name a row."""
-    widths, keys = _widths(shown), shown.keys or [0]
+    widths = _widths(shown)
+    keys = shown.keys or ([0] if widths else [])
     room = max(WIDTH - GAP - sum(min(widths[i], 22) + GAP for i in keys), 24)
     parts: list[list[int]] = [[]]
     for index in (i for i in range(len(widths)) if i not in keys):
@@ -221,7 +222,8 @@ def _elide(text: str, width: int) -> str:
     if cell_len(text) <= width:
         return text
     head = max(1, (width - 2) // 3)
-    return f"{set_cell_size(text, head)}..{set_cell_size(text[::-1], width - 2 - head)[::-1]}"
+    start, end = set_cell_size(text, head), set_cell_size(text[::-1], width - 2 - head)[::-1]
+    return f"{start.rstrip()}..{end.lstrip()}"
 
 
 def _paragraphs(texts: Sequence[str]) -> list[str]:

@@ -56,7 +56,7 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
     if source is None and sources[0].name == _BOARD:  # asked for by name, it is a table
         from scorecheck.io import tabular
 
-        return tabular.READER.read(sources, options)
+        return tabular.READER.read_run(sources, options)
     if source is None:
         raise NoResults("It holds replies, not verdicts.", "Pass annotations.json.", sources[0])
     logs: dict[str, Log] = {}
