@@ -11,13 +11,7 @@ from scorecheck.render.plots import lines, scatter
 from scorecheck.render.tree import tree
 from scorecheck.render.vega import to_svg
 
-_KINDS = {
-    "heatmap": maps,
-    "curve": curves,
-    "line": lines,
-    "scatter": scatter,
-    "tree": tree,
-}
+_KINDS = {"heatmap": maps, "curve": curves, "line": lines, "scatter": scatter, "tree": tree}
 _CONFIG = {
     "font": "Helvetica, Arial, sans-serif",
     "background": None,

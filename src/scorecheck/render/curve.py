@@ -40,10 +40,8 @@ def curves(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
         more = f" ({size} of {len(every):,} variants)" if len(every) > size else ""
         if len(keys) > MOST_CURVES and key == keys[MOST_CURVES - 1]:
             more += f" (the table has {len(keys) - MOST_CURVES:,} more)"
-        yield (
-            wording.plain(f"{chart.title}: {names}{on}{more}"),
-            _spec(rows, own, gap=len(whose) > 1),
-        )
+        caption = wording.plain(f"{chart.title}: {names}{on}{more}")
+        yield caption, _spec(rows, own, gap=len(whose) > 1)
 
 
 def _spec(rows: Sequence[Row], choices: Sequence[str], *, gap: bool) -> dict[str, Any]:
@@ -104,8 +102,6 @@ def _spec(rows: Sequence[Row], choices: Sequence[str], *, gap: bool) -> dict[str
             "domain": False,
             "labelLimit": 260,
             "labelPadding": 8,
-        }
-        axis |= {
             "titleAngle": 0,
             "titleAlign": "right",
             "titleX": -8,

@@ -134,12 +134,8 @@ def scatter(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
         kind = {"field": "colour", "type": "nominal", "legend": {"columns": 3}}
         encoding["color"] = kind | {"scale": {"domain": kinds}}
         encoding["shape"] = kind | {"scale": {"domain": kinds}}
-    shown, mark = (
-        _thinned(rows),
-        {"type": "point", "filled": True, "size": 80 if "label" in axes else 28, "opacity": 0.8},
-    )
+    shown = _thinned(rows)
+    mark = {"type": "point", "filled": True, "size": 80 if "label" in axes else 28, "opacity": 0.8}
     more = f" ({len(shown):,} of {len(rows):,})" if len(shown) < len(rows) else ""
-    yield (
-        chart.title + more,
-        {"data": {"values": shown}, "mark": mark, "encoding": encoding, **size},
-    )
+    spec = {"data": {"values": shown}, "mark": mark, "encoding": encoding, **size}
+    yield chart.title + more, spec

@@ -321,11 +321,8 @@ def _about(row: Json) -> tuple[dict[str, Any], int | None, list[int]]:
     """What a row says of its reply; then the likeliest choice, and the right ones."""
     specific = row.get("specific")
     specific = specific if isinstance(specific, dict) else {}
-    choices, replies, index = (
-        row.get("choices") or [],
-        row.get("replies") or [],
-        row.get("gold_index"),
-    )
+    choices, replies = row.get("choices") or [], row.get("replies") or []
+    index = row.get("gold_index")
     indices: list[Any] = index if isinstance(index, list) else [index]
     right = [int(i) for i in indices if i in range(len(choices))]
     about: dict[str, Any] = {"question": _question(row, specific), "extra": specific}
