@@ -100,7 +100,7 @@ def _panels(title: str, rows: Sequence[Row], axes: dict[str, Any]) -> tuple[str,
     ]
     facet = {"field": "panel", "type": "nominal", "sort": shown, "title": None}
     spec = {"data": {"values": rows}, "facet": facet, "columns": 4}
-    more = f" (the first {len(shown)} of {len(every):,})" * (len(every) > len(shown))
+    more = f" (the first {len(shown)} of {len(every):,})" if len(every) > len(shown) else ""
     return title + more, spec | {"spec": {"layer": layers, "width": 170, "height": 80}}
 
 
@@ -134,12 +134,8 @@ def scatter(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]]]:
         kind = {"field": "colour", "type": "nominal", "legend": {"columns": 3}}
         encoding["color"] = kind | {"scale": {"domain": kinds}}
         encoding["shape"] = kind | {"scale": {"domain": kinds}}
-    shown, mark = (
-        _thinned(rows),
-        {"type": "point", "filled": True, "size": 80 if "label" in axes else 28, "opacity": 0.8},
-    )
-    more = f" ({len(shown):,} of {len(rows):,})" * (len(shown) < len(rows))
-    yield (
-        chart.title + more,
-        {"data": {"values": shown}, "mark": mark, "encoding": encoding, **size},
-    )
+    shown = _thinned(rows)
+    mark = {"type": "point", "filled": True, "size": 80 if "label" in axes else 28, "opacity": 0.8}
+    more = f" ({len(shown):,} of {len(rows):,})" if len(shown) < len(rows) else ""
+    spec = {"data": {"values": shown}, "mark": mark, "encoding": encoding, **size}
+    yield chart.title + more, spec

@@ -8,7 +8,7 @@ A file becomes one or more sheets of raw cells (``delimited``, ``records``, ``wo
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ import polars as pl
 from scorecheck.core.errors import InputError, NoResults
 from scorecheck.data import Data, streamed
 from scorecheck.data.schema import LABEL
-from scorecheck.data.tables import Notice
+from scorecheck.io.checks import skipped_files
 from scorecheck.io.files.source import Source
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.reader import Reader
@@ -83,16 +83,11 @@ def _parquet(source: Source) -> Sheet:
     return Sheet.of(frame, source.label, source.stem, "Parquet")
 
 
-def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
-    (source,) = sources
+def _read(source: Source, options: ReadOptions) -> Data:
     parts, left_out, others = [], [], []
     folder = Path(os.path.normpath(Path(source.label).absolute())).parent
     for sheet in sheets(source):
-        sheet.place = {
-            "sheet": source.stem,
-            "file": source.stem,
-            "folder": folder.name,
-        } | sheet.place
+        sheet.locate(source.stem, folder.name)
         within = folder if sheet.name == source.stem else folder / source.stem
         if (other := _other_kind(sheet, options)) is not None:
             others.append(other)
@@ -104,7 +99,7 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
     if not (parts or others):
         raise left_out[0] if left_out else NoResults("The workbook is empty.", "", source)
     notices = [
-        Notice("skipped_files", f"{error.where} was not read. {error.cause}", error.hint)
+        skipped_files(f"{error.where} was not read. {error.cause}", error.hint)
         for error in left_out
     ]
     return Tables.of(parts, Data.merge([Data(notices=(*source.notices, *notices)), *others]))

@@ -12,7 +12,7 @@ from scorecheck.core.errors import InputError, NoResults
 from scorecheck.core.result import Caveat
 from scorecheck.data import streamed
 from scorecheck.data.schema import LABEL, LINE, text
-from scorecheck.data.tables import Notice
+from scorecheck.io.checks import guessed
 from scorecheck.io.tabular import names
 
 UNNAMED = r"column_\d+"  # what a column with no name is called
@@ -50,8 +50,12 @@ class Sheet:
         unit = "line" if self.format in ("CSV", "TSV", "JSON Lines") else "row"
         return f"{self.label}, {unit} {line}"
 
+    def locate(self, file: str, folder: str) -> None:
+        self.place = {"sheet": file, "file": file, "folder": folder} | self.place
+
     def doubt(self, what: str, remedy: str) -> None:
-        self.doubts.append(Notice("guessed", f"In {self.label}, {what}.", remedy, serious=True))
+        """Record a guess that could change a verdict."""
+        self.doubts.append(guessed(what, remedy, where=self.label, decisive=True))
 
     def note_short(self, header: Sequence[str], lines: pl.Series, cells: pl.Series) -> None:
         """Record which rows stop before the last column that has a name."""

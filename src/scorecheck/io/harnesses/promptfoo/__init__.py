@@ -7,19 +7,19 @@ or two tests apart is known only once every row, and the configuration at its en
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from scorecheck.core.errors import InputError
 from scorecheck.data import Data
-from scorecheck.data.tables import Notice
+from scorecheck.io.checks import no_assertions
 from scorecheck.io.files import jsonl
 from scorecheck.io.files.document import Document
 from scorecheck.io.files.source import Source
-from scorecheck.io.harnesses.promptfoo.grading import Grading, assertions
-from scorecheck.io.harnesses.promptfoo.layout import Json, Layout, variables
-from scorecheck.io.harnesses.promptfoo.outcomes import checks, failure
+from scorecheck.io.harnesses.configuration import Json
+from scorecheck.io.harnesses.promptfoo.grading import Grading, assertions, checks, failure
+from scorecheck.io.harnesses.promptfoo.layout import Layout, variables
 from scorecheck.io.log import Log, number
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.reader import Reader
@@ -69,8 +69,7 @@ def _walk(document: Document, header: dict[str, Any]) -> Iterator[tuple[int, Jso
             header[key] = document.value()
 
 
-def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
-    (source,) = sources
+def _read(source: Source, options: ReadOptions) -> Data:
     header: dict[str, Any] = {}
     layout = Layout(header)
     graded = False  # whether any score says more than pass or fail
@@ -115,15 +114,7 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
             n = None if repeated else total
             logs[model].report(benchmark, "pass", passed / total, variant=variant, n=n)
     if unchecked:
-        source.notices.append(
-            Notice(
-                "no_assertions",
-                f"{unchecked:,} of the {repeats.total():,} results in {source.name} come from "
-                "tests with no assertions, which promptfoo counts as passes.",
-                "Add assertions: these passes say nothing about the replies.",
-                serious=True,
-            )
-        )
+        source.notices.append(no_assertions(source.name, unchecked, repeats.total()))
     return Data.merge([log.data() for log in logs.values()])
 
 

@@ -10,10 +10,10 @@ from scorecheck.core.errors import InputError
 from scorecheck.core.result import Caveat
 from scorecheck.data import Data
 from scorecheck.data.schema import LABEL, LINE, RUNS, VOTES, WINNERS
-from scorecheck.data.tables import Notice
+from scorecheck.io.checks import guessed
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.tabular import values
-from scorecheck.io.tabular.canonical import extras, similar_names
+from scorecheck.io.tabular.canonical import extras, spelling_notices
 from scorecheck.io.tabular.dates import dates
 from scorecheck.io.tabular.sheet import Sheet
 from scorecheck.io.tabular.votes import columns, layouts, style
@@ -24,7 +24,7 @@ _MODELS = r"(?i)gpt|claude|gemini|llama|alpaca|mi[sx]tral|qwen|deepseek|judge|ll
 
 
 def votes_of(sheet: Sheet, options: ReadOptions) -> Data | None:
-    """None if the sheet is of something else."""
+    """The votes in a sheet; None if it is a table of something else."""
     if options.wide or "score" in options.column or sheet.frame.is_empty():
         return None
     as_it_came = sheet.frame
@@ -130,16 +130,15 @@ def _parsed(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> Iterat
                 f"The row has no {side.name}.", "Fill it in, or remove the row.", where
             )
     everyone = {*first.unique(), *second.unique()}
-    sheet.doubts += similar_names(everyone, "model")
+    sheet.doubts += spelling_notices(everyone, "model")
     yield from (first, second)
     if "preference" in found:
         preference = _preference(sheet, frame[found["preference"]], options)
         yield preference.alias("preference")
     if "winner" in found:
         column = frame[found["winner"]]
-        if (
-            "status" in found
-        ):  # what an unusable reply held is no verdict, and no error of the table
+        # What an unusable reply held is no verdict, and no error of the table.
+        if "status" in found:
             column = pl.select(pl.when(~_failed(labels("status"))).then(column)).to_series()
         yield verdicts(sheet, column, first, second, everyone).alias("winner")
     else:
@@ -205,6 +204,5 @@ def _notices(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> Itera
         if found.get(ours, ours) != ours and ours not in options.column
     ]
     if guesses := guesses + sheet.guesses:
-        message = f"In {sheet.label}: {'; '.join(guesses)}."
-        yield Notice("guessed", message, "Correct a wrong guess with --column OURS=THEIRS.")
+        yield guessed("; ".join(guesses), where=sheet.label)
     yield from sheet.doubts
