@@ -17,9 +17,13 @@ from simulate import DATA, SEED, rate, verdict
 from tuning import checkpoints
 
 import scorecheck
-from scorecheck.features.provenance.watermark.counting import Counter, vocabulary_of, wrong_keys
-from scorecheck.features.run.planning.plan import Watermark
-from scorecheck.models.watermarks.key import Key
+from scorecheck.features.provenance.watermark.counting import (
+    GreenCounter,
+    vocabulary_of,
+    wrong_keys,
+)
+from scorecheck.models.spec import Watermark
+from scorecheck.models.watermark_key import Key
 from scorecheck.stats.greenlist import tail, z_score
 
 TEACHER, STUDENT = "distilbert/distilgpt2", "EleutherAI/pythia-70m"  # their tokenisers differ
@@ -126,7 +130,7 @@ def inheritance(kept):
     texts = list(vocabulary.encode(texts_in(kept / "marked-student")))
     for lots in (2, 4, 10):
         pools = np.arange(len(texts)) % lots
-        counts = Counter(Watermark(), vocabulary.size).count(texts, pools, [Key(KEY)])
+        counts = GreenCounter(Watermark(), vocabulary.size).count(texts, pools, [Key(KEY)])
         scores = np.array([z_score(green, n, 0.25) for green, n in counts.pools[:, 0]])
         what = f"Marked student, in lots of {counts.pools[:, 0, 1].mean():,.0f} distinct tokens"
         yield what, f"mean z {scores.mean():.1f}; {(scores > 4).sum()} of {lots} over 4", "-", None
@@ -156,7 +160,7 @@ def alarms(kept):
         for trial, key in enumerate(wrong_keys(Key(KEY), TRIALS, SEED + part)):
             texts = list(vocabulary.encode(draw(trial).to_list()))
             pools = np.zeros(len(texts), dtype=int)
-            counts = Counter(mark, vocabulary.size).count(texts, pools, [key])
+            counts = GreenCounter(mark, vocabulary.size).count(texts, pools, [key])
             chances[name].append(tail(*counts.pools[0, 0], counts.chance))
             naive += [z_score(*counts.texts.sum(0), 0.25)] * (part == 1)
     for level in (0.05, 0.01):

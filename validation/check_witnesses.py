@@ -10,21 +10,21 @@ from scipy.special import stdtrit
 from simulate import each, rate, verdict
 
 from scorecheck.data.surprisals import Surprisal
-from scorecheck.features.provenance.witness import calibration as dating
-from scorecheck.features.provenance.witness.drift import UNDECIDED, drift
+from scorecheck.features.provenance.witness import dating
+from scorecheck.features.provenance.witness.alignment import align
+from scorecheck.features.provenance.witness.analysis import UNDECIDED, drift
 from scorecheck.features.provenance.witness.phrases import phrases
-from scorecheck.features.provenance.witness.testimony import testimony
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from witnesses import body, families
 
 
-def heard(rows):
-    return testimony(msgspec.convert(rows, list[Surprisal]))
+def aligned(rows):
+    return align(msgspec.convert(rows, list[Surprisal]))
 
 
 def gap_covers(rng, n):
-    own = heard(body(rng, "a", 0.2, n=n))
+    own = aligned(body(rng, "a", 0.2, n=n))
     gap, se = own.bodies[0].gap(own.weights)
     return abs(gap - 0.2) <= float(stdtrit(own.bodies[0].df, 0.975)) * se
 
@@ -32,12 +32,12 @@ def gap_covers(rng, n):
 def drift_alarm(rng, sizes, paired=False):
     prompts = {"prompts": ("q", rng.gamma(2, 0.5, max(sizes)))} if paired else {}
     rows = [row for i, n in enumerate(sizes) for row in body(rng, f"b{i}", n=n, **prompts)]
-    return any(row["verdict"] != UNDECIDED for row in drift(heard(rows), None, 0.95))
+    return any(row.verdict != UNDECIDED for row in drift(aligned(rows), None, 0.95))
 
 
 def phrase_found(rng, gap=0.0, extra=None):
-    own = heard(body(rng, "a", gap, n=40, words=25, extra=extra))
-    found = [row["phrase"] for row in phrases(own, own.weights, 0.95)]
+    own = aligned(body(rng, "a", gap, n=40, words=25, extra=extra))
+    found = [row.phrase for row in phrases(own, own.weights, 0.95)]
     return any(word in found for word in extra) if extra else bool(found)
 
 

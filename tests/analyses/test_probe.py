@@ -11,8 +11,7 @@ from servers import Server, chance, chat
 
 import scorecheck
 from scorecheck import contamination_probe as probe
-from scorecheck.features.contamination.probe import blind
-from scorecheck.features.contamination.probe.separation import Area, auroc
+from scorecheck.features.contamination.probe.separation import Area, auroc, tell_apart
 
 
 def texts(n, seed, topic="w", length=18):
@@ -95,7 +94,7 @@ def test_the_baseline_sees_a_shift_between_twins():
         for text, end in zip(own, ends * 20, strict=True)
     ]
     how = np.arange(80) >= 40, np.arange(80) % 40, np.random.default_rng(0)
-    assert blind.tell_apart(twins, *how).area > 0.9
+    assert tell_apart(twins, *how).area > 0.9
 
 
 def test_order_is_a_t_test_that_a_sorted_file_voids():

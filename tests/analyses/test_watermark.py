@@ -10,7 +10,7 @@ from marks import KEY, SIZE, simulated
 from scipy import stats
 
 import scorecheck
-from scorecheck.models.watermarks.key import VARIABLE
+from scorecheck.models.watermark_key import VARIABLE
 from scorecheck.stats import greenlist
 
 

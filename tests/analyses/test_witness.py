@@ -13,8 +13,7 @@ from statsmodels.stats.multitest import multipletests
 from witnesses import body, families, references
 
 from scorecheck import InputError, Result, UsageError, provenance_witness
-from scorecheck.features.provenance.witness import calibration as dating
-from scorecheck.features.provenance.witness import vintage
+from scorecheck.features.provenance.witness import dating, vintage
 
 
 @pytest.fixture

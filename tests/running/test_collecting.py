@@ -13,12 +13,12 @@ from marks import KEY
 from servers import Server
 
 import scorecheck
-from scorecheck.features.run.planning.plan import Watermark
 from scorecheck.io.texts import read_texts
+from scorecheck.models.local.green_lists import GreenLists
 from scorecheck.models.local.writer import Writer
 from scorecheck.models.messages import Request
-from scorecheck.models.watermarks.key import VARIABLE, Key
-from scorecheck.models.watermarks.lists import GreenLists
+from scorecheck.models.spec import Watermark
+from scorecheck.models.watermark_key import VARIABLE, Key
 
 PROMPTS = [{"question": f"w{n} w{n + 50} w{n + 90}"} for n in range(1, 5)]
 

@@ -11,10 +11,10 @@ from helpers import ONCE, caveat, codes, row, section, stored, write
 from servers import choices, sums
 
 import scorecheck
-from scorecheck.features.run.planning.plan import ModelSpec
 from scorecheck.models.backend import Execution
 from scorecheck.models.local.transformer import Transformer
 from scorecheck.models.messages import Failure, Request
+from scorecheck.models.spec import ModelSpec
 
 SMOL, GPT2 = "HuggingFaceTB/SmolLM2-135M", "distilbert/distilgpt2"
 SMALL = {"vocab_size": 50257, "hidden_size": 32, "num_hidden_layers": 2, "initializer_range": 0.3}

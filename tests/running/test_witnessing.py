@@ -17,10 +17,10 @@ from tokenizers import ByteLevelBPETokenizer, Tokenizer
 import scorecheck
 from scorecheck import InputError, UsageError, provenance_seal, provenance_witness
 from scorecheck.features.provenance.witness.sampling import Design, passages
-from scorecheck.features.run.planning.plan import ModelSpec
-from scorecheck.models import backend_for
 from scorecheck.models.backend import Execution
+from scorecheck.models.loading import backend_for
 from scorecheck.models.local.surprisal import surprisals
+from scorecheck.models.spec import ModelSpec
 
 TEXTS = [
     "The council closed the library during the Covid outbreak.",

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from scorecheck.data.items import Message
-from scorecheck.features.run.planning.plan import ModelSpec
-from scorecheck.features.run.scorers.structured import calls_in
 from scorecheck.models.backend import Execution, Outcome
 from scorecheck.models.http import Served, number
-from scorecheck.models.messages import Reply, Request
+from scorecheck.models.messages import Reply, Request, calls_in
+from scorecheck.models.spec import ModelSpec
 
 VERSION = "2026-10-21"
 _FINISHES = {

@@ -1,16 +1,15 @@
 """What every kind of model offers the runner."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 from scorecheck.core.errors import UsageError
-from scorecheck.core.result import Caveat
 from scorecheck.data.items import canonical_json
-from scorecheck.features.run.planning.plan import ModelSpec
 from scorecheck.models.messages import Failure, Reply, Request
-from scorecheck.models.watermarks.key import Key
+from scorecheck.models.spec import ModelSpec
+from scorecheck.models.watermark_key import Key
 
 Outcome = Reply | Failure
 
@@ -42,6 +41,12 @@ class Execution:
                 flag = f"--{name.replace('_', '-')}"
                 raise UsageError(f"{flag} cannot be {value}.", f"Give {floor} or more.")
 
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        """From a command's options, of which the others are ignored."""
+        names = (field.name for field in fields(cls))
+        return cls(**{name: options[name] for name in names if options.get(name) is not None})
+
 
 class Backend(ABC):
     """Making one is cheap, and sends no request."""
@@ -49,6 +54,7 @@ class Backend(ABC):
     batch = 1  # requests in one call of ``answer``
     concurrency = 1  # calls at once, at most
     served = False  # by an API, whose abilities and limits have to be found out
+    slow_because: str | None = None  # why a local model could not share prefixes
 
     def __init__(self, spec: ModelSpec, execution: Execution) -> None:
         self.spec, self.execution = spec, execution
@@ -59,9 +65,9 @@ class Backend(ABC):
     def answer(self, requests: Sequence[Request]) -> list[Outcome]:
         """One try at each."""
 
-    def facts(self) -> tuple[dict[str, Any], list[Caveat]]:
-        """How it was run, and anything that results should say about that."""
-        return {}, []
+    def settings(self) -> dict[str, Any]:
+        """How it was run, for a store to record."""
+        return {}
 
     def tokens_in(self, request: Request) -> tuple[float, bool]:
         """The request's input tokens, taken as four characters each, and whether they fit."""

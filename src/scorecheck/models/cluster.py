@@ -8,13 +8,12 @@ from contextlib import suppress
 from typing import Any
 
 from scorecheck.core.errors import ScorecheckError, UsageError
-from scorecheck.core.result import Caveat
-from scorecheck.features.run.planning.plan import ModelSpec
-from scorecheck.models import backend_for
 from scorecheck.models.backend import Backend, Execution, Outcome
 from scorecheck.models.functions import Function, described
+from scorecheck.models.loading import backend_for
 from scorecheck.models.messages import Failure, Request
 from scorecheck.models.scheduler import connect
+from scorecheck.models.spec import ModelSpec
 
 Recipe = tuple[ModelSpec, Execution, Function | None]
 
@@ -31,7 +30,8 @@ def _on_worker(token: str, recipe: Recipe, requests: Sequence[Request] | None) -
     backend, turn = _LOADED[token]
     with turn:
         outcomes = backend.answer(requests) if requests else []
-    return backend.identity, (backend.batch, backend.served), backend.facts(), outcomes
+    state = backend.settings(), backend.slow_because
+    return backend.identity, (backend.batch, backend.served), state, outcomes
 
 
 def _unload(token: str) -> None:
@@ -46,7 +46,7 @@ class Clustered(Backend):
         super().__init__(spec, execution)
         self.token, self.recipe = uuid.uuid4().hex, (spec, execution, function)
         self.client = connect(execution.scheduler)
-        self.identity, (self.batch, self.served), self.known, _ = self._call(None)
+        self.identity, (self.batch, self.served), (self.recorded, _), _ = self._call(None)
         threads = sum(self.client.nthreads().values())
         self.concurrency = execution.concurrency or 2 * threads
 
@@ -57,7 +57,7 @@ class Clustered(Backend):
 
     def answer(self, requests: Sequence[Request]) -> list[Outcome]:
         try:
-            identity, _, self.known, outcomes = self._call(requests)
+            identity, _, (self.recorded, self.slow_because), outcomes = self._call(requests)
         except ScorecheckError:
             raise
         except (Exception, CancelledError) as error:  # Dask has already tried other workers
@@ -69,8 +69,8 @@ class Clustered(Backend):
             raise UsageError(cause, "Pin one, as in hf:NAME@REVISION.")
         return list(outcomes)
 
-    def facts(self) -> tuple[dict[str, Any], list[Caveat]]:
-        return self.known[0], self.known[1]
+    def settings(self) -> dict[str, Any]:
+        return dict(self.recorded)
 
     def close(self) -> None:
         with suppress(Exception):  # a cluster that has gone holds nothing

@@ -16,20 +16,23 @@ from scorecheck.models.messages import Failure, Request
 
 LONGEST_WAIT = 600.0  # seconds; asked to wait longer, we stop and let the user resume
 GATHER = 0.01  # seconds
+GIVE_UP = 50  # new failures in a row, after which a caller should stop
 
 
 @dataclass
 class PendingRequest:
     key: str
     request: Request
-    tries: int = 0
+    times_sent: int = 0
     replies_before: int = 0  # how many the model had given when this was first sent
 
 
-class Try(NamedTuple):
-    errand: PendingRequest
+class Exchange(NamedTuple):
+    """One sending of a request, and what came of it."""
+
+    pending: PendingRequest
     outcome: Outcome
-    last: bool
+    last: bool  # it will not be retried
 
 
 class Throttle:
@@ -54,7 +57,7 @@ class Throttle:
 
 
 class Dispatcher:
-    """Only ``backend.answer`` runs in other threads. ``allowance`` counts every try."""
+    """Only ``backend.answer`` runs in other threads. ``allowance`` counts retries too."""
 
     def __init__(self, backend: Backend, allowance: float) -> None:
         self.backend, self.allowance = backend, allowance
@@ -86,49 +89,51 @@ class Dispatcher:
         with suppress(Empty):
             while self.out > self.threads and (batch := self.jobs.get_nowait()):
                 self.sent, self.out = self.sent - len(batch), self.out - 1
-                for errand in batch:
-                    heapq.heappush(self.later, (0.0, next(self.order), errand))
+                for pending in batch:
+                    heapq.heappush(self.later, (0.0, next(self.order), pending))
 
-    def run(self, errands: Iterator[PendingRequest]) -> Iterator[list[Try]]:
-        """Every try, a few at a time as they end."""
+    def run(self, requests: Iterator[PendingRequest]) -> Iterator[list[Exchange]]:
+        """Send the requests, and give every exchange, a few at a time as they end."""
         fault: Exception | None = None
         trial = False  # a server's first request of a kind is out, and goes alone
-        tries: list[Try] = []
+        exchanges: list[Exchange] = []
         while True:
             if self.halted or not self._steady:
                 self._take_back()
             now = time.monotonic()
             # A model that runs in this thread must not start more while replies are unsaved.
-            open_ = not (self.halted or self.spent or (tries and self.backend.concurrency == 1))
+            may_send = not (
+                self.halted or self.spent or (exchanges and self.backend.concurrency == 1)
+            )
             room = int(self.throttle.limit) * (2 if self._steady else 1)
-            while open_ and now >= self.throttle.paused_until and self.out < room:
-                if (trial and self.out) or not (batch := self._next(errands, now)):
+            while may_send and now >= self.throttle.paused_until and self.out < room:
+                if (trial and self.out) or not (batch := self._next(requests, now)):
                     break
                 trial = self.backend.served and batch[0].request.kind not in self.proven
                 self._send(batch)
-                open_ = not self.spent
-            if tries:  # only now, so that the server works while they are stored
-                yield tries
-                tries = []
+                may_send = not self.spent
+            if exchanges:  # only now, so that the server works while they are stored
+                yield exchanges
+                exchanges = []
                 continue
             waits = [
                 when - now for when in (self.throttle.paused_until, *(e[0] for e in self.later[:1]))
             ]
-            wait = min((each for each in waits if each > 0), default=None) if open_ else None
+            wait = min((each for each in waits if each > 0), default=None) if may_send else None
             if not self.out and wait is None:
                 break
             for batch, sent_at, outcomes in self._collect(wait):
                 if isinstance(outcomes, Exception):
                     fault, self.halted = outcomes, True
                 else:
-                    tries += [
-                        self._judge(e, o, sent_at) for e, o in zip(batch, outcomes, strict=True)
+                    exchanges += [
+                        self._settle(e, o, sent_at) for e, o in zip(batch, outcomes, strict=True)
                     ]
         self.later.clear()
         if fault:
             raise fault
 
-    def _next(self, errands: Iterator[PendingRequest], now: float) -> list[PendingRequest]:
+    def _next(self, requests: Iterator[PendingRequest], now: float) -> list[PendingRequest]:
         size, batch = (
             int(min(self.backend.batch, self.allowance - self.sent)),
             list[PendingRequest](),
@@ -137,12 +142,12 @@ class Dispatcher:
             batch.append(heapq.heappop(self.later)[2])
         # While many wait to be retried, new requests would only join them.
         crowd = len(self.later) >= max(16, 2 * self.backend.concurrency)
-        return batch + list(itertools.islice(errands, 0 if crowd else size - len(batch)))
+        return batch + list(itertools.islice(requests, 0 if crowd else size - len(batch)))
 
     def _send(self, batch: list[PendingRequest]) -> None:
         self.sent, self.out = self.sent + len(batch), self.out + 1
-        for errand in (errand for errand in batch if not errand.tries):
-            errand.replies_before = self.replies
+        for pending in (pending for pending in batch if not pending.times_sent):
+            pending.replies_before = self.replies
         if self.backend.concurrency == 1:  # here, where Ctrl-C can stop it
             self._call(batch)
             return
@@ -176,15 +181,15 @@ class Dispatcher:
         self.out -= len(found)
         return found
 
-    def _judge(self, errand: PendingRequest, outcome: Outcome, sent_at: float) -> Try:
-        errand.tries += 1
+    def _settle(self, pending: PendingRequest, outcome: Outcome, sent_at: float) -> Exchange:
+        pending.times_sent += 1
         if not isinstance(outcome, Failure):
-            self.proven.add(errand.request.kind)
+            self.proven.add(pending.request.kind)
             self.replies += 1
             # A server that queues what it cannot serve shows it only by growing slow.
             if time.monotonic() - sent_at < self.backend.execution.timeout / 4:
                 self.throttle.succeeded()
-            return Try(errand, outcome, last=True)
+            return Exchange(pending, outcome, last=True)
         if outcome.kind == "unreachable" and not self.proven:
             outcome.fatal = "Check --base-url, and that the server is running."
         if (outcome.wait or 0) > LONGEST_WAIT:
@@ -194,13 +199,17 @@ class Dispatcher:
         self.halted |= outcome.fatal is not None
         if outcome.crowded:
             self.throttle.crowded(sent_at, outcome.wait)
-        if outcome.fatal or not outcome.retry or errand.tries > self.backend.execution.retries:
-            return Try(errand, outcome, last=True)
+        if (
+            outcome.fatal
+            or not outcome.retry
+            or pending.times_sent > self.backend.execution.retries
+        ):
+            return Exchange(pending, outcome, last=True)
         first = 1.5 if outcome.kind == "rate_limit" else 0.25  # limits are often by the minute
-        backoff = min(60.0, first * 2 ** min(errand.tries - 1, 10)) * random.uniform(1, 1.5)
+        backoff = min(60.0, first * 2 ** min(pending.times_sent - 1, 10)) * random.uniform(1, 1.5)
         when = time.monotonic() + (backoff if outcome.wait is None else outcome.wait)
-        heapq.heappush(self.later, (when, next(self.order), errand))
-        return Try(errand, outcome, last=False)
+        heapq.heappush(self.later, (when, next(self.order), pending))
+        return Exchange(pending, outcome, last=False)
 
     def close(self) -> None:
         self._take_back()

@@ -15,10 +15,10 @@ from typing import Any
 from scorecheck import __version__
 from scorecheck.core.errors import UsageError
 from scorecheck.core.redaction import scrub
-from scorecheck.features.run.planning.plan import ModelSpec
 from scorecheck.models.backend import Backend, Execution, Outcome
 from scorecheck.models.connection import Connections, Response, Unreachable
 from scorecheck.models.messages import Failure, Reply, Request
+from scorecheck.models.spec import ModelSpec
 
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window)|prompt is too long|too many tokens|request_too_large", re.I

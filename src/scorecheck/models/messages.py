@@ -1,11 +1,17 @@
 """What is asked of a model and what comes back. A store keeps these, so fields are only added."""
 
+import json
+import re
+from contextlib import suppress
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from scorecheck.data.items import Message
 from scorecheck.data.outcomes import fault_in
+
+_THINKING = re.compile(r"\A.*</think(?:ing)?>|<think(?:ing)?>.*\Z", re.DOTALL)
+Call = tuple[str, Any]  # a tool's name, and its arguments if they matter
 
 
 class Request(Struct, frozen=True, omit_defaults=True):
@@ -65,6 +71,40 @@ def is_own_failure(kind: str | None, message: str | None) -> bool:
     Such a request is not made again, as that would grant it a further attempt. A failed assertion
     may be a fault in the user's function, which they will mend.
     """
-    said = message or ""
-    slip = said.startswith(("AssertionError", "SyntaxError", "IndentationError"))
-    return kind == "exception" and not slip and fault_in(said) == "system"
+    message = message or ""
+    slip = message.startswith(("AssertionError", "SyntaxError", "IndentationError"))
+    return kind == "exception" and not slip and fault_in(message) == "system"
+
+
+def answer_part(reply: str) -> str:
+    """A reply without any reasoning that the model marked as such."""
+    return (_THINKING.sub("", reply) if "think" in reply else reply).strip()
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not JSON")
+
+
+STRICT_JSON = json.JSONDecoder(parse_constant=_refuse)
+
+
+def json_in(value: Any) -> Any:
+    """What a text holds as JSON; anything else, as it is."""
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            return STRICT_JSON.decode(value)
+    return value
+
+
+def calls_in(value: Any) -> list[Call]:
+    """The tool calls in a name, a call or a list of them. As a key, none means: call no tool."""
+    value, calls = json_in(value), []
+    for call in value if isinstance(value, list) else [] if value is None else [value]:
+        call = call.get("function", call) if isinstance(call, dict) else {"name": call}
+        if not (isinstance(call, dict) and isinstance(call.get("name"), str)):
+            raise ValueError('its key is not a call such as {"name": "f", "arguments": {}}')
+        given = (
+            call[name] for name in ("arguments", "input", "parameters", "args") if name in call
+        )
+        calls.append((call["name"], json_in(next(given, None))))
+    return calls

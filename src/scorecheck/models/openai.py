@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import takewhile
 from typing import Any
@@ -36,9 +36,9 @@ class OpenAI(Served):
             body |= {"seed": request.seed} | {k: v for k, v in optional.items() if v}
         elif request.kind == "next":
             body |= {"logprobs": True, "top_logprobs": TOP} if chat else {"logprobs": TOP}
-        else:  # the prompt by itself shows where each continuation starts
-            endings = [*[""] * bool(request.prompt), *request.continuations]
-            body |= {"prompt": [request.prompt + e for e in endings], "echo": True, "logprobs": 1}
+        else:
+            prompts = [request.prompt + ending for ending in _endings(request)]
+            body |= {"prompt": prompts, "echo": True, "logprobs": 1}
         return "/chat/completions" if chat else "/completions", body
 
     def refused(self, request: Request, status: int, message: str) -> Failure | None:
@@ -71,10 +71,10 @@ class OpenAI(Served):
             reply.logprobs = tuple(_among(top, request, each) for each in request.continuations)
             return reply
         message = first["message"] if request.messages else {"content": first["text"]}
-        said = message.get("content")
-        if isinstance(said, list):
-            said = "".join(part.get("text") or "" for part in said)
-        reply.text = said or message.get("refusal") or said
+        text = message.get("content")
+        if isinstance(text, list):
+            text = "".join(part.get("text") or "" for part in text)
+        reply.text = text or message.get("refusal") or text
         reply.finish_reason = "refusal" if message.get("refusal") else first.get("finish_reason")
         if not isinstance(reply.text, str | None) or not isinstance(
             reply.finish_reason, str | None
@@ -84,6 +84,11 @@ class OpenAI(Served):
             _call(each["function"]) for each in message.get("tool_calls") or ()
         )
         return reply
+
+
+def _endings(request: Request) -> Sequence[str]:
+    """What to echo after the prompt. Any prompt by itself shows where the continuations start."""
+    return ("", *request.continuations) if request.prompt else request.continuations
 
 
 def _call(function: Mapping[str, Any]) -> dict[str, Any]:
@@ -118,7 +123,7 @@ def _among(top: list[tuple[str, float]], request: Request, continuation: str) ->
 
 def _echoed(request: Request, choices: list[Any], reply: Reply) -> Outcome:
     """Each continuation's log-likelihood, from tokens that must be the prompt's own."""
-    endings = [*[""] * bool(request.prompt), *request.continuations]
+    endings = _endings(request)
     scored = [choice.get("logprobs") or {} for choice in choices]
     echoed = len(choices) == len(endings) and all(
         len(own.get("token_logprobs") or ()) > 1

@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from scorecheck.core.wording import plain
 
 Advance = Callable[[], None]
+AddBar = Callable[[str, int], Advance]  # takes a name and a total
 
 
 @contextmanager
-def showing() -> Iterator[Callable[[str, int], Advance]]:
+def showing() -> Iterator[AddBar]:
     """Gives a function that adds a bar, and that returns the one that moves it on."""
     if not (sys.stderr and sys.stderr.isatty()):
         yield lambda name, total: lambda: None

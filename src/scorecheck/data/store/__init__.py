@@ -1,21 +1,9 @@
-"""The run store: one SQLite file, which ``running`` writes and ``readers`` read."""
+"""The run store: one SQLite file, which `scorecheck run` writes and any command can read."""
 
-from scorecheck.data.store.database import file_of, reading, writing
 from scorecheck.data.store.schema import JUDGE, JUDGED, UNSCORED, Scored, Verdict, way_of
-from scorecheck.data.store.store import ORIGINAL, Store, checksum, now
+from scorecheck.data.store.store import ORIGINAL, Store, checksum, file_of, now, reading, writing
 
 __all__ = [
-    "JUDGE",
-    "JUDGED",
-    "ORIGINAL",
-    "UNSCORED",
-    "Scored",
-    "Store",
-    "Verdict",
-    "checksum",
-    "file_of",
-    "now",
-    "reading",
-    "way_of",
-    "writing",
-]
+    "JUDGE", "JUDGED", "ORIGINAL", "UNSCORED", "Scored", "Store", "Verdict", "checksum", "file_of",
+    "now", "reading", "way_of", "writing",
+]  # fmt: skip

@@ -99,6 +99,11 @@ class Scored(NamedTuple):
     latency: float | None = None
     request: str = ""  # its key in ``replies``
 
+    @property
+    def key(self) -> tuple[object, ...]:
+        """The table's primary key: from ``run`` to ``repeat``."""
+        return self[:6]
+
 
 def way_of(row: Scored) -> str:
     """Its variant without the scoring rule: how the reply was asked for."""
@@ -127,6 +132,11 @@ class Verdict(NamedTuple):
     other_length: int | None = None
     digest: str | None = None  # of the answer, or of both in either order
     request: str = ""  # its key in ``replies``
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """The table's primary key: from ``run`` to ``step``."""
+        return self[:10]
 
 
 def version_of(connection: sqlite3.Connection, where: object) -> int:

@@ -1,16 +1,18 @@
-"""Putting rows into a store, and getting them out."""
+"""Opening a store, with any number of readers and one writer; putting rows in, and getting them."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
-from scorecheck.core.errors import InputError
+from scorecheck.core.errors import InputError, UsageError
 from scorecheck.core.result import Caveat
 from scorecheck.data.items import Item, Materials, Paraphrase, canonical_json, fingerprint
+from scorecheck.data.store import schema
 from scorecheck.data.store.schema import Scored, Verdict
 
 ORIGINAL = "original"  # the run that `run` makes; each live replay is another
@@ -35,9 +37,14 @@ class Store:
         self.sql, self.commit = connection.execute, connection.commit
         self.path = path
 
-    def rows(self, table: str, **match: object) -> Iterator[dict[str, Any]]:
+    def _select(
+        self, what: str, table: str, match: dict[str, object], order: str = ""
+    ) -> sqlite3.Cursor:
         where = " AND ".join(f"{name} = ?" for name in match) or "1"
-        found = self.sql(f"SELECT * FROM {table} WHERE {where} ORDER BY rowid", [*match.values()])
+        return self.sql(f"SELECT {what} FROM {table} WHERE {where} {order}", [*match.values()])
+
+    def rows(self, table: str, **match: object) -> Iterator[dict[str, Any]]:
+        found = self._select("*", table, match, "ORDER BY rowid")
         names = [column[0] for column in found.description]
         return (dict(zip(names, row, strict=True)) for row in found)
 
@@ -45,9 +52,7 @@ class Store:
         return next(iter([*self.rows(table, **match)]), None)
 
     def count(self, table: str, **match: object) -> int:
-        where = " AND ".join(f"{name} = ?" for name in match) or "1"
-        found = self.sql(f"SELECT count(*) FROM {table} WHERE {where}", [*match.values()])
-        return int(found.fetchone()[0])
+        return int(self._select("count(*)", table, match).fetchone()[0])
 
     def put(self, table: str, values: Sequence[Any], *, replace: bool = False) -> None:
         """Add a row, with its checksum."""
@@ -76,34 +81,30 @@ class Store:
         query = f"SELECT key FROM replies WHERE run = ? AND key IN ({', '.join('?' * len(keys))})"
         return {key for (key,) in self.sql(query, (run, *keys))}
 
-    def result(self, key: Sequence[Any]) -> Scored | None:
-        """By run, model, item, template, variant and repeat."""
-        found = self.sql(
-            "SELECT * FROM results WHERE run = ? AND model = ? AND item = ? AND template = ? "
-            "AND variant = ? AND repeat = ?",
-            key,
-        )
-        return next((Scored(*row[:-1]) for row in found.fetchall()), None)
+    def result(self, like: Scored) -> Scored | None:
+        """The stored one with the same key."""
+        return next(iter(self.results(**dict(zip(like._fields, like.key, strict=False)))), None)
+
+    def results(self, **match: object) -> list[Scored]:
+        return [Scored(*row[:-1]) for row in self._select("*", "results", match)]
 
     def verdict(self, like: Verdict) -> Verdict | None:
-        """The one with the same key."""
-        where = " AND ".join(f"{name} = ?" for name in Verdict._fields[:10])
-        found = self.sql(f"SELECT * FROM verdicts WHERE {where}", like[:10])
-        return next((Verdict(*row[:-1]) for row in found.fetchall()), None)
+        """The stored one with the same key."""
+        return next(iter(self.verdicts(**dict(zip(like._fields, like.key, strict=False)))), None)
 
-    def verdicts(self) -> list[Verdict]:
-        return [Verdict(*row[:-1]) for row in self.sql("SELECT * FROM verdicts")]
+    def verdicts(self, **match: object) -> list[Verdict]:
+        return [Verdict(*row[:-1]) for row in self._select("*", "verdicts", match)]
 
     def runs(self) -> list[str]:
         return list(dict.fromkeys(row["run"] for row in self.rows("models")))
 
     def note(self, run: str, about: str, notice: Caveat) -> None:
-        """Something that every result made from this run is to repeat."""
+        """Keep a caveat that every result made from this run is to repeat."""
         values = (run, notice.code, about, notice.message, notice.remedy, notice.severity != "note")
         self.sql("REPLACE INTO notes VALUES (?, ?, ?, ?, ?, ?)", values)
 
     def keep(self, materials: Materials) -> None:
-        """Add those that are not here yet."""
+        """Add the items, examples, paraphrases and banks that are not here yet."""
         for kind, entries in vars(materials).items():
             for position in range(self.count("materials", kind=kind), len(entries)):
                 content = canonical_json(entries[position])
@@ -128,3 +129,76 @@ class Store:
             cause = f"A stored {kind.__name__.lower()} is damaged ({error})."
             hint = "`scorecheck verify` lists what was altered."
             raise InputError(cause, hint, self.path) from None
+
+
+def file_of(path: Path) -> Path:
+    return path if path.is_file() else path / schema.FILE
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Store]:
+    """One consistent view, even while a run is writing. The file is never changed."""
+    file = file_of(path)
+    if not file.is_file():
+        hint = "Name the folder that was given to `scorecheck run --store`."
+        raise InputError("There is no run store here.", hint, path)
+    with _explained(file), ExitStack() as stack:
+        address = f"{file.resolve().as_uri()}?mode=ro"
+        connection = stack.enter_context(closing(sqlite3.connect(address, uri=True, timeout=30)))
+        connection.execute("PRAGMA trusted_schema = OFF")
+        if (version := schema.version_of(connection, file)) < len(schema.MIGRATIONS):
+            copy = stack.enter_context(closing(sqlite3.connect("")))  # a temporary file
+            connection.backup(copy)
+            schema.migrate(connection := copy, version)
+        connection.execute("BEGIN")
+        yield Store(connection, path)
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[Store]:
+    """The lock is the operating system's, so it goes when its holder is killed."""
+    from filelock import FileLock, Timeout
+
+    folder = folder.parent if folder.name == schema.FILE else folder
+    file, lock = folder / schema.FILE, FileLock(folder / ".lock", timeout=0)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise UsageError(
+            "Another run is writing to this store.",
+            "Wait for it, or use another --store. The store can be read meanwhile.",
+            folder,
+        ) from None
+    except OSError as error:
+        cause = f"A store cannot be made here ({error.strerror or error})."
+        raise UsageError(cause, "Name a folder that you can write to.", folder) from None
+    try:
+        with _explained(file), closing(sqlite3.connect(file, timeout=30)) as connection:
+            schema.migrate(connection, schema.version_of(connection, file))
+            connection.execute("PRAGMA journal_mode = WAL")
+            connection.execute("PRAGMA synchronous = NORMAL")
+            try:
+                yield Store(connection, folder)
+            finally:
+                # At rest a store is one file, which opens on a read-only disk too.
+                with suppress(sqlite3.Error):
+                    connection.rollback()
+                    connection.execute("PRAGMA busy_timeout = 0")
+                    connection.execute("PRAGMA journal_mode = DELETE")
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _explained(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+        raise  # our own fault
+    except sqlite3.DatabaseError as error:
+        raise InputError(
+            f"The store cannot be used ({error}).",
+            "Check that the disk is writable and has room, and that the folder was copied whole.",
+            file,
+        ) from None

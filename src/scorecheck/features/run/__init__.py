@@ -1,6 +1,5 @@
-"""Models in, a store out.
+"""Models in, a store out; and whether a store holds what was planned.
 
-``planning`` says what is to be run, ``grid`` and ``prompts`` turn that into requests, ``models``
-answer them, ``scorers`` and the models in ``judging`` grade the replies, and ``runner`` keeps it
-all.
+``planning`` says what is to be run, ``grid`` and ``prompts`` turn that into requests, ``grading``
+and ``judging`` mark the replies, and ``runner`` keeps it all.
 """

@@ -7,13 +7,14 @@ from itertools import islice
 from scorecheck.core.errors import UsageError
 from scorecheck.data.items import canonical_json
 from scorecheck.data.store import Store, now
-from scorecheck.features.run.scorers.judgement import Scorer
-from scorecheck.features.run.work import Task, score
+from scorecheck.features.run.grading import score
+from scorecheck.features.run.scorers.answers import Scorer
+from scorecheck.features.run.work import Task
 from scorecheck.models.backend import Backend, Outcome
-from scorecheck.models.dispatch import Dispatcher, PendingRequest, Try
+from scorecheck.models.dispatch import GIVE_UP, Dispatcher, Exchange, PendingRequest
 from scorecheck.models.messages import Failure, Reply, is_own_failure
+from scorecheck.models.progress import Advance
 
-GIVE_UP = 50  # new failures in a row
 LOT = 32  # tasks whose replies are looked up together
 SORTED = 1024  # a local model's requests are sorted in lots of this many, to share prefixes
 
@@ -28,7 +29,9 @@ class Collector:
         self.streak = 0
         self.short = False  # whether anything was left unasked
 
-    def collect(self, tasks: Iterable[Task], scorer: Scorer, advance: Callable[[], None]) -> None:
+    def collect(
+        self, tasks: Iterable[Task], scorer: Scorer, advance: Advance = lambda: None
+    ) -> None:
         """Score each task once all of its requests have ended."""
         waiting: dict[str, list[Task]] = defaultdict(list)
 
@@ -63,17 +66,17 @@ class Collector:
         self._ask(wanted(), ended)
         self.short |= bool(waiting)
 
-    def ask(
-        self, errands: Iterable[PendingRequest], advance: Callable[[], None] = lambda: None
-    ) -> None:
+    def ask(self, requests: Iterable[PendingRequest], advance: Advance = lambda: None) -> None:
         """For requests that are not scored."""
-        self._ask((errand for errand in errands if self._lacks(errand.key)), lambda key: advance())
+        self._ask(
+            (pending for pending in requests if self._lacks(pending.key)), lambda key: advance()
+        )
 
     def _lacks(self, key: str) -> bool:
         return key not in self.failed and self.store.reply(self.run, key) is None
 
     def _scored(self, task: Task) -> bool:
-        rows = (self.store.result(task.blank(rule)[:6]) for rule in task.setting.variants)
+        rows = (self.store.result(task.blank(rule)) for rule in task.setting.variants)
         return all(row and row.status != "error" for row in rows)
 
     def _save(self) -> None:
@@ -85,39 +88,42 @@ class Collector:
         known = self.fresh.get(key) or self.failed.get(key)
         return known or self.store.decode(self.store.reply(self.run, key) or "", Reply)
 
-    def _ask(self, errands: Iterator[PendingRequest], ended: Callable[[str], None]) -> None:
-        errands, fatal = _by_prompt(errands) if self.backend.batch > 1 else errands, None
-        for tries in self.dispatcher.run(errands):
-            for each in tries:
+    def _ask(self, requests: Iterator[PendingRequest], ended: Callable[[str], None]) -> None:
+        requests, fatal = _by_prompt(requests) if self.backend.batch > 1 else requests, None
+        for exchanges in self.dispatcher.run(requests):
+            for each in exchanges:
                 self._keep(each)
             self._save()  # before any scorer can fail or be interrupted
-            self.fresh = {errand.key: outcome for errand, outcome, last in tries if last}
-            for errand, outcome, last in tries:
+            self.fresh = {pending.key: outcome for pending, outcome, last in exchanges if last}
+            for pending, outcome, last in exchanges:
                 if isinstance(outcome, Failure) and outcome.fatal:
                     fatal = fatal or outcome
                 elif last:
-                    ended(errand.key)
+                    ended(pending.key)
             self._save()
-        self.short |= next(errands, None) is not None
+        self.short |= next(requests, None) is not None
         if fatal:
             raise UsageError(fatal.message, fatal.fatal or "", self.backend.spec.name)
 
-    def _keep(self, attempt: Try) -> None:
-        errand, outcome, last = attempt
-        about = (self.run, errand.key, self.backend.spec.label, self.attempt)
-        request = canonical_json(errand.request)
+    def _keep(self, exchange: Exchange) -> None:
+        pending, outcome, last = exchange
+        about = (self.run, pending.key, self.backend.spec.label, self.attempt)
+        request = canonical_json(pending.request)
         if isinstance(outcome, Reply):
-            if (price := self.backend.spec.price) and outcome.input_tokens is not None:
-                used = outcome.input_tokens * price[0] + (outcome.output_tokens or 0) * price[1]
-                outcome.cost = used / 1e6
+            if self.backend.spec.price and outcome.input_tokens is not None:
+                outcome.cost = self.backend.spec.cost(
+                    outcome.input_tokens, outcome.output_tokens or 0
+                )
             self.unsaved["replies"].append((*about, request, canonical_json(outcome)))
             self.streak = 0
             return
         if last:
-            self.failed[errand.key] = outcome
+            self.failed[pending.key] = outcome
             # What failed before is no news, or a few bad items would block the rest for good.
-            known = self.store.count("failures", run=self.run, key=errand.key) >= errand.tries
-            alone = errand.replies_before == self.dispatcher.replies  # nothing else got through
+            known = (
+                self.store.count("failures", run=self.run, key=pending.key) >= pending.times_sent
+            )
+            alone = pending.replies_before == self.dispatcher.replies  # nothing else got through
             self.streak += alone and not known and outcome.kind != "too_long"
             if self.streak >= GIVE_UP and not outcome.fatal:
                 outcome.fatal = f"That makes {GIVE_UP} failures in a row. Run again to go on."
@@ -131,9 +137,9 @@ def _own_failures(store: Store, run: str) -> dict[str, Failure]:
     return {key: failure for key, failure in own.items() if store.reply(run, key) is None}
 
 
-def _by_prompt(errands: Iterator[PendingRequest]) -> Iterator[PendingRequest]:
-    def order(errand: PendingRequest) -> tuple[str, str]:
-        return errand.request.kind, errand.request.prompt or str(errand.request.messages)
+def _by_prompt(requests: Iterator[PendingRequest]) -> Iterator[PendingRequest]:
+    def order(pending: PendingRequest) -> tuple[str, str]:
+        return pending.request.kind, pending.request.prompt or str(pending.request.messages)
 
-    while lot := sorted(islice(errands, SORTED), key=order):
+    while lot := sorted(islice(requests, SORTED), key=order):
         yield from lot

@@ -8,8 +8,8 @@ import numpy as np
 
 from scorecheck.core.wording import variant_name
 from scorecheck.data.items import Item, fingerprint
+from scorecheck.data.templates import placeholders
 from scorecheck.features.run.planning.plan import LIKELIHOOD_RULES, Plan, Template
-from scorecheck.features.run.planning.templates import placeholders
 from scorecheck.stats import Bools
 from scorecheck.stats.sparse_grid import balanced_sample
 
@@ -29,6 +29,11 @@ class Setting:
     @property
     def generates(self) -> bool:
         return next(iter(self.variants)) not in LIKELIHOOD_RULES
+
+    @property
+    def repeated(self) -> bool:
+        """Whether ``--repeats`` applies to it."""
+        return self.generates and not self.template.preset
 
     def name_of(self, rule: str) -> str:
         """The variant as results name it."""
@@ -57,14 +62,13 @@ def _under(template: Template, plan: Plan) -> Iterator[Setting]:
         range(1 if hidden else grid.orders), draws, range(grid.paraphrases + 1), decodings
     ):
         parts = [
-            f"order {order}" * (grid.orders > 1),
-            f"{shots}-shot" * (len(grid.shots) > 1),
-            f"draw {draw}" * (grid.draws > 1 and shots > 0),
-            f"paraphrase {paraphrase}" * (paraphrase > 0),
-            f"temperature {temperature:g}"
-            if temperature is not None and grid.temperatures[1:]
-            else "",
+            f"order {order}" if grid.orders > 1 else None,
+            f"{shots}-shot" if grid.shots[1:] else None,
+            f"draw {draw}" if grid.draws > 1 and shots else None,
+            f"paraphrase {paraphrase}" if paraphrase else None,
         ]
+        if temperature is not None and grid.temperatures[1:]:
+            parts.append(f"temperature {temperature:g}")
         if variants := {rule: variant_name([rule, *parts]) for rule in rules}:
             yield Setting(template, variants, order, shots, draw, paraphrase, temperature)
 

@@ -5,22 +5,24 @@ import platform
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from importlib import metadata
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from scorecheck import __version__
 from scorecheck.core import wording
 from scorecheck.core.errors import InputError, UsageError
+from scorecheck.core.version import VERSION
 from scorecheck.data.items import Materials, Paraphrase, canonical_json, fingerprint_all
 from scorecheck.data.store import ORIGINAL, Store, now
-from scorecheck.data.tables import Notice
 from scorecheck.features.run import paraphrases
 from scorecheck.features.run.planning import document
 from scorecheck.features.run.planning.document import Document
-from scorecheck.features.run.planning.plan import ModelSpec, Plan
-from scorecheck.features.run.work import Rewordings, key_of
+from scorecheck.features.run.planning.plan import Plan
+from scorecheck.features.run.work import Rewordings, Work, key_of
+from scorecheck.models.backend import Backend
 from scorecheck.models.functions import described
 from scorecheck.models.messages import Reply
+from scorecheck.models.spec import ModelSpec
 
 _LIBRARIES = (
     "torch", "transformers", "tokenizers", "jsonschema", "numpy", "distributed",
@@ -92,6 +94,11 @@ def identity_in(store: Store, run: str, label: str) -> dict[str, Any] | None:
     return row and store.decode(row["identity"], dict)
 
 
+def known_identity(store: Store, run: str, spec: ModelSpec) -> dict[str, Any]:
+    """A model that was never started is taken to want plain prompts."""
+    return identity_in(store, run, spec.label) or {"name": spec.name, "chat": False}
+
+
 def next_replay(store: Store) -> str:
     """The name for a live replay. One that was cut short is finished, not left aside."""
     replays = sorted(
@@ -102,10 +109,18 @@ def next_replay(store: Store) -> str:
     return f"replay-{len(replays) + 1}"
 
 
-def changes(store: Store, run: str) -> list[str]:
-    """How a replay's models differ from the original run's."""
+class Change(NamedTuple):
+    """A field of a model's identity that differs between the original run and a replay."""
+
+    model: str
+    field: str
+    before: object
+    after: object
+
+
+def changes(store: Store, run: str) -> list[Change]:
     return [
-        f"{row['model']}'s {name} went from {old.get(name)} to {value}"
+        Change(row["model"], name, old.get(name), value)
         for row in store.rows("models", run=run)
         if (old := identity_in(store, ORIGINAL, row["model"]))
         for name, value in json.loads(row["identity"]).items()
@@ -113,11 +128,9 @@ def changes(store: Store, run: str) -> list[str]:
     ]
 
 
-def enrol(
-    store: Store, run: str, plan: Plan, spec: ModelSpec, identity: Mapping[str, Any], status: str,
-    facts: Mapping[str, Any],
-) -> None:  # fmt: skip
-    """Record a model, unless its stored replies came from another of the same name."""
+def record_model(store: Store, run: str, plan: Plan, backend: Backend, status: str) -> None:
+    """Refused if its stored replies came from another model of the same name."""
+    spec, identity = backend.spec, backend.identity
     old = identity_in(store, run, spec.label)
     new = json.loads(canonical_json(identity))
     if old not in (None, new) and store.count("replies", run=run, model=spec.label):
@@ -126,7 +139,7 @@ def enrol(
         cause = f"The {name} of {spec.label} was {old.get(name)!r}, and is now {new.get(name)!r}."
         raise UsageError(cause, _ANOTHER, store.path)
     settings = {
-        "scorecheck": __version__,
+        "scorecheck": VERSION,
         "chat_template": identity["chat"],
         "precision": identity.get("dtype"),
         "request_fields": canonical_json([spec.fields, spec.omit])
@@ -140,7 +153,7 @@ def enrol(
         "adaptive": plan.items.adaptive,
         "watermark": spec.watermark and canonical_json(spec.watermark.model_dump()),
         "judging": plan.judging and plan.judging.modes,
-        **facts,
+        **backend.settings(),
     }
     kept = canonical_json({name: value for name, value in settings.items() if value is not None})
     row = (run, spec.label, plan.benchmark, canonical_json(identity), kept, status)
@@ -179,34 +192,27 @@ def rewordings(
     return {key: offered[key] for key, fault in faults.items() if not fault}, refused
 
 
-def note_rewordings(store: Store, run: str, usable: Rewordings, refused: list[str]) -> None:
-    if refused:
-        total = len(usable) + len(refused)
-        message = (
-            f"{len(refused):,} of {total:,} paraphrases were rejected: "
-            f"{wording.listing(refused, 3)}."
-        )
-        remedy = "Their items are left out of that variant."
-        store.note(
-            run, "", Notice("rejected_paraphrases", message, remedy, len(refused) > total / 5)
-        )
-    if any(each.written_by.startswith("model") for each in usable.values()):
-        message = "The paraphrases are model-written, and nobody has checked their meaning."
-        store.note(run, "", Notice("model_written", message, "Read a sample of them."))
-
-
 def _environment(execution: Mapping[str, Any]) -> str:
-    versions = {"scorecheck": __version__, "python": platform.python_version()}
+    versions = {"scorecheck": VERSION, "python": platform.python_version()}
     for name in (name for name in _LIBRARIES if name in sys.modules):
         with suppress(metadata.PackageNotFoundError):
             versions[name] = metadata.version(name)
     return canonical_json({"versions": versions, "platform": platform.platform(), **execution})
 
 
+@dataclass
+class Attempt:
+    """One start of a run, and how it ended."""
+
+    number: int
+    status: Literal["finished", "stopped", "failed", "abandoned"] = "finished"
+    reason: str | None = None
+
+
 @contextmanager
-def attempt(
+def attempting(
     store: Store, run: str, plan: str, execution: Mapping[str, Any]
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[Attempt]:
     """A row that stays, however this ends. The block may set its ``status`` and ``reason``."""
 
     def close(row: dict[str, Any], **changes: object) -> None:
@@ -221,14 +227,23 @@ def attempt(
     row = (number, run, plan, "running", None, now(), None, _environment(execution), None, None)
     store.put("attempts", row)
     store.commit()
-    ending = {"number": number, "status": "finished", "reason": None}
+    attempt = Attempt(number)
     try:
-        yield ending
+        yield attempt
     except BaseException as error:
-        ending["status"] = "failed" if isinstance(error, Exception) else "abandoned"
-        ending["reason"] = described(error)
+        attempt.status = "failed" if isinstance(error, Exception) else "abandoned"
+        attempt.reason = described(error)
         raise
     finally:
         started = store.first("attempts", number=number)
         assert started
-        close(started, **ending, ended=now(), environment=_environment(execution))
+        close(started, **vars(attempt), ended=now(), environment=_environment(execution))
+
+
+def works_in(store: Store, plan: Plan, run: str) -> Iterator[Work]:
+    """The work that a plan gives each of its models, as a store's run had them."""
+    materials = store.materials()
+    usable, _ = rewordings(store, plan, materials)
+    for spec in plan.models:
+        identity = known_identity(store, run, spec)
+        yield Work(plan, materials, usable, run=run, model=spec.label, identity=identity)

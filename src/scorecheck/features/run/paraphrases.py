@@ -5,8 +5,8 @@ from collections import Counter
 
 from scorecheck.data.items import Item, Paraphrase
 from scorecheck.features.run.grid import seed_for
-from scorecheck.features.run.scorers.extraction import answer_part, normalised
-from scorecheck.models.messages import Reply, Request
+from scorecheck.features.run.scorers.extraction import normalised
+from scorecheck.models.messages import Reply, Request, answer_part
 
 _ASK = (
     "Reword the question below. Keep its meaning, and every number and name, exactly. Do not "
@@ -45,9 +45,8 @@ def request_for(item: Item, number: int, seed: int, *, chat: bool) -> Request:
 def from_reply(item: Item, reply: Reply, writer: str) -> Paraphrase:
     """One that was cut off is given as empty."""
     text = re.sub(r"(?i)^(reworded )?question:\s*", "", answer_part(reply.text or ""))
-    return Paraphrase(
-        item.id, text * (reply.finish_reason != "length"), written_by=f"model {writer}"
-    )
+    question = "" if reply.finish_reason == "length" else text
+    return Paraphrase(item.id, question, written_by=f"model {writer}")
 
 
 def _numbers(text: str) -> Counter[str]:

@@ -1,17 +1,20 @@
-"""From an item and a setting to the requests that a model is sent."""
+"""From an item and a setting to the requests that a model is sent: options, examples, wording."""
 
 import json
+import random
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from scorecheck.data.items import Item, Message
-from scorecheck.features.run.examples import Examples, option_order
-from scorecheck.features.run.grid import Setting, seed_for, shows_options
+from scorecheck.core.errors import UsageError
+from scorecheck.data.items import Item, Message, fingerprint
+from scorecheck.data.templates import fill, transcript
+from scorecheck.features.run.grid import Setting, seed_for, shows_options, shuffled
 from scorecheck.features.run.planning.plan import NO_SCORER, Plan, Template
-from scorecheck.features.run.planning.templates import fill
 from scorecheck.models.messages import Request
 
 # A base model goes by the cue and the examples. A chat model has to be told.
@@ -20,6 +23,90 @@ _INSTRUCTIONS = {
     "number": 'End your reply with a line that holds "Answer:" and the number.',
     "short": "Reply with only the answer.",
 }
+
+
+def option_order(item: Item, order: int, seed: int) -> list[int]:
+    """Rotations first, which put the right answer in each place once; then shuffles."""
+    size = len(item.choices)
+    if order < size:
+        return [(place + order) % size for place in range(size)]
+    return sorted(range(size), key=lambda place: fingerprint((seed, item.id, order, place)))
+
+
+class Examples:
+    """The solved examples that go before each question."""
+
+    def __init__(self, pool: Sequence[Item], seed: int) -> None:
+        self.seed = seed
+        self.by_subject: dict[str | None, list[Item]] = defaultdict(list, {None: list(pool)})
+        for example in pool:
+            if example.subject is not None:
+                self.by_subject[example.subject].append(example)
+        self.drawn: dict[tuple[str | None, int], list[Item]] = {}
+
+    def before(self, item: Item, setting: Setting) -> list[Item]:
+        """From the item's own subject if that has enough, and never the item itself."""
+        shots, pick = setting.shots, setting.template.pick
+        if not shots:
+            return []
+        if pick:
+            return self._as_in(pick, item, shots)
+        for subject in (item.subject, None):
+            if (subject, setting.draw) not in self.drawn:
+                pool = self.by_subject[subject]
+                drawn = shuffled(pool, self.seed, setting.draw) if setting.draw else pool
+                self.drawn[subject, setting.draw] = drawn
+            chosen = []
+            for example in self.drawn[subject, setting.draw]:
+                if (example.question, example.messages) != (item.question, item.messages) or (
+                    set(example.choices) != set(item.choices)
+                ):
+                    chosen.append(example)
+                if len(chosen) == shots:
+                    return chosen
+        cause = f"Fewer than {shots} examples differ from item {item.id!r}."
+        raise UsageError(cause, "Add examples, or lower --shots.")
+
+    def _as_in(self, implementation: str, item: Item, shots: int) -> list[Item]:
+        pool = self.by_subject[item.subject]
+        if len(pool) < shots:
+            cause = (
+                f"The preset needs {shots} examples of subject {item.subject!r}, not {len(pool)}."
+            )
+            raise UsageError(cause, "Give MMLU's development set with --examples.")
+        if implementation == "harness":
+            position, size = item.place
+            return [pool[index] for index in _harness_draws(size, len(pool), shots)[position]]
+        return _helm_draw(pool, shots) if implementation == "helm" else pool[:shots]
+
+
+@lru_cache(maxsize=256)
+def _harness_draws(items: int, examples: int, shots: int) -> dict[int, list[int]]:
+    """One generator, seeded with 42, shuffles a subject's items and then draws anew for each.
+
+    From the validation set it draws one spare, and from the five development examples none.
+    """
+    rng, positions = random.Random(42), list(range(items))
+    rng.shuffle(positions)
+    size = min(examples, shots + 1)
+    return {position: rng.sample(range(examples), size)[:shots] for position in positions}
+
+
+def _helm_draw(pool: Sequence[Item], shots: int) -> list[Item]:
+    """One example of each right answer in turn, the commonest answers first, with seed 0."""
+    rng, with_answer = random.Random(0), defaultdict(list)
+    for example in pool:
+        with_answer[example.choices[example.gold]].append(example)
+    turn: list[str] = []
+    for size in sorted({len(each) for each in with_answer.values()}, reverse=True):
+        tied = sorted(answer for answer, each in with_answer.items() if len(each) == size)
+        rng.shuffle(tied)
+        turn += tied
+    chosen: list[Item] = []
+    while len(chosen) < shots:
+        for left in filter(None, (with_answer[answer] for answer in turn)):
+            chosen.append(left.pop(rng.randrange(len(left))))
+    return chosen[:shots]
 
 
 class Style(NamedTuple):
@@ -86,11 +173,11 @@ class Prompter:
         # No API gives the likelihood of a whole text under its chat template.
         chat = self.style.chat and not setting.template.preset
         asked, space = self._asked(shown, setting, chat=chat and self.style.one_pass)
-        texts = [space + choice for choice in shown.choices] * bool(rules.keys() - {"letter"})
+        texts = [space + choice for choice in shown.choices] if rules.keys() - {"letter"} else []
         if "pmi" in rules:
             found["alone"] = Request("score", continuations=tuple(sorted(set(texts))))
         if self.style.one_pass:
-            letters = [space + label for label in shown.labels] * ("letter" in rules)
+            letters = [space + label for label in shown.labels] if "letter" in rules else []
             both = Request("score", **asked, continuations=(*letters, *texts))
             return found | {"texts": both, "letters": both}
         if texts:
@@ -107,10 +194,13 @@ class Prompter:
         asked, _ = self._asked(shown, setting, chat=chat, instruct=True)
         stop = grid.stop
         if not (stop or chat):  # or it would go on to make up the next question
-            opening = template.text.partition("{")[0].strip()
-            stop = (
-                [f"\n{opening}"] if opening else [template.between_examples] * bool(setting.shots)
-            )
+            if opening := template.text.partition("{")[0].strip():
+                stop = [f"\n{opening}"]
+            elif setting.shots:
+                stop = [template.between_examples]
+        salt = [item.id, next(iter(setting.variants.values())), template.name, repeat]
+        if self.unscored and setting.temperature:
+            salt.append(self.model)  # with the same random numbers, models would pass for kin
         own = {**item.fields, "item": item.id, "question": item.question, "choices": shown.choices}
         return Request(
             "generate",
@@ -120,15 +210,7 @@ class Prompter:
             temperature=setting.temperature,
             top_p=grid.top_p if setting.temperature else None,
             stop=() if template.one_token else tuple(filter(None, stop)),
-            seed=seed_for(
-                self.plan.seed,
-                item.id,
-                next(iter(setting.variants.values())),
-                template.name,
-                repeat,
-                # Models that drew the same random numbers would write alike, and pass for kin.
-                *[self.model] * bool(self.unscored and setting.temperature),
-            ),
+            seed=seed_for(self.plan.seed, *salt),
             repeat=repeat,
             item=own if self.style.wants_item else None,
         )
@@ -179,25 +261,17 @@ def _conversation(
 ) -> tuple[Message, ...]:
     own = list(item.messages)
     system = [own.pop(0)] if own and own[0]["role"] in ("system", "developer") else []
-    system = [{"role": "system", "content": item.system}] * bool(item.system) + system
+    if item.system:
+        system.insert(0, {"role": "system", "content": item.system})
     turns = [
         {"role": role, "content": content}
         for pair in examples
         for role, content in zip(("user", "assistant"), pair, strict=True)
     ]
-    turns += [*own, *[{"role": "user", "content": last}] * bool(last)]
+    turns += own
+    if last:
+        turns.append({"role": "user", "content": last})
     if header:
         first = 0 if examples else len(turns) - 1
         turns[first] = {**turns[first], "content": f"{header}\n\n{turns[first]['content']}"}
     return (*system, *turns)
-
-
-def transcript(messages: Sequence[Message], last: str) -> str:
-    """A conversation for a model that takes only text."""
-    if not messages:
-        return last
-    said = [(m["role"], m.get("content") or json.dumps(m.get("tool_calls", ""))) for m in messages]
-    said += [("user", last)] * bool(last)
-    if len(said) == 1:
-        return str(said[0][1])
-    return "".join(f"{role.title()}: {content}\n" for role, content in said) + "Assistant:"

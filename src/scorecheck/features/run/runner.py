@@ -1,34 +1,27 @@
 """Running a plan into a store, from wherever the last attempt stopped."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
+from functools import partial
 from itertools import islice
-from typing import Any
 
 from scorecheck.core.errors import UsageError
 from scorecheck.data.store import ORIGINAL, Store
-from scorecheck.data.tables import Notice
-from scorecheck.features.run import adaptive, ledger, paraphrases, stopping
+from scorecheck.features.run import checks, ledger, paraphrases, stopping
 from scorecheck.features.run.collector import Collector
-from scorecheck.features.run.judging import verdicts
-from scorecheck.features.run.planning.plan import ModelSpec, Plan
+from scorecheck.features.run.judging import collect_verdicts
+from scorecheck.features.run.ledger import Attempt
+from scorecheck.features.run.planning.plan import Plan
 from scorecheck.features.run.scorers import scorer_for
 from scorecheck.features.run.work import Work, key_of
-from scorecheck.models import backend_for, progress
-from scorecheck.models.backend import Backend, Execution
+from scorecheck.models import progress
+from scorecheck.models.backend import Execution
 from scorecheck.models.dispatch import PendingRequest
 from scorecheck.models.functions import Functions
-from scorecheck.models.watermarks.key import CHECK, check_for
-
-
-def open_backend(spec: ModelSpec, execution: Execution, functions: Functions) -> Backend:
-    function = functions.for_model(spec.name)
-    if not execution.scheduler:
-        return backend_for(spec, execution, function)
-    from scorecheck.models.cluster import Clustered
-
-    return Clustered(spec, execution, function)
+from scorecheck.models.loading import open_backend
+from scorecheck.models.progress import AddBar
+from scorecheck.models.watermark_key import CHECK, check_value
 
 
 def check_trust(plan: Plan, functions: Functions, given: str | None = None) -> None:
@@ -51,16 +44,21 @@ def check_trust(plan: Plan, functions: Functions, given: str | None = None) -> N
 
 def execute(
     store: Store, plan: Plan, plan_hash: str, run: str, execution: Execution, functions: Functions
-) -> dict[str, Any]:
-    """One attempt, whose row is returned."""
+) -> Attempt:
+    """Make one attempt at whatever ``run`` lacks."""
     how = {name: value for name, value in asdict(execution).items() if value is not None}
     if key := how.pop("key", None):
-        how[CHECK] = check_for(store, key)
+        how[CHECK] = check_value(store, key)
     with ExitStack() as stack:
-        ending = stack.enter_context(ledger.attempt(store, run, plan_hash, how))
-        runner = _Runner(store, plan, run, execution, functions, ending["number"], stack)
-        ending |= runner.run_all(stack.enter_context(progress.showing()))
-    return ending
+        attempt = stack.enter_context(ledger.attempting(store, run, plan_hash, how))
+        runner = _Runner(store, plan, run, execution, functions, attempt.number, stack)
+        attempt.reason = runner.run_all(stack.enter_context(progress.showing()))
+        if runner.short:
+            attempt.status = "stopped"
+            attempt.reason = (
+                attempt.reason or f"--max-requests {execution.max_requests} was reached"
+            )
+    return attempt
 
 
 class _Runner:
@@ -77,14 +75,12 @@ class _Runner:
             backend = open_backend(spec, execution, functions)
             self.collectors.append(collector := Collector(store, backend, run, attempt))
             stack.callback(self._release, collector)
-            self._record(collector, "incomplete")
+            ledger.record_model(store, run, plan, backend, "incomplete")
 
-    def _record(self, collector: Collector, status: str) -> None:
-        backend = collector.backend
-        facts, notices = backend.facts()
-        for notice in notices:
-            self.store.note(self.run, backend.spec.label, notice)
-        ledger.enrol(self.store, self.run, self.plan, backend.spec, backend.identity, status, facts)
+    @property
+    def short(self) -> bool:
+        """Whether any model was left with requests unasked."""
+        return any(collector.short for collector in self.collectors)
 
     @staticmethod
     def _release(collector: Collector) -> None:
@@ -98,105 +94,80 @@ class _Runner:
             collector.dispatcher.allowance = collector.dispatcher.sent - (-left // sharers)
         return collector
 
-    def run_all(self, add_bar: Callable[[str, int], progress.Advance]) -> dict[str, Any]:
+    def run_all(self, add_bar: AddBar) -> str | None:
+        """Gives the reason, if the verdict was in before the last item."""
         plan, tested = self.plan, self.collectors[: len(self.plan.models)]
-        helpers = len(self.collectors) - len(plan.judges)
-        for writer in self.collectors[len(tested) : helpers]:
+        first_judge = len(self.collectors) - len(plan.judges)
+        for writer in self.collectors[len(tested) : first_judge]:
             self._reword(writer)
-        usable, refused = ledger.rewordings(self.store, plan, self.materials)
-        ledger.note_rewordings(self.store, self.run, usable, refused)
-        works = [
-            Work(
-                plan,
-                self.materials,
-                usable,
-                run=self.run,
-                model=c.backend.spec.label,
-                identity=c.backend.identity,
-            )
-            for c in tested
+        usable, rejected = ledger.rewordings(self.store, plan, self.materials)
+        if rejected:
+            self.store.note(self.run, "", checks.rejected_paraphrases(rejected, len(usable)))
+        if any(each.written_by.startswith("model") for each in usable.values()):
+            self.store.note(self.run, "", checks.model_written())
+        work_of = partial(Work, plan, self.materials, usable, run=self.run)
+        pairs = [
+            (c, work_of(model=c.backend.spec.label, identity=c.backend.identity)) for c in tested
         ]
-        pairs, items = list(zip(tested, works, strict=True)), works[0].items
         if plan.items.adaptive:
-            return self._adapt(pairs, add_bar)
+            for index, (collector, work) in enumerate(pairs):
+                self._adapt(self._allow(collector, len(pairs) - index), work, add_bar)
+            return None
+        reason = self._test(pairs, add_bar)
+        self._judge(self.collectors[first_judge:], add_bar)
+        for collector in tested if plan.decision.until_decided else ():
+            collector.short = self.short
+            self._finish(collector)
+        return reason
+
+    def _test(self, pairs: Sequence[tuple[Collector, Work]], add_bar: AddBar) -> str | None:
+        sequential, items = self.plan.decision.until_decided, pairs[0][1].items
         for collector, work in pairs:  # find out what each server can do before spending on any
             if collector.backend.served:
-                self._allow(collector, len(pairs)).collect(
-                    islice(work.tasks(), 1), self.scorer, lambda: None
-                )
+                self._allow(collector, len(pairs)).collect(islice(work.tasks(), 1), self.scorer)
                 collector.short = False
-        bars = [add_bar(work.model, work.size()) for work in works]
-        # Items of one subject share their examples, and so a prefix.
-        blocks: Sequence[Sequence[int]] = [
-            sorted(range(len(items)), key=lambda i: items[i].subject or "")
-        ]
-        if plan.decision.until_decided:
+        bars = [add_bar(work.model, work.size()) for _, work in pairs]
+        blocks: Sequence[Sequence[int]]
+        if sequential:
             blocks = list(stopping.looks(items))
         elif self.execution.max_requests is not None:  # what is done must not be one subject
             blocks = [range(len(items))]
-        tally, reason = stopping.Tally(self.store, self.run, plan), None
+        else:  # items of one subject share their examples, and so a prefix
+            blocks = [sorted(range(len(items)), key=lambda i: items[i].subject or "")]
+        tally = stopping.Tally(self.store, self.run, self.plan)
         for block in blocks:
             for index, (collector, work) in enumerate(pairs):
-                self._allow(collector, len(pairs) - index).collect(
-                    work.tasks(block), self.scorer, bars[index]
-                )
-                if not plan.decision.until_decided:
+                self._allow(collector, len(pairs) - index)
+                collector.collect(work.tasks(block), self.scorer, bars[index])
+                if not sequential:
                     self._finish(collector)  # its memory is free before the next is loaded
-            if any(collector.short for collector in tested):
-                reason = self._capped
+            if any(collector.short for collector, _ in pairs):
                 break
-            if plan.decision.until_decided:
+            if sequential:
                 tally.add([items[position] for position in block])
                 if tally.decided():
-                    reason = f"the verdict was in after {block[-1] + 1:,} of {len(items):,} items"
-                    break
-        self._judge(self.collectors[helpers:], add_bar)
-        short = any(collector.short for collector in self.collectors)
-        reason = reason or (self._capped if short else None)
-        for collector in tested if plan.decision.until_decided else ():
-            collector.short = short
-            self._finish(collector)
-        return {"status": "stopped" if short else "finished", "reason": reason}
+                    return f"the verdict was in after {block[-1] + 1:,} of {len(items):,} items"
+        return None
 
-    def _judge(
-        self, judges: Sequence[Collector], add_bar: Callable[[str, int], progress.Advance]
-    ) -> None:
+    def _judge(self, judges: Sequence[Collector], add_bar: AddBar) -> None:
         """Every answer in the store, so that a model added later meets the earlier ones."""
-        unanswered = any(collector.short for collector in self.collectors)
+        unanswered = self.short
         for index, judge in enumerate(judges):
             whole = ledger.whole_plan(self.store)
-            verdicts.hear(self._allow(judge, len(judges) - index), whole, add_bar)
+            collect_verdicts(self._allow(judge, len(judges) - index), whole, add_bar)
             judge.short |= unanswered
             self._finish(judge)
 
-    def _adapt(
-        self,
-        pairs: Sequence[tuple[Collector, Work]],
-        add_bar: Callable[[str, int], progress.Advance],
-    ) -> dict[str, Any]:
-        for index, (collector, work) in enumerate(pairs):
-            advance = add_bar(work.model, self.plan.items.limit or len(work.items))
-            self._allow(collector, len(pairs) - index)
+    def _adapt(self, collector: Collector, work: Work, add_bar: AddBar) -> None:
+        advance = add_bar(work.model, self.plan.items.limit or len(work.items))
 
-            def run_item(
-                position: int,
-                own: Collector = collector,
-                work: Work = work,
-                advance: progress.Advance = advance,
-            ) -> bool:
-                own.collect(work.tasks([position]), self.scorer, lambda: None)
-                advance()
-                return not own.short
+        def run_item(position: int) -> bool:
+            collector.collect(work.tasks([position]), self.scorer)
+            advance()
+            return not collector.short
 
-            adaptive.path_of(self.store, work, self.materials.banks[0], run_item)
-            self._finish(collector)
-        if any(collector.short for collector in self.collectors):
-            return {"status": "stopped", "reason": self._capped}
-        return {"status": "finished", "reason": None}
-
-    @property
-    def _capped(self) -> str:
-        return f"--max-requests {self.execution.max_requests} was reached"
+        stopping.adaptive_path(self.store, work, self.materials.banks[0], run_item)
+        self._finish(collector)
 
     def _reword(self, writer: Collector) -> None:
         identity, plan = writer.backend.identity, self.plan
@@ -211,15 +182,16 @@ class _Runner:
         self._finish(writer)
 
     def _finish(self, collector: Collector) -> None:
-        label = collector.backend.spec.label
+        backend, label = collector.backend, collector.backend.spec.label
         builds = self.store.sql(
             "SELECT DISTINCT json_extract(reply, '$.served_by') FROM replies "
             "WHERE run = ? AND model = ? AND json_valid(reply) ORDER BY 1",
             (self.run, label),
         )
         if len(names := [name for (name,) in builds if name]) > 1:
-            message = f"{label}'s replies came from {len(names)} builds: {', '.join(names[:3])}."
-            remedy = "If the model changed during the run, name a dated version and run again."
-            self.store.note(self.run, label, Notice("several_builds", message, remedy))
-        self._record(collector, "incomplete" if collector.short else "success")
+            self.store.note(self.run, label, checks.several_builds(label, names))
+        if backend.slow_because:
+            self.store.note(self.run, label, checks.slow_path(label, backend.slow_because))
+        status = "incomplete" if collector.short else "success"
+        ledger.record_model(self.store, self.run, self.plan, backend, status)
         self._release(collector)

@@ -1,14 +1,18 @@
-"""``--until-decided``: when to look, and whether the verdict is in."""
+"""Running only some items, as the stored scores decide: ``--until-decided`` and ``--adaptive``."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
 
 from scorecheck.core.wording import variant_name
+from scorecheck.data.banks.adaptive import examine
+from scorecheck.data.banks.bank import Bank
+from scorecheck.data.banks.estimates import Estimator
 from scorecheck.data.items import Item
 from scorecheck.data.store import Store
 from scorecheck.features.run.planning.plan import Plan
+from scorecheck.features.run.work import Work
 from scorecheck.stats.sequential import sequential_test
 
 FIRST_LOOK = 10
@@ -67,3 +71,28 @@ class Tally:
             if not (low > clear or high < -clear or (-margin < low and high < margin)):
                 return False
         return True
+
+
+def adaptive_path(
+    store: Store, work: Work, bank: str, run_item: Callable[[int], bool]
+) -> list[int]:
+    """The positions asked, in order. ``run_item`` gets one's replies, and says whether it could."""
+    estimator = Estimator(store.decode(bank, Bank), work.plan.decision.level)
+    positions = {item.id: position for position, item in enumerate(work.items)}
+    of_place, asked = [positions.get(entry.item, -1) for entry in estimator.bank.entries], []
+
+    def ask(place: int) -> float | None:
+        asked.append(position := of_place[place])
+        if not run_item(position):
+            return None
+        scores = scores_on(
+            store, work.run, work.model, work.items[position], work.plan.decision.primary
+        )
+        return float(np.clip(np.mean([*scores.values()]), 0, 1)) if scores else np.nan
+
+    items = work.plan.items
+    for _ in examine(
+        estimator, np.array(of_place) >= 0, ask, precision=items.precision, limit=items.limit
+    ):
+        pass
+    return asked

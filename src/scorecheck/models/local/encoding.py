@@ -2,8 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from scorecheck.models.local.engines import Pair, Tokens
 from scorecheck.models.messages import Failure, Request
+
+Tokens = list[int]
+Pair = tuple[Tokens, Tokens]  # a context, and its continuation
 
 
 class Encoded(NamedTuple):

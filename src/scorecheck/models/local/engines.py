@@ -1,29 +1,59 @@
-"""Two ways to get a model's logits: over a tree of shared prefixes, or one sequence at a time."""
+"""Getting a model's logits: over a tree of shared prefixes, or one sequence at a time."""
 
 import inspect
 from collections.abc import Iterator, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
 from transformers import DynamicCache, LogitsProcessorList
 
-from scorecheck.models.local.trie import Trie, shared_length
+from scorecheck.models.local.encoding import Pair
+from scorecheck.models.local.writer import Writer
+from scorecheck.models.messages import Reply
 from scorecheck.stats import Bools, Ints
 
-Tokens = list[int]
-Pair = tuple[Tokens, Tokens]  # a context, and its continuation
 Scores = list[tuple[float, int]]  # for each pair: the log-likelihood, and its first token's rank
+ROWS = 64  # places whose whole vocabulary is worked on at once
 
 
-class Writer(Protocol):
-    """One reply being generated."""
+def shared_length(one: Sequence[int] | Ints, other: Sequence[int] | Ints) -> int:
+    size = min(len(one), len(other))
+    differs = np.asarray(one[:size]) != np.asarray(other[:size])
+    return int(differs.argmax()) if differs.any() else size
 
-    prompt: Tokens
-    limit: int
-    done: bool
 
-    def choose(self, logits: torch.Tensor) -> int: ...
+class Trie:
+    """Nodes are numbered depth first, so a node's descendants run from it up to its ``end``.
+
+    >>> trie = Trie([[5, 6, 7], [5, 8]])
+    >>> trie.tokens.tolist(), trie.depth.tolist(), trie.paths[1].tolist()
+    ([5, 6, 7, 8], [0, 1, 2, 1], [0, 3])
+    """
+
+    def __init__(self, sequences: Sequence[Sequence[int]]) -> None:
+        tokens: list[int] = []
+        depth: list[int] = []
+        end = np.zeros(sum(map(len, sequences)), dtype=np.int64)
+        path, previous = np.empty(0, dtype=np.int64), list[int]()
+        order = sorted(range(len(sequences)), key=lambda index: list(sequences[index]))
+        self.paths: list[Ints] = [path] * len(sequences)  # each sequence's nodes
+        for index in order:
+            own = list(sequences[index])
+            shared = shared_length(previous, own)
+            end[path[shared:]] = len(tokens)
+            added = len(tokens) + np.arange(len(own) - shared)
+            self.paths[index] = path = np.concatenate([path[:shared], added])
+            tokens += own[shared:]
+            depth += range(shared, len(own))
+            previous = own
+        end[path] = len(tokens) + 1  # the last path stays open, for what comes next to share
+        self.first, self.last = self.paths[order[0]], path
+        self.tokens, self.depth, self.end = np.array(tokens), np.array(depth), end[: len(tokens)]
+
+    def sees(self, nodes: Ints, others: Ints) -> Bools:
+        """For each node, which of the others are it or its ancestors."""
+        return np.asarray((others <= nodes[:, None]) & (nodes[:, None] < self.end[others]))
 
 
 def _read_off(logits: torch.Tensor, rows: Any, targets: Any) -> tuple[Any, torch.Tensor]:
@@ -168,7 +198,7 @@ class Tree:
         return logits if self.picks_logits else logits[tensor(rows)]
 
 
-def reach_of(config: Any) -> float:
+def longest_for_tree(config: Any) -> float:
     """The longest sequence for which a tree's mask and positions are the model's own."""
     config = config.get_text_config()
     kinds = set(getattr(config, "layer_types", None) or ["sliding_attention"]) - {"full_attention"}
@@ -199,3 +229,24 @@ def unfit_for_tree(model: Any) -> str | None:
     tolerance = min(1.0, 1e-4 + 200 * largest * torch.finfo(model.dtype).eps)
     close = all(abs(a - b) < tolerance for (a, _), (b, _) in zip(tree, plain, strict=True))
     return None if close else "its results then differ"
+
+
+def token_by_token(model: Any, pairs: Sequence[Pair]) -> list[Reply]:
+    """Each token's log-probability, with the mean and deviation that the model expected there."""
+    replies = []
+    for context, rest in pairs:
+        ids = torch.tensor([[*context, *rest]], device=model.device)
+        logits = model(input_ids=ids[:, :-1]).logits[0, -len(rest) :]
+        parts = map(_moments, torch.split(logits, ROWS), torch.split(ids[0, -len(rest) :], ROWS))
+        logprobs, means, deviations = map(tuple, torch.cat([*parts], dim=1).tolist())
+        replies.append(Reply(logprobs=logprobs, means=means, deviations=deviations))
+    return replies
+
+
+def _moments(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    logs = logits.float().log_softmax(-1)
+    own = logs.gather(-1, targets[:, None])[:, 0]
+    logs = logs.clamp_(min=-60)  # a token that is ruled out adds nothing, rather than NaN
+    chances = logs.exp()
+    means = (chances * logs).sum(-1)
+    return torch.stack([own, means, (chances * (logs - means[:, None]) ** 2).sum(-1).sqrt()])

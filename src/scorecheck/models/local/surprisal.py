@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import torch
 
 from scorecheck.core.errors import UsageError
-from scorecheck.models.local.engines import Tokens
+from scorecheck.models.local.encoding import Tokens
 from scorecheck.models.local.transformer import Transformer
 
 # The same for all witnesses that can take it, so that a longer memory is not read as vintage.

@@ -1,4 +1,4 @@
-"""``hf:NAME``: a causal language model from the Hugging Face hub, or from a folder."""
+"""``hf:NAME`` and ``sealed:MANIFEST``: a causal language model from the hub, or from a folder."""
 
 import gc
 import hashlib
@@ -14,20 +14,18 @@ from typing import Any
 import torch
 import transformers
 
-from scorecheck.core.errors import UsageError
-from scorecheck.core.result import Caveat
-from scorecheck.data.tables import Notice
-from scorecheck.features.run.planning.plan import ModelSpec
-from scorecheck.features.run.scorers.structured import calls_in
+from scorecheck.core.errors import InputError, UsageError
 from scorecheck.models.backend import Backend, Execution, Outcome
 from scorecheck.models.functions import described
 from scorecheck.models.local import engines
 from scorecheck.models.local.encoding import Encoded, Encoder
-from scorecheck.models.local.tokens import token_by_token
-from scorecheck.models.local.trie import shared_length
+from scorecheck.models.local.engines import shared_length, token_by_token
+from scorecheck.models.local.green_lists import GreenLists
 from scorecheck.models.local.writer import Writer
-from scorecheck.models.messages import Failure, Reply, Request
-from scorecheck.models.watermarks.lists import GreenLists
+from scorecheck.models.messages import Failure, Reply, Request, calls_in
+from scorecheck.models.seals.manifest import read
+from scorecheck.models.seals.verification import verified
+from scorecheck.models.spec import ModelSpec
 
 _ROOMS = ("max_position_embeddings", "n_positions", "n_ctx", "max_seq_len")
 _CONTENT = (".safetensors", ".bin", ".json", ".model", ".txt", ".jinja", ".py")
@@ -63,7 +61,6 @@ class Transformer(Backend):
         self.window = execution.batch_tokens or (384 if on_cpu else 2048)
         rooms = (getattr(self.config.get_text_config(), name, None) for name in _ROOMS)
         self.encoder = Encoder(self.tokenizer, next(filter(None, rooms), None))
-        self.slow_because: str | None = None
 
     def _located(self) -> tuple[str, str]:
         """The hub name or folder to load, and its revision."""
@@ -125,10 +122,10 @@ class Transformer(Backend):
         encoded = [self.encoder.encode(request) for request in requests]
         outcomes = {i: each for i, each in enumerate(encoded) if isinstance(each, Failure)}
         groups: dict[tuple[str, bool], dict[int, Encoded]] = {}
-        reach = engines.reach_of(self.config)
+        longest = engines.longest_for_tree(self.config)
         for index, (request, own) in enumerate(zip(requests, encoded, strict=True)):
             if isinstance(own, Encoded):
-                fits = own.length(request) + request.max_tokens <= reach
+                fits = own.length(request) + request.max_tokens <= longest
                 kind: str = "score" if request.kind == "next" else request.kind
                 groups.setdefault((kind, fits), {})[index] = own
         replies: dict[int, Outcome] = {}
@@ -136,7 +133,7 @@ class Transformer(Backend):
             with torch.inference_mode():
                 engine = (self.tree if fits else None) or engines.Plain(self.model)
                 if not fits:
-                    self.slow_because = f"some prompts outrun its {reach:,}-token window"
+                    self.slow_because = f"some prompts outrun its {longest:,}-token window"
                 start, asked = time.perf_counter(), [requests[index] for index in group]
                 try:
                     works = {"generate": self._generate, "tokens": self._tokens}
@@ -190,15 +187,12 @@ class Transformer(Backend):
             for writer in writers
         ]
 
-    def facts(self) -> tuple[dict[str, Any], list[Caveat]]:
-        facts = {"device": str(self.device), "batch_tokens": self.window}
+    def settings(self) -> dict[str, Any]:
+        settings = {"device": str(self.device), "batch_tokens": self.window}
         if self.spec.watermark:  # where whoever looks for it will find the tokeniser
             hub = "revision" in self.how and f"{self.source}@{self.how['revision']}"
-            facts["tokenizer"] = hub or str(Path(self.source).resolve())
-        if not self.slow_because:
-            return facts, []
-        message = f"{self.spec.label} was run without shared prefixes, as {self.slow_because}."
-        return facts, [Notice("slow_path", message, "The results are the same; it takes longer.")]
+            settings["tokenizer"] = hub or str(Path(self.source).resolve())
+        return settings
 
     def tokens_in(self, request: Request) -> tuple[float, bool]:
         encoded = self.encoder.encode(request)
@@ -211,13 +205,9 @@ class Transformer(Backend):
 
 
 def _best_device() -> str:
-    return (
-        "cuda"
-        if torch.cuda.is_available()
-        else "mps"
-        if torch.backends.mps.is_available()
-        else "cpu"
-    )
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
 def _commit_of(spec: ModelSpec) -> str:
@@ -242,3 +232,25 @@ def _tagged_calls(text: str) -> tuple[dict[str, Any], ...]:
         calls = [call for part in parts for call in calls_in(part.strip())]
         return tuple({"name": n, "arguments": given} for n, given in calls if given is not None)
     return ()
+
+
+class Sealed(Transformer):
+    """A local model whose files are checked before every use. A plan's ``revision`` is its seal."""
+
+    def __init__(self, spec: ModelSpec, execution: Execution) -> None:
+        self.path, self.manifest = Path(spec.target), read(spec.target)
+        if spec.revision not in (None, self.manifest.seal):
+            cause = f"The plan was made with another seal ({spec.revision})."
+            raise InputError(cause, "Restore that manifest, or make a new plan.", self.path)
+        super().__init__(spec, execution)
+        self.identity["seal"] = self.manifest.seal
+
+    def _located(self) -> tuple[str, str]:
+        return str(verified(self.manifest, self.path)), self.manifest.revision
+
+    def _weights(self) -> Any:
+        verified(self.manifest, self.path)  # again: a judge may have waited hours for its turn
+        return super()._weights()
+
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | {"seal": self.manifest.seal, "vintage": self.manifest.date}

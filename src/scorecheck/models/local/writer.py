@@ -6,9 +6,9 @@ from typing import Any
 
 import torch
 
-from scorecheck.models.local.engines import Tokens
+from scorecheck.models.local.encoding import Tokens
+from scorecheck.models.local.green_lists import GreenLists
 from scorecheck.models.messages import Request
-from scorecheck.models.watermarks.lists import GreenLists
 
 
 class Writer:

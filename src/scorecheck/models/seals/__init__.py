@@ -1,1 +1,1 @@
-"""Sealed models: their manifests, and collecting what surprises them."""
+"""Sealed models: their manifests, and checking their files against those."""

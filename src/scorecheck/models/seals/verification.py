@@ -71,8 +71,8 @@ def verified(manifest: Manifest, path: Path) -> Path:
     faults = {"missing": sorted(sealed.keys() - present), "added": sorted(present - sealed.keys())}
     if not any(faults.values()):
         faults["changed"] = [name for name in sealed if measured(folder / name) != sealed[name]]
-    if said := [f"{kind}: {wording.listing(names)}" for kind, names in faults.items() if names]:
-        cause = f"{manifest.model} is not as it was sealed, so it is refused ({'; '.join(said)})."
+    if listed := [f"{kind}: {wording.listing(names)}" for kind, names in faults.items() if names]:
+        cause = f"{manifest.model} is not as it was sealed, so it is refused ({'; '.join(listed)})."
         hint = (
             f"Restore the files in {folder.resolve()}. If the change was meant, it is another "
             "model: seal it under another name."

@@ -13,12 +13,9 @@ from msgspec.structs import replace
 from scorecheck.core.errors import UsageError, check_among, suggest
 from scorecheck.data.items import REGENERATED_FROM, Item
 from scorecheck.data.probes import NEEDS_CONTROLS, Probe
+from scorecheck.data.templates import accepted, fill, placeholders, transcript
 from scorecheck.features.contamination.probe.recall import WORD
-from scorecheck.features.run.planning.templates import fill, placeholders
-from scorecheck.features.run.prompts import transcript
-from scorecheck.features.run.scorers.answers import accepted
-from scorecheck.features.run.scorers.extraction import answer_part
-from scorecheck.models.messages import Reply, Request
+from scorecheck.models.messages import Reply, Request, answer_part
 
 METHODS = ("min-k", "order", "completion")
 START, BETWEEN = "\n", "\n\n"  # some servers give no probability for a text's first token
@@ -49,28 +46,28 @@ class Design:
             raise UsageError("--text lacks {question}.", "Try '{question}\\nAnswer: {answer}'.")
 
 
-class Ask(NamedTuple):
+class ProbeRequest(NamedTuple):
     method: str
     request: Request
     about: list[Probe]  # the rows, still without what the model says
     read: Callable[[list[Probe], Reply], list[Probe]]
 
 
-def asks(
+def probe_requests(
     items: Sequence[Item], controls: Sequence[Item], design: Design, *, chat: bool
-) -> Iterator[Ask]:
+) -> Iterator[ProbeRequest]:
     rows = [*_sample(items, design, control=False), *_sample(controls, design, control=True)]
     if "min-k" in design.methods and controls:
         for row in rows:
             request = Request("tokens", START, continuations=(str(row.text),))
-            yield Ask("min-k", request, [row], _tokens)
+            yield ProbeRequest("min-k", request, [row], _tokens)
     if "order" in design.methods:
         yield from _orders(items, design)
     if "completion" in design.methods:
         yield from filter(None, (_completion(row, chat) for row in rows))
 
 
-def unasked(model: str, asked: Sequence[Ask], design: Design) -> list[Probe]:
+def unasked(model: str, asked: Sequence[ProbeRequest], design: Design) -> list[Probe]:
     """A row that says why, for each method that made no request."""
     reasons = {
         "min-k": NEEDS_CONTROLS,
@@ -78,7 +75,7 @@ def unasked(model: str, asked: Sequence[Ask], design: Design) -> list[Probe]:
         "completion": "The items are too short to hide a part of.",
     }
     reasons |= {name: "--method left it out." for name in METHODS if name not in design.methods}
-    made = {ask.method for ask in asked}
+    made = {each.method for each in asked}
     return [Probe(model, method=name, error=reasons[name]) for name in METHODS if name not in made]
 
 
@@ -101,7 +98,9 @@ def _sample(items: Sequence[Item], design: Design, *, control: bool) -> list[Pro
     """A larger limit keeps what a smaller one drew, and an original comes with its copy."""
 
     def pair(item: Item) -> str:
-        return str(item.fields.get(REGENERATED_FROM) or f"{'control ' * control}{item.id}")
+        return str(
+            item.fields.get(REGENERATED_FROM) or (f"control {item.id}" if control else item.id)
+        )
 
     drawn = sorted(items, key=lambda item: Random(f"{design.seed}/{pair(item)}").random())
     firsts = [next(own) for _, own in groupby(drawn, pair)]
@@ -125,7 +124,7 @@ def _tokens(about: list[Probe], reply: Reply) -> list[Probe]:
     return [replace(about[0], logprobs=logprobs, means=means, deviations=deviations)]
 
 
-def _completion(row: Probe, chat: bool) -> Ask | None:
+def _completion(row: Probe, chat: bool) -> ProbeRequest | None:
     text = str(row.text)
     words = list(WORD.finditer(text))
     if len(words) < 4:
@@ -142,7 +141,7 @@ def _completion(row: Probe, chat: bool) -> Ask | None:
     def read(about: list[Probe], reply: Reply) -> list[Probe]:
         return [replace(about[0], output=answer_part(reply.text or ""))]
 
-    return Ask("completion", request, [replace(row, hidden=hidden)], read)
+    return ProbeRequest("completion", request, [replace(row, hidden=hidden)], read)
 
 
 def shards_of(items: Sequence[Item], design: Design) -> list[list[str]]:
@@ -164,7 +163,7 @@ def shards_of(items: Sequence[Item], design: Design) -> list[list[str]]:
     return [shards[index * len(shards) // number] for index in range(number)]
 
 
-def _orders(items: Sequence[Item], design: Design) -> Iterator[Ask]:
+def _orders(items: Sequence[Item], design: Design) -> Iterator[ProbeRequest]:
     for number, shard in enumerate(shards_of(items, design), 1):
         random = Random(f"{design.seed}/{number}")
         orders = [tuple(shard)]
@@ -174,7 +173,9 @@ def _orders(items: Sequence[Item], design: Design) -> Iterator[Ask]:
         orders = list(dict.fromkeys(orders))
         about = [Probe(shard=str(number), order=o, published=o == orders[0]) for o in orders]
         texts = tuple(BETWEEN.join(order) for order in orders)
-        yield Ask("order", Request("score", START, continuations=texts), about, _likelihoods)
+        yield ProbeRequest(
+            "order", Request("score", START, continuations=texts), about, _likelihoods
+        )
 
 
 def _likelihoods(about: list[Probe], reply: Reply) -> list[Probe]:

@@ -1,13 +1,17 @@
 """The probes' findings as a result."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from scorecheck.core import reporting as common
 from scorecheck.core import wording
-from scorecheck.core.result import Caveat, Chart, Column, Result, Table, ordered
+from scorecheck.core.reporting import KEY, UNIT, columns, estimate_columns
+from scorecheck.core.result import Chart, Column, Result, Table
+from scorecheck.data.probes import NEEDS_CONTROLS
 from scorecheck.features.contamination.findings import EVIDENCE, NO_EVIDENCE, UNCHECKED
-from scorecheck.features.contamination.probe.outcomes import Row
+from scorecheck.features.contamination.probe import checks
+from scorecheck.features.contamination.probe.checks import names
+from scorecheck.features.contamination.probe.memorisation import Memorisation
+from scorecheck.features.contamination.probe.outcomes import FEWEST, Obstacle, ProbeResult
 
 METHOD = (
     "Min-K%, Min-K%++ and completion are AUROCs of items against controls, and count only where "
@@ -22,169 +26,201 @@ _FINDING = Column("finding", "verdict", brief=True)
 _PROBES = (
     _MODEL,
     Column("method", "label", brief=True),
-    *common.columns("label", "benchmark", "metric", "variant"),
+    *columns("label", "benchmark", "metric", "variant"),
     _FINDING,
     Column("measure", "choice", brief=True),
     Column("estimate", "ability", brief=True, header="estimate"),
-    *common.columns("ability", "low", "high", brief=True),
+    *columns("ability", "low", "high", brief=True),
     Column("blind", "ability", brief=True, header="baseline"),
     Column("detectable", "ability", brief=True, header="can see"),
-    *common.columns("probability", "p", "blind_p"),
+    *columns("probability", "p", "blind_p"),
     Column("tpr", "share", header="found at 5% false"),
-    *common.columns("count", "n", "controls", "shards"),
+    *columns("count", "n", "controls", "shards"),
     Column("reason", "text"),
 )
 _DROPS = (
     _MODEL,
-    *common.KEY,
+    *KEY,
     Column("original", "score", brief=True),
     Column("regenerated", "score", brief=True, header="fresh"),
     Column("estimate", "difference", brief=True, header="drop"),
-    *common.estimate_columns("difference")[1:],
+    *estimate_columns("difference")[1:],
     Column("p", "probability"),
     Column("detectable", "error", header="can see"),
     _FINDING,
-    common.UNIT,
+    UNIT,
 )
 _SEPARATION = (
     _MODEL,
     Column("method", "label", brief=True),
     Column("estimate", "ability", brief=True, header="AUROC"),
-    *common.columns("ability", "low", "high", brief=True),
+    *columns("ability", "low", "high", brief=True),
 )
 _ITEMS = (
     _MODEL,
     Column("item", "label", brief=True),
     Column("control", "flag"),
-    *common.columns("number", "min_k", "min_k_plus"),
+    *columns("number", "min_k", "min_k_plus"),
     Column("recalled", "share"),
     Column("verbatim", "flag"),
-    *common.columns("text", "hidden", "output"),
+    *columns("text", "hidden", "output"),
 )
-_MEASURE = "Measure what it is worth: `scorecheck generate --originals`, then `run`."
+_OBSTACLES = {
+    Obstacle.NOT_COLLECTED: "Nothing was collected for it.",
+    Obstacle.NO_CONTROLS: NEEDS_CONTROLS,
+    Obstacle.NO_VOCABULARY: "It needs the whole vocabulary's probabilities, which an hf: model "
+    "gives.",
+    Obstacle.FEW_TEXTS: f"It needs {FEWEST} different items, and as many controls.",
+    Obstacle.FEW_ENDINGS: f"It needs {FEWEST} items whose endings are too long and rare to be "
+    "guessed.",
+    Obstacle.FEW_SHARDS: f"It needs {FEWEST} shards, each in its published order and in another.",
+    Obstacle.UNPAIRED: "It needs scores on both the originals and their copies.",
+    Obstacle.NO_POWER: "There are too few items for any result to count.",
+    Obstacle.NO_VARIATION: "Every shard gave the same figure.",
+    Obstacle.EASY_CONTROLS: "It completes most controls exactly, so items can do little better.",
+}
 
 
-def reported(
-    rows: list[Row], items: list[Row], caveats: Sequence[Caveat], settings: Mapping[str, Any]
-) -> Result:
-    dropped = [row for row in rows if row["method"] == "regenerated"]
+def report(facts: Memorisation) -> Result:
     tables = {
-        "probes": Table.of("Probes", _PROBES, rows),
-        "drops": Table.of("From the originals to their fresh copies", _DROPS, dropped),
-        "separation": Table.of("Items against controls", _SEPARATION, _separation(rows)),
-        "items": Table.of("Items and controls", _ITEMS, items),
+        "probes": Table.of("Probes", _PROBES, map(_row, facts.results)),
+        "drops": Table.of(
+            "From the originals to their fresh copies", _DROPS, map(_row, facts.drops)
+        ),
+        "separation": Table.of("Items against controls", _SEPARATION, _separation(facts.results)),
+        "items": Table.of("Items and controls", _ITEMS, facts.texts),
     }
-    if len(dropped) == len(rows):
+    if len(facts.drops) == len(facts.results):
         tables = {"drops": tables["drops"]} | tables
-    titles = {"separation": "Telling items from controls (0.5 is chance)", "drops": "The drop"}
-    fields = {"separation": {"label": "model", "kind": "method"}, "drops": {"label": "model"}}
-    short = wording.short_names({row["model"] for row in rows})
-    headline, lead = _headline(rows, short)
-    own = list(_caveats(rows, short))
+    title = "Telling items from controls (0.5 is chance)"
+    charts = (
+        Chart("interval", "separation", title, {"label": "model", "kind": "method"}),
+        Chart("interval", "drops", "The drop", {"label": "model"}),
+    )
+    claim, lead = _claim(facts)
     return Result(
-        "contamination probe",
-        headline,
-        tables,
-        tuple(Chart("interval", n, titles[n], fields[n]) for n in titles if tables[n].rows),
-        ordered([*own, *caveats]),
-        tuple(_unchecked(rows, lead)),
-        (_next(rows, own),),
+        analysis="contamination probe",
+        headline=f"{claim} {_attributed(facts, lead)}",
+        tables=tables,
+        charts=tuple(chart for chart in charts if tables[chart.table]),
+        caveats=facts.caveats,
+        findings=tuple(_unchecked(facts, lead)),
+        next=(_next(facts),),
         method=METHOD,
-        settings=settings,
+        settings=facts.options.settings(
+            k=facts.k, tests=sum(bool(r.measure) for r in facts.results)
+        ),
     )
 
 
-def _separation(rows: Sequence[Row]) -> Iterator[Row]:
-    areas = [row for row in rows if row.get("measure") == "AUROC"]
-    for model in dict.fromkeys(row["model"] for row in areas):
-        yield from (own := [row for row in areas if row["model"] == model])
-        yield {"model": model, "method": "text only", "estimate": own[0]["blind"]}
+def _row(own: ProbeResult) -> dict[str, Any]:
+    measure = {**own.cell.key._asdict(), "unit": own.cell.unit} if own.cell else {}
+    return {**vars(own), **measure, "finding": own.finding, "reason": _reason(own)}
 
 
-def _having(rows: Sequence[Row], finding: str) -> list[Row]:
-    return [row for row in rows if row["finding"] == finding]
+def _separation(results: Sequence[ProbeResult]) -> Iterator[object]:
+    areas = [each for each in results if each.measure == "AUROC"]
+    for model in dict.fromkeys(each.model for each in areas):
+        yield from (own := [each for each in areas if each.model == model])
+        yield {"model": model, "method": "text only", "estimate": own[0].blind}
 
 
-def _names(rows: Sequence[Row], short: Mapping[str, str]) -> str:
-    return wording.listing(list(dict.fromkeys(short[row["model"]] for row in rows)))
+def _reason(own: ProbeResult) -> str:
+    (hits, n), controls, seen = own.replies, own.control_replies, own.detectable
+    areas = f"AUROC {own.estimate:.2f}, where the text alone gives {own.blind:.2f}"
+    wrote = f"It wrote {hits:,} of {wording.count(n, 'hidden ending')} word for word"
+    match own.obstacle, own.measure:
+        case Obstacle.UNLIKE_CONTROLS, _:
+            return f"The controls are unlike the items: {areas}."
+        case Obstacle.KNOWN_CONTROLS, _:
+            too = f"it knows the controls too ({controls.hits:,} of {controls.n:,})"
+            return f"{wrote}, but {too}, so they are no comparison."
+        case Obstacle.EASY_CONTROLS, "share":
+            return f"{wrote}, but also {controls.hits:,} of the controls' {controls.n:,}."
+        case Obstacle.EMPTY_REPLIES, _:
+            return f"{hits:,} of its {n:,} completions are empty."
+        case Obstacle.STOCK_REPLIES, _:
+            return (
+                f"{hits:,} of its {n:,} completions of items are refusals, stock replies or empty."
+            )
+        case Obstacle.SORTED_ITEMS, _:
+            return f"The items seem ordered by {own.sorted_by}, which any model could prefer."
+        case Obstacle.NO_POWER, "drop":
+            return "There are too few pairs for any drop to count."
+        case Obstacle() as obstacle, _:
+            return own.error or _OBSTACLES[obstacle]
+        case _, "AUROC" if own.evidence:
+            return f"It tells items from controls: {areas}."
+        case _, "AUROC":
+            as_when = f"as when {2 * seen - 1:.0%} of the items are memorised outright"
+            return f"It would probably have seen an AUROC of {seen:.2f}, {as_when}."
+        case _, "share":
+            return (
+                f"{wrote}." if own.evidence else f"{wrote}; {seen:.0%} would probably have shown."
+            )
+        case _, "nats" if own.evidence:
+            return f"It prefers their published order, by {own.estimate:.2g} nats a shard."
+        case _, "nats":
+            return f"It would probably have seen {seen:.2g} nats a shard for the published order."
+    fraction = bool(own.cell and own.cell.fraction)
+    before, after = (wording.score(each, fraction) for each in (own.original, own.regenerated))
+    scores = f"It scores {before} on {own.n:,} originals and {after} on their fresh copies"
+    if own.evidence:
+        return f"{scores}, a drop of {wording.points(own.estimate, fraction)}."
+    return f"{scores}; a drop of {wording.points(seen, fraction)} would probably have shown."
 
 
-def _what(rows: Sequence[Row], short: Mapping[str, str]) -> str:
-    dropped = all(row["method"] == "regenerated" for row in rows)
-    what = "a drop on fresh copies for" if dropped else "memorised items in"
-    return f"{what} {_names(rows, short)}"
+def _lowered(sentence: str) -> str:
+    return sentence[0].lower() + sentence[1:]
 
 
-def _said(row: Row, short: Mapping[str, str]) -> str:
-    whose = f" for {short[row['model']]}" * (len(short) > 1) + row.get("where", "")
-    by = "" if row["method"] == "regenerated" and not whose else f"By {row['method']}{whose}, "
-    return str(by + row["reason"][0].lower() + row["reason"][1:] if by else row["reason"])
+def _attributed(facts: Memorisation, own: ProbeResult) -> str:
+    """Its reason, after its method, model and benchmark where there are several."""
+    several = len({each.model for each in facts.results}) > 1
+    whose = f" for {names(facts, [own])}" if several else ""
+    if facts.study and own.cell and not (whose := whose + facts.study.on(own.cell)):
+        return _reason(own)
+    return f"By {own.method}{whose}, {_lowered(_reason(own))}"
 
 
-def _headline(rows: Sequence[Row], short: Mapping[str, str]) -> tuple[str, Row]:
-    if found := _having(rows, EVIDENCE):
-        lead = min(found, key=lambda row: (row["method"] != "regenerated", row["p"]))
-        return f"Evidence of {_what(found, short)}. {_said(lead, short)}", lead
-    if known := [row for row in rows if row.get("known_controls")]:
-        claim = f"Memorisation cannot be checked for {_names(known, short)}."
-        return f"{claim} {_said(known[-1], short)}", known[-1]
-    if tested := _having(rows, NO_EVIDENCE):
-        claim = f"No evidence of {_what(tested, short)}, at this power."
-        return f"{claim} {_said(tested[0], short)}", tested[0]
-    lead = next((row for row in rows if "estimate" in row), rows[0])
-    claim = f"Memorisation cannot be checked for {_names(rows, short)}."
-    return f"{claim} {_said(lead, short)}", lead
+def _claim(facts: Memorisation) -> tuple[str, ProbeResult]:
+    """The headline's first sentence, and the result that it rests on."""
+
+    def what(results: Sequence[ProbeResult]) -> str:
+        dropped = all(each.cell for each in results)
+        kind = "a drop on fresh copies for" if dropped else "memorised items in"
+        return f"{kind} {names(facts, results)}"
+
+    if found := facts.having(EVIDENCE):
+        return f"Evidence of {what(found)}.", min(found, key=lambda each: (not each.cell, each.p))
+    if known := facts.barred_by(Obstacle.KNOWN_CONTROLS):
+        return f"Memorisation cannot be checked for {names(facts, known)}.", known[-1]
+    if tested := facts.having(NO_EVIDENCE):
+        return f"No evidence of {what(tested)}, at this power.", tested[0]
+    lead = next((each for each in facts.results if each.measure), facts.results[0])
+    return f"Memorisation cannot be checked for {names(facts, facts.results)}.", lead
 
 
-def _unchecked(rows: Sequence[Row], lead: Row) -> Iterator[str]:
-    """Those with figures have a caveat of their own."""
+def _unchecked(facts: Memorisation, lead: ProbeResult) -> Iterator[str]:
+    """The methods that could not tell, but for those that have a caveat of their own."""
     methods: dict[str, dict[str, None]] = {}
-    for row in _having(rows, UNCHECKED):
-        if row is not lead and not any(map(row.get, ("unlike", "sorted", "known_controls"))):
-            methods.setdefault(row["reason"], {})[row["method"]] = None
-    for reason, names in methods.items():
-        yield f"Not checked by {wording.listing(list(names), 5)}: {reason[0].lower()}{reason[1:]}"
-
-
-def _caveats(rows: Sequence[Row], short: Mapping[str, str]) -> Iterator[Caveat]:
-    def whose(found: Sequence[Row]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(row["model"] for row in found))
-
-    if found := _having(rows, EVIDENCE):
-        methods = wording.listing(list(dict.fromkeys(row["method"] for row in found)), 6)
-        message = f"{_names(found, short)} may have memorised these items ({methods})."
-        remedy = "Treat the score as an upper bound, and report one on fresh items beside it."
-        yield Caveat("memorised", "warning", message, remedy, models=whose(found))
-    if dropped := [row for row in found if row["method"] == "regenerated"]:
-        message = "Copies that are harder than their originals would also give a drop."
-        remedy = "Run a model that is older than the originals: it should show no drop."
-        yield Caveat("harder_copies", "note", message, remedy, models=whose(dropped))
-    if unlike := [row for row in rows if row.get("unlike")]:
-        message = (
-            "The text alone tells items from controls "
-            f"(AUROC {max(row['blind'] for row in unlike):.2f}), so any model might."
+    for each in facts.having(UNCHECKED):
+        has_caveat = each.unlike or each.obstacle in (
+            Obstacle.SORTED_ITEMS,
+            Obstacle.KNOWN_CONTROLS,
         )
-        remedy = "Use controls from the same source, time and topics, such as a held-back split."
-        yield Caveat("unlike_controls", "warning", message, remedy, models=whose(unlike))
-    if known := [row for row in rows if row.get("known_controls")]:
-        message = f"{_names(known, short)} can recite controls, so has probably seen them."
-        remedy = "Treat the score as an upper bound, and use controls that were never published."
-        yield Caveat("known_controls", "warning", message, remedy, models=whose(known))
-    if in_order := [row for row in rows if row.get("sorted")]:
-        remedy = "If the file is sorted by topic, name that column: --column subject=NAME."
-        yield Caveat("sorted_items", "note", in_order[0]["reason"], remedy, models=whose(in_order))
-    if not found:
-        message = "This clears no model: light, reworded or long-past exposure escapes every probe."
-        remedy = "Only items that are private, or newer than the model, rule it out."
-        yield Caveat("not_cleared", "note", message, remedy)
+        if each is not lead and not has_caveat:
+            methods.setdefault(_reason(each), {})[each.method] = None
+    for reason, own in methods.items():
+        yield f"Not checked by {wording.listing(list(own), 5)}: {_lowered(reason)}"
 
 
-def _next(rows: Sequence[Row], caveats: Sequence[Caveat]) -> str:
-    remedies = {caveat.code: caveat.remedy for caveat in caveats}
-    if "memorised" in remedies:
-        return remedies.get("harder_copies", _MEASURE)
-    if remedy := remedies.get("known_controls") or remedies.get("unlike_controls"):
-        return remedy
-    if any("--unseen" in row["reason"] for row in rows):
+def _next(facts: Memorisation) -> str:
+    if facts.having(EVIDENCE) and not facts.found(checks.harder_copies):
+        return "Measure what it is worth: `scorecheck generate --originals`, then `run`."
+    for each in (checks.harder_copies, checks.known_controls, checks.unlike_controls):
+        if caveat := facts.found(each):
+            return caveat.remedy
+    if facts.barred_by(Obstacle.NO_CONTROLS):
         return "Add --unseen FILE, with items of the same kind that were never published."
     return "For a score that needs no such trust, run fresh items from `scorecheck generate`."

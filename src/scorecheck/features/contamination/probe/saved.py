@@ -1,21 +1,47 @@
 """Probes that were collected earlier, by scorecheck or by anything else."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from scorecheck.core.errors import InputError, UsageError, check_version
+from scorecheck.core.options import options_of
 from scorecheck.data.probes import FORMAT, MARK, Probe
+from scorecheck.io.inputs import read_inputs
 from scorecheck.io.question_rows import Rows, as_json, rows_of
+from scorecheck.io.question_tables import questions_among
 from scorecheck.io.tabular.records import as_cell
+from scorecheck.study import Study, prepare
 
 _FIELDS = Probe.__struct_fields__
 _LISTS = ("logprobs", "means", "deviations", "order")
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _HINT = "docs/probes.md lists the columns."
+
+
+def read_collected(
+    sources: Sequence[Any], shared: Mapping[str, Any], asking: Sequence[str] = ()
+) -> tuple[list[Probe], Study | None]:
+    """The probes among some inputs, and the results among them.
+
+    ``asking`` names the options that were given and are only for asking a model.
+    """
+    options = options_of(shared)
+    found = [probes_in(source, shared.get("column") or {}) for source in sources]
+    rest = [source for source, own in zip(sources, found, strict=True) if own is None]
+    if any(table is source for source in rest for table in questions_among(source)):
+        raise UsageError("These are items, and there is no model to ask.", "Add --model NAME.")
+    for name in asking:
+        flag = f"--{name.replace('_', '-')}"
+        raise UsageError(f"{flag} is for asking a model.", "Add --model NAME, or leave it out.")
+    if len(rest) < len(sources) and (shared.get("where") or options.cluster):
+        hint = "Select the rows in the table, and give it a column named cluster."
+        raise UsageError("--where and --cluster do not apply to collected probes.", hint)
+    study = prepare(read_inputs(rest, shared, whole=True), options) if rest else None
+    return [row for own in found for row in own or ()], study
 
 
 def probes_in(source: Any, column: Mapping[str, str]) -> list[Probe] | None:

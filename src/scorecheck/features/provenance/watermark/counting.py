@@ -9,11 +9,11 @@ import numpy as np
 import transformers
 
 from scorecheck.core.errors import UsageError
-from scorecheck.features.run.planning.plan import Watermark
 from scorecheck.models import progress
 from scorecheck.models.functions import described
-from scorecheck.models.watermarks.key import Key
-from scorecheck.models.watermarks.lists import GreenLists
+from scorecheck.models.local.green_lists import GreenLists
+from scorecheck.models.spec import Watermark
+from scorecheck.models.watermark_key import Key
 from scorecheck.stats import Bools, Ints
 from scorecheck.stats.greenlist import Counts, windows
 
@@ -87,7 +87,7 @@ def _tally(groups: Ints, green: Bools, size: int) -> Ints:
 
 
 @dataclass(frozen=True)
-class Counter:
+class GreenCounter:
     mark: Watermark
     size: int
     device: str = "cpu"
@@ -135,10 +135,10 @@ class Counter:
 def _stepping(advance: progress.Advance) -> Callable[[float], None]:
     taken = 0
 
-    def reach(done: float) -> None:
+    def advance_to(done: float) -> None:
         nonlocal taken
         while taken < int(done * STEPS):
             taken += 1
             advance()
 
-    return reach
+    return advance_to

@@ -1,10 +1,10 @@
 """Putting passages to sealed models, and keeping each row as it comes."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -13,28 +13,35 @@ from scorecheck.core.journal import Saved
 from scorecheck.data.items import fingerprint
 from scorecheck.data.surprisals import FORMAT, MARK, Surprisal
 from scorecheck.features.provenance.witness.sampling import Passage
-from scorecheck.features.run.planning.defaults import labels_of
-from scorecheck.features.run.planning.plan import ModelSpec
-from scorecheck.models import local_backends, progress
+from scorecheck.models import progress
 from scorecheck.models.backend import Execution
+from scorecheck.models.loading import labelled_specs, needing_torch
 
 if TYPE_CHECKING:
-    from scorecheck.models.local.sealed import Sealed
+    from scorecheck.models.local.transformer import Sealed
 
 
 def collect(
-    specs: Sequence[ModelSpec], passages: Sequence[Passage], execution: Execution, save: Path | None
+    manifests: Sequence[str],
+    passages: Sequence[Passage],
+    save: Path | None,
+    given: Mapping[str, Any],
 ) -> list[Surprisal]:
     """Every seal is checked, and the file found fit to be added to, before any text is read."""
-    file = Saved(save, Surprisal, MARK, FORMAT)
+    for name in manifests:
+        if name.startswith("hf:") or Path(name).is_dir():
+            hint = f"First: scorecheck provenance seal {name} --date DATE --save FILE.json"
+            raise UsageError("A witness is a sealed model's manifest.", hint, name)
+    names = [f"sealed:{name.removeprefix('sealed:')}" for name in manifests]
+    execution, file = Execution.of(given), Saved(save, Surprisal, MARK, FORMAT)
     kept = {row.key: row for row in file.rows()}
-    witnesses = [local_backends(spec.name).Sealed(spec, execution) for spec in specs]
+    specs = labelled_specs([{"name": name, "dtype": given.get("dtype")} for name in names])
+    with needing_torch(names[0]):
+        from scorecheck.models.local.transformer import Sealed
+    witnesses = [Sealed(spec, execution) for spec in specs]
     if len({fingerprint(each.manifest.files) for each in witnesses}) < len(witnesses):
         raise UsageError("Two witnesses are the same model.", "Name each once.")
-    blanks = [
-        _blanks(witness, label, passages)
-        for witness, label in zip(witnesses, labels_of(specs), strict=True)
-    ]
+    blanks = [_blanks(witness, passages) for witness in witnesses]
     labels = {own[0].witness for own in blanks}
     wanted = {row.key for own in blanks for row in own}
     for row in kept.values():
@@ -53,8 +60,9 @@ def collect(
     return [kept[row.key] for own in blanks for row in own if row.key in kept]
 
 
-def _blanks(witness: "Sealed", label: str, passages: Sequence[Passage]) -> list[Surprisal]:
-    manifest, dtype = witness.manifest, witness.identity["dtype"]
+def _blanks(witness: "Sealed", passages: Sequence[Passage]) -> list[Surprisal]:
+    """The witness's rows, but for what it makes of each text."""
+    label, manifest, dtype = witness.spec.label, witness.manifest, witness.identity["dtype"]
     return [
         Surprisal(
             label,

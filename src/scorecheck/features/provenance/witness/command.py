@@ -1,80 +1,105 @@
-"""The public functions that seal a model, and hear sealed models on bodies of text."""
+"""The commands `provenance seal` and `provenance witness`."""
 
 import os
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Annotated, Any, Literal, Unpack
 
-from scorecheck.core import wording
-from scorecheck.core.errors import InputError, UsageError, suggest
-from scorecheck.core.options import Input, Options, known, noting, several, spread
-from scorecheck.core.result import Caveat, Result
-from scorecheck.data.surprisals import FEWEST_WORDS, Surprisal
-from scorecheck.features.provenance.witness import report, sealing
-from scorecheck.features.provenance.witness.collecting import collect
-from scorecheck.features.provenance.witness.sampling import Design, Passage, passages
-from scorecheck.features.provenance.witness.saved import read_surprisals
-from scorecheck.features.provenance.witness.testimony import too_small
-from scorecheck.features.run.command import execution_of
-from scorecheck.features.run.planning.document import validated
-from scorecheck.io import protect_inputs
-from scorecheck.io.texts import read_texts
+from scorecheck.core.command import Option, Topic, command, repeated
+from scorecheck.core.errors import UsageError, check_among
+from scorecheck.core.options import (
+    COLUMN,
+    DATE_ORDER,
+    PARTIAL,
+    SEED,
+    STATISTICS,
+    TRUST_REMOTE_CODE,
+    WHERE,
+    Input,
+    Names,
+    Options,
+    Place,
+    flat,
+    known,
+    noting,
+    several,
+    spread,
+)  # fmt: skip
+from scorecheck.core.result import Result
+from scorecheck.models.options import EXECUTION, DeviceOptions, Dtype
 
-Place = str | os.PathLike[str]
+_BODIES = "bodies of text"
+_WITNESS = repeated("a sealed model's manifest", "FILE")
+_BASELINE = Option("measure drift from this (default: the earliest)", "BODY")
 
 
+@command(
+    Topic.INDEPENDENCE,
+    "Is this model the same as when it was sealed?",
+    "hf:openai-community/gpt2 --date 2019-02 --save gpt2.json",
+    takes="MODEL",
+    about="MODEL is hf:NAME[@REVISION] or a folder, to seal it; or a manifest, to check it.",
+)
 def provenance_seal(
     model: Place,
     *,
-    date: str | int | None = None,
-    save: Place | None = None,
-    trust_remote_code: bool = False,
+    date: Annotated[str | int | None, Option("the model's release, as 2019 or 2019-02")] = None,
+    save: Annotated[Place | None, Option("the manifest to write", "FILE")] = None,
+    trust_remote_code: Annotated[bool, TRUST_REMOTE_CODE] = False,
 ) -> Result:
     """Record ``hf:NAME[@REVISION]`` or a folder in the manifest ``save``; ``date`` is its vintage.
 
     Given a manifest instead, check the model against it. A changed model raises ``InputError``.
     """
+    from scorecheck.features.provenance.witness import sealing
+
     name = os.fspath(model)
     if not (name.startswith("hf:") or Path(name).is_dir()):
         if date is not None or save is not None:
             hint = "Write hf:NAME for one on the hub, or name a folder."
             raise UsageError("Only a model with open weights can be sealed.", hint, name)
-        return sealing.check(Path(name.removeprefix("sealed:")))
+        return sealing.recheck(Path(name.removeprefix("sealed:")))
     if date is None or save is None or name == "hf:":
         hint = "Try: scorecheck provenance seal hf:NAME --date 2019-02 --save NAME.json"
         raise UsageError("Sealing needs a model, its release --date and a file to --save.", hint)
-    execution = execution_of({"trust_remote_code": trust_remote_code})
-    return sealing.seal(name.removeprefix("hf:"), str(date).strip(), Path(save), execution)
+    return sealing.seal(name.removeprefix("hf:"), str(date).strip(), Path(save), trust_remote_code)
 
 
-class Witnessing(TypedDict, total=False):
-    """How to collect. Each is also a flag; see docs/witnesses.md."""
+class Witnessing(DeviceOptions, total=False):
+    """How to collect; see docs/witnesses.md."""
 
-    reference_texts: Input
-    by: str | Sequence[str]
-    period: Literal["day", "month", "quarter", "year"]
-    limit: int
-    max_words: int
-    cluster: str
-    seed: int
-    save: Place
-    where: Mapping[str, object]
-    date_order: Literal["dmy", "mdy"]
-    partial: bool
-    dtype: Literal["float32", "float16", "bfloat16"]
-    device: str
-    batch_tokens: int
-    trust_remote_code: bool
+    reference_texts: Annotated[Input, repeated("dated, of the same kind", "FILE")]
+    save: Annotated[Place, Option("keep the surprisals in FILE.jsonl; it resumes", "FILE")]
+    by: Annotated[
+        Names, repeated("names a body, with its date (default: model)", "COLUMN", _BODIES)
+    ]
+    period: Annotated[
+        Literal["day", "month", "quarter", "year"],
+        Option("day, month, quarter or year (default: to suit the dates)", "PERIOD", _BODIES),
+    ]
+    limit: Annotated[int, Option("sample N texts of each body (default 100)", group=_BODIES)]
+    max_words: Annotated[int, Option("read the first N of each text (default 100)", group=_BODIES)]
+    cluster: Annotated[str, Option("texts sharing it are not independent", "COLUMN", STATISTICS)]
+    seed: Annotated[int, SEED]
+    where: Annotated[Mapping[str, object], WHERE]
+    date_order: Annotated[Literal["dmy", "mdy"], DATE_ORDER]
+    partial: Annotated[bool, PARTIAL]
+    dtype: Annotated[Dtype, Option("default: float32 on a CPU", group=EXECUTION)]
 
 
+@command(
+    Topic.INDEPENDENCE,
+    "When were these texts written? Have they drifted?",
+    "texts.csv --witness old.json --witness new.json --reference-texts dated.csv",
+    about="With --witness, INPUT is texts. Without, it is saved surprisals.",
+)
 def provenance_witness(
     *inputs: Input,
-    witness: Place | Sequence[Place] | None = None,
-    baseline: str | None = None,
-    level: float = 0.95,
-    column: Mapping[str, str] | None = None,
+    witness: Annotated[Place | Sequence[Place] | None, _WITNESS] = None,
+    baseline: Annotated[str | None, _BASELINE] = None,
+    level: Annotated[float, Option("confidence level", group=STATISTICS)] = 0.95,
+    column: Annotated[Mapping[str, str] | None, COLUMN] = None,
     **given: Unpack[Witnessing],
 ) -> Result:
     """When were these texts written, and have they drifted?
@@ -83,78 +108,32 @@ def provenance_witness(
     collected earlier. The tables are ``bodies``, ``drift`` and ``witnesses``; with two vintages
     also ``phrases``; and with dated references ``dates``, ``calibration`` and ``held_out``.
     """
+    from scorecheck.features.provenance.witness import analysis, collecting, report, sampling, saved
+    from scorecheck.io import protect_inputs
+
     known(given, Witnessing)
     how: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     options = Options(level=level, seed=how.get("seed", 0))
     baseline = None if baseline is None else str(baseline)
-    sources = [each for value in inputs for each in spread(value)]
-    if not sources:
+    if not (sources := flat(inputs)):
         raise UsageError("No input was given.", "Name texts and a --witness, or saved surprisals.")
     if not several(witness):
-        rows = [row for source in sources for row in read_surprisals(source, column or {})]
+        rows = [row for source in sources for row in saved.read_surprisals(source, column or {})]
         for name in how:
             flag = f"--{name.replace('_', '-')}"
             raise UsageError(f"{flag} is for having texts read.", "Add --witness, or leave it out.")
-        return noting(report.witness(rows, options, baseline), {"column": column})
+        return noting(
+            report.report(analysis.witnessed(rows, options, baseline)), {"column": column}
+        )
     how["column"] = column or {}
     counts = {n: how[n] for n in ("period", "limit", "max_words", "cluster", "seed") if n in how}
-    design = Design(several(how.get("by")), **counts)
-    sample, notes = _sample(sources, design, how)
-    if baseline not in (None, *(names := dict.fromkeys(each.about["body"] for each in sample))):
-        raise UsageError(f"There is no body {baseline!r}.", suggest(str(baseline), names))
-    result = report.witness(_heard(several(witness), sample, sources, how), options, baseline)
-    settings = asdict(design) | {"by": list(design.by)}
-    settings["save"] = os.fspath(how["save"]) if "save" in how else None
-    return noting(replace(result, caveats=(*result.caveats, *notes)), how, **settings)
-
-
-def _sample(
-    sources: Sequence[Any], design: Design, how: Mapping[str, Any]
-) -> tuple[list[Passage], list[Caveat]]:
-    """Too little text is refused here, before any model is loaded."""
-    reading = {name: how[name] for name in ("date_order", "partial") if name in how}
-    where = {name: several(values) for name, values in (how.get("where") or {}).items()}
-    frame = read_texts(sources, how["column"], where, **reading)
-    sample, short = passages(frame, design, reference=False)
-    units = defaultdict[tuple[bool, str], set[str]](set)
-    for text, about in sample:
-        units[False, about["body"]].add(about.get("cluster") or about.get("item") or text)
-    too_small({body: len(own) for body, own in units.items()})
-    if "reference_texts" in how:
-        dated = _references(how, reading)
-        more, shorter = passages(dated.drop_nulls("date"), design, reference=True)
-        sample, short = sample + more, short + shorter + dated["date"].null_count()
-    also = ", or no date in a reference" * ("reference_texts" in how)
-    message = f"Left out {wording.count(short, 'text')} with under {FEWEST_WORDS} words{also}."
-    remedy = "If they are many, the rest may not stand for the whole."
-    return sample, [Caveat("short_texts", "note", message, remedy, short)] * bool(short)
-
-
-def _references(how: Mapping[str, Any], reading: Mapping[str, Any]) -> Any:
-    """``--column`` is for both tables, unless the references do without it."""
-    sources = spread(how["reference_texts"])
-    try:
-        dated = read_texts(sources, how["column"], {}, **reading)
-    except UsageError:
-        dated = read_texts(sources, {}, {}, **reading)
-    if "date" not in dated:
-        raise InputError("The references have no dates.", "Give them a column named date or year.")
-    return dated
-
-
-def _heard(
-    manifests: Sequence[str],
-    sample: Sequence[Passage],
-    sources: Sequence[Any],
-    how: Mapping[str, Any],
-) -> list[Surprisal]:
-    for name in manifests:
-        if name.startswith("hf:") or Path(name).is_dir():
-            hint = f"First: scorecheck provenance seal {name} --date DATE --save FILE.json"
-            raise UsageError("A witness is a sealed model's manifest.", hint, name)
-    names = [f"sealed:{name.removeprefix('sealed:')}" for name in manifests]
-    models = [{"name": name, "dtype": how.get("dtype")} for name in names]
-    save = Path(how["save"]) if "save" in how else None
-    if save:
+    design = sampling.Design(several(how.get("by")), **counts)
+    sample = sampling.sample_of(sources, design, how)
+    check_among("body", baseline, dict.fromkeys(each.about["body"] for each in sample.passages))
+    if save := Path(how["save"]) if "save" in how else None:
         protect_inputs([save], [*sources, *spread(how.get("reference_texts"))])
-    return collect(validated({"models": models}).models, sample, execution_of(how), save)
+    rows = collecting.collect(several(witness), sample.passages, save, how)
+    settings = asdict(design) | {"by": list(design.by), "save": save and os.fspath(how["save"])}
+    return noting(
+        report.report(analysis.witnessed(rows, options, baseline, sample)), how, **settings
+    )

@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from scipy.special import stdtrit
+import numpy as np
 
 from scorecheck.core import wording
-from scorecheck.core.options import Options
-from scorecheck.core.result import Caveat, Chart, Column, Result, Table, ordered
-from scorecheck.data.surprisals import Surprisal
-from scorecheck.features.provenance.witness import drift
-from scorecheck.features.provenance.witness.dating import Calibration, lacking, month
-from scorecheck.features.provenance.witness.phrases import phrases
-from scorecheck.features.provenance.witness.testimony import Testimony, testimony
+from scorecheck.core.reporting import UNIT, columns
+from scorecheck.core.result import Chart, Column, Result, Table
+from scorecheck.features.provenance.witness import dating
+from scorecheck.features.provenance.witness.alignment import Aligned
+from scorecheck.features.provenance.witness.analysis import UNDECIDED, Drift, Witnessed
+from scorecheck.features.provenance.witness.dating import BodyDate, Calibration
 
 _METHOD = (
     "Surprisals are summed between the word boundaries that every tokeniser shares, and given in "
@@ -24,34 +23,72 @@ _METHOD = (
     "errors from leaving out families. Phrases pass a false-discovery test once each witness is "
     "scaled to the same total surprise."
 )
+_BODY, _TEXTS = Column("body", "text", brief=True), Column("n", "count", header="texts")
+_BITS = Column("bits_per_byte", "number", brief=True, header="bits/byte")
+_ENDS = (Column("se", "error"), *columns("difference", "low", "high"))
+_OLDER_NEWER = [Column(n, "number", True, header=f"{n}, bits/byte") for n in ("older", "newer")]
 _BODIES = (
-    Column("body", "text", brief=True),
+    _BODY,
     Column("reference", "flag"),
     Column("family", "text"),
     Column("date", "text", brief=True),
-    Column("older", "number", brief=True, header="older, bits/byte"),
-    Column("newer", "number", brief=True, header="newer, bits/byte"),
+    *_OLDER_NEWER,
     Column("estimate", "difference", brief=True, header="gap, %"),
-    Column("se", "error"),
-    Column("low", "difference"),
-    Column("high", "difference"),
+    *_ENDS,
     Column("in_words", "difference", header="gap in words alone, %"),
-    Column("n", "count", header="texts"),
+    _TEXTS,
     Column("bytes", "count"),
-    Column("unit", "unit"),
+    UNIT,
+)
+_DRIFT = (
+    Column("witness", "model", brief=True),
+    _BODY,
+    Column("baseline", "label", brief=True),
+    _BITS,
+    Column("baseline_bits_per_byte", "number", header="baseline, bits/byte"),
+    Column("estimate", "difference", brief=True, header="change, %"),
+    *_ENDS,
+    Column("p", "probability"),
+    Column("verdict", "verdict", brief=True),
+    _TEXTS,
+    Column("paired", "count"),
+    UNIT,
+)
+_DATES = (
+    _BODY,
+    Column("date", "text", brief=True, header="best guess"),
+    *columns("text", "earliest", "latest", brief=True),
+    Column("verdict", "verdict", brief=True),
+    Column("stated", "text", brief=True),
+    Column("n", "count", brief=True, header="texts"),
+)
+_CALIBRATION = (
+    *columns("count", "bodies", "families", brief=True),
+    Column("slope", "number", header="log gap a year"),
+    Column("se", "number"),
+    Column("p", "probability", brief=True),
+    Column("error", "number", brief=True, header="error, years"),
+    Column("guess", "number", brief=True, header="by guessing"),
+    Column("coverage", "share", brief=True),
+    Column("bounded", "share"),
+    Column("usable", "flag", brief=True),
+)
+_PHRASES = (
+    Column("phrase", "text", brief=True),
+    Column("estimate", "difference", brief=True, header="extra bits"),
+    *_ENDS,
+    Column("p", "probability"),
+    *_OLDER_NEWER,
+    Column("n", "count", brief=True, header="texts"),
 )
 _WITNESSES = (
     Column("witness", "model", brief=True),
     Column("vintage", "text", brief=True),
     Column("parameters", "count", brief=True),
-    Column("bits_per_byte", "number", brief=True, header="bits/byte"),
+    _BITS,
     Column("weight", "number"),
     Column("seal", "text"),
 )
-_STEPS = {
-    "witnesses of two vintages": "To date text, add a --witness of like size from another year.",
-    "dated reference texts": "Add --reference-texts FILE: like texts, dated, from 5 periods.",
-}
 _MORE = "Add references of the same kind that span more years, between the witnesses' vintages."
 
 
@@ -61,162 +98,226 @@ class Lead(NamedTuple):
     step: str
 
 
-def witness(rows: Sequence[Surprisal], options: Options, baseline: str | None = None) -> Result:
-    heard, level = testimony(rows), options.level
-    tables = {"bodies": _bodies(heard, level), "drift": drift.drift(heard, baseline, level)}
-    caveats, findings, calibration = [*heard.caveats, *_lengths(heard)], [], None
-    caveats += _layouts(tables["bodies"])
-    if heard.weights is not None:
-        if not lacking(heard):
-            calibration = Calibration(heard, heard.weights, level)
-            tables |= calibration.tables()
-            caveats += calibration.caveats()
-            findings.append(calibration.record())
-        tables["phrases"] = phrases(heard, heard.weights, level)
-        findings.append(_on_phrases(heard, tables["phrases"]))
-    tables["witnesses"] = _witnesses(heard)
-    lead = _lead(heard, tables, calibration, baseline)
+def report(facts: Witnessed) -> Result:
+    drifts = ({**d._asdict(), **d.excess._asdict(), "unit": "fraction"} for d in facts.drifts)
+    tables = {
+        "bodies": Table.of("Bodies of text", _BODIES, _bodies(facts)),
+        "drift": Table.of("Drift in surprise (the intervals hold jointly)", _DRIFT, drifts),
+    }
+    if facts.calibration:
+        tables |= _calibration_tables(facts.calibration)
+    if facts.gaps:
+        tables["phrases"] = Table.of(
+            "Phrases that surprise the older witness", _PHRASES, facts.phrases
+        )
+    tables["witnesses"] = Table.of("Witnesses", _WITNESSES, _witnesses(facts.aligned))
+    lead = _lead(facts)
     return Result(
-        "provenance witness",
-        lead.headline,
-        {lead.table: tables[lead.table], **tables},
-        tuple(_charts(heard, tables, lead)),
-        ordered(caveats),
-        tuple(findings),
-        (lead.step,),
+        analysis="provenance witness",
+        headline=lead.headline,
+        tables={lead.table: tables[lead.table], **tables},
+        charts=tuple(_charts(facts.aligned, lead)),
+        caveats=facts.caveats,
+        findings=tuple(_findings(facts)),
+        next=(lead.step,),
         method=_METHOD,
-        settings={"level": level, "baseline": baseline},
+        settings={"level": facts.options.level, "baseline": facts.baseline},
     )
 
 
-def _lead(
-    heard: Testimony,
-    tables: dict[str, Table],
-    calibration: Calibration | None,
-    baseline: str | None,
-) -> Lead:
-    drifts = bool(tables["drift"].rows)
-    to_date = any(body.year is None or body.reference for body in heard.bodies)
-    asked = baseline is not None or heard.weights is None or not (to_date or calibration)
-    if drifts and asked:
-        moved = any(row["verdict"] != drift.UNDECIDED for row in tables["drift"])
-        step = (
-            "Read a few texts of each: surprise moves with topic and layout, and is not quality."
-            if moved
-            else "To see a smaller change, add texts or raise --limit; the same prompts help most."
+def _month(year: float | None, *, yearly: bool = False) -> str | None:
+    """
+    >>> _month(2019.125), _month(2019.125, yearly=True), _month(-math.inf)
+    ('2019-02', '2019', None)
+    """
+    if year is None or math.isinf(year):
+        return None
+    return f"{math.floor(year):04}-{math.floor(year % 1 * 12) + 1:02}"[: 4 if yearly else 7]
+
+
+def _bodies(facts: Witnessed) -> Iterator[dict[str, Any]]:
+    gaps = {gap.body: gap for gap in facts.gaps}
+    for body in facts.aligned.bodies:
+        row: dict[str, Any] = {
+            "body": body.name,
+            "reference": body.reference,
+            "family": body.family,
+        }
+        row |= {"date": _month(body.year), "n": len(body.units), "bytes": body.totals[-1]}
+        if gap := gaps.get(body):
+            row |= {"newer": body.bits_per_byte[-1], "in_words": gap.in_words, "unit": "fraction"}
+            row |= gap.excess._asdict()
+        yield row | {"older": body.bits_per_byte[0]}
+
+
+def _witnesses(aligned: Aligned) -> Iterator[dict[str, Any]]:
+    totals = np.sum([body.totals for body in aligned.bodies], axis=0)
+    for index, each in enumerate(aligned.witnesses):
+        weight = None if aligned.weights is None else aligned.weights[index]
+        yield each._asdict() | {"bits_per_byte": totals[index] / totals[-1], "weight": weight}
+
+
+def _calibration_tables(own: Calibration) -> dict[str, Table]:
+    def row(each: BodyDate) -> dict[str, Any]:
+        years = zip(
+            ("stated", "date", "earliest", "latest"),
+            (each.body.year, *(each.dated or ())),
+            strict=False,
         )
-        return Lead("drift", drift.said(tables["drift"]), step)
-    if calibration is None:
-        need = str(lacking(heard))
-        table = "phrases" if len(heard.bodies) == 1 and tables.get("phrases") else "bodies"
-        headline = f"No date can be given without {need}. {_leaning(heard, tables['bodies'])}"
-        return Lead(table, headline, _STEPS.get(need, "Add references, or try a finer --period."))
-    if calibration.subjects:
+        about = {"body": each.body.name, "verdict": each.verdict, "n": len(each.body.units)}
+        return about | {name: _month(year, yearly=own.yearly) for name, year in years}
+
+    trial, line = own.trial, own.line
+    summary = {
+        "bodies": len(own.references), "families": own.families, "slope": line.slope,
+        "se": line.se, "p": line.p, "error": trial.error, "guess": trial.guess,
+        "coverage": trial.covered.mean() if trial.bounded.any() else None,
+        "bounded": trial.bounded.mean(), "usable": own.usable,
+    }  # fmt: skip
+    return {
+        "dates": Table.of("Dates", _DATES, map(row, own.dates)),
+        "calibration": Table.of("How well the references are dated", _CALIBRATION, [summary]),
+        "held_out": Table.of(
+            "Each reference, dated by other families", _DATES, map(row, own.held_out)
+        ),
+    }
+
+
+def _lead(facts: Witnessed) -> Lead:
+    aligned, own, level = facts.aligned, facts.calibration, facts.options.level
+    to_date = own or any(body.year is None or body.reference for body in aligned.bodies)
+    if facts.drifts and (facts.baseline is not None or not facts.gaps or not to_date):
+        return _drift_lead(facts.drifts)
+    if own is None:
+        need, step = _lacking(aligned)
+        table = "phrases" if len(aligned.bodies) == 1 and facts.phrases else "bodies"
+        return Lead(table, f"No date can be given without {need}. {_leaning(facts)}", step)
+    if not own.usable:
+        fault = "the witnesses date the references no better than chance"
+        if own.line.slope < 0 and own.line.p < 1 - level:
+            fault = "the witnesses put the references in the wrong order"
+        if own.dates:
+            return Lead("dates", f"These texts cannot be dated: {fault}.", _MORE)
+        return Lead("bodies", f"Do not date such texts this way: {fault}.", _MORE)
+    if own.dates:
         step = "Check it against other records: a change of topic or layout moves the date too."
-        dated = any(row["date"] for row in tables["dates"])
-        return Lead("dates", calibration.said(tables["dates"]), step if dated else _MORE)
-    if not calibration.usable:
-        return Lead("bodies", f"Do not date such texts this way: {calibration.fault()}.", _MORE)
-    line = calibration.line
+        return Lead("dates", _when(own, level), step if any(e.dated for e in own.dates) else _MORE)
     headline = (
-        f"The witnesses tell older text from newer: their gap grows by {100 * line.slope:.2g}% a "
-        f"year across {len(calibration.references)} bodies (p = {max(line.p, 1e-9):.1g})."
+        f"The witnesses tell older text from newer: their gap grows by {100 * own.line.slope:.2g}% "
+        f"a year across {len(own.references)} bodies (p = {max(own.line.p, 1e-9):.1g})."
     )
     return Lead("bodies", headline, "To date others of this kind, give these as --reference-texts.")
 
 
-def _leaning(heard: Testimony, bodies: Table) -> str:
-    rows = [row for row in bodies if not row["reference"]] or bodies.rows
-    short = wording.short_names(each.witness for each in heard.witnesses)
-    older, newer = (short[heard.witnesses[index].witness] for index in (0, -1))
-    if heard.weights is None:
-        return f"To {older}, a byte of {rows[0]['body']} costs {rows[0]['older']:.2f} bits."
-    if len(rows) == 1:
-        return f"The gap between {older} and {newer} reflects the models as much as the text."
-    low, *_, high = sorted(rows, key=lambda row: row["estimate"])
-    if high["low"] <= low["high"]:
-        return f"No body leans clearly more than another to {newer}, the newer witness."
-    return f"{high['body']} leans most to {newer}, the newer witness, and {low['body']} least."
-
-
-def _on_phrases(heard: Testimony, found: Table) -> str:
-    short = wording.short_names(each.witness for each in heard.witnesses)
-    older, newer = (
-        f"{short[each.witness]} ({each.vintage})" for each in (heard.witnesses[i] for i in (0, -1))
-    )
-    if not found.rows:
-        return f"No phrase surprises {older} more than {newer} beyond chance."
-    listed = ", ".join(wording.excerpt(row["phrase"], 30) for row in found.rows[:5])
-    return f"Surprising to {older}, and less so to {newer}: {listed}."
-
-
-def _bodies(heard: Testimony, level: float) -> Table:
-    rows = []
-    for body in heard.bodies:
-        *costs, _ = body.totals / body.totals[-1]
-        row = {
-            "body": body.name,
-            "reference": body.reference,
-            "family": body.family,
-            "date": month(body.year),
-            "older": costs[0],
-            "n": len(body.units),
-            "bytes": body.totals[-1],
-        }
-        if heard.weights is not None:
-            gap, se = body.gap(heard.weights)
-            half = float(stdtrit(body.df, (1 + level) / 2)) * se
-            row |= drift.as_share(gap, se, half)
-            row |= {"newer": costs[-1], "in_words": math.expm1(body.gap_in_words(heard.weights))}
-        rows.append(row)
-    return Table.of("Bodies of text", _BODIES, rows)
-
-
-def _witnesses(heard: Testimony) -> Table:
-    totals = sum(body.totals for body in heard.bodies)
-    assert not isinstance(totals, int)
-    rows = [
-        each._asdict()
-        | {
-            "bits_per_byte": totals[index] / totals[-1],
-            "weight": None if heard.weights is None else heard.weights[index],
-        }
-        for index, each in enumerate(heard.witnesses)
-    ]
-    return Table.of("Witnesses", _WITNESSES, rows)
-
-
-def _lengths(heard: Testimony) -> Iterator[Caveat]:
-    lengths = sorted((body.totals[-1] / len(body.texts), body.name) for body in heard.bodies)
-    (least, shortest), (most, longest) = lengths[0], lengths[-1]
-    if most > 2 * least:
-        message = (
-            f"The openings read from {longest} are {most / least:.1f} times as long as those from "
-            f"{shortest}, and a text surprises less as it goes on."
+def _drift_lead(drifts: Sequence[Drift]) -> Lead:
+    """The clearest change, or the most that the latest body may have moved."""
+    moved = [each for each in drifts if each.verdict != UNDECIDED]
+    own = min(moved, key=lambda each: each.p) if moved else drifts[-1]
+    witness = wording.short_names(each.witness for each in drifts)[own.witness]
+    ends = f"{own.excess.low:+.1%} to {own.excess.high:+.1%}"
+    if not moved:
+        return Lead(
+            "drift",
+            f"No drift is shown: to {witness}, the change in surprise from {own.baseline} to "
+            f"{own.body} could be anything from {ends}.",
+            "To see a smaller change, add texts or raise --limit; the same prompts help most.",
         )
-        yield Caveat("unequal_openings", "warning", message, "Collect again, lowering --max-words.")
+    some, every = (len({each.body for each in rows}) for rows in (moved, drifts))
+    count = f"{some} of {every} bodies {'differs' if some == 1 else 'differ'} from the baseline"
+    return Lead(
+        "drift",
+        f"{count if every > 1 else 'The text has drifted'}: to {witness}, {own.body} is "
+        f"{abs(own.excess.estimate):.1%} {own.verdict} than {own.baseline} ({ends}).",
+        "Read a few texts of each: surprise moves with topic and layout, and is not quality.",
+    )
 
 
-def _layouts(bodies: Table) -> Iterator[Caveat]:
-    gaps = [row for row in bodies if row["estimate"] is not None]
-    names = [
-        r["body"] for r in gaps if abs(math.log((1 + r["estimate"]) / (1 + r["in_words"]))) > 0.25
-    ]
-    if names:
-        message = f"Much of the gap of {wording.listing(names)} is from layout, and not words."
-        remedy = "Look for garbled texts, code or markup, and take them out."
-        yield Caveat("gap_in_layout", "warning", message, remedy)
+def _lacking(aligned: Aligned) -> tuple[str, str]:
+    """What a calibration needs and does not have, and how to get it."""
+    if aligned.weights is None:
+        step = "To date text, add a --witness of like size from another year."
+        return "witnesses of two vintages", step
+    if not (families := len(set(dating.families_of(dating.references_of(aligned))))):
+        step = "Add --reference-texts FILE: like texts, dated, from 5 periods."
+        return "dated reference texts", step
+    need = "references of several dates"
+    if families < dating.FEWEST_FAMILIES:
+        need = f"dated references from {dating.FEWEST_FAMILIES} periods or families, not {families}"
+    return need, "Add references, or try a finer --period."
 
 
-def _charts(heard: Testimony, tables: dict[str, Table], lead: Lead) -> Iterator[Chart]:
+def _oldest_and_newest(aligned: Aligned) -> tuple[str, str]:
+    short = wording.short_names(each.witness for each in aligned.witnesses)
+    return short[aligned.witnesses[0].witness], short[aligned.witnesses[-1].witness]
+
+
+def _leaning(facts: Witnessed) -> str:
+    subjects, (older, newer) = facts.aligned.subjects, _oldest_and_newest(facts.aligned)
+    if not facts.gaps:
+        first = subjects[0]
+        return f"To {older}, a byte of {first.name} costs {first.bits_per_byte[0]:.2f} bits."
+    if len(subjects) == 1:
+        return f"The gap between {older} and {newer} reflects the models as much as the text."
+    gaps = (gap for gap in facts.gaps if gap.body in subjects)
+    least, *_, most = sorted(gaps, key=lambda gap: gap.excess.estimate)
+    if most.excess.low <= least.excess.high:
+        return f"No body leans clearly more than another to {newer}, the newer witness."
+    return (
+        f"{most.body.name} leans most to {newer}, the newer witness, and {least.body.name} least."
+    )
+
+
+def _when(own: Calibration, level: float) -> str:
+    span = " to ".join(str(_month(y, yearly=own.yearly)) for y in (own.line.first, own.line.last))
+    dated = [each for each in own.dates if each.dated]
+    (body, verdict, interval), bodies = (dated or own.dates)[0], len(own.dates)
+    name = "This body of text" if body.name in ("texts", "undated") else body.name
+    if interval is None:
+        if bodies > 1:
+            return f"None of the {bodies} bodies can be placed within {span}."
+        if verdict == dating.OUTSIDE:
+            return f"{name} is unlike the references: from outside {span}, or of another kind."
+        return f"{name} could be from any time that the references cover, {span}."
+    earliest, latest = (_month(end, yearly=own.yearly) for end in (interval.low, interval.high))
+    when = earliest if earliest == latest else f"between {earliest} and {latest}"
+    if not (earliest and latest):
+        when = f"{earliest} or later" if earliest else f"{latest} or earlier"
+    count = f"{len(dated)} of {bodies} bodies can be dated. " if bodies > 1 else ""
+    return (
+        f"{count}{name} reads like text from {when} ({wording.percent(level)} interval), if it is "
+        "of the same kind as the references."
+    )
+
+
+def _findings(facts: Witnessed) -> Iterator[str]:
+    if facts.calibration:
+        trial = facts.calibration.trial
+        intervals = (
+            f"; {trial.covered.sum()} of {len(trial.covered)} intervals hold the date, and "
+            f"{(~trial.bounded).sum()} rule out nothing"
+        )
+        yield (
+            f"Held-out references are dated {trial.error:.2g} years off on average, against "
+            f"{trial.guess:.2g} by guessing{intervals if facts.calibration.usable else ''}."
+        )
+    if facts.gaps:
+        (older, newer), witnesses = _oldest_and_newest(facts.aligned), facts.aligned.witnesses
+        older, newer = f"{older} ({witnesses[0].vintage})", f"{newer} ({witnesses[-1].vintage})"
+        if listed := ", ".join(wording.excerpt(each.phrase, 30) for each in facts.phrases[:5]):
+            yield f"Surprising to {older}, and less so to {newer}: {listed}."
+        else:
+            yield f"No phrase surprises {older} more than {newer} beyond chance."
+
+
+def _charts(aligned: Aligned, lead: Lead) -> Iterator[Chart]:
     if lead.table == "drift":
         fields = {"label": "body", "against": "baseline"}
-        fields |= {"kind": "witness"} if len(heard.witnesses) > 1 else {}
+        fields |= {"kind": "witness"} if len(aligned.witnesses) > 1 else {}
         yield Chart("interval", "drift", "Change in bits per byte from the baseline", fields)
-    if heard.weights is None:
+    if aligned.weights is None:
         return
-    title = "How much more surprised the older witness is"
-    if sum(body.year is not None for body in heard.bodies) > 2:
+    title, years = "How much more surprised the older witness is", [b.year for b in aligned.bodies]
+    if len(years) - years.count(None) > 2:
         yield Chart("scatter", "bodies", title, {"x": "date", "y": "estimate"})
-    if any(body.year is None for body in heard.bodies) and len(heard.bodies) > 1:
+    if None in years and len(years) > 1:
         yield Chart("interval", "bodies", f"{title}, body by body", {"label": "body"})

@@ -1,7 +1,7 @@
 """Dividing texts into bodies, and choosing the openings that the witnesses will read."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import islice
@@ -9,9 +9,12 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from scorecheck.core.errors import UsageError, suggest
+from scorecheck.core.errors import InputError, UsageError, check_among
+from scorecheck.core.options import spread, where_of
 from scorecheck.data.items import fingerprint
 from scorecheck.data.surprisals import FEWEST_TEXTS, FEWEST_WORDS, WORD
+from scorecheck.features.provenance.witness.alignment import too_small
+from scorecheck.io.texts import read_texts
 
 PERIODS = ("day", "month", "quarter", "year")
 MOST_PERIODS = 24  # unless one is asked for
@@ -32,14 +35,39 @@ class Design:
             if (value := getattr(self, name)) < least:
                 flag = f"--{name.replace('_', '-')}"
                 raise UsageError(f"{flag} cannot be {value}.", f"Give {least} or more.")
-        if self.period not in (None, *PERIODS):
-            cause = f"There is no period {self.period!r}."
-            raise UsageError(cause, suggest(str(self.period), PERIODS))
+        check_among("period", self.period, PERIODS)
 
 
 class Passage(NamedTuple):
     text: str
     about: dict[str, Any]  # the fields of its row that no witness decides
+
+
+class Sample(NamedTuple):
+    passages: list[Passage]
+    left_out: int  # texts that are too short, and references with no date
+    has_references: bool
+
+
+def sample_of(sources: Sequence[Any], design: Design, given: Mapping[str, Any]) -> Sample:
+    """Read the texts and any references. Too little text is refused before a model is loaded."""
+    reading = {name: given[name] for name in ("date_order", "partial") if name in given}
+    frame = read_texts(sources, given["column"], where_of(given), **reading)
+    chosen, short = passages(frame, design, reference=False)
+    units = defaultdict[tuple[bool, str], set[str]](set)
+    for text, about in chosen:
+        units[False, about["body"]].add(about.get("cluster") or about.get("item") or text)
+    too_small({body: len(own) for body, own in units.items()})
+    if "reference_texts" not in given:
+        return Sample(chosen, short, has_references=False)
+    try:  # --column is for both tables, unless the references do without it
+        dated = read_texts(spread(given["reference_texts"]), given["column"], {}, **reading)
+    except UsageError:
+        dated = read_texts(spread(given["reference_texts"]), {}, {}, **reading)
+    if "date" not in dated:
+        raise InputError("The references have no dates.", "Give them a column named date or year.")
+    more, shorter = passages(dated.drop_nulls("date"), design, reference=True)
+    return Sample(chosen + more, short + shorter + dated["date"].null_count(), has_references=True)
 
 
 def passages(frame: pl.DataFrame, design: Design, *, reference: bool) -> tuple[list[Passage], int]:
@@ -97,9 +125,8 @@ def opening(text: str, words: int) -> str | None:
 
 def _naming(frame: pl.DataFrame, design: Design, reference: bool) -> list[str]:
     """The columns that name a body, apart from the date."""
-    for name in filter(None, (*design.by, design.cluster)):
-        if name not in frame and not reference:
-            raise UsageError(f"There is no column {name!r}.", suggest(name, frame.columns))
+    for name in () if reference else filter(None, (*design.by, design.cluster)):
+        check_among("column", name, frame.columns)
     wanted = design.by or ("model", "generation")
     return [name for name in wanted if name in frame and name != "date"]
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from scorecheck.core.errors import InputError, UsageError, check_version, suggest
+from scorecheck.core.errors import InputError, UsageError, check_among, check_version, suggest
 from scorecheck.data.surprisals import FORMAT, MARK, Surprisal, year_of
 from scorecheck.io.question_rows import Rows, as_json, rows_of
 from scorecheck.io.tabular.records import as_cell
@@ -30,9 +30,7 @@ def read_surprisals(source: Any, column: Mapping[str, str]) -> list[Surprisal]:
     for ours, theirs in column.items():
         if ours not in _FIELDS:
             raise UsageError(f"Surprisals have no column named {ours!r}.", suggest(ours, _FIELDS))
-        if theirs not in table.columns:
-            hint = suggest(theirs, table.columns)
-            raise UsageError(f"There is no column {theirs!r}.", hint, table.label)
+        check_among("column", theirs, table.columns, where=table.label)
     return [_row(table, index, {**names, **column}) for index in range(len(table.rows))]
 
 

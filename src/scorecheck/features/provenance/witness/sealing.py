@@ -11,29 +11,31 @@ from scorecheck.core.errors import InputError, UsageError
 from scorecheck.core.result import Column, Result, Table
 from scorecheck.data.items import fingerprint
 from scorecheck.data.surprisals import year_of
-from scorecheck.features.run.planning.plan import ModelSpec
-from scorecheck.models import local_backends
 from scorecheck.models.backend import Execution
+from scorecheck.models.loading import needing_torch
 from scorecheck.models.seals import manifest as manifests
-from scorecheck.models.seals import verification as custody
+from scorecheck.models.seals import verification
 from scorecheck.models.seals.manifest import Manifest
+from scorecheck.models.spec import ModelSpec
 
 
-def seal(target: str, vintage: str, path: Path, execution: Execution) -> Result:
+def seal(target: str, vintage: str, path: Path, trust_remote_code: bool) -> Result:
     """``target`` is a folder, or a name on the hub with any ``@REVISION``."""
-    _check(vintage, path)
+    _refuse_early(vintage, path)
     cached = not Path(target).is_dir()
     name, _, revision = target.partition("@") if cached else (Path(target).resolve().name, "", "")
     folder = _downloaded(name, revision or None) if cached else Path(target).resolve()
-    names = custody.names_in(folder, path, cached=cached)
+    names = verification.names_in(folder, path, cached=cached)
     if "adapter_config.json" in names:
         cause = "This is an adapter, whose base model the seal would not cover."
         raise InputError(cause, "Merge the two into one folder, and seal that.", target)
     if not any(each.endswith((".safetensors", ".bin")) for each in names):
         raise InputError("It holds no weights.", "Name a model that transformers can load.", target)
     spec = ModelSpec(name=f"hf:{folder}")
-    parameters = local_backends(spec.name).Transformer(spec, execution).parameters()
-    files = {each: custody.measured(folder / each) for each in names}
+    with needing_torch(spec.name):
+        from scorecheck.models.local.transformer import Transformer
+    parameters = Transformer(spec, Execution(trust_remote_code=trust_remote_code)).parameters()
+    files = {each: verification.measured(folder / each) for each in names}
     manifest = Manifest(
         model=name,
         revision=folder.name if cached else f"sha256:{fingerprint(files)}",
@@ -49,16 +51,16 @@ def seal(target: str, vintage: str, path: Path, execution: Execution) -> Result:
     if replace(manifest, sealed=(old := manifests.read(path)).sealed).seal != old.seal:
         cause = f"This holds another seal, of {old.model} ({old.date}), and is not replaced."
         raise UsageError(cause, "Name another file with --save.", path)
-    return check(path)
+    return recheck(path)
 
 
-def check(path: Path) -> Result:
+def recheck(path: Path) -> Result:
     manifest = manifests.read(path)
-    custody.verified(manifest, path)
+    verification.verified(manifest, path)
     return _report(manifest, path, f"is unchanged since it was sealed on {manifest.sealed}")
 
 
-def _check(vintage: str, path: Path) -> None:
+def _refuse_early(vintage: str, path: Path) -> None:
     """What can be refused before anything is downloaded."""
     try:
         year_of(vintage)
@@ -78,10 +80,10 @@ def _check(vintage: str, path: Path) -> None:
 
 
 def _downloaded(name: str, revision: str | None) -> Path:
-    folder = custody.fetched(name, revision, [*custody.SETTINGS, custody.SAFE])
-    if any(folder.glob(custody.SAFE)):
+    folder = verification.fetched(name, revision, [*verification.SETTINGS, verification.SAFE])
+    if any(folder.glob(verification.SAFE)):
         return folder
-    return custody.fetched(name, folder.name, [custody.PICKLED])
+    return verification.fetched(name, folder.name, [verification.PICKLED])
 
 
 def _report(manifest: Manifest, path: Path, state: str) -> Result:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
+from scipy.stats import false_discovery_control
 
 from scorecheck.stats import Bools, Floats
 
@@ -54,28 +55,26 @@ def freedom(sizes: Floats) -> float:
     return max(float(sizes.sum() ** 2 / max(sizes @ sizes, 1e-300)) - 1, 1.0)
 
 
-class Excess(NamedTuple):
+class Intervals(NamedTuple):
     se: Floats
     low: Floats
     high: Floats
     p: Floats  # one-sided
 
 
-def moderated(means: Floats, variances: Floats, counts: Floats, level: float) -> Excess:
+def moderated(means: Floats, variances: Floats, counts: Floats, level: float) -> Intervals:
     """t intervals for many means of few values. No variance is taken to be near zero."""
     usual = np.average(variances, weights=counts - 1)
     df = counts - 1 + _PRIOR
     se = np.sqrt(np.maximum((variances * (counts - 1) + usual * _PRIOR) / df / counts, 1e-12))
     half = stdtrit(df, (1 + level) / 2) * se
-    return Excess(se, means - half, means + half, stdtr(df, -means / se))
+    return Intervals(se, means - half, means + half, stdtr(df, -means / se))
 
 
 def discoveries(p: Floats, rate: float) -> Bools:
-    """Benjamini and Hochberg's.
+    """Which p-values pass Benjamini and Hochberg's test at this false-discovery rate.
 
     >>> discoveries(np.array([0.04, 0.001, 0.03, 0.5]), 0.1).tolist()
     [True, True, True, False]
     """
-    ordered = np.sort(p)
-    passing = ordered[ordered <= rate * np.arange(1, len(p) + 1) / len(p)]
-    return np.asarray(p <= passing.max(initial=-1.0))
+    return np.asarray(false_discovery_control(p) <= rate)

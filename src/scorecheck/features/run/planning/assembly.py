@@ -3,13 +3,15 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from scorecheck.core import wording
+from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError, UsageError
-from scorecheck.core.options import Place
-from scorecheck.core.result import Caveat
+from scorecheck.core.options import Options, Place
+from scorecheck.core.output import writing
 from scorecheck.data.banks.adaptive import check_calibrated
 from scorecheck.data.banks.bank import Bank
 from scorecheck.data.banks.bank import load as load_bank
@@ -19,22 +21,66 @@ from scorecheck.features.run.grid import shuffled
 from scorecheck.features.run.planning import document
 from scorecheck.features.run.planning.defaults import completed
 from scorecheck.features.run.planning.document import Document
-from scorecheck.features.run.planning.draft import draft, listed
+from scorecheck.features.run.planning.draft import draft
 from scorecheck.features.run.planning.plan import Plan
 from scorecheck.features.run.scorers import check_items
 from scorecheck.io import questions
 from scorecheck.io.log import question_digest
 from scorecheck.models.functions import Functions
+from scorecheck.models.options import listed
 
 # Each option that names data, and its field in a plan.
 _SOURCES = {"items": "source", "examples": "examples", "paraphrases": "paraphrases", "bank": "bank"}
 
 
-class Planned(NamedTuple):
+class Selection(NamedTuple):
+    """What came of reading the items, and of taking some."""
+
+    guesses: list[str]  # what the reader took each table's columns and keys to be
+    at_random: bool
+    subjects: int
+    all_subjects: int  # before the limit
+
+
+@dataclass(frozen=True, eq=False)
+class Planned(Facts):
+    needs: ClassVar[str] = "a plan"
+
     document: Document
     materials: Materials
     frozen: bool  # before now
-    caveats: list[Caveat]
+    selection: Selection
+
+
+@dataclass(frozen=True, eq=False)
+class FrozenPlan(Facts):
+    needs: ClassVar[str] = "a plan"
+
+    planned: Planned
+    file: str | None  # where it was written
+
+
+def freeze(file: Place | None, design: Mapping[str, Any], output: Place | None) -> FrozenPlan:
+    """Complete a draft or some options, and write the plan to any ``output``."""
+    made = planned(file, design, Functions(trusted=False), refreeze=True, beside=output)
+    if output is None:
+        return FrozenPlan(made, None, options=made.options)
+    if (path := Path(output)).suffix != ".toml":
+        raise UsageError("A plan is written as TOML.", "End the name with .toml.", path)
+    if path.is_file() and not _may_replace(path, made.document.hash):
+        cause = "A plan that is frozen, or another file, is already here."
+        raise UsageError(cause, "Choose another name.", path)
+    with writing([path]) as (written,):
+        written.write_text(made.document.text, encoding="utf-8")
+    return FrozenPlan(made, os.fspath(output), options=made.options)
+
+
+def _may_replace(path: Path, plan_hash: str) -> bool:
+    try:
+        old = document.read(path)
+    except InputError:
+        return False
+    return not old.frozen or old.hash == plan_hash
 
 
 def planned(
@@ -64,7 +110,7 @@ def planned(
             "Name the items there, or give --items.",
             file,
         )
-    materials, caveats = _materials(plan, sources)
+    materials, selection = _materials(plan, sources)
     if given and given.frozen:
         for name, entries in vars(materials).items():
             if dict[Any, str](plan.items.sha256).get(name) != (
@@ -84,7 +130,8 @@ def planned(
             plan = plan.model_copy(update={"items": plan.items.model_copy(update=moved)})
     check_items(plan, [*materials.items, *materials.examples])
     frozen = bool(given and given.frozen)
-    return Planned(given if given and frozen else document.freeze(plan), materials, frozen, caveats)
+    settled = given if given and frozen else document.freeze(plan)
+    return Planned(settled, materials, frozen, selection, options=Options())
 
 
 def _name_of(materials: Materials) -> str | None:
@@ -132,7 +179,7 @@ def _from(folder: Path, source: Any) -> str | None:
     return source if isinstance(source, str) else None
 
 
-def _materials(plan: Plan, sources: Mapping[str, Any]) -> tuple[Materials, list[Caveat]]:
+def _materials(plan: Plan, sources: Mapping[str, Any]) -> tuple[Materials, Selection]:
     how: dict[str, Any] = {"column": plan.items.column, "gold_as": plan.items.gold_as}
     every, guesses = questions.read_items(sources["items"], where=plan.items.where, **how)
     if not every:
@@ -150,16 +197,8 @@ def _materials(plan: Plan, sources: Mapping[str, Any]) -> tuple[Materials, list[
         if not any(paraphrase.item in ids for paraphrase in paraphrases):
             cause = f"No paraphrase is of an item here, such as {items[0].id!r}."
             raise InputError(cause, "Spell the ids alike in both.")
-    caveats = [
-        Caveat("guessed", "note", guess, "Correct a wrong guess with --column OURS=THEIRS.")
-        for guess in guesses
-    ]
-    subjects = [len({item.subject for item in each}) for each in (items, every)]
-    if subjects[0] < subjects[1] and not shuffle:
-        first = wording.count(len(items), "item")
-        message = f"The first {first} come from {subjects[0]} of {subjects[1]} subjects."
-        caveats.append(Caveat("first_items", "note", message, "Add --shuffle for a random sample."))
-    return Materials(items, examples, paraphrases, banks), caveats
+    subjects = (len({item.subject for item in each}) for each in (items, every))
+    return Materials(items, examples, paraphrases, banks), Selection(guesses, shuffle, *subjects)
 
 
 def _of_bank(bank: Bank, every: Sequence[Item], plan: Plan) -> list[Item]:

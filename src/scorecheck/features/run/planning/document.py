@@ -5,15 +5,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import tomli_w
-from pydantic import ValidationError
 
 from scorecheck.core import toml
-from scorecheck.core.errors import InputError, UsageError, check_version, suggest
+from scorecheck.core.errors import UsageError, check_version
 from scorecheck.data.items import fingerprint
-from scorecheck.features.run.planning import plan as parts
-from scorecheck.features.run.planning.plan import FORMAT, Plan, Watermark
+from scorecheck.features.run.planning.plan import FORMAT, Plan
 from scorecheck.features.run.planning.templates import template_from
-from scorecheck.models.watermarks.key import WHERE
+from scorecheck.models.spec import validated_as
 
 _PREAMBLE = """\
 # A scorecheck plan. Run it with: scorecheck run THIS_FILE --store DIR
@@ -65,16 +63,6 @@ def parse(text: str, where: object) -> Document:
     return Document(plan, text, f"sha256:{fingerprint(content)}", claimed and str(claimed))
 
 
-def watermark_from(settings: Mapping[str, Any]) -> Watermark:
-    """From options. One that is None takes its default."""
-    try:
-        return Watermark(**{name: value for name, value in settings.items() if value is not None})
-    except ValidationError as error:
-        first = error.errors()[0]
-        flag, problem = str(first["loc"][0]).replace("_", "-"), first["msg"].removeprefix("Input")
-        raise UsageError(f"--{flag}{problem}.", "Give it as the watermark was made.") from None
-
-
 def validated(content: Mapping[str, Any], where: object = "") -> Plan:
     """A model or a built-in template may be given by its name alone."""
     content = dict(content)
@@ -86,20 +74,4 @@ def validated(content: Mapping[str, Any], where: object = "") -> Plan:
     if isinstance(grid := content.get("grid"), dict) and isinstance(grid.get("templates"), list):
         templates = [template_from(each, i) for i, each in enumerate(grid["templates"], 1)]
         content["grid"] = {**grid, "templates": templates}
-    try:
-        return Plan.model_validate(content)
-    except ValidationError as error:
-        # A misspelt field is also a missing one, and the misspelling says more.
-        first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        field = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in first["loc"])[1:]
-        problem = first["msg"].removeprefix("Value error, ")
-        hint = "docs/plans.md lists the fields."
-        if first["type"] == "extra_forbidden":
-            kinds = (k for k in vars(parts).values() if hasattr(k, "model_fields"))
-            name = str(first["loc"][-1])
-            near = suggest(name, {each for kind in kinds for each in kind.model_fields} - {name})
-            problem, hint = "there is no such field", near if near.startswith("Did") else hint
-            if "watermark" in field and "key" in name:
-                hint = f"A plan never holds the key. {WHERE}"
-        cause = f"Plan field {field}: {problem[0].lower()}{problem[1:]}."
-        raise (InputError if where else UsageError)(cause, hint, where) from None
+    return validated_as(Plan, content, where)

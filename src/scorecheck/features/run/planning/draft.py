@@ -2,23 +2,25 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from scorecheck.core.errors import UsageError, check_among
-from scorecheck.features.run.planning import texts
 from scorecheck.features.run.planning.document import validated
-from scorecheck.features.run.planning.judges import rubric_from
-from scorecheck.features.run.planning.plan import LOCAL, Decision, Plan
+from scorecheck.features.run.planning.plan import NO_SCORER, Decision, Plan
 from scorecheck.features.run.planning.templates import PRESETS, templates_named
 from scorecheck.models.functions import Functions
+from scorecheck.models.loading import models_in
+from scorecheck.models.options import listed
+from scorecheck.models.spec import Watermark
+from scorecheck.models.watermark_key import WHERE
+
+PHYLOLM = "phylolm"
+# PhyloLM (arXiv:2404.04671) counts the first four characters of 32 continuations of each prefix.
+_SAMPLES = {"scorer": NO_SCORER, "chat": False, "temperature": 1, "max_tokens": 4, "repeats": 32}
 
 _GRID = ("orders", "draws", "top_p", "max_tokens", "repeats", "pilot", "budget")
-
-
-def listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
 
 
 def draft(given: Mapping[str, Any], functions: Functions) -> Plan:
@@ -28,7 +30,7 @@ def draft(given: Mapping[str, Any], functions: Functions) -> Plan:
             hint = "Give a plan file, or --items FILE and --model NAME."
             raise UsageError(f"There is no --{name}.", hint)
 
-    given = texts.with_preset(given)
+    given = _with_preset(given)
 
     def only(*names: str) -> dict[str, Any]:
         return {name: given[name] for name in names if given.get(name) is not None}
@@ -46,9 +48,9 @@ def draft(given: Mapping[str, Any], functions: Functions) -> Plan:
         name for each in values("preset") for name in (PRESETS if each == "mmlu" else [each])
     ]
     for name in presets:
-        check_among("preset", name, [*PRESETS, texts.PHYLOLM])
+        check_among("preset", name, [*PRESETS, PHYLOLM])
     models, writers, judges = models_in(given, functions)
-    models = [model | {"watermark": texts.watermark_in(given)} for model in models]
+    models = [model | {"watermark": _watermark(given)} for model in models]
     scorer = given.get("scorer")
     content = {
         **only("benchmark", "seed"),
@@ -84,62 +86,12 @@ def draft(given: Mapping[str, Any], functions: Functions) -> Plan:
     judging = {
         "judges": judges,
         "modes": values("judging"),
-        "rubric": rubric_from(given.get("rubric")),
+        "rubric": _rubric(given.get("rubric")),
         "max_tokens": given.get("judge_max_tokens"),
     }
     if any(value not in (None, []) for value in judging.values()):
         content["judging"] = judging
     return validated(content)
-
-
-def models_in(given: Mapping[str, Any], functions: Functions) -> list[list[dict[str, Any]]]:
-    """Those under test, any that writes paraphrases, and the judges."""
-    roles = [
-        [
-            _model(label, entry, given, functions)
-            for label, entry in (
-                value.items() if isinstance(value, Mapping) else [("", e) for e in listed(value)]
-            )
-        ]
-        for value in map(given.get, ("model", "paraphraser", "judge"))
-    ]
-    models = [model for role in roles for model in role]
-    served = [m for m in models if m["name"].startswith(("openai:", "anthropic:"))]
-    prices = given.get("price")
-    if isinstance(prices, list | tuple) and prices and isinstance(prices[0], int | float):
-        prices = [prices]
-    each: dict[str, Sequence[Any]] = {
-        "base_url": listed(given.get("base_url")),
-        "key_env": listed(given.get("key_env")),
-        "price": [p.split(",") if isinstance(p, str) else p for p in listed(prices)],
-    }
-    for name, values in each.items():
-        takers = models if name == "price" and len(values) != len(served) else served
-        if values and (not takers or len(values) not in (1, len(takers))):
-            raise UsageError(
-                f"--{name.replace('_', '-')} was given {len(values)} times for {len(takers)} "
-                "openai: or anthropic: models.",
-                "Give it once for all of them, or once for each in order.",
-            )
-        for index, model in enumerate(takers if values else ()):
-            model[name] = values[index % len(values)] or None
-    fields = given.get("request_field") or {}
-    for model in served:
-        model["fields"] = {name: value for name, value in fields.items() if value is not None}
-        model["omit"] = [name for name, value in fields.items() if value is None]
-    return roles
-
-
-def _model(
-    label: str, entry: str | Callable[..., Any], given: Mapping[str, Any], functions: Functions
-) -> dict[str, Any]:
-    name = functions.add(entry) if callable(entry) else str(entry)
-    model = {"name": name, "label": label, "chat": given.get("chat")}
-    if name.partition(":")[0] in LOCAL:
-        model["dtype"] = given.get("dtype")
-    if name.startswith("hf:") and "@" in name and not Path(name[3:]).exists():
-        model["name"], _, model["revision"] = name.rpartition("@")
-    return model
 
 
 def _schema(given: Any) -> str | None:
@@ -151,3 +103,42 @@ def _schema(given: Any) -> str | None:
     except (OSError, ValueError) as error:
         hint = "Name a file that holds a JSON Schema."
         raise UsageError(f"The schema cannot be read ({error}).", hint) from None
+
+
+def _with_preset(given: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Options that are given beside the preset take the place of its own."""
+    presets = listed(given.get("preset"))
+    if not any(PHYLOLM in str(each).replace(" ", "").split(",") for each in presets):
+        return given
+    if presets != [PHYLOLM]:
+        raise UsageError(f"The preset {PHYLOLM} goes with no other.", "Give it alone.")
+    return {**_SAMPLES, **given, "preset": None}
+
+
+def _watermark(given: Mapping[str, Any]) -> dict[str, Any] | None:
+    settings = {name: given[name] for name in Watermark.model_fields if name in given}
+    if not isinstance(wanted := given.get("watermark", False), bool):
+        raise UsageError("--watermark takes no value, not even the key.", WHERE)
+    for name in () if wanted else settings:
+        flag = f"--{name.replace('_', '-')}"
+        raise UsageError(f"{flag} is a watermark's setting.", "Add --watermark, or leave it out.")
+    return settings if wanted else None
+
+
+def _rubric(given: Any) -> str | None:
+    """Text, or a file's. What looks like a file's name is never taken for the rubric itself."""
+    if given is None:
+        return None
+    text = str(given)
+    try:
+        found = Path(text).is_file()
+    except (OSError, ValueError):  # too long to be a name
+        found = False
+    named = text.lower().endswith((".txt", ".md")) or ("/" in text and len(text.split()) == 1)
+    if not (found or named or isinstance(given, Path)):
+        return text
+    try:
+        return Path(text).read_text(encoding="utf-8-sig").strip()
+    except (OSError, UnicodeError) as error:
+        cause = f"The rubric cannot be read ({getattr(error, 'strerror', None) or error})."
+        raise UsageError(cause, "Name a UTF-8 text file, or give the text itself.", text) from None

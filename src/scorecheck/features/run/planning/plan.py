@@ -1,21 +1,23 @@
 """Everything that decides a result, and nothing that only decides how fast it comes."""
 
+# ruff: noqa: RUF012 (pydantic copies a mutable default)
+
 import re
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
+from scorecheck.core.options import GoldAs, Require
 from scorecheck.data.items import Item
 from scorecheck.data.store import JUDGE
+from scorecheck.models.spec import ModelSpec, Part
+from scorecheck.models.spec import Watermark as Watermark  # with it, every part of a plan is here
 
 FORMAT = 1
 LIKELIHOOD_RULES = ("letter", "text", "length", "pmi")
 REPLY_RULES = ("strict", "lenient")
 NO_SCORER = "none"  # only judges, if there are any, grade the replies
 SCORERS = ("choice", "number", "short", "regex", "json", "tool", NO_SCORER)
-LOCAL = ("hf", "sealed")  # run here, by transformers
-PROVIDERS = (*LOCAL, "openai", "anthropic", "python")
 
 Rule = Literal["letter", "text", "length", "pmi", "strict", "lenient", "generated"]
 Count = Annotated[int, Field(ge=1, le=10**9)]
@@ -36,81 +38,14 @@ def _distinct(values: list[Any]) -> list[Any]:
     return values
 
 
-def _model_name(name: str) -> str:
-    provider, _, rest = name.partition(":")
-    if provider not in PROVIDERS or not rest.strip():
-        raise ValueError(
-            "write hf:NAME, openai:NAME, anthropic:NAME, sealed:MANIFEST or "
-            "python:FILE_OR_MODULE:FUNCTION"
-        )
-    return name
-
-
 def _scorer_name(name: str) -> str:
     if name not in SCORERS and not name.startswith("python:"):
         raise ValueError(f"choose from {', '.join(SCORERS)} or python:FILE_OR_MODULE:FUNCTION")
     return name
 
 
-def _address(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("write an address such as http://127.0.0.1:8080/v1")
-    if parts.username or parts.password or parts.query:
-        raise ValueError("the address is stored, so put its key in the environment instead")
-    return url.rstrip("/")
-
-
-def _no_keys(fields: dict[str, Any]) -> dict[str, Any]:
-    for name in fields:
-        if re.search(r"api.?key|authorization|secret|password|^(access.?)?token$", name, re.I):
-            raise ValueError(f"these are stored, so put {name!r} in the environment instead")
-        if name in ("model", "messages", "prompt", "stream", "n"):
-            raise ValueError(f"{name!r} is set by scorecheck")
-    return fields
-
-
 Pattern = Annotated[str, AfterValidator(_regex)]
 Distinct = AfterValidator(_distinct)
-
-
-class Part(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class Watermark(Part):
-    """transformers' ``WatermarkingConfig``, but for its key, which no plan holds."""
-
-    seeding_scheme: Literal["lefthash", "selfhash"] = "lefthash"
-    context_width: Annotated[int, Field(ge=1, le=64)] = 1
-    greenlist_ratio: Annotated[float, Field(gt=0, lt=1)] = 0.25
-    bias: Annotated[float, Field(gt=0, le=100)] = 2.0
-
-
-class ModelSpec(Part):
-    name: Annotated[str, AfterValidator(_model_name)]
-    label: str = ""  # what results call it
-    revision: str | None = None
-    base_url: Annotated[str, AfterValidator(_address)] | None = None
-    key_env: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
-    chat: bool | None = None  # by default, if the model has a chat template
-    dtype: Literal["float32", "float16", "bfloat16"] | None = None
-    price: tuple[Annotated[float, Field(ge=0)], Annotated[float, Field(ge=0)]] | None = None
-    fields: Annotated[dict[str, Any], AfterValidator(_no_keys)] = {}  # added to each request
-    omit: list[str] = []  # left out of each request
-    watermark: Watermark | None = None
-
-    @property
-    def provider(self) -> str:
-        return self.name.partition(":")[0]
-
-    @property
-    def local(self) -> bool:
-        return self.provider in LOCAL
-
-    @property
-    def target(self) -> str:
-        return self.name.partition(":")[2]
 
 
 class Template(Part):
@@ -143,7 +78,7 @@ class Items(Part):
     shuffle: bool = False
     column: dict[str, str] = {}
     where: dict[str, list[str]] = {}
-    gold_as: Literal["letter", "text", "from-0", "from-1"] | None = None
+    gold_as: GoldAs | None = None
     examples: str | None = None
     paraphrases: str | None = None
     bank: str | None = None  # only its items are run
@@ -198,7 +133,7 @@ class Decision(Part):
     candidate: str | None = None
     level: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
     margin: Annotated[float, Field(gt=0, lt=1)] | None = None
-    require: Literal["better", "not-worse", "not-clearly-worse"] | None = None
+    require: Require | None = None
     until_decided: bool = False
 
     @model_validator(mode="after")

@@ -1,13 +1,9 @@
 """The built-in templates, the MMLU presets, and templates that users write."""
 
-import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from scorecheck.core.errors import UsageError, suggest
-
-PLACEHOLDER = re.compile(r"\{([^\W\d]\w*)\}|\{\{([^\W\d]\w*)\}\}")
 
 # The same question in formats that no reader would think different.
 EQUIVALENT: dict[str, dict[str, Any]] = {
@@ -83,12 +79,3 @@ def templates_named(given: Any) -> list[Any]:
     except (OSError, UnicodeError) as error:
         raise UsageError(f"This cannot be read ({error}).", "Save it as UTF-8.", path) from None
     return [{"name": path.stem, "text": text.removesuffix("\n")}]
-
-
-def placeholders(text: str) -> list[str]:
-    return [found[1] for found in PLACEHOLDER.finditer(text) if found[1]]
-
-
-def fill(text: str, values: Mapping[str, Any]) -> str:
-    """In one pass, so that braces in a value stay text. ``{{name}}`` is a literal ``{name}``."""
-    return PLACEHOLDER.sub(lambda m: str(values[m[1]]) if m[1] else f"{{{m[2]}}}", text)

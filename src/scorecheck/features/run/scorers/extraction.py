@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import lru_cache
 
-_THINKING = re.compile(r"\A.*</think(?:ing)?>|<think(?:ing)?>.*\Z", re.DOTALL)
 _MARKER = re.compile(
     r"\b(?:answer|option|choice)[*_]{0,2}(?: is\b| would be\b| ?[:=]| -(?= ))[:*_ ]{0,5}\s{0,4}"
     r"|#### |(?=\\boxed\{)",
@@ -23,11 +22,6 @@ _NUMBER = re.compile(
 # What follows digits that are only the start of a value, as in 2^10 or 1,5.
 _PARTIAL = re.compile(r"(?:\^\S+|,\d+)[\s.]*$")
 _SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
-
-
-def answer_part(reply: str) -> str:
-    """Without any reasoning that the model marked as such."""
-    return (_THINKING.sub("", reply) if "think" in reply else reply).strip()
 
 
 def _undressed(text: str) -> str:

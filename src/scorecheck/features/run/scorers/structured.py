@@ -9,30 +9,21 @@ from itertools import islice, permutations
 from typing import Any
 
 from scorecheck.features.run.prompts import Shown
-from scorecheck.features.run.scorers.extraction import answer_part, as_number, normalised
-from scorecheck.features.run.scorers.judgement import Judgement
-from scorecheck.models.messages import Reply
-
-Call = tuple[str, Any]  # a tool's name, and its arguments if they matter
-
-
-def _refuse(constant: str) -> None:
-    raise ValueError(f"{constant} is not JSON")
-
-
-_DECODER = json.JSONDecoder(parse_constant=_refuse)
+from scorecheck.features.run.scorers.answers import Grade
+from scorecheck.features.run.scorers.extraction import as_number, normalised
+from scorecheck.models.messages import STRICT_JSON, Reply, answer_part, calls_in, json_in
 
 
 def _values(text: str, *, lenient: bool) -> Iterator[Any]:
     """The reply as JSON or, leniently, each object or list inside it."""
     with suppress(ValueError, RecursionError):
-        yield _DECODER.decode(text)
+        yield STRICT_JSON.decode(text)
         return
     end = 0
     for found in islice(re.finditer(r"[{\[]", text), 200 if lenient else 0):
         if found.start() >= end:
             try:
-                value, end = _DECODER.raw_decode(text, found.start())
+                value, end = STRICT_JSON.raw_decode(text, found.start())
             except json.JSONDecodeError as error:  # a whole part of a broken value is no answer
                 end = error.pos
             except (ValueError, RecursionError):
@@ -62,13 +53,6 @@ def schema_for(shown_schema: Any, shared: str | None) -> str | None:
     return shared if shown_schema is None else json.dumps(shown_schema)
 
 
-def _parsed(value: Any) -> Any:
-    if isinstance(value, str):
-        with suppress(ValueError, RecursionError):
-            return _DECODER.decode(value)
-    return value
-
-
 def _same(got: Any, wanted: Any, lenient: bool) -> bool:
     """Leniently, more fields are allowed, and so are case and a number in quotes."""
     if isinstance(got, dict) and isinstance(wanted, dict):
@@ -83,35 +67,21 @@ def _same(got: Any, wanted: Any, lenient: bool) -> bool:
     return bool(got == wanted) and isinstance(got, bool) == isinstance(wanted, bool)
 
 
-def json_value(shown: Shown, reply: Reply, lenient: bool, *, schema: str | None) -> Judgement:
+def json_value(shown: Shown, reply: Reply, lenient: bool, *, schema: str | None) -> Grade:
     """Valid against the schema if there is one, and equal to the key if there is one."""
     values = list(_values(answer_part(reply.text or ""), lenient=lenient))
     if not values:
-        return Judgement(0, failure="invalid_json", unparsed=True)
+        return Grade(0, failure="invalid_json", unparsed=True)
     schema = schema_for(shown.item.schema, schema)
     valid = [value for value in values if schema is None or validator(schema).is_valid(value)]
     answer = json.dumps((valid or values)[-1])[:200]
     if not valid:
-        return Judgement(0, answer, "schema_violation")
-    right = shown.gold is None or _same(valid[-1], _parsed(shown.gold), lenient)
-    return Judgement(right, answer, None if right else "wrong_value")
+        return Grade(0, answer, "schema_violation")
+    right = shown.gold is None or _same(valid[-1], json_in(shown.gold), lenient)
+    return Grade(right, answer, None if right else "wrong_value")
 
 
-def calls_in(value: Any) -> list[Call]:
-    """A name, a call, or a list of calls. An empty list means that no tool should be called."""
-    value, calls = _parsed(value), []
-    for call in value if isinstance(value, list) else [value] * (value is not None):
-        call = call.get("function", call) if isinstance(call, dict) else {"name": call}
-        if not (isinstance(call, dict) and isinstance(call.get("name"), str)):
-            raise ValueError('its key is not a call such as {"name": "f", "arguments": {}}')
-        given = (
-            call[name] for name in ("arguments", "input", "parameters", "args") if name in call
-        )
-        calls.append((call["name"], _parsed(next(given, None))))
-    return calls
-
-
-def tool_call(shown: Shown, reply: Reply, lenient: bool) -> Judgement:
+def tool_call(shown: Shown, reply: Reply, lenient: bool) -> Grade:
     """Leniently, a call that is only written in the text counts too."""
     wanted, made = calls_in(shown.gold), calls_in(list(reply.tool_calls))
     if lenient and not made:
@@ -121,9 +91,9 @@ def tool_call(shown: Shown, reply: Reply, lenient: bool) -> Judgement:
     answer = json.dumps(made)[:200] if made else None
     if not (wanted and made):
         failure = "no_tool_call" if wanted else "unexpected_tool_call" if made else None
-        return Judgement(failure is None, answer, failure)
+        return Grade(failure is None, answer, failure)
     if sorted(name for name, _ in made) != sorted(name for name, _ in wanted):
-        return Judgement(0, answer, "wrong_tool")
+        return Grade(0, answer, "wrong_tool")
     right = any(
         all(
             name == expected and (arguments is None or _same(given, arguments, lenient))
@@ -131,4 +101,4 @@ def tool_call(shown: Shown, reply: Reply, lenient: bool) -> Judgement:
         )
         for order in islice(permutations(made), 5040)
     )
-    return Judgement(right, answer, None if right else "wrong_arguments")
+    return Grade(right, answer, None if right else "wrong_arguments")

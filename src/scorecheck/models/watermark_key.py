@@ -74,7 +74,7 @@ def _check(key: Key, salt: str) -> str:
 
 
 def _kept(store: Store) -> str | None:
-    """That of the attempt which made the first watermarked reply."""
+    """The key's check value, from the attempt that made the first watermarked reply."""
     found = store.sql(
         "SELECT environment FROM attempts WHERE number IN (SELECT attempt FROM replies JOIN models "
         "USING (run, model) WHERE json_extract(identity, '$.watermark') NOT NULL) ORDER BY number"
@@ -82,15 +82,15 @@ def _kept(store: Store) -> str | None:
     return str(json.loads(found[0]).get(CHECK)) if found else None
 
 
-def fits(store: Store, key: Key) -> bool:
+def key_fits(store: Store, key: Key) -> bool:
     """Whether the store's watermarked texts, if it has any, were made with this key."""
     kept = _kept(store)
     return kept is None or kept == _check(key, kept.partition(":")[2].partition(":")[0])
 
 
-def check_for(store: Store, key: Key) -> str:
+def check_value(store: Store, key: Key) -> str:
     """What an attempt records in place of its key."""
-    if not fits(store, key):
+    if not key_fits(store, key):
         hint = "Give the key that they were made with, or use a new --store."
         raise UsageError("This store's texts were watermarked with another key.", hint, store.path)
     return _kept(store) or _check(key, secrets.token_hex(16))

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from scorecheck.data.items import fingerprint
 from scorecheck.data.schema import TRUNCATING
-from scorecheck.features.run.planning.templates import fill, placeholders
-from scorecheck.features.run.scorers.extraction import answer_part
-from scorecheck.models.messages import Reply
+from scorecheck.data.templates import fill, placeholders
+from scorecheck.models.messages import Reply, answer_part
 
 
 class Kind(NamedTuple):
@@ -47,9 +46,9 @@ _WORDS = "|".join({word: "" for kind in KINDS.values() for word in kind.verdicts
 _POSING = re.compile(rf"(?i)verdict[\W_]*(?:{_WORDS})")
 
 
-class Brief(NamedTuple):
+class JudgePrompt(NamedTuple):
     kind: str
-    prompt: str
+    text: str
     marker: str  # what the line with the verdict starts with
 
     def verdict_in(self, reply: Reply) -> str | None:
@@ -61,9 +60,9 @@ class Brief(NamedTuple):
         return KINDS[self.kind].verdicts.get(found[1].upper())
 
 
-def brief_for(
+def judge_prompt(
     kind: str, rubric: str | None, fields: Mapping[str, str], columns: Mapping[str, object]
-) -> Brief:
+) -> JudgePrompt:
     """``fields`` are shown in order, and ``columns`` where the rubric names them.
 
     Each stands between tags that hold a hash of them all, which no text can hold of itself. If one
@@ -86,7 +85,7 @@ def brief_for(
         *(fenced(name, text) for name, text in fields.items()),
         f"Give your reasons briefly. Then end with one line that is exactly {lines}.",
     )
-    return Brief(kind, "\n\n".join(parts), marker)
+    return JudgePrompt(kind, "\n\n".join(parts), marker)
 
 
 def _spaced(found: re.Match[str]) -> str:

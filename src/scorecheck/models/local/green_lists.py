@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 from scorecheck.core.errors import UsageError
-from scorecheck.features.run.planning.plan import Watermark
-from scorecheck.models.watermarks.key import Key
+from scorecheck.models.spec import Watermark
+from scorecheck.models.watermark_key import Key
 from scorecheck.stats import Bools, Ints
 from scorecheck.stats.greenlist import Shuffle
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -10,9 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scorecheck.core import wording
 from scorecheck.core.errors import InputError
-from scorecheck.core.result import Caveat
 from scorecheck.data.surprisals import FEWEST_TEXTS, FEWEST_WORDS, WORD, Surprisal, year_of
 from scorecheck.features.provenance.witness.vintage import (
     freedom,
@@ -35,6 +33,11 @@ class Text(NamedTuple):
     spans: list[str]  # a word with the space before it, or what stands between words
     bits: Floats  # spans by witnesses
     year: float | None
+
+    @property
+    def worded(self) -> list[bool]:
+        """Which spans hold a word."""
+        return [bool(WORD.search(span)) for span in self.spans]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +65,11 @@ class Body:
     def totals(self) -> Floats:
         return np.asarray(np.sum([*self.units.values()], axis=0))
 
+    @property
+    def bits_per_byte(self) -> Floats:
+        """For each witness."""
+        return np.asarray(self.totals[:-1] / self.totals[-1])
+
     @cached_property
     def items(self) -> set[str]:
         return {text.item for text in self.texts if text.item is not None}
@@ -76,35 +84,43 @@ class Body:
 
     def gap_in_words(self, weights: Floats) -> float:
         """Without punctuation and layout, on which tokenisers differ most."""
-        worded = [t.bits[[bool(WORD.search(span)) for span in t.spans]] for t in self.texts]
-        return log_contrast(np.array([each.sum(axis=0) for each in worded]), weights)[0]
+        totals = [text.bits[text.worded].sum(axis=0) for text in self.texts]
+        return log_contrast(np.array(totals), weights)[0]
 
 
-class Testimony(NamedTuple):
+class Aligned(NamedTuple):
+    """The bodies of text that every witness read."""
+
     witnesses: list[Witness]  # the oldest first
     bodies: list[Body]
-    weights: Floats | None  # absent where there is one vintage
-    caveats: list[Caveat]
+    weights: Floats | None  # of the witnesses, older against newer; absent for one vintage
+    size_ratio: float | None  # of the newer to the older, beyond what the weights allow for
+    small: list[str]  # bodies that were left out
+    unread: int  # texts that some witness did not read
 
     @property
     def subjects(self) -> list[Body]:
         return [body for body in self.bodies if not body.reference] or self.bodies
 
 
-def testimony(rows: Sequence[Surprisal]) -> Testimony:
+def align(rows: Sequence[Surprisal]) -> Aligned:
     witnesses = _witnesses(rows)
-    heard = defaultdict[tuple[object, ...], dict[str, Surprisal]](dict)
+    readings = defaultdict[tuple[object, ...], dict[str, Surprisal]](dict)
     for row in rows:
-        heard[row.reference, row.body, row.item, row.date, "".join(row.pieces)][row.witness] = row
+        readings[row.reference, row.body, row.item, row.date, "".join(row.pieces)][row.witness] = (
+            row
+        )
     texts = defaultdict[tuple[bool, str], list[Text]](list)
     families = defaultdict[tuple[bool, str], set[str | None]](set)
-    whole = [heard[key] for key in sorted(heard, key=repr) if len(heard[key]) == len(witnesses)]
+    whole = [
+        readings[key] for key in sorted(readings, key=repr) if len(readings[key]) == len(witnesses)
+    ]
     if not whole:
         hint = "Give each the same texts; a row's `pieces` must join to its text exactly."
         raise InputError("No text was read by every witness.", hint)
     for own in whole:
         first, *_ = ordered = [own[each.witness] for each in witnesses]
-        texts[key := (first.reference, first.body)] += filter(None, [_aligned(ordered)])
+        texts[key := (first.reference, first.body)] += filter(None, [_text(ordered)])
         families[key].add(first.family)
     bodies = [
         Body(name, reference, kin.pop() if len(kin) == 1 else None, own)
@@ -118,8 +134,8 @@ def testimony(rows: Sequence[Surprisal]) -> Testimony:
     known = all(each.parameters for each in witnesses)
     sizes = np.array([each.parameters for each in witnesses]) if known else None
     weights = older_against_newer(years, sizes) if np.ptp(years) else None
-    caveats = [*_left_out(small, len(heard) - len(whole)), *_sizes(weights, sizes)]
-    return Testimony(witnesses, bodies, weights, caveats)
+    ratio = None if weights is None or sizes is None else math.exp(-weights @ np.log(sizes))
+    return Aligned(witnesses, bodies, weights, ratio, small, len(readings) - len(whole))
 
 
 def too_small(units: dict[tuple[bool, str], int]) -> list[str]:
@@ -144,7 +160,7 @@ def _witnesses(rows: Sequence[Surprisal]) -> list[Witness]:
     return sorted(found, key=lambda each: (year_of(each.vintage), each.witness))
 
 
-def _aligned(rows: Sequence[Surprisal]) -> Text | None:
+def _text(rows: Sequence[Surprisal]) -> Text | None:
     """The first word is left out: it has no context, and models differ in how they start."""
     text, row = "".join(rows[0].pieces), rows[0]
     words = list(WORD.finditer(text))
@@ -165,28 +181,3 @@ def _aligned(rows: Sequence[Surprisal]) -> Text | None:
         bits=-np.diff(so_far).T / math.log(2),
         year=year_of(row.date) if row.date else None,
     )
-
-
-def _left_out(small: Sequence[str], unheard: int) -> Iterable[Caveat]:
-    if small:
-        message = f"Left out, with under {FEWEST_TEXTS} texts: {wording.listing(small)}."
-        remedy = "Add texts, or make larger bodies with --by or --period."
-        yield Caveat("small_bodies", "warning", message, remedy, len(small))
-    if unheard:
-        message = f"Left out {wording.count(unheard, 'text')} that some witness did not read."
-        remedy = "Run the collecting command again: it resumes."
-        yield Caveat("unwitnessed", "warning", message, remedy, unheard)
-
-
-def _sizes(weights: Floats | None, sizes: Floats | None) -> Iterable[Caveat]:
-    if weights is None:
-        return
-    ratio = None if sizes is None else math.exp(-weights @ np.log(sizes))
-    if ratio is None or not 1 / 1.5 <= ratio <= 1.5:
-        fact = "The witnesses' sizes are unknown"
-        if ratio:
-            larger = "newer" if ratio > 1 else "older"
-            fact = f"The {larger} witness is {max(ratio, 1 / ratio):,.1f} times as large"
-        message = f"{fact}, so what it takes a larger model to know can pass for vintage."
-        remedy = "Choose witnesses of like size, or add a third of another size."
-        yield Caveat("witness_sizes", "warning", message, remedy)

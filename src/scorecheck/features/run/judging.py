@@ -1,23 +1,27 @@
-"""What each judge is asked about: answers, pairs of them in both orders, and steps."""
+"""Models as judges: of answers, of pairs in both orders and of steps; and their verdicts."""
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import permutations
 from typing import Any, NamedTuple
 
 from scorecheck.core.errors import InputError
 from scorecheck.data.items import fingerprint
-from scorecheck.data.store import Store, Verdict, way_of
+from scorecheck.data.schema import TRUNCATING
+from scorecheck.data.store import JUDGE, Store, Verdict, way_of
+from scorecheck.data.templates import placeholders, transcript
+from scorecheck.features.run import ledger
+from scorecheck.features.run.collector import Collector
 from scorecheck.features.run.grid import seed_for
-from scorecheck.features.run.judging.briefs import Brief, brief_for
+from scorecheck.features.run.judge_prompts import JudgePrompt, judge_prompt
 from scorecheck.features.run.planning.plan import Plan
-from scorecheck.features.run.planning.templates import placeholders
-from scorecheck.features.run.prompts import Shown, transcript
-from scorecheck.features.run.scorers.extraction import answer_part
-from scorecheck.features.run.work import Task, Work
-from scorecheck.models.messages import Reply, Request
+from scorecheck.features.run.prompts import Shown
+from scorecheck.features.run.work import Task, Work, key_of
+from scorecheck.models.dispatch import PendingRequest
+from scorecheck.models.messages import Failure, Reply, Request, answer_part
+from scorecheck.models.progress import AddBar
 from scorecheck.stats.exact.steps import steps_in
 
 # Gives a task's reply; None if its request failed; and raises LookupError if it was never asked.
@@ -26,13 +30,13 @@ Answers = Callable[[Task], Reply | None]
 
 class Case(NamedTuple):
     blank: Verdict  # its row, but for the judge and what the judge decides
-    brief: Brief | None  # None where there is no answer to judge
+    prompt: JudgePrompt | None  # None where there is no answer to judge
 
     def request(self, plan: Plan, identity: Mapping[str, Any]) -> Request:
         """Of the texts alone, so that the same answer from two models gets the same verdict."""
-        assert self.brief
+        assert self.prompt
         assert plan.judging
-        prompt, chat, row = self.brief.prompt, identity["chat"], self.blank
+        prompt, chat, row = self.prompt.text, identity["chat"], self.blank
         return Request(
             "generate",
             prompt="" if chat else f"{prompt}\n\n",
@@ -49,7 +53,7 @@ def stored_answers(store: Store) -> Answers:
         if text := store.reply(task.work.run, task.keys["reply"]):
             with suppress(InputError):  # verify names what is damaged
                 return store.decode(text, Reply)
-        if not store.result(task.blank(next(iter(task.setting.variants)))[:6]):
+        if not store.result(task.blank(next(iter(task.setting.variants)))):
             raise LookupError
         return None
 
@@ -87,7 +91,7 @@ def _cases(plan: Plan, group: Sequence[tuple[Task, Reply | None]]) -> Iterator[C
         asked["reference_answer"] = columns["gold"]
 
     def case(row: Verdict, **fields: str) -> Case:
-        return Case(row, brief_for(row.kind, rubric, asked | fields, columns))
+        return Case(row, judge_prompt(row.kind, rubric, asked | fields, columns))
 
     finals = [(task, _final(reply) if reply else None) for task, reply in group]
     for task, text in finals if "single" in modes else ():
@@ -133,3 +137,77 @@ def _key(shown: Shown) -> str:
     if shown.choices:
         return f"{shown.labels[shown.gold]}. {shown.choices[shown.gold]}"
     return shown.gold if isinstance(shown.gold, str) else json.dumps(shown.gold, ensure_ascii=False)
+
+
+def cases_in(store: Store, plan: Plan, run: str) -> Iterator[Case]:
+    return cases_of(plan, list(ledger.works_in(store, plan, run)), stored_answers(store))
+
+
+def collect_verdicts(judge: Collector, plan: Plan, add_bar: AddBar) -> None:
+    """Ask for what the store lacks, and then record every verdict that it does not yet hold."""
+    store, identity, label = judge.store, judge.backend.identity, judge.backend.spec.label
+
+    def requests() -> Iterator[PendingRequest]:
+        seen = set()
+        for case in (case for case in cases_in(store, plan, judge.run) if case.prompt):
+            request = case.request(plan, identity)
+            if (key := key_of(identity, request)) not in seen:
+                seen.add(key)
+                yield PendingRequest(key, request)
+
+    lacking = sum(store.reply(judge.run, each.key) is None for each in requests())
+    try:
+        judge.ask(requests(), add_bar(label, lacking))
+    finally:
+        cases = cases_in(store, plan, judge.run)
+        for old, new in _verdicts(store, plan, label, identity, cases, judge.failed):
+            if unanswered(new):
+                judge.short = True
+            elif old is None or old.status == "error":
+                store.put("verdicts", new, replace=True)
+        store.commit()
+
+
+def reread_verdicts(store: Store, plan: Plan, run: str) -> Iterator[tuple[Verdict | None, Verdict]]:
+    """For each planned verdict: the stored row, and the one that the stored replies give.
+
+    Where there is no reply, the second is :func:`unheard`.
+    """
+    for spec in plan.judges:
+        identity = ledger.known_identity(store, run, spec)
+        yield from _verdicts(store, plan, spec.label, identity, cases_in(store, plan, run), {})
+
+
+def unanswered(row: Verdict) -> bool:
+    """Whether the store holds neither a reply of the judge nor a failure."""
+    return row.verdict is None and row.status == "ok"
+
+
+def _verdicts(
+    store: Store, plan: Plan, label: str, identity: Mapping[str, Any], cases: Iterable[Case],
+    failed: Mapping[str, Failure],
+) -> Iterator[tuple[Verdict | None, Verdict]]:  # fmt: skip
+    for case in cases:
+        row = case.blank._replace(judge=label.removeprefix(JUDGE))
+        if case.prompt is None:
+            error = "The model's own request failed, so there was nothing to judge."
+            row = row._replace(status="error", failure="no_answer", error=error)
+        else:
+            row = row._replace(request=key_of(identity, case.request(plan, identity)))
+            if text := store.reply(row.run, row.request):
+                with suppress(InputError):
+                    reply = store.decode(text, Reply)
+                    row = _decided(row, case.prompt.verdict_in(reply), reply)
+            elif failure := failed.get(row.request):
+                error = f"The judge's request failed. {failure.message}"
+                row = row._replace(status="error", failure="judge_failed", error=error)
+        yield store.verdict(row), row
+
+
+def _decided(row: Verdict, verdict: str | None, reply: Reply) -> Verdict:
+    if verdict:
+        return row._replace(verdict=verdict)
+    error = f"The judge's reply has no verdict, and ends {(reply.text or '').strip()[-60:]!r}."
+    if reply.finish_reason in TRUNCATING:
+        error = "The judge's reply was cut off; see --judge-max-tokens."
+    return row._replace(status="unparsed", failure="unusable_verdict", error=error)

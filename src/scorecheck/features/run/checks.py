@@ -1,0 +1,264 @@
+"""Plans, runs and their stores."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from scorecheck.core import wording
+from scorecheck.core.checks import Clear, Finding, NotRun, Order, Outcome, Question, check, notice
+from scorecheck.core.result import Severity
+from scorecheck.features.run.costs import DryRun
+from scorecheck.features.run.planning.assembly import FrozenPlan, Planned
+from scorecheck.features.run.replays import Changed, Rescoring
+from scorecheck.features.run.texts import CollectedTexts
+from scorecheck.features.run.verification import Integrity, Problem, Verification
+
+BRIEF = 16  # with no more tokens than this, replies are meant to be cut short
+_DAMAGED = NotRun("Some of the store's records cannot be read.")
+
+
+@check(Question.READING, order=Order.LAST)
+def guessed(facts: Planned) -> Outcome:
+    """The role of a column of the items, or the way they give their key, was inferred.
+
+    Example: a column named `label` is taken as the key.
+    """
+    if not (guesses := facts.selection.guesses):
+        return None
+    return Finding("note", " ".join(guesses), "Correct a wrong guess with --column OURS=THEIRS.")
+
+
+@check(Question.METHOD)
+def first_items(facts: Planned) -> Outcome:
+    """`--limit` took items from only some subjects.
+
+    Example: the first 100 items of MMLU are all abstract algebra.
+    """
+    taken, first = facts.selection, wording.count(len(facts.materials.items), "item")
+    if taken.at_random or taken.subjects == taken.all_subjects:
+        return None
+    message = f"The first {first} come from {taken.subjects} of {taken.all_subjects} subjects."
+    return Finding("note", message, "Add --shuffle for a random sample.")
+
+
+@check(Question.METHOD)
+def unpinned(facts: FrozenPlan) -> Outcome:
+    """A plan names a hub model without its revision.
+
+    Example: the weights of `hf:org/model` change between freezing the plan and running it.
+    """
+    plan = facts.planned.document.plan
+    specs = (*plan.models, *plan.judges)
+    if not (names := [spec.label for spec in specs if spec.provider == "hf" and not spec.revision]):
+        return None
+    message = f"No revision is fixed for {wording.listing(names)}; the store will record the one"
+    return Finding("note", f"{message} that runs.", "Fix one with hf:NAME@REVISION.")
+
+
+@check(Question.METHOD)
+def too_long(facts: DryRun) -> Outcome:
+    """A dry run found prompts that do not fit a local model's context.
+
+    Example: five examples and the question take 1,300 tokens, and GPT-2 holds 1,024.
+    """
+    if count := sum(each.too_long for each in facts.forecasts):
+        message = f"{wording.count(count, 'prompt')} will not fit, and will be recorded as failed."
+        return Finding("warning", message, "Use fewer shots.", count)
+    if not all(spec.local for spec in facts.planned.document.plan.everyone):
+        return NotRun("Only a local model's tokeniser and context are known.")
+    return None
+
+
+@notice(Question.METHOD)
+def rejected_paraphrases(faults: Sequence[str], usable: int) -> Finding:
+    """Some paraphrases were not used. It is a warning above a fifth of them.
+
+    Example: a paraphrase changes a number, changes nothing, or gives the answer away.
+    """
+    total, some = usable + len(faults), wording.listing(faults, 3)
+    message = f"{len(faults):,} of {total:,} paraphrases were rejected: {some}."
+    remedy = "Their items are left out of that variant."
+    return Finding("warning" if len(faults) > total / 5 else "note", message, remedy)
+
+
+@notice(Question.METHOD)
+def model_written() -> Finding:
+    """A model wrote the paraphrases, and no rule can vouch for their meaning.
+
+    Example: `--paraphraser` turns "not a mammal" into "a mammal".
+    """
+    message = "The paraphrases are model-written, and nobody has checked their meaning."
+    return Finding("note", message, "Read a sample of them.")
+
+
+@notice(Question.ARTEFACT)
+def several_builds(model: str, builds: Sequence[str]) -> Finding:
+    """A server named more than one model or build during a run.
+
+    Example: an alias is moved to a new snapshot halfway through the items.
+    """
+    message = f"{model}'s replies came from {len(builds)} builds: {', '.join(builds[:3])}."
+    remedy = "If the model changed during the run, name a dated version and run again."
+    return Finding("note", message, remedy)
+
+
+@notice(Question.METHOD)
+def slow_path(model: str, why: str) -> Finding:
+    """A local model could not share prefixes between its prompts.
+
+    Example: the prompts are longer than the model's sliding window.
+    """
+    message = f"{model} was run without shared prefixes, as {why}."
+    return Finding("note", message, "The results are the same; it takes longer.")
+
+
+def _listed(severity: Severity, problems: Sequence[Problem], remedy: str) -> Finding:
+    totals = Counter[str]()
+    for problem in problems:
+        totals[problem.what] += problem.count
+    counts = wording.listing([f"{what} ({number:,})" for what, number in totals.items()])
+    examples = [example for problem in problems for example in problem.examples][:9]
+    models = list(dict.fromkeys(problem.model for problem in problems if problem.model))
+    message = f"{problems[0].kind.title()}: {counts}."
+    return Finding(severity, message, remedy, totals.total(), examples, models)
+
+
+@check(Question.ARTEFACT, acceptable=False)
+def altered(facts: Integrity) -> Outcome:
+    """A store's record is unlike its checksum, its plan or its reply. It always blocks.
+
+    Checksums catch edits, not a forger who computes them anew. See docs/plans.md.
+
+    Example: a stored score is 1, and its stored reply gives the wrong answer.
+    """
+    if isinstance(facts, Rescoring):
+        return _unlike_replies(facts)
+    assert isinstance(facts, Verification)
+    if facts.altered:
+        remedy = "Get an untouched copy, or run the plan again into a new store."
+        return _listed("blocker", facts.altered, remedy)
+    if not facts.rescored:
+        return NotRun("The checksums hold, but the store's own scorer was not run again.")
+    return Clear("Every row matches its checksum, and every score its stored reply.")
+
+
+def _unlike_replies(facts: Rescoring) -> Outcome:
+    kinds = (
+        ("score", "the", Changed.among(facts.scores if facts.same_scorer else ())),
+        ("verdict", "the judges'", Changed.among(facts.verdicts)),
+        ("text", "the", Changed.among(facts.texts)),
+    )
+    for noun, whose, (changed, n) in kinds:
+        if changed:
+            message = f"{changed:,} of {wording.count(n, noun)} do not follow from {whose} stored"
+            remedy = "Run `scorecheck verify` to see whether the store was altered."
+            return Finding("blocker", f"{message} replies.", remedy, changed)
+    if not facts.same_scorer:
+        return NotRun("The replies were read by another scorer.")
+    return None if any(own.n for *_, own in kinds) else NotRun("The store holds no results yet.")
+
+
+@check(Question.ATTEMPTS)
+def missing(facts: Verification) -> Outcome:
+    """A result or a verdict was planned, but failed or was never run. It fails `verify`.
+
+    Example: a plan names three models, and the store holds two.
+    """
+    if facts.missing:
+        remedy = "Run the plan into this store again: only what is missing is asked."
+        return _listed("warning", facts.missing, remedy)
+    if facts.planned is None:
+        return _DAMAGED
+    return Clear(f"The store holds all {facts.planned:,} planned results.")
+
+
+@check(Question.ATTEMPTS)
+def unplanned(facts: Verification) -> Outcome:
+    """A result, a verdict or a reply was run, but is not in the frozen plan. It fails `verify`.
+
+    Example: a further checkpoint was added to the store after the plan was published.
+    """
+    if facts.unplanned:
+        return _listed("warning", facts.unplanned, "Report these apart, as exploratory.")
+    if facts.planned is None:
+        return _DAMAGED
+    if not facts.frozen:
+        return NotRun("No plan was frozen before the run.")
+    return Clear("The store holds nothing that its frozen plan does not name.")
+
+
+@check(Question.ARTEFACT)
+def incomplete_run(facts: CollectedTexts) -> Outcome:
+    """A run that collects texts stopped before every prompt was put.
+
+    Example: `--max-requests 100` was reached with 300 prompts to go.
+    """
+    if not facts.unfinished:
+        return None
+    message = f"Not every prompt was put to {wording.listing(facts.unfinished)}."
+    return Finding("warning", message, "Run again to go on.")
+
+
+@check(Question.ARTEFACT, order=Order.LOSS)
+def errors(facts: CollectedTexts) -> Outcome:
+    """Some requests for texts failed.
+
+    Example: a server answered 12 of 500 prompts with HTTP 500.
+    """
+    if not (own := [each for each in facts.models if each.failed]):
+        return None
+    count, whose = sum(each.failed for each in own), wording.listing([each.model for each in own])
+    message = f"{wording.count(count, 'request')} to {whose} failed. The first: {facts.first_error}"
+    return Finding("warning", message, "Run again to ask for them.", count)
+
+
+@check(Question.ARTEFACT, order=Order.LOSS)
+def empty_replies(facts: CollectedTexts) -> Outcome:
+    """Over 5% of a model's collected texts are empty; over half, with at most 16 tokens a text.
+
+    Example: `--stop` is a line break, and the model starts each reply with one.
+    """
+    share = 0.5 if (facts.plan.grid.max_tokens or 0) <= BRIEF else 0.05
+    if not (own := [each for each in facts.models if each.empty > share * each.texts]):
+        return None
+    count, whose = sum(each.empty for each in own), wording.listing([each.model for each in own])
+    message = f"{count:,} of the texts from {whose} are empty."
+    return Finding("warning", message, "Check --stop and --no-chat.", count)
+
+
+@check(Question.ARTEFACT, order=Order.LOSS)
+def truncated(facts: CollectedTexts) -> Outcome:
+    """Most of a model's collected texts stopped at a limit of over 16 tokens.
+
+    Example: essays are asked for with `--max-tokens 64`.
+    """
+    own = [each for each in facts.models if each.truncated > each.texts / 2]
+    if not own or (limit := facts.plan.grid.max_tokens or 0) <= BRIEF:
+        return None
+    count, whose = sum(e.truncated for e in own), wording.listing([each.model for each in own])
+    message = f"Most texts from {whose} were cut at {limit:,} tokens."
+    return Finding("note", message, "For whole ones, raise --max-tokens.", count)
+
+
+@check(Question.METHOD)
+def unsampled(facts: CollectedTexts) -> Outcome:
+    """Prompts were repeated with no temperature, in a run that collects texts.
+
+    Example: `--repeats 5` gives five copies of the likeliest text.
+    """
+    if facts.plan.grid.repeats == 1 or any(facts.plan.grid.temperatures):
+        return None
+    message = "With no temperature, the repeats of a prompt may be copies of one text."
+    return Finding("note", message, "Add --temperature 1, in a new --store.")
+
+
+@check(Question.METHOD)
+def chat_only(facts: CollectedTexts) -> Outcome:
+    """A model that takes only chats was given raw prefixes.
+
+    Example: under `--preset phylolm`, an `anthropic:` model answers what others continue.
+    """
+    if not facts.chat_only:
+        return None
+    how = "takes only chats, so it answered the prompts as messages."
+    message = " ".join(f"{model} {how}" for model in facts.chat_only)
+    return Finding("warning", message, "Do not compare its texts with other models' continuations.")

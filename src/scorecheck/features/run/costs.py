@@ -1,0 +1,157 @@
+"""What a plan would cost, and what a run did cost."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+from scorecheck.core.checks import Facts
+from scorecheck.core.options import Place
+from scorecheck.data.items import Paraphrase
+from scorecheck.data.store import ORIGINAL, Store, file_of, reading
+from scorecheck.features.run import ledger, paraphrases
+from scorecheck.features.run.judging import Case, cases_of, stored_answers
+from scorecheck.features.run.planning.assembly import Planned
+from scorecheck.features.run.planning.plan import Plan
+from scorecheck.features.run.work import Task, Work, key_of
+from scorecheck.models.backend import Backend, Execution
+from scorecheck.models.functions import Functions
+from scorecheck.models.loading import backend_for
+from scorecheck.models.messages import Reply, Request
+
+USUAL_STEPS = 8
+
+
+@dataclass
+class Forecast:
+    """One model's requests that are still to be sent, and the number already ``stored``."""
+
+    model: str
+    requests: int = 0
+    stored: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0  # at most
+    too_long: int = 0
+    cost: float | None = None
+    first: Request | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class DryRun(Facts):
+    needs: ClassVar[str] = "a plan"
+
+    planned: Planned
+    forecasts: list[Forecast]  # of any paraphraser, the models under test, and the judges
+    first: Request | None  # the first prompt of a model under test
+
+
+def dry_run(
+    made: Planned, folder: Place | None, execution: Execution, functions: Functions
+) -> DryRun:
+    """Build every request and send none, leaving out what any store in ``folder`` holds."""
+    plan = made.document.plan
+    with ExitStack() as stack:
+        store = None
+        if folder is not None and file_of(Path(folder)).is_file():
+            store = stack.enter_context(reading(Path(folder)))
+            if store.count("replies"):
+                ledger.check_fits(store, plan, made.materials)
+        opened = (backend_for(s, execution, functions.for_model(s.name)) for s in plan.everyone)
+        return _forecasts(made, [stack.enter_context(closing(each)) for each in opened], store)
+
+
+def _forecasts(made: Planned, backends: Sequence[Backend], store: Store | None) -> DryRun:
+    plan, materials = made.document.plan, made.materials
+    usable, rows = dict(ledger.rewordings(store, plan, materials)[0]), list[Forecast]()
+    first_judge, works, first = len(backends) - len(plan.judges), list[Work](), None
+    for writer in backends[len(plan.models) : first_judge]:
+        numbered = [(i, n) for i in materials.items for n in range(1, plan.grid.paraphrases + 1)]
+        chat = writer.identity["chat"]
+        requests = (paraphrases.request_for(*each, plan.seed, chat=chat) for each in numbered)
+        rows.append(_forecast(writer, requests, store))
+        if rows[0].requests:  # those still to be written are taken to be like the original
+            for item, number in numbered:
+                usable.setdefault(
+                    (item.id, number), Paraphrase(item.id, item.question + " " * number)
+                )
+    for backend in backends[: len(plan.models)]:
+        label, identity = backend.spec.label, backend.identity
+        works.append(
+            work := Work(plan, materials, usable, run=ORIGINAL, model=label, identity=identity)
+        )
+        tasks = work.tasks(range(len(work.items))[: plan.items.limit])  # for an adaptive test
+        rows.append(
+            _forecast(backend, (r for task in tasks for r in task.requests.values()), store)
+        )
+        first = first or rows[-1].first
+    for judge in backends[first_judge:]:
+        cases = _likely_cases(plan, works, store)
+        rows.append(_forecast(judge, (case.request(plan, judge.identity) for case in cases), store))
+    return DryRun(made, rows, first, options=made.options)
+
+
+def _forecast(backend: Backend, requests: Iterable[Request], store: Store | None) -> Forecast:
+    own, seen = Forecast(backend.spec.label), set()
+    for request in requests:
+        if (key := key_of(backend.identity, request)) in seen:
+            continue
+        seen.add(key)
+        own.first = own.first or (request if request.prompt or request.messages else None)
+        if store and store.reply(ORIGINAL, key):
+            own.stored += 1
+            continue
+        tokens, fits = backend.tokens_in(request)
+        own.requests += 1
+        own.input_tokens += round(tokens)
+        own.output_tokens += request.max_tokens or backend.served
+        own.too_long += not fits
+    own.cost = backend.spec.cost(own.input_tokens, own.output_tokens)
+    return own
+
+
+def _likely_cases(plan: Plan, works: Sequence[Work], store: Store | None) -> Iterator[Case]:
+    """An answer that is not in the store is taken to use half of its tokens."""
+
+    def answer(task: Task) -> Reply:
+        with suppress(LookupError):
+            if store and (reply := stored_answers(store)(task)):
+                return reply
+        step = " word" * ((plan.grid.max_tokens or 0) // (2 * USUAL_STEPS))
+        return Reply(text="\n".join([task.keys["reply"][:8] + step] * USUAL_STEPS))
+
+    return cases_of(plan, works, answer)
+
+
+class ModelUsage(NamedTuple):
+    model: str
+    replies: int
+    new: int  # in the last attempt
+    input_tokens: float | None
+    output_tokens: float | None
+    cost: float | None
+    latency: float | None  # of a reply, on average
+    failures: int
+
+
+class Usage(NamedTuple):
+    """What a run has used, over all of its attempts."""
+
+    store: Path
+    run: str
+    models: list[ModelUsage]
+    stopped_by: str | None  # why the last attempt ended early
+    ran_functions: bool  # the user's own, whose dependencies a store cannot see
+
+
+def usage_of(store: Store, run: str, attempt: ledger.Attempt) -> Usage:
+    names = ("input_tokens", "output_tokens", "cost", "latency")
+    sums = ", ".join(f"sum(json_extract(reply, '$.{name}'))" for name in names)
+    found = store.sql(
+        f"SELECT model, count(*), sum(attempt = ?), {sums} / count(*), (SELECT count(*) "
+        "FROM failures WHERE run = replies.run AND model = replies.model) "
+        "FROM replies WHERE run = ? AND json_valid(reply) GROUP BY model",
+        (attempt.number, run),
+    )
+    own = any('"name":"python:' in row["identity"] for row in store.rows("models", run=run))
+    return Usage(store.path, run, [ModelUsage(*row) for row in found], attempt.reason, own)

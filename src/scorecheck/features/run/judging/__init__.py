@@ -1,1 +1,0 @@
-"""Models as judges: ``cases`` says what is judged, ``briefs`` how, and ``verdicts`` keeps it."""

@@ -1,1 +1,0 @@
-"""Green-list watermarks: the key, the lists that it gives, and counting green tokens in texts."""
