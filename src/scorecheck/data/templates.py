@@ -15,7 +15,7 @@ def placeholders(text: str) -> list[str]:
 
 
 def fill(text: str, values: Mapping[str, Any]) -> str:
-    """In one pass, so that braces in a value stay text. ``{{name}}`` is a literal ``{name}``."""
+    """The text with its values put in, whose braces stay text. ``{{name}}`` gives ``{name}``."""
     return PLACEHOLDER.sub(lambda m: str(values[m[1]]) if m[1] else f"{{{m[2]}}}", text)
 
 

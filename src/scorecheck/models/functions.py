@@ -50,8 +50,7 @@ class Functions:
     def get(self, name: str) -> Function:
         if not self.available(name):
             raise UsageError(
-                f"The plan would run the code in {name}.",
-                "If you trust it, add --trust-plan.",
+                f"The plan would run the code in {name}.", "If you trust it, add --trust-plan."
             )
         if name not in self.known:
             self.known[name] = _imported(name)

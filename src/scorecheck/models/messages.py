@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from scorecheck.data.items import Message
 from scorecheck.data.outcomes import fault_in
+from scorecheck.models.options import listed
 
 _THINKING = re.compile(r"\A.*</think(?:ing)?>|<think(?:ing)?>.*\Z", re.DOTALL)
 Call = tuple[str, Any]  # a tool's name, and its arguments if they matter
@@ -99,7 +100,7 @@ def json_in(value: Any) -> Any:
 def calls_in(value: Any) -> list[Call]:
     """The tool calls in a name, a call or a list of them. As a key, none means: call no tool."""
     value, calls = json_in(value), []
-    for call in value if isinstance(value, list) else [] if value is None else [value]:
+    for call in listed(value):
         call = call.get("function", call) if isinstance(call, dict) else {"name": call}
         if not (isinstance(call, dict) and isinstance(call.get("name"), str)):
             raise ValueError('its key is not a call such as {"name": "f", "arguments": {}}')

@@ -58,7 +58,7 @@ MIGRATIONS = {
         CREATE TABLE notes (
             run TEXT NOT NULL, code TEXT NOT NULL, about TEXT NOT NULL, message TEXT NOT NULL,
             remedy TEXT NOT NULL, serious INTEGER NOT NULL, PRIMARY KEY (run, code, about));
-    """,
+    """
 }
 # These have a checksum.
 SEALED = ("plans", "attempts", "models", "replies", "failures", "results", "verdicts")

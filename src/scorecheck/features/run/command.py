@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 from scorecheck.core.command import Option, Topic, command, repeated
@@ -74,13 +73,15 @@ def run(
     made = planned(plan, design, functions)
     if dry_run or store is None:
         return report.dry_run(costs.dry_run(made, store, execution, functions))
-    usage, texts = procedures.run(made, Path(store), functions, options)
-    result = report.collected(texts) if texts else _audit(Path(store), made, several(accept))
+    usage, texts = procedures.run(made, store, functions, options)
+    result = report.collected(texts) if texts else _audit(store, made, several(accept))
     return report.with_receipt(result, made, usage, os.fspath(store))
 
 
-def _audit(store: Path, made: "Planned", accept: tuple[str, ...]) -> Result:
+def _audit(store: Place, made: "Planned", accept: tuple[str, ...]) -> Result:
     """The audit of a run, led by the plan's own decision rule."""
+    from pathlib import Path
+
     import msgspec
 
     from scorecheck import auditing
@@ -93,7 +94,7 @@ def _audit(store: Path, made: "Planned", accept: tuple[str, ...]) -> Result:
     from scorecheck.study.comparison import ComparisonOptions
 
     plan, decision = made.document.plan, made.document.plan.decision
-    inputs = read_inputs([store], {"where": {"replay": ORIGINAL}})
+    inputs = read_inputs([Path(store)], {"where": {"replay": ORIGINAL}})
     options = Options(level=decision.level, seed=plan.seed, accept=accept)
     for text in made.materials.banks:
         return banked(prepare(inputs, options), msgspec.json.decode(text, type=Bank))
@@ -104,7 +105,7 @@ def _audit(store: Path, made: "Planned", accept: tuple[str, ...]) -> Result:
     elif len(present) > len(plan.models):  # an earlier command's models are not left out
         baseline, candidate = baseline if decision.require else None, None
     question = ComparisonOptions(baseline, candidate, decision.margin, decision.require)
-    commands = Commands([store], own={"baseline": baseline, "candidate": candidate})
+    commands = Commands([Path(store)], own={"baseline": baseline, "candidate": candidate})
     request = auditing.Request(options, question, commands, decision.primary, records=None)
     return auditing.audit(inputs, request)
 
@@ -152,5 +153,5 @@ def replay(
     from scorecheck.features.run import procedures, replay_report
 
     known(options, Executing)
-    facts = procedures.replay(Path(store), live, scorer, pattern, model, base_url, options)
+    facts = procedures.replay(store, live, scorer, pattern, model, base_url, options)
     return replay_report.report(facts)

@@ -21,8 +21,6 @@ from scorecheck.models.functions import described
 from scorecheck.models.messages import Failure, Reply, Request
 
 _ABSENT = Failure("absent", "The reply is not in the store.")
-
-
 OUTSIDE_TOP = -100.0
 
 

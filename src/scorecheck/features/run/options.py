@@ -29,7 +29,7 @@ _item, _scoring, _judging, _variant, _decision = (
 _variants = partial(Option, group="variants", parse=str, gather=list)  # each may hold several
 
 
-class ItemOptions(TypedDict, total=False):
+class ItemsAndModels(TypedDict, total=False):
     """``items`` may also be a frame, or a list of dictionaries."""
 
     items: Annotated[Any, _item("a table of questions, or hf:NAME[:CONFIG[:SPLIT]]", "FILE")]
@@ -42,13 +42,12 @@ class ItemOptions(TypedDict, total=False):
     adaptive: Annotated[bool, _item("ask the most informative next, up to any --limit")]
     precision: Annotated[float, _item("stop at this half-width (default 0.05)")]
     benchmark: Annotated[str, _item("default: the file's name", "NAME")]
-
-
-class Design(ItemOptions, EndpointOptions, GreenListOptions, total=False):
-    """What goes into a plan."""
-
     model: Annotated[Models, MODEL]
     price: Annotated[Any, repeated("for a million tokens", "IN,OUT", MODELS)]
+
+
+class Design(ItemsAndModels, EndpointOptions, GreenListOptions, total=False):
+    """What goes into a plan."""
 
     scorer: Annotated[
         str | Callable[..., Any],
@@ -78,7 +77,7 @@ class Design(ItemOptions, EndpointOptions, GreenListOptions, total=False):
     ]
     orders: Annotated[int, _variant("orders of the options (default 1)")]
     examples: Annotated[Any, _variant("solved items, for few-shot prompts", "FILE")]
-    shots: Annotated[int | Sequence[int], _variants("how many to show (default 5)", "N")]
+    shots: Annotated[int | Sequence[int], _variants("how many (default 5 with --examples)", "N")]
     draws: Annotated[int, _variant("different draws of them (default 1)")]
     temperature: Annotated[float | Sequence[float], _variants("default 0", "T")]
     top_p: Annotated[float, _variant("when the temperature is above 0", "P")]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from scorecheck.core.errors import InputError, UsageError
+from scorecheck.core.options import Place
 from scorecheck.data.store import JUDGED, ORIGINAL, Store, reading, writing
 from scorecheck.features.run import ledger, replays, runner
 from scorecheck.features.run.costs import Usage, usage_of
@@ -22,13 +23,13 @@ from scorecheck.models.watermark_key import check_value, key_from
 
 
 def run(
-    made: Planned, folder: Path, functions: Functions, options: Mapping[str, Any]
+    made: Planned, folder: Place, functions: Functions, options: Mapping[str, Any]
 ) -> tuple[Usage, CollectedTexts | None]:
     """Run a plan into a store. Gives what that used, and the texts if nothing is scored."""
     plan = made.document.plan
     runner.check_trust(plan, functions)
     execution = _with_key(Execution.of(options), plan, options)
-    with writing(folder) as store:
+    with writing(Path(folder)) as store:
         if execution.key:
             check_value(store, execution.key)  # refuses another key before anything is changed
         ledger.admit(store, made.document, made.materials, frozen=made.frozen)
@@ -39,12 +40,12 @@ def run(
 
 
 def replay(
-    folder: Path, live: bool, scorer: Any, pattern: str | None, models: Any, base_url: str | None,
+    folder: Place, live: bool, scorer: Any, pattern: str | None, models: Any, base_url: str | None,
     options: Mapping[str, Any],
 ) -> Rescoring | Replication:  # fmt: skip
     """Score a store's replies again or, if ``live``, run its plan again beside the original."""
     execution, functions = Execution.of(options), Functions(trusted=bool(options.get("trust_plan")))
-    with reading(folder) as store:
+    with reading(Path(folder)) as store:
         original = ledger.whole_plan(store)
         for function in listed(models):
             functions.add(function)
@@ -62,7 +63,7 @@ def replay(
         plan = _moved(plan, base_url)
     runner.check_trust(plan, functions, given=base_url)
     execution = _with_key(execution, plan, options)
-    with writing(folder) as store:
+    with writing(Path(folder)) as store:
         name, plan_hash = ledger.next_replay(store), ledger.plans_in(store)[-1].hash
         attempt = runner.execute(store, plan, plan_hash, name, execution, functions)
         _need_results(store, name, attempt.reason, texts_only=plan.texts_only)

@@ -11,10 +11,7 @@ from msgspec.structs import replace
 
 from scorecheck.core import journal
 from scorecheck.core.errors import InputError, UsageError
-from scorecheck.core.options import (
-    several,
-    where_of,
-)
+from scorecheck.core.options import several, where_of
 from scorecheck.data.items import REGENERATED_FROM, Item, fingerprint
 from scorecheck.data.probes import FORMAT, MARK, Probe
 from scorecheck.features.contamination.probe.asking import (

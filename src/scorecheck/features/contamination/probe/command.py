@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated, Any, Unpack
 
 from scorecheck.core.command import Option, Topic, command, repeated
@@ -72,4 +71,4 @@ def contamination_probe(
 
     probes, guesses, design = collect(sources, {**given, "model": model})
     result, save = report(memorisation(probes, None, options, k, guesses)), given.get("save")
-    return noting(result, shared, **asdict(design), save=save and os.fspath(Path(save)))
+    return noting(result, shared, **asdict(design), save=save and os.fspath(save))

@@ -7,6 +7,7 @@ from typing import Any
 from scipy.special import ndtr
 
 from scorecheck.core import wording
+from scorecheck.core.reporting import UNIT, columns
 from scorecheck.core.result import Chart, Column, Result, Table
 from scorecheck.features.provenance.watermark.checks import names
 from scorecheck.features.provenance.watermark.detection import (
@@ -34,17 +35,15 @@ POOLS = (
     Column("n", "count", brief=True, header="tokens"),
     Column("green", "count", header="green tokens"),
     Column("estimate", "score", brief=True, header="green"),
-    Column("low", "score"),
-    Column("high", "score"),
+    *columns("score", "low", "high"),
     Column("z", "number", brief=True),
     Column("p", "probability"),
     Column("wrong_z", "number", header="top wrong z"),
     Column("finding", "verdict", brief=True),
     Column("detectable", "share"),
     Column("excess", "difference", header="green beyond chance"),
-    Column("excess_low", "difference"),
-    Column("excess_high", "difference"),
-    Column("unit", "unit"),
+    *columns("difference", "excess_low", "excess_high"),
+    UNIT,
 )
 _COUNTS = (Column("n", "count", header="tokens"), Column("green", "count"), Column("z", "number"))
 CONTROLS = (
@@ -62,7 +61,7 @@ _DISTINCT = (
 
 def report(facts: Detection) -> Result:
     pools = [_row(pool, facts.thresholds.chance) for own in FINDINGS for pool in facts.having(own)]
-    columns = [column for column in POOLS if column.name != "model" or "model" in facts.texts]
+    shown = [column for column in POOLS if column.name != "model" or "model" in facts.texts]
     controls = [each for pool in facts.pools for each in pool.controls]
     title = f"Green tokens beyond the {facts.mark.greenlist_ratio:.0%} that chance gives"
     roles = {"label": "pool", "value": "excess", "low": "excess_low", "high": "excess_high"}
@@ -71,7 +70,7 @@ def report(facts: Detection) -> Result:
         analysis="provenance watermark",
         headline=headline,
         tables={
-            "watermarks": Table.of("Green tokens under the key", columns, pools),
+            "watermarks": Table.of("Green tokens under the key", shown, pools),
             "controls": Table.of("The same under wrong keys", CONTROLS, controls),
             "texts": _each_text(facts),
         },

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated, Any, Literal, Unpack
 
 from scorecheck.core.command import Option, Topic, command, repeated
@@ -52,6 +51,8 @@ def provenance_seal(
 
     Given a manifest instead, check the model against it. A changed model raises ``InputError``.
     """
+    from pathlib import Path
+
     from scorecheck.features.provenance.witness import sealing
 
     name = os.fspath(model)
@@ -108,6 +109,8 @@ def provenance_witness(
     collected earlier. The tables are ``bodies``, ``drift`` and ``witnesses``; with two vintages
     also ``phrases``; and with dated references ``dates``, ``calibration`` and ``held_out``.
     """
+    from pathlib import Path
+
     from scorecheck.features.provenance.witness import analysis, collecting, report, sampling, saved
     from scorecheck.io import protect_inputs
 

@@ -19,7 +19,6 @@ from scorecheck.models.watermark_key import WHERE
 PHYLOLM = "phylolm"
 # PhyloLM (arXiv:2404.04671) counts the first four characters of 32 continuations of each prefix.
 _SAMPLES = {"scorer": NO_SCORER, "chat": False, "temperature": 1, "max_tokens": 4, "repeats": 32}
-
 _GRID = ("orders", "draws", "top_p", "max_tokens", "repeats", "pilot", "budget")
 
 

@@ -15,10 +15,7 @@ EQUIVALENT: dict[str, dict[str, Any]] = {
     },
     "inline": {"text": "Question: {question}\nChoices: {options}\nAnswer:", "between_options": " "},
     "lowercase": {"text": "question: {question}\n{options}\nanswer:", "labels": "a"},
-    "dashes": {
-        "text": "Question - {question}\n{options}\nAnswer -",
-        "option": "{label} - {text}",
-    },
+    "dashes": {"text": "Question - {question}\n{options}\nAnswer -", "option": "{label} - {text}"},
     "headings": {"text": "### Question\n{question}\n{options}\n### Answer\n"},
     "short": {"text": "Q: {question}\n{options}\nAnswer:", "option": "[{label}] {text}"},
 }
