@@ -12,8 +12,7 @@ from helpers import flips, table
 
 import scorecheck
 from scorecheck import UsageError
-from scorecheck.features.compare import compare
-from scorecheck.study import gaps
+from scorecheck.study import comparison, gaps
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="it uses /dev/full and ulimit")
 PROGRAM = [sys.executable, "-m", "scorecheck"]
@@ -39,7 +38,7 @@ def test_ranks_found_block_by_block_are_those_of_every_pair(monkeypatch, itemise
     answers = {f"m{i}": rng.random(200) < rate for i, rate in enumerate(np.linspace(0.1, 0.9, 30))}
     frame = table(**answers) if itemised else board(30)
     whole = scorecheck.rank(frame, **direction)
-    for module in (compare, gaps):
+    for module in (comparison, gaps):
         monkeypatch.setattr(module, "MOST_COMPARISONS", 100)
     blocks = scorecheck.rank(frame, **direction)
     assert (blocks.tables["ranks"], blocks.headline) == (whole.tables["ranks"], whole.headline)

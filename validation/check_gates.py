@@ -13,9 +13,9 @@ from scipy.special import ndtr, ndtri
 from simulate import SEED, rate, verdict
 
 import scorecheck
-from scorecheck.features.compare import movement
+from scorecheck.features.compare import compare
 
-movement.MOST_FLIPS = 0  # listing the items that changed would take most of the time
+compare.MOST_FLIPS = 0  # listing the items that changed would take most of the time
 
 DRAWS = int(os.environ.get("DRAWS", 400))
 PAIR = {"baseline": "base", "candidate": "tuned"}

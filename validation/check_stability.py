@@ -8,7 +8,7 @@ from simulate import SEED, each, rate, verdict
 import scorecheck
 from scorecheck.data.items import Item
 from scorecheck.features.run.stopping import looks
-from scorecheck.features.stability.components import components
+from scorecheck.features.stability.variance import components
 from scorecheck.stats.sequential import sequential_test
 from scorecheck.stats.sparse_grid import balanced_sample
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import optimize, special, stats
 
-from scorecheck.features.stability.components import components
+from scorecheck.features.stability.variance import components
 from scorecheck.stats.sample import Design
 from scorecheck.stats.sequential import sequential_test
 from scorecheck.stats.sparse_grid import filled_in

@@ -54,11 +54,11 @@ class Estimate:
     def interval(self, alpha: float) -> tuple[float, float]:
         if np.isnan(se := self.se):
             return np.nan, np.nan
-        reach = -float(special.stdtrit(self.units - 1, alpha / 2)) * se
-        return self.value - reach, self.value + reach
+        half_width = -float(special.stdtrit(self.units - 1, alpha / 2)) * se
+        return self.value - half_width, self.value + half_width
 
     def p(self) -> float:
-        """Two-sided, against zero."""
+        """The two-sided p-value of zero."""
         if not self.se > 0:
             return np.nan
         return 2 * float(special.stdtr(self.units - 1, -abs(self.value) / self.se))
@@ -67,7 +67,7 @@ class Estimate:
 def mean(
     values: Floats, cluster: Ints, weights: Floats | Bools | None = None, span: float = 1.0
 ) -> Estimate:
-    """A NaN is left out. ``span`` is the range that the values could have."""
+    """The weighted mean, with any NaN left out. ``span`` is the range that values could have."""
     known = ~np.isnan(values)
     weights = known * (1.0 if weights is None else weights)
     if not (total := weights.sum()):

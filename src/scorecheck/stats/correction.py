@@ -19,50 +19,57 @@ class Powered(NamedTuple):
     explained: float  # the share of the truth's variance that the judge explains
 
 
-def prediction_powered(said: Floats, truth: Floats, cluster: Ints, span: float = 1.0) -> Powered:
-    """Power-tuned (Angelopoulos et al., arXiv:2311.01453). ``truth`` is NaN where unlabelled.
+def prediction_powered(judged: Floats, truth: Floats, cluster: Ints, span: float = 1.0) -> Powered:
+    """The true mean, from a judge's scores and a ``truth`` that is NaN where unlabelled.
 
+    It is power-tuned prediction-powered inference (Angelopoulos et al., arXiv:2311.01453).
     The weight is fitted with two more labels on which the judge errs, one each way, so that a
     few labels that happen to show no error do not earn it full trust.
     """
     labelled = ~np.isnan(truth)
-    n, f, y = labelled.sum(), said[labelled], truth[labelled]
+    n, f, y = labelled.sum(), judged[labelled], truth[labelled]
     covariance = ((f - f.mean()) @ (y - y.mean()) - span**2 / 2) / (n + 1)
     variances = [(own.var() * n + span**2 / 2) / (n + 1) for own in (f, y)]
     explained = max(covariance, 0) ** 2 / (variances[0] * variances[1])
-    weight = float(np.clip(covariance / variances[0] * (1 - n / len(said)), 0, 1))
-    estimate = mean(truth - weight * said, cluster)
+    weight = float(np.clip(covariance / variances[0] * (1 - n / len(judged)), 0, 1))
+    estimate = mean(truth - weight * judged, cluster)
     estimate = replace(estimate, guard=(span / estimate.units) ** 2)  # a whole cluster may be bad
     if weight:
-        estimate += mean(said, cluster, ~labelled, span=0) * weight
+        estimate += mean(judged, cluster, ~labelled, span=0) * weight
     return Powered(estimate, weight, float(explained))
 
 
-def corrected_gap(said: Floats, truth: Floats, cluster: Ints, *, graded: bool) -> Estimate | None:
+def corrected_gap(judged: Floats, truth: Floats, cluster: Ints, *, graded: bool) -> Estimate | None:
     """The second row's true mean less the first's; None with too few labels of either.
 
     Arrays are two models by items. It is paired where the same items are labelled for both.
     """
-    shared = ~np.isnan(said).any(axis=0)
-    said, truth, cluster = said[:, shared], truth[:, shared], cluster[shared]
+    shared = ~np.isnan(judged).any(axis=0)
+    judged, truth, cluster = judged[:, shared], truth[:, shared], cluster[shared]
     labelled = ~np.isnan(truth)
     if (fewest := labelled.sum(axis=1).min()) < FEWEST_LABELS:
         return None
-    span = float(np.ptp(np.r_[said.ravel(), truth[labelled]])) or 1.0 if graded else 1.0
+    span = float(np.ptp(np.r_[judged.ravel(), truth[labelled]])) or 1.0 if graded else 1.0
     if labelled.all(axis=0).sum() >= max(FEWEST_LABELS, 0.8 * fewest):
-        return prediction_powered(said[1] - said[0], truth[1] - truth[0], cluster, span).estimate
-    first, second = (prediction_powered(said[i], truth[i], cluster, span).estimate for i in (0, 1))
+        return prediction_powered(
+            judged[1] - judged[0], truth[1] - truth[0], cluster, span
+        ).estimate
+    first, second = (
+        prediction_powered(judged[i], truth[i], cluster, span).estimate for i in (0, 1)
+    )
     return second - first
 
 
 def share_interval(own: Estimate, alpha: float) -> tuple[float, float]:
-    """Wilson's limits, since a sample that is too good also varies too little."""
+    """Wilson's interval for an estimated share: a sample that is too good varies too little."""
     low, high = own.interval(alpha)
     edge = 1 / (own.units + 2)
     share = float(np.clip(own.value, edge, 1 - edge))
     pull = ((high - low) / 2) ** 2 / (share * (1 - share))  # the quantile squared, over the size
-    centre, reach = map(float, wilson(float(np.clip(own.value, 0, 1)), 1, pull**0.5))
-    return max(min(own.value, centre - reach), 0.0), min(max(own.value, centre + reach), 1.0)
+    centre, half_width = map(float, wilson(float(np.clip(own.value, 0, 1)), 1, pull**0.5))
+    return max(min(own.value, centre - half_width), 0.0), min(
+        max(own.value, centre + half_width), 1.0
+    )
 
 
 def margin(labels: float, items: float, explained: float) -> float:
@@ -71,7 +78,7 @@ def margin(labels: float, items: float, explained: float) -> float:
 
 
 def labels_worth_having(labels: int, items: int, explained: float) -> int:
-    """Enough to halve the error, or else to come within a fifth of labelling every item."""
+    """How many labels would halve the error, or bring it within a fifth of the least possible."""
     wanted = max(margin(labels, items, explained) / 2, 1.2 * margin(items, items, explained))
     return max(labels, int(np.ceil((1 - explained) / (wanted**2 - explained / items))))
 
@@ -104,7 +111,7 @@ def rogan_gladen(
     point = (passed[0] + specificity[0] - 1) / (specificity[0] + sensitivity[0] - 1)
     middle = (p + q0 - 1) / skill
     centre = middle + 2 * z**2 * (middle * v1 - (1 - middle) * v0)
-    reach = z * np.sqrt(v + (1 - middle) ** 2 * v0 + middle**2 * v1) / skill
-    ends = point, min(centre - reach, point), max(centre + reach, point)
+    half_width = z * np.sqrt(v + (1 - middle) ** 2 * v0 + middle**2 * v1) / skill
+    ends = point, min(centre - half_width, point), max(centre + half_width, point)
     estimate, low, high = (float(np.clip(each, 0, 1)) for each in ends)
     return estimate, low, high

@@ -9,11 +9,6 @@ from scorecheck.stats import Floats, Ints
 from scorecheck.stats.sample import ratio, sum_by
 
 
-def f_tail(f: Floats | float, top: Floats | float, bottom: Floats | float) -> Floats:
-    """The chance that an F ratio with these degrees of freedom exceeds ``f``."""
-    return np.asarray(special.betainc(bottom / 2, top / 2, bottom / (bottom + top * f)))
-
-
 def group_effect(values: Floats, labels: Ints, free_rows: int) -> tuple[float, float]:
     """One-way analysis of variance of rows of values by their items' labels: F, and its p-value.
 
@@ -35,7 +30,7 @@ def group_effect(values: Floats, labels: Ints, free_rows: int) -> tuple[float, f
     if min(top, bottom) < 1 or not between:
         return 1.0, 1.0
     f = (between / top) / (within / bottom)
-    return f, float(f_tail(f, top * share, bottom * share))
+    return f, float(special.fdtrc(top * share, bottom * share, f))
 
 
 @dataclass(frozen=True)
@@ -65,7 +60,7 @@ class RunEffect:
 
 
 def run_effect(*sides: Runs) -> RunEffect:
-    """For each model's mean over its runs or, given two sides, for each gap between two.
+    """The variance that runs add to each model's mean or, given two sides, to each gap.
 
     An F test pools the sides. A side with one run is taken to vary as the other does.
     """
@@ -75,7 +70,7 @@ def run_effect(*sides: Runs) -> RunEffect:
     df = count - 1
     top, seen, expected = df.sum(axis=0), (df * variance).sum(axis=0), (df * noise).sum(axis=0)
     f = ratio(seen, np.maximum(expected, 1e-12 * seen), 0.0)
-    p = f_tail(f, np.maximum(top, 1), np.maximum(noise_df.sum(axis=0), 1))
+    p = special.fdtrc(np.maximum(top, 1), np.maximum(noise_df.sum(axis=0), 1), f)
     # So few runs hide an effect easily, and the test is made twice as ready to believe one.
     believed = (top > 0) & (p < (level * (df > 0)).max(axis=0) * np.where(top < 4, 2, 1))
     weight = (df > 0) * (1 / count + (df == 0).sum(axis=0))

@@ -53,7 +53,8 @@ def windows(tokens: Ints, width: int) -> Ints:
 
 
 def z_score(green: int, n: int, share: float) -> float:
-    """
+    """How many standard errors the green count lies above chance.
+
     >>> round(z_score(80, 200, 0.25), 3)
     4.899
     """

@@ -36,13 +36,13 @@ def with_unseen_unit(
     thin = np.maximum(sample.breadth**-2, ratio(np.full(1, 25.0), sample.units**2))
     thin *= ratio(sample.clusters, sample.n, 1.0)  # the mean of a large cluster strays less
     extreme = np.minimum(1.0, np.maximum(3 * spread, thin))
-    reach = np.maximum(sample.peak, 2 * room * extreme / sample.breadth)
+    distance = np.maximum(sample.peak, 2 * room * extreme / sample.breadth)
     if capped:
-        reach = np.minimum(reach, room)
+        distance = np.minimum(distance, room)
     total = sample.units + weight
     squares = sample.variance * sample.units * (sample.units - 1)
-    squares = squares + reach**2 * weight * sample.units / total
-    return reach * weight / total, squares / (total * (total + 1))
+    squares = squares + distance**2 * weight * sample.units / total
+    return distance * weight / total, squares / (total * (total + 1))
 
 
 def t_quantile(units: float | Floats, tail: float | Floats) -> Floats:
@@ -59,7 +59,8 @@ def exact_lower(hits: Floats | float, misses: Floats | float, tail: float) -> Fl
 def exact_interval(
     hits: Floats | float, misses: Floats | float, tail: float
 ) -> tuple[Floats, Floats]:
-    """
+    """Clopper and Pearson's interval for a share, with ``tail`` beyond each limit.
+
     >>> [round(float(end), 3) for end in exact_interval(3, 7, 0.025)]
     [0.067, 0.652]
     """

@@ -52,10 +52,10 @@ def imbalance(
     return Imbalance(p.clip(0, 1), *shares)
 
 
-def levels(said: Floats, most: int = 5) -> Ints:
+def levels(verdicts: Floats, most: int = 5) -> Ints:
     """A number for each verdict, from 0 for the lowest. Many values are put in ``most`` bands."""
-    values, own = np.unique(said, return_inverse=True)
+    values, own = np.unique(verdicts, return_inverse=True)
     if len(values) <= most:
         return own
-    cuts = np.unique(np.quantile(said, np.arange(1, most) / most, method="lower"))
-    return np.searchsorted(cuts, said)
+    cuts = np.unique(np.quantile(verdicts, np.arange(1, most) / most, method="lower"))
+    return np.searchsorted(cuts, verdicts)

@@ -18,7 +18,7 @@ RULED_OUT = 1.65
 
 
 def are_few(missing: Floats, scored: Floats) -> Bools:
-    """At most 3% of the replies and three more, which chance adds; and never over a tenth."""
+    """Whether the missing are at most 3% of the replies plus three, and at most a tenth."""
     replies = missing + scored
     return np.asarray(missing <= np.minimum(0.03 * replies + 3, 0.1 * replies))
 
@@ -47,7 +47,7 @@ def could_hide(missing: Floats, own: Floats, rival: Floats) -> Bools:
 
 
 def _centred(scores: Floats) -> Floats:
-    """Less each row's mean; zero where there is no score."""
+    """The scores less each row's mean; zero where there is no score."""
     mean = ratio(np.nansum(scores, axis=1), (~np.isnan(scores)).sum(axis=1))
     return np.nan_to_num(scores - mean[:, None])
 

@@ -7,12 +7,12 @@ from scorecheck.stats import Floats
 
 
 def bonferroni(p: ArrayLike, tests: float) -> Floats:
-    """For tests that come with intervals, which then agree with them."""
+    """Bonferroni's p-values: for tests that come with intervals, which then agree with them."""
     return np.asarray(np.minimum(1.0, np.multiply(p, tests)))
 
 
 def holm(p: ArrayLike) -> Floats:
-    """For findings that are only flagged. It never finds fewer than Bonferroni's.
+    """Holm's p-values: for findings that are only flagged. They are never above Bonferroni's.
 
     >>> holm([0.04, 0.01, 0.03]).tolist()
     [0.06, 0.03, 0.06]

@@ -9,7 +9,7 @@ from scorecheck.stats.sample import Design, Sample, ratio, sum_by
 
 
 def joint_normals(covariance: Floats, draws: int, rng: np.random.Generator) -> Floats:
-    """A row for each draw, about zero. The covariance may be singular."""
+    """Normal draws with mean zero, as rows. The covariance may be singular."""
     sizes, axes = np.linalg.eigh(covariance)
     return np.asarray(rng.standard_normal((draws, len(sizes))) @ (axes * np.sqrt(sizes.clip(0))).T)
 

@@ -139,7 +139,7 @@ def _summarise(values: Floats, design: Design) -> Sample:
 
 
 def _breadth(pulls: Floats, scale: Floats) -> Floats:
-    """Zero where there is no spread. Rounding leaves residuals near 1e-16, which are none."""
+    """How many units each row's variance rests on. Zero if its residuals are only rounding."""
     squares = ratio(pulls, scale[:, None], 0.0) ** 2
     total = squares.sum(axis=1)
     return np.where(total > 1e-26, ratio(total**2, (squares**2).sum(axis=1)), 0.0)

@@ -1,41 +1,36 @@
-"""The winner's curse: what is left of the best of several tries."""
+"""The winner's curse: what is left of the best of several attempts."""
 
+from bisect import bisect_left
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from scorecheck.stats import Floats
 from scorecheck.stats.resample import joint_normals
 
-MOST_TRIES = 10**6
+MOST_ATTEMPTS = 10**6
 _GRID = np.linspace(-9, 9, 3601)
 
 
-def expected_best(tries: float) -> float:
+def expected_best(attempts: float) -> float:
     """The mean of the largest of so many standard normals.
 
     >>> [round(expected_best(n), 3) for n in (2, 5, 10, 20, 27, 50)]
     [0.564, 1.163, 1.539, 1.867, 1.998, 2.249]
     """
-    step = _GRID[1] - _GRID[0]
-    density = np.exp(-(_GRID**2) / 2) * step / np.sqrt(2 * np.pi)
-    below = np.minimum(np.cumsum(density), 1)
-    return round(float(_GRID @ np.diff(below**tries, prepend=0)), 12) + 0.0
+    below = special.ndtr(_GRID + (_GRID[1] - _GRID[0]) / 2)
+    return round(float(_GRID @ np.diff(below**attempts, prepend=0)), 12) + 0.0
 
 
 def tries_to_gain(errors: float) -> int | None:
-    """The fewest equal tries whose best is expected to gain so many standard errors."""
-    if errors > expected_best(MOST_TRIES):
-        return None
-    low, high = 1, MOST_TRIES
-    while high - low > 1:
-        middle = max(low + 1, int(np.sqrt(low * high)))
-        low, high = (low, middle) if expected_best(middle) >= errors else (middle, high)
-    return high
+    """The fewest equal attempts whose best is expected to gain so many standard errors."""
+    fewest = bisect_left(range(MOST_ATTEMPTS + 1), errors, lo=2, key=expected_best)
+    return fewest if fewest <= MOST_ATTEMPTS else None
 
 
 def shrunk(estimates: Floats, covariance: Floats) -> Floats:
-    """Empirical Bayes. Noise that all share moves no one ahead, and is left out."""
+    """The estimates, shrunk to their mean by empirical Bayes. Noise that all share is left out."""
     n = len(estimates)
     centring = np.eye(n) - 1 / n
     noise = np.maximum(np.diag(centring @ covariance @ centring) * n / (n - 1), 1e-300)
@@ -52,16 +47,16 @@ class Winner(NamedTuple):
 
 
 def winner(estimates: Floats, covariance: Floats, alpha: float, rng: np.random.Generator) -> Winner:
-    """Its shrunk estimate, and the hybrid interval of Andrews, Kitagawa and McCloskey (2024).
+    """The largest estimate, shrunk, with the hybrid interval of Andrews et al. (2024).
 
-    That interval holds whatever the tries' true values are.
+    That interval holds whatever the attempts' true values are.
     """
     from scipy import optimize, stats
 
     best, beta = int(estimates.argmax()), alpha / 10
     errors = np.sqrt(np.maximum(np.diag(covariance), 1e-300))
     draws = joint_normals(covariance / np.outer(errors, errors), 20_000, rng)
-    reach = float(np.quantile(np.abs(draws).max(axis=1), 1 - beta))
+    critical = float(np.quantile(np.abs(draws).max(axis=1), 1 - beta))
 
     # In the winner's errors, from its estimate: how far that could move and still be the largest.
     slope, lead = (
@@ -73,10 +68,10 @@ def winner(estimates: Floats, covariance: Floats, alpha: float, rng: np.random.G
 
     def solving(tail: float) -> float:
         def gap(mean: float) -> float:
-            ends = max(floor - mean, -reach), min(ceiling - mean, reach)
+            ends = max(floor - mean, -critical), min(ceiling - mean, critical)
             return float(stats.truncnorm.cdf(-mean, *ends)) - tail
 
-        ends = -reach + 1e-9, reach - 1e-9
+        ends = -critical + 1e-9, critical - 1e-9
         if gap(ends[0]) * gap(ends[1]) > 0:
             return ends[gap(ends[0]) > 0]
         return float(optimize.brentq(gap, *ends, xtol=1e-4))

@@ -3,8 +3,8 @@
 A gambler bets a fixed share of their wealth, item after item, that the gap exceeds some value. If
 it does not, the wealth is a supermartingale, and by Ville's inequality it ever reaches 1/alpha with
 chance at most alpha. The values that no such gambler has beaten make up the interval (Waudby-Smith
-and Ramdas, arXiv:2010.09686). Averaging over fixed stakes, in place of adapting one, makes the
-result independent of the order of the items.
+and Ramdas, arXiv:2010.09686). Averaging over bets of fixed sizes, in place of adapting one, makes
+the result independent of the order of the items.
 """
 
 from dataclasses import replace
@@ -17,20 +17,22 @@ from scorecheck.stats.multiple import bonferroni
 from scorecheck.stats.paired import Tests, differences
 from scorecheck.stats.sample import Design, Sample, ratio, sum_by
 
-# The best stake is about the gap over the share of items that flip.
-STAKES = np.geomspace(0.02, 0.95, 16)
+# Shares of the wealth. The best is about the gap over the share of items that flip.
+BETS = np.geomspace(0.02, 0.95, 16)
 TUNED = 20  # the normal boundary is tightest at about ten times this many items
 
 
 def _log_wealth(values: Floats, counts: Floats, against: float) -> float:
-    """From betting that values in [-1, 1] have a mean above ``against``."""
-    growth = np.log1p(np.outer(STAKES, (values - against) / (1 + against))) @ counts
-    return float(np.logaddexp.reduce(growth) - np.log(len(STAKES)))
+    """The log of the wealth won by betting that values in [-1, 1] average over ``against``."""
+    growth = np.log1p(np.outer(BETS, (values - against) / (1 + against))) @ counts
+    return float(np.logaddexp.reduce(growth) - np.log(len(BETS)))
 
 
 def _lower_limit(values: Floats, counts: Floats, alpha: float) -> float:
     low, high = -1.0, float(values @ counts / counts.sum())
-    for _ in range(40 * (high > low)):
+    if high <= low:
+        return low
+    for _ in range(40):
         middle = (low + high) / 2
         beaten = _log_wealth(values, counts, middle) > np.log(2 / alpha)
         low, high = (middle, high) if beaten else (low, middle)
@@ -56,7 +58,7 @@ def sequential_test(gaps: Floats, alpha: float) -> tuple[float, float, float]:
 def sequential_gaps(
     scores: Floats, first: Ints, second: Ints, design: Design, *, alpha: float, family: int
 ) -> tuple[Sample, Tests]:
-    """As ``paired_gaps``. A cluster is one bet, so clusters count equally."""
+    """``paired_gaps`` by the sequential test. A cluster is one bet, so clusters count equally."""
     sample, found = differences(scores, first, second, design), []
     for one, other in zip(first, second, strict=True):
         gaps = (scores[other] - scores[one])[None]

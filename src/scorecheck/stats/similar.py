@@ -25,7 +25,7 @@ def _plain(text: str) -> str:
 
 
 def folded(text: str) -> str:
-    """Without case, spacing, or punctuation that means nothing in mathematics."""
+    """A text without its case, spacing, or punctuation that means nothing in mathematics."""
     return " ".join(re.findall(_TOKEN, _plain(text))) or _plain(text)
 
 
@@ -94,5 +94,6 @@ def duplicates(texts: Sequence[str]) -> tuple[Ints, Ints]:
         if leader is not None:
             near[places[index]] = places[leader]
         for each in own if leader is None else ():
-            each += [index] * (len(each) < _LEADERS)
+            if len(each) < _LEADERS:
+                each.append(index)
     return same, near[same]

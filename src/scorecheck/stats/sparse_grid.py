@@ -8,7 +8,7 @@ from scorecheck.stats.sample import ratio
 
 
 def balanced_sample(variants: int, items: int, budget: int, rng: np.random.RandomState) -> Bools:
-    """Again and again: the least-run variant, on the least-run item that it has not had."""
+    """Choose ``budget`` cells, each for the least-run variant on the least-run item it lacks."""
     chosen, seen = np.zeros((variants, items), dtype=bool), np.zeros(items)
     for step in range(min(budget, chosen.size)):
         if step % variants == 0:
@@ -42,7 +42,7 @@ def filled_in(scores: Floats, *, fraction: bool, penalty: float = 0.25) -> Float
 
     for _ in range(200):
         largest = 0.0
-        for effects, axis, ridge in ((rows, 1, 0.01 * fraction), (columns, 0, penalty)):
+        for effects, axis, ridge in ((rows, 1, 0.01 if fraction else 0.0), (columns, 0, penalty)):
             mean, weight = fitted()
             pull = (seen * (known - mean)).sum(axis) - ridge * effects
             step = ratio(pull, weight.sum(axis) + ridge, 0.0)

@@ -53,7 +53,7 @@ class Spread:
 
 
 def spread_of(scores: Floats, design: Design) -> Spread:
-    """From a variants-by-items array. Every variant needs a score.
+    """The spread between the rows of a variants-by-items array. Every variant needs a score.
 
     Each item's deviations from its own mean are summed. With no real difference their signs are
     arbitrary, which gives the test; unlike shuffling within items, this allows some variants to be
@@ -82,7 +82,4 @@ def _p_value(effects: Floats, scatter: Floats) -> float:
     second, third = (scatter**2).sum(), (scatter @ scatter * scatter).sum()
     freedom = second**3 / third**2
     chi_square = freedom + (effects @ effects / total - 1) * second / third
-    if chi_square <= 0:
-        return 1.0
-    far = 1e7  # a chi-square is an F with no doubt about its scale
-    return float(special.betainc(far / 2, freedom / 2, far / (far + chi_square)))
+    return float(special.chdtrc(freedom, max(chi_square, 0)))

@@ -34,7 +34,7 @@ def stratified_share(
 
 
 def allocate(traffic: Floats, available: Ints, size: int) -> Ints:
-    """In proportion to traffic, but with a few from every stratum, and no more than it has."""
+    """Each stratum's sample size: in proportion to traffic, at least a few, at most all it has."""
     taken = np.minimum(available, max(1, min(5, size // (2 * len(traffic)))))
     for _ in range(min(size, int(available.sum())) - int(taken.sum())):
         taken[np.where(taken < available, traffic / (taken + 0.5), -1).argmax()] += 1

@@ -9,11 +9,12 @@ from scorecheck.core.errors import UsageError
 from scorecheck.data import stack
 from scorecheck.data.schema import optional, text
 from scorecheck.data.settings import DEFAULT
-from scorecheck.study.cell import WHO, Cell, Key, Run, build_cell
+from scorecheck.study.assembly import build_cell
+from scorecheck.study.cell import WHO, Cell, Key, Run
 from scorecheck.study.changes import RunSettings
 from scorecheck.study.study import Study
 
-MOST = 24  # pairings of one run's metrics with the other's
+MOST_PAIRINGS = 24  # pairings of one run's metrics with the other's
 Side = tuple[Cell, pl.DataFrame]  # a cell, and one model's rows in it
 
 
@@ -31,7 +32,7 @@ def match_across_harnesses(study: Study, pairs: Sequence[tuple[str, str]]) -> St
         if alike and len(harnesses) == 1:  # a metric that one side lacks was skipped, not renamed
             shared = {one.key.metric for (one, _), _ in alike}
             unmatched += [cell for cell, _ in (*first, *second) if cell.key.metric not in shared]
-        if len(matches := _closest(alike, pair) or matches) > MOST:
+        if len(matches := _closest(alike, pair) or matches) > MOST_PAIRINGS:
             metrics = sorted({str(cell.key.metric) for match in matches for cell, _ in match})
             raise UsageError(
                 "The runs name their metrics differently.",
@@ -54,7 +55,7 @@ def match_across_harnesses(study: Study, pairs: Sequence[tuple[str, str]]) -> St
 def _closest(
     matches: Sequence[tuple[Side, Side]], pair: tuple[str, str]
 ) -> list[tuple[Side, Side]]:
-    """Each cell goes with those of the other run that were made most like it.
+    """Keep, for each cell, the matches whose settings are most like its own.
 
     So a strict reading is never set against a lenient one while there is another strict one.
     """
@@ -74,7 +75,7 @@ def _closest(
 
 
 def _run(cell: Cell, model: str) -> Run:
-    """With its cell's names among its settings, as the joint cell has others.
+    """A model's run, with its cell's key among its settings, since the joint cell has another.
 
     The judge and the template have their own columns, as has every part of a store's variant.
     """
@@ -100,7 +101,8 @@ def _same_questions(one: Side, other: Side) -> bool:
     ]
     # Bare ids are evidence only if nothing says that these are different benchmarks.
     names = {first.key.benchmark, second.key.benchmark} - {None}
-    columns = columns or ["item"] * (len(names) < 2)
+    if not columns and len(names) < 2:
+        columns = ["item"]
     return any(ones[name].is_in(others[name].drop_nulls().implode()).any() for name in columns)
 
 

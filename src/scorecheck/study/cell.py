@@ -1,7 +1,9 @@
 """One benchmark, scored by one metric under one variant: a table of models by items."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Mapping
 from dataclasses import astuple, dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,26 +11,22 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from scorecheck.core.errors import InputError
-from scorecheck.data.groupings import NO_CLUSTERS
-from scorecheck.data.measures import FRACTIONS, Measure, Scale, scale_of
+from scorecheck.data.measures import FRACTIONS, Measure, Scale
 from scorecheck.data.outcomes import Outcome, outcomes_of
-from scorecheck.data.schema import optional
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.dependence import Runs, run_effect
-from scorecheck.stats.guards import unseen_share
 from scorecheck.stats.intervals import fraction_interval, open_interval, t_quantile
 from scorecheck.stats.missingness import are_few
-from scorecheck.stats.paired import ends_of, is_binary, is_fraction
-from scorecheck.stats.sample import Design, Sample, ratio, summarise
-from scorecheck.stats.unpaired import Summaries, summary_interval
-from scorecheck.study.clusters import find_clusters, groupings_in, own_clusters
-from scorecheck.study.items import Items, encode, match_items
-from scorecheck.study.reported import Reported
-from scorecheck.study.reruns import Reruns, reruns_of
+from scorecheck.stats.paired import ends_of, is_binary, is_fraction, unseen_share
+from scorecheck.stats.sample import Design, Sample, summarise
+from scorecheck.stats.unpaired import Summaries, counted_se, implied_n, is_count, summary_interval
+from scorecheck.study.items import Items, encode
 
 WHO = "_who"  # the contender's name, which analyses add to the canonical tables
 _FEWEST_DRAWS = 20
+# The levels at which an effect of the run is believed. Separate runs usually have one; the epochs
+# of one run seldom do.
+SEPARATE, WITHIN_A_RUN = 0.25, 0.005
 
 
 class Key(NamedTuple):
@@ -48,9 +46,75 @@ class Run:
     model: str = ""  # its own name, without what tells its runs apart
 
 
+@dataclass(frozen=True)
+class Reported:
+    """A score that came as a summary, and how far its error can be trusted. NaN is unknown."""
+
+    score: float
+    se: float
+    n: float
+    top: float  # full marks (1 or 100), if the score counts right answers
+    rounding: float  # how far the printed score may lie from the true one
+    claimed_se: float
+    repeats: tuple[float, ...] = ()  # the scores of whole runs, if it is their mean
+
+    @classmethod
+    def of(
+        cls, score: float, se: float | None, n: float | None, *, top: float, assume: bool,
+        bound: bool = False,
+    ) -> "Reported":  # fmt: skip
+        """``top`` is what full marks would be, judging by all the models' scores. With
+        ``assume``, a score that has no error is taken as a count if it could be one. With
+        ``bound`` it gets a count's error anyway: the most that a mean of such scores can have."""
+        claimed = math.nan if se is None else se
+        share = score / top
+        places = -int(Decimal(repr(score)).normalize().as_tuple().exponent)
+        # 0.5 is more likely exact than rounded to one place.
+        rounding = max(0.5 * 10.0 ** -max(places, 2 if top == 1 else 0), 1e-9)
+        size = n or implied_n(share, claimed / top)
+        counted = size >= 1 and is_count(share, size, rounding / top)
+        expected = counted_se(share, size) * top if size >= 1 and 0 <= share <= 1 else math.nan
+        if not claimed > 0:  # a harness writes 0 when it computed nothing
+            counted = assume and (counted or (bound and expected > 0))
+            se = expected if counted else math.nan
+        else:
+            se = claimed
+            counted = counted and abs(claimed - expected) <= 0.1 * expected
+        return cls(score, se, size, top if counted else math.nan, rounding, claimed)
+
+    @classmethod
+    def mean_of(
+        cls,
+        shares: Floats,
+        scores: Floats,
+        errors: Floats,
+        sizes: Floats,
+        runs: Floats | None = None,
+    ) -> "Reported":
+        """The weighted mean of independent summaries. ``runs`` is summaries by whole runs."""
+        se = math.sqrt(((shares * errors) ** 2).sum())
+        repeats = () if runs is None else tuple(shares @ runs)
+        return cls(float(shares @ scores), se, float(sizes.sum()), math.nan, 0.0, se, repeats)
+
+    @property
+    def false_zero(self) -> bool:
+        """Whether it claims no error where there must be one."""
+        return self.claimed_se == 0 and self.se != 0 and self.n != 1
+
+
+class Reruns(NamedTuple):
+    """One model's entries in :class:`~scorecheck.stats.dependence.Runs`."""
+
+    runs: int = 1
+    variance: float = 0.0
+    noise: float = 0.0
+    noise_df: float = 0.0
+    level: float = SEPARATE
+
+
 @dataclass(eq=False)
 class Cell:
-    """``scores`` has a row for each of ``models``; one known only by a summary is all NaN."""
+    """A table of ``models`` by items. The row of a model known only by a summary is all NaN."""
 
     key: Key
     models: list[str]
@@ -167,7 +231,7 @@ class Cell:
         return np.bincount(self.model_of[rows], weights, len(self.models)).astype(float)
 
     def by_item(self, rows: Bools, values: Floats | None = None) -> Floats:
-        """As ``count``, for each model and item."""
+        """For each model and item, the number of the chosen rows, or the sum of their values."""
         shape = len(self.models), len(self.items.ids)
         place = self.model_of[rows].astype(np.int64) * shape[1] + self.items.of_row[rows]
         weights = None if values is None else values[rows]
@@ -201,17 +265,21 @@ class Cell:
 
     @cached_property
     def row_scores(self) -> Floats:
-        return _counted(self.rows, self.outcomes, self.extremes[0])
+        return counted_scores(self.rows, self.outcomes, self.extremes[0])
 
     @cached_property
     def extremes(self) -> tuple[float, float]:
         """The worst score and the best that a reply could have."""
-        return _extremes(self.scale, self.measure)
+        return worst_and_best(self.scale, self.measure)
 
-    def table_rows(self, **columns: Any) -> list[Mapping[str, Any]]:
+    def table_row(self, **values: Any) -> dict[str, Any]:
+        """Some values as a table's row, with the cell's key and unit."""
+        return {**self.key._asdict(), "unit": self.unit, **values}
+
+    def table_rows(self, **columns: Any) -> list[dict[str, Any]]:
         """A row for each entry of some arrays or lists, with the cell's key and unit."""
         lists = [v.tolist() if isinstance(v, np.ndarray) else v for v in columns.values()]
-        shared = {**self.key._asdict(), "unit": self.unit}
+        shared = self.table_row()
         return [shared | dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
 
     def rare_fall(self, first: Ints, second: Ints) -> Floats:
@@ -270,94 +338,19 @@ def _repeats_run(cell: Cell) -> Floats:
     return np.asarray(used.sum(axis=1), dtype=float)
 
 
-def _graded(rows: pl.DataFrame, outcomes: NDArray[np.int8]) -> Floats:
+def graded_scores(rows: pl.DataFrame, outcomes: NDArray[np.int8]) -> Floats:
     """The rows' scores. A missing reply is NaN, whatever it was given."""
     scores: Floats = rows["score"].to_numpy() if rows.height else np.empty(0)
     return np.where(outcomes <= Outcome.SYSTEM, scores, np.nan) if outcomes.any() else scores
 
 
-def _counted(rows: pl.DataFrame, outcomes: NDArray[np.int8], worst: float) -> Floats:
-    """The same, where a failure of the system's own that has no grade gets the worst score."""
-    scores = _graded(rows, outcomes)
+def counted_scores(rows: pl.DataFrame, outcomes: NDArray[np.int8], worst: float) -> Floats:
+    """The rows' scores, with the ``worst`` for each ungraded failure of the system's own."""
+    scores = graded_scores(rows, outcomes)
     if outcomes.any():
         scores[(outcomes == Outcome.SYSTEM) & np.isnan(scores)] = worst
     return scores
 
 
-def _extremes(scale: Scale, measure: Measure) -> tuple[float, float]:
+def worst_and_best(scale: Scale, measure: Measure) -> tuple[float, float]:
     return (scale.bottom, scale.top) if measure.higher_is_better else (scale.top, scale.bottom)
-
-
-def build_cell(
-    key: Key,
-    rows: pl.DataFrame,
-    reported: Mapping[str, Reported],
-    runs: Mapping[str, Run],
-    order: Sequence[str],
-    measure: Measure,
-    *,
-    cluster: str | None,
-    average: str | None = None,
-) -> Cell:
-    """Pivot rows. ``average`` says how a group weighs its tasks: by ``items`` or by ``tasks``.
-
-    ``cluster`` names a column, or says that there is none. Without it, clusters are looked for.
-    """
-    models = [name for name in order if name in runs]
-    if rows.is_empty():
-        none = np.empty(0, dtype=np.int32)
-        items, empty = Items(pl.Series([], dtype=pl.String), none), np.empty((len(models), 0))
-        once = np.ones(len(models))
-        cell = Cell(key, models, rows, none, items, empty, once, Design(), reported, runs, measure)
-        cell.reruns = reruns_of(cell)
-        return cell
-
-    model_of = rows[WHO].cast(pl.Enum(models)).to_physical().cast(pl.Int32).to_numpy()
-    harnesses = {run.harness for run in runs.values()} - {None}
-    items = match_items(rows, model_of, across_harnesses=len(harnesses) > 1)
-    shape = (len(models), len(items.ids))
-    outcomes = outcomes_of(rows)
-    scale = scale_of(_graded(rows, outcomes), measure)
-    values = _counted(rows, outcomes, _extremes(scale, measure)[0])
-    place = model_of.astype(np.int64) * shape[1] + items.of_row
-    if (missing := np.isnan(values)).any():
-        place, values = place[~missing], values[~missing]
-    counts = np.bincount(place, minlength=shape[0] * shape[1]).reshape(shape)
-    scores: Floats = np.asarray(np.bincount(place, values, counts.size), float).reshape(shape)
-    del place
-    repeats: Floats = np.ones(len(models))
-    if counts.max() > 1:
-        scores = ratio(scores, counts)
-        repeats = ratio((counts > 0).sum(1), ratio(np.ones(1), counts, 0.0).sum(1), 1.0)
-    scores[counts == 0] = np.nan
-    cell = Cell(
-        key, models, rows, model_of, items, scores, repeats, Design(), reported, runs, measure,
-        scale,
-    )  # fmt: skip
-    cell.design, cell.reruns = _design(cell, cluster or "cluster", average), reruns_of(cell)
-    if cluster is None and cell.design.clusters is None:
-        groupings = list(groupings_in(rows, items, logged=bool(harnesses)))
-        if found := find_clusters(scores * measure.sign, groupings):
-            cell.design = replace(cell.design, clusters=found.labels)
-            cell.clustered_by, cell.gaps_clustered = found.source, found.of_gaps
-    return cell
-
-
-def _design(cell: Cell, cluster: str, average: str | None) -> Design:
-    clusters = weights = None
-    if cluster != NO_CLUSTERS and (found := cell.labels(cluster)):
-        clusters = own_clusters(found[0])
-        filled = cell.rows.select(optional(cell.rows, cluster)).to_series()
-        differs = (
-            encode(filled)[0] != found[0][cell.items.of_row]
-        ) & filled.is_not_null().to_numpy()
-        if differs.any():
-            raise InputError(
-                f"Item {cell.rows['item'][int(differs.argmax())]!r} has more than one {cluster}.",
-                "Cluster by something that belongs to the item, such as its passage or subject.",
-            )
-    if "weight" in cell.rows.columns and cell.rows["weight"].n_unique() > 1:
-        weights = np.zeros(cell.scores.shape[1])
-        np.maximum.at(weights, cell.items.of_row, cell.rows["weight"].fill_null(0).to_numpy())
-    strata = cell.labels("_task") if average else None
-    return Design(clusters, weights, strata and strata[0], average == "tasks")

@@ -60,7 +60,7 @@ class RunSettings:
         }
 
     def changes(self, first: int, second: int, other: "RunSettings | None" = None) -> list[Change]:
-        """From one model to another, which may be of an ``other`` cell."""
+        """What differs between two models' settings. The second may be of an ``other`` cell."""
         theirs = (other or self).records
         found = (
             change_in(setting, own.get(first, ()), theirs.get(setting, {}).get(second, ()))
@@ -70,7 +70,10 @@ class RunSettings:
 
 
 def change_in(setting: Setting, before: Records, after: Records) -> Change | None:
-    """Like is compared with like. Failing that, a plain value may stand under any name."""
+    """How a setting differs between two runs, if it does.
+
+    Records of one source are compared. Failing that, a plain value may stand under any name.
+    """
     ones, others = dict(before), dict(after)
     sources = [(source, source) for source in ones if source in others]
     if columns := [pair for pair in sources if pair != (_LOG, _LOG)]:
@@ -138,8 +141,8 @@ def _shown(setting: Setting, values: Values) -> str | None:
         f"{int(value):,}" if setting.numeric and value.isdecimal() else wording.plain(value)
         for value in sorted(values)
     ]
-    said = " or ".join(f'"{word}"' if " " in word else word for word in words) or "none"
-    return said if len(said) <= _READABLE and len(words) <= 3 else None
+    shown = " or ".join(f'"{word}"' if " " in word else word for word in words) or "none"
+    return shown if len(shown) <= _READABLE and len(words) <= 3 else None
 
 
 def _text(setting: Setting, value: Any) -> str:
@@ -171,7 +174,7 @@ def _whole(values: Values) -> Record:
 def _in_logs(
     cell: Cell, metrics: Collection[str | None]
 ) -> Iterator[tuple[Setting, int, str, Record]]:
-    """A group's runs are compared task by task, as they may not hold the same tasks."""
+    """Each model's logged settings. A group's are by task, as its runs may hold other tasks."""
     for model, name in enumerate(cell.models):
         run = cell.runs[name]
         for column, value in run.settings.get(COLUMNS, {}).items() if not cell.tasks else ():

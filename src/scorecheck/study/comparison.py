@@ -24,7 +24,6 @@ from scorecheck.study.gaps import (
     holds_a_pair,
     leaders_gaps,
 )
-from scorecheck.study.study import find_model
 
 Pairs = Sequence[tuple[str, str]] | None  # None is every pair
 
@@ -61,7 +60,7 @@ def arrange(
     sides = not named and _two_sides(inputs)
     study = prepare(inputs, options, only=named if len(named) == 2 else (), by_input=sides)
     if named:
-        found = [find_model(name, study.models) for name in named]
+        found = [study.find(name) for name in named]
         if len(found) > len(set(found)):
             raise UsageError("The baseline and the candidate are the same.", "Name two models.")
         others = [model for model in study.models if model not in found]
@@ -83,7 +82,7 @@ def _across(study: Study) -> Pairs:
 
     If several are in both, as before and after a change, each is set against itself alone.
     """
-    own = {name: run.model for cell in study.cells for name, run in cell.runs.items()}
+    own = {name: study.systems[name].model for name in study.models}
     later = defaultdict(list)
     for name in study.inputs[1]:
         later[own.get(name, name)].append(name)
@@ -125,7 +124,7 @@ def _two_sides(inputs: Sequence[Data]) -> bool:
 
 
 def rule_for(study: Study, question: ComparisonOptions) -> Rule:
-    """A run that stopped when it saw a verdict has been looked at many times, asked or not."""
+    """How to judge the gaps. If a run stopped on seeing a verdict, that is sequentially."""
     stopped = any(run.settings.get("sequential") for c in study.top for run in c.runs.values())
     alpha, seed = study.options.alpha, study.options.seed
     rule = Rule(alpha, 1, question.margin, question.resamples, seed, question.sequential or stopped)

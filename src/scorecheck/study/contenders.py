@@ -15,6 +15,17 @@ from scorecheck.data import Data, distinct
 from scorecheck.data.schema import optional, text
 
 
+class System(NamedTuple):
+    """A contender: a model, or one of its runs where it has several."""
+
+    model: str
+    label: str = ""  # what tells this run from the model's others
+
+    @property
+    def name(self) -> str:
+        return f"{self.model} ({self.label})" if self.label else self.model
+
+
 class Entry(NamedTuple):
     input: int
     model: str
@@ -22,8 +33,8 @@ class Entry(NamedTuple):
     benchmark: str | None
 
 
-def name_contenders(inputs: Sequence[Data], *, by_input: bool) -> dict[Entry, str]:
-    """Name every model's every run. With ``by_input``, no contender spans two inputs."""
+def contenders_in(inputs: Sequence[Data], *, by_input: bool) -> dict[Entry, System]:
+    """The contender that each run belongs to. With ``by_input``, none spans two inputs."""
     entries = sorted(
         {
             Entry(position, *row)
@@ -67,7 +78,7 @@ def name_contenders(inputs: Sequence[Data], *, by_input: bool) -> dict[Entry, st
                 )
                 for entry in clashing:
                     tags[entry].append(labels[runs.index(entry.run)])
-    return {e: f"{e.model} ({', '.join(tags[e])})" if tags[e] else e.model for e in entries}
+    return {entry: System(entry.model, ", ".join(tags[entry])) for entry in entries}
 
 
 def _clashing(entries: Sequence[Entry], data: Data) -> list[Entry]:
@@ -84,10 +95,12 @@ def _clashing(entries: Sequence[Entry], data: Data) -> list[Entry]:
                 optional(frame, "benchmark").eq_missing(pl.lit(benchmark, pl.String)),
             )
             parts = [n for n in ("item", "metric", "variant", "template", "judge") if n in rows]
-            parts += ["repeat"] * ("repeat" in rows and data.runs["harness"].is_null().all())
+            if "repeat" in rows and data.runs["harness"].is_null().all():
+                parts.append("repeat")
             if rows.n_unique(parts) == rows.n_unique([*parts, "run"]):
                 continue
-        clashing += runs if len(runs) > 1 else []
+        if len(runs) > 1:
+            clashing += runs
     return clashing
 
 

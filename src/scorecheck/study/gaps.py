@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Self, TypedDict
+from typing import Any, NamedTuple, Self, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,40 +13,31 @@ from scorecheck.core.errors import UsageError
 from scorecheck.data.measures import names_for
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.dependence import run_effect
-from scorecheck.stats.guards import against_rare_values, against_run_effects
 from scorecheck.stats.multiple import bonferroni
-from scorecheck.stats.paired import Tests, is_binary, is_fraction, paired_gaps
+from scorecheck.stats.paired import (
+    Tests,
+    against_rare_values,
+    against_run_effects,
+    is_binary,
+    is_fraction,
+    paired_gaps,
+)
 from scorecheck.stats.power import Test, items_needed
 from scorecheck.stats.ranks import rank_sets
 from scorecheck.stats.resample import bootstrap_gaps
 from scorecheck.stats.sample import Design, Sample, ratio
 from scorecheck.stats.sequential import as_one_look, look_level, over_all_looks, sequential_gaps
 from scorecheck.stats.unpaired import unpaired_gaps, unpaired_limits
-from scorecheck.study.cell import Cell
+from scorecheck.study.cell import SEPARATE, Cell
 
 UNDECIDED, BETTER, WORSE, EQUIVALENT = range(4)
 VERDICTS = ("undecided", "better", "worse", "equivalent")
+RELATIONS = {BETTER: "better than", WORSE: "worse than", EQUIVALENT: "equivalent to"}
 REQUIREMENTS = ("better", "not-worse", "not-clearly-worse")
 MOST_COMPARISONS = 500_000  # held at once: every pair of 1,000 models on one measure
 NEGLIGIBLE = 0.01  # with no margin given, no test is sized for a gap below one point
 OTHERS = ""  # among the measures' own rules, the name of the rule for all the rest
 _TYPICAL_SIZE = 200  # of a test whose size is not given; repeated looks hardly depend on it
-_FIGURES = (
-    "estimate",
-    "se",
-    "low",
-    "high",
-    "n",
-    "p",
-    "p_adjusted",
-    "variance",
-    "ups",
-    "downs",
-    "units",
-    "reach",
-    "run_variance",
-)
-_BY_PAIR = ("first", "second", "paired", *_FIGURES)
 RARE_HARM, RARE_FAILURE = 0.1, 0.05  # rates, up to which a ratio says more than a gap
 WELL_OUTSIDE = 1.5  # times the distance from a gap to the end of its interval
 GOOD_PART = 0.25  # of the gap
@@ -79,6 +70,34 @@ class Rule:
         return self if own is None else replace(self, **own)
 
 
+class Gap(NamedTuple):
+    """The candidate's score less the baseline's: one ``row`` of some ``gaps``."""
+
+    gaps: "Gaps"
+    row: int
+    cell: Cell
+    baseline: str
+    candidate: str
+    verdict: int
+    estimate: float
+    se: float
+    low: float
+    high: float
+    n: float
+    p: float
+    p_adjusted: float
+
+    @property
+    def toward_better(self) -> tuple[float, float]:
+        """The interval, turned so that positive favours the candidate."""
+        return (self.low, self.high) if self.cell.higher_is_better else (-self.high, -self.low)
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        """Its fields, as the columns of a table."""
+        return self._asdict() | {"verdict": VERDICTS[self.verdict]}
+
+
 @dataclass(frozen=True)
 class Gaps:
     """Second minus first, for some pairs of a cell's models."""
@@ -105,23 +124,24 @@ class Gaps:
     def __len__(self) -> int:
         return len(self.first)
 
-    def toward_better(self, shift: Floats | float = 0.0) -> tuple[Floats, Floats]:
-        """The intervals, moved by ``shift`` and turned so that positive favours the second."""
-        low, high = self.low + shift, self.high + shift
-        return (low, high) if self.cell.higher_is_better else (-high, -low)
+    def at(self, row: int) -> Gap:
+        pair = self.cell.models[self.first[row]], self.cell.models[self.second[row]]
+        figures = (float(getattr(self, name)[row]) for name in Gap._fields[6:])
+        return Gap(self, row, self.cell, *pair, int(self.verdicts[row]), *figures)
 
-    def judge(self, shift: Floats | float = 0.0) -> NDArray[np.int64]:
-        low, high = self.toward_better(shift)
+    def toward_better(self) -> tuple[Floats, Floats]:
+        """The intervals, turned so that positive favours the second."""
+        return (self.low, self.high) if self.cell.higher_is_better else (-self.high, -self.low)
+
+    @cached_property
+    def verdicts(self) -> NDArray[np.int64]:
+        low, high = self.toward_better()
         margin = self.rule.margin or 0.0
         within = (low > -margin) & (high < margin)
         return np.select([within, low > 0, high < 0], [EQUIVALENT, BETTER, WORSE], UNDECIDED)
 
-    @cached_property
-    def verdicts(self) -> NDArray[np.int64]:
-        return self.judge()
-
-    def not_worse(self, shift: Floats | float = 0.0) -> Bools:
-        return self.toward_better(shift)[0] > -(self.rule.margin or 0.0)
+    def not_worse(self) -> Bools:
+        return self.toward_better()[0] > -(self.rule.margin or 0.0)
 
     @cached_property
     def passes(self) -> Bools:
@@ -180,6 +200,11 @@ class Gaps:
                 test = Test(reach=self.reach[rows], unit=self.n[rows] / self.units[rows], rare=rare)
             needed[rows] = items_needed((self.variance * self.n)[rows], size[rows], test, **how)
         return np.asarray(np.maximum(needed, self.n + 1))
+
+    @property
+    def cost(self) -> Floats:
+        """The items that each gap needs; infinite if items are not what it needs."""
+        return np.where(self.needed > 0, self.needed, np.inf)
 
     @cached_property
     def runs_needed(self) -> Floats:
@@ -240,6 +265,25 @@ class Gaps:
         return first, np.where(whole, second, first + self.estimate)
 
 
+_BY_PAIR = [each.name for each in fields(Gaps)][2:]
+_FIGURES = _BY_PAIR[3:]
+
+
+def pairs_of(gaps: Sequence[Gaps]) -> list[tuple[str, str]]:
+    """The (baseline, candidate) pairs that some gaps are between, each once."""
+    pairs = (
+        (each.cell.models[a], each.cell.models[b])
+        for each in gaps
+        for a, b in zip(each.first.tolist(), each.second.tolist(), strict=True)
+    )
+    return [*dict.fromkeys(pairs)]
+
+
+def one_run_a_side(gaps: Sequence[Gaps]) -> bool:
+    """Whether no model was run more than once. The epochs of a harness are one run."""
+    return not any(own.level == SEPARATE for each in gaps for own in each.cell.reruns.values())
+
+
 def pairs_in(cell: Cell, pairs: Sequence[tuple[str, str]] | None) -> tuple[Ints, Ints]:
     """The given pairs that a cell holds, or all of its pairs."""
     if pairs is None:
@@ -293,7 +337,7 @@ def rank_ranges(gaps: Gaps) -> tuple[Ints, Ints]:
 def all_gaps(
     cells: Sequence[Cell], pairs: Sequence[tuple[str, str]] | None, rule: Rule
 ) -> list[Gaps]:
-    """Every pair in every cell, as one family."""
+    """The gaps of the given pairs, or of all, in every cell, corrected as one family."""
     chosen = [(cell, *pairs_in(cell, pairs)) for cell in cells]
     rule = replace(rule, family=sum(len(first) for _, first, _ in chosen))
     return [gaps_in(cell, first, second, rule) for cell, first, second in chosen if len(first)]
@@ -302,6 +346,7 @@ def all_gaps(
 def gaps_in(
     cell: Cell, first: Ints, second: Ints, rule: Rule, design: Design | None = None
 ) -> Gaps:
+    """Test the gaps between some of a cell's models, which are given by their places in it."""
     rule, design = rule.on(cell), design or cell.gap_design
     figures = {name: np.full(len(first), np.nan) for name in _FIGURES}
     paired = cell.itemised[first] & cell.itemised[second]
@@ -350,7 +395,7 @@ def gaps_in(
 
 
 def _of_summaries(cell: Cell, a: Ints, b: Ints, alpha: float, family: int) -> Tests:
-    """A mean of fractions with its own error can miss a rare value, as its items would have."""
+    """Unpaired tests. Those of fractions are guarded against a rare value, as items would be."""
     scores = cell.summaries
     tests = unpaired_gaps(scores, a, b, alpha=alpha, family=family)
     if not cell.fraction or cell.measure.open_ended:

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from scorecheck.core.result import Caveat, Gate
 from scorecheck.data.groupings import NO_CLUSTERS
 from scorecheck.data.measures import require_directions
 from scorecheck.study import Cell, Study
-from scorecheck.study.gaps import REQUIREMENTS, VERDICTS, Gaps, Rule, all_gaps
+from scorecheck.study.gaps import REQUIREMENTS, VERDICTS, Gap, Gaps, Rule, all_gaps
 from scorecheck.study.suites import suites_of
 
 _SHOWN = {
@@ -32,23 +33,38 @@ def check_rule(rule: str | None, margin: float | None) -> None:
         )
 
 
-def judge(
+@dataclass(frozen=True)
+class Gating:
+    """Gaps that are each held to their measure's rule: ``rule``, unless a policy gives another."""
+
+    study: Study
+    rule: str
+    gaps: Sequence[Gap]  # on each measure, and then on the averages that are gated
+    blockers: Sequence[Caveat]
+
+    @cached_property
+    def failures(self) -> list[Gap]:
+        return [gap for gap in self.gaps if not gap.gaps.passes[gap.row]]
+
+    @property
+    def passed(self) -> bool:
+        return not (self.blockers or self.failures)
+
+    @property
+    def lenient(self) -> list[Gap]:
+        """The gaps that pass unless a loss is shown."""
+        return [gap for gap in self.gaps if gap.gaps.rule.require == "not-clearly-worse"]
+
+
+def gating(
     study: Study, gaps: Sequence[Gaps], rule: str | None, caveats: Sequence[Caveat]
-) -> Gate | None:
-    """Each gap is held to its measure's rule, which is ``rule`` unless a policy gives another."""
+) -> Gating | None:
+    """Hold some gaps to a rule. None if there is no rule."""
     if rule is None:
         return None
     require_directions(each.cell.measure for each in gaps)
-    if blockers := [caveat.code for caveat in caveats if caveat.severity == "blocker"]:
-        return Gate(rule, False, f"An artefact could change the verdict: {', '.join(blockers)}.")
-    rows = [(each, row) for each in gaps for row in range(len(each))]
-    failures = [(each, row) for each, row in rows if not each.passes[row]]
-    if not failures:
-        return Gate(rule, True, _passed(study, rows))
-    # A loss that is shown matters more than a gain that is not.
-    each, row = min(failures, key=lambda own: not own[0].toward_better()[1][own[1]] < 0)
-    more = f"; {len(failures)} of {len(rows)} rows fail" if rows[1:] else ""
-    return Gate(rule, False, f"{_failed(study, each, row)}{more}.{_way_out(each, row, rows)}")
+    rows = [each.at(row) for each in gaps for row in range(len(each))]
+    return Gating(study, rule, rows, [each for each in caveats if each.severity == "blocker"])
 
 
 def averages(
@@ -72,53 +88,60 @@ def averages(
     return found
 
 
-def _passed(study: Study, rows: Sequence[tuple[Gaps, int]]) -> str:
-    rules = {str(each.rule.require) for each, _ in rows}
+def report(gate: Gating) -> Gate:
+    if gate.blockers:
+        codes = ", ".join(caveat.code for caveat in gate.blockers)
+        reason = f"An artefact could change the verdict: {codes}."
+    else:
+        reason = _failed(gate) if gate.failures else _passed(gate)
+    return Gate(gate.rule, gate.passed, reason)
+
+
+def _passed(gate: Gating) -> str:
+    rules = {str(gap.gaps.rule.require) for gap in gate.gaps}
     shown = f"is {_SHOWN[rules.pop()]}" if len(rules) == 1 else "meets each measure's rule"
-    reason = f"The candidate {shown}{f' in all {len(rows)} rows' if rows[1:] else ''}."
-    lenient = [(each, row) for each, row in rows if each.rule.require == "not-clearly-worse"]
-    return f"{reason} {missed_loss(study, lenient)}".strip()
+    everywhere = f" in all {len(gate.gaps)} rows" if gate.gaps[1:] else ""
+    missed = missed_loss(gate.study, [gap[:2] for gap in gate.lenient])
+    return f"The candidate {shown}{everywhere}. {missed}".strip()
 
 
 def missed_loss(study: Study, rows: Sequence[tuple[Gaps, int]], where: str = "") -> str:
     """The largest loss that these gaps' intervals leave open, as a sentence. Empty with none."""
 
-    def loss(own: tuple[Gaps, int]) -> float:
-        worst, best = own[0].cell.extremes if own[0].cell.rows.height else (0, 0)
-        span = 1.0 if own[0].cell.fraction else abs(best - worst) or 1.0
-        return float(np.nan_to_num(-own[0].toward_better()[0][own[1]] / span, nan=np.inf))
+    def loss(gap: Gap) -> float:
+        worst, best = gap.cell.extremes if gap.cell.rows.height else (0, 0)
+        span = 1.0 if gap.cell.fraction else abs(best - worst) or 1.0
+        return float(np.nan_to_num(-gap.toward_better[0] / span, nan=np.inf))
 
-    if not rows or loss(largest := max(rows, key=loss)) <= 0:
+    if not rows or loss(gap := max((gaps.at(row) for gaps, row in rows), key=loss)) <= 0:
         return ""
-    each, row = largest
-    if np.isnan(worst := each.toward_better()[0][row]):
-        return f"How large a loss{where}{study.on(each.cell)} could have been missed is unknown."
-    size = wording.points(worst, each.cell.fraction)
-    return f"A loss of up to {size}{where}{study.on(each.cell)} could have been missed."
+    if np.isnan(worst := gap.toward_better[0]):
+        return f"How large a loss{where}{study.on(gap.cell)} could have been missed is unknown."
+    size = wording.points(worst, gap.cell.fraction)
+    return f"A loss of up to {size}{where}{study.on(gap.cell)} could have been missed."
 
 
-def _failed(study: Study, gaps: Gaps, row: int) -> str:
-    name, on = study.short[gaps.cell.models[gaps.second[row]]], study.on(gaps.cell)
-    worst, best = (end[row] for end in gaps.toward_better())
-    if gaps.rule.require == "better":
-        return f"The verdict on {name}{on} is {VERDICTS[gaps.verdicts[row]]}"
+def _failed(gate: Gating) -> str:
+    # A loss that is shown matters more than a gain that is not.
+    gap = min(gate.failures, key=lambda gap: not gap.toward_better[1] < 0)
+    more = f"; {len(gate.failures)} of {len(gate.gaps)} rows fail" if gate.gaps[1:] else ""
+    reason = f"{_shortfall(gate.study, gap)}{more}."
+    if gap.estimate * gap.cell.sign >= 0:  # nothing shows a loss, so the rule may not fit
+        if gap.gaps.rule.require == "not-worse":
+            return f"{reason} If the suite cannot grow, require not-clearly-worse."
+        if len(gate.failures) < len(gate.gaps):
+            return f"{reason} A policy can give each measure its own rule."
+    return reason
+
+
+def _shortfall(study: Study, gap: Gap) -> str:
+    name, on, rule = study.short[gap.candidate], study.on(gap.cell), gap.gaps.rule
+    (worst, best), fraction = gap.toward_better, gap.cell.fraction
+    if rule.require == "better":
+        return f"The verdict on {name}{on} is {VERDICTS[gap.verdict]}"
     if np.isnan(worst):
         return f"How much worse {name} could be{on} is unknown"
-    margin = ""
-    if gaps.rule.margin:
-        margin = f", and the margin is {wording.points(gaps.rule.margin, gaps.cell.fraction)}"
-    if gaps.rule.require == "not-clearly-worse":
-        least = wording.points(best, gaps.cell.fraction)
-        return f"{name} is worse{on} by at least {least}{margin}"
-    return f"{name} could be worse{on} by {wording.points(worst, gaps.cell.fraction)}{margin}"
-
-
-def _way_out(gaps: Gaps, row: int, rows: Sequence[tuple[Gaps, int]]) -> str:
-    """Advice where it is the rule that does not fit, and nothing shows a loss."""
-    if not gaps.estimate[row] * gaps.cell.sign >= 0:
-        return ""
-    if gaps.rule.require == "not-worse":
-        return " If the suite cannot grow, require not-clearly-worse."
-    if any(each.passes[own] for each, own in rows):
-        return " A policy can give each measure its own rule."
-    return ""
+    margin = f", and the margin is {wording.points(rule.margin, fraction)}" if rule.margin else ""
+    if rule.require == "not-clearly-worse":
+        return f"{name} is worse{on} by at least {wording.points(best, fraction)}{margin}"
+    return f"{name} could be worse{on} by {wording.points(worst, fraction)}{margin}"

@@ -10,21 +10,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from scorecheck.core import reporting as common
-from scorecheck.core.result import Column, Table
-from scorecheck.features.compare import overall
 from scorecheck.study import Cell, Study
-from scorecheck.study.gaps import BETTER, Gaps, Rule, gaps_in
-
-_COLUMNS = (
-    Column("model", "model", brief=True),
-    Column("runner_up", "model", brief=True),
-    *common.KEY,
-    *common.estimate_columns("difference"),
-    Column("p", "probability"),
-    Column("verdict", "verdict", brief=True),
-    common.UNIT,
-)
+from scorecheck.study.gaps import BETTER, Gap, Gaps, Rule, gaps_in
+from scorecheck.study.suites import Suite
 
 
 @dataclass(frozen=True)
@@ -42,36 +30,36 @@ class Lead:
         return [self.gaps.cell.models[i] for i in self.gaps.first[self.gaps.verdicts != BETTER]]
 
     @property
-    def row(self) -> int:
-        """That of the runner-up or, if it is beaten, of the best rival that is not."""
-        return int(np.argmax(self.gaps.verdicts != BETTER))
-
-    @property
-    def rival(self) -> str:
-        return self.gaps.cell.models[int(self.gaps.first[self.row])]
+    def closest(self) -> Gap:
+        """The gap to the best rival that is not beaten or, if all are, to the runner-up."""
+        return self.gaps.at(int(np.argmax(self.gaps.verdicts != BETTER)))
 
 
 @dataclass(frozen=True)
 class Leads:
     suites: list[Lead]
     measures: list[Lead]
-    by_suite: bool  # whether the first suite heads the result
+    by_suite: Suite | None  # the first of the suites, if it heads the result
 
     @property
     def gaps(self) -> list[Gaps]:
         return [lead.gaps for lead in (*self.suites, *self.measures)]
 
+    @property
+    def deciding(self) -> list[Lead]:
+        """Those that the verdict on the leader rests on."""
+        return self.suites[:1] if self.by_suite else self.measures
+
 
 def leads_in(study: Study, rule: Rule) -> Leads:
     """Each measure's leader, allowing for the number of measures; and likewise each suite's."""
+    plain = replace(rule, margin=None, require=None, resamples=None, measures={})
 
     def family(cells: Sequence[Cell]) -> list[Lead]:
-        plain = replace(rule, family=len(cells), margin=None, require=None, resamples=None)
-        plain = replace(plain, measures={})
-        found = []
+        own, found = replace(plain, family=len(cells)), []
         for cell in cells:
             leader, *rivals = cell.best_first
-            found.append(Lead(gaps_in(cell, np.array(rivals), np.full(len(rivals), leader), plain)))
+            found.append(Lead(gaps_in(cell, np.array(rivals), np.full(len(rivals), leader), own)))
         return found
 
     suites = [suite for suite in study.suites if suite.main.models[1:]]
@@ -80,18 +68,5 @@ def leads_in(study: Study, rule: Rule) -> Leads:
     return Leads(
         family([suite.main for suite in suites]),
         family([cell for cell in study.top if cell.models[1:]]),
-        whole and overall.leads(study, suites),
+        suites[0] if whole and study.led_by(suites) else None,
     )
-
-
-def leader_table(leads: Leads) -> Table:
-    rows = []
-    for lead in (*leads.suites, *leads.measures):
-        figures = ("estimate", "se", "low", "high", "n", "p")
-        rows += lead.gaps.cell.table_rows(
-            model=[lead.model],
-            runner_up=[lead.rival],
-            **{name: [float(getattr(lead.gaps, name)[lead.row])] for name in figures},
-            verdict=["undecided" if lead.unbeaten else "better"],
-        )
-    return Table.of("The leader", _COLUMNS, rows)

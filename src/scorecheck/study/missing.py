@@ -42,7 +42,7 @@ class Missing:
 
     @classmethod
     def of(cls, cell: Cell, accept: Collection[str] = ()) -> Self | None:
-        """None if nothing is missing, apart from the kinds that are accepted."""
+        """A cell's missing replies. None if there are none, but of the kinds that are accepted."""
         if cell.rows.is_empty():
             return None
         outcomes, lost = cell.outcomes, np.isnan(cell.row_scores)
@@ -54,8 +54,8 @@ class Missing:
         doubted = failed & (outcomes == Outcome.UNATTRIBUTED)
         grades = np.nan_to_num(cell.rows["score"].to_numpy(), nan=cell.extremes[0])
         # Many requests that fail for every model leave part of the test as good as not run.
-        told = failed & ~doubted | failed & cell.where(pl.col("error").is_not_null(), "error")
-        broken = cell.by_item(told).sum(axis=0) > 0
+        reported = failed & ~doubted | failed & cell.where(pl.col("error").is_not_null(), "error")
+        broken = cell.by_item(reported).sum(axis=0) > 0
         broken &= np.isnan(cell.scores).all(axis=0)
         return cls(
             cell,
@@ -90,7 +90,7 @@ class Missing:
         return np.where(replies > 0, ratio(known + total, self.scored + replies), self.cell.scores)
 
     def readings(self, gaps: Gaps) -> "Readings":
-        """``gaps`` are between models of this cell."""
+        """Some gaps of this cell again, under each reading of the missing replies."""
         parts = [
             self._readings(gaps.take(np.arange(start, min(start + _CHUNK, len(gaps)))))
             for start in range(0, len(gaps), _CHUNK)

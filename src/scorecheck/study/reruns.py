@@ -2,34 +2,17 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from scorecheck.data.groupings import EPOCHS
 from scorecheck.stats import Floats, Ints
+from scorecheck.study.cell import SEPARATE, WITHIN_A_RUN, Cell, Reruns
 from scorecheck.study.items import encode
 
-if TYPE_CHECKING:
-    from scorecheck.study.cell import Cell
 
-# The levels at which an effect of the run is believed. Separate runs usually have one; the epochs
-# of one run seldom do.
-SEPARATE, WITHIN_A_RUN = 0.25, 0.005
-
-
-class Reruns(NamedTuple):
-    """One model's entries in :class:`~scorecheck.stats.dependence.Runs`."""
-
-    runs: int = 1
-    variance: float = 0.0
-    noise: float = 0.0
-    noise_df: float = 0.0
-    level: float = SEPARATE
-
-
-def reruns_of(cell: "Cell") -> dict[str, Reruns]:
-    """For each model that has several runs, by its replies or else by its summaries."""
+def reruns_of(cell: Cell) -> dict[str, Reruns]:
+    """The spread of each model that has several runs: from its replies, or else its summaries."""
     found = {}
     for model, reported in cell.reported.items():
         if len(reported.repeats) > 1:
@@ -41,7 +24,7 @@ def reruns_of(cell: "Cell") -> dict[str, Reruns]:
     return found
 
 
-def _of_replies(cell: "Cell") -> Iterator[tuple[str, Reruns]]:
+def _of_replies(cell: Cell) -> Iterator[tuple[str, Reruns]]:
     run_of, labels = encode(cell.rows["repeat"])
     numbered = labels.cast(float, strict=False).is_not_null().all()
     residuals = cell.row_scores - cell.scores[cell.model_of, cell.items.of_row]
@@ -56,7 +39,10 @@ def _of_replies(cell: "Cell") -> Iterator[tuple[str, Reruns]]:
 
 
 def _two_way(residuals: Floats, run_of: Ints, item_of: Ints) -> Reruns | None:
-    """Runs by items, from each reply's distance to its item's mean. None unless they cross."""
+    """The analysis of variance of replies' distances to their items' means, by run and item.
+
+    None unless runs and items cross.
+    """
     sizes, repeats = np.bincount(run_of), np.bincount(item_of)
     runs, items = int((sizes > 0).sum()), int((repeats > 0).sum())
     spare = len(residuals) - items - (runs - 1)

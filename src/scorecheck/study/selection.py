@@ -1,9 +1,9 @@
-"""The best of several tries, for `arena`, `rank` and `compare`."""
+"""The best of several attempts, for `arena`, `rank` and `compare`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import special
@@ -17,7 +17,7 @@ from scorecheck.stats import Floats, selection
 from scorecheck.study.study import find_model
 
 Row = dict[str, Any]
-PROMPTS = ("variant", "template")  # as a pattern, these say that the tries are prompts
+PROMPTS = ("variant", "template")  # as a pattern, these say that the attempts are prompts
 METHOD = (
     "Given all the tries, the winner is shrunk toward their mean, and has a hybrid interval that "
     "allows for its being chosen. Given their number, the penalty is what equal, independent tries "
@@ -27,10 +27,10 @@ METHOD = (
 
 @dataclass(frozen=True)
 class Attempts:
-    """``counts`` is by model, with None for the leader. ``patterns`` name the tries themselves."""
+    """What `--best-of` states."""
 
-    counts: Mapping[str | None, int]
-    patterns: tuple[str, ...]
+    counts: Mapping[str | None, int]  # by model, with None for the leader
+    patterns: tuple[str, ...]  # that name the attempts themselves
 
     @classmethod
     def of(cls, given: BestOf | None) -> "Attempts | None":
@@ -43,7 +43,7 @@ class Attempts:
             name, _, number = each.rpartition("=")
             if not number.lstrip("-").isdecimal():
                 patterns.append(each)
-            elif not 1 <= int(number) <= selection.MOST_TRIES:
+            elif not 1 <= int(number) <= selection.MOST_ATTEMPTS:
                 raise UsageError(f"There cannot be {number} tries.", "Give 1 to 1,000,000.")
             else:
                 counts[name or None] = int(number)
@@ -58,12 +58,14 @@ class Attempts:
         return bool(set(self.patterns) & set(PROMPTS))
 
     def counted(self, models: Sequence[str], leader: int) -> dict[int, int]:
+        """The stated numbers of attempts, by their models' places among ``models``."""
         return {
             leader if name is None else models.index(find_model(name, models)): number
             for name, number in self.counts.items()
         }
 
     def among(self, models: Sequence[str]) -> list[int]:
+        """The places of the models that the patterns name."""
         short, found = short_names(models), set[int]()
         for pattern in self.patterns:
             own = [i for i, m in enumerate(models) if pattern in (m, short[m])] or [
@@ -83,55 +85,91 @@ class Attempts:
         return sorted(found)
 
 
-def from_count(estimate: float, se: float, tries: int, alpha: float) -> Row:
-    """Higher is better. The lower limit holds for all the tries at once (Sidak)."""
-    penalty = se * selection.expected_best(tries)
-    low = estimate - se * float(special.ndtri((1 - alpha / 2) ** (1 / tries)))
-    high = estimate - se * float(special.ndtri(alpha / 2))
-    row = {"given": "their number", "tries": tries, "observed": estimate, "penalty": penalty}
-    return row | {"estimate": estimate - penalty, "low": low, "high": high}
+class Attempt(NamedTuple):
+    """One of the attempts that a winner was picked from."""
+
+    name: str
+    observed: float
+    observed_low: float
+    observed_high: float
+    shrunk: float
+    se: float
+
+    def negated(self) -> "Attempt":
+        low, high = -self.observed_high, -self.observed_low
+        return Attempt(self.name, -self.observed, low, high, -self.shrunk, self.se)
+
+    @property
+    def row(self) -> Row:
+        return {"try": self.name, **dict(zip(self._fields[1:], self[1:], strict=True))}
 
 
-def from_all(
+class Correction(NamedTuple):
+    """What is left of a score that was the best of ``number`` attempts."""
+
+    number: int
+    observed: float
+    penalty: float
+    estimate: float
+    low: float
+    high: float
+    attempts: Sequence[Attempt] = ()  # the best first; with none, the penalty is an upper bound
+
+    @classmethod
+    def by_number(cls, estimate: float, se: float, number: int, alpha: float) -> Self:
+        """From the winner alone, where higher is better. The lower limit is Sidak's."""
+        penalty = se * selection.expected_best(number)
+        low = estimate - se * float(special.ndtri((1 - alpha / 2) ** (1 / number)))
+        high = estimate - se * float(special.ndtri(alpha / 2))
+        return cls(number, estimate, penalty, estimate - penalty, low, high)
+
+    @classmethod
+    def by_attempts(
+        cls, names: Sequence[str], scores: Floats, covariance: Floats, options: Options
+    ) -> Self:
+        """From every attempt's score, where higher is better."""
+        best, *corrected = selection.winner(scores, covariance, options.alpha, options.rng())
+        se, shrunk = np.sqrt(np.diag(covariance)), selection.shrunk(scores, covariance)
+        half = -special.ndtri(options.alpha / 2) * se
+        figures = np.column_stack([scores, scores - half, scores + half, shrunk, se])
+        attempts = [Attempt(names[i], *figures[i]) for i in np.argsort(-scores, kind="stable")]
+        estimate, low, high = corrected
+        return cls(len(names), scores[best], scores[best] - estimate, estimate, low, high, attempts)
+
+    def negated(self) -> "Correction":
+        """For a measure on which lower is better, whose scores were negated."""
+        attempts = [attempt.negated() for attempt in self.attempts]
+        figures = -self.observed, self.penalty, -self.estimate, -self.high, -self.low
+        return Correction(self.number, *figures, attempts)
+
+    @property
+    def row(self) -> Row:
+        given = "all the tries" if self.attempts else "their number"
+        figures = dict(zip(self._fields[1:6], self[1:6], strict=True))
+        return {"given": given, "tries": self.number, **figures}
+
+
+def from_count(estimate: float, se: float, number: int, alpha: float) -> Row:  # for arena: delete
+    return Correction.by_number(estimate, se, number, alpha).row
+
+
+def from_all(  # for arena: delete
     names: Sequence[str], estimates: Floats, covariance: Floats, options: Options
 ) -> tuple[Row, list[Row]]:
-    """The winner's row, and one for each try. Higher is better."""
-    best, estimate, low, high = selection.winner(
-        estimates, covariance, options.alpha, options.rng()
-    )
-    row = {
-        "model": names[best],
-        "given": "all the tries",
-        "tries": len(names),
-        "observed": estimates[best],
-    }
-    row |= {"penalty": estimates[best] - estimate, "estimate": estimate, "low": low, "high": high}
-    shrunk = selection.shrunk(estimates, covariance)
-    reach = -special.ndtri(options.alpha / 2) * np.sqrt(np.diag(covariance))
-    each = [
-        {
-            "try": names[i],
-            "observed": estimates[i],
-            "se": np.sqrt(covariance[i, i]),
-            "shrunk": shrunk[i],
-            "observed_low": estimates[i] - reach[i],
-            "observed_high": estimates[i] + reach[i],
-        }
-        for i in np.argsort(-estimates, kind="stable")
-    ]
-    return row, each
+    found = Correction.by_attempts(names, estimates, covariance, options)
+    return {"model": found.attempts[0].name, **found.row}, [each.row for each in found.attempts]
 
 
-def charts(tries: Sequence[Row]) -> list[Chart]:
+def charts(attempts: Sequence[Row]) -> list[Chart]:
     fields = {"label": "try", "value": "observed", "low": "observed_low", "high": "observed_high"}
-    return [Chart("interval", "tries", "All the tries, as observed", fields)] * bool(tries)
+    return [Chart("interval", "tries", "All the tries, as observed", fields)] if attempts else []
 
 
 def tables(
-    rows: Sequence[Row], tries: Sequence[Row], key: Sequence[Column], meaning: Meaning = "score"
+    rows: Sequence[Row], attempts: Sequence[Row], key: Sequence[Column], meaning: Meaning = "score"
 ) -> dict[str, Table]:
     key = [Column(each.name, each.meaning) for each in key]
-    shown = (
+    winners = (
         Column("model", "model"),
         *key,
         Column("given", "text"),
@@ -142,16 +180,9 @@ def tables(
         *columns(meaning, "low", "high"),
         UNIT,
     )
-    each = (
-        Column("try", "text"),
-        *key,
-        Column("observed", meaning),
-        *columns(meaning, "observed_low", "observed_high"),
-        Column("se", "error"),
-        Column("shrunk", meaning),
-        UNIT,
-    )
+    observed = columns(meaning, "observed", "observed_low", "observed_high")
+    each = Column("try", "text"), *key, *observed, Column("se", "error"), Column("shrunk", meaning)
     return {
-        "selection": Table.of("The best of several tries", shown, rows),
-        "tries": Table.of("All the tries", each, tries),
+        "selection": Table.of("The best of several tries", winners, rows),
+        "tries": Table.of("All the tries", (*each, UNIT), attempts),
     }

@@ -1,8 +1,8 @@
 """From canonical tables to cells."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import polars as pl
@@ -16,20 +16,22 @@ from scorecheck.data.groupings import NO_CLUSTERS
 from scorecheck.data.measures import stated_directions
 from scorecheck.data.schema import LABEL, text
 from scorecheck.data.tables import notices_in
+from scorecheck.study.assembly import CellInput, Members, gather, list_members, nest, pool
 from scorecheck.study.cell import Cell, Key
-from scorecheck.study.contenders import name_contenders
-from scorecheck.study.groups import Members, list_members, nest, pool
-from scorecheck.study.parts import Parts, gather
+from scorecheck.study.contenders import System, contenders_in
 from scorecheck.study.scales import check_scales
 from scorecheck.study.suites import Suite, suites_of
 
 
 @dataclass(frozen=True)
 class Study:
+    """Every contender's results, arranged so that they can be compared."""
+
     cells: list[Cell]  # a group is followed by its tasks
     inputs: list[list[str]]  # the contenders that each input holds
     notices: tuple[Caveat, ...]
     options: Options
+    systems: Mapping[str, System] = field(default_factory=dict)  # every input's, by name
 
     @cached_property
     def models(self) -> list[str]:
@@ -49,33 +51,50 @@ class Study:
     def short(self) -> dict[str, str]:
         return short_names(self.models)
 
-    def describe(self, cell: Cell) -> str:
-        """The parts of a cell's key that tell it from the others; empty if it stands alone."""
+    def find(self, name: str) -> str:
+        """The contender that a user means by a name. Raises if there is none, or several."""
+        return find_model(name, self.models, self.systems.values())
+
+    def led_by(self, suites: Sequence[Suite]) -> bool:
+        """Whether some suites hold enough of the measures for their averages to head a result."""
+        return 2 * sum(len(suite.parts) for suite in suites) > len(self.top)
+
+    def describe(self, cell: Cell, *notes: str) -> str:
+        """The parts of a cell's key that tell it from the others; empty if it stands alone.
+
+        Any ``notes`` follow in brackets.
+        """
         peers = [c.key for c in self.top if c.key.benchmark == cell.key.benchmark] or [cell.key]
         parts = [
             str(part)
             for index, part in enumerate(cell.key)
             if part and index and len({key[index] for key in peers}) > 1
         ]
+        name, details = ", ".join(parts), [*notes]
         if cell.key.benchmark and (cell.group or len(peers) < len(self.top)):
-            return f"{cell.key.benchmark} ({', '.join(parts)})" if parts else cell.key.benchmark
-        return ", ".join(parts)
+            name, details = cell.key.benchmark, [*parts, *notes]
+        return f"{name} ({', '.join(details)})" if details else name
 
     def on(self, cell: Cell) -> str:
         return f" on {where}" if (where := self.describe(cell)) else ""
 
 
-def find_model(name: str, models: Sequence[str]) -> str:
-    """A model by its full name or by the short one that results show."""
+def find_model(name: str, models: Sequence[str], systems: Iterable[System] = ()) -> str:
+    """A model by its full name or by the short one that results show. Raises if there is none.
+
+    Given their ``systems``, the error for a model that has several runs names those.
+    """
     short = short_names(models)
     found = [model for model in models if name == model] or [m for m in models if name == short[m]]
     if found:
         return found[0]
     runs = [
-        model for model in models if name in (model.split(" (")[0], short[model].split(" (")[0])
+        short[system.name]
+        for system in systems
+        if system.name in short and name in (system.model, *short_names([system.model]).values())
     ]
     if runs:
-        choices = " or ".join(repr(short[run]) for run in runs[:4])
+        choices = " or ".join(map(repr, runs[:4]))
         hint = f"Name one run: {choices}. If they are repeats of it, add --column repeat=run."
         raise UsageError(f"{name!r} was run {len(runs)} times.", hint)
     raise UsageError(f"There is no model named {name!r}.", suggest(name, models))
@@ -99,14 +118,13 @@ def prepare(
     if options.cluster != NO_CLUSTERS:
         _check_columns(inputs, options)
     inputs = [_dated_runs(data) for data in inputs]
-    names = name_contenders(inputs, by_input=by_input)
-    if only:
-        everyone = list(dict.fromkeys(names.values()))
-        wanted = {find_model(name, everyone) for name in only}
-        names = {entry: name for entry, name in names.items() if name in wanted}
+    contenders = contenders_in(inputs, by_input=by_input)
+    systems = {system.name: system for system in contenders.values()}
+    wanted = {find_model(name, [*systems], systems.values()) for name in only} or systems
+    names = {entry: own.name for entry, own in contenders.items() if own.name in wanted}
     order = list(dict.fromkeys(names.values()))
 
-    parts: dict[Key, Parts] = defaultdict(Parts)
+    parts: dict[Key, CellInput] = defaultdict(CellInput)
     members: Members = defaultdict(dict)
     for position, data in enumerate(inputs):
         own = {entry: name for entry, name in names.items() if entry.input == position}
@@ -136,6 +154,7 @@ def prepare(
         ],
         notices_in(inputs),
         options,
+        systems,
     )
 
 

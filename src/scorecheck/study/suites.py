@@ -17,7 +17,7 @@ from scorecheck.data.measure_names import (
 from scorecheck.data.measures import Scale
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.sample import Design
-from scorecheck.study.cell import Cell, Key
+from scorecheck.study.cell import Cell, Key, Reported
 from scorecheck.study.clusters import (
     ID,
     QUESTION,
@@ -27,14 +27,16 @@ from scorecheck.study.clusters import (
     own_clusters,
 )
 from scorecheck.study.items import Items, encode
-from scorecheck.study.reported import Reported
 from scorecheck.study.reruns import reruns_of
 
 
 @dataclass(frozen=True)
 class Suite:
-    """``averages`` holds a cell that weighs ``items`` equally, and one that so weighs
-    ``benchmarks``. The first is absent where the numbers of items are not known."""
+    """Benchmarks that share a measure, and their averages.
+
+    ``averages`` holds a cell that weighs ``items`` equally, and one that so weighs ``benchmarks``.
+    The first is absent where the numbers of items are not known.
+    """
 
     parts: Sequence[Cell]
     averages: dict[str, Cell]
@@ -50,9 +52,15 @@ class Suite:
         sizes = {float(np.fmax.reduce(cell.summaries.n)) for cell in self.parts}
         return [*self.averages.values()][1:] if len(sizes) > 1 else []
 
+    @property
+    def other_leader(self) -> str | None:
+        """The model that scores best by benchmark, if it is not the main average's leader."""
+        first, *others = (cell.best_first[0] for cell in (self.main, *self.by_benchmark))
+        return next((self.main.models[other] for other in others if other != first), None)
+
 
 def suites_of(cells: Sequence[Cell], *, find: bool) -> list[Suite]:
-    """The largest first. With ``find``, items that recur across benchmarks may be clusters."""
+    """The cells' suites, the largest first. With ``find``, items that recur may be clusters."""
     alike: dict[Hashable, list[Cell]] = defaultdict(list)
     within = {task for cell in cells for tasks in cell.members.values() for task in tasks}
     for cell in cells:
@@ -179,7 +187,7 @@ def _weights(design: Design, size: int) -> Floats:
 
 
 def _clusters(pooled: Cell, parts: Sequence[Cell], starts: Ints, find: bool) -> Ints | None:
-    """The benchmarks' own, joined where items or clusters recur, as in translations of one test.
+    """The benchmarks' clusters, joined where items recur, as in translations of one test.
 
     It sets the pooled cell's ``clustered_by`` and ``gaps_clustered``.
     """

@@ -1,1 +1,1 @@
-"""How good, which is better, what rank, and how many items: one module for each command."""
+"""How good, which is better, what rank, and how many items."""

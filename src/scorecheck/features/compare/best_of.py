@@ -1,72 +1,110 @@
-"""What is left of a score, and of its verdicts, when it was the best of several tries."""
+"""What is left of a score, and of its verdicts, when it was the best of several attempts."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from scorecheck.core import wording
+from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError, UsageError
-from scorecheck.core.reporting import KEY, interval_words
-from scorecheck.core.result import Caveat, Chart, Table
+from scorecheck.core.result import Caveat
 from scorecheck.stats import Floats
 from scorecheck.stats.sample import Design, sum_by
-from scorecheck.study import Cell, Study, selection
+from scorecheck.study import Cell, Study
 from scorecheck.study.gaps import Gaps, gaps_in
-from scorecheck.study.selection import PROMPTS, Attempts, Row
+from scorecheck.study.selection import PROMPTS, Attempts, Correction, Row
 
 
-@dataclass
-class Chosen:
-    rows: list[Row] = field(default_factory=list)
-    tries: list[Row] = field(default_factory=list)
-    findings: list[str] = field(default_factory=list)
-    caveats: list[Caveat] = field(default_factory=list)
+class Winner(NamedTuple):
+    """A model's score in a cell of a study, corrected for its having been picked."""
 
-    @property
-    def tables(self) -> dict[str, Table]:
-        return selection.tables(self.rows, self.tries, KEY) if self.rows else {}
-
-    @property
-    def charts(self) -> list[Chart]:
-        return selection.charts(self.tries)
-
-    @property
-    def method(self) -> str:
-        return f" {selection.METHOD}" * bool(self.rows)
-
-    def add(self, study: Study, cell: Cell, row: Row, tries: Sequence[Row] = ()) -> None:
-        """The figures come turned so that higher is better."""
-        row, *tries = ({**cell.key._asdict(), "unit": cell.unit, **each} for each in (row, *tries))
-        if not cell.higher_is_better:
-            for each in (row, *tries):
-                each |= {k: -each[k] for k in ("observed", "estimate", "shrunk") if k in each}
-                low, high = (f"{'observed_' * (each is not row)}{end}" for end in ("low", "high"))
-                each[low], each[high] = -each[high], -each[low]
-        if cell.fraction:
-            row |= {name: float(np.clip(row[name], 0, 1)) for name in ("estimate", "low", "high")}
-        self.rows.append(row)
-        self.tries += tries
-        ends = interval_words(
-            row["low"], row["high"], cell.fraction, study.options.level, signed=False
-        )
-        self.findings += [
-            f"As the best of {row['tries']:,}, {study.short[row['model']]} is flattered"
-            f"{study.on(cell)} by {'up to ' * (not tries)}"
-            f"{wording.points(row['penalty'], cell.fraction)}. Corrected, "
-            f"it scores {wording.score(row['estimate'], cell.fraction)} ({ends})."
-        ] * (len(self.findings) < 2)
+    study: Study
+    cell: Cell
+    model: str
+    correction: Correction
+    of_prompts: bool = False  # whether its attempts are variants, and not models
 
 
-def _check(se: Floats) -> None:
+class LostVerdict(NamedTuple):
+    """A model's verdicts against some rivals, which fail once every attempt counts as a test."""
+
+    cell: Cell
+    model: str
+    number: int
+    rivals: list[str]
+    clear: bool  # whether, before that, it was shown no worse than any rival
+
+
+@dataclass(frozen=True, eq=False)
+class Selection(Facts):
+    needs: ClassVar[str] = "the number of attempts, as --best-of states it"
+
+    study: Study
+    gaps: Sequence[Gaps]  # whose verdicts were put to the test
+    attempts: Attempts | None
+    winners: Sequence[Winner] = ()
+    lost: Sequence[LostVerdict] = ()
+    uncounted: Sequence[str] = ()  # the candidates or leaders that the attempts say nothing of
+
+    @classmethod
+    def of(
+        cls, study: Study, gaps: Sequence[Gaps], attempts: Attempts | None, *,
+        whole: Study | None = None, sided: bool = False, leads: Sequence[Gaps] = (),
+    ) -> Self:  # fmt: skip
+        """Correct the stated attempts' winners and, given ``gaps``, test their verdicts again.
+
+        ``whole`` has every model. In ``sided`` gaps, a bare count is the best candidate's.
+        ``leads`` are the leaders' own gaps, whose verdicts the attempts could undo as well.
+        """
+        if attempts is None:
+            return cls(study, gaps, None, options=study.options)
+        whole, winners, lost, rest = whole or study, list[Winner](), list[LostVerdict](), attempts
+        if set(attempts.patterns) & set(PROMPTS) - set(whole.models):
+            winners += _best_prompts(study)
+            rest = replace(attempts, patterns=tuple(p for p in rest.patterns if p not in PROMPTS))
+        counts = {name and whole.find(name): number for name, number in attempts.counts.items()}
+        named, deciding = [whole.models[i] for i in rest.among(whole.models)], list[str]()
+        by_cell = {each.cell: each for each in gaps}
+        for cell in by_cell or study.top:
+            claims = [each for each in (*gaps, *leads) if each.cell is cell]
+            order = [m for m in cell.best_first if not (sided and gaps) or m in claims[0].second]
+            deciding += [cell.models[m] for m in (order if sided else order[:1])]
+            for model, number in {n or cell.models[order[0]]: k for n, k in counts.items()}.items():
+                if model in cell.models:
+                    winners += _best_of_number(study, cell, model, number, needed=bool(gaps))
+                    lost += [each for own in claims for each in _lost(own, model, (), number)]
+            if gaps and named and (full := next((c for c in whole.top if c.key == cell.key), None)):
+                names = [model for model in named if model in full.models]
+                winners += _best_of_models(whole, full, names)
+                here = [cell.models[m] for m in cell.best_first if cell.models[m] in names]
+                if len(here) == len(names):  # the comparisons allow for them all already
+                    claims = claims[1:]
+                for own in claims if here else ():
+                    lost += _lost(own, here[0], names, len(names))
+        covered = deciding if None in counts or attempts.of_prompts else [*counts, *named]
+        uncounted = [model for model in dict.fromkeys(deciding) if model not in covered]
+        return cls(study, gaps, attempts, winners, lost, uncounted, options=study.options)
+
+
+def _winner(study: Study, cell: Cell, model: str, found: Correction) -> Winner:
+    """Put a correction, which was made with higher as better, on the cell's own scale."""
+    found = found if cell.higher_is_better else found.negated()
+    if cell.fraction:
+        estimate, low, high = np.clip([found.estimate, found.low, found.high], 0, 1)
+        found = found._replace(estimate=estimate, low=low, high=high)
+    return Winner(study, cell, model, found)
+
+
+def _require_errors(se: Floats) -> None:
     if np.isnan(se).any():
         raise InputError("A try's error is unknown.", "Give its `n` or `se`, or per-item results.")
 
 
 def _covariance(scores: Floats, design: Design, se: Floats) -> Floats:
-    """Tries on the same items share their luck. Those known only by a summary share none."""
-    _check(se)
+    """The covariance of some attempts' means. Those known only by a summary are independent."""
+    _require_errors(se)
     present = ~np.isnan(scores)
     alike = np.eye(len(se))
     if present.any(axis=1).all():
@@ -78,7 +116,27 @@ def _covariance(scores: Floats, design: Design, se: Floats) -> Floats:
     return np.asarray(alike * np.outer(se, se) + 1e-12 * np.eye(len(se)))
 
 
-def _of_prompts(study: Study, found: Chosen) -> None:
+def _best_of_number(
+    study: Study, cell: Cell, model: str, number: int, *, needed: bool
+) -> Iterator[Winner]:
+    """Correct a model's score for a number of attempts. Unless ``needed``, it may lack an error."""
+    se = cell.summaries.se[place := cell.models.index(model)]
+    if needed:
+        _require_errors(se)
+    if not np.isnan(se):
+        found = Correction.by_number(cell.merit[place], se, number, study.options.alpha)
+        yield _winner(study, cell, model, found)
+
+
+def _best_of_models(study: Study, cell: Cell, names: Sequence[str]) -> Iterator[Winner]:
+    if len(own := [cell.models.index(name) for name in names]) > 1:
+        covariance = _covariance(cell.scores[own], cell.design, cell.summaries.se[own])
+        found = Correction.by_attempts(names, cell.merit[own], covariance, study.options)
+        yield _winner(study, cell, found.attempts[0].name, found)
+
+
+def _best_prompts(study: Study) -> Iterator[Winner]:
+    """Each model's best variant, on each benchmark and metric."""
     ways = defaultdict(list)
     for cell in study.top:
         for m, model in enumerate(cell.models):
@@ -86,38 +144,24 @@ def _of_prompts(study: Study, found: Chosen) -> None:
     if not (varied := {key: own for key, own in ways.items() if own[1:]}):
         raise UsageError("No model was run under several variants.", "Give their number instead.")
     for (model, *_), own in varied.items():
-        first, cells = own[0][0], [cell for cell, _ in own]
+        first, cells = own[0][0], {str(cell.key.variant): cell for cell, _ in own}
         scores = np.full((len(own), 0), np.nan)
-        if all(cell.items.ids.equals(first.items.ids) for cell in cells):
+        if all(cell.items.ids.equals(first.items.ids) for cell, _ in own):
             scores = np.array([cell.scores[m] for cell, m in own])
         merit, se = np.array([(cell.merit[m], cell.summaries.se[m]) for cell, m in own]).T
-        names = [str(cell.key.variant) for cell in cells]
-        row, each = selection.from_all(
-            names, merit, _covariance(scores, first.design, se), study.options
-        )
-        each = [{**one, "try": model, "variant": one["try"]} for one in each]
-        found.add(study, cells[names.index(row["model"])], row | {"model": model}, each)
+        covariance = _covariance(scores, first.design, se)
+        found = Correction.by_attempts([*cells], merit, covariance, study.options)
+        yield _winner(study, cells[found.attempts[0].name], model, found)._replace(of_prompts=True)
 
 
-def _of_models(whole: Study, cell: Cell, tries: Attempts, found: Chosen) -> list[str]:
-    """Adds the winner among the named models, and gives their names."""
-    names = [whole.models[i] for i in tries.among(whole.models) if whole.models[i] in cell.models]
-    if len(own := [cell.models.index(name) for name in names]) > 1:
-        spread = _covariance(cell.scores[own], cell.design, cell.summaries.se[own])
-        found.add(whole, cell, *selection.from_all(names, cell.merit[own], spread, whole.options))
-    return names
-
-
-def _lost(study: Study, gaps: Gaps, m: int, tries: Sequence[str], number: int) -> Iterator[Caveat]:
-    """The verdicts for model ``m`` that fail once every try counts as a comparison."""
-    cell = gaps.cell
-    mine = np.flatnonzero((gaps.first == m) | (gaps.second == m))
-    rivals = (gaps.first + gaps.second - m)[mine]
-    outside = np.array([cell.models[r] not in tries for r in rivals], dtype=bool)
-    if number < 2 or not outside.any():
+def _lost(gaps: Gaps, model: str, siblings: Sequence[str], number: int) -> Iterator[LostVerdict]:
+    """Test a model's gaps to all but its ``siblings`` again, as one of ``number`` attempts."""
+    cell, m = gaps.cell, gaps.cell.models.index(model)
+    rivals = (gaps.first + gaps.second - m)[(gaps.first == m) | (gaps.second == m)]
+    rivals = rivals[[cell.models[rival] not in siblings for rival in rivals]]
+    if number < 2 or not len(rivals):
         return
-    rivals, own = rivals[outside], np.full(outside.sum(), m)
-    plain = replace(gaps.rule, resamples=None)
+    plain, own = replace(gaps.rule, resamples=None), np.full(len(rivals), m)
     before, after = (
         gaps_in(cell, rivals, own, replace(plain, family=plain.family * n)) for n in (1, number)
     )
@@ -126,50 +170,29 @@ def _lost(study: Study, gaps: Gaps, m: int, tries: Sequence[str], number: int) -
     if gaps.rule.require != "not-clearly-worse":  # which a wider interval only helps
         lost |= before.not_worse() & ~after.not_worse()
     if lost.any():
-        names = wording.listing([study.short[cell.models[r]] for r in rivals[lost]], 3)
-        message = (
-            f"Being the best of {number:,} tries could explain {study.short[cell.models[m]]}'s "
-            f"showing against {names}{study.on(cell)}."
-        )
-        severity = study.options.severity("best_of", blocks=bool(before.not_worse().all()))
-        remedy = "Test the winner alone, on items that played no part in choosing it."
-        yield Caveat("best_of", severity, message, remedy)
+        names = [cell.models[rival] for rival in rivals[lost]]
+        yield LostVerdict(cell, model, number, names, bool(before.not_worse().all()))
 
 
-def corrected(
-    study: Study, gaps: Sequence[Gaps], tries: Attempts | None, whole: Study | None, *, sided: bool,
-    leads: Sequence[Gaps] = (),
-) -> Chosen:  # fmt: skip
-    """``whole`` has every model. In ``sided`` gaps, a bare count is the best candidate's.
+class Chosen:  # for the audit: delete
+    def __init__(self, facts: Selection) -> None:
+        self.caveats: Sequence[Caveat] = facts.caveats
+        self.winners = [*facts.winners]
+        self._report()
 
-    ``leads`` are the leaders' own gaps, whose verdicts the tries could undo as well.
-    """
-    found, whole = Chosen(), whole or study
-    if tries is None:
-        return found
-    if set(tries.patterns) & set(PROMPTS) - set(whole.models):
-        _of_prompts(study, found)
-        tries = replace(tries, patterns=tuple(p for p in tries.patterns if p not in PROMPTS))
-    for each in gaps:
-        cell = each.cell
-        claims = [each, *(own for own in leads if own.cell is cell)]
-        leader = next(m for m in cell.best_first if not sided or m in each.second)
-        named = tries.counted(whole.models, whole.models.index(cell.models[leader]))
-        for model, number in ((whole.models[i], n) for i, n in named.items()):
-            if model in cell.models:
-                m = cell.models.index(model)
-                _check(cell.summaries.se[[m]])
-                row = selection.from_count(
-                    cell.merit[m], cell.summaries.se[m], number, study.options.alpha
-                )
-                found.add(study, cell, row | {"model": model})
-                found.caveats += [c for own in claims for c in _lost(study, own, m, (), number)]
-        if tries.patterns and (full := next((c for c in whole.top if c.key == cell.key), None)):
-            names = _of_models(whole, full, tries, found)
-            # Tries that are among the comparisons are already allowed for.
-            if here := [m for m in cell.best_first if cell.models[m] in names]:
-                for own in claims:
-                    unseen = len(here) < len(names) or own is not each
-                    found.caveats += _lost(study, own, here[0], names, len(names) * unseen)
-    found.caveats = sorted(found.caveats, key=lambda caveat: caveat.severity != "blocker")[:1]
-    return found
+    def add(self, study: Study, cell: Cell, row: Row) -> None:
+        found = Correction(row["tries"], *(row[name] for name in Correction._fields[1:6]))
+        self.winners.append(_winner(study, cell, row["model"], found))
+        self._report()
+
+    def _report(self) -> None:
+        from scorecheck.features.compare.report.shared import winner_findings, winner_rows
+
+        self.rows, self.tries = winner_rows(self.winners)
+        self.findings = winner_findings(self.winners)
+
+
+def corrected(  # for the audit: delete
+    study: Study, gaps: Sequence[Gaps], attempts: Attempts, whole: Study | None, *, sided: bool
+) -> Chosen:
+    return Chosen(Selection.of(study, gaps, attempts, whole=whole, sided=sided))

@@ -1,27 +1,44 @@
-"""The public functions that read results."""
+"""The commands `scores`, `compare`, `rank` and `power`."""
 
-from typing import Unpack
+from dataclasses import replace
+from typing import Annotated, Unpack
 
+from scorecheck.core.command import Option, Topic, command
 from scorecheck.core.errors import UsageError
-from scorecheck.core.options import BestOf, Common, Input, Place, Require, noting, options_of
+from scorecheck.core.options import (
+    BASELINE,
+    BEST_OF,
+    CANDIDATE,
+    MARGIN,
+    REQUIRE,
+    SEQUENTIAL,
+    BestOf,
+    Common,
+    Input,
+    Place,
+    Require,
+    noting,
+    options_of,
+)
 from scorecheck.core.result import Result
-from scorecheck.features.compare import compare as comparing
-from scorecheck.features.compare import power as planning
-from scorecheck.features.compare import rank as ranking
-from scorecheck.features.compare import scores as scoring
-from scorecheck.features.compare.best_of import corrected
-from scorecheck.io.inputs import read_fingerprinted, read_inputs
-from scorecheck.study import comparison, prepare
-from scorecheck.study.leader import leads_in
-from scorecheck.study.selection import Attempts
+
+_BEST_OF = replace(BEST_OF, parse=str)  # it takes names as well as a number
+_BANK = Option("estimate the full score from this bank's items", "BANK")
+_RESAMPLES = Option("correct for many pairs by the bootstrap")
+_NO_PILOT = "with no pilot"
+_ACCURACY = Option("the models' rough score (default 0.5)", group=_NO_PILOT)
+_CORRELATION = Option("between the two models, item by item (default 0.5)", group=_NO_PILOT)
+_VARIANCE = Option("or: the variance over items of their expected difference", group=_NO_PILOT)
+_WITHIN = Option("one model's variance over repeats of an item", group=_NO_PILOT)
 
 
+@command(Topic.NOISE, "How good, give or take?", "logs/")
 def scores(
     *inputs: Input,
-    bank: Place | None = None,
-    adaptive: bool = False,
-    precision: float | None = None,
-    limit: int | None = None,
+    bank: Annotated[Place | None, _BANK] = None,
+    adaptive: Annotated[bool, Option("replay an adaptive test on these answers")] = False,
+    precision: Annotated[float | None, Option("stop it at this half-width (default 0.05)")] = None,
+    limit: Annotated[int | None, Option("or after N items")] = None,
     **options: Unpack[Common],
 ) -> Result:
     """How good is each model, give or take? Table ``scores``.
@@ -33,31 +50,36 @@ def scores(
     >>> scores(rows).headline
     'm scores 75.0% (95% interval 65.3% to 83.1%).'
     """
+    from scorecheck.features.compare.report.scores import report
+    from scorecheck.features.compare.scores import Scores
+    from scorecheck.io.inputs import read_fingerprinted, read_inputs
+    from scorecheck.study import prepare
+
     shared = options_of(options)
     if (adaptive and bank is None) or ((precision, limit) != (None, None) and not adaptive):
         raise UsageError("An adaptive test needs a bank.", "Give --bank BANK --adaptive.")
     if bank is None:
-        return noting(scoring.scores(prepare(read_inputs(inputs, options), shared)), options)
+        return noting(report(Scores.of(prepare(read_inputs(inputs, options), shared))), options)
     from scorecheck.data.banks.bank import load as load_bank
     from scorecheck.features.banks.banked import banked
 
     if (precision is not None and not 0 < precision < 0.5) or (limit is not None and limit < 1):
         raise UsageError("The test could never stop there.", "Try --precision 0.05 or --limit 30.")
     opened, study = load_bank(bank), prepare(read_fingerprinted(inputs, options), shared)
-    return noting(
-        banked(study, opened, adaptive=adaptive, precision=precision, limit=limit), options
-    )
+    result = banked(study, opened, adaptive=adaptive, precision=precision, limit=limit)
+    return noting(result, options)
 
 
+@command(Topic.NOISE, "Is the candidate better?", "base/ tuned/ --require better")
 def compare(
     *inputs: Input,
-    baseline: str | None = None,
-    candidate: str | None = None,
-    margin: float | None = None,
-    require: Require | None = None,
-    resamples: int | None = None,
-    sequential: bool = False,
-    best_of: BestOf | None = None,
+    baseline: Annotated[str | None, BASELINE] = None,
+    candidate: Annotated[str | None, CANDIDATE] = None,
+    margin: Annotated[float | None, MARGIN] = None,
+    require: Annotated[Require | None, REQUIRE] = None,
+    resamples: Annotated[int | None, _RESAMPLES] = None,
+    sequential: Annotated[bool, SEQUENTIAL] = False,
+    best_of: Annotated[BestOf | None, _BEST_OF] = None,
     **options: Unpack[Common],
 ) -> Result:
     """Is the candidate better? Table ``comparisons``; the estimate is candidate minus baseline.
@@ -69,24 +91,31 @@ def compare(
     intervals that stay valid if you keep adding items and looking again. ``best_of`` is as for
     :func:`rank`; a bare number is about the candidate.
     """
+    from scorecheck.features.compare.best_of import Selection
+    from scorecheck.features.compare.compare import Comparison
+    from scorecheck.features.compare.report.compare import report
+    from scorecheck.io.inputs import read_inputs
+    from scorecheck.study import prepare
+    from scorecheck.study.comparison import ComparisonOptions, arrange, check_size, measure
+    from scorecheck.study.selection import Attempts
+
     shared = options_of(options)
-    question = comparison.ComparisonOptions(
-        baseline, candidate, margin, require, resamples, sequential
-    )
-    data, tries = read_inputs(inputs, options), Attempts.of(best_of)
-    study, pairs = comparison.arrange(data, shared, question)
-    comparison.check_size(study, pairs)
-    study, gaps = comparison.measure(study, pairs, question)
-    whole = prepare(data, shared) if tries and tries.patterns and baseline and candidate else None
-    chosen = corrected(study, gaps, tries, whole, sided=pairs is not None)
-    result = comparing.compare(study, gaps, question, chosen)
-    return noting(result, options, best_of=best_of)
+    question = ComparisonOptions(baseline, candidate, margin, require, resamples, sequential)
+    data, attempts = read_inputs(inputs, options), Attempts.of(best_of)
+    study, pairs = arrange(data, shared, question)
+    check_size(study, pairs)
+    study, gaps = measure(study, pairs, question)
+    left_out = attempts and attempts.patterns and baseline and candidate  # by naming two models
+    whole = prepare(data, shared) if left_out else study
+    selection = Selection.of(study, gaps, attempts, whole=whole, sided=pairs is not None)
+    return noting(report(Comparison.of(study, gaps, question, selection)), options, best_of=best_of)
 
 
+@command(Topic.NOISE, "Which ranks could each model hold?", "results.csv")
 def rank(
     *inputs: Input,
-    best_of: BestOf | None = None,
-    sequential: bool = False,
+    best_of: Annotated[BestOf | None, _BEST_OF] = None,
+    sequential: Annotated[bool, SEQUENTIAL] = False,
     **options: Unpack[Common],
 ) -> Result:
     """Which ranks could each model hold? Table ``ranks``, whose ranges all hold at once.
@@ -97,27 +126,31 @@ def rank(
     ``best_of`` corrects for picking the best of several tries (table ``selection``): their number,
     ``{model: number}``, their names, as in ``"ckpt-*"``, or ``"variant"`` for prompts.
     """
+    from scorecheck.features.compare.rank import Ranking
+    from scorecheck.features.compare.report.rank import report
+    from scorecheck.io.inputs import read_inputs
+    from scorecheck.study import prepare
+    from scorecheck.study.comparison import ComparisonOptions, measure
+    from scorecheck.study.selection import Attempts
+
     study = prepare(read_inputs(inputs, options), options_of(options))
-    study, gaps = comparison.measure(
-        study, None, comparison.ComparisonOptions(sequential=sequential)
-    )
-    leads = leads_in(study, gaps[0].rule)
-    chosen = corrected(study, gaps, Attempts.of(best_of), None, sided=False, leads=leads.gaps)
-    return noting(ranking.rank(study, gaps, leads, chosen), options, best_of=best_of)
+    study, gaps = measure(study, None, ComparisonOptions(sequential=sequential))
+    return noting(report(Ranking.of(study, gaps, Attempts.of(best_of))), options, best_of=best_of)
 
 
+@command(Topic.NOISE, "How many items do I need, and what gap can I see now?", "--gap 0.03")
 def power(
     *inputs: Input,
-    gap: float | None = None,
-    size: int | None = None,
-    repeats: int | None = None,
-    power: float = 0.8,
-    accuracy: float | None = None,
-    correlation: float | None = None,
-    variance: float | None = None,
-    within_variance: float | None = None,
-    baseline: str | None = None,
-    candidate: str | None = None,
+    gap: Annotated[float | None, Option("the gap to detect: 0.03 is three points")] = None,
+    size: Annotated[int | None, Option("items planned (default: the pilot's)")] = None,
+    repeats: Annotated[int | None, Option("runs of each item (default: the pilot's)")] = None,
+    power: Annotated[float, Option("the chance of detecting it")] = 0.8,
+    accuracy: Annotated[float | None, _ACCURACY] = None,
+    correlation: Annotated[float | None, _CORRELATION] = None,
+    variance: Annotated[float | None, _VARIANCE] = None,
+    within_variance: Annotated[float | None, _WITHIN] = None,
+    baseline: Annotated[str | None, BASELINE] = None,
+    candidate: Annotated[str | None, CANDIDATE] = None,
     **options: Unpack[Common],
 ) -> Result:
     """How many items does a ``gap`` need, and what gap can ``size`` items show? Table ``power``.
@@ -129,12 +162,16 @@ def power(
     >>> power(gap=0.03, variance=1 / 9).headline
     'You need 969 items to see a gap of 3.0 points 80% of the time.'
     """
+    from scorecheck.features.compare.power import Power
+    from scorecheck.features.compare.report.power import report, report_stated
+    from scorecheck.io.inputs import read_inputs
+    from scorecheck.study import prepare
+    from scorecheck.study.planning import Plan, stated_forecast
+
     shared = options_of(options)
-    plan = planning.Plan(
-        gap, size, repeats, power, accuracy, correlation, variance, within_variance
-    )
+    plan = Plan(gap, size, repeats, power, accuracy, correlation, variance, within_variance)
     if not inputs:
-        return planning.from_numbers(plan, shared)
+        return report_stated(stated_forecast(plan, shared.alpha), plan, shared)
     named = [name for name in (baseline, candidate) if name is not None]
     study = prepare(read_inputs(inputs, options), shared, only=named)
-    return noting(planning.from_pilot(study, plan), options)
+    return noting(report(Power.of(study, plan)), options)

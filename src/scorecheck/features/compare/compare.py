@@ -1,149 +1,211 @@
-"""Is the candidate better than the baseline?"""
+"""Is the candidate better than the baseline, and what lies behind the gap?"""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from scorecheck.core import reporting as common
-from scorecheck.core import wording
-from scorecheck.core.result import Chart, Column, Result, Table, ordered
-from scorecheck.features.compare import movement, overall, verdict
-from scorecheck.features.compare.best_of import Chosen
-from scorecheck.features.compare.outcomes import outcomes
-from scorecheck.study import Study, gate
-from scorecheck.study.checks import Conclusions, flaws_table
-from scorecheck.study.comparison import ComparisonOptions
+from scorecheck.core.checks import Facts
+from scorecheck.core.result import Result
+from scorecheck.features.compare.best_of import Selection
+from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.sample import ratio
+from scorecheck.stats.spread import mean_over
+from scorecheck.study import Cell, Study, gate
+from scorecheck.study.checks import Conclusions
+from scorecheck.study.comparison import ComparisonOptions, Pairs
 from scorecheck.study.gaps import (
-    BETTER,
-    VERDICTS,
+    UNDECIDED,
     WORSE,
+    Gap,
     Gaps,
+    Rule,
+    all_gaps,
+    gaps_in,
+    holds_a_pair,
+    pairs_of,
 )
+from scorecheck.study.suites import Suite
 
-METHOD = (
-    "Each estimate is candidate minus baseline, on the items that both answered, matched by id and "
-    "content. 0/1 scores get McNemar's exact test and the interval that matches it; others get a "
-    "paired t-test, guarded against values not yet seen; summaries get an unpaired test. Clusters "
-    "and the effect of a whole run are allowed for where the data suggest them. {correction}"
-)
-SEQUENTIAL = (
-    "Each estimate is candidate minus baseline, on the items that both answered. Intervals and "
-    "p-values come from a betting confidence sequence, and stay valid however often "
-    "they are looked "
-    "at, if items are added in random order. Any clusters count equally. {correction}"
-)
-COLUMNS = (
-    Column("baseline", "model", brief=True),
-    Column("candidate", "model", brief=True),
-    *common.KEY,
-    Column("baseline_score", "score", brief=True, names="baseline"),
-    Column("candidate_score", "score", brief=True, names="candidate"),
-    *common.estimate_columns("difference"),
-    Column("p", "probability"),
-    Column("p_adjusted", "probability"),
-    Column("verdict", "verdict", brief=True),
-    Column("n_needed", "count"),
-    *common.columns("number", "ratio", "ratio_low", "ratio_high"),
-    Column("n_up", "count"),
-    Column("n_down", "count"),
-    Column("paired", "flag"),
-    common.UNIT,
-)
+MOST_PAIRS = 3  # beyond this, name a pair to see its items and subjects
+MOST_FLIPS = 5000  # in each direction, for each pair and cell
 
 
-def compare(
-    study: Study, gaps: Sequence[Gaps], question: ComparisonOptions, chosen: Chosen | None = None
-) -> Result:
-    baselines = [baseline for baseline, _ in verdict.pairs_of(gaps)]
-    if len(study.inputs) == 2 and not (question.baseline or question.candidate):
-        baselines = study.inputs[0]
-    pairs = verdict.pairs_of(gaps)
-    suites = overall.overall_gaps(study, pairs, gaps[0].rule)
-    conclusions = Conclusions.of(
-        study, gaps, baselines=baselines, also=[each.main for each in suites]
-    )
-    caveats, checks = conclusions.caveats, flaws_table(conclusions)
-    chosen = chosen or Chosen()
-    caveats = ordered([*caveats, *chosen.caveats])
-    rows = [row for each in gaps for row in _rows(each)]
-    if len(gaps) > 10:  # too many to read through: the clearest first
-        rows.sort(key=lambda row: row["p"] if row["p"] >= 0 else 2)
-    headline, backing, advice = verdict.summarise(study, gaps, suites, caveats)
-    what = "this gap" if len(pairs) == 1 else "these gaps"
-    headline, steps = common.conclude(what, headline, advice, caveats)
-    tables, findings = movement.describe(study, gaps)
-    family, sequential = gaps[0].rule.family, gaps[0].rule.sequential
-    findings = [
-        *["The intervals allow for repeated looks."] * sequential,
-        *chosen.findings,
-        *backing,
-        *findings,
+class SuiteGaps(NamedTuple):
+    """The same pairs' gaps under each of a suite's averages."""
+
+    suite: Suite
+    gaps: dict[str, Gaps]
+
+    @property
+    def main(self) -> Gaps:
+        return next(iter(self.gaps.values()))
+
+    @property
+    def disagree(self) -> Bools:
+        """For each pair, whether the average by item and that by benchmark differ in verdict."""
+        return np.asarray(self.main.verdicts != self.gaps["benchmarks"].verdicts)
+
+
+class SubjectGap(NamedTuple):
+    cell: Cell  # that the subject is a part of
+    subject: str
+    gap: Gap
+
+
+class Flips(NamedTuple):
+    """The items on which one pair differs, the largest change first."""
+
+    gap: Gap
+    lost: Ints
+    gained: Ints
+
+
+class Usage(NamedTuple):
+    """A model's means per reply on one benchmark. One that is not logged is NaN."""
+
+    model: str
+    benchmark: str | None
+    tokens: float
+    cost: float
+    latency: float
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison(Facts):
+    needs: ClassVar[str] = "two or more models' scores on one benchmark"
+
+    study: Study
+    question: ComparisonOptions
+    pairs: list[tuple[str, str]]  # each (baseline, candidate) that was compared
+    gaps: Sequence[Gaps]  # for each measure
+    suites: list[SuiteGaps]
+    conclusions: Conclusions
+    selection: Selection
+
+    @classmethod
+    def of(
+        cls, study: Study, gaps: Sequence[Gaps], question: ComparisonOptions,
+        selection: Selection | None = None,
+    ) -> Self:  # fmt: skip
+        pairs, options = pairs_of(gaps), study.options
+        baselines = [baseline for baseline, _ in pairs]
+        if len(study.inputs) == 2 and not (question.baseline or question.candidate):
+            baselines = study.inputs[0]
+        suites = suite_gaps(study, pairs, gaps[0].rule)
+        averages = [each.main for each in suites]
+        conclusions = Conclusions.of(study, gaps, baselines=baselines, also=averages)
+        selection = selection or Selection.of(study, gaps, None)
+        return cls(study, question, pairs, gaps, suites, conclusions, selection, options=options)
+
+    @property
+    def leading_suites(self) -> list[SuiteGaps]:
+        """The suites, if they hold most of the measures; otherwise none."""
+        return self.suites if self.study.led_by([each.suite for each in self.suites]) else []
+
+    @cached_property
+    def by_suite(self) -> SuiteGaps | None:
+        """The suite that heads the verdict: one with a loss, or else the largest."""
+        suites = self.leading_suites
+        first = max(suites, key=lambda each: (each.main.verdicts == WORSE).all(), default=None)
+        return first if first and len(first.main) == len(self.pairs) else None
+
+    @property
+    def cheapest_to_settle(self) -> Gap | None:
+        """Of the undecided gaps that the verdict rests on, the one that needs the fewest items."""
+        by_suite = None if self.gaps[0].rule.require else self.by_suite
+        cheapest = [
+            each.at(int(rows[each.cost[rows].argmin()]))
+            for each in ([by_suite.main] if by_suite else self.gaps)
+            if len(rows := np.flatnonzero(each.verdicts == UNDECIDED))
+        ]
+        return min(cheapest, key=lambda gap: gap.gaps.cost[gap.row], default=None)
+
+    @cached_property
+    def gating(self) -> gate.Gating | None:
+        cells = [each.cell for each in self.gaps]
+        averages = gate.averages(self.study, cells, self.pairs, self.gaps[0].rule)
+        return gate.gating(self.study, [*self.gaps, *averages], self.question.require, self.caveats)
+
+    @cached_property
+    def flips(self) -> list[Flips]:
+        if len(self.pairs) > MOST_PAIRS:
+            return []
+        return [_flips(each, int(row)) for each in self.gaps for row in np.flatnonzero(each.paired)]
+
+    @cached_property
+    def subjects(self) -> list[SubjectGap]:
+        """The clearest first. They are a family of their own: of many, some always seem to move."""
+        if len(self.pairs) > MOST_PAIRS:
+            return []
+        parts = {part: (each.cell, name) for each in self.gaps for name, part in _slices(each.cell)}
+        found = [
+            SubjectGap(*parts[each.cell], each.at(int(row)))
+            for each in all_gaps([*parts], self.pairs, replace(self.gaps[0].rule, resamples=None))
+            for row in np.flatnonzero(~np.isnan(each.estimate))
+        ]
+        return sorted(found, key=lambda s: (np.nan_to_num(s.gap.p, nan=1), -abs(s.gap.estimate)))
+
+    @cached_property
+    def usage(self) -> list[Usage]:
+        found: dict[tuple[str, str | None], Usage] = {}
+        for cell in (each.cell for each in self.gaps):
+            means = np.column_stack([_mean_of(cell, name) for name in Usage._fields[2:]])
+            for place in np.flatnonzero(~np.isnan(means).all(axis=1)):
+                key = cell.models[place], cell.key.benchmark
+                found.setdefault(key, Usage(*key, *means[place]))
+        return [*found.values()]
+
+    def mean_usage(self, model: str) -> Usage:
+        """A model's usage, averaged over its benchmarks."""
+        figures = np.array([each[2:] for each in self.usage if each.model == model])
+        return Usage(model, None, *mean_over(figures.reshape(-1, 3), 0))
+
+
+def suite_gaps(study: Study, pairs: Pairs, rule: Rule) -> list[SuiteGaps]:
+    """The gaps in each suite's averages. The suites are a family apart from their benchmarks."""
+    suites = [suite for suite in study.suites if holds_a_pair(suite.main, pairs)]
+    mains = all_gaps([suite.main for suite in suites], pairs, replace(rule, resamples=None))
+
+    def again(main: Gaps, cell: Cell) -> Gaps:
+        return main if cell is main.cell else gaps_in(cell, main.first, main.second, main.rule)
+
+    return [
+        SuiteGaps(suite, {name: again(main, cell) for name, cell in suite.averages.items()})
+        for suite, main in zip(suites, mains, strict=True)
     ]
-    if len(pairs) == 1 and len(gaps) > 1:
-        findings += _rare_harms(study, gaps)
-    if verdict.one_run_a_side(gaps):
-        findings.append(verdict.ONE_RUN)
-    tables = {**overall.gaps_table(suites), **tables, **outcomes(study), **chosen.tables}
-    how = (
-        f"max-t over {question.resamples:,} bootstrap resamples"
-        if question.resamples
-        else "Bonferroni"
-    )
-    correction = f"Intervals, p_adjusted and verdicts allow for all {family:,} comparisons ({how})."
-    pooled = gate.averages(study, [each.cell for each in gaps], pairs, gaps[0].rule)
-    pair = {"label": "candidate", "against": "baseline"}
-    charts = [Chart("interval", "comparisons", "Gaps and their intervals", pair)]
-    if len(pairs) > 2:
-        charts.insert(0, Chart("heatmap", "comparisons", "Each model against each other", pair))
-    if "subjects" in tables and len(pairs) == 1:
-        charts.append(Chart("interval", "subjects", "Gaps by subject", {"label": "subject"}))
-    return Result(
-        analysis="compare",
-        headline=headline,
-        tables={"comparisons": Table.of("Comparisons", COLUMNS, rows), **tables, "checks": checks},
-        charts=(*charts, *chosen.charts),
-        caveats=caveats,
-        findings=tuple(findings),
-        next=steps,
-        gate=gate.judge(study, [*gaps, *pooled], question.require, caveats),
-        method=(SEQUENTIAL if sequential else METHOD)
-        .format(correction=correction if family > 1 or question.resamples else "")
-        .strip()
-        + (overall.METHOD if suites else "")
-        + chosen.method,
-        settings=study.options.settings(
-            **vars(question) | {"sequential": sequential}, comparisons=family
-        ),
-    )
 
 
-def _rare_harms(study: Study, gaps: Sequence[Gaps]) -> list[str]:
-    """One pair's ratios, where a rare harm clearly moved."""
-    said = []
-    for each in (each for each in gaps if each.verdicts[0] in (BETTER, WORSE)):
-        if words := verdict.rate_words(each):
-            before, after = (wording.score(mean[0], True) for mean in each.means)
-            said.append(f"On {study.describe(each.cell)}, {before} became {after}. {words}")
-    return said[:2]
+def _flips(gaps: Gaps, row: int) -> Flips:
+    scores = gaps.cell.scores
+    change = (scores[gaps.second[row]] - scores[gaps.first[row]]) * gaps.cell.sign
+    order = np.argsort(-np.abs(change), kind="stable")
+    lost, gained = order[change[order] < 0], order[change[order] > 0]
+    return Flips(gaps.at(row), lost[:MOST_FLIPS], gained[:MOST_FLIPS])
 
 
-def _rows(gaps: Gaps) -> list[Mapping[str, Any]]:
-    """The pairs among the best models come first."""
-    models, place = np.array(gaps.cell.models, dtype=object), np.argsort(gaps.cell.best_first)
-    order = np.lexsort(np.sort([place[gaps.first], place[gaps.second]], axis=0))
-    rows = gaps.cell.table_rows(
-        baseline=models[gaps.first],
-        candidate=models[gaps.second],
-        baseline_score=gaps.means[0],
-        candidate_score=gaps.means[1],
-        **{name: getattr(gaps, name) for name in ("estimate", "se", "low", "high", "n", "p")},
-        p_adjusted=gaps.p_adjusted,
-        verdict=np.array(VERDICTS)[gaps.verdicts],
-        n_needed=gaps.needed,
-        **dict(zip(("ratio", "ratio_low", "ratio_high"), gaps.rate_ratios, strict=True)),
-        n_up=gaps.ups,
-        n_down=gaps.downs,
-        paired=gaps.paired & (gaps.n > 0),
-    )
-    return [rows[index] for index in order]
+def _slices(cell: Cell) -> Iterator[tuple[str, Cell]]:
+    """A group's tasks or, failing that, the cell cut down to each subject."""
+    if cell.tasks:
+        yield from ((str(task.key.benchmark), task) for task in cell.tasks)
+    elif (found := cell.labels("subject")) and 1 < len(found[1]) <= 500:
+        for label, name in enumerate(found[1]):
+            yield name, cell.among(found[0] == label)
+
+
+def _mean_of(cell: Cell, column: str) -> Floats:
+    """Each model's mean of a column of the replies."""
+    if column not in cell.rows.columns:
+        return np.full(len(cell.models), np.nan)
+    known = ~np.isnan(values := cell.rows[column].to_numpy())
+    return ratio(cell.count(known, values), cell.count(known))
+
+
+def compare(  # for the audit: delete
+    study: Study, gaps: Sequence[Gaps], question: ComparisonOptions
+) -> Result:
+    from scorecheck.features.compare.report.compare import report
+
+    return report(Comparison.of(study, gaps, question))

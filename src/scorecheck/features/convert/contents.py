@@ -1,32 +1,66 @@
-"""What was recognised in the input."""
+"""Reading the inputs, writing them as plain tables, and saying what was recognised."""
 
 import json
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 
-from scorecheck.core import reporting as common
 from scorecheck.core import wording
-from scorecheck.core.checks import caveats_of, merged, noticed
+from scorecheck.core.checks import Facts, merged
+from scorecheck.core.options import Input, Options, Place, Reading, flat
+from scorecheck.core.reporting import KEY, columns
 from scorecheck.core.result import Column, Result, Table
 from scorecheck.data import Data
-from scorecheck.study import Study
+from scorecheck.features.convert.checks import shortened
+from scorecheck.io import export, protect_inputs
+from scorecheck.io.inputs import only_texts, read_inputs, with_outcomes
+from scorecheck.study import Study, prepare
 
-COLUMNS = (
+_CONTENTS = (
     Column("model", "model", brief=True),
-    *common.KEY,
-    Column("n", "count", brief=True),
-    Column("rows", "count", brief=True),
-    Column("missing", "count", brief=True),
+    *KEY,
+    *columns("count", "n", "rows", "missing", brief=True),
     Column("source", "label", brief=True),
     Column("group", "parent"),
     Column("run", "text"),
 )
-FILES = (Column("source", "text", brief=True), Column("format", "label", brief=True))
+_FILES = (Column("source", "text", brief=True), Column("format", "label", brief=True))
 
 
-def contents(study: Study, data: Data, written: Sequence[str]) -> Result:
+@dataclass(frozen=True, eq=False)
+class Contents(Facts):
+    needs: ClassVar[str] = "any file that can be read"
+
+    data: Data
+    study: Study  # empty if there are no scores
+    written: list[str]
+
+
+def converted(inputs: Sequence[Input], output: Place | None, reading: Reading) -> Contents:
+    """Read the inputs, and write them to ``output`` if it is given."""
+    if output is not None:
+        export.check_name(Path(output))
+    data = Data.merge(read_inputs(inputs, reading, whole=output is not None, replays=True))
+    if texts := only_texts(data):
+        data = replace(data, responses=data.responses.drop("score"), notices=())
+    study, files, cut = Study([], [], data.notices, Options()), [], 0
+    if (data.responses.height or data.scores.height) and not texts:
+        study = prepare(with_outcomes([data], reading), Options(), comparable=False)
+    if output is not None:
+        tables = {"texts": data.responses} if texts else export.tables_of(data)
+        files = export.files_of(tables, Path(output))
+        protect_inputs(files, flat(inputs))
+        cut = export.write(tables, Path(output))
+    notices = merged([*study.notices, shortened(cut)] if cut else study.notices)
+    return Contents(data, study, [*map(str, files)], options=study.options, notices=notices)
+
+
+def report(facts: Contents) -> Result:
+    data, study, written = facts.data, facts.study, facts.written
     formats = {
         run["source"]: " ".join(filter(None, (run["harness"], run["version"])))
         or f"{json.loads(run['settings'])['format']} table"
@@ -63,19 +97,20 @@ def contents(study: Study, data: Data, written: Sequence[str]) -> Result:
     findings = [
         f"{n.title()}s: {wording.listing(names, 6)}." for n, names in named.items() if names
     ]
+    steps = ["If this is right, run `scorecheck audit`, or save it with --output."]
+    if written:
+        findings, steps = [*findings, f"Wrote {wording.listing(written)}."], []
     files = ({"source": source, "format": name} for source, name in formats.items())
     return Result(
         analysis="convert",
         headline=f"Read {' and '.join(sizes)} ({kinds}): {held}.",
         tables={
-            "contents": Table.of("Contents", COLUMNS, rows),
-            "files": Table.of("Files", FILES, files),
+            "contents": Table.of("Contents", _CONTENTS, rows),
+            "files": Table.of("Files", _FILES, files),
         },
-        caveats=caveats_of(map(noticed, merged(study.notices))),
-        findings=(*findings, *[f"Wrote {wording.listing(written)}."] * bool(written)),
-        next=()
-        if written
-        else ("If this is right, run `scorecheck audit`, or save it with --output.",),
+        caveats=facts.caveats,
+        findings=tuple(findings),
+        next=tuple(steps),
         method="Formats are recognised by content.",
-        settings={"written": list(written)},
+        settings={"written": written},
     )

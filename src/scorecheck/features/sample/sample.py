@@ -1,27 +1,87 @@
 """An internal benchmark from production traffic: distinct prompts, weighted to follow the mix."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from scorecheck.core import wording
+from scorecheck.core.checks import Facts
 from scorecheck.core.errors import UsageError
 from scorecheck.core.options import Options
-from scorecheck.core.result import Caveat, Column, Result, Table
-from scorecheck.features.compare import power
+from scorecheck.io.question_tables import Traffic
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.similar import duplicates
 from scorecheck.stats.survey import allocate, draw_by_size
+from scorecheck.study.planning import Plan, Sizing, stated_forecast
 
 GAP = 0.05
-METHOD = (
-    "Prompts that are the same or nearly are merged, and keep their count. Each stratum gets items "
-    "in proportion to its traffic, and at least a few. Within it, a prompt's chance follows its "
-    "count. weight is the traffic that an item stands for, scaled to a mean of 1, so a weighted "
-    "score estimates the score on all of the traffic. The size is what `power` calls for, raised "
-    "to make up for unequal weights."
-)
+
+
+class Stratum(NamedTuple):
+    stratum: str
+    requests: int
+    share: float
+    distinct: int
+    sampled: int
+
+
+class Drawn(NamedTuple):
+    row: int  # of the traffic
+    subject: str  # its stratum
+    weight: float
+    requests: int  # that were the same prompt, or nearly
+
+
+@dataclass(frozen=True, eq=False)
+class TrafficSample(Facts):
+    needs: ClassVar[str] = "a table of prompts"
+
+    traffic: Traffic
+    distinct: bool  # whether a prompt counts once, however often it came
+    strata: list[Stratum]  # the largest first
+    items: list[Drawn]
+    gap: float | None  # that it was sized for; None if its size was stated
+    needed: int  # items of equal weight
+    effective: float  # how many of those the drawn ones count as
+    detectable_gap: float | None
+    copies: int  # requests that repeat an earlier one exactly
+    counts: Ints  # of requests, for each distinct prompt
+
+
+def draw(traffic: Traffic, plan: Plan, options: Options, *, distinct: bool) -> TrafficSample:
+    """Draw the plan's number of prompts, or enough to show its gap."""
+    texts, gap = traffic.texts, None if plan.size else plan.gap or GAP
+    names, stratum_of = np.unique(traffic.strata or _by_length(texts), return_inverse=True)
+    same, near = duplicates(texts)
+    firsts, counts = np.unique(near, return_counts=True)
+    requests, strata = np.bincount(stratum_of), stratum_of[firsts]
+    prompts = np.bincount(strata, None, len(names))
+    mix, sizes = (prompts, np.ones_like(counts)) if distinct else (requests, counts)
+
+    def sizing(gap: float | None, size: int | None) -> Sizing:
+        return stated_forecast(replace(plan, gap=gap, size=size), options.alpha).sizings[0]
+
+    size = needed = plan.size or round(sizing(gap, None).n_needed or 0)
+    if len(names) > size:
+        cause = f"{size:,} items cannot cover {len(names):,} strata."
+        raise UsageError(cause, "Choose a coarser --by, or a larger --size.")
+    while True:
+        places, weights = _draw(strata, 1.0 * sizes, 1.0 * mix, size, options.seed)
+        if plan.size or _effective(weights) >= needed or size >= min(2 * needed, len(firsts)):
+            break
+        size = min(2 * needed, size + max(1, size // 50))
+    effective, sampled = _effective(weights), np.bincount(strata[places], None, len(names))
+    rows = map(Stratum, names.tolist(), requests, requests / len(texts), prompts, sampled)
+    items = [
+        Drawn(int(firsts[place]), str(names[strata[place]]), float(weight), int(counts[place]))
+        for place, weight in zip(places, weights, strict=True)
+    ]
+    return TrafficSample(
+        traffic, distinct, sorted(rows, key=lambda each: -each.requests), items, gap, needed,
+        effective, sizing(None, max(2, round(effective))).detectable_gap,
+        len(texts) - len(np.unique(same)), counts, options=options,
+    )  # fmt: skip
 
 
 def _by_length(texts: Sequence[str]) -> list[str]:
@@ -50,99 +110,3 @@ def _draw(
 
 def _effective(weights: Floats) -> float:
     return float(weights.sum() ** 2 / (weights**2).sum())
-
-
-def sample(
-    texts: Sequence[str],
-    labels: Sequence[str] | None,
-    plan: power.Plan,
-    options: Options,
-    *,
-    distinct: bool,
-) -> tuple[Result, list[dict[str, Any]]]:
-    """Also each drawn item's row among the texts, with its stratum, count and weight."""
-    names, stratum_of = np.unique(labels or _by_length(texts), return_inverse=True)
-    same, near = duplicates(texts)
-    firsts, counts = np.unique(near, return_counts=True)
-    traffic, strata = np.bincount(stratum_of).astype(float), stratum_of[firsts]
-
-    mix, sizes = (
-        (np.bincount(strata, None, len(names)), 0 * counts + 1) if distinct else (traffic, counts)
-    )
-
-    def planned(**known: Any) -> Any:
-        stated = power.Plan(
-            power=plan.power, accuracy=plan.accuracy, correlation=plan.correlation, **known
-        )
-        return power.from_numbers(stated, options).tables["power"].rows[0]
-
-    gap = plan.gap or GAP
-    size = needed = plan.size or planned(gap=gap)["n_needed"]
-    if len(names) > size:
-        cause = f"{size:,} items cannot cover {len(names):,} strata."
-        raise UsageError(cause, "Choose a coarser --by, or a larger --size.")
-    while True:
-        places, weights = _draw(strata, 1.0 * sizes, 1.0 * mix, size, options.seed)
-        if plan.size or _effective(weights) >= needed or size >= min(2 * needed, len(firsts)):
-            break
-        size = min(2 * needed, size + max(1, size // 50))
-    effective = _effective(weights)
-    visible = planned(size=max(2, round(effective)))["detectable_gap"]
-    drawn = [
-        {"row": int(firsts[place]), "subject": str(names[strata[place]])}
-        | {"count": int(counts[place]), "weight": float(weight)}
-        for place, weight in zip(places, weights, strict=True)
-    ]
-    rows = [
-        {"stratum": name, "requests": total, "share": total / len(texts), "unit": "fraction"}
-        | {"distinct": (strata == index).sum(), "sampled": (strata[places] == index).sum()}
-        for index, (name, total) in enumerate(zip(names.tolist(), traffic, strict=True))
-    ]
-    columns = [Column("stratum", "text", brief=True), Column("share", "score", brief=True)]
-    columns += [Column(name, "count", brief=True) for name in ("requests", "distinct", "sampled")]
-    caveats = []
-    if effective < 0.5 * len(places) and sizes.max() > 1:
-        message = (
-            f"The commonest prompt is {sizes.max() / sizes.sum():.0%} of the traffic, so by weight "
-            f"these {len(places):,} items count as only {effective:,.0f}."
-        )
-        remedy = "Add --distinct to count each prompt once, and test the commonest apart."
-        caveats.append(Caveat("few_items", "warning", message, remedy, len(places)))
-    elif not plan.size and effective < 0.95 * needed:
-        message = (
-            f"A gap of {wording.points(gap, True)} needs {needed:,} items, and these count as "
-            f"{effective:,.0f}{'; there are no more' * (len(places) == len(firsts))}."
-        )
-        caveats.append(
-            Caveat("few_items", "warning", message, "Collect more traffic.", len(places))
-        )
-    sees = "only a very large gap"
-    if visible and visible < 0.75:
-        sees = f"a gap of about {wording.points(visible, True)}"
-    copies = len(texts) - len(np.unique(same))
-    result = Result(
-        analysis="sample",
-        headline=f"Drew {len(places):,} of {len(firsts):,} distinct prompts. Once labelled, "
-        f"they can show {sees} between two models.",
-        tables={
-            "strata": Table.of(
-                "Strata",
-                [*columns, Column("unit", "unit")],
-                sorted(rows, key=lambda r: -r["requests"]),
-            )
-        },
-        caveats=tuple(caveats),
-        findings=(
-            f"Of {len(texts):,} requests, {copies:,} were duplicates and "
-            f"{len(texts) - copies - len(firsts):,} near-duplicates."
-            + " They still count in the weights."
-            * (not distinct),
-            *["The strata are thirds by length; name a column with --by."] * (not labels),
-        ),
-        next=tuple(caveat.remedy for caveat in caveats),
-        method=METHOD,
-        settings=options.settings(
-            gap=None if plan.size else gap, size=len(places), effective_size=effective
-        ),
-    )
-    return result, drawn

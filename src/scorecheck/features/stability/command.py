@@ -1,9 +1,15 @@
 """The command `stability`."""
 
 from collections.abc import Mapping
-from typing import Unpack
+from typing import Annotated, Unpack
 
+from scorecheck.core.command import Topic, command, pairs
 from scorecheck.core.options import (
+    BASELINE,
+    CANDIDATE,
+    MARGIN,
+    REQUIRE,
+    SEQUENTIAL,
     Common,
     Input,
     Require,
@@ -11,28 +17,31 @@ from scorecheck.core.options import (
     options_of,
 )
 from scorecheck.core.result import Result
-from scorecheck.features.stability import stability as varying
-from scorecheck.io.inputs import read_inputs
-from scorecheck.study import comparison
+
+_CLAIMED = pairs("check a published figure", "BENCHMARK=SCORE")
 
 
+@command(Topic.CHOICES, "Does the verdict survive other prompts, rules and repeats?", "runs/first")
 def stability(
     *inputs: Input,
-    baseline: str | None = None,
-    candidate: str | None = None,
-    margin: float | None = None,
-    require: Require | None = None,
-    sequential: bool = False,
-    claimed: Mapping[str, float | str] | None = None,
+    baseline: Annotated[str | None, BASELINE] = None,
+    candidate: Annotated[str | None, CANDIDATE] = None,
+    margin: Annotated[float | None, MARGIN] = None,
+    require: Annotated[Require | None, REQUIRE] = None,
+    sequential: Annotated[bool, SEQUENTIAL] = False,
+    claimed: Annotated[Mapping[str, float | str] | None, _CLAIMED] = None,
     **options: Unpack[Common],
 ) -> Result:
     """Does the verdict survive other templates, rules and repeats? Tables ``models`` and ``pairs``.
 
     ``claimed`` maps a benchmark to a published figure, which is checked in table ``claims``.
     """
+    from scorecheck.features.stability.report import report
+    from scorecheck.features.stability.stability import Stability
+    from scorecheck.io.inputs import read_inputs
+    from scorecheck.study.comparison import ComparisonOptions, arrange
+
     shared = options_of(options)
-    question = comparison.ComparisonOptions(
-        baseline, candidate, margin, require, sequential=sequential
-    )
-    study, pairs = comparison.arrange(read_inputs(inputs, options), shared, question)
-    return noting(varying.stability(study, pairs, question, claimed), options)
+    question = ComparisonOptions(baseline, candidate, margin, require, sequential=sequential)
+    study, compared = arrange(read_inputs(inputs, options), shared, question)
+    return noting(report(Stability.of(study, compared, question, claimed)), options)

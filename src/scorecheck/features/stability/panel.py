@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,7 +14,7 @@ from scorecheck.stats import Floats, Ints
 from scorecheck.stats.sample import Design, ratio
 from scorecheck.stats.spread import Spread, mean_over, spread_of
 from scorecheck.study import Cell, Study
-from scorecheck.study.cell import build_cell
+from scorecheck.study.assembly import build_cell
 from scorecheck.study.items import encode
 
 # Columns that say how a variant differs from the others, and what to call each.
@@ -32,7 +31,7 @@ CHOICES = {
 }
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Panel:
     cells: Sequence[Cell]  # one for each variant
     whole: Cell  # all of their rows, with each item's mean over the variants as its score
@@ -51,12 +50,6 @@ class Panel:
     @property
     def sign(self) -> int:
         return self.whole.sign
-
-    @property
-    def key(self) -> dict[str, Any]:
-        """What every row of a table about this panel holds."""
-        key = self.whole.key
-        return {"benchmark": key.benchmark, "metric": key.metric, "unit": self.whole.unit}
 
     @cached_property
     def names(self) -> list[str]:
@@ -100,7 +93,7 @@ class Panel:
         return choice, *self.by_level(choice, values, variants)
 
     def spread(self, scores: Floats, variants: Ints, tail: float) -> tuple[Spread | None, float]:
-        """Of a variants-by-items array, with what it adds to a squared half-width.
+        """The spread of a variants-by-items array, and what it adds to a squared half-width.
 
         One template under four rules is not four templates, so templates are also taken as the
         units, and the wider of the two stands.
@@ -143,6 +136,7 @@ def _only(rows: pl.DataFrame, column: str) -> str | None:
 
 
 def panels_of(study: Study, without: Sequence[Cell] = ()) -> list[Panel]:
+    """A panel for each benchmark and metric that has scores, leaving out some cells."""
     grouped = defaultdict(list)
     for cell in study.top:
         if cell not in without and not np.isnan(cell.summaries.estimate).all():
@@ -151,6 +145,7 @@ def panels_of(study: Study, without: Sequence[Cell] = ()) -> list[Panel]:
 
 
 def varies(study: Study) -> bool:
+    """Whether any measure has several variants, or repeats."""
     keys = [cell.key[:2] for cell in study.top]
     return len(set(keys)) < len(keys) or any(
         (cell.repeats > 1).any() or any(each.repeats for each in cell.reported.values())

@@ -1,26 +1,32 @@
 """What rewording the questions costs each model."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from scorecheck.core import reporting as common
-from scorecheck.core import wording
-from scorecheck.core.result import Column, Table
 from scorecheck.features.stability.panel import Panel
-from scorecheck.features.stability.profiles import KEY, MODEL
 from scorecheck.stats import Bools
 from scorecheck.stats.ranks import kendall_tau
 from scorecheck.stats.spread import mean_over
-from scorecheck.study import Study
-from scorecheck.study.gaps import Rule, gaps_in
+from scorecheck.study.gaps import Gap, Rule, gaps_in
+
+
+class Drop(NamedTuple):
+    """One model's score on the original questions, less that on their paraphrases."""
+
+    panel: Panel
+    model: str
+    gap: Gap
+    original: float
+    reworded: float
+    tau: float | None  # between the models' rankings on the two
+    written_by: str | None
 
 
 def _reworded(panel: Panel) -> Bools:
-    """By a ``paraphrase`` column, or else by the variant's name."""
+    """Which variants are paraphrases: by a column ``paraphrase``, or else by their names."""
     if levels := panel.choices.get("paraphrase"):
         return np.array([x.lower() not in ("original", "0", "none", "false", "no") for x in levels])
     return np.array(
@@ -28,7 +34,7 @@ def _reworded(panel: Panel) -> Bools:
     )
 
 
-def _drops(panel: Panel, alpha: float) -> list[dict[str, Any]]:
+def drops_in(panel: Panel, alpha: float) -> list[Drop]:
     reworded = _reworded(panel)
     if reworded.all() or not reworded.any():
         return []
@@ -44,36 +50,9 @@ def _drops(panel: Panel, alpha: float) -> list[dict[str, Any]]:
     gaps = gaps_in(cell, np.arange(size), size + np.arange(size), Rule(alpha, size))
     rows = panel.whole.rows
     writers = rows["written_by"].drop_nulls().unique().to_list() if "written_by" in rows else []
-    shared = panel.key | {"written_by": ", ".join(sorted(map(str, writers))) or None}
-    shared["tau"] = kendall_tau(*gaps.means) if size > 2 else None
+    written_by, (after, before) = ", ".join(sorted(map(str, writers))) or None, gaps.means
+    tau = kendall_tau(after, before) if size > 2 else None
     return [
-        shared
-        | {"model": name, "reworded": gaps.means[0][row], "original": gaps.means[1][row]}
-        | {each: getattr(gaps, each)[row] for each in ("estimate", "se", "low", "high", "n")}
+        Drop(panel, name, gaps.at(row), before[row], after[row], tau, written_by)
         for row, name in enumerate(names)
     ]
-
-
-def paraphrase_drops(study: Study, panels: Sequence[Panel]) -> tuple[Table, list[str]]:
-    rows = [row for panel in panels for row in _drops(panel, study.options.alpha)]
-    columns = [
-        MODEL,
-        *KEY,
-        Column("original", "score", brief=True),
-        Column("reworded", "score", brief=True),
-        *common.estimate_columns("difference"),
-        Column("tau", "number"),
-        Column("written_by", "label"),
-        common.UNIT,
-    ]
-    findings = []
-    for row in sorted(rows, key=lambda row: (not row["low"] > 0, -row["estimate"]))[:1]:
-        fraction, name = row["unit"] == "fraction", study.short[row["model"]]
-        size = wording.figure(row["estimate"], fraction) + " points" * fraction
-        ends = common.interval_words(
-            row["low"], row["high"], fraction, study.options.level, signed=True
-        )
-        reading = "it may just be harder" if row["low"] > 0 else "that could be noise"
-        reading = "it may just be easier" if row["high"] < 0 else reading
-        findings.append(f"Rewording costs {name} {size} ({ends}); {reading}.")
-    return Table.of("The drop from original to reworded questions", columns, rows), findings

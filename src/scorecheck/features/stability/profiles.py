@@ -1,29 +1,37 @@
-"""Each model across the variants."""
+"""Each model across the variants, and whether a figure that was claimed for it replicates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from scorecheck.core import reporting as common
+from scorecheck.core.errors import UsageError, suggest
 from scorecheck.core.options import Options
-from scorecheck.core.result import Column, Table
-from scorecheck.features.stability.panel import CHOICES, Panel
+from scorecheck.features.stability.panel import Panel
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.intervals import t_quantile
-from scorecheck.stats.ranks import places
 from scorecheck.stats.sparse_grid import filled_in
 from scorecheck.stats.spread import Spread, mean_over
 
 SPARSE = 0.8  # a variant that covers less of the items than this has the rest predicted
-AVERSIONS = (0.0, 0.5, 1.0, 1.5, 2.0)
-KEY = (Column("benchmark", "label", brief=True), Column("metric", "label", brief=True))
-MODEL = Column("model", "model", brief=True)
+TOO_WIDE = 0.2  # an interval wider than this fits almost any claim
 
 
-@dataclass
+class ChoiceEffect(NamedTuple):
+    """How far one choice, such as the template, moves a score."""
+
+    choice: str
+    range: float
+    worst_level: str
+    best_level: str
+
+
+@dataclass(frozen=True, eq=False)
 class Profile:
+    """One model's scores under the variants of a panel. A figure that is unknown is NaN."""
+
     panel: Panel
     index: int
     variants: Ints  # those that it has
@@ -35,7 +43,9 @@ class Profile:
     low: float
     high: float
     spread: Spread | None
-    unstable: bool = False
+    noise_range: float  # from the worst variant to the best, as noise alone would make it
+    noise_premium: float  # the same, from the mean to the best
+    unstable: bool = False  # the score differs between variants by more than noise
 
     @property
     def model(self) -> str:
@@ -48,21 +58,58 @@ class Profile:
     def name(self, place: int) -> str:
         return self.panel.names[int(self.variants[place])]
 
-    @property
+    @cached_property
     def outcomes(self) -> Floats:
-        """What the spread is over: variants or, with only one, repeats."""
-        return (
-            self.values if len(self.values) > 1 else self.panel.runs(self.index, self.variants[0])
+        """The scores that the spread is over: of the variants or, with only one, of the repeats."""
+        several = len(self.values) > 1
+        return self.values if several else self.panel.runs(self.index, self.variants[0])
+
+    @property
+    def extremes(self) -> tuple[float, float]:
+        """The worst of the outcomes, and the best."""
+        several = len(self.outcomes) > 1
+        worst, best = (
+            np.sort(self.outcomes)[[0, -1]][:: self.panel.sign] if several else [np.nan] * 2
         )
+        return worst, best
+
+    @property
+    def premium(self) -> float:
+        """How far the best outcome lies from the mean."""
+        return self.extremes[1] - self.estimate
+
+    @property
+    def se(self) -> float:
+        by_variant = self.spread.real / len(self.values) if self.spread else 0
+        return float(np.sqrt(self.panel.whole.sample.se[self.index] ** 2 + by_variant))
+
+    def sharpe(self, aversion: float) -> float:
+        """The score less a charge for its spread (Sakai et al., arXiv:2408.12263).
+
+        It is NaN except for fractions that are to be high.
+        """
+        outcomes, whole = self.outcomes, self.panel.whole
+        top = 1 if whole.fraction else 100 if 1 < outcomes.max(initial=0) <= 100 else np.nan
+        if len(outcomes) < 2 or not whole.higher_is_better or outcomes.min() < 0:
+            return np.nan
+        return float(self.estimate / (aversion * outcomes.std() / top + 1))
+
+    def choice_effects(self) -> Iterator[ChoiceEffect]:
+        for choice in self.panel.choices:
+            levels, means = self.panel.by_level(choice, self.values, self.variants)
+            if len(levels) > 1:
+                worst, *_, best = np.argsort(self.panel.sign * means).tolist()
+                yield ChoiceEffect(choice, float(np.ptp(means)), levels[worst], levels[best])
 
 
 def widened(estimate: float, low: float, high: float, widening: float) -> tuple[float, float]:
+    """An interval, with ``widening`` added to the square of each half-width."""
     root = np.sqrt(widening)
     return estimate - np.hypot(estimate - low, root), estimate + np.hypot(high - estimate, root)
 
 
 def profiles_of(panel: Panel, options: Options) -> list[Profile]:
-    """The best first."""
+    """The profile of each model that has a score, the best first."""
     shape = (len(panel.models), len(panel.cells))
     figures = np.full((3, *shape), np.nan)
     for variant, cell in enumerate(panel.cells):
@@ -70,17 +117,17 @@ def profiles_of(panel: Panel, options: Options) -> list[Profile]:
         figures[:, rows, variant] = cell.summaries.estimate, *cell.interval(options.level)
     item_ends = np.array(panel.whole.interval(options.level))
     found = [
-        _profile(panel, index, figures[:, index], item_ends[:, index], options.alpha / 2)
+        _profile(panel, index, figures[:, index], item_ends[:, index], options)
         for index in range(shape[0])
         if not np.isnan(figures[0, index]).all()
     ]
     return sorted(found, key=lambda profile: -panel.sign * profile.estimate)
 
 
-def _profile(panel: Panel, index: int, figures: Floats, ends: Floats, tail: float) -> Profile:
+def _profile(panel: Panel, index: int, figures: Floats, ends: Floats, options: Options) -> Profile:
     itemised = panel.counts[index].any(axis=1)
     variants = np.flatnonzero(itemised if itemised.any() else ~np.isnan(figures[0]))
-    figures, predicted, spread = figures[:, variants], False, None
+    figures, predicted, spread, tail = figures[:, variants], False, None, options.alpha / 2
     if itemised.any():
         scores, estimate = panel.scores[index, variants], panel.whole.sample.estimate[index]
         spread, widening = panel.spread(scores, variants, tail)
@@ -97,154 +144,57 @@ def _profile(panel: Panel, index: int, figures: Floats, ends: Floats, tail: floa
     low, high = widened(estimate, ends[0], ends[1], widening)
     if panel.whole.fraction:
         low, high = np.clip([low, high], 0, 1)
+    # Where variants were run on different items, those would add noise of their own.
+    by_luck = spread.by_luck(options.rng()) if spread and not predicted else (np.nan, np.nan)
     return Profile(
         panel, index, variants, figures[0], figures[1:], predicted, float(estimate),
-        (ends[0], ends[1]), low, high, spread,
+        (ends[0], ends[1]), low, high, spread, by_luck[0], panel.sign * by_luck[1],
     )  # fmt: skip
 
 
-def _sharpe(profile: Profile, aversion: float) -> float:
-    """Defined for fractions that are to be high (Sakai et al., arXiv:2408.12263)."""
-    outcomes, whole = profile.outcomes, profile.panel.whole
-    top = 1 if whole.fraction else 100 if 1 < outcomes.max(initial=0) <= 100 else np.nan
-    if len(outcomes) < 2 or not whole.higher_is_better or outcomes.min() < 0:
-        return np.nan
-    return float(profile.estimate / (aversion * outcomes.std() / top + 1))
+class Claim(NamedTuple):
+    """A published figure, set against a model's scores."""
+
+    profile: Profile
+    claimed: float
+    status: Literal["replicates", "variant_only", "not_replicated", "undecided"]
+    fitting: int  # how many variants' intervals hold it
+    nearest: int  # the place, among the profile's variants, of the one that fits best
 
 
-def _row(profile: Profile, options: Options) -> dict[str, Any]:
-    panel, index, outcomes = profile.panel, profile.index, profile.outcomes
-    sample, within = panel.whole.sample, panel.within[index]
-    row: dict[str, Any] = panel.key | {
-        "model": profile.model,
-        "estimate": profile.estimate,
-        "se": np.sqrt(
-            sample.se[index] ** 2 + (profile.spread.real / len(outcomes) if profile.spread else 0)
-        ),
-        "low": profile.low,
-        "high": profile.high,
-        "n": sample.n[index] or None,
-        "variants": len(profile.variants),
-        "within_variance": mean_over(within.ravel(), 0).item(),
-    }
-    if len(outcomes) > 1:
-        worst, best = np.sort(outcomes)[[0, -1]][:: panel.sign]
-        row |= {"sd": outcomes.std(), "worst": worst, "best": best, "sharpe": _sharpe(profile, 1)}
-        row |= {"premium": best - profile.estimate, "range": abs(best - worst), "over": "repeats"}
-    if len(profile.variants) > 1:
-        order = profile.worst_first
-        row |= {"worst_variant": profile.name(order[0]), "best_variant": profile.name(order[-1])}
-        row |= {"over": "variants"}
-    if profile.spread:
-        row |= {"p": profile.spread.p, "unstable": profile.unstable}
-    if profile.spread and not profile.predicted:  # different items would add noise of their own
-        by_luck = profile.spread.by_luck(options.rng())
-        row |= {"noise_range": by_luck[0], "noise_premium": panel.sign * by_luck[1]}
-    return row
+def claims_on(profiles: Sequence[Profile], claimed: Mapping[str, float | str]) -> Iterator[Claim]:
+    """Each benchmark's figure against each model. A benchmark that has no name takes any."""
+    for name, figure in claimed.items():
+        held = [each for each in profiles if each.panel.whole.key.benchmark in (name, None)]
+        if not held:
+            known = sorted({str(each.panel.whole.key.benchmark) for each in profiles})
+            raise UsageError(f"There is no benchmark named {name!r}.", suggest(name, known))
+        yield from (_claim(profile, figure) for profile in held)
 
 
-def models_table(profiles: Sequence[Profile], options: Options) -> Table:
-    columns = [
-        MODEL,
-        *KEY,
-        *common.estimate_columns("score"),
-        Column("sd", "error"),
-        Column("worst", "score", brief=True),
-        Column("best", "score", brief=True),
-        Column("sharpe", "score"),
-        Column("over", "label"),
-        Column("variants", "count", brief=True),
-        Column("worst_variant", "text"),
-        Column("best_variant", "text"),
-        Column("range", "error"),
-        Column("noise_range", "error"),
-        Column("p", "probability"),
-        Column("unstable", "flag"),
-        Column("premium", "difference"),
-        Column("noise_premium", "difference"),
-        Column("within_variance", "number"),
-        common.UNIT,
-    ]
-    return Table.of("Models", columns, [_row(profile, options) for profile in profiles])
+def _claim(profile: Profile, given: float | str) -> Claim:
+    fraction = profile.panel.whole.fraction
+    claimed, (low, high) = _figure(given, fraction), profile.items_only
+    fitting = (profile.ends[0] <= claimed) & (claimed <= profile.ends[1])
+    nearest = int(np.lexsort((np.abs(profile.values - claimed), ~fitting))[0])
+    claim, inside = (
+        Claim(profile, claimed, "undecided", fitting.sum(), nearest),
+        low <= claimed <= high,
+    )
+    if np.isnan(low) or (inside and fraction and high - low > TOO_WIDE):
+        return claim
+    if inside:
+        return claim._replace(status="replicates")
+    return claim._replace(status="variant_only" if fitting.any() else "not_replicated")
 
 
-def choice_columns(panels: Sequence[Panel]) -> list[Column]:
-    varied = {choice for panel in panels for choice in panel.choices} - {"variant"}
-    return [Column(choice, "choice") for choice in CHOICES if choice in varied]
-
-
-def levels_of(panel: Panel, variant: int) -> dict[str, str]:
-    own = {choice: levels[variant] for choice, levels in panel.choices.items()}
-    return own | {"variant": panel.names[variant]}
-
-
-def variants_table(profiles: Sequence[Profile]) -> Table:
-    rows = [
-        profile.panel.key
-        | levels_of(profile.panel, variant)
-        | {"model": profile.model, "estimate": value, "low": low, "high": high}
-        | {"n": (profile.panel.counts[profile.index, variant] > 0).sum() or None}
-        | {"predicted": profile.predicted}
-        for profile in profiles
-        if len(profile.variants) > 1
-        for variant, value, low, high in zip(
-            profile.variants, profile.values, *profile.ends, strict=True
-        )
-    ]
-    columns = [
-        MODEL,
-        *common.KEY,
-        *common.estimate_columns("score"),
-        *choice_columns([profile.panel for profile in profiles]),
-        Column("predicted", "flag"),
-        common.UNIT,
-    ]
-    return Table.of("Scores by variant", columns, rows)
-
-
-def _choices(profile: Profile) -> Iterator[dict[str, Any]]:
-    for choice in profile.panel.choices:
-        levels, means = profile.panel.by_level(choice, profile.values, profile.variants)
-        if len(levels) > 1:
-            worst, *_, best = np.argsort(profile.panel.sign * means).tolist()
-            yield profile.panel.key | {
-                "model": profile.model,
-                "choice": choice,
-                "range": np.ptp(means),
-                "worst_level": levels[worst],
-                "best_level": levels[best],
-            }
-
-
-def choices_table(profiles: Sequence[Profile]) -> Table:
-    columns = [
-        MODEL,
-        *KEY,
-        Column("choice", "label", brief=True),
-        Column("range", "error", brief=True),
-    ]
-    columns += [Column(name, "text", brief=True) for name in ("worst_level", "best_level")]
-    rows = [row for each in profiles if len(each.panel.choices) > 1 for row in _choices(each)]
-    return Table.of("How far each choice moves a score", [*columns, common.UNIT], rows)
-
-
-def sharpe_table(groups: Sequence[Sequence[Profile]]) -> Table:
-    rows = []
-    for profiles in (each for each in groups if len(each) > 1):
-        for aversion in AVERSIONS:
-            scores = np.array([_sharpe(profile, aversion) for profile in profiles])
-            rows += [
-                profile.panel.key
-                | {"model": profile.model, "alpha": aversion, "sharpe": score}
-                | {"rank": rank}
-                for profile, score, rank in zip(profiles, scores, places(scores), strict=True)
-                if not np.isnan(score)
-            ]
-    columns = [
-        MODEL,
-        *KEY,
-        Column("alpha", "number", brief=True),
-        Column("sharpe", "score", brief=True),
-    ]
-    title = "Ranks as instability counts for more"
-    return Table.of(title, [*columns, Column("rank", "rank", brief=True), common.UNIT], rows)
+def _figure(given: float | str, fraction: bool) -> float:
+    text = str(given).strip()
+    try:
+        value = float(text.removesuffix("%"))
+    except ValueError:
+        value = np.nan
+    value /= 100 if fraction and (value > 1 or text.endswith("%")) else 1
+    if not np.isfinite(value) or (fraction and not 0 <= value <= 1):
+        raise UsageError(f"{given!r} cannot be a score here.", "Write one such as 0.637 or 63.7%.")
+    return value

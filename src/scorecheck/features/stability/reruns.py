@@ -1,68 +1,84 @@
-"""Where a rerun of the same items would land."""
+"""Where the same items, run again, would land. The sampling of items is no part of this."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from scorecheck.core import reporting as common
-from scorecheck.core.result import Column, Table
-from scorecheck.features.stability import rerun_intervals as reruns
-from scorecheck.features.stability.profiles import MODEL, Profile
+from scorecheck.features.stability.profiles import Profile
+from scorecheck.stats import Floats
+from scorecheck.stats.intervals import t_quantile
 from scorecheck.stats.paired import ends_of
 
 LEAST_PILOT = 5
 
 
-def _rerun(profile: Profile, variant: int, level: float) -> dict[str, Any] | None:
+class Rerun(NamedTuple):
+    """Where the mean of as many ``repeats`` again would land, and where a single run would."""
+
+    profile: Profile
+    variant: str | None
+    method: str
+    repeats: int
+    repeated_items: int | None
+    estimate: float
+    low: float
+    high: float
+    single_low: float
+    single_high: float
+
+
+def reruns_of(profile: Profile, level: float) -> Iterator[Rerun]:
+    """A model's rerun under each variant that has enough repeats to tell."""
     panel, index = profile.panel, profile.index
-    runs, had = panel.runs(index, variant), panel.counts[index, variant] > 0
-    within, again = panel.within[index, variant, had], max(len(runs), 1)
-    pilot = int((~np.isnan(within)).sum())
-    # Runs that tie by chance would give an interval of no width.
-    if len(runs) > 1 and np.ptp(runs) > 1e-12:
-        estimate, method = float(runs.mean()), "full repeats"
-        halves = [reruns.from_repeats(runs, level, each) for each in (again, 1)]
-    elif pilot >= LEAST_PILOT:
-        shares, (bottom, top) = panel.design.shares(had[None])[0, had], ends_of(panel.scores[index])
-        estimate, method = float(shares @ panel.scores[index, variant, had]), "repeated items"
-        counts = panel.counts[index, variant, had]
-        halves = [
-            reruns.from_items(within, counts, shares, top - bottom, level, n) for n in (again, 1)
-        ]
-    else:
-        return None
-    ends = np.array([estimate + sign * half for half in halves for sign in (-1, 1)])
-    ends = np.clip(ends, 0, 1) if panel.whole.fraction else ends
-    return (
-        panel.key
-        | dict(zip(("low", "high", "single_low", "single_high"), ends, strict=True))
-        | {"model": profile.model, "variant": panel.cells[variant].key.variant}
-        | {
-            "estimate": estimate,
-            "repeats": again,
-            "repeated_items": pilot or None,
-            "method": method,
-        }
+    for variant in profile.variants if panel.repeated else ():
+        runs, had = panel.runs(index, variant), panel.counts[index, variant] > 0
+        within, again = panel.within[index, variant, had], max(len(runs), 1)
+        pilot = int((~np.isnan(within)).sum())
+        # Runs that tie by chance would give an interval of no width.
+        if len(runs) > 1 and np.ptp(runs) > 1e-12:
+            estimate, method = float(runs.mean()), "full repeats"
+            halves = [from_repeats(runs, level, each) for each in (again, 1)]
+        elif pilot >= LEAST_PILOT:
+            shares, counts = (
+                panel.design.shares(had[None])[0, had],
+                panel.counts[index, variant, had],
+            )
+            estimate, method = float(shares @ panel.scores[index, variant, had]), "repeated items"
+            bottom, top = ends_of(panel.scores[index])
+            halves = [
+                from_items(within, counts, shares, top - bottom, level, n) for n in (again, 1)
+            ]
+        else:
+            continue
+        ends = np.array([estimate + sign * half for half in halves for sign in (-1, 1)])
+        ends = np.clip(ends, 0, 1) if panel.whole.fraction else ends
+        name = panel.cells[variant].key.variant
+        yield Rerun(profile, name, method, again, pilot or None, estimate, *ends)
+
+
+def from_repeats(means: Floats, level: float, again: int) -> float:
+    """The half-width for the mean of ``again`` new runs (Blackwell et al., arXiv:2410.03492).
+
+    >>> round(from_repeats(np.array([0.80, 0.82, 0.84]), 0.95, 3), 4)
+    0.0703
+    """
+    runs = len(means)
+    return float(
+        t_quantile(runs, (1 - level) / 2) * means.std(ddof=1) * np.sqrt(1 / runs + 1 / again)
     )
 
 
-def reruns_table(profiles: Sequence[Profile], level: float) -> Table:
-    rows = [
-        _rerun(profile, variant, level)
-        for profile in profiles
-        if profile.panel.repeated
-        for variant in profile.variants
-    ]
-    columns = [
-        MODEL,
-        *common.KEY,
-        *(Column(name, "score", brief=True) for name in ("estimate", "low", "high")),
-        Column("repeats", "count", brief=True),
-        Column("single_low", "score"),
-        Column("single_high", "score"),
-        Column("repeated_items", "count"),
-        Column("method", "label", brief=True),
-        common.UNIT,
-    ]
-    return Table.of("Where a rerun would land", columns, filter(None, rows))
+def from_items(
+    within: Floats, counts: Floats, shares: Floats, span: float, level: float, again: int
+) -> float:
+    """The half-width from the variance ``within`` the items that were repeated; NaN for the rest.
+
+    A small pilot can miss the few items that waver, so one is added that flipped across the whole
+    ``span`` of the scale once. This cannot see a shift that hits a whole run.
+    """
+    repeated = ~np.isnan(within)
+    unseen = span**2 / counts[repeated].mean()
+    variance = (within[repeated].sum() + unseen) / repeated.sum()
+    factor = (shares**2 * (1 / counts + 1 / again)).sum()
+    return float(t_quantile(repeated.sum(), (1 - level) / 2) * np.sqrt(variance * factor))

@@ -1,213 +1,195 @@
 """One answer from many variants and repeats."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Self, TypeVar
 
-from scorecheck.core import reporting as common
+from scorecheck.core.checks import Examined, Facts, NotRun
 from scorecheck.core.errors import InputError
-from scorecheck.core.result import Caveat, Chart, Result, Table, ordered
-from scorecheck.features.stability import claims, paraphrases, variance, verdict
-from scorecheck.features.stability import contests as pairing
-from scorecheck.features.stability import profiles as profiling
-from scorecheck.features.stability.contests import Contest
+from scorecheck.core.result import Result
+from scorecheck.features.stability.contests import Contest, contest_of, pairs_among
 from scorecheck.features.stability.panel import Panel, panels_of, varies
-from scorecheck.features.stability.profiles import Profile
-from scorecheck.features.stability.reruns import reruns_table
-from scorecheck.study import Cell, Study, comparison, gate
-from scorecheck.study.checks import Conclusions, flaws_table
-from scorecheck.study.gaps import WORSE, Gaps, all_gaps
+from scorecheck.features.stability.paraphrases import Drop, drops_in
+from scorecheck.features.stability.profiles import Claim, Profile, claims_on, profiles_of
+from scorecheck.features.stability.reruns import Rerun, reruns_of
+from scorecheck.features.stability.variance import Doubling, doublings
+from scorecheck.study import Cell, Study, gate
+from scorecheck.study.checks import Conclusions, coverage, guessing, missing, replies, size
+from scorecheck.study.checks.cells import flaws_of
+from scorecheck.study.comparison import ComparisonOptions, Pairs, rule_for
+from scorecheck.study.gaps import WORSE, all_gaps, pairs_of
 
-METHOD = (
-    "A model's estimate is the mean over items of each item's mean over variants, repeats averaged "
-    "first. Its interval, and a pair's, add the variation between variants to that between items, "
-    "as if the variants were a sample of those that could have been tried. sd divides "
-    "by the number "
-    "of variants, and sharpe is mean / (sd + 1). share is of the variants that alone "
-    "give the verdict "
-    "of their mean. Instability is tested within items, allowing for every model and pair."
-)
 # Under a gate, leaving out a variant is no way to pass.
-_NEVER_LIFTED = ("not_compared", "incomplete_run")
+_NEVER_LIFTED = (coverage.not_compared, missing.incomplete_run)
 # A variant at chance, or one that is hard to parse, is what this analysis is there to find.
-_FINDINGS = ("at_chance", "one_choice", "floor", "unparsed")
+_EXPECTED = (guessing.at_chance, guessing.one_choice, guessing.floor, replies.unparsed)
+Tested = TypeVar("Tested", Profile, Contest)
 
 
 @dataclass(frozen=True)
 class Survey:
-    panels: list[Panel]
-    groups: list[list[Profile]]  # by panel
-    contests: list[Contest]
+    """Each model and each pair, across the variants of each measure."""
 
-    @property
-    def profiles(self) -> list[Profile]:
-        return [profile for group in self.groups for profile in group]
+    profiles: dict[Panel, list[Profile]]  # the best first
+    contests: list[Contest]  # for each panel, its top pair first
 
     def agrees_with(self, other: "Survey") -> bool:
+        """Whether two surveys give the same verdicts or, with no pairs, much the same scores."""
         if self.contests:
             one, two = (
                 {
-                    (c.panel.whole.key, frozenset((c.baseline.model, c.candidate.model))): (
-                        c.general.verdicts[0],
-                        c.flips,
-                    )
+                    (c.panel.whole.key, frozenset(c.pair)): (c.general.verdicts[0], c.flips)
                     for c in survey.contests
                 }
                 for survey in (self, other)
             )
             return one == two
-        others = {(p.panel.whole.key, p.model): p for p in other.profiles}
+        ours, theirs = (
+            {(p.panel.whole.key, p.model): p for own in survey.profiles.values() for p in own}
+            for survey in (self, other)
+        )
         return all(
-            (twin := others.get((p.panel.whole.key, p.model)))
-            and twin.unstable == p.unstable
-            and p.items_only[0] <= twin.estimate <= p.items_only[1]
-            for p in self.profiles
+            (twin := theirs.get(key))
+            and twin.unstable == profile.unstable
+            and profile.items_only[0] <= twin.estimate <= profile.items_only[1]
+            for key, profile in ours.items()
         )
 
 
 def survey_of(
-    study: Study,
-    pairs: comparison.Pairs,
-    question: comparison.ComparisonOptions,
-    without: Sequence[Cell] = (),
+    study: Study, pairs: Pairs, question: ComparisonOptions, without: Sequence[Cell] = ()
 ) -> Survey:
-    panels = panels_of(study, without)
+    """Survey the measures that vary; or, leaving out some cells, all that are left."""
+    panels, options = panels_of(study, without), study.options
     if varies(study) and not without:
         panels = [panel for panel in panels if len(panel.cells) > 1 or panel.repeated]
-    groups = [profiling.profiles_of(panel, study.options) for panel in panels]
-    matched = [pair for group in groups for pair in pairing.pairs_among(group, pairs)]
-    rule = replace(comparison.rule_for(study, question), family=len(matched))
-    survey = Survey(panels, groups, [c for p in matched if (c := pairing.contest_of(p, rule))])
-    # Half of the error rate goes to the models, and half to the pairs.
-    families: tuple[Sequence[Profile | Contest], ...] = (survey.profiles, survey.contests)
-    for family in families:
-        tested = [(each, each.spread.p) for each in family if each.spread]
-        for each, p in tested:
-            each.unstable = p * len(tested) < study.options.alpha / 2
-    return survey
+    profiles: dict[Panel, list[Profile]] = {panel: [] for panel in panels}
+    for each in _tested(
+        [p for panel in panels for p in profiles_of(panel, options)], options.alpha
+    ):
+        profiles[each.panel].append(each)
+    matched = [pair for own in profiles.values() for pair in pairs_among(own, pairs)]
+    rule = replace(rule_for(study, question), family=len(matched))
+    contests = [contest for pair in matched if (contest := contest_of(pair, rule))]
+    return Survey(profiles, _tested(contests, options.alpha))
 
 
-def _artefacts(
-    study: Study, pairs: comparison.Pairs, question: comparison.ComparisonOptions, survey: Survey
-) -> tuple[list[Caveat], Table]:
-    """A flaw in some variants blocks if it is in most, or if the answer changes without them."""
-    gaps = (
-        all_gaps(study.top, pairs, comparison.rule_for(study, question))
-        if survey.contests
-        else None
-    )
-    conclusions = Conclusions.of(study, gaps, baselines=[first for first, _ in pairs or ()])
-    caveats, checks = conclusions.caveats, flaws_table(conclusions)
-    flawed = defaultdict(set)
-    for row in checks:
-        if row["severity"] == "blocker":
-            flawed[row["code"]].add((row["benchmark"], row["metric"], row["variant"]))
-
-    def blocks(code: str) -> bool:
-        if code in _NEVER_LIFTED:
-            return True
-        by_panel = [[c for c in panel.cells if c.key in flawed[code]] for panel in survey.panels]
-        if any(2 * len(own) > len(p.cells) for own, p in zip(by_panel, survey.panels, strict=True)):
-            return True
-        cells = [cell for own in by_panel for cell in own]
-        if code in _FINDINGS or not cells:
-            return False
-        others = [c for c in study.top if not any(c in panel.cells for panel in survey.panels)]
-        return not survey.agrees_with(survey_of(study, pairs, question, [*cells, *others]))
-
+def _tested(family: list[Tested], alpha: float) -> list[Tested]:
+    """Mark the unstable ones. Half of the error rate goes to the models, and half to the pairs."""
+    tests = sum(each.spread is not None for each in family)
     return [
-        c.milder() if c.severity == "blocker" and not blocks(c.code) else c for c in caveats
-    ], checks
-
-
-def _gated(study: Study, survey: Survey) -> list[Gaps]:
-    if not (gaps := [each.general for each in survey.contests]):
-        return []
-    pairs = [
-        *dict.fromkeys((each.baseline.model, each.candidate.model) for each in survey.contests)
-    ]
-    return [
-        *gaps,
-        *gate.averages(study, [each.whole for each in survey.panels], pairs, gaps[0].rule),
+        replace(each, unstable=each.spread.p * tests < alpha / 2) if each.spread else each
+        for each in family
     ]
 
 
-def stability(
-    study: Study,
-    pairs: comparison.Pairs,
-    question: comparison.ComparisonOptions,
-    claimed: Mapping[str, float | str] | None = None,
-    survey: Survey | None = None,
-) -> Result:
-    if not (varies(study) or claimed):
-        raise InputError(
-            "Each item was asked in one way, once, so there is no variation to look at.",
-            "Pass a table with a template, variant or repeat column, or make one with "
-            "`scorecheck run`.",
+@dataclass(frozen=True, eq=False)
+class Stability(Facts):
+    needs: ClassVar[str] = "results under several prompts or rules, or with repeats"
+
+    study: Study
+    pairs: Pairs
+    question: ComparisonOptions
+    claimed: Mapping[str, float | str]
+    survey: Survey
+    conclusions: Conclusions  # variant by variant; ``examined`` grades them for the whole
+
+    @classmethod
+    def of(
+        cls, study: Study, pairs: Pairs, question: ComparisonOptions,
+        claimed: Mapping[str, float | str] | None = None,
+    ) -> Self:  # fmt: skip
+        if not (varies(study) or claimed):
+            raise InputError(
+                "Each item was asked in one way, once, so there is no variation to look at.",
+                "Pass a table with a template, variant or repeat column, or make one with "
+                "`scorecheck run`.",
+            )
+        survey = survey_of(study, pairs, question)
+        if question.require and not survey.contests:
+            raise InputError("The rule needs two models' per-item results.", "Leave out --require.")
+        gaps = all_gaps(study.top, pairs, rule_for(study, question)) if survey.contests else None
+        checked = Conclusions.of(study, gaps, baselines=[first for first, _ in pairs or ()])
+        return cls(
+            study, pairs, question, {**(claimed or {})}, survey, checked, options=study.options
         )
-    survey = survey or survey_of(study, pairs, question)
-    profiles, contests, level = survey.profiles, survey.contests, study.options.level
-    if question.require and not contests:
-        raise InputError("The rule needs two models' per-item results.", "Leave out --require.")
-    found, checks = _artefacts(study, pairs, question, survey)
-    if any(profile.predicted for profile in profiles):  # it would count one variant's items
-        found = [caveat for caveat in found if caveat.code != "few_items"]
-    own = verdict.caveats(study, profiles, contests)
-    caveats = ordered([*own, *found])
 
-    # Each benchmark's first pair is its top one. Of those, a loss or a flip matters most.
-    tops = list({each.panel: each for each in reversed(contests)}.values())[::-1]
-    focus: Contest | Profile = (
-        max(tops, key=lambda each: (each.general.verdicts[0] == WORSE, each.reverses, each.flips))
-        if tops
-        else max((group[0] for group in survey.groups), key=lambda each: each.unstable)
-    )
-    headline = (
-        verdict.about_contest(study, focus)
-        if isinstance(focus, Contest)
-        else verdict.about_profile(study, focus)
-    )
-    spending = variance.spending(focus)
-    drops, about_drops = paraphrases.paraphrase_drops(study, survey.panels)
-    tables = {
-        "models": profiling.models_table(profiles, study.options),
-        "pairs": pairing.pairs_table(contests),
-        "variants": profiling.variants_table(profiles),
-        "gaps": pairing.gaps_table(contests),
-        "choices": profiling.choices_table(profiles),
-        "variance": variance.variance_table(survey.panels),
-        "reruns": reruns_table(profiles, level),
-        "paraphrases": drops,
-        "spending": variance.spending_table(spending),
-        "sharpe": profiling.sharpe_table(survey.groups),
-        "checks": checks,
-    }
-    findings = [
-        *verdict.findings(study, tables["models"].rows, tables["reruns"].rows),
-        *about_drops,
-    ]
-    if len(survey.panels) > 1:
-        findings.insert(0, f"That is one of {len(survey.panels)} measures; the table has them all.")
-    if claimed:
-        tables["claims"], said = claims.claims_table(study, profiles, claimed)
-        headline, findings = said[0], [*said[1:3], *findings]
-    what = "this gap" if contests and not claimed else "this score"
-    headline, steps = common.conclude(what, headline, [verdict.next_step(focus, spending)], caveats)
-    pair = {"label": "candidate", "against": "baseline"}
-    return Result(
-        analysis="stability",
-        headline=headline,
-        tables=tables,
-        charts=(
-            Chart("curve", "gaps", "The gap under each variant", pair),
-            Chart("curve", "variants", "The score under each variant", {"label": "model"}),
-        ),
-        caveats=caveats,
-        findings=tuple(findings),
-        next=steps,
-        gate=gate.judge(study, _gated(study, survey), question.require, caveats),
-        method=METHOD,
-        settings=study.options.settings(
-            **vars(question), claimed=dict(claimed) if claimed else None
-        ),
-    )
+    @property
+    def panels(self) -> list[Panel]:
+        return [*self.survey.profiles]
+
+    @cached_property
+    def profiles(self) -> list[Profile]:
+        return [profile for own in self.survey.profiles.values() for profile in own]
+
+    @property
+    def contests(self) -> list[Contest]:
+        return self.survey.contests
+
+    @cached_property
+    def focus(self) -> Contest | Profile:
+        """What the headline is about: of each measure's top pair, a loss or else a flip."""
+        tops = [*{each.panel: each for each in reversed(self.contests)}.values()][::-1]
+        if tops:
+            return max(tops, key=lambda c: (c.general.verdicts[0] == WORSE, c.reverses, c.flips))
+        return max((own[0] for own in self.survey.profiles.values()), key=lambda p: p.unstable)
+
+    @cached_property
+    def doublings(self) -> list[Doubling]:
+        return doublings(self.focus)
+
+    @cached_property
+    def reruns(self) -> list[Rerun]:
+        return [each for own in self.profiles for each in reruns_of(own, self.options.level)]
+
+    @cached_property
+    def drops(self) -> list[Drop]:
+        return [each for panel in self.panels for each in drops_in(panel, self.options.alpha)]
+
+    @cached_property
+    def claims(self) -> list[Claim]:
+        return [*claims_on(self.profiles, self.claimed)]
+
+    @cached_property
+    def gating(self) -> gate.Gating | None:
+        if not (gaps := [each.general for each in self.contests]):
+            return None
+        cells = [panel.whole for panel in self.panels]
+        gaps += gate.averages(self.study, cells, pairs_of(gaps), gaps[0].rule)
+        return gate.gating(self.study, gaps, self.question.require, self.caveats)
+
+    @cached_property
+    def examined(self) -> tuple[Examined, ...]:
+        return tuple(map(self._regraded, super().examined))
+
+    def _regraded(self, own: Examined) -> Examined:
+        """What a check of single variants comes to, for the answer over all of them."""
+        if own.check is size.few_items and any(each.predicted for each in self.profiles):
+            return Examined(own.check, NotRun("Each variant was run on only some of the items."))
+        if own.caveat and own.caveat.severity == "blocker" and not self._blocks(own):
+            return replace(own, caveat=own.caveat.milder())
+        return own
+
+    def _blocks(self, blocker: Examined) -> bool:
+        """Whether a flaw is in most variants, or the answer changes without those that it is in."""
+        if blocker.check in _NEVER_LIFTED or not (flaws := flaws_of(blocker)):
+            return True
+        flawed = {flaw.cell for flaw in flaws if flaw.severity == "blocker"}
+        if any(2 * len(flawed & {*panel.cells}) > len(panel.cells) for panel in self.panels):
+            return True
+        surveyed = {cell for panel in self.panels for cell in panel.cells}
+        if blocker.check in _EXPECTED or not flawed & surveyed:
+            return False
+        without = [cell for cell in self.study.top if cell in flawed or cell not in surveyed]
+        return not self.survey.agrees_with(
+            survey_of(self.study, self.pairs, self.question, without)
+        )
+
+
+def stability(  # for the audit: delete
+    study: Study, pairs: Pairs, question: ComparisonOptions, survey: Survey | None
+) -> Result:
+    from scorecheck.features.stability.report import report
+
+    return report(Stability.of(study, pairs, question))

@@ -1,15 +1,18 @@
-"""Checks that look at one cell at a time, and how their flaws become one caveat."""
+"""Checks that look at one cell at a time, and how their flaws are put into one caveat."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from typing import NamedTuple, TypeVar
 
+import numpy as np
 import polars as pl
 
+from scorecheck.core import wording
 from scorecheck.core.checks import (
     Check,
     Clear,
+    Examined,
     Finding,
     NotRun,
     Order,
@@ -17,9 +20,9 @@ from scorecheck.core.checks import (
     Question,
     registered,
 )
-from scorecheck.core.result import SEVERITIES, Column, Severity, Table
+from scorecheck.core.result import EXAMPLES, SEVERITIES, Column, Severity, Table
 from scorecheck.core.wording import listing
-from scorecheck.stats import Bools
+from scorecheck.stats import Bools, Floats
 from scorecheck.study import Cell, Study
 from scorecheck.study.checks.conclusions import Conclusions
 
@@ -36,9 +39,7 @@ class Flaw:
     examples: Sequence[str] = ()
     count: float | None = None  # the sum of ``counts``, unless given
     weight: float = 0.0  # of several flaws, the weightiest is told
-    alike: bool = (
-        False  # its figure varies a little between ways of scoring, and the point does not
-    )
+    alike: bool = False  # its figure varies between ways of scoring, and its point does not
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,7 @@ def _weighed_again(logic: Logic, conclusions: Conclusions, flaws: list[Flaw]) ->
 
 
 def _unmet(need: Need, conclusions: Conclusions) -> str:
-    """A model meets a need on a benchmark if it does under any way of scoring it."""
+    """A sentence on the models that meet a need under no way of scoring a benchmark, if any."""
     every, met = set[tuple[str | None, str]](), set[tuple[str | None, str]]()
     for cell in conclusions.cells:
         every |= {(cell.key.benchmark, cell.models[m]) for m in conclusions.deciding(cell)}
@@ -168,6 +169,11 @@ def _joined(study: Study, flaws: Sequence[Flaw], unseen: str, *, by_count: bool)
     )
 
 
+def flaws_of(examined: Examined) -> Sequence[Flaw]:
+    """What a check found in each cell. Empty for one that does not look cell by cell."""
+    return examined.outcome.flaws if isinstance(examined.outcome, _Flaws) else ()
+
+
 _COLUMNS = (
     Column("code", "label"),
     Column("severity", "label"),
@@ -182,8 +188,8 @@ def flaws_table(conclusions: Conclusions) -> Table:
     graded = [
         (max(flaw.severity, each.caveat.severity, key=SEVERITIES.index), each.check, flaw)
         for each in conclusions.examined
-        if each.caveat and isinstance(each.outcome, _Flaws)
-        for flaw in each.outcome.flaws
+        if each.caveat
+        for flaw in flaws_of(each)
     ]
     graded.sort(key=lambda each: (SEVERITIES.index(each[0]), each[1].order))
     rows = [
@@ -193,3 +199,35 @@ def flaws_table(conclusions: Conclusions) -> Table:
         for model, count in flaw.counts.items()
     ]
     return Table.of("What the checks found", _COLUMNS, rows)
+
+
+def how_many(study: Study, cell: Cell, counts: Floats, order: Sequence[int], verb: str) -> str:
+    """``39 of tuned's 60 replies are empty, and none of base's``, led by the first in ``order``."""
+    names, worst = [study.short[model] for model in cell.models], order[0]
+    message = f"{counts[worst]:,.0f} of {names[worst]}'s {cell.replies[worst]:,.0f} replies {verb}"
+    if len(cell.models) == 2 and cell.replies[other := 1 - worst]:
+        number = f"{counts[other]:,.0f}" if counts[other] else "none"
+        return f"{message}, and {number} of {names[other]}'s"
+    rest = [f"{counts[i]:,.0f} of {names[i]}'s" for i in order[1:]]
+    if len(rest) > 2:
+        rest = [f"up to {counts[list(order[1:])].max():,.0f} for each of {len(rest)} other models"]
+    return f"{message}, and {wording.listing(rest)}" if rest else message
+
+
+def examples_of(study: Study, cell: Cell, rows: Bools, order: Sequence[int]) -> list[str]:
+    """Examples of some rows: as many as a caveat holds, shared among the models in ``order``."""
+    lost = np.flatnonzero(rows)
+    own = [lost[cell.model_of[lost] == model] for model in order[:EXAMPLES]]
+    turns = np.argsort(np.concatenate([np.arange(len(each)) for each in own]), kind="stable")
+    chosen = np.concatenate(own)[np.sort(turns[:EXAMPLES])]
+    shown = cell.rows.select(pl.selectors.by_name("item", "error", "output", require_all=False))
+    return [
+        _example(study.short[cell.models[model]], row)
+        for model, row in zip(cell.model_of[chosen], shown[chosen].to_dicts(), strict=True)
+    ]
+
+
+def _example(model: str, row: dict[str, object]) -> str:
+    shown = row.get("error") or row.get("output")
+    detail = f": {wording.excerpt(str(shown), 100)}" if shown else ""
+    return f"{model}, item {row['item']}{detail}"

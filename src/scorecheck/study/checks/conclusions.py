@@ -11,12 +11,23 @@ from scorecheck.core.checks import Facts, merged
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.study import Cell, Study
 from scorecheck.study.checks.directions import Directions
-from scorecheck.study.checks.score_bounds import Shift
 from scorecheck.study.gaps import UNDECIDED, Gaps
 
 # A shift below this share of the standard error tips only verdicts that any one item would tip.
 TRIFLE = 0.25
 HARMLESS, MINOR, BLOCKING = range(3)
+
+
+@dataclass(frozen=True)
+class Shift:
+    """How far each model could fall and rise: its own score, and its gap to each rival."""
+
+    share: Floats  # of its replies that were lost
+    down: Floats
+    up: Floats
+    down_against: Floats  # model by rival
+    up_against: Floats
+    likely_against: Floats  # how its gap moves when both models' lost replies are left out
 
 
 def overturned(gaps: Gaps, other: Gaps, *, claims_only: Bools | bool = False) -> Bools:

@@ -11,7 +11,7 @@ from scorecheck.core.result import EXAMPLES
 from scorecheck.study import Cell, Study
 from scorecheck.study.checks.cells import Flaw, cell_check
 from scorecheck.study.checks.conclusions import BLOCKING, Conclusions
-from scorecheck.study.checks.missing import harms
+from scorecheck.study.checks.missing import harm_by_kind
 from scorecheck.study.checks.settings import varies
 from scorecheck.study.missing import ABSENT
 
@@ -26,7 +26,9 @@ def different_items(study: Study, cell: Cell, conclusions: Conclusions) -> Itera
     Example: the candidate's file leaves out the 60 items that it failed.
     """
     if cell.rows.height and cell.absent.any():
-        yield _absent(study, cell, bool((harms(cell, conclusions)[ABSENT] == BLOCKING).any()))
+        yield _absent(
+            study, cell, bool((harm_by_kind(cell, conclusions)[ABSENT] == BLOCKING).any())
+        )
     if (cell.replies > 0).sum() > 1:
         yield from _reused_ids(cell)
     if len(cell.models) > 1 and not cell.itemised.all():
@@ -36,13 +38,14 @@ def different_items(study: Study, cell: Cell, conclusions: Conclusions) -> Itera
 def _reused_ids(cell: Cell) -> Iterator[Flaw]:
     if conflicts := cell.items.conflicts or _unlike_keys(cell):
         by_content = bool(cell.items.conflicts)
-        what = "stand for different questions" if by_content else "have different answer keys"
+        what = "have different answer keys in different runs"
+        if by_content:
+            what = "stand for different questions in different runs, so they are not paired"
         fewest = cell.sample.n[cell.replies > 0].min()
         yield Flaw(
             "blocker" if len(conflicts) > (0.1 if by_content else 0.2) * fewest else "warning",
             cell,
-            f"{wording.count(len(conflicts), 'item id')} {what} in different runs"
-            + ", so they are not paired" * by_content,
+            f"{wording.count(len(conflicts), 'item id')} {what}",
             "Run the models on the same version and split of the benchmark.",
             dict.fromkeys(cell.models, len(conflicts)),
             [f"item {item}" for item in conflicts[:EXAMPLES]],
@@ -52,14 +55,14 @@ def _reused_ids(cell: Cell) -> Iterator[Flaw]:
 
 
 def _unlike_keys(cell: Cell) -> tuple[str, ...]:
-    """With no question to compare, the answer key is the only sign that an id was reused."""
+    """The ids whose keys differ: with no question to compare, the only sign of a reused id."""
     if {"content_hash", "question_hash"} & set(cell.rows.columns):
         return ()
     return tuple(cell.items.ids.filter(varies(cell, "gold")))
 
 
 def _unlike_summaries(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
-    """Summaries cannot be cut down to what they share, but their tasks and sizes can be seen."""
+    """Summaries of unlike tasks or sizes, which cannot be cut down to what they share."""
     tasks = np.array([len(cell.members.get(model, ())) or np.nan for model in cell.models])
     sizes = np.where(cell.summaries.n > 0, cell.summaries.n, np.nan)
     lists = set(cell.members.values())
@@ -71,17 +74,17 @@ def _unlike_summaries(study: Study, cell: Cell, conclusions: Conclusions) -> Ite
     else:
         return
     known = [int(i) for i in np.argsort(counts) if counts[i] > 0]
-    told = [f"{study.short[cell.models[i]]} on {wording.count(counts[i], noun)}" for i in known]
+    phrases = [f"{study.short[cell.models[i]]} on {wording.count(counts[i], noun)}" for i in known]
     grave = noun == "task" or counts[known[0]] < 0.9 * counts[known[-1]]
     yield Flaw(
         "blocker"
         if grave and conclusions.comparing and conclusions.claims(cell).any()
         else "warning",
         cell,
-        f"The scores rest on different {noun}s: {told[0]}, and {told[-1]}",
+        f"The scores rest on different {noun}s: {phrases[0]}, and {phrases[-1]}",
         f"Run the models on the same {noun}s.",
         {cell.models[i]: counts[i] for i in known},
-        examples or told,
+        examples or phrases,
         count=len(examples) or counts[known[-1]] - counts[known[0]],
     )
 
@@ -128,12 +131,12 @@ def _absent(study: Study, cell: Cell, blocking: bool) -> Flaw:
     short = cell.absent.sum(axis=0) > 0
     if shared.all():
         lacking = {cell.models[i]: cell.absent[i].sum() for i in models if cell.absent[i].any()}
-        told = [
+        phrases = [
             f"{study.short[model]} lacks {lacks:,.0f} of its "
             f"{lacks + cell.replies[cell.models.index(model)]:,.0f} replies"
             for model, lacks in sorted(lacking.items(), key=lambda each: -each[1])
         ]
-        message, noun = f"Some repeats were not run: {wording.listing(told, 3)}", "repeats"
+        message, noun = f"Some repeats were not run: {wording.listing(phrases, 3)}", "repeats"
     else:
         lacking = {cell.models[i]: own[i] - shared.sum() for i in models}
         fewest = sorted(models, key=lambda i: own[i])

@@ -29,7 +29,7 @@ EDGE = 0.05  # how near to 0 or 1 a score is at the floor or ceiling
 
 
 @dataclass(frozen=True)
-class _Habit:
+class _StockAnswer:
     answer: str
     given: int
     keyed: int
@@ -38,15 +38,15 @@ class _Habit:
 
 
 class _Guessing(NamedTuple):
-    habits: dict[int, _Habit]
+    stock_answers: dict[int, _StockAnswer]
     chance: float | None
     guesses: Bools  # the models that cannot be shown to beat it
 
     @property
     def stuck(self) -> bool:
-        """One weak model among able ones is a result; one stuck on an answer is a broken test."""
-        habits = self.habits.items()
-        return any(self.guesses[i] or own.given >= ALWAYS * own.replies for i, own in habits)
+        """Whether a model with a stock answer is at chance, or nearly always gives it."""
+        stock_answers = self.stock_answers.items()
+        return any(self.guesses[i] or own.given >= ALWAYS * own.replies for i, own in stock_answers)
 
 
 @shared
@@ -55,11 +55,11 @@ def _guessing(cell: Cell, conclusions: Conclusions) -> _Guessing:
     if not (cell.fraction and cell.higher_is_better and cell.itemised.any()):
         return _Guessing({}, None, nobody)
     if not (chance := chance_of(cell)):
-        return _Guessing(_habits(cell), None, nobody)
+        return _Guessing(_stock_answers(cell), None, nobody)
     # An interval that also reaches good scores shows a small test, not a guessing model.
     low, high = cell.interval(0.95)
     guesses = cell.itemised & (low <= chance) & (high < (1 + chance) / 2)
-    return _Guessing(_habits(cell), chance, guesses)
+    return _Guessing(_stock_answers(cell), chance, guesses)
 
 
 @cell_check(
@@ -76,26 +76,29 @@ def one_choice(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[F
 
     Example: a model answers A to 97 of 100 questions, and A is the key to 26.
     """
-    habits, chance, guesses = found = _guessing(cell, conclusions)
-    if not habits:
+    stock_answers, chance, guesses = found = _guessing(cell, conclusions)
+    if not stock_answers:
         return
     names = [study.short[model] for model in cell.models]
-    order = sorted(habits, key=lambda i: (not guesses[i], -habits[i].given / habits[i].replies))
-    told = [
+    order = sorted(
+        stock_answers,
+        key=lambda i: (not guesses[i], -stock_answers[i].given / stock_answers[i].replies),
+    )
+    phrases = [
         f"{names[i]} answers {wording.excerpt(h.answer, 20)} to {h.given:,} of {h.replies:,}"
-        for i, h in ((i, habits[i]) for i in order)
+        for i, h in ((i, stock_answers[i]) for i in order)
     ]
-    first = habits[order[0]]
-    told[0] += f" questions, though that is the key to only {first.keyed:,}"
+    first = stock_answers[order[0]]
+    phrases[0] += f" questions, though that is the key to only {first.keyed:,}"
     yield Flaw(
         "blocker" if found.stuck else "warning",
         cell,
-        "; ".join(told[:3]) + (f"; {len(told) - 3} more do likewise" if told[3:] else ""),
+        "; ".join(phrases[:3]) + (f"; {len(phrases) - 3} more do likewise" if phrases[3:] else ""),
         "Reword the prompt, shuffle the options, or score the answers' text, not their labels."
         if chance
         else f"Check whether {wording.excerpt(first.answer, 20)} is copied from the prompt.",
-        {cell.models[i]: habits[i].given for i in order},
-        [*told[3:], *_stock_answers(cell, first, names[order[0]])],
+        {cell.models[i]: stock_answers[i].given for i in order},
+        [*phrases[3:], *_examples(cell, first, names[order[0]])],
         weight=first.given / first.replies,
     )
 
@@ -128,9 +131,9 @@ def at_chance(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Fl
         )
 
 
-def _stock_answers(cell: Cell, habit: _Habit, name: str) -> Iterator[str]:
-    answer = wording.excerpt(habit.answer, 20)
-    for item, gold in cell.rows.select("item", "gold")[habit.wrongly].rows():
+def _examples(cell: Cell, stock: _StockAnswer, name: str) -> Iterator[str]:
+    answer = wording.excerpt(stock.answer, 20)
+    for item, gold in cell.rows.select("item", "gold")[stock.wrongly].rows():
         yield f"{name}, item {item}: {answer}, where the key is {wording.excerpt(str(gold), 20)}"
 
 
@@ -158,7 +161,7 @@ def chance_of(cell: Cell) -> float | None:
     return None if numeric and keys > 5 else 1 / keys
 
 
-def _habits(cell: Cell) -> dict[int, _Habit]:
+def _stock_answers(cell: Cell) -> dict[int, _StockAnswer]:
     """Models that give one answer to most questions, far more often than the key does."""
     if not {"answer", "gold"} <= set(cell.rows.columns):
         return {}
@@ -167,7 +170,7 @@ def _habits(cell: Cell) -> dict[int, _Habit]:
     same = np.append(encode(plain.replace("", None))[0], -1).astype(np.int32)  # null stays -1
     spelt, answer = answer, same[answer]
     gold = same[np.where(gold < 0, -1, gold + len(answers))]
-    usable, habits = (answer >= 0) & (gold >= 0), {}
+    usable, stock_answers = (answer >= 0) & (gold >= 0), {}
     for index in range(len(cell.models)):
         if not len(own := np.flatnonzero(usable & (cell.model_of == index))):
             continue
@@ -185,8 +188,10 @@ def _habits(cell: Cell) -> dict[int, _Habit]:
         if given.mean() > 0.5 and excess >= least and typical and not explained:
             text = answers[int(spelt[own[given.argmax()]])].strip()
             wrongly = own[given & ~keyed][:EXAMPLES]
-            habits[index] = _Habit(text, int(given.sum()), int(keyed.sum()), len(own), wrongly)
-    return habits
+            stock_answers[index] = _StockAnswer(
+                text, int(given.sum()), int(keyed.sum()), len(own), wrongly
+            )
+    return stock_answers
 
 
 _FRACTIONS = Need("The scores{of} are not fractions.", lambda c: np.full(len(c.models), c.fraction))

@@ -41,8 +41,8 @@ def corrected_gap(cell: Cell, first: int, second: int) -> Estimate | None:
         own = (cell.model_of == place) & ~np.isnan(truth)
         items = cell.items.of_row[own]
         gold[side] = ratio(np.bincount(items, truth[own], size), np.bincount(items, minlength=size))
-    told = cell.scores[[first, second]]
-    return correction.corrected_gap(told, gold, _clusters(cell), graded=not cell.fraction)
+    judged = cell.scores[[first, second]]
+    return correction.corrected_gap(judged, gold, _clusters(cell), graded=not cell.fraction)
 
 
 def gap_words(figures: tuple[float, float, float], level: float, *, fraction: bool) -> str:
@@ -73,16 +73,16 @@ def _errors(cell: Cell, *, at_random: bool) -> dict[int, Estimate]:
     Labels that were not drawn at random speak only for answers with the same verdict, and the
     judge is taken as right in any verdict that has none.
     """
-    truth, told = cell.rows["true_score"].to_numpy(), cell.row_scores
-    error, cluster = truth - told, _clusters(cell)[cell.items.of_row]
-    known, scored = ~np.isnan(error), ~np.isnan(told)
+    truth, judged = cell.rows["true_score"].to_numpy(), cell.row_scores
+    error, cluster = truth - judged, _clusters(cell)[cell.items.of_row]
+    known, scored = ~np.isnan(error), ~np.isnan(judged)
     span = 1.0 if cell.fraction or not known.any() else float(np.ptp(truth[known]))
     found = {}
     for m in range(len(cell.models)):
         own = scored & (cell.model_of == m)
         if known[own].sum() < correction.FEWEST_LABELS:
             continue
-        level = np.zeros(own.sum(), int) if at_random else levels(told[own])
+        level = np.zeros(own.sum(), int) if at_random else levels(judged[own])
         weights = ratio(np.bincount(level), np.bincount(level, known[own]), 0.0)[level]
         seen = float(np.mean(weights > 0))
         found[m] = mean(error[own], cluster[own], weights, span) * seen

@@ -36,7 +36,7 @@ def summary_mismatch(study: Study, cell: Cell, conclusions: Conclusions) -> Iter
 
     Example: the summary says 82% on 500 items, but the log holds 430, which give 79%.
     """
-    told, grave = {}, False
+    messages, grave = {}, False
     raw = _raw_means(cell) if cell.reported and cell.itemised.any() else None
     for index, model in enumerate(cell.models):
         if (reported := cell.reported.get(model)) is None:
@@ -49,7 +49,7 @@ def summary_mismatch(study: Study, cell: Cell, conclusions: Conclusions) -> Iter
             counted = np.isnan(reported.n) or n <= reported.n <= asked
             if gap > max(min(reported.rounding, 5e-4), 1e-6) or not counted:
                 over = "" if np.isnan(reported.n) else f" on {wording.count(reported.n, 'item')}"
-                told[model] = (
+                messages[model] = (
                     f"{name}'s summary says {claim}{over}, but the {wording.count(n, 'item')} in "
                     f"its log give {wording.score(estimate, cell.fraction)}"
                 )
@@ -60,35 +60,35 @@ def summary_mismatch(study: Study, cell: Cell, conclusions: Conclusions) -> Iter
                 if np.isnan(reported.se)
                 else f"it is {wording.points(reported.se, cell.fraction)}"
             )
-            told[model] = f"{name}'s summary claims an error of 0 for {claim}, but {actual}"
+            messages[model] = f"{name}'s summary claims an error of 0 for {claim}, but {actual}"
         elif not cell.itemised[index] and cell.tasks and abs(reported.claimed_se - reported.se) > 0:
             claimed, implied = (
                 wording.points(each, cell.fraction) for each in (reported.claimed_se, reported.se)
             )
-            told[model] = (
+            messages[model] = (
                 f"{name}'s summary claims an error of {claimed} for {claim}, but its tasks give "
                 f"{implied}, which is used"
             )
         elif not cell.itemised[index] and not cell.tasks:
             rows = _rows(study, cell, model)
             if 0 < rows < 0.9 * reported.n:
-                told[model] = (
+                messages[model] = (
                     f"{name}'s summary says {claim} on {wording.count(reported.n, 'item')}, but "
                     f"its log holds {rows:,}"
                 )
-    if told:
+    if messages:
         yield Flaw(
             "blocker" if grave else "warning",
             cell,
-            next(iter(told.values())),
+            next(iter(messages.values())),
             "Get the complete, unedited log. Figures here come from the rows, where there are any.",
-            dict.fromkeys(told, 1),
-            list(told.values()),
+            dict.fromkeys(messages, 1),
+            list(messages.values()),
         )
 
 
 def _raw_means(cell: Cell) -> Floats:
-    """As a harness may have counted: failed requests as wrong."""
+    """Each model's mean as a harness may have taken it, with failed requests as wrong."""
     values = cell.rows["score"].fill_null(0).to_numpy()
     return ratio(cell.count(np.ones(len(values), dtype=bool), values), cell.replies)
 
@@ -122,7 +122,7 @@ def duplicate_model(study: Study, cell: Cell, conclusions: Conclusions) -> Itera
     # Summed squared differences: as observed, and as two unrelated models would have them.
     observed = squares + squares.T - 2 * centred @ centred.T
     expected = squares + squares.T - 2 * ratio(sums * sums.T, n, 0.0)
-    told, counts = [], {}
+    messages, counts = [], {}
     for a, b in np.argwhere(np.triu((observed < 0.02 * expected) & (n >= 20), 1)):
         gaps = cell.scores[a] - cell.scores[b]
         differ = int((np.abs(gaps) > 1e-9).sum())
@@ -131,16 +131,16 @@ def duplicate_model(study: Study, cell: Cell, conclusions: Conclusions) -> Itera
         if differ <= 0.02 * n[a, b] and n[a, b] - common >= 10:
             names = " and ".join(study.short[cell.models[i]] for i in (a, b))
             on = f"all but {differ:,} of" if differ else "all"
-            told.append(f"{names} score the same on {on} {n[a, b]:,.0f} items")
+            messages.append(f"{names} score the same on {on} {n[a, b]:,.0f} items")
             counts.update({cell.models[i]: differ for i in (a, b)})
-    if told:
-        more = f", and {wording.count(len(told) - 1, 'more pair')} likewise" * (len(told) > 1)
+    if messages:
+        more = f", and {wording.count(len(messages) - 1, 'more pair')} likewise"
         yield Flaw(
             "warning",
             cell,
-            told[0] + more,
+            messages[0] + more if messages[1:] else messages[0],
             "Check that the models differ: that an adapter loaded, and no cache is stale.",
             counts,
-            told,
-            count=len(told),
+            messages,
+            count=len(messages),
         )

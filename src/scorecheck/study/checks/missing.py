@@ -16,10 +16,11 @@ from scorecheck.study.checks.cells import (
     ITEMS,
     Flaw,
     cell_check,
+    examples_of,
+    how_many,
     shared,
 )
 from scorecheck.study.checks.conclusions import BLOCKING, HARMLESS, Conclusions, overturned
-from scorecheck.study.checks.examples import examples_of, how_many
 from scorecheck.study.checks.replies import worst_first
 from scorecheck.study.gaps import Gaps, gaps_in
 from scorecheck.study.missing import ABSENT, FAILED, UNFINISHED, Missing
@@ -85,7 +86,7 @@ def errors(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]
     Example: 40 of the candidate's 200 requests fail, all on items that the baseline gets wrong.
     """
     if cell.rows.height and (failed := _failed_rows(cell)).any():
-        yield _failed(study, cell, failed, harms(cell, conclusions)[FAILED])
+        yield _failed(study, cell, failed, harm_by_kind(cell, conclusions)[FAILED])
 
 
 def _failed_rows(cell: Cell) -> Bools:
@@ -93,7 +94,7 @@ def _failed_rows(cell: Cell) -> Bools:
 
 
 @shared
-def harms(cell: Cell, conclusions: Conclusions) -> dict[str, Ints]:
+def harm_by_kind(cell: Cell, conclusions: Conclusions) -> dict[str, Ints]:
     """What each kind of missing reply could change, for each model.
 
     They are weighed together, and a model's commonest kind stands for all of its own.
@@ -104,7 +105,7 @@ def harms(cell: Cell, conclusions: Conclusions) -> dict[str, Ints]:
         UNFINISHED: cell.count(cell.outcomes == Outcome.NOT_RUN),
         ABSENT: cell.absent.sum(axis=1),
     }
-    weighed = [own * (code not in accepted) for code, own in counts.items()]
+    weighed = [np.zeros_like(own) if code in accepted else own for code, own in counts.items()]
     harm = np.full(len(cell.models), HARMLESS)
     if (missing := Missing.of(cell, accepted)) and conclusions.comparing:
         harm = _to_gaps(missing, conclusions, weighed[0] + weighed[1])
@@ -114,7 +115,7 @@ def harms(cell: Cell, conclusions: Conclusions) -> dict[str, Ints]:
 
 
 def _to_scores(missing: Missing, conclusions: Conclusions) -> Ints:
-    """A score is on the items that its model was given, whatever the others were."""
+    """The harm to each model's score, on the items that it was given."""
     cell = missing.cell
     if (own := Missing.of(cell, [ABSENT, *conclusions.options.accept])) is None:
         return np.full(len(cell.models), HARMLESS)
@@ -128,10 +129,10 @@ def _to_scores(missing: Missing, conclusions: Conclusions) -> Ints:
 
 
 def _to_gaps(missing: Missing, conclusions: Conclusions, logged: Floats) -> Ints:
-    """``logged`` counts each model's missing replies that its own log tells of."""
+    """The harm to each model's gaps. ``logged`` counts the missing that its own log tells of."""
     cell, counts = missing.cell, missing.missing.sum(axis=1)
     tips = np.zeros((len(counts), len(counts)), dtype=bool)
-    if len(gaps := _at_stake(conclusions.by_cell[cell], counts)):
+    if len(gaps := _affected(conclusions.by_cell[cell], counts)):
         read = missing.readings(gaps)
         # Items that a model was never given, or a few accidents, do not unsettle "undecided".
         calm = read.few | (logged[gaps.first] + logged[gaps.second] == 0)
@@ -154,7 +155,7 @@ def _to_gaps(missing: Missing, conclusions: Conclusions, logged: Floats) -> Ints
     return conclusions.harm_of(cell, tips)
 
 
-def _at_stake(gaps: Gaps, counts: Floats) -> Gaps:
+def _affected(gaps: Gaps, counts: Floats) -> Gaps:
     chosen = counts[gaps.first] + counts[gaps.second] > 0
     if chosen.sum() * gaps.cell.scores.shape[1] > _MOST_CELLS and not gaps.rule.require:
         key = [gaps.cell.best_first[0], *np.argsort(-counts)[:_WORST_MODELS]]
@@ -210,14 +211,14 @@ def incomplete_run(study: Study, cell: Cell, conclusions: Conclusions) -> Iterat
         else f"status {cell.runs[cell.models[i]].status}"
         for i in stopped
     }
-    told = [f"{study.short[model]} ({state})" for model, state in states.items()]
-    harm = harms(cell, conclusions)[UNFINISHED]
+    phrases = [f"{study.short[model]} ({state})" for model, state in states.items()]
+    harm = harm_by_kind(cell, conclusions)[UNFINISHED]
     yield Flaw(
         "blocker" if conclusions.gated or (harm == BLOCKING).any() else "warning",
         cell,
-        f"The run of {wording.listing(told)} did not finish",
+        f"The run of {wording.listing(phrases)} did not finish",
         "Finish it: the items done first may be the quick and easy ones.",
         {cell.models[i]: np.nan_to_num(cell.summaries.n[i]) for i in stopped},
-        told,
-        count=len(told),
+        phrases,
+        count=len(phrases),
     )

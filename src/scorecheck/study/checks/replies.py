@@ -11,7 +11,9 @@ from scorecheck.core.checks import Clear, Order, Question
 from scorecheck.core.result import Severity
 from scorecheck.data.outcomes import Outcome
 from scorecheck.data.schema import TRUNCATING, optional, text
-from scorecheck.stats import Bools, Ints
+from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.intervals import wilson
+from scorecheck.stats.paired import ends_of
 from scorecheck.stats.sample import ratio
 from scorecheck.study import Cell, Study
 from scorecheck.study.checks.cells import (
@@ -20,12 +22,12 @@ from scorecheck.study.checks.cells import (
     Flaw,
     Need,
     cell_check,
+    examples_of,
     held,
+    how_many,
     shared,
 )
-from scorecheck.study.checks.conclusions import BLOCKING, Conclusions
-from scorecheck.study.checks.examples import examples_of, how_many
-from scorecheck.study.checks.score_bounds import ScoreBounds
+from scorecheck.study.checks.conclusions import BLOCKING, Conclusions, Shift
 from scorecheck.study.checks.settings import Budget, smaller_budgets
 
 _COST_OF_BUDGET = "They count in its score, as what the smaller budget costs."
@@ -191,3 +193,53 @@ def _flaws(
         examples_of(study, cell, loss.rows, order),
         weight=loss.size,
     )
+
+
+class ScoreBounds:
+    """How far scores and gaps could move if the ``lost`` replies were recovered.
+
+    Such a reply might have done as well as the model's other replies plausibly do, as well as the
+    best model does, or just as its rival did on the same item.
+    """
+
+    def __init__(self, cell: Cell, lost: Bools) -> None:
+        self.cell = cell
+        self.graded = ~np.isnan(cell.row_scores)
+        bottom, top = ends_of(cell.scores)
+        span = (top - bottom) or 1.0
+        n = cell.count(self.graded & ~lost)
+        mean = ratio(cell.count(self.graded & ~lost, cell.row_scores), n, 0.0)
+        centre, half = wilson(np.clip((mean - bottom) / span, 0, 1), n, 2)
+        self.low, self.high = bottom + span * (centre - half), bottom + span * (centre + half)
+        if cell.higher_is_better:
+            self.high = np.fmax(self.high, np.fmax.reduce(cell.summaries.estimate))
+        self.dtype = np.dtype("float32" if cell.fraction else "float64")
+        self.scored: Floats = (~np.isnan(cell.scores)).astype(self.dtype)
+        self.known: Floats = np.nan_to_num(cell.scores).astype(self.dtype)
+        self.shared = (self.scored @ self.scored.T).astype(float)
+        self.replies = cell.by_item(self.graded)
+
+    def of(self, rows: Bools) -> Shift:
+        cell, values = self.cell, self.cell.row_scores
+        lost, got, graded = cell.count(rows), cell.count(rows, values), cell.count(self.graded)
+        down = ratio(np.maximum(got - lost * self.low, 0), graded, 0.0)
+        up = ratio(np.maximum(lost * self.high - got, 0), graded, 0.0)
+
+        shares = ratio(cell.by_item(rows), self.replies, 0.0).astype(self.dtype)
+        own = ratio(cell.by_item(rows, values), self.replies, 0.0).astype(self.dtype)
+        level = ratio(shares @ self.known.T - own @ self.scored.T, self.shared, 0.0)
+        rest = _gaps(self.known - own, self.scored - shares)
+        return Shift(
+            ratio(lost, graded, 0.0),
+            down,
+            up,
+            np.maximum(down[:, None], -level),
+            np.maximum(up[:, None], level),
+            np.nan_to_num(rest - _gaps(self.known, self.scored)),
+        )
+
+
+def _gaps(sums: Floats, weights: Floats) -> Floats:
+    """Each model less each rival, over their items, weighted by what both have of each."""
+    totals = sums @ weights.T
+    return ratio(totals - totals.T, weights @ weights.T)

@@ -33,7 +33,7 @@ Pairs = tuple[Ints, Ints]  # places among a cell's models
 
 
 @dataclass(frozen=True)
-class _Found:
+class _PairChange:
     """A change, with the first pair of runs that shows it."""
 
     change: Change
@@ -60,9 +60,11 @@ _SYSTEM = Need("No settings{of} are recorded.", partial(_recorded, grading=False
 
 
 @shared
-def _changes(cell: Cell, conclusions: Conclusions) -> list[_Found]:
+def _changes(cell: Cell, conclusions: Conclusions) -> list[_PairChange]:
     gaps = conclusions.by_cell.get(cell)
-    return _search(conclusions.study, cell, None if gaps is None else (gaps.first, gaps.second))
+    return _changes_between(
+        conclusions.study, cell, None if gaps is None else (gaps.first, gaps.second)
+    )
 
 
 @cell_check(Question.ARTEFACT, Order.MEANING, needs=_INSTRUMENT, rivals=True, again=True)
@@ -117,19 +119,24 @@ def change_under_test(study: Study, compared: Sequence[tuple[Cell, Pairs]]) -> s
 
     It is empty if there are none.
     """
-    found = [each for cell, pairs in compared for each in _search(study, cell, pairs) if each.meant]
+    found = [
+        each
+        for cell, pairs in compared
+        for each in _changes_between(study, cell, pairs)
+        if each.meant
+    ]
     if not found:
         return ""
     if len({each.models for each in found}) > 1 or any(len(p[0]) > 1 for _, p in compared):
         return f"The change under test is in {_differences(found)}."
-    told = []
+    phrases = []
     for setting, changes in _by_setting(found).items():
         before, after = ([*dict.fromkeys(side)] for side in zip(*_values(changes), strict=True))
         if all(before):
-            told.append(f"{setting.label} {' or '.join(after)} against {' or '.join(before)}")
+            phrases.append(f"{setting.label} {' or '.join(after)} against {' or '.join(before)}")
         else:
-            told.append(f"changed {setting.label}")
-    return f"{study.short[found[0].models[1]]} ran with {wording.listing(told)}."
+            phrases.append(f"changed {setting.label}")
+    return f"{study.short[found[0].models[1]]} ran with {wording.listing(phrases)}."
 
 
 class Budget(NamedTuple):
@@ -162,7 +169,7 @@ def _rivals(cell: Cell, pairs: Pairs) -> Bools:
     return np.asarray(named[first] & named[second] & (model[first] != model[second]))
 
 
-def _search(study: Study, cell: Cell, pairs: Pairs | None) -> list[_Found]:
+def _changes_between(study: Study, cell: Cell, pairs: Pairs | None) -> list[_PairChange]:
     """For each setting, a change between rivals and one within a model. None is every pair."""
     if len(cell.models) < 2:
         return []
@@ -176,7 +183,7 @@ def _search(study: Study, cell: Cell, pairs: Pairs | None) -> list[_Found]:
             way[model] = ways.setdefault(records, model)
         if len(ways) < 2:
             continue
-        first, second = pairs or _samples(way)
+        first, second = pairs or _telling_pairs(way)
         unlike = (way[first] != way[second]) & (way[first] >= 0) & (way[second] >= 0)
         first, second = first[unlike], second[unlike]
         rivals = _rivals(cell, (first, second))
@@ -186,19 +193,19 @@ def _search(study: Study, cell: Cell, pairs: Pairs | None) -> list[_Found]:
             for row in np.sort(np.unique(both, return_index=True)[1]):
                 if change := change_in(setting, held[ones[row]], held[others[row]]):
                     models = cell.models[ones[row]], cell.models[others[row]]
-                    found.append(_Found(change, models, kind))
+                    found.append(_PairChange(change, models, kind))
                     break
     return found
 
 
-def _samples(way: Ints) -> Pairs:
+def _telling_pairs(way: Ints) -> Pairs:
     """Pairs enough to show any difference: every run against the first run made in each way."""
     firsts = np.unique(way[way >= 0])
     first, second = np.meshgrid(firsts, np.arange(len(way)), indexing="ij")
     return first.ravel(), second.ravel()
 
 
-def _by_setting(found: Sequence[_Found]) -> dict[Setting, list[Change]]:
+def _by_setting(found: Sequence[_PairChange]) -> dict[Setting, list[Change]]:
     grouped: dict[Setting, list[Change]] = {}
     for each in found:
         grouped.setdefault(each.change.setting, []).append(each.change)
@@ -209,20 +216,20 @@ def _values(changes: Sequence[Change]) -> list[tuple[str, str]]:
     return [(change.before or "", change.after or "") for change in changes]
 
 
-def _differences(found: Sequence[_Found]) -> str:
+def _differences(found: Sequence[_PairChange]) -> str:
     """``temperature (0 and 1) and rubric (on 3 of 50 items)``"""
-    told = []
+    phrases = []
     for setting, changes in _by_setting(found).items():
         values = [*dict.fromkeys(value for pair in _values(changes) for value in pair if value)]
         details = [wording.listing(values)] if values else []
         if items := changes[0].items:
             details.append(f"on {items[0]:,} of {items[1]:,} items")
-        told.append(f"{setting.label} ({', '.join(details)})" if details else setting.label)
-    return wording.listing(told)
+        phrases.append(f"{setting.label} ({', '.join(details)})" if details else setting.label)
+    return wording.listing(phrases)
 
 
 def _flaw(
-    study: Study, cell: Cell, found: Sequence[_Found], severity: Severity,
+    study: Study, cell: Cell, found: Sequence[_PairChange], severity: Severity,
     message: str, remedy: str,
 ) -> Flaw:  # fmt: skip
     examples = []
@@ -249,7 +256,7 @@ def varies(cell: Cell, column: str) -> Bools:
 
 
 def _rekeyed(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
-    """A changed answer key is a changed instrument, where a verdict rests on those items."""
+    """A flaw where the runs' answer keys differ, and a verdict rests on those items."""
     gaps = conclusions.by_cell.get(cell)
     if (
         gaps is None

@@ -22,7 +22,7 @@ from scorecheck.study.checks.cells import (
 from scorecheck.study.checks.conclusions import Conclusions
 from scorecheck.study.clusters import ID, QUESTION, own_clusters
 from scorecheck.study.gaps import UNDECIDED, gaps_in
-from scorecheck.study.noise import noise_of
+from scorecheck.study.planning import noise_of
 
 TO_RANK, TO_DECIDE = 250, 500
 ENOUGH_CLUSTERS = 20  # the fewest for which coverage is validated
@@ -67,8 +67,9 @@ def summary_only(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator
         return
     names = _names(study, cell, bare)
     unknown = np.isnan(cell.interval(0.95)[0]) & bare
-    effect = "the test is unpaired, and replies" if conclusions.comparing else "its replies"
-    effect = effect if len(names) == 1 else effect.replace("its", "their")
+    effect = "its replies" if len(names) == 1 else "their replies"
+    if conclusions.comparing:
+        effect = "the test is unpaired, and replies"
     message = f"Only a summary is known for {wording.listing(names, 3)}: {effect} cannot be checked"
     missing = [str(task.key.benchmark) for task in cell.tasks if not task.replies.all()]
     if missing and any(task.replies.any() for task in cell.tasks):
@@ -118,8 +119,8 @@ def cluster_sensitive(study: Study, cell: Cell, conclusions: Conclusions) -> Ite
             (cell.models[a], cell.models[b])
             for a, b in zip(again.first[changed], again.second[changed], strict=True)
         ]
-        told = [f"{study.short[b]} against {study.short[a]}" for a, b in pairs]
-        which = f"{len(told):,} of {len(gaps):,} verdicts" if len(gaps) > 1 else "The verdict"
+        phrases = [f"{study.short[b]} against {study.short[a]}" for a, b in pairs]
+        which = f"{len(phrases):,} of {len(gaps):,} verdicts" if len(gaps) > 1 else "The verdict"
         yield Flaw(
             "warning" if len(subjects[1]) >= 10 else "note",
             cell,
@@ -127,8 +128,8 @@ def cluster_sensitive(study: Study, cell: Cell, conclusions: Conclusions) -> Ite
             "as the sample",
             "To generalise to other subjects, add --cluster subject.",
             dict.fromkeys((model for pair in pairs for model in pair), 1),
-            told,
-            count=len(told),
+            phrases,
+            count=len(phrases),
         )
 
 
@@ -143,10 +144,7 @@ def few_clusters(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator
     few = cell.itemised & (cell.sample.clusters < ENOUGH_CLUSTERS)
     if few.any():
         clusters = cell.sample.clusters[few].min()
-        _, names = cell.labels(cell.clustered_by or study.options.cluster or "cluster") or (
-            None,
-            [],
-        )
+        labels = cell.labels(cell.clustered_by or study.options.cluster or "cluster")
         yield Flaw(
             "warning",
             cell,
@@ -154,7 +152,7 @@ def few_clusters(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator
             f"below {ENOUGH_CLUSTERS}, intervals are rough",
             "Add clusters (more passages or subjects), not more items in each.",
             {cell.models[i]: cell.sample.clusters[i] for i in np.flatnonzero(few)},
-            names,
+            labels[1] if labels else (),
             count=clusters,
             weight=-clusters,
         )
@@ -240,12 +238,10 @@ def clustered(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Fl
         return
     items, clusters = len(design.clusters), len(np.unique(design.clusters))
     moving = "gaps" if conclusions.comparing else "scores"
-    what = {
-        QUESTION: "identical questions",
-        ID: f"items with like ids, whose {moving} move together,",
-    }.get(
-        cell.clustered_by, f"items with the same {cell.clustered_by}, whose {moving} move together,"
-    )
+    alike = "like ids" if cell.clustered_by == ID else f"the same {cell.clustered_by}"
+    what = f"items with {alike}, whose {moving} move together,"
+    if cell.clustered_by == QUESTION:
+        what = "identical questions"
     yield Flaw(
         "note",
         cell,

@@ -1,0 +1,1 @@
+"""The facts of each command, as a result."""

@@ -1,0 +1,256 @@
+"""Stability, as a result."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from scorecheck.core.reporting import KEY, UNIT, columns, conclude, estimate_columns
+from scorecheck.core.result import Chart, Column, Result, Table
+from scorecheck.features.stability import verdict
+from scorecheck.features.stability.contests import Contest
+from scorecheck.features.stability.panel import CHOICES, Panel
+from scorecheck.features.stability.profiles import Claim, Profile
+from scorecheck.features.stability.stability import Stability
+from scorecheck.features.stability.variance import sources_in
+from scorecheck.stats.ranks import places
+from scorecheck.stats.spread import mean_over
+from scorecheck.study import gate
+from scorecheck.study.checks import flaws_table
+from scorecheck.study.gaps import BETTER, UNDECIDED, VERDICTS, WORSE
+
+Row = dict[str, Any]
+METHOD = (
+    "A model's estimate is the mean over items of each item's mean over variants, repeats averaged "
+    "first. Its interval, and a pair's, add the variation between variants to that between items, "
+    "as if the variants were a sample of those that could have been tried. sd divides by the "
+    "number of variants, and sharpe is mean / (sd + 1). share is of the variants that alone give "
+    "the verdict of their mean. Instability is tested within items, allowing for every model and "
+    "pair."
+)
+AVERSIONS = (0.0, 0.5, 1.0, 1.5, 2.0)
+_MEASURE = KEY[:2]
+_MODEL = Column("model", "model", brief=True)
+_PAIR = columns("model", "baseline", "candidate", brief=True)
+_GAP = (*estimate_columns("difference"), Column("verdict", "verdict", brief=True))
+_MODELS = (
+    *estimate_columns("score"),
+    Column("sd", "error"),
+    *columns("score", "worst", "best", brief=True),
+    Column("sharpe", "score"),
+    Column("over", "label"),
+    Column("variants", "count", brief=True),
+    *columns("text", "worst_variant", "best_variant"),
+    *columns("error", "range", "noise_range"),
+    Column("p", "probability"),
+    Column("unstable", "flag"),
+    *columns("difference", "premium", "noise_premium"),
+    Column("within_variance", "number"),
+)
+_PAIRS = (
+    *_PAIR,
+    *_MEASURE,
+    *_GAP,
+    *columns("difference", "as_run_low", "as_run_high"),
+    Column("as_run_verdict", "verdict"),
+    Column("variants", "count", brief=True),
+    Column("share", "number", brief=True),
+    *columns("count", "n_better", "n_worse", "n_undecided"),
+    Column("p_varies", "probability"),
+    Column("flipped_by", "text", brief=True),
+    Column("worst_variant", "text"),
+    UNIT,
+)
+_CHOICES = (
+    Column("choice", "label", brief=True),
+    Column("range", "error", brief=True),
+    *columns("text", "worst_level", "best_level", brief=True),
+)
+_VARIANCE = (
+    *_MEASURE,
+    Column("source", "label", brief=True),
+    *columns("number", "variance", "share", brief=True),
+    Column("df", "count"),
+    Column("mean_square", "number"),
+)
+_RERUNS = (
+    KEY[2],
+    *columns("score", "estimate", "low", "high", brief=True),
+    Column("repeats", "count", brief=True),
+    *columns("score", "single_low", "single_high"),
+    Column("repeated_items", "count"),
+    Column("method", "label", brief=True),
+)
+_PARAPHRASES = (
+    *columns("score", "original", "reworded", brief=True),
+    *estimate_columns("difference"),
+    Column("tau", "number"),
+    Column("written_by", "label"),
+)
+_SPENDING = (
+    *_MEASURE,
+    Column("about", "label", brief=True),
+    Column("double", "text", brief=True),
+    Column("more_replies", "count", brief=True),
+    *columns("error", "se_now", "se", brief=True),
+    UNIT,
+)
+_SHARPE = (
+    Column("alpha", "number", brief=True),
+    Column("sharpe", "score", brief=True),
+    Column("rank", "rank", brief=True),
+)
+_CLAIMS = (
+    *columns("score", "claimed", "estimate", "low", "high", brief=True),
+    *columns("text", "status", "variant", brief=True),
+    Column("nearest", "score"),
+    *columns("count", "fitting", "variants"),
+)
+
+
+def report(facts: Stability) -> Result:
+    headline, findings = verdict.summarise(facts)
+    what = "this gap" if facts.contests and not facts.claims else "this score"
+    headline, steps = conclude(what, headline, [verdict.next_step(facts)], facts.caveats)
+    pair = {"label": "candidate", "against": "baseline"}
+    return Result(
+        analysis="stability",
+        headline=headline,
+        tables=_tables(facts),
+        charts=(
+            Chart("curve", "gaps", "The gap under each variant", pair),
+            Chart("curve", "variants", "The score under each variant", {"label": "model"}),
+        ),
+        caveats=facts.caveats,
+        findings=tuple(findings),
+        next=steps,
+        gate=gate.report(facts.gating) if facts.gating else None,
+        method=METHOD,
+        settings=facts.options.settings(**vars(facts.question), claimed=facts.claimed or None),
+    )
+
+
+def _tables(facts: Stability) -> dict[str, Table]:
+    profiles, contests, focus = facts.profiles, facts.contests, facts.focus
+    crossed = [each for each in profiles if len(each.panel.choices) > 1]
+    choices = [_row(each, **own._asdict()) for each in crossed for own in each.choice_effects()]
+    reruns = [_row(each.profile, **each._asdict()) for each in facts.reruns]
+    drops = [
+        each.panel.whole.table_row(**each.gap.figures, **each._asdict()) for each in facts.drops
+    ]
+    about = " against ".join(focus.pair[::-1]) if isinstance(focus, Contest) else focus.model
+    spending = [focus.panel.whole.table_row(about=about, **d._asdict()) for d in facts.doublings]
+    by_variant = (KEY[2], *estimate_columns("score"), *_choice_columns(facts.panels))
+    by_gap = (*_PAIR, *KEY, *_GAP, *_choice_columns([each.panel for each in contests]), UNIT)
+    tables = {
+        "models": _by_model("Models", _MODELS, map(_model_row, profiles)),
+        "pairs": Table.of("Pairs", _PAIRS, map(_pair_row, contests)),
+        "variants": _by_model(
+            "Scores by variant", (*by_variant, Column("predicted", "flag")), _variant_rows(facts)
+        ),
+        "gaps": Table.of("Gaps by variant", by_gap, _gap_rows(facts)),
+        "choices": _by_model("How far each choice moves a score", _CHOICES, choices),
+        "variance": Table.of("Where the variance comes from", _VARIANCE, _variance_rows(facts)),
+        "reruns": _by_model("Where a rerun would land", _RERUNS, reruns),
+        "paraphrases": _by_model(
+            "The drop from original to reworded questions", _PARAPHRASES, drops
+        ),
+        "spending": Table.of("Where to spend the next requests", _SPENDING, spending),
+        "sharpe": _by_model("Ranks as instability counts for more", _SHARPE, _sharpe_rows(facts)),
+        "checks": flaws_table(facts.conclusions),
+    }
+    if facts.claims:
+        tables["claims"] = _by_model("Claims", _CLAIMS, map(_claim_row, facts.claims))
+    return tables
+
+
+def _by_model(title: str, figures: Sequence[Column], rows: Iterable[Row]) -> Table:
+    return Table.of(title, (_MODEL, *_MEASURE, *figures, UNIT), rows)
+
+
+def _row(profile: Profile, /, **values: Any) -> Row:
+    return profile.panel.whole.table_row(model=profile.model, **values)
+
+
+def _choice_columns(panels: Sequence[Panel]) -> list[Column]:
+    varied = {choice for panel in panels for choice in panel.choices} - {"variant"}
+    return [Column(choice, "choice") for choice in CHOICES if choice in varied]
+
+
+def _levels(panel: Panel, variant: int) -> dict[str, str]:
+    own = {choice: levels[variant] for choice, levels in panel.choices.items()}
+    return own | {"variant": panel.names[variant]}
+
+
+def _model_row(own: Profile) -> Row:
+    row = _row(own, estimate=own.estimate, se=own.se, low=own.low, high=own.high)
+    row |= {"n": own.panel.whole.sample.n[own.index] or None, "variants": len(own.variants)}
+    row["within_variance"] = mean_over(own.panel.within[own.index].ravel(), 0).item()
+    if len(own.outcomes) > 1:
+        worst, best = own.extremes
+        row |= {"sd": own.outcomes.std(), "worst": worst, "best": best, "sharpe": own.sharpe(1)}
+        row |= {"premium": own.premium, "range": abs(best - worst), "over": "repeats"}
+    if len(own.variants) > 1:
+        first, *_, last = own.worst_first
+        row |= {
+            "worst_variant": own.name(first),
+            "best_variant": own.name(last),
+            "over": "variants",
+        }
+    if own.spread:
+        row |= {"p": own.spread.p, "unstable": own.unstable}
+    return row | {"noise_range": own.noise_range, "noise_premium": own.noise_premium}
+
+
+def _pair_row(own: Contest) -> Row:
+    return own.panel.whole.table_row(
+        **own.general.at(0).figures,
+        **{f"as_run_{name}": value for name, value in own.as_run.at(0).figures.items()},
+        **{f"n_{VERDICTS[v]}": (own.each.verdicts == v).sum() for v in (BETTER, WORSE, UNDECIDED)},
+        variants=len(own.variants),
+        share=len(own.holds) / len(own.variants),
+        p_varies=own.spread and own.spread.p,
+        flipped_by=" ".join(own.culprit) if own.flips else None,
+        worst_variant=own.panel.names[own.variants[own.adversity.argmax()]],
+    )
+
+
+def _variant_rows(facts: Stability) -> Iterator[Row]:
+    for own in (each for each in facts.profiles if len(each.variants) > 1):
+        for variant, value, low, high in zip(own.variants, own.values, *own.ends, strict=True):
+            n = (own.panel.counts[own.index, variant] > 0).sum() or None
+            row = _row(own, estimate=value, low=low, high=high, n=n, predicted=own.predicted)
+            yield row | _levels(own.panel, variant)
+
+
+def _gap_rows(facts: Stability) -> Iterator[Row]:
+    for own in (each for each in facts.contests if len(each.variants) > 1):
+        for row, variant in enumerate(own.variants):
+            yield own.panel.whole.table_row(
+                **own.each.at(row).figures, **_levels(own.panel, variant)
+            )
+
+
+def _variance_rows(facts: Stability) -> Iterator[Row]:
+    for panel in facts.panels:
+        sources = sources_in(panel)
+        total = np.nansum([each.variance for each in sources.values()]) or np.nan
+        for name, each in sources.items():
+            yield panel.whole.table_row(source=name, share=each.variance / total, **each._asdict())
+
+
+def _sharpe_rows(facts: Stability) -> Iterator[Row]:
+    for profiles in (own for own in facts.survey.profiles.values() if own[1:]):
+        for aversion in AVERSIONS:
+            scores = np.array([profile.sharpe(aversion) for profile in profiles])
+            for profile, score, rank in zip(profiles, scores, places(scores), strict=True):
+                if not np.isnan(score):
+                    yield _row(profile, alpha=aversion, sharpe=score, rank=rank)
+
+
+def _claim_row(claim: Claim) -> Row:
+    own, (low, high) = claim.profile, claim.profile.items_only
+    named = claim.fitting and len(own.variants) > 1
+    row = _row(own, **claim._asdict(), estimate=own.estimate, low=low, high=high)
+    row |= {"variant": own.name(claim.nearest) if named else None, "variants": len(own.variants)}
+    return row | {"nearest": own.values[claim.nearest]}
