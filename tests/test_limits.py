@@ -12,7 +12,8 @@ from helpers import flips, table
 
 import scorecheck
 from scorecheck import UsageError
-from scorecheck.study import comparison, gaps
+from scorecheck.features.compare import rank
+from scorecheck.study import comparison
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="it uses /dev/full and ulimit")
 PROGRAM = [sys.executable, "-m", "scorecheck"]
@@ -38,7 +39,7 @@ def test_ranks_found_block_by_block_are_those_of_every_pair(monkeypatch, itemise
     answers = {f"m{i}": rng.random(200) < rate for i, rate in enumerate(np.linspace(0.1, 0.9, 30))}
     frame = table(**answers) if itemised else board(30)
     whole = scorecheck.rank(frame, **direction)
-    for module in (comparison, gaps):
+    for module in (comparison, rank):
         monkeypatch.setattr(module, "MOST_COMPARISONS", 100)
     blocks = scorecheck.rank(frame, **direction)
     assert (blocks.tables["ranks"], blocks.headline) == (whole.tables["ranks"], whole.headline)

@@ -3,7 +3,7 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,26 +13,31 @@ import polars as pl
 from scorecheck.core.errors import InputError
 from scorecheck.core.wording import variant_name
 from scorecheck.data import Data, distinct, stack
-from scorecheck.data.groupings import NO_CLUSTERS
+from scorecheck.data.groupings import EPOCHS, NO_CLUSTERS
 from scorecheck.data.measure_names import is_generic, named_direction
 from scorecheck.data.measures import (
+    FRACTIONS,
     HEADED,
     UNNAMED,
     Layout,
     Measure,
+    Scale,
     measure_of,
     scale_of,
 )
 from scorecheck.data.outcomes import outcomes_of
 from scorecheck.data.schema import LABEL, optional, text
 from scorecheck.data.settings import settings_in
-from scorecheck.stats import Floats
+from scorecheck.stats import Floats, Ints
 from scorecheck.stats.sample import Design, ratio
 from scorecheck.study.cell import (
+    SEPARATE,
     WHO,
+    WITHIN_A_RUN,
     Cell,
     Key,
     Reported,
+    Reruns,
     Run,
     counted_scores,
     graded_scores,
@@ -41,7 +46,6 @@ from scorecheck.study.cell import (
 from scorecheck.study.clusters import find_clusters, groupings_in, own_clusters
 from scorecheck.study.contenders import Entry
 from scorecheck.study.items import Items, encode, match_items
-from scorecheck.study.reruns import reruns_of
 
 _VARIANT_PARTS = ("variant", "template", "judge", "version")
 # For each group and contender: its tasks, and whether they are averaged by "items" or "tasks".
@@ -171,12 +175,7 @@ def build_cell(
     """
     models = [name for name in order if name in runs]
     if rows.is_empty():
-        none = np.empty(0, dtype=np.int32)
-        items, empty = Items(pl.Series([], dtype=pl.String), none), np.empty((len(models), 0))
-        once = np.ones(len(models))
-        cell = Cell(key, models, rows, none, items, empty, once, Design(), reported, runs, measure)
-        cell.reruns = reruns_of(cell)
-        return cell
+        return summary_cell(key, models, reported, runs, measure)
 
     model_of = rows[WHO].cast(pl.Enum(models)).to_physical().cast(pl.Int32).to_numpy()
     harnesses = {run.harness for run in runs.values()} - {None}
@@ -206,6 +205,19 @@ def build_cell(
         if found := find_clusters(scores * measure.sign, groupings):
             cell.design = replace(cell.design, clusters=found.labels)
             cell.clustered_by, cell.gaps_clustered = found.source, found.of_gaps
+    return cell
+
+
+def summary_cell(
+    key: Key, models: list[str], reported: Mapping[str, Reported], runs: Mapping[str, Run],
+    measure: Measure, scale: Scale = FRACTIONS,
+) -> Cell:  # fmt: skip
+    """A cell that has no per-item results."""
+    none, once = np.empty(0, dtype=np.int32), np.ones(len(models))
+    items, scores = Items(pl.Series([], dtype=pl.String), none), np.empty((len(models), 0))
+    empty = pl.DataFrame(), none, items, scores, once, Design()
+    cell = Cell(key, models, *empty, reported, runs, measure, scale)
+    cell.reruns = reruns_of(cell)
     return cell
 
 
@@ -333,3 +345,45 @@ def nest(cells: Mapping[Key, Cell], members: Members) -> list[Cell]:
         return (cell.group or benchmark, metric, variant, cell.group is not None, benchmark)
 
     return sorted(cells.values(), key=place)
+
+
+def reruns_of(cell: Cell) -> dict[str, Reruns]:
+    """The spread of each model that has several runs: from its replies, or else its summaries."""
+    found = {}
+    for model, reported in cell.reported.items():
+        if len(reported.repeats) > 1:
+            noise = 0.0 if math.isnan(reported.se) else reported.se**2
+            variance = float(np.var(reported.repeats, ddof=1))
+            found[model] = Reruns(len(reported.repeats), variance, noise, 1e6)
+    if "repeat" in cell.rows.columns and cell.repeats.max() > 1:
+        found |= _reruns_in_replies(cell)
+    return found
+
+
+def _reruns_in_replies(cell: Cell) -> Iterator[tuple[str, Reruns]]:
+    run_of, labels = encode(cell.rows["repeat"])
+    numbered = labels.cast(float, strict=False).is_not_null().all()
+    residuals = cell.row_scores - cell.scores[cell.model_of, cell.items.of_row]
+    usable = np.flatnonzero(~np.isnan(residuals) & (run_of >= 0))
+    usable = usable[np.argsort(cell.model_of[usable], kind="stable")]
+    edges = np.searchsorted(cell.model_of[usable], np.arange(len(cell.models) + 1))
+    for index, model in enumerate(cell.models):
+        rows, run = usable[edges[index] : edges[index + 1]], cell.runs[model]
+        if found := _two_way(residuals[rows], run_of[rows], cell.items.of_row[rows]):
+            epochs = run.settings.get(EPOCHS) or (run.harness and numbered)
+            yield model, found._replace(level=WITHIN_A_RUN if epochs else SEPARATE)
+
+
+def _two_way(residuals: Floats, run_of: Ints, item_of: Ints) -> Reruns | None:
+    """The analysis of variance of replies' distances to their items' means, by run and item.
+
+    None unless runs and items cross.
+    """
+    sizes, repeats = np.bincount(run_of), np.bincount(item_of)
+    runs, items = int((sizes > 0).sum()), int((repeats > 0).sum())
+    spare = len(residuals) - items - (runs - 1)
+    if runs < 2 or spare < 1 or runs > 1.5 * repeats.max():  # as when each reply has its own seed
+        return None
+    between = float((np.bincount(run_of, residuals)[sizes > 0] ** 2 / sizes[sizes > 0]).sum())
+    within, size = max(float(residuals @ residuals) - between, 0.0), len(residuals) / runs
+    return Reruns(runs, between / (runs - 1) / size, within / spare / size, spare)

@@ -23,11 +23,10 @@ from scorecheck.stats.paired import (
     paired_gaps,
 )
 from scorecheck.stats.power import Test, items_needed
-from scorecheck.stats.ranks import rank_sets
 from scorecheck.stats.resample import bootstrap_gaps
 from scorecheck.stats.sample import Design, Sample, ratio
 from scorecheck.stats.sequential import as_one_look, look_level, over_all_looks, sequential_gaps
-from scorecheck.stats.unpaired import unpaired_gaps, unpaired_limits
+from scorecheck.stats.unpaired import unpaired_gaps
 from scorecheck.study.cell import SEPARATE, Cell
 
 UNDECIDED, BETTER, WORSE, EQUIVALENT = range(4)
@@ -62,6 +61,11 @@ class Rule:
     sequential: bool = False  # valid under repeated looks
     require: str | None = None  # what a gate asks
     measures: Mapping[str, Requirement] = field(default_factory=dict)  # in its place, by name
+
+    @property
+    def analytic(self) -> Self:
+        """The same rule with no bootstrap, for gaps that are tested again."""
+        return replace(self, resamples=None)
 
     def on(self, cell: Cell) -> "Rule":
         """The rule for one measure. One that names its metric goes before its benchmark's."""
@@ -303,37 +307,6 @@ def count_pairs(cells: Sequence[Cell]) -> int:
     return sum(math.comb(len(cell.models), 2) for cell in cells)
 
 
-def leaders_gaps(cells: Sequence[Cell], rule: Rule) -> list[Gaps]:
-    """The gaps between each cell's leader and the rest, corrected as for every pair."""
-    rule, found = replace(rule, family=count_pairs(cells)), []
-    for cell in (cell for cell in cells if cell.models[1:]):
-        leader, *rest = cell.best_first
-        found.append(gaps_in(cell, np.minimum(leader, rest), np.maximum(leader, rest), rule))
-    return found
-
-
-def rank_ranges(gaps: Gaps) -> tuple[Ints, Ints]:
-    """The best and worst rank that each model could hold, by the rule of these gaps.
-
-    Pairs that they leave out are tested a block at a time, and only their verdicts are kept.
-    """
-    cell, rule, size = gaps.cell, gaps.rule, len(gaps.cell.models)
-    if len(gaps) == count_pairs([cell]):
-        return rank_sets(size, gaps.first, gaps.second, *gaps.toward_better())
-    best, worst = np.ones(size, dtype=np.int64), np.full(size, size)
-    for start in range(0, size, step := max(1, MOST_COMPARISONS // size)):
-        first, second = np.nonzero(np.arange(start, start + step)[:, None] < np.arange(size))
-        first += start
-        low, high = unpaired_limits(cell.summaries, first, second, rule.alpha / rule.family)
-        if (paired := cell.itemised[first] & cell.itemised[second]).any():
-            tested = gaps_in(cell, first[paired], second[paired], rule)
-            low[paired], high[paired] = tested.low, tested.high
-        ends = (low, high) if cell.higher_is_better else (-high, -low)
-        beaten, unbeaten = rank_sets(size, first, second, *ends)
-        best, worst = best + beaten - 1, worst + unbeaten - size
-    return best, worst
-
-
 def all_gaps(
     cells: Sequence[Cell], pairs: Sequence[tuple[str, str]] | None, rule: Rule
 ) -> list[Gaps]:
@@ -392,6 +365,12 @@ def gaps_in(
         exact = {name: getattr(tests, name) for name in ("low", "high", "p", "p_adjusted")}
         gaps = gaps.where(gaps.run_variance > 0, replace(gaps, estimate=sample.estimate, **exact))
     return _within_scale(gaps)
+
+
+def gaps_between(cell: Cell, scores: Floats, models: list[str], rule: Rule) -> Gaps:
+    """Test other ``scores`` on a cell's items: each row of the second half against the first's."""
+    rows = np.arange(len(scores) // 2)
+    return gaps_in(replace(cell, scores=scores, models=models), rows, len(rows) + rows, rule)
 
 
 def _of_summaries(cell: Cell, a: Ints, b: Ints, alpha: float, family: int) -> Tests:

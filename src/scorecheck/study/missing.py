@@ -14,11 +14,11 @@ import numpy as np
 import polars as pl
 
 from scorecheck.data.outcomes import Outcome
-from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats import Bools, Floats
 from scorecheck.stats.missingness import are_even, are_few, could_hide, flattered
 from scorecheck.stats.sample import ratio
 from scorecheck.study.cell import Cell
-from scorecheck.study.gaps import Gaps, gaps_in
+from scorecheck.study.gaps import Gaps, gaps_between
 
 # The caveat for each way of being missing. A user who accepts one has those replies left out.
 FAILED, ABSENT, UNFINISHED = "errors", "different_items", "incomplete_run"
@@ -135,12 +135,9 @@ class Missing:
 
     def _tested(self, gaps: Gaps, first: Floats, second: Floats, live: Bools) -> Gaps:
         """The same gaps, from other scores. One that rests on a summary moves by its mean."""
-        size = len(gaps)
         scores = np.where(np.tile(live, (2, 1)), np.concatenate([first, second]), np.nan)
         names = [self.cell.models[model] for model in (*gaps.first, *gaps.second)]
-        cell = replace(self.cell, scores=scores, models=names)
-        rows: Ints = np.arange(size)
-        again = gaps_in(cell, rows, size + rows, replace(gaps.rule, resamples=None))
+        again = gaps_between(self.cell, scores, names, gaps.rule.analytic)
         if gaps.rule.resamples:  # the bootstrap's interval is kept, and moved
             again = gaps.moved(again.estimate - gaps.estimate)
         return replace(again, cell=gaps.cell, rule=gaps.rule, first=gaps.first, second=gaps.second)

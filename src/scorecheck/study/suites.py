@@ -17,6 +17,7 @@ from scorecheck.data.measure_names import (
 from scorecheck.data.measures import Scale
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.sample import Design
+from scorecheck.study.assembly import reruns_of, summary_cell
 from scorecheck.study.cell import Cell, Key, Reported
 from scorecheck.study.clusters import (
     ID,
@@ -27,7 +28,6 @@ from scorecheck.study.clusters import (
     own_clusters,
 )
 from scorecheck.study.items import Items, encode
-from scorecheck.study.reruns import reruns_of
 
 
 @dataclass(frozen=True)
@@ -230,17 +230,6 @@ def _of_summaries(blank: Cell, pairs: Sequence[tuple[Cell, Ints]]) -> dict[str, 
         np.array([getattr(cell.summaries, name)[own] for cell, own in pairs])
         for name in ("estimate", "se", "n")
     )
-    none = np.empty(0, dtype=np.int32)
-    blank = replace(
-        blank,
-        rows=pl.DataFrame(),
-        model_of=none,
-        items=Items(pl.Series([], dtype=pl.String), none),
-        scores=np.empty((len(blank.models), 0)),
-        repeats=np.ones(len(blank.models)),
-        design=Design(),
-        clustered_by=None,
-    )
     averages = {}
     for name, weights in (("items", n), ("benchmarks", np.ones_like(n))):
         if (weights > 0).all():
@@ -251,8 +240,8 @@ def _of_summaries(blank: Cell, pairs: Sequence[tuple[Cell, Ints]]) -> dict[str, 
                 )
                 for m, model in enumerate(blank.models)
             }
-            averages[name] = cell = replace(blank, reported=reported)
-            cell.reruns = reruns_of(cell)
+            about = blank.runs, blank.measure, blank.scale
+            averages[name] = summary_cell(blank.key, blank.models, reported, *about)
     return averages
 
 

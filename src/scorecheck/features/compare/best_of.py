@@ -161,7 +161,7 @@ def _lost(gaps: Gaps, model: str, siblings: Sequence[str], number: int) -> Itera
     rivals = rivals[[cell.models[rival] not in siblings for rival in rivals]]
     if number < 2 or not len(rivals):
         return
-    plain, own = replace(gaps.rule, resamples=None), np.full(len(rivals), m)
+    plain, own = gaps.rule.analytic, np.full(len(rivals), m)
     before, after = (
         gaps_in(cell, rivals, own, replace(plain, family=plain.family * n)) for n in (1, number)
     )

@@ -1,7 +1,7 @@
 """Is the candidate better than the baseline, and what lies behind the gap?"""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
@@ -143,7 +143,7 @@ class Comparison(Facts):
         parts = {part: (each.cell, name) for each in self.gaps for name, part in _slices(each.cell)}
         found = [
             SubjectGap(*parts[each.cell], each.at(int(row)))
-            for each in all_gaps([*parts], self.pairs, replace(self.gaps[0].rule, resamples=None))
+            for each in all_gaps([*parts], self.pairs, self.gaps[0].rule.analytic)
             for row in np.flatnonzero(~np.isnan(each.estimate))
         ]
         return sorted(found, key=lambda s: (np.nan_to_num(s.gap.p, nan=1), -abs(s.gap.estimate)))
@@ -167,7 +167,7 @@ class Comparison(Facts):
 def suite_gaps(study: Study, pairs: Pairs, rule: Rule) -> list[SuiteGaps]:
     """The gaps in each suite's averages. The suites are a family apart from their benchmarks."""
     suites = [suite for suite in study.suites if holds_a_pair(suite.main, pairs)]
-    mains = all_gaps([suite.main for suite in suites], pairs, replace(rule, resamples=None))
+    mains = all_gaps([suite.main for suite in suites], pairs, rule.analytic)
 
     def again(main: Gaps, cell: Cell) -> Gaps:
         return main if cell is main.cell else gaps_in(cell, main.first, main.second, main.rule)

@@ -5,14 +5,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
+import numpy as np
+
 from scorecheck.core.checks import Facts
 from scorecheck.core.result import Result
 from scorecheck.features.compare.best_of import Selection
 from scorecheck.features.compare.scores import Score, scores_in
-from scorecheck.stats.ranks import places
+from scorecheck.stats import Ints
+from scorecheck.stats.ranks import places, rank_sets
+from scorecheck.stats.unpaired import unpaired_limits
 from scorecheck.study import Study
 from scorecheck.study.checks import Conclusions
-from scorecheck.study.gaps import Gaps, rank_ranges
+from scorecheck.study.gaps import MOST_COMPARISONS, Gaps, count_pairs, gaps_in
 from scorecheck.study.leader import Leads, leads_in
 from scorecheck.study.selection import Attempts
 
@@ -60,6 +64,28 @@ class Ranking(Facts):
 def _ranks(gaps: Gaps, level: float) -> list[Rank]:
     figures = [*zip(places(gaps.cell.merit), *rank_ranges(gaps), strict=True)]
     return [Rank(score, *figures[score.place]) for score in scores_in(gaps.cell, level)]
+
+
+def rank_ranges(gaps: Gaps) -> tuple[Ints, Ints]:
+    """The best and worst rank that each model could hold, by the rule of these gaps.
+
+    Pairs that they leave out are tested a block at a time, and only their verdicts are kept.
+    """
+    cell, rule, size = gaps.cell, gaps.rule, len(gaps.cell.models)
+    if len(gaps) == count_pairs([cell]):
+        return rank_sets(size, gaps.first, gaps.second, *gaps.toward_better())
+    best, worst = np.ones(size, dtype=np.int64), np.full(size, size)
+    for start in range(0, size, step := max(1, MOST_COMPARISONS // size)):
+        first, second = np.nonzero(np.arange(start, start + step)[:, None] < np.arange(size))
+        first += start
+        low, high = unpaired_limits(cell.summaries, first, second, rule.alpha / rule.family)
+        if (paired := cell.itemised[first] & cell.itemised[second]).any():
+            tested = gaps_in(cell, first[paired], second[paired], rule)
+            low[paired], high[paired] = tested.low, tested.high
+        ends = (low, high) if cell.higher_is_better else (-high, -low)
+        beaten, unbeaten = rank_sets(size, first, second, *ends)
+        best, worst = best + beaten - 1, worst + unbeaten - size
+    return best, worst
 
 
 def rank(study: Study, gaps: Sequence[Gaps], _: Leads) -> Result:  # for the audit: delete

@@ -85,12 +85,11 @@ def _for_labelling(traffic: Traffic, drawn: Drawn) -> dict[str, Any]:
     row, prompt = traffic.rows[drawn.row], traffic.column
     text = scrub(as_cell(row[prompt]) or "")
     asked = "messages" if isinstance(row[prompt], list) or prompt == "messages" else "question"
-    own = {"item": f"row-{drawn.row + 1}", asked: text, "gold": ""}
+    own: dict[str, Any] = {"item": f"row-{drawn.row + 1}", asked: text, "gold": ""}
     others = {
         f"source_{name}": scrub(cell)
         for name, value in row.items()
         if name != prompt and not is_secret(name) and (cell := as_cell(value))
     }
-    return (
-        own | {"subject": drawn.subject, "weight": drawn.weight, "count": drawn.requests} | others
-    )
+    own |= {"subject": drawn.subject, "weight": drawn.weight, "count": drawn.requests}
+    return own | others

@@ -69,9 +69,8 @@ def unstable(facts: Stability) -> Outcome:
         verb = "do" if others[1:] else "does"
         message += f" So {verb} {wording.count(len(others), 'other score')}."
     remedy = "Quote the mean over the variants, and compare only scores that were made alike."
-    return Finding(
-        "warning", message, remedy, len(moving), examples, _models(moving), unseen=unseen
-    )
+    models = _models(moving)
+    return Finding("warning", message, remedy, len(moving), examples, models, unseen=unseen)
 
 
 @check(Question.CHOICES)

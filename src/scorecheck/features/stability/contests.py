@@ -1,16 +1,19 @@
-"""Each pair of models across the variants: the verdict, how often it holds, and what flips it."""
+"""Gaps across the variants: between each pair of models, and between a question's wordings."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from scorecheck.features.stability.panel import CHOICES, Panel
 from scorecheck.features.stability.profiles import Profile, widened
-from scorecheck.stats import Floats, Ints
+from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.ranks import kendall_tau
 from scorecheck.stats.spread import Spread, mean_over
-from scorecheck.study.gaps import BETTER, WORSE, Gaps, Rule, gaps_in
+from scorecheck.study.gaps import BETTER, WORSE, Gap, Gaps, Rule, gaps_between
 
 MOST_MODELS = 25  # beyond this, only the leader is set against each of the others
 Pair = tuple[Profile, Profile]  # the baseline, and the candidate
@@ -81,19 +84,54 @@ def contest_of(pair: Pair, rule: Rule) -> Contest | None:
     variants = np.flatnonzero(~np.isnan(scores[0]).all(axis=1))
     if not len(variants):
         return None
-    scores = scores[:, variants]
+    scores, cell = scores[:, variants], replace(panel.whole, reported={})
 
-    def gaps(rows: Floats) -> Gaps:
-        """The gaps between the first half of the rows and the second."""
-        half = len(rows) // 2
-        names = [profile.model for profile in pair for _ in range(half)]
-        cell = replace(panel.whole, scores=rows, models=names, reported={})
-        return gaps_in(cell, np.arange(half), half + np.arange(half), rule)
-
-    as_run = gaps(mean_over(scores, 1))
+    as_run = gaps_between(cell, mean_over(scores, 1), [p.model for p in pair], rule)
     spread, widening = panel.spread(scores[1] - scores[0], variants, rule.alpha / rule.family / 2)
     ends = np.array(widened(as_run.estimate[0], as_run.low[0], as_run.high[0], widening))
     ends = np.clip(ends, -1, 1) if panel.whole.fraction else ends
     se = np.sqrt(as_run.se**2 + (spread.real / len(variants) if spread else 0))
     general = replace(as_run, low=ends[:1], high=ends[1:], se=se)
-    return Contest(panel, *pair, variants, gaps(np.concatenate(scores)), as_run, general, spread)
+    names = [profile.model for profile in pair for _ in variants]
+    each = gaps_between(cell, np.concatenate(scores), names, rule)
+    return Contest(panel, *pair, variants, each, as_run, general, spread)
+
+
+class Drop(NamedTuple):
+    """One model's score on the original questions, less that on their paraphrases."""
+
+    panel: Panel
+    model: str
+    gap: Gap
+    original: float
+    reworded: float
+    tau: float | None  # between the models' rankings on the two
+    written_by: str | None
+
+
+def _reworded(panel: Panel) -> Bools:
+    """Which variants are paraphrases: by a column ``paraphrase``, or else by their names."""
+    if levels := panel.choices.get("paraphrase"):
+        return np.array([x.lower() not in ("original", "0", "none", "false", "no") for x in levels])
+    return np.array([bool(re.search("(?i)paraphras|reword|rephras", name)) for name in panel.names])
+
+
+def drops_in(panel: Panel, alpha: float) -> list[Drop]:
+    reworded = _reworded(panel)
+    if reworded.all() or not reworded.any():
+        return []
+    sides = np.array([mean_over(panel.scores[:, kind], 1) for kind in (reworded, ~reworded)])
+    sides[:, np.isnan(sides).any(axis=0)] = np.nan
+    models = np.flatnonzero(~np.isnan(sides[0]).all(axis=1))
+    if not (size := len(models)):
+        return []
+    names = [panel.models[index] for index in models]
+    cell, rows = replace(panel.whole, reported={}), panel.whole.rows
+    gaps = gaps_between(cell, np.concatenate(sides[:, models]), names * 2, Rule(alpha, size))
+    writers = rows["written_by"].drop_nulls().unique().to_list() if "written_by" in rows else []
+    written_by, (after, before) = ", ".join(sorted(map(str, writers))) or None, gaps.means
+    tau = kendall_tau(after, before) if size > 2 else None
+    return [
+        Drop(panel, name, gaps.at(row), before[row], after[row], tau, written_by)
+        for row, name in enumerate(names)
+    ]

@@ -67,10 +67,9 @@ class Profile:
     @property
     def extremes(self) -> tuple[float, float]:
         """The worst of the outcomes, and the best."""
-        several = len(self.outcomes) > 1
-        worst, best = (
-            np.sort(self.outcomes)[[0, -1]][:: self.panel.sign] if several else [np.nan] * 2
-        )
+        if len(self.outcomes) < 2:
+            return np.nan, np.nan
+        worst, *_, best = np.sort(self.outcomes)[:: self.panel.sign]
         return worst, best
 
     @property

@@ -33,6 +33,7 @@ _MEASURE = KEY[:2]
 _MODEL = Column("model", "model", brief=True)
 _PAIR = columns("model", "baseline", "candidate", brief=True)
 _GAP = (*estimate_columns("difference"), Column("verdict", "verdict", brief=True))
+_PREDICTED = Column("predicted", "flag")
 _MODELS = (
     *estimate_columns("score"),
     Column("sd", "error"),
@@ -81,7 +82,7 @@ _RERUNS = (
     Column("repeated_items", "count"),
     Column("method", "label", brief=True),
 )
-_PARAPHRASES = (
+_DROPS = (
     *columns("score", "original", "reworded", brief=True),
     *estimate_columns("difference"),
     Column("tau", "number"),
@@ -126,7 +127,7 @@ def report(facts: Stability) -> Result:
         next=steps,
         gate=gate.report(facts.gating) if facts.gating else None,
         method=METHOD,
-        settings=facts.options.settings(**vars(facts.question), claimed=facts.claimed or None),
+        settings=facts.options.settings(**vars(facts.question), claimed={**facts.claimed} or None),
     )
 
 
@@ -135,9 +136,7 @@ def _tables(facts: Stability) -> dict[str, Table]:
     crossed = [each for each in profiles if len(each.panel.choices) > 1]
     choices = [_row(each, **own._asdict()) for each in crossed for own in each.choice_effects()]
     reruns = [_row(each.profile, **each._asdict()) for each in facts.reruns]
-    drops = [
-        each.panel.whole.table_row(**each.gap.figures, **each._asdict()) for each in facts.drops
-    ]
+    drops = [own.panel.whole.table_row(**own.gap.figures, **own._asdict()) for own in facts.drops]
     about = " against ".join(focus.pair[::-1]) if isinstance(focus, Contest) else focus.model
     spending = [focus.panel.whole.table_row(about=about, **d._asdict()) for d in facts.doublings]
     by_variant = (KEY[2], *estimate_columns("score"), *_choice_columns(facts.panels))
@@ -145,16 +144,12 @@ def _tables(facts: Stability) -> dict[str, Table]:
     tables = {
         "models": _by_model("Models", _MODELS, map(_model_row, profiles)),
         "pairs": Table.of("Pairs", _PAIRS, map(_pair_row, contests)),
-        "variants": _by_model(
-            "Scores by variant", (*by_variant, Column("predicted", "flag")), _variant_rows(facts)
-        ),
+        "variants": _by_model("Scores by variant", (*by_variant, _PREDICTED), _variant_rows(facts)),
         "gaps": Table.of("Gaps by variant", by_gap, _gap_rows(facts)),
         "choices": _by_model("How far each choice moves a score", _CHOICES, choices),
         "variance": Table.of("Where the variance comes from", _VARIANCE, _variance_rows(facts)),
         "reruns": _by_model("Where a rerun would land", _RERUNS, reruns),
-        "paraphrases": _by_model(
-            "The drop from original to reworded questions", _PARAPHRASES, drops
-        ),
+        "paraphrases": _by_model("The drop from original to reworded questions", _DROPS, drops),
         "spending": Table.of("Where to spend the next requests", _SPENDING, spending),
         "sharpe": _by_model("Ranks as instability counts for more", _SHARPE, _sharpe_rows(facts)),
         "checks": flaws_table(facts.conclusions),
@@ -177,9 +172,9 @@ def _choice_columns(panels: Sequence[Panel]) -> list[Column]:
     return [Column(choice, "choice") for choice in CHOICES if choice in varied]
 
 
-def _levels(panel: Panel, variant: int) -> dict[str, str]:
-    own = {choice: levels[variant] for choice, levels in panel.choices.items()}
-    return own | {"variant": panel.names[variant]}
+def _levels(own: Profile | Contest, variant: int) -> dict[str, str]:
+    chosen = {choice: levels[variant] for choice, levels in own.panel.choices.items()}
+    return chosen | {"variant": own.panel.names[variant]}
 
 
 def _model_row(own: Profile) -> Row:
@@ -220,15 +215,13 @@ def _variant_rows(facts: Stability) -> Iterator[Row]:
         for variant, value, low, high in zip(own.variants, own.values, *own.ends, strict=True):
             n = (own.panel.counts[own.index, variant] > 0).sum() or None
             row = _row(own, estimate=value, low=low, high=high, n=n, predicted=own.predicted)
-            yield row | _levels(own.panel, variant)
+            yield row | _levels(own, variant)
 
 
 def _gap_rows(facts: Stability) -> Iterator[Row]:
     for own in (each for each in facts.contests if len(each.variants) > 1):
         for row, variant in enumerate(own.variants):
-            yield own.panel.whole.table_row(
-                **own.each.at(row).figures, **_levels(own.panel, variant)
-            )
+            yield own.panel.whole.table_row(**own.each.at(row).figures) | _levels(own, variant)
 
 
 def _variance_rows(facts: Stability) -> Iterator[Row]:

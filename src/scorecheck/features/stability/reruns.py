@@ -40,15 +40,10 @@ def reruns_of(profile: Profile, level: float) -> Iterator[Rerun]:
             estimate, method = float(runs.mean()), "full repeats"
             halves = [from_repeats(runs, level, each) for each in (again, 1)]
         elif pilot >= LEAST_PILOT:
-            shares, counts = (
-                panel.design.shares(had[None])[0, had],
-                panel.counts[index, variant, had],
-            )
-            estimate, method = float(shares @ panel.scores[index, variant, had]), "repeated items"
-            bottom, top = ends_of(panel.scores[index])
-            halves = [
-                from_items(within, counts, shares, top - bottom, level, n) for n in (again, 1)
-            ]
+            shares, method = panel.design.shares(had[None])[0, had], "repeated items"
+            estimate = float(shares @ panel.scores[index, variant, had])
+            counts, span = panel.counts[index, variant, had], np.ptp(ends_of(panel.scores[index]))
+            halves = [from_items(within, counts, shares, span, level, n) for n in (again, 1)]
         else:
             continue
         ends = np.array([estimate + sign * half for half in halves for sign in (-1, 1)])

@@ -8,9 +8,8 @@ from typing import ClassVar, Self, TypeVar
 from scorecheck.core.checks import Examined, Facts, NotRun
 from scorecheck.core.errors import InputError
 from scorecheck.core.result import Result
-from scorecheck.features.stability.contests import Contest, contest_of, pairs_among
+from scorecheck.features.stability.contests import Contest, Drop, contest_of, drops_in, pairs_among
 from scorecheck.features.stability.panel import Panel, panels_of, varies
-from scorecheck.features.stability.paraphrases import Drop, drops_in
 from scorecheck.features.stability.profiles import Claim, Profile, claims_on, profiles_of
 from scorecheck.features.stability.reruns import Rerun, reruns_of
 from scorecheck.features.stability.variance import Doubling, doublings
@@ -64,10 +63,9 @@ def survey_of(
     panels, options = panels_of(study, without), study.options
     if varies(study) and not without:
         panels = [panel for panel in panels if len(panel.cells) > 1 or panel.repeated]
+    everyone = [profile for panel in panels for profile in profiles_of(panel, options)]
     profiles: dict[Panel, list[Profile]] = {panel: [] for panel in panels}
-    for each in _tested(
-        [p for panel in panels for p in profiles_of(panel, options)], options.alpha
-    ):
+    for each in _tested(everyone, options.alpha):
         profiles[each.panel].append(each)
     matched = [pair for own in profiles.values() for pair in pairs_among(own, pairs)]
     rule = replace(rule_for(study, question), family=len(matched))
@@ -111,9 +109,7 @@ class Stability(Facts):
             raise InputError("The rule needs two models' per-item results.", "Leave out --require.")
         gaps = all_gaps(study.top, pairs, rule_for(study, question)) if survey.contests else None
         checked = Conclusions.of(study, gaps, baselines=[first for first, _ in pairs or ()])
-        return cls(
-            study, pairs, question, {**(claimed or {})}, survey, checked, options=study.options
-        )
+        return cls(study, pairs, question, claimed or {}, survey, checked, options=study.options)
 
     @property
     def panels(self) -> list[Panel]:
@@ -182,9 +178,8 @@ class Stability(Facts):
         if blocker.check in _EXPECTED or not flawed & surveyed:
             return False
         without = [cell for cell in self.study.top if cell in flawed or cell not in surveyed]
-        return not self.survey.agrees_with(
-            survey_of(self.study, self.pairs, self.question, without)
-        )
+        rest = survey_of(self.study, self.pairs, self.question, without)
+        return not self.survey.agrees_with(rest)
 
 
 def stability(  # for the audit: delete

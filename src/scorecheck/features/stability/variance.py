@@ -133,6 +133,4 @@ def doublings(focus: Contest | Profile) -> list[Doubling]:
     }
     now, replies = by_item + by_variant, sum(own.sum() for own in counts)
     best_first = sorted(removed, key=lambda name: -np.nan_to_num(removed[name], nan=-1))
-    return [
-        Doubling(name, replies, np.sqrt(now), np.sqrt(now - removed[name])) for name in best_first
-    ]
+    return [Doubling(name, replies, now**0.5, np.sqrt(now - removed[name])) for name in best_first]

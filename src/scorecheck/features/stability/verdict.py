@@ -47,10 +47,8 @@ def _about_contest(study: Study, contest: Contest) -> str:
         leads, sizes = [], np.abs(contest.each.estimate)
         for name, verdict in ((candidate, BETTER), (baseline, WORSE)):
             row = np.where(contest.each.verdicts == verdict, sizes, 0).argmax()
-            variant = panel.names[contest.variants[row]]
-            leads.append(
-                f"{name} leads by {wording.points(sizes[row], fraction)} under {variant!r}"
-            )
+            by, variant = wording.points(sizes[row], fraction), panel.names[contest.variants[row]]
+            leads.append(f"{name} leads by {by} under {variant!r}")
         return f"The winner{on} depends on the {contest.culprit[0]}: {', but '.join(leads)}."
     gap, as_run = wording.points(general.estimate, fraction), int(contest.as_run.verdicts[0])
     ends = interval_words(general.low, general.high, fraction, study.options.level, signed=True)
@@ -59,10 +57,9 @@ def _about_contest(study: Study, contest: Contest) -> str:
         side = "above" if general.estimate > 0 else "below"
         lead = f"scores {gap} {side}" if general.estimate else "ties with"
         over = f" over {size} {noun}s" if size > 1 else ""
-        words = (
-            f"Undecided: {candidate} {lead} {baseline}{on}{over}, which could be noise ({ends})."
-        )
-        return f"{words} With {culprit} alone, there is a verdict." if culprit else words
+        alone = f" With {culprit} alone, there is a verdict." if culprit else ""
+        doubt = f"which could be noise ({ends}).{alone}"
+        return f"Undecided: {candidate} {lead} {baseline}{on}{over}, {doubt}"
     by = "" if as_run == EQUIVALENT else f", by {gap}"
     claim = f"{candidate} is {RELATIONS[as_run]} {baseline}{on}{by}"
     holds = f"in {every(size, noun)}" if held == size else f"in {held} of {size} {noun}s"
@@ -133,9 +130,7 @@ def _findings(facts: Stability) -> Iterator[str]:
     short, reruns = facts.study.short, facts.reruns
     if facts.panels[1:]:
         yield f"That is one of {len(facts.panels)} measures; the table has them all."
-    if varied := [
-        p for p in facts.profiles if abs(p.premium) > 0 and not np.isnan(p.noise_premium)
-    ]:
+    if varied := [p for p in facts.profiles if p.premium and not np.isnan(p.noise_premium)]:
         most = max(varied, key=lambda each: abs(each.premium))
         gain, luck = (
             wording.points(each, most.panel.whole.fraction)

@@ -7,11 +7,24 @@ How serious a flaw is depends on what is being concluded, so each command states
 from scorecheck.core.checks import Check, caveats_of, noticed
 from scorecheck.core.result import Caveat
 from scorecheck.study import Study
-from scorecheck.study.checks import mismatch, missing, replies
+from scorecheck.study.checks import (
+    coverage,
+    guessing,
+    judged,
+    mismatch,
+    missing,
+    replies,
+    settings,
+    size,
+)
 from scorecheck.study.checks.cells import flaws_table
 from scorecheck.study.checks.conclusions import Conclusions
 
-__all__ = ["Conclusions", "bearing", "flaws_table"]
+# Importing each module of checks is what declares them.
+__all__ = [
+    "Conclusions", "bearing", "coverage", "flaws_table", "guessing", "judged", "mismatch",
+    "missing", "replies", "settings", "size",
+]  # fmt: skip
 
 
 def bearing(study: Study, *also: Check) -> list[Caveat]:

@@ -8,7 +8,6 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
-from scorecheck.core import wording
 from scorecheck.core.checks import (
     Check,
     Clear,
@@ -21,10 +20,11 @@ from scorecheck.core.checks import (
     registered,
 )
 from scorecheck.core.result import EXAMPLES, SEVERITIES, Column, Severity, Table
-from scorecheck.core.wording import listing
-from scorecheck.stats import Bools, Floats
+from scorecheck.core.wording import excerpt, listing
+from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.sample import ratio
 from scorecheck.study import Cell, Study
-from scorecheck.study.checks.conclusions import Conclusions
+from scorecheck.study.checks.conclusions import BLOCKING, Conclusions
 
 
 @dataclass(frozen=True)
@@ -201,20 +201,41 @@ def flaws_table(conclusions: Conclusions) -> Table:
     return Table.of("What the checks found", _COLUMNS, rows)
 
 
-def how_many(study: Study, cell: Cell, counts: Floats, order: Sequence[int], verb: str) -> str:
-    """``39 of tuned's 60 replies are empty, and none of base's``, led by the first in ``order``."""
+def by_model(cell: Cell, values: Floats, chosen: Bools) -> dict[str, float]:
+    """The chosen models' values, by name. One that is unknown is zero."""
+    return {cell.models[i]: np.nan_to_num(values[i]) for i in np.flatnonzero(chosen)}
+
+
+def names_of(study: Study, cell: Cell, chosen: Bools) -> list[str]:
+    return [study.short[cell.models[i]] for i in np.flatnonzero(chosen)]
+
+
+def worst_first(cell: Cell, rows: Bools, harm: Ints) -> list[int]:
+    """The models that have any of these rows, by their harm and then their share."""
+    share = ratio(cell.count(rows), cell.replies, 0.0)
+    return [int(i) for i in np.lexsort((-share, -harm)) if share[i]]
+
+
+def lost_replies(study: Study, cell: Cell, rows: Bools, harm: Ints, verb: str, remedy: str) -> Flaw:
+    """The flaw that ``39 of tuned's 60 replies are empty, and none of base's``, with examples."""
+    counts, order = cell.count(rows), worst_first(cell, rows, harm)
     names, worst = [study.short[model] for model in cell.models], order[0]
-    message = f"{counts[worst]:,.0f} of {names[worst]}'s {cell.replies[worst]:,.0f} replies {verb}"
-    if len(cell.models) == 2 and cell.replies[other := 1 - worst]:
-        number = f"{counts[other]:,.0f}" if counts[other] else "none"
-        return f"{message}, and {number} of {names[other]}'s"
     rest = [f"{counts[i]:,.0f} of {names[i]}'s" for i in order[1:]]
     if len(rest) > 2:
-        rest = [f"up to {counts[list(order[1:])].max():,.0f} for each of {len(rest)} other models"]
-    return f"{message}, and {wording.listing(rest)}" if rest else message
+        rest = [f"up to {counts[order[1:]].max():,.0f} for each of {len(rest)} other models"]
+    elif not rest and len(names) == 2 and cell.replies[1 - worst]:
+        rest = [f"none of {names[1 - worst]}'s"]
+    message = f"{counts[worst]:,.0f} of {names[worst]}'s {cell.replies[worst]:,.0f} replies {verb}"
+    if rest:
+        message += f", and {listing(rest)}"
+    common = ratio(counts, cell.replies, 0.0).max() >= 0.02
+    severity: Severity = "warning" if harm[worst] or common else "note"
+    severity = "blocker" if harm[worst] == BLOCKING else severity
+    own = {cell.models[i]: counts[i] for i in order}
+    return Flaw(severity, cell, message, remedy, own, _examples(study, cell, rows, order))
 
 
-def examples_of(study: Study, cell: Cell, rows: Bools, order: Sequence[int]) -> list[str]:
+def _examples(study: Study, cell: Cell, rows: Bools, order: Sequence[int]) -> list[str]:
     """Examples of some rows: as many as a caveat holds, shared among the models in ``order``."""
     lost = np.flatnonzero(rows)
     own = [lost[cell.model_of[lost] == model] for model in order[:EXAMPLES]]
@@ -229,5 +250,5 @@ def examples_of(study: Study, cell: Cell, rows: Bools, order: Sequence[int]) -> 
 
 def _example(model: str, row: dict[str, object]) -> str:
     shown = row.get("error") or row.get("output")
-    detail = f": {wording.excerpt(str(shown), 100)}" if shown else ""
+    detail = f": {excerpt(str(shown), 100)}" if shown else ""
     return f"{model}, item {row['item']}{detail}"

@@ -7,7 +7,7 @@ import polars as pl
 
 from scorecheck.core import wording
 from scorecheck.core.checks import Order, Question
-from scorecheck.core.result import EXAMPLES
+from scorecheck.core.result import EXAMPLES, Severity
 from scorecheck.study import Cell, Study
 from scorecheck.study.checks.cells import Flaw, cell_check
 from scorecheck.study.checks.conclusions import BLOCKING, Conclusions
@@ -26,9 +26,7 @@ def different_items(study: Study, cell: Cell, conclusions: Conclusions) -> Itera
     Example: the candidate's file leaves out the 60 items that it failed.
     """
     if cell.rows.height and cell.absent.any():
-        yield _absent(
-            study, cell, bool((harm_by_kind(cell, conclusions)[ABSENT] == BLOCKING).any())
-        )
+        yield _absent(study, cell, BLOCKING in harm_by_kind(cell, conclusions)[ABSENT])
     if (cell.replies > 0).sum() > 1:
         yield from _reused_ids(cell)
     if len(cell.models) > 1 and not cell.itemised.all():
@@ -42,16 +40,13 @@ def _reused_ids(cell: Cell) -> Iterator[Flaw]:
         if by_content:
             what = "stand for different questions in different runs, so they are not paired"
         fewest = cell.sample.n[cell.replies > 0].min()
-        yield Flaw(
-            "blocker" if len(conflicts) > (0.1 if by_content else 0.2) * fewest else "warning",
-            cell,
-            f"{wording.count(len(conflicts), 'item id')} {what}",
-            "Run the models on the same version and split of the benchmark.",
-            dict.fromkeys(cell.models, len(conflicts)),
-            [f"item {item}" for item in conflicts[:EXAMPLES]],
-            count=len(conflicts),
-            weight=2.0 if by_content else 0.0,
-        )
+        grave = len(conflicts) > (0.1 if by_content else 0.2) * fewest
+        severity: Severity = "blocker" if grave else "warning"
+        number, message = len(conflicts), f"{wording.count(len(conflicts), 'item id')} {what}"
+        remedy = "Run the models on the same version and split of the benchmark."
+        examples = [f"item {item}" for item in conflicts[:EXAMPLES]]
+        counts, weight = dict.fromkeys(cell.models, number), 2.0 if by_content else 0.0
+        yield Flaw(severity, cell, message, remedy, counts, examples, number, weight)
 
 
 def _unlike_keys(cell: Cell) -> tuple[str, ...]:
@@ -75,11 +70,10 @@ def _unlike_summaries(study: Study, cell: Cell, conclusions: Conclusions) -> Ite
         return
     known = [int(i) for i in np.argsort(counts) if counts[i] > 0]
     phrases = [f"{study.short[cell.models[i]]} on {wording.count(counts[i], noun)}" for i in known]
+    claimed = conclusions.comparing and conclusions.claims(cell).any()
     grave = noun == "task" or counts[known[0]] < 0.9 * counts[known[-1]]
     yield Flaw(
-        "blocker"
-        if grave and conclusions.comparing and conclusions.claims(cell).any()
-        else "warning",
+        "blocker" if grave and claimed else "warning",
         cell,
         f"The scores rest on different {noun}s: {phrases[0]}, and {phrases[-1]}",
         f"Run the models on the same {noun}s.",
@@ -103,25 +97,21 @@ def not_compared(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator
     gaps = conclusions.by_cell.get(cell)
     used = {cell.models[i] for i in np.union1d(gaps.first, gaps.second)} if gaps else set()
     names = [study.short[model] for model in cell.models if model not in used]
-    absent = [study.short[m] for m in study.models if m not in cell.models]
+    absent = [model for model in study.models if model not in cell.models]
     if names:
         message = f"Nothing matches the results of {wording.listing(names)}"
     elif absent:
-        message = f"There are no results for {wording.listing(absent)}"
+        message = f"There are no results for {wording.listing([study.short[m] for m in absent])}"
     else:
         return
     unmatched = set(cell.models) - used
     unmet = unmatched & set(conclusions.baselines) or (
         set(study.models) - {*cell.models, *conclusions.baselines} and used
     )
-    yield Flaw(
-        "blocker" if conclusions.gated and unmet else "warning",
-        cell,
-        message,
-        "Run every model on the same benchmarks, or select with --where or --metric.",
-        dict.fromkeys(sorted(unmatched) or [m for m in study.models if m not in cell.models], 1),
-        [" ".join(filter(None, cell.key))],
-    )
+    severity: Severity = "blocker" if conclusions.gated and unmet else "warning"
+    remedy = "Run every model on the same benchmarks, or select with --where or --metric."
+    models = dict.fromkeys(sorted(unmatched) or absent, 1)
+    yield Flaw(severity, cell, message, remedy, models, [" ".join(filter(None, cell.key))])
 
 
 def _absent(study: Study, cell: Cell, blocking: bool) -> Flaw:
@@ -141,23 +131,14 @@ def _absent(study: Study, cell: Cell, blocking: bool) -> Flaw:
         lacking = {cell.models[i]: own[i] - shared.sum() for i in models}
         fewest = sorted(models, key=lambda i: own[i])
         fewest = fewest if len(models) == 2 else [i for i in fewest if own[i] < len(shared)]
-        sizes = wording.listing(
-            [f"{study.short[cell.models[i]]} has {own[i]:,}" for i in fewest], 3
-        )
-        message = f"The models share only {shared.sum():,} of {len(shared):,} items: {sizes}"
-        noun = "items"
-    meanwhile = (
-        f"To judge on the shared {noun} alone, add --accept {ABSENT}"
-        if blocking
-        else f"Until then, `scorecheck compare` uses the {noun} that there are"
-    )
-    return Flaw(
-        "blocker" if blocking else "warning",
-        cell,
-        message,
-        f"Run the missing {noun}, or put back any that failed and were left out. {meanwhile}.",
-        lacking,
-        [f"item {item}" for item in cell.items.ids.filter(pl.Series(short)).head(EXAMPLES)],
-        count=short.sum(),
-        weight=1.0,
-    )
+        sizes = [f"{study.short[cell.models[i]]} has {own[i]:,}" for i in fewest]
+        message, noun = f"The models share only {shared.sum():,} of {len(shared):,} items", "items"
+        message += f": {wording.listing(sizes, 3)}"
+    remedy = f"Run the missing {noun}, or put back any that failed and were left out. "
+    if blocking:
+        remedy += f"To judge on the shared {noun} alone, add --accept {ABSENT}."
+    else:
+        remedy += f"Until then, `scorecheck compare` uses the {noun} that there are."
+    severity: Severity = "blocker" if blocking else "warning"
+    examples = [f"item {item}" for item in cell.items.ids.filter(pl.Series(short)).head(EXAMPLES)]
+    return Flaw(severity, cell, message, remedy, lacking, examples, short.sum(), weight=1.0)

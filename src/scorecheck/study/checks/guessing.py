@@ -9,16 +9,10 @@ import polars as pl
 
 from scorecheck.core import wording
 from scorecheck.core.checks import Clear, Order, Question
-from scorecheck.core.result import EXAMPLES
+from scorecheck.core.result import EXAMPLES, Severity
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.study import Cell, Study
-from scorecheck.study.checks.cells import (
-    ANSWERS,
-    Flaw,
-    Need,
-    cell_check,
-    shared,
-)
+from scorecheck.study.checks.cells import ANSWERS, Flaw, Need, by_model, cell_check, shared
 from scorecheck.study.checks.conclusions import Conclusions
 from scorecheck.study.gaps import BETTER, WORSE
 from scorecheck.study.items import encode
@@ -38,15 +32,15 @@ class _StockAnswer:
 
 
 class _Guessing(NamedTuple):
-    stock_answers: dict[int, _StockAnswer]
+    stock: dict[int, _StockAnswer]
     chance: float | None
     guesses: Bools  # the models that cannot be shown to beat it
 
     @property
     def stuck(self) -> bool:
         """Whether a model with a stock answer is at chance, or nearly always gives it."""
-        stock_answers = self.stock_answers.items()
-        return any(self.guesses[i] or own.given >= ALWAYS * own.replies for i, own in stock_answers)
+        stock = self.stock.items()
+        return any(self.guesses[i] or own.given >= ALWAYS * own.replies for i, own in stock)
 
 
 @shared
@@ -76,19 +70,19 @@ def one_choice(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[F
 
     Example: a model answers A to 97 of 100 questions, and A is the key to 26.
     """
-    stock_answers, chance, guesses = found = _guessing(cell, conclusions)
-    if not stock_answers:
+    stock, chance, guesses = found = _guessing(cell, conclusions)
+    if not stock:
         return
     names = [study.short[model] for model in cell.models]
     order = sorted(
-        stock_answers,
-        key=lambda i: (not guesses[i], -stock_answers[i].given / stock_answers[i].replies),
+        stock,
+        key=lambda i: (not guesses[i], -stock[i].given / stock[i].replies),
     )
     phrases = [
         f"{names[i]} answers {wording.excerpt(h.answer, 20)} to {h.given:,} of {h.replies:,}"
-        for i, h in ((i, stock_answers[i]) for i in order)
+        for i, h in ((i, stock[i]) for i in order)
     ]
-    first = stock_answers[order[0]]
+    first = stock[order[0]]
     phrases[0] += f" questions, though that is the key to only {first.keyed:,}"
     yield Flaw(
         "blocker" if found.stuck else "warning",
@@ -97,12 +91,13 @@ def one_choice(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[F
         "Reword the prompt, shuffle the options, or score the answers' text, not their labels."
         if chance
         else f"Check whether {wording.excerpt(first.answer, 20)} is copied from the prompt.",
-        {cell.models[i]: stock_answers[i].given for i in order},
+        {cell.models[i]: stock[i].given for i in order},
         [*phrases[3:], *_examples(cell, first, names[order[0]])],
         weight=first.given / first.replies,
     )
 
 
+_CHECK_KEY = "Check the prompt format and the answer key; if both are sound, use an easier test."
 _OPTIONS = Need(
     "What guessing would score is unknown: that takes options, or at most ten distinct keys.",
     lambda cell: np.full(len(cell.models), cell.fraction and chance_of(cell) is not None),
@@ -119,16 +114,11 @@ def at_chance(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Fl
     _, chance, guesses = found = _guessing(cell, conclusions)
     if chance and guesses.any():
         scores = _scores(study, cell, guesses)
-        yield Flaw(
-            "blocker" if found.stuck or guesses[cell.itemised].all() else "warning",
-            cell,
-            f"{wording.listing(scores)} cannot be shown to beat guessing, which scores "
-            f"{wording.score(chance, True)}",
-            "Check the prompt format and the answer key; if both are sound, use an easier test.",
-            {cell.models[i]: cell.sample.n[i] for i in np.flatnonzero(guesses)},
-            scores,
-            count=guesses.sum(),
-        )
+        severity: Severity = "blocker" if found.stuck or guesses[cell.itemised].all() else "warning"
+        message = f"{wording.listing(scores)} cannot be shown to beat guessing, which scores "
+        message += wording.score(chance, True)
+        sizes = by_model(cell, cell.sample.n, guesses)
+        yield Flaw(severity, cell, message, _CHECK_KEY, sizes, scores, len(scores))
 
 
 def _examples(cell: Cell, stock: _StockAnswer, name: str) -> Iterator[str]:
@@ -138,10 +128,8 @@ def _examples(cell: Cell, stock: _StockAnswer, name: str) -> Iterator[str]:
 
 
 def _scores(study: Study, cell: Cell, chosen: Bools) -> list[str]:
-    return [
-        f"{study.short[cell.models[i]]} ({wording.score(cell.summaries.estimate[i], True)})"
-        for i in np.flatnonzero(chosen)
-    ]
+    scores = by_model(cell, cell.summaries.estimate, chosen).items()
+    return [f"{study.short[model]} ({wording.score(score, True)})" for model, score in scores]
 
 
 def chance_of(cell: Cell) -> float | None:
@@ -170,7 +158,7 @@ def _stock_answers(cell: Cell) -> dict[int, _StockAnswer]:
     same = np.append(encode(plain.replace("", None))[0], -1).astype(np.int32)  # null stays -1
     spelt, answer = answer, same[answer]
     gold = same[np.where(gold < 0, -1, gold + len(answers))]
-    usable, stock_answers = (answer >= 0) & (gold >= 0), {}
+    usable, stock = (answer >= 0) & (gold >= 0), {}
     for index in range(len(cell.models)):
         if not len(own := np.flatnonzero(usable & (cell.model_of == index))):
             continue
@@ -188,10 +176,8 @@ def _stock_answers(cell: Cell) -> dict[int, _StockAnswer]:
         if given.mean() > 0.5 and excess >= least and typical and not explained:
             text = answers[int(spelt[own[given.argmax()]])].strip()
             wrongly = own[given & ~keyed][:EXAMPLES]
-            stock_answers[index] = _StockAnswer(
-                text, int(given.sum()), int(keyed.sum()), len(own), wrongly
-            )
-    return stock_answers
+            stock[index] = _StockAnswer(text, int(given.sum()), int(keyed.sum()), len(own), wrongly)
+    return stock
 
 
 _FRACTIONS = Need("The scores{of} are not fractions.", lambda c: np.full(len(c.models), c.fraction))
@@ -235,14 +221,8 @@ def _merit(cell: Cell) -> Floats:
 def _at_an_end(study: Study, cell: Cell, near: Bools, end: str, remedy: str) -> Iterator[Flaw]:
     if cell.fraction and (chosen := near & (cell.summaries.n >= 10)).any():
         scores = _scores(study, cell, chosen)
-        yield Flaw(
-            "warning" if chosen.mean() >= 0.5 else "note",
-            cell,
-            f"{wording.listing(scores)} {'is' if len(scores) == 1 else 'are'} at the {end} "
-            "of the test, where it can hardly tell models apart",
-            remedy,
-            {cell.models[i]: cell.summaries.n[i] for i in np.flatnonzero(chosen)},
-            scores,
-            count=len(scores),
-            weight=float(chosen.mean()),
-        )
+        message = f"{wording.listing(scores)} {'is' if len(scores) == 1 else 'are'} at the {end} "
+        message += "of the test, where it can hardly tell models apart"
+        sizes, share = by_model(cell, cell.summaries.n, chosen), float(chosen.mean())
+        severity: Severity = "warning" if share >= 0.5 else "note"
+        yield Flaw(severity, cell, message, remedy, sizes, scores, len(scores), weight=share)

@@ -15,12 +15,7 @@ from scorecheck.stats.contrasts import Estimate, mean
 from scorecheck.stats.label_balance import levels
 from scorecheck.stats.sample import ratio
 from scorecheck.study import Cell, Study
-from scorecheck.study.checks.cells import (
-    Flaw,
-    Need,
-    cell_check,
-    held,
-)
+from scorecheck.study.checks.cells import Flaw, Need, cell_check, held
 from scorecheck.study.checks.conclusions import Conclusions
 
 _REMEDY = "Run `scorecheck judges`, and use its corrected scores."

@@ -6,18 +6,15 @@ import numpy as np
 
 from scorecheck.core import wording
 from scorecheck.core.checks import Order, Question
+from scorecheck.core.result import Severity
 from scorecheck.stats import Floats
 from scorecheck.stats.paired import ends_of
 from scorecheck.stats.sample import ratio
 from scorecheck.study import Cell, Study
-from scorecheck.study.checks.cells import (
-    ITEMS,
-    Flaw,
-    Need,
-    cell_check,
-)
+from scorecheck.study.checks.cells import ITEMS, Flaw, Need, cell_check
 from scorecheck.study.checks.conclusions import TRIFLE, Conclusions
 
+_WHOLE_LOG = "Get the complete, unedited log. Figures here come from the rows, where there are any."
 _SUMMARIES = Need(
     "There is no harness's summary{of} to set against the rows.",
     lambda cell: np.isin(cell.models, list(cell.reported)),
@@ -77,14 +74,9 @@ def summary_mismatch(study: Study, cell: Cell, conclusions: Conclusions) -> Iter
                     f"its log holds {rows:,}"
                 )
     if messages:
-        yield Flaw(
-            "blocker" if grave else "warning",
-            cell,
-            next(iter(messages.values())),
-            "Get the complete, unedited log. Figures here come from the rows, where there are any.",
-            dict.fromkeys(messages, 1),
-            list(messages.values()),
-        )
+        severity: Severity = "blocker" if grave else "warning"
+        examples, models = [*messages.values()], dict.fromkeys(messages, 1)
+        yield Flaw(severity, cell, examples[0], _WHOLE_LOG, models, examples)
 
 
 def _raw_means(cell: Cell) -> Floats:
@@ -95,14 +87,8 @@ def _raw_means(cell: Cell) -> Floats:
 
 def _rows(study: Study, cell: Cell, model: str) -> int:
     """The items that the same run logged for this benchmark, under any metric."""
-    return max(
-        (
-            int(other.sample.n[other.models.index(model)])
-            for other in study.cells
-            if other.key.benchmark == cell.key.benchmark and model in other.models
-        ),
-        default=0,
-    )
+    own = (c for c in study.cells if c.key.benchmark == cell.key.benchmark and model in c.models)
+    return max(int(other.sample.n[other.models.index(model)]) for other in own)
 
 
 @cell_check(Question.ARTEFACT, Order.SYMPTOM, needs=ITEMS, rivals=True)
@@ -135,12 +121,6 @@ def duplicate_model(study: Study, cell: Cell, conclusions: Conclusions) -> Itera
             counts.update({cell.models[i]: differ for i in (a, b)})
     if messages:
         more = f", and {wording.count(len(messages) - 1, 'more pair')} likewise"
-        yield Flaw(
-            "warning",
-            cell,
-            messages[0] + more if messages[1:] else messages[0],
-            "Check that the models differ: that an adapter loaded, and no cache is stale.",
-            counts,
-            messages,
-            count=len(messages),
-        )
+        message = messages[0] + more if messages[1:] else messages[0]
+        remedy = "Check that the models differ: that an adapter loaded, and no cache is stale."
+        yield Flaw("warning", cell, message, remedy, counts, messages, len(messages))

@@ -7,6 +7,7 @@ import numpy as np
 
 from scorecheck.core import wording
 from scorecheck.core.checks import Clear, Order, Question
+from scorecheck.core.result import Severity
 from scorecheck.data.outcomes import Outcome
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.missingness import are_few
@@ -15,18 +16,19 @@ from scorecheck.study import Cell, Study
 from scorecheck.study.checks.cells import (
     ITEMS,
     Flaw,
+    by_model,
     cell_check,
-    examples_of,
-    how_many,
+    lost_replies,
     shared,
+    worst_first,
 )
 from scorecheck.study.checks.conclusions import BLOCKING, HARMLESS, Conclusions, overturned
-from scorecheck.study.checks.replies import worst_first
 from scorecheck.study.gaps import Gaps, gaps_in
 from scorecheck.study.missing import ABSENT, FAILED, UNFINISHED, Missing
 
 _MOST_CELLS = 2_000_000  # pairs times items, beyond which only the pairs that could block are read
 _WORST_MODELS = 5
+_DONE = (None, "success")  # as the status of a run
 # What happened, and what to do. Only a failure that was not the system's may be tried again.
 _WORDS = {
     Outcome.INFRASTRUCTURE: ("were lost to the infrastructure", "Rerun just those"),
@@ -47,17 +49,10 @@ def own_failures(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator
     Example: an agent reaches its step limit on 12 of 100 tasks, and gets the worst score on those.
     """
     if (rows := cell.outcomes == Outcome.SYSTEM).any():
-        counts = cell.count(rows)
-        order, severity = worst_first(cell, rows, np.zeros(len(counts), dtype=np.int32))
-        verb = "count as its own failures" + _such_as(cell, rows, order[0])
-        yield Flaw(
-            severity,
-            cell,
-            how_many(study, cell, counts, order, verb),
-            "They count in its score. Read a few, to see what it ran out of or got wrong.",
-            {cell.models[i]: counts[i] for i in order},
-            examples_of(study, cell, rows, order),
-        )
+        harm = np.full(len(cell.models), HARMLESS)
+        verb = "count as its own failures" + _such_as(cell, rows, worst_first(cell, rows, harm)[0])
+        remedy = "They count in its score. Read a few, to see what it ran out of or got wrong."
+        yield lost_replies(study, cell, rows, harm, verb, remedy)
 
 
 def _such_as(cell: Cell, rows: Bools, model: int) -> str:
@@ -142,12 +137,9 @@ def _to_gaps(missing: Missing, conclusions: Conclusions, logged: Floats) -> Ints
         tipped |= overturned(gaps, read.in_favour, claims_only=calm)
         if gaps.run_variance.any():  # many missing replies must not hide in the runs' luck
             steady = replace(missing, cell=replace(cell, reruns={}))
-            plain = gaps_in(
-                steady.cell, gaps.first, gaps.second, replace(gaps.rule, resamples=None)
-            )
-            tipped |= (
-                overturned(plain, steady.readings(plain).against, claims_only=True) & ~read.few
-            )
+            plain = gaps_in(steady.cell, gaps.first, gaps.second, gaps.rule.analytic)
+            against = steady.readings(plain).against
+            tipped |= overturned(plain, against, claims_only=True) & ~read.few
         tipped |= np.isnan(gaps.estimate) & (logged[gaps.first] + logged[gaps.second] > 0)
         pairs = np.array([gaps.first, gaps.second])[:, tipped]
         blamed, rivals = np.take_along_axis(pairs, np.argsort(-counts[pairs], axis=0), axis=0)
@@ -164,8 +156,8 @@ def _affected(gaps: Gaps, counts: Floats) -> Gaps:
 
 
 def _failed(study: Study, cell: Cell, rows: Bools, harm: Ints) -> Flaw:
-    counts, (order, severity) = cell.count(rows), worst_first(cell, rows, harm)
-    own = cell.model_of == (worst := order[0])
+    counts, worst = cell.count(rows), worst_first(cell, rows, harm)[0]
+    own = cell.model_of == worst
     kinds = [Outcome(kind) for kind in np.unique(cell.outcomes[rows])]
     verb, remedy = _WORDS[kinds[0] if len(kinds) == 1 else Outcome.UNATTRIBUTED]
     if kinds[1:] and Outcome.UNATTRIBUTED not in kinds:
@@ -176,15 +168,8 @@ def _failed(study: Study, cell: Cell, rows: Bools, harm: Ints) -> Flaw:
         span = " to ".join(wording.score(v / (total + counts)[worst], True) for v in ends)
         name = study.short[cell.models[worst]]
         remedy += f". They are left out; with them, {name} would score {span}"
-    return Flaw(
-        severity,
-        cell,
-        how_many(study, cell, counts, order, verb + _such_as(cell, rows, worst)),
-        remedy + ".",
-        {cell.models[i]: counts[i] for i in order},
-        examples_of(study, cell, rows, order),
-        weight=float(counts[worst] / cell.replies[worst]),
-    )
+    flaw = lost_replies(study, cell, rows, harm, verb + _such_as(cell, rows, worst), f"{remedy}.")
+    return replace(flaw, weight=float(counts[worst] / cell.replies[worst]))
 
 
 @cell_check(Question.ARTEFACT, needs=ITEMS, again=True)
@@ -198,27 +183,13 @@ def incomplete_run(study: Study, cell: Cell, conclusions: Conclusions) -> Iterat
     if cell.rows.is_empty():
         return
     not_run = cell.count(cell.outcomes == Outcome.NOT_RUN)
-    stopped = [
-        index
-        for index, model in enumerate(cell.models)
-        if not_run[index] or cell.runs[model].status not in (None, "success")
-    ]
-    if not stopped:
-        return
-    states = {
-        cell.models[i]: f"{not_run[i]:,.0f} of {cell.replies[i]:,.0f} replies not run"
-        if not_run[i]
-        else f"status {cell.runs[cell.models[i]].status}"
-        for i in stopped
-    }
-    phrases = [f"{study.short[model]} ({state})" for model, state in states.items()]
-    harm = harm_by_kind(cell, conclusions)[UNFINISHED]
-    yield Flaw(
-        "blocker" if conclusions.gated or (harm == BLOCKING).any() else "warning",
-        cell,
-        f"The run of {wording.listing(phrases)} did not finish",
-        "Finish it: the items done first may be the quick and easy ones.",
-        {cell.models[i]: np.nan_to_num(cell.summaries.n[i]) for i in stopped},
-        phrases,
-        count=len(phrases),
-    )
+    states = {m: f"status {run.status}" for m, run in cell.runs.items() if run.status not in _DONE}
+    for i in np.flatnonzero(not_run):
+        states[cell.models[i]] = f"{not_run[i]:,.0f} of {cell.replies[i]:,.0f} replies not run"
+    if runs := [f"{study.short[m]} ({states[m]})" for m in cell.models if m in states]:
+        blocks = conclusions.gated or BLOCKING in harm_by_kind(cell, conclusions)[UNFINISHED]
+        message = f"The run of {wording.listing(runs)} did not finish"
+        remedy = "Finish it: the items done first may be the quick and easy ones."
+        sizes = by_model(cell, cell.summaries.n, np.isin(cell.models, [*states]))
+        severity: Severity = "blocker" if blocks else "warning"
+        yield Flaw(severity, cell, message, remedy, sizes, runs, len(runs))

@@ -1,6 +1,7 @@
 """Replies that were scored, though they were empty, cut short or unreadable."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,6 @@ import polars as pl
 
 from scorecheck.core import wording
 from scorecheck.core.checks import Clear, Order, Question
-from scorecheck.core.result import Severity
 from scorecheck.data.outcomes import Outcome
 from scorecheck.data.schema import TRUNCATING, optional, text
 from scorecheck.stats import Bools, Floats, Ints
@@ -22,12 +22,12 @@ from scorecheck.study.checks.cells import (
     Flaw,
     Need,
     cell_check,
-    examples_of,
     held,
-    how_many,
+    lost_replies,
     shared,
+    worst_first,
 )
-from scorecheck.study.checks.conclusions import BLOCKING, Conclusions, Shift
+from scorecheck.study.checks.conclusions import Conclusions, Shift
 from scorecheck.study.checks.settings import Budget, smaller_budgets
 
 _COST_OF_BUDGET = "They count in its score, as what the smaller budget costs."
@@ -154,23 +154,14 @@ def _gave_an_option(cell: Cell) -> Bools:
     return cell.where(text("answer").is_in(options) & brief)
 
 
-def worst_first(cell: Cell, rows: Bools, harm: Ints) -> tuple[list[int], Severity]:
-    """The models that have any of these rows, and how serious the first one's are."""
-    share = ratio(cell.count(rows), cell.replies, 0.0)
-    order = [int(i) for i in np.lexsort((-share, -harm)) if share[i]]
-    if harm[order[0]] == BLOCKING:
-        return order, "blocker"
-    return order, "warning" if harm[order[0]] or share.max() >= 0.02 else "note"
-
-
 def _flaws(
     study: Study, cell: Cell, conclusions: Conclusions, status: str, verb: str, remedy: str
 ) -> Iterator[Flaw]:
     if not (losses := _losses(cell, conclusions)) or not (loss := losses.kinds.get(status)):
         return
-    counts, (order, severity) = cell.count(loss.rows), worst_first(cell, loss.rows, loss.harm)
-    name, message = study.short[cell.models[order[0]]], how_many(study, cell, counts, order, verb)
-    sound = ~losses.lost & ~np.isnan(cell.row_scores) & (cell.model_of == order[0])
+    worst = worst_first(cell, loss.rows, loss.harm)[0]
+    name = study.short[cell.models[worst]]
+    sound = ~losses.lost & ~np.isnan(cell.row_scores) & (cell.model_of == worst)
     if sound.sum() >= 10:
         got, replies = float(cell.row_scores[sound].sum()), int(sound.sum())
         outcome = (
@@ -180,19 +171,12 @@ def _flaws(
         )
         others = wording.count(replies, "other reply", "other replies")
         remedy += f". Of its {others}, {name} {outcome}"
-    remedy += "."
-    if budget := losses.budgets.get(order[0]):
-        message += f": {name}'s {budget.words}"
+    flaw = lost_replies(study, cell, loss.rows, loss.harm, verb, f"{remedy}.")
+    if budget := losses.budgets.get(worst):
         remedy = _COST_OF_BUDGET if budget.under_test else _EVEN_BUDGETS
-    yield Flaw(
-        "note" if severity == "warning" and loss.meant else severity,
-        cell,
-        message,
-        remedy,
-        {cell.models[i]: counts[i] for i in order},
-        examples_of(study, cell, loss.rows, order),
-        weight=loss.size,
-    )
+        flaw = replace(flaw, message=f"{flaw.message}: {name}'s {budget.words}", remedy=remedy)
+    severity = "note" if flaw.severity == "warning" and loss.meant else flaw.severity
+    yield replace(flaw, severity=severity, weight=loss.size)
 
 
 class ScoreBounds:

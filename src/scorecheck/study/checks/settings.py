@@ -5,7 +5,7 @@ is compared with itself, and a confound between different models.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -19,12 +19,7 @@ from scorecheck.data.settings import NO_MODEL, SETTINGS, TOKEN_BUDGETS, Setting
 from scorecheck.stats import Bools, Ints
 from scorecheck.study import Cell, Study
 from scorecheck.study.changes import Change, Records, RunSettings, change_in
-from scorecheck.study.checks.cells import (
-    Flaw,
-    Need,
-    cell_check,
-    shared,
-)
+from scorecheck.study.checks.cells import Flaw, Need, cell_check, shared
 from scorecheck.study.checks.conclusions import BLOCKING, Conclusions, overturned
 from scorecheck.study.gaps import gaps_in
 from scorecheck.study.items import encode
@@ -62,9 +57,8 @@ _SYSTEM = Need("No settings{of} are recorded.", partial(_recorded, grading=False
 @shared
 def _changes(cell: Cell, conclusions: Conclusions) -> list[_PairChange]:
     gaps = conclusions.by_cell.get(cell)
-    return _changes_between(
-        conclusions.study, cell, None if gaps is None else (gaps.first, gaps.second)
-    )
+    pairs = None if gaps is None else (gaps.first, gaps.second)
+    return _changes_between(conclusions.study, cell, pairs)
 
 
 @cell_check(Question.ARTEFACT, Order.MEANING, needs=_INSTRUMENT, rivals=True, again=True)
@@ -258,11 +252,8 @@ def varies(cell: Cell, column: str) -> Bools:
 def _rekeyed(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """A flaw where the runs' answer keys differ, and a verdict rests on those items."""
     gaps = conclusions.by_cell.get(cell)
-    if (
-        gaps is None
-        or (cell.replies > 0).sum() < 2
-        or len({run.harness for run in cell.runs.values()}) > 1
-    ):
+    harnesses = {run.harness for run in cell.runs.values()}
+    if gaps is None or (cell.replies > 0).sum() < 2 or len(harnesses) > 1:
         return
     if not (changed := varies(cell, "gold")).any():
         return
@@ -270,24 +261,14 @@ def _rekeyed(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Fla
     unmoved = reply in cell.rows.columns and varies(cell, reply)[changed].mean() < 0.5
     if changed.mean() > 0.5 and not unmoved:  # the options were shuffled, and the replies followed
         return
-    rest = gaps_in(
-        cell.among(~changed), gaps.first, gaps.second, replace(gaps.rule, resamples=None)
-    )
-    moved = gaps.moved(np.nan_to_num(rest.estimate) - gaps.estimate)
-    tipped = overturned(gaps, moved, claims_only=True) | gaps.distorted(
-        moved.estimate - gaps.estimate
-    )
-    tipped &= gaps.paired
+    rest = gaps_in(cell.among(~changed), gaps.first, gaps.second, gaps.rule.analytic)
+    moved = gaps.moved(shift := np.nan_to_num(rest.estimate) - gaps.estimate)
+    tipped = (overturned(gaps, moved, claims_only=True) | gaps.distorted(shift)) & gaps.paired
     tips = np.zeros((len(cell.models),) * 2, dtype=bool)
     tips[gaps.first[tipped], gaps.second[tipped]] = True
     if (conclusions.harm_of(cell, tips) == BLOCKING).any():
-        yield Flaw(
-            "blocker",
-            cell,
-            f"The runs were not measured alike: the answer key differs on {changed.sum():,} of "
-            f"{len(changed):,} items, and the gap rests on those",
-            "Score both runs against the same key.",
-            dict.fromkeys(cell.models, int(changed.sum())),
-            [f"item {item}" for item in cell.items.ids.filter(changed).head(EXAMPLES)],
-            count=changed.sum(),
-        )
+        message = f"The runs were not measured alike: the answer key differs on {changed.sum():,} "
+        message += f"of {len(changed):,} items, and the gap rests on those"
+        examples = [f"item {item}" for item in cell.items.ids.filter(changed).head(EXAMPLES)]
+        remedy, n = "Score both runs against the same key.", int(changed.sum())
+        yield Flaw("blocker", cell, message, remedy, dict.fromkeys(cell.models, n), examples, n)

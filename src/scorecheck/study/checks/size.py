@@ -8,16 +8,19 @@ import polars as pl
 
 from scorecheck.core import wording
 from scorecheck.core.checks import Order, Question
+from scorecheck.core.result import Severity
 from scorecheck.data.schema import text
-from scorecheck.stats import Bools, dependence
+from scorecheck.stats import dependence
 from scorecheck.stats.power import detectable_gap
 from scorecheck.study import Cell, Study
 from scorecheck.study.checks.cells import (
     Flaw,
     Need,
+    by_model,
     cell_check,
     concluded,
     held,
+    names_of,
 )
 from scorecheck.study.checks.conclusions import Conclusions
 from scorecheck.study.clusters import ID, QUESTION, own_clusters
@@ -26,15 +29,6 @@ from scorecheck.study.planning import noise_of
 
 TO_RANK, TO_DECIDE = 250, 500
 ENOUGH_CLUSTERS = 20  # the fewest for which coverage is validated
-
-
-def _each(cell: Cell, chosen: Bools) -> dict[str, float]:
-    sizes = np.nan_to_num(cell.summaries.n)
-    return {cell.models[i]: sizes[i] for i in np.flatnonzero(chosen)}
-
-
-def _names(study: Study, cell: Cell, chosen: Bools) -> list[str]:
-    return [study.short[cell.models[i]] for i in np.flatnonzero(chosen)]
 
 
 @cell_check(Question.ARTEFACT, Order.MEANING)
@@ -47,13 +41,11 @@ def chosen_items(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator
     """
     settings = [cell.runs[model].settings for model in cell.models]
     if (banked := np.array([bool(own.get("bank")) for own in settings])).any():
-        yield Flaw(
-            "blocker" if any(own.get("adaptive") for own in settings) else "warning",
-            cell,
-            "The items were chosen by a bank, so their plain mean is not the benchmark's score",
-            "Estimate that with `scorecheck scores --bank BANK`.",
-            _each(cell, banked),
-        )
+        severity: Severity = "blocker" if any(s.get("adaptive") for s in settings) else "warning"
+        message = "The items were chosen by a bank, so their plain mean is not the benchmark's "
+        message += "score"
+        remedy = "Estimate that with `scorecheck scores --bank BANK`."
+        yield Flaw(severity, cell, message, remedy, by_model(cell, cell.summaries.n, banked))
 
 
 @cell_check(Question.METHOD, Order.LIMIT)
@@ -65,7 +57,7 @@ def summary_only(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator
     bare = (cell.replies == 0) & ~cell.itemised
     if not bare.any():
         return
-    names = _names(study, cell, bare)
+    names = names_of(study, cell, bare)
     unknown = np.isnan(cell.interval(0.95)[0]) & bare
     effect = "its replies" if len(names) == 1 else "their replies"
     if conclusions.comparing:
@@ -80,16 +72,10 @@ def summary_only(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator
         message += ". With no item count, intervals cover the spread between runs alone"
     if unknown.any():
         message += ". With no standard error or usable item count, the uncertainty is unknown"
-    yield Flaw(
-        "warning" if conclusions.comparing or unknown.any() else "note",
-        cell,
-        message,
-        "Supply per-item results (in lm-eval, --log_samples); a paired test is much sharper.",
-        _each(cell, bare),
-        names,
-        count=len(names),
-        weight=float(not unknown.any()),
-    )
+    severity: Severity = "warning" if conclusions.comparing or unknown.any() else "note"
+    remedy = "Supply per-item results (in lm-eval, --log_samples); a paired test is much sharper."
+    sizes, weight = by_model(cell, cell.summaries.n, bare), float(not unknown.any())
+    yield Flaw(severity, cell, message, remedy, sizes, names, len(names), weight)
 
 
 @cell_check(
@@ -111,26 +97,16 @@ def cluster_sensitive(study: Study, cell: Cell, conclusions: Conclusions) -> Ite
     if subjects is None or len(subjects[1]) < 2:
         return
     design = replace(cell.design, clusters=own_clusters(subjects[0]))
-    rule = replace(gaps.rule, resamples=None)
-    again = gaps_in(cell, gaps.first[decided], gaps.second[decided], rule, design)
-    changed = again.verdicts != gaps.verdicts[decided]
-    if changed.any():
-        pairs = [
-            (cell.models[a], cell.models[b])
-            for a, b in zip(again.first[changed], again.second[changed], strict=True)
-        ]
-        phrases = [f"{study.short[b]} against {study.short[a]}" for a, b in pairs]
-        which = f"{len(phrases):,} of {len(gaps):,} verdicts" if len(gaps) > 1 else "The verdict"
-        yield Flaw(
-            "warning" if len(subjects[1]) >= 10 else "note",
-            cell,
-            f"{which} would change if the {len(subjects[1])} subjects, not the items, were taken "
-            "as the sample",
-            "To generalise to other subjects, add --cluster subject.",
-            dict.fromkeys((model for pair in pairs for model in pair), 1),
-            phrases,
-            count=len(phrases),
-        )
+    again = gaps_in(cell, gaps.first[decided], gaps.second[decided], gaps.rule.analytic, design)
+    changed = [*map(again.at, np.flatnonzero(again.verdicts != gaps.verdicts[decided]).tolist())]
+    if pairs := [f"{study.short[g.candidate]} against {study.short[g.baseline]}" for g in changed]:
+        which = f"{len(pairs):,} of {len(gaps):,} verdicts" if len(gaps) > 1 else "The verdict"
+        message = f"{which} would change if the {len(subjects[1])} subjects, not the items, were "
+        message += "taken as the sample"
+        remedy = "To generalise to other subjects, add --cluster subject."
+        severity: Severity = "warning" if len(subjects[1]) >= 10 else "note"
+        models = {model: 1 for gap in changed for model in (gap.baseline, gap.candidate)}
+        yield Flaw(severity, cell, message, remedy, models, pairs, len(pairs))
 
 
 @cell_check(Question.NOISE, Order.LIMIT)
@@ -145,17 +121,11 @@ def few_clusters(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator
     if few.any():
         clusters = cell.sample.clusters[few].min()
         labels = cell.labels(cell.clustered_by or study.options.cluster or "cluster")
-        yield Flaw(
-            "warning",
-            cell,
-            f"The items fall into only {wording.count(clusters, 'cluster')}, which is few: "
-            f"below {ENOUGH_CLUSTERS}, intervals are rough",
-            "Add clusters (more passages or subjects), not more items in each.",
-            {cell.models[i]: cell.sample.clusters[i] for i in np.flatnonzero(few)},
-            labels[1] if labels else (),
-            count=clusters,
-            weight=-clusters,
-        )
+        message = f"The items fall into only {wording.count(clusters, 'cluster')}, which is few: "
+        message += f"below {ENOUGH_CLUSTERS}, intervals are rough"
+        remedy = "Add clusters (more passages or subjects), not more items in each."
+        counts, names = by_model(cell, cell.sample.clusters, few), labels[1] if labels else ()
+        yield Flaw("warning", cell, message, remedy, counts, names, clusters, weight=-clusters)
 
 
 @cell_check(Question.NOISE, Order.LIMIT)
@@ -179,21 +149,13 @@ def few_items(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Fl
             f"With {wording.count(n, 'item')}, the smallest gap that this test can reliably see "
             f"is about {wording.points(gap, cell.fraction)}"
         )
-    advice = f"the usual advice is {TO_RANK} items to rank models and {TO_DECIDE} to decide"
-    yield Flaw(
-        "warning" if n < TO_RANK else "note",
-        cell,
-        f"{message}; {advice}",
-        "Add items: `scorecheck power` says how many a given gap needs.",
-        dict.fromkeys(cell.models, n),
-        [
-            f"{study.short[m]}: {wording.count(size, 'item')}"
-            for m, size in _each(cell, cell.summaries.n > 0).items()
-        ],
-        count=n,
-        weight=-n,
-        alike=True,
-    )
+    message += f"; the usual advice is {TO_RANK} items to rank models and {TO_DECIDE} to decide"
+    remedy = "Add items: `scorecheck power` says how many a given gap needs."
+    sized = by_model(cell, cell.summaries.n, cell.summaries.n > 0).items()
+    examples = [f"{study.short[model]}: {wording.count(size, 'item')}" for model, size in sized]
+    severity: Severity = "warning" if n < TO_RANK else "note"
+    counts = dict.fromkeys(cell.models, n)
+    yield Flaw(severity, cell, message, remedy, counts, examples, n, weight=-n, alike=True)
 
 
 @cell_check(Question.METHOD, Order.LIMIT)
@@ -204,22 +166,14 @@ def single_run(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[F
     Example: at temperature 1 a model scores 71%, and 68% when it is run again.
     """
     warm = cell.where(text("temperature").cast(pl.Float64, strict=False) > 0, "temperature")
-    sampled = np.array(
-        [cell.runs[m].settings.get("sampled") not in (None, False) for m in cell.models]
-    )
-    once = (sampled | (cell.count(warm) > 0)) & cell.itemised & (cell.repeats == 1)
-    if once.any():
-        names = _names(study, cell, once)
-        yield Flaw(
-            "note",
-            cell,
-            f"The answers of {wording.listing(names, 3)} were sampled, and each item was run once, "
-            "so a rerun will give another score",
-            "Repeat each item three or more times, or set the temperature to 0.",
-            _each(cell, once),
-            names,
-            count=len(names),
-        )
+    sampled = [cell.runs[m].settings.get("sampled") not in (None, False) for m in cell.models]
+    once = (np.array(sampled) | (cell.count(warm) > 0)) & cell.itemised & (cell.repeats == 1)
+    if names := names_of(study, cell, once):
+        message = f"The answers of {wording.listing(names, 3)} were sampled, and each item was run "
+        message += "once, so a rerun will give another score"
+        remedy = "Repeat each item three or more times, or set the temperature to 0."
+        sizes = by_model(cell, cell.summaries.n, once)
+        yield Flaw("note", cell, message, remedy, sizes, names, len(names))
 
 
 def _with_suites(conclusions: Conclusions) -> Iterator[tuple[Cell, Conclusions]]:
@@ -242,14 +196,9 @@ def clustered(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Fl
     what = f"items with {alike}, whose {moving} move together,"
     if cell.clustered_by == QUESTION:
         what = "identical questions"
-    yield Flaw(
-        "note",
-        cell,
-        f"The {items:,} items count as {clusters:,} clusters: {what} are not independent",
-        "Name another column with --cluster, or say --cluster none.",
-        dict.fromkeys(cell.models, clusters),
-        count=clusters,
-    )
+    message = f"The {items:,} items count as {clusters:,} clusters: {what} are not independent"
+    remedy = "Name another column with --cluster, or say --cluster none."
+    yield Flaw("note", cell, message, remedy, dict.fromkeys(cell.models, clusters), count=clusters)
 
 
 @cell_check(Question.METHOD, Order.LAST)
@@ -268,11 +217,7 @@ def run_effect(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[F
     if not (varied := varied & (spread.count > 1)).any():
         return
     size = wording.points(float(np.sqrt(spread.variance[varied].mean())), cell.fraction)
-    yield Flaw(
-        "note",
-        cell,
-        f"Whole runs of {wording.listing(_names(study, cell, varied), 3)} differ by about {size} "
-        "(standard deviation), and the intervals allow for that",
-        "More runs narrow this part of an interval; more items do not.",
-        {cell.models[i]: spread.count[i] for i in np.flatnonzero(varied)},
-    )
+    message = f"Whole runs of {wording.listing(names_of(study, cell, varied), 3)} differ by about "
+    message += f"{size} (standard deviation), and the intervals allow for that"
+    remedy = "More runs narrow this part of an interval; more items do not."
+    yield Flaw("note", cell, message, remedy, by_model(cell, spread.count, varied))

@@ -71,12 +71,10 @@ _USAGE = (shared.MODEL, KEY[0], *columns("number", "tokens", "cost", "latency", 
 def report(facts: Comparison) -> Result:
     rule, one_pair = facts.gaps[0].rule, len(facts.pairs) == 1
     headline, backing = verdict.summarise(facts)
+    open_gap = facts.cheapest_to_settle
+    advice = [shared.how_to_settle(facts.study, open_gap)] if open_gap else []
     if one_pair and (twins := facts.found(duplicate_model)):
         advice = [twins.remedy]
-    else:
-        advice = (
-            [shared.how_to_settle(facts.study, gap)] if (gap := facts.cheapest_to_settle) else []
-        )
     what = "this gap" if one_pair else "these gaps"
     headline, steps = conclude(what, headline, advice, facts.caveats)
     findings = ["The intervals allow for repeated looks."] if rule.sequential else []
@@ -166,10 +164,9 @@ def _gap_rows(gaps: Gaps, **more: Any) -> list[Row]:
 def _comparison_rows(gaps: Gaps) -> list[Row]:
     """A row for each pair, those among the best models first."""
     ratios = dict(zip(("ratio", "ratio_low", "ratio_high"), gaps.rate_ratios, strict=True))
-    paired, place = gaps.paired & (gaps.n > 0), np.argsort(gaps.cell.best_first)
-    rows = _gap_rows(
-        gaps, n_needed=gaps.needed, n_up=gaps.ups, n_down=gaps.downs, paired=paired, **ratios
-    )
+    counts = {"n_needed": gaps.needed, "n_up": gaps.ups, "n_down": gaps.downs}
+    rows = _gap_rows(gaps, paired=gaps.paired & (gaps.n > 0), **counts, **ratios)
+    place = np.argsort(gaps.cell.best_first)
     return [rows[i] for i in np.lexsort(np.sort([place[gaps.first], place[gaps.second]], axis=0))]
 
 

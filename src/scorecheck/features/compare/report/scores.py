@@ -53,9 +53,7 @@ def report(facts: Scores) -> Result:
     means = [f"{group} is the mean over {_MEAN_OVER[over]}." for group, over in groups.items()]
     tables = {"scores": Table.of("Scores", _SCORES, rows)}
     tables |= shared.overall_table(study, facts.scores.__getitem__)
-    if named := [
-        each.cell.table_row(count=each.number, **each._asdict()) for each in facts.failures
-    ]:
+    if named := [own.cell.table_row(count=own.number, **own._asdict()) for own in facts.failures]:
         tables["failures"] = Table.of("Named failures", _FAILURES, named)
     return Result(
         analysis="scores",
