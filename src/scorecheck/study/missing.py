@@ -14,11 +14,11 @@ import numpy as np
 import polars as pl
 
 from scorecheck.data.outcomes import Outcome
-from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats import Bools, Floats
 from scorecheck.stats.missingness import are_even, are_few, could_hide, flattered
 from scorecheck.stats.sample import ratio
 from scorecheck.study.cell import Cell
-from scorecheck.study.gaps import Gaps, gaps_in
+from scorecheck.study.gaps import Gaps, gaps_between
 
 # The caveat for each way of being missing. A user who accepts one has those replies left out.
 FAILED, ABSENT, UNFINISHED = "errors", "different_items", "incomplete_run"
@@ -42,7 +42,7 @@ class Missing:
 
     @classmethod
     def of(cls, cell: Cell, accept: Collection[str] = ()) -> Self | None:
-        """None if nothing is missing, apart from the kinds that are accepted."""
+        """A cell's missing replies. None if there are none, but of the kinds that are accepted."""
         if cell.rows.is_empty():
             return None
         outcomes, lost = cell.outcomes, np.isnan(cell.row_scores)
@@ -54,8 +54,8 @@ class Missing:
         doubted = failed & (outcomes == Outcome.UNATTRIBUTED)
         grades = np.nan_to_num(cell.rows["score"].to_numpy(), nan=cell.extremes[0])
         # Many requests that fail for every model leave part of the test as good as not run.
-        told = failed & ~doubted | failed & cell.where(pl.col("error").is_not_null(), "error")
-        broken = cell.by_item(told).sum(axis=0) > 0
+        reported = failed & ~doubted | failed & cell.where(pl.col("error").is_not_null(), "error")
+        broken = cell.by_item(reported).sum(axis=0) > 0
         broken &= np.isnan(cell.scores).all(axis=0)
         return cls(
             cell,
@@ -90,7 +90,7 @@ class Missing:
         return np.where(replies > 0, ratio(known + total, self.scored + replies), self.cell.scores)
 
     def readings(self, gaps: Gaps) -> "Readings":
-        """``gaps`` are between models of this cell."""
+        """Some gaps of this cell again, under each reading of the missing replies."""
         parts = [
             self._readings(gaps.take(np.arange(start, min(start + _CHUNK, len(gaps)))))
             for start in range(0, len(gaps), _CHUNK)
@@ -135,12 +135,9 @@ class Missing:
 
     def _tested(self, gaps: Gaps, first: Floats, second: Floats, live: Bools) -> Gaps:
         """The same gaps, from other scores. One that rests on a summary moves by its mean."""
-        size = len(gaps)
         scores = np.where(np.tile(live, (2, 1)), np.concatenate([first, second]), np.nan)
         names = [self.cell.models[model] for model in (*gaps.first, *gaps.second)]
-        cell = replace(self.cell, scores=scores, models=names)
-        rows: Ints = np.arange(size)
-        again = gaps_in(cell, rows, size + rows, replace(gaps.rule, resamples=None))
+        again = gaps_between(self.cell, scores, names, gaps.rule.analytic)
         if gaps.rule.resamples:  # the bootstrap's interval is kept, and moved
             again = gaps.moved(again.estimate - gaps.estimate)
         return replace(again, cell=gaps.cell, rule=gaps.rule, first=gaps.first, second=gaps.second)

@@ -17,7 +17,8 @@ from scorecheck.data.measure_names import (
 from scorecheck.data.measures import Scale
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.sample import Design
-from scorecheck.study.cell import Cell, Key
+from scorecheck.study.assembly import reruns_of, summary_cell
+from scorecheck.study.cell import Cell, Key, Reported
 from scorecheck.study.clusters import (
     ID,
     QUESTION,
@@ -27,14 +28,15 @@ from scorecheck.study.clusters import (
     own_clusters,
 )
 from scorecheck.study.items import Items, encode
-from scorecheck.study.reported import Reported
-from scorecheck.study.reruns import reruns_of
 
 
 @dataclass(frozen=True)
 class Suite:
-    """``averages`` holds a cell that weighs ``items`` equally, and one that so weighs
-    ``benchmarks``. The first is absent where the numbers of items are not known."""
+    """Benchmarks that share a measure, and their averages.
+
+    ``averages`` holds a cell that weighs ``items`` equally, and one that so weighs ``benchmarks``.
+    The first is absent where the numbers of items are not known.
+    """
 
     parts: Sequence[Cell]
     averages: dict[str, Cell]
@@ -50,9 +52,15 @@ class Suite:
         sizes = {float(np.fmax.reduce(cell.summaries.n)) for cell in self.parts}
         return [*self.averages.values()][1:] if len(sizes) > 1 else []
 
+    @property
+    def other_leader(self) -> str | None:
+        """The model that scores best by benchmark, if it is not the main average's leader."""
+        first, *others = (cell.best_first[0] for cell in (self.main, *self.by_benchmark))
+        return next((self.main.models[other] for other in others if other != first), None)
+
 
 def suites_of(cells: Sequence[Cell], *, find: bool) -> list[Suite]:
-    """The largest first. With ``find``, items that recur across benchmarks may be clusters."""
+    """The cells' suites, the largest first. With ``find``, items that recur may be clusters."""
     alike: dict[Hashable, list[Cell]] = defaultdict(list)
     within = {task for cell in cells for tasks in cell.members.values() for task in tasks}
     for cell in cells:
@@ -179,7 +187,7 @@ def _weights(design: Design, size: int) -> Floats:
 
 
 def _clusters(pooled: Cell, parts: Sequence[Cell], starts: Ints, find: bool) -> Ints | None:
-    """The benchmarks' own, joined where items or clusters recur, as in translations of one test.
+    """The benchmarks' clusters, joined where items recur, as in translations of one test.
 
     It sets the pooled cell's ``clustered_by`` and ``gaps_clustered``.
     """
@@ -222,17 +230,6 @@ def _of_summaries(blank: Cell, pairs: Sequence[tuple[Cell, Ints]]) -> dict[str, 
         np.array([getattr(cell.summaries, name)[own] for cell, own in pairs])
         for name in ("estimate", "se", "n")
     )
-    none = np.empty(0, dtype=np.int32)
-    blank = replace(
-        blank,
-        rows=pl.DataFrame(),
-        model_of=none,
-        items=Items(pl.Series([], dtype=pl.String), none),
-        scores=np.empty((len(blank.models), 0)),
-        repeats=np.ones(len(blank.models)),
-        design=Design(),
-        clustered_by=None,
-    )
     averages = {}
     for name, weights in (("items", n), ("benchmarks", np.ones_like(n))):
         if (weights > 0).all():
@@ -243,8 +240,8 @@ def _of_summaries(blank: Cell, pairs: Sequence[tuple[Cell, Ints]]) -> dict[str, 
                 )
                 for m, model in enumerate(blank.models)
             }
-            averages[name] = cell = replace(blank, reported=reported)
-            cell.reruns = reruns_of(cell)
+            about = blank.runs, blank.measure, blank.scale
+            averages[name] = summary_cell(blank.key, blank.models, reported, *about)
     return averages
 
 

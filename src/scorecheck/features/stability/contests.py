@@ -1,26 +1,28 @@
-"""Each pair of models across the variants: the verdict, how often it holds, and what flips it."""
+"""Gaps across the variants: between each pair of models, and between a question's wordings."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from scorecheck.core import reporting as common
-from scorecheck.core.result import Column, Table
 from scorecheck.features.stability.panel import CHOICES, Panel
-from scorecheck.features.stability.profiles import KEY, Profile, choice_columns, levels_of, widened
-from scorecheck.stats import Floats, Ints
+from scorecheck.features.stability.profiles import Profile, widened
+from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.ranks import kendall_tau
 from scorecheck.stats.spread import Spread, mean_over
-from scorecheck.study.gaps import BETTER, UNDECIDED, VERDICTS, WORSE, Gaps, Rule, gaps_in
+from scorecheck.study.gaps import BETTER, WORSE, Gap, Gaps, Rule, gaps_between
 
 MOST_MODELS = 25  # beyond this, only the leader is set against each of the others
 Pair = tuple[Profile, Profile]  # the baseline, and the candidate
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Contest:
+    """One pair's gap under the variants that both models have."""
+
     panel: Panel
     baseline: Profile
     candidate: Profile
@@ -32,7 +34,12 @@ class Contest:
     unstable: bool = False  # the gap differs between variants by more than noise
 
     @property
+    def pair(self) -> tuple[str, str]:
+        return self.baseline.model, self.candidate.model
+
+    @property
     def holds(self) -> Ints:
+        """The places of the variants that alone give the verdict of their mean."""
         return np.flatnonzero(self.each.verdicts == self.as_run.verdicts[0])
 
     @property
@@ -61,7 +68,7 @@ class Contest:
 
 
 def pairs_among(profiles: Sequence[Profile], named: Sequence[tuple[str, str]] | None) -> list[Pair]:
-    """Unless they are named, the better model is the candidate and the top pair comes first."""
+    """The named pairs; or else all, with the better model as candidate and the top pair first."""
     held = {p.model: p for p in profiles if p.panel.counts[p.index].any()}
     if named is not None:
         return [(held[a], held[b]) for a, b in named if a in held and b in held]
@@ -70,88 +77,61 @@ def pairs_among(profiles: Sequence[Profile], named: Sequence[tuple[str, str]] | 
 
 
 def contest_of(pair: Pair, rule: Rule) -> Contest | None:
-    """On the cells that both models have."""
+    """A pair's contest, on the variants and items that both have. None if there are none."""
     panel = pair[0].panel
     scores = panel.scores[[pair[0].index, pair[1].index]]
     scores[:, np.isnan(scores).any(axis=0)] = np.nan
     variants = np.flatnonzero(~np.isnan(scores[0]).all(axis=1))
     if not len(variants):
         return None
-    scores = scores[:, variants]
+    scores, cell = scores[:, variants], replace(panel.whole, reported={})
 
-    def gaps(rows: Floats) -> Gaps:
-        """Between the first half of the rows and the second."""
-        half = len(rows) // 2
-        names = [profile.model for profile in pair for _ in range(half)]
-        cell = replace(panel.whole, scores=rows, models=names, reported={})
-        return gaps_in(cell, np.arange(half), half + np.arange(half), rule)
-
-    as_run = gaps(mean_over(scores, 1))
+    as_run = gaps_between(cell, mean_over(scores, 1), [p.model for p in pair], rule)
     spread, widening = panel.spread(scores[1] - scores[0], variants, rule.alpha / rule.family / 2)
     ends = np.array(widened(as_run.estimate[0], as_run.low[0], as_run.high[0], widening))
     ends = np.clip(ends, -1, 1) if panel.whole.fraction else ends
     se = np.sqrt(as_run.se**2 + (spread.real / len(variants) if spread else 0))
     general = replace(as_run, low=ends[:1], high=ends[1:], se=se)
-    return Contest(panel, *pair, variants, gaps(np.concatenate(scores)), as_run, general, spread)
+    names = [profile.model for profile in pair for _ in variants]
+    each = gaps_between(cell, np.concatenate(scores), names, rule)
+    return Contest(panel, *pair, variants, each, as_run, general, spread)
 
 
-def _about(contest: Contest) -> dict[str, Any]:
-    return contest.panel.key | {
-        "baseline": contest.baseline.model,
-        "candidate": contest.candidate.model,
-    }
+class Drop(NamedTuple):
+    """One model's score on the original questions, less that on their paraphrases."""
+
+    panel: Panel
+    model: str
+    gap: Gap
+    original: float
+    reworded: float
+    tau: float | None  # between the models' rankings on the two
+    written_by: str | None
 
 
-def _figures(gaps: Gaps, row: int = 0) -> dict[str, Any]:
-    figures = {name: getattr(gaps, name)[row] for name in ("estimate", "se", "low", "high", "n")}
-    return figures | {"verdict": VERDICTS[gaps.verdicts[row]]}
+def _reworded(panel: Panel) -> Bools:
+    """Which variants are paraphrases: by a column ``paraphrase``, or else by their names."""
+    if levels := panel.choices.get("paraphrase"):
+        return np.array([x.lower() not in ("original", "0", "none", "false", "no") for x in levels])
+    return np.array([bool(re.search("(?i)paraphras|reword|rephras", name)) for name in panel.names])
 
 
-_PAIR = (Column("baseline", "model", brief=True), Column("candidate", "model", brief=True))
-_VERDICT = Column("verdict", "verdict", brief=True)
-
-
-def pairs_table(contests: Sequence[Contest]) -> Table:
-    rows = [
-        _about(each)
-        | _figures(each.general)
-        | {f"as_run_{name}": value for name, value in _figures(each.as_run).items()}
-        | {f"n_{VERDICTS[v]}": (each.each.verdicts == v).sum() for v in (BETTER, WORSE, UNDECIDED)}
-        | {
-            "variants": len(each.variants),
-            "share": len(each.holds) / len(each.variants),
-            "p_varies": each.spread and each.spread.p,
-            "flipped_by": " ".join(each.culprit) if each.flips else None,
-            "worst_variant": each.panel.names[each.variants[each.adversity.argmax()]],
-        }
-        for each in contests
+def drops_in(panel: Panel, alpha: float) -> list[Drop]:
+    reworded = _reworded(panel)
+    if reworded.all() or not reworded.any():
+        return []
+    sides = np.array([mean_over(panel.scores[:, kind], 1) for kind in (reworded, ~reworded)])
+    sides[:, np.isnan(sides).any(axis=0)] = np.nan
+    models = np.flatnonzero(~np.isnan(sides[0]).all(axis=1))
+    if not (size := len(models)):
+        return []
+    names = [panel.models[index] for index in models]
+    cell, rows = replace(panel.whole, reported={}), panel.whole.rows
+    gaps = gaps_between(cell, np.concatenate(sides[:, models]), names * 2, Rule(alpha, size))
+    writers = rows["written_by"].drop_nulls().unique().to_list() if "written_by" in rows else []
+    written_by, (after, before) = ", ".join(sorted(map(str, writers))) or None, gaps.means
+    tau = kendall_tau(after, before) if size > 2 else None
+    return [
+        Drop(panel, name, gaps.at(row), before[row], after[row], tau, written_by)
+        for row, name in enumerate(names)
     ]
-    columns = [
-        *_PAIR,
-        *KEY,
-        *common.estimate_columns("difference"),
-        _VERDICT,
-        Column("as_run_low", "difference"),
-        Column("as_run_high", "difference"),
-        Column("as_run_verdict", "verdict"),
-        Column("variants", "count", brief=True),
-        Column("share", "number", brief=True),
-        *(Column(f"n_{name}", "count") for name in ("better", "worse", "undecided")),
-        Column("p_varies", "probability"),
-        Column("flipped_by", "text", brief=True),
-        Column("worst_variant", "text"),
-        common.UNIT,
-    ]
-    return Table.of("Pairs", columns, rows)
-
-
-def gaps_table(contests: Sequence[Contest]) -> Table:
-    rows = [
-        _about(each) | levels_of(each.panel, variant) | _figures(each.each, row)
-        for each in contests
-        if len(each.variants) > 1
-        for row, variant in enumerate(each.variants)
-    ]
-    columns = [*_PAIR, *common.KEY, *common.estimate_columns("difference"), _VERDICT]
-    columns += choice_columns([each.panel for each in contests])
-    return Table.of("Gaps by variant", [*columns, common.UNIT], rows)

@@ -20,6 +20,7 @@ from scorecheck.study.checks import (
 from scorecheck.study.checks.cells import flaws_table
 from scorecheck.study.checks.conclusions import Conclusions
 
+# Importing each module of checks is what declares them.
 __all__ = [
     "Conclusions", "bearing", "coverage", "flaws_table", "guessing", "judged", "mismatch",
     "missing", "replies", "settings", "size",

@@ -1,15 +1,17 @@
-"""Checks that look at one cell at a time, and how their flaws become one caveat."""
+"""Checks that look at one cell at a time, and how their flaws are put into one caveat."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from typing import NamedTuple, TypeVar
 
+import numpy as np
 import polars as pl
 
 from scorecheck.core.checks import (
     Check,
     Clear,
+    Examined,
     Finding,
     NotRun,
     Order,
@@ -17,11 +19,12 @@ from scorecheck.core.checks import (
     Question,
     registered,
 )
-from scorecheck.core.result import SEVERITIES, Column, Severity, Table
-from scorecheck.core.wording import listing
-from scorecheck.stats import Bools
+from scorecheck.core.result import EXAMPLES, SEVERITIES, Column, Severity, Table
+from scorecheck.core.wording import excerpt, listing
+from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.sample import ratio
 from scorecheck.study import Cell, Study
-from scorecheck.study.checks.conclusions import Conclusions
+from scorecheck.study.checks.conclusions import BLOCKING, Conclusions
 
 
 @dataclass(frozen=True)
@@ -36,9 +39,7 @@ class Flaw:
     examples: Sequence[str] = ()
     count: float | None = None  # the sum of ``counts``, unless given
     weight: float = 0.0  # of several flaws, the weightiest is told
-    alike: bool = (
-        False  # its figure varies a little between ways of scoring, and the point does not
-    )
+    alike: bool = False  # its figure varies between ways of scoring, and its point does not
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,7 @@ def _weighed_again(logic: Logic, conclusions: Conclusions, flaws: list[Flaw]) ->
 
 
 def _unmet(need: Need, conclusions: Conclusions) -> str:
-    """A model meets a need on a benchmark if it does under any way of scoring it."""
+    """A sentence on the models that meet a need under no way of scoring a benchmark, if any."""
     every, met = set[tuple[str | None, str]](), set[tuple[str | None, str]]()
     for cell in conclusions.cells:
         every |= {(cell.key.benchmark, cell.models[m]) for m in conclusions.deciding(cell)}
@@ -168,6 +169,11 @@ def _joined(study: Study, flaws: Sequence[Flaw], unseen: str, *, by_count: bool)
     )
 
 
+def flaws_of(examined: Examined) -> Sequence[Flaw]:
+    """What a check found in each cell. Empty for one that does not look cell by cell."""
+    return examined.outcome.flaws if isinstance(examined.outcome, _Flaws) else ()
+
+
 _COLUMNS = (
     Column("code", "label"),
     Column("severity", "label"),
@@ -182,8 +188,8 @@ def flaws_table(conclusions: Conclusions) -> Table:
     graded = [
         (max(flaw.severity, each.caveat.severity, key=SEVERITIES.index), each.check, flaw)
         for each in conclusions.examined
-        if each.caveat and isinstance(each.outcome, _Flaws)
-        for flaw in each.outcome.flaws
+        if each.caveat
+        for flaw in flaws_of(each)
     ]
     graded.sort(key=lambda each: (SEVERITIES.index(each[0]), each[1].order))
     rows = [
@@ -193,3 +199,56 @@ def flaws_table(conclusions: Conclusions) -> Table:
         for model, count in flaw.counts.items()
     ]
     return Table.of("What the checks found", _COLUMNS, rows)
+
+
+def by_model(cell: Cell, values: Floats, chosen: Bools) -> dict[str, float]:
+    """The chosen models' values, by name. One that is unknown is zero."""
+    return {cell.models[i]: np.nan_to_num(values[i]) for i in np.flatnonzero(chosen)}
+
+
+def names_of(study: Study, cell: Cell, chosen: Bools) -> list[str]:
+    return [study.short[cell.models[i]] for i in np.flatnonzero(chosen)]
+
+
+def worst_first(cell: Cell, rows: Bools, harm: Ints) -> list[int]:
+    """The models that have any of these rows, by their harm and then their share."""
+    share = ratio(cell.count(rows), cell.replies, 0.0)
+    return [int(i) for i in np.lexsort((-share, -harm)) if share[i]]
+
+
+def lost_replies(study: Study, cell: Cell, rows: Bools, harm: Ints, verb: str, remedy: str) -> Flaw:
+    """The flaw that ``39 of tuned's 60 replies are empty, and none of base's``, with examples."""
+    counts, order = cell.count(rows), worst_first(cell, rows, harm)
+    names, worst = [study.short[model] for model in cell.models], order[0]
+    rest = [f"{counts[i]:,.0f} of {names[i]}'s" for i in order[1:]]
+    if len(rest) > 2:
+        rest = [f"up to {counts[order[1:]].max():,.0f} for each of {len(rest)} other models"]
+    elif not rest and len(names) == 2 and cell.replies[1 - worst]:
+        rest = [f"none of {names[1 - worst]}'s"]
+    message = f"{counts[worst]:,.0f} of {names[worst]}'s {cell.replies[worst]:,.0f} replies {verb}"
+    if rest:
+        message += f", and {listing(rest)}"
+    common = ratio(counts, cell.replies, 0.0).max() >= 0.02
+    severity: Severity = "warning" if harm[worst] or common else "note"
+    severity = "blocker" if harm[worst] == BLOCKING else severity
+    own = {cell.models[i]: counts[i] for i in order}
+    return Flaw(severity, cell, message, remedy, own, _examples(study, cell, rows, order))
+
+
+def _examples(study: Study, cell: Cell, rows: Bools, order: Sequence[int]) -> list[str]:
+    """Examples of some rows: as many as a caveat holds, shared among the models in ``order``."""
+    lost = np.flatnonzero(rows)
+    own = [lost[cell.model_of[lost] == model] for model in order[:EXAMPLES]]
+    turns = np.argsort(np.concatenate([np.arange(len(each)) for each in own]), kind="stable")
+    chosen = np.concatenate(own)[np.sort(turns[:EXAMPLES])]
+    shown = cell.rows.select(pl.selectors.by_name("item", "error", "output", require_all=False))
+    return [
+        _example(study.short[cell.models[model]], row)
+        for model, row in zip(cell.model_of[chosen], shown[chosen].to_dicts(), strict=True)
+    ]
+
+
+def _example(model: str, row: dict[str, object]) -> str:
+    shown = row.get("error") or row.get("output")
+    detail = f": {excerpt(str(shown), 100)}" if shown else ""
+    return f"{model}, item {row['item']}{detail}"

@@ -6,18 +6,15 @@ import numpy as np
 
 from scorecheck.core import wording
 from scorecheck.core.checks import Order, Question
+from scorecheck.core.result import Severity
 from scorecheck.stats import Floats
 from scorecheck.stats.paired import ends_of
 from scorecheck.stats.sample import ratio
 from scorecheck.study import Cell, Study
-from scorecheck.study.checks.cells import (
-    ITEMS,
-    Flaw,
-    Need,
-    cell_check,
-)
+from scorecheck.study.checks.cells import ITEMS, Flaw, Need, cell_check
 from scorecheck.study.checks.conclusions import TRIFLE, Conclusions
 
+_WHOLE_LOG = "Get the complete, unedited log. Figures here come from the rows, where there are any."
 _SUMMARIES = Need(
     "There is no harness's summary{of} to set against the rows.",
     lambda cell: np.isin(cell.models, list(cell.reported)),
@@ -36,7 +33,7 @@ def summary_mismatch(study: Study, cell: Cell, conclusions: Conclusions) -> Iter
 
     Example: the summary says 82% on 500 items, but the log holds 430, which give 79%.
     """
-    told, grave = {}, False
+    messages, grave = {}, False
     raw = _raw_means(cell) if cell.reported and cell.itemised.any() else None
     for index, model in enumerate(cell.models):
         if (reported := cell.reported.get(model)) is None:
@@ -49,7 +46,7 @@ def summary_mismatch(study: Study, cell: Cell, conclusions: Conclusions) -> Iter
             counted = np.isnan(reported.n) or n <= reported.n <= asked
             if gap > max(min(reported.rounding, 5e-4), 1e-6) or not counted:
                 over = "" if np.isnan(reported.n) else f" on {wording.count(reported.n, 'item')}"
-                told[model] = (
+                messages[model] = (
                     f"{name}'s summary says {claim}{over}, but the {wording.count(n, 'item')} in "
                     f"its log give {wording.score(estimate, cell.fraction)}"
                 )
@@ -60,49 +57,38 @@ def summary_mismatch(study: Study, cell: Cell, conclusions: Conclusions) -> Iter
                 if np.isnan(reported.se)
                 else f"it is {wording.points(reported.se, cell.fraction)}"
             )
-            told[model] = f"{name}'s summary claims an error of 0 for {claim}, but {actual}"
+            messages[model] = f"{name}'s summary claims an error of 0 for {claim}, but {actual}"
         elif not cell.itemised[index] and cell.tasks and abs(reported.claimed_se - reported.se) > 0:
             claimed, implied = (
                 wording.points(each, cell.fraction) for each in (reported.claimed_se, reported.se)
             )
-            told[model] = (
+            messages[model] = (
                 f"{name}'s summary claims an error of {claimed} for {claim}, but its tasks give "
                 f"{implied}, which is used"
             )
         elif not cell.itemised[index] and not cell.tasks:
             rows = _rows(study, cell, model)
             if 0 < rows < 0.9 * reported.n:
-                told[model] = (
+                messages[model] = (
                     f"{name}'s summary says {claim} on {wording.count(reported.n, 'item')}, but "
                     f"its log holds {rows:,}"
                 )
-    if told:
-        yield Flaw(
-            "blocker" if grave else "warning",
-            cell,
-            next(iter(told.values())),
-            "Get the complete, unedited log. Figures here come from the rows, where there are any.",
-            dict.fromkeys(told, 1),
-            list(told.values()),
-        )
+    if messages:
+        severity: Severity = "blocker" if grave else "warning"
+        examples, models = [*messages.values()], dict.fromkeys(messages, 1)
+        yield Flaw(severity, cell, examples[0], _WHOLE_LOG, models, examples)
 
 
 def _raw_means(cell: Cell) -> Floats:
-    """As a harness may have counted: failed requests as wrong."""
+    """Each model's mean as a harness may have taken it, with failed requests as wrong."""
     values = cell.rows["score"].fill_null(0).to_numpy()
     return ratio(cell.count(np.ones(len(values), dtype=bool), values), cell.replies)
 
 
 def _rows(study: Study, cell: Cell, model: str) -> int:
     """The items that the same run logged for this benchmark, under any metric."""
-    return max(
-        (
-            int(other.sample.n[other.models.index(model)])
-            for other in study.cells
-            if other.key.benchmark == cell.key.benchmark and model in other.models
-        ),
-        default=0,
-    )
+    own = (c for c in study.cells if c.key.benchmark == cell.key.benchmark and model in c.models)
+    return max(int(other.sample.n[other.models.index(model)]) for other in own)
 
 
 @cell_check(Question.ARTEFACT, Order.SYMPTOM, needs=ITEMS, rivals=True)
@@ -122,7 +108,7 @@ def duplicate_model(study: Study, cell: Cell, conclusions: Conclusions) -> Itera
     # Summed squared differences: as observed, and as two unrelated models would have them.
     observed = squares + squares.T - 2 * centred @ centred.T
     expected = squares + squares.T - 2 * ratio(sums * sums.T, n, 0.0)
-    told, counts = [], {}
+    messages, counts = [], {}
     for a, b in np.argwhere(np.triu((observed < 0.02 * expected) & (n >= 20), 1)):
         gaps = cell.scores[a] - cell.scores[b]
         differ = int((np.abs(gaps) > 1e-9).sum())
@@ -131,16 +117,10 @@ def duplicate_model(study: Study, cell: Cell, conclusions: Conclusions) -> Itera
         if differ <= 0.02 * n[a, b] and n[a, b] - common >= 10:
             names = " and ".join(study.short[cell.models[i]] for i in (a, b))
             on = f"all but {differ:,} of" if differ else "all"
-            told.append(f"{names} score the same on {on} {n[a, b]:,.0f} items")
+            messages.append(f"{names} score the same on {on} {n[a, b]:,.0f} items")
             counts.update({cell.models[i]: differ for i in (a, b)})
-    if told:
-        more = f", and {wording.count(len(told) - 1, 'more pair')} likewise" * (len(told) > 1)
-        yield Flaw(
-            "warning",
-            cell,
-            told[0] + more,
-            "Check that the models differ: that an adapter loaded, and no cache is stale.",
-            counts,
-            told,
-            count=len(told),
-        )
+    if messages:
+        more = f", and {wording.count(len(messages) - 1, 'more pair')} likewise"
+        message = messages[0] + more if messages[1:] else messages[0]
+        remedy = "Check that the models differ: that an adapter loaded, and no cache is stale."
+        yield Flaw("warning", cell, message, remedy, counts, messages, len(messages))

@@ -1,6 +1,7 @@
 """Replies that were scored, though they were empty, cut short or unreadable."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +9,11 @@ import polars as pl
 
 from scorecheck.core import wording
 from scorecheck.core.checks import Clear, Order, Question
-from scorecheck.core.result import Severity
 from scorecheck.data.outcomes import Outcome
 from scorecheck.data.schema import TRUNCATING, optional, text
-from scorecheck.stats import Bools, Ints
+from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.intervals import wilson
+from scorecheck.stats.paired import ends_of
 from scorecheck.stats.sample import ratio
 from scorecheck.study import Cell, Study
 from scorecheck.study.checks.cells import (
@@ -21,11 +23,11 @@ from scorecheck.study.checks.cells import (
     Need,
     cell_check,
     held,
+    lost_replies,
     shared,
+    worst_first,
 )
-from scorecheck.study.checks.conclusions import BLOCKING, Conclusions
-from scorecheck.study.checks.examples import examples_of, how_many
-from scorecheck.study.checks.score_bounds import ScoreBounds
+from scorecheck.study.checks.conclusions import Conclusions, Shift
 from scorecheck.study.checks.settings import Budget, smaller_budgets
 
 _COST_OF_BUDGET = "They count in its score, as what the smaller budget costs."
@@ -152,23 +154,14 @@ def _gave_an_option(cell: Cell) -> Bools:
     return cell.where(text("answer").is_in(options) & brief)
 
 
-def worst_first(cell: Cell, rows: Bools, harm: Ints) -> tuple[list[int], Severity]:
-    """The models that have any of these rows, and how serious the first one's are."""
-    share = ratio(cell.count(rows), cell.replies, 0.0)
-    order = [int(i) for i in np.lexsort((-share, -harm)) if share[i]]
-    if harm[order[0]] == BLOCKING:
-        return order, "blocker"
-    return order, "warning" if harm[order[0]] or share.max() >= 0.02 else "note"
-
-
 def _flaws(
     study: Study, cell: Cell, conclusions: Conclusions, status: str, verb: str, remedy: str
 ) -> Iterator[Flaw]:
     if not (losses := _losses(cell, conclusions)) or not (loss := losses.kinds.get(status)):
         return
-    counts, (order, severity) = cell.count(loss.rows), worst_first(cell, loss.rows, loss.harm)
-    name, message = study.short[cell.models[order[0]]], how_many(study, cell, counts, order, verb)
-    sound = ~losses.lost & ~np.isnan(cell.row_scores) & (cell.model_of == order[0])
+    worst = worst_first(cell, loss.rows, loss.harm)[0]
+    name = study.short[cell.models[worst]]
+    sound = ~losses.lost & ~np.isnan(cell.row_scores) & (cell.model_of == worst)
     if sound.sum() >= 10:
         got, replies = float(cell.row_scores[sound].sum()), int(sound.sum())
         outcome = (
@@ -178,16 +171,59 @@ def _flaws(
         )
         others = wording.count(replies, "other reply", "other replies")
         remedy += f". Of its {others}, {name} {outcome}"
-    remedy += "."
-    if budget := losses.budgets.get(order[0]):
-        message += f": {name}'s {budget.words}"
+    flaw = lost_replies(study, cell, loss.rows, loss.harm, verb, f"{remedy}.")
+    if budget := losses.budgets.get(worst):
         remedy = _COST_OF_BUDGET if budget.under_test else _EVEN_BUDGETS
-    yield Flaw(
-        "note" if severity == "warning" and loss.meant else severity,
-        cell,
-        message,
-        remedy,
-        {cell.models[i]: counts[i] for i in order},
-        examples_of(study, cell, loss.rows, order),
-        weight=loss.size,
-    )
+        flaw = replace(flaw, message=f"{flaw.message}: {name}'s {budget.words}", remedy=remedy)
+    severity = "note" if flaw.severity == "warning" and loss.meant else flaw.severity
+    yield replace(flaw, severity=severity, weight=loss.size)
+
+
+class ScoreBounds:
+    """How far scores and gaps could move if the ``lost`` replies were recovered.
+
+    Such a reply might have done as well as the model's other replies plausibly do, as well as the
+    best model does, or just as its rival did on the same item.
+    """
+
+    def __init__(self, cell: Cell, lost: Bools) -> None:
+        self.cell = cell
+        self.graded = ~np.isnan(cell.row_scores)
+        bottom, top = ends_of(cell.scores)
+        span = (top - bottom) or 1.0
+        n = cell.count(self.graded & ~lost)
+        mean = ratio(cell.count(self.graded & ~lost, cell.row_scores), n, 0.0)
+        centre, half = wilson(np.clip((mean - bottom) / span, 0, 1), n, 2)
+        self.low, self.high = bottom + span * (centre - half), bottom + span * (centre + half)
+        if cell.higher_is_better:
+            self.high = np.fmax(self.high, np.fmax.reduce(cell.summaries.estimate))
+        self.dtype = np.dtype("float32" if cell.fraction else "float64")
+        self.scored: Floats = (~np.isnan(cell.scores)).astype(self.dtype)
+        self.known: Floats = np.nan_to_num(cell.scores).astype(self.dtype)
+        self.shared = (self.scored @ self.scored.T).astype(float)
+        self.replies = cell.by_item(self.graded)
+
+    def of(self, rows: Bools) -> Shift:
+        cell, values = self.cell, self.cell.row_scores
+        lost, got, graded = cell.count(rows), cell.count(rows, values), cell.count(self.graded)
+        down = ratio(np.maximum(got - lost * self.low, 0), graded, 0.0)
+        up = ratio(np.maximum(lost * self.high - got, 0), graded, 0.0)
+
+        shares = ratio(cell.by_item(rows), self.replies, 0.0).astype(self.dtype)
+        own = ratio(cell.by_item(rows, values), self.replies, 0.0).astype(self.dtype)
+        level = ratio(shares @ self.known.T - own @ self.scored.T, self.shared, 0.0)
+        rest = _gaps(self.known - own, self.scored - shares)
+        return Shift(
+            ratio(lost, graded, 0.0),
+            down,
+            up,
+            np.maximum(down[:, None], -level),
+            np.maximum(up[:, None], level),
+            np.nan_to_num(rest - _gaps(self.known, self.scored)),
+        )
+
+
+def _gaps(sums: Floats, weights: Floats) -> Floats:
+    """Each model less each rival, over their items, weighted by what both have of each."""
+    totals = sums @ weights.T
+    return ratio(totals - totals.T, weights @ weights.T)
