@@ -1,27 +1,35 @@
-"""What an audit was asked, and what it has found so far."""
+"""What an audit was asked, and what its analyses found."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
 from scorecheck.auditing.command_lines import Commands
+from scorecheck.core.checks import Check, Examined, Facts, Question, declared
 from scorecheck.core.options import Options
 from scorecheck.core.result import Caveat, Result, ordered
 from scorecheck.data import Data
 from scorecheck.data.items import Item
-from scorecheck.data.kinship import Kinship
 from scorecheck.features.contamination.dates.exposure import Declared
 from scorecheck.study import Study
 from scorecheck.study.comparison import ComparisonOptions, Pairs
-from scorecheck.study.gaps import UNDECIDED, Gaps
+from scorecheck.study.gaps import Gap, Gaps
 from scorecheck.study.selection import Attempts
 
 if TYPE_CHECKING:
     from scorecheck.auditing.policy.rules import Policy
-    from scorecheck.features.stability.contests import Contest
+
+F = TypeVar("F", bound=Facts)
+
+
+class Section(NamedTuple):
+    """One analysis. The audit decides by its facts, and only quotes its result."""
+
+    facts: Facts
+    result: Result
 
 
 @dataclass(frozen=True)
@@ -33,100 +41,93 @@ class Request:
     questions: Sequence[Item] = ()
     steps: bool = False
     exposure: Declared = field(default_factory=Declared)
-    tries: Attempts | None = None
+    attempts: Attempts | None = None
     statements: Mapping[str, str] = field(default_factory=dict)  # the author's, by checklist key
-    evidence: Sequence[Result] = ()  # the results of checks that need more than these inputs
+    evidence: Sequence[Section] = ()  # the analyses that need more than these inputs
     skipped: Mapping[str, str] = field(default_factory=dict)  # those that could not be made
-    records: Sequence[Result] | None = ()  # `verify` of each store; None if that was not tried
-    kinship: Kinship = frozenset()
+    stores: Sequence[Section] | None = ()  # `verify` of each; None if that was not tried
     policy: "Policy | None" = None
 
 
 @dataclass(frozen=True)
-class Claim:
-    """One gap that the verdict rests on."""
-
-    gaps: Gaps
-    row: int
-
-    @property
-    def places(self) -> tuple[int, int]:
-        return int(self.gaps.first[self.row]), int(self.gaps.second[self.row])
-
-    @property
-    def models(self) -> tuple[str, str]:
-        """The baseline, and the candidate."""
-        first, second = self.places
-        return self.gaps.cell.models[first], self.gaps.cell.models[second]
-
-    @property
-    def decided(self) -> bool:
-        return bool(self.gaps.verdicts[self.row] != UNDECIDED)
-
-    @property
-    def known(self) -> bool:
-        return not np.isnan(self.gaps.low[self.row])
-
-
-@dataclass(frozen=True)
 class Leakage:
+    """Whether the test was available in training."""
+
     state: Literal["evidence", "public", "unknown", "safe"]
-    said: str
+    account: str
     checked: bool  # by data, and not by dates or the author's word alone
     step: str | None = None
     models: frozenset[str] = frozenset()  # those that the evidence is about, if it names any
 
 
-@dataclass(frozen=True)
-class Case:
-    """``result`` holds the sections, of which the first leads."""
+@dataclass(frozen=True, eq=False)
+class Case(Facts):
+    needs: ClassVar[str] = "an audit"
 
-    result: Result
     request: Request
-    inputs: Sequence[Data] = ()
+    inputs: Sequence[Data]
+    sections: Sequence[Section]  # the first leads
+    skipped: Mapping[str, str] = field(default_factory=dict)  # why, by analysis
     study: Study | None = None
     pairs: Pairs = None
     gaps: Sequence[Gaps] = ()  # behind the leading section
-    contests: Sequence["Contest"] = ()  # each pair, over the variants
-    leakage: Leakage | None = None
     overall: Sequence[Gaps] = ()  # over suites of benchmarks, where those head the verdict
     joint: Study | None = None  # in which runs that were named unlike are set side by side
+    leakage: Leakage | None = None
+    extra: Sequence[Facts] = ()  # facts that have no section, and speak for the verdict itself
 
     @property
-    def lead(self) -> Result:
-        return self.result.sections[0]
+    def lead(self) -> Facts:
+        return self.sections[0].facts
+
+    @property
+    def verdict(self) -> Result:
+        return self.sections[0].result
+
+    def every(self, kind: type[F]) -> list[F]:
+        held = (*(section.facts for section in self.sections), *self.extra)
+        return [facts for facts in held if isinstance(facts, kind)]
+
+    def get(self, kind: type[F]) -> F | None:
+        return next(iter(self.every(kind)), None)
+
+    def result_of(self, facts: Facts) -> Result:
+        return next(section.result for section in self.sections if section.facts is facts)
 
     @property
     def contenders(self) -> int:
         return len(self.study.models) if self.study else 2
 
     @cached_property
-    def claims(self) -> list[Claim]:
+    def claims(self) -> list[Gap]:
         """The gaps that the verdict rests on.
 
         Beside an average over benchmarks, one that is undecided claims nothing, unless it is gated.
         """
         pooled = {each.cell.key[1:] for each in self.overall}
         singles = [
-            claim
-            for claim in self._claims(self.gaps)
-            if claim.decided or claim.gaps.rule.require or claim.gaps.cell.key[1:] not in pooled
+            gap
+            for gap in self._claims(self.gaps)
+            if gap.decided or gap.gaps.rule.require or gap.cell.key[1:] not in pooled
         ]
         return [*self._claims(self.overall), *singles]
 
-    def _claims(self, gaps: Sequence[Gaps]) -> list[Claim]:
+    @cached_property
+    def deciding(self) -> set[str]:
+        return {model for gap in self.claims for model in gap.models}
+
+    def _claims(self, gaps: Sequence[Gaps]) -> list[Gap]:
         """The named gaps. Of every pair: the leader's over the runner-up, and any that is open."""
-        every = [Claim(each, row) for each in gaps for row in self._rows(each)]
+        every = [each.at(row) for each in gaps for row in self._rows(each)]
         if self.pairs is not None:
             return every
-        by_measure: dict[object, list[Claim]] = {}
-        for claim in every:
-            by_measure.setdefault(claim.gaps.cell.key, []).append(claim)
+        by_measure: dict[object, list[Gap]] = {}
+        for gap in every:
+            by_measure.setdefault(gap.cell.key, []).append(gap)
         found = []
         for first, *rest in by_measure.values():
-            cell = first.gaps.cell
-            leader = cell.models[cell.best_first[0]]
-            open_ = [c for c in rest if leader in c.models and not c.decided]
+            leader = first.cell.models[first.cell.best_first[0]]
+            open_ = [gap for gap in rest if leader in gap.models and not gap.decided]
             found += [first, *(open_[:1] if first.decided else ())]
         return found
 
@@ -139,43 +140,51 @@ class Case:
         rows = np.flatnonzero(np.minimum(first, second) == 0)
         return [int(row) for row in rows[np.argsort((first + second)[rows])]]
 
-    def section(self, analysis: str) -> Result | None:
-        return next((each for each in self.result.sections if each.analysis == analysis), None)
+    def parts(self) -> list[Facts]:
+        return [*self.extra]
 
-    def rows(self, analysis: str, table: str) -> Sequence[Mapping[str, Any]]:
-        section = self.section(analysis)
-        return section.tables[table].rows if section and table in section.tables else ()
+    @cached_property
+    def caveats(self) -> tuple[Caveat, ...]:
+        """One for each code, the most serious first.
+
+        The lead's are graded against its verdict. Other sections add only what it did not look at,
+        and block only by a fault that cannot be accepted. The audit's own checks have the last word.
+        """
+        own = {each.check.code for each in self.examined if each.check.needs is Case}
+        found = {caveat.code: caveat for caveat in self.verdict.caveats if caveat.code not in own}
+        for caveat in (c for section in self.sections[1:] for c in section.result.caveats):
+            if caveat.code not in own:
+                stands = caveat.severity == "blocker" and not declared(caveat.code).acceptable
+                found.setdefault(caveat.code, caveat if stands else caveat.milder())
+        for caveat in super().caveats:
+            found.setdefault(caveat.code, caveat)
+        return ordered(found.values())
 
     @property
-    def leads(self) -> list[Mapping[str, Any]]:
-        """`arena`'s leader under the first judge, and under each other that rated that model."""
-        leads = self.rows("arena", "leader")
-        rated = [*self.rows("arena", "ratings"), *self.rows("arena", "gold_ratings")]
-        sets = {(r["judge"], r["variant"]) for r in rated if r["model"] == leads[0]["model"]}
-        return [row for row in leads if (row["judge"], row["variant"]) in sets]
+    def blockers(self) -> list[Caveat]:
+        return [caveat for caveat in self.caveats if caveat.severity == "blocker"]
 
-    def caveats(self, *codes: str) -> list[Caveat]:
-        """Those that are more than notes: blockers first, and then in the order asked."""
-        own = [c for c in self.result.caveats if c.code in codes and c.severity != "note"]
-        return list(ordered(sorted(own, key=lambda caveat: codes.index(caveat.code))))
+    def warned(self, *checks: Check) -> list[Caveat]:
+        """Those of these checks' caveats that are more than notes: blockers, then as asked."""
+        found = (self.found(check) for check in checks)
+        return [*ordered(each for each in found if each and each.severity != "note")]
 
-    def adding(
-        self,
-        *,
-        sections: Sequence[Result] = (),
-        caveats: Sequence[Caveat] = (),
-        urgent: Sequence[str] = (),
-        findings: Sequence[str] = (),
-    ) -> "Case":
-        """A code that is there already keeps its caveat. ``urgent`` findings go first."""
-        held = self.result
-        new = {c.code: c for c in reversed(ordered(caveats))}
-        every = {c.code: c for c in held.caveats}
-        every |= {code: c for code, c in reversed(new.items()) if code not in every}
-        result = replace(
-            held,
-            sections=(*held.sections, *sections),
-            caveats=ordered(every.values()),
-            findings=(*urgent, *held.findings, *findings),
-        )
-        return replace(self, result=result)
+    @cached_property
+    def outcomes(self) -> dict[str, Examined]:
+        """By code, the outcome that speaks for the verdict.
+
+        That is the audit's own or else the lead's. Of other sections', it is the least reassuring.
+        """
+        others = [each for section in self.sections[1:] for each in section.facts.examined]
+        found: dict[str, Examined] = {}
+        for examined in (self.examined, self.lead.examined, others):
+            for each in sorted(examined, key=lambda each: (not each.caveat, not each.lacking)):
+                found.setdefault(each.check.code, each)
+        for caveat in self.caveats:
+            found[caveat.code] = replace(found[caveat.code], caveat=caveat)
+        return found
+
+    def required(self, question: Question) -> list[Examined]:
+        """The outcomes of the checks that an all-clear on a question rests on."""
+        outcomes = self.outcomes.values()
+        return [each for each in outcomes if each.check.required and each.check.question is question]

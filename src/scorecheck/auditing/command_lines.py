@@ -26,7 +26,7 @@ def _flags(options: Mapping[str, Any]) -> Iterator[str]:
     for name, given in options.items():
         flag = f"--{name.replace('_', '-')}"
         if given is None or isinstance(given, bool):
-            yield from [flag] * bool(given)
+            yield from [flag] if given else []
             continue
         values = [_word(each, name.upper()) for each in _each(given)]
         if isinstance(given, Mapping) and name not in ("policy", "declarations"):

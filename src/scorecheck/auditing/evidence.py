@@ -1,48 +1,122 @@
-"""What an audit weighs beside the results: checks that read other files, and saved ones."""
+"""What an audit weighs beside the results: analyses that read other files, and saved results."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
+from scorecheck.auditing.case import Section
 from scorecheck.core import wording
+from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError, UsageError
 from scorecheck.core.options import Options
 from scorecheck.core.result import Result
 from scorecheck.data import Data
 from scorecheck.data.items import Item
 from scorecheck.data.kinship import Kinship
+from scorecheck.features.contamination.findings import Contamination, Verdict
+from scorecheck.features.contamination.overlap import checks as overlap_checks
+from scorecheck.features.contamination.overlap.overlap import overlap
+from scorecheck.features.contamination.overlap.report import report as overlap_report
+from scorecheck.features.contamination.probe.memorisation import memorisation
+from scorecheck.features.contamination.probe.report import report as probe_report
+from scorecheck.features.contamination.probe.saved import read_collected
+from scorecheck.features.contamination.reference.reference import against_reference
+from scorecheck.features.contamination.reference.report import report as reference_report
+from scorecheck.features.run.report import verified
+from scorecheck.features.run.verification import verify
+from scorecheck.io.families import read_kinship
 from scorecheck.study import prepare
 
 _WEIGHED = ("adjudicate", "contamination", "provenance")
+_INFLATION = {"contamination reference": "estimate", "contamination dates": "inflation"}
 
 
-def checks(
-    results: Sequence[Data],
-    questions: Sequence[Item],
-    options: Options,
-    references: Sequence[str],
-    corpus: Sequence[Any],
-    probes: Any,
-) -> Iterator[Result]:
+@dataclass(frozen=True, eq=False)
+class Provenance(Facts):
+    """What a result of `provenance` holds for an audit."""
+
+    needs: ClassVar[str] = "texts"
+
+    kin: Kinship
+
+
+@dataclass(frozen=True, eq=False)
+class Adjudicated(Facts):
+    """What a result of `adjudicate` holds for an audit."""
+
+    needs: ClassVar[str] = "a result of `adjudicate`"
+
+    splits: int
+    checked: int
+
+
+@dataclass(frozen=True, eq=False)
+class SavedContamination(Contamination):
+    """A result of `contamination`, read back from its tables."""
+
+    needs: ClassVar[str] = "a result of `contamination`"
+
+    saved: Result
+
+    def findings(self) -> Iterator[tuple[str | None, Verdict]]:
+        rows = (row for table in self.saved.tables.values() for row in table)
+        return ((row.get("model"), row["finding"]) for row in rows if "finding" in row)
+
+    @property
+    def partial(self) -> bool:
+        return self.found(overlap_checks.partial_scan) is not None
+
+    @property
+    def leaked(self) -> list[str]:
+        return [row["item"] for row in self.saved.tables.get("items", ()) if row.get("flagged")]
+
+    @property
+    def inflations(self) -> dict[tuple[str | None, str], float]:
+        if not (column := _INFLATION.get(self.saved.analysis)):
+            return {}
+        flagged = (row for row in self.saved.tables["models"] if row["flagged"])
+        return {(row["benchmark"], row["model"]): row[column] for row in flagged}
+
+
+def quoted(result: Result, options: Options) -> Section:
+    """A finished result as a section, with its facts read back from its stored form."""
+    known: dict[str, Any] = {"options": options, "notices": result.caveats}
+    match result.analysis.split():
+        case ["contamination", _]:
+            return Section(SavedContamination(result, **known), result)
+        case ["adjudicate"]:
+            rows = [row for row in result.tables["strata"] if row["stratum"] != "unanimous"]
+            splits, checked = (sum(row[name] for row in rows) for name in ("units", "checked"))
+            return Section(Adjudicated(splits, checked, **known), result)
+        case ["provenance", "lineage"]:
+            return Section(Provenance(read_kinship(result), **known), result)
+    return Section(Provenance(frozenset(), **known), result)
+
+
+def gathered(
+    results: Sequence[Data], questions: Sequence[Item], options: Options,
+    references: Sequence[str], corpus: Sequence[Any], probes: Any,
+) -> Iterator[Section]:  # fmt: skip
+    """The checks for contamination that an audit's options ask for."""
     if corpus:
-        from scorecheck.features.contamination.overlap.command import overlap_of
-
         if not questions:
             raise UsageError("A corpus is searched for the questions.", "Name them with --items.")
-        yield overlap_of(questions, corpus, results, options)
+        copies = overlap(questions, corpus, results, options)
+        yield Section(copies, overlap_report(copies))
     if references:
-        from scorecheck.features.contamination.reference.reference import reference
-
-        yield reference(prepare(results, options), (), references, ())
+        excess = against_reference(prepare(results, options), (), references)
+        yield Section(excess, reference_report(excess))
     if probes is not None:
-        from scorecheck.features.contamination.probe.command import contamination_probe
-
-        yield contamination_probe(probes, level=options.level, seed=options.seed)
+        how = Options(level=options.level, seed=options.seed)
+        memory = memorisation(*read_collected([probes], {"level": how.level, "seed": how.seed}), how)
+        yield Section(memory, probe_report(memory))
 
 
 def saved(
-    given: Sequence[Any], results: Sequence[Data], questions: Sequence[Item]
-) -> Iterator[Result]:
+    given: Sequence[Any], results: Sequence[Data], questions: Sequence[Item], options: Options
+) -> Iterator[Section]:
+    """Results that were made apart. Each must be about these inputs."""
     for each in given:
         where = "" if isinstance(each, Result) else each
         result = each if isinstance(each, Result) else _opened(each)
@@ -50,17 +124,14 @@ def saved(
             cause = f"This is a result of `{result.analysis}`, which is no evidence of this kind."
             raise UsageError(cause, f"Pass one of {wording.listing(_WEIGHED)}.", where)
         # Texts are rightly on other prompts than the test.
-        kinds = (
-            "model",
-            *("benchmark", "item", "judge") * (not result.analysis.startswith("prov")),
-        )
-        for kind in kinds:
+        of_texts = result.analysis.startswith("provenance")
+        for kind in ("model",) if of_texts else ("model", "benchmark", "item", "judge"):
             theirs, ours = _named_in(result, kind), _named_by(results, questions, kind)
             least = len(theirs) / 2 if kind == "item" else 0
             if theirs and ours and len(theirs & ours) <= least:
                 cause = f"This result is about other {kind}s, such as {min(theirs - ours)!r}."
                 raise InputError(cause, "Pass one that was made from these inputs.", where)
-        yield result
+        yield quoted(result, options)
 
 
 def _named_in(result: Result, kind: str) -> set[str]:
@@ -101,26 +172,18 @@ def _opened(path: Any) -> Result:
         raise InputError(error.cause, error.hint, path) from None
 
 
-def records(results: Sequence[Data]) -> list[Result]:
-    """`verify` of each run store among the inputs. None, if any was converted or has moved."""
+def verified_stores(results: Sequence[Data]) -> list[Section]:
+    """`verify` of each run store among the inputs. There are none if any was converted or has moved."""
     runs = {row for data in results for row in data.runs.select("harness", "source").rows()}
     places = sorted(source for harness, source in runs if harness == "scorecheck")
     if not places or any("store.sqlite" not in str(place) for place in places):
         return []
     if not all(Path(data.name).exists() and _holds(Path(data.name), places) for data in results):
         return []
-    from scorecheck.features.run.command import verify
-
-    return [verify(place) for place in places]
+    return [Section(facts, verified(facts)) for facts in map(verify, places)]
 
 
 def _holds(given: Path, places: Sequence[str]) -> bool:
     return any(Path(place).resolve().is_relative_to(given.resolve()) for place in places)
 
 
-def kinship(found: Sequence[Result]) -> Kinship:
-    if not (trees := [each for each in found if each.analysis == "provenance lineage"]):
-        return frozenset()
-    from scorecheck.io.families import read_kinship
-
-    return frozenset().union(*map(read_kinship, trees))

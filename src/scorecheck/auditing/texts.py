@@ -22,7 +22,7 @@ _WHAT_ELSE = (
 
 
 @dataclass
-class Sorted:
+class InputKinds:
     texts: list[Any] = field(default_factory=list)
     dated: list[Any] = field(default_factory=list)  # documents by year, or their word counts
     rest: list[Any] = field(default_factory=list)
@@ -33,9 +33,9 @@ class Sorted:
         return frozenset(each for each in (*self.texts, *self.dated) if isinstance(each, Path))
 
 
-def sort(inputs: Sequence[Any], column: Mapping[str, str]) -> Sorted:
+def by_kind(inputs: Sequence[Any], column: Mapping[str, str]) -> InputKinds:
     """A folder stays among the rest, though some of its tables hold texts."""
-    found = Sorted()
+    found = InputKinds()
     for given in inputs:
         if "score" in column or "winner" in column or _is_log(given) or not _place(given, found):
             found.rest.append(given)
@@ -63,7 +63,7 @@ def _are_texts(given: Any) -> bool:
         return not isinstance(error, NoResults)  # any other fault is told when they are read
 
 
-def _place(given: Any, found: Sorted) -> bool:
+def _place(given: Any, found: InputKinds) -> bool:
     from scorecheck.features.provenance.vocabulary.reading import holds_word_counts
     from scorecheck.io.families import holds_families
 
@@ -81,7 +81,7 @@ def _place(given: Any, found: Sorted) -> bool:
 
 
 def examined(
-    found: Sorted, options: Mapping[str, Any], *, alone: bool
+    found: InputKinds, options: Mapping[str, Any], *, alone: bool
 ) -> tuple[list[Result], dict[str, str]]:
     """The results, and why others were skipped. Beside results, --column and --where are theirs."""
     if not (found.texts or found.dated):
@@ -91,7 +91,7 @@ def examined(
     from scorecheck.features.provenance.vocabulary.command import provenance_vocabulary
     from scorecheck.io.texts import read_texts
 
-    names = (*_SHARED, *("column", "where") * alone)
+    names = (*_SHARED, "column", "where") if alone else _SHARED
     how: dict[str, Any] = {name: options[name] for name in names if options.get(name) is not None}
     analyses: list[tuple[str, Callable[[], Result]]] = []
     summary = "These tables of dated words hold no scores, and allow no bound on model text."
@@ -103,7 +103,7 @@ def examined(
         if "generation" in frame:
             analyses.append(("collapse", lambda: provenance_collapse(frame, **shared)))
         models = frame["model"].n_unique() if "model" in frame else 0
-        whose = f" of {wording.count(models, 'model')}" * bool(models)
+        whose = f" of {wording.count(models, 'model')}" if models else ""
         summary = f"There is nothing to believe or doubt yet: {wording.count(len(frame), 'text')}"
         summary += f"{whose}, and no score."
     for each in found.dated:  # tables of counts cannot be pooled with one another

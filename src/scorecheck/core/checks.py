@@ -162,6 +162,8 @@ class Examined:
 
     @property
     def reason(self) -> str:
+        if self.caveat:
+            return self.caveat.message
         match self.outcome:
             case Finding(message=text) | Clear(evidence=text) | NotRun(reason=text):
                 return text

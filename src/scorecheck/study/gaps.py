@@ -92,6 +92,19 @@ class Gap(NamedTuple):
     p_adjusted: float
 
     @property
+    def models(self) -> tuple[str, str]:
+        return self.baseline, self.candidate
+
+    @property
+    def places(self) -> tuple[int, int]:
+        """Those of its models in its cell."""
+        return int(self.gaps.first[self.row]), int(self.gaps.second[self.row])
+
+    @property
+    def decided(self) -> bool:
+        return self.verdict != UNDECIDED
+
+    @property
     def toward_better(self) -> tuple[float, float]:
         """The interval, turned so that positive favours the candidate."""
         return (self.low, self.high) if self.cell.higher_is_better else (-self.high, -self.low)

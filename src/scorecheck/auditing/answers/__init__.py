@@ -1,50 +1,31 @@
-"""The seven questions that every audit answers, and the steps that follow from them."""
+"""The seven questions that every audit answers."""
 
 from collections.abc import Callable, Mapping
 
 from scorecheck.auditing.answers import artefact, attempts, choices, judging, noise, training
-from scorecheck.auditing.answers.answer import Answer, Priority
+from scorecheck.auditing.answers.answer import Answer
 from scorecheck.auditing.case import Case
-from scorecheck.core.result import Column, Table
+from scorecheck.core.checks import Question
 
-MOST_STEPS = 3
-QUESTIONS: Mapping[str, tuple[str, Callable[[Case], Answer]]] = {
-    "artefact": ("Is it an artefact?", artefact.answer),
-    "noise": ("Is it noise?", noise.answer),
-    "choices": ("Does it survive other choices?", choices.answer),
-    "training": ("Was the test available in training?", training.answer),
-    "judges": ("Is the judges' independence measured?", judging.independence),
-    "attempts": ("How many attempts produced it?", attempts.answer),
-    "dissent": ("Is dissent adjudicated?", judging.dissent),
+QUESTIONS: Mapping[Question, Callable[[Case], Answer]] = {
+    Question.ARTEFACT: artefact.answer,
+    Question.NOISE: noise.answer,
+    Question.CHOICES: choices.answer,
+    Question.TRAINING: training.answer,
+    Question.JUDGES: judging.independence,
+    Question.ATTEMPTS: attempts.answer,
+    Question.DISSENT: judging.dissent,
 }
-CODES = frozenset(
-    code for part in (artefact, noise, choices, training, judging, attempts) for code in part.CODES
-)
-_COLUMNS = (
-    Column("question", "text", brief=True),
-    Column("status", "verdict", brief=True),
-    Column("evidence", "text", brief=True),
-    Column("next", "command", brief=True),
-    Column("key", "text"),
-    Column("code", "text"),
-    Column("priority", "rank"),
-)
 
 
-def answered(case: Case) -> tuple[Table, tuple[str, ...]]:
-    """The table, and the next steps. Equal stakes keep the order of the questions."""
-    answers = {key: ask(case) for key, (_, ask) in QUESTIONS.items()}
-    urgent = sorted((k for k in answers if answers[k].priority), key=lambda k: -answers[k].priority)
-    rows = [
-        {"question": QUESTIONS[key][0], "key": key, "next": each.command, **vars(each)}
-        | {"priority": urgent.index(key) + 1 if key in urgent else None}
-        for key, each in answers.items()
-    ]
-    if case.result.blocked:  # the gap that these two measure is not the real one
-        urgent = [key for key in urgent if key not in ("noise", "choices")]
-    steps = [step for key in urgent if (step := answers[key].step)]
-    # Without a score, the leading section knows best what its own reader should do.
-    own = case.lead.next if not steps or answers["attempts"].status == "not_applicable" else ()
-    pressing = sum(answers[key].priority > Priority.UNKNOWN for key in urgent)
-    steps = [*steps[:pressing], *own, *steps[pressing:]]
-    return Table.of("The questions", _COLUMNS, rows), tuple(dict.fromkeys(steps))[:MOST_STEPS]
+def answers_of(case: Case) -> dict[Question, Answer]:
+    return {question: _earned(case, question, ask(case)) for question, ask in QUESTIONS.items()}
+
+
+def _earned(case: Case, question: Question, answer: Answer) -> Answer:
+    """An all-clear stands only if every check that the question rests on could look."""
+    lacking = [each.lacking for each in case.required(question) if each.lacking]
+    if answer.status != "ok" or not lacking:
+        return answer
+    step = f"Give the audit what it lacks. {lacking[0]}"
+    return Answer.unknown(lacking[0], case.request.commands.audit(details=True), step)

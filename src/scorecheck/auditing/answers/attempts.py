@@ -1,58 +1,79 @@
 """How many attempts produced it?"""
 
 from scorecheck.auditing.answers.answer import Answer, Priority
+from scorecheck.auditing.attempts import siblings, uncounted
 from scorecheck.auditing.case import Case
-from scorecheck.auditing.records import Records
-from scorecheck.auditing.tries import names, siblings, uncounted
+from scorecheck.auditing.checklist import Stores
 from scorecheck.core import wording
-
-CODES = ("best_of", "mixed_attempts", "unplanned", "missing")
+from scorecheck.features.arena.arena import Arena
+from scorecheck.features.boards.checks import mixed_attempts
+from scorecheck.features.boards.decide import Decision
+from scorecheck.features.compare.best_of import Selection
+from scorecheck.features.compare.checks import best_of
+from scorecheck.features.run.checks import missing, unplanned
 
 
 def answer(case: Case) -> Answer:
-    commands, tries = case.request.commands, case.request.tries
-    if case.lead.analysis not in ("scores", "compare", "rank", "stability", "arena", "decide"):
+    commands, stated = case.request.commands, case.request.attempts
+    if not (case.study or isinstance(case.lead, Arena | Decision)):
         return Answer("not_applicable", "No model's score was picked from others here.")
     fresh = commands.run(case.contenders, "fresh", items="FRESH_QUESTIONS")
-    for caveat in case.caveats("best_of"):
+
+    def doubt(evidence: str, step: str, command: str = fresh) -> Answer:
+        return Answer("concern", evidence, command, step, Priority.DOUBT, best_of.code)
+
+    for caveat in case.warned(best_of):
         return Answer.of(caveat, fresh)
-    for caveat in case.caveats("mixed_attempts"):
+    for caveat in case.warned(mixed_attempts):
         return Answer.of(caveat, commands.of("decide", where={"attempts": "1"}))
-    for caveat in case.caveats("unplanned", "missing"):
+    for caveat in case.warned(unplanned, missing):
         return Answer.of(caveat, commands.plain("verify"), Priority.DOUBT)
-    if tries and (left_out := uncounted(case)):
-        evidence = f"The stated attempts say nothing of {names(case, left_out)}."
-        step = f"Say how many attempts {names(case, left_out)} had: --best-of N."
+    if not stated:
+        return _unstated(case)
+    if left_out := uncounted(case):
+        short = case.study.short if case.study else wording.short_names(left_out)
+        names = wording.listing([short[model] for model in left_out], 3)
+        evidence = f"The stated attempts say nothing of {names}."
+        step = f"Say how many attempts {names} had: --best-of N."
         return Answer.unknown(evidence, commands.audit(best_of="N"), step)
-    if tries and tries.single and (here := siblings(case)):
+    if stated.single and (here := siblings(case)):
         evidence = f"One attempt is declared, but the inputs hold {len(here)} that are named alike."
         step = "Count every checkpoint that was scored on these items."
-        return Answer(
-            "concern", evidence, commands.audit(best_of="N"), step, Priority.DOUBT, "best_of"
-        )
-    if tries and tries.single:
+        return doubt(evidence, step, commands.audit(best_of="N"))
+    if stated.single:
         return Answer("ok", "One, by the author's word.")
-    rows = case.result.tables.get("selection") or case.rows("arena", "selection")
-    if tries and (known := [row for row in rows if row["given"] != "nothing"]):
-        row = max(known, key=lambda row: row["penalty"])
-        size = wording.points(row["penalty"], row.get("unit") == "fraction")
-        bound = "up to " * (row["given"] != "all the tries")
-        evidence = f"The best of {row['tries']:,}, which flatters it by {bound}{size}."
-        if case.claims or case.lead.analysis == "arena":
-            return Answer("ok", f"{evidence} That does not change the verdict.")
-        step = "Quote the corrected score, or test the winner on fresh items."
-        return Answer("concern", evidence, fresh, step, Priority.DOUBT, "best_of")
-    if tries:
+    if not (evidence := _largest_correction(case)):
         evidence = "It is the best of several tries, and these scores were not corrected for that."
-        step = "Test the winner alone, on items that played no part in choosing it."
-        return Answer("concern", evidence, fresh, step, Priority.DOUBT, "best_of")
-    if Records.of(case).planned:
+        return doubt(evidence, "Test the winner alone, on items that played no part in choosing it.")
+    if case.claims or isinstance(case.lead, Arena):
+        return Answer("ok", f"{evidence} That does not change the verdict.")
+    return doubt(evidence, "Quote the corrected score, or test the winner on fresh items.")
+
+
+def _largest_correction(case: Case) -> str:
+    """A sentence on it. Empty if no score was corrected."""
+    found = [
+        (own.penalty, own.number, bool(own.attempts), winner.cell.fraction)
+        for selection in case.every(Selection)
+        for winner in selection.winners
+        for own in [winner.correction]
+    ] or [
+        (own.penalty, own.tries, own.given == "all the tries", False)
+        for arena in case.every(Arena)
+        for own in arena.corrections
+    ]
+    if not found:
+        return ""
+    penalty, number, exact, fraction = max(found, key=lambda each: each[0])
+    size = wording.points(penalty, fraction)
+    return f"The best of {number:,}, which flatters it by {size if exact else f'up to {size}'}."
+
+
+def _unstated(case: Case) -> Answer:
+    if Stores.of(case).planned:
         return Answer("ok", "A frozen plan named every model and variant, and all are here.")
     evidence = "Logs cannot show the checkpoints and prompts that were tried and left out."
     if here := siblings(case):
         evidence = f"At least the {len(here)} that are here. {evidence}"
-    return Answer.unknown(
-        evidence,
-        commands.audit(best_of="N"),
-        "Say how many checkpoints or prompts were tried: --best-of N.",
-    )
+    step = "Say how many checkpoints or prompts were tried: --best-of N."
+    return Answer.unknown(evidence, case.request.commands.audit(best_of="N"), step)

@@ -2,53 +2,74 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+
+import numpy as np
 
 from scorecheck.auditing.answers.answer import Answer, Priority
 from scorecheck.auditing.answers.noise import MORE_VOTES
 from scorecheck.auditing.case import Case
 from scorecheck.core import wording
-from scorecheck.study.gaps import UNDECIDED
+from scorecheck.features.arena.arena import Arena
+from scorecheck.features.arena.checks import length_matters
+from scorecheck.features.boards.decide import Decision
+from scorecheck.features.stability.checks import unstable, verdict_flips
+from scorecheck.features.stability.contests import Contest
+from scorecheck.features.stability.stability import Stability
+from scorecheck.study.checks import size
+from scorecheck.study.gaps import BETTER, UNDECIDED, WORSE, gaps_in
 
-if TYPE_CHECKING:
-    from scorecheck.features.stability.contests import Contest
-
-CODES = ("verdict_flips", "unstable", "length_matters", "different_variants", "sampled_grid")
 _REPORT = "Report the verdict under every variant, or fix one in a plan before running."
 
 
 def answer(case: Case) -> Answer:
-    if case.lead.analysis == "decide":
-        return _of_board(case)
-    if case.lead.analysis == "arena":
-        return _of_ratings(case)
+    if isinstance(case.lead, Decision):
+        return _of_board(case, case.lead)
+    if isinstance(case.lead, Arena):
+        return _of_ratings(case, case.lead)
     if case.study is None:
         return Answer("not_applicable", "There is no score here that a prompt could change.")
-    commands = case.request.commands
+    if reversal := _of_averages(case):
+        return reversal
+    commands, stability = case.request.commands, case.get(Stability)
     named = {name: commands.own.get(name) for name in ("baseline", "candidate", "margin")}
-    command = commands.of("stability", **named)
-    deciding = {frozenset(claim.models) for claim in case.claims}
+    command, deciding = commands.of("stability", **named), {frozenset(g.models) for g in case.claims}
     contests = [
         each
-        for each in case.contests
-        if frozenset((each.baseline.model, each.candidate.model)) in deciding
-        and len(each.variants) > 1
+        for each in (stability.contests if stability else ())
+        if frozenset(each.pair) in deciding and len(each.variants) > 1
     ]
     if contests:
         found = _of_contests(case, contests, command)
         return _partly(case, found, {each.panel.whole.key.benchmark for each in contests})
-    varied = [row for row in case.rows("stability", "models") if row["variants"] > 1]
+    varied = [each for each in (stability.profiles if stability else ()) if len(each.variants) > 1]
     if not varied or case.claims:
         return _untried(case, "Each item was put in one way only, to the models that decide.")
-    for caveat in case.caveats("unstable"):
+    for caveat in case.warned(unstable):
         return Answer.of(caveat, command)
-    if case.caveats("summary_only") or not any(c.itemised.any() for c in case.study.top):
+    if case.warned(size.summary_only) or not any(c.itemised.any() for c in case.study.top):
         return _untried(case, "Summaries cannot tell the spread between variants from noise.")
-    if case.caveats("few_items"):
+    if case.warned(size.few_items):
         return _untried(case, "There are too few items to tell whether the variants differ.")
-    most = max(row["variants"] for row in varied)
+    most = max(len(each.variants) for each in varied)
     found = Answer("ok", f"The {most} variants differ by no more than noise could explain.")
-    return _partly(case, found, {row["benchmark"] for row in varied})
+    return _partly(case, found, {each.panel.whole.key.benchmark for each in varied})
+
+
+def _of_averages(case: Case) -> Answer | None:
+    """A concern, if a verdict on the average by item is reversed in the average by benchmark."""
+    study = case.joint or case.study
+    assert study
+    by_benchmark = {suite.main: cell for suite in study.suites for cell in suite.by_benchmark}
+    for gap in (gap for gap in case.claims if gap.cell in by_benchmark):
+        other = gaps_in(by_benchmark[gap.cell], *np.array(gap.places)[:, None], gap.gaps.rule)
+        if {gap.verdict, other.verdicts[0]} == {BETTER, WORSE}:
+            baseline, candidate = (study.short[model] for model in gap.models)
+            evidence = f"The verdict on {candidate} against {baseline} is reversed if each "
+            evidence += "benchmark counts equally, in place of each item."
+            step = "Choose the average that matches your use: see table `overall` in --details."
+            command = case.request.commands.audit(details=True)
+            return Answer("concern", evidence, command, step, Priority.FAULT, verdict_flips.code)
+    return None
 
 
 def _partly(case: Case, found: Answer, varied: set[str | None]) -> Answer:
@@ -71,101 +92,86 @@ def _untried(case: Case, evidence: str) -> Answer:
     )
 
 
-def _of_contests(case: Case, contests: Sequence["Contest"], command: str) -> Answer:
+def _of_contests(case: Case, contests: Sequence[Contest], command: str) -> Answer:
     assert case.study
     for each in sorted(contests, key=lambda each: (not each.reverses, not each.flips)):
         baseline, candidate = (case.study.short[p.model] for p in (each.baseline, each.candidate))
-        pair, size = f"{candidate} against {baseline}", len(each.variants)
+        pair, number = f"{candidate} against {baseline}", len(each.variants)
         # Judges read the same replies, so which is right is a question for gold labels.
         fault = Priority.DOUBT if "judge" in each.panel.choices else Priority.FAULT
         if each.flips:
             evidence = f"The verdict on {pair} changes with {' '.join(each.culprit)}."
-            return Answer("concern", evidence, command, _REPORT, fault, "verdict_flips")
+            return Answer("concern", evidence, command, _REPORT, fault, verdict_flips.code)
         if each.as_run.verdicts[0] != each.general.verdicts[0]:
-            evidence = f"The verdict on {pair} holds over these {size} {each.panel.noun}s, which "
+            evidence = f"The verdict on {pair} holds over these {number} {each.panel.noun}s, which "
             evidence += "differ enough that it may not for others."
             priority = fault if each.unstable else Priority.DOUBT
             step = f"Add more {each.panel.noun}s, or fix the one that matches your use."
-            return Answer("concern", evidence, command, step, priority, "unstable")
-        if each.as_run.verdicts[0] == UNDECIDED and len(each.holds) < size:
-            evidence = f"{size - len(each.holds)} of {size} {each.panel.noun}s alone would give a "
+            return Answer("concern", evidence, command, step, priority, unstable.code)
+        if each.as_run.verdicts[0] == UNDECIDED and len(each.holds) < number:
+            evidence = f"{number - len(each.holds)} of {number} {each.panel.noun}s alone would give a "
             evidence += f"verdict on {pair}, which their mean does not."
-            return Answer("concern", evidence, command, _REPORT, fault, "verdict_flips")
-    size, noun = len(contests[0].variants), contests[0].panel.noun
+            return Answer("concern", evidence, command, _REPORT, fault, verdict_flips.code)
+    number, noun = len(contests[0].variants), contests[0].panel.noun
     if all(each.as_run.verdicts[0] == UNDECIDED for each in contests) and not any(
         case.request.question.require and each.general.not_worse()[0] for each in contests
     ):
-        evidence = f"There is no verdict yet to survive, under any of the {size} {noun}s."
+        evidence = f"There is no verdict yet to survive, under any of the {number} {noun}s."
         return Answer.unknown(
             evidence, command, "Once the gap is settled, look at the variants again."
         )
     if any(each.unstable for each in contests):
-        return Answer("ok", f"The gap differs between the {size} {noun}s; its verdict does not.")
-    return Answer("ok", f"Across the {size} {noun}s tried, the gap differs by no more than noise.")
+        return Answer("ok", f"The gap differs between the {number} {noun}s; its verdict does not.")
+    return Answer("ok", f"Across the {number} {noun}s tried, the gap differs by no more than noise.")
 
 
-def _of_ratings(case: Case) -> Answer:
-    from scorecheck.features.arena.leader import DEPENDS
-    from scorecheck.study.judgements.ballots import GOLD
-
-    commands = case.request.commands
-    for caveat in case.caveats("length_matters"):
+def _of_ratings(case: Case, arena: Arena) -> Answer:
+    commands, leads = case.request.commands, arena.leads
+    for caveat in case.warned(length_matters):
         step = "Rate them at equal lengths: `scorecheck arena --control length`."
         return replace(Answer.of(caveat, commands.of("arena", control="length")), step=step)
-    leads = case.leads
-    if case.lead.headline.startswith(DEPENDS):
-        evidence = f"The {len(leads)} sets of verdicts disagree on which model is first."
+    sets, command = f"{len(leads)} sets of verdicts", commands.of("judges")
+    if arena.contrary_leads:
+        evidence = f"The {sets} disagree on which model is first."
         step = "Decide which judge to believe: check some verdicts against gold labels."
-        if any(row["judge"] == GOLD for row in leads):
+        if any(lead.ratings.source.gold for lead in leads):
             step = "Go by the gold labels, not by a judge: see table `gold_ratings` in --details."
-        return Answer(
-            "concern", evidence, commands.of("judges"), step, Priority.FAULT, "verdict_flips"
-        )
-    if leads[1:] and all(
-        (r["model"], r["verdict"]) == (leads[0]["model"], "better") for r in leads
-    ):
-        return Answer("ok", f"One model is clearly first in all {len(leads)} sets of verdicts.")
+        return Answer("concern", evidence, command, step, Priority.FAULT, verdict_flips.code)
+    if leads[1:] and all(lead.clear and lead.model == arena.lead.model for lead in leads):
+        return Answer("ok", f"One model is clearly first in all {sets}.")
     if leads[1:]:
-        evidence = (
-            f"The {len(leads)} sets of verdicts neither agree nor clearly differ on a leader."
-        )
-        return Answer.unknown(evidence, commands.of("judges"), MORE_VOTES)
+        evidence = f"The {sets} neither agree nor clearly differ on a leader."
+        return Answer.unknown(evidence, command, MORE_VOTES)
     return Answer.unknown(
-        f"No other judge or prompt has rated {leads[0]['model']}.",
+        f"No other judge or prompt has rated {arena.lead.model}.",
         commands.run(2, "second-judge", judge="JUDGE", judging="pairs"),
         "Have a second judge rate the same pairs.",
     )
 
 
-def _of_board(case: Case) -> Answer:
-    from scorecheck.features.boards.fit import MOSTLY
-
-    commands, rows = case.request.commands, case.rows("decide", "weights")
+def _of_board(case: Case, decision: Decision) -> Answer:
     # Halving or doubling one benchmark's weight is as defensible as equal weights.
-    moves = [
-        (row["benchmark"], row[f"leader_{side}"], verb)
-        for row in rows
-        for side, verb, factor in (("below", "Halving", 0.5), ("above", "Doubling", 2))
-        for weight in [factor * row["weight"] / (1 + (factor - 1) * row["weight"])]
-        if row[f"leader_{side}"] and not row["least"] <= weight <= row["most"]
-    ]
-    for benchmark, rival, verb in moves:
-        name = wording.short_names([rival])[rival]
-        # A benchmark that is not named gets no weight, so all are named.
-        weights = {row["benchmark"]: 1.0 for row in rows}
-        weights[benchmark] = 2 if verb == "Doubling" else 0.5
-        return Answer(
-            "concern",
-            f"{verb} the weight on {benchmark} puts {name} first.",
-            commands.of("decide", weight={key: f"{value:g}" for key, value in weights.items()}),
-            "Weigh the benchmarks by your own use: give `scorecheck decide` a --weight NAME=W for "
-            "each that counts.",
-            Priority.UNDECIDED,
-            "verdict_flips",
-        )
-    if case.rows("decide", "choices")[0]["predicted_share"] > MOSTLY:
+    for own in decision.weights:
+        for rival, verb, factor in ((own.leader_below, "Halving", 0.5), (own.leader_above, "Doubling", 2)):
+            weight = factor * own.weight / (1 + (factor - 1) * own.weight)
+            if rival and not own.least <= weight <= own.most:
+                # A benchmark that is not named gets no weight, so all are named.
+                weights = {each.benchmark: 1 for each in decision.weights} | {own.benchmark: factor}
+                name = wording.short_names([rival])[rival]
+                return Answer(
+                    "concern",
+                    f"{verb} the weight on {own.benchmark} puts {name} first.",
+                    case.request.commands.of("decide", weight=weights),
+                    "Weigh the benchmarks by your own use: give `scorecheck decide` a --weight "
+                    "NAME=W for each that counts.",
+                    Priority.UNDECIDED,
+                    verdict_flips.code,
+                )
+    if decision.mostly_predicted:
         return _untried(case, "Other weights would be tried on predictions, not on measurements.")
-    weighed = "The leader survives halving or doubling any one weight. " * bool(rows)
-    found = _untried(case, f"{weighed}A table of scores cannot show what other prompts would do.")
+    evidence = "A table of scores cannot show what other prompts would do."
+    if not decision.weights:
+        return _untried(case, evidence)
+    found = _untried(case, f"The leader survives halving or doubling any one weight. {evidence}")
     step = "Give your own weights and limits to `scorecheck decide`, as --weight and --max."
-    return replace(found, step=step) if rows else found
+    return replace(found, step=step)

@@ -1,30 +1,38 @@
 """Is it noise?"""
 
+import math
 from dataclasses import replace
 
 from scorecheck.auditing.answers.answer import Answer, Priority
-from scorecheck.auditing.case import Case, Claim
+from scorecheck.auditing.case import Case
+from scorecheck.auditing.checks import undecided
 from scorecheck.core import wording
 from scorecheck.core.reporting import interval_words
-from scorecheck.features.compare.advice import cost, settle_one
-from scorecheck.features.compare.verdict import ONE_RUN, one_run_a_side
+from scorecheck.features.arena.arena import Arena
+from scorecheck.features.boards.decide import Decision
+from scorecheck.features.compare.report.compare import ONE_RUN
+from scorecheck.features.compare.report.shared import how_to_settle
+from scorecheck.features.compare.scores import Scores
+from scorecheck.features.judges.judges import Judges
+from scorecheck.features.stability.stability import Stability
+from scorecheck.study.checks import size
+from scorecheck.study.gaps import Gap, one_run_a_side
 
-CODES = ("cluster_sensitive", "few_clusters", "few_items", "few_votes", "assumed_error")
 MORE_VOTES = "Collect more votes of each kind that has no clear leader."
 
 
 def answer(case: Case) -> Answer:
-    match case.lead.analysis:
+    match case.lead:
         case _ if case.claims:
             return _of_gaps(case)
-        case "scores" | "stability":
+        case Scores() | Stability():
             return _of_scores(case)
-        case "arena":
-            return _of_ratings(case)
-        case "decide":
-            return _of_board(case)
-        case "judges" if case.rows("judges", "judges")[0]["labelled"]:
-            return Answer("ok", case.lead.headline)
+        case Arena() as arena:
+            return _of_ratings(case, arena)
+        case Decision() as decision:
+            return _of_board(case, decision)
+        case Judges(performances=[best, *_]) if best.labelled:
+            return Answer("ok", case.verdict.headline)
     return Answer("not_applicable", "There is no score or gap here to be uncertain about.")
 
 
@@ -36,64 +44,59 @@ def _no_error(case: Case) -> Answer:
     )
 
 
-def _undecided(evidence: str, command: str, step: str) -> Answer:
-    return Answer("concern", evidence, command, step, Priority.UNDECIDED, "undecided")
-
-
-def _in_words(case: Case, claim: Claim) -> str:
+def _in_words(case: Case, gap: Gap) -> str:
     assert case.study
-    gaps, row, study = claim.gaps, claim.row, case.study
-    baseline, candidate = (study.short[model] for model in claim.models)
-    gap, low, high = gaps.estimate[row], gaps.low[row], gaps.high[row]
-    if case.pairs is None and gap < 0:
-        baseline, candidate, gap, low, high = candidate, baseline, -gap, -high, -low
-    fraction, on = gaps.cell.fraction, study.on(gaps.cell) * (len(case.claims) > 1)
-    size = wording.figure(gap, fraction, signed=True, like=high - low) + " points" * fraction
+    study = case.study
+    baseline, candidate = (study.short[model] for model in gap.models)
+    estimate, low, high, fraction = gap.estimate, gap.low, gap.high, gap.cell.fraction
+    if case.pairs is None and estimate < 0:
+        baseline, candidate, estimate, low, high = candidate, baseline, -estimate, -high, -low
+    on, unit = study.on(gap.cell) if case.claims[1:] else "", " points" if fraction else ""
+    figure = wording.figure(estimate, fraction, signed=True, like=high - low)
     ends = interval_words(low, high, fraction, study.options.level, signed=True)
-    return f"{candidate} against {baseline}{on}: {size} ({ends})."
+    return f"{candidate} against {baseline}{on}: {figure}{unit} ({ends})."
 
 
-def _shown_not_worse(claim: Claim) -> bool:
-    return claim.gaps.rule.require == "not-worse" and bool(claim.gaps.passes[claim.row])
+def _settled(gap: Gap) -> bool:
+    return gap.decided or (gap.gaps.rule.require == "not-worse" and bool(gap.gaps.passes[gap.row]))
 
 
 def _of_gaps(case: Case) -> Answer:
     assert case.study
     commands, question, claims = case.request.commands, case.request.question, case.claims
-    open_ = [c for c in claims if not (c.decided or _shown_not_worse(c))]
-    if known := [claim for claim in open_ if claim.known]:
-        leading = [claim for claim in known if any(claim.gaps is each for each in case.overall[:1])]
-        claim = min(leading or known, key=lambda c: cost(c.gaps, c.row))
+    open_ = [gap for gap in claims if not _settled(gap)]
+    if known := [gap for gap in open_ if not math.isnan(gap.low)]:
+        leading = [gap for gap in known if any(gap.gaps is each for each in case.overall[:1])]
+        gap = min(leading or known, key=lambda gap: gap.gaps.cost[gap.row])
         what = f"{len(known):,} of {len(claims):,} gaps" if claims[1:] else "The gap"
-        gap = question.margin or max(abs(claim.gaps.estimate[claim.row]), 0.01)
-        pair = dict(zip(("baseline", "candidate"), claim.models, strict=True))
-        if case.lead.analysis == "stability" and not case.lead.blocked:
-            step = case.lead.next[0]
+        wanted = float(f"{question.margin or max(abs(gap.estimate), 0.01):.2g}")
+        if isinstance(case.lead, Stability) and not case.verdict.blocked:
+            step = case.verdict.next[0]
         else:
-            step = settle_one(case.study, claim.gaps, claim.row)
-        found = _undecided(
-            f"{what} could be noise. {_in_words(case, claim)}",
-            commands.of("power", gap=float(f"{gap:.2g}"), **pair),
-            step,
-        )
+            step = how_to_settle(case.study, gap)
         # Where most gaps are settled, and no gate waits on the rest, they will change no decision.
         aside = not (leading or question.require) and 2 * len(known) < len(claims)
-        return replace(found, priority=Priority.ASIDE) if aside else found
+        return Answer.of(
+            undecided(f"{what} could be noise. {_in_words(case, gap)}", step),
+            commands.of("power", gap=wanted, baseline=gap.baseline, candidate=gap.candidate),
+            Priority.ASIDE if aside else Priority.UNDECIDED,
+        )
     if open_:
         return _no_error(case)
-    for caveat in case.caveats("cluster_sensitive", "few_clusters"):
-        command = commands.audit(cluster=case.study.options.cluster or "subject")
-        command = command if caveat.code == "cluster_sensitive" else commands.of("power")
+    for caveat in case.warned(size.cluster_sensitive):
+        command = commands.audit(cluster=case.options.cluster or "subject")
         return Answer.of(caveat, command, Priority.DOUBT)
-    closest = max(claims, key=lambda claim: claim.gaps.p[claim.row])
+    for caveat in case.warned(size.few_clusters):
+        return Answer.of(caveat, commands.of("power"), Priority.DOUBT)
     what = f"All {len(claims):,} gaps are" if claims[1:] else "The gap is"
     seeds = f" {ONE_RUN}" if one_run_a_side(case.gaps) else ""
+    closest = max(claims, key=lambda gap: gap.p)
     return Answer("ok", f"{what} settled. {_in_words(case, closest)}{seeds}")
 
 
 def _of_scores(case: Case) -> Answer:
-    rows = [row for row in case.rows("scores", "scores") if not row["group"]]
-    if any(row["low"] is None for row in rows):
+    scores = [score for facts in case.every(Scores) for score in facts.top]
+    if any(math.isnan(score.low) for score in scores):
         return _no_error(case)
     if case.contenders > 1:
         return Answer.unknown(
@@ -101,41 +104,37 @@ def _of_scores(case: Case) -> Answer:
             case.request.commands.run(2, "shared"),
             "Run the models on the same items.",
         )
-    for caveat in case.caveats("few_items", "few_clusters"):
+    for caveat in case.warned(size.few_items, size.few_clusters):
         return Answer.of(caveat, case.request.commands.of("power"), Priority.UNDECIDED)
-    widest = max(rows, key=lambda row: row["high"] - row["low"])
-    half = wording.points((widest["high"] - widest["low"]) / 2, widest["unit"] == "fraction")
-    return Answer("ok", f"{'Each' if rows[1:] else 'The'} score is known to within {half}.")
+    widest = max(scores, key=lambda score: score.high - score.low)
+    half = wording.points((widest.high - widest.low) / 2, widest.cell.fraction)
+    return Answer("ok", f"{'Each' if scores[1:] else 'The'} score is known to within {half}.")
 
 
-def _of_ratings(case: Case) -> Answer:
-    leads = case.leads
-    if not (open_ := [row for row in leads if row["verdict"] != "better"]):
-        row = leads[0]
-        gap = f"{row['estimate']:.0f} points, and at least {row['low']:.0f}"
-        said = f"{row['model']} beats every rival: {row['runner_up']} by {gap}."
-        return Answer("ok", f"{said} Each other set has a clear leader too." if leads[1:] else said)
-    row, step = open_[0], case.lead.next[0]
+def _of_ratings(case: Case, arena: Arena) -> Answer:
+    leads, commands = arena.leads, case.request.commands
+    if not (open_ := [lead for lead in leads if not lead.clear]):
+        own = arena.lead.margin
+        evidence = f"{arena.lead.model} beats every rival: {own.runner_up} by {own.estimate:.0f} "
+        evidence += f"points, and at least {own.low:.0f}."
+        return Answer("ok", f"{evidence} Each other set has a clear leader too." if leads[1:] else evidence)
+    lead = open_[0]
     under = f" in {len(open_)} of {len(leads)} sets of verdicts" if leads[1:] else ""
-    evidence = f"No leader is clear{under}: {row['model']} may not be above {row['runner_up']}."
-    if row is not leads[0] or case.lead.blocked:
-        step = MORE_VOTES
-    commands = case.request.commands
+    evidence = f"No leader is clear{under}: {lead.model} may not be above {lead.margin.runner_up}."
+    step = case.verdict.next[0] if lead is leads[0] and not case.verdict.blocked else MORE_VOTES
     more = replace(commands, inputs=[*commands.inputs, "MORE_VOTES"])
-    return _undecided(evidence, more.audit(), step)
+    return Answer.of(undecided(evidence, step), more.audit(), Priority.UNDECIDED)
 
 
-def _of_board(case: Case) -> Answer:
-    from scorecheck.features.boards.fit import MOSTLY
-
-    rows, commands = case.rows("decide", "choices"), case.request.commands
-    if (tied := sum(bool(row["tied"]) for row in rows)) > 1:
-        evidence = f"{tied:,} of {len(rows):,} models could be the best."
-        return _undecided(evidence, commands.run(2, "leaders"), case.lead.next[0])
-    if rows[1:] and (rows[0]["p_best"] is None or rows[0]["predicted_share"] > MOSTLY):
+def _of_board(case: Case, decision: Decision) -> Answer:
+    commands, step = case.request.commands, case.verdict.next[0]
+    if decision.tied[1:]:
+        evidence = f"{len(decision.tied):,} of {len(decision.choices):,} models could be the best."
+        return Answer.of(undecided(evidence, step), commands.run(2, "leaders"), Priority.UNDECIDED)
+    if decision.choices[1:] and (decision.chances_withheld or decision.mostly_predicted):
         evidence = "The leader is clear only by scores that were predicted, not measured."
-        return Answer.unknown(evidence, commands.run(2, "leaders"), case.lead.next[0])
-    if any(caveat.code == "assumed_error" for caveat in case.result.caveats):
+        return Answer.unknown(evidence, commands.run(2, "leaders"), step)
+    if decision.assumed_errors.scores:
         return Answer.unknown(
             "The leader is clear only by an assumed error: some scores have no `n` or `se`.",
             commands.audit(column={"n": "COLUMN"}),

@@ -19,7 +19,7 @@ from scorecheck.study.gaps import Gaps, gaps_in, pairs_in
 from scorecheck.study.missing import ABSENT, Missing
 
 
-class Outcome(NamedTuple):
+class RuleOutcome(NamedTuple):
     rule: str
     passed: bool
     evidence: str
@@ -44,14 +44,14 @@ class Part(NamedTuple):
 Pairs = Sequence[tuple[str, str]]
 
 
-def _worst(rule: str, found: Sequence[tuple[bool, float, str]], absent: str) -> Outcome:
+def _worst(rule: str, found: Sequence[tuple[bool, float, str]], absent: str) -> RuleOutcome:
     """Of (passed, how well, words) for each model and measure, the one that does least well."""
     if not found:
-        return Outcome(rule, False, absent)
+        return RuleOutcome(rule, False, absent)
     passed, _, words = min(found, key=lambda each: (each[0], np.nan_to_num(each[1], nan=-np.inf)))
     failed = sum(not each[0] for each in found)
-    return Outcome(
-        rule, bool(passed), words + f"; {failed} of {len(found)} fail" * (failed > 1) + "."
+    return RuleOutcome(
+        rule, bool(passed), f"{words}; {failed} of {len(found)} fail." if failed > 1 else f"{words}."
     )
 
 
@@ -59,19 +59,19 @@ def _each(cells: Sequence[Cell], models: Sequence[str]) -> Iterator[tuple[Cell, 
     return ((c, c.models.index(m), m) for c in cells for m in models if m in c.models)
 
 
-def absences(study: Study, models: Sequence[str], pairs: Pairs) -> Iterator[Outcome]:
+def absences(study: Study, models: Sequence[str], pairs: Pairs) -> Iterator[RuleOutcome]:
     """No rule can hold on a measure that was skipped."""
     for cell in study.top:
         owed = [m for baseline, m in pairs if baseline in cell.models] if pairs else models
         for model in (model for model in owed if model not in cell.models):
             evidence = f"{study.short[model]} has no results{study.on(cell)}."
-            yield Outcome("every measure run", False, evidence)
+            yield RuleOutcome("every measure run", False, evidence)
             return
 
 
 def min_items(
     study: Study, cells: Sequence[Cell], models: Sequence[str], least: int, rule: str
-) -> Outcome:
+) -> RuleOutcome:
     found = [
         (
             n >= least,
@@ -84,19 +84,19 @@ def min_items(
     return _worst(rule, found, "There are no results.")
 
 
-def min_repeats(study: Study, models: Sequence[str], least: int) -> Outcome:
+def min_repeats(study: Study, models: Sequence[str], least: int) -> RuleOutcome:
     found = []
     for cell, m, model in _each(study.top, models):
         own = (cell.model_of == m) & ~np.isnan(cell.row_scores)
         counts = np.bincount(cell.items.of_row[own], minlength=cell.scores.shape[1])
         fewest = int(counts.min()) if own.any() else 0
         replies = wording.count(fewest, "scored reply", "scored replies")
-        said = f"{study.short[model]} has as few as {replies}"
-        found.append((fewest >= least, fewest, f"{said} for an item{study.on(cell)}"))
+        words = f"{study.short[model]} has as few as {replies}"
+        found.append((fewest >= least, fewest, f"{words} for an item{study.on(cell)}"))
     return _worst(f"min_repeats = {least}", found, "There are no results.")
 
 
-def floors(study: Study, policy: Policy, models: Sequence[str], tries: int) -> Iterator[Outcome]:
+def floors(study: Study, policy: Policy, models: Sequence[str], attempts: int) -> Iterator[RuleOutcome]:
     """The policy's ``min_score`` holds for each measure that has none of its own."""
     own = {each.name: each.min_score for each in policy.measures if each.min_score is not None}
     by_rule: dict[str | None, list[Part]] = {}
@@ -107,12 +107,12 @@ def floors(study: Study, policy: Policy, models: Sequence[str], tries: int) -> I
     for name, parts in by_rule.items():
         least = own[name] if name else policy.min_score or 0.0
         rule = f"{name}: min_score = {least:g}" if name else f"min_score = {least:g}"
-        yield min_score(study, parts, models, least, rule, tries)
+        yield min_score(study, parts, models, least, rule, attempts)
 
 
 def min_score(
-    study: Study, parts: Sequence[Part], models: Sequence[str], least: float, rule: str, tries: int
-) -> Outcome:
+    study: Study, parts: Sequence[Part], models: Sequence[str], least: float, rule: str, attempts: int
+) -> RuleOutcome:
     """The whole interval must clear it, with each missing reply at the worst score.
 
     Where lower is better, it is the highest score allowed.
@@ -125,15 +125,15 @@ def min_score(
             raise UsageError(cause, f"For {least:g}%, write {least / 100:g}.")
         at_worst = replace(whole, scores=missing.at_worst) if missing else whole
         for cell, m, model in _each([at_worst], models):
-            low, high = (end[m] for end in cell.interval(1 - study.options.alpha / tries))
+            low, high = (end[m] for end in cell.interval(1 - study.options.alpha / attempts))
             end = low if cell.higher_is_better else high
             could = "has no known interval"
             if not np.isnan(end):
                 how = "low" if cell.higher_is_better else "high"
                 could = f"could score as {how} as {wording.score(end, cell.fraction)}"
             words = f"{study.short[model]} {could}{study.on(whole)}"
-            if tries > 1:
-                words += f", as the best of {tries:,}"
+            if attempts > 1:
+                words += f", as the best of {attempts:,}"
             if missing and (lacks := missing.missing[m].sum()):
                 words += f", if its {_missing_replies(lacks)} failed"
             found.append((cell.sign * end >= cell.sign * least, cell.sign * end, words))
@@ -156,7 +156,7 @@ def _full_marks(cell: Cell) -> float | None:
     return None if cell.measure.open_ended else min(cell.extremes[1], 0.0 if top == 1 else 1.0)
 
 
-def must_pass(study: Study, models: Sequence[str], items: Sequence[str]) -> Outcome:
+def must_pass(study: Study, models: Sequence[str], items: Sequence[str]) -> RuleOutcome:
     """Every reply to the item must have full marks, under every variant and metric."""
     rule, faults = f"must_pass ({wording.count(len(items), 'item')})", []
     marks = {cell: full for cell in study.top if (full := _full_marks(cell)) is not None}
@@ -174,7 +174,7 @@ def must_pass(study: Study, models: Sequence[str], items: Sequence[str]) -> Outc
         ):
             if own:
                 faults.append(f"{study.short[model]} {verb} {wording.listing(own, 6)}.")
-    return Outcome(rule, not faults, " ".join(faults) or "Every reply to them has full marks.")
+    return RuleOutcome(rule, not faults, " ".join(faults) or "Every reply to them has full marks.")
 
 
 def _shortfalls(
@@ -196,8 +196,8 @@ def _shortfalls(
             and cell.sign * (worst := scores[np.argmin(cell.sign * scores)]) < cell.sign * full
         ):
             marks = f"{worst:g} of {full:g}" if cell.higher_is_better else f"{worst:g}"
-            said = on.strip() if cell.binary else marks + on
-            yield name, f" ({said})" if said else ""
+            shortfall = on.strip() if cell.binary else marks + on
+            yield name, f" ({shortfall})" if shortfall else ""
         elif len(scores):
             yield name, None
 
@@ -225,7 +225,7 @@ def _usage(study: Study, model: str, column: str) -> Floats | None:
 
 def spending(
     study: Study, policy: Policy, models: Sequence[str], pairs: Pairs
-) -> Iterator[Outcome]:
+) -> Iterator[RuleOutcome]:
     for column, kind in product(("cost", "latency"), ("", "_p95", "_ratio")):
         if (most := getattr(policy, name := f"max_{column}{kind}", None)) is None:
             continue
@@ -238,7 +238,7 @@ def spending(
                 continue
             value = float(np.quantile(own, 0.95) if kind == "_p95" else own.mean())
             what = "95th percentile of" if kind == "_p95" else "mean"
-            unit = " s" * (column == "latency")
+            unit = " s" if column == "latency" else ""
             if kind == "_ratio":
                 value = value / before.mean() if before.any() else np.inf if value else 1.0
                 unit = f" times {study.short[baseline]}'s"
@@ -269,8 +269,8 @@ def _parts(study: Study, rule: Slice) -> dict[str, list[Part]]:
 
 
 def slices(
-    study: Study, rule: Slice, models: Sequence[str], pairs: Pairs, tries: int
-) -> Iterator[Outcome]:
+    study: Study, rule: Slice, models: Sequence[str], pairs: Pairs, attempts: int
+) -> Iterator[RuleOutcome]:
     parts = _parts(study, rule)
     for value, held in parts.items():
         where = f"{rule.column} {value}"
@@ -279,18 +279,18 @@ def slices(
             yield min_items(study, [cell for cell, _ in held], models, rule.min_items, name)
         if rule.min_score is not None:
             name = f"{where}: min_score = {rule.min_score:g}"
-            yield min_score(study, held, models, rule.min_score, name, tries)
+            yield min_score(study, held, models, rule.min_score, name, attempts)
         if rule.comparison:
             # To pass, every slice must be shown sound, which needs no correction for their number.
             # To fail, one must be shown worse, and that does.
             size = sum(len(own) for own in parts.values()) * len(pairs)
-            family = size if rule.comparison == "not-clearly-worse" else tries
+            family = size if rule.comparison == "not-clearly-worse" else attempts
             yield _compared(study, held, pairs, rule, family, where)
 
 
 def _compared(
     study: Study, parts: Sequence[Part], pairs: Pairs, rule: Slice, family: int, where: str
-) -> Outcome:
+) -> RuleOutcome:
     require_directions(cell.measure for cell, _ in parts)
     found, tested, margin = [], [], rule.margin or 0.0
     how = replace(rule_for(study, ComparisonOptions()), family=family, require=rule.comparison)

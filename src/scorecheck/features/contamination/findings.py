@@ -38,6 +38,21 @@ class Contamination(Facts, ABC):
         found = {finding for _, finding in self.findings()}
         return EVIDENCE if EVIDENCE in found else NO_EVIDENCE if NO_EVIDENCE in found else UNCHECKED
 
+    @property
+    def partial(self) -> bool:
+        """Whether some of what it was given could not be looked at."""
+        return False
+
+    @property
+    def leaked(self) -> list[str]:
+        """The items that were found in training data."""
+        return []
+
+    @property
+    def inflations(self) -> dict[tuple[str | None, str], float]:
+        """By benchmark and model, how much of each flagged score is put down to a leak."""
+        return {}
+
     def models_with(self, verdict: Verdict) -> frozenset[str]:
         return frozenset(model for model, own in self.findings() if model and own == verdict)
 

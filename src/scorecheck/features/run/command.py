@@ -84,8 +84,7 @@ def _audit(store: Place, made: "Planned", accept: tuple[str, ...]) -> Result:
 
     import msgspec
 
-    from scorecheck import auditing
-    from scorecheck.auditing.command_lines import Commands
+    from scorecheck.auditing.request import audit_store
     from scorecheck.data.banks.bank import Bank
     from scorecheck.data.store import ORIGINAL
     from scorecheck.features.banks.banked import banked
@@ -105,9 +104,7 @@ def _audit(store: Place, made: "Planned", accept: tuple[str, ...]) -> Result:
     elif len(present) > len(plan.models):  # an earlier command's models are not left out
         baseline, candidate = baseline if decision.require else None, None
     question = ComparisonOptions(baseline, candidate, decision.margin, decision.require)
-    commands = Commands([Path(store)], own={"baseline": baseline, "candidate": candidate})
-    request = auditing.Request(options, question, commands, decision.primary, records=None)
-    return auditing.audit(inputs, request)
+    return audit_store(Path(store), inputs, options, question, decision.primary)
 
 
 @command(

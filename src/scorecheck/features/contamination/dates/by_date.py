@@ -44,6 +44,10 @@ class ByDate(Contamination):
         return ((each.model, each.finding) for each in self.models)
 
     @property
+    def inflations(self) -> dict[tuple[str | None, str], float]:
+        return {(each.benchmark, each.model): each.inflation for each in self.flagged}
+
+    @property
     def flagged(self) -> list[DatedExcess]:
         return [each for each in self.models if each.flagged]
 

@@ -73,6 +73,10 @@ class Overlap(Contamination):
     def partial(self) -> bool:
         return bool(self.faults)
 
+    @property
+    def leaked(self) -> list[str]:
+        return [each.item for each in self.flagged]
+
     @cached_property
     def flagged(self) -> list[ItemOverlap]:
         return [each for each in self.items if each.flagged]

@@ -31,10 +31,11 @@ from scorecheck.study import Cell, Study
 from scorecheck.study.checks import Conclusions
 from scorecheck.study.clusters import ID
 from scorecheck.study.gaps import Rule, gaps_in
+from scorecheck.features.contamination.findings import Contamination, Verdict
 
 
 @dataclass(frozen=True, eq=False)
-class Memorisation(Facts):
+class Memorisation(Contamination):
     needs: ClassVar[str] = "a model's probes, or its results on items and their regenerated copies"
 
     results: list[ProbeResult]
@@ -44,6 +45,9 @@ class Memorisation(Facts):
     guesses: Sequence[str]  # of the items' reader
     study: Study | None
     k: float
+
+    def findings(self) -> Iterator[tuple[str, Verdict]]:
+        return ((each.model, each.finding) for each in self.results)
 
     def having(self, finding: str) -> list[ProbeResult]:
         return [each for each in self.results if each.finding == finding]

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from scorecheck.features.contamination.findings import EVIDENCE, NO_EVIDENCE, UNCHECKED
 from scorecheck.study import Cell
+from scorecheck.features.contamination.findings import Verdict
 
 POWER = 0.8
 SUSPECT = 0.05  # a text-only baseline with a p-value this low has found something
@@ -73,7 +74,7 @@ class ProbeResult:
     regenerated: float = nan
 
     @property
-    def finding(self) -> str:
+    def finding(self) -> Verdict:
         return UNCHECKED if self.obstacle else EVIDENCE if self.evidence else NO_EVIDENCE
 
 

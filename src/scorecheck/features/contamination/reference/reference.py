@@ -43,6 +43,10 @@ class AgainstReference(Contamination):
         return ((each.model, each.finding) for each in self.models)
 
     @property
+    def inflations(self) -> dict[tuple[str | None, str], float]:
+        return {(each.benchmark, each.model): each.estimate for each in self.flagged}
+
+    @property
     def flagged(self) -> list[ReferenceExcess]:
         return [each for each in self.models if each.flagged]
 

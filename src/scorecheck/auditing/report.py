@@ -1,0 +1,203 @@
+"""An audit as a result: one verdict, the questions, the next steps, and every section."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from scorecheck.auditing.answers import QUESTIONS, answers_of
+from scorecheck.auditing.answers.answer import Answer, Priority
+from scorecheck.auditing.answers.judging import doubt_of
+from scorecheck.auditing.case import Case
+from scorecheck.auditing.checklist import checklist
+from scorecheck.auditing.evidence import Provenance
+from scorecheck.auditing.policy.enforcing import outcomes_of
+from scorecheck.auditing.policy.measures import RuleOutcome
+from scorecheck.core import wording
+from scorecheck.core.checks import Examined, NotRun, Question, every_check
+from scorecheck.core.reporting import columns, conclude
+from scorecheck.core.result import Column, Gate, Result, Table
+from scorecheck.features.arena.arena import Arena
+from scorecheck.features.boards.decide import Decision
+from scorecheck.features.boards.overview import Overview
+from scorecheck.features.boards.predict import Prediction
+from scorecheck.features.boards.report.predict import on_improbable
+from scorecheck.features.compare.best_of import Selection
+from scorecheck.features.compare.compare import Comparison
+from scorecheck.features.compare.rank import Ranking
+from scorecheck.features.compare.report.scores import failure_findings
+from scorecheck.features.compare.report.shared import winner_findings, winner_tables
+from scorecheck.features.compare.scores import Scores
+from scorecheck.features.contamination.dates.by_date import ByDate
+from scorecheck.features.items.items import ItemAnalysis
+from scorecheck.features.judges.judges import Judges
+from scorecheck.features.stability.stability import Stability
+from scorecheck.features.traces.traces import Traces
+from scorecheck.study import gate
+
+MOST_STEPS = 3
+_STATUS = Column("status", "verdict", brief=True), Column("evidence", "text", brief=True)
+_QUESTIONS = (
+    Column("question", "text", brief=True),
+    *_STATUS,
+    Column("next", "command", brief=True),
+    *columns("text", "key", "code"),
+    Column("priority", "rank"),
+    *columns("text", "step", "finding"),
+)
+_EXAMINED = (*columns("text", "code", "status", "reason", brief=True), Column("key", "text"))
+_CHECKLIST = (Column("item", "text", brief=True), *_STATUS, Column("key", "text"))
+_SKIPPED = (Column("analysis", "label", brief=True), Column("reason", "text", brief=True))
+_POLICY = (Column("rule", "text", brief=True), *_STATUS)
+
+
+def report(case: Case) -> Result:
+    request, answers = case.request, answers_of(case)
+    urgent = [question for question, answer in answers.items() if answer.priority]
+    urgent.sort(key=lambda question: -answers[question].priority)  # ties keep the questions' order
+    tables = {"questions": Table.of("The questions", _QUESTIONS, _rows(case, answers, urgent))}
+    if request.stores is not None:
+        tables["checklist"] = Table.of("Checklist for reporting", _CHECKLIST, checklist(case))
+    skipped = ({"analysis": name, "reason": why} for name, why in case.skipped.items())
+    rest = {"skipped": Table.of("Skipped", _SKIPPED, skipped)}
+    for selection in case.every(Selection):
+        rest |= winner_tables(selection.winners)
+    rest["examined"] = Table.of("What was examined", _EXAMINED, _examined(case))
+    result = Result(
+        analysis="audit",
+        headline=_headline(case),
+        tables=tables | rest,
+        caveats=case.caveats,
+        findings=tuple(dict.fromkeys(_findings(case))),
+        next=_steps(case, answers, urgent),
+        gate=_gate(case),
+        method="Each section gives its own method.",
+        settings=case.options.settings(**vars(request.question) if case.study else {}),
+        sections=tuple(section.result for section in case.sections),
+    )
+    if request.policy is None:
+        return result
+    outcomes = outcomes_of(request.policy, case, answers, result.gate)
+    rules = (
+        {"rule": each.rule, "status": "pass" if each.passed else "fail", "evidence": each.evidence}
+        for each in sorted(outcomes, key=lambda each: each.passed)
+    )
+    tables["policy"] = Table.of("The policy's rules", _POLICY, rules)
+    return _under_policy(replace(result, tables=tables | rest), case, outcomes)
+
+
+def _headline(case: Case) -> str:
+    if case.blockers and not case.verdict.blocked:  # by something that the lead did not look at
+        what = "this ranking" if isinstance(case.lead, Ranking) else "this gap"
+        return conclude(what if case.claims else "this", "", (), case.caveats)[0]
+    disputed = isinstance(case.lead, Arena) and case.lead.contrary_leads  # as its headline says
+    if not (case.blockers or disputed) and case.get(Judges) and doubt_of(case):
+        return f"{case.verdict.headline} The gold labels do not confirm it."
+    return case.verdict.headline
+
+
+def _gate(case: Case) -> Gate | None:
+    """The comparison's gate, which any of the audit's blockers fails."""
+    for facts in (section.facts for section in case.sections):
+        if isinstance(facts, Comparison | Stability) and facts.gating:
+            return gate.report(replace(facts.gating, blockers=case.blockers or facts.gating.blockers))
+    return None
+
+
+def _rows(
+    case: Case, answers: Mapping[Question, Answer], urgent: Sequence[Question]
+) -> Iterator[dict[str, Any]]:
+    for question, answer in answers.items():
+        yield vars(answer) | {
+            "question": question.value,
+            "key": question.key,
+            "next": answer.command,
+            "priority": urgent.index(question) + 1 if question in urgent else None,
+            "finding": _on_leakage(case) if question is Question.TRAINING else None,
+        }
+
+
+def _steps(case: Case, answers: Mapping[Question, Answer], urgent: Sequence[Question]) -> tuple[str, ...]:
+    if case.blockers:  # the gap that these two measure is not the real one
+        urgent = [each for each in urgent if each not in (Question.NOISE, Question.CHOICES)]
+    steps = [step for question in urgent if (step := answers[question].step)]
+    # Without a score, the leading section knows best what its own reader should do.
+    scoreless = answers[Question.ATTEMPTS].status == "not_applicable"
+    own = case.verdict.next if scoreless or not steps else ()
+    pressing = sum(answers[question].priority > Priority.UNKNOWN for question in urgent)
+    return tuple(dict.fromkeys([*steps[:pressing], *own, *steps[pressing:]]))[:MOST_STEPS]
+
+
+def _examined(case: Case) -> list[dict[str, str]]:
+    """Every check that was run, and every other that bears on one of the questions."""
+    outcomes = dict(case.outcomes)
+    for check in every_check():
+        if check.needs and check.question in QUESTIONS and check.code not in outcomes:
+            outcomes[check.code] = Examined(check, NotRun(f"It needs {check.needs.needs}."))
+    rows = [
+        {"code": code, "status": own.status, "reason": own.reason, "key": own.check.question.key}
+        for code, own in sorted(outcomes.items())
+    ]
+    keys = [question.key for question in Question]
+    return sorted(rows, key=lambda row: (row["status"] != "found", keys.index(row["key"])))
+
+
+def _on_leakage(case: Case) -> str | None:
+    if not (leakage := case.leakage):
+        return None
+    own_words = leakage.state == "evidence" or (leakage.state == "safe" and case.get(ByDate))
+    return leakage.account if own_words else f"{Question.TRAINING.value} {leakage.account}"
+
+
+def _findings(case: Case) -> Iterator[str]:
+    """What overturns or qualifies the verdict comes first, then its own, then other sections'."""
+    leak, shown = _on_leakage(case), bool(case.leakage and case.leakage.state == "evidence")
+    for selection in case.every(Selection):
+        yield from winner_findings(selection.winners)[:1]
+    for own in map(case.result_of, case.every(Traces)):
+        yield from (own.headline, *own.findings)
+    if leak and shown:
+        yield leak
+    yield from (case.result_of(each).headline for each in case.every(Overview) if each.alert)
+    yield from case.verdict.findings
+    for prediction in (each for each in case.every(Prediction) if each.improbable):
+        yield next(on_improbable(prediction))
+    if case.study:
+        yield from (text for each in case.every(Scores) for text in failure_findings(each.failures))
+        for items in (each for each in case.every(ItemAnalysis) if each.suspects):
+            yield f"{case.result_of(items).headline} See `scorecheck items`."
+    others = case.sections[1:]
+    yield from (result.headline for facts, result in others if isinstance(facts, Arena | Judges))
+    # Most logs have no variants and few models, which is not worth lines of every screen.
+    told = ("compare", "rank", "power") if case.study else ()
+    reasons = {name: why for name, why in case.skipped.items() if name in told}
+    for reason in reasons.values():
+        yield f"Skipped {' and '.join(n for n in reasons if reasons[n] == reason)}. {reason}"
+    if leak:
+        yield leak
+    if "traces" in case.skipped:
+        yield f"Skipped traces. {case.skipped['traces']}"
+    yield from (result.headline for facts, result in others if isinstance(facts, Provenance))
+
+
+def _under_policy(result: Result, case: Case, outcomes: Sequence[RuleOutcome]) -> Result:
+    if failed := [each for each in outcomes if not each.passed]:
+        reason = f"{failed[0].rule}: {failed[0].evidence}"
+        if others := wording.listing([each.rule for each in failed[1:]]):
+            reason += f" Also failed: {others}."
+        if not case.blockers:
+            headline = f"The policy fails on {wording.count(len(failed), 'rule')}. {result.headline}"
+            steps = (f"See to the rule that failed: {failed[0].rule}.", *result.next)
+            result = replace(result, headline=headline, next=steps[:MOST_STEPS])
+        return replace(result, gate=Gate("policy", False, reason))
+    reason = f"All {len(outcomes):,} rules hold." if outcomes[1:] else "There is no blocker."
+    lenient = [
+        (each, row)
+        for each in (*case.gaps, *(gaps for outcome in outcomes for gaps in outcome.gaps))
+        if each.rule.require == "not-clearly-worse"
+        for row in range(len(each))
+    ]
+    if (study := case.joint or case.study) and lenient:
+        whole = [(each, row) for each, row in lenient if each.cell in study.top]
+        missed = gate.missed_loss(study, whole or lenient, "" if whole else " in a slice")
+        reason = f"{reason} {missed}".strip()
+    return replace(result, gate=Gate("policy", True, reason))
