@@ -8,6 +8,14 @@ from helpers import caveat, codes, flips, row, section, table
 from scipy import stats
 
 import scorecheck
+from scorecheck.core.options import Options
+from scorecheck.features.compare.best_of import Selection
+from scorecheck.features.compare.compare import Comparison
+from scorecheck.features.stability.stability import Stability
+from scorecheck.io.inputs import read_inputs
+from scorecheck.study import prepare
+from scorecheck.study.comparison import ComparisonOptions, measure
+from scorecheck.study.selection import Attempts
 
 PAIR = {"baseline": "base", "candidate": "tuned"}
 
@@ -269,3 +277,48 @@ def test_a_weak_model_that_skips_benchmarks_does_not_change_the_leader():
 def test_a_leader_of_one_benchmark_is_not_called_first_of_all(shared):
     headline = scorecheck.rank(shared / "items/livecodebench").headline
     assert headline.startswith("The models ran different measures: GPT-4-Turbo-2024-04-09 is")
+
+
+def study_of(*frames):
+    return prepare(read_inputs(frames, {}), Options())
+
+
+@pytest.mark.parametrize(("lost", "disagree"), [(30, True), (0, False)])
+def test_the_facts_say_whether_the_two_averages_disagree(lost, disagree):
+    study = study_of(suite([flips(2000, 200, 100), *[flips(100, 30 - lost, lost)] * 2]))
+    question = ComparisonOptions(**PAIR, require="not-clearly-worse")
+    facts = Comparison.of(*measure(study, [("base", "tuned")], question), question)
+    assert facts.by_suite.disagree.tolist() == [disagree]
+    assert study.suites[0].other_leader == ("base" if disagree else None)
+    assert facts.gating.passed != disagree
+
+
+@pytest.mark.parametrize(
+    ("stated", "status"),
+    [(None, "not_run"), ("base=9", "not_run"), ("tuned=2", "clear"), (10**6, "found")],
+)
+def test_attempts_are_clear_only_if_they_are_the_candidates(stated, status):
+    study, gaps = measure(study_of(flips(500, 60, 25)), [("base", "tuned")], ComparisonOptions())
+    (examined,) = Selection.of(study, gaps, Attempts.of(stated), sided=True).examined
+    assert examined.status == status
+
+
+def test_a_model_with_brackets_in_its_name_is_not_taken_for_a_run():
+    once = table(**{"o3 (high)": [1, 0]})
+    twice = pl.concat(table(m=[1, 0]).with_columns(run=pl.lit(run)) for run in "ab")
+    study = study_of(once, twice)
+    assert [*study.systems.values()] == [("o3 (high)", ""), ("m", "a"), ("m", "b")]
+    with pytest.raises(scorecheck.UsageError, match="'m' was run 2 times"):
+        study.find("m")
+    with pytest.raises(scorecheck.UsageError, match="no model named 'o3'"):
+        study.find("o3")
+
+
+@pytest.mark.parametrize(("varied", "status"), [(1, "not_run"), (2, "clear")])
+def test_stability_is_clear_only_if_every_benchmark_was_varied(varied, status):
+    parts = [flips(300, 60, 10)] * 2
+    study = study_of(pl.concat([suite(parts, variant="a"), suite(parts[:varied], variant="b")]))
+    found = {
+        e.check.code: e.status for e in Stability.of(study, None, ComparisonOptions()).examined
+    }
+    assert found["unstable"] == found["verdict_flips"] == status

@@ -164,9 +164,8 @@ def _joined(study: Study, flaws: Sequence[Flaw], unseen: str, *, by_count: bool)
     count = round(sum(worst.counts.values()) if worst.count is None else worst.count)
     models = tuple(dict.fromkeys(model for flaw in found for model in flaw.counts))
     weight = count if by_count else 0  # of the ways to lose replies, the commonest comes first
-    return _Flaws(
-        worst.severity, message, worst.remedy, count, worst.examples, models, weight, unseen, flaws
-    )
+    caveat = worst.severity, message, worst.remedy, count, worst.examples, models
+    return _Flaws(*caveat, weight=weight, unseen=unseen, flaws=flaws)
 
 
 def flaws_of(examined: Examined) -> Sequence[Flaw]:
