@@ -1,6 +1,5 @@
 """Write the two pages that come from declarations in the source: run `make docs`."""
 
-import sys
 from itertools import groupby
 from pathlib import Path
 
@@ -14,7 +13,11 @@ MARK = "<!-- From here on, `make docs` writes this page from the source. -->\n"
 
 
 def table(header, rows):
-    lines = [header, ["---"] * len(header), *([cell.replace("|", "\\|") for cell in r] for r in rows)]
+    lines = [
+        header,
+        ["---"] * len(header),
+        *([cell.replace("|", "\\|") for cell in r] for r in rows),
+    ]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 

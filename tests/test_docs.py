@@ -1,14 +1,12 @@
 """The manual against the product."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
 
 import scorecheck
-from scorecheck.core.command import COMMANDS
-from scorecheck.core.checks import every_check
-import runpy
 
 ROOT = Path(__file__).parents[1]
 

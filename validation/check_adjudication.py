@@ -8,7 +8,7 @@ from simulate import DATA, SEED, rate, verdict
 import scorecheck
 from scorecheck.core.options import Options
 from scorecheck.data import Data
-from scorecheck.data.checks import Check
+from scorecheck.data.verdicts import OracleVerdict
 from scorecheck.features.adjudication.estimates import CheckedSample, accuracy_curve
 from scorecheck.features.adjudication.judged_units import JudgedUnits
 from scorecheck.study.judgements.verdicts import verdicts_in
@@ -58,7 +58,7 @@ def panel(rng, score=0.6, noise=0.15, fooled=0.2, models=1, pairs=False, cluster
 def checked(judged, order, unresolved=None):
     gold = judged["gold"]
     lost = np.zeros(len(gold), dtype=bool) if unresolved is None else unresolved
-    checks = {u: Check(None if lost[u] else gold[u]) for u in order.tolist()}
+    checks = {u: OracleVerdict(None if lost[u] else gold[u]) for u in order.tolist()}
     return CheckedSample(judged, checks, 0.95)
 
 

@@ -13,7 +13,7 @@ from scipy.stats import hypergeom
 
 import scorecheck
 from scorecheck import InputError, UsageError, adjudicate
-from scorecheck.data.checks import Scale
+from scorecheck.data.verdicts import Scale
 from scorecheck.features.adjudication import sampling
 
 

@@ -10,8 +10,8 @@ from helpers import caveat, codes, flips, row, table, write
 from juries import battles
 
 import scorecheck
-from scorecheck.core.command import COMMANDS
 from scorecheck.cli.parser import Parser
+from scorecheck.core.command import COMMANDS
 
 KINDS = [
     faults.EmptyReplies, faults.Noise, faults.TemplateLuck, faults.WrongKeys, faults.Leakage,

@@ -29,15 +29,16 @@ import scorecheck as sc
 from scorecheck.auditing import declarations
 from scorecheck.auditing.policy import rules
 from scorecheck.core import result
-from scorecheck.data import checks as check_tables
+from scorecheck.core.result import Caveat
 from scorecheck.data import labels as label_tables
 from scorecheck.data import probes as probe_tables
 from scorecheck.data import saved
 from scorecheck.data import store as stores
 from scorecheck.data import surprisals as surprisal_tables
+from scorecheck.data import verdicts as check_tables
 from scorecheck.data.banks import bank
+from scorecheck.data.saved import StoredNotice
 from scorecheck.data.store.schema import MIGRATIONS
-from scorecheck.data.tables import Notice
 from scorecheck.features.adjudication import labels as adjudication
 from scorecheck.features.adjudication import saved as checks
 from scorecheck.features.contamination.overlap import saved as overlap_state
@@ -97,8 +98,9 @@ def _advancing(name, before):
 
 def _tables(source):
     data = sc.load(source)
-    names = ("responses", "scores", "votes", "groups", "runs", "notices")
-    return {name: getattr(data, name) for name in names}
+    names = ("responses", "scores", "votes", "groups", "runs")
+    notices = [StoredNotice.of(each) for each in data.notices]
+    return {name: getattr(data, name) for name in names} | {"notices": notices}
 
 
 def _ran(**more):
@@ -179,7 +181,7 @@ def _make_tables():
     summary |= {"group_subtasks": {"all": ["odd", "even"]}, "model_name": "simulated"}
     summary |= {"configs": {name: {"task": name} for name in ("odd", "even")}, "config": {}}
     with stores.writing(Path("store")) as store:
-        store.note(stores.ORIGINAL, "", Notice("simulated", "A note.", "None.", serious=True))
+        store.note(stores.ORIGINAL, "", Caveat("simulated", "warning", "A note.", "None."))
         store.commit()
     for suffix in _SUFFIXES:
         sc.convert("store", write(Path("results.json"), summary), output=f"out.{suffix}")

@@ -15,8 +15,8 @@ from promises.schema import schema
 
 import scorecheck
 from scorecheck.cli.parser import flags_of
-from scorecheck.core.command import COMMANDS, number
 from scorecheck.core import errors
+from scorecheck.core.command import COMMANDS, number
 
 PUBLISHED = json.loads((files("scorecheck") / "result.schema.json").read_text())
 

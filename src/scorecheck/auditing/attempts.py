@@ -13,7 +13,9 @@ from scorecheck.features.stability.stability import Stability
 from scorecheck.study import prepare
 from scorecheck.study.selection import Attempts
 
-_NUMBERED = re.compile(r"(?i)(?<![a-z])(ckpt|checkpoint|step|epoch|iter|seed|try|trial|run)[-_ ]?\d+")
+_NUMBERED = re.compile(
+    r"(?i)(?<![a-z])(ckpt|checkpoint|step|epoch|iter|seed|try|trial|run)[-_ ]?\d+"
+)
 
 
 def _field(case: Case) -> tuple[list[str], list[str]]:
@@ -24,7 +26,10 @@ def _field(case: Case) -> tuple[list[str], list[str]]:
         return models, models[:1]
     frames = (f for data in case.inputs for f in (data.responses, data.scores) if f.height)
     held = sorted({model for frame in frames for model in frame["model"].unique()})
-    studied = {*study.models, *(own.model for own in study.systems.values() if own.name in study.models)}
+    studied = {
+        *study.models,
+        *(own.model for own in study.systems.values() if own.name in study.models),
+    }
     everyone = [*study.models, *(model for model in held if model not in studied)]
     if case.pairs:
         return everyone, [*dict.fromkeys(candidate for _, candidate in case.pairs)]
@@ -66,7 +71,12 @@ def selection(case: Case) -> Selection | None:
     try:
         if gaps and (attempts.patterns or {*attempts.counts} - {None}):
             whole = prepare(case.inputs, study.options)
-        if gaps and attempts.patterns and not attempts.of_prompts and isinstance(case.lead, Stability):
+        if (
+            gaps
+            and attempts.patterns
+            and not attempts.of_prompts
+            and isinstance(case.lead, Stability)
+        ):
             attempts = Attempts({None: len(attempts.among(whole.models))}, ())
         if not set(study.models) <= set(whole.models):  # two inputs name their runs apart
             whole = study

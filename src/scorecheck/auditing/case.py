@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, TypeVar
 import numpy as np
 
 from scorecheck.auditing.command_lines import Commands
-from scorecheck.core.checks import Check, Examined, Facts, Question, declared
+from scorecheck.core.checks import Check, Examined, Facts, Question, check_of
 from scorecheck.core.options import Options
 from scorecheck.core.result import Caveat, Result, ordered
 from scorecheck.data import Data
@@ -148,13 +148,13 @@ class Case(Facts):
         """One for each code, the most serious first.
 
         The lead's are graded against its verdict. Other sections add only what it did not look at,
-        and block only by a fault that cannot be accepted. The audit's own checks have the last word.
+        and block only by a fault that cannot be accepted. The audit's own checks go before both.
         """
         own = {each.check.code for each in self.examined if each.check.needs is Case}
         found = {caveat.code: caveat for caveat in self.verdict.caveats if caveat.code not in own}
         for caveat in (c for section in self.sections[1:] for c in section.result.caveats):
             if caveat.code not in own:
-                stands = caveat.severity == "blocker" and not declared(caveat.code).acceptable
+                stands = caveat.severity == "blocker" and not check_of(caveat).acceptable
                 found.setdefault(caveat.code, caveat if stands else caveat.milder())
         for caveat in super().caveats:
             found.setdefault(caveat.code, caveat)
@@ -187,4 +187,6 @@ class Case(Facts):
     def required(self, question: Question) -> list[Examined]:
         """The outcomes of the checks that an all-clear on a question rests on."""
         outcomes = self.outcomes.values()
-        return [each for each in outcomes if each.check.required and each.check.question is question]
+        return [
+            each for each in outcomes if each.check.required and each.check.question is question
+        ]

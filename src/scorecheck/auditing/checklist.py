@@ -18,7 +18,15 @@ from scorecheck.study.checks.size import single_run
 
 # A point that the inputs contradict is missing whatever is declared.
 Found = tuple[Literal["verified", "declared", "missing", "contradicted", "not_applicable"], str]
-_LOG_PROMPTS = {"scorecheck", "lm-eval", "Inspect", "HELM", "lighteval", "promptfoo", "OpenAI evals"}
+_LOG_PROMPTS = {
+    "scorecheck",
+    "lm-eval",
+    "Inspect",
+    "HELM",
+    "lighteval",
+    "promptfoo",
+    "OpenAI evals",
+}
 
 
 class Point(NamedTuple):
@@ -146,7 +154,9 @@ def _variation(case: Case, stores: Stores) -> Found:
     if isinstance(case.lead, Arena):
         return "missing", "The ratings have intervals, but there is no second run."
     scores, stability = case.get(Scores), case.get(Stability)
-    lows = [each.low for cell in scores.study.cells for each in scores.scores[cell]] if scores else []
+    lows = (
+        [each.low for cell in scores.study.cells for each in scores.scores[cell]] if scores else []
+    )
     if not lows or not case.study or any(map(math.isnan, lows)):
         return "missing", "Not every score has a measured uncertainty."
     if stability and stability.reruns:

@@ -40,7 +40,9 @@ def wrong_keys(case: Case) -> Outcome:
             own = {f"{each.benchmark}/{each.item}" for each in suspects}
         if _lost(gap, shift := _without(gap, own)):
             severity, keys = "blocker", wording.count(len(own), "suspect key")
-            message = f"The gap may come from {keys}: without those items, {_moved(case, gap, shift)}."
+            message = (
+                f"The gap may come from {keys}: without those items, {_moved(case, gap, shift)}."
+            )
             break
     remedy = "Have the suspect keys checked: `scorecheck items INPUT --export review.xlsx`."
     examples = [f"{each.item}: {each.reason}" for each in suspects[:EXAMPLES]]
@@ -65,7 +67,9 @@ def leak_explains(case: Case) -> Outcome:
         }
         for what, shift in shifts.items():
             if _lost(gap, shift):
-                message = f"The gap may come from a leak: without {what}, {_moved(case, gap, shift)}."
+                message = (
+                    f"The gap may come from a leak: without {what}, {_moved(case, gap, shift)}."
+                )
                 remedy = "Compare them on items that neither could have seen in training."
                 return Finding("blocker", message, remedy, len(copied) or None, copied, gap.models)
     if not case.claims:
@@ -123,7 +127,9 @@ def _moved(case: Case, gap: Gap, shift: float) -> str:
     if case.pairs is None and size < 0:
         baseline, candidate, size, shift = candidate, baseline, -size, -shift
     now, then = (wording.figure(each, fraction, signed=True) for each in (size, size + shift))
-    return f"{candidate}'s gap to {baseline} goes from {now} to {then}{' points' if fraction else ''}"
+    return (
+        f"{candidate}'s gap to {baseline} goes from {now} to {then}{' points' if fraction else ''}"
+    )
 
 
 # These four name a concern in the table `questions`, and are not among a result's caveats.
@@ -156,7 +162,9 @@ def unconfirmed(evidence: str) -> Finding:
 
     Example: the judge gives a gap of 8 points, and 20 labels put it between -6 and +15.
     """
-    return Finding("warning", evidence, "Label more random answers, until the corrected gap is settled too.")
+    return Finding(
+        "warning", evidence, "Label more random answers, until the corrected gap is settled too."
+    )
 
 
 @notice(Question.DISSENT)

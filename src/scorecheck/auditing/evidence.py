@@ -109,7 +109,9 @@ def gathered(
         yield Section(excess, reference_report(excess))
     if probes is not None:
         how = Options(level=options.level, seed=options.seed)
-        memory = memorisation(*read_collected([probes], {"level": how.level, "seed": how.seed}), how)
+        memory = memorisation(
+            *read_collected([probes], {"level": how.level, "seed": how.seed}), how
+        )
         yield Section(memory, probe_report(memory))
 
 
@@ -173,7 +175,7 @@ def _opened(path: Any) -> Result:
 
 
 def verified_stores(results: Sequence[Data]) -> list[Section]:
-    """`verify` of each run store among the inputs. There are none if any was converted or has moved."""
+    """`verify` of each run store among the inputs. None is, if any was converted or has moved."""
     runs = {row for data in results for row in data.runs.select("harness", "source").rows()}
     places = sorted(source for harness, source in runs if harness == "scorecheck")
     if not places or any("store.sqlite" not in str(place) for place in places):
@@ -185,5 +187,3 @@ def verified_stores(results: Sequence[Data]) -> list[Section]:
 
 def _holds(given: Path, places: Sequence[str]) -> bool:
     return any(Path(place).resolve().is_relative_to(given.resolve()) for place in places)
-
-

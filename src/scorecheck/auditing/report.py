@@ -17,7 +17,6 @@ from scorecheck.core.checks import Examined, NotRun, Question, every_check
 from scorecheck.core.reporting import columns, conclude
 from scorecheck.core.result import Column, Gate, Result, Table
 from scorecheck.features.arena.arena import Arena
-from scorecheck.features.boards.decide import Decision
 from scorecheck.features.boards.overview import Overview
 from scorecheck.features.boards.predict import Prediction
 from scorecheck.features.boards.report.predict import on_improbable
@@ -99,24 +98,30 @@ def _gate(case: Case) -> Gate | None:
     """The comparison's gate, which any of the audit's blockers fails."""
     for facts in (section.facts for section in case.sections):
         if isinstance(facts, Comparison | Stability) and facts.gating:
-            return gate.report(replace(facts.gating, blockers=case.blockers or facts.gating.blockers))
+            return gate.report(
+                replace(facts.gating, blockers=case.blockers or facts.gating.blockers)
+            )
     return None
 
 
 def _rows(
     case: Case, answers: Mapping[Question, Answer], urgent: Sequence[Question]
 ) -> Iterator[dict[str, Any]]:
+    # Evidence of a leak is worth a finding of its own, beside its question and its step.
+    restated = None if case.leakage and case.leakage.state == "evidence" else _on_leakage(case)
     for question, answer in answers.items():
         yield vars(answer) | {
             "question": question.value,
             "key": question.key,
             "next": answer.command,
             "priority": urgent.index(question) + 1 if question in urgent else None,
-            "finding": _on_leakage(case) if question is Question.TRAINING else None,
+            "finding": restated if question is Question.TRAINING else None,
         }
 
 
-def _steps(case: Case, answers: Mapping[Question, Answer], urgent: Sequence[Question]) -> tuple[str, ...]:
+def _steps(
+    case: Case, answers: Mapping[Question, Answer], urgent: Sequence[Question]
+) -> tuple[str, ...]:
     if case.blockers:  # the gap that these two measure is not the real one
         urgent = [each for each in urgent if each not in (Question.NOISE, Question.CHOICES)]
     steps = [step for question in urgent if (step := answers[question].step)]
@@ -185,7 +190,9 @@ def _under_policy(result: Result, case: Case, outcomes: Sequence[RuleOutcome]) -
         if others := wording.listing([each.rule for each in failed[1:]]):
             reason += f" Also failed: {others}."
         if not case.blockers:
-            headline = f"The policy fails on {wording.count(len(failed), 'rule')}. {result.headline}"
+            headline = (
+                f"The policy fails on {wording.count(len(failed), 'rule')}. {result.headline}"
+            )
             steps = (f"See to the rule that failed: {failed[0].rule}.", *result.next)
             result = replace(result, headline=headline, next=steps[:MOST_STEPS])
         return replace(result, gate=Gate("policy", False, reason))

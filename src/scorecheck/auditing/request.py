@@ -4,21 +4,19 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
+from scorecheck.auditing import evidence, texts
+from scorecheck.auditing.case import Request
 from scorecheck.auditing.command_lines import Commands
 from scorecheck.auditing.declarations import FORMAT, Declarations
 from scorecheck.auditing.policy import rules
+from scorecheck.auditing.report import report
+from scorecheck.auditing.sections import examine
 from scorecheck.core.errors import NoResults, UsageError
 from scorecheck.core.options import (
-    BestOf,
-    Common,
-    Dates,
-    Input,
     Options,
     Place,
-    Require,
-    flat,
     noting,
     options_of,
     several,
@@ -32,16 +30,11 @@ from scorecheck.data.schema import RESPONSES
 from scorecheck.data.select import without_measures
 from scorecheck.features.contamination.dates.exposure import declared
 from scorecheck.io import protect_inputs
-from scorecheck.io.inputs import OnlyTexts, read_both, stored_questions
+from scorecheck.io.inputs import UnscoredTexts, read_results_and_questions, stored_questions
 from scorecheck.io.settings import read_settings
 from scorecheck.study.comparison import ComparisonOptions
 from scorecheck.study.gaps import Requirement
 from scorecheck.study.selection import Attempts
-
-from scorecheck.auditing import evidence, texts
-from scorecheck.auditing.case import Request
-from scorecheck.auditing.report import report
-from scorecheck.auditing.sections import examine
 
 _PAGE = "docs/audit.md"
 _HASHED = ("items", "probes", "evidence", "declarations", "policy")
@@ -112,7 +105,9 @@ def audit_store(
     primary: str | None,
 ) -> Result:  # fmt: skip
     """The audit with which a run ends. ``primary`` is the variant that its plan decides by."""
-    commands = Commands([store], own={"baseline": question.baseline, "candidate": question.candidate})
+    commands = Commands(
+        [store], own={"baseline": question.baseline, "candidate": question.candidate}
+    )
     return report(examine(inputs, Request(options, question, commands, primary, stores=None)))
 
 
@@ -133,11 +128,11 @@ def _read(
         if (own := Path(str(card)).resolve()).is_relative_to(folder.resolve()):
             leave_out.add(folder / own.relative_to(folder.resolve()))
     try:
-        return read_both(
+        return read_results_and_questions(
             found.rest, {**options, "leave_out": frozenset(leave_out)}, items, None, whole=whole
         )
     except NoResults as error:
-        if isinstance(error, OnlyTexts) or "output" in (options.get("column") or {}):
+        if isinstance(error, UnscoredTexts) or "output" in (options.get("column") or {}):
             found.texts += found.rest
         elif not has_texts or not all(_only_describes(each, found) for each in found.rest):
             raise

@@ -26,8 +26,8 @@ from scorecheck.features.boards.report import board, decide, predict
 from scorecheck.features.compare.compare import Comparison
 from scorecheck.features.compare.power import Power
 from scorecheck.features.compare.rank import Ranking
-from scorecheck.features.compare.scores import Scores
 from scorecheck.features.compare.report import compare, power, rank, scores
+from scorecheck.features.compare.scores import Scores
 from scorecheck.features.contamination.dates.by_date import by_date
 from scorecheck.features.contamination.dates.exposure import GENERATED, PARTLY, PUBLIC
 from scorecheck.features.contamination.dates.report import report as dates_report
@@ -40,7 +40,6 @@ from scorecheck.features.judges.judges import assess_judges
 from scorecheck.features.judges.report import report as judges_report
 from scorecheck.features.similarity.report import report as similarity_report
 from scorecheck.features.similarity.similarity import compare_errors
-from scorecheck.features.stability.panel import varies
 from scorecheck.features.stability.report import report as stability_report
 from scorecheck.features.stability.stability import Stability
 from scorecheck.features.traces.report import report as traces_report
@@ -72,7 +71,9 @@ class _Sections:
         self.made[name] = Section(facts, report(facts))
         return facts
 
-    def attempt(self, name: str, analyse: Callable[[], F], report: Callable[[F], Result]) -> F | None:
+    def attempt(
+        self, name: str, analyse: Callable[[], F], report: Callable[[F], Result]
+    ) -> F | None:
         """Add an analysis, unless it is skipped already or the input cannot answer it."""
         try:
             return None if name in self.skipped else self.add(name, analyse(), report)
@@ -92,7 +93,9 @@ def examine(inputs: Sequence[Data], request: Request) -> Case:
     held = [section.facts for section in case.sections]
     stores = [each for each in request.stores or () if each.facts.caveats]
     rest = [each for each in (*request.evidence, *stores) if each.facts not in held]
-    case = replace(case, sections=[*case.sections, *rest], skipped={**case.skipped, **request.skipped})
+    case = replace(
+        case, sections=[*case.sections, *rest], skipped={**case.skipped, **request.skipped}
+    )
     selection = attempts.selection(case)
     return replace(case, extra=[*case.extra, selection]) if selection else case
 
@@ -143,13 +146,19 @@ def _of_votes(inputs: Sequence[Data], request: Request) -> Case:
 
 def _add_judging(inputs: Sequence[Data], request: Request, found: _Sections) -> None:
     options, stated = request.options, request.attempts
-    kin = frozenset().union(*(e.facts.kin for e in request.evidence if isinstance(e.facts, Provenance)))
+    kin = frozenset().union(
+        *(e.facts.kin for e in request.evidence if isinstance(e.facts, Provenance))
+    )
     # Beside scores, the attempts are those of the scores.
     if (stated and stated.single) or any(d.responses.height or d.scores.height for d in inputs):
         stated = None
     judged = any(map(has_verdicts, inputs))
     if any(data.votes.height and (names_models(data.votes) or not judged) for data in inputs):
-        found.attempt("arena", lambda: rate_models(inputs, options, attempts=stated, kinship=kin), arena_report)
+        found.attempt(
+            "arena",
+            lambda: rate_models(inputs, options, attempts=stated, kinship=kin),
+            arena_report,
+        )
     if judged:
         found.attempt("judges", lambda: assess_judges(inputs, options, kinship=kin), judges_report)
 
@@ -176,10 +185,14 @@ def _of_board(inputs: Sequence[Data], request: Request) -> Case:
         reason = "For one benchmark at a time, run `scorecheck rank`."
         found.skipped |= {"compare": reason, "rank": reason}
         if len(table.benchmarks) <= MOST_MODELS and not (table.history or table.whole):
-            others.attempt("agreement", lambda: agreement(prepare(inputs, options)), agreement_report)
+            others.attempt(
+                "agreement", lambda: agreement(prepare(inputs, options)), agreement_report
+            )
     else:
         usual = _of_results(inputs, Request(options))
-        others = _Sections({each.result.analysis: each for each in usual.sections}, {**usual.skipped})
+        others = _Sections(
+            {each.result.analysis: each for each in usual.sections}, {**usual.skipped}
+        )
     found.skipped |= others.skipped
     found.attempt("board", lambda: overview_of(fit.utility, fit), board.report)
     found.attempt("predict", lambda: prediction_of(fit), predict.report)
@@ -249,7 +262,9 @@ def _is_grid(study: Study) -> bool:
     )
 
 
-def _add_contest(study: Study, pairs: Pairs, question: ComparisonOptions, found: _Sections) -> Study:
+def _add_contest(
+    study: Study, pairs: Pairs, question: ComparisonOptions, found: _Sections
+) -> Study:
     """Add `compare` and `rank`, and give the study that was compared."""
     try:
         compared, gaps = ranked = comparison.measure(study, pairs, question)
@@ -322,5 +337,7 @@ def _with_leakage(case: Case, study: Study | None) -> Case:
         public = bool(exposures & {PUBLIC, PARTLY})
         account = "It was public" if public else "Unknown"
         account += ", with no evidence of a leak" if clear else ""
-        leakage = Leakage("public" if public else "unknown", f"{account}: treat as an upper bound.", clear)
+        leakage = Leakage(
+            "public" if public else "unknown", f"{account}: treat as an upper bound.", clear
+        )
     return replace(case, leakage=leakage)

@@ -12,21 +12,22 @@ from enum import Enum, IntEnum
 from functools import cache, cached_property
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, ClassVar, Generic, Literal, ParamSpec, TypeVar, get_type_hints
+from typing import (
+    Any,
+    ClassVar,
+    Generic,
+    Literal,
+    ParamSpec,
+    TypedDict,
+    TypeVar,
+    Unpack,
+    get_type_hints,
+)
 
 from scorecheck.core.errors import UsageError, suggest
 from scorecheck.core.options import Options
 from scorecheck.core.result import EXAMPLES, SEVERITIES, Caveat, Severity
 
-PENDING = {
-    "out_of_range",
-    "best_of",
-    "disconnected",
-    "misfit",
-    "key_mismatch",
-    "wrong_keys",
-    "leak_explains",
-}
 ENTRY_POINT = "scorecheck.checks"
 
 
@@ -108,6 +109,8 @@ class Check:
     order: Order = Order.USUAL
     required: bool = False  # its question gets no all-clear unless it could look
     acceptable: bool = True  # `--accept` stops it from blocking
+    shown_from: Severity = "blocker"  # from this severity up, a first screen never folds it away
+    advises: bool = True  # as a warning, its remedy may be the next step of a command
 
     @property
     def code(self) -> str:
@@ -209,8 +212,6 @@ class Facts:
     @cached_property
     def caveats(self) -> tuple[Caveat, ...]:
         """One for each code that was found, the most serious first."""
-        for code in {*self.options.accept} - PENDING:
-            declared(code)
         return caveats_of(self.examined)
 
     def found(self, check: Check) -> Caveat | None:
@@ -230,14 +231,20 @@ def caveats_of(examined: Iterable[Examined]) -> tuple[Caveat, ...]:
     return tuple(by_code.values())
 
 
-def noticed(caveat: Caveat, accepted: Sequence[str] = ()) -> Examined:
-    """A caveat that is already made, as the outcome of its check."""
+def check_of(caveat: Caveat) -> Check:
+    """The check that raises a caveat, or a stand-in if the caveat comes from a file."""
 
     def stored() -> None:
         """A file held this caveat, and nothing that is installed declares it."""
 
     stored.__name__ = caveat.code
-    own = next(iter(_with_code(caveat.code)), Check(stored, Question.READING, None))
+    return next(iter(_with_code(caveat.code)), Check(stored, Question.READING, None))
+
+
+def noticed(caveat: Caveat, accepted: Sequence[str] = ()) -> Examined:
+    """A caveat that is already made, as the outcome of its check."""
+    # Which of a code's checks it was cannot be told, so it claims neither facts nor an all-clear.
+    own = replace(check_of(caveat), needs=None, required=False)
     finding = Finding(*(getattr(caveat, field.name) for field in fields(caveat)[1:]))
     return Examined(own, finding, own.caveat(finding, accepted))
 
@@ -257,6 +264,15 @@ def merged(notices: Iterable[Caveat]) -> list[Caveat]:
     return joined
 
 
+class Traits(TypedDict, total=False):
+    """The further fields of a :class:`Check`."""
+
+    required: bool
+    acceptable: bool
+    shown_from: Severity
+    advises: bool
+
+
 _CHECKS: list[Check] = []
 
 
@@ -264,8 +280,7 @@ def check(
     question: Question,
     *,
     order: Order = Order.USUAL,
-    required: bool = False,
-    acceptable: bool = True,
+    **traits: Unpack[Traits],
 ) -> Callable[[Callable[[F], Outcome]], Check]:
     """Declare a check. It is run on all facts of the type that its one parameter names."""
 
@@ -273,16 +288,16 @@ def check(
         needs = next(iter(get_type_hints(logic).values()), None)
         if not (isinstance(needs, type) and issubclass(needs, Facts)):
             raise TypeError(f"Annotate the parameter of {logic.__name__} with a kind of facts.")
-        return registered(Check(logic, question, needs, order, required, acceptable))
+        return registered(Check(logic, question, needs, order, **traits))
 
     return declare
 
 
 def notice(
-    question: Question, *, order: Order = Order.USUAL, acceptable: bool = True
+    question: Question, *, order: Order = Order.USUAL, **traits: Unpack[Traits]
 ) -> Callable[[Callable[P, Finding]], Notice[P]]:
     """Declare a caveat that only a reader or a procedure can see. Calling it gives the caveat."""
-    return lambda logic: registered(Notice(logic, question, None, order, acceptable=acceptable))
+    return lambda logic: registered(Notice(logic, question, None, order, **traits))
 
 
 C = TypeVar("C", bound=Check)
@@ -323,7 +338,7 @@ def _entry_points() -> list[str]:
 @cache
 def _load_beside(module: str) -> None:
     """Load the checks of the feature that a module is in."""
-    package = module.rpartition(".")[0]
+    package = module.rpartition(".")[0].removesuffix(".checks")
     if package.startswith("scorecheck.") and find_spec(f"{package}.checks"):
         _load(f"{package}.checks")
 

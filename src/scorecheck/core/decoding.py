@@ -1,6 +1,7 @@
 """Turning bytes into text. Every file that a person may have saved comes through here."""
 
 import math
+from pathlib import Path
 
 # The candidates, each with its rank. Those of lower rank are preferred wherever they are legible:
 # by its own ranking, charset-normalizer takes some valid UTF-8 tables for Windows-1252 or UTF-16.
@@ -35,3 +36,8 @@ def decode(raw: bytes, *, eight_bit: bool = False) -> str:
     {'Café €5'}
     """
     return raw.decode(encoding_of(raw, eight_bit=eight_bit))
+
+
+def read_text(path: Path) -> str:
+    """A small file's text, with each end of a line as a newline."""
+    return path.read_text(encoding_of(path.read_bytes()))

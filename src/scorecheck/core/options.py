@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict
 
 from scorecheck.core.command import Option, number, pair, pairs, repeated
 from scorecheck.core.errors import UsageError, suggest
-from scorecheck.core.result import Result, Severity
+from scorecheck.core.result import Result
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -55,7 +55,7 @@ CANDIDATE = Option("default: the second of two", "MODEL")
 MARGIN = Option("a gap too small to matter: 0.02 is two points")
 REQUIRE = Option("exit 1 unless this is shown, with no blocker; not-worse needs --margin")
 SEQUENTIAL = Option("stay valid if you add items and look again")
-BEST_OF = repeated("correct for picking the best: N, MODEL=N, or names, as in 'ckpt-*'", "TRIES")
+BEST_OF = Option("correct for picking the best: N, MODEL=N or 'ckpt-*'", "TRIES", None, str, list)
 CUTOFF = repeated("of its training data", "MODEL=DATE")
 PUBLISHED = repeated("when it became public", "BENCHMARK=DATE")
 PRIVATE = Option("the test has never been public")
@@ -118,6 +118,11 @@ class Options:
             )
         if self.seed < 0:
             raise UsageError(f"The seed cannot be negative ({self.seed}).", "Try --seed 0.")
+        if self.accept:
+            from scorecheck.core.checks import declared  # which imports this module
+
+            for code in self.accept:
+                declared(code)
 
     @property
     def alpha(self) -> float:
@@ -128,10 +133,6 @@ class Options:
         from numpy.random import default_rng
 
         return default_rng([self.seed, *purpose.encode()])
-
-    def severity(self, code: str, *, blocks: bool = True) -> Severity:
-        """A caveat that could change the verdict blocks, unless the user has accepted it."""
-        return "blocker" if blocks and code not in self.accept else "warning"
 
     def settings(self, **more: Any) -> dict[str, Any]:
         given = {**asdict(self), **more}

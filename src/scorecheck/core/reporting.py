@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from scorecheck.core import wording
+from scorecheck.core.checks import check_of
 from scorecheck.core.result import Caveat, Column, Meaning
 
 KEY = tuple(Column(name, "label", brief=True) for name in ("benchmark", "metric", "variant"))
@@ -46,9 +47,9 @@ def conclude(
     blockers = [caveat for caveat in caveats if caveat.severity == "blocker"]
     if not blockers:
         warnings = (c for c in caveats if c.severity == "warning")
-        urgent = [c.remedy for c in warnings if c.code not in ("few_items", "skipped_files")]
+        urgent = [c.remedy for c in warnings if check_of(c).advises]
         return headline, tuple(steps or urgent[:1] or [_WIDER])
-    reason = blockers[0].message.split(" Also on ")[0]
+    reason = blockers[0].message
     if reason.startswith(("The ", "With ", "On ")):
         reason = reason[0].lower() + reason[1:]
     return f"Don't rely on {what} yet: {reason}", (blockers[0].remedy,)

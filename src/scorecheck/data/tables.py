@@ -9,11 +9,6 @@ from scorecheck.core.result import Caveat
 from scorecheck.data.schema import GROUPS, RUNS, optional, text
 
 
-def Notice(code: str, message: str, remedy: str = "", serious: bool = False) -> Caveat:
-    """A caveat that is not declared yet."""
-    return Caveat(code, "warning" if serious else "note", message, remedy)
-
-
 @dataclass(frozen=True, repr=False)
 class Data:
     """Canonical tables as polars frames. Any command takes one in place of a path."""

@@ -45,7 +45,7 @@ def spelt(text: str, *, numbered: bool = False) -> str | None:
 
 
 @dataclass(frozen=True)
-class Check:
+class OracleVerdict:
     """An oracle's verdict. ``value`` is a score, model_a's part of a win, or None if unresolved."""
 
     value: float | None

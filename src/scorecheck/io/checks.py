@@ -7,7 +7,7 @@ from scorecheck.core.checks import Finding, Order, Question, notice
 from scorecheck.core.wording import count, listing
 
 
-@notice(Question.READING, order=Order.LAST)
+@notice(Question.READING, order=Order.LAST, shown_from="note")
 def guessed(
     guess: str,
     remedy: str = "Correct a wrong guess with --column OURS=THEIRS.",
@@ -24,7 +24,7 @@ def guessed(
     return Finding("warning" if decisive else "note", f"{place}{guess}.", remedy)
 
 
-@notice(Question.READING)
+@notice(Question.READING, shown_from="note", advises=False)
 def skipped_files(reason: str, remedy: str, *, meant_as_data: bool = False) -> Finding:
     """A file or sheet holds no results, is hidden, or is a missing companion. It is a warning if
     the file is named like data. A damaged one is an error instead.
@@ -34,7 +34,7 @@ def skipped_files(reason: str, remedy: str, *, meant_as_data: bool = False) -> F
     return Finding("warning" if meant_as_data else "note", reason, remedy)
 
 
-@notice(Question.ARTEFACT)
+@notice(Question.ARTEFACT, shown_from="note")
 def cut_off(file: str, *, rows: int = 0, filters: Sequence[tuple[str, int]] = ()) -> Finding:
     """`--partial` used the complete rows of a cut-off file, or lm-eval's filters have unequal
     counts.

@@ -23,7 +23,7 @@ from scorecheck.io import ReadOptions, checks, read
 from scorecheck.io.log import question_digest
 
 
-class OnlyTexts(NoResults):
+class UnscoredTexts(NoResults):
     """A run that collected texts, and scored none."""
 
 
@@ -58,15 +58,15 @@ def read_inputs(
     if given.get("cluster") == NO_CLUSTERS:
         found = [_without_clusters(data) for data in found]
     if not replays:
-        found = with_outcomes(found, given)
+        found = mark_failures(found, given)
     selected = [checked(data) for data in select(with_facts(found), where)]
     if all(data.empty for data in selected):
         raise InputError("No row meets every condition.", "Loosen --where or --metric.")
     if replays:
         return selected
     for data in selected:
-        if notice := only_texts(data):
-            raise OnlyTexts(notice.message, notice.remedy, data.name)
+        if notice := unscored_notice(data):
+            raise UnscoredTexts(notice.message, notice.remedy, data.name)
     return selected if "replay" in where else [_without_replays(each) for each in selected]
 
 
@@ -77,14 +77,14 @@ def _without_clusters(data: Data) -> Data:
     return replace(data, **{n: f.with_columns(empty) for n, f in frames.items() if f.height})
 
 
-def with_outcomes(inputs: Sequence[Data], given: Mapping[str, Any]) -> list[Data]:
+def mark_failures(inputs: Sequence[Data], given: Mapping[str, Any]) -> list[Data]:
     """Mark the failures that pass for replies or scores, and say whose each failure was."""
     if (given.get("column") or {}).get("error") == "":  # the user says that there are none
         return without_codes(inputs)
     return without_codes([with_faults(data) for data in inputs])
 
 
-def only_texts(data: Data) -> Caveat | None:
+def unscored_notice(data: Data) -> Caveat | None:
     """The notice ``unscored_texts``, if the data holds nothing but texts that a run collected."""
     notice = next((each for each in data.notices if each.code == checks.unscored_texts.code), None)
     if notice is None or data.scores.height or data.votes.height:
@@ -105,7 +105,7 @@ def _without_replays(data: Data) -> Data:
     return replace(data, **kept, notices=(*data.notices, checks.replays(others)))
 
 
-def read_both(
+def read_results_and_questions(
     inputs: Sequence[Input],
     given: Mapping[str, Any],
     items: Any,
@@ -146,11 +146,11 @@ def read_both(
     return results, questions
 
 
-def read_results(
+def read_required_results(
     inputs: Sequence[Input], given: Mapping[str, Any], items: Any
 ) -> tuple[list[Data], list[Item]]:
     """Read results and questions, as :func:`read_both` does. Raises if there are no results."""
-    results, questions = read_both(inputs, given, items, None)
+    results, questions = read_results_and_questions(inputs, given, items, None)
     if not results:
         raise InputError("These are questions, not results.", "Run some models on them first.")
     return results, questions
@@ -171,9 +171,9 @@ def stored_questions(inputs: Sequence[Any]) -> list[Item]:
     return held if any(item.choices for item in held) else []
 
 
-def read_fingerprinted(inputs: Sequence[Input], given: Mapping[str, Any]) -> list[Data]:
+def read_with_question_hashes(inputs: Sequence[Input], given: Mapping[str, Any]) -> list[Data]:
     """Read results, and fill in ``question_hash`` from any table of questions among the inputs."""
-    results, questions = read_results(inputs, given, None)
+    results, questions = read_required_results(inputs, given, None)
     hashes = {item.id: question_digest(item.question) for item in questions if item.question}
     own = pl.col("item").replace_strict(hashes, default=None, return_dtype=pl.String)
     return [

@@ -73,7 +73,7 @@ def resolve(columns: Sequence[str], given: Mapping[str, str], label: str) -> dic
     return found
 
 
-def only_texts(columns: Sequence[str]) -> bool:
+def unscored_notice(columns: Sequence[str]) -> bool:
     """Whether a header names texts, and no scores, votes or answer key."""
     try:
         found = resolve(columns, {}, "")

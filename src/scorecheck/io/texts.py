@@ -83,7 +83,7 @@ def holds_texts(source: Any) -> bool:
             data = (path for path in walk(Path(source)) if Source(path).suffix in DATA_SUFFIXES)
             verdicts = [holds_texts(path) for path in islice(data, 20)]
             return bool(verdicts) and all(verdicts) and not any(Path(source).rglob("store.sqlite"))
-    return text_columns.only_texts(header_of(source))
+    return text_columns.unscored_notice(header_of(source))
 
 
 def header_of(source: Any) -> list[str]:

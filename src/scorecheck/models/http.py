@@ -12,9 +12,9 @@ from functools import cached_property
 from http.client import HTTPException
 from typing import Any
 
-from scorecheck import __version__
 from scorecheck.core.errors import UsageError
 from scorecheck.core.redaction import scrub
+from scorecheck.core.version import VERSION
 from scorecheck.models.backend import Backend, Execution, Outcome
 from scorecheck.models.connection import Connections, Response, Unreachable
 from scorecheck.models.messages import Failure, Reply, Request
@@ -55,7 +55,7 @@ class Served(Backend):
 
     @cached_property
     def connections(self) -> Connections:
-        headers = {"user-agent": f"scorecheck/{__version__}", "content-type": "application/json"}
+        headers = {"user-agent": f"scorecheck/{VERSION}", "content-type": "application/json"}
         return Connections(self.url, headers | self.headers(), self.execution.timeout)
 
     def headers(self) -> dict[str, str]:

@@ -13,6 +13,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from scorecheck.core.decoding import decode
 from scorecheck.core.errors import UsageError
 from scorecheck.data.store import Store
 
@@ -58,8 +59,7 @@ def _content(file: Any) -> str:
     except (OSError, TypeError, ValueError) as error:
         why = getattr(error, "strerror", None) or "it is no path"
     else:
-        wide = start.startswith((b"\xff\xfe", b"\xfe\xff"))  # as PowerShell writes
-        return start.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+        return decode(start)
     cause = f"The --watermark-key-file cannot be read ({why})."
     raise UsageError(cause, "Name a file that holds the key's digits.")
 

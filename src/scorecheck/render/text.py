@@ -13,19 +13,13 @@ from rich.measure import Measurement
 from rich.text import Text
 
 from scorecheck.core import wording
-from scorecheck.core.result import Caveat, Result, Table
+from scorecheck.core.checks import check_of
+from scorecheck.core.result import SEVERITIES, Caveat, Result, Table
 from scorecheck.render.view import View, has_statuses, is_audit, lead, view
 
 WIDTH, HEIGHT, ROWS = 80, 24, 10
 AUDIT_HEIGHT = 26  # only beyond this does an audit fold its findings away
 GAP, NARROWEST = 2, 4  # the space before each column; how far a column of words may shrink
-# What was guessed or left out while reading is never folded away.
-_ALWAYS = (
-    "guessed", "skipped_files", "cut_off", "assumed_direction", "lower_is_better", "clustered",
-    "run_effect",
-)  # fmt: skip
-# Nor are failures and missing replies, once there are enough of them for a warning.
-_FAILURES = ("errors", "own_failures", "incomplete_run")
 
 
 def render(result: Result, *, details: bool) -> str:
@@ -47,7 +41,11 @@ def _audit(result: Result, details: bool) -> str:
         rest = [each for section in result.sections for each in _details(section, titled=True)]
         findings = _paragraphs(result.findings)
         return _joined([*opening, *_details(own), findings, _every_caveat(result), *rest])
-    every = result.findings
+    # A finding adds nothing where its question's step is among those shown.
+    stepped = {
+        row.get("finding") for row in result.tables["questions"] if row.get("step") in result.next
+    }
+    every = [finding for finding in result.findings if finding not in stepped]
     table, questions = cache(lambda rows: _lead_table(result, rows)), [*_questions(result)]
     sizes = [(rows, len(every)) for rows in (ROWS, 6, 4)]
     for rows, shown in sizes + [(4, n) for n in range(len(every), 0, -1)]:
@@ -137,8 +135,7 @@ def _caveats(result: Result, room: int, more: Sequence[str] = ()) -> list[str]:
         if position == 0 and caveat.severity == "blocker":
             continue  # it is the headline
         own = _caveat(caveat)
-        vital = caveat.severity == "blocker" or caveat.code in _ALWAYS
-        vital |= caveat.severity == "warning" and caveat.code in _FAILURES
+        vital = SEVERITIES.index(caveat.severity) <= SEVERITIES.index(check_of(caveat).shown_from)
         first_warning = not lines and caveat.severity == "warning"
         if vital or first_warning or (not folded and len(lines) + len(own) < room):
             lines += own

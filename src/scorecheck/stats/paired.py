@@ -33,7 +33,7 @@ class Tests:
     high: Floats
     p: Floats
     p_adjusted: Floats
-    reach: Floats | float = np.nan  # of the guarded t-test's unseen unit
+    unseen_distance: Floats | float = np.nan  # of the guarded t-test's unseen unit
 
 
 def is_binary(scores: Floats) -> bool:
@@ -67,12 +67,12 @@ def paired_gaps(
         sample = differences(scores, first, second, design)
     tail = alpha / family / 2
     if exact:
-        (low, high, p), reach = _mcnemar(sample, tail), np.full(len(first), np.nan)
+        (low, high, p), unseen_distance = _mcnemar(sample, tail), np.full(len(first), np.nan)
     else:
         test = GuardedT(sample, scores, first, second, design)
-        (low, high), p, reach = test.interval(tail), test.p(), test.reach
+        (low, high), p, unseen_distance = test.interval(tail), test.p(), test.unseen_distance
     p = np.where(sample.n > 0, p, np.nan)
-    return sample, Tests(low, high, p, bonferroni(p, family), reach)
+    return sample, Tests(low, high, p, bonferroni(p, family), unseen_distance)
 
 
 def differences(scores: Floats, first: Ints, second: Ints, design: Design) -> Sample:
@@ -146,12 +146,14 @@ class GuardedT:
             spread += large * (np.maximum(spread - 0.1, skewed) - spread)
         # The upper limit is the lower limit of the negated gap.
         self.sides = []
-        self.reach: Floats = np.zeros_like(sample.n)
+        self.unseen_distance: Floats = np.zeros_like(sample.n)
         for gap in (sample.estimate, -sample.estimate):
             shift, variance = with_unseen_unit(
                 sample, top - bottom + gap, spread, PART, capped=self.bounded
             )
-            self.reach = np.fmax(self.reach, shift * (sample.units + PART) / PART)
+            self.unseen_distance = np.fmax(
+                self.unseen_distance, shift * (sample.units + PART) / PART
+            )
             self.sides.append((gap - shift, np.sqrt(variance)))
 
     def p(self) -> Floats:

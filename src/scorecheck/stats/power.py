@@ -23,7 +23,7 @@ class Test:
     __test__ = False
 
     exact: bool = False
-    reach: Floats | float | None = None
+    unseen_distance: Floats | float | None = None
     unit: Floats | float = 1.0
     rare: Floats | float = 0.0  # how far a rare value, not yet seen, could move an item's gap
 
@@ -64,16 +64,16 @@ class _Curve:
         self.flips = many * special.betaincinv(np.floor(np.log2(2 / alpha)) + 1, many, power)
 
     def at(self, n: Floats | float) -> Floats:
-        z, variance, reach = self.z, self.variance / n, self.test.reach
+        z, variance, unseen_distance = self.z, self.variance / n, self.test.unseen_distance
         if self.test.exact:  # about one flip more than the normal test
             gap = 1 / n + np.sqrt(1 / n**2 + (z + self.z_power) ** 2 * variance)
             return np.asarray(np.maximum(gap, self.flips / n))
-        if reach is None:
+        if unseen_distance is None:
             return np.asarray((z + self.z_power) * np.sqrt(variance))
         units = np.maximum(n / self.test.unit, 1.01)
         df = units - 1
         t = z * (1 + (z**2 + 1) / (4 * df) + (5 * z**4 + 16 * z**2 + 3) / (96 * df**2))
-        spread = np.sqrt(variance + PART * (reach / units) ** 2)
+        spread = np.sqrt(variance + PART * (unseen_distance / units) ** 2)
         unseen = self.test.rare * -np.expm1(np.log(self.alpha) / n)
-        least = np.maximum(PART * reach / units + t * spread, unseen)
+        least = np.maximum(PART * unseen_distance / units + t * spread, unseen)
         return np.asarray(least + self.z_power * np.sqrt(variance))

@@ -79,4 +79,6 @@ def bootstrap_gaps(
     allowed = int(np.ceil(alpha / parts * (1 + resamples) - 1e-9)) - 2
     cut = largest[resamples - 1 - allowed] if allowed >= 0 else np.nan
     low, high = test.interval(float(special.ndtr(-cut)))
-    return sample, Tests(low, high, (1 + beyond) / (1 + resamples), p_adjusted, test.reach)
+    return sample, Tests(
+        low, high, (1 + beyond) / (1 + resamples), p_adjusted, test.unseen_distance
+    )

@@ -135,7 +135,7 @@ class Gaps:
     ups: Floats
     downs: Floats
     units: Floats
-    reach: Floats
+    unseen_distance: Floats
     run_variance: Floats  # what whole runs add to ``variance``, which is over items
 
     def __len__(self) -> int:
@@ -209,12 +209,16 @@ class Gaps:
         needed = np.full(len(self), np.nan)
         open_ = (self.verdicts == UNDECIDED) & ~np.isnan(self.se) & (self.n > 0)
         open_ &= np.isnan(self.runs_needed)
-        guarded = ~np.isnan(self.reach)
+        guarded = ~np.isnan(self.unseen_distance)
         for rows in filter(np.any, (open_ & guarded, open_ & ~guarded)):
             test = Test(exact=self.cell.fraction)
             if guarded[rows].all():
                 rare = self.cell.rare_fall(self.first[rows], self.second[rows])
-                test = Test(reach=self.reach[rows], unit=self.n[rows] / self.units[rows], rare=rare)
+                test = Test(
+                    unseen_distance=self.unseen_distance[rows],
+                    unit=self.n[rows] / self.units[rows],
+                    rare=rare,
+                )
             needed[rows] = items_needed((self.variance * self.n)[rows], size[rows], test, **how)
         return np.asarray(np.maximum(needed, self.n + 1))
 
@@ -414,7 +418,7 @@ def _with_runs(gaps: Gaps, alpha: float, family: int) -> Gaps:
     p, adjusted, variance, se = (
         np.where(alone, 0.0, own) for own in (gaps.p, gaps.p_adjusted, gaps.variance, gaps.se)
     )
-    tests = Tests(low, high, p, adjusted, gaps.reach)
+    tests = Tests(low, high, p, adjusted, gaps.unseen_distance)
     tests = against_run_effects(tests, gaps.estimate, variance, effect, alpha, family)
     se = np.sqrt(se**2 + effect.variance)
     return replace(gaps, **vars(tests), se=se, variance=variance, run_variance=effect.variance)

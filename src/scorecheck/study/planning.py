@@ -53,18 +53,18 @@ def noise_of(cell: Cell, correlation: float = CORRELATION) -> Noise | None:
     gaps = differences(scores, *pairs, cell.gap_design)
     if measured := bool((usable := gaps.clusters > 1).any()):
         sample = gaps.take(usable)
-        reach = GuardedT(gaps, scores, *pairs, cell.gap_design).reach[usable]
+        unseen_distance = GuardedT(gaps, scores, *pairs, cell.gap_design).unseen_distance[usable]
         between = float(np.median(sample.variance * sample.n)) - within / repeats
     else:
         sample = cell.sample.take(ranked)
-        reach = sample.peak * np.sqrt(2 * (1 - correlation))
+        unseen_distance = sample.peak * np.sqrt(2 * (1 - correlation))
         total = float(np.median(sample.variance * sample.n))
         between = (2 * total - within / repeats) * (1 - correlation)
     between = max(between, 0.0)
     if between + within == 0 and not cell.fraction:
         return None
     unit, rare = float(np.median(sample.n / sample.units)), cell.rare_fall(ranked[0], ranked[0])
-    test = Test(reach=float(np.median(reach)), unit=unit, rare=rare)
+    test = Test(unseen_distance=float(np.median(unseen_distance)), unit=unit, rare=rare)
     if (cell.binary and cell.gap_design.plain and repeats == 1) or between + within == 0:
         test = Test(exact=True)
     n = float(np.median(sample.n))

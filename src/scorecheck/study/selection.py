@@ -149,17 +149,6 @@ class Correction(NamedTuple):
         return {"given": given, "tries": self.number, **figures}
 
 
-def from_count(estimate: float, se: float, number: int, alpha: float) -> Row:  # for arena: delete
-    return Correction.by_number(estimate, se, number, alpha).row
-
-
-def from_all(  # for arena: delete
-    names: Sequence[str], estimates: Floats, covariance: Floats, options: Options
-) -> tuple[Row, list[Row]]:
-    found = Correction.by_attempts(names, estimates, covariance, options)
-    return {"model": found.attempts[0].name, **found.row}, [each.row for each in found.attempts]
-
-
 def charts(attempts: Sequence[Row]) -> list[Chart]:
     fields = {"label": "try", "value": "observed", "low": "observed_low", "high": "observed_high"}
     return [Chart("interval", "tries", "All the tries, as observed", fields)] if attempts else []

@@ -79,7 +79,11 @@ def _of_replies(case: Case) -> Answer:
     if lacking := case.outcomes[replies.empty_replies.code].lacking:
         return _unseen(case, lacking)
     found = (case.outcomes[caveat.code] for caveat in case.caveats)
-    lost = [e.caveat for e in found if _is_weighed_loss(e) and e.check.question is Question.ARTEFACT and e.caveat]
+    lost = [
+        e.caveat
+        for e in found
+        if _is_weighed_loss(e) and e.check.question is Question.ARTEFACT and e.caveat
+    ]
     if lost and (lost[0].code in case.options.accept or isinstance(case.lead, Stability)):
         return Answer.of(lost[0], commands.audit(details=True), Priority.DOUBT)
     seen = [f"{lost[0].message} That is too few to change the verdict."] if lost else []

@@ -6,7 +6,7 @@ from scorecheck.auditing.case import Case
 from scorecheck.auditing.checklist import Stores
 from scorecheck.core import wording
 from scorecheck.features.arena.arena import Arena
-from scorecheck.features.boards.checks import mixed_attempts
+from scorecheck.features.boards.checks.conclusions import mixed_attempts
 from scorecheck.features.boards.decide import Decision
 from scorecheck.features.compare.best_of import Selection
 from scorecheck.features.compare.checks import best_of
@@ -44,7 +44,9 @@ def answer(case: Case) -> Answer:
         return Answer("ok", "One, by the author's word.")
     if not (evidence := _largest_correction(case)):
         evidence = "It is the best of several tries, and these scores were not corrected for that."
-        return doubt(evidence, "Test the winner alone, on items that played no part in choosing it.")
+        return doubt(
+            evidence, "Test the winner alone, on items that played no part in choosing it."
+        )
     if case.claims or isinstance(case.lead, Arena):
         return Answer("ok", f"{evidence} That does not change the verdict.")
     return doubt(evidence, "Quote the corrected score, or test the winner on fresh items.")
@@ -58,7 +60,7 @@ def _largest_correction(case: Case) -> str:
         for winner in selection.winners
         for own in [winner.correction]
     ] or [
-        (own.penalty, own.tries, own.given == "all the tries", False)
+        (own.penalty, own.tries or 1, own.given == "all the tries", False)
         for arena in case.every(Arena)
         for own in arena.corrections
     ]

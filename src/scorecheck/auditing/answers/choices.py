@@ -32,7 +32,10 @@ def answer(case: Case) -> Answer:
         return reversal
     commands, stability = case.request.commands, case.get(Stability)
     named = {name: commands.own.get(name) for name in ("baseline", "candidate", "margin")}
-    command, deciding = commands.of("stability", **named), {frozenset(g.models) for g in case.claims}
+    command, deciding = (
+        commands.of("stability", **named),
+        {frozenset(g.models) for g in case.claims},
+    )
     contests = [
         each
         for each in (stability.contests if stability else ())
@@ -61,7 +64,8 @@ def _of_averages(case: Case) -> Answer | None:
     assert study
     by_benchmark = {suite.main: cell for suite in study.suites for cell in suite.by_benchmark}
     for gap in (gap for gap in case.claims if gap.cell in by_benchmark):
-        other = gaps_in(by_benchmark[gap.cell], *np.array(gap.places)[:, None], gap.gaps.rule)
+        first, second = np.array(gap.places)[:, None]
+        other = gaps_in(by_benchmark[gap.cell], first, second, gap.gaps.rule)
         if {gap.verdict, other.verdicts[0]} == {BETTER, WORSE}:
             baseline, candidate = (study.short[model] for model in gap.models)
             evidence = f"The verdict on {candidate} against {baseline} is reversed if each "
@@ -109,7 +113,9 @@ def _of_contests(case: Case, contests: Sequence[Contest], command: str) -> Answe
             step = f"Add more {each.panel.noun}s, or fix the one that matches your use."
             return Answer("concern", evidence, command, step, priority, unstable.code)
         if each.as_run.verdicts[0] == UNDECIDED and len(each.holds) < number:
-            evidence = f"{number - len(each.holds)} of {number} {each.panel.noun}s alone would give a "
+            evidence = (
+                f"{number - len(each.holds)} of {number} {each.panel.noun}s alone would give a "
+            )
             evidence += f"verdict on {pair}, which their mean does not."
             return Answer("concern", evidence, command, _REPORT, fault, verdict_flips.code)
     number, noun = len(contests[0].variants), contests[0].panel.noun
@@ -122,7 +128,9 @@ def _of_contests(case: Case, contests: Sequence[Contest], command: str) -> Answe
         )
     if any(each.unstable for each in contests):
         return Answer("ok", f"The gap differs between the {number} {noun}s; its verdict does not.")
-    return Answer("ok", f"Across the {number} {noun}s tried, the gap differs by no more than noise.")
+    return Answer(
+        "ok", f"Across the {number} {noun}s tried, the gap differs by no more than noise."
+    )
 
 
 def _of_ratings(case: Case, arena: Arena) -> Answer:
@@ -152,7 +160,10 @@ def _of_ratings(case: Case, arena: Arena) -> Answer:
 def _of_board(case: Case, decision: Decision) -> Answer:
     # Halving or doubling one benchmark's weight is as defensible as equal weights.
     for own in decision.weights:
-        for rival, verb, factor in ((own.leader_below, "Halving", 0.5), (own.leader_above, "Doubling", 2)):
+        for rival, verb, factor in (
+            (own.leader_below, "Halving", 0.5),
+            (own.leader_above, "Doubling", 2),
+        ):
             weight = factor * own.weight / (1 + (factor - 1) * own.weight)
             if rival and not own.least <= weight <= own.most:
                 # A benchmark that is not named gets no weight, so all are named.

@@ -50,11 +50,17 @@ def doubt_of(case: Case) -> str | None:
             return not_random
         if gold.clear and gold.model == arena.lead.model:
             return None
-        return f"The gold labels do not confirm that {arena.lead.model} is first, as the judge has it."
+        return (
+            f"The gold labels do not confirm that {arena.lead.model} is first, as the judge has it."
+        )
     doubts: dict[object, str | None] = {}
     for claim in case.claims:
         cell = claim.cell
-        if claim.verdict not in (BETTER, WORSE) or cell not in study.top or "true_score" not in cell.rows:
+        if (
+            claim.verdict not in (BETTER, WORSE)
+            or cell not in study.top
+            or "true_score" not in cell.rows
+        ):
             continue
         if not_random:
             return not_random
@@ -103,7 +109,11 @@ def independence(case: Case) -> Answer:
         evidence = f"{caveat.message} The verdict stands all the same."
     if (panel := judges.panel) and panel.measured:
         worth = panel.effective_judges
-        ends = f" ({worth.low:.1f} to {worth.high:.1f})" if math.isfinite(worth.low + worth.high) else ""
+        ends = (
+            f" ({worth.low:.1f} to {worth.high:.1f})"
+            if math.isfinite(worth.low + worth.high)
+            else ""
+        )
         evidence += f" The {len(panel.members)} judges are worth {worth.estimate:.1f}{ends}"
         evidence += " independent ones."
     biases = (case.outcomes[check.code] for check in _FAULTS[:4])
@@ -127,7 +137,9 @@ def _concern(case: Case) -> Answer | None:
             if not (slight and doubt):
                 sheet = commands.of("adjudicate", export="checks.xlsx")
                 return Answer.of(caveat, sheet, Priority.DOUBT if slight else Priority.FAULT)
-        elif caveat.code != checks.judge_misleads.code or caveat.severity == "blocker" or not stands:
+        elif (
+            caveat.code != checks.judge_misleads.code or caveat.severity == "blocker" or not stands
+        ):
             return Answer.of(caveat, command)
     if doubt:
         return Answer.of(unconfirmed(doubt), command)
@@ -142,7 +154,9 @@ def dissent(case: Case) -> Answer:
     if done := case.get(Adjudicated):
         for caveat in (caveat for caveat in done.notices if caveat.severity == "blocker"):
             return Answer.of(caveat.milder(), command, Priority.DOUBT)
-        evidence = f"An oracle checked {done.checked:,} of the {wording.count(done.splits, 'split')}."
+        evidence = (
+            f"An oracle checked {done.checked:,} of the {wording.count(done.splits, 'split')}."
+        )
         if done.checked >= (enough := min(done.splits, _ENOUGH)):
             return Answer("ok", f"{evidence} {case.result_of(done).headline}")
         step = f"Have at least {enough} of the splits checked."

@@ -117,7 +117,9 @@ def _of_ratings(case: Case, arena: Arena) -> Answer:
         own = arena.lead.margin
         evidence = f"{arena.lead.model} beats every rival: {own.runner_up} by {own.estimate:.0f} "
         evidence += f"points, and at least {own.low:.0f}."
-        return Answer("ok", f"{evidence} Each other set has a clear leader too." if leads[1:] else evidence)
+        return Answer(
+            "ok", f"{evidence} Each other set has a clear leader too." if leads[1:] else evidence
+        )
     lead = open_[0]
     under = f" in {len(open_)} of {len(leads)} sets of verdicts" if leads[1:] else ""
     evidence = f"No leader is clear{under}: {lead.model} may not be above {lead.margin.runner_up}."

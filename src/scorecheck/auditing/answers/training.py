@@ -2,8 +2,9 @@
 
 from scorecheck.auditing.answers.answer import Answer, Priority
 from scorecheck.auditing.case import Case
-from scorecheck.features.contamination.dates.published import published
 from scorecheck.auditing.checks import contamination, leak_explains, upper_bound
+from scorecheck.features.contamination.dates.published import published
+
 
 def answer(case: Case) -> Answer:
     commands, found = case.request.commands, case.leakage

@@ -61,15 +61,21 @@ def _of_scores(policy: Policy, case: Case, gate: Gate | None) -> Iterator[RuleOu
     yield from measures.spending(study, policy, models, pairs)
 
 
-def _of_caveats(policy: Policy, case: Case, answers: Mapping[Question, Answer]) -> Iterator[RuleOutcome]:
+def _of_caveats(
+    policy: Policy, case: Case, answers: Mapping[Question, Answer]
+) -> Iterator[RuleOutcome]:
     blockers = case.blockers
-    yield RuleOutcome("no blocker", not blockers, blockers[0].message if blockers else "None was raised.")
+    yield RuleOutcome(
+        "no blocker", not blockers, blockers[0].message if blockers else "None was raised."
+    )
     for code in policy.forbid:
         raised = [each.message for each in case.caveats if code in (each.code, each.severity)]
         raised += [each.evidence for each in answers.values() if each.code == code]
         if not raised and code != "warning":
             declared(code)  # a misspelt one would never fail
-        yield RuleOutcome(f"forbid {code}", not raised, raised[0] if raised else "It was not raised.")
+        yield RuleOutcome(
+            f"forbid {code}", not raised, raised[0] if raised else "It was not raised."
+        )
     by_key = {question.key: answer for question, answer in answers.items()}
     for key in policy.must_be_ok:
         if (answer := by_key.get(key)) is None:

@@ -51,7 +51,9 @@ def _worst(rule: str, found: Sequence[tuple[bool, float, str]], absent: str) -> 
     passed, _, words = min(found, key=lambda each: (each[0], np.nan_to_num(each[1], nan=-np.inf)))
     failed = sum(not each[0] for each in found)
     return RuleOutcome(
-        rule, bool(passed), f"{words}; {failed} of {len(found)} fail." if failed > 1 else f"{words}."
+        rule,
+        bool(passed),
+        f"{words}; {failed} of {len(found)} fail." if failed > 1 else f"{words}.",
     )
 
 
@@ -96,7 +98,9 @@ def min_repeats(study: Study, models: Sequence[str], least: int) -> RuleOutcome:
     return _worst(f"min_repeats = {least}", found, "There are no results.")
 
 
-def floors(study: Study, policy: Policy, models: Sequence[str], attempts: int) -> Iterator[RuleOutcome]:
+def floors(
+    study: Study, policy: Policy, models: Sequence[str], attempts: int
+) -> Iterator[RuleOutcome]:
     """The policy's ``min_score`` holds for each measure that has none of its own."""
     own = {each.name: each.min_score for each in policy.measures if each.min_score is not None}
     by_rule: dict[str | None, list[Part]] = {}
@@ -111,7 +115,12 @@ def floors(study: Study, policy: Policy, models: Sequence[str], attempts: int) -
 
 
 def min_score(
-    study: Study, parts: Sequence[Part], models: Sequence[str], least: float, rule: str, attempts: int
+    study: Study,
+    parts: Sequence[Part],
+    models: Sequence[str],
+    least: float,
+    rule: str,
+    attempts: int,
 ) -> RuleOutcome:
     """The whole interval must clear it, with each missing reply at the worst score.
 

@@ -13,8 +13,8 @@ from scorecheck.core.checks import Facts, merged
 from scorecheck.core.errors import InputError, UsageError
 from scorecheck.core.options import Input, Options, Place, options_of, spread
 from scorecheck.data import Data
-from scorecheck.data.checks import Check, Marked, Scale
 from scorecheck.data.tables import notices_in
+from scorecheck.data.verdicts import Marked, OracleVerdict, Scale
 from scorecheck.features.adjudication import estimates, labels
 from scorecheck.features.adjudication.command import BUDGET, CHECKS_FILE
 from scorecheck.features.adjudication.judged_units import JudgedUnits
@@ -88,7 +88,7 @@ def adjudicate(
     cases = dict(zip(drawn, labels.cases_of(judged, drawn, texts), strict=True))
     by_hand = labels.labels_by_unit(judged, marked, scale)
     left = [unit for unit in drawn if unit not in by_hand]
-    found = {unit: Check(None, "no label") for unit in drawn if marked} | by_hand
+    found = {unit: OracleVerdict(None, "no label") for unit in drawn if marked} | by_hand
     if asked:
         # What a function object closes over cannot be seen, so an old check could pass for its own.
         resume = resume if resume is not None or callable(oracle) else CHECKS_FILE
@@ -98,7 +98,7 @@ def adjudicate(
         found |= zip(left, consult(asked, asking, scale, path), strict=True)
     elif oracle == _GOLD:
         for unit, gold in zip(left, judged.units["gold"].gather(left), strict=True):
-            found[unit] = Check(gold, "no gold label" if gold is None else "")
+            found[unit] = OracleVerdict(gold, "no gold label" if gold is None else "")
 
     checks = {unit: found[unit] for unit in drawn if unit in found}
     sample, sheet = estimates.CheckedSample(judged, checks, options.level), None

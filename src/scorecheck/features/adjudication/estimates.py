@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from scorecheck.data.checks import Check
+from scorecheck.data.verdicts import OracleVerdict
 from scorecheck.features.adjudication import sampling
 from scorecheck.features.adjudication.judged_units import STRATA, JudgedUnits
 from scorecheck.stats import Bools, Floats, Ints
@@ -72,7 +72,7 @@ class CheckedSample:
     """Judged units, and the checks of the first in their queue."""
 
     judged: JudgedUnits
-    checks: Mapping[int, Check]
+    checks: Mapping[int, OracleVerdict]
     level: float
 
     @cached_property

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from scorecheck.core.errors import InputError, check_version
-from scorecheck.data.checks import SHEET_VERSION, Check, Marked, Scale, sheet_tag
+from scorecheck.data.verdicts import SHEET_VERSION, Marked, OracleVerdict, Scale, sheet_tag
 from scorecheck.features.adjudication.judged_units import JudgedUnits
 from scorecheck.io.question_rows import Rows, rows_of
 from scorecheck.io.tabular.names import is_secret
@@ -182,10 +182,12 @@ def read_sheet(source: Any) -> Iterator[Marked]:
         yield Marked(*cells, int(found[1]), int(found[2]), table.at(index))
 
 
-def labels_by_unit(judged: JudgedUnits, marked: Sequence[Marked], scale: Scale) -> dict[int, Check]:
+def labels_by_unit(
+    judged: JudgedUnits, marked: Sequence[Marked], scale: Scale
+) -> dict[int, OracleVerdict]:
     """A person's labels, by unit. A blank is left out, and a misspelt one is an error."""
     index = {check: unit for unit, check in enumerate(judged.units["check"])} if marked else {}
-    found: dict[int, Check] = {}
+    found: dict[int, OracleVerdict] = {}
     for row in marked:
         if row.check not in index:
             hint = "Pass the same inputs and --where as when the sheet was written."
@@ -195,7 +197,7 @@ def labels_by_unit(judged: JudgedUnits, marked: Sequence[Marked], scale: Scale) 
         unit = index[row.check]
         names = {"model_a": judged.units["model"][unit], "model_b": judged.units["other"][unit]}
         try:
-            check = Check(scale.read(row.label, names), row.note)
+            check = OracleVerdict(scale.read(row.label, names), row.note)
         except ValueError as why:
             raise InputError(f"{why}.", "Correct it, or leave it empty.", row.place) from None
         if found.setdefault(unit, check).value != check.value:

@@ -19,10 +19,11 @@ from tempfile import TemporaryFile
 from threading import Thread
 from typing import IO, Any
 
+from scorecheck.core.decoding import decode
 from scorecheck.core.errors import UsageError
 from scorecheck.core.redaction import without_secrets
-from scorecheck.data.checks import Check, Scale
 from scorecheck.data.items import fingerprint
+from scorecheck.data.verdicts import OracleVerdict, Scale
 from scorecheck.features.adjudication.saved import ChecksFile
 from scorecheck.models import progress
 from scorecheck.models.functions import Function, Functions, called, described, revision_of
@@ -61,24 +62,26 @@ class Oracle:
         revision = [name, revision_of(function), _scripts(name.split(":"))]
         return cls(name, revision, lambda case: _call(function, case, timeout))
 
-    def check(self, case: Case, scale: Scale) -> Check:
+    def check(self, case: Case, scale: Scale) -> OracleVerdict:
         try:
             verdict, evidence = _parts(self.ask(case))
         except Unresolved as why:
-            return Check(None, _note(why))
+            return OracleVerdict(None, _note(why))
         if verdict is None:
-            return Check(None, _note(f"no verdict: {evidence}" if evidence else "no verdict"))
+            return OracleVerdict(
+                None, _note(f"no verdict: {evidence}" if evidence else "no verdict")
+            )
         try:
-            return Check(scale.read(verdict, case), _note(evidence))
+            return OracleVerdict(scale.read(verdict, case), _note(evidence))
         except ValueError as why:
             safe = without_secrets(str(verdict))  # before it is shortened, which could split a key
             shown = why if safe == str(verdict) else safe
-            return Check(None, _note(f"unreadable reply: {shown}"))
+            return OracleVerdict(None, _note(f"unreadable reply: {shown}"))
 
 
 def consult(
     oracle: Oracle, cases: Sequence[tuple[Case, object]], scale: Scale, path: Path | None
-) -> Iterator[Check]:
+) -> Iterator[OracleVerdict]:
     """A check for each case, from the file where it has one. Unresolved ones are not kept.
 
     Beside each case stands whatever else would show that its answer has changed.
@@ -165,7 +168,7 @@ def _wait(
 
 def _printed(file: IO[bytes]) -> str:
     file.seek(0)
-    return file.read(MOST_PRINTED).decode("utf-8-sig", errors="replace").strip()
+    return decode(file.read(MOST_PRINTED)).strip()
 
 
 def _call(function: Function, case: Case, timeout: float | None) -> object:

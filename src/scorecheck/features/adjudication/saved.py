@@ -8,7 +8,7 @@ from typing import Any
 
 from scorecheck.core.errors import InputError, check_version
 from scorecheck.core.journal import Journal
-from scorecheck.data.checks import Check
+from scorecheck.data.verdicts import OracleVerdict
 
 VERSION, MARK = 1, "scorecheck_checks"
 
@@ -18,7 +18,7 @@ class ChecksFile:
 
     def __init__(self, path: Path) -> None:
         self.journal = Journal(path, MARK, "--resume")
-        self.known: dict[str, Check] = {}
+        self.known: dict[str, OracleVerdict] = {}
         for line, where in self.journal.lines():
             self._take(line, where)
 
@@ -35,12 +35,14 @@ class ChecksFile:
                 "key": str(key),
                 "value": int(value) | float(value),
             } if abs(value) < math.inf:
-                self.known[key] = Check(float(value), str(record.get("note") or ""), reused=True)
+                self.known[key] = OracleVerdict(
+                    float(value), str(record.get("note") or ""), reused=True
+                )
             case _:
                 hint = "Name another file with --resume, or remove the line if it is damaged."
                 raise InputError("This is not a check as scorecheck writes them.", hint, where)
 
-    def add(self, key: str, case: Mapping[str, Any], check: Check) -> None:
+    def add(self, key: str, case: Mapping[str, Any], check: OracleVerdict) -> None:
         about = {n: case[n] for n in ("check", "item", "model", "model_a", "model_b") if n in case}
         record = {MARK: VERSION, **about, "note": check.note, "key": key, "value": check.value}
         self.journal.add(json.dumps(record).encode() + b"\n", sync=True)

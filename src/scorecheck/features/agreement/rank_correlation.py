@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from scipy import special
-from scipy.stats import rankdata
 
 from scorecheck.stats import Floats
 from scorecheck.stats.ranks import kendall_tau
@@ -23,7 +23,7 @@ class Taus(NamedTuple):
 
 def win_rates(scores: Floats) -> Floats:
     """Benchmarks by models: the share of the other models there that each strictly beats."""
-    ranks = rankdata(np.nan_to_num(scores, nan=np.inf), method="min", axis=1)
+    ranks = scipy.stats.rankdata(np.nan_to_num(scores, nan=np.inf), method="min", axis=1)
     beaten = np.where(np.isnan(scores), np.nan, ranks - 1)
     return np.asarray(beaten / np.maximum((~np.isnan(scores)).sum(axis=1, keepdims=True) - 1, 1))
 

@@ -11,7 +11,6 @@ import numpy as np
 from scorecheck.core.checks import merged
 from scorecheck.core.errors import InputError
 from scorecheck.core.options import Options
-from scorecheck.core.result import Result
 from scorecheck.data import Data, stack
 from scorecheck.data.kinship import Kinship
 from scorecheck.data.tables import notices_in
@@ -155,13 +154,3 @@ def _leaderboard(ratings: Ratings, attempts: Attempts | None) -> Leaderboard:
         corrections, named = [leader.hidden_attempts(lead)], []
     fragility = diagnostics.fragility(ratings)
     return Leaderboard(ratings, lead, pairs, cycles, fragility, at_equal_length, corrections, named)
-
-
-class ArenaOptions(NamedTuple):  # for the audit: delete
-    tries: Attempts | None
-
-
-def arena(inputs: Sequence[Data], options: Options, asked: ArenaOptions) -> Result:
-    from scorecheck.features.arena.report import report  # for the audit: delete
-
-    return report(rate_models(inputs, options, attempts=asked.tries))

@@ -19,8 +19,6 @@ from scorecheck.stats.intervals import t_quantile
 from scorecheck.stats.selection import expected_best, tries_to_gain
 from scorecheck.study import selection
 
-DEPENDS = "The leader depends on the judge"  # for the audit: delete
-
 
 class Margin(NamedTuple):
     """The leader's gap to the rival that it beats least clearly."""
@@ -147,13 +145,14 @@ def best_of_corrections(
     """A correction for each winner of stated attempts, and a row for each attempt that is named."""
     ratings, alpha = lead.ratings, lead.ratings.options.alpha
     corrections, named = list[Correction](), list[selection.Row]()
+    by_number, by_attempts = selection.Correction.by_number, selection.Correction.by_attempts
     for m, number in attempts.counted(ratings.models, lead.leader).items():
         if ratings.anchor and ratings.anchor[0] == m:
             raise UsageError("The anchor's rating cannot be corrected.", "Anchor another model.")
-        row = selection.from_count(ratings.estimate[m], ratings.se[m], number, alpha)
+        row = by_number(ratings.estimate[m], ratings.se[m], number, alpha).row
         survives = lead.gaps[0] > lead.own_noise * expected_best(number)
         if lead.rivals[0] not in lead.unbeaten:
-            survives = selection.from_count(lead.gaps[0], lead.se[0], number, alpha)["low"] > 0
+            survives = by_number(lead.gaps[0], lead.se[0], number, alpha).low > 0
         rival = None if m != lead.leader or survives else int(lead.rivals[0])
         corrections.append(Correction(ratings.models[m], **row, explains_lead_over=rival))
     if own := attempts.among(ratings.models):
@@ -162,12 +161,13 @@ def best_of_corrections(
             raise UsageError(cause, "Collect votes that link them.")
         contrast, names = ratings.against[own], [ratings.models[m] for m in own]
         covariance = contrast @ ratings.covariance @ contrast.T + 1e-9 * np.eye(len(own))
-        row, named = selection.from_all(names, ratings.estimate[own], covariance, ratings.options)
+        best = by_attempts(names, ratings.estimate[own], covariance, ratings.options)
+        named = [each.row for each in best.attempts]
         rival = next((int(m) for m in lead.rivals if m not in own and lead.leader in own), None)
         # The other attempts are among the rivals, all of which a clear leader has beaten.
         if rival is not None and (
-            lead.clear or ratings.ranks[0][rival] > 1 or row["estimate"] > ratings.estimate[rival]
+            lead.clear or ratings.ranks[0][rival] > 1 or best.estimate > ratings.estimate[rival]
         ):
             rival = None
-        corrections.append(Correction(**row, explains_lead_over=rival))
+        corrections.append(Correction(best.attempts[0].name, **best.row, explains_lead_over=rival))
     return corrections, named

@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
 from scorecheck.core import wording
@@ -37,8 +37,8 @@ class Graph(NamedTuple):
 
 def graph_of(games: Games) -> Graph:
     took = games.square(games.count * games.won) + games.square(games.count * (1 - games.won)).T > 0
-    group = connected_components(took, directed=False)[1]
-    tier = connected_components(took, connection="strong")[1]
+    group = scipy.sparse.csgraph.connected_components(took, directed=False)[1]
+    tier = scipy.sparse.csgraph.connected_components(took, connection="strong")[1]
     beats, beaten = (np.isin(tier, tier[end]) for end in np.nonzero(took & (tier[:, None] != tier)))
     # The largest tier of a group is its yardstick. Those above it are the ones without a limit.
     sizes = np.bincount(tier)[tier]

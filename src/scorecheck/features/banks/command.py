@@ -69,7 +69,7 @@ def _read(
 
     from scorecheck.data.banks.bank import check_name
     from scorecheck.io import protect_inputs
-    from scorecheck.io.inputs import read_fingerprinted
+    from scorecheck.io.inputs import read_with_question_hashes
     from scorecheck.study import prepare
     from scorecheck.study.item_matrix import item_matrices, only
 
@@ -77,5 +77,5 @@ def _read(
     if save is not None:
         protect_inputs([Path(save)], flat(inputs))
         check_name(save)
-    matrices, notices = item_matrices(prepare(read_fingerprinted(inputs, given), options))
+    matrices, notices = item_matrices(prepare(read_with_question_hashes(inputs, given), options))
     return only(matrices), notices

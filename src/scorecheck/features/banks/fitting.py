@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import msgspec
 import numpy as np
@@ -27,6 +27,8 @@ _LOOKS = (10, 25)  # an adaptive test is checked after this many items
 class Fitted(Facts):
     """The facts of an analysis that learns from many models' scores."""
 
+    needs: ClassVar[str] = "many models' per-item results"
+
     matrix: ItemMatrix
     models_needed: int  # unrelated ones
 
@@ -34,6 +36,8 @@ class Fitted(Facts):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class WithBank(Facts):
     """The facts of an analysis whose estimates come from a bank."""
+
+    needs: ClassVar[str] = "an item bank"
 
     bank: Bank
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -243,12 +243,3 @@ def _next_tests(fit: Fit, among: Ints, costs: Floats | None) -> Iterator[NextTes
                 fit.board.models[model[i]], own.form, own.version,
                 value[i], cost[i], value[i] / cost[i], fit.utility.unit, unpriced[i],
             )  # fmt: skip
-
-
-DecisionOptions = object  # for the audit: delete
-
-
-def decide(fit: Fit, _: object) -> Any:  # for the audit: delete
-    from scorecheck.features.boards.report.decide import report
-
-    return report(decision_of(fit))

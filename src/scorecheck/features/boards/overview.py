@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -250,12 +250,3 @@ def _submitters(standing: Standing) -> Iterator[Submitter]:
     ):
         share = len(own) / len(names)
         yield Submitter(name, len(own), share, own[0], float(np.median(own)), weighted.unit)
-
-
-ALERT = "Take care:"  # for the audit: delete
-
-
-def overview(standing: Standing) -> Any:  # for the audit: delete
-    from scorecheck.features.boards.report.board import report
-
-    return report(overview_of(standing.utility, standing.fit))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -124,9 +124,3 @@ def _improbable(
         yield CellPrediction(
             board.models[m], own.form, own.version, own.unit, *figures, reported, chance[i]
         )
-
-
-def predict(fit: Fit) -> Any:  # for the audit: delete
-    from scorecheck.features.boards.report.predict import report
-
-    return report(prediction_of(fit))

@@ -9,12 +9,11 @@ import numpy as np
 
 from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError, UsageError
-from scorecheck.core.result import Caveat
 from scorecheck.stats import Floats
 from scorecheck.stats.sample import Design, sum_by
 from scorecheck.study import Cell, Study
 from scorecheck.study.gaps import Gaps, gaps_in
-from scorecheck.study.selection import PROMPTS, Attempts, Correction, Row
+from scorecheck.study.selection import PROMPTS, Attempts, Correction
 
 
 class Winner(NamedTuple):
@@ -172,27 +171,3 @@ def _lost(gaps: Gaps, model: str, siblings: Sequence[str], number: int) -> Itera
     if lost.any():
         names = [cell.models[rival] for rival in rivals[lost]]
         yield LostVerdict(cell, model, number, names, bool(before.not_worse().all()))
-
-
-class Chosen:  # for the audit: delete
-    def __init__(self, facts: Selection) -> None:
-        self.caveats: Sequence[Caveat] = facts.caveats
-        self.winners = [*facts.winners]
-        self._report()
-
-    def add(self, study: Study, cell: Cell, row: Row) -> None:
-        found = Correction(row["tries"], *(row[name] for name in Correction._fields[1:6]))
-        self.winners.append(_winner(study, cell, row["model"], found))
-        self._report()
-
-    def _report(self) -> None:
-        from scorecheck.features.compare.report.shared import winner_findings, winner_rows
-
-        self.rows, self.tries = winner_rows(self.winners)
-        self.findings = winner_findings(self.winners)
-
-
-def corrected(  # for the audit: delete
-    study: Study, gaps: Sequence[Gaps], attempts: Attempts, whole: Study | None, *, sided: bool
-) -> Chosen:
-    return Chosen(Selection.of(study, gaps, attempts, whole=whole, sided=sided))

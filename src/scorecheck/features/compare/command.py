@@ -1,6 +1,5 @@
 """The commands `scores`, `compare`, `rank` and `power`."""
 
-from dataclasses import replace
 from typing import Annotated, Unpack
 
 from scorecheck.core.command import Option, Topic, command
@@ -22,7 +21,6 @@ from scorecheck.core.options import (
 )
 from scorecheck.core.result import Result
 
-_BEST_OF = replace(BEST_OF, parse=str)  # it takes names as well as a number
 _BANK = Option("estimate the full score from this bank's items", "BANK")
 _RESAMPLES = Option("correct for many pairs by the bootstrap")
 _NO_PILOT = "with no pilot"
@@ -52,7 +50,7 @@ def scores(
     """
     from scorecheck.features.compare.report.scores import report
     from scorecheck.features.compare.scores import Scores
-    from scorecheck.io.inputs import read_fingerprinted, read_inputs
+    from scorecheck.io.inputs import read_inputs, read_with_question_hashes
     from scorecheck.study import prepare
 
     shared = options_of(options)
@@ -65,7 +63,7 @@ def scores(
 
     if (precision is not None and not 0 < precision < 0.5) or (limit is not None and limit < 1):
         raise UsageError("The test could never stop there.", "Try --precision 0.05 or --limit 30.")
-    opened, study = load_bank(bank), prepare(read_fingerprinted(inputs, options), shared)
+    opened, study = load_bank(bank), prepare(read_with_question_hashes(inputs, options), shared)
     result = banked(study, opened, adaptive=adaptive, precision=precision, limit=limit)
     return noting(result, options)
 
@@ -79,7 +77,7 @@ def compare(
     require: Annotated[Require | None, REQUIRE] = None,
     resamples: Annotated[int | None, _RESAMPLES] = None,
     sequential: Annotated[bool, SEQUENTIAL] = False,
-    best_of: Annotated[BestOf | None, _BEST_OF] = None,
+    best_of: Annotated[BestOf | None, BEST_OF] = None,
     **options: Unpack[Common],
 ) -> Result:
     """Is the candidate better? Table ``comparisons``; the estimate is candidate minus baseline.
@@ -114,7 +112,7 @@ def compare(
 @command(Topic.NOISE, "Which ranks could each model hold?", "results.csv")
 def rank(
     *inputs: Input,
-    best_of: Annotated[BestOf | None, _BEST_OF] = None,
+    best_of: Annotated[BestOf | None, BEST_OF] = None,
     sequential: Annotated[bool, SEQUENTIAL] = False,
     **options: Unpack[Common],
 ) -> Result:

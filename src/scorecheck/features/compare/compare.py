@@ -8,7 +8,6 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from scorecheck.core.checks import Facts
-from scorecheck.core.result import Result
 from scorecheck.features.compare.best_of import Selection
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.sample import ratio
@@ -201,11 +200,3 @@ def _mean_of(cell: Cell, column: str) -> Floats:
         return np.full(len(cell.models), np.nan)
     known = ~np.isnan(values := cell.rows[column].to_numpy())
     return ratio(cell.count(known, values), cell.count(known))
-
-
-def compare(  # for the audit: delete
-    study: Study, gaps: Sequence[Gaps], question: ComparisonOptions
-) -> Result:
-    from scorecheck.features.compare.report.compare import report
-
-    return report(Comparison.of(study, gaps, question))

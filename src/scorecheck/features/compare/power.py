@@ -5,11 +5,9 @@ from typing import ClassVar, Self
 
 from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError, UsageError
-from scorecheck.core.result import Result
 from scorecheck.study import Cell, Study
 from scorecheck.study.checks import Conclusions
-from scorecheck.study.planning import Forecast, forecast, noise_of
-from scorecheck.study.planning import Plan as Plan  # for the audit: delete the alias
+from scorecheck.study.planning import Forecast, Plan, forecast, noise_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +40,3 @@ class Power(Facts):
     def least_sensitive(self) -> Cell:
         gaps = {cell: own.sizings[0].detectable_gap for cell, own in self.forecasts.items()}
         return max(gaps, key=lambda cell: (cell.fraction, gaps[cell]))
-
-
-def from_pilot(study: Study, plan: Plan) -> Result:  # for the audit: delete
-    from scorecheck.features.compare.report.power import report
-
-    return report(Power.of(study, plan))

@@ -8,7 +8,6 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from scorecheck.core.checks import Facts
-from scorecheck.core.result import Result
 from scorecheck.features.compare.best_of import Selection
 from scorecheck.features.compare.scores import Score, scores_in
 from scorecheck.stats import Ints
@@ -86,9 +85,3 @@ def rank_ranges(gaps: Gaps) -> tuple[Ints, Ints]:
         beaten, unbeaten = rank_sets(size, first, second, *ends)
         best, worst = best + beaten - 1, worst + unbeaten - size
     return best, worst
-
-
-def rank(study: Study, gaps: Sequence[Gaps], _: Leads) -> Result:  # for the audit: delete
-    from scorecheck.features.compare.report.rank import report
-
-    return report(Ranking.of(study, gaps))

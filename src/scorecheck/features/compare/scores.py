@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from scorecheck.core.checks import Facts
-from scorecheck.core.result import Result
 from scorecheck.data.schema import text
 from scorecheck.study import Cell, Study
 from scorecheck.study.checks import Conclusions
@@ -85,9 +84,3 @@ def _failures(cell: Cell) -> Iterator[Failure]:
         counts = named.group_by("who", "failure").len().sort("who", "failure")
         for who, name, number in counts.rows():
             yield Failure(cell, cell.models[who], name, number, cell.replies[who])
-
-
-def scores(study: Study) -> Result:  # for the audit: delete
-    from scorecheck.features.compare.report.scores import report
-
-    return report(Scores.of(study))

@@ -1,6 +1,5 @@
 """The three things that a check for contamination can find. None of them is "clean"."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import nan
@@ -26,12 +25,12 @@ EXCESS = (  # the columns of an Excess
 )
 
 
-class Contamination(Facts, ABC):
+class Contamination(Facts):
     """The facts of any check for contamination."""
 
-    @abstractmethod
     def findings(self) -> Iterable[tuple[str | None, Verdict]]:
         """Each finding, with the model that it is about: None if it is about the test itself."""
+        raise NotImplementedError
 
     @property
     def verdict(self) -> Verdict:

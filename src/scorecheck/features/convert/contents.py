@@ -17,7 +17,7 @@ from scorecheck.core.result import Column, Result, Table
 from scorecheck.data import Data
 from scorecheck.features.convert.checks import shortened
 from scorecheck.io import export, protect_inputs
-from scorecheck.io.inputs import only_texts, read_inputs, with_outcomes
+from scorecheck.io.inputs import mark_failures, read_inputs, unscored_notice
 from scorecheck.study import Study, prepare
 
 _CONTENTS = (
@@ -45,11 +45,11 @@ def converted(inputs: Sequence[Input], output: Place | None, reading: Reading) -
     if output is not None:
         export.check_name(Path(output))
     data = Data.merge(read_inputs(inputs, reading, whole=output is not None, replays=True))
-    if texts := only_texts(data):
+    if texts := unscored_notice(data):
         data = replace(data, responses=data.responses.drop("score"), notices=())
     study, files, cut = Study([], [], data.notices, Options()), [], 0
     if (data.responses.height or data.scores.height) and not texts:
-        study = prepare(with_outcomes([data], reading), Options(), comparable=False)
+        study = prepare(mark_failures([data], reading), Options(), comparable=False)
     if output is not None:
         tables = {"texts": data.responses} if texts else export.tables_of(data)
         files = export.files_of(tables, Path(output))

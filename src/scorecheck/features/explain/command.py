@@ -27,7 +27,9 @@ def explain(code: str | None = None) -> Result:
         )
         headline = f"There are {len({each.code for each in checks})} codes of caveats."
         step = "Name one, as in `scorecheck explain empty_replies`; or add --details for all."
-        return Result("explain", headline, {"codes": Table.of("Codes", _COLUMNS, rows)}, next=(step,))
+        return Result(
+            "explain", headline, {"codes": Table.of("Codes", _COLUMNS, rows)}, next=(step,)
+        )
     question = declared(code).question.value
     first, *others = (each for each in checks if each.code == code)
     findings = list(first.paragraphs[1:])

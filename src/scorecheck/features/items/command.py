@@ -39,7 +39,7 @@ def items(
     from scorecheck.features.items.labels import read_labels, write_sheet
     from scorecheck.features.items.review import review
     from scorecheck.io.export import check_new
-    from scorecheck.io.inputs import read_both, stored_questions
+    from scorecheck.io.inputs import read_results_and_questions, stored_questions
     from scorecheck.study import prepare
     from scorecheck.study.item_matrix import item_matrices, only
 
@@ -49,7 +49,7 @@ def items(
     if export is not None:
         check_new(Path(export))
     given = None if labels is None else read_labels(labels)
-    results, questions = read_both(inputs, options, items, gold_as, whole=True)
+    results, questions = read_results_and_questions(inputs, options, items, gold_as, whole=True)
     questions = questions or stored_questions(flat(inputs))
     matrices, notices = item_matrices(prepare(results, shared)) if results else ([], [])
     if matrices and (given or export is not None):

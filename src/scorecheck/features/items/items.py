@@ -12,7 +12,7 @@ from scipy import special
 from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError
 from scorecheck.core.options import Options
-from scorecheck.core.result import Caveat, Result
+from scorecheck.core.result import Caveat
 from scorecheck.data.items import Item
 from scorecheck.features.items import texts
 from scorecheck.features.items.keys import Answers, QueueItem, answers_of, queue_of
@@ -222,12 +222,3 @@ def _subjects(queue: Sequence[QueueItem], level: float) -> Iterator[Subject]:
             suspect = int((suspicion >= SUSPECT).sum())
         share = n / len(queue)
         yield Subject(queue[0].benchmark, subject, n, share, score, half, separating, suspect)
-
-
-def items(  # for the audit: delete
-    matrices: Sequence[ItemMatrix], given: Sequence[Item], options: Options,
-    caveats: Sequence[Caveat], *, logged: bool,
-) -> Result:  # fmt: skip
-    from scorecheck.features.items.report import report
-
-    return report(analyse_items(matrices, given, options, caveats, use_logged=logged))

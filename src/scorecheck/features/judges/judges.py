@@ -7,7 +7,6 @@ from typing import ClassVar
 from scorecheck.core.checks import merged
 from scorecheck.core.errors import UsageError
 from scorecheck.core.options import Options
-from scorecheck.core.result import Result
 from scorecheck.data import Data
 from scorecheck.data.kinship import Kinship
 from scorecheck.data.tables import notices_in
@@ -81,9 +80,3 @@ def assess_judges(
         options=options,
         notices=merged(notices_in(inputs)),
     )
-
-
-def judges(inputs: Sequence[Data], options: Options, kinship: Kinship) -> Result:
-    from scorecheck.features.judges.report import report  # for the audit: delete
-
-    return report(assess_judges(inputs, options, kinship=kinship))

@@ -16,7 +16,7 @@ BRIEF = 16  # with no more tokens than this, replies are meant to be cut short
 _DAMAGED = NotRun("Some of the store's records cannot be read.")
 
 
-@check(Question.READING, order=Order.LAST)
+@check(Question.READING, order=Order.LAST, shown_from="note")
 def guessed(facts: Planned) -> Outcome:
     """The role of a column of the items, or the way they give their key, was inferred.
 
@@ -186,7 +186,7 @@ def unplanned(facts: Verification) -> Outcome:
     return Clear("The store holds nothing that its frozen plan does not name.")
 
 
-@check(Question.ARTEFACT)
+@check(Question.ARTEFACT, shown_from="warning")
 def incomplete_run(facts: CollectedTexts) -> Outcome:
     """A run that collects texts stopped before every prompt was put.
 
@@ -198,7 +198,7 @@ def incomplete_run(facts: CollectedTexts) -> Outcome:
     return Finding("warning", message, "Run again to go on.")
 
 
-@check(Question.ARTEFACT, order=Order.LOSS)
+@check(Question.ARTEFACT, order=Order.LOSS, shown_from="warning")
 def errors(facts: CollectedTexts) -> Outcome:
     """Some requests for texts failed.
 

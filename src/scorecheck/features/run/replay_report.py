@@ -8,7 +8,8 @@ import numpy as np
 from scorecheck.core import wording
 from scorecheck.core.reporting import KEY, UNIT, columns, estimate_columns
 from scorecheck.core.result import Chart, Column, Result, Table
-from scorecheck.features.compare.scores import scores
+from scorecheck.features.compare.report import scores
+from scorecheck.features.compare.scores import Scores
 from scorecheck.features.run import checks
 from scorecheck.features.run.replays import (
     LEAST_COVER,
@@ -96,7 +97,7 @@ def _rescored(facts: Rescoring) -> Result:
             "The store is as it was. A scorer chosen after seeing the replies is to be reported "
             "as such."
         )
-    result = scores(facts.study)
+    result = scores.report(Scores.of(facts.study))
     tables = {"replay": Table.of("Stored and rescored", _SCORES, facts.scores), **result.tables}
     findings = result.findings
     if facts.verdicts:  # whichever of the two does not head the result is a finding

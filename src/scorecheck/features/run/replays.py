@@ -201,7 +201,7 @@ def text_replication(store: Store, usage: Usage, changes: list[Change]) -> TextR
 def score_replication(
     plan: Plan, metric: str, usage: Usage, changes: list[Change]
 ) -> ScoreReplication:
-    from scorecheck.features.stability.panel import panels_of
+    from scorecheck.study.panel import panels_of
 
     both = [ORIGINAL, usage.run]
     inputs = read_inputs([usage.store], {"where": {"replay": both}, "metric": metric})

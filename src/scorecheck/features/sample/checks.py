@@ -5,7 +5,7 @@ from scorecheck.core.checks import Finding, Order, Outcome, Question, check
 from scorecheck.features.sample.sample import TrafficSample
 
 
-@check(Question.NOISE, order=Order.LIMIT)
+@check(Question.NOISE, order=Order.LIMIT, advises=False)
 def few_items(facts: TrafficSample) -> Outcome:
     """By their weights, a sample's items count as under half their number, or as too few to show
     the gap that was asked for.
@@ -29,7 +29,7 @@ def few_items(facts: TrafficSample) -> Outcome:
     return Finding("warning", message, "Collect more traffic.", size)
 
 
-@check(Question.READING, order=Order.LAST)
+@check(Question.READING, order=Order.LAST, shown_from="note")
 def guessed(facts: TrafficSample) -> Outcome:
     """It says which columns of the traffic were taken for the prompt and for the strata.
 

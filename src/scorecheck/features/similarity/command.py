@@ -12,8 +12,8 @@ def similarity(*inputs: Input, **options: Unpack[Common]) -> Result:
     """Do models make the same mistakes? Tables ``pairs`` and ``trend``, from per-item answers."""
     from scorecheck.features.similarity.report import report
     from scorecheck.features.similarity.similarity import compare_errors
-    from scorecheck.io.inputs import read_fingerprinted
+    from scorecheck.io.inputs import read_with_question_hashes
     from scorecheck.study import prepare
 
-    study = prepare(read_fingerprinted(inputs, options), options_of(options))
+    study = prepare(read_with_question_hashes(inputs, options), options_of(options))
     return noting(report(compare_errors(study)), options)

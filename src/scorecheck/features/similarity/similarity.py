@@ -13,7 +13,6 @@ import polars as pl
 
 from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError
-from scorecheck.core.result import Result
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.contrasts import Estimate, mean
 from scorecheck.stats.intervals import fraction_interval, t_quantile
@@ -250,9 +249,3 @@ def _trends(pairs: Sequence[Pair], accuracy: Floats, level: float) -> Iterator[T
         if not np.isnan(slope):
             ends = np.array([slope, slope - half, slope + half]) / 10
             yield Trend(pairs[0].benchmark, name, len(accuracy), *ends)
-
-
-def similarity(study: Study, most: int = MOST_MODELS) -> Result:  # for the audit: delete
-    from scorecheck.features.similarity.report import report
-
-    return report(compare_errors(study, most))

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scorecheck.features.stability.panel import CHOICES, Panel
 from scorecheck.features.stability.profiles import Profile, widened
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.ranks import kendall_tau
 from scorecheck.stats.spread import Spread, mean_over
 from scorecheck.study.gaps import BETTER, WORSE, Gap, Gaps, Rule, gaps_between
+from scorecheck.study.panel import CHOICES, Panel
 
 MOST_MODELS = 25  # beyond this, only the leader is set against each of the others
 Pair = tuple[Profile, Profile]  # the baseline, and the candidate

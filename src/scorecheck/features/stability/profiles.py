@@ -9,11 +9,11 @@ import numpy as np
 
 from scorecheck.core.errors import UsageError, suggest
 from scorecheck.core.options import Options
-from scorecheck.features.stability.panel import Panel
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.intervals import t_quantile
 from scorecheck.stats.sparse_grid import filled_in
 from scorecheck.stats.spread import Spread, mean_over
+from scorecheck.study.panel import Panel
 
 SPARSE = 0.8  # a variant that covers less of the items than this has the rest predicted
 TOO_WIDE = 0.2  # an interval wider than this fits almost any claim

@@ -9,7 +9,6 @@ from scorecheck.core.reporting import KEY, UNIT, columns, conclude, estimate_col
 from scorecheck.core.result import Chart, Column, Result, Table
 from scorecheck.features.stability import verdict
 from scorecheck.features.stability.contests import Contest
-from scorecheck.features.stability.panel import CHOICES, Panel
 from scorecheck.features.stability.profiles import Claim, Profile
 from scorecheck.features.stability.stability import Stability
 from scorecheck.features.stability.variance import sources_in
@@ -18,6 +17,7 @@ from scorecheck.stats.spread import mean_over
 from scorecheck.study import gate
 from scorecheck.study.checks import flaws_table
 from scorecheck.study.gaps import BETTER, UNDECIDED, VERDICTS, WORSE
+from scorecheck.study.panel import CHOICES, Panel
 
 Row = dict[str, Any]
 METHOD = (

@@ -7,9 +7,7 @@ from typing import ClassVar, Self, TypeVar
 
 from scorecheck.core.checks import Examined, Facts, NotRun
 from scorecheck.core.errors import InputError
-from scorecheck.core.result import Result
 from scorecheck.features.stability.contests import Contest, Drop, contest_of, drops_in, pairs_among
-from scorecheck.features.stability.panel import Panel, panels_of, varies
 from scorecheck.features.stability.profiles import Claim, Profile, claims_on, profiles_of
 from scorecheck.features.stability.reruns import Rerun, reruns_of
 from scorecheck.features.stability.variance import Doubling, doublings
@@ -18,6 +16,7 @@ from scorecheck.study.checks import Conclusions, coverage, guessing, missing, re
 from scorecheck.study.checks.cells import flaws_of
 from scorecheck.study.comparison import ComparisonOptions, Pairs, rule_for
 from scorecheck.study.gaps import WORSE, all_gaps, pairs_of
+from scorecheck.study.panel import Panel, panels_of, varies
 
 # Under a gate, leaving out a variant is no way to pass.
 _NEVER_LIFTED = (coverage.not_compared, missing.incomplete_run)
@@ -172,6 +171,8 @@ class Stability(Facts):
         if blocker.check in _NEVER_LIFTED or not (flaws := flaws_of(blocker)):
             return True
         flawed = {flaw.cell for flaw in flaws if flaw.severity == "blocker"}
+        if any(cell.group for cell in flawed):  # a task is in no panel, but its group's score is
+            return True
         if any(2 * len(flawed & {*panel.cells}) > len(panel.cells) for panel in self.panels):
             return True
         surveyed = {cell for panel in self.panels for cell in panel.cells}
@@ -180,11 +181,3 @@ class Stability(Facts):
         without = [cell for cell in self.study.top if cell in flawed or cell not in surveyed]
         rest = survey_of(self.study, self.pairs, self.question, without)
         return not self.survey.agrees_with(rest)
-
-
-def stability(  # for the audit: delete
-    study: Study, pairs: Pairs, question: ComparisonOptions, survey: Survey | None
-) -> Result:
-    from scorecheck.features.stability.report import report
-
-    return report(Stability.of(study, pairs, question))

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from scorecheck.features.stability.contests import Contest
-from scorecheck.features.stability.panel import Panel
 from scorecheck.features.stability.profiles import Profile
 from scorecheck.stats import Floats
 from scorecheck.stats.spread import mean_over
+from scorecheck.study.panel import Panel
 
 Axes = tuple[int, ...]
 

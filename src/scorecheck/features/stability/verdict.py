@@ -7,12 +7,12 @@ import numpy as np
 from scorecheck.core import wording
 from scorecheck.core.reporting import every, interval_words
 from scorecheck.features.stability.contests import Contest
-from scorecheck.features.stability.panel import CHOICES, Panel
 from scorecheck.features.stability.profiles import Claim, Profile
 from scorecheck.features.stability.stability import Stability
 from scorecheck.study import Study
 from scorecheck.study.checks.settings import change_under_test
 from scorecheck.study.gaps import BETTER, EQUIVALENT, RELATIONS, UNDECIDED, WORSE, pairs_in
+from scorecheck.study.panel import CHOICES, Panel
 
 
 def summarise(facts: Stability) -> tuple[str, list[str]]:

@@ -1,7 +1,7 @@
 """Which models are near copies of each other, judged by their results alone."""
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
+import scipy
 from scipy.special import expit
 
 from scorecheck.stats import Floats, Ints
@@ -37,7 +37,9 @@ def families(scores: Floats) -> Ints:
     mean = np.nanmean(scores)
     share = 1 - np.nanmean(scores * (1 - scores)) / max(mean * (1 - mean), 1e-12)
     near = observed <= NEAR * share * _disagreements(_expected(scores), seen) + 1e-9
-    return np.asarray(connected_components(near & (seen @ seen.T >= 20), directed=False)[1])
+    return np.asarray(
+        scipy.sparse.csgraph.connected_components(near & (seen @ seen.T >= 20), directed=False)[1]
+    )
 
 
 def witness_weights(answers: Ints) -> Floats:

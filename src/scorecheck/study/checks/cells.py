@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import wraps
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, Unpack
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ from scorecheck.core.checks import (
     Order,
     Outcome,
     Question,
+    Traits,
     registered,
 )
 from scorecheck.core.result import EXAMPLES, SEVERITIES, Column, Severity, Table
@@ -78,8 +79,8 @@ def concluded(conclusions: Conclusions) -> Iterator[tuple[Cell, Conclusions]]:
 
 def cell_check(
     question: Question, order: Order = Order.USUAL, *, needs: Need | None = None,
-    required: bool = False, clear: Clear | None = None, rivals: bool = False, again: bool = False,
-    cells: Cells = concluded,
+    clear: Clear | None = None, rivals: bool = False, again: bool = False,
+    cells: Cells = concluded, **traits: Unpack[Traits],
 ) -> Callable[[Logic], Check]:  # fmt: skip
     """Declare a check of a study, whose logic gives the flaws of one cell.
 
@@ -101,7 +102,7 @@ def cell_check(
                 return _joined(study, flaws, unseen, by_count=order is Order.LOSS and bool(needs))
             return NotRun(unseen) if unseen else clear
 
-        return registered(Check(across_cells, question, Conclusions, order, required))
+        return registered(Check(across_cells, question, Conclusions, order, **traits))
 
     return declare
 

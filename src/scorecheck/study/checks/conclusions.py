@@ -11,6 +11,7 @@ from scorecheck.core.checks import Facts, merged
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.study import Cell, Study
 from scorecheck.study.checks.directions import Directions
+from scorecheck.study.checks.results import Responses
 from scorecheck.study.gaps import UNDECIDED, Gaps
 
 # A shift below this share of the standard error tips only verdicts that any one item would tip.
@@ -66,7 +67,8 @@ class Conclusions(Facts):
         return cls(study, gaps, baselines, also, leader, options=study.options, notices=notices)
 
     def parts(self) -> list[Facts]:
-        return [Directions([cell.measure for cell in self.cells], options=self.options)]
+        directions = Directions([cell.measure for cell in self.cells], options=self.options)
+        return [directions, Responses(self.cells, options=self.options)]
 
     @property
     def comparing(self) -> bool:

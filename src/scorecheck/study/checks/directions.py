@@ -20,7 +20,7 @@ class Directions(Facts):
         return list({measure.name: measure for measure in self.measures}.values())
 
 
-@check(Question.ARTEFACT, order=Order.MEANING)
+@check(Question.ARTEFACT, order=Order.MEANING, shown_from="note")
 def assumed_direction(directions: Directions) -> Outcome:
     """Nothing says whether a higher or a lower score is better. A gate stops and asks.
 
@@ -40,7 +40,7 @@ def assumed_direction(directions: Directions) -> Outcome:
     return Finding("warning", message, remedy, len(assumed), [each.name for each in assumed])
 
 
-@check(Question.READING, order=Order.MEANING)
+@check(Question.READING, order=Order.MEANING, shown_from="note")
 def lower_is_better(directions: Directions) -> Outcome:
     """A name, a mark, the log or an option says that a lower score is better.
 

@@ -77,6 +77,8 @@ class Relation(NamedTuple):
 class Judgements(Facts):
     """What every analysis of votes or verdicts knows."""
 
+    needs: ClassVar[str] = "votes, or a judge's verdicts"
+
     kin: Kin
     judged: list[tuple[str, str]]  # each named judge, with each model that it judged
     has_gold: bool

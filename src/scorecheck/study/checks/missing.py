@@ -41,7 +41,7 @@ _WORDS = {
 }
 
 
-@cell_check(Question.METHOD, needs=ITEMS)
+@cell_check(Question.METHOD, needs=ITEMS, shown_from="warning")
 def own_failures(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """The system ran out of its budget, or failed in some other way of its own. These count in its
     score, and never block.
@@ -70,6 +70,7 @@ def _such_as(cell: Cell, rows: Bools, model: int) -> str:
     required=True,
     again=True,
     clear=Clear("No request or grade failed."),
+    shown_from="warning",
 )
 def errors(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """The infrastructure or the grader failed, or a score is missing. It blocks if the missing
@@ -172,7 +173,7 @@ def _failed(study: Study, cell: Cell, rows: Bools, harm: Ints) -> Flaw:
     return replace(flaw, weight=float(counts[worst] / cell.replies[worst]))
 
 
-@cell_check(Question.ARTEFACT, needs=ITEMS, again=True)
+@cell_check(Question.ARTEFACT, needs=ITEMS, again=True, shown_from="warning")
 def incomplete_run(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """A run was cancelled, failed or is still going. It blocks any gate.
 

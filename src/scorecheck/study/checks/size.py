@@ -128,7 +128,7 @@ def few_clusters(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator
         yield Flaw("warning", cell, message, remedy, counts, names, clusters, weight=-clusters)
 
 
-@cell_check(Question.NOISE, Order.LIMIT)
+@cell_check(Question.NOISE, Order.LIMIT, advises=False)
 def few_items(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """There are under 500 items. It gives the smallest gap that the test can see.
 
@@ -181,7 +181,7 @@ def _with_suites(conclusions: Conclusions) -> Iterator[tuple[Cell, Conclusions]]
     yield from (pair for pair in conclusions.further if pair[0] not in conclusions.study.top)
 
 
-@cell_check(Question.METHOD, Order.LAST, cells=_with_suites)
+@cell_check(Question.METHOD, Order.LAST, cells=_with_suites, shown_from="note")
 def clustered(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """The table shows sets of items that rise and fall together, and the intervals allow for that.
 
@@ -201,7 +201,7 @@ def clustered(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Fl
     yield Flaw("note", cell, message, remedy, dict.fromkeys(cell.models, clusters), count=clusters)
 
 
-@cell_check(Question.METHOD, Order.LAST)
+@cell_check(Question.METHOD, Order.LAST, shown_from="note")
 def run_effect(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """Whole runs differ by more than their items explain, and the intervals allow for that.
 

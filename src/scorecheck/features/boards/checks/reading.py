@@ -205,7 +205,7 @@ def unchanged_versions(joined: Sequence[tuple[object, object, object]]) -> Findi
     return Finding("note", message, remedy, len(cases), cases[:20])
 
 
-@notice(Question.READING, order=Order.LAST)
+@notice(Question.READING, order=Order.LAST, shown_from="note")
 def guessed() -> Finding:
     """A leaderboard's column `version` is taken to be the models', since most have their own.
 

@@ -45,11 +45,11 @@ def contamination_dates(
     'public before the cutoff'
     """
     from scorecheck.features.contamination.dates import by_date, exposure, report
-    from scorecheck.io.inputs import read_results
+    from scorecheck.io.inputs import read_required_results
     from scorecheck.study import prepare
 
     shared, declared = options_of(options), exposure.declared(cutoff, published, private)
-    results, questions = read_results(inputs, {**options, "keep": several(control)}, items)
+    results, questions = read_required_results(inputs, {**options, "keep": several(control)}, items)
     study = prepare(results, shared)
     facts = by_date.by_date(study, results, declared, questions, several(control), fresh)
     return noting(report.report(facts), options)

@@ -138,7 +138,7 @@ def mostly_removed(facts: Overlap) -> Outcome:
     return Finding("warning", message, remedy, len(cut))
 
 
-@notice(Question.READING, order=Order.LAST)
+@notice(Question.READING, order=Order.LAST, shown_from="note")
 def guessed(guess: str) -> Finding:
     """A column's role in the table of questions was inferred.
 

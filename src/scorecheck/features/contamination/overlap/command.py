@@ -67,9 +67,3 @@ def contamination_overlap(
         clean=clean, resume=resume, jobs=jobs, scheduler=scheduler,
     )  # fmt: skip
     return noting(report.report(facts), options)
-
-
-def overlap_of(*arguments: Any) -> Result:  # for the audit: delete
-    from scorecheck.features.contamination.overlap import overlap, report
-
-    return report.report(overlap.overlap(*arguments))

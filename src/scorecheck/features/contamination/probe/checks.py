@@ -154,7 +154,7 @@ def repeated_texts(facts: Memorisation) -> Outcome:
     return Finding("note", message, remedy, len(every), every[:5], [*left_out])
 
 
-@check(Question.READING, order=Order.LAST)
+@check(Question.READING, order=Order.LAST, shown_from="note")
 def guessed(facts: Memorisation) -> Outcome:
     """The role of a column of the items or the controls was inferred.
 

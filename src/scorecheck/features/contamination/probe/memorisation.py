@@ -9,11 +9,11 @@ from typing import ClassVar
 import numpy as np
 from scipy import special
 
-from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError
 from scorecheck.core.options import Options
 from scorecheck.data.items import REGENERATED_FROM
 from scorecheck.data.probes import Probe
+from scorecheck.features.contamination.findings import Contamination, Verdict
 from scorecheck.features.contamination.probe.items import Texts, TextScores
 from scorecheck.features.contamination.probe.outcomes import (
     FEWEST,
@@ -31,7 +31,6 @@ from scorecheck.study import Cell, Study
 from scorecheck.study.checks import Conclusions
 from scorecheck.study.clusters import ID
 from scorecheck.study.gaps import Rule, gaps_in
-from scorecheck.features.contamination.findings import Contamination, Verdict
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,8 +156,8 @@ def _dropped(blank: ProbeResult, pairs: Cell, tail: float) -> ProbeResult:
     gaps = gaps_in(pairs, worse, better, Rule(2 * tail, 1))
     estimate, low, high, p = (float(v[0]) for v in (gaps.estimate, gaps.low, gaps.high, gaps.p))
     test = Test(exact=True)
-    if not np.isnan(gaps.reach[0]):
-        test = Test(reach=gaps.reach, unit=gaps.n / gaps.units)
+    if not np.isnan(gaps.unseen_distance[0]):
+        test = Test(unseen_distance=gaps.unseen_distance, unit=gaps.n / gaps.units)
     spread = np.nan_to_num(gaps.variance * gaps.n)
     detectable = float(detectable_gap(spread, gaps.n, test, alpha=2 * tail, power=POWER)[0])
     regenerated, original = pairs.sample.estimate.tolist()

@@ -6,9 +6,8 @@ from enum import Enum, auto
 from math import nan
 from typing import Literal, NamedTuple
 
-from scorecheck.features.contamination.findings import EVIDENCE, NO_EVIDENCE, UNCHECKED
+from scorecheck.features.contamination.findings import EVIDENCE, NO_EVIDENCE, UNCHECKED, Verdict
 from scorecheck.study import Cell
-from scorecheck.features.contamination.findings import Verdict
 
 POWER = 0.8
 SUSPECT = 0.05  # a text-only baseline with a p-value this low has found something

@@ -10,9 +10,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from scipy import sparse, special
-from scipy.optimize import brentq
-from scipy.stats import rankdata
 
 from scorecheck.features.contamination.probe.recall import words_of
 from scorecheck.stats import Bools, Floats, Ints
@@ -68,7 +67,9 @@ class Area:
         """The area that ``estimate`` lies z of its own standard errors above."""
         if estimate <= 0:
             return 0.0
-        return brentq(lambda area: estimate - area - z * self.se(area), 0, min(estimate, 1 - 1e-9))
+        return scipy.optimize.brentq(
+            lambda area: estimate - area - z * self.se(area), 0, min(estimate, 1 - 1e-9)
+        )
 
 
 class Baseline(NamedTuple):
@@ -119,7 +120,7 @@ def tell_apart(
 def _areas(scores: Floats, labels: Bools) -> Floats:
     """For each column, the area under the ROC curve."""
     some, rest = labels.sum(axis=0), (~labels).sum(axis=0)
-    ranks = (rankdata(scores, axis=0) * labels).sum(axis=0)
+    ranks = (scipy.stats.rankdata(scores, axis=0) * labels).sum(axis=0)
     return np.asarray((ranks - some * (some + 1) / 2) / (some * rest))
 
 

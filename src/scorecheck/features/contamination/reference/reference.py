@@ -11,12 +11,10 @@ from scipy import special
 
 from scorecheck.core import wording
 from scorecheck.core.errors import InputError, UsageError, check_among
-from scorecheck.core.result import Result
 from scorecheck.features.contamination.findings import Contamination, Excess, Verdict, with_findings
 from scorecheck.stats import Bools, Floats
 from scorecheck.study import Cell, Study
 from scorecheck.study.checks import bearing, coverage
-from scorecheck.study.study import find_model
 
 FEWEST = 5
 _TRUST = 2  # degrees of freedom granted to known sampling error, where it is all of the scatter
@@ -57,7 +55,7 @@ def against_reference(
     """Test every model on each suspect benchmark, or ``only`` those named."""
     cells, others = _chosen(study, suspects, references)
     known = [_shares(cell) for cell in others]
-    wanted = {find_model(name, study.models) for name in only} or set(study.models)
+    wanted = {study.find(name) for name in only} or set(study.models)
     shares = {cell.key.benchmark: _shares(cell) for cell in cells}
     referenced = set(study.models).intersection(*known)
     tests = max(1, sum(len(own.keys() & referenced & wanted) for own in shares.values()))
@@ -130,12 +128,6 @@ def _shares(cell: Cell) -> dict[str, tuple[float, float]]:
         raise InputError(cause, "Give the full marks with --scale, or leave it out.")
     pairs = zip(cell.models, own.estimate / top, own.se / top, strict=True)
     return {model: (score, se) for model, score, se in pairs if not np.isnan(score)}
-
-
-def reference(study: Study, *names: Sequence[str]) -> Result:  # for the audit: delete
-    from scorecheck.features.contamination.reference.report import report
-
-    return report(against_reference(study, *names))
 
 
 class Prediction(NamedTuple):

@@ -154,7 +154,7 @@ def undated(rows: int) -> Finding:
     return Finding("note", message, "Check that they are like the rest.")
 
 
-@notice(Question.READING)
+@notice(Question.READING, shown_from="note", advises=False)
 def skipped_files(names: Sequence[str]) -> Finding:
     """A folder of dated documents holds files that are not tables.
 

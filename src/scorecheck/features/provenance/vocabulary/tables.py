@@ -1,6 +1,5 @@
 """A table of dated words: which column is which, and its rows a batch at a time, to save memory."""
 
-import codecs
 import csv
 import io
 import re
@@ -122,7 +121,7 @@ def _lines(source: Packed) -> Iterator[Sheet]:
 def _delimited(source: Packed) -> Iterator[Sheet]:
     delimiter = delimited.dialect(source.start) or ","
     csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_BYTES))
-    texts = (jsonl.as_text(block.removeprefix(codecs.BOM_UTF8)) for block in source.blocks())
+    texts = (jsonl.as_text(block) for block in source.blocks())
     lines = chain.from_iterable(io.StringIO(text, newline="") for text in texts)
     parser = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
 

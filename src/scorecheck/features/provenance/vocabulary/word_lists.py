@@ -51,7 +51,7 @@ def _named(given: str | os.PathLike[str]) -> dict[str, list[str]]:
     if kind in ("Parquet", "Excel") or (kind and headed and not source.start.startswith('["')):
         for sheet in tabular.sheets(source):
             return _table(sheet.frame, source.label)
-    text = jsonl.as_text(b"".join(source.utf8())).lstrip("\ufeff")
+    text = jsonl.as_text(b"".join(source.utf8()))
     lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
     lines = lines[1:] if lines and plain(lines[0]) in _HEADERS else lines
     return {_ONE: _words(",".join(lines))}

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from scipy.special import stdtr, stdtrit
-from scipy.stats import false_discovery_control
 
 from scorecheck.stats import Bools, Floats
 
@@ -77,4 +77,4 @@ def discoveries(p: Floats, rate: float) -> Bools:
     >>> discoveries(np.array([0.04, 0.001, 0.03, 0.5]), 0.1).tolist()
     [True, True, True, False]
     """
-    return np.asarray(false_discovery_control(p) <= rate)
+    return np.asarray(scipy.stats.false_discovery_control(p) <= rate)

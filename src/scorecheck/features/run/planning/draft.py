@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from scorecheck.core.decoding import read_text
 from scorecheck.core.errors import UsageError, check_among
 from scorecheck.features.run.planning.document import validated
 from scorecheck.features.run.planning.plan import NO_SCORER, Decision, Plan
@@ -137,7 +138,7 @@ def _rubric(given: Any) -> str | None:
     if not (found or named or isinstance(given, Path)):
         return text
     try:
-        return Path(text).read_text(encoding="utf-8-sig").strip()
-    except (OSError, UnicodeError) as error:
-        cause = f"The rubric cannot be read ({getattr(error, 'strerror', None) or error})."
-        raise UsageError(cause, "Name a UTF-8 text file, or give the text itself.", text) from None
+        return read_text(Path(text)).strip()
+    except OSError as error:
+        cause = f"The rubric cannot be read ({error.strerror or error})."
+        raise UsageError(cause, "Name a text file, or give the text itself.", text) from None

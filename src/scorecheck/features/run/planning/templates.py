@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from scorecheck.core.decoding import read_text
 from scorecheck.core.errors import UsageError, suggest
 
 # The same question in formats that no reader would think different.
@@ -72,7 +73,7 @@ def templates_named(given: Any) -> list[Any]:
     if not (path := Path(given)).is_file():
         return [name.strip() for name in str(given).split(",")]
     try:
-        text = path.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise UsageError(f"This cannot be read ({error}).", "Save it as UTF-8.", path) from None
+        text = read_text(path)
+    except OSError as error:
+        raise UsageError(f"This cannot be read ({error}).", "Check the file.", path) from None
     return [{"name": path.stem, "text": text.removesuffix("\n")}]

@@ -1,3 +1,0 @@
-from scorecheck.features.boards.table import Board
-
-one_contest = Board.one_contest  # for the audit: delete this file

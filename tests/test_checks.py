@@ -1,0 +1,155 @@
+"""Each check is one declared thing, and an all-clear rests on those that could look."""
+
+import re
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import faults
+import numpy as np
+import polars as pl
+import pytest
+from helpers import caveat, codes, flips, row, write
+
+import scorecheck
+from scorecheck import UsageError
+from scorecheck.core import checks
+
+PAIR = {"baseline": "base", "candidate": "tuned"}
+PAGE = (Path(__file__).parents[1] / "docs" / "plugins.md").read_text()
+(DOCUMENTED,) = re.findall(r'```python\n("""acme_checks.*?)```', PAGE, re.DOTALL)
+SOUND = flips(600, 60, 5)
+RIGHT, TUNED = pl.col("score") == 1, pl.col("model") == "tuned"
+KEY = pl.col("item").hash().mod(50).cast(pl.String)
+MARKED = SOUND.with_columns(gold=KEY, answer=pl.when(RIGHT).then(KEY).otherwise(KEY + "?"))
+
+
+def artefact(result):
+    return row(result, "questions", key="artefact")
+
+
+def examined(result):
+    return {each["code"]: each["status"] for each in result.tables["examined"]}
+
+
+def test_every_check_is_explained_with_an_example():
+    for each in checks.every_check():
+        assert each.paragraphs[1:], each.code
+        assert each.paragraphs[-1].startswith("Example: "), each.code
+        assert each.needs is None or each.needs.needs
+
+
+def test_checks_that_share_a_code_are_treated_alike():
+    traits = defaultdict(set)
+    for own in checks.every_check():
+        traits[own.code].add((own.question, own.order, own.acceptable, own.shown_from, own.advises))
+    assert {code: own for code, own in traits.items() if len(own) > 1} == {}
+
+
+def test_a_policy_may_forbid_any_code_and_no_other():
+    every = sorted({each.code for each in checks.every_check()} - {"upper_bound"})
+    assert scorecheck.audit(SOUND, policy=PAIR | {"forbid": every}).gate.passed
+    assert scorecheck.compare(SOUND, accept=every).headline == scorecheck.compare(SOUND).headline
+    assert not scorecheck.audit(SOUND, policy=PAIR | {"forbid": ["upper_bound"]}).gate.passed
+    with pytest.raises(UsageError, match="Did you mean 'not_submitted'"):
+        scorecheck.audit(SOUND, policy=PAIR | {"forbid": ["not_submited"]})
+
+
+def test_explain(cli):
+    done = cli("explain", "empty_replies")
+    assert done.out.startswith("empty_replies: ")
+    assert "Example: " in done.out
+    assert "Did you mean 'empty_replies'" in cli("explain", "empty_reply").err
+    listed = {each["code"] for each in scorecheck.explain().tables["codes"]}
+    assert listed == {each.code for each in checks.every_check()}
+
+
+def test_any_text_under_output_earns_no_all_clear():
+    result = scorecheck.audit(SOUND.with_columns(output=pl.lit("Some words.")))
+    assert artefact(result)["status"] == "unknown"
+    assert "answer and gold" in artefact(result)["evidence"]
+    found = examined(result)
+    assert (found["empty_replies"], found["unparsed"]) == ("clear", "not_run")
+    assert {found[code] for code in ("wrong_keys", "position_bias", "leaked_items")} == {"not_run"}
+
+
+def test_an_all_clear_says_what_was_seen_and_what_was_not():
+    result = scorecheck.audit(MARKED)
+    assert artefact(result)["status"] == "ok"
+    for words in ("No reply is empty.", "found an answer in every reply", "five unrelated models"):
+        assert words in artefact(result)["evidence"]
+
+
+def test_a_flaw_in_one_model_does_not_vouch_for_another_that_was_not_seen():
+    first = pl.int_range(pl.len()).over("model") == 0
+    answer = pl.when(TUNED & first).then(pl.lit("")).when(TUNED).then("answer")
+    result = scorecheck.audit(MARKED.with_columns(answer=answer))
+    assert artefact(result)["status"] == "unknown"
+    assert "of base" in artefact(result)["evidence"]
+
+
+def test_what_was_found_is_what_the_caveats_say():
+    scenario = faults.WrongKeys(np.random.default_rng(0))
+    inputs, options = scenario.at(0.3)[0]()
+    result = scorecheck.audit(*inputs, **options)
+    assert {code for code, status in examined(result).items() if status == "found"} == codes(result)
+    assert "wrong_keys" in codes(result)
+    assert all(each["reason"] for each in result.tables["examined"])
+
+
+def test_a_verdict_that_the_other_average_reverses_is_a_concern():
+    parts = [flips(14_000, 900, 500), *[flips(150, 10, 20)] * 12]
+    frame = pl.concat(
+        own.with_columns(benchmark=pl.lit(f"b{i}"), item=f"{i}x" + pl.col("item"))
+        for i, own in enumerate(parts)
+    )
+    found = row(scorecheck.audit(frame, **PAIR), "questions", key="choices")
+    assert (found["status"], found["code"]) == ("concern", "verdict_flips")
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Lay out a package with an entry point, as an installer would."""
+
+    def lay_out(code):
+        write(tmp_path / "site/acme_checks.py", code)
+        write(tmp_path / "site/acme-1.dist-info/METADATA", "Name: acme\nVersion: 1\n")
+        entry = "[scorecheck.checks]\nacme = acme_checks\n"
+        write(tmp_path / "site/acme-1.dist-info/entry_points.txt", entry)
+        monkeypatch.syspath_prepend(tmp_path / "site")
+        checks._entry_points.cache_clear()
+
+    yield lay_out
+    checks._entry_points.cache_clear()
+    checks._load.cache_clear()
+    sys.modules.pop("acme_checks", None)
+    checks._CHECKS[:] = [each for each in checks._CHECKS if each.place[0] != "acme_checks"]
+
+
+def test_the_documented_check_works_as_a_built_in_one_does(install):
+    install(DOCUMENTED)
+    refusal = pl.when(TUNED & ~RIGHT).then(pl.lit("I cannot help.")).otherwise(pl.lit("So, 4."))
+    frame, gate = MARKED.with_columns(output=refusal), PAIR | {"require": "better"}
+    result = scorecheck.compare(frame, **gate)
+    assert caveat(result, "acme_refusals").models == ("tuned",)
+    assert "of tuned's replies are refusals" in result.headline
+    assert not result.gate.passed
+    assert scorecheck.compare(frame, **gate, accept="acme_refusals").gate.passed
+    assert artefact(scorecheck.audit(frame))["code"] == "acme_refusals"
+    assert examined(scorecheck.audit(SOUND))["acme_refusals"] == "not_run"
+    assert "refuse to answer" in scorecheck.explain("acme_refusals").headline
+    variants = pl.concat(frame.with_columns(variant=pl.lit(name)) for name in "ab")
+    assert not scorecheck.stability(variants, **gate).gate.passed
+
+
+def test_a_required_check_that_could_not_look_withholds_the_all_clear(install):
+    install(DOCUMENTED.replace("ARTEFACT)", "ARTEFACT, required=True)"))
+    found = artefact(scorecheck.audit(MARKED))
+    assert found["status"] == "unknown"
+    assert "There are no replies to read." in found["evidence"]
+
+
+def test_no_gate_passes_without_a_check_that_is_installed(install):
+    install("import a_package_that_is_gone")
+    with pytest.raises(UsageError, match="acme_checks cannot be loaded"):
+        scorecheck.compare(SOUND, **PAIR, require="better")
