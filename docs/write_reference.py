@@ -32,8 +32,11 @@ def caveats():
 
 
 def options():
+    def shown(flag):
+        return ", ".join(flag.spellings)
+
     def rows(flags):
-        return [(f"`{f'{flag.spelling} {flag.metavar}'.strip()}`", flag.help) for flag in flags]
+        return [(f"`{f'{shown(flag)} {flag.metavar}'.strip()}`", flag.help) for flag in flags]
 
     names = {*Common.__annotations__, "demo"}
     shared = [flag for flag in flags_of(COMMANDS["compare"]) if flag.name in names]

@@ -80,7 +80,8 @@ def commands():
     """``--x=`` takes a value, ``--x=y`` is a choice, and ``--x...`` may be repeated."""
     for name, command in COMMANDS.items():
         for flag in flags_of(command):
-            yield name, flag.spelling if flag.is_switch else f"{flag.spelling}="
+            for spelling in flag.spellings:
+                yield name, spelling if flag.is_switch else f"{spelling}="
             yield from ((name, f"{flag.spelling}={choice}") for choice in flag.choices or ())
             if flag.option.gather:
                 yield name, f"{flag.spelling}..."

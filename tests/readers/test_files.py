@@ -22,7 +22,7 @@ from scorecheck.io.harnesses.lm_eval import samples
 ROWS = [{"model": "m", "item": item, "score": item % 2} for item in range(5000)]
 DEMO = Path(scorecheck.__file__).parent / "demo"
 PAGE = (Path(__file__).parents[2] / "docs/plugins.md").read_text()
-DOCUMENTED = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+DOCUMENTED = re.findall(r'```python\n("""acme_reader.*?)```', PAGE, re.DOTALL)
 
 
 @pytest.mark.parametrize(

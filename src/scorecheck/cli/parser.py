@@ -28,6 +28,10 @@ class Flag:
         return self.option.flag or f"--{self.name.replace('_', '-')}"
 
     @property
+    def spellings(self) -> tuple[str, ...]:
+        return (self.spelling, "-o") if self.name == "output" else (self.spelling,)
+
+    @property
     def is_switch(self) -> bool:
         return self.types == (bool,) and self.option.bare is None
 
@@ -110,9 +114,8 @@ class Parser(ArgumentParser):
         for flag in self.flags:
             if (title := flag.option.group) not in groups:
                 groups[title] = self.add_argument_group(title)
-            spellings = (flag.spelling, "-o") if flag.name == "output" else (flag.spelling,)
             self.options[flag.name] = groups[title].add_argument(
-                *spellings, dest=flag.name, help=flag.help.replace("%", "%%"), **_taking(flag)
+                *flag.spellings, dest=flag.name, help=flag.help.replace("%", "%%"), **_taking(flag)
             )
 
     def parsed(self, arguments: list[str]) -> dict[str, Any]:
