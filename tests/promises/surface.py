@@ -67,10 +67,14 @@ def python():
     yield from (("plugins", name) for name in plugins.__all__ if name in manual.names("plugins"))
     for kind in (scorecheck.InputError, scorecheck.UsageError):
         yield from ((kind.__name__, f"is:{base.__name__}") for base in kind.__mro__[1:-1])
+    yield from (("InputError", word) for word in parameters(scorecheck.InputError))
     yield from (("ScorecheckError", name) for name in vars(scorecheck.ScorecheckError("")))
     # The last four are not in ``__all__``, but public functions hand them out.
     for kind in (scorecheck.Result, scorecheck.Table, scorecheck.Caveat, Chart, Column, Gate, Data):
-        yield from ((kind.__name__, name) for name in _members(kind) & manual.names("python"))
+        for name in _members(kind) & manual.names("python"):
+            yield kind.__name__, name
+            if inspect.isroutine(method := getattr(kind, name, None)):
+                yield from ((f"{kind.__name__}.{name}", word) for word in parameters(method))
     for table in ("responses", "scores", "votes", "groups", "runs"):
         columns = getattr(schema, table.upper())
         yield from ((f"Data.{table}", name) for name in columns if manual.shows(table, name))
