@@ -28,9 +28,9 @@ class Declarations(Struct, forbid_unknown_fields=True, frozen=True):
     @property
     def statements(self) -> dict[str, str]:
         """By the checklist's keys."""
-        said = {key: getattr(self, key) for key in _STATEMENTS}
+        stated = {key: getattr(self, key) for key in _STATEMENTS}
         return {
             key: "The author says so." if value is True else f"The author says: {value.strip()}"
-            for key, value in said.items()
+            for key, value in stated.items()
             if value is True or (value and value.strip())
         }

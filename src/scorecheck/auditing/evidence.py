@@ -13,7 +13,7 @@ from scorecheck.core.options import Options
 from scorecheck.core.result import Result
 from scorecheck.data import Data
 from scorecheck.data.items import Item
-from scorecheck.data.kinship import Kinship
+from scorecheck.data.model_names import Kinship
 from scorecheck.features.contamination.findings import Contamination, Verdict
 from scorecheck.features.contamination.overlap import checks as overlap_checks
 from scorecheck.features.contamination.overlap.overlap import overlap

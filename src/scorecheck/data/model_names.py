@@ -3,6 +3,9 @@
 import re
 import unicodedata
 
+Kinship = frozenset[frozenset[str]]
+
+
 DATE_STAMP = re.compile(r"[\W_](20\d\d\W?\d\d\W?\d\d|latest)$")
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from scorecheck.core.errors import InputError, ScorecheckError, UsageError, suggest
 from scorecheck.core.result import Result
-from scorecheck.data.kinship import Kinship
 from scorecheck.data.model_details import column_for
+from scorecheck.data.model_names import Kinship
 from scorecheck.io.files.source import Source, spool
 from scorecheck.io.question_rows import rows_of
 from scorecheck.io.tabular import names

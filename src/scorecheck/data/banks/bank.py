@@ -1,14 +1,18 @@
 """An item bank as JSON. Users keep these, so fields are only added."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
+import numpy as np
 from msgspec import Meta, Struct
 
+from scorecheck.core import wording
 from scorecheck.core.errors import InputError, UsageError, check_version
 from scorecheck.core.output import writing
+from scorecheck.stats import Ints
 
 KIND, FORMAT = "scorecheck item bank", 1
 Method = Literal["random", "stratified", "model", "irt"]
@@ -100,3 +104,33 @@ def load(path: str | os.PathLike[str]) -> Bank:
         raise InputError(f"The bank cannot be read ({error.strerror}).", hint, path) from None
     except (msgspec.MsgspecError, RecursionError, ValueError) as error:
         raise InputError(f"This is not a whole item bank ({error}).", hint, path) from None
+
+
+_ANEW = "Use the bank that was made from these questions, or make a new one."
+
+
+def places_in(
+    bank: Bank, ids: Sequence[str], hashes: Sequence[str | None], golds: Sequence[str | None]
+) -> Ints:
+    """Each item's place among the bank's entries, or -1. Other questions are refused."""
+    index = {entry.item: place for place, entry in enumerate(bank.entries)}
+    places = np.array([index.get(item, -1) for item in ids], dtype=np.int64)
+    if (places >= 0).sum() < 0.5 * min(len(ids), len(index)):
+        raise InputError(
+            f"The bank is of other items: it has ids such as {bank.entries[0].item!r}, and not "
+            f"{ids[int(places.argmin())]!r}.",
+            _ANEW,
+        )
+    shared = [
+        (bank.entries[p], h, g) for p, h, g in zip(places, hashes, golds, strict=True) if p >= 0
+    ]
+    if changed := [e.item for e, own, _ in shared if own and e.question_hash not in (None, own)]:
+        cause = f"{wording.count(len(changed), 'question')} changed since the bank was made"
+        raise InputError(f"{cause}, such as {changed[0]!r}.", _ANEW)
+    # Harnesses write a key as B or as 1, so keys are compared only where they are spelt alike.
+    theirs = {entry.gold for entry, _, _ in shared} - {None}
+    keyed = [(e.item, e.gold != gold) for e, _, gold in shared if e.gold and gold in theirs]
+    if len(moved := [item for item, differs in keyed if differs]) > max(1, 0.2 * len(keyed)):
+        cause = f"{len(moved):,} items have another key than in the bank, such as {moved[0]!r}."
+        raise InputError(cause, _ANEW)
+    return places

@@ -12,7 +12,7 @@ from scorecheck.core.checks import merged
 from scorecheck.core.errors import InputError
 from scorecheck.core.options import Options
 from scorecheck.data import Data, stack
-from scorecheck.data.kinship import Kinship
+from scorecheck.data.model_names import Kinship
 from scorecheck.data.tables import notices_in
 from scorecheck.features.arena import diagnostics, leader
 from scorecheck.features.arena.leader import Correction, Lead

@@ -11,9 +11,8 @@ from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError
 from scorecheck.core.result import Result
 from scorecheck.data.banks.adaptive import Step, check_calibrated, examine
-from scorecheck.data.banks.bank import Bank
+from scorecheck.data.banks.bank import Bank, places_in
 from scorecheck.data.banks.estimates import Estimates, Estimator
-from scorecheck.data.banks.matching import places_in
 from scorecheck.features.banks.fitting import WithBank
 from scorecheck.stats import Floats
 from scorecheck.stats.paired import is_fraction

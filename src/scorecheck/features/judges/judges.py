@@ -8,7 +8,7 @@ from scorecheck.core.checks import merged
 from scorecheck.core.errors import UsageError
 from scorecheck.core.options import Options
 from scorecheck.data import Data
-from scorecheck.data.kinship import Kinship
+from scorecheck.data.model_names import Kinship
 from scorecheck.data.tables import notices_in
 from scorecheck.features.judges.biases import Bias, biases_of, with_verdicts
 from scorecheck.features.judges.corrected import Scores, scores_of, with_self_gaps

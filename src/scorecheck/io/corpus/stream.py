@@ -2,18 +2,33 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 import polars as pl
 
 from scorecheck.core.errors import InputError
-from scorecheck.data.documents import Documents
 from scorecheck.io.corpus.files import UNREADABLE, Packed, Piece, fault_of
 from scorecheck.io.corpus.wrapped import is_prose, records_in
 from scorecheck.io.files import jsonl, limits
+
+
+@dataclass(frozen=True)
+class Documents:
+    """About a megabyte of a file. Lines and rows count from 0 at the start of their piece.
+
+    Either each text is one record's, or the only text is a stretch of running text. A stretch
+    comes with some of what surrounds it, and ``own`` gives the bytes that no other stretch has.
+    """
+
+    texts: Sequence[bytes]  # valid UTF-8
+    numbers: Sequence[int]  # each text's first line, or its row
+    records: Sequence[Any] = ()  # as parsed, with any dates and other fields
+    own: tuple[int, int] | None = None
+
 
 BATCH = 2**20  # bytes
 _LABEL = 27  # bytes that can name a record, but not hold an item

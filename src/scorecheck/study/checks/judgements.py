@@ -11,9 +11,8 @@ from scorecheck.core.checks import Clear, Facts, Finding, NotRun, Order, Outcome
 from scorecheck.core.options import Options
 from scorecheck.core.wording import listing
 from scorecheck.data import Data, stack
-from scorecheck.data.kinship import Kinship
 from scorecheck.data.model_details import column_for
-from scorecheck.data.model_names import spelling
+from scorecheck.data.model_names import Kinship, spelling
 from scorecheck.study.judgements.labelling import REMEDY, Chosen
 
 Tie = Literal["self", "family"]

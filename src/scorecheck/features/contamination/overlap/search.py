@@ -9,11 +9,11 @@ from operator import attrgetter
 import msgspec
 import numpy as np
 
-from scorecheck.data.documents import Documents
 from scorecheck.features.contamination.overlap.alignment import anywhere, matched
 from scorecheck.features.contamination.overlap.index import Index, Target
 from scorecheck.features.contamination.overlap.letters import fold, letters, positions, squeeze
 from scorecheck.features.contamination.overlap.matching import Match, matches
+from scorecheck.io.corpus.stream import Documents
 
 RULES = 2  # raise this when a change would alter what a saved scan found
 EXCERPT, BESIDE = 240, 600  # bytes

@@ -14,7 +14,7 @@ from scipy import special
 
 from scorecheck.core.errors import InputError
 from scorecheck.core.wording import count
-from scorecheck.data.words import words_of
+from scorecheck.features.provenance.words import words_of
 from scorecheck.stats import Bools, Floats, Ints
 
 MEASURES = ("distinct words", "distinct word pairs", "diversity", "rare words", "tail mass")

@@ -13,8 +13,8 @@ from scipy import special
 from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError, suggest
 from scorecheck.core.options import Input, Options
-from scorecheck.data.kinship import Kinship
 from scorecheck.data.model_details import column_for
+from scorecheck.data.model_names import Kinship
 from scorecheck.features.provenance.lineage import trees
 from scorecheck.features.provenance.lineage.answers import Answers, answers_of
 from scorecheck.features.provenance.lineage.coincidences import Coincidences

@@ -8,10 +8,10 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 
 from scorecheck.core.checks import Facts
-from scorecheck.data.words import WordCounts
 from scorecheck.features.provenance.vocabulary import projection
 from scorecheck.features.provenance.vocabulary.lexicon import STYLE
 from scorecheck.features.provenance.vocabulary.projection import Step
+from scorecheck.features.provenance.words import WordCounts
 
 
 class Measure(NamedTuple):

@@ -7,10 +7,10 @@ import numpy as np
 
 from scorecheck.core.errors import InputError
 from scorecheck.core.options import Options
-from scorecheck.data.words import WordCounts
 from scorecheck.features.provenance.vocabulary import projection, rising_words
 from scorecheck.features.provenance.vocabulary.bounds import ExcessVocabulary, Measure, Track
 from scorecheck.features.provenance.vocabulary.lexicon import STYLE
+from scorecheck.features.provenance.words import WordCounts
 from scorecheck.stats import Ints
 
 SPLITS, ONE_WORD = 20, "best single word"

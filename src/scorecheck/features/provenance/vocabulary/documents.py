@@ -19,11 +19,11 @@ from scipy import sparse
 
 from scorecheck.core.errors import InputError
 from scorecheck.core.options import Options
-from scorecheck.data.words import WORD, DatedDocuments, WordCounts, words_of
 from scorecheck.features.provenance.vocabulary import projection, rising_words
 from scorecheck.features.provenance.vocabulary.bounds import ExcessVocabulary, Measure, Track
 from scorecheck.features.provenance.vocabulary.lexicon import STYLE
 from scorecheck.features.provenance.vocabulary.rising_words import FEWEST_USES
+from scorecheck.features.provenance.words import WORD, DatedDocuments, WordCounts, words_of
 from scorecheck.stats import Floats
 
 SAMPLE_DOCUMENTS, SAMPLE_BYTES = 6000, 6 * 2**20  # of each year, to choose words on

@@ -17,9 +17,9 @@ import polars as pl
 from scorecheck.core.errors import InputError, ScorecheckError, UsageError, suggest
 from scorecheck.core.result import Caveat
 from scorecheck.data.schema import LINE
-from scorecheck.data.words import WordCounts
 from scorecheck.features.provenance.vocabulary import checks
 from scorecheck.features.provenance.vocabulary.tables import batches, frame_of, resolve
+from scorecheck.features.provenance.words import WordCounts
 from scorecheck.io import progress, tabular
 from scorecheck.io.corpus.files import Packed
 from scorecheck.io.detect import DATA_SUFFIXES

@@ -13,9 +13,8 @@ from scorecheck.core.errors import InputError, UsageError
 from scorecheck.core.options import Options, Place
 from scorecheck.core.output import writing
 from scorecheck.data.banks.adaptive import check_calibrated
-from scorecheck.data.banks.bank import Bank
+from scorecheck.data.banks.bank import Bank, places_in
 from scorecheck.data.banks.bank import load as load_bank
-from scorecheck.data.banks.matching import places_in
 from scorecheck.data.items import Item, Materials, Paraphrase, canonical_json, fingerprint_all
 from scorecheck.features.run.grid import shuffled
 from scorecheck.features.run.planning import document
