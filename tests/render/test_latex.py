@@ -12,7 +12,7 @@ OURS = {
     "begin", "end", "caption", "centering", "smallskip", "small", "setlength", "tabcolsep",
     "toprule", "midrule", "bottomrule", "linewidth", "raggedright", "allowbreak", "usepackage",
     "endhead", "endfirsthead", "tabularnewline", "textbackslash",
-    "textasciicircum", "textasciitilde",
+    "textasciicircum", "textasciitilde", "textasciigrave",
 }  # fmt: skip
 
 
