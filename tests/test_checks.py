@@ -1,5 +1,6 @@
 """Each check is one declared thing, and an all-clear rests on those that could look."""
 
+import inspect
 import re
 import sys
 from collections import defaultdict
@@ -13,6 +14,7 @@ from helpers import caveat, codes, flips, row, write
 
 import scorecheck
 from scorecheck import UsageError
+from scorecheck.auditing.answers import QUESTIONS
 from scorecheck.core import checks
 
 PAIR = {"baseline": "base", "candidate": "tuned"}
@@ -37,6 +39,18 @@ def test_every_check_is_explained_with_an_example():
         assert each.paragraphs[1:], each.code
         assert each.paragraphs[-1].startswith("Example: "), each.code
         assert each.needs is None or each.needs.needs
+
+
+def test_a_check_that_bears_on_a_question_says_what_it_saw():
+    for each in checks.every_check():
+        if each.needs and each.question in QUESTIONS and not each.clear:
+            assert "return None" not in inspect.getsource(each.logic), each.code
+            assert not inspect.isgeneratorfunction(inspect.unwrap(each.logic)), each.code
+
+
+def test_the_report_counts_what_was_examined():
+    page = scorecheck.audit(MARKED).render("html")
+    assert re.search(r"1 found,\s+\d+ (clear|not run),\s+\d+ (clear|not run)", page)
 
 
 def test_checks_that_share_a_code_are_treated_alike():

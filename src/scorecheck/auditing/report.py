@@ -133,8 +133,12 @@ def _steps(
 
 
 def _examined(case: Case) -> list[dict[str, str]]:
-    """Every check that was run, and every other that bears on one of the questions."""
-    outcomes = dict(case.outcomes)
+    """Every check that bears on one of the questions, and any other with something to say."""
+    outcomes = {
+        code: own
+        for code, own in case.outcomes.items()
+        if own.reason or own.check.question in QUESTIONS
+    }
     for check in every_check():
         if check.needs and check.question in QUESTIONS and check.code not in outcomes:
             outcomes[check.code] = Examined(check, NotRun(f"It needs {check.needs.needs}."))

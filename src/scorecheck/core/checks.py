@@ -84,7 +84,7 @@ class Finding:
 class Clear:
     """A check looked and found nothing. ``evidence`` says what it saw."""
 
-    evidence: str = "It was looked for, and not found."
+    evidence: str
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class NotRun:
     reason: str
 
 
-Outcome = Finding | Clear | NotRun | None  # None is Clear()
+Outcome = Finding | Clear | NotRun | None  # None is clear, in the words of its declaration
 P = ParamSpec("P")
 F = TypeVar("F", bound="Facts")
 
@@ -107,6 +107,7 @@ class Check:
     question: Question
     needs: "type[Facts] | None"
     order: Order = Order.USUAL
+    clear: str = ""  # what it saw, if its logic finds nothing
     required: bool = False  # its question gets no all-clear unless it could look
     acceptable: bool = True  # `--accept` stops it from blocking
     shown_from: Severity = "blocker"  # from this severity up, a first screen never folds it away
@@ -135,7 +136,7 @@ class Check:
         return caveat.milder() if self.acceptable and self.code in accepted else caveat
 
     def examine(self, facts: "Facts") -> "Examined":
-        outcome = self.logic(facts) or Clear()
+        outcome = self.logic(facts) or Clear(self.clear)
         if isinstance(outcome, Finding):
             return Examined(self, outcome, self.caveat(outcome, facts.options.accept))
         return Examined(self, outcome)
@@ -267,6 +268,7 @@ def merged(notices: Iterable[Caveat]) -> list[Caveat]:
 class Traits(TypedDict, total=False):
     """The further fields of a :class:`Check`."""
 
+    clear: str
     required: bool
     acceptable: bool
     shown_from: Severity

@@ -63,7 +63,7 @@ def lone_verdicts(facts: Adjudication) -> Outcome:
     return Finding("warning" if 2 * lone > len(judged) else "note", message, remedy, lone)
 
 
-@check(Question.ARTEFACT)
+@check(Question.ARTEFACT, clear="Every judge's reply cast a vote.")
 def unusable_verdicts(facts: Adjudication) -> Outcome:
     """A judge's reply cast no vote. What is left with none counts as a close split.
 

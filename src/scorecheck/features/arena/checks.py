@@ -129,7 +129,7 @@ def best_of(board: Leaderboard) -> Outcome:
     return NotRun(f"Nothing says how many attempts {lead.model} had.")
 
 
-@check(Question.ARTEFACT)
+@check(Question.ARTEFACT, clear="Every model met the rest, if only through others.")
 @_each_source(at_most="note")
 def disconnected(board: Leaderboard) -> Outcome:
     """Some models never met the rest, even through others. It blocks if they are over a tenth.
@@ -168,7 +168,7 @@ def unbeaten(board: Leaderboard) -> Outcome:
     return _about(ratings, models, "warning", message, "Match them with nearer rivals.")
 
 
-@check(Question.NOISE)
+@check(Question.NOISE, clear="Every model has 30 votes or more.")
 @_each_source(at_most="note")
 def few_votes(board: Leaderboard) -> Outcome:
     """A model has under 30 votes. It is a warning if that model could be first.

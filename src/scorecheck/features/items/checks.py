@@ -21,7 +21,7 @@ _NO_RESULTS = NotRun("There are only questions, and no models' results on them."
 Logic = Callable[[Benchmark, str], Outcome]
 
 
-def benchmark_check(question: Question) -> Callable[[Logic], Check]:
+def benchmark_check(question: Question, clear: str = "") -> Callable[[Logic], Check]:
     """Declare a check whose logic takes one benchmark and, if there are several, " on NAME".
 
     The first finding is told, and the others become examples. It is clear only if all are.
@@ -41,7 +41,7 @@ def benchmark_check(question: Question) -> Callable[[Logic], Check]:
             examples = (*found[0].examples, *others)
             return replace(found[0], examples=examples, unseen=unseen.reason if unseen else "")
 
-        return registered(Check(across_benchmarks, question, ItemAnalysis))
+        return registered(Check(across_benchmarks, question, ItemAnalysis, clear=clear))
 
     return declare
 
@@ -67,7 +67,7 @@ def few_models(own: Benchmark, on: str) -> Outcome:
     return too_few_models(own.matrix, LEAST_MODELS, "Finding wrong keys", rough)
 
 
-@benchmark_check(Question.ARTEFACT)
+@benchmark_check(Question.ARTEFACT, clear="The models' answers mostly follow the key.")
 def key_mismatch(own: Benchmark, on: str) -> Outcome:
     """Most models agree on another answer on most items, and score far below chance. It blocks.
 
@@ -101,7 +101,7 @@ def no_answers(own: Benchmark, on: str) -> Outcome:
     return Finding("note", message, "Add an answer column, or pass the harness's logs.")
 
 
-@benchmark_check(Question.ARTEFACT)
+@benchmark_check(Question.ARTEFACT, clear="Every item has a usable key and options.")
 def broken_items(own: Benchmark, on: str) -> Outcome:
     """An item has no usable key or options.
 
@@ -114,7 +114,7 @@ def broken_items(own: Benchmark, on: str) -> Outcome:
     return Finding("warning", message, "Mend or remove them.", len(faults), faults)
 
 
-@benchmark_check(Question.ARTEFACT)
+@benchmark_check(Question.ARTEFACT, clear="No item repeats another.")
 def duplicate_items(own: Benchmark, on: str) -> Outcome:
     """An item repeats another, or nearly repeats it with the same key, and so counts twice.
 
@@ -144,7 +144,7 @@ def _guessable(cues: Sequence[Cue], remedy: str) -> Finding | None:
     return Finding("warning", f"{verb} {wording.listing(rates, 2)}.", remedy, len(rates), rates)
 
 
-@benchmark_check(Question.ARTEFACT)
+@benchmark_check(Question.ARTEFACT, clear="Always giving one answer does not clearly beat chance.")
 def lopsided_key(own: Benchmark, on: str) -> Outcome:
     """Always giving one answer beats chance significantly, and by 5 points.
 
@@ -155,7 +155,7 @@ def lopsided_key(own: Benchmark, on: str) -> Outcome:
     return _guessable(cues, "Shuffle the options, or balance the answers.")
 
 
-@benchmark_check(Question.ARTEFACT)
+@benchmark_check(Question.ARTEFACT, clear="No cue in the options clearly beats chance.")
 def giveaway(own: Benchmark, on: str) -> Outcome:
     """A cue in the options, such as their length, beats chance significantly and by 5 points.
 

@@ -232,7 +232,7 @@ def _lacking(own: Performance, trait: Trait) -> str:
     return f"under {FEWEST_ITEMS} items of equal quality lie on each side"
 
 
-@check(Question.JUDGES)
+@check(Question.JUDGES, clear="No judge leans one way at equal gold labels.")
 def possible_bias(facts: Judges) -> Outcome:
     """A judge leans one way at equal gold labels, but quality could explain it. See docs/judges.md.
 

@@ -186,7 +186,7 @@ def unplanned(facts: Verification) -> Outcome:
     return Clear("The store holds nothing that its frozen plan does not name.")
 
 
-@check(Question.ARTEFACT, shown_from="warning")
+@check(Question.ARTEFACT, shown_from="warning", clear="Every prompt was put.")
 def incomplete_run(facts: CollectedTexts) -> Outcome:
     """A run that collects texts stopped before every prompt was put.
 
@@ -198,7 +198,7 @@ def incomplete_run(facts: CollectedTexts) -> Outcome:
     return Finding("warning", message, "Run again to go on.")
 
 
-@check(Question.ARTEFACT, order=Order.LOSS, shown_from="warning")
+@check(Question.ARTEFACT, order=Order.LOSS, shown_from="warning", clear="No request failed.")
 def errors(facts: CollectedTexts) -> Outcome:
     """Some requests for texts failed.
 
@@ -211,7 +211,7 @@ def errors(facts: CollectedTexts) -> Outcome:
     return Finding("warning", message, "Run again to ask for them.", count)
 
 
-@check(Question.ARTEFACT, order=Order.LOSS)
+@check(Question.ARTEFACT, order=Order.LOSS, clear="Few texts are empty, if any.")
 def empty_replies(facts: CollectedTexts) -> Outcome:
     """Over 5% of a model's collected texts are empty; over half, with at most 16 tokens a text.
 
@@ -225,7 +225,11 @@ def empty_replies(facts: CollectedTexts) -> Outcome:
     return Finding("warning", message, "Check --stop and --no-chat.", count)
 
 
-@check(Question.ARTEFACT, order=Order.LOSS)
+@check(
+    Question.ARTEFACT,
+    order=Order.LOSS,
+    clear="Most texts end by themselves, or are meant to be brief.",
+)
 def truncated(facts: CollectedTexts) -> Outcome:
     """Most of a model's collected texts stopped at a limit of over 16 tokens.
 

@@ -5,7 +5,9 @@ from scorecheck.core.checks import Finding, Order, Outcome, Question, check
 from scorecheck.features.sample.sample import TrafficSample
 
 
-@check(Question.NOISE, order=Order.LIMIT, advises=False)
+@check(
+    Question.NOISE, order=Order.LIMIT, advises=False, clear="The sample is as large as was asked."
+)
 def few_items(facts: TrafficSample) -> Outcome:
     """By their weights, a sample's items count as under half their number, or as too few to show
     the gap that was asked for.

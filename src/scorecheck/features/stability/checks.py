@@ -73,7 +73,7 @@ def unstable(facts: Stability) -> Outcome:
     return Finding("warning", message, remedy, len(moving), examples, models, unseen=unseen)
 
 
-@check(Question.CHOICES)
+@check(Question.CHOICES, clear="Every model ran under every variant.")
 def different_variants(facts: Stability) -> Outcome:
     """The models were not all run under the same variants.
 
@@ -88,7 +88,7 @@ def different_variants(facts: Stability) -> Outcome:
     return Finding("warning", message, remedy, len(fewer), models=_models(fewer))
 
 
-@check(Question.CHOICES)
+@check(Question.CHOICES, clear="Every variant ran on all the items.")
 def sampled_grid(facts: Stability) -> Outcome:
     """Some variants were run on a sample of the items.
 

@@ -10,7 +10,6 @@ import polars as pl
 
 from scorecheck.core.checks import (
     Check,
-    Clear,
     Examined,
     Finding,
     NotRun,
@@ -79,8 +78,8 @@ def concluded(conclusions: Conclusions) -> Iterator[tuple[Cell, Conclusions]]:
 
 def cell_check(
     question: Question, order: Order = Order.USUAL, *, needs: Need | None = None,
-    clear: Clear | None = None, rivals: bool = False, again: bool = False,
-    cells: Cells = concluded, **traits: Unpack[Traits],
+    rivals: bool = False, again: bool = False, cells: Cells = concluded,
+    **traits: Unpack[Traits],
 ) -> Callable[[Logic], Check]:  # fmt: skip
     """Declare a check of a study, whose logic gives the flaws of one cell.
 
@@ -100,7 +99,7 @@ def cell_check(
                 unseen = "There is only one model."
             if flaws:
                 return _joined(study, flaws, unseen, by_count=order is Order.LOSS and bool(needs))
-            return NotRun(unseen) if unseen else clear
+            return NotRun(unseen) if unseen else None
 
         return registered(Check(across_cells, question, Conclusions, order, **traits))
 

@@ -16,7 +16,13 @@ from scorecheck.study.checks.settings import varies
 from scorecheck.study.missing import ABSENT
 
 
-@cell_check(Question.ARTEFACT, Order.MISMATCH, rivals=True, again=True)
+@cell_check(
+    Question.ARTEFACT,
+    Order.MISMATCH,
+    rivals=True,
+    again=True,
+    clear="Nothing shows that the models had different items.",
+)
 def different_items(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """Runs hold different items, repeats or tasks; an id stands for different questions or keys; or
     summaries have different sizes. It blocks if the missing items could overturn a verdict; if over
@@ -87,7 +93,9 @@ def _top_cells(conclusions: Conclusions) -> list[tuple[Cell, Conclusions]]:
     return [(cell, conclusions) for cell in conclusions.study.top if conclusions.comparing]
 
 
-@cell_check(Question.ARTEFACT, rivals=True, cells=_top_cells)
+@cell_check(
+    Question.ARTEFACT, rivals=True, cells=_top_cells, clear="Every result has its counterpart."
+)
 def not_compared(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """A model or a result has no counterpart. It blocks a gate if a candidate lacks something that
     the baseline has.

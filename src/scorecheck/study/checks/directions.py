@@ -20,7 +20,12 @@ class Directions(Facts):
         return list({measure.name: measure for measure in self.measures}.values())
 
 
-@check(Question.ARTEFACT, order=Order.MEANING, shown_from="note")
+@check(
+    Question.ARTEFACT,
+    order=Order.MEANING,
+    shown_from="note",
+    clear="Every measure's direction is known.",
+)
 def assumed_direction(directions: Directions) -> Outcome:
     """Nothing says whether a higher or a lower score is better. A gate stops and asks.
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from scorecheck.core import wording
-from scorecheck.core.checks import Clear, Order, Question
+from scorecheck.core.checks import Order, Question
 from scorecheck.core.result import EXAMPLES, Severity
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.study import Cell, Study
@@ -61,7 +61,7 @@ def _guessing(cell: Cell, conclusions: Conclusions) -> _Guessing:
     Order.SYMPTOM,
     needs=ANSWERS,
     required=True,
-    clear=Clear("No model is stuck on one answer."),
+    clear="No model is stuck on one answer.",
 )
 def one_choice(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """One answer is given to most questions, 35 points more often than it is the key; or to 95% of
@@ -104,7 +104,7 @@ _OPTIONS = Need(
 )
 
 
-@cell_check(Question.ARTEFACT, Order.SYMPTOM, needs=_OPTIONS)
+@cell_check(Question.ARTEFACT, Order.SYMPTOM, needs=_OPTIONS, clear="Every score beats guessing.")
 def at_chance(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """A score's interval reaches down to what guessing scores, and stays below halfway from there
     to 100%. It blocks if that is so for every model, or one also has `one_choice`.
@@ -183,7 +183,7 @@ def _stock_answers(cell: Cell) -> dict[int, _StockAnswer]:
 _FRACTIONS = Need("The scores{of} are not fractions.", lambda c: np.full(len(c.models), c.fraction))
 
 
-@cell_check(Question.ARTEFACT, Order.SYMPTOM, needs=_FRACTIONS)
+@cell_check(Question.ARTEFACT, Order.SYMPTOM, needs=_FRACTIONS, clear="No score is at the floor.")
 def floor(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """A score is 5% or less, on ten or more items. It blocks if all models are at 2% or less under
     every variant, and no gap is decided.

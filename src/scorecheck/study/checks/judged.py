@@ -84,7 +84,13 @@ def _errors(cell: Cell, *, at_random: bool) -> dict[int, Estimate]:
     return found
 
 
-@cell_check(Question.JUDGES, Order.LOSS, needs=_LABELS, again=True)
+@cell_check(
+    Question.JUDGES,
+    Order.LOSS,
+    needs=_LABELS,
+    again=True,
+    clear="The gold labels do not clearly move a score or a gap.",
+)
 def judge_misleads(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """Gold labels in `true_score` clearly move a score or a gap that a judge gave. It blocks if
     that leaves the interval, or overturns a verdict.

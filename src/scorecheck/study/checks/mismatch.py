@@ -25,7 +25,13 @@ def _every_cell(conclusions: Conclusions) -> Iterator[tuple[Cell, Conclusions]]:
     return ((cell, conclusions) for cell in conclusions.study.cells)
 
 
-@cell_check(Question.ARTEFACT, Order.MISMATCH, needs=_SUMMARIES, cells=_every_cell)
+@cell_check(
+    Question.ARTEFACT,
+    Order.MISMATCH,
+    needs=_SUMMARIES,
+    cells=_every_cell,
+    clear="The summaries agree with what the logs hold.",
+)
 def summary_mismatch(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """A harness's figure or count is not that of its rows, or it claims an error of zero, or one
     unlike its tasks'. It blocks if they differ by over a quarter of the standard error, or a tenth
@@ -91,7 +97,13 @@ def _rows(study: Study, cell: Cell, model: str) -> int:
     return max(int(other.sample.n[other.models.index(model)]) for other in own)
 
 
-@cell_check(Question.ARTEFACT, Order.SYMPTOM, needs=ITEMS, rivals=True)
+@cell_check(
+    Question.ARTEFACT,
+    Order.SYMPTOM,
+    needs=ITEMS,
+    rivals=True,
+    clear="No two models score alike on nearly every item.",
+)
 def duplicate_model(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """Two models score the same on 98% of 20 or more items, which is far beyond what close
     relatives do.

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from scorecheck.core import wording
-from scorecheck.core.checks import Clear, Order, Question
+from scorecheck.core.checks import Order, Question
 from scorecheck.core.result import Severity
 from scorecheck.data.outcomes import Outcome
 from scorecheck.stats import Bools, Floats, Ints
@@ -69,7 +69,7 @@ def _such_as(cell: Cell, rows: Bools, model: int) -> str:
     needs=ITEMS,
     required=True,
     again=True,
-    clear=Clear("No request or grade failed."),
+    clear="No request or grade is recorded as failed.",
     shown_from="warning",
 )
 def errors(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
@@ -173,7 +173,13 @@ def _failed(study: Study, cell: Cell, rows: Bools, harm: Ints) -> Flaw:
     return replace(flaw, weight=float(counts[worst] / cell.replies[worst]))
 
 
-@cell_check(Question.ARTEFACT, needs=ITEMS, again=True, shown_from="warning")
+@cell_check(
+    Question.ARTEFACT,
+    needs=ITEMS,
+    again=True,
+    shown_from="warning",
+    clear="No run is recorded as unfinished.",
+)
 def incomplete_run(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """A run was cancelled, failed or is still going. It blocks any gate.
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from scorecheck.core import wording
-from scorecheck.core.checks import Clear, Order, Question
+from scorecheck.core.checks import Order, Question
 from scorecheck.data.outcomes import Outcome
 from scorecheck.data.schema import TRUNCATING, optional, text
 from scorecheck.stats import Bools, Floats, Ints
@@ -46,7 +46,7 @@ _ENDINGS = Need(
     needs=REPLIES,
     required=True,
     again=True,
-    clear=Clear("No reply is empty."),
+    clear="No reply is empty.",
 )
 def empty_replies(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """A reply holds nothing but white space. A tool call is not empty.
@@ -63,7 +63,7 @@ def empty_replies(study: Study, cell: Cell, conclusions: Conclusions) -> Iterato
 
 
 @cell_check(
-    Question.ARTEFACT, Order.LOSS, needs=_ENDINGS, again=True, clear=Clear("No reply was cut off.")
+    Question.ARTEFACT, Order.LOSS, needs=_ENDINGS, again=True, clear="No reply was cut off."
 )
 def truncated(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """A reply stopped at a token or sample limit. One that is just a valid option is harmless.
@@ -82,7 +82,7 @@ def truncated(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Fl
     needs=ANSWERS,
     required=True,
     again=True,
-    clear=Clear("The scorer found an answer in every reply."),
+    clear="The scorer found an answer in every reply.",
 )
 def unparsed(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """The scorer found no answer in a reply.

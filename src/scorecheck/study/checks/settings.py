@@ -61,7 +61,14 @@ def _changes(cell: Cell, conclusions: Conclusions) -> list[_PairChange]:
     return _changes_between(conclusions.study, cell, pairs)
 
 
-@cell_check(Question.ARTEFACT, Order.MEANING, needs=_INSTRUMENT, rivals=True, again=True)
+@cell_check(
+    Question.ARTEFACT,
+    Order.MEANING,
+    needs=_INSTRUMENT,
+    rivals=True,
+    again=True,
+    clear="What is recorded of graders, keys and versions agrees.",
+)
 def instrument_changed(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """Runs differ in grader, rubric, answer key, test version or simulated user. It blocks if they
     are compared.
@@ -81,7 +88,13 @@ def instrument_changed(study: Study, cell: Cell, conclusions: Conclusions) -> It
         )  # fmt: skip
 
 
-@cell_check(Question.ARTEFACT, Order.MISMATCH, needs=_SYSTEM, rivals=True)
+@cell_check(
+    Question.ARTEFACT,
+    Order.MISMATCH,
+    needs=_SYSTEM,
+    rivals=True,
+    clear="The recorded settings agree.",
+)
 def settings_differ(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """Runs differ in harness, or in a setting of the system. It blocks if harnesses or extraction
     differ, or if different models had unlike prompts, shots, task arguments or budgets.

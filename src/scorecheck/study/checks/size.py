@@ -31,7 +31,7 @@ TO_RANK, TO_DECIDE = 250, 500
 ENOUGH_CLUSTERS = 20  # the fewest for which coverage is validated
 
 
-@cell_check(Question.ARTEFACT, Order.MEANING)
+@cell_check(Question.ARTEFACT, Order.MEANING, clear="No run records that a bank chose its items.")
 def chosen_items(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """A plain mean was taken over items that a bank picked. It blocks for an adaptive run.
 
@@ -83,6 +83,7 @@ def summary_only(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator
     Order.LIMIT,
     rivals=True,
     needs=Need("There is no column subject{of}.", lambda cell: held(cell, "subject")),
+    clear="No verdict changes if the subjects are taken as the sample.",
 )
 def cluster_sensitive(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """A verdict holds for these subjects, but `--cluster subject` would change it.
@@ -109,7 +110,11 @@ def cluster_sensitive(study: Study, cell: Cell, conclusions: Conclusions) -> Ite
         yield Flaw(severity, cell, message, remedy, models, pairs, len(pairs))
 
 
-@cell_check(Question.NOISE, Order.LIMIT)
+@cell_check(
+    Question.NOISE,
+    Order.LIMIT,
+    clear="The items are taken as independent, or fall into 20 clusters or more.",
+)
 def few_clusters(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """There are under 20 clusters, the fewest for which coverage is validated.
 
@@ -128,7 +133,9 @@ def few_clusters(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator
         yield Flaw("warning", cell, message, remedy, counts, names, clusters, weight=-clusters)
 
 
-@cell_check(Question.NOISE, Order.LIMIT, advises=False)
+@cell_check(
+    Question.NOISE, Order.LIMIT, advises=False, clear="No test is known to have under 500 items."
+)
 def few_items(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """There are under 500 items. It gives the smallest gap that the test can see.
 

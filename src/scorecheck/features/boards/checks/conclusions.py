@@ -209,7 +209,7 @@ def miscalibrated(facts: HoldoutTrial) -> Outcome:
     return Finding("warning", message, remedy)
 
 
-@check(Question.ATTEMPTS)
+@check(Question.ATTEMPTS, clear="The entries state like numbers of attempts.")
 def mixed_attempts(facts: Attempts) -> Outcome:
     """Entries had different numbers of attempts. It is a warning unless the leader had one.
 
@@ -295,7 +295,7 @@ def selective_scores(facts: Estimates) -> Outcome:
     )
 
 
-@check(Question.ARTEFACT)
+@check(Question.ARTEFACT, clear="No benchmark clearly runs against the others.")
 def doubtful_direction(facts: Estimates) -> Outcome:
     """The otherwise best models clearly do worst on a benchmark.
 

@@ -17,7 +17,7 @@ from scorecheck.features.boards.table import Board
 from scorecheck.features.boards.utility import AssumedErrors, Utility
 
 
-@check(Question.ARTEFACT)
+@check(Question.ARTEFACT, clear="The benchmarks that count share a scale.")
 def mixed_scales(facts: Utility) -> Outcome:
     """The scales of the benchmarks that count differ, so each is put out of 100.
 
@@ -33,7 +33,7 @@ def mixed_scales(facts: Utility) -> Outcome:
     return Finding("note", message, "State any full marks with --full-marks BENCHMARK=N.")
 
 
-@check(Question.ARTEFACT, order=Order.MEANING)
+@check(Question.ARTEFACT, order=Order.MEANING, clear="The scores suit their full marks.")
 def doubtful_scale(facts: Utility) -> Outcome:
     """A benchmark has no score above 1, among others out of 100, or none above 10. Its full marks
     may have been misread.
@@ -173,7 +173,7 @@ def delisted(scores: int, ahead: Sequence[str]) -> Finding:
     return Finding("warning" if ahead else "note", message, remedy, scores)
 
 
-@check(Question.ARTEFACT, order=Order.MEANING)
+@check(Question.ARTEFACT, order=Order.MEANING, clear="No score came twice with different values.")
 def conflicting_scores(board: Board) -> Outcome:
     """A model's score on one benchmark came twice, with different values, and the mean is used.
 
