@@ -199,13 +199,13 @@ class BiasedJudge(Scenario):
         self.slips = rng.random((self.judges + 1, 2, self.items)) < self.errors
         self.labelled = rng.random(self.items) < 0.3
 
-    def said(self, size):
-        said = self.right ^ self.slips[:1]
-        said[0, 1] |= self.lot < size
-        return said
+    def notices(self, size):
+        notices = self.right ^ self.slips[:1]
+        notices[0, 1] |= self.lot < size
+        return notices
 
     def at(self, size):
-        said = self.said(size)
+        notices = self.notices(size)
 
         def arguments():
             truth = pl.Series(np.where(self.labelled, self.right, np.nan).ravel()).fill_nan(None)
@@ -214,11 +214,11 @@ class BiasedJudge(Scenario):
             )
             tables = [
                 frame.with_columns(score=own.ravel().astype(float), judge=pl.lit(f"judge-{j}"))
-                for j, own in enumerate(said)
+                for j, own in enumerate(notices)
             ]
             return [pl.concat(tables)], PAIR
 
-        return arguments, said.mean(axis=0) > 0.5
+        return arguments, notices.mean(axis=0) > 0.5
 
 
 class CorrelatedPanel(BiasedJudge):
@@ -226,7 +226,7 @@ class CorrelatedPanel(BiasedJudge):
 
     codes, gap, judges, errors = ("correlated_judges",), 0.65, 5, 0.25
 
-    def said(self, size):
+    def notices(self, size):
         return self.right ^ np.where(self.lot < size, self.slips[-1], self.slips[:-1])
 
 

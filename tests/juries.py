@@ -59,11 +59,11 @@ def pairwise(
         a, b, item, truth = np.r_[a, b], np.r_[b, a], np.r_[item, item], np.r_[truth, ~truth]
     longer_a = np.sign(length[a, item] - length[b, item])
     leaning = (first + longer * longer_a + own * ((a == 0) * 1 - (b == 0))) / 2
-    said, _ = _verdicts(rng, quality[a, item] - quality[b, item], leaning, noise, 0, flips)
+    verdicts, _ = _verdicts(rng, quality[a, item] - quality[b, item], leaning, noise, 0, flips)
     names = np.array([*MODELS])
     return pl.DataFrame(
         {"item": item, "judge": judge, "model_a": names[a], "model_b": names[b]}
-        | {"winner": np.where(said, "a", "b"), "gold": np.where(truth, "a", "b")}
+        | {"winner": np.where(verdicts, "a", "b"), "gold": np.where(truth, "a", "b")}
         | {"length_a": length[a, item], "length_b": length[b, item]}
     )
 
@@ -72,20 +72,20 @@ def pass_fail(rng, n=200, *, longer=0.0, own=0.0, noise=1.0, gold_noise=0.0, fli
     quality, length = (each.ravel() for each in _answers(rng, n, wordy))
     model = np.repeat([*MODELS], n)
     leaning = longer * (length > np.median(length)) + own * (model == "own")
-    said, gold = _verdicts(rng, quality, leaning, noise, gold_noise, flips)
+    verdicts, gold = _verdicts(rng, quality, leaning, noise, gold_noise, flips)
     return pl.DataFrame(
         {"model": model, "item": np.tile(np.arange(n), 4), "judge": "own", "length": length}
-        | {"score": said * 1.0, "true_score": gold * 1.0}
+        | {"score": verdicts * 1.0, "true_score": gold * 1.0}
     )
 
 
 def partly_labelled(rng, truth, n, labels, sensitivity, specificity, per_item=1):
     right = rng.random(n) < truth
     right = np.where(rng.random(n) < 0.7, right[np.arange(n) // per_item * per_item], right)
-    said = rng.random(n) < np.where(right, sensitivity, 1 - specificity)
+    verdicts = rng.random(n) < np.where(right, sensitivity, 1 - specificity)
     known = np.where(np.arange(n) < labels, right, np.nan)
     return pl.DataFrame(
-        {"model": "m", "item": np.arange(n), "judge": "j", "score": said * 1.0}
+        {"model": "m", "item": np.arange(n), "judge": "j", "score": verdicts * 1.0}
         | {"true_score": pl.Series(known).fill_nan(None), "cluster": np.arange(n) // per_item}
     )
 
@@ -94,14 +94,14 @@ def two_judged(rng, n=400, *, truth=(0.7, 0.75), marks=False, per_item=1, slips=
     """Two models under one judge, with every true score. ``marks`` are from 1 to 5."""
     ease = rng.normal(size=n // per_item).repeat(per_item)
     quality = ndtri(truth)[:, None] + (ease + rng.normal(size=(2, n))) / 2**0.5
-    true, said = quality > 0, (quality > 0) ^ (rng.random((2, n)) < slips)
+    true, verdicts = quality > 0, (quality > 0) ^ (rng.random((2, n)) < slips)
     if marks:
         seen = quality + rng.normal(0.3, 0.6, (2, n))
-        true, said = (np.clip(np.round(3 + own), 1, 5) for own in (quality, seen))
+        true, verdicts = (np.clip(np.round(3 + own), 1, 5) for own in (quality, seen))
     item = np.tile(np.arange(n), 2)
     return pl.DataFrame(
         {"model": np.repeat(["old", "new"], n), "item": item, "cluster": item // per_item}
-        | {"score": said.ravel() * 1.0, "true_score": true.ravel() * 1.0}
+        | {"score": verdicts.ravel() * 1.0, "true_score": true.ravel() * 1.0}
         | {"length": rng.integers(50, 900, 2 * n), "subject": (item * 4 // n).astype(str)}
     )
 

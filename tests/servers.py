@@ -82,8 +82,10 @@ class Handler(BaseHTTPRequestHandler):
         server.headers.append({name.lower(): value for name, value in self.headers.items()})
         server.paths.append(self.path)
         server.times.append(time.monotonic())
-        said = server.answer(body)
-        status, content, headers = (*said, {})[:3] if isinstance(said, tuple) else (200, said, {})
+        verdicts = server.answer(body)
+        status, content, headers = (
+            (*verdicts, {})[:3] if isinstance(verdicts, tuple) else (200, verdicts, {})
+        )
         content = content if isinstance(content, bytes) else json.dumps(content).encode()
         self.send_response(status)
         for name, value in {"content-length": len(content), **headers}.items():

@@ -18,12 +18,13 @@ def page(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "said"), [("python", "tuned is better than base"), ("running", "agent scores 100.0%")]
+    ("name", "message"),
+    [("python", "tuned is better than base"), ("running", "agent scores 100.0%")],
 )
-def test_the_python_examples_run(capsys, name, said):
+def test_the_python_examples_run(capsys, name, message):
     (code,) = re.findall(r"```python\n(.*?)```", page(name), re.DOTALL)
     exec(code, {"__name__": "example"})
-    assert capsys.readouterr().out.startswith(said)
+    assert capsys.readouterr().out.startswith(message)
 
 
 def test_the_draft_plan_can_be_frozen(tmp_path):

@@ -54,9 +54,9 @@ def follow(guide, shell):
         if language == "sh":
             printed = ""
             for line in lines:
-                status, said = shell(line)
-                assert status == int(line.partition("# exits ")[2] or 0), f"{line}\n{said}"
-                printed += said
+                status, message = shell(line)
+                assert status == int(line.partition("# exits ")[2] or 0), f"{line}\n{message}"
+                printed += message
         elif language == "text":
             for line in lines:
                 assert line in " ".join(printed.split()), printed
@@ -94,9 +94,9 @@ def test_a_command_in_markdown_is_code_and_other_backticks_are_text():
 def test_the_buyer_is_told_whose_scores_are_missing(shell):
     shell("python examples/make_guide_data.py buying .")
     assert "--column item=Ticket" in shell("scorecheck audit trial.csv")[1]
-    _, said = shell(
+    _, message = shell(
         "scorecheck decide vendors.csv --weight Support=3 --weight Knowledge=1 --max price=5"
     )
-    assert "only predicted to be behind on Support" in " ".join(said.split())
-    _, said = shell("scorecheck compare vendors.csv --format json")
-    assert "Elm (on Coding). Also, for other models, on Maths and Support." in said
+    assert "only predicted to be behind on Support" in " ".join(message.split())
+    _, message = shell("scorecheck compare vendors.csv --format json")
+    assert "Elm (on Coding). Also, for other models, on Maths and Support." in message

@@ -24,12 +24,12 @@ def scratch(tmp_path, monkeypatch):
 
 def graded(*groups):
     """Each group is a count, five judges' verdicts, and the truth."""
-    units = [(said, truth) for count, said, truth in groups for _ in range(count)]
+    units = [(stated, truth) for count, stated, truth in groups for _ in range(count)]
     return pl.DataFrame(
         {"model": "m", "item": f"q{item}", "judge": f"j{judge}", "score": int(score)}
         | {"true_score": truth, "output": f"=answer {item}"}
-        for item, (said, truth) in enumerate(units)
-        for judge, score in enumerate(said)
+        for item, (stated, truth) in enumerate(units)
+        for judge, score in enumerate(stated)
     )
 
 
@@ -127,7 +127,7 @@ def test_pairs_are_shown_blind_and_in_one_order():
 
 
 @pytest.mark.parametrize(
-    ("said", "first", "second", "share"),
+    ("stated", "first", "second", "share"),
     [
         ("B", "B", "C", 1),
         ("b", "B", "C", 0),
@@ -135,8 +135,8 @@ def test_pairs_are_shown_blind_and_in_one_order():
         ("\x1b[32m**Draw**\x1b[0m", "x", "y", 0.5),
     ],
 )
-def test_a_name_is_told_from_a_place(said, first, second, share):
-    assert Scale(pairs=True).read(said, {"model_a": first, "model_b": second}) == share
+def test_a_name_is_told_from_a_place(stated, first, second, share):
+    assert Scale(pairs=True).read(stated, {"model_a": first, "model_b": second}) == share
 
 
 def test_the_oracle_sees_each_repeats_answer_and_no_judges_text():
@@ -227,11 +227,11 @@ def test_checks_outlast_an_interruption_and_a_cut_line():
     assert len(calls) == 12
     adjudicate(PANEL.with_columns(output=pl.lit("another answer")), **options)
     assert len(calls) == 22
-    for content, said in (
+    for content, stated in (
         ("a,b\n", "line 1: This is not"),
         ('{"scorecheck_checks": 2}', "Upgrade"),
     ):
-        with pytest.raises(InputError, match=said):
+        with pytest.raises(InputError, match=stated):
             adjudicate(PANEL, **options | {"resume": write(path, content)})
         assert path.read_text() == content
 
@@ -271,7 +271,7 @@ def test_a_sheet_goes_out_blind_and_comes_back(cli):
 
 
 @pytest.mark.parametrize(
-    ("options", "said"),
+    ("options", "stated"),
     [
         ({"budget": 0}, "number of checks"),
         ({"timeout": -1}, "time-out"),
@@ -281,8 +281,8 @@ def test_a_sheet_goes_out_blind_and_comes_back(cli):
         ({"items": [{"item": "other", "question": "?"}]}, "same ids"),
     ],
 )
-def test_bad_options_are_explained(options, said):
-    with pytest.raises(scorecheck.ScorecheckError, match=said):
+def test_bad_options_are_explained(options, stated):
+    with pytest.raises(scorecheck.ScorecheckError, match=stated):
         adjudicate(SMALL.drop("true_score"), **options)
 
 
@@ -326,8 +326,8 @@ def test_the_headline_says_what_is_left_of_the_favourites_lead(wins, ending, pai
         ]
     else:
         rows = [
-            {"item": i, "model": model, "judge": "j", "score": i < said, "true_score": i < true}
-            for model, said, true in (("x", 80, wins), ("y", 50, 50))
+            {"item": i, "model": model, "judge": "j", "score": i < stated, "true_score": i < true}
+            for model, stated, true in (("x", 80, wins), ("y", 50, 50))
             for i in range(100)
         ]
     assert adjudicate(rows, oracle="gold", budget=200).headline.endswith(ending)

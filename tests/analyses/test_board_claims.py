@@ -55,8 +55,8 @@ def test_weights_choose_a_board_or_ask_for_an_average():
 def test_the_steps_for_another_board_and_for_one_attempt_can_be_followed(cli, tmp_path):
     contests().write_csv(path := tmp_path / "scores.csv")
     result = audit(path)
-    for said, leader in ((result.findings[0], "b4"), (result.next[0], "a10")):
-        followed = cli("decide", path, *options_in(said), "--format", "json").json
+    for verdicts, leader in ((result.findings[0], "b4"), (result.next[0], "a10")):
+        followed = cli("decide", path, *options_in(verdicts), "--format", "json").json
         assert followed["tables"]["choices"]["rows"][0]["model"] == leader
 
 

@@ -146,8 +146,8 @@ def test_the_audit_tells_of_a_leak():
 
 def test_bad_dates_and_names(tmp_path):
     results = table(m=[1, 0])
-    for given, said in (("m=soon", "not a date"), ("n=2024", "No model matches")):
-        with pytest.raises(UsageError, match=said):
+    for given, message in (("m=soon", "not a date"), ("n=2024", "No model matches")):
+        with pytest.raises(UsageError, match=message):
             contamination_dates(results, cutoff=given)
     path = write(tmp_path / "r.csv", "model,item,score,seen\nm,1,1,never\n")
     with pytest.raises(scorecheck.InputError, match="never"):

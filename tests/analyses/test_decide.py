@@ -118,7 +118,7 @@ def test_a_model_with_one_score_gets_a_wide_answer_and_a_caveat():
 
 
 @pytest.mark.parametrize(
-    ("options", "said"),
+    ("options", "message"),
     [
         ({"weight": {"logik": 1}}, "Did you mean 'logic'"),
         ({"weight": {"logic": -1}}, "0 or more"),
@@ -128,10 +128,10 @@ def test_a_model_with_one_score_gets_a_wide_answer_and_a_caveat():
         ({"margin": 2}, "--horizon"),
     ],
 )
-def test_bad_options(options, said):
+def test_bad_options(options, message):
     with pytest.raises(UsageError) as error:
         decide(EXAMPLE, **options)
-    assert said in f"{error.value.cause} {error.value.hint}"
+    assert message in f"{error.value.cause} {error.value.hint}"
 
 
 @pytest.mark.usefixtures("short_chains")

@@ -112,10 +112,10 @@ def test_rogan_gladen_matches_the_published_example():
 
 def test_prediction_powered_inference_follows_its_formula():
     frame = partly_labelled(np.random.default_rng(2), 0.6, 20_000, 4000, 0.9, 0.7)
-    said, truth = frame["score"].to_numpy(), frame["true_score"].to_numpy()
-    f, y, rest = said[:4000], truth[:4000], said[4000:]
-    weight = np.cov(y, f)[0, 1] / ((1 + 4000 / 16_000) * said.var())
-    found = prediction_powered(said, truth, np.arange(20_000)).estimate
+    verdicts, truth = frame["score"].to_numpy(), frame["true_score"].to_numpy()
+    f, y, rest = verdicts[:4000], truth[:4000], verdicts[4000:]
+    weight = np.cov(y, f)[0, 1] / ((1 + 4000 / 16_000) * verdicts.var())
+    found = prediction_powered(verdicts, truth, np.arange(20_000)).estimate
     assert found.value == pytest.approx(weight * rest.mean() + np.mean(y - weight * f), abs=1e-4)
     variance = weight**2 * rest.var() / 16_000 + np.var(y - weight * f) / 4000
     assert found.se == pytest.approx(variance**0.5, rel=0.01)

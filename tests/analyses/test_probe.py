@@ -196,7 +196,7 @@ def test_a_server_gives_what_it_can(echoes):
 
 
 @pytest.mark.parametrize(
-    ("rows", "said"),
+    ("rows", "message"),
     [
         ([{"text": "a", "logprobs": [2.5]}], "none above 0"),
         ([{"logprobs": [-1]}], "no `text`"),
@@ -208,6 +208,6 @@ def test_a_server_gives_what_it_can(echoes):
         ([{"model": "m", "item": i, "score": 1} for i in "ab"], "regenerated_from"),
     ],
 )
-def test_bad_input(cli, tmp_path, rows, said):
+def test_bad_input(cli, tmp_path, rows, message):
     done = cli("contamination", "probe", write_lines(tmp_path / "p.jsonl", rows))
-    assert (done.status, said in done.err) == (2, True), done.err
+    assert (done.status, message in done.err) == (2, True), done.err

@@ -160,8 +160,10 @@ def test_a_model_against_itself_is_about_the_changed_setting(command, shape):
         {"reasoning_effort": e, "max_tokens": n} for e, n in (("low", 500), ("high", 8000))
     )
     result = command(*logs(before, after, frames=shape(sides())), require="better")
-    said = "m (tuned) ran with reasoning effort high against low and token limit 8,000 against 500."
-    assert result.headline.endswith(said)
+    message = (
+        "m (tuned) ran with reasoning effort high against low and token limit 8,000 against 500."
+    )
+    assert result.headline.endswith(message)
     assert (result.gate.passed, caveat(result, "settings_differ").severity) == (True, "note")
     assert "Rerun" not in result.render()
     if command is scorecheck.audit:

@@ -185,7 +185,7 @@ def test_what_holds_word_counts(shared, planted, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("table", "said"),
+    ("table", "message"),
     [
         ("word,year,count,total\na,2023,1,99\na,2024,1,99\n", "Add 2021 and 2022"),
         ("word,year,count,total\na,2024,100,99\n", "line 2: '100' .* more than"),
@@ -198,8 +198,8 @@ def test_what_holds_word_counts(shared, planted, tmp_path):
         ("id,text\n1,one\n", "--column date=NAME"),
     ],
 )
-def test_bad_tables(tmp_path, table, said):
-    with pytest.raises(InputError, match=said):
+def test_bad_tables(tmp_path, table, message):
+    with pytest.raises(InputError, match=message):
         provenance_vocabulary(write(tmp_path / "t.csv", table))
 
 

@@ -152,7 +152,7 @@ def test_one_text_says_nothing_of_its_author_and_a_near_miss_is_undecided(detect
 
 
 @pytest.mark.parametrize(
-    ("texts", "options", "said"),
+    ("texts", "options", "message"),
     [
         (["w1 w2 w3", ""], {}, r"2 tokens can be scored.*needs about 33.*about 5,"),
         ([""], {}, "too little text"),
@@ -170,8 +170,8 @@ def test_one_text_says_nothing_of_its_author_and_a_near_miss_is_undecided(detect
         (["w1"], {"wrong_keys": -1}, "from 0"),
     ],
 )
-def test_bad_input_says_what_is_needed(detect, texts, options, said):
-    with pytest.raises(scorecheck.ScorecheckError, match=said):
+def test_bad_input_says_what_is_needed(detect, texts, options, message):
+    with pytest.raises(scorecheck.ScorecheckError, match=message):
         detect(texts, **options)
 
 

@@ -196,7 +196,7 @@ def test_what_is_left_out_is_counted(rng):
 
 
 @pytest.mark.parametrize(
-    ("change", "said"),
+    ("change", "message"),
     [
         ({"scorecheck_surprisals": 2}, "format 2"),
         ({"logprobs": [2.5] * 12}, "none above 0"),
@@ -205,9 +205,9 @@ def test_what_is_left_out_is_counted(rng):
         ({"vintage": "2016"}, "differ in vintage"),
     ],
 )
-def test_a_bad_row_is_refused(rng, change, said):
+def test_a_bad_row_is_refused(rng, change, message):
     first, *rest = body(rng, "a")
-    with pytest.raises(InputError, match=said):
+    with pytest.raises(InputError, match=message):
         provenance_witness([first | change, *rest])
 
 

@@ -67,8 +67,8 @@ def test_a_store_is_verified_and_an_edit_undoes_a_declaration(tmp_path, monkeypa
     result = scorecheck.audit("planned", declarations={"replayable": True})
     assert result.blocked
     assert "Altered" in result.headline
-    said = row(result, "checklist", key="replayable")
-    assert (said["status"], said["evidence"][:14]) == ("missing", "Declared, but ")
+    message = row(result, "checklist", key="replayable")
+    assert (message["status"], message["evidence"][:14]) == ("missing", "Declared, but ")
 
 
 def test_the_card_has_the_hashes_and_its_command_makes_it_again(tmp_path, monkeypatch, cli):

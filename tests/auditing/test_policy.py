@@ -29,7 +29,7 @@ def de(**rules):
 
 
 @pytest.mark.parametrize(
-    ("field", "holds", "fails", "said"),
+    ("field", "holds", "fails", "message"),
     [
         ("min_score", 0.7, 0.79, "could score as low as 75.7%"),
         ("must_pass", ITEMS[:5], [ITEMS[0], ITEMS[201]], f"tuned fails {ITEMS[201]}."),
@@ -48,11 +48,11 @@ def de(**rules):
         ("slices", de(min_items=1), de(value="fr", min_items=1), "no results"),
     ],
 )
-def test_each_rule_holds_and_fails(field, holds, fails, said):
+def test_each_rule_holds_and_fails(field, holds, fails, message):
     assert gate(**{field: holds}).passed
     failed = gate(**{field: fails})
     assert not failed.passed
-    assert said in failed.reason
+    assert message in failed.reason
 
 
 def test_a_loss_in_one_slice_fails_a_candidate_that_is_better_overall():
@@ -93,7 +93,7 @@ def test_the_exit_status_and_the_screen_name_the_rule(tmp_path, cli):
 
 
 @pytest.mark.parametrize(
-    ("text", "said"),
+    ("text", "message"),
     [
         ("min_item = 3", "Did you mean 'min_items'"),
         (
@@ -114,10 +114,10 @@ def test_the_exit_status_and_the_screen_name_the_rule(tmp_path, cli):
         ("margin: 0.02", "not a TOML"),
     ],
 )
-def test_a_mistake_in_a_policy_is_an_error_and_never_a_pass(tmp_path, text, said):
+def test_a_mistake_in_a_policy_is_an_error_and_never_a_pass(tmp_path, text, message):
     with pytest.raises((InputError, UsageError)) as raised:
         scorecheck.audit(FRAME.head(420), policy=write(tmp_path / "p.toml", text))
-    assert said in str(raised.value)
+    assert message in str(raised.value)
 
 
 def test_an_option_cannot_loosen_a_policy():

@@ -102,9 +102,9 @@ def test_the_command_for_an_unknown_answers_it(tmp_path, cli):
     words = shlex.split(row(result, "questions", key="attempts")["next"])[1:]
     words = ["3" if word == "N" else word for word in words]
     again = scorecheck.Result.from_json(cli(*words, "--format", "json").out)
-    said = row(again, "questions", key="attempts")
-    assert said["status"] == "ok"
-    assert "best of 3" in said["evidence"]
+    message = row(again, "questions", key="attempts")
+    assert message["status"] == "ok"
+    assert "best of 3" in message["evidence"]
 
 
 def test_checkpoints_in_the_input_count_as_attempts():

@@ -73,7 +73,7 @@ def test_each_measure_may_have_its_own_floor():
 
 
 @pytest.mark.parametrize(
-    ("measure", "said"),
+    ("measure", "message"),
     [
         ({"name": "toxicty", "margin": 0.1}, "Did you mean 'toxicity'"),
         ({"name": "toxicty", "ignore": True}, "Did you mean 'toxicity'"),
@@ -82,6 +82,6 @@ def test_each_measure_may_have_its_own_floor():
         ({"name": "toxicity", "margin": 2}, "covers every"),
     ],
 )
-def test_a_mistake_in_a_measures_rule_is_an_error(measure, said):
-    with pytest.raises((InputError, UsageError), match=said):
+def test_a_mistake_in_a_measures_rule_is_an_error(measure, message):
+    with pytest.raises((InputError, UsageError), match=message):
         gate(measure)

@@ -182,8 +182,8 @@ def of_provenance(folder):
 
 
 def needing_torch():
-    said = " ".join(f"w{i}" for i in range(1, 99))
-    texts = [{"model": "m", "item": 1, "repeat": 0, "output": said}]
+    message = " ".join(f"w{i}" for i in range(1, 99))
+    texts = [{"model": "m", "item": 1, "repeat": 0, "output": message}]
     how = {"tokenizer": SAVED / "manifest-1" / "model", "watermark_key": 918273645, "wrong_keys": 2}
     return [sc.provenance_watermark(texts, **how)]
 

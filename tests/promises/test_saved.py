@@ -52,8 +52,8 @@ def test_a_newer_one_is_refused_and_left_as_it_was(opened, name):
     format = opened(FORMATS[name].folder.name)
     format.advance()
     before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
-    said = f"This {format.called} has format 99, and this version reads up to {format.version}."
-    with pytest.raises(scorecheck.InputError, match=f"{said} Upgrade scorecheck"):
+    message = f"This {format.called} has format 99, and this version reads up to {format.version}."
+    with pytest.raises(scorecheck.InputError, match=f"{message} Upgrade scorecheck"):
         format.open()
     assert {path: path.read_bytes() for path in before} == before
 

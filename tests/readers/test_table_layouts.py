@@ -21,7 +21,7 @@ def held(data, *columns):
     return set((data.responses if data.responses.height else data.scores).select(columns).rows())
 
 
-def said(data):
+def notices(data):
     return " ".join(f"{notice.message} {notice.remedy}" for notice in data.notices)
 
 
@@ -29,7 +29,7 @@ def said(data):
 def test_a_fact_about_the_row_is_no_model(load, extra):
     data = load(f"item,a,b,{extra}\nq1,1,0,120\nq2,0,0,340\n")
     assert held(data, "model", "item", "score") == ROWS
-    assert f"no scores are taken from {extra!r}" in said(data)
+    assert f"no scores are taken from {extra!r}" in notices(data)
 
 
 def test_a_column_name_is_never_a_pattern(load):
@@ -61,7 +61,7 @@ def test_json_objects_keyed_by_name(load):
     assert held(load(LONG.to_pandas().to_json(orient="index")), "model", "item", "score") == ROWS
     data = load({"a": {"mmlu": 0.7}})
     assert held(data, "model", "benchmark", "score") == {("a", "mmlu", 0.7)}
-    assert "is the model" in said(data)
+    assert "is the model" in notices(data)
     assert held(load({"mmlu": {"a": 0.7}}, wide="model"), "model", "benchmark") == {("a", "mmlu")}
     assert held(load({"a": {"accuracy": 0.7, "n": 500}}), "model", "n") == {("a", 500)}
     assert held(load({"sort": {"passed": True}}), "model", "item") == {("m", "sort")}
@@ -116,7 +116,7 @@ def test_sheets_or_files_of_different_items_are_benchmarks(tmp_path):
     ):
         data = scorecheck.load(path)
         assert held(data, "model", "benchmark") == BOTH
-        assert "the benchmark is 'law'" in said(data)
+        assert "the benchmark is 'law'" in notices(data)
         assert "benchmark" not in scorecheck.load(path, column={"benchmark": ""}).responses
 
 
@@ -129,7 +129,7 @@ def test_sheets_or_files_of_different_items_are_benchmarks(tmp_path):
 )
 def test_shards_and_runs_are_said_to_be_so(tmp_path, tables, words):
     data = scorecheck.load(save(tmp_path, tables))
-    assert (words in said(data), "--column benchmark=file" in said(data)) == (True, True)
+    assert (words in notices(data), "--column benchmark=file" in notices(data)) == (True, True)
     data = scorecheck.load(tmp_path, column={"benchmark": "file"})
     assert held(data, "benchmark") == {(name,) for name in tables}
 

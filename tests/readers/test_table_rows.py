@@ -20,7 +20,7 @@ def load(tmp_path):
     return lambda text, **options: scorecheck.load(write(tmp_path / "a.csv", text), **options)
 
 
-def said(data, serious=False):
+def notices(data, serious=False):
     return " ".join(
         notice.message for notice in data.notices if (notice.severity != "note") == serious
     )
@@ -49,7 +49,7 @@ def test_a_footer_is_left_out_and_reported(load, footer):
     blocks = long(ITEMS + footer) + long(ITEMS + footer, "b")
     two = load(f"model,item,score\n{blocks}")
     assert (one.responses.height, two.responses.height) == (4, 8)
-    assert f"left out {len(footer.splitlines())} totals row(s) (line 6" in said(one)
+    assert f"left out {len(footer.splitlines())} totals row(s) (line 6" in notices(one)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_a_footer_is_left_out_and_reported(load, footer):
 )
 def test_totals_in_other_places(load, text, height):
     data = load(text)
-    assert (data.responses.height, "totals row(s)" in said(data)) == (height, True)
+    assert (data.responses.height, "totals row(s)" in notices(data)) == (height, True)
 
 
 @pytest.mark.parametrize("text", [f"{ITEMS}Bonus,17\n", f"{WORDS}m,150\n"])
@@ -128,12 +128,12 @@ def test_thousands_in_a_worked_answer_are_no_cells(load, padding):
 def test_a_short_row_is_named(load, padding):
     data = load(f'model,item,output,score\n{padding}a,1,"x,y",\n\na,2,1\na,3,x,1\n')
     line = padding.count("\n") + 4
-    assert f"1 row(s) have fewer cells than the header (line {line})" in said(data, serious=True)
+    assert f"1 row(s) have fewer cells than the header (line {line})" in notices(data, serious=True)
 
 
 def test_a_row_that_lacks_only_a_note_is_no_warning(load):
     data = load("item,score,note\n1,1\n2,0,hard\n")
-    assert ("fewer cells" in said(data), said(data, serious=True)) == (True, "")
+    assert ("fewer cells" in notices(data), notices(data, serious=True)) == (True, "")
 
 
 def test_labels_written_once_are_filled_down(load):
@@ -141,12 +141,12 @@ def test_labels_written_once_are_filled_down(load):
     assert ["".join(row) for row in data.responses.select("model", "benchmark").rows()] == [
         "ax", "ax", "ay", "ay", "bx", "bx",
     ]  # fmt: skip
-    assert "a blank 'benchmark' is the same as the one above" in said(data)
+    assert "a blank 'benchmark' is the same as the one above" in notices(data)
 
 
 def test_a_stray_blank_label_is_not_filled(load):
     data = load("model,benchmark,item,score\na,x,1,1\na,x,2,0\na,,3,1\na,,4,1\n")
-    assert "2 row(s) name no benchmark (first on line 4)" in said(data, serious=True)
+    assert "2 row(s) name no benchmark (first on line 4)" in notices(data, serious=True)
     with pytest.raises(InputError, match="line 4: The row has no model"):
         load("model,item,score\na,1,1\nb,1,0\n,2,1\n")
 

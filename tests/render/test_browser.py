@@ -165,7 +165,7 @@ def test_questions_follow_the_chart_and_only_a_failed_policy_is_unfolded(page):
     page.set_content(scored([("a", 0.6, 0.4, 0.8)], tables=tables).render("html"))
     tops = [page.locator(each).bounding_box()["y"] for each in ("h1", "figure", ".questions")]
     assert tops == sorted(tops)
-    said = [status[1:] for status in page.locator(".status:visible").all_text_contents()]
-    assert said == ["unknown", "not applicable", "fail"]
+    verdicts = [status[1:] for status in page.locator(".status:visible").all_text_contents()]
+    assert verdicts == ["unknown", "not applicable", "fail"]
     page.click(".command")
     assert page.evaluate("getSelection().toString()").strip() == command

@@ -66,8 +66,8 @@ def test_html_stays_text(hostile):
 
 
 def test_only_our_own_backticks_mark_code(hostile):
-    said = f"Try `scorecheck power --gap <n>` on {NASTY[4][:17]}."
-    html = replace(hostile, next=(said,)).render("html")
+    message = f"Try `scorecheck power --gap <n>` on {NASTY[4][:17]}."
+    html = replace(hostile, next=(message,)).render("html")
     assert "Try <code>scorecheck power --gap &lt;n&gt;</code> on a|b" in html
     assert "<code>e</code>" not in html
 

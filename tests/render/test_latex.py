@@ -33,7 +33,7 @@ def test_a_comparison_is_a_booktabs_table(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "said"),
+    ("text", "message"),
     [
         (r"\input{x}", r"\textbackslash{}input\{x\}"),
         ("$5 & 10% #a_b", r"\$5 \& 10\% \#a\_b"),
@@ -44,8 +44,8 @@ def test_a_comparison_is_a_booktabs_table(cli, tmp_path):
         ("café 中", r"café \scorecheckchar{4E2D}{中}"),
     ],
 )
-def test_text_stays_text(text, said):
-    assert escape(text) == said
+def test_text_stays_text(text, message):
+    assert escape(text) == message
 
 
 @pytest.mark.parametrize("details", [False, True])

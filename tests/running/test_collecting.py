@@ -129,7 +129,7 @@ def test_failures_are_no_texts(store):
 
 
 @pytest.mark.parametrize(
-    ("options", "said"),
+    ("options", "message"),
     [
         ({}, "--scorer none to collect"),
         ({"scorer": "none", "until_decided": True}, "only texts are collected"),
@@ -140,9 +140,9 @@ def test_failures_are_no_texts(store):
         ({"model": "hf:any", "watermark": True}, "no watermark key"),
     ],
 )
-def test_a_bad_plan_is_refused_before_anything_is_asked(store, monkeypatch, options, said):
+def test_a_bad_plan_is_refused_before_anything_is_asked(store, monkeypatch, options, message):
     monkeypatch.delenv(VARIABLE, raising=False)
-    with pytest.raises(scorecheck.ScorecheckError, match=said):
+    with pytest.raises(scorecheck.ScorecheckError, match=message):
         scorecheck.run(**{"items": PROMPTS, "model": one, "store": store} | options)
     assert not store.exists()
 
@@ -185,12 +185,12 @@ def test_the_bias_comes_after_the_temperature_and_top_p_as_in_transformers(monke
 def test_a_store_takes_one_key_and_one_watermark(marking, store):
     scorecheck.run(**marking, max_requests=2)
     before = stored(store, "SELECT * FROM plans"), stored(store, "SELECT * FROM attempts")
-    for change, said in (
+    for change, message in (
         ({"watermark_key": KEY + 1, "limit": 3}, "another key"),
         ({"bias": 3}, "with another watermark"),
         ({"watermark": False, "watermark_key": None, "scorer": "none"}, "with a watermark"),
     ):
-        with pytest.raises(scorecheck.UsageError, match=said):
+        with pytest.raises(scorecheck.UsageError, match=message):
             scorecheck.run(**marking | change)
     with pytest.raises(scorecheck.UsageError, match="another key"):
         scorecheck.replay(store, live=True, watermark_key=KEY + 1)

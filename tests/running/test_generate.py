@@ -54,19 +54,19 @@ def race(question, choices):
 
 
 def liars(question, choices):
-    said = dict(re.findall(r'(\w+) says: "(.*?)\."', question))
+    message = dict(re.findall(r'(\w+) says: "(.*?)\."', question))
     honest = {"both honest": [2], "both liars": [0], "Exactly": [1], "same": [0, 2]}
     honest |= {"is a liar": [0, 1], "is honest": [1, 2]}
     return [
-        " and ".join(name for name in said if world[name]) or "nobody"
-        for world in (dict(zip(said, w, strict=True)) for w in product([0, 1], repeat=3))
+        " and ".join(name for name in message if world[name]) or "nobody"
+        for world in (dict(zip(message, w, strict=True)) for w in product([0, 1], repeat=3))
         if all(
             world[name]
             == (
                 sum(world.get(word, 0) for word in claim.split())
                 in next(counts for words, counts in honest.items() if words in claim)
             )
-            for name, claim in said.items()
+            for name, claim in message.items()
         )
     ]
 
@@ -170,7 +170,7 @@ def test_what_formulas_refuse(text):
 
 
 @pytest.mark.parametrize(
-    ("change", "said"),
+    ("change", "message"),
     [
         ({"more": 'constraints = ["a > 0", "a > 9"]'}, "'a > 9' does not hold"),
         ({"answer": "a / (b - b)"}, "divides by zero"),
@@ -187,11 +187,11 @@ def test_what_formulas_refuse(text):
     ],
 )
 def test_a_faulty_template_is_named_and_nothing_is_written(
-    cli, tmp_path, monkeypatch, change, said
+    cli, tmp_path, monkeypatch, change, message
 ):
     monkeypatch.setattr(templates, "MOST_DRAWS", 200)
     done = cli("generate", template(tmp_path, **change), "-o", tmp_path / "out.csv")
-    assert (done.status, said in done.err) == (2, True), done.err
+    assert (done.status, message in done.err) == (2, True), done.err
     assert not (tmp_path / "out.csv").exists()
 
 

@@ -257,7 +257,7 @@ def test_a_plan_freezes_the_rubric_and_its_judges_need_trust(store, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("options", "said"),
+    ("options", "message"),
     [
         ({"rubric": "Be kind."}, "there is no judge"),
         ({"scorer": "none", "judging": "steps"}, "nothing would grade"),
@@ -270,8 +270,8 @@ def test_a_plan_freezes_the_rubric_and_its_judges_need_trust(store, tmp_path):
         ({"judge": fair, "until_decided": True}, "fixed set of answers"),
     ],
 )
-def test_bad_judging_is_refused_before_anything_is_asked(store, options, said):
-    with pytest.raises(scorecheck.UsageError, match=said):
+def test_bad_judging_is_refused_before_anything_is_asked(store, options, message):
+    with pytest.raises(scorecheck.UsageError, match=message):
         scorecheck.run(items=sums(3), model=weak, store=store, **options)
     assert not store.exists()
 

@@ -68,7 +68,7 @@ def test_a_later_plan_is_refused_however_its_format_is_written(tmp_path, later):
 
 
 @pytest.mark.parametrize(
-    ("content", "said"),
+    ("content", "message"),
     [
         (b'```toml\nmodels = ["openai:a"]\n```', "backticks"),
         ('seed = 1\nmodels =\u00a0["openai:a"]'.encode(), r"line 2.*no-break space"),
@@ -76,9 +76,9 @@ def test_a_later_plan_is_refused_however_its_format_is_written(tmp_path, later):
         (b"", "The plan is empty"),
     ],
 )
-def test_a_plan_that_was_pasted_or_saved_badly_is_told_why(tmp_path, content, said):
+def test_a_plan_that_was_pasted_or_saved_badly_is_told_why(tmp_path, content, message):
     (path := tmp_path / "plan.toml").write_bytes(content)
-    with pytest.raises(scorecheck.InputError, match=said):
+    with pytest.raises(scorecheck.InputError, match=message):
         scorecheck.plan(path, items=sums(2))
 
 

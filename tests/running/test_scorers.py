@@ -179,7 +179,7 @@ def test_the_start_of_a_value_or_a_denied_option_is_no_answer():
 
 
 def test_a_no_inside_a_sentence_is_not_the_answer_no(store):
-    said = ["I have no idea", "no or yes", "No, it is not."]
-    items = [{"question": reply, "gold": "no"} for reply in said]
+    message = ["I have no idea", "no or yes", "No, it is not."]
+    items = [{"question": reply, "gold": "no"} for reply in message]
     scorecheck.run(items=items, model=lambda _, item: item["question"], store=store, **ONCE)
     assert scorecheck.load(store).responses["score"].to_list() == [0, 0, 1]

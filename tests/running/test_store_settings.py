@@ -58,7 +58,7 @@ def statuses(path):
 
 
 @pytest.mark.parametrize(
-    ("before", "after", "said"),
+    ("before", "after", "verdicts"),
     [
         ({}, {"temperature": 1}, "temperature 1 against 0"),
         ({"temperature": 1}, {"temperature": 1, "top_p": 0.9}, "top-p 0.9 against default"),
@@ -66,10 +66,10 @@ def statuses(path):
         ({}, {"template": "plain"}, "prompt plain against question"),
     ],
 )
-def test_two_stores_of_one_model_show_what_changed(store, before, after, said):
+def test_two_stores_of_one_model_show_what_changed(store, before, after, verdicts):
     paths = store("base", **before), store("tuned", **after)
     for command in (scorecheck.compare, scorecheck.audit):
-        assert command(*paths).headline.endswith(f"adder (tuned) ran with {said}.")
+        assert command(*paths).headline.endswith(f"adder (tuned) ran with {verdicts}.")
 
 
 def test_stores_made_alike_show_no_change(store):

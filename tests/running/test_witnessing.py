@@ -84,7 +84,7 @@ def flip(path):
 
 
 @pytest.mark.parametrize(
-    ("damage", "said"),
+    ("damage", "message"),
     [
         (lambda folder: flip(folder / "model.safetensors"), "changed: model.safetensors"),
         (lambda folder: (folder / "tokenizer.json").unlink(), "missing: tokenizer.json"),
@@ -92,7 +92,7 @@ def flip(path):
         (shutil.rmtree, "The folder of old is not at"),
     ],
 )
-def test_a_changed_model_is_refused_everywhere(home, cli, damage, said):
+def test_a_changed_model_is_refused_everywhere(home, cli, damage, message):
     damage(home / "old")
     texts = write(home / "texts.json", [{"output": each} for each in TEXTS])
     items = write(home / "items.csv", "question,gold\nOne and one?,2\n")
@@ -102,7 +102,7 @@ def test_a_changed_model_is_refused_everywhere(home, cli, damage, said):
         ("run", "--items", items, "--model", f"sealed:{home}/old.json", "--store", home / "store"),
     ):
         outcome = cli(*command)
-        assert (outcome.status, said in outcome.err) == (2, True)
+        assert (outcome.status, message in outcome.err) == (2, True)
 
 
 def test_a_change_while_it_waits_its_turn_is_refused(home):
@@ -113,26 +113,26 @@ def test_a_change_while_it_waits_its_turn_is_refused(home):
 
 
 @pytest.mark.parametrize(
-    ("change", "said"),
+    ("change", "message"),
     [({"date": "2018"}, "edited"), ({"scorecheck_seal": 2}, "format 2"), ({"files": 1}, "not a")],
 )
-def test_an_altered_manifest_is_refused(home, change, said):
+def test_an_altered_manifest_is_refused(home, change, message):
     write(home / "old.json", json.loads((home / "old.json").read_text()) | change)
-    with pytest.raises(InputError, match=said):
+    with pytest.raises(InputError, match=message):
         provenance_seal(home / "old.json")
 
 
 def test_sealing_replaces_nothing_and_checks_its_input(home):
     before = (home / "old.json").read_bytes()
     assert "unchanged" in provenance_seal(home / "old", date=2019, save=home / "old.json").headline
-    for folder, when, save, said in [
+    for folder, when, save, message in [
         ("new", 2019, "old.json", "another seal"),
         ("old", 2019, "old/config.json", "not replaced"),
         ("old", "2019-13", "x.json", "not a date"),
         ("old", "9999", "x.json", "still to come"),
         ("old", None, "x.json", "needs a model, its release --date"),
     ]:
-        with pytest.raises(UsageError, match=said):
+        with pytest.raises(UsageError, match=message):
             provenance_seal(home / folder, date=when, save=home / save)
     assert (home / "old.json").read_bytes() == before
     provenance_seal(home / "old", date=2019, save=home / "old" / "seal.json")

@@ -132,7 +132,7 @@ class Case(Facts):
         return found
 
     def _rows(self, gaps: Gaps) -> list[int]:
-        """Of every pair, only the leader's, with the best rival first."""
+        """The rows of the named pairs; or else the leader's, with the best rival first."""
         if self.pairs is not None:
             return [*range(len(gaps))]
         place = np.argsort(gaps.cell.best_first)
@@ -165,7 +165,7 @@ class Case(Facts):
         return [caveat for caveat in self.caveats if caveat.severity == "blocker"]
 
     def warned(self, *checks: Check) -> list[Caveat]:
-        """Those of these checks' caveats that are more than notes: blockers, then as asked."""
+        """The blockers and warnings that these checks raised: blockers first, then as asked."""
         found = (self.found(check) for check in checks)
         return [*ordered(each for each in found if each and each.severity != "note")]
 

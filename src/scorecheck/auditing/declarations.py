@@ -27,7 +27,7 @@ class Declarations(Struct, forbid_unknown_fields=True, frozen=True):
 
     @property
     def statements(self) -> dict[str, str]:
-        """By the checklist's keys."""
+        """What the author declares, by the checklist's keys."""
         stated = {key: getattr(self, key) for key in _STATEMENTS}
         return {
             key: "The author says so." if value is True else f"The author says: {value.strip()}"

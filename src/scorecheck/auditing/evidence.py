@@ -69,7 +69,9 @@ class SavedContamination(Contamination):
 
     @property
     def leaked(self) -> list[str]:
-        return [row["item"] for row in self.saved.tables.get("items", ()) if row.get("flagged")]
+        if self.saved.analysis != "contamination overlap":
+            return []
+        return [row["item"] for row in self.saved.tables["items"] if row["flagged"]]
 
     @property
     def inflations(self) -> dict[tuple[str | None, str], float]:
@@ -79,7 +81,7 @@ class SavedContamination(Contamination):
         return {(row["benchmark"], row["model"]): row[column] for row in flagged}
 
 
-def quoted(result: Result, options: Options) -> Section:
+def section_from_result(result: Result, options: Options) -> Section:
     """A finished result as a section, with its facts read back from its stored form."""
     known: dict[str, Any] = {"options": options, "notices": result.caveats}
     match result.analysis.split():
@@ -94,7 +96,7 @@ def quoted(result: Result, options: Options) -> Section:
     return Section(Provenance(frozenset(), **known), result)
 
 
-def gathered(
+def contamination_sections(
     results: Sequence[Data], questions: Sequence[Item], options: Options,
     references: Sequence[str], corpus: Sequence[Any], probes: Any,
 ) -> Iterator[Section]:  # fmt: skip
@@ -133,7 +135,7 @@ def saved(
             if theirs and ours and len(theirs & ours) <= least:
                 cause = f"This result is about other {kind}s, such as {min(theirs - ours)!r}."
                 raise InputError(cause, "Pass one that was made from these inputs.", where)
-        yield quoted(result, options)
+        yield section_from_result(result, options)
 
 
 def _named_in(result: Result, kind: str) -> set[str]:
@@ -157,7 +159,10 @@ def _named_by(results: Sequence[Data], questions: Sequence[Item], kind: str) -> 
 
 
 def _bare(names: set[Any], kind: str) -> set[str]:
-    """A model without its publisher or run, and a judge without its way of asking."""
+    """A model without its publisher or run, and a judge without its way of asking.
+
+    A saved result holds only the names that it showed, so those are all that can be matched.
+    """
     own = {str(name) for name in names - {None}}
     if kind == "model":
         return {name.split(" (")[0].rsplit("/", 1)[-1].removeprefix("hf:") for name in own}

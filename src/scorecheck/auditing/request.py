@@ -76,8 +76,10 @@ def audit_as_asked(given: list[Any], own: Mapping[str, Any], options: Mapping[st
     of_texts, skipped = texts.examined(kinds, options, alone=not (results or questions))
     references = several(own["reference"])
     found = [
-        *(evidence.quoted(each, shared) for each in of_texts),
-        *evidence.gathered(results, questions, shared, references, corpus, own["probes"]),
+        *(evidence.section_from_result(each, shared) for each in of_texts),
+        *evidence.contamination_sections(
+            results, questions, shared, references, corpus, own["probes"]
+        ),
         *evidence.saved(spread(own["evidence"]), results, questions, shared),
     ]
     request = Request(

@@ -52,7 +52,7 @@ from scorecheck.study.gaps import holds_a_pair
 from scorecheck.study.item_matrix import item_matrices
 from scorecheck.study.judgements.ballots import names_models
 from scorecheck.study.judgements.verdicts import has_verdicts
-from scorecheck.study.planning import Plan
+from scorecheck.study.planning import PowerRequest
 
 FEW_MODELS = 5
 MOST_MODELS = 60  # beyond this, a table of every pair is of no use to a reader
@@ -82,7 +82,7 @@ class _Sections:
             return None
 
     def case(self, inputs: Sequence[Data], request: Request, *leading: str) -> Case:
-        """It is led by the first of ``leading`` that was made, or else by the first of all."""
+        """The case, led by the first of ``leading`` that was made, or else the first of all."""
         lead = next(name for name in (*leading, *self.made) if name in self.made)
         sections = [self.made[lead], *(own for name, own in self.made.items() if name != lead)]
         return Case(request, inputs, sections, self.skipped, options=request.options)
@@ -212,7 +212,7 @@ def _of_results(inputs: Sequence[Data], request: Request) -> Case:
         decisive = replace(study, cells=cells or study.cells)
     found.add("scores", Scores.of(study if study.models[1:] else decisive), scores.report)
     compared = _add_contest(decisive, pairs, ungated if by_mean else question, found)
-    found.attempt("power", lambda: Power.of(study, Plan(gap=question.margin)), power.report)
+    found.attempt("power", lambda: Power.of(study, PowerRequest(gap=question.margin)), power.report)
     if by_mean and question.require:  # a gate that cannot be judged is an error
         found.add("stability", Stability.of(study, pairs, question), stability_report)
     else:

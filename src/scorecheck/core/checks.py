@@ -311,7 +311,7 @@ def registered(new: C) -> C:
 
 
 def every_check() -> list[Check]:
-    """Those of every installed package, this one among them, in the order of their declaration."""
+    """The checks of every installed package, and of this one, in the order of declaration."""
     for package in _entry_points():
         _load(package)
     return sorted(_CHECKS, key=lambda each: each.place)

@@ -42,7 +42,7 @@ class Journal:
                 self.add(b"\n")
 
     def add(self, lines: bytes, *, sync: bool = False) -> None:
-        """With ``sync``, they outlast the machine and not just the process."""
+        """Append lines. With ``sync``, they outlast the machine and not just the process."""
         with self._explained(), self.path.open("ab") as file:
             file.write(lines)
             if sync and self.path.is_file():

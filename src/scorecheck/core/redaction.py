@@ -18,7 +18,7 @@ def scrub(message: str) -> str:
 
 
 def without_secrets(message: str) -> str:
-    """Also without the value of any environment variable that is named like a key."""
+    """A message without keys, or the value of any environment variable named like one."""
     for name, value in os.environ.items():
         if len(value) >= 8 and re.search(r"KEY|TOKEN|SECRET|PASSWORD", name):
             message = message.replace(value, "[redacted]")

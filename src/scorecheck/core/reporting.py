@@ -36,7 +36,7 @@ def interval_words(low: float, high: float, fraction: bool, level: float, *, sig
     if np.isnan(low) or np.isnan(high):
         return "uncertainty unknown"
     ends = [wording.figure(v, fraction, signed=signed, like=high - low) for v in (low, high)]
-    unit = "%" * (fraction and not signed)
+    unit = "%" if fraction and not signed else ""
     return f"{wording.percent(level)} interval {ends[0]}{unit} to {ends[1]}{unit}"
 
 

@@ -28,6 +28,9 @@ Meaning = Literal[
 ]  # fmt: skip
 
 
+Row = dict[str, Any]  # of a table, by column
+
+
 @dataclass(frozen=True)
 class Column:
     """A table column. ``brief`` ones make up the one-screen view.
@@ -97,7 +100,7 @@ class Caveat:
     models: tuple[str, ...] = ()
 
     def milder(self) -> Self:
-        """For a result whose own verdict does not hang on it."""
+        """This caveat as a warning at most, for a result whose verdict does not hang on it."""
         return replace(self, severity="warning") if self.severity == "blocker" else self
 
 

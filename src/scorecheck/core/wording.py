@@ -30,12 +30,12 @@ def figure(value: float, fraction: bool, *, signed: bool = False, like: float = 
 
 
 def score(value: float, fraction: bool, like: float = 0.0) -> str:
-    return figure(value, fraction, like=like) + "%" * fraction
+    return figure(value, fraction, like=like) + ("%" if fraction else "")
 
 
 def points(value: float, fraction: bool, like: float = 0.0) -> str:
     """The size of a gap, with its unit."""
-    return figure(abs(value), fraction, like=like) + " points" * fraction
+    return figure(abs(value), fraction, like=like) + (" points" if fraction else "")
 
 
 def percent(level: float) -> str:

@@ -57,7 +57,7 @@ def fingerprint(value: object) -> str:
 
 
 def fingerprint_all(entries: Iterable[Item | Paraphrase | str]) -> str:
-    """Of the content and its order. An item's place is left out, since later items change it."""
+    """A hash of the items and their order. An item's place is left out: later ones change it."""
     whole = sha256()
     for entry in entries:
         if isinstance(entry, Item):

@@ -1,7 +1,7 @@
 """Columns of the canonical tables. Tables are long; null means missing, never zero."""
 
 from collections.abc import Mapping
-from typing import Literal, get_args
+from typing import Literal
 
 import polars as pl
 
@@ -121,7 +121,6 @@ RUNS: Schema = {
 BOARDS = ("Open LLM Leaderboard", "arena", "LiveBench", "SWE-bench boards")  # as a run's harness
 STATUSES = ("ok", "empty", "truncated", "unparsed", "error", "not_run")
 Fault = Literal["system", "infrastructure", "grader"]
-FAULTS = get_args(Fault)
 TRUNCATING = ("length", "max_tokens", "model_length", "max_output_tokens", "limit")
 STORED_STEPS = '[{"text"'  # how a store's column `steps` starts; any other is the user's own
 

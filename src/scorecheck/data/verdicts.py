@@ -82,7 +82,7 @@ class Scale:
         return value
 
     def _winner(self, text: str, case: Mapping[str, Any]) -> float | None:
-        """A bare 1 could be the first answer, or true, so it is neither."""
+        """The first answer's share of a verdict. A bare 1 could mean first or true: None."""
         if text in ("model_a", "model_b"):
             return _SHARES[text]
         # Beside a model called B, "B" is its name and "b" is the second place.

@@ -43,7 +43,7 @@ def _typed(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _flat(frame: pl.DataFrame) -> pl.DataFrame:
-    """Only numbers, truth values, dates and text."""
+    """A frame with only numbers, truth values, dates and text in its cells."""
     return frame.with_columns(
         pl.Series(
             name,
@@ -86,7 +86,7 @@ def check_name(path: Path) -> None:
 
 
 def check_new(path: Path) -> None:
-    """For a sheet that a person is to fill in."""
+    """Refuse to write over a file, for a sheet that a person is to fill in."""
     check_name(path)
     if path.is_file() and path.stat().st_size:
         cause = "This file exists, and may hold someone's labels."

@@ -43,7 +43,7 @@ def read_families(source: Any) -> tuple[dict[str, str], str | None]:
 
 
 def read_kinship(source: Any) -> Kinship:
-    """From the result of `provenance lineage` or its saved JSON, or from a table of families."""
+    """Pairs of kin, from a result of `provenance lineage`, its JSON, or a table of families."""
     if source is None:
         return frozenset()
     if not isinstance(source, Result):

@@ -38,15 +38,16 @@ class Rows:
         return list(dict.fromkeys(name for row in self.rows for name in row))
 
     def check_columns(self, given: Mapping[str, str], ours: Collection[str]) -> None:
-        """Both sides of each ``--column OURS=THEIRS``."""
+        """Refuse an unknown name on either side of a ``--column OURS=THEIRS``."""
         for role, theirs in given.items():
             check_among("column of ours named", role, ours)
             check_among("column", theirs, self.columns, where=self.label)
 
     def at(self, index: int) -> str:
-        return f"{self.label}, " + (
-            f"line {self.lines[index]}" if self.lines else f"row {index + 1}"
-        )
+        return f"{self.label}, {self.place(index)}"
+
+    def place(self, index: int) -> str:
+        return f"line {self.lines[index]}" if self.lines else f"row {index + 1}"
 
 
 def rows_of(source: Any) -> Rows:

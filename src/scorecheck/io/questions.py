@@ -223,7 +223,7 @@ def _messages(value: Any, at: str) -> Iterator[dict[str, Any]]:
 
 
 def _tools(value: Any, at: str) -> Iterator[dict[str, Any]]:
-    """In OpenAI's shape, whether they came in that or in Anthropic's."""
+    """An item's tools in OpenAI's shape, whether they came in that or in Anthropic's."""
     for tool in _as_list(value):
         inner = tool.get("function", tool) if isinstance(tool, dict) else None
         if not (isinstance(inner, dict) and isinstance(inner.get("name"), str)):

@@ -123,7 +123,7 @@ def _unpacked(source: Source, scratch: ExitStack) -> Path:
 
 @cache
 def plugin_readers() -> list[Reader]:
-    """Those of other packages. An entry point names a Reader, or anything with its functions."""
+    """Other packages' readers. An entry point names a Reader, or anything with its functions."""
     from importlib.metadata import entry_points
 
     readers = []

@@ -43,7 +43,7 @@ class Execution:
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
-        """From a command's options, of which the others are ignored."""
+        """Take these settings from a command's options, and ignore the others."""
         names = (field.name for field in fields(cls))
         return cls(**{name: options[name] for name in names if options.get(name) is not None})
 

@@ -36,7 +36,7 @@ def is_loopback(url: str) -> bool:
 
 
 def _proxy_for(url: str) -> SplitResult | None:
-    """As the environment has it. No proxy can reach this machine's own servers."""
+    """The proxy that the environment names. None can reach this machine's own servers."""
     parts, proxies = urlsplit(url), getproxies()
     name = proxies.get(parts.scheme) or proxies.get("all")
     if not name or is_loopback(url) or proxy_bypass(parts.netloc):

@@ -95,7 +95,7 @@ class ModelSpec(Part):
         return self.name.partition(":")[2]
 
     def cost(self, input_tokens: float, output_tokens: float) -> float | None:
-        """None if it has no price."""
+        """What these tokens cost; None if the model has no price."""
         return self.price and (input_tokens * self.price[0] + output_tokens * self.price[1]) / 1e6
 
     def same_model(self, other: "ModelSpec") -> bool:

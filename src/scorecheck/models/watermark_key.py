@@ -34,7 +34,7 @@ class Key:
 
 
 def key_from(options: Mapping[str, Any]) -> Key:
-    """From the argument, else the file, else the environment."""
+    """The watermark's key: from the argument, else the file, else the environment."""
     given, source = options.get("watermark_key"), "watermark_key"
     if (file := options.get("watermark_key_file")) is not None:
         if given is not None:

@@ -139,7 +139,7 @@ def _flag(result: Result, caveat: Caveat) -> Flag:
 
 
 def settings(values: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    """Those that were set, in words.
+    """The settings that were given a value, in words.
 
     >>> list(settings({"seed": 0, "accept": ["a", "b"], "weight": {"logic": 2.0}, "steps": False}))
     [('seed', '0'), ('accept', 'a, b'), ('weight', 'logic=2')]

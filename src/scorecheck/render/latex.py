@@ -94,7 +94,7 @@ def _tables(section: Result, table: Table, details: bool) -> Iterator[str]:
 
 
 def _length(text: str) -> int:
-    """At worst, when characters are spelt out by their codes."""
+    """A text's length at worst, when characters are spelt out by their codes."""
     return len(text) + 8 * sum(character > "\u036f" for character in text)
 
 
@@ -155,6 +155,6 @@ def _table(shown: View, columns: Sequence[int], caption: str) -> str:
 
 
 def _number(text: str) -> str:
-    """With real minus signs, and a dash for a range or a missing value."""
+    """A figure with real minus signs, and a dash for a range or a missing value."""
     signed = re.sub(r"(?<![\de])-(?=\d)", "$-$", escape(text))
     return re.sub(r"^-$|(?<=\d)-(?=\d)", "--", signed)

@@ -23,7 +23,7 @@ GAP, NARROWEST = 2, 4  # the space before each column; how far a column of words
 
 
 def render(result: Result, *, details: bool) -> str:
-    """Where the rest of the screen is full, the table gives way."""
+    """A result as terminal text. Where the rest of the screen is full, the table gives way."""
     if is_audit(result):
         return _audit(result, details)
     screens = (_screen(result, details, rows) for rows in (ROWS, 8, 6, 4))
@@ -177,7 +177,7 @@ def _widths(shown: View) -> list[int]:
 
 
 def _table(shown: View, *, elide: bool) -> list[str]:
-    """Only words give way: they are wrapped or, with ``elide``, shortened. Figures stay whole."""
+    """A table's lines. Words are wrapped or, with ``elide``, shortened; figures stay whole."""
     table, widths = rich.Table(box=None, show_header=False, padding=(0, 0, 0, GAP)), _widths(shown)
     least = 0
     for column, numeric, width in zip(shown.columns, shown.numeric, widths, strict=True):

@@ -23,7 +23,7 @@ def expected_best(attempts: float) -> float:
     return round(float(_GRID @ np.diff(below**attempts, prepend=0)), 12) + 0.0
 
 
-def tries_to_gain(errors: float) -> int | None:
+def attempts_to_gain(errors: float) -> int | None:
     """The fewest equal attempts whose best is expected to gain so many standard errors."""
     fewest = bisect_left(range(MOST_ATTEMPTS + 1), errors, lo=2, key=expected_best)
     return fewest if fewest <= MOST_ATTEMPTS else None

@@ -66,7 +66,7 @@ def unpaired_limits(
 def unpaired_gaps(
     scores: Summaries, first: Ints, second: Ints, *, alpha: float, family: int
 ) -> Tests:
-    """That interval, corrected for ``family`` tests, and the p-value at which it touches zero."""
+    """Each gap's interval, corrected for ``family`` tests, and the p at which it touches zero."""
     gap = scores.estimate[second] - scores.estimate[first]
     ahead, behind = np.where(gap > 0, second, first), np.where(gap > 0, first, second)
     small, large = np.zeros_like(gap), np.full_like(gap, 37.0)

@@ -97,7 +97,7 @@ class Gap(NamedTuple):
 
     @property
     def places(self) -> tuple[int, int]:
-        """Those of its models in its cell."""
+        """The places of its two models in its cell."""
         return int(self.gaps.first[self.row]), int(self.gaps.second[self.row])
 
     @property

@@ -47,7 +47,7 @@ class Leads:
 
     @property
     def deciding(self) -> list[Lead]:
-        """Those that the verdict on the leader rests on."""
+        """The leads that the verdict on the leader rests on."""
         return self.suites[:1] if self.by_suite else self.measures
 
 

@@ -100,7 +100,7 @@ def _within(cell: Cell) -> Floats:
 
 
 @dataclass(frozen=True)
-class Plan:
+class PowerRequest:
     """What the user states. The last four describe the noise, in place of a pilot."""
 
     gap: float | None = None
@@ -153,7 +153,7 @@ class Forecast(NamedTuple):
     sizings: list[Sizing]  # the first are for the repeats planned, or else for those in the pilot
 
 
-def stated_forecast(plan: Plan, alpha: float) -> Forecast:
+def stated_forecast(plan: PowerRequest, alpha: float) -> Forecast:
     """What a test could show, by the plan's numbers alone."""
     if plan.gap is None and plan.size is None:
         raise UsageError(
@@ -171,7 +171,7 @@ def stated_forecast(plan: Plan, alpha: float) -> Forecast:
     return forecast(noise, plan, alpha, fraction=fraction)
 
 
-def forecast(noise: Noise, plan: Plan, alpha: float, *, fraction: bool) -> Forecast:
+def forecast(noise: Noise, plan: PowerRequest, alpha: float, *, fraction: bool) -> Forecast:
     """What a test with this noise could show, at each number of repeats that is worth trying."""
     if fraction and plan.gap and plan.gap >= 1:
         raise UsageError(
@@ -195,7 +195,7 @@ def forecast(noise: Noise, plan: Plan, alpha: float, *, fraction: bool) -> Forec
     return Forecast(noise, fraction, sizings)
 
 
-def _hidden_by_runs(noise: Noise, runs: int, alpha: float, plan: Plan) -> float:
+def _hidden_by_runs(noise: Noise, runs: int, alpha: float, plan: PowerRequest) -> float:
     """The gap that whole runs' luck hides, however many items there are."""
     tails = t_quantile(np.full(2, max(2 * runs - 1, 3.0)), np.array([alpha / 2, 1 - plan.power]))
     return float(tails.sum()) * math.sqrt(noise.runs / runs) if noise.runs else 0.0

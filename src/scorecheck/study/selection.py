@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import special
@@ -11,12 +11,11 @@ from scipy import special
 from scorecheck.core.errors import UsageError, suggest
 from scorecheck.core.options import BestOf, Options
 from scorecheck.core.reporting import UNIT, columns
-from scorecheck.core.result import Chart, Column, Meaning, Table
+from scorecheck.core.result import Chart, Column, Meaning, Row, Table
 from scorecheck.core.wording import short_names
 from scorecheck.stats import Floats, selection
 from scorecheck.study.study import find_model
 
-Row = dict[str, Any]
 PROMPTS = ("variant", "template")  # as a pattern, these say that the attempts are prompts
 METHOD = (
     "Given all the tries, the winner is shrunk toward their mean, and has a hybrid interval that "
@@ -117,7 +116,7 @@ class Correction(NamedTuple):
 
     @classmethod
     def by_number(cls, estimate: float, se: float, number: int, alpha: float) -> Self:
-        """From the winner alone, where higher is better. The lower limit is Sidak's."""
+        """Correct from the winner alone, where higher is better. The lower limit is Sidak's."""
         penalty = se * selection.expected_best(number)
         low = estimate - se * float(special.ndtri((1 - alpha / 2) ** (1 / number)))
         high = estimate - se * float(special.ndtri(alpha / 2))
@@ -127,7 +126,7 @@ class Correction(NamedTuple):
     def by_attempts(
         cls, names: Sequence[str], scores: Floats, covariance: Floats, options: Options
     ) -> Self:
-        """From every attempt's score, where higher is better."""
+        """Correct from every attempt's score, where higher is better."""
         best, *corrected = selection.winner(scores, covariance, options.alpha, options.rng())
         se, shrunk = np.sqrt(np.diag(covariance)), selection.shrunk(scores, covariance)
         half = -special.ndtri(options.alpha / 2) * se
@@ -137,7 +136,7 @@ class Correction(NamedTuple):
         return cls(len(names), scores[best], scores[best] - estimate, estimate, low, high, attempts)
 
     def negated(self) -> "Correction":
-        """For a measure on which lower is better, whose scores were negated."""
+        """The same correction for a measure on which lower is better, whose scores were negated."""
         attempts = [attempt.negated() for attempt in self.attempts]
         figures = -self.observed, self.penalty, -self.estimate, -self.high, -self.low
         return Correction(self.number, *figures, attempts)

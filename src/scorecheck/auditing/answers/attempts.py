@@ -55,20 +55,15 @@ def answer(case: Case) -> Answer:
 def _largest_correction(case: Case) -> str:
     """A sentence on it. Empty if no score was corrected."""
     found = [
-        (own.penalty, own.number, bool(own.attempts), winner.cell.fraction)
+        (winner.correction, winner.cell.fraction)
         for selection in case.every(Selection)
         for winner in selection.winners
-        for own in [winner.correction]
-    ] or [
-        (own.penalty, own.tries or 1, own.given == "all the tries", False)
-        for arena in case.every(Arena)
-        for own in arena.corrections
-    ]
+    ] or [(winner.correction, False) for arena in case.every(Arena) for winner in arena.winners]
     if not found:
         return ""
-    penalty, number, exact, fraction = max(found, key=lambda each: each[0])
-    size = wording.points(penalty, fraction)
-    return f"The best of {number:,}, which flatters it by {size if exact else f'up to {size}'}."
+    own, fraction = max(found, key=lambda each: each[0].penalty)
+    bound, size = "" if own.attempts else "up to ", wording.points(own.penalty, fraction)
+    return f"The best of {own.number:,}, which flatters it by {bound}{size}."
 
 
 def _unstated(case: Case) -> Answer:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -235,10 +234,16 @@ def _usage(study: Study, model: str, column: str) -> Floats | None:
 def spending(
     study: Study, policy: Policy, models: Sequence[str], pairs: Pairs
 ) -> Iterator[RuleOutcome]:
-    for column, kind in product(("cost", "latency"), ("", "_p95", "_ratio")):
-        if (most := getattr(policy, name := f"max_{column}{kind}", None)) is None:
+    for column, kind, most in (
+        ("cost", "", policy.max_cost),
+        ("cost", "_ratio", policy.max_cost_ratio),
+        ("latency", "", policy.max_latency),
+        ("latency", "_p95", policy.max_latency_p95),
+        ("latency", "_ratio", policy.max_latency_ratio),
+    ):
+        if most is None:
             continue
-        found = []
+        name, found = f"max_{column}{kind}", []
         for baseline, model in pairs if kind == "_ratio" else [(m, m) for m in models]:
             before, own = (_usage(study, each, column) for each in (baseline, model))
             if own is None or before is None:
@@ -257,7 +262,7 @@ def spending(
 
 
 def _parts(study: Study, rule: Slice) -> dict[str, list[Part]]:
-    """By value. A group's tasks are its subjects and its benchmarks."""
+    """A slice's parts, by value. A group's tasks are its subjects and its benchmarks."""
     parts: dict[str, list[Part]] = {}
     for cell in study.top:
         if rule.column == "benchmark" or (rule.column == "subject" and cell.tasks):

@@ -1,14 +1,15 @@
 """The fields of a policy file."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta, Struct
+
+from scorecheck.core.options import Require
 
 FORMAT = 1
 Positive = Annotated[float, Meta(gt=0, lt=1e300)]
 Finite = Annotated[float, Meta(gt=-1e300, lt=1e300)]
 Count = Annotated[int, Meta(ge=1)]
-Require = Literal["better", "not-worse", "not-clearly-worse"]
 
 
 class Slice(Struct, forbid_unknown_fields=True, frozen=True):

@@ -80,7 +80,7 @@ class Bank(Struct, frozen=True, kw_only=True):
 
 
 def check_name(path: str | os.PathLike[str]) -> None:
-    """Only another bank is replaced."""
+    """Refuse to write over a file, unless it is another bank."""
     if Path(path).is_file() and Path(path).stat().st_size:
         with Path(path).open("rb") as file:
             if KIND.encode() not in file.read(200):

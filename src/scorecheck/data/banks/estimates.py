@@ -51,7 +51,7 @@ class Estimator:
         return Curves(a, b, c, loadings, np.array(self.bank.abilities), self.shares)
 
     def from_chosen(self, scores: Floats) -> Estimates:
-        """From models by chosen items. Each model must have answered some."""
+        """Estimate full scores from models by chosen items. Each must have answered some."""
         chosen = np.array(self.bank.chosen)
         if self.bank.method == "irt":
             found = [self.from_answers(chosen[~np.isnan(r)], r[~np.isnan(r)]) for r in scores]
@@ -75,7 +75,7 @@ class Estimator:
         return self.from_belief(belief)[0]
 
     def from_belief(self, belief: Belief) -> tuple[Estimates, Floats]:
-        """Also how much each item that is still open would tell."""
+        """The estimated full scores, and how much each item that is still open would tell."""
         mean, sd, gains = belief.look()
         places, scores = (
             np.array([*belief.answers], dtype=int),
@@ -99,7 +99,7 @@ class Estimator:
 
 
 def sampled(scores: Floats, shares: Floats, population: int, level: float) -> Estimates:
-    """From items drawn at random. This holds for any model, however unlike the others."""
+    """Estimate full scores from random items. This holds for any model, however unusual."""
     sample = summarise(scores, Design(weights=shares if np.ptp(shares) > 1e-12 else None))
     low, high = fraction_interval(sample, level)
     # With unequal weights, the items not seen may be most of the score.

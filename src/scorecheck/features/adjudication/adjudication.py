@@ -140,7 +140,7 @@ def _check_options(
 
 
 def _in_folders(inputs: Sequence[Input], files: Sequence[object]) -> frozenset[Path]:
-    """Those of the files that lie in a folder of the inputs, as a walk of it would name them."""
+    """The files that lie in a folder of the inputs, as a walk of it would name them."""
     folders, paths = (
         [Path(each) for value in given for each in spread(value) if isinstance(each, _PATH)]
         for given in (inputs, files)

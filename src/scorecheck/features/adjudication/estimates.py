@@ -200,7 +200,7 @@ class Curve(NamedTuple):
 
 
 def accuracy_curve(judged: JudgedUnits, budget: int) -> Curve | None:
-    """With gold as the oracle. Each figure is the exact mean over all possible draws."""
+    """Accuracy by budget, with gold as the oracle. Each is the exact mean over all draws."""
     gold = judged["gold"]
     if not (size := int((known := ~np.isnan(gold)).sum())):
         return None

@@ -1,21 +1,19 @@
 """An adjudication, as a result."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from scorecheck.core import wording
 from scorecheck.core.reporting import UNIT, columns, conclude, interval_words
-from scorecheck.core.result import Chart, Column, Result, Table
+from scorecheck.core.result import Chart, Column, Result, Row, Table
 from scorecheck.features.adjudication.adjudication import Adjudication
 from scorecheck.features.adjudication.estimates import CheckedSample, Curve, Rates, Score
 from scorecheck.features.adjudication.judged_units import STRATA, JudgedUnits
 from scorecheck.features.adjudication.sampling import UNANIMOUS
 from scorecheck.stats import Ints
 
-Row = dict[str, Any]
 METHOD = (
     "Each judge has one vote. Close splits, lopsided splits and unanimous verdicts are sampled at "
     "random, splits first. A score is the majority's, plus the change that the oracle made in each "

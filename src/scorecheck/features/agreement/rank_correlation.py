@@ -48,7 +48,7 @@ def taus(target: Floats, peers: Floats) -> Taus:
 
 
 def intervals(found: Taus, level: float) -> tuple[float, float, float, float]:
-    """By Fisher's z with Fieller's variance; for neighbours, as if from half as many pairs.
+    """Limits by Fisher's z with Fieller's variance; for neighbours, from half as many pairs.
 
     Tau moves in whole swaps, so each limit starts half a swap out. Near perfect agreement swaps
     come in clumps that a sample may miss, so the limit nearer zero allows for more of them.

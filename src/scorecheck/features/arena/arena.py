@@ -15,14 +15,15 @@ from scorecheck.data import Data, stack
 from scorecheck.data.model_names import Kinship
 from scorecheck.data.tables import notices_in
 from scorecheck.features.arena import diagnostics, leader
-from scorecheck.features.arena.leader import Correction, Lead
+from scorecheck.features.arena.leader import Lead, Winner
 from scorecheck.features.arena.ratings import Ratings, rate
 from scorecheck.stats import Floats
 from scorecheck.stats.ranks import kendall_tau
+from scorecheck.stats.selection import attempts_to_gain
 from scorecheck.study.checks.judgements import Judgements, Kin, VotedAnswers
 from scorecheck.study.judgements import labelling, verdicts
-from scorecheck.study.judgements.ballots import Ballots, Source, by_source
-from scorecheck.study.selection import Attempts, Row
+from scorecheck.study.judgements.ballots import Ballots, Voter, by_source
+from scorecheck.study.selection import Attempts
 from scorecheck.study.study import find_model
 
 MOST_ROWS = 300_000  # beyond which the answers are not looked at unasked
@@ -37,8 +38,12 @@ class Leaderboard(NamedTuple):
     cycles: list[tuple[int, int, int]]
     fragility: diagnostics.Fragility | None
     at_equal_length: Floats | None  # the ratings, if lengths are known and nothing is controlled
-    corrections: list[Correction]
-    named_attempts: list[Row]
+    winners: list[Winner] | None  # None if no attempts are stated
+
+    @property
+    def hidden_attempts(self) -> int | None:
+        """How many equal attempts would explain the lead, if any likely number would."""
+        return attempts_to_gain(self.lead.gaps[0] / self.lead.own_noise)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +76,9 @@ class Arena(Judgements):
         return [*dict.fromkeys(ratings.models[m] for ratings in each for m in ratings.order)]
 
     @property
-    def corrections(self) -> list[Correction]:
-        """Those for the attempts that were stated, under the first source."""
-        return self.boards[0].corrections if self.attempts else []
+    def winners(self) -> list[Winner]:
+        """The winners of the attempts that were stated, under the first source."""
+        return self.boards[0].winners or []
 
     @cached_property
     def second_opinions(self) -> list[Lead]:
@@ -87,12 +92,12 @@ class Arena(Judgements):
 
     @cached_property
     def contrary_leads(self) -> list[Lead]:
-        """Those that clearly put another model first. With any, the leader depends on the judge."""
+        """The leads that clearly put another model first, so the leader depends on the judge."""
         first, others = self.lead.ratings, self.second_opinions
         found = (leader.overturning(first, each.ratings, len(others)) for each in others)
         return [each for each in found if each]
 
-    def agreements(self) -> Iterator[tuple[Source, Source, int, float]]:
+    def agreements(self) -> Iterator[tuple[Voter, Voter, int, float]]:
         """Two sources, how many models they share, and Kendall's tau between their ratings."""
         everyone = [board.ratings for board in self.boards]
         for one, other in combinations([*everyone[:-1][:11], everyone[-1]], 2):
@@ -148,9 +153,6 @@ def _leaderboard(ratings: Ratings, attempts: Attempts | None) -> Leaderboard:
     at_equal_length = None
     if not ratings.controls and "length" in ballots.measures and len(ballots.frame) <= MOST_ROWS:
         at_equal_length = ratings.refitted(ballots.rows(["length"]))
-    if attempts:
-        corrections, named = leader.best_of_corrections(lead, attempts)
-    else:
-        corrections, named = [leader.hidden_attempts(lead)], []
+    winners = leader.winners_of(lead, attempts) if attempts else None
     fragility = diagnostics.fragility(ratings)
-    return Leaderboard(ratings, lead, pairs, cycles, fragility, at_equal_length, corrections, named)
+    return Leaderboard(ratings, lead, pairs, cycles, fragility, at_equal_length, winners)

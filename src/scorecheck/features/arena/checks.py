@@ -117,14 +117,14 @@ def best_of(board: Leaderboard) -> Outcome:
     Example: the best of 27 private variants leads by 20 points, which luck alone would give it.
     """
     ratings, lead = board.ratings, board.lead
-    for each in board.corrections:
+    for each in board.winners or ():
         if (rival := each.explains_lead_over) is not None:
-            message = f"Being the best of {each.tries:,} tries could explain "
+            message = f"Being the best of {each.correction.number:,} tries could explain "
             message += f"{ratings.short[each.model]}'s lead over {ratings.name(rival)}."
-            clear = each.given == "their number" and rival not in lead.unbeaten
+            clear = not each.correction.attempts and rival not in lead.unbeaten
             remedy = "Collect fresh votes for the winner alone."
             return Finding("blocker" if clear else "warning", message, remedy)
-    if any(each.model == lead.model and each.given != "nothing" for each in board.corrections):
+    if any(each.model == lead.model for each in board.winners or ()):
         return Clear(f"The stated attempts do not explain the lead of {lead.model}.")
     return NotRun(f"Nothing says how many attempts {lead.model} had.")
 

@@ -7,7 +7,7 @@ for the number of models is due (rank verification; Hung and Fithian, arXiv:1610
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -16,7 +16,7 @@ from scorecheck.core.errors import UsageError
 from scorecheck.features.arena.ratings import Ratings
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.intervals import t_quantile
-from scorecheck.stats.selection import expected_best, tries_to_gain
+from scorecheck.stats.selection import expected_best
 from scorecheck.study import selection
 
 
@@ -115,46 +115,28 @@ def overturning(first: Ratings, other: Ratings, tests: int) -> Lead | None:
     return leads[1] if apart > bar * np.sqrt(variance) else None
 
 
-class Correction(NamedTuple):
-    """A rating less the luck of being the best of several attempts.
-
-    Given nothing, ``tries`` is how many hidden ones would explain the lead, which is ``penalty``.
-    """
+class Winner(NamedTuple):
+    """A model that was the best of several attempts, and its rating less that luck."""
 
     model: str
-    given: Literal["all the tries", "their number", "nothing"]
-    tries: int | None
-    observed: float
-    penalty: float
-    estimate: float = np.nan
-    low: float = np.nan
-    high: float = np.nan
-    explains_lead_over: int | None = None  # the rival, if that luck could be the whole lead
+    correction: selection.Correction
+    explains_lead_over: int | None  # the rival, if that luck could be the whole lead
 
 
-def hidden_attempts(lead: Lead) -> Correction:
-    """How many equal attempts would explain the lead, if any likely number would."""
-    number = tries_to_gain(lead.gaps[0] / lead.own_noise)
-    observed = lead.ratings.estimate[lead.leader]
-    return Correction(lead.model, "nothing", number, observed, lead.gaps[0] if number else np.nan)
-
-
-def best_of_corrections(
-    lead: Lead, attempts: selection.Attempts
-) -> tuple[list[Correction], list[selection.Row]]:
-    """A correction for each winner of stated attempts, and a row for each attempt that is named."""
+def winners_of(lead: Lead, attempts: selection.Attempts) -> list[Winner]:
+    """Correct the rating of each winner of stated attempts."""
     ratings, alpha = lead.ratings, lead.ratings.options.alpha
-    corrections, named = list[Correction](), list[selection.Row]()
+    winners = []
     by_number, by_attempts = selection.Correction.by_number, selection.Correction.by_attempts
     for m, number in attempts.counted(ratings.models, lead.leader).items():
         if ratings.anchor and ratings.anchor[0] == m:
             raise UsageError("The anchor's rating cannot be corrected.", "Anchor another model.")
-        row = by_number(ratings.estimate[m], ratings.se[m], number, alpha).row
+        correction = by_number(ratings.estimate[m], ratings.se[m], number, alpha)
         survives = lead.gaps[0] > lead.own_noise * expected_best(number)
         if lead.rivals[0] not in lead.unbeaten:
             survives = by_number(lead.gaps[0], lead.se[0], number, alpha).low > 0
         rival = None if m != lead.leader or survives else int(lead.rivals[0])
-        corrections.append(Correction(ratings.models[m], **row, explains_lead_over=rival))
+        winners.append(Winner(ratings.models[m], correction, rival))
     if own := attempts.among(ratings.models):
         if len(set(ratings.graph.group[own])) > 1:
             cause = "These tries never met, even through others."
@@ -162,12 +144,11 @@ def best_of_corrections(
         contrast, names = ratings.against[own], [ratings.models[m] for m in own]
         covariance = contrast @ ratings.covariance @ contrast.T + 1e-9 * np.eye(len(own))
         best = by_attempts(names, ratings.estimate[own], covariance, ratings.options)
-        named = [each.row for each in best.attempts]
         rival = next((int(m) for m in lead.rivals if m not in own and lead.leader in own), None)
         # The other attempts are among the rivals, all of which a clear leader has beaten.
         if rival is not None and (
             lead.clear or ratings.ranks[0][rival] > 1 or best.estimate > ratings.estimate[rival]
         ):
             rival = None
-        corrections.append(Correction(best.attempts[0].name, **best.row, explains_lead_over=rival))
-    return corrections, named
+        winners.append(Winner(best.attempts[0].name, best, rival))
+    return winners

@@ -19,7 +19,7 @@ from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.intervals import t_quantile
 from scorecheck.stats.ranks import rank_sets
 from scorecheck.stats.sample import ratio
-from scorecheck.study.judgements.ballots import Ballots, Games, Source
+from scorecheck.study.judgements.ballots import Ballots, Games, Voter
 
 ELO = 400 / np.log(10)
 FEW_VOTES = 30
@@ -187,7 +187,7 @@ def _fitted(games: Games) -> tuple[Graph, Fit]:
 class Ratings:
     """One source's ratings. A model is its place in ``models``, as in every array."""
 
-    source: Source
+    source: Voter
     ballots: Ballots
     controls: Sequence[str]
     games: Games
@@ -252,7 +252,7 @@ class Ratings:
 
     @cached_property
     def covariance(self) -> Floats:
-        """Of the ratings about their group's mean, whatever the anchor."""
+        """The ratings' covariance about their group's mean, whatever the anchor."""
         own = self.theta_covariance[: len(self.models), : len(self.models)]
         return np.asarray(ELO**2 * self.centred @ own @ self.centred.T)
 
@@ -317,7 +317,7 @@ class Ratings:
 
 
 def rate(
-    source: Source,
+    source: Voter,
     ballots: Ballots,
     options: Options,
     controls: Sequence[str],

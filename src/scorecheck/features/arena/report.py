@@ -2,19 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
 from scorecheck.core import wording
 from scorecheck.core.reporting import columns, conclude, every
-from scorecheck.core.result import Chart, Column, Result, Table
+from scorecheck.core.result import Chart, Column, Result, Row, Table
 from scorecheck.features.arena.arena import Arena, Leaderboard
 from scorecheck.features.arena.leader import Lead
 from scorecheck.features.arena.ratings import ELO, FEW_VOTES
 from scorecheck.study import selection
 
-Row = dict[str, Any]
 METHOD = (
     "Bradley-Terry by maximum likelihood, with a tie as half a win; 400 points are odds of ten to "
     "one. Errors are by {how}. The leader is clear if it beats each rival in a plain "
@@ -78,7 +76,7 @@ def report(facts: Arena) -> Result:
         tables=_tables(facts),
         charts=(
             Chart("interval", "ratings", "Ratings", {"label": "model"}),
-            *selection.charts(facts.boards[0].named_attempts),
+            *selection.charts([*_attempts(facts.boards[0])]),
         ),
         caveats=facts.caveats,
         findings=tuple(_findings(facts.boards[0])),
@@ -105,7 +103,6 @@ def _tables(facts: Arena) -> dict[str, Table]:
     shown, grouped = [*_RATINGS], [bool(each.ratings.graph.group.any()) for each in facts.boards]
     if any(grouped):
         shown.append(Column("group", "count", brief=grouped[0]))
-    winners = rows(lambda board: [each._asdict() for each in board.corrections])
     taus = [
         {"judge": str(one), "other": str(other), "models": models, "tau": tau}
         for one, other, models, tau in facts.agreements()
@@ -121,7 +118,7 @@ def _tables(facts: Arena) -> dict[str, Table]:
         "controls": Table.of(
             "Rating points that a typical difference is worth", _CONTROLS, effects
         ),
-        **selection.tables(winners, rows(lambda board: board.named_attempts), _KEY),
+        **selection.tables(rows(_winners), rows(_attempts), _KEY),
         "agreement": Table.of("Kendall's tau between the judges' rankings", _TAUS, taus),
     }
 
@@ -143,6 +140,24 @@ def _ratings(board: Leaderboard) -> Iterator[Row]:
 def _leader(board: Leaderboard) -> Iterator[Row]:
     verdict = "better" if board.lead.clear else "undecided"
     yield {"model": board.lead.model, "verdict": verdict, **board.lead.margin._asdict()}
+
+
+def _winners(board: Leaderboard) -> Iterator[Row]:
+    """With no attempts stated, the row is of the hidden ones that would explain the lead."""
+    if board.winners is None:
+        lead, number = board.lead, board.hidden_attempts
+        yield {
+            "model": lead.model,
+            "given": "nothing",
+            "tries": number,
+            "observed": lead.ratings.estimate[lead.leader],
+            "penalty": lead.gaps[0] if number else None,
+        }
+    yield from ({"model": each.model} | each.correction.row for each in board.winners or ())
+
+
+def _attempts(board: Leaderboard) -> Iterator[Row]:
+    return (own.row for each in board.winners or () for own in each.correction.attempts)
 
 
 def _cycles(board: Leaderboard) -> Iterator[Row]:
@@ -220,22 +235,21 @@ def _findings(board: Leaderboard) -> Iterator[str]:
     if not (met := met + met.T)[pair[0], pair[1]]:
         both, rivals = ratings.names(pair), ratings.names(np.flatnonzero(met[pair].any(axis=0)), 2)
         yield f"{both} never met, so their order rests on their votes against {rivals}."
-    if own := board.fragility:
-        rival = ratings.name(own.rival)
-        yield f"Without {own.votes:,} of the {own.total:,.0f} votes, {rival} would lead."
-    for each in board.corrections:
-        name = ratings.short[each.model]
-        if each.given != "nothing":
-            bound = "up to " if each.given == "their number" else ""
-            yield (
-                f"As the best of {each.tries:,}, {name} is flattered by {bound}{each.penalty:.1f} "
-                f"points. Corrected, it is rated {each.estimate:.0f} "
-                f"({each.low:.0f} to {each.high:.0f})."
-            )
-        elif lead.clear and each.tries and each.tries <= 1000:
-            number = wording.about(each.tries)
-            yield f"The best of {number} equal hidden tries would have {name}'s lead."
-        elif lead.clear:
+    if fragile := board.fragility:
+        rival = ratings.name(fragile.rival)
+        yield f"Without {fragile.votes:,} of the {fragile.total:,.0f} votes, {rival} would lead."
+    for model, own, _ in board.winners or ():
+        yield (
+            f"As the best of {own.number:,}, {ratings.short[model]} is flattered by "
+            f"{'' if own.attempts else 'up to '}{own.penalty:.1f} points. Corrected, it is rated "
+            f"{own.estimate:.0f} ({own.low:.0f} to {own.high:.0f})."
+        )
+    if board.winners is None and lead.clear:
+        name, number = ratings.short[lead.model], board.hidden_attempts
+        if number and number <= 1000:
+            about = wording.about(number)
+            yield f"The best of {about} equal hidden tries would have {name}'s lead."
+        else:
             yield f"No likely number of hidden tries would explain {name}'s lead."
 
 

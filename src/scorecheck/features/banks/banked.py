@@ -84,7 +84,7 @@ def banked(
     precision: float | None = None,
     limit: int | None = None,
 ) -> Result:
-    """With ``adaptive``, the test that a live run would give is replayed on these answers."""
+    """Estimate full scores from a bank. ``adaptive`` replays a live test on these answers."""
     from scorecheck.features.banks.report import of_scores
 
     return of_scores(full_scores(study, bank, precision, limit, adaptive=adaptive))
@@ -123,7 +123,7 @@ def full_scores(
 def _full_score(
     model: str, key: Key, estimator: Estimator, row: Floats, steps: list[Step] | None
 ) -> FullScore:
-    """From a score for each of the bank's entries, and the steps of any adaptive test."""
+    """One model's estimate, from its score on each entry and the steps of any adaptive test."""
     bank, had = estimator.bank, ~np.isnan(row)
     used = np.flatnonzero(had) if bank.method == "irt" else np.array(bank.chosen)
     if steps is not None:

@@ -64,7 +64,7 @@ class Moments:
 
 
 def moments_of(scores: Floats, curves: Floats) -> Moments:
-    """From models by items, and the same cells as an item response model expects them."""
+    """The moments of models by items, and of the same cells as an item response model has them."""
     scores, root = np.where(np.isnan(scores), curves, scores), np.sqrt(len(scores))
     mean = scores.mean(axis=0)
     centred, smooth = (scores - mean) / root, (curves - curves.mean(axis=0)) / root
@@ -141,7 +141,7 @@ class Training:
         return most_telling(self.moments, self.shares, size)
 
     def bank(self, method: Method, chosen: Ints) -> Bank:
-        """Not yet calibrated, and with places for ids."""
+        """A bank of the chosen items: not yet calibrated, and with places for ids."""
         normal = None
         if method == "model":
             with_total = self.moments.with_total(self.shares)

@@ -61,7 +61,7 @@ def subset(
     matrix: ItemMatrix, size: int, method: Method | None, options: Options,
     notices: Sequence[Caveat], *, to_save: bool,
 ) -> Subset:  # fmt: skip
-    """With ``to_save``, the bank is also calibrated for adaptive tests, which is slow."""
+    """Choose items. With ``to_save`` the bank is calibrated for adaptive tests, which is slow."""
     check_among("method", method, METHODS)
     items = len(matrix.ids)
     if not 2 <= size < items:

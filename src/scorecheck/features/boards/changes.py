@@ -66,14 +66,14 @@ class Changes(NamedTuple):
 
     @property
     def drift_of_new_leaders(self) -> list[float]:
-        """Of the entries that arrived near the top. Empty after a rescoring, which looks alike."""
+        """The drift of new leaders. Empty after a rescoring, which looks alike."""
         if any(each.kind == "rescoring" for each in self.in_place):
             return []
         return [each.drift for each in self.drift if each.new and each.rank <= frontier.CONTENDERS]
 
 
 def changes_in(utility: Utility) -> Changes | None:
-    """None if the board has no snapshots."""
+    """What changed between a board's snapshots; None if it has none."""
     board = utility.board
     if (history := board.history) is None:
         return None

@@ -107,7 +107,7 @@ class Decision(Facts):
 
     @property
     def tied(self) -> list[Choice]:
-        """Those that could be the best."""
+        """The choices that could be the best."""
         return [choice for choice in self.choices if choice.tied]
 
     @property

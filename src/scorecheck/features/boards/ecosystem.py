@@ -19,7 +19,7 @@ _WITHIN = {"cherry_picking": 0.2, "selective_reporting": 0.2, "inflation": 0.5}
 _WORST_LOSS = 15  # beyond it, the simulation fits the board badly
 
 
-class Estimate(NamedTuple):
+class FittedRange(NamedTuple):
     """A quantity's best fit, and its range over the near-optimal fits."""
 
     quantity: str
@@ -33,8 +33,8 @@ class Estimate(NamedTuple):
 
 
 class Practices(NamedTuple):
-    estimates: list[Estimate]
-    recovery: list[Estimate]  # from the simulated boards
+    estimates: list[FittedRange]
+    recovery: list[FittedRange]  # from the simulated boards
     fits: Floats  # a row for each near-optimal fit: its genes, inflation and loss
     misfit: bool
     omissions: bool  # some entry lacks a benchmark
@@ -61,13 +61,13 @@ def _observed(standing: Standing) -> Ecosystem:
     return Ecosystem(average, size, omits, standing.clusters[kept], len(points), float(within))
 
 
-def _estimates(fits: Fits) -> Iterator[Estimate]:
+def _estimates(fits: Fits) -> Iterator[FittedRange]:
     for name, own in zip(_WITHIN, (*fits.genes.T[:2], fits.inflation), strict=True):
         unit = "raw" if name == "inflation" else "fraction"
-        yield Estimate(name, float(own[0]), float(own.min()), float(own.max()), unit)
+        yield FittedRange(name, float(own[0]), float(own.min()), float(own.max()), unit)
 
 
-def _recovery(observed: Ecosystem, best: Floats, rng: np.random.Generator) -> Iterator[Estimate]:
+def _recovery(observed: Ecosystem, best: Floats, rng: np.random.Generator) -> Iterator[FittedRange]:
     omitting = min(float(observed.omits.mean()), 0.999)
     for number, (picking, selecting) in enumerate(PLANTED, 1):
         drops = selecting * omitting

@@ -85,7 +85,7 @@ class Estimates(Facts):
 
 
 def usual_benchmarks(board: Board, utility: Utility) -> Bools:
-    """Those that a model could be expected to report, so that a hole may be a hidden score."""
+    """The benchmarks that a model would usually report, where a hole may be a hidden score."""
     live, seen = (board.current | utility.used) & board.tests, board.scores.seen
     return np.asarray(live & (seen.sum(axis=1) >= USUAL * seen[live].any(axis=0).sum()))
 

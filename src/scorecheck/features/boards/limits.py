@@ -29,7 +29,7 @@ class Limit:
         return f"{self.name} at {'least' if self.sign > 0 else 'most'} {self.bound:g}"
 
     def chance(self, fit: Fit) -> Floats:
-        """That each model meets it. A reported score counts as it stands; NaN is unknown."""
+        """Each model's chance of meeting it. A reported score counts as it is; NaN is unknown."""
         if self.benchmarks is None:
             assert self.values is not None
             return np.where(np.isnan(self.values), np.nan, self._met(self.values))

@@ -124,7 +124,7 @@ class Overview(Facts):
 
     @property
     def predicted_share(self) -> float:
-        """Of the leader's average."""
+        """The share of the leader's average that is predicted."""
         fitted, leader = self.standing.fit, self.board.models.index(self.lead.leader)
         return float(fitted.predicted[leader]) if fitted else 0.0
 
@@ -217,7 +217,7 @@ def _sizes(standing: Standing) -> Sizes | None:
 
 
 def _percentiles(values: Floats) -> Floats:
-    """From 0 to 1. An unknown value is put in the middle."""
+    """Each value's percentile, from 0 to 1. An unknown value is put in the middle."""
     known = np.sort(values[~np.isnan(values)])
     return np.where(np.isnan(values), 0.5, np.searchsorted(known, values) / max(len(known), 1))
 

@@ -90,7 +90,7 @@ class ModelDetails:
 
     @cached_property
     def released(self) -> Floats:
-        """In days."""
+        """Each model's date of release, in days."""
         days = pl.Series(self.labels(self.column("released")), dtype=pl.String).str.head(10)
         return days.str.to_date("%Y-%m-%d", strict=False).cast(pl.Float64).to_numpy()
 
@@ -191,7 +191,7 @@ class Board(Facts):
         return [int(m) for m in outside] if far else []
 
     def find(self, name: str) -> list[int]:
-        """By label. Failing that, the current versions of a benchmark, or of a category."""
+        """The benchmarks with this label; or else a benchmark's or category's current versions."""
         kind, _, rest = name.partition(":")
         kinds = {"benchmark": ("label", "name", "base"), "category": ("category",)}
         if kind in kinds and name not in self.labels:

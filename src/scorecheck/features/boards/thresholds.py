@@ -50,7 +50,7 @@ class PileUps(NamedTuple):
 
 
 def thresholds_of(given: Sequence[float]) -> Floats:
-    """Those given, out of 100; or else every tenth point."""
+    """The thresholds given, out of 100; or else every tenth point."""
     for value in given:
         if not 0 < value < 100:
             raise UsageError(f"The threshold is {value:g}.", "Give one out of 100, such as 50.")

@@ -44,7 +44,7 @@ class Utility(Facts):
         return self.weight > 0
 
     def merit(self, values: Floats, weight: Floats | None = None) -> Floats:
-        """For an array whose last axes are benchmarks and models. A hole that counts gives NaN."""
+        """The weighted mean, where the last axes are benchmarks and models; NaN with a hole."""
         weight = self.weight if weight is None else weight
         used = weight > 0
         own = values if used.all() else values[..., used, :]

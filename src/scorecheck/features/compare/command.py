@@ -164,10 +164,10 @@ def power(
     from scorecheck.features.compare.report.power import report, report_stated
     from scorecheck.io.inputs import read_inputs
     from scorecheck.study import prepare
-    from scorecheck.study.planning import Plan, stated_forecast
+    from scorecheck.study.planning import PowerRequest, stated_forecast
 
     shared = options_of(options)
-    plan = Plan(gap, size, repeats, power, accuracy, correlation, variance, within_variance)
+    plan = PowerRequest(gap, size, repeats, power, accuracy, correlation, variance, within_variance)
     if not inputs:
         return report_stated(stated_forecast(plan, shared.alpha), plan, shared)
     named = [name for name in (baseline, candidate) if name is not None]

@@ -7,7 +7,7 @@ from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError, UsageError
 from scorecheck.study import Cell, Study
 from scorecheck.study.checks import Conclusions
-from scorecheck.study.planning import Forecast, Plan, forecast, noise_of
+from scorecheck.study.planning import Forecast, PowerRequest, forecast, noise_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,12 +15,12 @@ class Power(Facts):
     needs: ClassVar[str] = "per-item results, or scores with their errors"
 
     study: Study
-    plan: Plan
+    plan: PowerRequest
     forecasts: dict[Cell, Forecast]
     conclusions: Conclusions
 
     @classmethod
-    def of(cls, study: Study, plan: Plan) -> Self:
+    def of(cls, study: Study, plan: PowerRequest) -> Self:
         if (plan.accuracy, plan.variance, plan.within_variance) != (None, None, None):
             hint = "Pass logs or stated numbers, not both."
             raise UsageError("The pilot supplies the variance.", hint)

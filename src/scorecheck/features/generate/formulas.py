@@ -30,7 +30,7 @@ def _power(base: Fraction, exponent: Fraction) -> Fraction:
 
 
 def rounded(number: Fraction, places: Fraction = Fraction(0)) -> Fraction:
-    """As at school: halves go away from zero."""
+    """Round as at school: halves go away from zero."""
     scale = _power(Fraction(10), places)
     return (1 if number > 0 else -1) * math.floor(abs(number) * scale + Fraction(1, 2)) / scale
 

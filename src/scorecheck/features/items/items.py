@@ -88,7 +88,7 @@ class ItemAnalysis(Facts):
 
     @property
     def suspects(self) -> list[QueueItem]:
-        """Those whose key is more likely wrong than right."""
+        """The items whose key is more likely wrong than right."""
         return [each for each in self.queue if each.suspicion >= SUSPECT]
 
     @property
@@ -117,7 +117,7 @@ def analyse_items(
     matrices: Sequence[ItemMatrix], given: Sequence[Item], options: Options,
     notices: Sequence[Caveat] = (), *, use_logged: bool = False,
 ) -> ItemAnalysis:  # fmt: skip
-    """Of results, ``given`` questions, or both.
+    """Look for flawed items in the results, the ``given`` questions, or both.
 
     With ``use_logged``, the results were read whole, so their texts can stand in for questions.
     """

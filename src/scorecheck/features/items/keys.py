@@ -133,7 +133,7 @@ def _option_counts(matrix: ItemMatrix, questions: Mapping[str, Item]) -> Floats:
 
 
 def queue_of(matrix: ItemMatrix, answers: Answers) -> Iterator[QueueItem]:
-    """In the order of the matrix's items. One model alone can cast no doubt on a key."""
+    """Each item with the doubt on its key, in the matrix's order. One model casts no doubt."""
     codes, scores, golds = answers.codes, matrix.scores, matrix.column("gold")
     suspicion, rival = np.full(len(golds), np.nan), np.where((codes == 1).any(axis=0), 1, -1)
     if answers.mismatched:

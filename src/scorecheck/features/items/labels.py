@@ -103,9 +103,7 @@ def read_labels(source: Any) -> list[Label]:
             Label(name, _SPELLINGS.get(_plain(kind)), answer or None, _plain(how) or None)
         )
     if unknown:
-        places = [
-            f"{kind[:30]!r} at {table.at(index).rpartition(', ')[2]}" for index, kind in unknown
-        ]
+        places = [f"{kind[:30]!r} at {table.place(index)}" for index, kind in unknown]
         hint = suggest(unknown[0][1], KINDS)
         raise InputError(f"Unknown labels: {listing(places, 10)}.", hint, table.label)
     if not any(each.kind for each in labels):

@@ -185,7 +185,7 @@ def _shares(
     kinds = np.array([label.kind or "" for label in labels])
 
     def any_flaw(subject: str, among: Bools) -> FlawedShare:
-        """Those that the reviewer was unsure of count toward the upper limit alone."""
+        """The share of flawed items. An unsure label counts toward the upper limit alone."""
         at_most = sample.share(subject, "any", flawed | (kinds == "unsure"), among, level).high
         return sample.share(subject, "any", flawed, among, level)._replace(high=at_most)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,8 +13,6 @@ from scorecheck.stats.intervals import share_of
 from scorecheck.stats.sample import Design
 from scorecheck.study.judgements.ballots import codes
 from scorecheck.study.judgements.verdicts import Verdicts
-
-Row = dict[str, Any]  # for similarity: delete
 
 
 class Judge(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any
 
 from scorecheck.core import wording
 from scorecheck.core.reporting import UNIT, columns, conclude, interval_words
-from scorecheck.core.result import Chart, Column, Result, Table
+from scorecheck.core.result import Chart, Column, Result, Row, Table
 from scorecheck.features.judges.biases import Bias
 from scorecheck.features.judges.checks import no_gold
 from scorecheck.features.judges.corrected import Scores
@@ -16,7 +16,6 @@ from scorecheck.study.checks.judged import gap_words
 from scorecheck.study.judgements import labelling
 from scorecheck.study.judgements.verdicts import UNNAMED
 
-Row = dict[str, Any]
 METHOD = (
     "Accuracy is agreement with the gold labels over both orders; an unusable reply is not right. "
     "Intervals are clustered by item. A bias is an answer's chance with a trait less that without "

@@ -67,7 +67,7 @@ class Collector:
         self.short |= bool(waiting)
 
     def ask(self, requests: Iterable[PendingRequest], advance: Advance = lambda: None) -> None:
-        """For requests that are not scored."""
+        """Put requests whose replies are not scored."""
         self._ask(
             (pending for pending in requests if self._lacks(pending.key)), lambda key: advance()
         )

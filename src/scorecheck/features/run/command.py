@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
-from scorecheck.core.command import Option, Topic, command, repeated
+from scorecheck.core.command import Option, Topic, command
 from scorecheck.core.errors import UsageError
-from scorecheck.core.options import Names, Options, Place, known, several
+from scorecheck.core.options import ACCEPT, Names, Options, Place, known, options_of
 from scorecheck.core.result import Result
 from scorecheck.features.run.options import TRUST_PLAN, Design, Executing, Running
 
@@ -51,7 +51,7 @@ def run(
     *,
     store: Annotated[Place | None, Option("where to keep everything; it resumes", "DIR")] = None,
     dry_run: Annotated[bool, Option("only count requests and tokens")] = False,
-    accept: Annotated[Names, repeated("do not let this caveat block", "CODE")] = (),
+    accept: Annotated[Names, ACCEPT] = (),
     **options: Unpack[Running],
 ) -> Result:
     """Run a plan file, or ``items`` and ``model``, into ``store``, and return the audit.
@@ -65,6 +65,7 @@ def run(
     from scorecheck.models.functions import Functions
 
     known(options, Running)
+    accepted = options_of({"accept": accept}).accept  # a misspelt code must cost no request
     execution = Execution.of(options)
     functions = Functions(trusted=plan is None or bool(options.get("trust_plan")))
     if store is None and not dry_run:
@@ -74,7 +75,7 @@ def run(
     if dry_run or store is None:
         return report.dry_run(costs.dry_run(made, store, execution, functions))
     usage, texts = procedures.run(made, store, functions, options)
-    result = report.collected(texts) if texts else _audit(store, made, several(accept))
+    result = report.collected(texts) if texts else _audit(store, made, accepted)
     return report.with_receipt(result, made, usage, os.fspath(store))
 
 

@@ -11,7 +11,7 @@ from scorecheck.core.options import Place
 from scorecheck.data.items import Paraphrase
 from scorecheck.data.store import ORIGINAL, Store, file_of, reading
 from scorecheck.features.run import ledger, paraphrases
-from scorecheck.features.run.judging import Case, cases_of, stored_answers
+from scorecheck.features.run.judging import JudgeTask, cases_of, stored_answers
 from scorecheck.features.run.planning.assembly import Planned
 from scorecheck.features.run.planning.plan import Plan
 from scorecheck.features.run.work import Task, Work, key_of
@@ -110,7 +110,7 @@ def _forecast(backend: Backend, requests: Iterable[Request], store: Store | None
     return own
 
 
-def _likely_cases(plan: Plan, works: Sequence[Work], store: Store | None) -> Iterator[Case]:
+def _likely_cases(plan: Plan, works: Sequence[Work], store: Store | None) -> Iterator[JudgeTask]:
     """An answer that is not in the store is taken to use half of its tokens."""
 
     def answer(task: Task) -> Reply:

@@ -79,7 +79,7 @@ def seed_for(*parts: object) -> int:
 
 
 def shuffled(items: Sequence[Item], *salt: object) -> list[Item]:
-    """In a seeded random order, with each cluster's items together."""
+    """The items in a seeded random order, with each cluster's items together."""
 
     def place(item: Item) -> tuple[str, str]:
         return fingerprint((salt, item.fields.get("cluster", item.id))), item.id

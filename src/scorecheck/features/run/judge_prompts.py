@@ -52,7 +52,7 @@ class JudgePrompt(NamedTuple):
     marker: str  # what the line with the verdict starts with
 
     def verdict_in(self, reply: Reply) -> str | None:
-        """From the last line alone, and not from a reply that was cut off."""
+        """The verdict on a reply's last line; None if there is none, or the reply was cut off."""
         last = answer_part(reply.text or "").rpartition("\n")[2].replace("*", "").strip()
         found = re.fullmatch(rf"(?i){self.marker}: ?([a-z]+)\.?", last)
         if not found or reply.finish_reason in TRUNCATING:

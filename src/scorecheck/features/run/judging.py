@@ -28,12 +28,12 @@ from scorecheck.stats.exact.steps import steps_in
 Answers = Callable[[Task], Reply | None]
 
 
-class Case(NamedTuple):
+class JudgeTask(NamedTuple):
     blank: Verdict  # its row, but for the judge and what the judge decides
     prompt: JudgePrompt | None  # None where there is no answer to judge
 
     def request(self, plan: Plan, identity: Mapping[str, Any]) -> Request:
-        """Of the texts alone, so that the same answer from two models gets the same verdict."""
+        """The request, made of the texts alone, so that like answers get the same verdict."""
         assert self.prompt
         assert plan.judging
         prompt, chat, row = self.prompt.text, identity["chat"], self.blank
@@ -60,7 +60,7 @@ def stored_answers(store: Store) -> Answers:
     return answer
 
 
-def cases_of(plan: Plan, works: Sequence[Work], answers: Answers) -> Iterator[Case]:
+def cases_of(plan: Plan, works: Sequence[Work], answers: Answers) -> Iterator[JudgeTask]:
     """Item by item, so that a run that stops early has whole items."""
     for position in range(len(works[0].items)):
         alike: dict[tuple[str, str, int], list[tuple[Task, Reply | None]]] = defaultdict(list)
@@ -80,7 +80,7 @@ def _blank(kind: str, task: Task) -> Verdict:
     )
 
 
-def _cases(plan: Plan, group: Sequence[tuple[Task, Reply | None]]) -> Iterator[Case]:
+def _cases(plan: Plan, group: Sequence[tuple[Task, Reply | None]]) -> Iterator[JudgeTask]:
     assert plan.judging
     modes, rubric, shown = plan.judging.modes, plan.judging.rubric, group[0][0].shown
     asked = {"question": _question(shown)}
@@ -90,20 +90,20 @@ def _cases(plan: Plan, group: Sequence[tuple[Task, Reply | None]]) -> Iterator[C
     if unused and "gold" not in placeholders(rubric or ""):
         asked["reference_answer"] = columns["gold"]
 
-    def case(row: Verdict, **fields: str) -> Case:
-        return Case(row, judge_prompt(row.kind, rubric, asked | fields, columns))
+    def case(row: Verdict, **fields: str) -> JudgeTask:
+        return JudgeTask(row, judge_prompt(row.kind, rubric, asked | fields, columns))
 
     finals = [(task, _final(reply) if reply else None) for task, reply in group]
     for task, text in finals if "single" in modes else ():
         row = _blank("single", task)
         if text is None:
-            yield Case(row, None)
+            yield JudgeTask(row, None)
         else:
             yield case(row._replace(text=text, length=len(text), digest=_digest(text)), answer=text)
     for (task, first), (other, second) in permutations(finals, 2) if "pairs" in modes else ():
         row = _blank("pairs", task)._replace(other=other.work.model)
         if first is None or second is None:
-            yield Case(row, None)
+            yield JudgeTask(row, None)
         else:
             row = row._replace(
                 length=len(first), other_length=len(second), digest=_digest(first, second)
@@ -139,7 +139,7 @@ def _key(shown: Shown) -> str:
     return shown.gold if isinstance(shown.gold, str) else json.dumps(shown.gold, ensure_ascii=False)
 
 
-def cases_in(store: Store, plan: Plan, run: str) -> Iterator[Case]:
+def cases_in(store: Store, plan: Plan, run: str) -> Iterator[JudgeTask]:
     return cases_of(plan, list(ledger.works_in(store, plan, run)), stored_answers(store))
 
 
@@ -184,7 +184,7 @@ def unanswered(row: Verdict) -> bool:
 
 
 def _verdicts(
-    store: Store, plan: Plan, label: str, identity: Mapping[str, Any], cases: Iterable[Case],
+    store: Store, plan: Plan, label: str, identity: Mapping[str, Any], cases: Iterable[JudgeTask],
     failed: Mapping[str, Failure],
 ) -> Iterator[tuple[Verdict | None, Verdict]]:  # fmt: skip
     for case in cases:

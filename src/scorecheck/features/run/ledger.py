@@ -32,7 +32,7 @@ _ANOTHER = "Use a new --store for it, or give the settings that this one was mad
 
 
 def plans_in(store: Store) -> list[Document]:
-    """Those in force, oldest first."""
+    """The store's plans that are in force, oldest first."""
     return [document.parse(row["text"], store.path) for row in store.rows("plans", superseded=0)]
 
 

@@ -43,7 +43,7 @@ def request_for(item: Item, number: int, seed: int, *, chat: bool) -> Request:
 
 
 def from_reply(item: Item, reply: Reply, writer: str) -> Paraphrase:
-    """One that was cut off is given as empty."""
+    """The paraphrase in a reply. It is empty if the reply was cut off."""
     text = re.sub(r"(?i)^(reworded )?question:\s*", "", answer_part(reply.text or ""))
     question = "" if reply.finish_reason == "length" else text
     return Paraphrase(item.id, question, written_by=f"model {writer}")

@@ -45,7 +45,7 @@ class Examples:
         self.drawn: dict[tuple[str | None, int], list[Item]] = {}
 
     def before(self, item: Item, setting: Setting) -> list[Item]:
-        """From the item's own subject if that has enough, and never the item itself."""
+        """The examples to show before an item: others of its subject, if that has enough."""
         shots, pick = setting.shots, setting.template.pick
         if not shots:
             return []
@@ -166,7 +166,7 @@ class Prompter:
         return Shown.of(item, setting.template, option_order(item, setting.order, self.plan.seed))
 
     def requests(self, shown: Shown, setting: Setting, repeat: int) -> dict[str, Request]:
-        """By what each is for. The hardest for a server to give comes first."""
+        """An item's requests, by purpose. The hardest for a server to give comes first."""
         if setting.generates:
             return {"reply": self._generation(shown, setting, repeat)}
         rules, found = setting.variants, {}

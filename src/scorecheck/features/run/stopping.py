@@ -30,7 +30,7 @@ def looks(items: Sequence[Item]) -> Iterator[range]:
 
 
 def scores_on(store: Store, run: str, model: str, item: Item, primary: str) -> dict[str, float]:
-    """By variant, for those that decide."""
+    """A model's score on one item, under each variant that decides."""
     found = store.sql(
         "SELECT variant, template, avg(score) FROM results WHERE run = ? AND model = ? AND "
         "item = ? AND score IS NOT NULL GROUP BY template, variant",

@@ -41,7 +41,7 @@ def sample(
     from scorecheck.features.sample.sample import draw
     from scorecheck.io.export import check_new
     from scorecheck.io.question_tables import read_traffic
-    from scorecheck.study.planning import Plan
+    from scorecheck.study.planning import PowerRequest
 
     if not inputs:
         raise UsageError("No input was given.", "Name a table of prompts.")
@@ -52,7 +52,7 @@ def sample(
         raise UsageError(cause, "Use question or subject.")
     if export is not None:
         check_new(Path(export))
-    plan = Plan(gap, size, None, power, accuracy, correlation)
+    plan = PowerRequest(gap, size, None, power, accuracy, correlation)
     strata = several(by) or several(named.get("subject"))
     traffic = read_traffic(flat(inputs), named.get("question"), strata)
     facts = draw(traffic, plan, Options(level=level, seed=seed), distinct=distinct)

@@ -13,7 +13,7 @@ from scorecheck.io.question_tables import Traffic
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.similar import duplicates
 from scorecheck.stats.survey import allocate, draw_by_size
-from scorecheck.study.planning import Plan, Sizing, stated_forecast
+from scorecheck.study.planning import PowerRequest, Sizing, stated_forecast
 
 GAP = 0.05
 
@@ -49,7 +49,9 @@ class TrafficSample(Facts):
     counts: Ints  # of requests, for each distinct prompt
 
 
-def draw(traffic: Traffic, plan: Plan, options: Options, *, distinct: bool) -> TrafficSample:
+def draw(
+    traffic: Traffic, plan: PowerRequest, options: Options, *, distinct: bool
+) -> TrafficSample:
     """Draw the plan's number of prompts, or enough to show its gap."""
     texts, gap = traffic.texts, None if plan.size else plan.gap or GAP
     names, stratum_of = np.unique(traffic.strata or _by_length(texts), return_inverse=True)

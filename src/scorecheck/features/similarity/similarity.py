@@ -149,7 +149,7 @@ class Answers:
         return _kappa(one == other, one, other, np.ones(len(one)), used, self.cluster)
 
     def capa(self, a: int, b: int) -> Estimate:
-        """On the items that both answered. With open answers, blind guesses never agree."""
+        """Agreement beyond chance, on shared items. With open answers, guesses never agree."""
         one, other = self.right[a], self.right[b]
         used = ~np.isnan(one + other) & (self.answer[[a, b]] >= 0).all(axis=0)
         same = (one + other == 2) | ((one + other == 0) & (self.answer[a] == self.answer[b]))

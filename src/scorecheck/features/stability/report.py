@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from scorecheck.core.reporting import KEY, UNIT, columns, conclude, estimate_columns
-from scorecheck.core.result import Chart, Column, Result, Table
+from scorecheck.core.result import Chart, Column, Result, Row, Table
 from scorecheck.features.stability import verdict
 from scorecheck.features.stability.contests import Contest
 from scorecheck.features.stability.profiles import Claim, Profile
@@ -19,7 +19,6 @@ from scorecheck.study.checks import flaws_table
 from scorecheck.study.gaps import BETTER, UNDECIDED, VERDICTS, WORSE
 from scorecheck.study.panel import CHOICES, Panel
 
-Row = dict[str, Any]
 METHOD = (
     "A model's estimate is the mean over items of each item's mean over variants, repeats averaged "
     "first. Its interval, and a pair's, add the variation between variants to that between items, "

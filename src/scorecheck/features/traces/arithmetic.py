@@ -139,7 +139,7 @@ def _in_line(line: str, *, cut: bool) -> Iterator[Equation]:
 
 
 def _readings(side: str) -> list[Value]:
-    """As written; with ``1/2`` as one number; and with percentages counted in points."""
+    """A side's values: as written; with ``1/2`` as one number; with percentages in points."""
     tight = re.sub(r"(?<![\d.,^])(\d+/\d+)(?![\d.,^%])", r"(\1)", side)
     ways = dict.fromkeys((side, tight, side.replace("%", "")))
     return [value for way in ways if (value := value_of(way))]

@@ -51,7 +51,7 @@ class Step:
 
     @cached_property
     def wrong(self) -> bool:
-        """By its arithmetic, or else by most judges.
+        """Whether the step is wrong, by its arithmetic or else by most judges.
 
         Sound arithmetic clears a step only if it is all of it: the sum may be the wrong one.
         """
@@ -67,7 +67,7 @@ class Grader:
         self.known: dict[tuple[object, ...], list[Step]] = {}
 
     def traces(self, rows: pl.DataFrame) -> Iterator[list[Step]]:
-        """For each row. It is empty where the whole reply is not at hand."""
+        """Each row's steps; none where the whole reply is not at hand."""
         names = ("steps", "output", "question", "status", "finish_reason")
         texts = [name for name in names if rows.schema.get(name) in (pl.String, pl.Categorical)]
         rows = rows.with_row_index("_row").select("_row", *texts)
@@ -196,7 +196,7 @@ def traces(inputs: Sequence[Data], options: Options) -> Traces:
 
 
 def _cells(study: Study) -> list[Cell]:
-    """Those scored right or wrong. A judge's pass stands for right only where no scorer says."""
+    """The cells scored right or wrong. A judge's pass stands in only where no scorer says."""
 
     def judged(cell: Cell) -> bool:
         return "judge" in cell.rows and cell.rows["judge"].null_count() < cell.rows.height

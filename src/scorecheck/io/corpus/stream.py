@@ -152,7 +152,7 @@ class Stream:
             self._faults.add(fault_of(error))
 
     def _valid(self, raw: bytes) -> bytes:
-        """With a question mark for each stray byte, so that nothing moves."""
+        """Valid UTF-8, with a question mark for each stray byte so that nothing moves."""
         try:
             raw.isascii() or raw.decode()
         except UnicodeDecodeError:

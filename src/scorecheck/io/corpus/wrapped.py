@@ -49,7 +49,7 @@ def records_in(value: Any) -> list[Any]:
 
 
 def without(value: Any, gone: Container[int]) -> Any:
-    """In the same shape, less the records with these numbers."""
+    """A document in the same shape, less the records with these numbers."""
     if not is_wrapper(value):
         kept = [each for at, each in enumerate(records_in(value)) if at not in gone]
         return kept if isinstance(value, list) else {}

@@ -137,7 +137,7 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        """That of the first bytes, up to a place that is between characters in any encoding."""
+        """The encoding of the first bytes, cut where any encoding is between characters."""
         opening = self.head[:512]
         ends = range(len(opening) // 4 * 4, 0, -4)
         end = next((end for end in ends if opening[end - 4 : end].isascii()), None)

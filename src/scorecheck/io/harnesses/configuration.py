@@ -55,7 +55,7 @@ def decoding(*configs: Json) -> dict[str, Any]:
 
 
 def changed_decoding(config: object) -> dict[str, Any]:
-    """Those settings for generating replies that ``config`` does not leave at their defaults."""
+    """The settings for generating replies that ``config`` does not leave at their defaults."""
     settings = decoding(config) if isinstance(config, Mapping) and config else {}
     return {name: value for name, value in settings.items() if value != DEFAULT}
 

@@ -173,7 +173,7 @@ def _error(uncertainty: Json) -> float | None:
 
 
 def _settings(result: Json) -> dict[str, Any]:
-    """Only these fields are taken: the command that was run may hold a key."""
+    """A result's settings. Only these fields are taken: its command may hold a key."""
     config = result.get("generation_config") or {}
     arguments, more = config.get("generation_args") or {}, config.get("additional_details") or {}
     temperature, template = number(arguments.get("temperature")), arguments.get("prompt_template")

@@ -172,7 +172,7 @@ class Results:
         return {"grader": graders or None, "rubric": rubric or None}
 
     def _settings(self, task: str) -> dict[str, Any]:
-        """Only these fields are taken: a model's configuration also holds its key."""
+        """A task's settings. Only these fields are taken: a model's configuration holds its key."""
         config, model = self._config(task), self.general.get("model_config") or {}
         generation = (model or self.general).get("generation_parameters") or {}
         temperature, system = number(generation.get("temperature")), model.get("system_prompt")

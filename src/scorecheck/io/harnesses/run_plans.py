@@ -145,7 +145,7 @@ class Plans:
         return found
 
     def _decoding(self, spec: Mapping[str, Any], temperature: str | None) -> dict[str, str]:
-        """As it was sent: a model's own request fields have the last word."""
+        """The decoding settings as they were sent: a model's own fields have the last word."""
         provider = str(spec.get("name")).partition(":")[0]
         sent = {
             "temperature": temperature or (None if provider == "anthropic" else 0),

@@ -125,7 +125,7 @@ class Judged:
         )
 
     def notices(self, unfinished: Sequence[str]) -> Iterator[Caveat]:
-        """Of the first run. ``unfinished`` are the judges that were stopped."""
+        """The first run's caveats. ``unfinished`` are the judges that were stopped."""
         if unfinished:
             yield unjudged(unfinished)
         rows = [row for own in self.verdicts.values() for row in own if row.run == "original"]

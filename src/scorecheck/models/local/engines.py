@@ -62,7 +62,7 @@ def _read_off(logits: torch.Tensor, rows: Any, targets: Any) -> tuple[Any, torch
     return logits.log_softmax(-1)[rows, targets].cpu().double().numpy(), chosen
 
 
-class Plain:
+class GenericEngine:
     """What every architecture can do."""
 
     def __init__(self, model: Any) -> None:
@@ -223,7 +223,7 @@ def unfit_for_tree(model: Any) -> str | None:
         tree = Tree(model, window=12).score(pairs)
     except Exception as error:  # an architecture that cannot may raise anything
         return f"it raised {type(error).__name__}"
-    plain = Plain(model).score(pairs)
+    plain = GenericEngine(model).score(pairs)
     # Rounding grows with the logits, which in some models run to a thousand.
     largest = float(model(input_ids=torch.tensor([ids], device=model.device)).logits.abs().max())
     tolerance = min(1.0, 1e-4 + 200 * largest * torch.finfo(model.dtype).eps)

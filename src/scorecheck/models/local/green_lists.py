@@ -50,7 +50,7 @@ class GreenLists:
         return green
 
     def seeds(self, windows: Ints) -> Ints:
-        """For each window, which ends in the token to be judged. Equal seeds give equal lists."""
+        """The seed of each window, which ends in the token to be judged. It fixes the list."""
         key, modulus = self.key.number, 2**64 - 1
         if self.mark.seeding_scheme == "selfhash":
             hashed = self.table[windows % TABLE]

@@ -131,7 +131,7 @@ class Transformer(Backend):
         replies: dict[int, Outcome] = {}
         for (kind, fits), group in groups.items():
             with torch.inference_mode():
-                engine = (self.tree if fits else None) or engines.Plain(self.model)
+                engine = (self.tree if fits else None) or engines.GenericEngine(self.model)
                 if not fits:
                     self.slow_because = f"some prompts outrun its {longest:,}-token window"
                 start, asked = time.perf_counter(), [requests[index] for index in group]

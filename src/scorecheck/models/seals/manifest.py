@@ -33,7 +33,7 @@ class Manifest(Struct, frozen=True):
 
     @property
     def seal(self) -> str:
-        """Of all but the folder's place, so that the files may be moved."""
+        """A hash of all but the folder's place, so that the files may be moved."""
         content = msgspec.to_builtins(self)
         del content["folder"]
         return f"sha256:{fingerprint(content)}"

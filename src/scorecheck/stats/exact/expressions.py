@@ -32,7 +32,7 @@ def last_place(number: str) -> Fraction:
 
 
 def value_of(expression: str) -> Value | None:
-    """Of numbers, ``+ - * / ^``, ``%`` for hundredths, and brackets. None for anything else.
+    """The value of numbers, ``+ - * / ^``, ``%`` and brackets. None for anything else.
 
     >>> value_of("2(1,000 + 1/2) * 10%").exact
     Fraction(2001, 10)

@@ -41,7 +41,7 @@ class Fit:
 
 
 def fit(scores: Floats, parameters: int = 2, guessing: float = 0.2) -> Fit:
-    """From a models-by-items array in [0, 1]; NaN is missing. 3PL starts from ``guessing``.
+    """Fit curves to models by items, in [0, 1]; NaN is missing. 3PL starts from ``guessing``.
 
     >>> found = fit(np.array([[1.0, 1, 1, 1], [1, 1, 1, 0], [1, 1, 0, 0], [1, 0, 0, 0]]))
     >>> bool((np.diff(found.ability) < 0).all() and (np.diff(found.difficulty) > 0).all())

@@ -84,7 +84,7 @@ class Conclusions(Facts):
 
     @cached_property
     def cells(self) -> list[Cell]:
-        """Those that something is concluded of."""
+        """The cells that something is concluded of."""
         return [cell for cell in self.study.top if not self.comparing or cell in self.by_cell]
 
     @cached_property

@@ -24,7 +24,7 @@ _CHOSEN = "on the answers that were labelled, which are not a random sample"
 
 
 def _clusters(cell: Cell) -> Ints:
-    """Of each item."""
+    """Each item's cluster, as a number."""
     return np.arange(cell.scores.shape[1]) if cell.design.clusters is None else cell.design.clusters
 
 

@@ -152,7 +152,7 @@ class Budget(NamedTuple):
 
 
 def smaller_budgets(cell: Cell, models: Ints) -> dict[int, Budget]:
-    """Those of some models whose token budget is known to lie below another's in the cell."""
+    """The token budgets of some models, where known to lie below another's in the cell."""
     records, found = RunSettings(cell).records, dict[int, Budget]()
     everyone = np.arange(len(cell.models))
     for setting in (SETTINGS[name] for name in TOKEN_BUDGETS):

@@ -50,7 +50,7 @@ def names_models(votes: pl.DataFrame) -> bool:
     return not {*votes["model_a"].unique(), *votes["model_b"].unique()} <= PLACES
 
 
-class Source(NamedTuple):
+class Voter(NamedTuple):
     """Who cast a set of votes: a judge under one prompt, or the gold labels."""
 
     judge: str | None = None
@@ -61,19 +61,19 @@ class Source(NamedTuple):
         return variant_name((self.judge, self.variant)) or "the votes that name no judge"
 
 
-def by_source(votes: pl.DataFrame) -> Iterator[tuple[Source, pl.DataFrame]]:
+def by_source(votes: pl.DataFrame) -> Iterator[tuple[Voter, pl.DataFrame]]:
     """The votes of each judge and prompt, the most first. Gold labels come last."""
     keys = [name for name in ("judge", "variant") if name in votes.columns]
     varied = any(votes[name].n_unique() > 1 for name in keys)
     parts = votes.partition_by(keys) if varied else [votes]
     parts.sort(key=lambda part: (-len(part), [str(part[name][0]) for name in keys]))
     for part in parts:
-        yield Source(**{name: part[name][0] for name in keys}), part
+        yield Voter(**{name: part[name][0] for name in keys}), part
     if "gold" in votes.columns and (labelled := parts[0].drop_nulls("gold")).height:
         if "item" in labelled.columns and "repeat" in labelled.columns:
             labelled = labelled.unique(["item", "model_a", "model_b"], maintain_order=True)
         labelled = labelled.drop("preference", strict=False).with_columns(winner="gold")
-        yield Source(GOLD, gold=True), labelled
+        yield Voter(GOLD, gold=True), labelled
 
 
 @dataclass(frozen=True)

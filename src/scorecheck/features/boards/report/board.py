@@ -9,7 +9,7 @@ from scorecheck.core.reporting import UNIT, columns, conclude
 from scorecheck.core.result import Chart, Column, Result, Table
 from scorecheck.core.wording import count, listing
 from scorecheck.features.boards.changes import SHARE, Changes
-from scorecheck.features.boards.ecosystem import Estimate, Practices
+from scorecheck.features.boards.ecosystem import FittedRange, Practices
 from scorecheck.features.boards.fit import MOSTLY
 from scorecheck.features.boards.overview import MOST_PEERS, PEERS, ROOM, Overview, Sizes
 from scorecheck.features.boards.standing import Attempts
@@ -120,7 +120,7 @@ def _practices(own: Practices) -> Part:
 
 
 def _on_practices(own: Practices) -> str:
-    def with_range(each: Estimate) -> str:
+    def with_range(each: FittedRange) -> str:
         if each.unit == "fraction":
             return f"{_PRACTICES[each.quantity]} of {each.low:.0%} to {each.high:.0%}"
         return f"{_PRACTICES[each.quantity]} of {each.low:.1f} to {each.high:.1f} points"

@@ -105,7 +105,7 @@ class Window(NamedTuple):
 
 
 def widths(scores: int) -> tuple[float, float]:
-    """In points. On a large board, bumps of near-copies outweigh what a wide window would add."""
+    """The windows' widths, in points. On a large board, near-copies would swamp a wide one."""
     return (0.5, 1.0) if scores >= 1000 else (1.0, 2.0)
 
 

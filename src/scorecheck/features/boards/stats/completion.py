@@ -102,7 +102,7 @@ class Scale:
         return np.asarray((se * np.where(self.bounded[:, None], slope, 1) / self.size) ** 2)
 
     def back(self, standard: Floats) -> Floats:
-        """For an array whose last axes are benchmarks and models."""
+        """Undo ``forward``, for an array whose last axes are benchmarks and models."""
         kind = standard.dtype
         links = standard * self.size.astype(kind) + self.mean.astype(kind)
         if not self.bounded.any():
@@ -143,7 +143,7 @@ class Posterior:
         return np.asarray(self.true.mean(axis=0, dtype=float))
 
     def by_chain(self, draws: Floats) -> Floats:
-        """As (chain, draw, ...)."""
+        """The draws, reshaped as (chain, draw, ...)."""
         return draws.reshape(-1, self.chains, *draws.shape[1:]).swapaxes(0, 1)
 
 
@@ -154,7 +154,7 @@ def complete(
     teaches: Bools | None = None,
     usual: Bools | None = None,
 ) -> Posterior:
-    """Only the models in ``teaches`` say what the benchmarks are like; by default, all do.
+    """Predict the missing scores, learning the benchmarks from ``teaches``: by default, all.
 
     A hole on one of the ``usual`` benchmarks may be a weak score that was left out. All other holes
     are taken to be missing at random.

@@ -8,7 +8,7 @@ from scorecheck.stats.sample import ratio
 
 
 def chance_best(merit: Floats) -> Floats:
-    """A draw in which several lead is shared among them."""
+    """Each model's chance of being best. A draw in which several lead is shared among them."""
     leads = merit == merit.max(axis=1, keepdims=True)
     return np.asarray((leads / leads.sum(axis=1, keepdims=True)).mean(axis=0))
 
@@ -23,7 +23,7 @@ def chance_better(one: Floats, other: Floats) -> Floats:
 
 
 def tied(merit: Floats, chosen: int, level: float) -> Bools:
-    """Those not clearly behind the chosen one, and enough more to hold the best at ``level``."""
+    """The models not clearly behind the chosen, and enough more to hold the best at ``level``."""
     group = chance_better(merit, merit[:, [chosen]]) > (1 - level) / 2
     best = chance_best(merit)
     rest = np.argsort(np.where(group, 1, -best), kind="stable")[: (~group).sum()]

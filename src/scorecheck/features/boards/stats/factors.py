@@ -50,7 +50,7 @@ class Problem:
 
     @property
     def cells(self) -> Bools:
-        """Those that are seen, or may be hidden."""
+        """The cells that are seen, or may be hidden."""
         cells = ~np.isnan(self.seen)
         if self.selection:
             cells[self.selection.benchmark, self.selection.model] = True
@@ -75,7 +75,7 @@ class Draw(NamedTuple):
 def draw_normal(
     precision: Floats, shift: Floats, rng: np.random.Generator, last: Floats | None = None
 ) -> Floats:
-    """From N(P^-1 h, P^-1), for P as (chain, k, k, n) and h as (chain, k, n). Both are spoilt.
+    """Draw from N(P^-1 h, P^-1), for P as (chain, k, k, n), h as (chain, k, n). Both are spoilt.
 
     LAPACK takes longer to start on a small matrix than to factor it, so this works across ``n``.
     Given the ``last`` draw, the next lands across the mean from it (Adler, 1981). That keeps the

@@ -8,7 +8,7 @@ import polars as pl
 
 from scorecheck.core import wording
 from scorecheck.core.reporting import KEY, UNIT, columns, conclude, estimate_columns
-from scorecheck.core.result import Chart, Column, Result, Table
+from scorecheck.core.result import Chart, Column, Result, Row, Table
 from scorecheck.features.compare.compare import Comparison, Flips, SubjectGap
 from scorecheck.features.compare.report import shared, verdict
 from scorecheck.stats import Ints
@@ -16,7 +16,6 @@ from scorecheck.study import Cell, gate, selection
 from scorecheck.study.checks import flaws_table
 from scorecheck.study.checks.mismatch import duplicate_model
 from scorecheck.study.gaps import BETTER, VERDICTS, WORSE, Gaps, one_run_a_side
-from scorecheck.study.selection import Row
 
 METHOD = (
     "Each estimate is candidate minus baseline, on the items that both answered, matched by id and "

@@ -6,11 +6,10 @@ from dataclasses import asdict
 from scorecheck.core import wording
 from scorecheck.core.options import Options
 from scorecheck.core.reporting import KEY, UNIT, columns, conclude
-from scorecheck.core.result import Column, Result, Table
+from scorecheck.core.result import Column, Result, Row, Table
 from scorecheck.features.compare.power import Power
 from scorecheck.study.checks import flaws_table
-from scorecheck.study.planning import Forecast, Noise, Plan
-from scorecheck.study.selection import Row
+from scorecheck.study.planning import Forecast, Noise, PowerRequest
 
 METHOD = (
     "Items needed = (z for the level + z for the power)^2 x variance / gap^2, for one two-sided "
@@ -51,7 +50,7 @@ def report(facts: Power) -> Result:
     )
 
 
-def report_stated(forecast: Forecast, plan: Plan, options: Options) -> Result:
+def report_stated(forecast: Forecast, plan: PowerRequest, options: Options) -> Result:
     """The result where there is no pilot, and so nothing to check."""
     assumed = []
     if plan.variance is None:
@@ -78,7 +77,7 @@ def _rows(forecast: Forecast) -> list[Row]:
     return [sizing._asdict() | shared for sizing in forecast.sizings]
 
 
-def _findings(noise: Noise, plan: Plan) -> Iterator[str]:
+def _findings(noise: Noise, plan: PowerRequest) -> Iterator[str]:
     if noise.models > 2:
         yield f"The noise is that between neighbours among the {noise.models} best models."
     if noise.models == 1:
@@ -92,7 +91,7 @@ def _findings(noise: Noise, plan: Plan) -> Iterator[str]:
         )
 
 
-def _headline(forecast: Forecast, plan: Plan, on: str) -> str:
+def _headline(forecast: Forecast, plan: PowerRequest, on: str) -> str:
     repeats, n, visible, gap, items = forecast.sizings[0 if plan.gap else 1]
     repeated = f", each run {repeats} times," if repeats > 1 else ""
     size, chance = wording.points(gap, forecast.fraction), wording.percent(plan.power)

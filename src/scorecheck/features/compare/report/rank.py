@@ -6,14 +6,13 @@ import numpy as np
 
 from scorecheck.core import wording
 from scorecheck.core.reporting import KEY, UNIT, columns, conclude, estimate_columns, every
-from scorecheck.core.result import Chart, Column, Result, Table
+from scorecheck.core.result import Chart, Column, Result, Row, Table
 from scorecheck.features.compare.rank import Ranking
 from scorecheck.features.compare.report import shared
 from scorecheck.features.compare.scores import scores_in
 from scorecheck.study import Study, selection
 from scorecheck.study.checks import flaws_table
 from scorecheck.study.leader import Lead
-from scorecheck.study.selection import Row
 from scorecheck.study.suites import Suite
 
 METHOD = (

@@ -7,13 +7,12 @@ import numpy as np
 
 from scorecheck.core import wording
 from scorecheck.core.reporting import KEY, UNIT, columns, conclude, estimate_columns, interval_words
-from scorecheck.core.result import Chart, Column, Result, Table
+from scorecheck.core.result import Chart, Column, Result, Row, Table
 from scorecheck.features.compare.report import shared
 from scorecheck.features.compare.scores import Failure, Score, Scores
 from scorecheck.study import Cell
 from scorecheck.study.checks import flaws_table
 from scorecheck.study.checks.size import few_items
-from scorecheck.study.selection import Row
 
 METHOD = (
     "Repeats of an item are averaged first. se is the sample standard deviation over root n; "

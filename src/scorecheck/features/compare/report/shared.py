@@ -7,13 +7,12 @@ import numpy as np
 
 from scorecheck.core import wording
 from scorecheck.core.reporting import KEY, UNIT, columns, estimate_columns, interval_words
-from scorecheck.core.result import Column, Table
+from scorecheck.core.result import Column, Row, Table
 from scorecheck.data.outcomes import Outcome
 from scorecheck.features.compare.best_of import Winner
 from scorecheck.features.compare.scores import Score
 from scorecheck.study import Cell, Study, selection
 from scorecheck.study.gaps import NEGLIGIBLE, Gap
-from scorecheck.study.selection import Row
 from scorecheck.study.suites import Suite
 
 CEILING = 0.95

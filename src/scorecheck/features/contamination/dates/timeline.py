@@ -155,7 +155,7 @@ class Timeline:
         return np.where(np.isnan(days), np.nan, share)
 
     def _distances(self, m: int) -> Floats:
-        """From each model, in log odds beyond guessing, on the items after its cutoff."""
+        """How far a model is from each other, in log odds beyond guessing, after its cutoff."""
         later = self.days > self.cutoffs.get(self.models[m], -np.inf)
         own = self.scores[:, (later if later.any() else ~later) & ~np.isnan(self.scores[m])]
         means = (np.nansum(own, axis=1) + 0.5) / ((~np.isnan(own)).sum(axis=1) + 1)

@@ -3,14 +3,14 @@
 from scorecheck.core.checks import Clear, Finding, NotRun, Order, Outcome, Question, check, notice
 from scorecheck.core.wording import count, listing
 from scorecheck.features.contamination.findings import UNCHECKED
-from scorecheck.features.contamination.overlap.effect import Allowance
+from scorecheck.features.contamination.overlap.effect import DifficultyControl
 from scorecheck.features.contamination.overlap.overlap import Overlap
 
 _NO_GAIN = NotRun("It needs results, with five items that are flagged and five that are not.")
 _NO_PEERS = NotRun("It needs several models' results, on flagged items and on others.")
 
 
-def _allowances(facts: Overlap) -> set[Allowance]:
+def _allowances(facts: Overlap) -> set[DifficultyControl]:
     return {each.allowing_for for each in facts.gains if each.allowing_for}
 
 
@@ -80,9 +80,9 @@ def unknown_difficulty(facts: Overlap) -> Outcome:
 
     Example: one model's results are given, and the copied questions are the well-known ones.
     """
-    if not (ways := _allowances(facts)) - {Allowance.OTHER_MODELS}:
+    if not (ways := _allowances(facts)) - {DifficultyControl.OTHER_MODELS}:
         return None if ways else _NO_GAIN
-    how = "only through their subjects" if Allowance.SUBJECT in ways else "not at all"
+    how = "only through their subjects" if DifficultyControl.SUBJECT in ways else "not at all"
     message = f"Flagged items may simply be easier, which is allowed for {how}."
     remedy = "Add the results of models that were not trained on this corpus."
     return Finding("warning", message, remedy)
@@ -102,7 +102,7 @@ def shared_gain(facts: Overlap) -> Outcome:
             "others predict. Easier items and a leak that they share look the same."
         )
         return Finding("warning", message, remedy, models=shared)
-    if _allowances(facts) != {Allowance.OTHER_MODELS}:
+    if _allowances(facts) != {DifficultyControl.OTHER_MODELS}:
         return _NO_PEERS
     message = "Difficulty comes from the other models, so a gain that all share is not seen."
     return Finding("note", message, remedy)
@@ -115,7 +115,7 @@ def negative_gain(facts: Overlap) -> Outcome:
     Example: the one model that was not trained on the corpus seems to lose 3 points by it.
     """
     if not (behind := [each.model for each in facts.gains if each.behind]):
-        return None if Allowance.OTHER_MODELS in _allowances(facts) else _NO_PEERS
+        return None if DifficultyControl.OTHER_MODELS in _allowances(facts) else _NO_PEERS
     message = (
         f"The flagged items seem to cost {count(len(behind), 'model')} points. That happens "
         "when the other models gained from them, which makes them look easy."

@@ -42,7 +42,7 @@ def targets(output: Path, files: Sequence[File]) -> list[Path]:
 
 
 def copy_without(file: File, dropped: Sequence[int], target: Path) -> float:
-    """In the same format and compression. Lines and rows count from 0. Gives the share lost."""
+    """Copy a file less some lines or rows, from 0, in the same format. Gives the share lost."""
     source, gone = Packed(file.path, label=file.label), set(dropped)
     with writing([target]) as (draft,):
         target.parent.mkdir(parents=True, exist_ok=True)

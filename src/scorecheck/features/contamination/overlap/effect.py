@@ -21,7 +21,7 @@ FEWEST = 5  # items on each side
 _MISFIT = 0.15  # of the predicted lead; about what real models' results on MMLU show
 
 
-class Allowance(StrEnum):
+class DifficultyControl(StrEnum):
     """What stands for the items' difficulty."""
 
     OTHER_MODELS = "other models"
@@ -42,7 +42,7 @@ class Gain(NamedTuple):
     n_clean: int
     n_flagged: int
     finding: Verdict = UNCHECKED
-    allowing_for: Allowance | None = None  # None if the gain could not be estimated
+    allowing_for: DifficultyControl | None = None  # None if the gain could not be estimated
     estimate: float = nan
     se: float = nan
     low: float = nan
@@ -102,14 +102,14 @@ def gains(matrix: ItemMatrix, leaked: Bools, clean: Bools, options: Options) -> 
         if min(own.n_clean, own.n_flagged) < FEWEST:
             return own
         peers = np.arange(len(scores)) != at
-        leads = {Allowance.OTHER_MODELS: excess(compared, at, peers, leaked, cluster)}
+        leads = {DifficultyControl.OTHER_MODELS: excess(compared, at, peers, leaked, cluster)}
         if subjects.any():
-            leads[Allowance.SUBJECT] = effect(compared[at], leaked, subjects, cluster)
-        leads[Allowance.NOTHING] = effect(compared[at], leaked, 0 * subjects, cluster)
+            leads[DifficultyControl.SUBJECT] = effect(compared[at], leaked, subjects, cluster)
+        leads[DifficultyControl.NOTHING] = effect(compared[at], leaked, 0 * subjects, cluster)
         if not (usable := [way for way, lead in leads.items() if lead.se > 0]):
             return own
         way, share = usable[0], float(shares[at] @ leaked)
-        gain, by_peers = leads[way] * share, way is Allowance.OTHER_MODELS
+        gain, by_peers = leads[way] * share, way is DifficultyControl.OTHER_MODELS
         low, high = gain.interval(alpha)
         helped = low > 0 if cell.higher_is_better else high < 0
         # With ease taken out by the peers, any gain that they share has gone too.

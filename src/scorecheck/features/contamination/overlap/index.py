@@ -128,7 +128,7 @@ class Index:
         self.samples, self.lengths = samples.reshape(-1, 2 * SAMPLES), sizes[::2] + sizes[1::2]
 
     def _starts(self, width: int, chosen: Bools) -> Ints:
-        """Of the runs that lie within the chosen parts."""
+        """Where each run of letters starts, of those that lie within the chosen parts."""
         counts = np.maximum(np.diff(self.starts) - width + 1, 0) * chosen
         shifts = np.repeat(self.starts[:-1] - counts.cumsum() + counts, counts)
         return np.asarray(np.arange(counts.sum()) + shifts)

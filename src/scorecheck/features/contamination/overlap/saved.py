@@ -34,7 +34,7 @@ class Searched(msgspec.Struct):
 
 
 def name_of(piece: Piece) -> str:
-    """It changes when the file does."""
+    """A key for a piece of the corpus, which changes when its file does."""
     return f"{piece.file.path}|{piece.file.size}|{piece.file.modified}|{piece.span}"
 
 

@@ -18,7 +18,7 @@ _MIXERS = np.random.SeedSequence(0).generate_state(LONG_RUN // 8, np.uint64) | n
 
 
 def hashes(text: bytes, step: int) -> Hashes:
-    """Of the short runs that start at every ``step``-th letter."""
+    """The hashes of the short runs that start at every ``step``-th letter."""
     every = np.empty(max(0, (len(text) - RUN) // step + 1), np.uint64)
     for phase in range(min(8 // step, len(every))):
         own = every[phase :: 8 // step]

@@ -52,7 +52,7 @@ def collect(sources: Sequence[Any], given: Mapping[str, Any]) -> Collected:
     items, controls, guesses = _items(sources, given)
     if save := given.get("save") and Path(given["save"]):
         protect_inputs([save], [*sources, given.get("unseen")])
-    journal, probes = Journal(save or None), list[Probe]()
+    journal, probes = ProbeLog(save or None), list[Probe]()
     left = math.inf if execution.max_requests is None else execution.max_requests
     for index, spec in enumerate(specs):
         with closing(open_backend(spec, execution, functions)) as backend:
@@ -64,7 +64,7 @@ def collect(sources: Sequence[Any], given: Mapping[str, Any]) -> Collected:
     return Collected(probes, guesses, design)
 
 
-class Journal:
+class ProbeLog:
     """Rows by the key of their request. With a path, they are also appended to that file."""
 
     def __init__(self, path: Path | None) -> None:
@@ -83,7 +83,7 @@ class Prober:
     """One model's probes. ``sent`` counts its requests, retries included."""
 
     def __init__(
-        self, backend: Backend, requests: Sequence[ProbeRequest], journal: Journal
+        self, backend: Backend, requests: Sequence[ProbeRequest], journal: ProbeLog
     ) -> None:
         self.backend, self.journal, self.label = backend, journal, backend.spec.label
         self.requests = {

@@ -142,7 +142,7 @@ class Texts:
         return Count(sum(items), len(items)), Count(sum(controls), len(controls))
 
     def _verbatim(self) -> Pending:
-        """For want of controls: more exact endings than luck could plausibly give."""
+        """The test for want of controls: more exact endings than luck could plausibly give."""
         items, controls = self._recited
         blank = ProbeResult(
             self.model, "verbatim", n=items.n, replies=items, control_replies=controls

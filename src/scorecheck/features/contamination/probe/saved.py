@@ -45,7 +45,7 @@ def read_collected(
 
 
 def probes_in(source: Any, column: Mapping[str, str]) -> list[Probe] | None:
-    """None if this is something other than a table of probes."""
+    """The probes in a saved table; None if this is something else."""
     if isinstance(source, str | os.PathLike) and not Path(source).is_file():
         return None
     try:

@@ -142,7 +142,7 @@ class Prediction(NamedTuple):
 
 
 def _arcsine(scores: Floats) -> Floats:
-    """On this scale a share's sampling error is the same everywhere."""
+    """Shares on the arcsine scale, where their sampling error is the same everywhere."""
     return np.asarray(np.arcsin(np.sqrt(scores.clip(0, 1))))
 
 

@@ -51,7 +51,7 @@ class Attribution(Facts):
     classifier: Classifier
     accuracy: list[held_out.Accuracy]  # by the size of a batch
     sizes: list[held_out.Accuracy]  # by the size of training
-    strangers: list[held_out.Stranger]
+    left_out_models: list[held_out.LeftOutModel]
     texts: list[Author]
     batches: list[Author]
     lengths: list[int]  # of the unknown texts that were long enough to be read
@@ -75,12 +75,14 @@ def attribute(
 ) -> Attribution:
     """Given the ``known`` texts, it also retrains: on fewer prompts, and without each model."""
     accuracy = list(held_out.accuracy(own, options.alpha, np.random.default_rng(options.seed)))
-    sizes, strangers = [], []
+    sizes, left_out_models = [], []
     if known is not None and own.models[1:]:
         sizes = list(held_out.by_size(known, own, options.alpha, options.seed))
-        strangers = list(held_out.left_out(known, own, options.seed))
+        left_out_models = list(held_out.left_out(known, own, options.seed))
     texts, batches, lengths = ([], [], []) if unknown is None else _authors(own, unknown, batch)
-    return Attribution(own, accuracy, sizes, strangers, texts, batches, lengths, options=options)
+    return Attribution(
+        own, accuracy, sizes, left_out_models, texts, batches, lengths, options=options
+    )
 
 
 def _likeliest(own: Classifier, chances: Floats) -> Iterator[Author]:
@@ -92,7 +94,7 @@ def _likeliest(own: Classifier, chances: Floats) -> Iterator[Author]:
 def _authors(
     own: Classifier, frame: pl.DataFrame, batch: str | None
 ) -> tuple[list[Author], list[Author], list[int]]:
-    """Of each text and each batch, and the lengths read. A column of models only groups texts."""
+    """The author of each text and each batch, and the lengths read. Models only group texts."""
     check_among("column", batch, frame.columns, "to make batches by")
     batch = batch or next((name for name in ("batch", "model") if name in frame), None)
     items = frame["item"].to_list() if "item" in frame else [None] * frame.height

@@ -45,7 +45,7 @@ class Confusion(NamedTuple):
     share: float | None
 
 
-class Stranger(NamedTuple):
+class LeftOutModel(NamedTuple):
     """What becomes of a model's texts when it is left out of training."""
 
     model: str
@@ -75,7 +75,7 @@ def batches(points: Floats, size: int, draws: int, rng: np.random.Generator) -> 
 
 
 def accuracy(own: Classifier, alpha: float, rng: np.random.Generator) -> Iterator[Accuracy]:
-    """For single texts, and batches of each size. A batch that is called none counts as wrong."""
+    """Accuracy on single texts, and batches of each size. A batch called none counts as wrong."""
     number = len(own.models)
     if number > 1:
         yield _of_single_texts(own, alpha)
@@ -128,7 +128,7 @@ def by_size(frame: pl.DataFrame, whole: Classifier, alpha: float, seed: int) -> 
             yield _of_single_texts(whole if share == 1 else train(part, seed), alpha)
 
 
-def left_out(frame: pl.DataFrame, whole: Classifier, seed: int) -> Iterator[Stranger]:
+def left_out(frame: pl.DataFrame, whole: Classifier, seed: int) -> Iterator[LeftOutModel]:
     """How often a model is called none of these, training afresh without it."""
     rng = np.random.default_rng(seed)
     for model in sorted(map(str, rng.permutation(whole.models)[:MOST_LEFT_OUT])):
@@ -140,4 +140,4 @@ def left_out(frame: pl.DataFrame, whole: Classifier, seed: int) -> Iterator[Stra
             answers = ranked(own.of_batches(means, size))[:, 0]
             named = np.bincount(answers, minlength=len(whole.models))
             taken_for = own.models[named[:-1].argmax()] if named[:-1].any() else None
-            yield Stranger(model, size, named[-1] / len(means), taken_for)
+            yield LeftOutModel(model, size, named[-1] / len(means), taken_for)

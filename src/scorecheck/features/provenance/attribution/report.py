@@ -69,7 +69,7 @@ def report(facts: Attribution) -> Result:
         "calibration": Table.of("Calibration on held-out prompts", _CALIBRATION, facts.calibration),
         "models": Table.of("One text of each known model", _MODELS, facts.confusions),
         "sizes": Table.of("Accuracy against training size", _SIZES, facts.sizes),
-        "left_out": Table.of("Models left out of training", _LEFT_OUT, facts.strangers),
+        "left_out": Table.of("Models left out of training", _LEFT_OUT, facts.left_out_models),
     }
     findings = list(_findings(facts))
     if facts.batches[1:]:
@@ -159,6 +159,6 @@ def _findings(facts: Attribution) -> Iterator[str]:
     if shares := [
         f"{fmean(own):.0%} of {'single texts' if size == 1 else f'batches of {size}'}"
         for size in (1, BATCH)
-        if (own := [each.called_none for each in facts.strangers if each.texts == size])
+        if (own := [each.called_none for each in facts.left_out_models if each.texts == size])
     ]:
         yield f"A model left out of training is called none of these for {wording.listing(shares)}."

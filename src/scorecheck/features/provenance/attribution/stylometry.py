@@ -65,7 +65,7 @@ class Vocabulary:
 
     @classmethod
     def learn(cls, texts: pl.Series, prompts: Ints) -> tuple["Vocabulary", Described]:
-        """From texts in order of prompt. A mark seen under few prompts is topic, and is dropped."""
+        """Learn marks from texts in order of prompt. One under few prompts is topic, and goes."""
         stream = Stream.of(texts)
         uses = np.bincount(stream.codes) * stream.words.str.contains(r"^\p{L}").to_numpy()
         common = stream.words.gather(np.argsort(-uses, kind="stable")[:_COMMON_WORDS])

@@ -49,7 +49,7 @@ class Generations(Facts):
     blocks: diversity.Blocks
 
     def changes(self, step: int, against: int = 0) -> Iterator[Change]:
-        """From one generation to another, by their places in the order."""
+        """The changes from one generation to another, given by their places in the order."""
         name = self.order[step]
         now, base = self.blocks.measures[name], self.blocks.measures[self.order[against]]
         changed = diversity.change(now, base, self.options.alpha / len(MEASURES))

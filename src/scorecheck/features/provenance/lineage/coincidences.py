@@ -88,7 +88,7 @@ _Part = tuple[sparse.coo_array, Floats, sparse.csr_array, Hashes, Ints]
 def _summed(
     marks: Hashes, prompt: Ints, model: Ints, weights: Floats, prompts: Ints, models: Ints
 ) -> _Part:
-    """From sightings in order of mark and prompt."""
+    """Sum the coincidences, from sightings in order of mark and prompt."""
     width = int(models.max()) + 1
     cell, cells = prompt * width + model, (int(prompts.max()) + 1) * width
     new = firsts(marks) | firsts(prompt)

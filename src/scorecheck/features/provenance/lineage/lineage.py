@@ -210,7 +210,7 @@ def _mixed(
 def _quirks(
     answers: Answers, compared: Coincidences, links: Sequence[tuple[str, str]]
 ) -> list[Quirk]:
-    """Those that add most to each link. One that is given both ways round is explained once."""
+    """The quirks that add most to each link. A link given both ways round is explained once."""
     place = {name: index for index, name in enumerate(answers.names)}
     once = {frozenset(link): link for link in reversed(links)}
     found = [

@@ -62,7 +62,7 @@ class Node:
             yield from child.walk(self)
 
     def newick(self, names: Sequence[str]) -> str:
-        """Without the closing semicolon. An inner node's label is its support, in percent."""
+        """The tree in Newick, less the semicolon. An inner label is its support, in percent."""
         if self.leaf is not None:
             name = " ".join(names[self.leaf].split())
             bare = all(c.isascii() and (c.isalnum() or c in "-./") for c in name)

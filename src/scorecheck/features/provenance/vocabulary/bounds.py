@@ -124,7 +124,7 @@ class ExcessVocabulary(Facts):
 
     @cached_property
     def words(self) -> list[Word]:
-        """Those in excess, the clear ones first. Of a few words, all."""
+        """The words in excess, the clear ones first. Of a few words, all."""
         counts, topics = self.counts, set(self.topics)
         at = [counts.years.index(year) for year in self.step.years]
         single = np.array([term not in counts.sets for term in counts.terms], bool)

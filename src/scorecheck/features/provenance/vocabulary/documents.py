@@ -302,7 +302,7 @@ class _Counter:
         return merged
 
     def counts(self, totals: Mapping[int, float]) -> WordCounts:
-        """Of the words that are common enough in the last year to be in excess."""
+        """The counts of the words that are common enough in the last year to be in excess."""
         merged, (*_, last) = self._merge(), totals
         common = (pl.col("year") == last) & (pl.col("n") + 1 >= 1e-4 * (totals[last] + 1))
         table = merged.filter(common).select("word").sort("word")

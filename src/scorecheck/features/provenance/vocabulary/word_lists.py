@@ -22,7 +22,7 @@ _SHAPE = "Write one word on each line, or give a table with a column named word.
 
 
 def read_word_list(given: Any) -> dict[str, list[str]]:
-    """From a file, a frame, words between commas, a list, or lists by name.
+    """Lists of words, from a file, a frame, words between commas, a list, or lists by name.
 
     >>> read_word_list("Delve, pivotal")
     {'given words': ['delve', 'pivotal']}

@@ -14,7 +14,7 @@ from scorecheck.features.provenance.watermark.detection import (
 
 
 def names(facts: Detection, pools: Sequence[Pool]) -> str:
-    """As a sentence lists them."""
+    """The pools' names, as a sentence lists them."""
     short = wording.short_names(each.pool for each in facts.pools)
     return wording.listing([short[each.pool] for each in pools], 3)
 

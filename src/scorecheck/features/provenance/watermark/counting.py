@@ -66,7 +66,7 @@ def vocabulary_of(
 
 
 def wrong_keys(key: Key, number: int, seed: int) -> list[Key]:
-    """They follow from the seed alone, and so say nothing of the key."""
+    """Decoy keys. They follow from the seed alone, and so say nothing of the real one."""
     drawn = np.random.default_rng([seed, 0x77]).integers(2**30, 2**31, number + 9) * 2 + 1
     return [Key(each) for each in drawn.tolist() if (each - key.number) % 2**32][:number]
 

@@ -223,7 +223,7 @@ def _setting(name: str, given: Mapping[str, Any], runs: Sequence[Mapping[str, An
 
 
 def _pooled(texts: pl.DataFrame, by: str | Sequence[str] | None) -> tuple[pl.DataFrame, list[str]]:
-    """With each text's ``pool``, and that pool's ``_number``."""
+    """The texts, with each one's ``pool`` and that pool's ``_number``; and the pools' names."""
     names = [name for name in ("model", "generation") if name in texts]
     if by is not None:
         names = [name for name in dict.fromkeys(several(by)) if name != "none" or name in texts]

@@ -67,7 +67,7 @@ class Body:
 
     @property
     def bits_per_byte(self) -> Floats:
-        """For each witness."""
+        """Each witness's mean surprisal, in bits per byte."""
         return np.asarray(self.totals[:-1] / self.totals[-1])
 
     @cached_property
@@ -83,7 +83,7 @@ class Body:
         return log_contrast(np.array([*self.units.values()])[:, :-1], weights)
 
     def gap_in_words(self, weights: Floats) -> float:
-        """Without punctuation and layout, on which tokenisers differ most."""
+        """The gap on words alone: tokenisers differ most on punctuation and layout."""
         totals = [text.bits[text.worded].sum(axis=0) for text in self.texts]
         return log_contrast(np.array(totals), weights)[0]
 

@@ -141,7 +141,7 @@ def held_out(years: Floats, gaps: Floats, families: Ints, level: float) -> HeldO
 
 
 def references_of(aligned: Aligned) -> list[Body]:
-    """Those given as such, or else every body with a date."""
+    """The bodies of text that were named as references, or else every one with a date."""
     given = [body for body in aligned.bodies if body.reference]
     return [body for body in given or aligned.bodies if body.year is not None]
 

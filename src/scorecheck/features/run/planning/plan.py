@@ -114,7 +114,7 @@ class Scoring(Part):
     failures: dict[str, Pattern] = {}
 
     def grades(self, item: Item) -> bool:
-        """If not, its replies are for judges alone."""
+        """Whether a scorer grades this item. If not, its replies are for judges alone."""
         needs_key = self.scorer in ("number", "short")
         return self.scorer != NO_SCORER and not (needs_key and item.gold is None)
 
@@ -156,7 +156,7 @@ class Plan(Part):
 
     @property
     def judges(self) -> list[ModelSpec]:
-        """Under the labels that a store gives them."""
+        """The judges, under the labels that a store gives them."""
         judges = self.judging.judges if self.judging else []
         return [judge.model_copy(update={"label": JUDGE + judge.label}) for judge in judges]
 

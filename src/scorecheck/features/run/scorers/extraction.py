@@ -87,7 +87,7 @@ def _goes_on(line: str, numbers: Sequence[re.Match[str]]) -> bool:
 
 @lru_cache(maxsize=256)  # an item's options come again with every variant
 def normalised(text: str) -> str:
-    """Without case, articles, or punctuation that is not part of a number."""
+    """The text without case, articles, or punctuation that is not part of a number."""
     text = unicodedata.normalize("NFKC", text).casefold()
     words = re.findall(r"(?:(?<!\w)-(?=\d))?\w+(?:(?<=\d)[.,/]\d+)*[+#]*", text)
     return " ".join([w for w in words if w not in ("a", "an", "the")] or words) or text.strip()

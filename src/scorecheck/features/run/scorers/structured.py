@@ -34,7 +34,7 @@ def _values(text: str, *, lenient: bool) -> Iterator[Any]:
 
 @lru_cache(maxsize=256)
 def validator(schema: str) -> Any:
-    """With an empty registry, so that a ``$ref`` never makes it contact a host."""
+    """A schema's validator, with an empty registry so that a ``$ref`` never contacts a host."""
     import jsonschema
     from referencing import Registry
 

@@ -130,7 +130,7 @@ class Stats:
                 )
 
     def directions(self) -> dict[str, bool]:
-        """For the scores of instances, where HELM defines them."""
+        """Whether higher is better, for each score of instances that HELM defines."""
         names = {name for counts in self.metrics.values() for name in counts}
         return {name: way for name in names if (way := higher_is_better(name)) is not None}
 

@@ -80,7 +80,7 @@ def read(log: Log, content: Json, only: set[str] | None) -> None:
 
 
 def _directions(content: Json, name: str) -> dict[str, bool]:
-    """In early logs they stand only in the task's configuration."""
+    """Whether higher is better, by metric. Early logs say so only in a task's configuration."""
     entries = ((content.get("configs") or {}).get(name) or {}).get("metric_list") or ()
     stated = {str(entry.get("metric")): entry.get("higher_is_better") for entry in entries}
     stated |= (content.get("higher_is_better") or {}).get(name) or {}

@@ -62,7 +62,7 @@ class Layout:
             yield column, passed, results
 
     def settings(self, row: Json) -> dict[str, Any]:
-        """Only these fields are taken: a provider's configuration also holds its key."""
+        """A row's settings. Only these are taken: a provider's configuration holds its key."""
         provider = _provider(row.get("provider"))
         entries = [each for each in self._providers if provider in (None, _provider(each))]
         twin = self._twins(provider, _label(row["prompt"]), row.get("promptIdx", -1))[0]

@@ -187,7 +187,7 @@ def _days(sheet: Sheet, column: pl.Series, options: ReadOptions) -> pl.Series:
 
 
 def _preference(sheet: Sheet, column: pl.Series, options: ReadOptions) -> pl.Series:
-    """From 0 to 1, or as AlpacaEval has it: from 1 to 2, with 0 for a draw in older files."""
+    """Preferences from 0 to 1. AlpacaEval's run from 1 to 2, with 0 for a draw in older files."""
     numbers = values.numbers(sheet, column, options)[0]
     if (numbers > 1).any() or ("baseline" in sheet.columns and "winner" not in sheet.columns):
         numbers = numbers.replace(0.0, 1.5) - 1

@@ -13,7 +13,7 @@ _HINT = "Use model_a, model_b, tie or a model's name. Leave it empty if the repl
 def verdicts(
     sheet: Sheet, column: pl.Series, first: pl.Series, second: pl.Series, everyone: set[str]
 ) -> pl.Series:
-    """As ``WINNERS``. ``first`` and ``second`` are the models, whose names may be the verdicts."""
+    """A column's verdicts as ``WINNERS``. They may be the names of ``first`` and ``second``."""
     cells = values.labels(column)
     cells = (values.unguard(cells) if sheet.format in ("CSV", "TSV") else cells).cast(LABEL)
     distinct = cells.unique().drop_nulls().cast(pl.String).to_list()
