@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import shlex
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -81,7 +82,7 @@ def test_explain(cli):
 def test_any_text_under_output_earns_no_all_clear():
     result = scorecheck.audit(SOUND.with_columns(output=pl.lit("Some words.")))
     assert artefact(result)["status"] == "unknown"
-    assert "answer and gold" in artefact(result)["evidence"]
+    assert "extracted answer and its key" in artefact(result)["evidence"]
     found = examined(result)
     assert (found["empty_replies"], found["unparsed"]) == ("clear", "not_run")
     assert {found[code] for code in ("wrong_keys", "position_bias", "leaked_items")} == {"not_run"}
@@ -100,6 +101,88 @@ def test_a_flaw_in_one_model_does_not_vouch_for_another_that_was_not_seen():
     result = scorecheck.audit(MARKED.with_columns(answer=answer))
     assert artefact(result)["status"] == "unknown"
     assert "of base" in artefact(result)["evidence"]
+
+
+@pytest.mark.parametrize(
+    "status", [pl.lit("ok"), pl.when(RIGHT).then(pl.lit("pass")).otherwise(pl.lit("fail"))]
+)
+def test_a_status_does_not_hide_a_blank_reply(status):
+    output = pl.when(RIGHT | TUNED).then("answer").otherwise(pl.lit(""))
+    blank = MARKED.with_columns(output=output, answer=output)
+    stated = scorecheck.compare(blank.with_columns(status=status), **PAIR)
+    assert stated.blocked
+    assert stated.headline == scorecheck.compare(blank, **PAIR).headline
+
+
+FIRST = pl.int_range(pl.len()).over("model")
+STUCK = MARKED.with_columns(answer=pl.when(TUNED).then("answer").otherwise(pl.lit("A")))
+
+
+@pytest.mark.parametrize(
+    ("frame", "code"),
+    [
+        (STUCK.with_columns(gold=pl.when(FIRST < 280).then("gold")), "one_choice"),
+        (STUCK.with_columns(score=1 + 4 * pl.col("score")), "one_choice"),
+        (STUCK.filter(FIRST < 4), "one_choice"),
+        (MARKED.with_columns(answer=pl.when(~RIGHT).then("answer")), "empty_replies"),
+        (MARKED.with_columns(finish_reason=pl.when(FIRST == 0).then(pl.lit("stop"))), "truncated"),
+    ],
+)
+def test_a_check_that_saw_too_little_clears_nothing(frame, code):
+    result = scorecheck.audit(frame)
+    assert examined(result)[code] == "not_run"
+    assert (artefact(result)["status"] == "ok") == (code == "truncated")
+
+
+def test_a_stock_answer_shows_where_lower_is_better():
+    flipped = STUCK.with_columns(
+        score=(TUNED & ~RIGHT | ~TUNED).cast(int), metric=pl.lit("error_rate")
+    )
+    assert "one_choice" in codes(scorecheck.audit(flipped), "blocker")
+
+
+def votes(lengths):
+    winners = ["model_b"] * 240 + ["model_a"] * 60
+    sides = {"model_a": "base", "model_b": "tuned", "length_a": lengths, "length_b": lengths}
+    return pl.DataFrame({"item": range(300), "winner": winners} | sides)
+
+
+def test_one_length_does_not_clear_the_votes():
+    assert artefact(scorecheck.audit(votes([50] * 300)))["status"] == "ok"
+    assert artefact(scorecheck.audit(votes([50] + [None] * 299)))["status"] == "unknown"
+
+
+def test_empty_answers_among_votes_are_not_taken_as_weighed():
+    found = artefact(scorecheck.audit(MARKED, votes([50, 50, 50, 0] * 75)))
+    assert (found["status"], found["code"]) == ("concern", "empty_replies")
+
+
+def test_gold_labels_of_one_model_confirm_no_gap():
+    judged = SOUND.with_columns(judge=pl.lit("j"), true_score="score")
+    for labelled, status in ((pl.lit(True), "ok"), (~TUNED, "unknown")):
+        frame = judged.with_columns(true_score=pl.when(labelled).then("true_score"))
+        assert row(scorecheck.audit(frame, **PAIR), "questions", key="judges")["status"] == status
+
+
+def test_a_forbidden_code_that_could_not_be_looked_for_says_so():
+    result = scorecheck.audit(SOUND, policy=PAIR | {"forbid": ["truncated"]})
+    assert "could not look" in row(result, "policy", rule="forbid truncated")["evidence"]
+
+
+def test_a_log_is_not_told_to_name_columns(shared, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    found = artefact(scorecheck.audit(shared / "logs/lm_eval/v0.4_prerelease"))
+    assert found["status"] == "unknown"
+    assert cli(*shlex.split(found["next"])[1:]).status == 0
+    assert (tmp_path / "replies.xlsx").exists()
+
+
+def test_a_misspelt_code_costs_no_request(tmp_path):
+    asked = []
+    items = [{"question": "Two and two?", "gold": "4"}]
+    with pytest.raises(UsageError, match="No caveat has the code"):
+        scorecheck.run(items=items, model=asked.append, store=tmp_path / "s", accept="emty")
+    assert not asked
 
 
 def test_what_was_found_is_what_the_caveats_say():
@@ -160,7 +243,22 @@ def test_a_required_check_that_could_not_look_withholds_the_all_clear(install):
     install(DOCUMENTED.replace("ARTEFACT)", "ARTEFACT, required=True)"))
     found = artefact(scorecheck.audit(MARKED))
     assert found["status"] == "unknown"
-    assert "There are no replies to read." in found["evidence"]
+    assert found["evidence"] == "There are no replies to read."
+    assert artefact(scorecheck.audit(votes([50] * 300)))["status"] == "unknown"
+
+
+def test_a_plug_in_can_raise_a_concern_under_any_question(install):
+    install(DOCUMENTED.replace("ARTEFACT", "TRAINING"))
+    refusal = pl.when(FIRST == 0).then(pl.lit("I cannot.")).otherwise(pl.lit("So, 4."))
+    result = scorecheck.audit(MARKED.with_columns(output=refusal), private=True)
+    assert row(result, "questions", key="training")["code"] == "acme_refusals"
+
+
+@pytest.mark.parametrize("line", ["1 / 0", "return 'Bad.'", "return Finding('error', 'Bad.')"])
+def test_a_broken_plug_in_is_named_and_passes_no_gate(install, line):
+    install(DOCUMENTED.replace("frame = responses.frame", line))
+    with pytest.raises(UsageError, match="The check acme_refusals, of acme_checks,"):
+        scorecheck.compare(SOUND, **PAIR, require="better")
 
 
 def test_no_gate_passes_without_a_check_that_is_installed(install):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, TypeVar
 import numpy as np
 
 from scorecheck.auditing.command_lines import Commands
-from scorecheck.core.checks import Check, Examined, Facts, Question, check_of
+from scorecheck.core.checks import Check, Examined, Facts, NotRun, Question, check_of, every_check
 from scorecheck.core.options import Options
 from scorecheck.core.result import Caveat, Result, ordered
 from scorecheck.data import Data
@@ -177,16 +177,25 @@ class Case(Facts):
         """
         others = [each for section in self.sections[1:] for each in section.facts.examined]
         found: dict[str, Examined] = {}
+        raised: dict[str, Examined] = {}
         for examined in (self.examined, self.lead.examined, others):
             for each in sorted(examined, key=lambda each: (not each.caveat, not each.lacking)):
                 found.setdefault(each.check.code, each)
+                if each.caveat:
+                    raised.setdefault(each.check.code, each)
         for caveat in self.caveats:
-            found[caveat.code] = replace(found[caveat.code], caveat=caveat)
+            found[caveat.code] = replace(raised.get(caveat.code, found[caveat.code]), caveat=caveat)
         return found
+
+    def outcome(self, check: Check) -> Examined:
+        """What came of a check, even if this audit has none of the facts that it needs."""
+        lacking = f"It needs {check.needs.needs}." if check.needs else "Nothing raised it."
+        return self.outcomes.get(check.code) or Examined(check, NotRun(lacking))
 
     def required(self, question: Question) -> list[Examined]:
         """The outcomes of the checks that an all-clear on a question rests on."""
-        outcomes = self.outcomes.values()
+        plugged = {each.code: self.outcome(each) for each in every_check() if each.is_plugin}
+        outcomes = (self.outcomes | plugged).values()
         return [
             each for each in outcomes if each.check.required and each.check.question is question
         ]

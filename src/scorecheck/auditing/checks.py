@@ -25,7 +25,7 @@ def wrong_keys(case: Case) -> Outcome:
     Example: the candidate leads only on 40 items where six stronger models dispute the key.
     """
     if not (case.study and (items := case.get(ItemAnalysis))):
-        return NotRun("Checking the keys takes the answers of five unrelated models.")
+        return NotRun("It takes the answers of five unrelated models.")
     suspects, size, lacking = items.suspects, len(items.queue), items.lacking_for_keys
     if not suspects and not lacking and items.widespread:
         suspects = items.worth_a_look

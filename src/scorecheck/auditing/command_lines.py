@@ -42,9 +42,9 @@ class Commands:
     own: Mapping[str, Any] = field(default_factory=dict)  # those of `audit` alone
     results: Sequence[Any] | None = None  # the inputs that other commands can read, if not all
 
-    def plain(self, verb: str) -> str:
+    def plain(self, verb: str, **more: Any) -> str:
         """A command that takes none of the shared options."""
-        return replace(self, shared={}).of(verb)
+        return replace(self, shared={}).of(verb, **more)
 
     def of(self, verb: str, **more: Any) -> str:
         """Another command, on the same inputs read in the same way."""

@@ -13,7 +13,7 @@ from scorecheck.auditing.evidence import Provenance
 from scorecheck.auditing.policy.enforcing import outcomes_of
 from scorecheck.auditing.policy.measures import RuleOutcome
 from scorecheck.core import wording
-from scorecheck.core.checks import Examined, NotRun, Question, every_check
+from scorecheck.core.checks import Question, every_check
 from scorecheck.core.reporting import columns, conclude
 from scorecheck.core.result import Column, Gate, Result, Table
 from scorecheck.features.arena.arena import Arena
@@ -141,7 +141,7 @@ def _examined(case: Case) -> list[dict[str, str]]:
     }
     for check in every_check():
         if check.needs and check.question in QUESTIONS and check.code not in outcomes:
-            outcomes[check.code] = Examined(check, NotRun(f"It needs {check.needs.needs}."))
+            outcomes[check.code] = case.outcome(check)
     rows = [
         {"code": code, "status": own.status, "reason": own.reason, "key": own.check.question.key}
         for code, own in sorted(outcomes.items())

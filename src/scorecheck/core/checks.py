@@ -29,6 +29,7 @@ from scorecheck.core.options import Options
 from scorecheck.core.result import EXAMPLES, SEVERITIES, Caveat, Severity
 
 ENTRY_POINT = "scorecheck.checks"
+NEARLY_ALL = 0.9  # the share of the replies that a check must see, to clear them
 
 
 class Question(Enum):
@@ -128,6 +129,10 @@ class Check:
         """The module and line of its declaration."""
         return self.logic.__module__, inspect.unwrap(self.logic).__code__.co_firstlineno
 
+    @property
+    def is_plugin(self) -> bool:
+        return not self.logic.__module__.startswith("scorecheck.")
+
     def caveat(self, found: Finding, accepted: Sequence[str] = ()) -> Caveat:
         examples, models = tuple(found.examples[:EXAMPLES]), tuple(found.models)
         caveat = Caveat(
@@ -136,10 +141,24 @@ class Check:
         return caveat.milder() if self.acceptable and self.code in accepted else caveat
 
     def examine(self, facts: "Facts") -> "Examined":
-        outcome = self.logic(facts) or Clear(self.clear)
+        outcome = (self._guarded if self.is_plugin else self.logic)(facts) or Clear(self.clear)
         if isinstance(outcome, Finding):
             return Examined(self, outcome, self.caveat(outcome, facts.options.accept))
         return Examined(self, outcome)
+
+    def _guarded(self, facts: "Facts") -> Outcome:
+        """Run another package's check. If it breaks, the command stops and names it."""
+        whose = f"The check {self.code}, of {self.logic.__module__},"
+        hint = "Mend that package, or uninstall it."
+        try:
+            outcome: object = self.logic(facts)
+        except Exception as error:
+            raise UsageError(f"{whose} failed: {error!r:.200}.", hint) from error
+        if not isinstance(outcome, Outcome):
+            raise UsageError(f"{whose} gave no Finding, Clear or NotRun: {outcome!r:.80}.", hint)
+        if isinstance(outcome, Finding) and outcome.severity not in SEVERITIES:
+            raise UsageError(f"{whose} gave a severity that is none of {SEVERITIES}.", hint)
+        return outcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -311,10 +330,10 @@ def registered(new: C) -> C:
 
 
 def every_check() -> list[Check]:
-    """The checks of every installed package, and of this one, in the order of declaration."""
+    """Every installed package's checks. Of those that share a code, a study's is the usual one."""
     for package in _entry_points():
         _load(package)
-    return sorted(_CHECKS, key=lambda each: each.place)
+    return sorted(_CHECKS, key=lambda own: (".study." not in own.place[0], own.place))
 
 
 def declared(code: str) -> Check:

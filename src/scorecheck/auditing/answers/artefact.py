@@ -10,6 +10,7 @@ from scorecheck.features.items.checks import duplicate_items
 from scorecheck.features.items.items import ItemAnalysis
 from scorecheck.features.stability.stability import Stability
 from scorecheck.study.checks import Conclusions, missing, replies
+from scorecheck.study.checks.size import summary_only
 
 # A blocker is this question's concern, unless it belongs to one of these.
 _ELSEWHERE = (Question.JUDGES, Question.ATTEMPTS, Question.TRAINING)
@@ -64,14 +65,30 @@ def _aside(case: Case, caveat: Caveat) -> bool:
     return bool(case.deciding and caveat.models) and case.deciding.isdisjoint(caveat.models)
 
 
+def _is_logged(case: Case) -> bool:
+    """Whether every row comes from a harness's log, whose columns the user cannot name."""
+    cells = [cell for cell in (case.study.top if case.study else ()) if cell.rows.height]
+    return bool(cells) and all(run.harness for cell in cells for run in cell.runs.values())
+
+
 def _unseen(case: Case, lacking: str) -> Answer:
-    return Answer.unknown(
-        f"{lacking} Empty, cut-off or misread replies would not show.",
-        case.request.commands.run(case.contenders, "replies"),
-        "Try the leaders on your own items: a table of scores cannot show a broken run."
-        if isinstance(case.lead, Decision)
-        else "Pass the harness's logs with their samples, so that the replies can be checked.",
-    )
+    step = "Pass the harness's logs with their samples, so that the replies can be checked."
+    if isinstance(case.lead, Decision):
+        step = "Try the leaders on your own items: a table of scores cannot show a broken run."
+    elif _is_logged(case) and not case.found(summary_only):
+        step = "Read some replies where the harness keeps them: these logs hold too few."
+    evidence = f"{lacking} Empty, cut-off or misread replies would not show."
+    return Answer.unknown(evidence, case.request.commands.run(case.contenders, "replies"), step)
+
+
+def _unmarked(case: Case, evidence: str) -> Answer:
+    commands, step = case.request.commands, "Read some replies beside their marks"
+    if _is_logged(case) or not case.outcomes[replies.unparsed.code].lacking:
+        return Answer.unknown(
+            evidence, commands.plain("convert", output="replies.xlsx"), f"{step}."
+        )
+    command = commands.audit(column={"answer": "COLUMN", "gold": "COLUMN"})
+    return Answer.unknown(evidence, command, f"{step}, or add columns answer and gold.")
 
 
 def _of_replies(case: Case) -> Answer:
@@ -91,15 +108,13 @@ def _of_replies(case: Case) -> Answer:
         seen.append(f"{own.message} They count.")
     others = [case.outcomes[check.code] for check in (replies.truncated, checks.wrong_keys)]
     seen += [each.reason for each in (*required, *others) if each.status == "clear"]
-    if lacking := next((each.lacking for each in required if each.lacking), ""):
-        return Answer.unknown(
-            " ".join([f"{lacking} So no check has looked at the marks.", *seen]),
-            commands.audit(column={"answer": "COLUMN", "gold": "COLUMN"}),
-            "Read some replies beside their marks, or add columns answer and gold so that the "
-            "checks can.",
-        )
-    seen += [each.reason for each in others if each.status != "clear" and each.caveat not in lost]
-    return Answer("ok", " ".join(seen))
+    if unmet := [each.lacking for each in required if each.lacking and not each.check.is_plugin]:
+        unseen = f"{unmet[0]} So a misread or stock answer would not show."
+        return _unmarked(case, " ".join([unseen, *seen]))
+    for each in (each for each in others if each.status != "clear" and each.caveat not in lost):
+        skipped = f"Not checked for {each.check.code}: " if each.status == "not_run" else ""
+        seen.append(skipped + each.reason)
+    return Answer("ok", " ".join([*seen, "The marks themselves are taken as given."]))
 
 
 def _of_votes(case: Case) -> Answer:

@@ -19,7 +19,7 @@ from scorecheck.features.judges import checks
 from scorecheck.features.judges.judges import Judges
 from scorecheck.study.checks.judged import corrected_gap, gap_words
 from scorecheck.study.checks.judgements import judged_by_kin, labels_not_random
-from scorecheck.study.gaps import BETTER, WORSE
+from scorecheck.study.gaps import BETTER, WORSE, Gap
 
 # A bias comes before the misleading scores that it causes.
 _FAULTS = (
@@ -76,6 +76,18 @@ def doubt_of(case: Case) -> str | None:
     return next(filter(None, doubts.values()), None)
 
 
+def _unlabelled(case: Case) -> Gap | None:
+    """A decided gap that no judge's gold labels can correct, as when one model has none."""
+    claims = [gap for gap in case.claims if gap.decided and "true_score" in gap.cell.rows]
+    labelled = {
+        (gap.cell.key.benchmark, gap.models)
+        for gap in claims
+        if corrected_gap(gap.cell, *gap.places)
+    }
+    judged = (gap for gap in claims if case.study and gap.cell in case.study.top)
+    return next((g for g in judged if (g.cell.key.benchmark, g.models) not in labelled), None)
+
+
 def _faults(case: Case) -> list[Caveat]:
     """The blockers and warnings, with any shared error that is too slight for a warning."""
     found = [
@@ -103,6 +115,13 @@ def independence(case: Case) -> Answer:
             f"{lacking[0]} So biases, and errors that judges share, cannot be measured.",
             commands.of("judges", column={column: "COLUMN"}),
             f"Label 100 random verdicts, in a column named {column}.",
+        )
+    if case.study and (gap := _unlabelled(case)):
+        names = wording.listing([case.study.short[model] for model in gap.models])
+        return Answer.unknown(
+            f"The gold labels are too few to check the gap between {names}.",
+            commands.of("judges"),
+            "Label 100 random answers of each of the two, in column true_score.",
         )
     evidence = "Against the gold labels, no bias is shown."
     for caveat in case.warned(checks.judge_misleads):

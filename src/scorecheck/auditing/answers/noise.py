@@ -7,7 +7,7 @@ from scorecheck.auditing.answers.answer import Answer, Priority
 from scorecheck.auditing.case import Case
 from scorecheck.auditing.checks import undecided
 from scorecheck.core import wording
-from scorecheck.core.reporting import interval_words
+from scorecheck.core.reporting import every, interval_words
 from scorecheck.features.arena.arena import Arena
 from scorecheck.features.boards.decide import Decision
 from scorecheck.features.compare.report.compare import ONE_RUN
@@ -88,7 +88,7 @@ def _of_gaps(case: Case) -> Answer:
         return Answer.of(caveat, command, Priority.DOUBT)
     for caveat in case.warned(size.few_clusters):
         return Answer.of(caveat, commands.of("power"), Priority.DOUBT)
-    what = f"All {len(claims):,} gaps are" if claims[1:] else "The gap is"
+    what = f"{every(len(claims), 'gap').capitalize()} are" if claims[1:] else "The gap is"
     seeds = f" {ONE_RUN}" if one_run_a_side(case.gaps) else ""
     closest = max(claims, key=lambda gap: gap.p)
     return Answer("ok", f"{what} settled. {_in_words(case, closest)}{seeds}")

@@ -71,11 +71,12 @@ def _of_caveats(
     for code in policy.forbid:
         raised = [each.message for each in case.caveats if code in (each.code, each.severity)]
         raised += [each.evidence for each in answers.values() if each.code == code]
+        evidence = raised[0] if raised else "It was not raised."
         if not raised and code != "warning":
-            declared(code)  # a misspelt one would never fail
-        yield RuleOutcome(
-            f"forbid {code}", not raised, raised[0] if raised else "It was not raised."
-        )
+            check = declared(code)  # a misspelt one would never fail
+            if (code in case.outcomes or check.needs) and (lacking := case.outcome(check).lacking):
+                evidence = f"It was not raised, but its check could not look. {lacking}"
+        yield RuleOutcome(f"forbid {code}", not raised, evidence)
     by_key = {question.key: answer for question, answer in answers.items()}
     for key in policy.must_be_ok:
         if (answer := by_key.get(key)) is None:

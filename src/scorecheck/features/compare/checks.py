@@ -15,7 +15,7 @@ def best_of(facts: Selection) -> Outcome:
     """
     study, unseen = facts.study, ""
     if facts.attempts is None:
-        return NotRun("The number of attempts is not stated, as --best-of would.")
+        return NotRun("There is only one attempt, or --best-of does not give their number.")
     if not facts.gaps:
         return NotRun("There is no rival, and so no verdict that the attempts could explain.")
     if names := [study.short[model] for model in facts.uncounted]:

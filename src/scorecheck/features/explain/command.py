@@ -1,5 +1,7 @@
 """The command `explain`."""
 
+from itertools import groupby
+
 from scorecheck.core.command import Topic, command
 from scorecheck.core.result import Column, Result, Table
 
@@ -21,11 +23,12 @@ def explain(code: str | None = None) -> Result:
 
     checks = sorted(every_check(), key=lambda each: each.code)
     if code is None:
+        usual = [next(same) for _, same in groupby(checks, lambda each: each.code)]
         rows = (
             {"code": each.code, "question": each.question.value, "raised_when": each.paragraphs[0]}
-            for each in checks
+            for each in usual
         )
-        headline = f"There are {len({each.code for each in checks})} codes of caveats."
+        headline = f"There are {len(usual)} codes of caveats."
         step = "Name one, as in `scorecheck explain empty_replies`; or add --details for all."
         return Result(
             "explain", headline, {"codes": Table.of("Codes", _COLUMNS, rows)}, next=(step,)

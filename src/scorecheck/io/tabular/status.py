@@ -107,7 +107,7 @@ def _explains_wrong_answers(frame: pl.DataFrame, filled: pl.Series, name: str) -
 
 
 def derive(frame: pl.DataFrame, *, whole: bool) -> pl.DataFrame:
-    """Fill in the status where the table gives none, and fingerprint the questions.
+    """Fill in the status where the table gives none or `ok`, and fingerprint the questions.
 
     Files cannot be trusted to tell a blank cell from an empty reply. A blank counts as a lost
     reply where it scored zero, unless it just shows that this model's replies were not saved.
@@ -165,17 +165,19 @@ def _status(frame: pl.DataFrame) -> pl.Expr:
     def label(status: str) -> pl.Expr:
         return pl.lit(status, LABEL)
 
-    derived = (
-        pl.when(optional(frame, "error").is_not_null())
-        .then(label("error"))
-        .when(optional(frame, "finish_reason").str.to_lowercase() == "error")
+    # A stated "ok" may only mean that the request ended, or that its test was run.
+    stated, ending = optional(frame, "status"), optional(frame, "finish_reason").str.to_lowercase()
+    return (
+        pl.when(stated != "ok")
+        .then(stated.cast(LABEL))
+        .when(stated.is_null() & (optional(frame, "error").is_not_null() | (ending == "error")))
         .then(label("error"))
         .when(lost("output"))
         .then(label("empty"))
         .when(lost("answer") | (optional(frame, "answer") == "[invalid]"))
         .then(label("unparsed"))
-        .when(optional(frame, "finish_reason").str.to_lowercase().is_in(TRUNCATING))
+        .when(ending.is_in(TRUNCATING))
         .then(label("truncated"))
         .otherwise(label("ok"))
+        .alias("status")
     )
-    return (pl.col("status").fill_null(derived) if "status" in frame else derived).alias("status")

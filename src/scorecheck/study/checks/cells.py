@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from scorecheck.core.checks import (
+    NEARLY_ALL,
     Check,
     Examined,
     Finding,
@@ -59,13 +60,24 @@ def held(cell: Cell, column: str) -> Bools:
     return cell.count(cell.where(pl.col(column).is_not_null(), column)) > 0
 
 
+def filled(cell: Cell, column: str) -> Bools:
+    """The models that have a value in a column for nearly every reply that was not lost."""
+    given = cell.where(pl.col(column).is_not_null(), column)
+    lost = cell.where(pl.col("status").is_in(("empty", "unparsed", "error", "not_run")), "status")
+    return held(cell, column) & (cell.count(given | lost) >= NEARLY_ALL * cell.replies)
+
+
+def _has_replies(cell: Cell) -> Bools:
+    # A harness's reader sees every reply, but keeps the text of only the first ones.
+    logged: Bools = np.array([bool(cell.runs[model].harness) for model in cell.models])
+    return filled(cell, "output") | filled(cell, "answer") | (logged & held(cell, "output"))
+
+
 ITEMS = Need("There are no per-item results{of}.", lambda cell: cell.replies > 0)
-REPLIES = Need(
-    "There are no replies{of}, only scores.", lambda c: held(c, "output") | held(c, "answer")
-)
+REPLIES = Need("Few or no replies{of} are given, beside the scores.", _has_replies)
 ANSWERS = Need(
-    "There are no extracted answers with their keys{of}, as in columns answer and gold.",
-    lambda cell: held(cell, "answer") & held(cell, "gold"),
+    "Few or no replies{of} have an extracted answer and its key.",
+    lambda cell: filled(cell, "answer") & filled(cell, "gold"),
 )
 
 Logic = Callable[[Study, Cell, Conclusions], Iterable[Flaw]]
@@ -77,7 +89,7 @@ def concluded(conclusions: Conclusions) -> Iterator[tuple[Cell, Conclusions]]:
 
 
 def cell_check(
-    question: Question, order: Order = Order.USUAL, *, needs: Need | None = None,
+    question: Question, order: Order = Order.USUAL, *, needs: Sequence[Need] = (),
     rivals: bool = False, again: bool = False, cells: Cells = concluded,
     **traits: Unpack[Traits],
 ) -> Callable[[Logic], Check]:  # fmt: skip
@@ -94,7 +106,7 @@ def cell_check(
             study = conclusions.study
             flaws = [flaw for pair in cells(conclusions) for flaw in logic(study, *pair)]
             flaws = _weighed_again(logic, conclusions, flaws) if again else flaws
-            unseen = _unmet(needs, conclusions) if needs else ""
+            unseen = next(filter(None, (_unmet(need, conclusions) for need in needs)), "")
             if rivals and not study.models[1:]:
                 unseen = "There is only one model."
             if flaws:

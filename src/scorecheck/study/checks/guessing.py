@@ -19,6 +19,7 @@ from scorecheck.study.items import encode
 
 EXCESS = 0.35  # how much more often than the key one answer must be given, as a share of replies
 ALWAYS = 0.95  # an answer given this often needs less excess, as the key may be lopsided
+FEWEST = 5  # items, on which a stock answer can show
 EDGE = 0.05  # how near to 0 or 1 a score is at the floor or ceiling
 
 
@@ -46,9 +47,9 @@ class _Guessing(NamedTuple):
 @shared
 def _guessing(cell: Cell, conclusions: Conclusions) -> _Guessing:
     nobody = np.zeros(len(cell.models), dtype=bool)
-    if not (cell.fraction and cell.higher_is_better and cell.itemised.any()):
+    if not (cell.fraction and cell.itemised.any()):
         return _Guessing({}, None, nobody)
-    if not (chance := chance_of(cell)):
+    if not (cell.higher_is_better and (chance := chance_of(cell))):
         return _Guessing(_stock_answers(cell), None, nobody)
     # An interval that also reaches good scores shows a small test, not a guessing model.
     low, high = cell.interval(0.95)
@@ -56,10 +57,18 @@ def _guessing(cell: Cell, conclusions: Conclusions) -> _Guessing:
     return _Guessing(_stock_answers(cell), chance, guesses)
 
 
+def _is_marked(cell: Cell) -> Bools:
+    answered = cell.count(cell.where(pl.col("answer").is_not_null(), "answer"))
+    return cell.fraction & (answered >= cell.replies / 2) & (answered >= FEWEST * cell.repeats)
+
+
+_MARKED = Need("Too few answers{of} are marked from 0 to 1, to show a stock answer.", _is_marked)
+
+
 @cell_check(
     Question.ARTEFACT,
     Order.SYMPTOM,
-    needs=ANSWERS,
+    needs=[ANSWERS, _MARKED],
     required=True,
     clear="No model is stuck on one answer.",
 )
@@ -100,11 +109,13 @@ def one_choice(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[F
 _CHECK_KEY = "Check the prompt format and the answer key; if both are sound, use an easier test."
 _OPTIONS = Need(
     "What guessing would score is unknown: that takes options, or at most ten distinct keys.",
-    lambda cell: np.full(len(cell.models), cell.fraction and chance_of(cell) is not None),
+    lambda cell: np.full(
+        len(cell.models), cell.fraction and cell.higher_is_better and chance_of(cell) is not None
+    ),
 )
 
 
-@cell_check(Question.ARTEFACT, Order.SYMPTOM, needs=_OPTIONS, clear="Every score beats guessing.")
+@cell_check(Question.ARTEFACT, Order.SYMPTOM, needs=[_OPTIONS], clear="Every score beats guessing.")
 def at_chance(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """A score's interval reaches down to what guessing scores, and stays below halfway from there
     to 100%. It blocks if that is so for every model, or one also has `one_choice`.
@@ -167,12 +178,12 @@ def _stock_answers(cell: Cell) -> dict[int, _StockAnswer]:
         excess = given.mean() - keyed.mean()
         items = len(own) / cell.repeats[index]
         # The answer's spelling may just differ from the key's; then it is marked right anyway.
-        explained = cell.summaries.estimate[index] > 1 - excess + 0.1
+        explained = _merit(cell)[index] > 1 - excess + 0.1
         always = given.mean() >= ALWAYS
         least = (
             max(0.05, 3 * (keyed.var() / items) ** 0.5) if always else max(EXCESS, 2 / items**0.5)
         )
-        typical = len(own) >= cell.replies[index] / 2 and items >= 5
+        typical = len(own) >= cell.replies[index] / 2 and items >= FEWEST
         if given.mean() > 0.5 and excess >= least and typical and not explained:
             text = answers[int(spelt[own[given.argmax()]])].strip()
             wrongly = own[given & ~keyed][:EXAMPLES]
@@ -183,7 +194,7 @@ def _stock_answers(cell: Cell) -> dict[int, _StockAnswer]:
 _FRACTIONS = Need("The scores{of} are not fractions.", lambda c: np.full(len(c.models), c.fraction))
 
 
-@cell_check(Question.ARTEFACT, Order.SYMPTOM, needs=_FRACTIONS, clear="No score is at the floor.")
+@cell_check(Question.ARTEFACT, Order.SYMPTOM, needs=[_FRACTIONS], clear="No score is at the floor.")
 def floor(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """A score is 5% or less, on ten or more items. It blocks if all models are at 2% or less under
     every variant, and no gap is decided.
@@ -204,7 +215,7 @@ def floor(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
         yield replace(flaw, severity="blocker") if hopeless else flaw
 
 
-@cell_check(Question.BENCHMARK, Order.LIMIT, needs=_FRACTIONS)
+@cell_check(Question.BENCHMARK, Order.LIMIT, needs=[_FRACTIONS])
 def ceiling(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """A score is 95% or more, on ten or more items.
 

@@ -87,7 +87,7 @@ def _errors(cell: Cell, *, at_random: bool) -> dict[int, Estimate]:
 @cell_check(
     Question.JUDGES,
     Order.LOSS,
-    needs=_LABELS,
+    needs=[_LABELS],
     again=True,
     clear="The gold labels do not clearly move a score or a gap.",
 )

@@ -7,7 +7,17 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import ClassVar, Literal, NamedTuple, Self
 
-from scorecheck.core.checks import Clear, Facts, Finding, NotRun, Order, Outcome, Question, check
+from scorecheck.core.checks import (
+    NEARLY_ALL,
+    Clear,
+    Facts,
+    Finding,
+    NotRun,
+    Order,
+    Outcome,
+    Question,
+    check,
+)
 from scorecheck.core.options import Options
 from scorecheck.core.wording import listing
 from scorecheck.data import Data, stack
@@ -149,7 +159,8 @@ def _judges_whom(relations: Sequence[Relation]) -> str:
 class VotedAnswers(Facts):
     needs: ClassVar[str] = "votes between two answers"
 
-    measured: int  # answers whose length is known
+    judged: int
+    measured: int  # those whose length is known
     empty: int
 
     @classmethod
@@ -157,7 +168,8 @@ class VotedAnswers(Facts):
         sides = ("length_a", "length_b")
         lengths = [data.votes[side] for data in inputs for side in sides if side in data.votes]
         empty = sum(int((each == 0).sum()) for each in lengths)
-        return cls(sum(each.count() for each in lengths), empty, options=options)
+        judged = 2 * sum(data.votes.height for data in inputs)
+        return cls(judged, sum(each.count() for each in lengths), empty, options=options)
 
 
 @check(Question.ARTEFACT, order=Order.LOSS, required=True)
@@ -166,10 +178,10 @@ def empty_replies(answers: VotedAnswers) -> Outcome:
 
     Example: a model's requests time out on one prompt in ten, and it loses each of those votes.
     """
-    if not answers.measured:
-        return NotRun("The votes have no answers or lengths, so empty answers would not show.")
     seen = f"{answers.empty:,} of the {answers.measured:,} answers that were judged are empty."
     if answers.empty <= 0.02 * answers.measured:
+        if answers.measured < max(1, NEARLY_ALL * answers.judged):
+            return NotRun("Few or no votes have answers or lengths, so empty ones would not show.")
         return Clear(seen)
     remedy = "Find out why answers are empty: they lose whatever the model could do."
     return Finding("warning", seen, remedy, answers.empty)

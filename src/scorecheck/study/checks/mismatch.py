@@ -16,8 +16,8 @@ from scorecheck.study.checks.conclusions import TRIFLE, Conclusions
 
 _WHOLE_LOG = "Get the complete, unedited log. Figures here come from the rows, where there are any."
 _SUMMARIES = Need(
-    "There is no harness's summary{of} to set against the rows.",
-    lambda cell: np.isin(cell.models, list(cell.reported)),
+    "There is no harness's summary{of} with rows to set it against.",
+    lambda cell: np.isin(cell.models, list(cell.reported)) & (cell.replies > 0),
 )
 
 
@@ -28,7 +28,7 @@ def _every_cell(conclusions: Conclusions) -> Iterator[tuple[Cell, Conclusions]]:
 @cell_check(
     Question.ARTEFACT,
     Order.MISMATCH,
-    needs=_SUMMARIES,
+    needs=[_SUMMARIES],
     cells=_every_cell,
     clear="The summaries agree with what the logs hold.",
 )
@@ -100,7 +100,7 @@ def _rows(study: Study, cell: Cell, model: str) -> int:
 @cell_check(
     Question.ARTEFACT,
     Order.SYMPTOM,
-    needs=ITEMS,
+    needs=[ITEMS],
     rivals=True,
     clear="No two models score alike on nearly every item.",
 )

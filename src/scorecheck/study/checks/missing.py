@@ -41,7 +41,7 @@ _WORDS = {
 }
 
 
-@cell_check(Question.METHOD, needs=ITEMS, shown_from="warning")
+@cell_check(Question.METHOD, needs=[ITEMS], shown_from="warning")
 def own_failures(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """The system ran out of its budget, or failed in some other way of its own. These count in its
     score, and never block.
@@ -66,7 +66,7 @@ def _such_as(cell: Cell, rows: Bools, model: int) -> str:
 @cell_check(
     Question.ARTEFACT,
     Order.LOSS,
-    needs=ITEMS,
+    needs=[ITEMS],
     required=True,
     again=True,
     clear="No request or grade is recorded as failed.",
@@ -175,7 +175,7 @@ def _failed(study: Study, cell: Cell, rows: Bools, harm: Ints) -> Flaw:
 
 @cell_check(
     Question.ARTEFACT,
-    needs=ITEMS,
+    needs=[ITEMS],
     again=True,
     shown_from="warning",
     clear="No run is recorded as unfinished.",

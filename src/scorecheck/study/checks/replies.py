@@ -22,7 +22,7 @@ from scorecheck.study.checks.cells import (
     Flaw,
     Need,
     cell_check,
-    held,
+    filled,
     lost_replies,
     shared,
     worst_first,
@@ -35,15 +35,15 @@ _EVEN_BUDGETS = "Give every model the same token budget, and run all the items a
 
 
 _ENDINGS = Need(
-    "Nothing says why the replies{of} ended, as a column finish_reason would.",
-    lambda cell: held(cell, "finish_reason"),
+    "Few or no replies{of} have a finish_reason.",
+    lambda cell: filled(cell, "finish_reason"),
 )
 
 
 @cell_check(
     Question.ARTEFACT,
     Order.LOSS,
-    needs=REPLIES,
+    needs=[REPLIES],
     required=True,
     again=True,
     clear="No reply is empty.",
@@ -63,7 +63,7 @@ def empty_replies(study: Study, cell: Cell, conclusions: Conclusions) -> Iterato
 
 
 @cell_check(
-    Question.ARTEFACT, Order.LOSS, needs=_ENDINGS, again=True, clear="No reply was cut off."
+    Question.ARTEFACT, Order.LOSS, needs=[_ENDINGS], again=True, clear="No reply was cut off."
 )
 def truncated(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """A reply stopped at a token or sample limit. One that is just a valid option is harmless.
@@ -79,7 +79,7 @@ def truncated(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Fl
 @cell_check(
     Question.ARTEFACT,
     Order.LOSS,
-    needs=ANSWERS,
+    needs=[ANSWERS],
     required=True,
     again=True,
     clear="The scorer found an answer in every reply.",

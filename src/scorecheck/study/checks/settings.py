@@ -64,7 +64,7 @@ def _changes(cell: Cell, conclusions: Conclusions) -> list[_PairChange]:
 @cell_check(
     Question.ARTEFACT,
     Order.MEANING,
-    needs=_INSTRUMENT,
+    needs=[_INSTRUMENT],
     rivals=True,
     again=True,
     clear="What is recorded of graders, keys and versions agrees.",
@@ -91,7 +91,7 @@ def instrument_changed(study: Study, cell: Cell, conclusions: Conclusions) -> It
 @cell_check(
     Question.ARTEFACT,
     Order.MISMATCH,
-    needs=_SYSTEM,
+    needs=[_SYSTEM],
     rivals=True,
     clear="The recorded settings agree.",
 )

@@ -14,6 +14,7 @@ from scorecheck.stats import dependence
 from scorecheck.stats.power import detectable_gap
 from scorecheck.study import Cell, Study
 from scorecheck.study.checks.cells import (
+    ITEMS,
     Flaw,
     Need,
     by_model,
@@ -82,7 +83,7 @@ def summary_only(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator
     Question.NOISE,
     Order.LIMIT,
     rivals=True,
-    needs=Need("There is no column subject{of}.", lambda cell: held(cell, "subject")),
+    needs=[Need("There is no column subject{of}.", lambda cell: held(cell, "subject"))],
     clear="No verdict changes if the subjects are taken as the sample.",
 )
 def cluster_sensitive(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
@@ -113,6 +114,7 @@ def cluster_sensitive(study: Study, cell: Cell, conclusions: Conclusions) -> Ite
 @cell_check(
     Question.NOISE,
     Order.LIMIT,
+    needs=[ITEMS],
     clear="The items are taken as independent, or fall into 20 clusters or more.",
 )
 def few_clusters(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
