@@ -3,9 +3,12 @@
 import json
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import polars as pl
 import pytest
+
+ROOT = Path(__file__).parents[1]
 
 
 def row(result, table=None, **match):

@@ -4,13 +4,11 @@ import re
 import runpy
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from helpers import ROOT
 
 import scorecheck
-
-ROOT = Path(__file__).parents[1]
 
 
 def page(name):

@@ -14,8 +14,8 @@ import sys
 from pathlib import Path
 
 import pytest
+from helpers import ROOT
 
-ROOT = Path(__file__).parents[1]
 GUIDES = re.findall(r"docs/guides/(\w+)\.md", (ROOT / "README.md").read_text())
 
 

@@ -10,7 +10,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from helpers import caveat, row, write, write_lines
+from helpers import ROOT, caveat, row, write, write_lines
 
 import scorecheck
 from scorecheck import InputError
@@ -21,7 +21,7 @@ from scorecheck.io.harnesses.lm_eval import samples
 
 ROWS = [{"model": "m", "item": item, "score": item % 2} for item in range(5000)]
 DEMO = Path(scorecheck.__file__).parent / "demo"
-PAGE = (Path(__file__).parents[2] / "docs/plugins.md").read_text()
+PAGE = (ROOT / "docs/plugins.md").read_text()
 DOCUMENTED = re.findall(r'```python\n("""acme_reader.*?)```', PAGE, re.DOTALL)
 
 

@@ -5,10 +5,9 @@ import re
 from collections import Counter
 from fractions import Fraction
 from itertools import permutations, product
-from pathlib import Path
 
 import pytest
-from helpers import ONCE, codes, row, write
+from helpers import ONCE, ROOT, codes, row, write
 
 import scorecheck
 from scorecheck.features.generate import templates
@@ -98,7 +97,7 @@ def test_a_seed_fixes_the_items_and_more_only_add():
 
 @pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet", ".xlsx"])
 def test_the_documented_template_runs_and_only_copies_are_marked(cli, tmp_path, store, suffix):
-    page = (Path(__file__).parents[2] / "docs" / "generating.md").read_text()
+    page = (ROOT / "docs" / "generating.md").read_text()
     path = write(tmp_path / "t.toml", re.findall(r"```toml\n(.*?)```", page, re.DOTALL)[0])
     items = tmp_path / f"items{suffix}"
     assert cli("generate", path, "--paired", "--copies", 5, "-o", items).status == 0

@@ -1,16 +1,14 @@
-from pathlib import Path
-
 import numpy as np
 import polars as pl
 import pytest
 from conftest import THOROUGH
-from helpers import caveat, codes, row, section, write
+from helpers import ROOT, caveat, codes, row, section, write
 from scipy import stats
 
 import scorecheck
 from scorecheck import InputError, UsageError, decide, predict
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "simulated_board.csv"
+EXAMPLE = ROOT / "examples" / "simulated_board.csv"
 TESTS = ["math", "logic", "code", "law", "art"]
 
 

@@ -2,12 +2,11 @@
 
 import re
 import shlex
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
-from helpers import caveat, codes, row, write
+from helpers import ROOT, caveat, codes, row, write
 
 from scorecheck import audit, board, decide, predict
 
@@ -118,7 +117,7 @@ def test_a_remedy_names_what_it_is_about(column, code, step):
 
 
 def test_a_board_takes_cluster_none(short_chains):
-    path = Path(__file__).parents[2] / "examples" / "simulated_board.csv"
+    path = ROOT / "examples" / "simulated_board.csv"
     assert decide(path, cluster="none").headline == decide(path).headline
 
 

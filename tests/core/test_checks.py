@@ -5,13 +5,12 @@ import re
 import shlex
 import sys
 from collections import defaultdict
-from pathlib import Path
 
 import faults
 import numpy as np
 import polars as pl
 import pytest
-from helpers import caveat, codes, flips, row, write
+from helpers import ROOT, caveat, codes, flips, row, write
 
 import scorecheck
 from scorecheck import UsageError
@@ -19,7 +18,7 @@ from scorecheck.auditing.answers import QUESTIONS
 from scorecheck.core import checks
 
 PAIR = {"baseline": "base", "candidate": "tuned"}
-PAGE = (Path(__file__).parents[1] / "docs" / "plugins.md").read_text()
+PAGE = (ROOT / "docs" / "plugins.md").read_text()
 (DOCUMENTED,) = re.findall(r'```python\n("""acme_checks.*?)```', PAGE, re.DOTALL)
 SOUND = flips(600, 60, 5)
 RIGHT, TUNED = pl.col("score") == 1, pl.col("model") == "tuned"
