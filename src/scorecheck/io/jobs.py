@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 WORTHWHILE = 64 * 2**20  # bytes; starting a process takes as long as reading half of that
 MOST_WORKERS = 4  # each needs about 100 MB
-_ONE_CORE = dict.fromkeys(("SCORECHECK_JOBS", "POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+ONE_CORE = dict.fromkeys(("SCORECHECK_JOBS", "POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
 @dataclass
@@ -51,7 +51,7 @@ def run_all(jobs: Sequence[Job], options: ReadOptions) -> list[Data | NoResults]
         return results_of([partial(job.run, options) for job in jobs], sizes)
 
 
-def workers_for(size: int) -> int:
+def workers_for(size: int, most: int = MOST_WORKERS) -> int:
     """How many processes should read this many bytes."""
     if size < WORTHWHILE:
         return 1
@@ -59,7 +59,7 @@ def workers_for(size: int) -> int:
         return max(1, int(chosen))
     import loky
 
-    return min(MOST_WORKERS, int(loky.cpu_count()))
+    return min(most, int(loky.cpu_count()))
 
 
 def results_of(tasks: Sequence[Callable[[], T]], sizes: Sequence[int]) -> list[T]:
@@ -71,7 +71,7 @@ def results_of(tasks: Sequence[Callable[[], T]], sizes: Sequence[int]) -> list[T
     import loky
 
     results = []
-    with loky.ProcessPoolExecutor(workers, env=_ONE_CORE) as pool:
+    with loky.ProcessPoolExecutor(workers, env=ONE_CORE) as pool:
         for result, size in zip(pool.map(operator.call, tasks), sizes, strict=True):
             results.append(result)
             progress.advance(size)

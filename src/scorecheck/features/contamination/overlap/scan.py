@@ -1,6 +1,5 @@
 """Taking the overlap search over a corpus's pieces: here, on other cores, or on a cluster."""
 
-import os
 import tempfile
 import threading
 from collections import Counter, defaultdict
@@ -20,12 +19,11 @@ from scorecheck.features.contamination.overlap.saved import Searched, name_of, r
 from scorecheck.features.contamination.overlap.search import Sighting, search
 from scorecheck.io import progress
 from scorecheck.io.corpus import File, Piece, Stream, pieces_of
+from scorecheck.io.jobs import ONE_CORE, workers_for
 
 T = TypeVar("T")
 _INDEX: dict[str, Index] = {}  # the one that this process built last
 _BUILDING = threading.Lock()
-_WORTH_PROCESSES = 64 * 2**20  # bytes; starting a process takes as long as reading half of that
-_ONE_THREAD = {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 class CleanCopy(NamedTuple):
@@ -146,25 +144,20 @@ class Scanner:
                 from scorecheck.models.scheduler import share_out
 
                 share_out(self.client, tasks, self.targets, advancing)
-            elif (jobs := min(self.jobs or _usual_jobs(sum(sizes)), len(tasks))) > 1:
+            elif (
+                jobs := min(self.jobs or workers_for(sum(sizes), most=len(tasks)), len(tasks))
+            ) > 1:
                 _in_processes(jobs, tasks, self.targets, advancing)
             else:
                 for at, task in enumerate(tasks):
                     then(at, task(self.targets))
 
 
-def _usual_jobs(size: int) -> int:
-    if size < _WORTH_PROCESSES:
-        return 1
-    chosen = os.environ.get("SCORECHECK_JOBS", "")
-    return int(chosen if chosen.isdecimal() else loky.cpu_count())
-
-
 def _in_processes(
     jobs: int, tasks: Sequence[Callable[[Path], T]], targets: bytes, then: Callable[[int, T], None]
 ) -> None:
     """The targets go by a file, so that they are not sent with every task."""
-    pool = loky.get_reusable_executor(jobs, env=_ONE_THREAD)
+    pool = loky.get_reusable_executor(jobs, env=ONE_CORE)
     with tempfile.TemporaryDirectory() as folder, pool:  # its processes end, and free their indexes
         (path := Path(folder, "items")).write_bytes(targets)
         waiting = {pool.submit(task, path): at for at, task in enumerate(tasks)}
