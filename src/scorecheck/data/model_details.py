@@ -22,7 +22,7 @@ _USUAL = {
 }
 # Numbers that stand beside a model's scores and are none of them.
 _NOT_SCORES = re.compile(
-    r"(^|[\W_])(price|pricing|cost|usd|params?|parameters|vram|throughput)([\W_]|$)|\$"
+    r"(^|[\W_])(price|pricing|cost|usd|params?|parameters|vram|throughput|hearts|likes|downloads)([\W_]|$)|[$❤]"
     r"|^(max[\W_])?context([\W_]?(window|length|size))?(\W+k\W*)?$"
     r"|tok(en)?s?[\W_](per[\W_])?s(ec(ond)?)?\W*$|(^|[\W_])speed([\W_]|$)",
     re.IGNORECASE,

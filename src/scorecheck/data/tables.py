@@ -2,11 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import polars as pl
 
 from scorecheck.core.result import Caveat
 from scorecheck.data.schema import GROUPS, RUNS, optional, text
+
+
+class ColumnRole(NamedTuple):
+    """What one column of a user's table was taken for."""
+
+    source: str
+    column: str
+    role: str
+    why: str
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,6 +32,7 @@ class Data:
     models: pl.DataFrame = field(default_factory=pl.DataFrame)
     votes: pl.DataFrame = field(default_factory=pl.DataFrame)
     converted: bool = False  # read from what `convert` wrote, and not from the logs themselves
+    columns: tuple[ColumnRole, ...] = ()
 
     @property
     def empty(self) -> bool:
@@ -46,6 +57,7 @@ class Data:
             models=stack([part.models for part in parts]).unique(maintain_order=True),
             votes=stack([part.votes for part in parts]),
             converted=any(part.converted for part in parts),
+            columns=tuple(each for part in parts for each in part.columns),
         )
 
 

@@ -29,6 +29,7 @@ _CONTENTS = (
     Column("run", "text"),
 )
 _FILES = (Column("source", "text", brief=True), Column("format", "label", brief=True))
+_COLUMNS = (*columns("text", "column", "role", "why", brief=True), Column("source", "text"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +108,7 @@ def report(facts: Contents) -> Result:
         tables={
             "contents": Table.of("Contents", _CONTENTS, rows),
             "files": Table.of("Files", _FILES, files),
+            "columns": Table.of("What each column was taken for", _COLUMNS, data.columns),
         },
         caveats=facts.caveats,
         findings=tuple(findings),

@@ -28,9 +28,19 @@ from scorecheck.data.schema import (
     text,
 )
 from scorecheck.data.settings import NO_MODEL
+from scorecheck.data.tables import ColumnRole
 from scorecheck.io.checks import missing_scores, similar_names
 from scorecheck.io.options import ReadOptions
-from scorecheck.io.tabular import boards, names, roles, scale, score_columns, status, values
+from scorecheck.io.tabular import (
+    boards,
+    names,
+    readings,
+    roles,
+    scale,
+    score_columns,
+    status,
+    values,
+)
 from scorecheck.io.tabular.dates import dates
 from scorecheck.io.tabular.places import Part
 from scorecheck.io.tabular.sheet import Sheet
@@ -45,7 +55,12 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
         raise InputError("The table is empty: it has no rows.", "Check the export.", sheet.label)
     board = boards.recognise(sheet, options)
     exact = {name: name for name in sheet.columns} | dict(options.column)
-    found = exact if options.exact or board else roles.settle(sheet, options)
+    given, whole = sheet.columns, sheet.copy(sheet.frame)
+    try:
+        found = exact if options.exact or board else roles.settle(sheet, options)
+    except (roles.Ambiguous, roles.Unread) as error:
+        hint = "" if options.column else readings.offered(whole, options, canonical)
+        raise type(error)(error.cause, hint or error.hint, error.where) from None
     schema = RESPONSES if "item" in found else SCORES
     found = {
         ours: theirs for ours, theirs in found.items() if ours in schema and theirs in sheet.columns
@@ -95,7 +110,7 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
         settings[NO_MODEL] = True
     if sheet.stacked == "_benchmark" and _names_leave_doubt(frame):
         settings[HEADED] = sheet.settled = True
-    if options.exact or sheet.settled or _would_be_guessed(frame):
+    if options.exact or sheet.settled or sheet.inferred or _would_be_guessed(frame):
         settings["settled"] = True
     runs = [
         (run, None, board, None, None, None, sheet.label, json.dumps(settings))
@@ -106,9 +121,33 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
         scores=frame if schema is SCORES else pl.DataFrame(),
         runs=pl.DataFrame(runs, RUNS, orient="row"),
         notices=tuple(_notices(sheet, frame)),
+        columns=() if options.exact else tuple(_roles(sheet, given, found, frame, options)),
     )
     kinds = ("sheet", "file") if sheet.name != sheet.place.get("file") else ("file", "folder")
     return Part(data, sheet.label, sheet.name, within, kinds, unnamed, sheet.guesses)
+
+
+def _roles(
+    sheet: Sheet, given: list[str], found: dict[str, str], frame: pl.DataFrame, options: ReadOptions
+) -> Iterator[ColumnRole]:
+    """What each of the file's columns was taken for, and why."""
+    ours = {theirs: role for role, theirs in reversed(found.items())}
+    made = {name: new for new, names in sheet.origins.items() for name in names}
+    for column in dict.fromkeys([*given, *(n for n in sheet.roles if n not in sheet.origins)]):
+        name = column if column in ours else made.get(column, column)
+        if name in sheet.roles:
+            role, why = sheet.roles[name]
+        elif name in ours:
+            role = ours[name]
+            why = "its name says so" if names.role(name) == role else "its name and values fit"
+            why = "--column says so" if role in options.column else why
+        elif score_columns.is_offered(frame, name):
+            role, why = "score", "it is a further column of scores"
+        elif name in sheet.frame and values.is_numeric(sheet.frame[name]):
+            role, why = "other", score_columns.why_not(sheet, found, name) or "it marks no score"
+        else:
+            role, why = "other", "it holds no scores"
+        yield ColumnRole(sheet.label, column, role, why)
 
 
 def _by_attempts(frame: pl.DataFrame) -> pl.DataFrame:

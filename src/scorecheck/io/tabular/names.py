@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from scorecheck.core.errors import InputError, UsageError, suggest
-from scorecheck.data.measure_names import names_latency
+from scorecheck.data.measure_names import names_latency, words_of
 from scorecheck.data.schema import RESPONSES, SCORES, VOTES
 
 OURS = {**RESPONSES, **SCORES}
@@ -43,6 +43,12 @@ _OUT_OF = re.compile(
     r"outof|(n|no|num|number)?(of)?(total|questions|tests|tasks|problems|attempted)"
     r"|total(count|questions|items|tests|tasks|problems|samples)"
 )
+_CASE = "(question|test|task|problem|case|sample|example|item|prompt)s|queries"
+_CASES = re.compile(
+    rf"n|count|(\w+ )?total|out of|(test|eval|sample|dataset)( set)? size"
+    rf"|((n|no|num|number|total)( of)? )?((test|eval) )?({_CASE})( (tested|evaluated|run|total))?"
+    r"|(question|test|case|sample|query) count|(n|num|total) evaluated"
+)
 _SECRET = re.compile(
     r"(api|access|secret|private|auth|hf|session|subscription|refresh)(key|token)$|apikey"
     r"|secret$|password$|passwd$|authorization$|credentials?$|bearer(token)?$|^token$"
@@ -67,6 +73,11 @@ def counts_right(name: str) -> bool:
 
 def counts_all(name: str) -> bool:
     return bool(_OUT_OF.fullmatch(_plain(name)))
+
+
+def counts_cases(name: str) -> bool:
+    """Whether a summary's column so named gives its number of cases."""
+    return bool(_CASES.fullmatch(" ".join(words_of(name.rpartition(".")[2]))))
 
 
 def gives_full_marks(name: str) -> bool:

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -86,39 +85,47 @@ def _collect(
 
 def _choose(tables: dict[str, list[pl.DataFrame]], others: dict[str, Any], source: Source) -> Sheet:
     """The table in a document: a list of records, rows under a header, or whole columns."""
+    from scorecheck.io.tabular import documents  # which builds its frames here
+
     grid = others.get("")
     if isinstance(others.get("columns"), list) and isinstance(others.get("data"), list):
         grid = [others["columns"], *others["data"]]
     if grid and all(isinstance(row, list) for row in grid):
         rows = [[as_cell(value) or "" for value in row] for row in grid]
         return from_rows(rows, range(1, len(rows) + 1), source.label, source.stem, "JSON")
-    plausible = [key for key, frames in tables.items() if names.known(frames[0].columns)]
-    if len(plausible) > 1:
-        raise NoResults(
-            f"It holds several tables: {', '.join(map(repr, plausible[:4]))}.",
-            "Save the one with the results as a file of its own.",
-            source,
-        )
-    if plausible or len(tables) == 1:
-        frame = stack(tables[(plausible or list(tables))[0]])
-        for key, value in others.items():  # {"model": "x", "results": [...]}
-            role = names.role(key)
-            taken = role in map(names.role, frame.columns)
-            if role in ("model", "benchmark") and isinstance(value, str) and not taken:
-                frame = frame.with_columns(pl.lit(as_cell(value)).alias(key))
-    elif rows_by_key := _keyed(others):
+    lists = {key: stack(frames) for key, frames in tables.items()}
+    plausible = [key for key, frame in lists.items() if names.known(frame.columns)] or [*lists]
+    rows_by_key, found = None if lists else _keyed(others), None
+    if rows_by_key:
         keys = text_column(INDEX, list(rows_by_key))
         frame = frame_of(list(rows_by_key.values()), source.label).with_columns(keys)
-        return replace(Sheet.of(frame, source.label, source.stem, "JSON"), index=INDEX)
-    elif names.known(list(others)) and _are_lists(list(others.values())):
+    elif not lists and names.known(list(others)) and _are_lists(list(others.values())):
         frame = pl.DataFrame(text_column(name, values) for name, values in others.items())
+    elif found := documents.results_in(lists, others):
+        frame = found.frame
+    elif len(plausible) == 1:
+        frame = lists[plausible[0]]
     else:
         raise NoResults(
-            "This JSON is neither a table nor the log of a known harness.",
+            f"None of its tables holds scores: {', '.join(map(repr, plausible[:4]))}."
+            if plausible
+            else "This JSON is neither a table nor the log of a known harness.",
             "A table is a list of records with model, item and score.",
             source,
         )
-    return Sheet.of(frame, source.label, source.stem, "JSON")
+    for key, value in others.items() if not rows_by_key else ():  # {"model": "x", "results": []}
+        role = names.role(key)
+        taken = role in map(names.role, frame.columns) or (role == "model" and INDEX in frame)
+        if role in ("model", "benchmark") and isinstance(value, str) and not taken:
+            frame = frame.with_columns(pl.lit(as_cell(value)).alias(key))
+    own = Sheet.of(frame, source.label, source.stem, "JSON")
+    own.index = INDEX if INDEX in frame else ""
+    if found and not (found.listed and len(found.path) == 1 == len(plausible)):
+        own.inferred = True
+        own.guesses += (
+            [f"the results are under {'.'.join(found.path)!r}"] if any(found.path) else []
+        )
+    return own
 
 
 def _keyed(document: Mapping[str, Any]) -> Mapping[str, Mapping[str, Any]] | None:
@@ -129,6 +136,11 @@ def _keyed(document: Mapping[str, Any]) -> Mapping[str, Mapping[str, Any]] | Non
         return None
     if names.known(list(document)) < 2 and not all(row.keys() & rows[0].keys() for row in rows):
         return None
+    if any(
+        isinstance(value, list) and value and isinstance(value[0], dict)
+        for value in rows[0].values()
+    ):
+        return None  # each holds a list of its own results
     if names.known(list(document)):  # whole columns
         keys = dict.fromkeys(key for row in rows for key in row)
         return {key: {name: column.get(key) for name, column in document.items()} for key in keys}

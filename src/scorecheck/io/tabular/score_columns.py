@@ -4,13 +4,13 @@ One table cannot tell a score from a fact about the item, such as its difficulty
 models' rows show that. So each table offers its columns, and ``with_metrics`` decides for all.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from scorecheck.core.errors import InputError
-from scorecheck.core.result import Caveat
 from scorecheck.core.wording import listing
 from scorecheck.data import Data, stack
 from scorecheck.data.measure_names import (
@@ -20,6 +20,7 @@ from scorecheck.data.measure_names import (
     named_direction,
     names_a_harm,
     names_an_attribute,
+    words_of,
 )
 from scorecheck.data.measures import USUAL_TOPS
 from scorecheck.data.model_details import is_fact
@@ -27,7 +28,7 @@ from scorecheck.data.schema import HEADER, LABEL, RESPONSES, SCORE_KEY, SCORES, 
 from scorecheck.data.settings import is_setting
 from scorecheck.io.checks import guessed
 from scorecheck.io.options import ReadOptions
-from scorecheck.io.tabular import names, status, values
+from scorecheck.io.tabular import names, profiles, status, values
 from scorecheck.io.tabular.sheet import Sheet
 
 # Columns that a table offers, and that ``with_metrics`` takes away again.
@@ -37,6 +38,15 @@ _ITS_OWN = ("true_score", "answer", "gold", "n_choices", "se", "higher_is_better
 _LARGEST = 1e4  # beyond this, a column that no name explains holds ids or times
 _MANY = 10  # items, before one value on them all says anything
 _VERDICTS = ["pass", "passed", "fail", "failed", "correct", "incorrect", "right", "wrong"]
+_ENDS_AS_SCORE = re.compile(r"\b(score|rate|rating|accuracies|verdict)$|\bpass at\b")
+_NO_SCORES = {
+    "it is what was expected": re.compile(r"^(expected|should|gold|required)\b|\bthreshold\b"),
+    "it is a difference": re.compile(r"\b(delta|diff|improvement)\b"),
+    "it is a count": re.compile(r"\b(count|support|tp|fp|fn|tn|true (posi|nega)tives?)$"),
+    "it describes the scores": re.compile(r". (min|max|median|var|variance|margins?|n)$"),
+    "it is a likelihood": re.compile(r"\b(logps|logits|log odds)\b"),
+}
+_TALLY = re.compile(r"\b(errors|failures|failed|wrong|incorrect|skipped|parsed|chunks|docs)$")
 
 
 def is_known(name: str) -> bool:
@@ -44,21 +54,65 @@ def is_known(name: str) -> bool:
     return bool(marked(name)) or named_direction(name) is not None
 
 
+def names_a_score(name: str) -> bool:
+    """Whether a column's name says that it holds scores, and not their spread or a count."""
+    words = " ".join(words_of(name))
+    usual = is_known(name) or names.role(name) == "score" or _ENDS_AS_SCORE.search(words)
+    return bool(usual) and not (is_bookkeeping(name) or _why_not_by_name(name) or words == "total")
+
+
+def _why_not_by_name(name: str) -> str | None:
+    words = " ".join(words_of(name))
+    return next((why for why, pattern in _NO_SCORES.items() if pattern.search(words)), None)
+
+
+def why_not(sheet: Sheet, found: Mapping[str, str], name: str) -> str | None:
+    """Why a column of numbers holds no scores. None if it could."""
+    if is_setting(name):
+        return "it is a setting"
+    if is_fact(name) and not ("item" in found and named_direction(name)):
+        return "it describes the model"
+    if names.role(name) not in (None, "score") or (is_bookkeeping(name) and not marked(name)):
+        return "it is named as an id, a time, a size or the like"
+    if why := _why_not_by_name(name):
+        return why
+    return None if _could_be_scores(sheet, found, name) else "its values are not those of scores"
+
+
 def candidates(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> list[str]:
     """The columns with no other role that could hold scores."""
-    taken = {*found.values(), *options.keep, sheet.index, *status.failure_columns(sheet, found)}
+    taken = {*options.keep, *sheet.roles, sheet.index, *status.failure_columns(sheet, found)}
     return [
         name
-        for name in sheet.columns
+        for name in profiles.free(sheet, found)
         if name not in taken
-        and not name.startswith("_")
-        and names.role(name) in (None, "score")
-        and not (names.is_secret(name) or is_setting(name))
-        and (not is_fact(name) or ("item" in found and named_direction(name)))
-        and (marked(name) or not is_bookkeeping(name))
         and values.is_numeric(sheet.frame[name])
-        and _could_be_scores(sheet, found, name)
+        and not why_not(sheet, found, name)
     ]
+
+
+def best_first(sheet: Sheet, columns: Sequence[str]) -> list[str]:
+    """Those named as scores, and of those the fullest."""
+    empty = {name: profiles.figures(sheet, name).null_count() for name in columns}
+    return sorted(columns, key=lambda name: (not names_a_score(name), empty[name]))
+
+
+def has_scores(sheet: Sheet) -> bool:
+    """Whether a table holds results, and not just questions, texts or settings.
+
+    A column whose name does not say so counts only beside a system's replies.
+    """
+    if any(names.role(n) == "score" and values.is_numeric(sheet.frame[n]) for n in sheet.columns):
+        return True
+    columns = candidates(sheet, {"item": ""}, ReadOptions())
+    if any(names_a_score(name) and not names_an_attribute(name) for name in columns):
+        return True
+    if any(holds_verdicts(column) for column in sheet.frame.head(500)):
+        return True
+    replies = [name for name in profiles.replies(sheet) if name.casefold() != "answer"]
+    roles = set(map(names.role, sheet.columns))
+    run = bool(replies) or roles >= {"answer", "gold"} or bool(roles & {"model", "latency"})
+    return any(profiles.is_share(sheet, n) or run for n in columns) and (run or "answer" in roles)
 
 
 def _could_be_scores(sheet: Sheet, found: Mapping[str, str], name: str) -> bool:
@@ -69,9 +123,15 @@ def _could_be_scores(sheet: Sheet, found: Mapping[str, str], name: str) -> bool:
     if "item" in found:
         return True
     # Beside a summary, a count, a yes or no, and what is the same on every benchmark are facts.
-    if names.counts_right(name) or names.counts_all(name):
+    if names.counts_cases(name) or names.counts_all(name):
         return False
-    if values.is_right_or_wrong(sheet.frame[name]):
+    if f"{name}_n" in sheet.frame:
+        return True
+    counted = names.counts_right(name) or _TALLY.search(" ".join(words_of(name)))
+    if counted and profiles.is_whole(sheet, name):
+        return False
+    in_words = values.text(sheet.frame[name]).str.contains("[a-zA-Z]").any()
+    if values.is_right_or_wrong(sheet.frame[name]) and (in_words or not names_a_score(name)):
         return False
     if is_known(name) or "model" not in found or sheet.frame[found["model"]].is_unique().all():
         return True
@@ -90,11 +150,15 @@ def offered(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> lis
     columns = []
     for name in others:
         columns.append(_figures(sheet, name, options).alias(_SCORE + name))
-        if _holds_verdicts(sheet.frame[name]):
+        if holds_verdicts(sheet.frame[name]):
             columns.append(pl.repeat(True, sheet.frame.height, eager=True).alias(_PASSES + name))
     if others or _says_more_than_score(header):
         columns.append(pl.repeat(header, sheet.frame.height, dtype=LABEL, eager=True).alias(HEADER))
     return columns
+
+
+def is_offered(frame: pl.DataFrame, name: str) -> bool:
+    return _SCORE + name in frame.columns
 
 
 def _says_more_than_score(header: str) -> bool:
@@ -114,7 +178,7 @@ def _figures(sheet: Sheet, name: str, options: ReadOptions) -> pl.Series:
     return values.out_of(figures, divisor if signed is None else divisor.set(signed, 100.0))
 
 
-def _holds_verdicts(column: pl.Series) -> bool:
+def holds_verdicts(column: pl.Series) -> bool:
     """Whether its cells are words such as PASS, which say themselves what is good."""
     if column.dtype not in (pl.String, LABEL):
         return False
@@ -129,7 +193,7 @@ def directions(sheet: Sheet, found: Mapping[str, str], frame: pl.DataFrame) -> p
     """
     header = found["score"]
     higher = None
-    if _holds_verdicts(sheet.frame[header]):
+    if holds_verdicts(sheet.frame[header]):
         higher = True
     elif not sheet.stacked and marked(header):
         higher = marked(header) == {True}
@@ -184,8 +248,8 @@ def with_metrics(inputs: Sequence[Data]) -> list[Data]:
         for place, frame in frames.items():
             tabular = found[place].runs.filter(pl.col("harness").is_null())["run"]
             stacked = _stacked(frame, metrics, tabular.to_list(), taken)
-            notices = _notices(found[place], [n for n in taken if n in frame.columns])
-            found[place] = replace(found[place], **{table: stacked}, notices=notices)  # type: ignore[arg-type]
+            own = {n.removeprefix(_SCORE): n in taken for n in offers if n in frame.columns}
+            found[place] = _noted(replace(found[place], **{table: stacked}), own)  # type: ignore[arg-type]
     return found
 
 
@@ -211,9 +275,10 @@ def _is_a_measure(name: str, cells: pl.DataFrame) -> bool:
     value, score = pl.col("value"), pl.col("score")
     copies = [(value - top * score).abs() <= 1e-9 * value.abs() for top in USUAL_TOPS]
     copies.append(value + score == 1)
-    if cells.select(pl.any_horizontal(each.fill_null(False).all() for each in copies)).item():
-        return False
     header, run = name.removeprefix(_SCORE), pl.struct("input", "model", "run")
+    if cells.select(pl.any_horizontal(each.fill_null(False).all() for each in copies)).item():
+        # Two measures that are both at their ceiling are no copies.
+        return cells["value"].n_unique() == 1 and _says_more_than_score(header) and is_known(header)
     shares = cells.select(value.is_between(0, 1).all()).item()
     if cells["item"].n_unique() >= _MANY and not cells.select(value.is_in([0.0, 1.0]).all()).item():
         fixed = cells.group_by(run).agg(value.n_unique() == 1)["value"].all()
@@ -224,7 +289,7 @@ def _is_a_measure(name: str, cells: pl.DataFrame) -> bool:
     by_item = cells.group_by("benchmark", "item").agg(values=value.n_unique(), runs=run.n_unique())
     if (by_item["runs"] > 1).any():
         return bool((by_item["values"] > 1).any())
-    return cells["value"].n_unique() > 1
+    return cells["value"].n_unique() > 1 or names_a_score(header)
 
 
 def _stacked(
@@ -263,9 +328,21 @@ def _stacked(
     return whole.select(*ordered, pl.exclude(ordered))
 
 
-def _notices(data: Data, taken: Sequence[str]) -> tuple[Caveat, ...]:
-    if not taken:
-        return data.notices
-    columns = listing([repr(name.removeprefix(_SCORE)) for name in taken], 6)
-    notice = guessed(f"Scores are also taken from {columns}", "Choose among them with --metric.")
-    return (*data.notices, notice)
+def _noted(data: Data, offers: Mapping[str, bool]) -> Data:
+    """Say which of the offered columns became metrics, and which did not."""
+    taken, left = ([repr(n) for n in offers if offers[n] is way] for way in (True, False))
+    notices = []
+    if taken:
+        guess = f"Scores are also taken from {listing(taken, 6)}"
+        notices.append(guessed(guess, "Choose among them with --metric."))
+    if left:
+        guess = f"No scores are taken from {listing(left, 6)}"
+        notices.append(guessed(guess, "If one is the score, name it with --column score=NAME."))
+    why = "it repeats the score, or is the same for every system or item"
+    columns = tuple(
+        each._replace(role="other", why=why)
+        if each.role == "score" and offers.get(each.column) is False
+        else each
+        for each in data.columns
+    )
+    return replace(data, notices=(*data.notices, *notices), columns=columns)

@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import polars as pl
@@ -34,6 +35,9 @@ class Sheet:
     header: Sequence[str] = ()  # of delimited text, as it stood
     short: pl.DataFrame | None = None  # the LINE and number of "cells" of rows that lack some
     settled: bool = False  # a copy of it would not read the same, were it guessed at afresh
+    roles: dict[str, tuple[str, str]] = field(default_factory=dict)  # by column: a role, and why
+    origins: dict[str, list[str]] = field(default_factory=dict)  # what a made column came from
+    inferred: bool = False  # only its values show that it holds results
 
     @classmethod
     def of(cls, frame: pl.DataFrame, label: str, name: str, format: str, first: int = 1) -> Self:
@@ -49,6 +53,18 @@ class Sheet:
     def at(self, line: int) -> str:
         unit = "line" if self.format in ("CSV", "TSV", "JSON Lines") else "row"
         return f"{self.label}, {unit} {line}"
+
+    def copy(self, frame: pl.DataFrame) -> Self:
+        """A sheet of these rows, on which a reading can be tried."""
+        own = {
+            name: copy(value)
+            for name, value in vars(self).items()
+            if isinstance(value, list | dict)
+        }
+        return replace(self, frame=frame, **own)  # type: ignore[arg-type]
+
+    def take(self, columns: Sequence[str], role: str, why: str) -> None:
+        self.roles |= dict.fromkeys(columns, (role, why))
 
     def locate(self, file: str, folder: str) -> None:
         self.place = {"sheet": file, "file": file, "folder": folder} | self.place

@@ -5,10 +5,11 @@ import re
 import polars as pl
 
 from scorecheck.core.wording import listing
+from scorecheck.data.measure_names import names_a_benchmark
 from scorecheck.data.model_details import is_fact
 from scorecheck.data.schema import LABEL, LINE, SCORE_KEY
 from scorecheck.io.options import ReadOptions
-from scorecheck.io.tabular import names, values
+from scorecheck.io.tabular import names, profiles, score_columns, systems, values
 from scorecheck.io.tabular.repeated import kept_apart
 from scorecheck.io.tabular.sheet import Sheet
 from scorecheck.io.tabular.totals import TOTAL
@@ -27,6 +28,7 @@ _METRIC = (
     r"|rouge[\W_]?(\d|l|lsum)?|meteor|bert[\W_]?score|ter|wer|cer|auc|auroc|mcc|mrr|map|mse|mae"
     r"|rmse|ndcg(@\d+)?|pass@\d+|perplexity|ppl|loss|acc_norm)([\W_]?score)?$"
 )
+_BESIDE = {"se": "se|sem|stderr|std_?err(or)?", "n": "n"}
 _ID = r"(?i)^((q|i|item|question|task|problem|sample|case|test|id)\W?_?)?\d+$|[/#]\d+$"
 
 
@@ -54,6 +56,13 @@ def place_index(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> No
         role = "item" if ids or binary else "benchmark"
     else:
         role = "item" if not options.wide and (ids or (binary and "score" in found)) else "model"
+    if role == "model" and not options.wide and not systems.look_like_systems(keys):
+        if all(map(names_a_benchmark, keys)):
+            role = "benchmark"
+        elif "score" in found and all(map(score_columns.names_a_score, keys)):
+            role = "metric"
+        elif profiles.is_prose(sheet, sheet.index) or found.keys() & {"question", "output"}:
+            role = "item"
     counting = keys.to_list() == [str(row) for row in range(len(keys))]
     if role not in found and not (counting and found.keys() & {"model", "benchmark"}):
         found[role] = sheet.index
@@ -68,12 +77,23 @@ def _candidates(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> li
 
 def measured(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> list[str]:
     """The columns that hold scores: numeric ones, but for totals and facts about the row."""
+    if sheet.across == "metric" and "item" not in found:
+        columns = score_columns.candidates(sheet, found, options)
+        return [n for n in columns if score_columns.names_a_score(n) or not _is_tally(sheet, n)]
     unlike = (TOTAL, _ABOUT) if options.wide == "metric" else (TOTAL, _ABOUT, _COSTS)
     return [
         name
         for name in _candidates(sheet, found, options)
-        if not names.is_secret(name) and not any(re.search(pattern, name) for pattern in unlike)
+        if not names.is_secret(name)
+        and not any(re.search(pattern, name) for pattern in unlike)
+        and not (name.endswith("_n") and name[:-2] in sheet.frame)
+        and (options.wide or not (systems.is_knob(name) or names.counts_cases(name)))
     ]
+
+
+def _is_tally(sheet: Sheet, name: str) -> bool:
+    """Among a summary's named metrics, an unexplained figure is a score only if it is a share."""
+    return f"{name}_n" not in sheet.frame and not profiles.is_share(sheet, name)
 
 
 def _alike(sheet: Sheet, scores: list[str]) -> list[str]:
@@ -95,15 +115,20 @@ def lengthen(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> bool:
     if board := kind == "benchmark" and "model" in found and "item" not in found:
         scores = [name for name in scores if not _describes(sheet.frame[name])] or scores
         _keep_apart(sheet, found, scores, options)
-    errors = _errors_of(sheet, scores) if board and "se" not in found else {}
-    if others := [
-        n for n in sheet.columns if n not in {*scores, *found.values(), *errors.values()}
-    ]:
+    beside = {part: _beside(sheet, scores, part) for part in _BESIDE if "item" not in found}
+    for part, own in beside.items():
+        sheet.take([*own.values()], part, "it stands beside a column of scores")
+    sheet.take(scores, "score", f"each such column is one {kind}")
+    if others := [n for n in sheet.columns if n not in {*found.values(), *sheet.roles}]:
         sheet.guesses.append(f"no scores are taken from {listing([*map(repr, others)], 8)}")
     sheet.guesses.append(f"each of {len(scores)} columns is one {kind} (--wide changes that)")
     index = [
         LINE,
-        *(name for name in sheet.columns if name not in (scores if board else candidates)),
+        *(
+            name
+            for name in sheet.columns
+            if name not in (scores if board else set(candidates) - {*found.values()})
+        ),
     ]
     frame = sheet.frame
     if len({frame[name].dtype for name in scores}) > 1:
@@ -111,22 +136,21 @@ def lengthen(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> bool:
     sheet.stacked = found[kind] = f"_{kind}"
     found["score"] = "_score"
     sheet.frame = frame.unpivot(scores, index=index, variable_name=found[kind], value_name="_score")
-    if errors:
-        own = (
-            values.text(frame[errors[n]])
-            if n in errors
-            else pl.repeat(None, len(frame), dtype=pl.String, eager=True)
-            for n in scores
-        )
-        sheet.frame, found["se"] = sheet.frame.with_columns(_se=pl.concat(own)), "_se"
+    for part, own in beside.items():
+        if own:
+            cells = (own.get(name, found.get(part)) for name in scores)
+            nothing = pl.repeat(None, len(frame), dtype=pl.String, eager=True)
+            column = pl.concat(values.text(frame[name]) if name else nothing for name in cells)
+            sheet.frame, found[part] = (
+                sheet.frame.with_columns(column.alias(f"_{part}")),
+                f"_{part}",
+            )
     return True
 
 
-def _errors_of(sheet: Sheet, scores: list[str]) -> dict[str, str]:
-    """Columns such as ``math_se``, by the score that they belong to."""
-    ends = (
-        re.fullmatch(r"(?i)(.+?)[\W_]+(se|sem|stderr|std_?err(or)?)\W*", n) for n in sheet.columns
-    )
+def _beside(sheet: Sheet, scores: list[str], part: str) -> dict[str, str]:
+    """Columns such as ``math_se`` or ``math_n``, by the score that they belong to."""
+    ends = (re.fullmatch(rf"(?i)(.+?)[\W_]+({_BESIDE[part]})\W*", n) for n in sheet.columns)
     return {end[1]: end[0] for end in ends if end and end[1] in scores}
 
 

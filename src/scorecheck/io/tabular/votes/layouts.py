@@ -2,15 +2,20 @@
 
 import json
 import re
+from itertools import combinations
 from typing import Any
 
 import polars as pl
 
 from scorecheck.core.errors import InputError
+from scorecheck.core.wording import listing
 from scorecheck.data.schema import LINE, text
 from scorecheck.io.options import ReadOptions
-from scorecheck.io.tabular import values
+from scorecheck.io.tabular import names, profiles, values
 from scorecheck.io.tabular.sheet import Sheet
+
+_WINNER = ("winner", "best", "preferred", "best_model", "winning_model")
+_ABOUT = re.compile(r"(?i)reason|expla|rationale|comment|note|judge|query|date|time|rater|\bid\b")
 
 
 def rewrite(sheet: Sheet, options: ReadOptions) -> None:
@@ -18,6 +23,7 @@ def rewrite(sheet: Sheet, options: ReadOptions) -> None:
         if set(needs.split()) <= set(sheet.columns) and "winner" not in sheet.columns:
             sheet.frame = layout(sheet, options)
             break
+    _named_winner(sheet)
     frame = sheet.frame
     if {"question_id", "turn", "model_a"} <= set(sheet.columns) and "item" not in sheet.columns:
         item = pl.format("{}/{}", text("question_id"), text("turn"))
@@ -26,6 +32,39 @@ def rewrite(sheet: Sheet, options: ReadOptions) -> None:
         if "order_known" not in sheet.columns and "tstamp" not in sheet.columns:
             frame = frame.with_columns(order_known=False)
     sheet.frame = frame
+
+
+def _named_winner(sheet: Sheet) -> None:
+    """A column of answers for each system, and a winner that names one: it beats each other."""
+    column = next((n for n in sheet.columns if n.casefold() in _WINNER), None)
+    if column is None or {"model_a", "model"} & {name.casefold() for name in sheet.columns}:
+        return
+    winner = values.labels(sheet.frame[column]).cast(pl.String)
+    named, ties = set(winner.drop_nulls()), winner.str.to_lowercase().is_in(["tie", "draw"])
+    if len(named & set(sheet.columns)) < 2 or not (winner.is_in(sheet.columns) | ties).all():
+        return
+    if any(values.is_numeric(sheet.frame[name]) for name in named & set(sheet.columns)):
+        return  # those are scores, which say more
+    # Those that never won stand among, or next to, those that did.
+    others = [n for n in sheet.columns if n != column and not names.role(n)]
+    systems = [
+        n for n in others if n in named or (profiles.is_text(sheet, n) and not _ABOUT.search(n))
+    ]
+    rest, votes = sheet.frame.drop(column, *systems), []
+    if not {"item", "question", "prompt"} & set(sheet.columns):
+        rest = rest.with_columns(item=text(LINE))
+    for one, other in combinations(systems, 2):
+        side = winner.replace_strict({one: "model_a", other: "model_b"}, default=None).set(
+            ties.fill_null(False), "tie"
+        )
+        sides = {"model_a": pl.lit(one), "model_b": pl.lit(other)}
+        votes.append(
+            rest.with_columns(**sides, winner=side, order_known=False).drop_nulls("winner")
+        )
+    sheet.frame = pl.concat(votes).sort(LINE, maintain_order=True)
+    sheet.guesses.append(
+        f"the {column!r} of a row beats each other of {listing([*map(repr, systems)], 6)}"
+    )
 
 
 def _alpaca_eval(sheet: Sheet, _: ReadOptions) -> pl.DataFrame:

@@ -1,0 +1,168 @@
+"""Whether a row is one case or a summary of many, and which column says which case it is."""
+
+import re
+from collections.abc import Mapping
+
+import polars as pl
+
+from scorecheck.data.schema import LINE, SCORE_KEY
+from scorecheck.io.options import ReadOptions
+from scorecheck.io.tabular import profiles, score_columns, systems, values
+from scorecheck.io.tabular.profiles import phrase
+from scorecheck.io.tabular.sheet import Sheet
+
+_CASE = r"(case|test|question|query|q|example|sample|problem|scenario|fixture|item|task|doc|file)"
+_ID = re.compile(rf"(\w+ )?{_CASE}( (name|id|no|number|num|idx|index))?|(\w+ )+id|filename")
+_QUESTION = re.compile(r"(\w+ )*(question|query|input|prompt|instruction|problem)( text)?")
+_ROW_NUMBER = re.compile(r"(?i)(\w+[_ ])?(idx|index)|i|no\.?|nr\.?|number|#")
+_AGAIN = re.compile(
+    r"(run|iteration|iter|attempt|try|round|sample|trial|rep)( (idx|index|no|num\w*))?"
+)
+_MANY = 30  # rows with unexplained labels, beyond which they are not systems
+
+
+def find(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
+    """Add the item to ``found``, if each row is one case."""
+    if found.keys() & {"n", "se"} or options.column.get("item") == "":
+        return
+    if "score" in found and "metric" not in found and _by_score(sheet, found, options):
+        return
+    if not _is_per_case(sheet, found, options):
+        return
+    task = found.get("benchmark", "")
+    if task and "benchmark" not in options.column and _tells_cases(sheet, found, task):
+        found["item"] = found.pop("benchmark")
+    elif name := next((n for n in _ids(sheet, found) if _tells_cases(sheet, found, n)), None):
+        found["item"] = name
+        sheet.take([name], "item", "it differs from case to case")
+        if "question" not in found and _QUESTION.fullmatch(phrase(name)):
+            found |= {"question": name} if profiles.is_text(sheet, name) else {}
+    else:
+        scope = _scope(sheet, found)
+        place = pl.int_range(1, pl.len() + 1)
+        sheet.frame = sheet.frame.with_columns(_item=place.over(scope) if scope else place)
+        found["item"] = "_item"
+        sheet.guesses.append("each row is one item, and is paired by its place, as none has an id")
+
+
+def _by_score(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> bool:
+    """A task, or a row number, is the item where each row is a single result."""
+    task = found.get("benchmark", "")
+    guessed = "task" in task.casefold() and "benchmark" not in options.column
+    if guessed and values.is_right_or_wrong(sheet.frame[found["score"]]):
+        found["item"] = found.pop("benchmark")
+    elif numbers := [name for name in profiles.free(sheet, found) if _ROW_NUMBER.fullmatch(name)]:
+        many = not profiles.is_key(sheet, _scope(sheet, found))
+        # A number that runs on from one model to the next pairs nothing.
+        if many and ("model" not in found or not profiles.is_key(sheet, numbers[:1])):
+            found["item"] = numbers[0]
+    return "item" in found
+
+
+def _scope(sheet: Sheet, found: Mapping[str, str], but: str = "") -> list[str]:
+    """The columns within which an item stands once: the key's parts, and any kind of system."""
+    kinds = [
+        name
+        for name in profiles.free(sheet, found)
+        if (systems.names_a_kind(name) or name == sheet.index)
+        and profiles.is_text(sheet, name)
+        and not profiles.is_prose(sheet, name)
+        and sheet.frame[name].n_unique() <= sheet.frame.height / 2
+    ]
+    return [n for n in (*(found[key] for key in SCORE_KEY if key in found), *kinds) if n != but]
+
+
+def _is_per_case(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> bool:
+    free, key = profiles.free(sheet, found), [found[part] for part in SCORE_KEY if part in found]
+    if "model" in found and profiles.is_key(sheet, [found["model"]]):
+        return False
+    texts = [
+        name for name in (*free, found.get("benchmark")) if name and profiles.is_text(sheet, name)
+    ]
+    asked = any(_QUESTION.fullmatch(phrase(n)) and not systems.names_a_kind(n) for n in texts)
+    if found.keys() & {"output", "answer", "gold"} or asked or profiles.replies(sheet):
+        return True
+    if profiles.is_key(sheet, key):
+        return "benchmark" in found and profiles.is_prose(sheet, found["benchmark"])
+    kinds = [n for n in free if systems.names_a_kind(n) or systems.is_knob(n) or n == sheet.index]
+    kinds = [n for n in kinds if profiles.is_filled(sheet, n) and not profiles.is_prose(sheet, n)]
+    if profiles.is_key(sheet, key + kinds):
+        return False
+    if any(_ID.fullmatch(phrase(name)) and _tells_cases(sheet, found, name) for name in free):
+        return True
+    labels = [name for name in texts if not profiles.is_prose(sheet, name)]
+    if any(
+        profiles.is_key(sheet, [*key, n]) and systems.look_like_systems(sheet.frame[n])
+        for n in labels
+    ):
+        return False
+    scores = [*score_columns.candidates(sheet, {**found, "item": ""}, options), found.get("score")]
+    if not (scores := [name for name in scores if name]):
+        return False
+    if any(profiles.is_verdict(sheet, name) for name in scores) or len(labels) < len(texts):
+        return "model" not in found or profiles.distinct(sheet, key) <= sheet.frame.height / 5
+    return "model" not in found and (not labels or sheet.frame.height > _MANY)
+
+
+def _ids(sheet: Sheet, found: Mapping[str, str]) -> list[str]:
+    """The columns that could name the case, the likeliest first."""
+    free = [name for name in profiles.free(sheet, found) if name not in _scope(sheet, found)]
+    texts = [n for n in free if profiles.is_text(sheet, n) and not profiles.names_a_reply(n)]
+    named = [n for n in free if _ID.fullmatch(phrase(n)) and not profiles.is_share(sheet, n)]
+    named = [name for name in named if not profiles.is_verdict(sheet, name)]
+    asked = [name for name in texts if _QUESTION.fullmatch(phrase(name))]
+    first = [name for name in texts[:1] if not re.search("time|date|created", phrase(name))]
+    return [*named, *asked, *first]
+
+
+def _tells_cases(sheet: Sheet, found: Mapping[str, str], name: str) -> bool:
+    """Whether a column all but never recurs for one system, and recurs between systems."""
+    scope, rows = _scope(sheet, found, but=name), sheet.frame.height
+    if not profiles.is_filled(sheet, name):
+        return False
+    if "model" in found and sheet.frame[found["model"]].n_unique() > 1:
+        if profiles.is_key(sheet, [name]):
+            return False
+    asked = _QUESTION.fullmatch(phrase(name)) and profiles.is_text(sheet, name)
+    return bool(asked) or profiles.distinct(sheet, [*scope, name]) == rows
+
+
+def settle_repeats(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
+    """Explain an item that one system still has twice, where the table allows only one reading."""
+    key = [found[part] for part in ("item", *SCORE_KEY, "judge") if part in found]
+    if "item" in options.column or profiles.is_key(sheet, key):
+        return
+    apart = [
+        name
+        for name in (*profiles.free(sheet, found), found.get("subject"))
+        if name
+        and name not in options.keep
+        and profiles.is_filled(sheet, name)
+        and profiles.is_key(sheet, [*key, name])
+    ]
+    again = [name for name in apart if _AGAIN.fullmatch(phrase(name))]
+    item, question = found["item"], found.get("question")
+    if again and "repeat" not in found:
+        found["repeat"] = again[0]
+        sheet.take(again[:1], "repeat", "it numbers the rows of one item")
+    elif (
+        question not in (None, item)
+        and profiles.is_key(sheet, [*key, question])
+        and "subject" in found
+    ):
+        if found["subject"] in apart:
+            both = pl.concat_str(found["subject"], item, separator="/")
+            sheet.frame, found["item"] = sheet.frame.with_columns(_item=both), "_item"
+            sheet.take([item], "item", "with the subject, it tells the cases apart")
+    elif (
+        question == item
+        and "repeat" not in found
+        and not options.keep
+        and not any(
+            profiles.is_text(sheet, name) and sheet.frame[name].n_unique() <= sheet.frame.height / 2
+            for name in apart
+        )
+    ):
+        number = pl.col(LINE).rank("ordinal").over(key)
+        sheet.frame, found["repeat"] = sheet.frame.with_columns(_repeat=number), "_repeat"
+        sheet.guesses.append("a question that stands twice is taken as asked again")

@@ -1,0 +1,88 @@
+"""What a column's values say of it, whatever it is named."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from scorecheck.data.measure_names import words_of
+from scorecheck.io.tabular import names, values
+from scorecheck.io.tabular.sheet import Sheet
+
+_PROSE = 40  # characters, beyond which a cell is no label
+_REPLY = re.compile(
+    r"\b(answer|response|output|completion|reply|prediction|predicted|pred|generated|actual)\b"
+)
+_NOT_A_REPLY = re.compile(
+    r"\b(expected|reference|gold|true|truth|correct|best|ideal|target|judge|id|type|format)\b"
+)
+
+
+def phrase(name: str) -> str:
+    return " ".join(words_of(name))
+
+
+def figures(sheet: Sheet, name: str) -> pl.Series:
+    """A column as numbers, with null for any other cell."""
+    return sheet.frame.select(values.roughly(sheet.frame[name])).to_series()
+
+
+def is_whole(sheet: Sheet, name: str) -> bool:
+    return bool((figures(sheet, name) % 1 == 0).all())
+
+
+def is_share(sheet: Sheet, name: str) -> bool:
+    """Whether the values lie from 0 to 1, and some strictly between."""
+    own = figures(sheet, name)
+    return bool(own.is_between(0, 1).all()) and not is_whole(sheet, name)
+
+
+def is_verdict(sheet: Sheet, name: str) -> bool:
+    column = sheet.frame[name]
+    return values.is_numeric(column) and values.is_right_or_wrong(column)
+
+
+def is_text(sheet: Sheet, name: str) -> bool:
+    column = sheet.frame[name]
+    if column.dtype not in (pl.String, pl.Categorical) or values.is_numeric(column):
+        return False
+    start = values.text(column.head(200)).str.strip_chars().replace("", None).drop_nulls()
+    return len(start) > 0 and not start.str.contains(r"^[\[{]").all()
+
+
+def is_prose(sheet: Sheet, name: str) -> bool:
+    lengths = values.text(sheet.frame[name].head(200)).str.len_chars().drop_nulls()
+    return is_text(sheet, name) and lengths.sum() > _PROSE * len(lengths)
+
+
+def is_filled(sheet: Sheet, name: str) -> bool:
+    return not sheet.frame[name].dtype.is_nested() and not (
+        sheet.frame.select(values.blank(name).any()).item()
+    )
+
+
+def distinct(sheet: Sheet, columns: Sequence[str]) -> int:
+    """How many combinations of values these columns hold."""
+    return sheet.frame.n_unique([*dict.fromkeys(columns)]) if columns else 1
+
+
+def is_key(sheet: Sheet, columns: Sequence[str]) -> bool:
+    return distinct(sheet, columns) == sheet.frame.height
+
+
+def free(sheet: Sheet, found: Mapping[str, str]) -> list[str]:
+    """The columns that have no role yet, and could have one."""
+    return [
+        name
+        for name in sheet.columns
+        if name not in found.values() and not name.startswith("_") and not names.is_secret(name)
+    ]
+
+
+def names_a_reply(name: str) -> bool:
+    return bool(_REPLY.search(phrase(name))) and not _NOT_A_REPLY.search(phrase(name))
+
+
+def replies(sheet: Sheet) -> list[str]:
+    """The columns that hold what a system wrote."""
+    return [name for name in sheet.columns if names_a_reply(name) and is_text(sheet, name)]

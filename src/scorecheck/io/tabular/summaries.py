@@ -1,0 +1,117 @@
+"""Tables of summary scores: a row for each metric, and counts beside their totals."""
+
+import os
+import re
+from collections.abc import Mapping
+
+import polars as pl
+
+from scorecheck.data.measure_names import names_a_benchmark
+from scorecheck.data.schema import LINE
+from scorecheck.io.tabular import names, profiles, score_columns, values
+from scorecheck.io.tabular.profiles import figures, phrase
+from scorecheck.io.tabular.sheet import Sheet
+
+_VALUE = re.compile(r"value|result|scores?|mean|average|avg|actual|(mean|average|avg) score")
+_NO_SYSTEM = re.compile(
+    r"target|threshold|goal|status|pass(ed)?|std\w*|min|max|median|count|n|weight"
+    r"|.*\b(delta|diff\w*|change|improvement|gain|lift|winner)\b.*|"
+)
+_RIGHT = re.compile(r"\b(correct|passed|passes|solved|resolved|right|successes|successful|hits)\b")
+
+
+def transpose(sheet: Sheet) -> None:
+    """Give a table with a row for each metric a column for each, and a row for each system."""
+    label, *rest = sheet.columns
+    roles = {names.role(name) for name in rest}
+    if roles & {"model", "item", "question", "benchmark", "n", "se"} or sheet.frame.height > 100:
+        return
+    if not rest or label == sheet.index or not profiles.is_text(sheet, label):
+        return
+    metrics = values.labels(sheet.frame[label]).cast(pl.String).fill_null("")
+    known = [bool(score_columns.is_known(m)) and not names_a_benchmark(m) for m in metrics]
+    headed = phrase(label) in ("metric", "metrics", "metric name", "measure")
+    unnamed = (
+        names.role(label) is None
+        and phrase(label) in ("", "column")
+        and 2 * sum(known) > len(known)
+    )
+    if not (headed or unnamed) or not any(known) or not metrics.is_unique().all():
+        return
+    own = [name for name in rest if _VALUE.fullmatch(phrase(name))][:1]
+    systems = own or [
+        name
+        for name in rest
+        if values.is_numeric(sheet.frame[name]) and not _NO_SYSTEM.fullmatch(phrase(name))
+    ]
+    # Scores in one column with nothing else among them are a long table as it stands.
+    if not systems or (own and names.role(own[0]) == "score" and all(known)):
+        return
+    cells = [values.text(sheet.frame[name]).to_list() for name in systems]
+    columns = {metric: [own[row] for own in cells] for row, metric in enumerate(metrics) if metric}
+    frame = pl.DataFrame(columns | ({} if own else {"model": systems}), strict=False).cast(
+        pl.String
+    )
+    sheet.frame = frame.with_columns(pl.lit(sheet.frame[LINE][0], pl.UInt32).alias(LINE))
+    sheet.across, sheet.short, sheet.origins["model"] = "metric", None, systems
+    sheet.guesses.append("each row is one metric")
+
+
+def totals(sheet: Sheet, found: Mapping[str, str]) -> list[str]:
+    """The columns that give the number of cases."""
+    return [
+        name
+        for name in (*profiles.free(sheet, found), found.get("n"))
+        if name
+        and (names.counts_cases(name) or name == found.get("n"))
+        and values.is_numeric(sheet.frame[name])
+        and profiles.is_whole(sheet, name)
+        and (figures(sheet, name) > 0).all()
+    ]
+
+
+def divide_counts(sheet: Sheet, found: Mapping[str, str]) -> None:
+    """Turn each count of right answers into a rate, with its total as ``RATE_n``.
+
+    Where the table gives that rate too, it keeps its own name.
+    """
+    wholes = totals(sheet, found)
+    numeric = [
+        n
+        for n in profiles.free(sheet, found)
+        if n not in wholes and values.is_numeric(sheet.frame[n])
+    ]
+    for count in numeric if wholes else ():
+        if not is_count(count.rpartition(".")[2]) or not profiles.is_whole(sheet, count):
+            continue
+        own = figures(sheet, count)
+        above = [name for name in wholes if (own <= figures(sheet, name)).all()]
+        if not above or values.text(sheet.frame[count]).str.contains(r"[%a-zA-Z]").any():
+            continue
+        total = max(above, key=lambda name: len(os.path.commonprefix([name, count])))
+        share = own / figures(sheet, total)
+        rates = (
+            name for name in numeric if name != count and name in sheet.frame and not is_count(name)
+        )
+        rate = next((name for name in rates if _is_rate(figures(sheet, name), share)), None)
+        if rate:
+            sheet.frame = sheet.frame.drop(count)
+            sheet.take([count], "count", f"it is the count behind {rate!r}")
+        else:
+            sheet.frame = sheet.frame.with_columns(share.alias(count))
+            sheet.guesses.append(f"{count!r} is a count out of {total!r}")
+        sheet.frame = sheet.frame.with_columns(pl.col(total).alias(f"{rate or count}_n"))
+        sheet.origins[f"{rate or count}_n"] = [total]
+
+
+def is_count(name: str) -> bool:
+    return bool(_RIGHT.search(phrase(name))) and not re.search(
+        r"rat(e|io)|pct|percent|%", name.lower()
+    )
+
+
+def _is_rate(rate: pl.Series, share: pl.Series) -> bool:
+    near = [
+        ((rate - top * share).abs() <= slack).all() for top, slack in ((1, 0.0051), (100, 0.51))
+    ]
+    return rate.count() > 0 and any(near)
