@@ -53,6 +53,7 @@ from scorecheck.study.item_matrix import item_matrices
 from scorecheck.study.judgements.ballots import names_models
 from scorecheck.study.judgements.verdicts import has_verdicts
 from scorecheck.study.planning import PowerRequest
+from scorecheck.study.prompts import prompts_as_contenders
 
 FEW_MODELS = 5
 MOST_MODELS = 60  # beyond this, a table of every pair is of no use to a reader
@@ -89,6 +90,8 @@ class _Sections:
 
 
 def examine(inputs: Sequence[Data], request: Request) -> Case:
+    if request.primary is None:
+        inputs = prompts_as_contenders([*inputs], request.attempts)
     case = _of_inputs(inputs, request)
     held = [section.facts for section in case.sections]
     stores = [each for each in request.stores or () if each.facts.caveats]

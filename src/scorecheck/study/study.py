@@ -82,16 +82,19 @@ class Study:
 def find_model(name: str, models: Sequence[str], systems: Iterable[System] = ()) -> str:
     """A model by its full name or by the short one that results show. Raises if there is none.
 
-    Given their ``systems``, the error for a model that has several runs names those.
+    Given their ``systems``, a run is found by its label too, and the error for a model that has
+    several runs names those.
     """
     short = short_names(models)
     found = [model for model in models if name == model] or [m for m in models if name == short[m]]
-    if found:
-        return found[0]
+    systems = [system for system in systems if system.name in short]
+    labelled = [system.name for system in systems if system.label == name]
+    if found or len(labelled) == 1:
+        return (found or labelled)[0]
     runs = [
         short[system.name]
         for system in systems
-        if system.name in short and name in (system.model, *short_names([system.model]).values())
+        if name in (system.model, *short_names([system.model]).values())
     ]
     if runs:
         choices = " or ".join(map(repr, runs[:4]))

@@ -95,11 +95,13 @@ def compare(
     from scorecheck.io.inputs import read_inputs
     from scorecheck.study import prepare
     from scorecheck.study.comparison import ComparisonOptions, arrange, check_size, measure
+    from scorecheck.study.prompts import prompts_as_contenders
     from scorecheck.study.selection import Attempts
 
     shared = options_of(options)
     question = ComparisonOptions(baseline, candidate, margin, require, resamples, sequential)
     data, attempts = read_inputs(inputs, options), Attempts.of(best_of)
+    data = prompts_as_contenders(data, attempts)
     study, pairs = arrange(data, shared, question)
     check_size(study, pairs)
     study, gaps = measure(study, pairs, question)
@@ -129,11 +131,13 @@ def rank(
     from scorecheck.io.inputs import read_inputs
     from scorecheck.study import prepare
     from scorecheck.study.comparison import ComparisonOptions, measure
+    from scorecheck.study.prompts import prompts_as_contenders
     from scorecheck.study.selection import Attempts
 
-    study = prepare(read_inputs(inputs, options), options_of(options))
+    data, attempts = read_inputs(inputs, options), Attempts.of(best_of)
+    study = prepare(prompts_as_contenders(data, attempts), options_of(options))
     study, gaps = measure(study, None, ComparisonOptions(sequential=sequential))
-    return noting(report(Ranking.of(study, gaps, Attempts.of(best_of))), options, best_of=best_of)
+    return noting(report(Ranking.of(study, gaps, attempts)), options, best_of=best_of)
 
 
 @command(Topic.NOISE, "How many items do I need, and what gap can I see now?", "--gap 0.03")
@@ -165,11 +169,12 @@ def power(
     from scorecheck.io.inputs import read_inputs
     from scorecheck.study import prepare
     from scorecheck.study.planning import PowerRequest, stated_forecast
+    from scorecheck.study.prompts import prompts_as_contenders
 
     shared = options_of(options)
     plan = PowerRequest(gap, size, repeats, power, accuracy, correlation, variance, within_variance)
     if not inputs:
         return report_stated(stated_forecast(plan, shared.alpha), plan, shared)
     named = [name for name in (baseline, candidate) if name is not None]
-    study = prepare(read_inputs(inputs, options), shared, only=named)
+    study = prepare(prompts_as_contenders(read_inputs(inputs, options)), shared, only=named)
     return noting(report(Power.of(study, plan)), options)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
 from typing import Any, NamedTuple, TypedDict
 
 from scorecheck.core.errors import NoResults
@@ -10,6 +11,7 @@ from scorecheck.data import Data
 from scorecheck.data.schema import Fault
 from scorecheck.io.checks import unreadable_scores
 from scorecheck.io.harnesses.configuration import Json
+from scorecheck.io.harnesses.inspect_ai import reductions
 from scorecheck.io.harnesses.inspect_ai.settings import Calls, Scorer, settings
 from scorecheck.io.log import Log, digest, figure, number
 
@@ -61,7 +63,7 @@ class Run:
         self.metrics: dict[str, None] = {}
         self.scorers: dict[str, str] = {}  # likewise, for every name that a row or summary bears
         self.averages: dict[str, str] = {}  # a summary that is an average -> the score averaged
-        self.calls = Calls()
+        self.calls, self.epochs = Calls(), reductions.Epochs()
         self.seen: set[tuple[str, int]] = set()
         self.unscored: list[Json] = []
         self.unreadable: Counter[str] = Counter()
@@ -69,6 +71,10 @@ class Run:
     @property
     def task(self) -> str:
         return str(self.header["eval"]["task"])
+
+    @cached_property
+    def is_reduced(self) -> bool:
+        return reductions.other_reducers(self.header)
 
     def name(self, scorer: str, key: str) -> str:
         """A dictionary score's metric is named by its key, unless another scorer has that key."""
@@ -84,12 +90,8 @@ class Run:
             # Which metrics it lacks is known only at the end.
             self.unscored.append({key: sample.get(key) for key in Sample.__annotations__})
         for scorer, score in (sample.get("scores") or {}).items():
-            value = score.get("value")
-            if isinstance(value, list):
-                value = {f"{scorer}/{index}": part for index, part in enumerate(value)}
-            parts = value if isinstance(value, dict) else {scorer: value}
             scores = {}
-            for key, part in parts.items():
+            for key, part in _parts(scorer, score.get("value")).items():
                 scores[name := self.name(scorer, key)] = self.to_float(part)
                 if part in ("C", "P", "I"):
                     self.log.higher_is_better[name] = True
@@ -129,6 +131,20 @@ class Run:
         )
         error, fault, not_run = outcome(sample, score, choice.get("stop_reason"))
         cluster = metadata.get(_cluster_key(self.header))
+        about: Json = {
+            "question": question,
+            # Sorted, since a task may shuffle the options for each run.
+            "content_hash": digest([question, sorted(map(str, options or ()))])
+            if question
+            else None,
+            "subject": None if metadata.get("subject") is None else str(metadata["subject"]),
+            "cluster": None if cluster is None else str(cluster),
+            "extra": metadata,
+        }
+        if self.is_reduced:
+            plain = {k: v for k, v in metadata.items() if isinstance(v, str | int | float)}
+            became = {"error": error, "fault": fault, "not_run": not_run}
+            self.epochs.see(str(sample["id"]), scores, {**about, "extra": plain}, became)
         self.log.respond(
             self.task,
             str(sample["id"]),
@@ -143,16 +159,11 @@ class Run:
             error=error,
             fault=fault,
             not_run=not_run,
-            question=question,
-            # Sorted, since a task may shuffle the options for each run.
-            content_hash=digest([question, sorted(map(str, options or ()))]) if question else None,
             n_choices=len(options) if options and not isinstance(target, list) else None,
-            subject=None if metadata.get("subject") is None else str(metadata["subject"]),
-            cluster=None if cluster is None else str(cluster),
             tokens=figure(usage.get("total_tokens")),
             cost=figure(usage.get("total_cost")),
             latency=figure(sample.get("total_time")),
-            extra=metadata,
+            **about,
         )
 
     def finish(self) -> Data:
@@ -171,6 +182,9 @@ class Run:
         for item, epoch in not_reached(self.header, self.seen) if self.metrics else ():
             scores = dict.fromkeys(self.metrics)
             log.respond(self.task, item, scores, repeat=str(epoch), not_run=True)
+            self.epochs.see(item, scores, {}, {"not_run": True})
+        for reduction in reductions.reductions_in(self.header) if self.is_reduced else ():
+            self.reduce(*reduction)
         for entry in reported:
             self.report(entry)
         log.model, log.started = str(spec["model"]), str(spec.get("created"))[:19]
@@ -187,14 +201,27 @@ class Run:
             log.note(unreadable_scores(log.source.name, grades=self.unreadable))
         return log.data()
 
+    def reduce(self, scorer: str, reducer: str, values: Json) -> None:
+        """Add a row for each sample, under ``score/reducer``."""
+        parts = {item: _parts(scorer, value) for item, value in values.items()}
+        epochs = reductions.epochs_of(self.header)
+        for key in dict.fromkeys(key for own in parts.values() for key in own):
+            if (score := self.name(scorer, key)) not in self.metrics:
+                continue
+            name = f"{score}/{reducer}"
+            self.scorers[name], self.averages[name] = scorer, score
+            for item, about in self.epochs.items.items():
+                failure = self.epochs.failure(item, score, reducer, epochs)
+                value = None if failure else self.to_float(parts.get(item, {}).get(key))
+                self.log.respond(self.task, item, {name: value}, **about, **failure)
+
     def report(self, entry: Json) -> None:
         """The header's figures. The mean goes under the scorer's name; the rest keep theirs."""
         figures = {name: metric.get("value") for name, metric in entry["metrics"].items()}
         scorer = str(entry.get("scorer") or entry["name"])
         name = score = self.name(scorer, str(entry["name"]))
-        reducer = entry.get("reducer") or next(iter(self.reducers()), "mean")
-        epochs = figure((self.header["eval"].get("config") or {}).get("epochs")) or 1
-        if reducer != "mean" and epochs > 1:
+        epochs = reductions.epochs_of(self.header)
+        if reducer := reductions.reducer_of(entry, self.header):
             name = f"{name}/{reducer}"  # a different quantity from the mean over epochs
             self.scorers[name] = scorer
         done = (figure(self.header["results"].get("completed_samples")) or 0) / epochs
@@ -208,8 +235,11 @@ class Run:
                 se = figures.get(f"{key.removesuffix('_acc')}_stderr")
                 self.log.report(self.task, self.name(name, key), value, se=se)
 
-    def reducers(self) -> list[str]:
-        return list((self.header["eval"].get("config") or {}).get("epochs_reducer") or [])
+
+def _parts(scorer: str, value: object) -> Json:
+    if isinstance(value, list):
+        return {f"{scorer}/{index}": part for index, part in enumerate(value)}
+    return value if isinstance(value, dict) else {scorer: value}
 
 
 def _text(content: object) -> str | None:
@@ -269,7 +299,7 @@ def not_reached(header: Json, seen: Collection[tuple[str, int]]) -> Iterator[tup
     if finished and (completed is None or completed > len(seen)):
         return  # they were run, and this copy of the log lacks them
     planned = (spec.get("dataset") or {}).get("sample_ids") or ()  # after --limit and --sample-id
-    epochs = int(figure(config.get("epochs")) or 1)
+    epochs = reductions.epochs_of(header)
     if config.get("log_samples") is False or len(planned) * epochs > _MOST_PLANNED:
         return
     stops = (results.get("early_stopping") or {}).get("early_stops") or ()

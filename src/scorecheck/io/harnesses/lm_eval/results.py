@@ -10,7 +10,7 @@ from typing import Any
 from scorecheck.io.harnesses.configuration import DEFAULT, Json, decoding, fingerprint
 from scorecheck.io.log import Log, digest, figure, number
 
-_BOOKKEEPING = {"alias", "name", "sample_len", "sample_count", "samples", " "}
+BOOKKEEPING = {"alias", "name", "sample_len", "sample_count", "samples", " "}
 # Their per-item values are terms of a formula, not scores.
 NEVER_AVERAGED = {"perplexity", "ppl", "word_perplexity", "byte_perplexity", "bits_per_byte"}
 # The harness's own metrics, for logs that do not give directions: 0.3, and samples alone.
@@ -39,6 +39,12 @@ def metrics(content: Json, task: str) -> list[str]:
 def filters(content: Json, task: str) -> list[str | None]:
     """The task's filters in the order that the harness wrote their rows."""
     return list(dict.fromkeys(variant for _, variant in _figures(content, task)))
+
+
+def rounded(content: Json) -> set[tuple[str, float]]:
+    """Each figure with its metric, to the digits that the harness prints."""
+    every = (_figures(content, name).items() for name in content.get("results", {}))
+    return {(metric, round(value, 4)) for own in every for (metric, _), value in own}
 
 
 def not_averaged(content: Json) -> Iterator[tuple[str, str]]:
@@ -96,7 +102,7 @@ def _entries(content: Json, name: str) -> dict[tuple[str, str | None], object]:
     entries: dict[tuple[str, str | None], object] = {}
     for key, value in (content.get("results", {}).get(name) or {}).items():
         metric, _, variant = key.partition(",")
-        if key not in _BOOKKEEPING and not metric.endswith("_stderr"):
+        if key not in BOOKKEEPING and not metric.endswith("_stderr"):
             entries[metric, variant or None] = value
     return entries
 

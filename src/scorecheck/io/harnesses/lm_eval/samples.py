@@ -59,11 +59,7 @@ Batch = tuple[Iterable[int], Sequence[Sample], Sequence[tuple[str, str]]]
 def batches(source: Source, metrics: Sequence[str], options: ReadOptions) -> Iterator[Batch]:
     if source.start.startswith("["):  # 0.3, and early 0.4
         with Document(source) as document:
-            row_type, fields = _row_type([], {}, options)
-            for row, record in enumerate(document.elements(), 1):
-                if (names := _metrics_of(record, metrics)) != [name for name, _ in fields]:
-                    row_type, fields = _row_type(names, {}, options)
-                yield [row], [_from_array(record, row_type)], fields
+            yield from in_array(document, metrics, options)
         return
     names, done = list(metrics), 0
     while first := next((r for line, r in jsonl.records(source) if line > done), None):
@@ -82,6 +78,14 @@ def batches(source: Source, metrics: Sequence[str], options: ReadOptions) -> Ite
                 break  # a new metric: go on from this row with a wider type
         else:
             return
+
+
+def in_array(document: Document, metrics: Sequence[str], options: ReadOptions) -> Iterator[Batch]:
+    row_type, fields = _row_type([], {}, options)
+    for row, record in enumerate(document.elements(), 1):
+        if (names := _metrics_of(record, metrics)) != [name for name, _ in fields]:
+            row_type, fields = _row_type(names, {}, options)
+        yield [row], [_from_array(record, row_type)], fields
 
 
 def _row_type(
@@ -172,9 +176,14 @@ class File:
         log = Log(self.source, self.options, harness="lm-eval", model="", run="")
         if self.source.span and self.source.span[0]:
             log.excerpts = 0
+        line = self.add(log, batches(self.source, self.metrics, self.options))
+        return log.rows(), line, self.source.notices
+
+    def add(self, log: Log, found: Iterable[Batch]) -> int:
+        """Add some rows to a log, and give the last line."""
         filters, line, old = self.filters, 0, self.source.has("prompt_0")
         occurrences: Counter[int | str] = Counter()
-        for lines, samples, fields in batches(self.source, self.metrics, self.options):
+        for lines, samples, fields in found:
             for line, sample in zip(lines, samples, strict=True):
                 variant = sample.filter
                 if variant is None and len(filters) > 1:
@@ -192,7 +201,7 @@ class File:
                     elif not isinstance(value, list | dict | msgspec.UnsetType):
                         scores[metric] = number(value)
                 _respond(log, self.task, sample, scores, variant, line)
-        return log.rows(), line, self.source.notices
+        return line
 
 
 def read(log: Log, files: Sequence[File]) -> None:

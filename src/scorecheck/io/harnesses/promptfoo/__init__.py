@@ -1,4 +1,4 @@
-"""promptfoo's JSON output (versions 2 and 3) and its JSON Lines output.
+"""promptfoo's JSON output (versions 2 and 3), and its JSON Lines and CSV.
 
 Providers are models and prompts are variants. The file is walked twice: what tells two providers
 or two tests apart is known only once every row, and the configuration at its end, has been seen.
@@ -18,6 +18,7 @@ from scorecheck.io.files import jsonl
 from scorecheck.io.files.document import Document
 from scorecheck.io.files.source import Source
 from scorecheck.io.harnesses.configuration import Json
+from scorecheck.io.harnesses.promptfoo import export
 from scorecheck.io.harnesses.promptfoo.grading import Grading, assertions, checks, failure
 from scorecheck.io.harnesses.promptfoo.layout import Layout, variables
 from scorecheck.io.log import Log, number
@@ -35,7 +36,7 @@ def _is_lines(source: Source) -> bool:
 
 def _matches(source: Source) -> bool:
     if not source.start.startswith("{"):
-        return False
+        return bool(export.separator_of(source))
     if _is_lines(source):
         return source.has("prompt", "provider", "promptId") or source.has("testIdx", "testCase")
     if not source.has("results") and not source.has("evalId"):
@@ -47,12 +48,14 @@ def _matches(source: Source) -> bool:
 
 def _rows(source: Source, header: dict[str, Any]) -> Iterator[tuple[int, Json]]:
     """Each result with its number. Everything else that is needed goes into ``header``."""
-    if _is_lines(source):
+    if not source.start.startswith("{"):
+        yield from export.rows(source, export.separator_of(source) or ",")
+    elif _is_lines(source):
         yield from jsonl.records(source)
-        return
-    with Document(source) as document:
-        yield from _walk(document, header)
-        document.finish()
+    else:
+        with Document(source) as document:
+            yield from _walk(document, header)
+            document.finish()
 
 
 def _walk(document: Document, header: dict[str, Any]) -> Iterator[tuple[int, Json]]:
@@ -103,7 +106,7 @@ def _read(source: Source, options: ReadOptions) -> Data:
         computed.update(_computed(row))
         unchecked += bool(row["success"]) and layout.asserts_nothing(row)
 
-    instrument = grading.settings()
+    instrument = grading.settings() if source.start.startswith("{") else {}  # CSV records none
     for model, log in logs.items():
         log.settings[benchmark] |= {**instrument, "prompt": layout.prompts(model) or None}
         for name in computed - {"pass", "score"}:

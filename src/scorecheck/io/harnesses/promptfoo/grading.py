@@ -22,7 +22,7 @@ _BY_A_MODEL = (
 )  # fmt: skip
 _SIMULATED_USER = "promptfoo:simulated-user"
 _DEFAULTS = {"weight": 1}
-_ASSERTION_FAILED, _ERRED = 1, 2  # values of failureReason
+ASSERTION_FAILED, ERRED = 1, 2  # values of failureReason
 _STOPPED = ("Evaluation exceeded max duration", "Aborted: ")
 # Older versions, and some kinds of assertion still, mark a grader's failure only by its reason.
 _NO_GRADE = re.compile(
@@ -147,15 +147,20 @@ def checks(row: Json) -> list[Json]:
     return [check for check in grading.get("componentResults") or () if check]
 
 
+def unplaced_check(reason: str) -> Json:
+    """A failed check of which only the reason is known: any grader's, and for any metric."""
+    return {"pass": False, "reason": reason, "assertion": {"type": "llm-rubric", "metric": "{{}}"}}
+
+
 def failure(row: Json) -> Failure | None:
     """Why a row has no verdict. Its ``error`` field also holds a failed assertion's message."""
     response, reason = row.get("response") or {}, row.get("failureReason")
     if ungraded := [check for check in checks(row) if _is_ungraded(check)]:
         error = f"The grader failed: {ungraded[0].get('reason')}"
         return Failure(error, "grader", spared=_spared(row, ungraded))
-    if row["success"] or reason == _ASSERTION_FAILED or row.get("error") == "No output":
+    if row["success"] or reason == ASSERTION_FAILED or row.get("error") == "No output":
         return None
-    if not (reason == _ERRED or response.get("error") or (row.get("error") and not response)):
+    if not (reason == ERRED or response.get("error") or (row.get("error") and not response)):
         return None
     error = str(row.get("error") or response.get("error") or "The request failed.")
     if error.startswith(_STOPPED):
