@@ -109,8 +109,14 @@ def test_a_reduction_is_missing_where_a_failure_spoils_it(tmp_path):
     more = {"reductions": [{"scorer": "grade", "reducer": "pass_at_2", "samples": reduced}]}
     config = {"epochs": 3, "epochs_reducer": ["pass_at_2"]}
     rows = scorecheck.load(log(tmp_path / "a.json", values, more=more, config=config)).responses
-    found = rows.filter(metric="grade/pass_at_2").select("score", "fault").rows()
-    assert found == [(2 / 3, None), (0, None), (None, "infrastructure"), (None, "grader")]
+    found = rows.filter(metric="grade/pass_at_2").select("item", "score").rows()
+    assert found == [("1", 2 / 3), ("2", 0)]
+
+
+def test_crashed_epochs_are_told_as_such_and_not_as_an_edited_log(cases):
+    result = scorecheck.audit(cases.parent / "gates/inspect_sandbox_crashes")
+    assert "summary_mismatch" not in codes(result)
+    assert "17 of" in caveat(result, "errors").message
 
 
 @pytest.mark.parametrize("suffix", ["json", "csv"])
@@ -124,7 +130,7 @@ def test_two_prompts_are_set_against_each_other(cases, suffix):
     assert not codes(result, "blocker")
     assert sorted(estimates(path, key="variant", metric="pass").values()) == [0.5167, 0.8833]
     turned = scorecheck.compare(path, baseline="prompt 2", metric="pass", require="better")
-    assert (row(turned)["estimate"], turned.passed) == (pytest.approx(22 / 60), True)
+    assert (row(turned)["estimate"], turned.gate.passed) == (pytest.approx(22 / 60), True)
 
 
 def test_the_csv_holds_the_same_results_as_the_json(cases):

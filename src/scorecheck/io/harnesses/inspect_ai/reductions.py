@@ -39,17 +39,17 @@ class Epochs:
 
     def __init__(self) -> None:
         self.items: dict[str, Json] = {}
-        self._failed: dict[tuple[str, str], list[tuple[Json, bool]]] = defaultdict(list)
+        self._failed: dict[tuple[str, str], list[bool]] = defaultdict(list)  # whether each scored
 
-    def see(self, item: str, scores: Json, about: Json, outcome: Json) -> None:
+    def see(self, item: str, scores: Json, about: Json, *, failed: bool) -> None:
+        """``failed`` is for a failure that is not known to be the system's own."""
         self.items.setdefault(item, about)
         for metric, score in scores.items():
-            if score is None or (outcome.get("error") and outcome.get("fault") != "system"):
-                self._failed[item, metric].append((outcome, score is not None))
+            if failed or score is None:
+                self._failed[item, metric].append(score is not None)
 
-    def failure(self, item: str, metric: str, reducer: str, epochs: int) -> Json:
-        """Why a reduced value cannot stand: it took in a failure's score, or had too few epochs."""
+    def is_spoilt(self, item: str, metric: str, reducer: str, epochs: int) -> bool:
+        """Whether a reduced value took in a failure's score, or had too few epochs."""
         failed = self._failed.get((item, metric), [])
         k = re.fullmatch(r"pass_(?:at|k)_(\d+)", reducer)
-        too_few = epochs - len(failed) < (int(k[1]) if k else epochs)
-        return next((outcome for outcome, scored in failed if scored or too_few), {})
+        return any(failed) or epochs - len(failed) < (int(k[1]) if k else epochs)

@@ -65,6 +65,7 @@ class Run:
         self.averages: dict[str, str] = {}  # a summary that is an average -> the score averaged
         self.calls, self.epochs = Calls(), reductions.Epochs()
         self.seen: set[tuple[str, int]] = set()
+        self.narrowed: set[str] = set()  # reduced metrics whose summary has items that rows lack
         self.unscored: list[Json] = []
         self.unreadable: Counter[str] = Counter()
 
@@ -143,8 +144,8 @@ class Run:
         }
         if self.is_reduced:
             plain = {k: v for k, v in metadata.items() if isinstance(v, str | int | float)}
-            became = {"error": error, "fault": fault, "not_run": not_run}
-            self.epochs.see(str(sample["id"]), scores, {**about, "extra": plain}, became)
+            failed = error is not None and fault != "system"
+            self.epochs.see(str(sample["id"]), scores, {**about, "extra": plain}, failed=failed)
         self.log.respond(
             self.task,
             str(sample["id"]),
@@ -182,7 +183,7 @@ class Run:
         for item, epoch in not_reached(self.header, self.seen) if self.metrics else ():
             scores = dict.fromkeys(self.metrics)
             log.respond(self.task, item, scores, repeat=str(epoch), not_run=True)
-            self.epochs.see(item, scores, {}, {"not_run": True})
+            self.epochs.see(item, scores, {}, failed=True)
         for reduction in reductions.reductions_in(self.header) if self.is_reduced else ():
             self.reduce(*reduction)
         for entry in reported:
@@ -202,7 +203,7 @@ class Run:
         return log.data()
 
     def reduce(self, scorer: str, reducer: str, values: Json) -> None:
-        """Add a row for each sample, under ``score/reducer``."""
+        """Add a row for each sample, under ``score/reducer``. Failures count as epochs only."""
         parts = {item: _parts(scorer, value) for item, value in values.items()}
         epochs = reductions.epochs_of(self.header)
         for key in dict.fromkeys(key for own in parts.values() for key in own):
@@ -211,9 +212,11 @@ class Run:
             name = f"{score}/{reducer}"
             self.scorers[name], self.averages[name] = scorer, score
             for item, about in self.epochs.items.items():
-                failure = self.epochs.failure(item, score, reducer, epochs)
-                value = None if failure else self.to_float(parts.get(item, {}).get(key))
-                self.log.respond(self.task, item, {name: value}, **about, **failure)
+                if self.epochs.is_spoilt(item, score, reducer, epochs):
+                    self.narrowed.add(name)
+                else:
+                    value = self.to_float(parts.get(item, {}).get(key))
+                    self.log.respond(self.task, item, {name: value}, **about)
 
     def report(self, entry: Json) -> None:
         """The header's figures. The mean goes under the scorer's name; the rest keep theirs."""
@@ -224,6 +227,8 @@ class Run:
         if reducer := reductions.reducer_of(entry, self.header):
             name = f"{name}/{reducer}"  # a different quantity from the mean over epochs
             self.scorers[name] = scorer
+        if name in self.narrowed:
+            return
         done = (figure(self.header["results"].get("completed_samples")) or 0) / epochs
         n = entry.get("scored_samples") or (done if done and done % 1 == 0 else None)
         main = next((key for key in ("accuracy", "mean") if key in figures), None)
