@@ -45,6 +45,7 @@ from scorecheck.features.stability.stability import Stability
 from scorecheck.features.traces.report import report as traces_report
 from scorecheck.features.traces.traces import has_stored_steps, traces
 from scorecheck.io import checks as reading
+from scorecheck.io.harnesses.promptfoo.prompts import prompts_as_contenders
 from scorecheck.study import Study, comparison, prepare
 from scorecheck.study.checks.judgements import VotedAnswers
 from scorecheck.study.comparison import ComparisonOptions, Pairs
@@ -53,7 +54,6 @@ from scorecheck.study.item_matrix import item_matrices
 from scorecheck.study.judgements.ballots import names_models
 from scorecheck.study.judgements.verdicts import has_verdicts
 from scorecheck.study.planning import PowerRequest
-from scorecheck.study.prompts import prompts_as_contenders
 
 FEW_MODELS = 5
 MOST_MODELS = 60  # beyond this, a table of every pair is of no use to a reader
@@ -91,7 +91,8 @@ class _Sections:
 
 def examine(inputs: Sequence[Data], request: Request) -> Case:
     if request.primary is None:
-        inputs = prompts_as_contenders([*inputs], request.attempts)
+        tries = bool(request.attempts and request.attempts.of_prompts)
+        inputs = prompts_as_contenders([*inputs], tries=tries)
     case = _of_inputs(inputs, request)
     held = [section.facts for section in case.sections]
     stores = [each for each in request.stores or () if each.facts.caveats]

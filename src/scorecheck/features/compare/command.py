@@ -92,16 +92,16 @@ def compare(
     from scorecheck.features.compare.best_of import Selection
     from scorecheck.features.compare.compare import Comparison
     from scorecheck.features.compare.report.compare import report
+    from scorecheck.io.harnesses.promptfoo.prompts import prompts_as_contenders
     from scorecheck.io.inputs import read_inputs
     from scorecheck.study import prepare
     from scorecheck.study.comparison import ComparisonOptions, arrange, check_size, measure
-    from scorecheck.study.prompts import prompts_as_contenders
     from scorecheck.study.selection import Attempts
 
     shared = options_of(options)
     question = ComparisonOptions(baseline, candidate, margin, require, resamples, sequential)
     data, attempts = read_inputs(inputs, options), Attempts.of(best_of)
-    data = prompts_as_contenders(data, attempts)
+    data = prompts_as_contenders(data, tries=bool(attempts and attempts.of_prompts))
     study, pairs = arrange(data, shared, question)
     check_size(study, pairs)
     study, gaps = measure(study, pairs, question)
@@ -128,14 +128,17 @@ def rank(
     """
     from scorecheck.features.compare.rank import Ranking
     from scorecheck.features.compare.report.rank import report
+    from scorecheck.io.harnesses.promptfoo.prompts import prompts_as_contenders
     from scorecheck.io.inputs import read_inputs
     from scorecheck.study import prepare
     from scorecheck.study.comparison import ComparisonOptions, measure
-    from scorecheck.study.prompts import prompts_as_contenders
     from scorecheck.study.selection import Attempts
 
     data, attempts = read_inputs(inputs, options), Attempts.of(best_of)
-    study = prepare(prompts_as_contenders(data, attempts), options_of(options))
+    study = prepare(
+        prompts_as_contenders(data, tries=bool(attempts and attempts.of_prompts)),
+        options_of(options),
+    )
     study, gaps = measure(study, None, ComparisonOptions(sequential=sequential))
     return noting(report(Ranking.of(study, gaps, attempts)), options, best_of=best_of)
 
@@ -166,10 +169,10 @@ def power(
     """
     from scorecheck.features.compare.power import Power
     from scorecheck.features.compare.report.power import report, report_stated
+    from scorecheck.io.harnesses.promptfoo.prompts import prompts_as_contenders
     from scorecheck.io.inputs import read_inputs
     from scorecheck.study import prepare
     from scorecheck.study.planning import PowerRequest, stated_forecast
-    from scorecheck.study.prompts import prompts_as_contenders
 
     shared = options_of(options)
     plan = PowerRequest(gap, size, repeats, power, accuracy, correlation, variance, within_variance)

@@ -12,18 +12,17 @@ from scorecheck.data import Data, distinct, stack
 from scorecheck.data.schema import LABEL, text
 from scorecheck.io.checks import guessed
 from scorecheck.io.log import digest
-from scorecheck.study.selection import Attempts
 
 _SHORT = re.compile(r"[^/\\{}…]{1,24}")
 _FILE = re.compile(r"([\w-]{1,24})\.(?:txt|md|j2|jsonl?|ya?ml|py|[cm]?[jt]s)\b")
 
 
-def prompts_as_contenders(inputs: list[Data], attempts: Attempts | None = None) -> list[Data]:
+def prompts_as_contenders(inputs: list[Data], *, tries: bool = False) -> list[Data]:
     """A lone promptfoo run of one provider, as a run for each prompt.
 
-    Other inputs are unchanged, as are prompts that ``attempts`` says were one model's tries.
+    Other inputs are unchanged, as are prompts that the user says were one model's ``tries``.
     """
-    data = inputs[0] if len(inputs) == 1 and not (attempts and attempts.of_prompts) else Data()
+    data = inputs[0] if len(inputs) == 1 and not tries else Data()
     if set(data.runs["harness"]) != {"promptfoo"} or "variant" not in data.responses:
         return inputs
     held = distinct(data.responses, "model", "run")
