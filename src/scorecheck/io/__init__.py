@@ -44,7 +44,7 @@ def read(inputs: Sequence[Any], options: ReadOptions) -> list[Data]:
         outcomes = iter(run_all(jobs, replace(options, alone=alone)))
     files = [each for each in opened if isinstance(each, _Files)]
     held = [_usable(each, outcomes) for each in files]
-    if any(job.reader.name == "table" for job in jobs):
+    if any(hasattr(data, "parts") for each in held for data in each):  # tables, yet to be named
         from scorecheck.io.tabular.places import name_all
 
         held = name_all(held, options)
