@@ -351,7 +351,7 @@ def test_mt_bench_judge_is_a_setting(save):
 def test_mt_bench_pairs_are_votes(save):
     rows = [
         {"question_id": i, "model_1": "x", "model_2": "y", "g1_winner": won, "g2_winner": won}
-        | {"judge": ["j", "pair-v2"], "g1_judgment": "", "turn": 1, "tstamp": 1}
+        | {"judge": ["j", "pair-v2"], "g1_judgment": "", "turn": 1, "tstamp": 1700000000.5}
         for i, won in enumerate(["model_1", "tie", "error"])
     ]
     votes = scorecheck.load(save("j_pair.jsonl", rows)).votes
@@ -430,3 +430,25 @@ def test_aider(save):
     ]
     with pytest.raises(InputError, match="not valid YAML"):
         scorecheck.load(save("broken.yml", AIDER + "  a: b: c\n"))
+
+
+def test_an_evaluator_with_no_scores_is_not_dropped(save):
+    path = save("run.csv", langsmith(**{"feedback.kind": None}))
+    assert set(scorecheck.load(path).responses["metric"]) == {"right", "kind"}
+
+
+def test_real_evalplus(shared):
+    assert means(shared / "agents/evalplus") == {"base": (0.726, 164), "plus": (0.634, 164)}
+
+
+def test_real_evalscope(shared):
+    data = scorecheck.load(shared / "agents/evalscope")
+    found = data.responses.group_by("model", "benchmark", "metric").agg(pl.col("score").sum())
+    assert sorted(found.rows()) == [(m, "gsm8k", "acc", 10) for m in ("qwen-plus", "qwen3-max")]
+
+
+def test_real_aider(shared):
+    found = [each for each in summary(shared / "agents/aider") if each[1] == "pass_rate_2"]
+    assert len(found) == 69
+    assert ("gpt-5 (high)", "pass_rate_2", 198 / 225, 225) in found
+    assert (176 / 225, 225) in [each[2:] for each in found]  # published as 78.2, with 224 run

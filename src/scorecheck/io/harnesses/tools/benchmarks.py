@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
+import msgspec
+
+from scorecheck.core.errors import InputError
+from scorecheck.io.files.document import whole
 from scorecheck.io.files.source import Source
 from scorecheck.io.harnesses.configuration import Json
 from scorecheck.io.harnesses.tools.layout import Figure, Grade, Place, Summary, Tool, at, keys
@@ -14,6 +17,10 @@ from scorecheck.io.log import figure
 def _suite(row: Json) -> str | None:
     """HumanEval/7 is a task of HumanEval."""
     return str(row["task_id"]).rpartition("/")[0] or None
+
+
+def _is_under(source: Source, folder: str) -> bool:
+    return source.path.absolute().parent.parent.name == folder
 
 
 def _share(percent: object) -> float | None:
@@ -80,7 +87,7 @@ MT_BENCH = Tool(
 def _evalscope_place(path: Path) -> Place | None:
     """``reviews/MODEL/BENCHMARK_SUBSET.jsonl``, beside ``reports/MODEL/BENCHMARK.json``."""
     model, outputs = path.parent.name, path.parent.parent.parent
-    if path.parent.parent.name not in ("reviews", "reports"):
+    if path.parent.parent.name not in ("reviews", "reports", "predictions"):
         return None
     reports = (each.stem for each in (outputs / "reports" / model).glob("*.json"))
     own = (name for name in reports if path.stem.startswith(f"{name}_"))
@@ -100,7 +107,8 @@ def _evalscope(row: Json) -> Iterator[Grade]:
         )
 
 
-def _evalscope_report(report: Any, _: Source) -> Iterator[Figure]:
+def _evalscope_report(source: Source) -> Iterator[Figure]:
+    report = whole(source)
     for metric in report["metrics"]:
         identity = metric.get("identity") or {}
         parts = (identity.get("aggregation"), identity.get("name"))
@@ -122,7 +130,7 @@ EVALSCOPE = Tool(
     "EvalScope",
     lambda source: (
         source.has("index", "sample_score")
-        or (source.has("index", "target") and source.path.parent.parent.name == "reviews")
+        or (source.has("index", "target") and _is_under(source, "reviews"))
     ),
     _evalscope,
     place=_evalscope_place,
@@ -137,6 +145,12 @@ EVALSCOPE_REPORT = Summary(
     "EvalScope",
     keys("dataset_name model_name metrics macro_score categories"),
     _evalscope_report,
+    _evalscope_place,
+)
+EVALSCOPE_PREDICTIONS = Summary(  # the replies, before they were graded
+    "EvalScope",
+    lambda source: source.has("index", "model_output") and _is_under(source, "predictions"),
+    lambda _: (),
     _evalscope_place,
 )
 
@@ -158,9 +172,9 @@ def _nemo(row: Json) -> Iterator[Grade]:
         yield Grade("judge_correct", verdict, error, True)
 
 
-def _nemo_metrics(metrics: Any, source: Source) -> Iterator[Figure]:
+def _nemo_metrics(source: Source) -> Iterator[Figure]:
     """As NeMo-Skills prints them: each way of pooling the seeds, over all of the seeds."""
-    folder = source.path.absolute().parent.name
+    metrics, folder = whole(source), source.path.absolute().parent.name
     for benchmark, pooled in metrics.items():
         if folder in metrics and benchmark.startswith(f"{folder}-"):  # one of its subsets
             continue
@@ -177,7 +191,7 @@ def _is_nemo(source: Source) -> bool:
     if not (source.name.startswith("output") and source.has("expected_answer")):
         return False
     graded = keys("generation symbolic_correct", "generation predicted_answer judgement")
-    return graded(source) or source.path.parent.parent.name == "eval-results"
+    return graded(source) or _is_under(source, "eval-results")
 
 
 NEMO_SKILLS = Tool(
@@ -204,17 +218,23 @@ NEMO_METRICS = Summary(
 )
 
 
-def _aider(runs: Any, source: Source) -> Iterator[Figure]:
+def _aider(source: Source) -> Iterator[Figure]:
+    try:
+        runs = msgspec.yaml.decode(source.text())
+    except msgspec.DecodeError as error:
+        cause = f"This is not valid YAML ({' '.join(str(error).split()):.200})."
+        raise InputError(cause, "Mend the file there, or fetch it again.", source) from None
     board = source.stem.removesuffix("_leaderboard")
     benchmark = "Aider" if board == source.stem else f"Aider {board}"
     for run in runs:
-        model, cases = str(run["model"]), run["test_cases"]
         for tries in sorted(at(run, "pass_rate_*") or (), reverse=True):
             name, passed = f"pass_rate_{tries}", run.get(f"pass_num_{tries}")
-            score = _share(run[name])
-            if score is not None and passed is not None and abs(passed / cases - score) < 0.001:
-                score = passed / cases
-            yield Figure(model, benchmark, name, score, cases, True, run=str(run["dirname"]))
+            score, n = _share(run[name]), run["test_cases"]
+            # The rate is rounded, and may be over all the tests or over those that were run.
+            for total in filter(None, (run.get("total_tests"), n)):
+                if passed is not None and round(100 * passed / total, 1) == run[name]:
+                    score, n = passed / total, total
+            yield Figure(str(run["model"]), benchmark, name, score, n, True, str(run["dirname"]))
 
 
 AIDER = Summary(
@@ -226,4 +246,4 @@ AIDER = Summary(
 )
 
 TOOLS = (HUMAN_EVAL, EVALPLUS, MT_BENCH, EVALSCOPE, NEMO_SKILLS)
-SUMMARIES = (EVALSCOPE_REPORT, NEMO_METRICS, AIDER)
+SUMMARIES = (EVALSCOPE_REPORT, EVALSCOPE_PREDICTIONS, NEMO_METRICS, AIDER)

@@ -138,12 +138,15 @@ def metrics_of(cases: list[Case]) -> tuple[list[str], list[str]]:
     """The evaluators that give scores, and those that give labels."""
     scored: dict[str, None] = {}
     labelled: dict[str, Case] = {}
+    empty: dict[str, None] = {}
     for case in cases:
         for name, grade in case.grades.items():
             if isinstance(grade.value, str):
                 labelled.setdefault(name, case)
             elif grade.value is not None:
                 scored[name] = None
+            elif not grade.error:
+                empty[name] = None
     for name, case in labelled.items():
         if name in scored:
             raise InputError(
@@ -151,4 +154,4 @@ def metrics_of(cases: list[Case]) -> tuple[list[str], list[str]]:
                 "Give a number there, or leave it empty if the evaluator failed.",
                 f"{case.source}, row {case.reply['line']}",
             )
-    return list(scored), list(labelled)
+    return [name for name in scored | empty if name not in labelled], list(labelled)

@@ -53,7 +53,7 @@ Where = str | Callable[[Json], Any]  # see ``at``
 class Summary:
     name: str
     matches: Callable[[Source], object]
-    figures: Callable[[Any, Source], Iterable[Figure]]
+    figures: Callable[[Source], Iterable[Figure]]
     place: Callable[[Path], Place | None] = lambda _: None
 
 

@@ -6,15 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-import msgspec
-
-from scorecheck.core.errors import InputError
 from scorecheck.core.wording import listing
 from scorecheck.data import Data
 from scorecheck.data.settings import NO_MODEL
 from scorecheck.io import tabular
 from scorecheck.io.checks import guessed, skipped_files
-from scorecheck.io.files.document import whole
 from scorecheck.io.files.source import Source
 from scorecheck.io.harnesses.configuration import fingerprint, model_names
 from scorecheck.io.harnesses.tools.cases import Case, OwnTable, cases_in, metrics_of
@@ -76,7 +72,7 @@ def _logged(files: Files, options: ReadOptions) -> Data:
 
     with_rows = {benchmark for *_, benchmark in runs}
     for source, tool, place in files:
-        for it in tool.figures(_document(source), source) if isinstance(tool, Summary) else ():
+        for it in tool.figures(source) if isinstance(tool, Summary) else ():
             if it.benchmark not in with_rows:
                 log = log_of(it.model or place.model, it.run)
                 log.report(
@@ -96,16 +92,6 @@ def _logged(files: Files, options: ReadOptions) -> Data:
         for (model, _), log in logs.items()
     ]
     return Tables.of(parts, Data(notices=tuple(n for each, *_ in files for n in each.notices)))
-
-
-def _document(source: Source) -> Any:
-    if source.start.startswith("{"):
-        return whole(source)
-    try:
-        return msgspec.yaml.decode(source.text())
-    except msgspec.DecodeError as error:
-        cause = f"This is not valid YAML ({' '.join(str(error).split()):.200})."
-        raise InputError(cause, "Mend the file there, or fetch it again.", source) from None
 
 
 def _fill(log: Log, benchmark: str, cases: list[Case]) -> None:
