@@ -72,6 +72,10 @@ def test_shared_files(cases, name, right):
     assert means(cases / name) == right
 
 
+def test_scale(cases):
+    assert means(cases / "mt_bench_single.jsonl", scale=10) == {"score": (0.8, 12)}
+
+
 def test_shared_failures(cases):
     assert failures(cases / "mt_bench_single.jsonl") == [("score", "grader")] * 12
     assert len(failures(cases / "pydantic_evals/tuned.json")) == 7 * 2
@@ -149,7 +153,7 @@ def pydantic(model="judge-1"):
             "name": f"c{i // 2} [{i % 2 + 1}/2]", "source_case_name": f"c{i // 2}",
             "inputs": {"q": i // 2, "api_key": "hunter2"}, "output": "a", "task_duration": 1,
             "assertions": verdict if i else {}, "evaluator_failures": [] if i else failed,
-            "labels": {"tone": {"value": "warm", "source": {"name": "Tone"}}},
+            "labels": {"tone": {"value": "ok" if i else "warm", "source": {"name": "Tone"}}},
         }  # fmt: skip
 
     return {"name": "task", "cases": [case(i) for i in range(6)], "failures": []}
@@ -265,8 +269,10 @@ def test_a_table_with_columns_of_its_own_stays_a_table(save):
         {"task_id": "T/0", "completion": "x", "result": "passed", "passed": True, "variant": name}
         for name in ("short", "long")
     ]
-    data = scorecheck.load(save("mine.jsonl", rows), column={"score": "passed"})
-    assert data.responses["variant"].to_list() == ["short", "long"]
+    rows = [{**each, "task_id": f"T/{i}", "score": 1} for each in rows for i in range(2)]
+    data = scorecheck.load(save("mine.jsonl", rows))
+    assert data.runs["harness"].is_null().all()
+    assert {"short", "long"} <= {cell for each in data.responses.rows() for cell in each}
 
 
 def test_braintrust_spans(save):

@@ -14,7 +14,7 @@ from scorecheck.io.files.document import Document
 from scorecheck.io.files.source import Source
 from scorecheck.io.harnesses.configuration import Json, changed_decoding
 from scorecheck.io.harnesses.tools.layout import Grade, Place, Tool, at
-from scorecheck.io.log import EXCERPT, digest, figure
+from scorecheck.io.log import EXCERPT, digest, figure, number
 from scorecheck.io.tabular import delimited, names, records, values
 
 _TEXTS = ("question", "output", "answer", "gold", "error", "finish_reason", "cluster")
@@ -121,37 +121,32 @@ def _grades(tool: Tool, row: Json) -> dict[str, Grade]:
     for grade in tool.grades(row):
         seen[grade.name] += 1
         name = f"{grade.name} ({seen[grade.name]})" if seen[grade.name] > 1 else str(grade.name)
-        grades[name] = replace(grade, value=None if grade.error else _score(grade.value))
+        grades[name] = replace(grade, value=None if grade.error else _value(grade.value))
     return grades
 
 
-def _score(value: object) -> float | str | None:
-    """A number, or the text of what is none."""
+def _value(value: object) -> float | str | None:
+    """A number, or else a word."""
     word = (records.as_cell(value) or "").strip().casefold()
-    if word in values.MISSING:
-        return None
-    amount = values.WORDS.get(word, figure(re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", word)))
-    return word if amount is None else amount
+    amount = figure(re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", word))
+    return None if word in values.MISSING else word if amount is None else amount
+
+
+def score_of(grade: Grade) -> float | None:
+    return values.WORDS.get(grade.value) if isinstance(grade.value, str) else number(grade.value)
 
 
 def metrics_of(cases: list[Case]) -> tuple[list[str], list[str]]:
     """The evaluators that give scores, and those that give labels."""
-    scored: dict[str, None] = {}
-    labelled: dict[str, Case] = {}
-    empty: dict[str, None] = {}
-    for case in cases:
-        for name, grade in case.grades.items():
-            if isinstance(grade.value, str):
-                labelled.setdefault(name, case)
-            elif grade.value is not None:
-                scored[name] = None
-            elif not grade.error:
-                empty[name] = None
-    for name, case in labelled.items():
-        if name in scored:
+    grades = [(name, it, case) for case in cases for name, it in case.grades.items()]
+    numeric = {name for name, it, _ in grades if isinstance(it.value, float)}
+    labels = {n: case for n, it, case in grades if it.value is not None and score_of(it) is None}
+    for name, case in labels.items():
+        if name in numeric:
             raise InputError(
-                f"{name!r} gives scores, and also {case.grades[name].value!r:.40}, which is none.",
+                f"{name!r} gives numbers, and also {case.grades[name].value!r:.40}.",
                 "Give a number there, or leave it empty if the evaluator failed.",
                 f"{case.source}, row {case.reply['line']}",
             )
-    return [name for name in scored | empty if name not in labelled], list(labelled)
+    scored = dict.fromkeys(name for name, it, _ in grades if not it.error and name not in labels)
+    return list(scored), list(labels)

@@ -8,12 +8,13 @@ from typing import Any
 
 from scorecheck.core.wording import listing
 from scorecheck.data import Data
+from scorecheck.data.scales import out_of
 from scorecheck.data.settings import NO_MODEL
 from scorecheck.io import tabular
 from scorecheck.io.checks import guessed, skipped_files
 from scorecheck.io.files.source import Source
 from scorecheck.io.harnesses.configuration import fingerprint, model_names
-from scorecheck.io.harnesses.tools.cases import Case, OwnTable, cases_in, metrics_of
+from scorecheck.io.harnesses.tools.cases import Case, OwnTable, cases_in, metrics_of, score_of
 from scorecheck.io.harnesses.tools.layout import Grade, Place, Summary, Tool
 from scorecheck.io.log import Log
 from scorecheck.io.options import ReadOptions
@@ -82,7 +83,7 @@ def _logged(files: Files, options: ReadOptions) -> Data:
 
     parts = [
         Part(
-            replace(log.data(), notices=()),
+            _scaled(log),
             main.label,
             main.stem,
             home.folder.parent.parts,
@@ -92,6 +93,13 @@ def _logged(files: Files, options: ReadOptions) -> Data:
         for (model, _), log in logs.items()
     ]
     return Tables.of(parts, Data(notices=tuple(n for each, *_ in files for n in each.notices)))
+
+
+def _scaled(log: Log) -> Data:
+    data, top = replace(log.data(), notices=()), log.options.scale
+    if isinstance(top, int | float) and top != 1 and data.responses.height:
+        (data,) = out_of([data], {log.model: top})
+    return data
 
 
 def _fill(log: Log, benchmark: str, cases: list[Case]) -> None:
@@ -111,9 +119,8 @@ def _fill(log: Log, benchmark: str, cases: list[Case]) -> None:
             reply = case.reply
             if grade.error and not reply["error"]:
                 reply = {**reply, "error": f"The grader failed: {grade.error}", "fault": "grader"}
-            score = grade.value if isinstance(grade.value, float) else None
             repeat = str(seen[case.item, name]) if repeated else None
-            log.respond(benchmark, case.item, {name: score}, repeat=repeat, **reply)
+            log.respond(benchmark, case.item, {name: score_of(grade)}, repeat=repeat, **reply)
     _describe(log, benchmark, cases, metrics)
 
 
