@@ -37,7 +37,7 @@ class Case:
 
 def cases_in(source: Source, tool: Tool, place: Place, *, whole: bool) -> list[Case]:
     header: dict[str, Any] = {}
-    cases = []
+    cases: list[Case] = []
     for line, row in tool.gather(_rows(source, tool, header)):
         reply: dict[str, Any] = {name: _text(at(row, getattr(tool, name))) for name in _TEXTS}
         reply |= {name: figure(at(row, getattr(tool, name))) for name in _AMOUNTS}
