@@ -45,6 +45,7 @@ from scorecheck.features.stability.stability import Stability
 from scorecheck.features.traces.report import report as traces_report
 from scorecheck.features.traces.traces import has_stored_steps, traces
 from scorecheck.io import checks as reading
+from scorecheck.io.harnesses.promptfoo.prompts import prompts_as_contenders
 from scorecheck.study import Study, comparison, prepare
 from scorecheck.study.checks.judgements import VotedAnswers
 from scorecheck.study.comparison import ComparisonOptions, Pairs
@@ -89,6 +90,9 @@ class _Sections:
 
 
 def examine(inputs: Sequence[Data], request: Request) -> Case:
+    if request.primary is None:
+        tries = bool(request.attempts and request.attempts.of_prompts)
+        inputs = prompts_as_contenders([*inputs], tries=tries)
     case = _of_inputs(inputs, request)
     held = [section.facts for section in case.sections]
     stores = [each for each in request.stores or () if each.facts.caveats]

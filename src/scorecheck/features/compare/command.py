@@ -92,6 +92,7 @@ def compare(
     from scorecheck.features.compare.best_of import Selection
     from scorecheck.features.compare.compare import Comparison
     from scorecheck.features.compare.report.compare import report
+    from scorecheck.io.harnesses.promptfoo.prompts import prompts_as_contenders
     from scorecheck.io.inputs import read_inputs
     from scorecheck.study import prepare
     from scorecheck.study.comparison import ComparisonOptions, arrange, check_size, measure
@@ -100,6 +101,7 @@ def compare(
     shared = options_of(options)
     question = ComparisonOptions(baseline, candidate, margin, require, resamples, sequential)
     data, attempts = read_inputs(inputs, options), Attempts.of(best_of)
+    data = prompts_as_contenders(data, tries=bool(attempts and attempts.of_prompts))
     study, pairs = arrange(data, shared, question)
     check_size(study, pairs)
     study, gaps = measure(study, pairs, question)
@@ -126,14 +128,19 @@ def rank(
     """
     from scorecheck.features.compare.rank import Ranking
     from scorecheck.features.compare.report.rank import report
+    from scorecheck.io.harnesses.promptfoo.prompts import prompts_as_contenders
     from scorecheck.io.inputs import read_inputs
     from scorecheck.study import prepare
     from scorecheck.study.comparison import ComparisonOptions, measure
     from scorecheck.study.selection import Attempts
 
-    study = prepare(read_inputs(inputs, options), options_of(options))
+    data, attempts = read_inputs(inputs, options), Attempts.of(best_of)
+    study = prepare(
+        prompts_as_contenders(data, tries=bool(attempts and attempts.of_prompts)),
+        options_of(options),
+    )
     study, gaps = measure(study, None, ComparisonOptions(sequential=sequential))
-    return noting(report(Ranking.of(study, gaps, Attempts.of(best_of))), options, best_of=best_of)
+    return noting(report(Ranking.of(study, gaps, attempts)), options, best_of=best_of)
 
 
 @command(Topic.NOISE, "How many items do I need, and what gap can I see now?", "--gap 0.03")
@@ -162,6 +169,7 @@ def power(
     """
     from scorecheck.features.compare.power import Power
     from scorecheck.features.compare.report.power import report, report_stated
+    from scorecheck.io.harnesses.promptfoo.prompts import prompts_as_contenders
     from scorecheck.io.inputs import read_inputs
     from scorecheck.study import prepare
     from scorecheck.study.planning import PowerRequest, stated_forecast
@@ -171,5 +179,5 @@ def power(
     if not inputs:
         return report_stated(stated_forecast(plan, shared.alpha), plan, shared)
     named = [name for name in (baseline, candidate) if name is not None]
-    study = prepare(read_inputs(inputs, options), shared, only=named)
+    study = prepare(prompts_as_contenders(read_inputs(inputs, options)), shared, only=named)
     return noting(report(Power.of(study, plan)), options)
