@@ -18,7 +18,9 @@ def means_of(result):
     for section in result.sections:
         if section.analysis == "scores":
             for row in section.tables["scores"]:
-                found[row["model"], row["benchmark"], row["metric"], row["variant"]] = row["estimate"]
+                found[row["model"], row["benchmark"], row["metric"], row["variant"]] = row[
+                    "estimate"
+                ]
     return found
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from scorecheck.data.schema import LINE, SCORE_KEY
+from scorecheck.data.schema import LINE, SCORE_KEY, text
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.tabular import profiles, score_columns, systems, values
 from scorecheck.io.tabular.profiles import phrase
@@ -64,10 +64,7 @@ def _scope(sheet: Sheet, found: Mapping[str, str], but: str = "") -> list[str]:
     kinds = [
         name
         for name in profiles.free(sheet, found)
-        if (systems.names_a_kind(name) or name == sheet.index)
-        and profiles.is_text(sheet, name)
-        and not profiles.is_prose(sheet, name)
-        and sheet.frame[name].n_unique() <= sheet.frame.height / 2
+        if (systems.names_a_kind(name) or name == sheet.index) and _is_label(sheet, name)
     ]
     return [n for n in (*(found[key] for key in SCORE_KEY if key in found), *kinds) if n != but]
 
@@ -120,9 +117,9 @@ def _tells_cases(sheet: Sheet, found: Mapping[str, str], name: str) -> bool:
     scope, rows = _scope(sheet, found, but=name), sheet.frame.height
     if not profiles.is_filled(sheet, name):
         return False
-    if "model" in found and sheet.frame[found["model"]].n_unique() > 1:
-        if profiles.is_key(sheet, [name]):
-            return False
+    several = "model" in found and profiles.distinct(sheet, [found["model"]]) > 1
+    if several and profiles.is_key(sheet, [name]):
+        return False
     asked = _QUESTION.fullmatch(phrase(name)) and profiles.is_text(sheet, name)
     return bool(asked) or profiles.distinct(sheet, [*scope, name]) == rows
 
@@ -145,24 +142,17 @@ def settle_repeats(sheet: Sheet, found: dict[str, str], options: ReadOptions) ->
     if again and "repeat" not in found:
         found["repeat"] = again[0]
         sheet.take(again[:1], "repeat", "it numbers the rows of one item")
-    elif (
-        question not in (None, item)
-        and profiles.is_key(sheet, [*key, question])
-        and "subject" in found
-    ):
-        if found["subject"] in apart:
-            both = pl.concat_str(found["subject"], item, separator="/")
-            sheet.frame, found["item"] = sheet.frame.with_columns(_item=both), "_item"
-            sheet.take([item], "item", "with the subject, it tells the cases apart")
-    elif (
-        question == item
-        and "repeat" not in found
-        and not options.keep
-        and not any(
-            profiles.is_text(sheet, name) and sheet.frame[name].n_unique() <= sheet.frame.height / 2
-            for name in apart
-        )
-    ):
-        number = pl.col(LINE).rank("ordinal").over(key)
-        sheet.frame, found["repeat"] = sheet.frame.with_columns(_repeat=number), "_repeat"
-        sheet.guesses.append("a question that stands twice is taken as asked again")
+    elif found.get("subject") in apart and profiles.is_key(sheet, [*key, question or item]):
+        both = pl.concat_str(found["subject"], item, separator="/")
+        sheet.frame, found["item"] = sheet.frame.with_columns(_item=both), "_item"
+        sheet.take([item], "item", "with the subject, it tells the cases apart")
+    elif question == item and not options.keep and not any(_is_label(sheet, n) for n in apart):
+        place = pl.col(LINE).rank("ordinal").over(key)
+        numbered = pl.when(place > 1).then(pl.format("{} ({})", item, place)).otherwise(text(item))
+        sheet.frame, found["item"] = sheet.frame.with_columns(_item=numbered), "_item"
+        sheet.guesses.append("a question that stands twice is two items, of one cluster")
+
+
+def _is_label(sheet: Sheet, name: str) -> bool:
+    few = sheet.frame[name].n_unique() <= sheet.frame.height / 2
+    return few and profiles.is_text(sheet, name) and not profiles.is_prose(sheet, name)

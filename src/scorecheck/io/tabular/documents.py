@@ -173,12 +173,10 @@ def with_inner_rows(frame: pl.DataFrame) -> pl.DataFrame:
 
 def _with_size(frame: pl.DataFrame, document: Mapping[str, Any]) -> pl.DataFrame:
     """Add the number of cases, if the document states just one and its rows state none."""
-    stated = {
-        value
-        for part in (document, *(each for each in document.values() if isinstance(each, dict)))
-        for key, value in part.items()
-        if type(value) is int and value > 0 and names.counts_cases(key)
-    }
-    if len(stated) != 1 or any(map(names.counts_cases, frame.columns)):
+    parts = (document, *(each for each in document.values() if isinstance(each, dict)))
+    wholes = [(key, n) for part in parts for key, n in part.items() if type(n) is int and n > 0]
+    stated = {n for key, n in wholes if names.counts_cases(key)}
+    others = {n for key, n in wholes if key.startswith("n_")}
+    if len(stated) != 1 or others - stated or any(map(names.counts_cases, frame.columns)):
         return frame
     return frame.with_columns(n=pl.lit(str(*stated)))

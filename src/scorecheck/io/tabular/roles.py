@@ -11,7 +11,6 @@ from scorecheck.core.wording import listing
 from scorecheck.data.measure_names import (
     is_generic,
     marked,
-    names_a_benchmark,
     names_a_harm,
     words_of,
 )
@@ -62,8 +61,8 @@ def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
         found["item"] = found["question"]
     if (options.wide or sheet.across) and "score" not in options.column:
         found.pop("score", None)  # one of the wide columns
-    keys = {found[key] for key in (*SCORE_KEY, "item") if key in found}
-    nested = (sheet.frame[name] for name in keys if sheet.frame[name].dtype.is_nested())
+    key = [found[part] for part in (*SCORE_KEY, "item") if part in found]
+    nested = (sheet.frame[name] for name in set(key) if sheet.frame[name].dtype.is_nested())
     sheet.frame = sheet.frame.with_columns(map(values.text, nested))
     if sheet.index and profiles.is_key(sheet, [sheet.index]):
         wide.place_index(sheet, found, options)
@@ -73,7 +72,7 @@ def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
     if not (options.wide or sheet.across):
         _by_values(sheet, found, options)
     if "item" not in found:
-        _size_summaries(sheet, found, options)
+        summaries.settle(sheet, found, options)
     if "score" not in found and "latency" not in options.column:
         found.pop("latency", None)  # among wide columns, one time is not that of each reply
     scores = [found["score"]] if "score" in found else wide.measured(sheet, found, options)
@@ -84,9 +83,16 @@ def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
     if "item" in found and "score" in found:
         cases.settle_repeats(sheet, found, options)
     if "score" not in found and not wide.lengthen(sheet, found, options):
-        listed = ", ".join(map(repr, sheet.columns[:12]))
-        hint = "If a column holds the scores, name it with --column score=NAME."
-        raise Unread(f"There is no score column among {listed}.", hint, sheet.label)
+        listed = ", ".join(map(repr, [n for n in sheet.columns if n[0] != "_"][:12]))
+        passed = (
+            f" {n!r} is none, as {why}."
+            for n, (role, why) in sheet.roles.items()
+            if role == "other"
+        )
+        hint = "Mark the replies, or name their scores with --column score=NAME."
+        raise Unread(
+            f"There is no score column among {listed}.{''.join(passed)}", hint, sheet.label
+        )
     key = [found[part] for part in ("item", *SCORE_KEY) if part in found]
     if not set(key) - {sheet.stacked} and sheet.frame[LINE].n_unique() > 1:
         hint = "Name it with --column item=NAME or --column model=NAME."
@@ -119,73 +125,23 @@ def _by_values(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> Non
 
 
 def _doubt_score(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
-    """``result`` may hold words and ``success`` mark the request; ``status`` may hold the verdict."""
-    if "score" not in found:
+    """``result`` may hold words, ``success`` mark the request, and ``status`` hold the verdict."""
+    if not (name := found.get("score")):
         if "status" in found and score_columns.holds_verdicts(sheet.frame[found["status"]]):
             found["score"] = found.pop("status")
         return
-    name, rest = found["score"], {role: n for role, n in found.items() if role != "score"}
-    if name == "score" or (name.casefold() != "success" and values.is_numeric(sheet.frame[name])):
+    numeric = name == "score" or values.is_numeric(sheet.frame[name])
+    if numeric and not (name.casefold() == "success" and "error" in found):
         return
-    others = [n for n in score_columns.candidates(sheet, {"item": ""} | rest, options) if n != name]
-    if not values.is_numeric(sheet.frame[name]):
-        why = "it holds no numbers or verdicts" if others else None
-    else:
-        failed = pl.lit(False) if "error" not in found else ~values.blank(found["error"])
-        echoes = sheet.frame.select(
-            (failed == (values.roughly(sheet.frame[name]) == 0)).all()
-        ).item()
-        graded_apart = "gold" in found or any(map(score_columns.names_a_score, others))
-        why = (
-            "it says only that the request came back"
-            if "error" in found and echoes and graded_apart
-            else None
-        )
+    others = score_columns.candidates(sheet, {"item": ""} | found, options)
+    why = "it holds no numbers or verdicts" if others and not numeric else None
+    if numeric and ("gold" in found or any(map(score_columns.names_a_score, others))):
+        echoes = values.blank(found["error"]) == (values.roughly(sheet.frame[name]) == 1)
+        if sheet.frame.select(echoes.all()).item():
+            why = "it says only that the request came back"
     if why:
         sheet.take([found.pop("score")], "other", why)
         sheet.guesses.append(f"{name!r} is no score, as {why}")
-
-
-def _size_summaries(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
-    """Give summary scores their numbers of cases, and make metrics of columns that are so named."""
-    if options.wide or "score" in options.column:
-        return
-    first = found.get("score")
-    rivals = [
-        n for n in score_columns.candidates(sheet, found, options) if score_columns.names_a_score(n)
-    ]
-    counts = [name for name in sheet.columns if summaries.is_count(name)]
-    if (
-        first
-        and not (
-            rivals
-            and (counts or f"{rivals[0]}_se" in sheet.frame or f"{rivals[0]}_n" in sheet.frame)
-        )
-        and not set(counts) - {first}
-    ):
-        found |= {
-            part: f"{first}_{part}"
-            for part in ("se", "n")
-            if part not in found and f"{first}_{part}" in sheet.frame
-        }
-    else:
-        found.pop("score", None)
-        summaries.divide_counts(sheet, found)
-        columns = score_columns.candidates(sheet, found, options)
-        named = [n for n in columns if score_columns.names_a_score(n) and not names_a_benchmark(n)]
-        usual = "model" in found and not (first or sheet.inferred or counts or sheet.origins)
-        if named and not usual and "metric" not in found:
-            sheet.across = "metric"
-        elif first in sheet.columns:
-            found["score"] = first
-    sizes = [name for name in summaries.totals(sheet, found) if not name.endswith("_n")]
-    if (
-        "n" not in found
-        and len(sizes) == 1
-        and (profiles.phrase(sizes[0]) != "total" or sheet.across)
-    ):
-        if not (first and names.counts_right(first)) or "score" not in found:
-            found["n"] = sizes[0]
 
 
 def _by_name(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
@@ -254,17 +210,10 @@ def _first_measure(sheet: Sheet, found: dict[str, str], options: ReadOptions) ->
         for name in columns
         if marked(name) or score_columns.is_known(name if one_system else apart[name])
     ]
-    replied = len(profiles.replies(sheet)) == 1 or bool(found.keys() & {"model", "latency"})
-    named = all(map(score_columns.names_a_score, columns))
-    if not known and score_columns.has_scores(sheet) and not systems.look_like_systems(columns):
-        lone = len(columns) == 1 and (replied or named)
-        known = (
-            columns
-            if lone
-            or (replied and not ("model" in found and not named and not profiles.replies(sheet)))
-            or (named and not all(is_generic(w) for w in shared))
-            else []
-        )
+    alone = len(profiles.replies(sheet)) == 1 or bool(found.keys() & {"model", "latency"})
+    named = all(map(score_columns.names_a_score, columns)) and not any(map(is_generic, shared))
+    if not known and (alone or named) and not systems.look_like_systems(columns):
+        known = columns if score_columns.has_scores(sheet) else []
     if known:
         found["score"] = score_columns.best_first(sheet, known)[0]
 

@@ -277,8 +277,10 @@ def _is_a_measure(name: str, cells: pl.DataFrame) -> bool:
     copies.append(value + score == 1)
     header, run = name.removeprefix(_SCORE), pl.struct("input", "model", "run")
     if cells.select(pl.any_horizontal(each.fill_null(False).all() for each in copies)).item():
-        # Two measures that are both at their ceiling are no copies.
-        return cells["value"].n_unique() == 1 and _says_more_than_score(header) and is_known(header)
+        # A measure with a name of its own may agree with the score by chance.
+        mirrored = cells.select((value + score == 1).all() & (value != score).any()).item()
+        own = _says_more_than_score(header) or cells["value"].n_unique() == 1
+        return names_a_score(header) and own and not (mirrored or is_generic(header))
     shares = cells.select(value.is_between(0, 1).all()).item()
     if cells["item"].n_unique() >= _MANY and not cells.select(value.is_in([0.0, 1.0]).all()).item():
         fixed = cells.group_by(run).agg(value.n_unique() == 1)["value"].all()

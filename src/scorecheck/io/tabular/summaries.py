@@ -1,13 +1,13 @@
 """Tables of summary scores: a row for each metric, and counts beside their totals."""
 
-import os
 import re
 from collections.abc import Mapping
 
 import polars as pl
 
-from scorecheck.data.measure_names import names_a_benchmark
+from scorecheck.data.measure_names import names_a_benchmark, words_of
 from scorecheck.data.schema import LINE
+from scorecheck.io.options import ReadOptions
 from scorecheck.io.tabular import names, profiles, score_columns, values
 from scorecheck.io.tabular.profiles import figures, phrase
 from scorecheck.io.tabular.sheet import Sheet
@@ -57,6 +57,38 @@ def transpose(sheet: Sheet) -> None:
     sheet.guesses.append("each row is one metric")
 
 
+def settle(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
+    """Give the scores their numbers of cases, and see whether the columns are metrics."""
+    if options.wide or "score" in options.column:
+        return
+    first = found.get("score")
+    counts = [name for name in sheet.columns if is_count(name)]
+    rivals = _metrics(sheet, found, options)
+    sized = any(f"{name}_{part}" in sheet.frame for name in rivals for part in ("se", "n"))
+    if first and not (sized or set(counts) - {first} or (counts and rivals)):
+        beside = {part: f"{first}_{part}" for part in ("se", "n") if part not in found}
+        found |= {part: name for part, name in beside.items() if name in sheet.frame}
+        if names.counts_right(first):
+            return  # it is divided along with any other score
+    else:
+        found.pop("score", None)
+        divide_counts(sheet, found)
+        is_board = "model" in found and not (first or sheet.inferred or counts or sheet.origins)
+        if _metrics(sheet, found, options) and not is_board and "metric" not in found:
+            sheet.across = "metric"
+        elif first in sheet.columns:
+            found["score"] = first
+    sizes = [name for name in totals(sheet, found) if not name.endswith("_n")]
+    # A bare total may be the sum of the scores.
+    if "n" not in found and len(sizes) == 1 and (sheet.across or phrase(sizes[0]) != "total"):
+        found["n"] = sizes[0]
+
+
+def _metrics(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> list[str]:
+    columns = score_columns.candidates(sheet, found, options)
+    return [n for n in columns if score_columns.names_a_score(n) and not names_a_benchmark(n)]
+
+
 def totals(sheet: Sheet, found: Mapping[str, str]) -> list[str]:
     """The columns that give the number of cases."""
     return [
@@ -88,7 +120,7 @@ def divide_counts(sheet: Sheet, found: Mapping[str, str]) -> None:
         above = [name for name in wholes if (own <= figures(sheet, name)).all()]
         if not above or values.text(sheet.frame[count]).str.contains(r"[%a-zA-Z]").any():
             continue
-        total = max(above, key=lambda name: len(os.path.commonprefix([name, count])))
+        total = max(above, key=lambda name: len({*words_of(name)} & {*words_of(count)}))
         share = own / figures(sheet, total)
         rates = (
             name for name in numeric if name != count and name in sheet.frame and not is_count(name)

@@ -98,7 +98,7 @@ def _candidates(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) ->
 
 
 def unpair(sheet: Sheet) -> None:
-    """Stack systems that stand side by side, as in ``old_reply, old_score, new_reply, new_score``."""
+    """Stack systems that stand side by side: ``old_reply, old_score, new_reply, new_score``."""
     roles = {names.role(name): name for name in sheet.columns}
     if len(sheet.columns) > _MOST_COLUMNS or "score" in sheet.columns:
         return
@@ -141,7 +141,7 @@ def _best_pairing(sheet: Sheet, *, keyed: bool) -> Columns | None:
     groups = {tuple(tags) for around, tags in sharing.items() if tags[1:] and any(around)}
     if not groups:
         return None
-    scores = set(score_columns.candidates(sheet, {"item": ""} if keyed else {}, ReadOptions()))
+    scores = set(score_columns.candidates(sheet, {"item": ""}, ReadOptions()))
     found = []
     for tags in sorted(groups):
         places = [

@@ -112,8 +112,9 @@ def lengthen(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> bool:
     if not kind or not scores or kind in found:
         return False
     scores = _alike(sheet, scores) if kind == "model" and "item" in found else scores
-    if board := kind == "benchmark" and "model" in found and "item" not in found:
+    if kind != "item" and "model" in found and "item" not in found:
         scores = [name for name in scores if not _describes(sheet.frame[name])] or scores
+    if board := kind == "benchmark" and "model" in found and "item" not in found:
         _keep_apart(sheet, found, scores, options)
     beside = {part: _beside(sheet, scores, part) for part in _BESIDE if "item" not in found}
     for part, own in beside.items():
