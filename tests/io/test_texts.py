@@ -7,13 +7,18 @@ import pytest
 
 import scorecheck
 from scorecheck.core.errors import InputError, UsageError
-from scorecheck.io.texts import holds_texts, read_texts
+from scorecheck.io.kinds import kind_of
+from scorecheck.io.texts import read_texts
 
 ROWS = [
     {"prompt_id": 1, "generator": "a", "text": 'One, "two"\n\n- three', "year": 2023, "topic": "x"},
     {"prompt_id": 2, "generator": "b", "text": "=é", "year": 2024, "topic": "y"},
 ]
 DEMO = Path(scorecheck.__file__).parent / "demo"
+
+
+def holds_texts(given):
+    return kind_of(given) == "texts"
 
 
 def read(*sources, column=None, where=None):

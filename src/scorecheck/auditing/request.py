@@ -30,6 +30,7 @@ from scorecheck.data.schema import RESPONSES
 from scorecheck.data.select import without_measures
 from scorecheck.features.contamination.dates.exposure import declared
 from scorecheck.io import protect_inputs
+from scorecheck.io.files.ahead import parsing_once
 from scorecheck.io.inputs import UnscoredTexts, read_results_and_questions, stored_questions
 from scorecheck.io.settings import read_settings
 from scorecheck.study.comparison import ComparisonOptions
@@ -41,6 +42,7 @@ _HASHED = ("items", "probes", "evidence", "declarations", "policy")
 _COMPARING = ("baseline", "candidate", "margin", "require")
 
 
+@parsing_once()
 def audit_as_asked(given: list[Any], own: Mapping[str, Any], options: Mapping[str, Any]) -> Result:
     """``own`` holds the options that only `audit` has, and ``options`` those of every analysis."""
     card, corpus, steps = own["card"], spread(own["corpus"]), own["steps"]

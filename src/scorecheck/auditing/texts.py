@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from scorecheck.core import wording
-from scorecheck.core.errors import InputError, NoResults
+from scorecheck.core.errors import InputError
 from scorecheck.core.options import where_of
 from scorecheck.core.result import Result
 from scorecheck.io.folders import walk
@@ -52,26 +52,13 @@ def _is_log(given: Any) -> bool:
     )
 
 
-def _are_texts(given: Any) -> bool:
-    """A header is not enough: a leaderboard's column `generation` holds numbers."""
-    from scorecheck.io.texts import holds_texts, read_texts
-
-    try:
-        texts = read_texts([given], {}, {})["output"] if holds_texts(given) else None
-        return texts is not None and not texts.str.contains(r"^[\d.\s]*$").all()
-    except InputError as error:
-        return not isinstance(error, NoResults)  # any other fault is told when they are read
-
-
 def _place(given: Any, found: InputKinds) -> bool:
-    from scorecheck.features.provenance.vocabulary.reading import holds_word_counts
-    from scorecheck.io.families import holds_families
+    from scorecheck.io.kinds import holds_families, is_folder, kind_of
 
-    for holds, kind in ((holds_word_counts, found.dated), (_are_texts, found.texts)):
-        if holds(given):
-            kind.append(given)
-            return True
-    if isinstance(given, str | os.PathLike) and Path(given).is_dir():
+    if (kind := kind_of(given)) in ("texts", "dated"):
+        (found.texts if kind == "texts" else found.dated).append(given)
+        return True
+    if is_folder(given):
         tables = [path for path in walk(Path(given)) if path.suffix in _TABLES]
         for path in tables if len(tables) <= _MOST_FILES else ():
             _place(path, found)

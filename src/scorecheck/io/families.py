@@ -1,26 +1,16 @@
 """Known families of models, and the kin that `provenance lineage` found."""
 
 import os
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import Any
 
-from scorecheck.core.errors import InputError, ScorecheckError, UsageError, suggest
+from scorecheck.core.errors import InputError, UsageError, suggest
 from scorecheck.core.result import Result
 from scorecheck.data.model_details import column_for
 from scorecheck.data.model_names import Kinship
 from scorecheck.io.files.source import Source, spool
 from scorecheck.io.question_rows import rows_of
 from scorecheck.io.tabular import names
-from scorecheck.io.text_columns import resolve
-from scorecheck.io.texts import header_of
-
-
-def holds_families(source: Any) -> bool:
-    """Whether this is a table with a column of families, and none of texts."""
-    with suppress(ScorecheckError):
-        columns = header_of(source)
-        return bool(column_for("family", columns)) and "output" not in resolve(columns, {}, "")
-    return False
 
 
 def read_families(source: Any) -> tuple[dict[str, str], str | None]:

@@ -20,6 +20,7 @@ from scorecheck.data.outcomes import with_faults
 from scorecheck.data.scales import noting_scale, out_of, without_codes
 from scorecheck.data.select import select
 from scorecheck.io import ReadOptions, checks, read
+from scorecheck.io.files.ahead import parsing_once
 from scorecheck.io.log import question_digest
 
 
@@ -105,6 +106,7 @@ def _without_replays(data: Data) -> Data:
     return replace(data, **kept, notices=(*data.notices, checks.replays(others)))
 
 
+@parsing_once()
 def read_results_and_questions(
     inputs: Sequence[Input],
     given: Mapping[str, Any],
@@ -117,13 +119,14 @@ def read_results_and_questions(
 
     A flawed question is kept, and marked.
     """
-    from scorecheck.io.question_tables import holds_results, questions_among
+    from scorecheck.io.kinds import questions_among
     from scorecheck.io.questions import read_items
 
     inputs = flat(inputs)
-    found = [questions_among(each) for each in inputs]
+    kinds = [questions_among(each, given.get("column") or {}) for each in inputs]
+    found = [own for own, _ in kinds]
     tables = [items] if items is not None else [table for own in found for table in own]
-    rest = [each for each, own in zip(inputs, found, strict=True) if holds_results(each, own)]
+    rest = [each for each, (_, more) in zip(inputs, kinds, strict=True) if more]
     leave_out = frozenset(table for own in found for table in own if isinstance(table, Path))
     leave_out |= given.get("leave_out", frozenset())
     results = (

@@ -1,8 +1,6 @@
 """Rows of questions as they were written, nested values and all."""
 
 import ast
-import csv
-import io
 import json
 import os
 import re
@@ -22,7 +20,9 @@ from scorecheck.io import tabular
 from scorecheck.io.detect import refuse_non_data
 from scorecheck.io.files import document, jsonl
 from scorecheck.io.files.source import Source, refusing_unreadable, spool
+from scorecheck.io.tabular.sheet import Sheet
 from scorecheck.io.tabular.values import unguard
+from scorecheck.io.unscored import heading, one_column
 
 _PROMPTS = ("question", "prompt", "input", "query", "problem", "instruction", "prefix", "text")
 
@@ -128,10 +128,10 @@ def _file(given: str | os.PathLike[str]) -> Rows:
 
 def _content(source: Source) -> Rows:
     refuse_non_data(source, InputError)
-    if (heading := re.split("[\r\n]", source.start, maxsplit=1)[0].strip('" ')).lower() in _PROMPTS:
-        return _one_column(source, heading)
+    if heading(source).lower() in _PROMPTS:
+        return _rows(one_column(source, "prompt"), source.label)
     kind = tabular.kind_of(source)
-    if kind == "JSON Lines":
+    if kind == "JSON Lines":  # a sheet would flatten its chats and schemas, and lose its types
         numbered = list(jsonl.records(source))
         return Rows([row for _, row in numbered], source.label, [line for line, _ in numbered])
     if kind == "JSON":
@@ -147,27 +147,15 @@ def _content(source: Source) -> Rows:
     if len(sheets) != 1:
         hint = "Save the sheet with the items as a file of its own."
         raise InputError(f"The workbook has {len(sheets)} tables.", hint, source)
-    frame = sheets[0].frame
-    if kind == "CSV":
-        frame = frame.with_columns(
-            unguard(each) for each in frame if each.dtype in (pl.String, LABEL)
-        )
-    lines = frame[LINE].to_list() if kind != "Parquet" else []
-    return Rows(_without_nulls(frame.drop(LINE).to_dicts()), source.label, lines)
+    return _rows(sheets[0], source.label)
 
 
-def _one_column(source: Source, heading: str) -> Rows:
-    """A list of prompts has no separator to be known by, and its commas may be unquoted."""
-    lines = io.StringIO(source.text(), newline="")
-    reader = csv.reader(lines, delimiter="\0", strict=True)
-    try:
-        found = [(reader.line_num, row[0]) for row in reader if "".join(row).strip()][1:]
-    except csv.Error as error:
-        hint = 'Put the whole prompt in quotes, and write each quote inside it as "".'
-        where = f"{source.label}, line {reader.line_num}"
-        raise InputError(f"The prompt cannot be read ({error}).", hint, where) from None
-    cells = unguard(pl.Series(heading, [cell for _, cell in found], pl.String))
-    return Rows(cells.to_frame().to_dicts(), source.label, [line for line, _ in found])
+def _rows(sheet: Sheet, label: str) -> Rows:
+    frame = sheet.frame
+    if sheet.format in ("CSV", "TSV"):
+        frame = frame.with_columns(unguard(c) for c in frame if c.dtype in (pl.String, LABEL))
+    lines = frame[LINE].to_list() if sheet.format != "Parquet" else []
+    return Rows(_without_nulls(frame.drop(LINE).to_dicts()), label, lines)
 
 
 def _data_set(source: str) -> Rows:

@@ -11,6 +11,7 @@ import msgspec
 
 from scorecheck.core.errors import InputError, UsageError, suggest
 from scorecheck.data.items import Item, Paraphrase
+from scorecheck.io.column_names import plain
 from scorecheck.io.question_rows import Rows, as_json, rows_of
 from scorecheck.io.tabular.records import as_cell
 
@@ -29,7 +30,6 @@ _USUAL = {
     "cluster": "cluster",
     "weight": "weight",
 }
-ASKING = _USUAL["question"].split()
 _OPTION = re.compile(r"([a-j])|(?:option|choice|op|answer)([a-j]|\d{1,2})")
 
 
@@ -47,14 +47,14 @@ def read_items(
     """
     table = rows_of(source)
     found = _columns(table, column)
-    for name in (c for c in table.columns if _plain(c) in ("instruction", "prefix")):
+    for name in (c for c in table.columns if plain(c) in ("instruction", "prefix")):
         if "messages" not in found:  # these names are too loose to compete with the usual ones
             found.setdefault("question", name)
     if not found.keys() & {"question", "messages"}:
         listed = ", ".join(map(repr, table.columns[:12]))
         hint = "Name it with --column question=NAME."
         raise InputError(f"There is no question column among {listed}.", hint, table.label)
-    options = [] if "choices" in found else _option_columns(table.columns)
+    options = [] if "choices" in found else option_columns(table.columns)
     guesses = [
         f"{theirs!r} is the {ours}"
         for ours, theirs in found.items()
@@ -109,13 +109,9 @@ def name_of(source: Any) -> str:
     return "items" if source == "-" else Path(source).name.split(".")[0] or "items"
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).casefold()
-
-
 def role_of(column: str) -> str | None:
     return next(
-        (ours for ours, usual in _USUAL.items() if _plain(column) in map(_plain, usual.split())),
+        (ours for ours, usual in _USUAL.items() if plain(column) in map(plain, usual.split())),
         None,
     )
 
@@ -124,9 +120,9 @@ def _columns(table: Rows, given: Mapping[str, str]) -> dict[str, str]:
     table.check_columns(given, _USUAL)
     found = dict(given)
     for ours, usual in _USUAL.items():
-        names = [_plain(name) for name in usual.split()]
-        free = [c for c in table.columns if c not in found.values() and _plain(c) in names]
-        free = [c for c in free if _plain(c) == ours] or free
+        names = [plain(name) for name in usual.split()]
+        free = [c for c in table.columns if c not in found.values() and plain(c) in names]
+        free = [c for c in free if plain(c) == ours] or free
         if len(free) > 1 and ours in ("question", "gold", "choices") and ours not in found:
             raise InputError(
                 f"Both {free[0]!r} and {free[1]!r} could be the {ours} column.",
@@ -138,9 +134,9 @@ def _columns(table: Rows, given: Mapping[str, str]) -> dict[str, str]:
     return found
 
 
-def _option_columns(columns: Sequence[str]) -> list[str]:
+def option_columns(columns: Sequence[str]) -> list[str]:
     """One column for each option: A, B, C, or option_1, option_2."""
-    marks = {c: m[1] or m[2] for c in columns if (m := _OPTION.fullmatch(_plain(c)))}
+    marks = {c: m[1] or m[2] for c in columns if (m := _OPTION.fullmatch(plain(c)))}
     ordered = sorted(marks, key=lambda name: marks[name].zfill(2))
     return ordered if len(ordered) > 1 and marks[ordered[0]] in ("a", "0", "1") else []
 

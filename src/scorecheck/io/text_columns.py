@@ -1,6 +1,5 @@
 """Which column of a table is the text, and which say whose it is and when it was written."""
 
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
@@ -8,12 +7,12 @@ import polars as pl
 
 from scorecheck.core.errors import InputError, NoResults, UsageError, suggest
 from scorecheck.data.schema import LINE
+from scorecheck.io.column_names import matching, plain
 from scorecheck.io.log import question_digest
-from scorecheck.io.tabular import names, values
+from scorecheck.io.tabular import values
 from scorecheck.io.tabular.dates import dates
 from scorecheck.io.tabular.sheet import Sheet
 
-# For each of ours, groups of usual names. An earlier group wins; two of one group are rivals.
 _USUAL = {
     "output": (
         "output",
@@ -37,10 +36,6 @@ OURS = tuple(_USUAL)
 _LABELS = ("model", "item", "repeat", "generation")
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).casefold()
-
-
 def check_given(given: Mapping[str, str]) -> None:
     for ours, theirs in given.items():
         if ours not in OURS:
@@ -55,35 +50,7 @@ def resolve(columns: Sequence[str], given: Mapping[str, str], label: str) -> dic
     >>> resolve(["Prompt ID", "generator", "text"], {}, "")
     {'output': 'text', 'model': 'generator', 'item': 'Prompt ID'}
     """
-    found = {}
-    for ours, theirs in given.items():
-        alike = [name for name in columns if name.casefold() == theirs.strip().casefold()]
-        if alike:
-            found[ours] = theirs if theirs in alike else alike[0]
-    for ours, groups in _USUAL.items():
-        for group in groups if given.get(ours) != "" else ():
-            usual = set(map(_plain, group.split()))
-            fit = [c for c in columns if _plain(c) in usual and c not in found.values()]
-            if ours in found or not fit:
-                continue
-            if len(fit) > 1 and ours in ("output", "model", "item"):
-                cause = f"Both {fit[0]!r} and {fit[1]!r} could be the {ours} column."
-                raise InputError(cause, f"Say which, as in --column {ours}={fit[0]}.", label)
-            found[ours] = fit[0]
-    return found
-
-
-def unscored_notice(columns: Sequence[str]) -> bool:
-    """Whether a header names texts, and no scores, votes or answer key."""
-    try:
-        found = resolve(columns, {}, "")
-    except InputError:
-        return False
-    roles = {names.role(name) for name in columns}
-    judged = {"winner", "preference", "modela", "modelb", "choices", "options"}
-    if roles & {"score", "true_score", "gold"} or judged & set(map(_plain, columns)):
-        return False
-    return _plain(found.get("output", "answer")) != "answer"  # beside a question, that is its key
+    return matching(columns, _USUAL, given, label, ("output", "model", "item"))
 
 
 def canonical(sheet: Sheet, given: Mapping[str, str], date_order: str | None) -> pl.DataFrame:
@@ -109,7 +76,7 @@ def canonical(sheet: Sheet, given: Mapping[str, str], date_order: str | None) ->
             digests = {each: question_digest(each) for each in asked.drop_nulls().unique()}
             ours["item"] = asked.replace_strict(digests, default=None, return_dtype=pl.String)
     if "date" in found:
-        meant = "date" in given or _plain(found["date"]) in ("date", "year")
+        meant = "date" in given or plain(found["date"]) in ("date", "year")
         with suppress(*() if meant else (InputError,)):
             ours["date"] = dates(sheet, frame[found["date"]], date_order)
     ours = {n: c for n, c in ours.items() if c.null_count() < len(c) or n == "output"}

@@ -1,11 +1,8 @@
 """Texts from tables, folders, plain files, frames and logs, as one table."""
 
-import csv
-import io
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +14,13 @@ from scorecheck.data.schema import LABEL, optional, text
 from scorecheck.data.select import select
 from scorecheck.io import ReadOptions, read, tabular, text_columns
 from scorecheck.io.detect import DATA_SUFFIXES, reader_for, refuse_non_data, refuse_wrapped_json
-from scorecheck.io.files import jsonl
 from scorecheck.io.files.source import Source, refusing_unreadable
 from scorecheck.io.folders import walk
-from scorecheck.io.tabular import delimited, records, values
-from scorecheck.io.tabular.sheet import Sheet, header_index
+from scorecheck.io.kinds import PLAIN, header_of, is_folder, is_log
+from scorecheck.io.tabular import values
+from scorecheck.io.tabular.sheet import Sheet
+from scorecheck.io.unscored import heading, one_column, sheet_of
 
-_PLAIN = (".txt", ".text", ".md")
 _SHAPE = "Pass a table with a column named output, plain .txt files, or a harness's log."
 
 
@@ -73,65 +70,6 @@ def read_texts(
     return frame.select(*leading, *(name for name in frame.columns if name not in leading))
 
 
-def holds_texts(source: Any) -> bool:
-    """Whether this is a table of texts with no scores or votes, or a folder of nothing else.
-
-    Only headers are looked at.
-    """
-    if isinstance(source, str | os.PathLike) and os.path.isdir(source):  # noqa: PTH112
-        with suppress(OSError):
-            data = (path for path in walk(Path(source)) if Source(path).suffix in DATA_SUFFIXES)
-            verdicts = [holds_texts(path) for path in islice(data, 20)]
-            return bool(verdicts) and all(verdicts) and not any(Path(source).rglob("store.sqlite"))
-    return text_columns.unscored_notice(header_of(source))
-
-
-def header_of(source: Any) -> list[str]:
-    """A table's column names, or none for anything else."""
-    if isinstance(source, pl.LazyFrame):
-        return source.collect_schema().names()
-    if not isinstance(source, str | os.PathLike):
-        first = source[0] if isinstance(source, list) and source else None
-        columns = first if isinstance(first, dict) else getattr(source, "columns", ())
-        return [str(name) for name in columns]
-    with suppress(ScorecheckError, OSError, csv.Error, pl.exceptions.PolarsError):
-        if Path(source).is_file() and not _is_log(file := Source(Path(source))):
-            return _header(file)
-    return []
-
-
-def _header(source: Source) -> list[str]:
-    match tabular.kind_of(source):
-        case "Parquet":
-            with source.seekable() as file:
-                return list(pl.read_parquet_schema(file))
-        case "JSON Lines":
-            rows = [row for _, row in islice(jsonl.records(source), 20)]
-            return records.frame_of(rows, source.label).columns
-        case "CSV":
-            lines = io.StringIO(source.start, newline="")
-            cells = csv.reader(lines, delimiter=delimited.dialect(source.start) or ",")
-            start = list(islice(cells, 20))
-            return start[header_index(start) or 0]
-        case "JSON" if source.start.startswith("["):
-            from scorecheck.io.files.document import Document
-
-            with Document(source) as document:
-                return records.frame_of(list(islice(document.elements(), 20)), "").columns
-        case "Excel" | "JSON" if source.size < 2**24:
-            return [name for sheet in tabular.sheets(source) for name in sheet.columns]
-    return []
-
-
-def _is_log(source: Source) -> bool:
-    if source.suffix in _PLAIN or source.has("instruction", "output", "generator"):
-        return False
-    try:
-        return reader_for(source).name != "table"
-    except InputError:
-        return False
-
-
 def _stacked(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """A column whose type differs between the parts becomes text."""
     types: dict[str, set[pl.DataType]] = {}
@@ -158,12 +96,12 @@ class _Reader:
         if isinstance(given, Data):
             return [self._replies(given)]
         if not isinstance(given, str | os.PathLike):
-            return [("", self._table(Sheet.of(_frame(given), "the frame", "", "frame")))]
-        if given not in ("-", "") and os.path.isdir(given):  # noqa: PTH112 (it may be too long)
+            return [("", self._table(sheet_of(given)))]
+        if given != "-" and is_folder(given):
             return self._folder(Path(given))
         with ExitStack() as scratch:
             source = Source.named(given, scratch, partial=self.partial)
-            if _is_log(source):
+            if is_log(source):
                 return self._logs(source.path, frozenset())
             refuse_non_data(source, InputError)
             if self._is_plain(source):
@@ -174,11 +112,11 @@ class _Reader:
         """Logs and tables of texts; or, if it has neither, plain files."""
         logs, tables, plain, found = [], [], [], []
         for source in (Source(each, partial=self.partial) for each in walk(folder)):
-            if _is_log(source):
+            if is_log(source):
                 logs.append(source)
             elif source.suffix in (*DATA_SUFFIXES, ".xlsm"):
                 tables.append(source)
-            elif source.suffix in _PLAIN and source.stem.upper() not in ("README", "LICENSE"):
+            elif source.suffix in PLAIN and source.stem.upper() not in ("README", "LICENSE"):
                 plain.append(source)
             source.forget()
         problems = []
@@ -204,11 +142,12 @@ class _Reader:
     def _is_plain(self, source: Source) -> bool:
         if source.suffix in DATA_SUFFIXES or "\0" in source.start:
             return False
-        with suppress(ScorecheckError, csv.Error):
-            header = _header(source)
-            found = text_columns.resolve(header, self.column, source.label)
-            return "output" not in found and tabular.kind_of(source) in (None, "CSV")
-        return source.suffix in _PLAIN
+        with suppress(ScorecheckError):
+            if tabular.kind_of(source) not in (None, "CSV"):
+                return False
+            header = header_of(source.path)
+            return "output" not in text_columns.resolve(header, self.column, source.label)
+        return source.suffix in PLAIN
 
     def _plain(self, sources: Sequence[Source]) -> pl.DataFrame:
         rows = {
@@ -224,7 +163,7 @@ class _Reader:
         return self._table(sheet)
 
     def _tables(self, source: Source) -> Iterator[Part]:
-        sheets = self._one_column(source)
+        sheets = [one_column(source, "text")] if self._is_one_column(source) else []
         refuse_wrapped_json(source, InputError)
         if not sheets and tabular.kind_of(source) is None:
             raise NoResults("The format is not recognised.", _SHAPE, source)
@@ -239,17 +178,8 @@ class _Reader:
         if len(problems) == len(sheets):
             raise problems[0] if problems else NoResults("The workbook is empty.", _SHAPE, source)
 
-    def _one_column(self, source: Source) -> list[Sheet]:
-        """A list of texts under a heading has no separator to be known by."""
-        first = source.start.partition("\n")[0].strip('"\r ')
-        if any(mark in first for mark in ",;\t|{["):
-            return []
-        if "output" not in text_columns.resolve([first], self.column, source.label):
-            return []
-        csv.field_size_limit(max(csv.field_size_limit(), 2**29))
-        rows = csv.reader(io.StringIO(source.text().lstrip(), newline=""))
-        cells = pl.Series(first, [",".join(row) for row in rows if row][1:], pl.String)
-        return [Sheet.of(cells.to_frame(), source.label, source.stem, "CSV", 2)]
+    def _is_one_column(self, source: Source) -> bool:
+        return "output" in text_columns.resolve([heading(source)], self.column, source.label)
 
     def _table(self, sheet: Sheet) -> pl.DataFrame:
         self.headers |= dict.fromkeys([*sheet.columns, *sheet.place])
@@ -273,17 +203,3 @@ class _Reader:
         asked = [optional(frame, name).fill_null("") for name in ("run", "template")]
         frame = frame.with_columns(_logged=pl.concat_str(asked, separator="/"))
         return "", self._table(Sheet.of(frame, data.name, "", "frame"))
-
-
-def _frame(given: Any) -> pl.DataFrame:
-    if isinstance(given, pl.DataFrame | pl.LazyFrame):
-        return given.lazy().collect()
-    if hasattr(given, "iloc") and hasattr(given, "columns"):
-        return tabular.from_pandas(given)
-    if not hasattr(given, "__iter__") or isinstance(given, Mapping | bytes):
-        hint = "Pass a path, a frame, or a list of texts or of dictionaries."
-        raise UsageError(f"A {type(given).__name__} cannot be read as texts.", hint)
-    rows = [{"output": row} if isinstance(row, str) else row for row in given]
-    if not rows:
-        raise InputError("The list is empty.", "Pass some texts.")
-    return records.frame_of(rows, "the list")

@@ -8,8 +8,8 @@ from helpers import caveat, codes, given, row, write, write_lines
 
 from scorecheck import InputError, UsageError, provenance_vocabulary
 from scorecheck.features.provenance.vocabulary import documents, projection
-from scorecheck.features.provenance.vocabulary.reading import holds_word_counts
 from scorecheck.features.provenance.vocabulary.word_lists import read_word_list
+from scorecheck.io.kinds import kind_of
 from scorecheck.io.tabular import delimited
 
 YEARS = (2021, 2022, 2024)
@@ -174,6 +174,10 @@ def test_word_lists(tmp_path):
     assert read_word_list(typed) == expected
     with pytest.raises(InputError, match="no such word list"):
         read_word_list("missing.txt")
+
+
+def holds_word_counts(given):
+    return kind_of(given) == "dated"
 
 
 def test_what_holds_word_counts(shared, planted, tmp_path):

@@ -40,7 +40,7 @@ def sample(
     from scorecheck.features.sample.report import report, write_for_labelling
     from scorecheck.features.sample.sample import draw
     from scorecheck.io.export import check_new
-    from scorecheck.io.question_tables import read_traffic
+    from scorecheck.io.traffic import read_traffic
     from scorecheck.study.planning import PowerRequest
 
     if not inputs:

@@ -12,9 +12,9 @@ from scorecheck.core.result import Column, Result, Table
 from scorecheck.features.sample.checks import few_items
 from scorecheck.features.sample.sample import Drawn, TrafficSample
 from scorecheck.io.export import EXCEL_CHARACTERS, write_rows
-from scorecheck.io.question_tables import Traffic
 from scorecheck.io.tabular.names import is_secret
 from scorecheck.io.tabular.records import as_cell
+from scorecheck.io.traffic import Traffic
 
 METHOD = (
     "Prompts that are the same or nearly are merged, and keep their count. Each stratum gets items "

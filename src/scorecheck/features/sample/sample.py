@@ -9,7 +9,7 @@ import numpy as np
 from scorecheck.core.checks import Facts
 from scorecheck.core.errors import UsageError
 from scorecheck.core.options import Options
-from scorecheck.io.question_tables import Traffic
+from scorecheck.io.traffic import Traffic
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.similar import duplicates
 from scorecheck.stats.survey import allocate, draw_by_size

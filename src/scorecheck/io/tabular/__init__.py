@@ -18,6 +18,7 @@ from scorecheck.core.errors import InputError, NoResults
 from scorecheck.data import Data, streamed
 from scorecheck.data.schema import LABEL
 from scorecheck.io.checks import skipped_files
+from scorecheck.io.files.ahead import unless_kept
 from scorecheck.io.files.source import Source
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.reader import Reader
@@ -54,6 +55,7 @@ def kind_of(source: Source) -> str | None:
     return "CSV" if delimited.dialect(source.start) else None
 
 
+@unless_kept
 def sheets(source: Source) -> Iterator[Sheet]:
     match kind_of(source):
         case "Parquet":

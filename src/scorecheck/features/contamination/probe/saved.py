@@ -11,8 +11,8 @@ from scorecheck.core.errors import InputError, UsageError, check_version
 from scorecheck.core.options import options_of
 from scorecheck.data.probes import FORMAT, MARK, Probe
 from scorecheck.io.inputs import read_inputs
+from scorecheck.io.kinds import is_folder, kind_of
 from scorecheck.io.question_rows import Rows, as_json, rows_of
-from scorecheck.io.question_tables import questions_among
 from scorecheck.io.tabular.records import as_cell
 from scorecheck.study import Study, prepare
 
@@ -32,7 +32,7 @@ def read_collected(
     options = options_of(shared)
     found = [probes_in(source, shared.get("column") or {}) for source in sources]
     rest = [source for source, own in zip(sources, found, strict=True) if own is None]
-    if any(table is source for source in rest for table in questions_among(source)):
+    if any(kind_of(source) == "questions" for source in rest if not is_folder(source)):
         raise UsageError("These are items, and there is no model to ask.", "Add --model NAME.")
     for name in asking:
         flag = f"--{name.replace('_', '-')}"

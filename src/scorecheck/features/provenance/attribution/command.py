@@ -36,7 +36,7 @@ def provenance_attribute(
     """
     from scorecheck.features.provenance.attribution import attribution, classifier, report, saved
     from scorecheck.io import protect_inputs
-    from scorecheck.io.texts import header_of
+    from scorecheck.io.kinds import header_of
 
     known(options, TextOptions)
     shared, sources = options_of(options), flat(inputs)

@@ -35,7 +35,7 @@ def provenance_lineage(
     from scorecheck.core.output import writing
     from scorecheck.features.provenance.lineage import lineage, report
     from scorecheck.io import protect_inputs
-    from scorecheck.io.families import holds_families
+    from scorecheck.io.kinds import holds_families
 
     known(options, TextOptions)
     shared, sources = options_of(options), flat(inputs)

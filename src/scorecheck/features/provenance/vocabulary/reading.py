@@ -1,35 +1,32 @@
 """The inputs of one analysis: all dated documents, or all yearly counts or frequencies of words."""
 
-import csv
-import io
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from scorecheck.core.errors import InputError, ScorecheckError, UsageError, suggest
+from scorecheck.core.errors import InputError, NoResults, UsageError, suggest
 from scorecheck.core.result import Caveat
 from scorecheck.data.schema import LINE
 from scorecheck.features.provenance.vocabulary import checks
-from scorecheck.features.provenance.vocabulary.tables import batches, frame_of, resolve
 from scorecheck.features.provenance.words import WordCounts
 from scorecheck.io import progress, tabular
 from scorecheck.io.corpus.files import Packed
+from scorecheck.io.dated_columns import resolve
 from scorecheck.io.detect import DATA_SUFFIXES
 from scorecheck.io.files.source import spool
 from scorecheck.io.folders import walk
 from scorecheck.io.options import ReadOptions
-from scorecheck.io.tabular import delimited, names, values
+from scorecheck.io.tabular import values
+from scorecheck.io.tabular.batches import batches
 from scorecheck.io.tabular.dates import dates
-from scorecheck.io.tabular.sheet import Sheet, header_index
-from scorecheck.io.texts import header_of
+from scorecheck.io.tabular.sheet import Sheet
+from scorecheck.io.unscored import sheet_of
 
 _YEAR = r"^(?:\d{1,2}[-/.] ?\d{1,2}[-/.] ?)?((?:1[5-9]|2[01])\d\d)(?:$|[-/.,T ])"
 _SLICE = 2**21  # bytes of text that are handed on at once
@@ -88,7 +85,7 @@ class DatedInputs:
 
     def _opened(self, given: Any, scratch: ExitStack) -> list[Packed | Sheet]:
         if not isinstance(given, str | os.PathLike):
-            return [Sheet.of(frame_of(given), "the frame", "", "frame")]
+            return [sheet_of(given)]
         if given != "-" and (given == "" or not os.path.exists(given)):  # noqa: PTH110
             raise InputError("No such file or folder.", "Check the path.", str(given)[:200])
         if given == "-" or not Path(given).is_dir():
@@ -105,7 +102,7 @@ class DatedInputs:
 
     def _sheets(self, whole: bool = False) -> Iterator[tuple[Sheet, dict[str, str]]]:
         for each in self.inputs:
-            for sheet in [each] if isinstance(each, Sheet) else batches(each, whole=whole):
+            for sheet in [each] if isinstance(each, Sheet) else _sheets_of(each, whole):
                 if sheet.frame.height:
                     yield sheet, resolve(sheet.columns, self.options.column, sheet.label)
             if isinstance(each, Packed):
@@ -133,6 +130,13 @@ class DatedInputs:
             raise InputError("No row meets every condition.", "Loosen --where.")
 
 
+def _sheets_of(source: Packed, whole: bool) -> Iterator[Sheet]:
+    if tabular.kind_of(source) is None:
+        hint = "Pass CSV, JSON Lines, Parquet or a workbook, with a column of dates or years."
+        raise NoResults("This holds no table.", hint, source)
+    return tabular.sheets(source) if whole else batches(source)
+
+
 def years(sheet: Sheet, name: str, options: ReadOptions) -> pl.Series:
     """The year of each date in a column, for which the order of day and month rarely matters."""
     column = sheet.frame[name]
@@ -156,40 +160,6 @@ def _text(column: pl.Series) -> pl.Series:
     if column.dtype == pl.List:
         return column.cast(pl.List(pl.String)).list.join(" ")
     return values.text(column)
-
-
-def holds_word_counts(source: Any) -> bool:
-    """Whether this is a table of yearly word counts or of dated documents, or a folder of nothing
-    else. One with scores or model names is not. Only its start is looked at."""
-    with suppress(ScorecheckError, OSError, csv.Error, pl.exceptions.PolarsError):
-        if isinstance(source, str | os.PathLike) and Path(source).is_dir():
-            files = (f for f in walk(Path(source)) if Packed(f).suffix in DATA_SUFFIXES)
-            first = list(islice(files, 20))
-            return bool(first) and all(map(holds_word_counts, first))
-        columns = _header(source)
-        resolve(columns, {}, "")
-        others = {"score", "model", "gold"} & set(map(names.role, columns))
-        return not others and "winner" not in columns
-    return False
-
-
-def _header(given: Any) -> list[str]:
-    if not isinstance(given, str | os.PathLike):
-        return header_of(given)
-    if not Path(given).is_file():
-        return []
-    kind = tabular.kind_of(source := Packed(Path(given)))
-    if kind == "Parquet":
-        with source.seekable() as file:
-            return list(pl.read_parquet_schema(file))
-    if kind == "CSV":
-        lines = io.StringIO(source.start, newline="")
-        rows = list(islice(csv.reader(lines, delimiter=delimited.dialect(source.start) or ","), 20))
-        return rows[header_index(rows) or 0]
-    dated = kind == "Excel" or re.search(r"(?i)(year|date|published|created|stamp)", source.start)
-    if dated and (kind == "JSON Lines" or source.size < 2**24):
-        return next((sheet.columns for sheet in batches(source)), [])
-    return []
 
 
 def _count_rows(

@@ -10,11 +10,12 @@ from typing import Any
 import polars as pl
 
 from scorecheck.core.errors import InputError
-from scorecheck.features.provenance.vocabulary.tables import frame_of, plain
+from scorecheck.data.settings import plain
 from scorecheck.io import tabular
 from scorecheck.io.files import jsonl
 from scorecheck.io.files.source import Source
 from scorecheck.io.tabular import values
+from scorecheck.io.unscored import sheet_of
 
 _HEADERS = ("word", "words", "term")
 _ONE = "given words"
@@ -32,7 +33,7 @@ def read_word_list(given: Any) -> dict[str, list[str]]:
     elif isinstance(given, str | os.PathLike):
         sets = _named(given)
     elif hasattr(given, "columns"):
-        sets = _table(frame_of(given), "the frame")
+        sets = _table(sheet_of(given).frame, "the frame")
     else:
         sets = {_ONE: _words(given)}
     if not (sets and all(sets.values())):
