@@ -1,7 +1,8 @@
 """Everything read from one input."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import polars as pl
 
@@ -60,9 +61,9 @@ def _runs_apart(parts: Sequence[Data]) -> Iterator[Data]:
             pair
             for frame in (part.responses, part.scores)
             if frame.height
-            for pair in distinct(frame, "model", "run").rows()
+            for pair in distinct_rows(frame, "model", "run")
         }
-        sources = dict(part.runs.select("run", "source").rows())
+        sources = dict(zip(part.runs["run"].to_list(), part.runs["source"].to_list(), strict=True))
         names = {}
         for model, run in held & taken:
             name = f"{sources.get(run)}/{run}" if len(sources) > 1 else str(sources.get(run))
@@ -80,6 +81,13 @@ def distinct(frame: pl.DataFrame, *columns: str) -> pl.DataFrame:
     held = frame.select(name for name in columns if name in frame.columns)
     found = streamed(held.lazy().unique())
     return found.with_columns(optional(found, name) for name in columns).select(columns)
+
+
+def distinct_rows(frame: pl.DataFrame, *columns: str) -> Iterable[tuple[Any, ...]]:
+    """As ``distinct``, but without a query for a small table: there may be thousands of them."""
+    if frame.height > 2000 or not set(columns) <= set(frame.columns):
+        return distinct(frame, *columns).rows()
+    return dict.fromkeys(zip(*(frame[name].to_list() for name in columns), strict=True))
 
 
 def streamed(frame: pl.LazyFrame) -> pl.DataFrame:
@@ -107,4 +115,4 @@ def stack(frames: Sequence[pl.DataFrame], otherwise: pl.DataFrame | None = None)
                 column = pl.Series(name, [None if v is None else str(v) for v in column.to_list()])
             frame = frame.with_columns(column.cast(types[name]))
         aligned.append(frame)
-    return pl.concat(aligned, how="diagonal", rechunk=False)
+    return pl.concat(aligned, how="diagonal", rechunk=len(aligned) > 200)

@@ -19,6 +19,7 @@ from scorecheck.io.jobs import Job, run_all
 from scorecheck.io.options import ReadOptions
 
 __all__ = ["ReadOptions", "protect_inputs", "read"]
+MANY = 20  # tables, from which it pays to look for those that are laid out alike
 
 
 @dataclass
@@ -41,7 +42,7 @@ def read(inputs: Sequence[Any], options: ReadOptions) -> list[Data]:
         opened = [_open(each, options, i, scratch) for i, each in enumerate(inputs, 1)]
         jobs = [job for each in opened if isinstance(each, _Files) for job in each.jobs]
         alone = len(jobs) == len(opened) == 1 and not options.whole
-        outcomes = iter(run_all(jobs, replace(options, alone=alone)))
+        outcomes = _outcomes(jobs, replace(options, alone=alone))
     files = [each for each in opened if isinstance(each, _Files)]
     held = [_usable(each, outcomes) for each in files]
     if any(job.reader.name == "table" for job in jobs):
@@ -59,6 +60,16 @@ def read(inputs: Sequence[Any], options: ReadOptions) -> list[Data]:
 
         found[0] = replace(found[0], notices=(*found[0].notices, *check_alike(found)))
     return found
+
+
+def _outcomes(jobs: Sequence[Job], options: ReadOptions) -> Iterator[Data | NoResults]:
+    done: dict[Job, Data] = {}
+    if sum(job.reader.name == "table" for job in jobs) >= MANY and not options.wide:
+        from scorecheck.io.tabular.alike import read_alike
+
+        done = read_alike(jobs, options)
+    rest = iter(run_all([job for job in jobs if job not in done], options))
+    return (done[job] if job in done else next(rest) for job in jobs)
 
 
 def _open(given: Any, options: ReadOptions, position: int, scratch: ExitStack) -> Data | _Files:

@@ -25,7 +25,7 @@ MOST_WORKERS = 4  # each needs about 100 MB
 ONE_CORE = dict.fromkeys(("SCORECHECK_JOBS", "POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
-@dataclass
+@dataclass(eq=False)
 class Job:
     """One run's files and their reader."""
 

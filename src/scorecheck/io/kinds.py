@@ -134,7 +134,7 @@ def _is_judged(sheet: Sheet, own: Sequence[str]) -> bool:
 
 
 def _dated(sheet: Sheet, named: set[str | None]) -> list[str] | None:
-    if named & {"model", "gold"}:
+    if named & {"model", "gold"} or "generator" in map(plain, sheet.columns):
         return None
     with suppress(InputError):
         found = dated_columns.resolve(sheet.columns, {}, "")

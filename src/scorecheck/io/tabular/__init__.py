@@ -6,10 +6,8 @@ A file becomes one or more sheets of raw cells (``delimited``, ``records``, ``wo
 ``places`` names the models and benchmarks that only a file's name or folder gives.
 """
 
-import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -25,7 +23,7 @@ from scorecheck.io.reader import Reader
 from scorecheck.io.tabular import delimited, records
 from scorecheck.io.tabular.canonical import canonical, part_of
 from scorecheck.io.tabular.models import models_of
-from scorecheck.io.tabular.places import Tables
+from scorecheck.io.tabular.places import Tables, folder_of
 from scorecheck.io.tabular.sheet import Sheet, compact
 from scorecheck.io.tabular.votes import votes_of
 
@@ -87,7 +85,7 @@ def _parquet(source: Source) -> Sheet:
 
 def _read(source: Source, options: ReadOptions) -> Data:
     parts, left_out, others = [], [], []
-    folder = Path(os.path.normpath(Path(source.label).absolute())).parent
+    folder = folder_of(source)
     for sheet in sheets(source):
         sheet.locate(source.stem, folder.name)
         within = folder if sheet.name == source.stem else folder / source.stem

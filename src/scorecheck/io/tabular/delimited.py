@@ -39,7 +39,7 @@ def dialect(start: str) -> str | None:
     if declared := _DECLARED.match(start):
         return declared[1] if declared[1] not in '"\r\n' else None
     best, chosen = (0, 0.0, 0), None
-    for delimiter in ",;\t|":
+    for delimiter in filter(start.__contains__, ",;\t|"):
         try:
             rows = list(islice(_parser(io.StringIO(start, newline=""), delimiter), 50))
         except csv.Error:

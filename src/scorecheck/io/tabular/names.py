@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from scorecheck.core.errors import InputError, UsageError, suggest
 from scorecheck.data.measure_names import names_latency
@@ -54,6 +55,7 @@ def _plain(name: str) -> str:
     return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", name).casefold()
 
 
+@lru_cache(4096)
 def role(name: str) -> str | None:
     if len(name) >= 60:
         return None

@@ -4,21 +4,29 @@
 tables can show. So tables are read one by one, as parts, and named together.
 """
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations, takewhile
+from pathlib import Path
 
 import polars as pl
 
 from scorecheck.core.errors import InputError
 from scorecheck.core.wording import listing
-from scorecheck.data import Data, distinct
+from scorecheck.data import Data
 from scorecheck.data.schema import LABEL, text
+from scorecheck.data.tables import distinct_rows
 from scorecheck.io.checks import guessed
+from scorecheck.io.files.source import Source
 from scorecheck.io.options import ReadOptions
+
+
+def folder_of(source: Source) -> Path:
+    return Path(os.path.normpath(Path(source.label).absolute())).parent
 
 
 @dataclass(eq=False)
@@ -39,7 +47,7 @@ class Part:
 
     @property
     def models(self) -> list[str]:
-        return distinct(self.frame, "model")["model"].to_list()
+        return [model for (model,) in distinct_rows(self.frame, "model")]
 
     @cached_property
     def ids(self) -> tuple[int, int] | None:
