@@ -1,7 +1,7 @@
 """What kind of table an input is. Results come first: any column of scores or votes makes them."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -21,7 +21,7 @@ from scorecheck.io.files import ahead
 from scorecheck.io.files.source import Source
 from scorecheck.io.folders import MEANT, walk
 from scorecheck.io.options import ReadOptions
-from scorecheck.io.tabular import names, score_columns, values
+from scorecheck.io.tabular import names, roles, values
 from scorecheck.io.tabular.batches import ROWS, batches, is_large
 from scorecheck.io.tabular.sheet import Sheet
 from scorecheck.io.tabular.votes import votes_of
@@ -37,11 +37,12 @@ def kind_of(given: Any, column: Mapping[str, str] | None = None) -> Kind:
     """A folder or a workbook holds results unless all its tables are of one other kind."""
     if isinstance(given, str) and given.startswith("hf:"):
         return "questions"
+    kinds: Iterator[Kind]
     if is_folder(given):
         kinds = (kind_of(path, column) for path in tables_in(given))
     else:
         kinds = (_kind(sheet, column or {}) for sheet in _first_sheets(given))
-    first = next(kinds, "results")
+    first: Kind = next(kinds, "results")
     return first if first != "results" and all(kind == first for kind in kinds) else "results"
 
 
@@ -125,9 +126,8 @@ def _is_judged(sheet: Sheet, own: Sequence[str]) -> bool:
 
     if votes_of(copy([]), ReadOptions()) is not None:
         return True
-    rest = copy(own)
-    found = names.resolve(rest.columns, {}, "") | {"item": ""}
-    return bool(score_columns.candidates(rest, found, ReadOptions()))
+    figures = [name for name in own if values.is_numeric(sheet.frame[name])]
+    return roles.has_scores(copy(figures), ReadOptions())
 
 
 # Each of these gives the columns that its kind accounts for, or None if the table is not of it.

@@ -34,9 +34,11 @@ def assert_as_one_by_one(folder, monkeypatch):
     assert len(parsed) < 12
     monkeypatch.setattr(io, "MANY", 10**6)
     (apart,) = io.read([folder], io.ReadOptions())
-    for name in ("responses", "scores", "runs", "models"):
-        assert_frame_equal(getattr(together, name), getattr(apart, name))
-    assert together.notices == apart.notices
+    for name, value in vars(apart).items():
+        if hasattr(value, "schema"):
+            assert_frame_equal(getattr(together, name), value)
+        else:
+            assert getattr(together, name) == value
 
 
 @pytest.mark.parametrize("header", LAYOUTS)

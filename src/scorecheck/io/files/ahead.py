@@ -1,9 +1,8 @@
 """Sheets that were parsed to learn their kind wait here for their reader."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import wraps
 from typing import TYPE_CHECKING
 
 from scorecheck.io.files.source import Source
@@ -11,7 +10,6 @@ from scorecheck.io.files.source import Source
 if TYPE_CHECKING:
     from scorecheck.io.tabular.sheet import Sheet
 
-Parser = Callable[[Source], Iterator["Sheet"]]
 _MOST_FILES = 50
 _WAITING = ContextVar[dict[str, list["Sheet"]] | None]("waiting", default=None)
 
@@ -38,9 +36,6 @@ def kept(source: Source) -> list["Sheet"] | None:
     return (_WAITING.get() or {}).get(source.label)
 
 
-def unless_kept(parse: Parser) -> Parser:
-    @wraps(parse)
-    def sheets(source: Source) -> Iterator["Sheet"]:
-        return iter((_WAITING.get() or {}).pop(source.label, None) or parse(source))
-
-    return sheets
+def taken(source: Source) -> list["Sheet"] | None:
+    """As ``kept``, for a reader: it will change the sheets, so they wait no longer."""
+    return (_WAITING.get() or {}).pop(source.label, None)

@@ -16,7 +16,7 @@ from scorecheck.core.errors import InputError, NoResults
 from scorecheck.data import Data, streamed
 from scorecheck.data.schema import LABEL
 from scorecheck.io.checks import skipped_files
-from scorecheck.io.files.ahead import unless_kept
+from scorecheck.io.files.ahead import taken
 from scorecheck.io.files.source import Source
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.reader import Reader
@@ -53,19 +53,18 @@ def kind_of(source: Source) -> str | None:
     return "CSV" if delimited.dialect(source.start) else None
 
 
-@unless_kept
 def sheets(source: Source) -> Iterator[Sheet]:
     match kind_of(source):
         case "Parquet":
-            yield _parquet(source)
+            yield from taken(source) or [_parquet(source)]
         case "Excel":
             from scorecheck.io.tabular import workbook
 
-            yield from workbook.sheets(source)
+            yield from taken(source) or workbook.sheets(source)
         case "CSV":
-            yield delimited.sheet(source)
+            yield from taken(source) or [delimited.sheet(source)]
         case _:
-            yield records.sheet(source)
+            yield from taken(source) or [records.sheet(source)]
 
 
 def _parquet(source: Source) -> Sheet:
