@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -21,7 +20,7 @@ from scorecheck.io.files import ahead
 from scorecheck.io.files.source import Source
 from scorecheck.io.folders import MEANT, walk
 from scorecheck.io.options import ReadOptions
-from scorecheck.io.tabular import names, roles, values
+from scorecheck.io.tabular import names, roles, systems, values
 from scorecheck.io.tabular.batches import ROWS, batches, is_large
 from scorecheck.io.tabular.sheet import Sheet
 from scorecheck.io.tabular.votes import votes_of
@@ -120,14 +119,13 @@ def _kind(sheet: Sheet, column: Mapping[str, str]) -> Kind:
 
 def _is_judged(sheet: Sheet, own: Sequence[str]) -> bool:
     """Whether it holds votes, or scores outside the columns that are its kind's ``own``."""
-
-    def copy(without: Sequence[str]) -> Sheet:
-        return replace(sheet, frame=sheet.frame.drop(without), guesses=[], doubts=[])
-
-    if votes_of(copy([]), ReadOptions()) is not None:
+    options, figures = ReadOptions(), [n for n in own if values.is_numeric(sheet.frame[n])]
+    if votes_of(sheet.copy(sheet.frame), options) is not None:
         return True
-    figures = [name for name in own if values.is_numeric(sheet.frame[name])]
-    return roles.has_scores(copy(figures), ReadOptions())
+    if roles.has_scores(rest := sheet.copy(sheet.frame.drop(figures)), options):
+        return True
+    systems.unpair(rest)
+    return roles.has_scores(rest, options)
 
 
 # Each of these gives the columns that its kind accounts for, or None if the table is not of it.

@@ -100,9 +100,10 @@ def _read(files: Sequence[_File], options: ReadOptions) -> Iterator[tuple[Job, D
     for index, ((job, cells), source) in enumerate(zip(files, sources, strict=True)):
         rows = stacked.slice(start, len(cells["item"]))
         start += rows.height
+        roles = tuple(each._replace(source=source.label) for each in like.data.columns)
         part = replace(
             like,
-            data=replace(like.data, responses=rows, runs=runs.slice(index, 1)),
+            data=replace(like.data, responses=rows, runs=runs.slice(index, 1), columns=roles),
             label=source.label,
             name=source.stem,
             within=folder_of(source).parts,
