@@ -20,8 +20,8 @@ from scorecheck.io.files import ahead
 from scorecheck.io.files.source import Source
 from scorecheck.io.folders import MEANT, walk
 from scorecheck.io.options import ReadOptions
-from scorecheck.io.tabular import names, roles, systems, values
-from scorecheck.io.tabular.batches import ROWS, batches, is_large
+from scorecheck.io.tabular import delimited, names, roles, systems, values
+from scorecheck.io.tabular.batches import ROWS, batches
 from scorecheck.io.tabular.sheet import Sheet
 from scorecheck.io.tabular.votes import votes_of
 from scorecheck.io.unscored import sheet_of
@@ -98,8 +98,8 @@ def _first_sheets(given: Any) -> list[Sheet]:
                 return sheets
             if is_log(source) or tabular.kind_of(source) is None:
                 return []
-            if is_large(source) and tabular.kind_of(source) != "Excel":
-                return list(islice(batches(source), 1))
+            if source.size > delimited.LARGE and (streamed := batches(source)):
+                return list(islice(streamed, 1))
             ahead.keep(source, sheets := list(tabular.sheets(source)))
             return sheets
     return []

@@ -21,22 +21,19 @@ from scorecheck.io.tabular.sheet import Sheet, from_rows, header_index
 ROWS = 2000  # in a batch
 
 
-def is_large(source: Source) -> bool:
-    return source.size > delimited.LARGE
-
-
-def batches(source: Source) -> Iterator[Sheet]:
-    """Parquet, JSON Lines, and large CSV files and JSON lists are streamed; the rest read whole."""
+def batches(source: Source) -> Iterator[Sheet] | None:
+    """Parquet, JSON Lines, and large CSV files and JSON lists; ``None`` for what is read whole."""
+    large = source.size > delimited.LARGE
     match tabular.kind_of(source):
         case "Parquet":
             return _parquet(source)
         case "JSON Lines":
             return _lines(source)
-        case "CSV" if is_large(source):
+        case "CSV" if large:
             return _delimited(source)
-        case "JSON" if is_large(source) and re.match(r"\[\s*\{", source.start):
+        case "JSON" if large and re.match(r"\[\s*\{", source.start):
             return _array(source)
-    return tabular.sheets(source)
+    return None
 
 
 def _parquet(source: Source) -> Iterator[Sheet]:

@@ -134,7 +134,7 @@ def _sheets_of(source: Packed, whole: bool) -> Iterator[Sheet]:
     if tabular.kind_of(source) is None:
         hint = "Pass CSV, JSON Lines, Parquet or a workbook, with a column of dates or years."
         raise NoResults("This holds no table.", hint, source)
-    return tabular.sheets(source) if whole else batches(source)
+    return (None if whole else batches(source)) or tabular.sheets(source)
 
 
 def years(sheet: Sheet, name: str, options: ReadOptions) -> pl.Series:
