@@ -6,10 +6,8 @@ A file becomes one or more sheets of raw cells (``delimited``, ``records``, ``wo
 ``places`` names the models and benchmarks that only a file's name or folder gives.
 """
 
-import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -18,13 +16,14 @@ from scorecheck.core.errors import InputError, NoResults
 from scorecheck.data import Data, streamed
 from scorecheck.data.schema import LABEL
 from scorecheck.io.checks import skipped_files
+from scorecheck.io.files.ahead import taken
 from scorecheck.io.files.source import Source
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.reader import Reader
 from scorecheck.io.tabular import delimited, records
 from scorecheck.io.tabular.canonical import canonical, part_of
 from scorecheck.io.tabular.models import models_of
-from scorecheck.io.tabular.places import Tables
+from scorecheck.io.tabular.places import Tables, folder_of
 from scorecheck.io.tabular.sheet import Sheet, compact
 from scorecheck.io.tabular.votes import votes_of
 
@@ -57,15 +56,15 @@ def kind_of(source: Source) -> str | None:
 def sheets(source: Source) -> Iterator[Sheet]:
     match kind_of(source):
         case "Parquet":
-            yield _parquet(source)
+            yield from taken(source) or [_parquet(source)]
         case "Excel":
             from scorecheck.io.tabular import workbook
 
-            yield from workbook.sheets(source)
+            yield from taken(source) or workbook.sheets(source)
         case "CSV":
-            yield delimited.sheet(source)
+            yield from taken(source) or [delimited.sheet(source)]
         case _:
-            yield records.sheet(source)
+            yield from taken(source) or [records.sheet(source)]
 
 
 def _parquet(source: Source) -> Sheet:
@@ -85,7 +84,7 @@ def _parquet(source: Source) -> Sheet:
 
 def _read(source: Source, options: ReadOptions) -> Data:
     parts, left_out, others = [], [], []
-    folder = Path(os.path.normpath(Path(source.label).absolute())).parent
+    folder = folder_of(source)
     for sheet in sheets(source):
         sheet.locate(source.stem, folder.name)
         within = folder if sheet.name == source.stem else folder / source.stem
