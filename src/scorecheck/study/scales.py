@@ -13,6 +13,7 @@ from scorecheck.stats import Floats
 from scorecheck.study.cell import Cell
 
 _FEWEST = 5  # scores, before their range says anything
+_MANY = 20
 _MOST_SUMMARIES = 4  # on a longer board, weak models do score 1% beside others' 8%
 
 
@@ -76,6 +77,9 @@ def _apart(small: _Range, large: _Range, cell: Cell) -> bool:
         return small.most != large.most
     if small.top == large.top or small.most <= large.values.min() <= small.values.min():
         return False  # the second is a model that always got the lowest mark
+    one_column = cell.runs[small.model].id == cell.runs[large.model].id
+    if one_column and len(small.values) < _MANY and 1 < small.top == large.top / 2:
+        return False  # a few marks of 5 or less are as likely to be low ones out of 10
     beyond = (large.values > small.top).sum() / (large.values > 0).sum()
     if beyond < 0.25:
         return False

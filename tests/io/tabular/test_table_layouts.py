@@ -77,8 +77,9 @@ def test_seeds_of_summary_scores_are_repeats(load):
 
 def test_a_row_number_serves_as_the_item(load):
     assert held(load("idx,correct\n0,1\n1,0\n"), "item", "score") == {("0", 1), ("1", 0)}
+    assert held(load("thing,correct\nx,1\ny,0\n"), "item", "score") == {("x", 1), ("y", 0)}
     with pytest.raises(InputError, match=r"which item or model.*--column item=thing"):
-        load("thing,correct\nx,1\ny,0\n")
+        load("thing,score\nx,0.4\ny,0.7\n")
 
 
 def results(items, models=("a", "b")):

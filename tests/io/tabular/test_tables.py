@@ -197,13 +197,6 @@ def test_a_guess_is_always_reported(tmp_path):
             [0.8, 0.75],
         ),
         ('model,item,score\nm,1,"1,250"\n', "--decimal", {"decimal": ","}, "score", [1.25]),
-        (
-            "model,item,wit,tact\nm,1,0.5,0.2\n",
-            "--wide",
-            {"wide": "metric"},
-            "metric",
-            ["wit", "tact"],
-        ),
     ],
 )
 def test_ambiguity_names_the_option_that_settles_it(

@@ -59,6 +59,7 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
     try:
         found = exact if options.exact or board else roles.settle(sheet, options)
     except (roles.Ambiguous, roles.Unread) as error:
+        whole.take([n for n in sheet.roles if sheet.roles[n][0] == "other"], "other", "")
         hint = "" if options.column else readings.offered(whole, options, canonical)
         raise type(error)(error.cause, hint or error.hint, error.where) from None
     schema = RESPONSES if "item" in found else SCORES

@@ -13,6 +13,7 @@ from scorecheck.io.tabular.profiles import phrase
 from scorecheck.io.tabular.sheet import Sheet
 
 Path = tuple[str, ...]
+_KEYS = ("item", "repeat")
 _DEPTH, _MOST_GROUPS, _MAP = 4, 10_000, 8
 # Under these stand a breakdown of the scores, or what a system was given, and not its results.
 _ASIDE = re.compile(
@@ -48,9 +49,25 @@ def results_in(lists: Mapping[str, pl.DataFrame], rest: Mapping[str, Any]) -> Fo
     found = [each._replace(frame=with_inner_rows(each.frame)) for each in _joined(found)]
     if scored := [each for each in found if _scored(each.frame)]:
         best = max(scored, key=lambda each: (_merit(each), each.frame.height, -len(each.path)))
+        peers = [e for e in scored if e.listed and _merit(e) == 2 and e.path[:-1] == best.path[:-1]]
+        if peers[1:] and not any(_is_summary(each.frame) for each in peers):
+            return Found(best.path[:-1], _as_benchmarks(peers), listed=True)
         return best if best.listed else best._replace(frame=_with_size(best.frame, rest))
     flat = _summary([rest])
     return Found((), flat, listed=False) if _scored(flat) else None
+
+
+def _is_summary(frame: pl.DataFrame) -> bool:
+    sheet = _sheet(frame)
+    return not any(
+        profiles.is_prose(sheet, n) or names.role(n) in ("item", "question") for n in frame.columns
+    )
+
+
+def _as_benchmarks(lists: list[Found]) -> pl.DataFrame:
+    """Lists of cases with unlike fields, side by side, are different tests of one system."""
+    named = (each.frame.with_columns(benchmark=pl.lit(each.path[-1])) for each in lists)
+    return pl.concat(named, how="diagonal_relaxed")
 
 
 def _merit(found: Found) -> int:
@@ -137,7 +154,7 @@ def _joined(found: list[Found]) -> Iterator[Found]:
 
 
 def with_inner_rows(frame: pl.DataFrame) -> pl.DataFrame:
-    """Unpack a field that holds each row's own list of results, unless the rows are scored cases."""
+    """Unpack each row's own list of results, unless the rows are scored cases."""
     inner = [
         name
         for name, dtype in frame.schema.items()
@@ -163,10 +180,10 @@ def with_inner_rows(frame: pl.DataFrame) -> pl.DataFrame:
             own := records.frame_of(rows, "")
         ):
             outer = _sheet(frame)
-            kept = [
-                n for n in outer.columns
-                if n not in own and (profiles.is_text(outer, n) or names.role(n) in ("item", "repeat"))
-            ]  # fmt: skip
+            labels = [
+                n for n in outer.columns if profiles.is_text(outer, n) or names.role(n) in _KEYS
+            ]
+            kept = [name for name in labels if name not in own]
             return own.hstack(frame.select(kept)[list(places)]) if kept else own
     return frame
 

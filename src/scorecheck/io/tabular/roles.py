@@ -57,7 +57,7 @@ def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
     found = _by_name(sheet, options)
     if "metric" not in found and "metric" not in options.column:
         _find_metric(sheet, found)
-    if "item" not in found and "question" in found and not _is_a_prompt(sheet, found["question"]):
+    if "item" not in found and "question" in found and _holds_questions(sheet, found["question"]):
         found["item"] = found["question"]
     if (options.wide or sheet.across) and "score" not in options.column:
         found.pop("score", None)  # one of the wide columns
@@ -100,16 +100,11 @@ def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
     return found
 
 
-def _is_a_prompt(sheet: Sheet, name: str) -> bool:
-    """Whether a column ``prompt`` names a few prompts that are compared, and holds no questions."""
-    if not systems.names_a_kind(name) or profiles.is_prose(sheet, name):
-        return False
-    labels = sheet.frame[name].unique()
-    return (
-        len(labels) <= 12
-        and all(" " not in str(each).strip() for each in labels)
-        and (systems.look_like_systems(labels))
-    )
+def _holds_questions(sheet: Sheet, name: str) -> bool:
+    """A column ``prompt`` may name the few prompts that are compared."""
+    if not systems.names_a_kind(name) or len(labels := sheet.frame[name].unique()) > 12:
+        return sheet.format != "JSON" or profiles.is_filled(sheet, name)
+    return any(" " in str(each).strip() for each in labels) or not systems.look_like_systems(labels)
 
 
 def _by_values(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
@@ -189,7 +184,7 @@ def _among_rivals(sheet: Sheet) -> dict[str, str]:
         rivals = by_role[role]
         if rivals[1:] and role not in map(str.casefold, rivals):
             sizes = {name: profiles.distinct(sheet, [name]) for name in rivals}
-            if set(sizes.values()) == {profiles.distinct(sheet, rivals)}:  # they say the same
+            if 1 < profiles.distinct(sheet, rivals) == min(sizes.values()):  # they say the same
                 chosen[role] = min(rivals, key=lambda name: name.casefold() in ("id", "uid"))
             elif len(varied := [name for name in rivals if sizes[name] > 1]) == 1:
                 chosen[role] = varied[0]
