@@ -4,9 +4,14 @@ import os
 import re
 
 _SECRET = re.compile(
-    r"\b(?:sk|pk|rk|hf|gsk|xai|r8|pplx)[-_][\w*.-]{8,}|\bAIza[\w-]{20,}|\bAKIA[A-Z0-9]{16}"
+    # A label such as hf_transformers or r8-alpha16 has a key's prefix, but only short words after it.
+    r"\b(?:sk|pk|rk|hf|gsk|xai|r8|pplx)[-_]"
+    r"(?=[\w*.-]{0,80}?(?:[a-z\d]{16}|(?=[a-z]{0,15}\d)[a-z\d]{10}|\*\*|\.\.\.|secret))[\w*.-]{8,}"
+    r"|\bsk-(?=[\w.-]{0,80}(?:\d|key|(?-i:[A-Z])))[\w*.-]{8,}"
+    r"|\b(?:sk|rk)[-_](?:live|test|proj|ant)[-_][\w*.-]+"
+    r"|\bAIza[\w-]{20,}|\bAKIA[A-Z0-9]{16}"
     r"|(?<=bearer )\S+|(?<=://)[^/\s@]+(?=@)"
-    r"|(?:api[-_ ]?key|\bkey|token|secret|password|authorization)[\"']?\s*[=:]\s*"
+    r"|(?:api[-_ ]?key|\bkey(?!: [a-z]{6,19}(?![\w-]))|token|secret|password|authorization)[\"']?\s*[=:]\s*"
     r"[\"']?(?:bearer |basic )?[^\s\"'&,]{6,}",
     re.IGNORECASE,
 )

@@ -67,6 +67,8 @@ def refusing_unreadable() -> Iterator[None]:
 class Source:
     """A file to be read. ``label`` is what messages call it."""
 
+    by_name = False  # the user named it, and it was not just met in a folder
+
     def __init__(self, path: Path, *, label: str | None = None, partial: bool = False) -> None:
         self.path = path
         self.label = label or str(path)
@@ -89,7 +91,9 @@ class Source:
             near = suggest(path.name, (each.name for each in path.parent.glob("*")))
             hint = near if near.startswith("Did") else "Check the path."
             raise InputError("No such file or folder.", hint, str(given)[:200] or "''")
-        return Source(spool(given, scratch), label=str(path), partial=partial)
+        source = Source(spool(given, scratch), label=str(path), partial=partial)
+        source.by_name = True
+        return source
 
     def __str__(self) -> str:
         return self.label

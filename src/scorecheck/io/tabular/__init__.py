@@ -1,7 +1,7 @@
 """Tables as people save them.
 
-A file becomes one or more sheets of raw cells (``delimited``, ``records``, ``workbook``). Then
-``boards`` or ``roles`` settles which column is which and makes the table long, ``values``,
+A file becomes one or more sheets of raw cells (``delimited``, ``records``, ``workbook``,
+``printed``). Then ``boards`` or ``roles`` settles which column is which and makes the table long, ``values``,
 ``dates`` and ``scale`` parse the cells, and ``canonical`` puts these steps together. Last,
 ``places`` names the models and benchmarks that only a file's name or folder gives.
 """
@@ -21,7 +21,7 @@ from scorecheck.io.checks import skipped_files
 from scorecheck.io.files.source import Source
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.reader import Reader
-from scorecheck.io.tabular import delimited, records
+from scorecheck.io.tabular import delimited, printed, records
 from scorecheck.io.tabular.canonical import canonical, part_of
 from scorecheck.io.tabular.models import models_of
 from scorecheck.io.tabular.places import Tables
@@ -30,7 +30,8 @@ from scorecheck.io.tabular.votes import votes_of
 
 WRAPPED = re.compile(r'(```|//|#).*\s*(\[\s*)?\{\s*"')  # JSON under a fence or a comment
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_PROSE = (".md", ".rst", ".py", ".sh", ".yaml", ".yml", ".toml", ".html", ".ipynb", ".lock")
+_CODE = (".py", ".sh", ".yaml", ".yml", ".toml", ".html", ".ipynb", ".lock")
+_PROSE = (".md", ".rst", *_CODE)
 
 
 def _is_binary(start: str) -> bool:
@@ -54,8 +55,16 @@ def kind_of(source: Source) -> str | None:
     return "CSV" if delimited.dialect(source.start) else None
 
 
+def _is_printed(source: Source) -> bool:
+    """Apart from ``kind_of``, since a text that is read as a text may well hold a table."""
+    is_text = source.suffix not in _CODE and not _is_binary(source.start)
+    return is_text and kind_of(source) in (None, "CSV") and printed.holds_tables(source)
+
+
 def sheets(source: Source) -> Iterator[Sheet]:
     match kind_of(source):
+        case None | "CSV" if source.by_name and _is_printed(source):
+            yield from printed.sheets(source)
         case "Parquet":
             yield _parquet(source)
         case "Excel":
@@ -154,4 +163,4 @@ def _few_texts(name: str, column: Any) -> pl.Series | None:
     return records.text_column(name, [None, *distinct.tolist()]).cast(LABEL).gather(codes + 1)
 
 
-READER = Reader("table", lambda source: kind_of(source) is not None, _read)
+READER = Reader("table", lambda source: bool(kind_of(source)) or _is_printed(source), _read)

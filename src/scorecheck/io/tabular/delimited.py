@@ -16,7 +16,7 @@ from scorecheck.core.errors import InputError
 from scorecheck.io.files import limits
 from scorecheck.io.files.jsonl import as_text
 from scorecheck.io.files.source import Source
-from scorecheck.io.tabular import faults, names
+from scorecheck.io.tabular import faults, headings, names
 from scorecheck.io.tabular.sheet import (
     Sheet,
     column_names,
@@ -139,6 +139,8 @@ def _fast(source: Source, path: Path, delimiter: str, kind: str) -> Sheet | None
     first = list(islice(_rows(path, delimiter), 200))
     header = header_index([row for _, row, _ in first])
     if header is None or header + 1 == len(first) or source.ended_early:
+        return None
+    if headings.two_rows([row for _, row, _ in first], header):
         return None
     columns = column_names(first[header][1], source.label)
     if (last and last.count(delimiter.encode()) < len(columns) - 1) or (

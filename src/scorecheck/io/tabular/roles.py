@@ -11,7 +11,7 @@ from scorecheck.core.wording import listing
 from scorecheck.data.measure_names import marked, names_a_harm, words_of
 from scorecheck.data.schema import LABEL, LINE, SCORE_KEY
 from scorecheck.io.options import ReadOptions
-from scorecheck.io.tabular import names, score_columns, totals, values, wide
+from scorecheck.io.tabular import decorated, levels, names, score_columns, totals, values, wide
 from scorecheck.io.tabular.sheet import Sheet
 
 _METRIC = (
@@ -23,7 +23,8 @@ _ROW_NUMBER = r"(?i)(\w+[_ ])?(idx|index)|i|no\.?|nr\.?|number|#"
 def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
     """Map our names to theirs, making the table long if it is wide."""
     wide.unstack_header(sheet)
-    values.read_crosses(sheet)
+    decorated.normalise(sheet, options)
+    levels.stack(sheet, options)
     found = _by_name(sheet, options)
     if "metric" not in found and "metric" not in options.column:
         _find_metric(sheet, found)

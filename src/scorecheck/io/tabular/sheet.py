@@ -13,9 +13,11 @@ from scorecheck.core.result import Caveat
 from scorecheck.data import streamed
 from scorecheck.data.schema import LABEL, LINE, text
 from scorecheck.io.checks import guessed
-from scorecheck.io.tabular import names
+from scorecheck.io.tabular import headings, names
 
 UNNAMED = r"column_\d+"  # what a column with no name is called
+TICKS = ("✓", "✔", "✅", "☑", "✔\ufe0f")
+_BY_LINE = ("CSV", "TSV", "JSON Lines", "Markdown", "LaTeX", "aligned text")
 
 
 @dataclass
@@ -34,6 +36,8 @@ class Sheet:
     header: Sequence[str] = ()  # of delimited text, as it stood
     short: pl.DataFrame | None = None  # the LINE and number of "cells" of rows that lack some
     settled: bool = False  # a copy of it would not read the same, were it guessed at afresh
+    levels: dict[str, tuple[str, str]] = field(default_factory=dict)  # of columns "upper / lower"
+    notes: str = ""  # its title, caption and footnotes, which may say what ± stands for
 
     @classmethod
     def of(cls, frame: pl.DataFrame, label: str, name: str, format: str, first: int = 1) -> Self:
@@ -47,7 +51,7 @@ class Sheet:
         return [name for name in self.frame.columns if name != LINE]
 
     def at(self, line: int) -> str:
-        unit = "line" if self.format in ("CSV", "TSV", "JSON Lines") else "row"
+        unit = "line" if self.format in _BY_LINE else "row"
         return f"{self.label}, {unit} {line}"
 
     def locate(self, file: str, folder: str) -> None:
@@ -106,8 +110,12 @@ def from_rows(
     start = header_index(rows)
     if start is None:
         raise NoResults("This holds no table.", "A table has a header and two columns.", label)
-    header = column_names(rows[start], label)
+    first = start
+    start, pairs = headings.two_rows(rows, start) or (start, [("", cell) for cell in rows[start]])
+    header = column_names([f"{up} / {low}" if up else low for up, low in pairs], label)
     sheet = Sheet(pl.DataFrame(), label, name, format)
+    sheet.levels = {name: pair for name, pair in zip(header, pairs, strict=True) if pair[0]}
+    sheet.notes = " ".join(cell for row in rows[:first] for cell in row)
     body, numbers = [], []
     for line, row in zip(lines[start + 1 :], rows[start + 1 :], strict=True):
         if len(row) > len(header) and filled(row[len(header) :]):
@@ -149,10 +157,21 @@ def tidy(sheet: Sheet) -> Sheet:
     # Lone cells under the table are notes if they read like prose.
     tail = frame.tail(100).filter((cells > 1).cum_sum(reverse=True) == 0)
     prose = (text(name).str.contains(r"^\s*([#*]|```)|\S\s+\S|:\s*$") for name in columns)
-    if notes := tail.filter(pl.any_horizontal(prose))[LINE].to_list():
+    tail = tail.filter(pl.any_horizontal(prose))
+    if tail.height and _ticks_alone(frame.head(1000)):  # then a row with no tick is a lone cell too
+        tail = tail.filter(text(columns[0]).str.contains(r"(?i)^\s*([#*`]|(notes?|source):)|✓"))
+    if notes := tail[LINE].to_list():
+        sheet.notes += " ".join(
+            ["", *(cell for row in tail.drop(LINE).rows() for cell in row if cell)]
+        )
         sheet.guesses.append(f"line {notes[0]} is a footnote")
     sheet.frame = frame.filter(~pl.col(LINE).is_in(drop + notes)) if drop or notes else frame
     return sheet
+
+
+def _ticks_alone(frame: pl.DataFrame) -> bool:
+    marks = ({str(cell or "").strip() for cell in column} - {""} for column in frame)
+    return any(own and own <= {*TICKS} for own in marks)
 
 
 def compact(frame: pl.DataFrame, like: pl.DataFrame | None = None) -> pl.DataFrame:

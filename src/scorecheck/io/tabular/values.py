@@ -10,7 +10,6 @@ from scorecheck.data.measure_names import SECONDS, seconds_per_unit
 from scorecheck.data.measures import codes_among
 from scorecheck.data.schema import LABEL, LINE
 from scorecheck.io.options import ReadOptions
-from scorecheck.io.tabular import names
 from scorecheck.io.tabular.sheet import Sheet
 
 MISSING = {"", "-", "--", "\u2013", "\u2014", "?", "n/a", "na", "n.a.", "#n/a", "<na>", "nan"}
@@ -18,7 +17,6 @@ MISSING |= {"null", "none", "\\n"}
 _YES = "true t yes y pass passed correct right success solved resolved ok ✓ ✔ ✅ ☑ wahr vrai"
 _NO = "false f no n fail failed incorrect wrong failure unsolved unresolved ✗ ✘ ❌ ✕ ☒ falsch faux"
 WORDS = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys([*_NO.split(), "\u00d7"], 0.0)
-_TICKS = ["✓", "✔", "✅", "☑", "✔\ufe0f"]
 # Full-width characters, the minus sign, and the selector that makes a tick an emoji.
 _PLAIN = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x2212: "-", 0xFE0F: None}
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: a thousand, or just over one?
@@ -108,19 +106,6 @@ def roughly(column: pl.Series) -> pl.Expr:
     figures = plain.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     words = plain.replace_strict(WORDS, default=None, return_dtype=pl.Float64)
     return pl.coalesce(pl.when(figures.abs() < 1e100).then(figures), words)
-
-
-def read_crosses(sheet: Sheet) -> None:
-    """Among ticks, an x is a cross."""
-    marks, start = {}, sheet.frame.head(500)
-    for name in sheet.columns:
-        if start[name].dtype in (pl.String, LABEL):
-            cells = {cell.strip().lower() for cell in start[name].drop_nulls().unique()}
-            if cells <= {*_TICKS, "x", *MISSING}:
-                marks[name] = cells
-    if any(cells.intersection(_TICKS) for cells in marks.values()):
-        columns = (text(sheet.frame[name]) for name in marks if names.role(name) in (None, "score"))
-        sheet.frame = sheet.frame.with_columns(c.str.replace(r"^\s*[xX]\s*$", "✗") for c in columns)
 
 
 def divide(numbers: pl.Series, divisor: pl.Series) -> pl.Series:
