@@ -3,15 +3,16 @@
 import os
 import re
 
+# A label such as hf_transformers or r8-alpha16 starts like a key, but goes on in short words.
+_UNWORDLIKE = r"[a-z\d]{16}|(?=[a-z]{0,15}\d)[a-z\d]{10}|\*\*|\.\.\.|secret"
 _SECRET = re.compile(
-    # A label such as hf_transformers or r8-alpha16 has a key's prefix, but only short words after it.
-    r"\b(?:sk|pk|rk|hf|gsk|xai|r8|pplx)[-_]"
-    r"(?=[\w*.-]{0,80}?(?:[a-z\d]{16}|(?=[a-z]{0,15}\d)[a-z\d]{10}|\*\*|\.\.\.|secret))[\w*.-]{8,}"
+    rf"\b(?:sk|pk|rk|hf|gsk|xai|r8|pplx)[-_](?=[\w*.-]{{0,80}}?(?:{_UNWORDLIKE}))[\w*.-]{{8,}}"
     r"|\bsk-(?=[\w.-]{0,80}(?:\d|key|(?-i:[A-Z])))[\w*.-]{8,}"
-    r"|\b(?:sk|rk)[-_](?:live|test|proj|ant)[-_][\w*.-]+"
+    r"|\b[spr]k[-_](?:live|test|proj|ant|lf)[-_][\w*.-]+"
     r"|\bAIza[\w-]{20,}|\bAKIA[A-Z0-9]{16}"
     r"|(?<=bearer )\S+|(?<=://)[^/\s@]+(?=@)"
-    r"|(?:api[-_ ]?key|\bkey(?!: [a-z]{6,19}(?![\w-]))|token|secret|password|authorization)[\"']?\s*[=:]\s*"
+    r"|(?:api[-_ ]?key|\bkey(?!: [a-z]{6,19}(?![\w-]))"
+    r"|token|secret|password|authorization)[\"']?\s*[=:]\s*"
     r"[\"']?(?:bearer |basic )?[^\s\"'&,]{6,}",
     re.IGNORECASE,
 )

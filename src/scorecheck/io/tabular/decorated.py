@@ -15,7 +15,7 @@ from scorecheck.io.tabular.sheet import TICKS, Sheet
 
 _SIZE = r"(?:\d+(?:[.,]\d+)*|\.\d+)(?:[eE][-+]?\d+)?"
 _FIGURE = rf"[-+\u2212]?{_SIZE}(?: ?%)?"
-_MARKS = re.compile(r"[*†‡§¶⁎\u2217¹²³⁰⁴-⁹ᵃ-ᶻ]|\[\^?\w{1,2}\]$|\^\w$|^__?|__?$")
+_MARKS = re.compile(r"[*†‡§¶\u2217¹²³⁰⁴-⁹ᵃ-ᶻ]|\[\^?\w{1,2}\]$|\^\w$|^__?|__?$")
 _CHANGE = rf"[-+\u2212↑↓▲▼] ?{_FIGURE}|{_FIGURE} ?[↑↓]"
 _FRACTION = r"(?P<right>\d+(?:\.\d+)?) ?(?:/| of | out of ) ?(?P<of>\d+)"
 _FORMS = [

@@ -133,7 +133,7 @@ def from_rows(
     )
     cells = pl.Series([len(row) for row in rows[start + 1 :]], dtype=pl.UInt32)
     sheet.note_short(header, sheet.frame[LINE], cells)
-    if any(filled(row) for row in rows[:start]):
+    if any(filled(row) for row in rows[: start - bool(sheet.levels)]):
         sheet.guesses.append(f"the header is on line {lines[start]}")
     return tidy(sheet)
 
