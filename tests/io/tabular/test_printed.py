@@ -299,3 +299,19 @@ def test_labels_that_start_like_keys_are_kept(case, tmp_path):
 )
 def test_keys_are_still_removed(key):
     assert scrub(f"sent {key} today").replace("api ", "") == "sent [redacted] today"
+
+
+def test_rows_that_describe_the_models_are_no_benchmarks(load):
+    text = (
+        "|Kind|Benchmark|A|B x|\n|-|-|-|-|\n||Architecture|MoE|MoE|\n||# Total Params|7B|8B|\n"
+        "|English|MMLU|85.2|80.2|\n||GSM8K|70.1|75.0|\n"
+    )
+    assert held(load(text, "t.md")) == BOARD
+
+
+def test_a_table_that_cannot_be_read_beside_one_that_can_is_a_warning(load):
+    data = load(
+        f"{PIPES}\n| Level | Pass | Note |\n|-|-|-|\n| a | 5 | x |\n| b | 6 | y |\n", "t.md"
+    )
+    assert held(data) == BOARD
+    assert "table 2 was not read" in notices(data)

@@ -104,12 +104,19 @@ def _read(source: Source, options: ReadOptions) -> Data:
             continue
         try:
             parts.append(part_of(sheet, options, within.parts))
-        except NoResults as error:
+        except InputError as error:
+            if not (isinstance(error, NoResults) or sheet.among_others):
+                raise
             left_out.append(error)
+    left_out.sort(key=lambda error: isinstance(error, NoResults))
     if not (parts or others):
         raise left_out[0] if left_out else NoResults("The workbook is empty.", "", source)
     notices = [
-        skipped_files(f"{error.where} was not read. {error.cause}", error.hint)
+        skipped_files(
+            f"{error.where} was not read. {error.cause}",
+            error.hint,
+            meant_as_data=not isinstance(error, NoResults),
+        )
         for error in left_out
     ]
     return Tables.of(parts, Data.merge([Data(notices=(*source.notices, *notices)), *others]))

@@ -67,6 +67,9 @@ def _paired(*rows: Sequence[str]) -> list[tuple[str, str]] | None:
         repeats or (needed and len(above) > 1 and names.known(lower) < 3)
     ):
         return None
+    # With no heading that spans, the lower row must say how each column was scored.
+    if not spans and not all(qualifies(name) or name.startswith("(") for name in below):
+        return None
     if not written_out:
         upper[1:] = accumulate(upper[1:], lambda last, name: name or last)
     given = [*rows[0], *[""] * len(lower)]

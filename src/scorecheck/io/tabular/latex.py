@@ -19,7 +19,7 @@ _UNSEEN = re.compile(
     rf"\\(?:cmidrule{_OPTION}(?:\(\w*\))?|c(?:dash)?line|hhline|Xhline|(?:row|cell|text)?color"
     r"|colorbox|cite\w*|footnote|tnote|textsuperscript|label|ref|[hv]space\*?|[hv]?phantom|href"
     rf"|rotatebox|scalebox|raisebox|parbox|noalign|caption|includegraphics)(?:{_OPTION}){{2}}{_GROUP}"
-    rf"|\\(?:multirow\*?|rule|fontsize|resizebox)(?:{_OPTION}(?:{_GROUP}|\*)){{2}}"
+    rf"|\\(?:multirow\*?|rule|fontsize|resizebox)(?:{_OPTION}(?:{_GROUP}|\*)){{2}}{_OPTION}"
     rf"|\\specialrule(?:{_GROUP}){{3}}"
     rf"|\\(?:(?:top|mid|bottom)rule|addlinespace|hdashline|footnotemark|makecell|shortstack){_OPTION}"
 )

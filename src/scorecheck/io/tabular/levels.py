@@ -16,6 +16,12 @@ _SUMMARY = {"mean": "score", "std": "se", "sd": "se"}
 _SIBLINGS = ("se", "n")
 
 
+def _no_score(heading: str) -> bool:
+    if role := names.role(heading):
+        return role in ("tokens", "cost", "latency")
+    return is_fact(heading) or bool(re.search(TOTAL, heading))
+
+
 def stack(sheet: Sheet, options: ReadOptions) -> None:
     """Give each upper heading its own rows, unless each column is a system of its own."""
     levels = {name: pair for name, pair in sheet.levels.items() if name in sheet.columns}
@@ -45,10 +51,10 @@ def stack(sheet: Sheet, options: ReadOptions) -> None:
             if values.is_numeric(sheet.frame[name]) and not (names.role(name) or is_fact(name)):
                 levels[name] = name, ""
         for name, pair in levels.items():
-            if not any(re.search(TOTAL, each) and not names.role(each) for each in pair):
+            if not any(map(_no_score, pair)):
                 parts[pair][name] = "score"
-        if totals := [name for name in levels if levels[name] not in parts]:
-            sheet.guesses.append(f"no scores are taken from {', '.join(map(repr, totals))}")
+        if others := [name for name in levels if levels[name] not in parts]:
+            sheet.guesses.append(f"no scores are taken from {', '.join(map(repr, others))}")
     if not parts or {*keys, *(new for own in parts.values() for new in own.values())} & {*fixed}:
         return
     frames = []

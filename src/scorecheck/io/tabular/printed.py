@@ -4,8 +4,11 @@ import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, takewhile
 
+import polars as pl
+
+from scorecheck.core.wording import listing
 from scorecheck.io.files.source import Source
 from scorecheck.io.tabular import delimited, latex, names
 from scorecheck.io.tabular.headings import has_figure
@@ -17,6 +20,7 @@ _DOCUMENTS = (".md", ".markdown", ".rst", ".tex")
 _BAR = re.compile(r"(?<!\\)[|│┃║┆]")
 _RULE = re.compile(r"(?=.*[-=\u2500-\u257f])[-=+:|\s\u2500-\u257f]{3,}")
 _PARTING = r"\s*(```.*)?$|#+ (?!.*(\||\S  +\S))"  # a blank line, a fence or a heading
+_ABOUT = re.compile(r"(?i)architecture|[#\w. ]*\bparam(eter)?s( \(\w\))?|context (length|window)")
 _GAP = re.compile(r"\s{2,}")
 _MARKUP = [
     (r"<sup>\s*(±[^<]*)</sup>", r" \1"),
@@ -136,22 +140,45 @@ def holds_tables(source: Source) -> bool:
     return bool(_of_results(source))
 
 
+def _sheet(table: Table, label: str, name: str) -> Sheet:
+    width = max(map(len, table.rows.values()))
+    ticked = any(cell in TICKS for row in table.rows.values() for cell in row)
+    # A lone label heads a group of rows, unless its blanks are the opposite of ticks.
+    rows = {
+        line: row
+        for line, row in table.rows.items()
+        if filled(row) > 1 or (filled(row) and len(row) == width and (ticked or width == 2))
+    }
+    worded = [*takewhile(lambda row: not any(map(has_figure, row[1:])), rows.values())]
+    start = min(header_index([*rows.values()]) or 0, max(len(worded) - 1, 0))
+    # Where each column is a model, the first rows may describe it.
+    facts = {
+        line: fact
+        for line in [*rows][start + 1 :]
+        if (fact := next(filter(_ABOUT.fullmatch, rows[line][:2]), None))
+    }
+    rows = {line: row for line, row in rows.items() if line not in facts}
+    sheet = from_rows([*rows.values()], [*rows], label, name, table.format, start)
+    if facts:
+        sheet.guesses.append(f"no scores are taken from {listing([*map(repr, facts.values())])}")
+    sheet.place["sheet"], sheet.notes = name, f"{sheet.notes} {table.notes}"
+    return sheet
+
+
 def sheets(source: Source) -> Iterator[Sheet]:
     """Several tables are like a workbook's sheets, each named by its heading."""
     tables = _of_results(source)
+    if len(tables) == 1:
+        yield _sheet(tables[0], source.label, source.stem)
+        return
     titles = [table.title for table in tables]
     for number, table in enumerate(tables, 1):
-        own = table.title if 0 < len(table.title) < 60 and titles.count(table.title) == 1 else ""
-        name = own or f"table {number}" if tables[1:] else source.stem
-        label = f"{source}, {repr(own) if own else name}" if tables[1:] else source.label
-        width = max(map(len, table.rows.values()))
-        ticked = any(cell in TICKS for row in table.rows.values() for cell in row)
-        # A lone label heads a group of rows, unless its blanks are the opposite of ticks.
-        rows = {
-            line: row
-            for line, row in table.rows.items()
-            if filled(row) > 1 or (filled(row) and len(row) == width and (ticked or width == 2))
-        }
-        sheet = from_rows([*rows.values()], [*rows], label, name, table.format)
-        sheet.place["sheet"], sheet.notes = name, f"{sheet.notes} {table.notes}"
+        titled = 0 < len(table.title) < 60 and titles.count(table.title) == 1
+        name = table.title if titled else f"table {number}"
+        sheet = _sheet(table, f"{source}, {repr(name) if titled else name}", name)
+        sheet.among_others = True
+        roles = {*map(names.role, sheet.columns)}
+        if titled and roles >= {"model", "score"} and not roles & {"benchmark", "item"}:
+            sheet.frame = sheet.frame.with_columns(benchmark=pl.lit(name))
+            sheet.guesses.append("the benchmark is named after the table's heading")
         yield sheet

@@ -37,6 +37,7 @@ class Sheet:
     short: pl.DataFrame | None = None  # the LINE and number of "cells" of rows that lack some
     settled: bool = False  # a copy of it would not read the same, were it guessed at afresh
     levels: dict[str, tuple[str, str]] = field(default_factory=dict)  # of columns "upper / lower"
+    among_others: bool = False  # it is one of a document's tables, which need not all be results
     notes: str = ""  # its title, caption and footnotes, which may say what ± stands for
 
     @classmethod
@@ -104,10 +105,15 @@ def column_names(header: Sequence[str], label: str) -> list[str]:
 
 
 def from_rows(
-    rows: Sequence[Sequence[str]], lines: Sequence[int], label: str, name: str, format: str
+    rows: Sequence[Sequence[str]],
+    lines: Sequence[int],
+    label: str,
+    name: str,
+    format: str,
+    start: int | None = None,
 ) -> Sheet:
-    """A sheet from rows of text, each with the line it starts on."""
-    start = header_index(rows)
+    """A sheet from rows of text, each with the line it starts on. The header is at ``start``."""
+    start = header_index(rows) if start is None else start
     if start is None:
         raise NoResults("This holds no table.", "A table has a header and two columns.", label)
     first = start
