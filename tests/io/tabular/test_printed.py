@@ -315,3 +315,9 @@ def test_a_table_that_cannot_be_read_beside_one_that_can_is_a_warning(load):
     )
     assert held(data) == BOARD
     assert "table 2 was not read" in notices(data)
+
+
+@pytest.mark.parametrize("other", ["70%", "70.0", "0.7"])
+def test_fractions_are_on_the_scale_of_the_rest(load, other):
+    found = held(load(f"Benchmark,A,B\nMMLU,45/50,40/50\nARC,30/50,{other}\n"))
+    assert {("A", "MMLU", 0.9), ("B", "MMLU", 0.8), ("B", "ARC", 0.7)} <= found

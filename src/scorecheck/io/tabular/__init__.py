@@ -1,10 +1,9 @@
 """Tables as people save them.
 
 A file becomes one or more sheets of raw cells (``delimited``, ``records``, ``workbook``,
-``printed``). Then
-``boards`` or ``roles`` settles which column is which and makes the table long, ``values``,
-``dates`` and ``scale`` parse the cells, and ``canonical`` puts these steps together. Last,
-``places`` names the models and benchmarks that only a file's name or folder gives.
+``printed``). Then ``boards`` or ``roles`` settles which column is which and makes the table long,
+``values``, ``dates`` and ``scale`` parse the cells, and ``canonical`` puts these steps together.
+Last, ``places`` names the models and benchmarks that only a file's name or folder gives.
 """
 
 import os

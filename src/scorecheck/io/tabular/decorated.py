@@ -57,10 +57,11 @@ def normalise(sheet: Sheet, options: ReadOptions) -> None:
     _read_ticks(sheet, cells, scores or [*cells])
     decorated = [name for name, own in cells.items() if _DECORATED.search("\n".join(own))]
     itemised = bool({"item", "question"} & set(roles.values()))
+    counts = not scores or any(score in decorated for score in scores)
+    percent = bool(decorated) and _among_percentages(cells)
     said: dict[str, list[str]] = {}
     for name in decorated:
-        counts = not scores or any(score in decorated for score in scores)
-        for guess in _split(sheet, name, counts=counts, siblings=not itemised):
+        for guess in _split(sheet, name, counts=counts, percent=percent, siblings=not itemised):
             said.setdefault(guess, []).append(repr(name))
     for guess, columns in said.items():
         where = f"{guess} (in {', '.join(columns[:3])}{' and others' * (len(columns) > 3)})"
@@ -68,6 +69,17 @@ def normalise(sheet: Sheet, options: ReadOptions) -> None:
             sheet.doubt(where, "If it is a change or another score, remove it.")
         else:
             sheet.guesses.append(where)
+
+
+def _among_percentages(cells: dict[str, list[str]]) -> bool:
+    """Whether 45/50 must be written 90%, and not 0.9, to be on the scale of the rest."""
+    for name, own in cells.items():
+        parts = [*filter(None, map(_parts, own))]
+        scores = [each["score"] for each in parts if "score" in each]
+        mixed = len(scores) < len(parts) and any(re.match(r"\d\d|[2-9]", each) for each in scores)
+        if mixed or values.says_percent(name) or any("%" in each for each in scores):
+            return True
+    return False
 
 
 def _read_ticks(sheet: Sheet, cells: dict[str, list[str]], scores: list[str]) -> None:
@@ -108,7 +120,7 @@ def _value(figure: str) -> float:
     return float(figure.replace(",", "" if "." in figure or figure.count(",") > 1 else "."))
 
 
-def _split(sheet: Sheet, name: str, *, counts: bool, siblings: bool) -> list[str]:
+def _split(sheet: Sheet, name: str, *, counts: bool, percent: bool, siblings: bool) -> list[str]:
     """Take one column apart, and say how. A cell that fits no form stays, to be refused."""
     column = values.text(sheet.frame[name])
     every = {cell: _parts(cell) for cell in column.drop_nulls().unique(maintain_order=True)}
@@ -120,7 +132,6 @@ def _split(sheet: Sheet, name: str, *, counts: bool, siblings: bool) -> list[str
         # Under a header such as EM/F1 they are two figures.
         heading = sheet.levels.get(name, ("", name))[1]
         paired = "/" in heading and not names.counts_all(heading.rpartition("/")[2])
-        percent = len(fractions) < len(cells) or values.says_percent(name)
         if paired or not counts or not _divide(sheet, column, fractions, percent=percent):
             return []
         guesses.append("a fraction is so many right out of so many")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import accumulate, pairwise, zip_longest
+from itertools import pairwise, zip_longest
 
 from scorecheck.io.tabular import names
 
@@ -71,7 +71,8 @@ def _paired(*rows: Sequence[str]) -> list[tuple[str, str]] | None:
     if not spans and not all(qualifies(name) or name.startswith("(") for name in below):
         return None
     if not written_out:
-        upper[1:] = accumulate(upper[1:], lambda last, name: name or last)
+        for at in range(2, len(upper)):
+            upper[at] = upper[at] or upper[at - 1]
     given = [*rows[0], *[""] * len(lower)]
     pairs = [
         (up, low) if needed and up and low and up != low else ("", low or own.strip())

@@ -75,7 +75,8 @@ def tables(text: str) -> Iterator[tuple[dict[int, list[str]], str]]:
     text = re.sub(r"(?<!\\)((?:\\\\)*)%.*", r"\1", text)
     text = _INNER.sub(lambda inner: f"{{{inner[1]}}}", text)
     for table in _TABLE.finditer(text):
-        rows, line = {}, text.count("\n", 0, table.start(2)) + 1
+        rows: dict[int, list[str]] = {}
+        line = text.count("\n", 0, table.start(2)) + 1
         body = re.sub(_GROUP, lambda group: group[0].replace("\\\\", " "), table[2])
         spans: dict[int, tuple[int, str]] = {}  # by column: the row that a \multirow ends before
         for at, row in enumerate(re.split(r"(?:\\\\|\\tabularnewline)(?:\[[-\d.]+\w+\])?", body)):

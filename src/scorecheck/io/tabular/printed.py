@@ -8,7 +8,9 @@ from itertools import groupby, takewhile
 
 import polars as pl
 
+from scorecheck.core.errors import InputError
 from scorecheck.core.wording import listing
+from scorecheck.io.checks import skipped_files
 from scorecheck.io.files.source import Source
 from scorecheck.io.tabular import delimited, latex, names
 from scorecheck.io.tabular.headings import has_figure
@@ -171,11 +173,19 @@ def sheets(source: Source) -> Iterator[Sheet]:
     if len(tables) == 1:
         yield _sheet(tables[0], source.label, source.stem)
         return
-    titles = [table.title for table in tables]
+    titles, unread = [table.title for table in tables], 0
     for number, table in enumerate(tables, 1):
         titled = 0 < len(table.title) < 60 and titles.count(table.title) == 1
         name = table.title if titled else f"table {number}"
-        sheet = _sheet(table, f"{source}, {repr(name) if titled else name}", name)
+        try:
+            sheet = _sheet(table, f"{source}, {repr(name) if titled else name}", name)
+        except InputError as error:
+            unread += 1
+            if unread == len(tables):
+                raise
+            reason = f"{error.where} was not read. {error.cause}"
+            source.notices.append(skipped_files(reason, error.hint, meant_as_data=True))
+            continue
         sheet.among_others = True
         roles = {*map(names.role, sheet.columns)}
         if titled and roles >= {"model", "score"} and not roles & {"benchmark", "item"}:
