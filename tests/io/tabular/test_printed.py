@@ -89,6 +89,13 @@ def test_a_blank_in_aligned_text_keeps_its_place(load):
     assert {("A", "GSM8K", 70.1), ("A", "MMLU", None)} <= held(data)
 
 
+def test_single_spaces(load):
+    assert held(load("Model MMLU\nA 85.2\nB 80.2\n", "t.txt")) == {
+        ("A", "MMLU", 85.2),
+        ("B", "MMLU", 80.2),
+    }
+
+
 def test_each_table_of_a_file_is_named_by_its_heading(load):
     table = "## {}\n| Model | Accuracy |\n|-|-|\n| A | {} |\n| B x | {} |\n"
     text = table.format("MMLU", 85.2, 80.2) + table.format("GSM8K", 70.1, 75.0)

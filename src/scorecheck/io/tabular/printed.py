@@ -89,6 +89,10 @@ def _rows(block: list[tuple[int, str]], *, document: bool) -> tuple[str, Rows]:
         edged = all(_BAR.match(line.strip()) for line in barred.values())
         return "Markdown", _barred(barred) if ruled or edged or document else {}
     gapped = [number for number, line in lines.items() if _GAP.search(line.strip())]
+    words = {number: line.split() for number, line in lines.items()}
+    if not (gapped or document) and len({*map(len, words.values())}) == 1:  # single spaces
+        ends = [has_figure(row[-1]) and not re.search("[,;]", row[0]) for row in words.values()]
+        return "aligned text", words if ends[2:] and all(ends[1:]) else {}
     if len(gapped) < 2 or re.match(r"\s*([-*+>]|\d+\.) \S|.*[,;]\s\s", lines[gapped[0]]):
         return "", {}
     last = max(n for n, line in lines.items() if n in gapped or has_figure(line.split()[-1]))
