@@ -1,9 +1,9 @@
 """Tables as people save them.
 
-A file becomes one or more sheets of raw cells (``delimited``, ``records``, ``workbook``). Then
-``boards`` or ``roles`` settles which column is which and makes the table long, ``values``,
-``dates`` and ``scale`` parse the cells, and ``canonical`` puts these steps together. Last,
-``places`` names the models and benchmarks that only a file's name or folder gives.
+A file becomes one or more sheets of raw cells (``delimited``, ``records``, ``workbook``,
+``printed``). Then ``boards`` or ``roles`` settles which column is which and makes the table long,
+``values``, ``dates`` and ``scale`` parse the cells, and ``canonical`` puts these steps together.
+Last, ``places`` names the models and benchmarks that only a file's name or folder gives.
 """
 
 import re
@@ -20,7 +20,7 @@ from scorecheck.io.files.ahead import taken
 from scorecheck.io.files.source import Source
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.reader import Reader
-from scorecheck.io.tabular import delimited, records
+from scorecheck.io.tabular import delimited, printed, records
 from scorecheck.io.tabular.canonical import canonical, part_of
 from scorecheck.io.tabular.models import models_of
 from scorecheck.io.tabular.places import Tables, folder_of
@@ -29,7 +29,8 @@ from scorecheck.io.tabular.votes import votes_of
 
 WRAPPED = re.compile(r'(```|//|#).*\s*(\[\s*)?\{\s*"')  # JSON under a fence or a comment
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_PROSE = (".md", ".rst", ".py", ".sh", ".yaml", ".yml", ".toml", ".html", ".ipynb", ".lock")
+_CODE = (".py", ".sh", ".yaml", ".yml", ".toml", ".html", ".ipynb", ".lock")
+_PROSE = (".md", ".rst", *_CODE)
 
 
 def _is_binary(start: str) -> bool:
@@ -53,8 +54,16 @@ def kind_of(source: Source) -> str | None:
     return "CSV" if delimited.dialect(source.start) else None
 
 
+def _is_printed(source: Source) -> bool:
+    """Apart from ``kind_of``, since a text that is read as a text may well hold a table."""
+    is_text = source.suffix not in _CODE and not _is_binary(source.start)
+    return is_text and kind_of(source) in (None, "CSV") and printed.holds_tables(source)
+
+
 def sheets(source: Source) -> Iterator[Sheet]:
     match kind_of(source):
+        case None | "CSV" if source.by_name and _is_printed(source):
+            yield from printed.sheets(source)
         case "Parquet":
             yield from taken(source) or [_parquet(source)]
         case "Excel":
@@ -93,12 +102,19 @@ def _read(source: Source, options: ReadOptions) -> Data:
             continue
         try:
             parts.append(part_of(sheet, options, within.parts))
-        except NoResults as error:
+        except InputError as error:
+            if not (isinstance(error, NoResults) or sheet.among_others):
+                raise
             left_out.append(error)
+    left_out.sort(key=lambda error: isinstance(error, NoResults))
     if not (parts or others):
         raise left_out[0] if left_out else NoResults("The workbook is empty.", "", source)
     notices = [
-        skipped_files(f"{error.where} was not read. {error.cause}", error.hint)
+        skipped_files(
+            f"{error.where} was not read. {error.cause}",
+            error.hint,
+            meant_as_data=not isinstance(error, NoResults),
+        )
         for error in left_out
     ]
     return Tables.of(parts, Data.merge([Data(notices=(*source.notices, *notices)), *others]))
@@ -153,4 +169,4 @@ def _few_texts(name: str, column: Any) -> pl.Series | None:
     return records.text_column(name, [None, *distinct.tolist()]).cast(LABEL).gather(codes + 1)
 
 
-READER = Reader("table", lambda source: kind_of(source) is not None, _read)
+READER = Reader("table", lambda source: bool(kind_of(source)) or _is_printed(source), _read)

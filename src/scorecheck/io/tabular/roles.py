@@ -18,6 +18,8 @@ from scorecheck.data.schema import LABEL, LINE, SCORE_KEY
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.tabular import (
     cases,
+    decorated,
+    levels,
     names,
     profiles,
     score_columns,
@@ -50,9 +52,12 @@ def has_scores(sheet: Sheet, options: ReadOptions) -> bool:
 def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
     """Map our names to theirs, making the table long if it is wide."""
     wide.unstack_header(sheet)
-    values.read_crosses(sheet)
-    if not (options.wide or sheet.across or options.column.keys() & {"score", "model"}):
+    free = not (options.wide or options.column.keys() & {"score", "model"})
+    if free and not (sheet.across or sheet.levels):
         summaries.transpose(sheet)
+    decorated.normalise(sheet, options)
+    levels.stack(sheet, options)
+    if free and not (sheet.across or sheet.levels):
         systems.unpair(sheet)
     found = _by_name(sheet, options)
     if "metric" not in found and "metric" not in options.column:

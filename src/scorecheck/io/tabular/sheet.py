@@ -14,9 +14,11 @@ from scorecheck.core.result import Caveat
 from scorecheck.data import streamed
 from scorecheck.data.schema import LABEL, LINE, text
 from scorecheck.io.checks import guessed
-from scorecheck.io.tabular import names
+from scorecheck.io.tabular import headings, names
 
 UNNAMED = r"column_\d+"  # what a column with no name is called
+TICKS = ("✓", "✔", "✅", "☑", "✔\ufe0f")
+_BY_LINE = ("CSV", "TSV", "JSON Lines", "Markdown", "LaTeX", "aligned text")
 
 
 @dataclass
@@ -38,6 +40,9 @@ class Sheet:
     roles: dict[str, tuple[str, str]] = field(default_factory=dict)  # by column: a role, and why
     origins: dict[str, list[str]] = field(default_factory=dict)  # what a made column came from
     inferred: bool = False  # only its values show that it holds results
+    levels: dict[str, tuple[str, str]] = field(default_factory=dict)  # of columns "upper / lower"
+    among_others: bool = False  # it is one of a document's tables, which need not all be results
+    notes: str = ""  # its title, caption and footnotes, which may say what ± stands for
 
     @classmethod
     def of(cls, frame: pl.DataFrame, label: str, name: str, format: str, first: int = 1) -> Self:
@@ -51,7 +56,7 @@ class Sheet:
         return [name for name in self.frame.columns if name != LINE]
 
     def at(self, line: int) -> str:
-        unit = "line" if self.format in ("CSV", "TSV", "JSON Lines") else "row"
+        unit = "line" if self.format in _BY_LINE else "row"
         return f"{self.label}, {unit} {line}"
 
     def copy(self, frame: pl.DataFrame) -> Self:
@@ -116,14 +121,23 @@ def column_names(header: Sequence[str], label: str) -> list[str]:
 
 
 def from_rows(
-    rows: Sequence[Sequence[str]], lines: Sequence[int], label: str, name: str, format: str
+    rows: Sequence[Sequence[str]],
+    lines: Sequence[int],
+    label: str,
+    name: str,
+    format: str,
+    start: int | None = None,
 ) -> Sheet:
-    """A sheet from rows of text, each with the line it starts on."""
-    start = header_index(rows)
+    """A sheet from rows of text, each with the line it starts on. The header is at ``start``."""
+    start = header_index(rows) if start is None else start
     if start is None:
         raise NoResults("This holds no table.", "A table has a header and two columns.", label)
-    header = column_names(rows[start], label)
+    first = start
+    start, pairs = headings.two_rows(rows, start) or (start, [("", cell) for cell in rows[start]])
+    header = column_names([f"{up} / {low}" if up else low for up, low in pairs], label)
     sheet = Sheet(pl.DataFrame(), label, name, format)
+    sheet.levels = {name: pair for name, pair in zip(header, pairs, strict=True) if pair[0]}
+    sheet.notes = " ".join(cell for row in rows[:first] for cell in row)
     body, numbers = [], []
     for line, row in zip(lines[start + 1 :], rows[start + 1 :], strict=True):
         if len(row) > len(header) and filled(row[len(header) :]):
@@ -141,7 +155,7 @@ def from_rows(
     )
     cells = pl.Series([len(row) for row in rows[start + 1 :]], dtype=pl.UInt32)
     sheet.note_short(header, sheet.frame[LINE], cells)
-    if any(filled(row) for row in rows[:start]):
+    if any(filled(row) for row in rows[: start - bool(sheet.levels)]):
         sheet.guesses.append(f"the header is on line {lines[start]}")
     return tidy(sheet)
 
@@ -165,10 +179,21 @@ def tidy(sheet: Sheet) -> Sheet:
     # Lone cells under the table are notes if they read like prose.
     tail = frame.tail(100).filter((cells > 1).cum_sum(reverse=True) == 0)
     prose = (text(name).str.contains(r"^\s*([#*]|```)|\S\s+\S|:\s*$") for name in columns)
-    if notes := tail.filter(pl.any_horizontal(prose))[LINE].to_list():
+    tail = tail.filter(pl.any_horizontal(prose))
+    if tail.height and _ticks_alone(frame.head(1000)):  # then a row with no tick is a lone cell too
+        tail = tail.filter(text(columns[0]).str.contains(r"(?i)^\s*([#*`]|(notes?|source):)|✓"))
+    if notes := tail[LINE].to_list():
+        sheet.notes += " ".join(
+            ["", *(cell for row in tail.drop(LINE).rows() for cell in row if cell)]
+        )
         sheet.guesses.append(f"line {notes[0]} is a footnote")
     sheet.frame = frame.filter(~pl.col(LINE).is_in(drop + notes)) if drop or notes else frame
     return sheet
+
+
+def _ticks_alone(frame: pl.DataFrame) -> bool:
+    marks = ({str(cell or "").strip() for cell in column} - {""} for column in frame)
+    return any(own and own <= {*TICKS} for own in marks)
 
 
 def compact(frame: pl.DataFrame, like: pl.DataFrame | None = None) -> pl.DataFrame:

@@ -42,7 +42,8 @@ def transpose(sheet: Sheet) -> None:
     systems = own or [
         name
         for name in rest
-        if values.is_numeric(sheet.frame[name]) and not _NO_SYSTEM.fullmatch(phrase(name))
+        if values.text(sheet.frame[name]).str.contains(r"^\W*\d").sum() > len(known) / 2
+        and not _NO_SYSTEM.fullmatch(phrase(name))
     ]
     # Scores in one column with nothing else among them are a long table as it stands.
     if not systems or (own and names.role(own[0]) == "score" and all(known)):
