@@ -65,8 +65,11 @@ def _advice(twice: pl.DataFrame, key: list[str]) -> str:
         if "item" not in key or missing:
             role = missing[0] if missing else "item"
             return f"If column {name!r} names the {role}, add --column {role}={name}."
+        compared = (
+            f"compare them with --column model={name}, " if twice["model"].n_unique() == 1 else ""
+        )
         return (
-            f"Column {name!r} tells them apart: keep one value with "
+            f"Column {name!r} tells them apart: {compared}keep one value with "
             f"--where {name}={twice[name][0]}, show each with --column variant={name}, "
             f"or average them with --column repeat={name}."
         )

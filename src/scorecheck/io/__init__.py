@@ -109,8 +109,13 @@ def _sort(sources: Sequence[Source], name: str, folder: Path | None) -> _Files:
 
 def _usable(files: _Files, outcomes: Iterator[Data | NoResults]) -> list[Data]:
     parts, skipped, folder = [], files.skipped, files.folder
-    for job, outcome in zip(files.jobs, outcomes, strict=False):
-        if isinstance(outcome, NoResults):
+    read = list(zip(files.jobs, outcomes, strict=False))
+    plain = any(isinstance(each, Data) and not _is_loose_summary(each) for _, each in read)
+    for job, outcome in read:
+        if isinstance(outcome, Data) and plain and _is_loose_summary(outcome):
+            cause, hint = "It seems to sum up the other files.", "To read it, pass it by name."
+            skipped.append((job.sources[0], NoResults(cause, hint, job.sources[0])))
+        elif isinstance(outcome, NoResults):
             skipped.append((job.sources[0], outcome))
         else:
             parts.append(outcome)
@@ -121,6 +126,12 @@ def _usable(files: _Files, outcomes: Iterator[Data | NoResults]) -> list[Data]:
         held = f"It holds only {listed(skipped, folder)}." if skipped else "It is empty."
         raise InputError(f"No logs or tables were found. {held}", "Check the path.", folder)
     return parts
+
+
+def _is_loose_summary(data: Data) -> bool:
+    """Whether it holds only summary scores, which nothing but their values showed to be such."""
+    parts = getattr(data, "parts", ())
+    return bool(parts) and data.responses.is_empty() and all(part.inferred for part in parts)
 
 
 def _merge(files: _Files, parts: Sequence[Data], options: ReadOptions) -> Data:

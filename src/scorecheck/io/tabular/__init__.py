@@ -23,7 +23,7 @@ from scorecheck.io.reader import Reader
 from scorecheck.io.tabular import delimited, printed, records
 from scorecheck.io.tabular.canonical import canonical, part_of
 from scorecheck.io.tabular.models import models_of
-from scorecheck.io.tabular.places import Tables, folder_of
+from scorecheck.io.tabular.places import Part, Tables, folder_of
 from scorecheck.io.tabular.sheet import Sheet, compact
 from scorecheck.io.tabular.votes import votes_of
 
@@ -93,8 +93,9 @@ def _parquet(source: Source) -> Sheet:
 
 def _read(source: Source, options: ReadOptions) -> Data:
     parts, left_out, others = [], [], []
-    folder = folder_of(source)
+    folder, among_others = folder_of(source), False
     for sheet in sheets(source):
+        among_others = sheet.among_others
         sheet.locate(source.stem, folder.name)
         within = folder if sheet.name == source.stem else folder / source.stem
         if (other := _other_kind(sheet, options)) is not None:
@@ -106,6 +107,12 @@ def _read(source: Source, options: ReadOptions) -> Data:
             if not (isinstance(error, NoResults) or sheet.among_others):
                 raise
             left_out.append(error)
+    if among_others and parts[1:]:
+        parts, asides = _principal(parts)
+        hint = "To read it, save it as a file of its own."
+        left_out += [
+            NoResults("It is not of the main table's systems.", hint, p.label) for p in asides
+        ]
     left_out.sort(key=lambda error: isinstance(error, NoResults))
     if not (parts or others):
         raise left_out[0] if left_out else NoResults("The workbook is empty.", "", source)
@@ -118,6 +125,19 @@ def _read(source: Source, options: ReadOptions) -> Data:
         for error in left_out
     ]
     return Tables.of(parts, Data.merge([Data(notices=(*source.notices, *notices)), *others]))
+
+
+def _principal(parts: list[Part]) -> tuple[list[Part], list[Part]]:
+    """Of a document's tables, those that go with its main one; and the breakdowns and asides."""
+    cases = [part for part in parts if part.data.responses.height and not part.inferred]
+    named = [part for part in parts if not (part.unnamed or part.inferred)]
+    main = (cases or parts)[0] if not named[1:] else named[0]
+    kept = [
+        part
+        for part in parts
+        if part is main or (part in named and main in named) or {*part.models} <= {*main.models}
+    ]
+    return kept, [part for part in parts if part not in kept]
 
 
 def from_frame(frame: Any, options: ReadOptions, name: str, label: str = "the frame") -> Data:

@@ -45,6 +45,8 @@ from scorecheck.io.tabular.dates import dates
 from scorecheck.io.tabular.places import Part
 from scorecheck.io.tabular.sheet import Sheet
 
+_MOST_MODELS = 100  # with a single result each
+
 
 def canonical(sheet: Sheet, options: ReadOptions) -> Data:
     return part_of(sheet, options).finished()
@@ -86,6 +88,12 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
             row = int(columns[key].is_null().arg_true()[0])
             where = sheet.at(sheet.frame[LINE][row])
             raise InputError(f"The row has no {key}.", "Fill it in, or remove the row.", where)
+    if "item" in columns and columns["model"].n_unique() > max(
+        _MOST_MODELS, sheet.frame.height / 2
+    ):
+        cause = f"That would be {columns['model'].n_unique():,} models, with one result each."
+        hint = f"If {found['model']!r} names no model, add --column model= or name another column."
+        raise InputError(cause, hint, sheet.label)
     if columns["score"].null_count() == sheet.frame.height:
         raise NoResults("Every score is missing.", "Check the score column.", sheet.label)
 
@@ -125,7 +133,9 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
         columns=() if options.exact else tuple(_roles(sheet, given, found, frame, options)),
     )
     kinds = ("sheet", "file") if sheet.name != sheet.place.get("file") else ("file", "folder")
-    return Part(data, sheet.label, sheet.name, within, kinds, unnamed, sheet.guesses)
+    return Part(
+        data, sheet.label, sheet.name, within, kinds, unnamed, sheet.guesses, sheet.inferred
+    )
 
 
 def _roles(

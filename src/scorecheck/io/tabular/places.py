@@ -40,6 +40,7 @@ class Part:
     kinds: tuple[str, str]  # what those two are: sheet and file, or file and folder
     unnamed: bool  # it has no model column
     guesses: list[str] = field(default_factory=list)
+    inferred: bool = False  # only its values show that it holds results
 
     @property
     def frame(self) -> pl.DataFrame:

@@ -71,9 +71,9 @@ def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
     sheet.frame = sheet.frame.with_columns(map(values.text, nested))
     if sheet.index and profiles.is_key(sheet, [sheet.index]):
         wide.place_index(sheet, found, options)
-    for key in ("model", "benchmark"):
-        if key in found:
-            _fill_down(sheet, found[key])
+    for part in ("model", "benchmark"):
+        if part in found:
+            _fill_down(sheet, found[part])
     if not (options.wide or sheet.across):
         _by_values(sheet, found, options)
     if "item" not in found:
@@ -109,6 +109,8 @@ def _holds_questions(sheet: Sheet, name: str) -> bool:
     """A column ``prompt`` may name the few prompts that are compared."""
     if not systems.names_a_kind(name) or len(labels := sheet.frame[name].unique()) > 12:
         return sheet.format != "JSON" or profiles.is_filled(sheet, name)
+    if sheet.format == "JSON" and not profiles.is_filled(sheet, name):
+        return False
     return any(" " in str(each).strip() for each in labels) or not systems.look_like_systems(labels)
 
 
@@ -116,7 +118,10 @@ def _by_values(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> Non
     """Find the item and the score where no name gives them, and doubt the names that do."""
     if "score" not in options.column:
         _doubt_score(sheet, found, options)
-    named = "score" in found
+    named, run = "score" in found, found.get("run")
+    per_case = "item" in found and sheet.frame.height > 20
+    if run and "run" not in options.column and per_case and profiles.is_key(sheet, [run]):
+        sheet.take([found.pop("run")], "other", "it is the id of one reply, and not of a run")
     if "item" not in found:
         cases.find(sheet, found, options)
     if "item" in found and "score" not in found and "score" not in options.column:

@@ -276,11 +276,12 @@ def _is_a_measure(name: str, cells: pl.DataFrame) -> bool:
     copies = [(value - top * score).abs() <= 1e-9 * value.abs() for top in USUAL_TOPS]
     copies.append(value + score == 1)
     header, run = name.removeprefix(_SCORE), pl.struct("input", "model", "run")
+    value_is_fixed = cells["value"].n_unique() == 1
     if cells.select(pl.any_horizontal(each.fill_null(False).all() for each in copies)).item():
         # A measure with a name of its own may agree with the score by chance.
         mirrored = cells.select((value + score == 1).all() & (value != score).any()).item()
-        own = _says_more_than_score(header) or cells["value"].n_unique() == 1
-        return names_a_score(header) and own and not (mirrored or is_generic(header))
+        own = _says_more_than_score(header) and not mirrored
+        return names_a_score(header) and not is_generic(header) and (own or value_is_fixed)
     shares = cells.select(value.is_between(0, 1).all()).item()
     if cells["item"].n_unique() >= _MANY and not cells.select(value.is_in([0.0, 1.0]).all()).item():
         fixed = cells.group_by(run).agg(value.n_unique() == 1)["value"].all()
@@ -291,7 +292,11 @@ def _is_a_measure(name: str, cells: pl.DataFrame) -> bool:
     by_item = cells.group_by("benchmark", "item").agg(values=value.n_unique(), runs=run.n_unique())
     if (by_item["runs"] > 1).any():
         return bool((by_item["values"] > 1).any())
-    return cells["value"].n_unique() > 1 or names_a_score(header)
+    return not value_is_fixed or names_a_score(header) or _ends_in_a_merit(header)
+
+
+def _ends_in_a_merit(header: str) -> bool:
+    return named_direction(" ".join(words_of(header)[-1:])) is True
 
 
 def _stacked(

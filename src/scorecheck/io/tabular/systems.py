@@ -160,6 +160,8 @@ def _are_systems(sheet: Sheet, pairing: Columns, scores: set[str], *, keyed: boo
     rests = {name: _without(sheet, around, name) for around, name in own.items()}
     if not (measures := [rest for name, rest in rests.items() if name in scores]):
         return False
+    if any(names.role(rest) == "gold" for rest in rests.values()):
+        return False  # systems share their key, so these are parts of the answer
     if any(
         profiles.names_a_reply(rest) and profiles.is_text(sheet, n) for n, rest in rests.items()
     ):
