@@ -83,7 +83,7 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
     if schema is SCORES and "attempts" in frame.columns:
         frame = _by_attempts(frame)
     if schema is RESPONSES:
-        frame = status.derive(frame, whole=options.whole)
+        frame = status.derive(frame, whole=options.whole, exact=options.exact)
         if "status" not in found and "error" not in options.column:
             status.note_discarded(sheet, frame)
         if options.column.get("error") != "" and not options.exact:

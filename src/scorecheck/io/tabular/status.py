@@ -106,11 +106,12 @@ def _explains_wrong_answers(frame: pl.DataFrame, filled: pl.Series, name: str) -
     return "type" in words_of(name) or not (~filled & (frame["score"] == 0)).any()
 
 
-def derive(frame: pl.DataFrame, *, whole: bool) -> pl.DataFrame:
+def derive(frame: pl.DataFrame, *, whole: bool, exact: bool) -> pl.DataFrame:
     """Fill in the status where the table gives none or `ok`, and fingerprint the questions.
 
     Files cannot be trusted to tell a blank cell from an empty reply. A blank counts as a lost
     reply where it scored zero, unless it just shows that this model's replies were not saved.
+    ``exact`` is for a converted table, whose statuses stand.
     """
     if "question" in frame.columns and "question_hash" not in frame.columns:
         hashes = {q: question_digest(q) for q in frame["question"].drop_nulls().unique() if q}
@@ -122,7 +123,8 @@ def derive(frame: pl.DataFrame, *, whole: bool) -> pl.DataFrame:
             for error in frame["error"].drop_nulls().unique()
         }
         frame = frame.with_columns(pl.col("error").replace(errors))
-    if {"output", "answer", "error", "finish_reason"} & set(frame.columns):
+    settled = exact and "status" in frame.columns and not frame["status"].has_nulls()
+    if {"output", "answer", "error", "finish_reason"} & set(frame.columns) and not settled:
         frame = frame.with_columns(streamed(frame.lazy().select(_status(frame))))
     if "output" in frame.columns:
         empty = pl.when(pl.col("status") == "empty").then(pl.lit(""))
@@ -174,7 +176,7 @@ def _status(frame: pl.DataFrame) -> pl.Expr:
         .then(label("error"))
         .when(lost("output"))
         .then(label("empty"))
-        .when(lost("answer") | (optional(frame, "answer") == "[invalid]"))
+        .when(stated.is_null() & (lost("answer") | (optional(frame, "answer") == "[invalid]")))
         .then(label("unparsed"))
         .when(ending.is_in(TRUNCATING))
         .then(label("truncated"))
