@@ -131,12 +131,16 @@ def _principal(parts: list[Part]) -> tuple[list[Part], list[Part]]:
     """Of a document's tables, those that go with its main one; and the breakdowns and asides."""
     cases = [part for part in parts if part.data.responses.height and not part.inferred]
     named = [part for part in parts if not (part.unnamed or part.inferred)]
-    main = (cases or parts)[0] if not named[1:] else named[0]
+    main = max(cases, key=lambda part: part.frame.height, default=parts[0])
+    main = named[0] if named[1:] else main
     kept = [
         part
         for part in parts
-        if part is main or (part in named and main in named) or {*part.models} <= {*main.models}
+        if (part in named and main in named) or {*part.models} <= {*main.models}
     ]
+    for part in kept if kept[1:] else ():
+        if part.data.scores.height and "benchmark" not in part.frame:
+            part.set("benchmark", part.name, "after its heading")
     return kept, [part for part in parts if part not in kept]
 
 

@@ -124,6 +124,7 @@ def _by_values(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> Non
         sheet.take([found.pop("run")], "other", "it is the id of one reply, and not of a run")
     if "item" not in found:
         cases.find(sheet, found, options)
+        sheet.inferred |= "item" in found and not named
     if "item" in found and "score" not in found and "score" not in options.column:
         _first_measure(sheet, found, options)
     sheet.inferred |= not named and ("score" in found or not found.keys() & {"model", "item"})
