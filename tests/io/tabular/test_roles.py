@@ -1,0 +1,211 @@
+"""Columns get their roles from their values as well as their names."""
+
+import json
+import shlex
+
+import polars as pl
+import pytest
+from conftest import need
+from helpers import row, write
+
+import scorecheck
+from scorecheck import InputError
+
+
+@pytest.fixture
+def cases(shared):
+    folder = shared.parent / "cases" / "tables"
+    need(folder.is_dir(), "the cases of tables are absent")
+    return folder
+
+
+def means(*inputs, **options):
+    """Each mean, by system and measure. The system is blank if there is only one."""
+    rows = scorecheck.scores(*inputs, **options).tables["scores"].rows
+    several = len({each["model"] for each in rows}) > 1
+    return {
+        " ".join(
+            filter(None, (several and each["model"], each["benchmark"], each["metric"]))
+        ): round(each["estimate"], 3)
+        for each in rows
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "right"),
+    [
+        ("ragas.csv", {"faithfulness": 0.5, "context_precision": 0.25}),
+        ("ragas_older.csv", {"faithfulness": 0.5, "answer_relevancy": 0.75}),
+        ("scores_beside_questions.csv", {"faithfulness": 0.5, "answer_relevance": 0.8}),
+        ("two_systems_in_columns.csv", {"old factual": 0.333, "new factual": 0.667}),
+        ("lists_by_model.json", {"short score": 0.6, "long score": 0.8}),
+        ("nested_summary.json", {"base sums accuracy": 0.6, "tuned sums accuracy": 0.75}),
+        ("unfamiliar_id.csv", {"score": 0.6}),
+        ("unfamiliar_score.csv", {"quick context_adherence": 8.5, "slow context_adherence": 4.5}),
+        ("count_and_accuracy.csv", {"fast accuracy": 0.6, "exact accuracy": 0.8}),
+        (
+            "rater_and_exact_match.csv",
+            {
+                "one answer_correct_0_1": 0.4,
+                "two answer_correct_0_1": 0.7,
+                "one exact_match": 0.1,
+                "two exact_match": 0.1,
+            },
+        ),
+    ],
+)
+def test_a_case_is_read_and_audited_as_results(cases, name, right):
+    assert means(cases / name) == right
+    assert "scores" in {each.analysis for each in scorecheck.audit(cases / name).sections}
+
+
+def test_counts_keep_their_totals(cases):
+    for name, n in (("nested_summary.json", 200), ("count_and_accuracy.csv", 50)):
+        assert set(scorecheck.load(cases / name).scores["n"]) == {n}
+    scores = scorecheck.load(cases / "counts_for_each_model.csv").scores
+    totals = scores.group_by("model").agg(
+        (pl.col("score") * pl.col("n")).sum().round(), pl.sum("n")
+    )
+    assert set(totals.rows()) == {("old", 148, 800), ("new", 124, 800)}
+
+
+def test_both_scores_are_compared(cases):
+    result = scorecheck.audit(cases / "two_scores/base.csv", cases / "two_scores/tuned.csv")
+    gaps = result.sections[0].tables["comparisons"]
+    assert sorted(round(each["estimate"], 3) for each in gaps) == [-0.395, -0.195]
+
+
+def test_a_winner_among_named_columns_beats_each_other(cases):
+    votes = scorecheck.load(cases / "named_winner.csv").votes
+    winner = pl.when(pl.col("winner") == "model_a").then("model_a").otherwise("model_b")
+    won = votes.group_by(winner).agg(pl.col("item").n_unique())
+    assert (dict(won.rows()), votes.height) == ({"Gamma": 4, "Beta": 2}, 12)
+
+
+def test_a_request_that_came_back_is_no_score(cases):
+    with pytest.raises(InputError, match="only that the request came back") as raised:
+        scorecheck.audit(cases / "request_flag.csv")
+    assert "score=success" not in raised.value.hint
+
+
+def test_shots_are_no_model(cases):
+    assert set(scorecheck.load(cases / "shots_column.csv").scores["model"]) == {
+        "GPT-4o",
+        "Claude",
+        "Ours",
+    }
+
+
+def test_likes_are_no_benchmark(tmp_path):
+    rows = "".join(f"m{i},{40 + i},{60 - i},{900 - 99 * i}\n" for i in range(6))
+    path = write(tmp_path / "board.csv", "model,arc,mmlu,hub_hearts\n" + rows)
+    assert set(scorecheck.load(path).scores["benchmark"]) == {"arc", "mmlu"}
+
+
+def cases_of(*verdicts):
+    return [{"question": f"What is {i}?", "passed": each} for i, each in enumerate(verdicts)]
+
+
+HALF, ALL = cases_of(True, False), cases_of(True, True)
+BOTH = {"a score": 0.5, "b score": 1.0}
+
+
+@pytest.mark.parametrize(
+    ("document", "right"),
+    [
+        ({"summary": {"accuracy": 0.9}, "run": {"cases": HALF}}, {"score": 0.5}),
+        ({"results": HALF, "failures": HALF[1:]}, {"score": 0.5}),
+        ({"a": {"details": HALF}, "b": {"details": ALL}}, BOTH),
+        (
+            [
+                {"model": "a", "accuracy": 0.5, "cases": HALF},
+                {"model": "b", "accuracy": 1, "cases": ALL},
+            ],
+            BOTH,
+        ),
+        ({f"q{i}": i % 2 for i in range(10)}, {"score": 0.5}),
+        (
+            {"scores": {"recall": 0.4, "recall_std": 0.1}, "n_cases": 20, "time": 3.5},
+            {"scores.recall": 0.4},
+        ),
+        ({"total": 40, "passed": 30, "failed": 10}, {"passed": 0.75}),
+        (
+            {"accuracy": 0.7, "by_category": {"x": {"accuracy": 1}, "y": {"accuracy": 0}}},
+            {"accuracy": 0.7},
+        ),
+        ({"lr": 1, "base": {"f1": 0.2}, "tuned": {"f1": 0.4}}, {"base f1": 0.2, "tuned f1": 0.4}),
+        (
+            [
+                {
+                    "task": f"t{i}",
+                    "x": {"answer": "p", "correct": i > 0},
+                    "y": {"answer": "q", "correct": True},
+                }
+                for i in range(2)
+            ],
+            {"x score": 0.5, "y score": 1.0},
+        ),
+    ],
+)
+def test_results_are_found_in_a_document(tmp_path, document, right):
+    assert means(write(tmp_path / "run.json", json.dumps(document))) == right
+
+
+@pytest.mark.parametrize(
+    ("text", "right"),
+    [
+        ("Metric,Value\nTotal Questions,40\nRecall,0.5\nLatency,2.5\n", {"Recall": 0.5}),
+        ("Metric,Base,Tuned,Delta\nf1,0.2,0.4,0.2\n", {"Base f1": 0.2, "Tuned f1": 0.4}),
+        ("id,strategy,score\n1,x,1\n1,y,0\n2,x,1\n2,y,1\n", {"x score": 1.0, "y score": 0.5}),
+        (
+            "chunk_size,recall\n200,0.3\n400,0.6\n",
+            {"chunk_size 200 recall": 0.3, "chunk_size 400 recall": 0.6},
+        ),
+        (
+            "id,reply,routing_pass,schema_pass\n1,p,1,0\n2,q,1,1\n",
+            {"routing_pass": 1.0, "schema_pass": 0.5},
+        ),
+        ("model,item,wit,tact\nm,1,0.5,0.2\nm,2,0.7,0.4\n", {"wit": 0.6, "tact": 0.3}),
+        ("query,status\nWhy?,PASS\nHow?,FAIL\n", {"score": 0.5}),
+        ("score,latency\n0.2,3\n0.4,5\n", {"score": 0.3}),
+    ],
+)
+def test_layouts(tmp_path, text, right):
+    assert means(write(tmp_path / "run.csv", text)) == right
+
+
+def test_a_summary_beside_its_cases_is_no_further_model(tmp_path):
+    write(tmp_path / "base.csv", "item,score\n1,1\n2,0\n")
+    write(tmp_path / "summary.json", json.dumps({"mean_score": 0.5}))
+    data = scorecheck.load(tmp_path)
+    assert data.scores.is_empty()
+    assert any("summary.json was not read" in each.message for each in data.notices)
+
+
+def test_every_column_is_accounted_for(tmp_path):
+    text = "case_name,reply,judge_score,relevance,tokens,top_k\nx,p,1,0.2,9,3\ny,q,0,0.4,8,3\n"
+    result = scorecheck.convert(write(tmp_path / "run.csv", text))
+    roles = {each["column"]: each["role"] for each in result.tables["columns"]}
+    assert roles == {
+        "case_name": "item",
+        "reply": "output",
+        "judge_score": "score",
+        "relevance": "score",
+        "tokens": "tokens",
+        "top_k": "other",
+    }
+    assert row(result, "columns", column="top_k")["why"] == "it is a setting"
+
+
+def test_each_reading_that_is_offered_works(tmp_path, cli):
+    with pytest.raises(InputError, match="which item or model") as raised:
+        scorecheck.audit(write(tmp_path / "my run.csv", "thing,score\nx,0.4\ny,0.7\n"))
+    commands = raised.value.hint.split("`")[1::2]
+    assert len(commands) == 2
+    assert {cli(*shlex.split(each)[1:]).status for each in commands} == {0}
+
+
+def test_a_model_for_each_row_is_refused():
+    rows = [{"model": f"id{i}", "item": i, "score": i % 2} for i in range(500)]
+    with pytest.raises(InputError, match="500 models, with one result each"):
+        scorecheck.audit(rows)
