@@ -16,14 +16,9 @@ def places(merit: Floats) -> Floats:
 
 def kendall_tau(first: Floats, second: Floats) -> float:
     """Tau-b, which allows for ties. NaN if either side is all ties."""
-    first, second = np.round(first, 12), np.round(second, 12)
-    if len(first) <= 100:  # SciPy's p-value would take many times longer than the pairs do
-        one, other = (np.sign(each[:, None] - each).ravel() for each in (first, second))
-        scale = np.sqrt((one @ one) * (other @ other))
-        return float(one @ other / scale) if scale else np.nan
     from scipy.stats import kendalltau
 
-    return float(kendalltau(first, second).statistic)
+    return float(kendalltau(np.round(first, 12), np.round(second, 12)).statistic)
 
 
 def rank_sets(

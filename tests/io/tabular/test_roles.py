@@ -128,10 +128,10 @@ BOTH = {"a score": 0.5, "b score": 1.0}
             {"scores": {"recall": 0.4, "recall_std": 0.1}, "n_cases": 20, "time": 3.5},
             {"scores.recall": 0.4},
         ),
-        ({"total": 40, "passed": 30, "failed": 10}, {"passed": 0.75}),
+        ({"total": 40, "passed": 30, "failed": 10}, {"score": 0.75}),
         (
             {"accuracy": 0.7, "by_category": {"x": {"accuracy": 1}, "y": {"accuracy": 0}}},
-            {"accuracy": 0.7},
+            {"score": 0.7},
         ),
         ({"lr": 1, "base": {"f1": 0.2}, "tuned": {"f1": 0.4}}, {"base f1": 0.2, "tuned f1": 0.4}),
         (
@@ -166,7 +166,7 @@ def test_results_are_found_in_a_document(tmp_path, document, right):
             {"routing_pass": 1.0, "schema_pass": 0.5},
         ),
         ("model,item,wit,tact\nm,1,0.5,0.2\nm,2,0.7,0.4\n", {"wit": 0.6, "tact": 0.3}),
-        ("query,status\nWhy?,PASS\nHow?,FAIL\n", {"score": 0.5}),
+        ("query,status\nWhy?,PASS\nHow?,FAIL\n", {"status": 0.5}),
         ("score,latency\n0.2,3\n0.4,5\n", {"score": 0.3}),
     ],
 )

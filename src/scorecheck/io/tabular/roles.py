@@ -122,6 +122,8 @@ def _by_values(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> Non
     per_case = "item" in found and sheet.frame.height > 20
     if run and "run" not in options.column and per_case and profiles.is_key(sheet, [run]):
         sheet.take([found.pop("run")], "other", "it is the id of one reply, and not of a run")
+    if sheet.inferred and "item" in found and not profiles.is_filled(sheet, found["item"]):
+        del found["item"]  # only one of the lists that were joined has it
     if "item" not in found:
         cases.find(sheet, found, options)
         sheet.inferred |= "item" in found and not named
