@@ -16,6 +16,9 @@ def means_of(result):
     """The audit's means, by system and measure, whichever analysis leads."""
     found = {}
     for section in result.sections:
+        if section.analysis == "arena":
+            rows = section.tables["ratings"]
+            found |= {(row["model"], None, None, None): row["win_rate"] for row in rows}
         if section.analysis == "scores":
             for row in section.tables["scores"]:
                 found[row["model"], row["benchmark"], row["metric"], row["variant"]] = row[

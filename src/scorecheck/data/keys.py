@@ -61,6 +61,8 @@ def _advice(twice: pl.DataFrame, key: list[str]) -> str:
             continue
         if twice.select(*key, name).is_duplicated().any():
             continue
+        if "item" in key and twice[name].n_unique() > 2 * twice.group_by(key).len()["len"].max():  # type: ignore[operator]
+            continue  # it differs as a reply does, and not as a label
         missing = get_close_matches(name.lower(), ("model", "item", "repeat"), n=1, cutoff=0.7)
         if "item" not in key or missing:
             role = missing[0] if missing else "item"

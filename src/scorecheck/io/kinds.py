@@ -22,6 +22,8 @@ from scorecheck.io.folders import MEANT, walk
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.tabular import delimited, names, roles, systems, values
 from scorecheck.io.tabular.batches import ROWS, batches
+from scorecheck.io.tabular.profiles import is_share
+from scorecheck.io.tabular.score_columns import names_a_score
 from scorecheck.io.tabular.sheet import Sheet
 from scorecheck.io.tabular.votes import votes_of
 from scorecheck.io.unscored import sheet_of
@@ -120,6 +122,7 @@ def _kind(sheet: Sheet, column: Mapping[str, str]) -> Kind:
 def _is_judged(sheet: Sheet, own: Sequence[str]) -> bool:
     """Whether it holds votes, or scores outside the columns that are its kind's ``own``."""
     options, figures = ReadOptions(), [n for n in own if values.is_numeric(sheet.frame[n])]
+    figures = [n for n in figures if not (names_a_score(n) and is_share(sheet, n))]
     if votes_of(sheet.copy(sheet.frame), options) is not None:
         return True
     if roles.has_scores(rest := sheet.copy(sheet.frame.drop(figures)), options):

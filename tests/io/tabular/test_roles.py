@@ -82,6 +82,13 @@ def test_a_winner_among_named_columns_beats_each_other(cases):
     assert (dict(won.rows()), votes.height) == ({"Gamma": 4, "Beta": 2}, 12)
 
 
+def test_verdicts_between_unnamed_sides_are_votes():
+    votes = scorecheck.load(
+        [{"id": i, "judge_verdict": side} for i, side in enumerate("AAB")]
+    ).votes
+    assert votes["winner"].to_list() == ["model_a", "model_a", "model_b"]
+
+
 def test_a_request_that_came_back_is_no_score(cases):
     with pytest.raises(InputError, match="only that the request came back") as raised:
         scorecheck.audit(cases / "request_flag.csv")
@@ -167,6 +174,23 @@ def test_results_are_found_in_a_document(tmp_path, document, right):
         ),
         ("model,item,wit,tact\nm,1,0.5,0.2\nm,2,0.7,0.4\n", {"wit": 0.6, "tact": 0.3}),
         ("query,status\nWhy?,PASS\nHow?,FAIL\n", {"status": 0.5}),
+        ("id,caught,n_facts\n1,True,25\n2,False,48\n", {"caught": 0.5}),
+        ("id,reply,overall,polite\n1,p,PASS,Y\n2,q,FAIL,Y\n", {"overall": 0.5, "polite": 1.0}),
+        ("variant,recall\nbaseline,0.2\nmine,0.4\n", {"baseline recall": 0.2, "mine recall": 0.4}),
+        (
+            "id,score,x_reply,y_reply,X Audit,Y Audit\n1,7,p,q,no,yes\n2,9,p,q,yes,yes\n",
+            {"x Audit": 0.5, "y Audit": 1.0},
+        ),
+        (
+            ",Recall,,Precision,\nid,Baseline,Mine,Baseline,Mine\n1,0.1,0.2,0.3,0.4\n",
+            {
+                "Baseline Recall": 0.1,
+                "Mine Recall": 0.2,
+                "Baseline Precision": 0.3,
+                "Mine Precision": 0.4,
+            },
+        ),
+        ("id,verdict\n1,PASS\n2,PARTIAL\n3,pass\n4,unsure\n5,FAIL\n", {"verdict": 0.5}),
         ("score,latency\n0.2,3\n0.4,5\n", {"score": 0.3}),
     ],
 )

@@ -77,7 +77,12 @@ def _is_per_case(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -
         name for name in (*free, found.get("benchmark")) if name and profiles.is_text(sheet, name)
     ]
     asked = any(_QUESTION.fullmatch(phrase(n)) and not systems.names_a_kind(n) for n in texts)
-    if found.keys() & {"output", "answer", "gold"} or asked or profiles.replies(sheet):
+    if (
+        found.keys() & {"output", "answer", "gold"}
+        or asked
+        or profiles.replies(sheet)
+        or _is_predicted(free)
+    ):
         return True
     if profiles.is_key(sheet, key):
         return "benchmark" in found and profiles.is_prose(sheet, found["benchmark"])
@@ -99,6 +104,10 @@ def _is_per_case(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -
     if any(profiles.is_verdict(sheet, name) for name in scores) or len(labels) < len(texts):
         return "model" not in found or profiles.distinct(sheet, key) <= sheet.frame.height / 5
     return "model" not in found and (not labels or sheet.frame.height > _MANY)
+
+
+def _is_predicted(columns: list[str]) -> bool:
+    return any(re.search(r"\bpredicted\b", phrase(name)) for name in columns)
 
 
 def _ids(sheet: Sheet, found: Mapping[str, str]) -> list[str]:
@@ -155,4 +164,9 @@ def settle_repeats(sheet: Sheet, found: dict[str, str], options: ReadOptions) ->
 
 def _is_label(sheet: Sheet, name: str) -> bool:
     few = sheet.frame[name].n_unique() <= sheet.frame.height / 2
-    return few and profiles.is_text(sheet, name) and not profiles.is_prose(sheet, name)
+    return (
+        few
+        and profiles.is_filled(sheet, name)
+        and profiles.is_text(sheet, name)
+        and not profiles.is_prose(sheet, name)
+    )

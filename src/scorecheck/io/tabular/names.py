@@ -44,7 +44,7 @@ _OUT_OF = re.compile(
     r"outof|(n|no|num|number)?(of)?(total|questions|tests|tasks|problems|attempted)"
     r"|total(count|questions|items|tests|tasks|problems|samples)"
 )
-_CASE = "(question|test|task|problem|case|sample|example|item|prompt)s|queries"
+_CASE = "(question|test|task|problem|case|sample|example|item|prompt|execution)s|queries"
 _CASES = re.compile(
     rf"n|count|(\w+ )?total|out of|(test|eval|sample|dataset)( set)? size"
     rf"|((n|no|num|number|total)( of)? )?((test|eval) )?({_CASE})( (tested|evaluated|run|total))?"

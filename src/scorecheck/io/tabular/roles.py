@@ -34,6 +34,8 @@ from scorecheck.io.tabular.sheet import Sheet
 _METRIC = (
     r"(criteri(on|a)|dimension|aspect|assertion|check|evaluator|measure|(feedback )?key)( name)?"
 )
+_PARTIAL = r"(?i)^\W*(partial(ly)?|partly)([ _-]?(correct|right|pass(ed)?))?\W*$"
+_UNSURE = r"(?i)^\W*(unsure|unclear|unknown|uncertain|undecided|error|skip(ped)?)\W*$"
 
 
 class Ambiguous(InputError):
@@ -56,9 +58,12 @@ def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
     if free and not (sheet.across or sheet.levels):
         summaries.transpose(sheet)
     decorated.normalise(sheet, options)
+    if free and _measures_head_systems(sheet):
+        sheet.levels = {}
     levels.stack(sheet, options)
     if free and not (sheet.across or sheet.levels):
         systems.unpair(sheet)
+    _other_verdicts(sheet)
     found = _by_name(sheet, options)
     if "metric" not in found and "metric" not in options.column:
         _find_metric(sheet, found)
@@ -105,6 +110,36 @@ def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
     return found
 
 
+def _other_verdicts(sheet: Sheet) -> None:
+    """Among passes and failures, a partial answer is no pass, and an unsure verdict is none."""
+    for name in sheet.columns:
+        column = sheet.frame[name]
+        if column.dtype not in (pl.String, LABEL) or names.role(name) not in (None, "score"):
+            continue
+        start = values.text(column.head(2_000))
+        if not (start.str.contains(f"{_PARTIAL}|{_UNSURE}").any() and values.is_numeric(column)):
+            continue
+        if not start.str.to_lowercase().str.strip_chars().is_in(list(values.WORDS)).any():
+            continue
+        cells = values.text(column)
+        if partial := cells.str.contains(_PARTIAL).sum():
+            what = f"{partial:,} partly right answer(s) in {name!r} count as wrong"
+            sheet.doubt(what, "To give them credit, write the marks as numbers.")
+        cells = cells.str.replace(_PARTIAL, "fail").str.replace(_UNSURE, "")
+        sheet.frame = sheet.frame.with_columns(cells)
+
+
+def _measures_head_systems(sheet: Sheet) -> bool:
+    """Whether, of two header rows, the upper names measures and the lower names systems."""
+    uppers, lowers = ({each[row] for each in sheet.levels.values()} for row in (0, 1))
+    measures = [name for name in uppers if score_columns.names_a_score(name)]
+    return (
+        bool(measures[1:])
+        and systems.look_like_systems(lowers)
+        and not any(map(systems.is_knob, lowers))
+    )
+
+
 def _holds_questions(sheet: Sheet, name: str) -> bool:
     """A column ``prompt`` may name the few prompts that are compared."""
     if not systems.names_a_kind(name) or len(labels := sheet.frame[name].unique()) > 12:
@@ -116,6 +151,9 @@ def _holds_questions(sheet: Sheet, name: str) -> bool:
 
 def _by_values(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
     """Find the item and the score where no name gives them, and doubt the names that do."""
+    variants = sheet.frame[found["variant"]].unique() if "variant" in found else ()
+    if "model" not in found and not options.column and systems.has_a_baseline(variants):
+        found["model"], sheet.inferred = found.pop("variant"), True
     if "score" not in options.column:
         _doubt_score(sheet, found, options)
     named, run = "score" in found, found.get("run")
@@ -222,6 +260,8 @@ def _first_measure(sheet: Sheet, found: dict[str, str], options: ReadOptions) ->
     named = all(map(score_columns.names_a_score, columns)) and not any(map(is_generic, shared))
     if not known and (alone or named) and not systems.look_like_systems(columns):
         known = columns if score_columns.has_scores(sheet) else []
+    elif not known and not columns[1:]:
+        known = [name for name in columns if profiles.is_verdict(sheet, name)]
     if known:
         found["score"] = score_columns.best_first(sheet, known)[0]
 

@@ -40,7 +40,8 @@ _MANY = 10  # items, before one value on them all says anything
 _VERDICTS = ["pass", "passed", "fail", "failed", "correct", "incorrect", "right", "wrong"]
 _ENDS_AS_SCORE = re.compile(r"\b(score|rate|rating|accuracies|verdict)$|\bpass at\b")
 _NO_SCORES = {
-    "it is what was expected": re.compile(r"^(expected|should|gold|required)\b|\bthreshold\b"),
+    "it is what was expected": re.compile(r"^(expected|should|gold|true|required)\b|\bthreshold\b"),
+    "it is a prediction": re.compile(r"^(predicted|pred)\b(?!.*(correct|match))|\bpredicted$"),
     "it is a difference": re.compile(r"\b(delta|diff|improvement)\b"),
     "it is a count": re.compile(r"\b(count|support|tp|fp|fn|tn|true (posi|nega)tives?)$"),
     "it describes the scores": re.compile(r". (min|max|median|var|variance|margins?|n)$"),
@@ -105,7 +106,8 @@ def has_scores(sheet: Sheet) -> bool:
     if any(names.role(n) == "score" and values.is_numeric(sheet.frame[n]) for n in sheet.columns):
         return True
     columns = candidates(sheet, {"item": ""}, ReadOptions())
-    if any(names_a_score(name) and not names_an_attribute(name) for name in columns):
+    named = [name for name in columns if names_a_score(name)]
+    if any(profiles.is_share(sheet, name) or not names_an_attribute(name) for name in named):
         return True
     if any(holds_verdicts(column) for column in sheet.frame.head(500)):
         return True
@@ -277,6 +279,10 @@ def _is_a_measure(name: str, cells: pl.DataFrame) -> bool:
     copies.append(value + score == 1)
     header, run = name.removeprefix(_SCORE), pl.struct("input", "model", "run")
     value_is_fixed = cells["value"].n_unique() == 1
+    # In a lone run, a check that every case passes looks like a setting, but for its value.
+    at_ceiling = cells.select(
+        (run.n_unique() == 1) & ((value == score.max()) | (value == 1)).all()
+    ).item()
     if cells.select(pl.any_horizontal(each.fill_null(False).all() for each in copies)).item():
         # A measure with a name of its own may agree with the score by chance.
         mirrored = cells.select((value + score == 1).all() & (value != score).any()).item()
@@ -285,14 +291,18 @@ def _is_a_measure(name: str, cells: pl.DataFrame) -> bool:
     shares = cells.select(value.is_between(0, 1).all()).item()
     if cells["item"].n_unique() >= _MANY and not cells.select(value.is_in([0.0, 1.0]).all()).item():
         fixed = cells.group_by(run).agg(value.n_unique() == 1)["value"].all()
-        if fixed and not (is_known(header) and (shares or cells["value"].n_unique() > 1)):
+        if (
+            fixed
+            and not at_ceiling
+            and not (is_known(header) and (shares or cells["value"].n_unique() > 1))
+        ):
             return False  # it describes the run, as a learning rate does
     if is_known(header) and not names_an_attribute(header):
         return True
     by_item = cells.group_by("benchmark", "item").agg(values=value.n_unique(), runs=run.n_unique())
     if (by_item["runs"] > 1).any():
         return bool((by_item["values"] > 1).any())
-    return not value_is_fixed or names_a_score(header) or _ends_in_a_merit(header)
+    return not value_is_fixed or at_ceiling or names_a_score(header) or _ends_in_a_merit(header)
 
 
 def _ends_in_a_merit(header: str) -> bool:

@@ -53,6 +53,10 @@ def look_like_systems(labels: Iterable[object]) -> bool:
     return any(_SYSTEM.search(str(label)) and len(str(label)) < 60 for label in labels)
 
 
+def has_a_baseline(labels: Iterable[object]) -> bool:
+    return any(re.search(r"(?i)baseline|control|^base$", str(label)) for label in labels)
+
+
 def find(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
     """Where rows share a key, take the columns that tell them apart as the system."""
     key = [found[part] for part in ("item", *SCORE_KEY, "judge") if part in found]
@@ -100,7 +104,7 @@ def _candidates(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) ->
 def unpair(sheet: Sheet) -> None:
     """Stack systems that stand side by side: ``old_reply, old_score, new_reply, new_score``."""
     roles = {names.role(name): name for name in sheet.columns}
-    if len(sheet.columns) > _MOST_COLUMNS or "score" in sheet.columns:
+    if len(sheet.columns) > _MOST_COLUMNS:
         return
     if "model" in roles and sheet.frame[roles["model"]].n_unique() > 1:
         return
@@ -108,6 +112,10 @@ def unpair(sheet: Sheet) -> None:
         return
     own = [name for columns in best.values() for name in columns.values()]
     rest, parts = sheet.frame.drop(*own, roles.get("model", ""), strict=False), []
+    if "score" in rest:  # it is the same for every system
+        rest = rest.drop("score")
+        sheet.take(["score"], "other", "it is the same for every system")
+        sheet.guesses.append("'score' is left out, as it is the same for every system")
     for system, columns in best.items():
         renamed = {_without(sheet, around, name): name for around, name in columns.items()}
         cells = (values.text(sheet.frame[name]).alias(new) for new, name in renamed.items())
@@ -128,14 +136,20 @@ def _without(sheet: Sheet, around: tuple[str, str], name: str) -> str:
 
 def _best_pairing(sheet: Sheet, *, keyed: bool) -> Columns | None:
     everyone: Columns = defaultdict(dict)
+    spelling: dict[str, str] = {}
     for name in sheet.columns:
         spans = [token.span() for token in _TOKEN.finditer(name)][:8]
         for first, (start, _) in enumerate(spans):
             for _, end in spans[first:]:
-                everyone[name[start:end]][name[:start], name[end:]] = name
+                tag = spelling.setdefault(name[start:end].casefold(), name[start:end])
+                everyone[tag][name[:start], name[end:]] = name
     sharing = defaultdict(list)
     for tag, columns in everyone.items():
-        if not (_NO_SYSTEM.search(tag) or score_columns.is_known(tag)):
+        if not (
+            _NO_SYSTEM.search(tag)
+            or score_columns.names_a_score(tag)
+            or score_columns.is_known(tag)
+        ):
             for around in columns:
                 sharing[around].append(tag)
     groups = {tuple(tags) for around, tags in sharing.items() if tags[1:] and any(around)}
@@ -160,11 +174,14 @@ def _are_systems(sheet: Sheet, pairing: Columns, scores: set[str], *, keyed: boo
     rests = {name: _without(sheet, around, name) for around, name in own.items()}
     if not (measures := [rest for name, rest in rests.items() if name in scores]):
         return False
+    scored = [around for around, name in own.items() if name in scores]
+    if any(profiles.is_text(sheet, each[at]) for each in pairing.values() for at in scored):
+        return False
+    if "score" in sheet.columns and not any(map(profiles.names_a_reply, rests.values())):
+        return False
     if any(names.role(rest) == "gold" for rest in rests.values()):
         return False  # systems share their key, so these are parts of the answer
-    if any(
-        profiles.names_a_reply(rest) and profiles.is_text(sheet, n) for n, rest in rests.items()
-    ):
+    if any(profiles.names_a_reply(rest) and n not in scores for n, rest in rests.items()):
         return look_like_systems(pairing) or "output" not in rests.values()
     if keyed and not measures[1:]:
         return False  # a column for each model, as any wide table has

@@ -87,6 +87,7 @@ def measured(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> list[
         if not names.is_secret(name)
         and not any(re.search(pattern, name) for pattern in unlike)
         and not (name.endswith("_n") and name[:-2] in sheet.frame)
+        and (options.wide or not re.match(r"(?i)(n|num|predicted|expected)[_ ]", name))
         and (options.wide or not (systems.is_knob(name) or names.counts_cases(name)))
     ]
 

@@ -24,6 +24,7 @@ def rewrite(sheet: Sheet, options: ReadOptions) -> None:
             sheet.frame = layout(sheet, options)
             break
     _named_winner(sheet)
+    _unnamed_sides(sheet)
     frame = sheet.frame
     if {"question_id", "turn", "model_a"} <= set(sheet.columns) and "item" not in sheet.columns:
         item = pl.format("{}/{}", text("question_id"), text("turn"))
@@ -32,6 +33,18 @@ def rewrite(sheet: Sheet, options: ReadOptions) -> None:
         if "order_known" not in sheet.columns and "tstamp" not in sheet.columns:
             frame = frame.with_columns(order_known=False)
     sheet.frame = frame
+
+
+def _unnamed_sides(sheet: Sheet) -> None:
+    """Verdicts of A or B, where nothing says whose those answers are."""
+    column = next((n for n in sheet.columns if re.search(r"(?i)(winner|verdict)$", n)), None)
+    if column is None or any(re.search(r"(?i)model|system|^[ab]$", n) for n in sheet.columns):
+        return
+    sides = values.text(sheet.frame[column]).str.strip_chars().str.to_lowercase()
+    if {"a", "b", "tie"} >= set(sides.drop_nulls()) > set() and (sides != "tie").any():
+        named = {"model_a": pl.lit("A"), "model_b": pl.lit("B"), "winner": sides.str.to_uppercase()}
+        sheet.frame = sheet.frame.drop(column).with_columns(**named, order_known=False)
+        sheet.guesses.append(f"{column!r} is a vote between two systems, A and B")
 
 
 def _named_winner(sheet: Sheet) -> None:
