@@ -75,13 +75,16 @@ def why_not(sheet: Sheet, found: Mapping[str, str], name: str) -> str | None:
         return "it describes the model"
     if names.role(name) not in (None, "score") or (is_bookkeeping(name) and not marked(name)):
         return "it is named as an id, a time, a size or the like"
-    if why := _why_not_by_name(name):
-        return why
     return None if _could_be_scores(sheet, found, name) else "its values are not those of scores"
 
 
 def candidates(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> list[str]:
-    """The columns with no other role that could hold scores."""
+    """The columns with no other role that are likely to hold scores."""
+    return [name for name in _possible(sheet, found, options) if not _why_not_by_name(name)]
+
+
+def _possible(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> list[str]:
+    """Those that could. ``gold_match`` is a measure after all, if it differs between systems."""
     taken = {*options.keep, *sheet.roles, sheet.index, *status.failure_columns(sheet, found)}
     return [
         name
@@ -144,7 +147,7 @@ def _could_be_scores(sheet: Sheet, found: Mapping[str, str], name: str) -> bool:
 
 def offered(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> list[pl.Series]:
     """The further columns of scores, and the first one's header wherever that will be needed."""
-    header, others = found["score"], candidates(sheet, found, options)
+    header, others = found["score"], _possible(sheet, found, options)
     if others and "score" in options.column:
         if known := [repr(name) for name in others if is_known(name)]:
             sheet.guesses.append(f"only {header!r} is compared, and not {listing(known)}")
@@ -241,7 +244,8 @@ def with_metrics(inputs: Sequence[Data]) -> list[Data]:
             n for f in frames.values() for n in f.columns if n.startswith(_SCORE)
         )
         cells = {name: _cells(list(frames.values()), name) for name in offers}
-        taken = {name: own for name, own in cells.items() if _is_a_measure(name, own)}
+        rows = sum(frame.height for frame in frames.values())
+        taken = {name: own for name, own in cells.items() if _is_a_measure(name, own, rows)}
         headed = (frame[HEADER] for frame in frames.values() if HEADER in frame.columns)
         headers = sorted({header for own in headed for header in own.unique().drop_nulls()})
         specific = [header for header in headers if _says_more_than_score(header)]
@@ -271,38 +275,35 @@ def _cells(frames: Sequence[pl.DataFrame], name: str) -> pl.DataFrame:
     )
 
 
-def _is_a_measure(name: str, cells: pl.DataFrame) -> bool:
+def _is_a_measure(name: str, cells: pl.DataFrame, rows: int) -> bool:
+    """``cells`` are an offered column's filled ones, of so many ``rows`` in all."""
     if cells.is_empty():
         return False
     value, score = pl.col("value"), pl.col("score")
+    header, run = name.removeprefix(_SCORE), pl.struct("input", "model", "run")
+    fixed = cells["value"].n_unique() == 1
     copies = [(value - top * score).abs() <= 1e-9 * value.abs() for top in USUAL_TOPS]
     copies.append(value + score == 1)
-    header, run = name.removeprefix(_SCORE), pl.struct("input", "model", "run")
-    value_is_fixed = cells["value"].n_unique() == 1
-    # In a lone run, a check that every case passes looks like a setting, but for its value.
-    at_ceiling = cells.select(
-        (run.n_unique() == 1) & ((value == score.max()) | (value == 1)).all()
-    ).item()
     if cells.select(pl.any_horizontal(each.fill_null(False).all() for each in copies)).item():
-        # A measure with a name of its own may agree with the score by chance.
-        mirrored = cells.select((value + score == 1).all() & (value != score).any()).item()
-        own = _says_more_than_score(header) and not mirrored
-        return names_a_score(header) and not is_generic(header) and (own or value_is_fixed)
-    shares = cells.select(value.is_between(0, 1).all()).item()
-    if cells["item"].n_unique() >= _MANY and not cells.select(value.is_in([0.0, 1.0]).all()).item():
-        fixed = cells.group_by(run).agg(value.n_unique() == 1)["value"].all()
-        if (
-            fixed
-            and not at_ceiling
-            and not (is_known(header) and (shares or cells["value"].n_unique() > 1))
-        ):
+        # A measure with a name of its own, or of only some items, may agree by chance.
+        own = _says_more_than_score(header) or cells.height < rows
+        return names_a_score(header) and own and (fixed or cells["value"].equals(cells["score"]))
+    # In a lone run, a check that every case passes looks like a setting, but for its value.
+    full = ((value == score.max()) | (value == 1)).all()
+    at_ceiling = cells.select((run.n_unique() == 1) & full).item()
+    if cells["item"].n_unique() >= _MANY and not cells["value"].is_in([0.0, 1.0]).all():
+        by_run = cells.group_by(run).agg(value.n_unique() == 1)["value"].all()
+        known = is_known(header) and (cells["value"].is_between(0, 1).all() or not fixed)
+        if by_run and not (known or at_ceiling):
             return False  # it describes the run, as a learning rate does
     if is_known(header) and not names_an_attribute(header):
         return True
     by_item = cells.group_by("benchmark", "item").agg(values=value.n_unique(), runs=run.n_unique())
     if (by_item["runs"] > 1).any():
         return bool((by_item["values"] > 1).any())
-    return not value_is_fixed or at_ceiling or names_a_score(header) or _ends_in_a_merit(header)
+    if _why_not_by_name(header):
+        return False
+    return not fixed or at_ceiling or names_a_score(header) or _ends_in_a_merit(header)
 
 
 def _ends_in_a_merit(header: str) -> bool:

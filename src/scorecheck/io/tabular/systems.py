@@ -75,6 +75,7 @@ def find(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
         for name in chosen
     )
     sheet.frame = sheet.frame.with_columns(_model=pl.concat_str(parts, separator=" / "))
+    sheet.inferred |= not found.keys() & {"model", "item"}
     found["model"] = "_model"
     if "item" in found and found.get("question") in chosen:
         del found["question"]
