@@ -16,15 +16,20 @@ def means_of(result):
     """The audit's means, by system and measure, whichever analysis leads."""
     found = {}
     for section in result.sections:
-        if section.analysis == "arena":
-            rows = section.tables["ratings"]
-            found |= {(row["model"], None, None, None): row["win_rate"] for row in rows}
         if section.analysis == "scores":
             for row in section.tables["scores"]:
                 found[row["model"], row["benchmark"], row["metric"], row["variant"]] = row[
                     "estimate"
                 ]
     return found
+
+
+def wins_in(votes):
+    sides = [
+        votes.select(model=side, won=votes["winner"] == side) for side in ("model_a", "model_b")
+    ]
+    shares = sides[0].vstack(sides[1]).group_by("model").mean()
+    return {(model, None, None): share for model, share in shares.rows()}
 
 
 def matches(value, mean):
@@ -39,6 +44,8 @@ def judge(path, truth):
         means = means_of(audit)
         if not means and any(each.analysis == "decide" for each in audit.sections):
             means = means_of(scorecheck.Result("audit", "", sections=(scorecheck.scores(path),)))
+        if not means and any(each.analysis == "arena" for each in audit.sections):
+            means = wins_in(scorecheck.load(path).votes)
     except scorecheck.ScorecheckError as error:
         return "refused", f"{error.cause} {error.hint}"
     if not means:

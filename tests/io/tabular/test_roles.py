@@ -89,6 +89,11 @@ def test_verdicts_between_unnamed_sides_are_votes():
     assert votes["winner"].to_list() == ["model_a", "model_a", "model_b"]
 
 
+def test_summaries_that_were_appended_are_runs():
+    rows = [{"timestamp": f"2026-01-0{day}", "n": 50, "recall": day / 10} for day in (1, 2)]
+    assert sorted(means(rows).values()) == [0.1, 0.2]
+
+
 def test_a_request_that_came_back_is_no_score(cases):
     with pytest.raises(InputError, match="only that the request came back") as raised:
         scorecheck.audit(cases / "request_flag.csv")
@@ -121,6 +126,10 @@ BOTH = {"a score": 0.5, "b score": 1.0}
     ("document", "right"),
     [
         ({"summary": {"accuracy": 0.9}, "run": {"cases": HALF}}, {"score": 0.5}),
+        (
+            [{"case": {"id": i, "must_refuse": i}, "result": {"score": i}} for i in (0, 1)],
+            {"score": 0.5},
+        ),
         ({"results": HALF, "failures": HALF[1:]}, {"score": 0.5}),
         ({"a": {"details": HALF}, "b": {"details": ALL}}, BOTH),
         (
@@ -191,6 +200,11 @@ def test_results_are_found_in_a_document(tmp_path, document, right):
             },
         ),
         ("id,verdict\n1,PASS\n2,PARTIAL\n3,pass\n4,unsure\n5,FAIL\n", {"verdict": 0.5}),
+        ("id,reply,sim vs expected\n1,p,0.2\n2,q,0.4\n", {"sim vs expected": 0.3}),
+        (
+            "task_id,x,y\n1,pass,running\n2,fail,pass\n3,pass,not_run\n",
+            {"x score": 0.667, "y score": 1.0},
+        ),
         ("score,latency\n0.2,3\n0.4,5\n", {"score": 0.3}),
     ],
 )

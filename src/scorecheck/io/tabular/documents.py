@@ -47,14 +47,24 @@ def results_in(lists: Mapping[str, pl.DataFrame], rest: Mapping[str, Any]) -> Fo
     found = [Found((key,), frame, listed=True) for key, frame in lists.items()]
     found = [each for each in (*found, *_within(rest, ())) if not each.is_aside]
     found = [each._replace(frame=with_inner_rows(each.frame)) for each in _joined(found)]
+    flat = _summary([rest])
+    if _scored(flat):  # beside it, a deep list of bare figures is some other measurement
+        found = [each for each in found if len(each.path) < 2 or _has_labels(each.frame)]
     if scored := [each for each in found if _scored(each.frame)]:
         best = max(scored, key=lambda each: (_merit(each), each.frame.height, -len(each.path)))
         peers = [e for e in scored if e.listed and _merit(e) == 2 and e.path[:-1] == best.path[:-1]]
         if peers[1:] and not any(_is_summary(each.frame) for each in peers):
             return Found(best.path[:-1], _as_benchmarks(peers), listed=True)
         return best if best.listed else best._replace(frame=_with_size(best.frame, rest))
-    flat = _summary([rest])
     return Found((), flat, listed=False) if _scored(flat) else None
+
+
+def _has_labels(frame: pl.DataFrame) -> bool:
+    sheet = _sheet(frame)
+    return any(
+        profiles.is_text(sheet, name) or profiles.is_verdict(sheet, name) or names.role(name)
+        for name in frame.columns
+    )
 
 
 def _is_summary(frame: pl.DataFrame) -> bool:

@@ -35,7 +35,7 @@ _METRIC = (
     r"(criteri(on|a)|dimension|aspect|assertion|check|evaluator|measure|(feedback )?key)( name)?"
 )
 _PARTIAL = r"(?i)^\W*(partial(ly)?|partly)([ _-]?(correct|right|pass(ed)?))?\W*$"
-_UNSURE = r"(?i)^\W*(unsure|unclear|unknown|uncertain|undecided|error|skip(ped)?)\W*$"
+_UNSURE = r"(?i)^\W*(unsure|unclear|unknown|uncertain|undecided|error|skip(ped)?|running|pending|not[ _]run)\W*$"
 
 
 class Ambiguous(InputError):
@@ -90,6 +90,8 @@ def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
     _note_short_rows(sheet, [*scores, *(found[k] for k in names.VITAL if k in found)])
     if "item" in found or "score" in found or "model" not in found:
         systems.find(sheet, found, options)
+    if "item" not in found and "run" not in options.column:
+        summaries.date_reruns(sheet, found)
     if "item" in found and "score" in found:
         cases.settle_repeats(sheet, found, options)
     if "score" not in found and not wide.lengthen(sheet, found, options):
@@ -117,7 +119,8 @@ def _other_verdicts(sheet: Sheet) -> None:
         if column.dtype not in (pl.String, LABEL) or names.role(name) not in (None, "score"):
             continue
         start = values.text(column.head(2_000))
-        if not (start.str.contains(f"{_PARTIAL}|{_UNSURE}").any() and values.is_numeric(column)):
+        other = start.str.contains(f"{_PARTIAL}|{_UNSURE}").fill_null(False)
+        if not (other.any() and values.is_right_or_wrong(start.filter(~other))):
             continue
         if not start.str.to_lowercase().str.strip_chars().is_in(list(values.WORDS)).any():
             continue
@@ -154,6 +157,8 @@ def _by_values(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> Non
     variants = sheet.frame[found["variant"]].unique() if "variant" in found else ()
     if "model" not in found and not options.column and systems.has_a_baseline(variants):
         found["model"], sheet.inferred = found.pop("variant"), True
+    if "metric" in found and not found.keys() & {"score", "item", "model"} and not options.column:
+        del found["metric"]  # it heads the rows, whose scores stand in several columns
     if "score" not in options.column:
         _doubt_score(sheet, found, options)
     named, run = "score" in found, found.get("run")
@@ -231,6 +236,10 @@ def _among_rivals(sheet: Sheet) -> dict[str, str]:
     numeric.sort(key=lambda name: name.strip().casefold() != "score")
     if by_role["score"][1:] and numeric:
         chosen["score"] = numeric[0]
+    for role in ("item", "model", "question", "output", "score") if not by_role["score"] else ():
+        inner = [n for n in sheet.columns if "." in n and _own_name(n, role)]
+        if inner and not by_role[role] and (role != "score" or not inner[1:]):
+            chosen[role] = inner[0]
     for role in ("item", "model", "benchmark"):
         rivals = by_role[role]
         if rivals[1:] and role not in map(str.casefold, rivals):
@@ -240,6 +249,15 @@ def _among_rivals(sheet: Sheet) -> dict[str, str]:
             elif len(varied := [name for name in rivals if sizes[name] > 1]) == 1:
                 chosen[role] = varied[0]
     return chosen
+
+
+def _own_name(name: str, role: str) -> bool:
+    """Whether a nested field, such as ``case.id``, is the row's own."""
+    *outer, inner = name.split(".")
+    plain = all(
+        re.fullmatch(r"(?i)(test_?)?case|result|meta(data)?|item|sample", each) for each in outer
+    )
+    return plain and names.role(inner) == role
 
 
 def _first_measure(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:

@@ -38,9 +38,12 @@ _ITS_OWN = ("true_score", "answer", "gold", "n_choices", "se", "higher_is_better
 _LARGEST = 1e4  # beyond this, a column that no name explains holds ids or times
 _MANY = 10  # items, before one value on them all says anything
 _VERDICTS = ["pass", "passed", "fail", "failed", "correct", "incorrect", "right", "wrong"]
-_ENDS_AS_SCORE = re.compile(r"\b(score|rate|rating|accuracies|verdict)$|\bpass at\b")
+_ENDS_AS_SCORE = re.compile(r"\b(score|rate|rating|accuracies|verdict|ok|sim)$|\bpass at\b")
+_COMPARISON = re.compile(r". (vs|to|with|against) (expected|reference|gold|ground truth|answer)$")
 _NO_SCORES = {
-    "it is what was expected": re.compile(r"^(expected|should|gold|true|required)\b|\bthreshold\b"),
+    "it is what was expected": re.compile(
+        r"^(expected|should|must|gold|true|required)\b|\bthreshold\b"
+    ),
     "it is a prediction": re.compile(r"^(predicted|pred)\b(?!.*(correct|match))|\bpredicted$"),
     "it is a difference": re.compile(r"\b(delta|diff|improvement)\b"),
     "it is a count": re.compile(r"\b(count|support|tp|fp|fn|tn|true (posi|nega)tives?)$"),
@@ -58,13 +61,19 @@ def is_known(name: str) -> bool:
 def names_a_score(name: str) -> bool:
     """Whether a column's name says that it holds scores, and not their spread or a count."""
     words = " ".join(words_of(name))
+    if _COMPARISON.search(words):
+        return True
     usual = is_known(name) or names.role(name) == "score" or _ENDS_AS_SCORE.search(words)
     return bool(usual) and not (is_bookkeeping(name) or _why_not_by_name(name) or words == "total")
 
 
 def _why_not_by_name(name: str) -> str | None:
     words = " ".join(words_of(name))
-    return next((why for why, pattern in _NO_SCORES.items() if pattern.search(words)), None)
+    if words.endswith(" ok"):
+        return None
+    own = " ".join(words_of(name.rpartition(".")[2]))
+    found = (why for why, each in _NO_SCORES.items() if each.search(words) or each.search(own))
+    return next(found, None)
 
 
 def why_not(sheet: Sheet, found: Mapping[str, str], name: str) -> str | None:
@@ -73,7 +82,9 @@ def why_not(sheet: Sheet, found: Mapping[str, str], name: str) -> str | None:
         return "it is a setting"
     if is_fact(name) and not ("item" in found and named_direction(name)):
         return "it describes the model"
-    if names.role(name) not in (None, "score") or (is_bookkeeping(name) and not marked(name)):
+    if names.role(name) not in (None, "score") or (
+        is_bookkeeping(name) and not (marked(name) or names_a_score(name))
+    ):
         return "it is named as an id, a time, a size or the like"
     return None if _could_be_scores(sheet, found, name) else "its values are not those of scores"
 
