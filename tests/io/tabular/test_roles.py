@@ -182,13 +182,13 @@ def test_results_are_found_in_a_document(tmp_path, document, right):
             {"routing_pass": 1.0, "schema_pass": 0.5},
         ),
         ("model,item,wit,tact\nm,1,0.5,0.2\nm,2,0.7,0.4\n", {"wit": 0.6, "tact": 0.3}),
-        ("query,status\nWhy?,PASS\nHow?,FAIL\n", {"status": 0.5}),
+        ("query,status\nWhy?,PASS\nHow?,FAIL\n", {"score": 0.5}),
         ("id,caught,n_facts\n1,True,25\n2,False,48\n", {"caught": 0.5}),
         ("id,reply,overall,polite\n1,p,PASS,Y\n2,q,FAIL,Y\n", {"overall": 0.5, "polite": 1.0}),
         ("variant,recall\nbaseline,0.2\nmine,0.4\n", {"baseline recall": 0.2, "mine recall": 0.4}),
         (
-            "id,score,x_reply,y_reply,X Audit,Y Audit\n1,7,p,q,no,yes\n2,9,p,q,yes,yes\n",
-            {"x Audit": 0.5, "y Audit": 1.0},
+            "id,score,a_reply,b_reply,A Audit,B Audit\n1,7,p,q,no,yes\n2,9,p,q,yes,yes\n",
+            {"a Audit": 0.5, "b Audit": 1.0},
         ),
         (
             ",Recall,,Precision,\nid,Baseline,Mine,Baseline,Mine\n1,0.1,0.2,0.3,0.4\n",
@@ -210,6 +210,68 @@ def test_results_are_found_in_a_document(tmp_path, document, right):
 )
 def test_layouts(tmp_path, text, right):
     assert means(write(tmp_path / "run.csv", text)) == right
+
+
+def marks(share):
+    return [int(i < 200 * share) for i in range(200)]
+
+
+def listed(share, first=0):
+    return [{"id": first + i, "correct": each} for i, each in enumerate(marks(share))]
+
+
+def table(rises, **others):
+    return pl.DataFrame({"id": range(200), "f1": marks(rises)} | others).to_dicts()
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        lambda up, down: table(
+            up, success=marks(down), error=[None if e else "AssertionError" for e in marks(down)]
+        ),
+        lambda up, down: table(up, status=["pass" if each else "fail" for each in marks(down)]),
+        lambda up, down: table(up, required_fields_match=marks(down)),
+        lambda up, down: table(up, metrics=[[{"name": "recall", "score": e}] for e in marks(down)]),
+        lambda up, down: table(
+            up,
+            score=marks(down),
+            x_reply="p",
+            x_correct=marks(up),
+            y_reply="q",
+            y_correct=marks(up),
+        ),
+        lambda up, down: {"qa": listed(up), "error_handling": listed(down, 200)},
+        lambda up, down: {"short": listed(up), "long_context": listed(down, 200)},
+        lambda up, down: {"cases": listed(up), "attacks": {"cases": listed(down, 200)}},
+        lambda up, down: {"n": 900, "accuracy": down, "x": {"accuracy": up}, "y": {"accuracy": up}},
+        lambda up, down: {"n": 900, "accuracy": up, "context": {"recall": down}},
+    ],
+)
+def test_no_measure_falls_unseen(tmp_path, made):
+    def passes(down):
+        base = write(tmp_path / "base.json", json.dumps(made(0.5, 0.7)))
+        tuned = write(tmp_path / "tuned.json", json.dumps(made(0.9, down)))
+        return scorecheck.compare(base, tuned, require="better").gate.passed
+
+    assert (passes(0.95), passes(0.3)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "benchmark,gpt-3.5,claude-3.5",
+        "benchmark,Llama 7B,Llama 13B,Qwen 7B,Qwen 13B",
+        "benchmark,llama_base,llama_sft,qwen_base,qwen_sft",
+        "id,llama_8b,llama_70b,qwen_8b,qwen_70b,mistral",
+        "id,falcon_acc,mpt_acc",
+    ],
+)
+def test_models_whose_names_share_parts_stay_whole(tmp_path, header):
+    _, *models = header.split(",")
+    rows = "".join(f"{name}{',0.5' * len(models)}\n" for name in ("mmlu", "arc"))
+    data = scorecheck.load(write(tmp_path / "wide.csv", f"{header}\n{rows}"))
+    assert set((data.scores if data.scores.height else data.responses)["model"]) == set(models)
 
 
 def test_a_summary_beside_its_cases_is_no_further_model(tmp_path):

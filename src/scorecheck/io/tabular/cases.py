@@ -8,7 +8,7 @@ import polars as pl
 from scorecheck.data.schema import LINE, SCORE_KEY, text
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.tabular import profiles, score_columns, systems, values
-from scorecheck.io.tabular.profiles import phrase
+from scorecheck.io.tabular.profiles import is_label, phrase
 from scorecheck.io.tabular.sheet import Sheet
 
 _CASE = r"(case|test|question|query|q|example|sample|problem|scenario|fixture|item|task|doc|file)"
@@ -27,6 +27,15 @@ def find(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
         return
     if "score" in found and "metric" not in found and _by_score(sheet, found, options):
         return
+    subject, scope = found.get("subject"), _scope(sheet, found)
+    asked = found.keys() & {"output", "answer", "gold", "benchmark"} or profiles.replies(sheet)
+    if (
+        subject
+        and not asked
+        and not profiles.is_key(sheet, scope)
+        and profiles.is_key(sheet, [*scope, subject])
+    ):
+        found["benchmark"] = found.pop("subject")  # a score for each category
     if not _is_per_case(sheet, found, options):
         return
     task = found.get("benchmark", "")
@@ -64,7 +73,7 @@ def _scope(sheet: Sheet, found: Mapping[str, str], but: str = "") -> list[str]:
     kinds = [
         name
         for name in profiles.free(sheet, found)
-        if (systems.names_a_kind(name) or name == sheet.index) and _is_label(sheet, name)
+        if (systems.names_a_kind(name) or name == sheet.index) and is_label(sheet, name)
     ]
     return [n for n in (*(found[key] for key in SCORE_KEY if key in found), *kinds) if n != but]
 
@@ -155,18 +164,8 @@ def settle_repeats(sheet: Sheet, found: dict[str, str], options: ReadOptions) ->
         both = pl.concat_str(found["subject"], item, separator="/")
         sheet.frame, found["item"] = sheet.frame.with_columns(_item=both), "_item"
         sheet.take([item], "item", "with the subject, it tells the cases apart")
-    elif question == item and not options.keep and not any(_is_label(sheet, n) for n in apart):
+    elif question == item and not options.keep and not any(is_label(sheet, n) for n in apart):
         place = pl.col(LINE).rank("ordinal").over(key)
         numbered = pl.when(place > 1).then(pl.format("{} ({})", item, place)).otherwise(text(item))
         sheet.frame, found["item"] = sheet.frame.with_columns(_item=numbered), "_item"
         sheet.guesses.append("a question that stands twice is two items, of one cluster")
-
-
-def _is_label(sheet: Sheet, name: str) -> bool:
-    few = sheet.frame[name].n_unique() <= sheet.frame.height / 2
-    return (
-        few
-        and profiles.is_filled(sheet, name)
-        and profiles.is_text(sheet, name)
-        and not profiles.is_prose(sheet, name)
-    )

@@ -8,20 +8,26 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from scorecheck.io.tabular import names, profiles, records, score_columns
+from scorecheck.data.measure_names import names_a_benchmark
+from scorecheck.io.tabular import names, profiles, records, score_columns, systems
 from scorecheck.io.tabular.profiles import phrase
 from scorecheck.io.tabular.sheet import Sheet
 
 Path = tuple[str, ...]
 _KEYS = ("item", "repeat")
 _DEPTH, _MOST_GROUPS, _MAP = 4, 10_000, 8
-# Under these stand a breakdown of the scores, or what a system was given, and not its results.
+# Under these stand settings or a breakdown of the scores, and not the results.
 _ASIDE = re.compile(
     r"\b(per|by) (?!(model|system|method|mode|config|strategy|prompt|case|question|query|item"
     r"|sample|example|test|task|doc|row|metric))|categories|classes|breakdown|confusion|distribution"
-    r"|\b(config\w*|settings?|thresholds?|targets?|weights?|params?|args|deltas?|improvements?"
-    r"|histogram|history|contexts?|sources?|chunks?|retrieved|citations?|messages|turns|steps)\b"
+    r"|\b(config|configuration|settings?|thresholds?|targets?|weights?|params?|args|deltas?"
+    r"|improvements?|histogram|history)$"
 )
+# A row's own list of these is what its system was given or did.
+_GIVEN = re.compile(r"\b(contexts?|sources?|chunks?|retrieved|citations?|messages|turns|steps)\b")
+_EXCERPT = re.compile(r"\b(fail\w*|errors?|worst|best|incorrect|wrong|top|examples?|samples?)\b")
+_OUTCOMES = re.compile(r"pass\w*|fail\w*|(in)?correct|right|wrong|success\w*|errors?")
+_SUBSETS = re.compile(r"\b(easy|medium|hard|train|dev|val|validation|test|adversarial|turn)\b")
 
 
 class Found(NamedTuple):
@@ -46,17 +52,39 @@ def results_in(lists: Mapping[str, pl.DataFrame], rest: Mapping[str, Any]) -> Fo
     """``lists`` are the document's own lists of records, and ``rest`` its other fields."""
     found = [Found((key,), frame, listed=True) for key, frame in lists.items()]
     found = [each for each in (*found, *_within(rest, ())) if not each.is_aside]
+    found = [each for each in found if not _is_excerpt(each, found)]
     found = [each._replace(frame=with_inner_rows(each.frame)) for each in _joined(found)]
-    flat = _summary([rest])
+    flat = _summary([_without_parts(rest)])
     if _scored(flat):  # beside it, a deep list of bare figures is some other measurement
         found = [each for each in found if len(each.path) < 2 or _has_labels(each.frame)]
-    if scored := [each for each in found if _scored(each.frame)]:
-        best = max(scored, key=lambda each: (_merit(each), each.frame.height, -len(each.path)))
-        peers = [e for e in scored if e.listed and _merit(e) == 2 and e.path[:-1] == best.path[:-1]]
-        if peers[1:] and not any(_is_summary(each.frame) for each in peers):
-            return Found(best.path[:-1], _as_benchmarks(peers), listed=True)
-        return best if best.listed else best._replace(frame=_with_size(best.frame, rest))
-    return Found((), flat, listed=False) if _scored(flat) else None
+    if not (scored := [each for each in found if _scored(each.frame)]):
+        return Found((), flat, listed=False) if _scored(flat) else None
+    of_cases = [each for each in scored if each.listed and not _is_summary(each.frame)]
+    if of_cases[1:]:
+        return Found((), _as_benchmarks(of_cases), listed=True)
+    best = max(of_cases or scored, key=lambda e: (e.listed, e.frame.height, -len(e.path)))
+    return best if best.listed else best._replace(frame=_with_size(best.frame, rest))
+
+
+def _is_excerpt(part: Found, everything: list[Found]) -> bool:
+    """Whether a list, such as the failures, only repeats some of another's cases."""
+    if not (part.listed and _EXCERPT.search(phrase(" ".join(part.path[-1:])))):
+        return False
+    for whole in (each.frame for each in everything if each.frame.height > part.frame.height):
+        keys = [n for n in part.frame.columns if n in whole and whole[n].is_unique().all()]
+        if any(part.frame[n].is_in(whole[n].implode()).all() for n in keys):
+            return True
+    return False
+
+
+def _without_parts(node: Mapping[str, Any]) -> dict[str, Any]:
+    """An object, less those within it that break down one of its own scores."""
+    own = {k for k, v in node.items() if isinstance(v, float) and score_columns.names_a_score(k)}
+    return {
+        key: value
+        for key, value in node.items()
+        if not (isinstance(value, dict) and own & value.keys()) or systems.look_like_systems([key])
+    }
 
 
 def _has_labels(frame: pl.DataFrame) -> bool:
@@ -76,21 +104,14 @@ def _is_summary(frame: pl.DataFrame) -> bool:
 
 def _as_benchmarks(lists: list[Found]) -> pl.DataFrame:
     """Lists of cases with unlike fields, side by side, are different tests of one system."""
-    named = (each.frame.with_columns(benchmark=pl.lit(each.path[-1])) for each in lists)
+    named = (each.frame.with_columns(benchmark=pl.lit(".".join(each.path))) for each in lists)
     return pl.concat(named, how="diagonal_relaxed")
-
-
-def _merit(found: Found) -> int:
-    """All the cases come before some of them, such as the failures; and those before summaries."""
-    if any(re.search(r"fail|error|worst|best|incorrect|wrong", key.lower()) for key in found.path):
-        return 0
-    return 2 if found.listed else 1
 
 
 def _within(node: Mapping[str, Any], path: Path) -> Iterator[Found]:
     """Lists of records, objects that run in parallel, and maps of scores, at any depth."""
     objects = {key: value for key, value in node.items() if isinstance(value, dict) and value}
-    if parallel := _parallel(objects):
+    if parallel := _parallel({key: objects[key] for key in _without_parts(node) if key in objects}):
         keys = records.text_column(records.INDEX, parallel)
         rows = _summary([objects[key] for key in parallel]).with_columns(keys)
         yield Found(path, rows, listed=False)
@@ -143,7 +164,7 @@ def _joined(found: list[Found]) -> Iterator[Found]:
     """Stack the lists whose paths differ in one key and whose fields agree, under that key."""
     groups = defaultdict(list)
     for each in found:
-        for at in range(len(each.path)) if each.listed and _merit(each) else ():
+        for at in range(len(each.path)) if each.listed else ():
             groups[each.path[:at], each.path[at + 1 :]].append(each)
     taken: set[Path] = set()
     for (before, after), group in groups.items():
@@ -155,12 +176,24 @@ def _joined(found: list[Found]) -> Iterator[Found]:
         ]
         if alike[1:] and not taken & {each.path for each in alike}:
             taken |= {each.path for each in alike}
-            keyed = (
-                e.frame.with_columns(pl.lit(e.path[len(before)]).alias(records.INDEX))
-                for e in alike
-            )
+            column = _heading([each.path[len(before)] for each in alike], alike)
+            keyed = (e.frame.with_columns(pl.lit(e.path[len(before)]).alias(column)) for e in alike)
             yield Found((*before, *after), pl.concat(keyed, how="diagonal_relaxed"), listed=True)
     yield from (each for each in found if not (each.listed and each.path in taken))
+
+
+def _heading(keys: list[str], lists: list[Found]) -> str:
+    """The column for the keys of parallel lists: they are systems if they share their cases."""
+    if all(_OUTCOMES.fullmatch(phrase(key)) for key in keys):
+        return "listed under"
+    first, second = lists[0].frame, lists[1].frame
+    roles = {names.role(name): name for name in first.columns if name in second}
+    case = roles.get("question") or roles.get("item")
+    apart = case is not None and not first[case].is_in(second[case].implode()).any()
+    subsets = all(_SUBSETS.search(phrase(key)) or names_a_benchmark(key) for key in keys)
+    if (apart or subsets) and "benchmark" not in roles and not systems.look_like_systems(keys):
+        return "benchmark"
+    return records.INDEX
 
 
 def with_inner_rows(frame: pl.DataFrame) -> pl.DataFrame:
@@ -169,7 +202,7 @@ def with_inner_rows(frame: pl.DataFrame) -> pl.DataFrame:
         name
         for name, dtype in frame.schema.items()
         if dtype == pl.String and frame[name].head(20).str.starts_with('[{"').any()
-        and not _ASIDE.search(phrase(name))
+        and not _GIVEN.search(phrase(name))
     ]  # fmt: skip
     roles = set(map(names.role, frame.columns))
     if (

@@ -56,7 +56,8 @@ def is_prose(sheet: Sheet, name: str) -> bool:
 
 
 def is_filled(sheet: Sheet, name: str) -> bool:
-    return not sheet.frame[name].dtype.is_nested() and not (
+    dtype = sheet.frame[name].dtype
+    return not (dtype.is_nested() or dtype in (pl.Duration, pl.Binary, pl.Object)) and not (
         sheet.frame.select(values.blank(name).any()).item()
     )
 
@@ -86,3 +87,8 @@ def names_a_reply(name: str) -> bool:
 def replies(sheet: Sheet) -> list[str]:
     """The columns that hold what a system wrote."""
     return [name for name in sheet.columns if names_a_reply(name) and is_text(sheet, name)]
+
+
+def is_label(sheet: Sheet, name: str) -> bool:
+    few = sheet.frame[name].n_unique() <= sheet.frame.height / 2
+    return few and is_filled(sheet, name) and is_text(sheet, name) and not is_prose(sheet, name)

@@ -174,10 +174,20 @@ def _flatten(rows: Sequence[Mapping[str, Any]], prefix: str, depth: int) -> Iter
             keys.update(dict.fromkeys(row))
     for key in keys:
         values, name = [row.get(key) for row in rows], as_cell(f"{prefix}{key}") or ""
-        if depth and set(map(type, values)) - {type(None)} == {dict}:
+        kinds = set(map(type, values)) - {type(None)}
+        if kinds == {list} and any(values) and all(map(_are_named_scores, values)):
+            values = [{each["name"]: each["score"] for each in own or ()} for own in values]
+            kinds = {dict}
+        if depth and kinds == {dict}:
             yield from _flatten([value or {} for value in values], f"{name}.", depth - 1)
         else:
             yield text_column(name, values)
+
+
+def _are_named_scores(value: list[Any] | None) -> bool:
+    """As in ``[{"name": "tone", "score": 0.5}]``, with no name twice."""
+    named = [e for e in value or () if isinstance(e, dict) and isinstance(e.get("name"), str)]
+    return len({each["name"] for each in named if "score" in each}) == len(value or ())
 
 
 def text_column(name: str, values: list[Any]) -> pl.Series:

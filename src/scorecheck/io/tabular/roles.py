@@ -9,7 +9,6 @@ import polars as pl
 from scorecheck.core.errors import InputError, NoResults, UsageError, suggest
 from scorecheck.core.wording import listing
 from scorecheck.data.measure_names import (
-    is_generic,
     marked,
     names_a_harm,
     words_of,
@@ -35,7 +34,10 @@ _METRIC = (
     r"(criteri(on|a)|dimension|aspect|assertion|check|evaluator|measure|(feedback )?key)( name)?"
 )
 _PARTIAL = r"(?i)^\W*(partial(ly)?|partly)([ _-]?(correct|right|pass(ed)?))?\W*$"
-_UNSURE = r"(?i)^\W*(unsure|unclear|unknown|uncertain|undecided|error|skip(ped)?|running|pending|not[ _]run)\W*$"
+_UNSURE = (
+    r"(?i)^\W*(unsure|unclear|unknown|uncertain|undecided|error|skip(ped)?|running|pending"
+    r"|not[ _]run)\W*$"
+)
 
 
 class Ambiguous(InputError):
@@ -177,22 +179,33 @@ def _by_values(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> Non
 
 def _doubt_score(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
     """``result`` may hold words, ``success`` mark the request, and ``status`` hold the verdict."""
+    _status_as_verdict(sheet, found)
     if not (name := found.get("score")):
-        if "status" in found and score_columns.holds_verdicts(sheet.frame[found["status"]]):
-            found["score"] = found.pop("status")
         return
     numeric = name == "score" or values.is_numeric(sheet.frame[name])
     if numeric and not (name.casefold() == "success" and "error" in found):
         return
     others = score_columns.candidates(sheet, {"item": ""} | found, options)
     why = "it holds no numbers or verdicts" if others and not numeric else None
-    if numeric and ("gold" in found or any(map(score_columns.names_a_score, others))):
+    if numeric and "gold" in found and not others:
         echoes = values.blank(found["error"]) == (values.roughly(sheet.frame[name]) == 1)
         if sheet.frame.select(echoes.all()).item():
             why = "it says only that the request came back"
     if why:
         sheet.take([found.pop("score")], "other", why)
         sheet.guesses.append(f"{name!r} is no score, as {why}")
+
+
+def _status_as_verdict(sheet: Sheet, found: dict[str, str]) -> None:
+    """A status of pass or fail is a score too. Any other status says what became of the reply."""
+    if "status" not in found or "passed" in sheet.frame:
+        return
+    words = values.text(sheet.frame[found["status"]]).str.strip_chars().str.to_lowercase()
+    judged = words.is_in(score_columns.VERDICTS).fill_null(False)
+    if 2 * judged.sum() > len(words):
+        sheet.frame = sheet.frame.with_columns(passed=words.set(~judged, None))
+        sheet.origins["passed"] = [found["status"]]
+        found.setdefault("score", "passed")
 
 
 def _by_name(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
@@ -274,8 +287,9 @@ def _first_measure(sheet: Sheet, found: dict[str, str], options: ReadOptions) ->
         for name in columns
         if marked(name) or score_columns.is_known(name if one_system else apart[name])
     ]
-    alone = len(profiles.replies(sheet)) == 1 or bool(found.keys() & {"model", "latency"})
-    named = all(map(score_columns.names_a_score, columns)) and not any(map(is_generic, shared))
+    alone = len(profiles.replies(sheet)) == 1 or "model" in found
+    named = all(map(score_columns.names_a_score, columns))
+    named &= "latency" in found or not shared or bool(shared & {"ok", "hit", "match", "valid"})
     if not known and (alone or named) and not systems.look_like_systems(columns):
         known = columns if score_columns.has_scores(sheet) else []
     elif not known and not columns[1:]:

@@ -37,7 +37,7 @@ _SCORE, _PASSES = "_score:", "_passes:"
 _ITS_OWN = ("true_score", "answer", "gold", "n_choices", "se", "higher_is_better")
 _LARGEST = 1e4  # beyond this, a column that no name explains holds ids or times
 _MANY = 10  # items, before one value on them all says anything
-_VERDICTS = ["pass", "passed", "fail", "failed", "correct", "incorrect", "right", "wrong"]
+VERDICTS = ["pass", "passed", "fail", "failed", "correct", "incorrect", "right", "wrong"]
 _ENDS_AS_SCORE = re.compile(r"\b(score|rate|rating|accuracies|verdict|ok|sim)$|\bpass at\b")
 _COMPARISON = re.compile(r". (vs|to|with|against) (expected|reference|gold|ground truth|answer)$")
 _NO_SCORES = {
@@ -45,8 +45,11 @@ _NO_SCORES = {
         r"^(expected|should|must|gold|true|required)\b|\bthreshold\b"
     ),
     "it is a prediction": re.compile(r"^(predicted|pred)\b(?!.*(correct|match))|\bpredicted$"),
+    "it describes the item": re.compile(r"\b(p value|discrimination|y true|y pred)$"),
     "it is a difference": re.compile(r"\b(delta|diff|improvement)\b"),
-    "it is a count": re.compile(r"\b(count|support|tp|fp|fn|tn|true (posi|nega)tives?)$"),
+    "it is a count": re.compile(
+        r"\b(count|support|(up|down)votes|likes|views|tp|fp|fn|tn|true (posi|nega)tives?)$"
+    ),
     "it describes the scores": re.compile(r". (min|max|median|var|variance|margins?|n)$"),
     "it is a likelihood": re.compile(r"\b(logps|logits|log odds)\b"),
 }
@@ -199,7 +202,7 @@ def holds_verdicts(column: pl.Series) -> bool:
     if column.dtype not in (pl.String, LABEL):
         return False
     cells = values.text(column.unique()).str.strip_chars().str.to_lowercase().drop_nulls()
-    return bool(cells.is_in(_VERDICTS).any() and cells.is_in([*_VERDICTS, *values.MISSING]).all())
+    return bool(cells.is_in(VERDICTS).any() and cells.is_in([*VERDICTS, *values.MISSING]).all())
 
 
 def directions(sheet: Sheet, found: Mapping[str, str], frame: pl.DataFrame) -> pl.Series | None:
@@ -259,7 +262,8 @@ def with_metrics(inputs: Sequence[Data]) -> list[Data]:
         taken = {name: own for name, own in cells.items() if _is_a_measure(name, own, rows)}
         headed = (frame[HEADER] for frame in frames.values() if HEADER in frame.columns)
         headers = sorted({header for own in headed for header in own.unique().drop_nulls()})
-        specific = [header for header in headers if _says_more_than_score(header)]
+        crossed = any(_SCORE + header in offers for header in headers)  # first in only some tables
+        specific = [header for header in headers if crossed or _says_more_than_score(header)]
         # One input's `correct` is another's `passed`, but a `wer` is no `cer`.
         metrics = specific or (headers[:1] if taken else [])
         for place, frame in frames.items():

@@ -101,8 +101,12 @@ def date_reruns(sheet: Sheet, found: dict[str, str]) -> None:
 
 
 def _metrics(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> list[str]:
-    columns = score_columns.candidates(sheet, found, options)
-    return [n for n in columns if score_columns.names_a_score(n) and not names_a_benchmark(n)]
+    named = {
+        n for n in sheet.columns if score_columns.names_a_score(n) and not names_a_benchmark(n)
+    }
+    return (
+        [n for n in score_columns.candidates(sheet, found, options) if n in named] if named else []
+    )
 
 
 def totals(sheet: Sheet, found: Mapping[str, str]) -> list[str]:

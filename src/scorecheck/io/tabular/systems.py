@@ -20,13 +20,15 @@ _KIND = re.compile(
     r"|system|agent|provider|backend|algorithm|treatment|reranker|embedding|embedder|chunking"
     r"|quant|quantization|stage|phase|run)s?( (name|id|type|label|style|key|used))?$"
 )
-_KNOB = re.compile(r"(chunk|top|num|n) (size|overlap|k|p|shots?)|k|shots?|alpha|overlap|rank")
+_KNOB = re.compile(
+    r"(chunk|top|num|n) (size|overlap|k|p|shots?)|k|shots?|alpha|overlap|rank|(global )?step"
+)
 _SYSTEM = re.compile(
     r"(?i)(?<![a-z])(base(line)?|old|new|before|after|(fine\W?_?)?tuned|pretrained|ft|sft|dpo"
     r"|q?lora|candidate|control|treatment|ours|original|vanilla|naive|improved|optimi[sz]ed"
     r"|enhanced|advanced|hybrid|bm25|dense|(zero|few)\W?_?shot|cot|with|without|no\W?_?rag|v\d+"
     r"|(model|system|prompt)\W?_?[a-c\d]|(chat)?gpt|openai|claude|sonnet|opus|haiku|llama|gemini"
-    r"|gemma|mi[sx]tral|qwen|deepseek|phi|grok)(?![a-z])|^[ab]$"
+    r"|gemma|mi[sx]tral|qwen|deepseek|phi|grok)(?![a-z])"
 )
 # Parts of names that stand where a system's might, and are none.
 _NO_SYSTEM = re.compile(
@@ -34,6 +36,8 @@ _NO_SYSTEM = re.compile(
     r"|avg|mean|std|max|min|total|overall|train|test|eval|val|macro|micro|weighted|answer|context"
     r"|retrieval|generation|per|by)(?![a-z])"
 )
+_JUDGE = re.compile(r"\b(judge|grader|evaluator|rater|annotator)\b")
+_OF_THE_CASE = re.compile(rf"\b(level|difficulty|tier|category|topic|label)\b|{_JUDGE.pattern}")
 _SPENT = re.compile(r"\b(latency|time|seconds|tokens|cost|steps)\b")
 _TOKEN = re.compile(r"[^\s._/:()\[\]]+")
 _MOST_COLUMNS, _MOST_SYSTEMS = 200, 50
@@ -62,6 +66,11 @@ def find(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
     key = [found[part] for part in ("item", *SCORE_KEY, "judge") if part in found]
     if "model" in options.column or profiles.is_key(sheet, key):
         return
+    judges = (name for name in profiles.free(sheet, found) if _JUDGE.search(phrase(name)))
+    for name in judges if "item" in found and "judge" not in found else ():
+        if profiles.is_label(sheet, name) and profiles.is_key(sheet, [*key, name]):
+            found["judge"] = name
+            return
     chosen: list[str] = []
     for name in _candidates(sheet, found, options):
         if profiles.distinct(sheet, [*key, *chosen, name]) > profiles.distinct(sheet, key + chosen):
@@ -97,8 +106,13 @@ def _candidates(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) ->
     ]
     labels = [n for n in few if profiles.is_text(sheet, n) and not profiles.is_prose(sheet, n)]
     named = [name for name in labels if names_a_kind(name) or name == sheet.index]
+    labels = [name for name in labels if not _OF_THE_CASE.search(phrase(name))]
     alike = [name for name in labels if look_like_systems(sheet.frame[name].unique())]
-    knobs = [name for name in few if is_knob(name)] if "model" not in found else []
+    knobs = (
+        [name for name in few if is_knob(name) and not _JUDGE.search(phrase(name))]
+        if "model" not in found
+        else []
+    )
     return [*dict.fromkeys([*named, *alike, *knobs])]
 
 
@@ -109,14 +123,19 @@ def unpair(sheet: Sheet) -> None:
         return
     if "model" in roles and sheet.frame[roles["model"]].n_unique() > 1:
         return
-    if not (best := _best_pairing(sheet, keyed=bool(roles.keys() & {"item", "question"}))):
+    if not (
+        best := _best_pairing(sheet, keyed=bool(roles.keys() & {"item", "question", "benchmark"}))
+    ):
         return
     own = [name for columns in best.values() for name in columns.values()]
     rest, parts = sheet.frame.drop(*own, roles.get("model", ""), strict=False), []
     if "score" in rest:  # it is the same for every system
         rest = rest.drop("score")
         sheet.take(["score"], "other", "it is the same for every system")
-        sheet.guesses.append("'score' is left out, as it is the same for every system")
+        sheet.doubt(
+            "'score' belongs to no one system, and is left out",
+            "Add --column score=score to use it.",
+        )
     for system, columns in best.items():
         renamed = {_without(sheet, around, name): name for around, name in columns.items()}
         cells = (values.text(sheet.frame[name]).alias(new) for new, name in renamed.items())
@@ -132,7 +151,8 @@ def _without(sheet: Sheet, around: tuple[str, str], name: str) -> str:
     """A column's name without its system's."""
     before, after = (part.strip(" ._/:()[]") for part in around)
     plain = "score" if values.is_numeric(sheet.frame[name]) else "output"
-    return "_".join(filter(None, (before, after))) or plain
+    rest = "_".join(filter(None, (before, after))) or plain
+    return "model of the system" if names.role(rest) == "model" else rest
 
 
 def _best_pairing(sheet: Sheet, *, keyed: bool) -> Columns | None:
@@ -178,15 +198,19 @@ def _are_systems(sheet: Sheet, pairing: Columns, scores: set[str], *, keyed: boo
     scored = [around for around, name in own.items() if name in scores]
     if any(profiles.is_text(sheet, each[at]) for each in pairing.values() for at in scored):
         return False
-    if "score" in sheet.columns and not any(map(profiles.names_a_reply, rests.values())):
+    named = look_like_systems(pairing) or {*map(str.casefold, pairing)} == {"a", "b"}
+    if "score" in sheet.columns and not (
+        named and any(map(profiles.names_a_reply, rests.values()))
+    ):
         return False
     if any(names.role(rest) == "gold" for rest in rests.values()):
         return False  # systems share their key, so these are parts of the answer
     if any(profiles.names_a_reply(rest) and n not in scores for n, rest in rests.items()):
-        return look_like_systems(pairing) or "output" not in rests.values()
-    if keyed and not measures[1:]:
+        return named or "output" not in rests.values()
+    measures = [rest for rest in measures if score_columns.names_a_score(rest)]
+    if not measures[keyed:]:
         return False  # a column for each model, as any wide table has
-    if look_like_systems(pairing) or any(_SPENT.search(phrase(rest)) for rest in rests.values()):
+    if named or any(_SPENT.search(phrase(rest)) for rest in rests.values()):
         return True
     specific = [m for m in measures if score_columns.is_known(m) and not is_generic(m)]
     words = {phrase(tag) for tag in pairing}

@@ -42,8 +42,12 @@ def _unnamed_sides(sheet: Sheet) -> None:
         return
     sides = values.text(sheet.frame[column]).str.strip_chars().str.to_lowercase()
     if {"a", "b", "tie"} >= set(sides.drop_nulls()) > set() and (sides != "tie").any():
-        named = {"model_a": pl.lit("A"), "model_b": pl.lit("B"), "winner": sides.str.to_uppercase()}
-        sheet.frame = sheet.frame.drop(column).with_columns(**named, order_known=False)
+        sheet.frame = sheet.frame.drop(column).with_columns(
+            model_a=pl.lit("A"),
+            model_b=pl.lit("B"),
+            winner=sides.str.to_uppercase(),
+            order_known=False,
+        )
         sheet.guesses.append(f"{column!r} is a vote between two systems, A and B")
 
 
