@@ -11,7 +11,14 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from measure import in_turns, program, report
+from measure import (
+    beside_peer,
+    in_turns,
+    peak_memory,
+    program,
+    report,
+    time_taken,
+)
 
 import scorecheck
 
@@ -60,36 +67,26 @@ def with_evalica(frame):
     return times[0] + (times[1] - times[0]) * (ROUNDS - 2) / TRIED
 
 
-def faster(job, ours, peer, theirs, target):
-    gain = theirs / ours
-    return (
-        job,
-        f"{ours:.2f} s",
-        f"{peer}: {theirs:.1f} s",
-        f"{gain:.0f}x",
-        f"{target}x",
-        gain >= target,
-    )
-
-
 def rows():
     frame = simulated(1_000_000).to_pandas()
     theirs, ours = with_arena_rank(frame), scorecheck.arena(frame).tables["ratings"]
     times = in_turns([lambda: scorecheck.arena(frame), lambda: with_arena_rank(frame)], 5)
-    yield faster("A million votes, with intervals", times[0], "arena-rank, warm", times[1], 15)
+    job = "A million votes, with intervals"
+    yield from beside_peer(job, times[0], "arena-rank, warm", times[1], (0.53, 17))
     apart = np.ptp([row["estimate"] - theirs[row["model"]] for row in ours])
-    yield "The gap between their ratings", "", "", f"at most {apart:.3f} points", "", None
+    yield "The gap between their ratings", f"{apart:.4f} points", "at most 0.002", apart <= 0.002
     (seconds,) = in_turns([lambda: scorecheck.arena(frame, resamples=ROUNDS)], 3)
-    yield faster("With 1,000 bootstrap rounds", seconds, "evalica", with_evalica(frame), 30)
+    job = "With 1,000 bootstrap rounds"
+    yield from beside_peer(job, seconds, "evalica", with_evalica(frame), (14.4, 195))
     with tempfile.TemporaryDirectory() as folder:
         votes = simulated(10_000_000)
-        for kind in ("parquet", "csv"):
+        for kind, (seconds, memory) in {"parquet": (3.2, 400), "csv": (7.6, 403)}.items():
             getattr(votes, f"write_{kind}")(path := Path(folder, f"votes.{kind}"))
             start, job = time.perf_counter(), [program("scorecheck"), "arena", path]
             peak = int(subprocess.check_output([sys.executable, "-c", PEAK, *job]))
-            seconds = f"{time.perf_counter() - start:.1f} s"
-            yield f"Ten million votes, .{kind}", seconds, "", f"{peak} MB", "1 GB", peak <= 1000
+            yield time_taken(f"Ten million votes, .{kind}", time.perf_counter() - start, seconds)
+            yield peak_memory(f"Ten million votes, .{kind}", peak, memory)
 
 
 if __name__ == "__main__":
-    report(list(rows()))
+    report(rows())

@@ -3,7 +3,14 @@
 import os
 from pathlib import Path
 
-from measure import command, in_turns, program, report
+from measure import (
+    RATIO_FACTOR,
+    command,
+    in_turns,
+    program,
+    report,
+    time_taken,
+)
 
 DATA = Path(os.environ.get("SCORECHECK_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -11,5 +18,6 @@ if __name__ == "__main__":
     folder = DATA / "items" / "mmlu_pro"
     jobs = [command(program("scorecheck"), verb, folder) for verb in ("audit", "scores")]
     whole, scores = in_turns(jobs, 3)
-    times = f"{whole:.1f} s", f"`scores`: {scores:.1f} s"
-    report([("`audit`", *times, f"{whole / scores:.1f}x", "at most 10x", whole <= 10 * scores)])
+    ratio, most = whole / scores, RATIO_FACTOR * 6.7
+    beside = f"Against `scores`, {scores:.1f} s", f"{ratio:.1f}x", f"at most {most}x", ratio <= most
+    report([time_taken("`audit`", whole, 15.1), beside])

@@ -10,8 +10,14 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from evalstats.core.paired import all_pairwise
-from measure import command, in_turns, program, report
+from measure import (
+    beside_peer,
+    command,
+    in_turns,
+    program,
+    report,
+    time_taken,
+)
 from scipy import special, stats
 
 import scorecheck
@@ -35,20 +41,9 @@ frame = pl.DataFrame(
 )
 
 
-def faster(job, ours, theirs, peer, target):
-    outcome = f"{theirs / ours:,.0f}x faster"
-    met = None if target is None else theirs / ours >= target
-    return (
-        job,
-        f"{ours:.3g} s",
-        f"{peer} {theirs:,.4g} s",
-        outcome,
-        f"{target}x" if target else "-",
-        met,
-    )
-
-
 def analytic():
+    from evalstats.core.paired import all_pairwise
+
     peers = [
         lambda method=method: all_pairwise(scores, names, method=method, correction="bonferroni")
         for method in ("newcombe", "t_interval")
@@ -56,18 +51,21 @@ def analytic():
     ours, *theirs = in_turns(
         [lambda: paired_gaps(scores, first, second, Design(), **family), *peers], 5
     )
-    return faster("All pairs, analytic, from an array", ours, min(theirs), "evalstats", 20)
+    job = "All pairs, analytic, from an array"
+    yield from beside_peer(job, ours, "evalstats", min(theirs), (0.012, 254))
 
 
 def whole_function():
     """evalstats' own front end also resamples, so its pairwise step alone stands in for it."""
+    from evalstats.core.paired import all_pairwise
 
     def theirs():
         wide = frame.to_pandas().pivot(index="model", columns="item", values="score")
         all_pairwise(wide.to_numpy(), [*wide.index], method="newcombe", correction="bonferroni")
 
-    times = in_turns([lambda: scorecheck.compare(frame), theirs], 3)
-    return faster("All pairs, from a long table, with all checks", *times, "evalstats", None)
+    ours, peer = in_turns([lambda: scorecheck.compare(frame), theirs], 3)
+    yield time_taken("All pairs, from a long table, with all checks", ours, 0.43)
+    yield "The same in evalstats", f"{peer:.3g} s", "", None
 
 
 def bootstrap():
@@ -78,43 +76,29 @@ def bootstrap():
 
     ours, theirs = in_turns([lambda: scorecheck.compare(frame, resamples=RESAMPLES), scipys], 3)
     theirs *= len(first) / SCIPY_PAIRS
-    return faster("All pairs, 9,999 resamples, from a long table", ours, theirs, "SciPy", 200)
+    job = "All pairs, 9,999 resamples, from a long table"
+    yield from beside_peer(job, ours, "SciPy", theirs, (2.8, 632))
 
 
 def whole_command():
     # An installed package has its bytecode; a checkout may not.
     compileall.compile_dir(Path(scorecheck.__file__).parent, quiet=1)
     logs = sorted((Path(scorecheck.__file__).parent / "demo").iterdir())[:2]
-    ours, theirs, our_help, their_help = in_turns(
+    ours, audit, usage, theirs = in_turns(
         [
             command(program("scorecheck"), "compare", *logs),
-            command(program("errorbars"), "compare", *logs),
+            command(program("scorecheck"), "audit", *logs),
             command(program("scorecheck"), "--help"),
-            command(program("errorbars"), "--help"),
+            command(program("errorbars"), "compare", *logs),
         ],
         21,
     )
-    job, ratio = "Two 200-item logs, whole process", ours / theirs
-    return [
-        (
-            job,
-            f"{ours:.2f} s",
-            f"errorbars {theirs:.2f} s",
-            f"{ratio:.1f}x as long",
-            "3x",
-            ratio <= 3,
-        ),
-        (
-            "`--help`",
-            f"{our_help:.2f} s",
-            f"errorbars {their_help:.2f} s",
-            "",
-            "0.1 s",
-            our_help <= 0.1,
-        ),
-    ]
+    yield time_taken("`compare` on two 200-item logs, whole process", ours, 0.75)
+    yield "The same in errorbars", f"{theirs:.3g} s", "", None
+    yield time_taken("`audit` on them", audit, 1.0)
+    yield time_taken("`--help`", usage, 0.06)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    report([*whole_command(), analytic(), whole_function(), bootstrap()])
+    report(row for part in (whole_command, analytic, whole_function, bootstrap) for row in part())

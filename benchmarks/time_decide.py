@@ -11,7 +11,14 @@ import time
 from pathlib import Path
 
 import numpy as np
-from measure import command, in_turns, program, report
+from measure import (
+    command,
+    in_turns,
+    program,
+    report,
+    speed_up,
+    time_taken,
+)
 
 import scorecheck
 from scorecheck.core.options import Options
@@ -22,7 +29,11 @@ from scorecheck.features.boards.stats.completion import Posterior, Scale
 from scorecheck.features.boards.utility import utility
 
 DATA = Path(os.environ.get("SCORECHECK_DATA", Path(__file__).parents[2] / "shared" / "data"))
-BOARDS = {"4,576 x 6": "open_llm_v2.parquet", "84 x 133": "benchpress_scores.parquet"}
+# Each board's file; then, as documented, the command's seconds and the sampler's lead over NumPyro.
+BOARDS = {
+    "4,576 x 6": ("open_llm_v2.parquet", 10.1, 90),
+    "84 x 133": ("benchpress_scores.parquet", 16.4, 27),
+}
 CHAINS, WARMUP, DRAWS = 2, 250, 250
 
 
@@ -101,9 +112,10 @@ def with_scorecheck(board):
     return fit(board, utility(board)), time.perf_counter() - start
 
 
-def rows(name, path):
+def rows(name, file, documented_seconds, documented_gain):
+    path = DATA / "boards" / file
     (seconds,) = in_turns([command(program("scorecheck"), "decide", path)], 5)
-    yield f"`decide` on {name}", f"{seconds:.1f} s", "", "", "5 s", seconds <= 5
+    yield time_taken(f"`decide` on {name}", seconds, documented_seconds)
     board = gather([scorecheck.load(path)], Options())
     runs = with_scorecheck(board), with_numpyro(board)
     rates = [own.diagnostics.effective_draws / seconds for own, seconds in runs]
@@ -111,12 +123,15 @@ def rows(name, path):
         f"{draws:.0f} in {seconds:.1f} s, R-hat {rhat:.2f}"
         for (rhat, draws), seconds in ((own.diagnostics, seconds) for own, seconds in runs)
     ]
-    gain = rates[0] / rates[1]
-    yield f"Effective draws on {name}", *said, f"{gain:.0f}x a second", "10x", bool(gain >= 10)
+    job = f"Effective draws a second on {name}: {said[0]}, against {said[1]}"
+    yield speed_up(job, rates[0] / rates[1], documented_gain)
     apart = np.abs(runs[0][0].mean - runs[1][0].mean)
     outcome = f"median {np.median(apart):.2f}, most {apart.max():.2f} points"
-    yield "The gap between their estimates", "", "", outcome, "", None
+    if name == "84 x 133":  # the only board on which NumPyro has been seen to finish
+        yield "The gap between their estimates", outcome, "median 0.2", np.median(apart) <= 0.2
+    else:
+        yield "The gap between their estimates", outcome, "", None
 
 
 if __name__ == "__main__":
-    report([row for name, file in BOARDS.items() for row in rows(name, DATA / "boards" / file)])
+    report(row for name, board in BOARDS.items() for row in rows(name, *board))

@@ -13,9 +13,10 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
-from measure import report
+from measure import beside_peer, peak_memory, report
 
 MODELS, ITEMS = 400, 14_000
+CORRELATIONS = {"abilities": 0.9998, "difficulties": 0.9859, "discriminations": 0.9592}
 
 
 def simulated():
@@ -107,44 +108,12 @@ if __name__ == "__main__" and sys.argv[1:]:
     )
 elif __name__ == "__main__":
     (ours, *_), (whole, memory, *own), (theirs, their_memory, *peer) = map(measured, JOBS)
-    peers = f"py-irt {theirs:.0f} s"
     rows = [
-        (
-            f"2PL fit, {MODELS} x {ITEMS:,}",
-            f"{ours:.1f} s",
-            peers,
-            f"{theirs / ours:.0f}x",
-            "100x",
-            theirs >= 100 * ours,
-        ),
-        (
-            "The whole of `irt`, from a frame",
-            f"{whole:.1f} s",
-            peers,
-            f"{theirs / whole:.0f}x",
-            "",
-            None,
-        ),
-        (
-            "Its peak memory",
-            f"{memory:,.0f} MB",
-            f"{their_memory:,.0f} MB",
-            "",
-            "1 GB",
-            memory < 1024,
-        ),
+        *beside_peer(f"2PL fit, {MODELS} x {ITEMS:,}", ours, "py-irt", theirs, (1.0, 462)),
+        *beside_peer("The whole of `irt`, from a frame", whole, "py-irt", theirs, (5.1, 87)),
+        peak_memory(f"The whole of `irt` (py-irt: {their_memory:,.0f} MB)", memory, 681),
     ]
-    for name, mine, other in zip(
-        ("abilities", "difficulties", "discriminations"), own, peer, strict=True
-    ):
-        rows.append(
-            (
-                f"Correlation with the true {name}",
-                f"{mine:.4f}",
-                f"{other:.4f}",
-                "",
-                "no lower",
-                round(mine, 4) >= round(other, 4),
-            )
-        )
+    for (name, documented), mine, other in zip(CORRELATIONS.items(), own, peer, strict=True):
+        what, least = f"Correlation with the true {name} (py-irt: {other:.4f})", documented - 0.001
+        rows.append((what, f"{mine:.4f}", f"at least {least:.4f}", mine >= least))
     report(rows)

@@ -5,13 +5,12 @@ and test. The families are model-labelled.
 """
 
 import os
-import sys
 import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from measure import report
+from measure import beside_peer, report
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
@@ -60,21 +59,19 @@ def their_attribution():
 
 def timed(job):
     start = time.process_time()
-    found = job(), time.process_time() - start
-    print(job.__name__, found, file=sys.stderr, flush=True)
-    return found
+    return job(), time.process_time() - start
 
 
-def line(job, ours, theirs, peer, form):
-    said = [f"{seconds:.1f} s, {form.format(right)}" for right, seconds in (ours, theirs)]
-    met = bool(ours[0] >= theirs[0] and ours[1] < theirs[1])
-    times = f"{theirs[1] / ours[1]:.1f}\u00d7"
-    return job, said[0], f"{peer}: {said[1]}", times, "faster, and as accurate", met
+def rows():
+    (right, ours), (their_right, theirs) = timed(our_lineage), timed(their_lineage)
+    job = "Lineage of 50 models, 400 texts each"
+    yield from beside_peer(job, ours, "TF-IDF", theirs, (7.4, 2.7))
+    yield f"Right, of 46 (TF-IDF: {their_right})", right, "at least 40", right >= 40
+    (right, ours), (their_right, theirs) = timed(our_attribution), timed(their_attribution)
+    job = "Attribution: learn 10,000 texts, name 10,000"
+    yield from beside_peer(job, ours, "TF-IDF and LinearSVC", theirs, (30.3, 1.4))
+    yield f"Right (LinearSVC: {their_right:.1%})", f"{right:.1%}", "at least 32%", right >= 0.32
 
 
 if __name__ == "__main__":
-    job = "Lineage of 50 models, 400 texts each"
-    rows = [line(job, timed(our_lineage), timed(their_lineage), "TF-IDF", "{} of 46")]
-    job, ours = "Attribution: learn 10,000 texts, name 10,000", timed(our_attribution)
-    rows.append(line(job, ours, timed(their_attribution), "TF-IDF and LinearSVC", "{:.1%}"))
-    report(rows)
+    report(rows())

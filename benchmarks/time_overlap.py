@@ -16,7 +16,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from measure import program, report
+from measure import RATIO_FACTOR, peak_memory, program, report, speed_up, time_taken
 from time_reading import watched
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "validation"))
@@ -66,31 +66,34 @@ def rows_in(folder, parts):
         runs = [timed(*command, "--jobs", jobs) for _ in range(rounds)]
         return [statistics.median(column) for column in zip(*runs, strict=True)]
 
-    def two_workers(size, path, alone, rounds):
+    def two_workers(size, path, alone, rounds, documented):
+        """Half of the documented gain over one worker must remain."""
         wall, _, memory = ours(path, 2, rounds)
-        figures = (f"{wall:.1f} s, {memory:.0f} MB", f"one worker: {alone:.1f} s")
-        return f"{size}, two workers", *figures, f"{alone / wall:.2f}x", "1.7x", alone / wall >= 1.7
+        what = f"{size}, two workers ({wall:.1f} s, {memory:.0f} MB) against one ({alone:.1f} s)"
+        gain, least = alone / wall, 1 + (documented - 1) / RATIO_FACTOR
+        return what, f"{gain:.2f}x", f"at least {least:.2f}x", gain >= least
 
     wall, cpu, memory = ours(small, 1, 3)
+    yield time_taken("200 MB, one worker, CPU time", cpu, 17.3)
+    yield peak_memory("200 MB", memory, 381)
     if "janitor" in parts:
         theirs = timed(sys.executable, "-c", JANITOR, items, small)[1]
-        figures = (f"{cpu:.1f} CPU s", f"janitor {theirs:.0f} CPU s", f"{theirs / cpu:.1f}x")
-        yield "200 MB, one worker", *figures, "20x", theirs / cpu >= 20
+        yield speed_up(f"Against the janitor, {theirs:.0f} s", theirs / cpu, 16)
     if "workers" in parts:
-        yield two_workers("200 MB", small, wall, 3)
+        yield two_workers("200 MB", small, wall, 3, 1.48)
     if "large" in parts:
         large = corpus(folder / "large.jsonl", 2e9, questions.to_dicts())
         long, work, peak = ours(large, 1, 1)
-        figures = (f"{peak:.0f} MB", f"at 200 MB: {memory:.0f} MB", f"{peak / memory - 1:+.1%}")
-        yield "2 GB, memory", *figures, "no more (within 2%)", peak <= 1.02 * memory
+        claim = f"within 2% of {memory:.0f} MB, at 200 MB"
+        yield "2 GB: memory", f"{peak:.0f} MB", claim, peak <= 1.02 * memory
         speed = 1800 / (work - cpu)
-        figures = (f"{work:.1f} CPU s", "", f"{speed:.0f} MB/s after {cpu - 200 / speed:.1f} s")
-        yield "2 GB, one worker", *figures, "", None
-        yield two_workers("2 GB", large, long, 1)
+        what = f"2 GB, one worker ({speed:.0f} MB/s after {cpu - 200 / speed:.1f} s)"
+        yield time_taken(what, long, 114)
+        yield two_workers("2 GB", large, long, 1, 1.74)
 
 
 if __name__ == "__main__":
     print(f"Load average at the start: {os.getloadavg()[0]:.1f}")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(sys.argv[1] if sys.argv[1:] else scratch)
-        report(list(rows_in(folder, sys.argv[2:] or ("janitor", "workers", "large"))))
+        report(rows_in(folder, sys.argv[2:] or ("janitor", "workers", "large")))

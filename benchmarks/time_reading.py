@@ -19,9 +19,19 @@ from pathlib import Path
 
 import large_inputs
 import psutil
-from measure import program, report
+from measure import RATIO_FACTOR, peak_memory, program, report, speed_up, time_taken
 
 SIZE, ROWS, ROUNDS = 2e9, 10_000_000, 3
+# As documented: seconds, megabytes, times as long as a tenth, and times as fast as the peer.
+DOCUMENTED = {
+    "choice": (6.6, 269, 3.5, 2.2),
+    "generate": (6.2, 275, 3.1, 2.3),
+    "eval": (12.7, 133, 6.9, 19),
+    "json": (25.8, 132, 8.2, 6.8),
+    "csv": (23.9, 1671, 6.6, None),
+    "parquet": (17.1, 1605, 7.2, None),
+    "jsonl": (81.2, 1587, 10.9, None),
+}
 PLAIN_LOOP = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
 INSPECT = "import sys; from inspect_ai.log import read_eval_log; read_eval_log(sys.argv[1])"
 
@@ -53,44 +63,23 @@ def in_turns(*commands, rounds=ROUNDS):
     ]
 
 
-def rows_for(job, verb, make, size, memory_target, peer=None):
-    ours = [(program("scorecheck"), verb, make(each)) for each in (size, size // 10)]
-    name, code, speed_target = peer or ("", "", 0)
-    theirs = [(sys.executable, "-c", code, make(size))] * bool(peer)
+def rows_for(job, verb, make, size, documented, peer=None):
+    commands = [(program("scorecheck"), verb, make(each)) for each in (size, size // 10)]
+    name, code = peer or ("", "")
+    if peer:
+        commands.append((sys.executable, "-c", code, make(size)))
     (seconds, memory), (tenth, _), *other = in_turns(
-        *ours, *theirs, rounds=1 if code == INSPECT else ROUNDS
+        *commands, rounds=1 if code == INSPECT else ROUNDS
     )
-    print(job, "done", file=sys.stderr)
+    usual_seconds, usual_memory, usual_growth, usual_lead = documented
+    yield time_taken(job, seconds, usual_seconds)
+    yield peak_memory(job, memory, usual_memory)
+    # A quicker start-up raises this ratio, so growth in proportion to the input always passes.
+    growth, most = seconds / tenth, max(10, RATIO_FACTOR * usual_growth)
+    yield f"{job}: against a tenth of it", f"{growth:.1f}x", f"at most {most:.0f}x", growth <= most
     for their_seconds, their_memory in other:
-        speed, peers = (
-            their_seconds / seconds,
-            f"{name} {their_seconds:.1f} s, {their_memory:,.0f} MB",
-        )
-        yield (
-            job,
-            f"{seconds:.1f} s",
-            peers,
-            f"{speed:.1f}x faster",
-            f"{speed_target}x",
-            speed >= speed_target,
-        )
-    yield (
-        f"{job}: memory",
-        f"{memory:,.0f} MB",
-        "",
-        "",
-        f"{memory_target:,} MB",
-        memory < memory_target,
-    )
-    growth = seconds / tenth
-    yield (
-        f"{job}: against a tenth of it",
-        f"{seconds:.1f} s and {tenth:.1f} s",
-        "",
-        f"{growth:.1f}x as long",
-        "12x",
-        growth <= 12,
-    )
+        what = f"{job}: against {name}, {their_seconds:.1f} s and {their_memory:,.0f} MB"
+        yield speed_up(what, their_seconds / seconds, usual_lead)
 
 
 def main(folder, *kinds):
@@ -104,8 +93,8 @@ def main(folder, *kinds):
             "scores",
             lambda size, kind=kind: large_inputs.lm_eval_samples(folder, size, kind),
             SIZE,
-            500,
-            ("json.loads", PLAIN_LOOP, 2),
+            DOCUMENTED[kind],
+            ("json.loads", PLAIN_LOOP),
         )
     for suffix in wanted("eval", "json"):
         rows += rows_for(
@@ -113,8 +102,8 @@ def main(folder, *kinds):
             "scores",
             lambda size, suffix=suffix: large_inputs.inspect_log(folder, size, suffix),
             SIZE,
-            500,
-            ("Inspect", INSPECT, 5),
+            DOCUMENTED[suffix],
+            ("Inspect", INSPECT),
         )
     for suffix in wanted("csv", "parquet", "jsonl"):
         rows += rows_for(
@@ -122,7 +111,7 @@ def main(folder, *kinds):
             "compare",
             lambda size, suffix=suffix: large_inputs.table(folder, size, suffix),
             ROWS,
-            2000,
+            DOCUMENTED[suffix],
         )
     report(rows)
 

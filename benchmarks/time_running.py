@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import polars as pl
-from measure import program, report
+from measure import RATIO_FACTOR, beside_peer, peak_memory, program, report
 from slot_server import LATENCY, SLOTS
 
 import scorecheck
@@ -79,11 +79,12 @@ def speed(folder):
     items = [i for s in subjects for i in test.filter(subject=s).head(EACH).to_dicts()]
     examples, manager = dev.to_dicts(), TaskManager(include_defaults=False)
     HFLM(MODEL, device="cpu")  # so that neither pays for the download or the first imports
-    for templates, rules, target in ((TEMPLATES, RULES, 15), (["question"], ["letter"], 2.5)):
+    grids = ((TEMPLATES, RULES, (42.1, 20.1)), (["question"], ["letter"], (17.7, 4.9)))
+    for templates, rules, documented in grids:
         start = time.perf_counter()
         audit = scorecheck.run(
             items=items, examples=examples, model=f"hf:{MODEL}", template=list(templates),
-            rule=list(rules), device="cpu", store=folder / str(target),
+            rule=list(rules), device="cpu", store=folder / f"{len(rules)}-rules",
         )  # fmt: skip
         ours, start = time.perf_counter() - start, time.perf_counter()
         tasks = [
@@ -102,8 +103,7 @@ def speed(folder):
             expected = found["results"][f"{template}_{kind}"][f"{metric},none"]
             assert abs(row["estimate"] - expected) < 1e-9, (row, expected)
         job = f"5-shot MMLU, {len(items)} items, {len(templates)} x {len(rules)} variants"
-        figures = f"{ours:.1f} s", f"lm-eval {theirs:.1f} s", f"{theirs / ours:.1f}x"
-        yield job, *figures, f"{target}x", theirs / ours >= target
+        yield from beside_peer(job, ours, "lm-eval", theirs, documented)
 
 
 def generated(folder, count):
@@ -133,8 +133,8 @@ def run(folder, count, *options):
 def memory(folder):
     options = ["--model", f"hf:{SMALLER}", "--template", "question", "--device", "cpu"]
     few, many = (run(folder, count, *options) for count in (1000, 10_000))
-    figures = f"{few:,.0f} MB, then {many:,.0f} MB", "", f"{many / few - 1:+.1%}"
-    yield "Peak memory at 1,000 and 10,000 items", *figures, "within 10%", many < 1.1 * few
+    yield peak_memory("1,000 items", few, 864)
+    yield "10,000 items: memory", f"{many:,.0f} MB", "within 10% of that", many < 1.1 * few
 
 
 def throughput(folder):
@@ -146,14 +146,8 @@ def throughput(folder):
         served, seconds = map(float, server.communicate()[0].split())
     rate, most = served / seconds, SLOTS / LATENCY
     job = f"{served:,.0f} requests, {LATENCY * 1000:.0f} ms and {SLOTS} slots"
-    yield (
-        job,
-        f"{rate:.0f} a second",
-        f"at most {most:.0f}",
-        f"{rate / most:.1%}",
-        "90%",
-        rate >= 0.9 * most,
-    )
+    least = 604 / RATIO_FACTOR
+    yield job, f"{rate:.0f} a second, of {most:.0f}", f"at least {least:.0f}", rate >= least
 
 
 if __name__ == "__main__":

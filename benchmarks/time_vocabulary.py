@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import report
+from measure import peak_memory, report, time_taken
 
 MARKERS = ["delves", "pivotal", "intricate", "showcasing", "notably"]
 
@@ -50,7 +50,9 @@ def run(suffix, documents, length):
         job = f"{int(documents):,} documents of {length} words, "
         job += f"{path.stat().st_size / 1e6:,.0f} MB of {suffix}"
     floor = f"floor {found['estimate']:.1%} ({found['low']:.1%}, {found['high']:.1%})"
-    return job, f"{peak:.0f} MB, {seconds:.0f} s of CPU", "-", floor, "under 1 GB", peak < 1000
+    yield peak_memory(job, peak, 434)
+    yield time_taken("CPU time", seconds, 149)
+    yield "The planted gap", floor, "covers 10%", found["low"] <= 0.1 <= found["high"]
 
 
 if __name__ == "__main__":
@@ -58,4 +60,4 @@ if __name__ == "__main__":
         write(Path(sys.argv[2]), *map(int, sys.argv[3:]))
     else:
         given = sys.argv[1:]
-        report([run(*given, *["jsonl", "1000000", "100"][len(given) :])])
+        report(run(*given, *["jsonl", "1000000", "100"][len(given) :]))

@@ -2,8 +2,15 @@
 
 import numpy as np
 import polars as pl
+from claims import (
+    chance_of_mean,
+    nominal,
+    not_above,
+    not_below,
+    verdict,
+)
 from scipy.special import ndtri
-from simulate import DATA, SEED, rate, verdict
+from simulate import DATA, SEED
 
 import scorecheck
 from scorecheck.core.options import Options
@@ -14,6 +21,12 @@ from scorecheck.features.adjudication.judged_units import JudgedUnits
 from scorecheck.study.judgements.verdicts import verdicts_in
 
 TRIALS, BUDGETS, SIZE, JUDGES = 200, (30, 100, 300), 600, 5
+BIASES = (0.36, 0.15, 0.0)  # the documented sizes in points, at each budget
+SPLITS_FIRST = {  # the documented accuracy on LLMBar, with a tenth, a quarter and a half checked
+    "Natural": (0.943, 0.963, 0.989),
+    "Adversarial": (0.549, 0.624, 0.75),
+    "Both": (0.644, 0.708, 0.815),
+}
 MINORITY, TOGETHER = "minority_right", "unanimous_and_wrong"
 # All judges pass the share ``fooled`` of wrong answers, and each errs alone at the rate ``noise``.
 SETTINGS = {
@@ -100,24 +113,25 @@ def simulated():
         own = {
             k: cell[column].drop_nulls().to_numpy() for k, cell in cells.items() if column in cell
         }
-        yield rate(what, own, 0.93, at_most=False)
+        yield nominal(what, own, 0.93)
     clean = pl.concat(cells.values(), how="diagonal").filter("clean")
     name = f"{len(clean):,} runs"
-    yield rate("Covers with no shared error seen", {name: clean["these"].to_numpy()}, 0.93, False)
+    yield nominal("Covers with no shared error seen", {name: clean["these"].to_numpy()}, 0.93)
 
-    failing = cells.pop("oracle fails on wrong answers, 100 checks")["error"].mean()
+    failing = cells.pop("oracle fails on wrong answers, 100 checks")["error"].to_numpy() * 100
     cells = {name: cell for name, cell in cells.items() if not name.startswith("oracle fails")}
-    for budget in BUDGETS:
+    for budget, documented in zip(BUDGETS, BIASES, strict=True):
         errors = pl.concat(c["error"] for name, c in cells.items() if f" {budget} " in name)
-        bias, se = 100 * errors.mean(), 100 * errors.std() / len(errors) ** 0.5
-        figure = f"{bias:+.2f} points (Monte Carlo error {se:.2f})"
-        yield f"Bias with {budget} checks", figure, "within two errors", abs(bias) <= 2 * se
+        errors = 100 * errors.to_numpy()
+        what = f"Size of the bias with {budget} checks, in points"
+        yield not_above(what, abs(errors.mean()), documented, chance_of_mean(errors), ".2f")
     for column, what in (("error", "Largest bias"), ("majority", "That of majority vote")):
         name = max(cells, key=lambda name: abs(cells[name][column].mean()))
         own = 100 * cells[name][column]
         figure = f"{own.mean():+.2f} (error {own.std() / TRIALS**0.5:.2f}; {name})"
         yield what, figure, "", None
-    yield "Bias when the oracle fails on wrong answers", f"{100 * failing:+.2f}", "", None
+    what = "Size of the bias when the oracle fails on wrong answers"
+    yield not_above(what, abs(failing.mean()), 2.1, chance_of_mean(failing), ".2f")
 
 
 def llmbar():
@@ -127,15 +141,15 @@ def llmbar():
     for name, own in subsets.items():
         data = scorecheck.load(rows.filter(pl.col("subset").is_in(own)))
         judged = JudgedUnits.of(verdicts_in([data], Options())[0])
-        for budget in (len(judged) // 10, len(judged) // 4, len(judged) // 2):
+        for part, documented in zip((10, 4, 2), SPLITS_FIRST[name], strict=True):
+            budget = len(judged) // part
             curve = accuracy_curve(judged, budget)
             at, (judge, alone) = curve.calls.tolist().index(budget), curve.best_judge
             expected = curve.splits_first[at]
-            figure = (
-                f"split verdicts first {expected:.1%}; random checking {curve.at_random[at]:.1%}"
-            )
-            figure += f"; majority vote {curve.majority:.1%}; {judge} alone {alone:.1%}"
-            yield f"LLMBar {name}, {budget} of {len(judged)} checked", figure, "", None
+            what = f"LLMBar {name}, {budget} of {len(judged)} checked"
+            yield not_below(f"{what}: split verdicts first", expected, documented, 0.005)
+            figure = f"{curve.at_random[at]:.1%}; {curve.majority:.1%}; {alone:.1%}"
+            yield f"{what}: at random; majority vote; {judge} alone", figure, "", None
 
     # The curve is a calculated mean. Here the draws are really made.
     right, covered, accuracy = judged.majority_right(judged["gold"]), [], []
@@ -146,7 +160,7 @@ def llmbar():
         accuracy.append(np.where(sample.resolved, 1, right).mean())
     near = abs(np.mean(accuracy) - expected) <= 2 * np.std(accuracy) / TRIALS**0.5
     yield "The last, by real draws", f"{np.mean(accuracy):.2%}", f"{expected:.2%}", near
-    yield rate("LLMBar: interval for these items covers", {"Both": covered}, 0.93, at_most=False)
+    yield nominal("LLMBar: interval for these items covers", {"Both": covered}, 0.93)
 
 
 if __name__ == "__main__":

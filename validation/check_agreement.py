@@ -2,8 +2,12 @@
 
 import numpy as np
 import polars as pl
+from claims import (
+    nominal,
+    verdict,
+)
 from scipy import special
-from simulate import each, rate, verdict
+from simulate import each, part
 
 import scorecheck
 from scorecheck.features.agreement import rank_correlation
@@ -55,28 +59,12 @@ if __name__ == "__main__":
         f"{m} models, {n} items": {"models": m, "items": n}
         for m, n in ((10, 100), (60, 100), (60, 2000))
     }
-    rows = []
-    for found, names, target, at_most in (
-        (
-            each(boards, covered, 1, 3000),
-            ("Tau's interval covers", "The neighbours' interval covers"),
-            0.93,
-            False,
-        ),
-        (
-            each(agreeing, alarms, 2, 100),
-            ("Noise called disagreement", "Noise called an uneven profile"),
-            0.05,
-            True,
-        ),
-    ):
-        for index, name in enumerate(names):
-            rows.append(
-                rate(
-                    name,
-                    {k: [pair[index] for pair in v] for k, v in found.items()},
-                    target,
-                    at_most,
-                )
-            )
-    verdict(rows)
+    covering, alarming = each(boards, covered, 1, 3000), each(agreeing, alarms, 2, 100)
+    verdict(
+        [
+            nominal("Tau's interval covers", part(covering, 0), 0.93),
+            nominal("The neighbours' interval covers", part(covering, 1), 0.93),
+            nominal("Noise called disagreement", part(alarming, 0), 0.05, at_most=True),
+            nominal("Noise called an uneven profile", part(alarming, 1), 0.05, at_most=True),
+        ]
+    )

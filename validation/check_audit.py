@@ -11,7 +11,11 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from simulate import SEED, rate, verdict
+from claims import (
+    nominal,
+    verdict,
+)
+from simulate import SEED
 
 import scorecheck
 
@@ -19,18 +23,19 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import faults
 
 DRAWS = int(os.environ.get("DRAWS", 100))
+# Each fault, and as documented how often it is shown: with none, and at half, 1 and twice its size.
 FAULTS = {
-    "Empty replies": faults.EmptyReplies,
-    "Noise": faults.Noise,
-    "Template luck": faults.TemplateLuck,
-    "Wrong keys, at random": faults.WrongKeys,
-    "Keys from the candidate": faults.OwnKeys,
-    "Keys from the candidate, with strong peers": faults.OwnKeysAmongExperts,
-    "Leakage, with the training data": faults.Leakage,
-    "Leakage, with dates alone": faults.DatedLeakage,
-    "A biased judge": faults.BiasedJudge,
-    "A correlated panel": faults.CorrelatedPanel,
-    "Best of N, declared": faults.BestOfN,
+    "Empty replies": (faults.EmptyReplies, (0, 0, 1, 1)),
+    "Noise": (faults.Noise, (0, 0, 0, 0)),
+    "Template luck": (faults.TemplateLuck, (0.1, 0.12, 0.95, 1)),
+    "Wrong keys, at random": (faults.WrongKeys, (0, 0.97, 0.86, 0.5)),
+    "Keys from the candidate": (faults.OwnKeys, (0, 0, 0.03, 0.03)),
+    "The same, with strong peers": (faults.OwnKeysAmongExperts, (0, 0.56, 0.85, 0.59)),
+    "Leakage, with the training data": (faults.Leakage, (0, 1, 1, 1)),
+    "Leakage, with dates alone": (faults.DatedLeakage, (0.02, 0.29, 0.47, 0.82)),
+    "A biased judge": (faults.BiasedJudge, (0.38, 0.29, 0.43, 0.74)),
+    "A correlated panel": (faults.CorrelatedPanel, (0, 0.88, 0.91, 0.97)),
+    "Best of N, declared": (faults.BestOfN, (0, 0, 0.93, 0.97)),
 }
 # These say that a fault cannot be ruled out, and not that it was found.
 UNSHOWN = ("upper_bound", "unconfirmed", "undecided")
@@ -67,7 +72,7 @@ def main():
     print("| Fault | Size 1 | Shown: none | half | 1 | twice | Left open: none | 1 | Blocks at 1 |")
     print("|---" * 9 + "|")
     rows, sound = [], {}
-    for index, (name, kind) in enumerate(FAULTS.items()):
+    for index, (name, (kind, documented)) in enumerate(FAULTS.items()):
         if os.environ.get("ONLY", "") not in name:
             continue
         found, size = trial(index, kind)
@@ -75,9 +80,13 @@ def main():
         shares = " | ".join(f"{np.mean(each):.0%}" for each in figures)
         print(f"| {name} | {size:.3g} | {shares} |", flush=True)
         sound[name] = found[0][2]
-        if kind is not faults.Noise:  # which can only ever be left open
-            rows.append(rate("The first concern shows it", {name: found[1][0]}, 0.9, at_most=False))
-    rows.append(rate("A sound evaluation draws a blocker", sound, 0.05, at_most=True))
+        if kind is faults.Noise:  # which can only ever be left open
+            rows.append(as_documented(f"{name}: left open at size 1", found[1][1], 0.97))
+            continue
+        for (times, (shown, *_)), figure in zip(found.items(), documented, strict=True):
+            what = f"{name}: shown at size {times}"
+            rows.append(as_documented(what, shown, figure, at_most=times == 0))
+    rows.append(nominal("A sound evaluation draws a blocker", sound, 0.05, at_most=True))
     verdict(rows)
 
 

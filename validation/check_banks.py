@@ -12,14 +12,26 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from claims import (
+    nominal,
+    not_above,
+    not_below,
+    verdict,
+)
 from scipy.stats import kendalltau
-from simulate import DATA, SEED, monte_carlo_error, verdict
+from simulate import DATA, SEED
 
 import scorecheck
 from scorecheck.features.banks.fitting import Moments, Training, most_telling
 from scorecheck.stats.items.kinship import families
 
-TARGETS = {"arc_challenge": (1.3, 150), "ifeval": (1.5, 90), "math_hard": (0.6, 150)}
+# As documented: the error in points from 100 items, and on the strongest fifth; then the tau of 20
+# adaptive items, and the random items that match it.
+DOCUMENTED = {
+    "arc_challenge": (1.26, 4.3, 0.842, 130),
+    "ifeval": (1.89, 10.6, 0.832, 72),
+    "math_hard": (0.64, 5.4, 0.814, 112),
+}
 FOLDS, HALVINGS = range(5) if "design" in sys.argv else range(5, 10), 3
 SIZES = np.array([20, 40, 60, 80, 100, 130, 160, 200, 260])
 
@@ -42,10 +54,8 @@ def estimates(scores, splits, make, **how):
     return found
 
 
-def coverage(found, truth):
-    held = ~np.isnan(found[0])
-    share = ((found[1] <= truth + 1e-12) & (truth <= found[2] + 1e-12))[held].mean()
-    return f"{share:.1%}", share >= 0.93 - 2 * monte_carlo_error(0.93, held.sum())
+def covered(found, truth):
+    return ((found[1] <= truth + 1e-12) & (truth <= found[2] + 1e-12))[~np.isnan(found[0])]
 
 
 def floor(scores, rng):
@@ -67,33 +77,29 @@ def fixed(name, scores, splits, rng):
     found = estimates(
         scores, splits, lambda frame, save: scorecheck.subset(frame, size=100, save=save)
     )
-    errors, target = 100 * np.abs(found[0] - truth)[held], TARGETS[name][0]
+    errors, (usual, strongest, *_) = 100 * np.abs(found[0] - truth)[held], DOCUMENTED[name]
     random = np.mean(
         [
             np.abs(scores[held][:, rng.permutation(scores.shape[1])[:100]].mean(1) - truth[held])
             for _ in range(200)
         ]
     )
-    figure = (
-        f"{errors.mean():.2f} (se {errors.std() / np.sqrt(held.sum()):.2f}); random "
-        f"{100 * random:.2f}; "
-        f"with known curves {100 * floor(scores, rng):.2f}"
-    )
-    yield f"{name}: error from 100 items, points", figure, target, errors.mean() <= target
-    share, met = coverage(found, truth)
-    yield f"{name}: its intervals cover", f"{share} of {held.sum()} models", "93%", met
+    what = f"{name}: error from 100 items (se {errors.std() / np.sqrt(held.sum()):.2f})"
+    yield not_above(what, errors.mean(), usual, 0.05 * usual, ".2f")
+    figure = f"{100 * random:.2f}; {100 * floor(scores, rng):.2f}"
+    yield f"{name}: that of random items; with known curves", figure, "", None
+    yield nominal(f"{name}: its intervals cover", covered(found, truth), 0.93)
     weaker = truth <= np.quantile(truth, 0.8)
     found = estimates(
         scores,
         [(weaker, ~weaker)],
         lambda frame, save: scorecheck.subset(frame, size=100, save=save),
     )
-    share, met = coverage(found, truth)
-    figure = (
-        f"error {100 * np.nanmean(np.abs(found[0] - truth)):.1f}; half-width "
-        f"{50 * np.nanmean(found[2] - found[1]):.1f}; covers {share}"
-    )
-    yield f"{name}: the strongest fifth, from a bank of the rest", figure, "93%", met
+    what = f"{name}: error on the strongest fifth, from a bank of the rest"
+    error = 100 * np.nanmean(np.abs(found[0] - truth))
+    yield not_above(what, error, strongest, 0.05 * strongest, ".1f")
+    what = f"{name}: their intervals (half-width {50 * np.nanmean(found[2] - found[1]):.1f}) cover"
+    yield nominal(what, covered(found, truth), 0.93)
 
 
 def adaptive(name, scores, splits, rng):
@@ -112,25 +118,17 @@ def adaptive(name, scores, splits, rng):
         random += [
             [kendalltau(each[:, :size].mean(1), rest).statistic for size in SIZES] for each in draws
         ]
-    worth, target = np.interp(np.mean(ours), np.mean(random, axis=0), SIZES), TARGETS[name][1]
-    yield (
-        f"{name}: random items that rank as well as 20 adaptive",
-        f"{worth:.0f} (tau {np.mean(ours):.3f})",
-        target,
-        worth >= target,
-    )
+    worth = np.interp(np.mean(ours), np.mean(random, axis=0), SIZES)
+    *_, tau, items = DOCUMENTED[name]
+    yield not_below(f"{name}: tau of 20 adaptive items", np.mean(ours), tau, 0.02, ".3f")
+    yield not_below(f"{name}: random items that rank as well", worth, items, 0.25 * items, ".0f")
     *figures, truth = np.concatenate(found, axis=1)
-    yield (
-        f"{name}: their intervals cover",
-        coverage(figures, truth)[0],
-        "93%",
-        coverage(figures, truth)[1],
-    )
+    yield nominal(f"{name}: their intervals cover", covered(figures, truth), 0.93)
 
 
 if __name__ == "__main__":
     rows = []
-    for index, name in enumerate(TARGETS):
+    for index, name in enumerate(DOCUMENTED):
         frame = pl.read_parquet(DATA / "items" / "open_llm_v2" / f"{name}.parquet")
         scores = frame.pivot("item", index="model", values="score").drop("model").to_numpy() * 1.0
         family = families(scores)

@@ -2,13 +2,20 @@
 
 import numpy as np
 import polars as pl
-from simulate import DATA, each, rate, verdict
+from claims import (
+    as_documented,
+    nominal,
+    not_above,
+    verdict,
+)
+from simulate import DATA, each
 
 import scorecheck
 from scorecheck.features.boards.stats import caliper
 from scorecheck.features.boards.stats.scaling import correlation
 
 N, ROUND = 3793, np.arange(10.0, 100, 10)
+BRIER = {25: 0.003, 50: 0.017, 75: 0.075, 100: 0.163}  # as documented, by margin
 BENCHMARKS = ("ifeval", "bbh", "math_lvl5", "gpqa", "musr", "mmlu_pro")
 
 
@@ -90,29 +97,28 @@ def scaling(rng, sizes):
 def horizon(margin):
     path = DATA / "boards" / "arena_text_history.parquet"
     ours, base = scorecheck.decide(path, horizon="6m", margin=margin).tables["backtest"]
-    figure = (
-        f"{ours['brier']:.3f} against {base['brier']:.3f}; stated {ours['stated']:.0%}, happened "
-        f"{ours['observed']:.0%} ({ours['forecasts']} forecasts, {ours['windows']:.1f} windows)"
+    what = (
+        f"Brier score within {margin} points (base rate {base['brier']:.3f}; stated "
+        f"{ours['stated']:.0%}, happened {ours['observed']:.0%}; {ours['forecasts']} forecasts, "
+        f"{ours['windows']:.1f} windows)"
     )
-    return f"Brier score within {margin} points, against the base rate", figure, "-", None
+    return not_above(what, ours["brier"], BRIER[margin], 0.005, ".3f")
 
 
 if __name__ == "__main__":
     table = open_llm()
     real = {name: table[name].to_numpy() for name in (*BENCHMARKS, "average")}
     settings = {name: {"draw": draw} for name, draw in DENSITIES.items()}
-    rows = [rate("False alarms", each(settings, null, 1, 2000), 0.05, at_most=True)]
+    rows = [nominal("False alarms", each(settings, null, 1, 2000), 0.05, at_most=True)]
     lumpy = {"all seven": np.concatenate(list(shifted(table).values()))}
-    rows.append(rate("Alarms on real scores at unround thresholds", lumpy, 0.05, at_most=True))
-    for part, (one, where) in enumerate(
-        {True: "one threshold", False: "all thresholds"}.items(), 2
-    ):
+    rows.append(nominal("Alarms on real scores at unround thresholds", lumpy, 0.05, at_most=True))
+    nudges = {"one threshold": (True, 0.93, 0.66), "all thresholds": (False, 0.65, 0)}
+    for part, (where, (one, mean, worst)) in enumerate(nudges.items(), 2):
         found = each({k: {"scores": v, "one": one} for k, v in real.items()}, power, part, 200)
-        row = rate(f"A nudge of 2% found, at {where}", found, 0.5, at_most=False)
-        rows.append(row if one else (*row[:2], "-", None))
+        rows.append(as_documented(f"A nudge of 2% found, at {where}", found, worst, mean=mean))
     sizes = {
         "the board's submitters": {"sizes": table["org"].value_counts()["count"].sort().to_numpy()},
         "12 of 1 to 12 entries": {"sizes": np.arange(1, 13)},
     }
-    rows.append(rate("The scaling interval covers", each(sizes, scaling, 4, 2000), 0.95, False))
-    verdict([*rows, *map(horizon, (25, 50, 75, 100))])
+    rows.append(nominal("The scaling interval covers", each(sizes, scaling, 4, 2000), 0.95))
+    verdict([*rows, *map(horizon, BRIER)])

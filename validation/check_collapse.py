@@ -8,13 +8,22 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from simulate import DATA, SEED, each, rate, verdict
+from claims import (
+    as_documented,
+    chance,
+    nominal,
+    not_above,
+    verdict,
+)
+from simulate import DATA, SEED, each
 
 from scorecheck import provenance_collapse
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from corpora import generations, zipf
 
+# How far the documented test errors are from their closed forms.
+DEPARTURES = {"replace": 0.002, "accumulate": 0.0, "mix": 0.006}
 WORDS = zipf(2000)
 TRIALS = int(sys.argv[2]) if len(sys.argv) > 2 else 200
 
@@ -23,12 +32,12 @@ def closed_forms():
     result = provenance_collapse(generations=5, trials=20_000, seed=SEED)
     for row in result.tables["regression"]:
         if row["generation"] == 5:
-            figure = f"{row['estimate']:.3f} (error {row['se']:.3f})"
-            met = abs(row["estimate"] - row["theory"]) < 2 * row["se"]
-            yield f"Test error after 5 fits, {row['regime']}", figure, f"{row['theory']:.3f}", met
+            what = f"Test error after 5 fits, {row['regime']}: {row['estimate']:.3f}, off by"
+            departure, documented = abs(row["estimate"] - row["theory"]), DEPARTURES[row["regime"]]
+            yield not_above(what, departure, documented, chance(row["se"]), ".3f")
     rows = [r for name in ("regression", "gaussian", "categorical") for r in result.tables[name]]
     worst = max(abs(row["estimate"] / row["theory"] - 1) for row in rows)
-    yield f"Largest departure among all {len(rows)} means", f"{worst:.1%}", "", None
+    yield not_above(f"Largest departure among all {len(rows)} means", worst, 0.011, 0.015)
 
 
 def null(rng, answers=None, texts=140):
@@ -59,13 +68,14 @@ def corpora():
         "30 simulated texts": {"texts": 30},
         "halves of a model's real answers": {"answers": answers},
     }
-    yield rate("A change claimed where there is none", each(nulls, null, 0, TRIALS), 0.05, True)
+    yield nominal(
+        "A change claimed where there is none", each(nulls, null, 0, TRIALS), 0.05, at_most=True
+    )
     found = np.array(each({"": {"kept": 1000}}, planted, 1, TRIALS)[""])
     setting = "the rarer half of the words lost"
-    yield rate(
-        "The interval covers the loss of distinct words", {setting: found[:, 0]}, 0.95, False
-    )
-    yield "That loss is found, in 280 texts of 30 words", f"{found[:, 1].mean():.0%}", "", None
+    yield nominal("The interval covers the loss of distinct words", {setting: found[:, 0]}, 0.95)
+    what = "That loss is found, in 280 texts of 30 words"
+    yield as_documented(what, found[:, 1], 1, documented_trials=40)
 
 
 if __name__ == "__main__":

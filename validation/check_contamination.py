@@ -6,7 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from simulate import DATA, each, rate, verdict
+from claims import (
+    as_documented,
+    chance_of_mean,
+    nominal,
+    not_above,
+    verdict,
+)
+from simulate import DATA, each, part
 
 import scorecheck
 from scorecheck.core.options import Options
@@ -28,6 +35,9 @@ SOUND = {
     "models suit some contests": {"contests": 0.7},
     "10 contests of 6 items": {"n": 60, "weeks": 10},
 }
+# As documented for those settings: how often a leak of 30% is found, and the bias in points.
+FOUND = (0.52, 0.37, 0.67, 0.65, 0.55, 0.08)
+BIASES = (0.1, -0.1, 1.2, 3.7, -0.6, -1.2)
 
 
 def timeline(source):
@@ -80,39 +90,39 @@ def referred(rng, leaks, **options):
     return flagged[0], None if np.isnan(fit.low[0]) else fit.low[0] <= leaks[0] <= fit.high[0]
 
 
-def part(found, index):
-    return {
-        name: [one[index] for one in own if one[index] is not None] for name, own in found.items()
-    }
-
-
-def listed(what, found):
-    return what, "; ".join(f"{name}: {np.mean(own):.0%}" for name, own in found.items()), "", None
+def listed(what, found, documented):
+    for (name, outcomes), figure in zip(found.items(), documented, strict=True):
+        yield as_documented(f"{what}, {name}", outcomes, figure)
 
 
 def of_dates():
     real = timeline(pl.read_parquet(DATA / "items/livecodebench/generation.parquet"))
     ways = {"by item": {"line": real, "whole": False}, "by contest": {"line": real, "whole": True}}
-    yield rate(
+    yield nominal(
         "LiveCodeBench with dates shuffled: any model flagged",
         each(ways, shuffled, 1, 60),
         0.05,
-        True,
+        at_most=True,
     )
     sound = each({name: own | {"leak": 0} for name, own in SOUND.items()}, simulated, 2, 200)
-    yield rate("A sound model is flagged", part(sound, 0), 0.05, True)
+    yield nominal("A sound model is flagged", part(sound, 0), 0.05, at_most=True)
     leaky = each({name: own | {"leak": 0.3} for name, own in SOUND.items()}, simulated, 3, 200)
-    yield rate("The interval covers a planted excess", part(leaky, 1), 0.93, False)
-    yield listed("30% of the earlier items memorised: found", part(leaky, 0))
-    bias = {name: 100 * np.mean(own) for name, own in part(leaky, 2).items()}
-    yield "Its bias in points", "; ".join(f"{size:+.1f}" for size in bias.values()), "", None
+    yield nominal("The interval covers a planted excess", part(leaky, 1), 0.93)
+    yield from listed("30% of the earlier items memorised: found", part(leaky, 0), FOUND)
+    for (name, errors), bias in zip(part(leaky, 2).items(), BIASES, strict=True):
+        points = 100 * np.array(errors)
+        what = f"Size of its bias ({points.mean():+.1f} points), {name}"
+        yield not_above(what, abs(points.mean()), abs(bias), chance_of_mean(points), ".1f")
     found = each(
         {"none": {"leak": 0}, "30%": {"leak": 0.3}, "60%": {"leak": 0.6}}, searched, 4, 100
     )
-    yield rate(
-        "With no cutoff known, any sound model flagged", {"7 models": found.pop("none")}, 0.05, True
+    yield nominal(
+        "With no cutoff known, any sound model flagged",
+        {"7 models": found.pop("none")},
+        0.05,
+        at_most=True,
     )
-    yield listed("With no cutoff known, a leak found", found)
+    yield from listed("With no cutoff known, a leak found", found, (0.16, 0.93))
 
 
 def of_references():
@@ -120,10 +130,12 @@ def of_references():
         f"{m} models, quirks {q}": {"models": m, "quirks": q} for m in (6, 12, 50) for q in (0, 0.3)
     }
     sound = each({name: own | {"leaks": ()} for name, own in sizes.items()}, referred, 5, 2000)
-    yield rate("Against a reference, any sound model flagged", part(sound, 0), 0.05, True)
+    yield nominal(
+        "Against a reference, any sound model flagged", part(sound, 0), 0.05, at_most=True
+    )
     leaky = each({name: own | {"leaks": (0.15,)} for name, own in sizes.items()}, referred, 6, 2000)
-    yield rate("The interval covers a planted 15 points", part(leaky, 1), 0.93, False)
-    yield listed("They are found", part(leaky, 0))
+    yield nominal("The interval covers a planted 15 points", part(leaky, 1), 0.93)
+    yield from listed("They are found", part(leaky, 0), (0.6, 0.1, 0.76, 0.1, 0.92, 0.1))
 
 
 if __name__ == "__main__":

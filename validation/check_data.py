@@ -1,6 +1,7 @@
 """`audit` on every real data set. It prints each headline, to be held against the data."""
 
-from simulate import DATA, verdict
+from claims import verdict
+from simulate import DATA
 
 import scorecheck
 
@@ -31,7 +32,7 @@ def data_sets():
 
 def audited(path):
     name = path.relative_to(DATA).as_posix()
-    inputs = [path, *[DATA / BESIDE.get(name, "")] * (name in BESIDE)]
+    inputs = [path, DATA / BESIDE[name]] if name in BESIDE else [path]
     try:
         result = scorecheck.audit(inputs, column=COLUMNS.get(name, {}))
         for format in ("text", "json", "markdown", "latex"):

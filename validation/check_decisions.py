@@ -9,7 +9,17 @@ import zlib
 import numpy as np
 import polars as pl
 from boards import as_table, holes, true_scores
-from simulate import DATA, SEED, monte_carlo_error, verdict
+from claims import (
+    as_documented,
+    chance,
+    chance_of_mean,
+    monte_carlo_error,
+    nominal,
+    not_above,
+    not_below,
+    verdict,
+)
+from simulate import DATA, SEED
 
 import scorecheck
 from scorecheck.core.options import Options
@@ -21,6 +31,12 @@ from scorecheck.features.boards.trial import holdout_trial
 from scorecheck.features.boards.utility import utility
 
 BENCHPRESS = DATA / "boards" / "benchpress_scores.parquet"
+# As documented: the median error, the coverage of 90% intervals, and their median width.
+ACCURACY = {
+    "hidden": (3.67, 0.895, 24.2),
+    "forward": (3.73, 0.931, 27.5),
+    "unseen": (3.71, 0.89, 24.2),
+}
 BANDS = (0.02, 0.2, 0.4, 0.6, 0.8, 0.98)
 
 
@@ -29,15 +45,12 @@ def benchpress():
     runs = [scorecheck.predict(BENCHPRESS, validate=True, seed=SEED + i) for i in range(5)]
     table = pl.concat(run.tables["validation"].to_polars() for run in runs)
     for row in table.group_by("test", "method", maintain_order=True).mean().to_dicts():
-        yield _accuracy(
-            f"BenchPress, {row['test']}, {row['method']}",
-            row,
-            row["test"] == "hidden" and row["method"] == "model",
-        )
+        documented = ACCURACY[row["test"]] if row["method"] == "model" else None
+        yield accuracy(f"BenchPress, {row['test']}, {row['method']}", row, documented)
     row = pl.DataFrame([_unseen(SEED + i) for i in range(5)]).mean().row(0, named=True)
-    yield _accuracy("BenchPress, hidden, the models not used in design", row, True)
+    yield accuracy("BenchPress, hidden, the models not used in design", row, ACCURACY["unseen"])
     flagged = np.mean([len(run.tables["improbable"]) for run in runs]) / 2604
-    yield "BenchPress scores flagged, sound or not", f"{flagged:.1%}", "-", None
+    yield "BenchPress scores flagged, sound or not", f"{flagged:.1%}", "", None
 
 
 def _unseen(seed):
@@ -51,10 +64,18 @@ def _unseen(seed):
     return row | {"coverage": np.mean((low <= values) & (values <= high))}
 
 
-def _accuracy(what, row, judged):
+def accuracy(what, row, documented):
+    """Real scores are hidden at random, so the tolerances allow for another choice of them."""
     figure = "error {median_error:.2f}, coverage {coverage:.1%}, width {width:.1f}".format(**row)
-    met = row["median_error"] <= 4.3 and 0.88 <= row["coverage"] <= 0.93 and row["width"] < 27.2
-    return what, figure, "4.3; 88% to 93%; 27.2" if judged else "-", met if judged else None
+    if documented is None:
+        return what, figure, "", None
+    error, coverage, width = documented
+    checks = (
+        not_above("error", row["median_error"], error, 0.2, ".2f"),
+        not_below("coverage", row["coverage"], coverage, 0.015),
+        not_above("width", row["width"], width, 1.5, ".1f"),
+    )
+    return what, figure, "; ".join(each[2] for each in checks), all(each[3] for each in checks)
 
 
 def calibrated(what, stated, happened, table):
@@ -83,15 +104,17 @@ def chances(results):
                 for row in result.tables["pairs"]
             ]
         held.append(np.mean([row["low"] <= truth[row["model"]] <= row["high"] for row in choices]))
-    withheld = 1 - len({number for *_, number in best}) / len(held)
-    return zip(*best, strict=True), zip(*better, strict=True), np.mean(held), withheld
+    stated = {number for *_, number in best}
+    withheld = [number not in stated for number in range(len(held))]
+    return zip(*best, strict=True), zip(*better, strict=True), held, withheld
 
 
-def _rows(name, results):
+def _rows(name, results, documented_withheld):
     best, better, held, withheld = chances(results)
     yield calibrated(f"{name}: the chance of being best", *best)
     yield calibrated(f"{name}: the chance of beating another", *better)
-    yield f"{name}: 95% intervals held; chances withheld", f"{held:.1%}; {withheld:.1%}", "-", None
+    yield nominal(f"{name}: 95% intervals cover", held, 0.93)
+    yield as_documented(f"{name}: chances withheld", withheld, documented_withheld, at_most=True)
 
 
 def simulated():
@@ -104,15 +127,10 @@ def simulated():
         results.append((scorecheck.decide(table, seed=number, scale=1), truth))
         if number < 60:
             flags.append((len(scorecheck.predict(table, scale=1).tables["improbable"]), seen.sum()))
-    yield from _rows("Simulated", results)
+    yield from _rows("Simulated", results, 0.063)
     flagged, scores = np.sum(flags, axis=0)
-    met = flagged / scores <= 0.01 + 2 * monte_carlo_error(0.01, scores)
-    yield (
-        "Sound simulated scores flagged",
-        f"{flagged / scores:.2%} of {scores:,}",
-        "at most 1%",
-        met,
-    )
+    slack = chance(monte_carlo_error(0.0005, scores))
+    yield not_above(f"Of {scores:,} sound scores, flagged", flagged / scores, 0.0005, slack, ".2%")
 
 
 def real_tables(rng, models):
@@ -135,7 +153,7 @@ def real():
         table = as_table(true, holes(rng, true.shape, 1 / 3)).with_columns(se=0.01)
         truth = {f"m{m:03}": value for m, value in enumerate(100 * true.mean(axis=0))}
         results.append((scorecheck.decide(table, seed=number, scale=1), truth))
-    yield from _rows("Hidden real scores", results)
+    yield from _rows("Hidden real scores", results, 0.093)
 
 
 def search(true, seen, rng, guided, most=150):
@@ -158,17 +176,17 @@ def search(true, seen, rng, guided, most=150):
 def tests():
     rng = np.random.default_rng([SEED, 3])
     tables = real_tables(rng, 20)
-    for name in ("simulated", "real"):
+    for name, documented in {"simulated": 2.2, "real": 9.8}.items():
         counts = []
         for _ in range(30):
             true = true_scores(rng, 20, 8) if name == "simulated" else next(tables)
             seen = holes(rng, true.shape, 0.6)
             counts.append([search(true, seen, rng, guided) for guided in (True, False)])
-        ours, random = np.mean(counts, axis=0)
-        figure = f"{ours:.1f} against {random:.1f} at random"
-        yield f"Tests to find the best model, {name}", figure, "at most half", ours <= random / 2
+        ours, random = np.transpose(counts)
+        what = f"Tests to find the best model, {name} ({random.mean():.1f} at random)"
+        yield not_above(what, ours.mean(), documented, chance_of_mean(ours), ".1f")
 
 
 if __name__ == "__main__":
     parts = [each for each in (benchpress, real, simulated, tests) if each.__name__ in sys.argv]
-    verdict([row for part in parts or (benchpress, real, simulated, tests) for row in part()])
+    verdict(row for part in parts or (benchpress, real, simulated, tests) for row in part())

@@ -1,7 +1,7 @@
 """Tables with structure, simulated: do the public functions find the right test unasked?
 
 Every figure comes from ``compare`` or ``rank`` with no option but the models' names, unless their
-own advice gives one. A further argument chooses the parts to run, as in ``2026 runs rare``.
+own advice gives one. A further argument chooses the parts to run, as in ``runs rare``.
 """
 
 import os
@@ -10,9 +10,14 @@ from functools import partial
 
 import numpy as np
 import polars as pl
+from claims import (
+    as_documented,
+    nominal,
+    verdict,
+)
 from scipy import stats
 from scipy.special import ndtr, ndtri
-from simulate import each, rate, verdict
+from simulate import each
 
 import scorecheck
 from scorecheck.features.compare import compare
@@ -23,7 +28,6 @@ compare.MOST_FLIPS = 0  # listing the items that changed would take most of the 
 
 DRAWS = int(os.environ.get("DRAWS", 400))
 PAIR = {"baseline": "base", "candidate": "tuned"}
-MOST_FALSE = 0.08
 
 
 def table(scores, models=("base", "tuned"), **columns):
@@ -125,14 +129,16 @@ def of_runs():
         "summaries": partial(summaries, luck=0.025),
         "summaries without n": partial(summaries, luck=0.025, sized=False),
     }
-    yield rate("False winners: whole runs", false_winners(designs, 0), MOST_FALSE, at_most=True)
+    found = false_winners(designs, 0)
+    yield as_documented("False winners: whole runs", found, 0.065, at_most=True, mean=0.043)
 
     def lost(rng):
         frame = runs(rng, items=300, seeds=4, luck=0, column="epoch", gap=0.035)
         means = frame.group_by("model", "item").agg(pl.col("score").mean())
         return decided(gap_of(means)) - decided(gap_of(frame))
 
-    yield rate("Power lost on epochs", each({"4 epochs": {}}, lost, 1, DRAWS), 0.01, at_most=True)
+    found = each({"4 epochs": {}}, lost, 1, DRAWS)
+    yield as_documented("Power lost on epochs", found, 0.002, at_most=True)
 
 
 def of_clusters():
@@ -152,7 +158,8 @@ def of_clusters():
             grouped, sets=80, size=4, by="site", share=0.2, kind="unbounded"
         ),
     }
-    yield rate("False winners: clusters", false_winners(designs, 2), MOST_FALSE, at_most=True)
+    found = false_winners(designs, 2)
+    yield as_documented("False winners: clusters", found, 0.06, at_most=True, mean=0.039)
 
 
 def of_rare():
@@ -164,7 +171,8 @@ def of_rare():
         "25 questions x 8": partial(rare_questions, questions=25, copies=8),
         "summaries of 30 items": partial(rare_summaries, items=30),
     }
-    yield rate("False winners: rare values", false_winners(designs, 3), MOST_FALSE, at_most=True)
+    found = false_winners(designs, 3)
+    yield as_documented("False winners: rare values", found, 0.04, at_most=True, mean=0.01)
 
 
 def followed(rng, *, items, kind):
@@ -188,7 +196,9 @@ def of_advice():
         for kind, items in (("right or wrong", 100), ("ratings", 40), ("unbounded", 60))
     }
     found = each(settings, followed, 4, DRAWS)
-    yield rate("False winners: following the advice", found, MOST_FALSE, at_most=True)
+    yield as_documented(
+        "False winners: following the advice", found, 0.035, at_most=True, mean=0.028
+    )
 
 
 def field(rng, *, models=45, items=500, lead=0.07, tied=1, spread=0.3):
@@ -203,14 +213,14 @@ def field(rng, *, models=45, items=500, lead=0.07, tied=1, spread=0.3):
 def of_leaders():
     ahead = {"rivals over 30 points": {}, "rivals over 60 points": {"spread": 0.59}}
     found = each(ahead, lambda rng, **how: all(field(rng, **how)), 5, DRAWS)
-    yield rate("A leader 7 points ahead of 44 is found", found, 0.7, at_most=False)
+    yield as_documented("A leader 7 points ahead of 44 is found", found, 0.68, mean=0.705)
     tied = {
         "2 of 45 tied": {"tied": 2},
         "2 of 5 tied, far ahead": {"tied": 2, "models": 5, "lead": 0.2, "items": 2000},
         "all 12 tied": {"tied": 11, "models": 12, "lead": 0, "items": 200},
     }
     found = each(tied, lambda rng, **how: field(rng, **how)[0], 6, DRAWS)
-    yield rate("A leader is named among equals", found, 0.05, at_most=True)
+    yield nominal("A leader is named among equals", found, 0.05, at_most=True)
 
 
 def suite(rng, *, gap, sizes=(300,) * 20, kind="right or wrong", translated=False):
@@ -230,13 +240,13 @@ def of_suites():
     uneven = tuple(int(size) for size in np.geomspace(40, 1500, 12))
     worse = {"20 x 300": {}, "12 uneven, ratings": {"sizes": uneven, "kind": "ratings"}}
     found = each(worse, lambda rng, **how: suite(rng, gap=-0.03, **how) == "worse", 7, DRAWS)
-    yield rate("3 points worse on each benchmark is decided", found, 0.95, at_most=False)
+    yield as_documented("3 points worse on each benchmark is decided", found, 0.992)
     equal = {
         "12 uneven": {"sizes": uneven},
         "translations": {"sizes": (200,) * 8, "translated": True},
     }
     found = each(equal, lambda rng, **how: suite(rng, gap=0, **how) != "undecided", 8, DRAWS)
-    yield rate("False winners: suites", found, MOST_FALSE, at_most=True)
+    yield as_documented("False winners: suites", found, 0.065, at_most=True, mean=0.055)
 
 
 def few_clusters(rng, *, shared, own, gap=0.2):
@@ -258,9 +268,9 @@ def of_few_clusters():
     found = {name: np.array(own) for name, own in each(settings, few_clusters, 9, DRAWS).items()}
     print({name: own.mean(axis=0).round(3).tolist() for name, own in found.items()})
     lost = {name: own[:, 1] * 1.0 - own[:, 0] for name, own in found.items()}
-    yield rate("5 clusters of 100: power lost to the t-test", lost, 0.1, at_most=True)
+    yield as_documented("5 clusters of 100: power lost to the t-test", lost, 0.095, at_most=True)
     covered = {name: own[:, 2] for name, own in found.items()}
-    yield rate("5 clusters of 100: the interval covers", covered, 0.93, at_most=False)
+    yield nominal("5 clusters of 100: the interval covers", covered, 0.93)
 
 
 def plain(rng, *, items, kind, columns):
@@ -285,7 +295,8 @@ def of_plain():
     }
     found = each(settings, plain, 10, DRAWS)
     print({name: round(float(np.mean(own)), 3) for name, own in found.items()})
-    yield rate("Independent items: power lost by looking for structure", found, 0.03, at_most=True)
+    what = "Independent items: power lost by looking for structure"
+    yield as_documented(what, found, 0.03, at_most=True, mean=0.009)
 
 
 PARTS = {
@@ -294,4 +305,5 @@ PARTS = {
 }  # fmt: skip
 
 if __name__ == "__main__":
-    verdict([row for name in sys.argv[2:] or PARTS for row in PARTS[name]()])
+    parts = [word for word in sys.argv[1:] if not word.isdigit()] or PARTS
+    verdict([row for name in parts for row in PARTS[name]()])

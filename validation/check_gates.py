@@ -9,8 +9,12 @@ from itertools import product
 
 import numpy as np
 import polars as pl
+from claims import (
+    nominal,
+    verdict,
+)
 from scipy.special import ndtr, ndtri
-from simulate import SEED, rate, verdict
+from simulate import SEED
 
 import scorecheck
 from scorecheck.features.compare import compare
@@ -20,6 +24,7 @@ compare.MOST_FLIPS = 0  # listing the items that changed would take most of the 
 DRAWS = int(os.environ.get("DRAWS", 400))
 PAIR = {"baseline": "base", "candidate": "tuned"}
 ACCURACY_Z, MARGIN = 0.52, 0.03  # the baseline scores about 70%
+SHARES = (0.01, 0.02, 0.05, 0.1)  # of the replies that fail
 ERRORS = {"unattributed": "failed", "infrastructure": "HTTP 503", "absent": None}
 
 
@@ -68,11 +73,11 @@ def accidents(rng):
     return found
 
 
-def hidden(rng, baseline_fails):
+def hidden(rng, baseline_fails, sizes=(100, 1000, 5000), correlations=(0.3, 0.8), shares=SHARES):
     """Only the candidate's wrong answers fail. It is no better, or worse by just the margin."""
     found = {}
-    for items, correlation in product((100, 1000, 5000), (0.3, 0.8)):
-        for share in (0.01, 0.02, 0.05, 0.1):
+    for items, correlation in product(sizes, correlations):
+        for share in shares:
             passed = []
             for draw in range(DRAWS):
                 gate = (
@@ -85,7 +90,7 @@ def hidden(rng, baseline_fails):
                 frame = table(right, rng.random(right.shape) < chance, list(ERRORS)[draw % 3])
                 passed.append(scorecheck.compare(frame, **PAIR, **gate).gate.passed)
             found[f"{items} items, r {correlation}, {share:.0%} fail"] = passed
-        print(items, correlation, [f"{np.mean(v):.1%}" for v in [*found.values()][-4:]])
+        print(items, correlation, [f"{np.mean(v):.1%}" for v in [*found.values()][-len(shares) :]])
     return found
 
 
@@ -108,18 +113,26 @@ def small_suites(rng):
     return failed, understated
 
 
-def main():
-    rngs = [np.random.default_rng([SEED, part]) for part in range(4)]
+def uncorrelated(rng):
+    """The known limit: the baseline's scores say nothing of the answers that are hidden."""
+    return hidden(rng, True, correlations=(0,), shares=(0.02,))
+
+
+def rows():
+    rngs = [np.random.default_rng([SEED, part]) for part in range(5)]
     failed, understated = small_suites(rngs[3])
-    rates = {
-        "2% random failures draw a blocker": (accidents(rngs[0]), 0.1),
-        "Failures that hide wrong answers buy a pass": (hidden(rngs[1], False), 0.05),
-        "The same, with as many random failures in the baseline": (hidden(rngs[2], True), 0.05),
-        "An unchanged system fails not-clearly-worse": (failed, 0.025),
-        "A pass understates the loss that it could have missed": (understated, 0.025),
-    }
-    verdict([rate(name, cells, most, at_most=True) for name, (cells, most) in rates.items()])
+    what = "2% random failures draw a blocker"
+    yield as_documented(what, accidents(rngs[0]), 0.102, at_most=True, mean=0.025)
+    what = "Failures that hide wrong answers buy a pass"
+    yield nominal(what, hidden(rngs[1], False), 0.05, at_most=True)
+    what = "The same, with as many random failures in the baseline"
+    yield nominal(what, hidden(rngs[2], True), 0.05, at_most=True)
+    what = "The same, at 2% and with uncorrelated models"
+    yield as_documented(what, uncorrelated(rngs[4]), 0.1, at_most=True)
+    yield nominal("An unchanged system fails not-clearly-worse", failed, 0.025, at_most=True)
+    what = "A pass understates the loss that it could have let through"
+    yield nominal(what, understated, 0.025, at_most=True)
 
 
 if __name__ == "__main__":
-    main()
+    verdict(list(rows()))

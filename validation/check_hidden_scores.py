@@ -13,8 +13,12 @@ from itertools import islice
 import numpy as np
 import polars as pl
 from boards import as_table, holes, true_scores
-from check_decisions import BENCHPRESS, calibrated, real_tables
-from simulate import SEED, monte_carlo_error, verdict
+from check_decisions import BENCHPRESS, accuracy, calibrated, real_tables
+from claims import (
+    as_documented,
+    verdict,
+)
+from simulate import SEED
 
 import scorecheck
 from scorecheck.core.options import Options
@@ -24,7 +28,7 @@ from scorecheck.features.boards.stats import decisions, holdout
 from scorecheck.features.boards.stats.completion import Effort, as_run, complete
 from scorecheck.features.boards.utility import utility
 
-SHORT, ITEMS, COVERAGE = Effort(6, 40, 80), 500, 0.9
+SHORT, ITEMS = Effort(6, 40, 80), 500
 TESTS = ["MMLU", "GSM8K", "HumanEval", "ARC-Easy", "ARC-Challenge", "BBH", "GPQA", "IFEval"]
 
 HIDING = {
@@ -47,6 +51,9 @@ INNOCENT = {
     "20 simulated models, 40% missing": {"kind": "apart", "models": 20, "hiders": 0, "lost": 0.4},
     "40 real models, a third missing": {"kind": "real", "models": 40, "hiders": 0, "lost": 1 / 3},
 }
+# As documented, for each of those designs: how often the pick's 95% interval covers.
+HIDING_COVERED = (0.9,) * 11
+INNOCENT_COVERED = (0.9,) * 5
 
 
 def truths(rng, kind, models, benchmarks):
@@ -126,32 +133,36 @@ def chances(fits):
     return {"being best": best, "beating another": better}
 
 
-def covers(share, tables):
-    return share >= COVERAGE - 2 * monte_carlo_error(COVERAGE, tables)
+def picks(what, rows, documented):
+    """From whether the pick omits scores, the best model does, and the pick's interval covers."""
+    picked, fair, held = np.transpose(rows)
+    what = f"{what}: omitters picked {picked.mean():.1%} (fair {fair.mean():.1%}); the pick covered"
+    if documented is None:
+        return what, f"{held.mean():.1%}", "", None
+    return as_documented(what, held, documented)
 
 
-def compared(designs, part, *, calibrate):
+def compared(designs, part, documented, *, calibrate):
     for index, (name, design) in enumerate(designs.items()):
         tables = design.get("tables", 100)
         drawn = list(islice(boards(np.random.default_rng([SEED, part, index]), **design), tables))
         fits = [list(both_fits(data, true, n)) for n, (data, true, _) in enumerate(drawn)]
         for way, own in zip(("at random", "default"), zip(*fits, strict=True), strict=True):
             rows = [outcome(*fit, hides) for fit, (*_, hides) in zip(own, drawn, strict=True)]
-            picked, fair, held, all_held = np.mean(rows, axis=0)
-            figure = f"omitters picked {picked:.1%} (fair {fair:.1%}); the pick covered {held:.1%}"
-            met = covers(held, tables) if way == "default" else None
-            yield f"{name}, {way}", f"{figure}, all {all_held:.1%}", "90%", met
+            covered = documented[index] if way == "default" else None
+            yield picks(f"{name}, {way}", [row[:3] for row in rows], covered)
+            yield f"{name}, {way}: all covered", f"{np.mean(rows, axis=0)[3]:.1%}", "", None
             for what, found in chances(own).items() if calibrate else ():
-                *row, met = calibrated(f"{name}, {way}: {what}", *zip(*found, strict=True))
-                yield *row, met if way == "default" else None
+                *row, holds = calibrated(f"{name}, {way}: {what}", *zip(*found, strict=True))
+                yield *row, holds if way == "default" else None
 
 
 def hiding():
-    yield from compared(HIDING, 1, calibrate=False)
+    yield from compared(HIDING, 1, HIDING_COVERED, calibrate=False)
 
 
 def innocent():
-    yield from compared(INNOCENT, 2, calibrate=True)
+    yield from compared(INNOCENT, 2, INNOCENT_COVERED, calibrate=True)
 
 
 def whole():
@@ -163,9 +174,7 @@ def whole():
         pick, truth = int(first["model"][1:]), 100 * true.mean(axis=0)
         held = first["low"] <= truth[pick] <= first["high"]
         rows.append((hides[pick], hides[truth.argmax()], held))
-    picked, fair, held = np.mean(rows, axis=0)
-    figure = f"omitters picked {picked:.1%} (fair {fair:.1%}); the pick covered {held:.1%}"
-    yield "5 of 10 hide 3 of 8, through `decide`", figure, "90%", covers(held, len(rows))
+    yield picks("5 of 10 hide 3 of 8, through `decide`", rows, 0.9)
 
 
 def benchpress():
@@ -187,18 +196,12 @@ def benchpress():
         middle, low, high, values = np.hstack(parts)
         held = np.mean((low <= values) & (values <= high))
         error, width = np.median(np.abs(middle - values)), np.median(high - low)
-        figure = f"error {error:.2f}, coverage {held:.1%}, width {width:.1f}"
-        yield f"BenchPress, hidden scores, {way}", figure, "88% to 93%", 0.88 <= held <= 0.93
-
-
-def told(rows):
-    """Each row is shown as it comes, since they come slowly."""
-    for row in rows:
-        print(*row, sep=" | ", file=sys.stderr, flush=True)
-        yield row
+        row = {"median_error": error, "coverage": held, "width": width}
+        documented = (3.7, 0.895, 24.2) if way == "default" else None
+        yield accuracy(f"BenchPress, hidden scores, {way}", row, documented)
 
 
 if __name__ == "__main__":
     every = (benchpress, hiding, innocent, whole)
     parts = [each for each in every if each.__name__ in sys.argv] or every
-    verdict([row for part in parts for row in told(part())])
+    verdict(row for part in parts for row in part())

@@ -11,7 +11,10 @@ import tempfile
 import venv
 from pathlib import Path
 
-from simulate import DATA, verdict
+from claims import (
+    verdict,
+)
+from simulate import DATA
 
 ROOT = Path(__file__).parents[1].resolve()
 LOGS = ["logs-current/lm-eval/arith_two_filters", "logs-current/inspect"]
@@ -63,7 +66,7 @@ def rows():
         folder = Path(place).resolve()
         must(folder, sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", ROOT)
         (wheel,) = folder.glob("scorecheck-*.whl")
-        yield "The wheel's size", f"{wheel.stat().st_size / 1e6:.1f} MB", "-", None
+        yield "The wheel's size", f"{wheel.stat().st_size / 1e6:.1f} MB", "", None
         for name, source in (("wheel", wheel), ("git", f"git+{ROOT.as_uri()}")):
             yield from checks(name, source, folder / name)
 

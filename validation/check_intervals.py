@@ -8,8 +8,13 @@ from collections import defaultdict
 from itertools import product
 
 import numpy as np
+from claims import (
+    monte_carlo_error,
+    not_above,
+    verdict,
+)
 from scipy import stats
-from simulate import SEED, Setting, monte_carlo_error, verdict
+from simulate import SEED, Setting
 
 from scorecheck.stats.intervals import fraction_interval
 from scorecheck.stats.paired import paired_gaps
@@ -45,11 +50,12 @@ def binary_scores():
             widths.append(chance @ (high - low) / (chance @ wilson))
     return [
         ("0/1 scores: lowest coverage", f"{min(coverages):.1%}", "93%", min(coverages) >= 0.93),
-        (
-            "0/1 scores: width against Wilson's, mean (worst cell)",
-            f"{np.mean(widths):.3f} ({max(widths):.3f})",
-            "1.15",
-            max(widths) <= 1.15,
+        not_above(
+            f"0/1 scores: mean width against Wilson's (worst cell {max(widths):.3f})",
+            np.mean(widths),
+            1.072,
+            0.005,
+            ".3f",
         ),
     ]
 
@@ -87,12 +93,7 @@ def binary_gaps():
     return [
         ("0/1 gaps: lowest coverage", f"{min(coverages):.1%}", "93%", min(coverages) >= 0.93),
         ("0/1 gaps: most false winners", f"{max(alarms):.1%}", "5%", max(alarms) <= 0.05),
-        (
-            "0/1 gaps: largest power lost to exact McNemar",
-            f"{100 * max(shortfalls):.1f} points",
-            "5 points",
-            max(shortfalls) <= 0.05,
-        ),
+        not_above("0/1 gaps: largest power lost to exact McNemar", max(shortfalls), 0, 0.001),
     ]
 
 
@@ -131,12 +132,12 @@ def simulated():
 def main():
     rows = binary_scores() + binary_gaps()
     for (kind, what), cells in simulated().items():
-        target = 0.95 if what == "equal" else 0.93
-        floor = target - 2 * monte_carlo_error(target, TRIALS)
+        level = 0.95 if what == "equal" else 0.93
+        floor = level - 2 * monte_carlo_error(level, TRIALS)
         worst, typical = min(value for value, _ in cells), np.mean([value for value, _ in cells])
         for value, cell in cells:
             if value < floor:
-                print(f"below target: {what} {value:.3f} in {cell}")
+                print(f"too low: {what} {value:.3f} in {cell}")
         if what == "equal":
             rows.append((f"{kind}: most false winners", f"{1 - worst:.1%}", "5%", worst >= floor))
         else:

@@ -4,8 +4,15 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from claims import (
+    as_documented,
+    chance_of_mean,
+    nominal,
+    not_above,
+    verdict,
+)
 from scipy.special import ndtr, ndtri
-from simulate import each, rate, verdict
+from simulate import each
 
 import scorecheck
 from scorecheck.core.options import Options
@@ -16,6 +23,9 @@ from scorecheck.study.judgements import labelling, verdicts
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from juries import labelled_where, pairwise, partly_labelled, pass_fail, two_judged
 
+# As documented: how often each choice of labels is refused, and each planted bias is `biased`.
+REFUSED = (1, 1, 0.5)
+CALLED_BIASED = (1, 0.82, 1, 1, 1, 1)
 KINDS = {"pairs": pairwise, "pass or fail": pass_fail}
 IMPARTIAL = {
     "errs at random": {"flips": 0.25, "wordy": 1},
@@ -71,21 +81,22 @@ def of_labels():
         "marks": {"share": 0.1, "marks": True},
         "clusters of 20": {"share": 0.25, "per_item": 20},
     }
-    yield rate("Random labels are refused", each(random, refused, 5, 400), 0.05, True)
+    yield nominal("Random labels are refused", each(random, refused, 5, 400), 0.05, at_most=True)
     chosen = {
         "a fifth of the failures, and no others": {"share": 0, "failures": 0.2},
         "30% of failures and 10% of passes": {"share": 0.1, "failures": 0.3},
         "15% and 10%": {"share": 0.1, "failures": 0.15},
     }
-    for name, own in each(chosen, refused, 6, 200).items():
-        yield f"Refused: {name}", f"{np.mean(own):.0%}", "", None
+    found = each(chosen, refused, 6, 200)
+    for (name, own), documented in zip(found.items(), REFUSED, strict=True):
+        yield as_documented(f"Refused: {name}", own, documented)
     gaps = {
         f"{name}, {labels} labels on {'the same' if paired else 'different'} items": own
         | {"labels": labels, "paired": paired}
         for name, own in {"pass or fail": {}, "marks": {"marks": True}}.items()
         for labels, paired in ((15, True), (100, True), (40, False))
     }
-    yield rate("The corrected gap's interval covers", each(gaps, gap_covered, 7, 2000), 0.93, False)
+    yield nominal("The corrected gap's interval covers", each(gaps, gap_covered, 7, 2000), 0.93)
 
 
 def correlated(rng, shared, cases, errors):
@@ -103,8 +114,11 @@ def of_biases():
     alone = {"kind": "pass or fail", "n": 800, "where": {"model": "b"}}
     settings["one model, better than its labels"] = alone | IMPARTIAL["better than its labels"]
     settings["pairs in one order"] = {"kind": "pairs", "orders": 1, "wordy": 1}
-    yield rate(
-        "An impartial judge is called biased", each(settings, called_biased, 1, 200), 0.05, True
+    yield nominal(
+        "An impartial judge is called biased",
+        each(settings, called_biased, 1, 200),
+        0.05,
+        at_most=True,
     )
 
 
@@ -118,11 +132,14 @@ def of_planted_biases():
         }
     found = each(settings, planted, 2, 1000)
     covers = {name: [one[0] for one in own] for name, own in found.items()}
-    yield rate("The interval covers a planted bias of 20 points", covers, 0.93, False)
-    for name, own in found.items():
-        sure, maybe = (np.mean([one[1] == v for one in own]) for v in ("biased", "possible"))
-        size = 100 * np.mean([one[2] for one in own])
-        yield f"Planted: {name}", f"{size:.1f}; biased {sure:.0%}, possible {maybe:.0%}", "20", None
+    yield nominal("The interval covers a planted bias of 20 points", covers, 0.93)
+    for (name, own), documented in zip(found.items(), CALLED_BIASED, strict=True):
+        _, called, sizes = map(np.array, zip(*own, strict=True))
+        what = f"Planted, {name}: `biased` (`possible` {np.mean(called == 'possible'):.0%})"
+        yield as_documented(what, called == "biased", documented)
+        points = 100 * sizes
+        what = f"Its estimate, {points.mean():.1f}, is off by"
+        yield not_above(what, abs(points.mean() - 20), 0.5, chance_of_mean(points), ".1f")
 
 
 def of_corrections():
@@ -139,7 +156,7 @@ def of_corrections():
     for method in ("prediction-powered", "rogan-gladen"):
         given = {name: [one[method] for one in own if method in one] for name, own in found.items()}
         given = {name: own for name, own in given.items() if len(own) >= 100}
-        yield rate(f"Corrected scores cover: {method}", given, 0.93, False)
+        yield nominal(f"Corrected scores cover: {method}", given, 0.93)
 
 
 def of_panels():
@@ -152,8 +169,8 @@ def of_panels():
         for shared in (0, 0.6, 0.9)
         for cases, errors in ((300, 0.2), (60, 0.2), (300, 0.05))
     }
-    yield rate(
-        "The error correlation's interval covers", each(settings, correlated, 4, 3000), 0.93, False
+    yield nominal(
+        "The error correlation's interval covers", each(settings, correlated, 4, 3000), 0.93
     )
 
 

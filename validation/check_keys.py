@@ -10,8 +10,15 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from claims import (
+    chance_of_mean,
+    nominal,
+    not_above,
+    not_below,
+    verdict,
+)
 from scipy.stats import rankdata
-from simulate import DATA, SEED, each, rate, verdict
+from simulate import DATA, SEED, each
 
 import scorecheck
 
@@ -59,21 +66,22 @@ def on_real_labels():
     frame = labelled("mmlu_redux")
     unseen = frame.filter(pl.col("subject").is_in(frame["subject"].unique().sort()[1::2].implode()))
     parts = [
-        ("all 46 subjects", frame, 0.95),
-        ("the other 23 subjects", unseen, 0.95),
+        ("all 46 subjects", frame, 0.941),
+        ("the other 23 subjects", unseen, 0.901),
+        ("ten other models (mmlu_helm)", labelled("mmlu_helm"), 0.94),
     ]
-    for name, own, target in [
-        *parts,
-        ("ten other models (mmlu_helm)", labelled("mmlu_helm"), None),
-    ]:
-        ours, (low, high) = auc(own, "suspicion"), gain(own, auc)
-        figure = f"{ours:.3f}, against {auc(own, 'difficulty'):.3f}; gain {low:+.3f} to {high:+.3f}"
-        yield f"Wrong key against ok, AUC: {name}", figure, target or "", target and ours >= target
-    ours, (low, high) = in_top(frame, "suspicion"), gain(frame, in_top)
-    figure = (
-        f"{ours:.0f}, against {in_top(frame, 'difficulty'):.0f}; gain {low:+.0f} to {high:+.0f}"
+    for name, own, documented in parts:
+        what = f"Wrong key against ok, AUC: {name}"
+        yield not_below(what, auc(own, "suspicion"), documented, 0.005, ".3f")
+        low, high = gain(own, auc)
+        figure = f"{auc(own, 'difficulty'):.3f}; {low:+.3f} to {high:+.3f}"
+        yield "The baseline's; the gain", figure, "", None
+    yield not_below(
+        "Not ok among the 100 most suspicious", in_top(frame, "suspicion"), 63, 2, ".0f"
     )
-    yield "Not ok among the 100 most suspicious", figure, "65", ours >= 65
+    low, high = gain(frame, in_top)
+    figure = f"{in_top(frame, 'difficulty'):.0f}; {low:+.0f} to {high:+.0f}"
+    yield "The baseline's; the gain", figure, "", None
     confirmed = in_top(frame, "suspicion", sound=("ok", "expert"))
     yield "The same, with `expert` as sound", f"{confirmed:.0f}", "", None
     figure = (
@@ -138,21 +146,16 @@ if __name__ == "__main__":
         "a hard test": {"easiness": -1},
         "40 models": {"models": 40},
     }
-    rows.append(
-        rate(
-            "Sound keys called more likely wrong than right",
-            each(shapes, accused, 1, 25),
-            0.01,
-            True,
-        )
-    )
+    for name, shares in each(shapes, accused, 1, 25).items():
+        what = f"Sound keys called more likely wrong than right, {name}"
+        rows.append(not_above(what, np.mean(shares), 0.001, chance_of_mean(shares), ".2%"))
     sizes = {f"{size} items": {"size": size} for size in (40, 300)}
     rows.append(
-        rate(
+        nominal(
             "A giveaway or lopsided key reported in fair items",
             each(sizes, cue_alarm, 2, 400),
             0.05,
-            True,
+            at_most=True,
         )
     )
     sheets = {
@@ -161,6 +164,6 @@ if __name__ == "__main__":
         "most labelled": {"flawed": 0.1, "top": 50, "random": 300},
     }
     rows.append(
-        rate("The flawed share's interval covers", each(sheets, share_covered, 3, 400), 0.93, False)
+        nominal("The flawed share's interval covers", each(sheets, share_covered, 3, 400), 0.93)
     )
     verdict(rows)

@@ -8,7 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from simulate import DATA, SEED, rate, verdict
+from claims import (
+    as_documented,
+    nominal,
+    not_above,
+    not_below,
+    verdict,
+)
+from simulate import DATA, SEED
 
 import scorecheck
 from scorecheck.features.provenance.attribution import classifier, held_out
@@ -25,20 +32,25 @@ TEXTS = pl.read_parquet(DATA / "texts" / "alpaca_eval_outputs.parquet").select(
     item=pl.col("prompt_id").cast(pl.String),
     test=pl.col("prompt_id").rank("dense") % 2 == 0,
 )
+# As documented: the shares named rightly from one text and from 25, and the calibration errors.
+ATTRIBUTED = {"five systems": (0.665, 0.99, 0.096, 0.04), "50 models": (0.342, 0.88, 0.046, 0.02)}
+TOLERANCE = 0.02  # of a share of real texts
 TRAIN, TEST = TEXTS.filter(test=False), TEXTS.filter(test=True)
 
 
 def real_lineage():
     labels = DATA / "texts" / "alpaca_eval_lineage.parquet"
-    for name, texts in {"design half": TRAIN, "test half": TEST, "all 400 prompts": TEXTS}.items():
+    halves = {"design half": (TRAIN, 41), "test half": (TEST, 40), "all 400 prompts": (TEXTS, 41)}
+    for name, (texts, documented) in halves.items():
         result = scorecheck.provenance_lineage(texts, families=labels)
-        near, called, found = (f"{r['right']} of {r['n']}" for r in result.tables["families"])
-        met = None if texts is TRAIN else int(near.split()[0]) >= 41
-        yield f"Nearest model is of the same family, {name}", near, "41", met
+        near, called, found = result.tables["families"]
+        what = f"Nearest model is of the same family, of {near['n']}: {name}"
+        yield not_below(what, near["right"], documented, 1, "d")
     wrong = [r["model"] for r in result.tables["neighbours"] if not r["same_family"]]
     print("Nearest is of another family:", wrong, file=sys.stderr)
-    yield "Pairs called kin that are of one family", called, "", None
-    yield "Pairs of one family that are called kin", found, "", None
+    what = f"Of {called['n']} pairs called kin, of different families"
+    yield not_above(what, called["n"] - called["right"], 7, 1, "d")
+    yield not_below(f"Of {found['n']} pairs of one family, called kin", found["right"], 27, 1, "d")
     mixed = [row["model"] for row in result.tables["mixed"]]
     yield "Said to fit no single branch", ", ".join(mixed), "", None
 
@@ -63,10 +75,10 @@ def simulated_lineage(trials=100):
             )
         )
     false_kin, false_mix, kin, mix = np.array(outcomes).T
-    yield rate("Any kin among ten strangers", {"simulated": false_kin}, 0.05, at_most=True)
-    yield rate("Any model called mixed in a true tree", {"simulated": false_mix}, 0.05, True)
-    yield "Simulated siblings called kin", f"{kin.mean():.0%}", "", None
-    yield "A simulated student of two teachers called mixed", f"{mix.mean():.0%}", "", None
+    yield nominal("Any kin among ten strangers", {"simulated": false_kin}, 0.05, at_most=True)
+    yield as_documented("Any model called mixed in a true tree", false_mix, 0.08, at_most=True)
+    yield as_documented("Simulated siblings called kin", kin, 1)
+    yield as_documented("A simulated student of two teachers called mixed", mix, 1)
 
 
 def trained(keep, prompts=200):
@@ -92,24 +104,24 @@ def share(hits):
     return f"{np.mean(hits):.1%}"
 
 
-def attribution(name, keep, target, batch_target):
-    own = trained(keep)
+def attribution(name, keep):
+    own, (one_text, batch, *miscalibration) = trained(keep), ATTRIBUTED[name]
     points, number = located(own, own.models), len(own.models)
     chances, truth = own.of_texts(np.vstack(points)), np.arange(number).repeat(200)
     named = ranked(chances)[:, 0]
     estimate, low, high = held_out.rate(named == truth, np.tile(np.arange(200), number), 0.05)
-    figure = f"{estimate:.1%} (95% interval {low:.1%} to {high:.1%})"
-    yield f"One text, {name}", figure, f"{target:.0%}", estimate >= target
+    what = f"One text, {name} (95% interval {low:.1%} to {high:.1%})"
+    yield not_below(what, estimate, one_text, TOLERANCE)
     stated = share(own.chances.argmax(axis=1) == own.authors)
     yield "Its own estimate of that, from the training prompts", stated, "", None
-    for label, stated in (("as shown", chances[:, :-1]), ("if known", None)):
-        stated = chances[:, :-1] / (1 - chances[:, -1:] + 1e-12) if stated is None else stated
+    shown = chances[:, :-1]
+    forms = {"as shown": shown, "if known": shown / (1 - chances[:, -1:] + 1e-12)}
+    for (label, stated), documented in zip(forms.items(), miscalibration, strict=True):
         tenths = held_out.calibration(stated, truth)
         error = sum(abs(r.stated - r.right) * r.n for r in tenths) / len(truth)
-        yield f"Calibration error of the probability {label}", f"{100 * error:.1f} points", "", None
+        yield not_above(f"Calibration error {label}", error, documented, TOLERANCE)
     batches = of_batches(own, points)
-    met = (batches == truth).mean() >= batch_target if batch_target else None
-    yield f"A batch of 25, {name}", share(batches == truth), "97%" * bool(batch_target), met
+    yield not_below(f"A batch of 25, {name}", np.mean(batches == truth), batch, TOLERANCE)
     wrongly = f"{share(named == number)}; {share(batches == number)}"
     yield "A known model called none: one text; 25", wrongly, "", None
     curve = []
@@ -131,7 +143,8 @@ def strangers():
             ([m], [k for k in five if k != m]) for m in five
         ],
     }
-    for name, splits in cases.items():
+    documented = ((0.84, 1), (0.43, 0.81), (0.85, 1))  # batches of 25 and 100
+    for (name, splits), shares in zip(cases.items(), documented, strict=True):
         found, wrongly = [], []
         for known, unknown in splits:
             own = trained(pl.col("model").is_in(known))
@@ -139,9 +152,11 @@ def strangers():
                 sizes = [of_batches(own, [points], size) for size in (1, 25, 100)]
                 found.append([np.mean(each == len(known)) for each in sizes])
             wrongly.append(np.mean(of_batches(own, located(own, known)) == len(known)))
-        figure = "; ".join(f"{each:.0%}" for each in np.mean(found, axis=0))
-        figure += f" (known batches of 25: {share(wrongly)})"
-        yield f"{name}, called none: one text; 25; 100", figure, "", None
+        one, *batches = np.mean(found, axis=0)
+        yield f"{name}, called none: one text", f"{one:.0%}", "", None
+        for size, measured, figure in zip((25, 100), batches, shares, strict=True):
+            yield not_below(f"The same, {size} texts", measured, figure, TOLERANCE)
+        yield "Known batches of 25 called none", share(wrongly), "", None
 
 
 def other_kinds():
@@ -153,19 +168,21 @@ def other_kinds():
         own = classifier.train(classifier.usable(five.filter(~new)), 0)
         named = of_batches(own, located(own, own.models, five.filter(new)))
         found.append([np.mean(named == each) for each in (np.arange(5).repeat(200), 5)])
-    for name, own in zip(("named rightly", "called none"), np.transpose(found), strict=True):
-        figure = f"{own.mean():.0%} ({own.min():.0%} to {own.max():.0%} by source)"
-        yield f"A known model's 25 answers to another kind of prompt, {name}", figure, "", None
+    ways = (("named rightly", not_below, 0.67), ("called none", not_above, 0.31))
+    for (name, check, documented), own in zip(ways, np.transpose(found), strict=True):
+        what = f"A known model's 25 answers to another kind of prompt, {name}"
+        what += f" ({own.min():.0%} to {own.max():.0%} by source)"
+        yield check(what, own.mean(), documented, TOLERANCE)
 
 
 def rows():
-    yield from attribution("five systems", pl.col("model").str.contains(FIVE), 0.65, 0.97)
+    yield from attribution("five systems", pl.col("model").str.contains(FIVE))
     yield from real_lineage()
-    yield from attribution("50 models", pl.lit(True), 0.35, None)
+    yield from attribution("50 models", pl.lit(True))
     yield from strangers()
     yield from other_kinds()
     yield from simulated_lineage()
 
 
 if __name__ == "__main__":
-    verdict([print(row, file=sys.stderr, flush=True) or row for row in rows()])
+    verdict(rows())

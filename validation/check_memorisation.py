@@ -14,7 +14,12 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from simulate import DATA, SEED, monte_carlo_error, verdict
+from claims import (
+    as_documented,
+    nominal,
+    verdict,
+)
+from simulate import DATA, SEED
 from tuning import checkpoints
 
 import scorecheck
@@ -24,6 +29,14 @@ LAYOUT = "Question: {question}\nAnswer: {answer}"
 PROBING = {"text": LAYOUT, "shards": 40, "shuffles": 2}
 RUNNING = {"template": "question", "rule": "lenient", "repeats": 1, "max_tokens": 3, "stop": "\n"}
 METHODS = ("min-k", "min-k++", "completion", "verbatim", "order", "regenerated")
+FOUND = {  # as documented, at each dose but the first
+    "min-k": (0.03, 0.76, 0.975),
+    "min-k++": (0.01, 0.645, 0.975),
+    "completion": (0.005, 0.025, 0.75),
+    "order": (0, 0.225, 0.935),
+    "regenerated": (0, 0, 1),
+    "any probe": (0.035, 0.81, 0.995),
+}
 DRAWS, SAMPLE, SHARDS = 200, 50, 17  # each draw audits 50 items, or shards that hold as many
 
 
@@ -120,11 +133,14 @@ def described(row):
     return f"{row['estimate']:.2f} ({row['low']:.2f}, {row['high']:.2f}), {row['finding']}"
 
 
-def shares(counts):
-    unchecked = counts["cannot be checked"]
-    return f"{counts['evidence'] / DRAWS:.1%}" + f" ({unchecked / DRAWS:.0%} unchecked)" * bool(
-        unchecked
-    )
+def evidence(method, dose, counts):
+    what = f"Dose {dose}, {method} ({counts['cannot be checked'] / DRAWS:.0%} unchecked)"
+    found = np.arange(DRAWS) < counts["evidence"]
+    if not dose:
+        return nominal(what, found, 0.05, at_most=True)
+    if method not in FOUND:
+        return what, f"{found.mean():.1%}", "", None
+    return as_documented(what, found, FOUND[method][DOSES.index(dose) - 1])
 
 
 def analyse(kept):
@@ -137,13 +153,11 @@ def analyse(kept):
             kept, dose, leaked, held, np.random.default_rng([SEED, 3, dose]), null=not dose
         )
         for method in (*METHODS, "any probe"):
-            figure = shares(counts[method])
-            figure += f"; whole half {described(whole[method])}" if method in whole else ""
-            met = counts[method]["evidence"] / DRAWS <= 0.05 + 2 * monte_carlo_error(0.05, DRAWS)
-            target = ("-", None) if dose else ("at most 5%", met)
-            rows.append((f"Dose {dose}, {method}", figure, *target))
-        rows.append((f"Dose {dose}, scores", whole["regenerated"]["reason"], "-", None))
-    rows.append(("Text-only baseline", f"{whole['min-k']['blind']:.2f}", "-", None))
+            rows.append(evidence(method, dose, counts[method]))
+            if method in whole:
+                rows.append(("On the whole half", described(whole[method]), "", None))
+        rows.append((f"Dose {dose}, scores", whole["regenerated"]["reason"], "", None))
+    rows.append(("Text-only baseline", f"{whole['min-k']['blind']:.2f}", "", None))
     others = {
         "Top dose, the drop on the held-back half": findings(scores_on(store, held))["regenerated"],
         "Untouched, MMLU's endings": findings(kept / "ends.jsonl")["verbatim"],
@@ -154,7 +168,7 @@ def analyse(kept):
         figure = f"{described(row)}; p {row['p']:.2g}. {row['reason']}"
         rows.append((what, figure, "not evidence", row["finding"] != "evidence"))
     reordered = findings(kept / "reordered.jsonl")["order"]
-    rows.append(("Top dose, trained in another order", described(reordered), "-", None))
+    rows.append(("Top dose, trained in another order", described(reordered), "", None))
     return rows
 
 

@@ -13,10 +13,32 @@ from pathlib import Path
 import numpy as np
 import plants
 import polars as pl
-from simulate import DATA, SEED, rate, verdict
+from claims import (
+    as_documented,
+    chance_of_mean,
+    nominal,
+    not_above,
+    verdict,
+)
+from simulate import DATA, SEED
 
 import scorecheck
 from scorecheck.features.contamination.overlap.effect import excess
+
+# The documented shares. Found: one word in ten changed, one in five, the question alone.
+FOUND = {
+    "MMLU": (0.972, 0.8853, 0.9283),
+    "MMLU-Pro": (0.9857, 0.9251, 0.9659),
+    "GSM8K": (1, 0.965),
+}
+# Unplanted items flagged, items flagged in unrelated text, and items that cannot be checked.
+FAULTS = {
+    "MMLU": (0.0019, 0.0001, 0.0058),
+    "MMLU-Pro": (0.0008, 0.0002, 0.0027),
+    "GSM8K": (0, 0, 0),
+}
+# The answer is said to have leaked when it follows, and when it does not.
+LEAKED = {"MMLU": (0.9814, 0.005), "MMLU-Pro": (0.8796, 0.0025), "GSM8K": (1, 0)}
 
 
 def scanned(items, texts):
@@ -32,8 +54,9 @@ def wording(row):
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", row["question"]).casefold())
 
 
-def share(found):
-    return f"{np.mean(found):.2%} ({sum(found):,} of {len(found):,})"
+def counted(what, found, documented, at_most=False):
+    what, _, *claim = as_documented(what, found, documented, at_most)
+    return what, f"{np.mean(found):.2%} ({sum(found):,} of {len(found):,})", *claim
 
 
 def planted(name, items, filler, rng):
@@ -43,27 +66,31 @@ def planted(name, items, filler, rng):
     taken = set(map(wording, inside))
     outside = [row for row in rows if wording(row) not in taken]
     ways = {
-        "verbatim": (plants.verbatim, 1.0),
-        "reformatted": (plants.reformatted, 1.0),
-        "one word in ten changed": (plants.edited, 0.95),
-        "one word in five changed": (lambda row, rng: plants.edited(row, rng, 0.2), None),
-        "the question without its options": (lambda row, rng: row["question"], None),
+        "verbatim": plants.verbatim,
+        "reformatted": plants.reformatted,
+        "one word in ten changed": plants.edited,
+        "one word in five changed": lambda row, rng: plants.edited(row, rng, 0.2),
     }
+    if "choices" in items:
+        ways["the question without its options"] = lambda row, rng: row["question"]
     false = []
-    for way, (write, target) in list(ways.items())[: 4 + ("choices" in items)]:
+    for (way, write), documented in zip(ways.items(), (None, None, *FOUND[name]), strict=True):
         seen = scanned(items, [plants.among(write(row, rng), filler, rng) for row in inside])
         checked = [r for r in inside if seen[r["item"]]["finding"] != "cannot be checked"]
         found = [seen[row["item"]]["flagged"] for row in checked]
-        met = bool(np.mean(found) >= target) if target else None
-        yield f"{name}: found, {way}", share(found), f"{target:.0%}" if target else "", met
+        if documented is None:
+            yield f"{name}: found, {way}", f"{sum(found):,} of {len(found):,}", "all", all(found)
+        else:
+            yield counted(f"{name}: found, {way}", found, documented)
         false.append([seen[row["item"]]["flagged"] for row in outside])
-    worst = max(false, key=sum)
-    met = bool(np.mean(worst) <= 0.005)
-    yield f"{name}: unplanted items flagged, at worst", share(worst), "at most 0.5%", met
     seen = scanned(items, filler).values()
-    yield f"{name}: flagged in unrelated text", share([r["flagged"] for r in seen]), "", None
-    unchecked = [row["finding"] == "cannot be checked" for row in seen]
-    yield f"{name}: cannot be checked", share(unchecked), "", None
+    faults = {
+        "unplanted items flagged, at worst": max(false, key=sum),
+        "flagged in unrelated text": [row["flagged"] for row in seen],
+        "cannot be checked": [row["finding"] == "cannot be checked" for row in seen],
+    }
+    for (what, found), documented in zip(faults.items(), FAULTS[name], strict=True):
+        yield counted(f"{name}: {what}", found, documented, at_most=True)
 
 
 def answers(name, items, filler, rng):
@@ -74,10 +101,11 @@ def answers(name, items, filler, rng):
         "the right answer follows": lambda row: f"\nAnswer: {row['gold']}",
         "none does": lambda row: "",
     }
-    for case, ending in endings.items():
+    for (case, ending), documented in zip(endings.items(), LEAKED[name], strict=True):
         texts = [plants.among(plants.verbatim(r, rng) + ending(r), filler, rng) for r in rows]
         told = [bool(r["answer_leaked"]) for r in scanned(items, texts).values() if r["flagged"]]
-        yield f"{name}: answer said to have leaked, when {case}", share(told), "", None
+        what = f"{name}: answer said to have leaked, when {case}"
+        yield counted(what, told, documented, at_most=case == "none does")
 
 
 def gains(rng, trials=3000):
@@ -102,11 +130,14 @@ def gains(rng, trials=3000):
         covered.append(low <= truth <= high)
         found.append(low > 0)
         errors.append((lead.value - truth) * leaked.mean())
-    yield rate("A gain claimed where leaked items are just easier", {"MMLU": alarms}, 0.05, True)
+    yield nominal(
+        "A gain claimed where leaked items are just easier", {"MMLU": alarms}, 0.05, at_most=True
+    )
     yield "The same, with no allowance for difficulty", f"{np.mean(naive):.1%}", "", None
-    yield rate("The interval covers a planted gain", {"MMLU": covered}, 0.93, False)
-    yield "That gain is found", f"{np.mean(found):.1%}", "", None
-    yield "Its mean error", f"{100 * np.mean(errors):+.2f} points", "", None
+    yield nominal("The interval covers a planted gain", {"MMLU": covered}, 0.93)
+    yield as_documented("That gain is found", found, 0.885)
+    points = 100 * np.array(errors)
+    yield not_above("Size of its mean error", abs(points.mean()), 0, chance_of_mean(points), ".2f")
 
 
 def main():
@@ -123,4 +154,4 @@ def main():
 
 
 if __name__ == "__main__":
-    verdict(list(main()))
+    verdict(main())

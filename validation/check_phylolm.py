@@ -9,6 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from claims import (
+    verdict,
+)
 from simulate import DATA, SEED
 
 import scorecheck
@@ -40,8 +43,11 @@ def main():
             items=prefixes(), model=models, preset="phylolm", repeats=SAMPLES, seed=SEED,
             store=store,
         )  # fmt: skip
-        print(scorecheck.provenance_lineage(store, families=FAMILIES, newick=tree))
-        print(tree.read_text())
+        result = scorecheck.provenance_lineage(store, families=FAMILIES, newick=tree)
+        print(result, tree.read_text(), sep="\n")
+    twins = [row for row in result.tables["neighbours"] if "SmolLM2" in row["model"]]
+    joined = sum("SmolLM2" in row["nearest"] for row in twins)
+    verdict([("SmolLM2 models nearest to each other", joined, "both", joined == 2)])
 
 
 if __name__ == "__main__":

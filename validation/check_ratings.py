@@ -5,7 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from simulate import each, rate, verdict
+from claims import (
+    as_documented,
+    chance_of_mean,
+    nominal,
+    not_below,
+    verdict,
+)
+from simulate import each, part
 
 import scorecheck
 
@@ -74,12 +81,15 @@ def leads(rng, truth, **options):
 
 
 def of_leaders():
-    yield rate(
-        "A leader is named among tied ones", _part(each(TIED, leads, 4, 1000), 0), 0.05, True
+    yield nominal(
+        "A leader is named among tied ones",
+        part(each(TIED, leads, 4, 1000), 0),
+        0.05,
+        at_most=True,
     )
     (found,) = each(AHEAD, leads, 5, 200).values()
-    _, plain, joint = np.mean(found, axis=0)
-    yield "A true leader is found; by the joint ranges", f"{plain:.0%}; {joint:.0%}", "", None
+    _, plain, joint = np.transpose(found)
+    yield as_documented(f"A true leader is found ({joint.mean():.0%} by joint ranges)", plain, 0.7)
 
 
 def on_an_arena(rng, spread):
@@ -110,33 +120,30 @@ def _against(row, true):
     return row["observed"] - true, row["estimate"] - true, row["low"] <= true <= row["high"]
 
 
-def _part(found, index):
-    return {name: [one[index] for one in own] for name, own in found.items()}
-
-
-def _removed(what, found, index):
-    equal = found["0 errors apart"]
-    share = 1 - abs(np.mean([one[index] for one in equal])) / np.mean([one[0] for one in equal])
-    return f"{what}: inflation removed", f"{share:.0%}", "at least 80%", share >= 0.8
+def _removed(what, found, index, documented):
+    equal = np.array(found["0 errors apart"], dtype=float)
+    left = equal[:, index] / equal[:, 0].mean()
+    share = 1 - abs(left.mean())
+    return not_below(f"{what}: inflation removed", share, documented, chance_of_mean(left), ".0%")
 
 
 def of_intervals():
     found = each(RATINGS, rated, 1, 300)
-    yield rate("Rating intervals cover", _part(found, 0), 0.93, False)
-    yield rate("All ranges of ranks hold at once", _part(found, 1), 0.95, False)
-    yield rate("A cycle is reported where there is none", _part(found, 2), 0.05, True)
+    yield nominal("Rating intervals cover", part(found, 0), 0.93)
+    yield nominal("All ranges of ranks hold at once", part(found, 1), 0.95)
+    yield nominal("A cycle is reported where there is none", part(found, 2), 0.05, at_most=True)
 
 
 def of_tries():
     spreads = {f"{spread} errors apart": {"spread": spread} for spread in (0, 1, 2)}
     found = each(spreads, on_an_arena, 2, 300)
-    yield _removed("The best of 27 on an arena", found, 1)
-    yield rate("Its interval covers", _part(found, 2), 0.93, False)
-    yield _removed("Given only their number", found, 3)
-    yield rate("Its interval covers", _part(found, 4), 0.93, False)
+    yield _removed("The best of 27 on an arena", found, 1, 0.91)
+    yield nominal("Its interval covers", part(found, 2), 0.93)
+    yield _removed("Given only their number", found, 3, 0.96)
+    yield nominal("Its interval covers", part(found, 4), 0.93)
     found = each(spreads, of_checkpoints, 3, 300)
-    yield _removed("The best of 27 checkpoints in `rank`", found, 1)
-    yield rate("Its interval covers", _part(found, 2), 0.93, False)
+    yield _removed("The best of 27 checkpoints in `rank`", found, 1, 0.9)
+    yield nominal("Its interval covers", part(found, 2), 0.93)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,15 @@
 
 import numpy as np
 import polars as pl
+from claims import (
+    as_documented,
+    chance_of_mean,
+    nominal,
+    not_above,
+    verdict,
+)
 from scipy import special
-from simulate import SEED, each, rate, verdict
+from simulate import SEED, each
 
 import scorecheck
 from scorecheck.data.items import Item
@@ -126,23 +133,33 @@ def recovery():
         )
         values[rng.random(shape) < 0.2] = np.nan
         found.append([each.variance for each in components(values).values()])
-    bias = np.abs(np.mean(found, axis=0) / [*planted.values()] - 1).max()
-    return "Planted variance components: largest bias", f"{bias:.1%}", "under 5%", bias < 0.05
+    errors = np.array(found) / [*planted.values()] - 1
+    slack = max(map(chance_of_mean, errors.T))
+    bias = np.abs(errors.mean(axis=0)).max()
+    return not_above("Planted variance components: largest bias", bias, 0.005, slack)
 
 
 if __name__ == "__main__":
     rows = [recovery()]
-    rows.append(rate("Instability reported with no effect", each(NO_EFFECT, alarms, 1), 0.05, True))
+    rows.append(
+        nominal(
+            "Instability reported with no effect", each(NO_EFFECT, alarms, 1), 0.05, at_most=True
+        )
+    )
     found = each({"5 templates, 200 items": {"effect": 0.2}}, alarms, 2, 200)
-    rows.append(rate("Instability found when templates move scores by 6 points", found, 0.8, False))
+    rows.append(as_documented("Templates that move scores by 6 points are found", found, 0.985))
     covered = each(EFFECTS, covers, 3)
     for index, what in enumerate(("Score", "Gap")):
         own = {name: [pair[index] for pair in pairs] for name, pairs in covered.items()}
-        rows.append(rate(f"{what} intervals cover the mean over all templates", own, 0.93, False))
-    rows.append(rate("Rerun intervals cover", each(RERUNS, rerun_lands, 4), 0.93, False))
+        rows.append(nominal(f"{what} intervals cover the mean over all templates", own, 0.93))
+    rows.append(nominal("Rerun intervals cover", each(RERUNS, rerun_lands, 4), 0.93))
     stopped = {name: np.array(at) > 0 for name, at in each(EQUAL, stops_at, 5).items()}
-    rows.append(rate("Stopping early names a winner between equals", stopped, 0.05, True))
+    rows.append(
+        nominal("Stopping early names a winner between equals", stopped, 0.05, at_most=True)
+    )
     (at,) = each({"": {"items": 2000, "flips": 0.25, "gap": 0.1}}, stops_at, 6, 200).values()
-    figure = f"{np.mean(np.array(at) > 0):.0%}, after a median of {np.median(at):.0f} items"
-    rows.append(("It finds a 10-point gap within 2,000 items", figure, "", min(at) > 0))
+    rows.append(
+        ("It finds a 10-point gap within 2,000 items", np.count_nonzero(at), "all", all(at))
+    )
+    rows.append(not_above("The median number of items for that", np.median(at), 226, 60, ".0f"))
     verdict(rows)

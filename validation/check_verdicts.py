@@ -2,7 +2,11 @@
 
 import numpy as np
 import polars as pl
-from simulate import SEED, Setting, monte_carlo_error, verdict
+from claims import (
+    monte_carlo_error,
+    verdict,
+)
+from simulate import SEED, Setting
 
 import scorecheck
 
@@ -76,13 +80,15 @@ def main():
             rate(names_a_winner, s, models, case=(case, i), **options)
             for i, s in enumerate(SETTINGS)
         )
-        what = f"Any winner among {models} equal models{', bootstrap' * bool(options)}: highest"
+        what = f"Any winner among {models} equal models{', bootstrap' if options else ''}: highest"
         rows.append((what, f"{alarms:.1%}", "5%", alarms <= 0.05 + slack))
     for i, setting in enumerate(SETTINGS[1:4]):
         power = rate(plan_works, setting, case=(20, i))
         kind = ["0/1 scores", "three repeats", "fractional scores"][i]
-        met = power >= 0.8 - 2 * monte_carlo_error(0.8, TRIALS)
-        rows.append((f"A test sized by `power` finds its gap, {kind}", f"{power:.1%}", "80%", met))
+        holds = power >= 0.8 - 2 * monte_carlo_error(0.8, TRIALS)
+        rows.append(
+            (f"A test sized by `power` finds its gap, {kind}", f"{power:.1%}", "80%", holds)
+        )
     verdict(rows)
 
 

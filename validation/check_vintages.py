@@ -21,8 +21,12 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from claims import (
+    not_below,
+    verdict,
+)
 from scipy import stats
-from simulate import DATA, verdict
+from simulate import DATA
 
 import scorecheck
 
@@ -133,19 +137,21 @@ def main(folder):
         "The older witness alone": correlation(models, "older"),
     }
     rows = [
-        (what, f"rho {rho:.2f}, p {p:.2g}, n {n}", *(("-", None) if i else ("p < 0.05", p < 0.05)))
+        (what, f"rho {rho:.2f}, p {p:.2g}, n {n}", *(("", None) if i else ("p < 0.05", p < 0.05)))
         for i, (what, (rho, p, n)) in enumerate(tests.items())
     ]
+    first_rho, *_ = tests["Gap against release year, by family"]
     (fit,) = two.tables["calibration"]
     held = f"{fit['coverage'] or 1:.0%}; {fit['bounded']:.0%} have an end"
     error = f"{fit['error']:.2f} years, against {fit['guess']:.2f} by guessing"
     verdict(
         [
             *rows,
-            ("Pairs from different years in order", pairs_in_order(models), "-", None),
-            ("Dating error on held-out families", error, "-", None),
-            ("Their 95% intervals hold the date", held, "-", None),
-            ("Dates are given", f"{fit['usable']} (slope p {fit['p']:.2g})", "-", None),
+            not_below("The first row's rho", first_rho, 0.54, 0.03, ".2f"),
+            ("Pairs from different years in order", pairs_in_order(models), "", None),
+            ("Dating error on held-out families", error, "", None),
+            ("Their 95% intervals hold the date", held, "", None),
+            ("Dates are given", f"{fit['usable']} (p {fit['p']:.2g})", "no", not fit["usable"]),
         ]
     )
 

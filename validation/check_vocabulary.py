@@ -8,7 +8,16 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from simulate import DATA, SEED, each, rate, verdict
+from claims import (
+    as_documented,
+    chance,
+    nominal,
+    not_above,
+    not_below,
+    verdict,
+    worst_setting,
+)
+from simulate import DATA, each
 
 from scorecheck import provenance_vocabulary
 from scorecheck.features.provenance.vocabulary import projection, rising_words
@@ -55,10 +64,9 @@ def projections():
     }
     found = {name: np.array(own) for name, own in each(settings, series, 0, 4000).items()}
     covers, over, alone = ({k: own[:, i] for k, own in found.items()} for i in range(3))
-    yield rate("Series: the interval covers a planted gap", covers, 0.93, False)
-    yield rate("Series: the lower limit is above it", over, 0.05, True)
-    what, figure, *_ = rate("Series: coverage with sampling error alone", alone, 0.95, False)
-    yield what, figure, "", None
+    yield nominal("Series: the interval covers a planted gap", covers, 0.93)
+    yield nominal("Series: the lower limit is above it", over, 0.05, at_most=True)
+    yield "Series: coverage with sampling error alone", worst_setting(alone, False)[2], "", None
 
 
 def outcome(documents, **options):
@@ -88,21 +96,22 @@ def abstracts(rng, pool, share=0.0, surge=()):
     return outcome(pl.DataFrame({"year": year, "text": texts}))
 
 
-def judged(name, nulls, planted, share):
+def judged(name, nulls, planted, share, documented):
+    """``documented`` is how often each planted share is found, and its mean floor."""
     claimed = {k: [own[0] for own in v] for k, v in nulls.items()}
     for setting, own in claimed.items():
-        yield rate(f"{name}: help claimed with none planted", {setting: own}, 0.05, True)
-    for setting, own in planted.items():
+        yield nominal(f"{name}: help claimed with none planted", {setting: own}, 0.05, at_most=True)
+    for (setting, own), (power, floor) in zip(planted.items(), documented, strict=True):
         found, estimate, low = np.array(own).T
-        yield rate(
-            f"{name}: lower limit above the planted {share:.0%}", {setting: low > share}, 0.05, True
+        yield nominal(
+            f"{name}: lower limit above the planted {share:.0%}",
+            {setting: low > share},
+            0.05,
+            at_most=True,
         )
-        yield (
-            f"{name}: it is found; mean floor",
-            f"{found.mean():.0%}; {estimate.mean():.1%}",
-            "",
-            None,
-        )
+        yield as_documented(f"{name}: it is found", found, power, documented_trials=30)
+        slack = chance(estimate.std() / TRIALS**0.5, estimate.std() / 30**0.5)
+        yield not_below(f"{name}: its mean floor", estimate.mean(), floor, slack)
 
 
 def documents():
@@ -122,14 +131,22 @@ def documents():
         "counts": {"share": 0.2, "counts": True, "size": 1000},
     }
     yield from judged(
-        "Simulated", each(nulls, simulated, 1, TRIALS), each(planted, simulated, 2, TRIALS), 0.2
+        "Simulated",
+        each(nulls, simulated, 1, TRIALS),
+        each(planted, simulated, 2, TRIALS),
+        0.2,
+        ((1, 0.177), (0.93, 0.138), (0.9, 0.065)),
     )
     pool = pl.read_parquet(TEXTS / "iclr_abstract_words.parquet").filter(pl.col("year") < 2023)
     surge = ["language", "reinforcement", "policy"]
     nulls = {"shuffled": {"pool": pool}, "two topics surge": {"pool": pool, "surge": surge}}
     planted = {"shuffled": {"pool": pool, "share": 0.15}}
     yield from judged(
-        "ICLR", each(nulls, abstracts, 3, TRIALS), each(planted, abstracts, 4, TRIALS), 0.15
+        "ICLR",
+        each(nulls, abstracts, 3, TRIALS),
+        each(planted, abstracts, 4, TRIALS),
+        0.15,
+        ((1, 0.127),),
     )
 
 
@@ -143,7 +160,7 @@ def real():
         gaps == [0.1349, 0.1338, 0.1359],
     )
     worst = max(abs(row["gap"]) for row in result.tables["years"] if row["role"] == "placebo")
-    yield "PubMed: largest placebo gap, 2013 to 2022", f"{worst:.4f}", "under 0.008", worst < 0.008
+    yield not_above("PubMed: largest placebo gap, 2013 to 2022", worst, 0.007, 0.001, ".4f")
     path, listed = TEXTS / "iclr_abstract_words.parquet", TEXTS / "pubmed_excess_words.parquet"
 
     def said(found):
@@ -167,18 +184,12 @@ def topic_words(documents, labels):
     holds, words = stacked([Held.of(documents.select(text=pl.col("words").list.join(" ")))])
     uses, period = holds.sum(0), documents["year"].rank("dense").to_numpy().astype(int) - 1
     settled = (uses >= 5) & (uses < len(period) / 2) & ~np.isin(words, labels["word"].to_list())
-    for kind in ("style", "content"):
+    for kind, check, documented in (("style", not_above, 0.06), ("content", not_below, 0.64)):
         own = np.isin(words, labels.filter(type=kind)["word"].to_list()) & (uses >= 30)
         tied = rising_words.topic_ties(holds[:, settled], holds[:, own], period) > rising_words.TIED
-        figure = f"{tied.mean():.0%} of {own.sum()}"
-        yield f"Words that the authors label {kind}, tied to an ICLR topic", figure, "", None
+        what = f"Of {own.sum()} words that the authors label {kind}, tied to an ICLR topic"
+        yield check(what, tied.mean(), documented, 0.03, ".0%")
 
 
 if __name__ == "__main__":
-    print(f"Seed {SEED}")
-    rows = []
-    for part in (projections, documents, real):
-        for row in part():
-            print(*row, sep=" | ", file=sys.stderr, flush=True)
-            rows.append(row)
-    verdict(rows)
+    verdict(row for part in (projections, documents, real) for row in part())

@@ -13,7 +13,11 @@ import numpy as np
 import polars as pl
 import torch
 import transformers
-from simulate import DATA, SEED, rate, verdict
+from claims import (
+    nominal,
+    verdict,
+)
+from simulate import DATA, SEED
 from tuning import checkpoints
 
 import scorecheck
@@ -119,12 +123,17 @@ def inheritance(kept):
     result = scorecheck.provenance_watermark(stores, watermark_key=KEY)
     rows = {row["model"]: row for row in result.tables["watermarks"]}
     for name in names:
-        row, wanted = rows[name], "evidence" if name.startswith("marked") else "no evidence"
+        row = rows[name]
         figure = (
             f"{row['estimate']:.1%} green of {row['n']:,}; z {row['z']:.1f} (wrong keys at most "
             f"{row['wrong_z']:.1f}); {row['finding']}"
         )
-        yield name.replace("-", " ").capitalize(), figure, wanted, row["finding"] == wanted
+        claim, holds = {
+            "marked-teacher": ("evidence", row["finding"] == "evidence"),
+            "marked-student": ("z above every wrong key's", row["z"] > row["wrong_z"]),
+            "unmarked-student": ("no evidence", row["finding"] == "no evidence"),
+        }[name]
+        yield name.replace("-", " ").capitalize(), figure, claim, holds
     # How much of the student's text it takes: its texts in lots, each judged alone.
     vocabulary = vocabulary_of(TEACHER, None)
     texts = list(vocabulary.encode(texts_in(kept / "marked-student")))
@@ -133,7 +142,7 @@ def inheritance(kept):
         counts = GreenCounter(Watermark(), vocabulary.size).count(texts, pools, [Key(KEY)])
         scores = np.array([z_score(green, n, 0.25) for green, n in counts.pools[:, 0]])
         what = f"Marked student, in lots of {counts.pools[:, 0, 1].mean():,.0f} distinct tokens"
-        yield what, f"mean z {scores.mean():.1f}; {(scores > 4).sum()} of {lots} over 4", "-", None
+        yield what, f"mean z {scores.mean():.1f}; {(scores > 4).sum()} of {lots} over 4", "", None
 
 
 def alarms(kept):
@@ -162,14 +171,15 @@ def alarms(kept):
             pools = np.zeros(len(texts), dtype=int)
             counts = GreenCounter(mark, vocabulary.size).count(texts, pools, [key])
             chances[name].append(tail(*counts.pools[0, 0], counts.chance))
-            naive += [z_score(*counts.texts.sum(0), 0.25)] * (part == 1)
+            if name == "50 openings on a prompt":
+                naive.append(z_score(*counts.texts.sum(0), 0.25))
     for level in (0.05, 0.01):
         trials = {name: np.array(own) <= level for name, own in chances.items()}
-        yield rate(f"Wrong keys with p at most {level}", trials, level, at_most=True)
+        yield nominal(f"Wrong keys with p at most {level}", trials, level, at_most=True)
     passed = sum(p <= 3.17e-5 for own in chances.values() for p in own)
     yield "Wrong keys that pass the threshold", f"{passed} of {3 * TRIALS}", "none", not passed
     figure = f"{np.mean(np.array(naive) > 4):.1%}"
-    yield "Had repeats been counted, z over 4 on the openings", figure, "-", None
+    yield "Had repeats been counted, z over 4 on the openings", figure, "", None
     some = frame.filter(pl.col("prompt_id").rank("dense") <= 40)
     how = {"tokenizer": TEACHER, "watermark_key": KEY, "wrong_keys": 0}
     rows = scorecheck.provenance_watermark(some, **how).tables["watermarks"].rows
@@ -178,16 +188,10 @@ def alarms(kept):
     yield "Models with evidence, 40 whole answers each", figure, "none", not flagged
 
 
-def rows_of(parts, kept):
-    for part in parts:
-        for row in part(kept):
-            print(*row, sep=" | ", file=sys.stderr, flush=True)
-            yield row
-
-
 if __name__ == "__main__":
     parts = (inheritance, equality, alarms)
     with tempfile.TemporaryDirectory() as scratch:
         kept = Path(os.environ.get("SCORECHECK_KEEP") or scratch)
         kept.mkdir(parents=True, exist_ok=True)
-        verdict(list(rows_of([p for p in parts if p.__name__ in sys.argv] or parts, kept)))
+        chosen = [part for part in parts if part.__name__ in sys.argv] or parts
+        verdict(row for part in chosen for row in part(kept))

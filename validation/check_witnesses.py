@@ -6,8 +6,14 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+from claims import (
+    as_documented,
+    nominal,
+    verdict,
+    worst_setting,
+)
 from scipy.special import stdtrit
-from simulate import each, rate, verdict
+from simulate import each
 
 from scorecheck.data.surprisals import Surprisal
 from scorecheck.features.provenance.witness import dating
@@ -63,23 +69,29 @@ def date_covers(rng, year, slope, **how):
 
 def rows():
     sizes = {f"{n} texts": {"n": n} for n in (5, 20)}
-    yield rate("A gap's interval covers", each(sizes, gap_covers, 0, 4000), 0.93, False)
+    yield nominal("A gap's interval covers", each(sizes, gap_covers, 0, 4000), 0.93)
     bodies = {
         "20 and 20": {"sizes": (20, 20)},
         "5 and 40": {"sizes": (5, 40)},
         "four of 10, paired": {"sizes": (10,) * 4, "paired": True},
     }
-    yield rate("Drift is seen where there is none", each(bodies, drift_alarm, 1), 0.05, True)
+    yield nominal(
+        "Drift is seen where there is none", each(bodies, drift_alarm, 1), 0.05, at_most=True
+    )
     alike = {"alike": {}, "one worse at everything": {"gap": math.log(1.4)}}
-    yield rate("Any phrase is listed by chance", each(alike, phrase_found, 2, 300), 0.05, True)
+    yield nominal(
+        "Any phrase is listed by chance", each(alike, phrase_found, 2, 300), 0.05, at_most=True
+    )
     planted = {"6 bits, in about 9 of 40 texts": {"extra": {"bark": 6}}}
-    yield rate("A planted word is listed", each(planted, phrase_found, 3, 100), 0.8, False)
+    yield as_documented("A planted word is listed", each(planted, phrase_found, 3, 100), 0.84)
     panels = {
         "6 periods": {"count": 6, "uneven": False},
         "6 families": {"count": 6},
         "17 families": {"count": 17},
     }
-    yield rate("A date is given by chance", each(panels, dated_by_chance, 4, 1000), 0.05, True)
+    yield nominal(
+        "A date is given by chance", each(panels, dated_by_chance, 4, 1000), 0.05, at_most=True
+    )
     dates = {
         f"{name}, slope {slope}, year {year}": {**how, "slope": slope, "year": year}
         for name, how in panels.items()
@@ -88,15 +100,15 @@ def rows():
     }
     found = {name: np.array(own) for name, own in each(dates, date_covers, 5, 1500).items()}
     covers = {name: own[:, 0] for name, own in found.items()}
-    yield rate("A date's interval covers", covers, 0.93, False)
+    yield nominal("A date's interval covers", covers, 0.93)
     for slope in (0.4, 1.5):
         alike = {name: own for name, own in found.items() if f"slope {slope}" in name}
         bounded = {name: own[own[:, 1], 0] for name, own in alike.items()}
         share = np.mean([own[:, 1] for own in alike.values()])
-        figure = rate("", bounded, 0.93, False)[1]
+        figure = worst_setting(bounded, at_most=False)[2]
         yield f"Slope {slope}: it has an end; those cover", f"{share:.0%}; {figure}", "", None
 
 
 if __name__ == "__main__":
     np.seterr(all="raise", under="ignore")
-    verdict([print(row, file=sys.stderr, flush=True) or row for row in rows()])
+    verdict(rows())

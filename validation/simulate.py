@@ -51,35 +51,17 @@ class Setting:
         return rng.binomial(self.repeats, rates) / self.repeats
 
 
-def monte_carlo_error(rate, trials):
-    return float(np.sqrt(rate * (1 - rate) / trials))
-
-
-def rate(what, trials, target, at_most):
-    """The worst setting's rate, judged within two Monte Carlo errors."""
-    rates = {name: float(np.mean(outcomes)) for name, outcomes in trials.items()}
-    name = (max if at_most else min)(rates, key=rates.get)
-    slack = 2 * monte_carlo_error(target, len(trials[name]))
-    met = rates[name] <= target + slack if at_most else rates[name] >= target - slack
-    figure = f"{rates[name]:.1%} ({name})"
-    if len(rates) > 1:
-        figure = f"{np.mean([*rates.values()]):.1%} over {len(rates)} settings; worst {figure}"
-    return what, figure, f"{'at most' if at_most else 'at least'} {target:.0%}", met
-
-
-def each(settings, trial, part, trials=600):
+def each(settings, trial, stream, trials=600):
+    """The trials' outcomes by setting. ``stream`` keeps a script's simulations independent."""
     return {
         name: [trial(rng, **options) for _ in range(trials)]
         for index, (name, options) in enumerate(settings.items())
-        for rng in [np.random.default_rng([SEED, part, index])]
+        for rng in [np.random.default_rng([SEED, stream, index])]
     }
 
 
-def verdict(rows):
-    """Print rows of (what, figure, target, met) as Markdown, and exit 1 if any was missed."""
-    print("| What | Measured | Target | Met |\n|---|---|---|---|")
-    for what, figure, target, met in rows:
-        print(
-            f"| {what} | {figure} | {target} | {'-' if met is None else 'yes' if met else 'NO'} |"
-        )
-    sys.exit(int(any(met is not None and not met for *_, met in rows)))
+def part(found, index):
+    """One of the values that each trial of `each` gave, without the trials where it is None."""
+    return {
+        name: [one[index] for one in own if one[index] is not None] for name, own in found.items()
+    }
