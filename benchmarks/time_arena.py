@@ -11,14 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from measure import (
-    beside_peer,
-    in_turns,
-    peak_memory,
-    program,
-    report,
-    time_taken,
-)
+from measure import beside_peer, in_turns, peak_memory, program, report, time_taken
 
 import scorecheck
 

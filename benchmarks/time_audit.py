@@ -3,14 +3,7 @@
 import os
 from pathlib import Path
 
-from measure import (
-    RATIO_FACTOR,
-    command,
-    in_turns,
-    program,
-    report,
-    time_taken,
-)
+from measure import RATIO_FACTOR, command, in_turns, program, report, time_taken
 
 DATA = Path(os.environ.get("SCORECHECK_DATA", Path(__file__).parents[2] / "shared" / "data"))
 

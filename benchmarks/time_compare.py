@@ -10,14 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from measure import (
-    beside_peer,
-    command,
-    in_turns,
-    program,
-    report,
-    time_taken,
-)
+from measure import beside_peer, command, in_turns, program, report, time_taken
 from scipy import special, stats
 
 import scorecheck

@@ -11,14 +11,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from measure import (
-    command,
-    in_turns,
-    program,
-    report,
-    speed_up,
-    time_taken,
-)
+from measure import command, in_turns, program, report, speed_up, time_taken
 
 import scorecheck
 from scorecheck.core.options import Options

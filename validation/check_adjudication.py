@@ -2,13 +2,7 @@
 
 import numpy as np
 import polars as pl
-from claims import (
-    chance_of_mean,
-    nominal,
-    not_above,
-    not_below,
-    verdict,
-)
+from claims import chance_of_mean, nominal, not_above, not_below, verdict
 from scipy.special import ndtri
 from simulate import DATA, SEED
 

@@ -2,10 +2,7 @@
 
 import numpy as np
 import polars as pl
-from claims import (
-    nominal,
-    verdict,
-)
+from claims import nominal, verdict
 from scipy import special
 from simulate import each, part
 

@@ -9,12 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from claims import (
-    as_documented,
-    not_above,
-    not_below,
-    verdict,
-)
+from claims import as_documented, not_above, not_below, verdict
 from simulate import DATA, SEED
 
 from scorecheck.features.traces.arithmetic import check_steps

@@ -11,10 +11,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from claims import (
-    nominal,
-    verdict,
-)
+from claims import as_documented, nominal, verdict
 from simulate import SEED
 
 import scorecheck

@@ -12,12 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from claims import (
-    nominal,
-    not_above,
-    not_below,
-    verdict,
-)
+from claims import nominal, not_above, not_below, verdict
 from scipy.stats import kendalltau
 from simulate import DATA, SEED
 

@@ -2,12 +2,7 @@
 
 import numpy as np
 import polars as pl
-from claims import (
-    as_documented,
-    nominal,
-    not_above,
-    verdict,
-)
+from claims import as_documented, nominal, not_above, verdict
 from simulate import DATA, each
 
 import scorecheck

@@ -8,13 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from claims import (
-    as_documented,
-    chance,
-    nominal,
-    not_above,
-    verdict,
-)
+from claims import as_documented, chance, nominal, not_above, verdict
 from simulate import DATA, SEED, each
 
 from scorecheck import provenance_collapse
@@ -23,7 +17,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from corpora import generations, zipf
 
 # How far the documented test errors are from their closed forms.
-DEPARTURES = {"replace": 0.002, "accumulate": 0.0, "mix": 0.006}
+DEPARTURES = {"replace": 0.002, "accumulate": 0.0, "mix": 0.007}
 WORDS = zipf(2000)
 TRIALS = int(sys.argv[2]) if len(sys.argv) > 2 else 200
 

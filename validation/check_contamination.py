@@ -6,13 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from claims import (
-    as_documented,
-    chance_of_mean,
-    nominal,
-    not_above,
-    verdict,
-)
+from claims import as_documented, chance_of_mean, nominal, not_above, verdict
 from simulate import DATA, each, part
 
 import scorecheck

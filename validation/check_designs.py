@@ -10,11 +10,7 @@ from functools import partial
 
 import numpy as np
 import polars as pl
-from claims import (
-    as_documented,
-    nominal,
-    verdict,
-)
+from claims import as_documented, nominal, verdict
 from scipy import stats
 from scipy.special import ndtr, ndtri
 from simulate import each

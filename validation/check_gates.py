@@ -9,10 +9,7 @@ from itertools import product
 
 import numpy as np
 import polars as pl
-from claims import (
-    nominal,
-    verdict,
-)
+from claims import as_documented, nominal, verdict
 from scipy.special import ndtr, ndtri
 from simulate import SEED
 

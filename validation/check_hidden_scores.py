@@ -14,10 +14,7 @@ import numpy as np
 import polars as pl
 from boards import as_table, holes, true_scores
 from check_decisions import BENCHPRESS, accuracy, calibrated, real_tables
-from claims import (
-    as_documented,
-    verdict,
-)
+from claims import as_documented, verdict
 from simulate import SEED
 
 import scorecheck

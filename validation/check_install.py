@@ -11,9 +11,7 @@ import tempfile
 import venv
 from pathlib import Path
 
-from claims import (
-    verdict,
-)
+from claims import verdict
 from simulate import DATA
 
 ROOT = Path(__file__).parents[1].resolve()

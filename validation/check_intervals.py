@@ -8,11 +8,7 @@ from collections import defaultdict
 from itertools import product
 
 import numpy as np
-from claims import (
-    monte_carlo_error,
-    not_above,
-    verdict,
-)
+from claims import monte_carlo_error, not_above, verdict
 from scipy import stats
 from simulate import SEED, Setting
 

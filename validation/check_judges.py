@@ -4,13 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from claims import (
-    as_documented,
-    chance_of_mean,
-    nominal,
-    not_above,
-    verdict,
-)
+from claims import as_documented, chance_of_mean, nominal, not_above, verdict
 from scipy.special import ndtr, ndtri
 from simulate import each
 

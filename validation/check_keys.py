@@ -10,13 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from claims import (
-    chance_of_mean,
-    nominal,
-    not_above,
-    not_below,
-    verdict,
-)
+from claims import chance_of_mean, nominal, not_above, not_below, verdict
 from scipy.stats import rankdata
 from simulate import DATA, SEED, each
 

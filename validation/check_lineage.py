@@ -8,13 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from claims import (
-    as_documented,
-    nominal,
-    not_above,
-    not_below,
-    verdict,
-)
+from claims import as_documented, nominal, not_above, not_below, verdict
 from simulate import DATA, SEED
 
 import scorecheck

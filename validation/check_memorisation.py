@@ -14,11 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from claims import (
-    as_documented,
-    nominal,
-    verdict,
-)
+from claims import as_documented, nominal, verdict
 from simulate import DATA, SEED
 from tuning import checkpoints
 

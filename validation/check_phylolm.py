@@ -9,9 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from claims import (
-    verdict,
-)
+from claims import verdict
 from simulate import DATA, SEED
 
 import scorecheck

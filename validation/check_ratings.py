@@ -5,13 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from claims import (
-    as_documented,
-    chance_of_mean,
-    nominal,
-    not_below,
-    verdict,
-)
+from claims import as_documented, chance_of_mean, nominal, not_below, verdict
 from simulate import each, part
 
 import scorecheck

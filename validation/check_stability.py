@@ -2,13 +2,7 @@
 
 import numpy as np
 import polars as pl
-from claims import (
-    as_documented,
-    chance_of_mean,
-    nominal,
-    not_above,
-    verdict,
-)
+from claims import as_documented, chance_of_mean, nominal, not_above, verdict
 from scipy import special
 from simulate import SEED, each
 

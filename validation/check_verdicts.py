@@ -2,10 +2,7 @@
 
 import numpy as np
 import polars as pl
-from claims import (
-    monte_carlo_error,
-    verdict,
-)
+from claims import monte_carlo_error, verdict
 from simulate import SEED, Setting
 
 import scorecheck

@@ -21,10 +21,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from claims import (
-    not_below,
-    verdict,
-)
+from claims import not_below, verdict
 from scipy import stats
 from simulate import DATA
 

@@ -8,15 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from claims import (
-    as_documented,
-    chance,
-    nominal,
-    not_above,
-    not_below,
-    verdict,
-    worst_setting,
-)
+from claims import as_documented, chance, nominal, not_above, not_below, verdict, worst_setting
 from simulate import DATA, each
 
 from scorecheck import provenance_vocabulary

@@ -13,10 +13,7 @@ import numpy as np
 import polars as pl
 import torch
 import transformers
-from claims import (
-    nominal,
-    verdict,
-)
+from claims import nominal, verdict
 from simulate import DATA, SEED
 from tuning import checkpoints
 

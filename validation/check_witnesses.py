@@ -6,12 +6,7 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
-from claims import (
-    as_documented,
-    nominal,
-    verdict,
-    worst_setting,
-)
+from claims import as_documented, nominal, verdict, worst_setting
 from scipy.special import stdtrit
 from simulate import each
 
