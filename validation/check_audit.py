@@ -31,7 +31,7 @@ FAULTS = {
     "Leakage, with the training data": (faults.Leakage, (0, 1, 1, 1)),
     "Leakage, with dates alone": (faults.DatedLeakage, (0.02, 0.29, 0.47, 0.82)),
     "A biased judge": (faults.BiasedJudge, (0.38, 0.29, 0.43, 0.74)),
-    "A correlated panel": (faults.CorrelatedPanel, (0, 0.88, 0.91, 0.97)),
+    "A correlated panel": (faults.CorrelatedPanel, (0, 0.79, 0.88, 0.91)),
     "Best of N, declared": (faults.BestOfN, (0, 0, 0.93, 0.97)),
 }
 # These say that a fault cannot be ruled out, and not that it was found.

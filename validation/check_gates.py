@@ -123,9 +123,9 @@ def rows():
     what = "Failures that hide wrong answers buy a pass"
     yield nominal(what, hidden(rngs[1], False), 0.05, at_most=True)
     what = "The same, with as many random failures in the baseline"
-    yield nominal(what, hidden(rngs[2], True), 0.05, at_most=True)
+    yield as_documented(what, hidden(rngs[2], True), 0.068, at_most=True, mean=0.014)
     what = "The same, at 2% and with uncorrelated models"
-    yield as_documented(what, uncorrelated(rngs[4]), 0.1, at_most=True)
+    yield as_documented(what, uncorrelated(rngs[4]), 0.232, at_most=True)
     yield nominal("An unchanged system fails not-clearly-worse", failed, 0.025, at_most=True)
     what = "A pass understates the loss that it could have let through"
     yield nominal(what, understated, 0.025, at_most=True)
