@@ -79,12 +79,19 @@ def accuracy(what, row, documented):
 
 
 def calibrated(what, stated, happened, table):
-    """The worst band. Chances from one table go together, so errors are taken across tables."""
+    """The worst band. Chances from one table go together, so errors are taken across tables.
+
+    That needs two tables in a band. It also gives no error where every outcome is alike, so the
+    binomial error is the least that is allowed.
+    """
     stated, happened, table = map(np.asarray, (stated, happened, table))
     band, found = np.digitize(stated, BANDS), []
     for own in (band == each for each in np.unique(band)):
+        if len(set(table[own])) < 2:
+            continue
         gaps = (happened - stated)[own]
         se = np.linalg.norm(np.bincount(table[own], gaps - gaps.mean())) / own.sum()
+        se = max(se, monte_carlo_error(stated[own].mean(), own.sum()))
         found.append((abs(gaps.mean()), se, stated[own].mean(), happened[own].mean()))
     _, se, said, seen = max(found)
     figure = f"worst band {said:.1%} stated, {seen:.1%} happened (error {100 * se:.1f})"
