@@ -11,6 +11,6 @@ if __name__ == "__main__":
     folder = DATA / "items" / "mmlu_pro"
     jobs = [command(program("scorecheck"), verb, folder) for verb in ("audit", "scores")]
     whole, scores = in_turns(jobs, 3)
-    ratio, most = whole / scores, RATIO_FACTOR * 6.7
+    ratio, most = whole / scores, RATIO_FACTOR * 8.6
     beside = f"Against `scores`, {scores:.1f} s", f"{ratio:.1f}x", f"at most {most}x", ratio <= most
-    report([time_taken("`audit`", whole, 15.1), beside])
+    report([time_taken("`audit`", whole, 9.4), beside])

@@ -57,7 +57,7 @@ def whole_function():
         all_pairwise(wide.to_numpy(), [*wide.index], method="newcombe", correction="bonferroni")
 
     ours, peer = in_turns([lambda: scorecheck.compare(frame), theirs], 3)
-    yield time_taken("All pairs, from a long table, with all checks", ours, 0.43)
+    yield time_taken("All pairs, from a long table, with all checks", ours, 0.3)
     yield "The same in evalstats", f"{peer:.3g} s", "", None
 
 
@@ -86,9 +86,9 @@ def whole_command():
         ],
         21,
     )
-    yield time_taken("`compare` on two 200-item logs, whole process", ours, 0.75)
+    yield time_taken("`compare` on two 200-item logs, whole process", ours, 0.65)
     yield "The same in errorbars", f"{theirs:.3g} s", "", None
-    yield time_taken("`audit` on them", audit, 1.0)
+    yield time_taken("`audit` on them", audit, 0.98)
     yield time_taken("`--help`", usage, 0.06)
 
 

@@ -24,8 +24,8 @@ from scorecheck.features.boards.utility import utility
 DATA = Path(os.environ.get("SCORECHECK_DATA", Path(__file__).parents[2] / "shared" / "data"))
 # Each board's file; then, as documented, the command's seconds and the sampler's lead over NumPyro.
 BOARDS = {
-    "4,576 x 6": ("open_llm_v2.parquet", 10.1, 90),
-    "84 x 133": ("benchpress_scores.parquet", 16.4, 27),
+    "4,576 x 6": ("open_llm_v2.parquet", 4.2, 90),
+    "84 x 133": ("benchpress_scores.parquet", 17.5, 27),
 }
 CHAINS, WARMUP, DRAWS = 2, 250, 250
 

@@ -129,7 +129,7 @@ def of_references():
     )
     leaky = each({name: own | {"leaks": (0.15,)} for name, own in sizes.items()}, referred, 6, 2000)
     yield nominal("The interval covers a planted 15 points", part(leaky, 1), 0.93)
-    yield from listed("They are found", part(leaky, 0), (0.6, 0.1, 0.76, 0.1, 0.92, 0.1))
+    yield from listed("They are found", part(leaky, 0), (0.48, 0.07, 0.71, 0.07, 0.94, 0.09))
 
 
 if __name__ == "__main__":

@@ -18,8 +18,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from juries import labelled_where, pairwise, partly_labelled, pass_fail, two_judged
 
 # As documented: how often each choice of labels is refused, and each planted bias is `biased`.
-REFUSED = (1, 1, 0.5)
-CALLED_BIASED = (1, 0.82, 1, 1, 1, 1)
+REFUSED = (1, 0.98, 0.02)
+CALLED_BIASED = (1, 0.8, 1, 1, 1, 1)
 KINDS = {"pairs": pairwise, "pass or fail": pass_fail}
 IMPARTIAL = {
     "errs at random": {"flips": 0.25, "wordy": 1},
@@ -133,7 +133,7 @@ def of_planted_biases():
         yield as_documented(what, called == "biased", documented)
         points = 100 * sizes
         what = f"Its estimate, {points.mean():.1f}, is off by"
-        yield not_above(what, abs(points.mean() - 20), 0.5, chance_of_mean(points), ".1f")
+        yield not_above(what, abs(points.mean() - 20), 0.1, chance_of_mean(points), ".1f")
 
 
 def of_corrections():

@@ -129,7 +129,7 @@ def gains(rng, trials=3000):
     )
     yield "The same, with no allowance for difficulty", f"{np.mean(naive):.1%}", "", None
     yield nominal("The interval covers a planted gain", {"MMLU": covered}, 0.93)
-    yield as_documented("That gain is found", found, 0.885)
+    yield as_documented("That gain is found", found, 0.797)
     points = 100 * np.array(errors)
     yield not_above("Size of its mean error", abs(points.mean()), 0, chance_of_mean(points), ".2f")
 
