@@ -1,35 +1,39 @@
 """How often a result file that someone committed to a public repository is read rightly.
 
-Usage: check_real_files.py FOLDER [SET...]. `real_files.jsonl` says where each file is, and holds
-its right values. Save each as FOLDER/SET/NUMBER/NAME, as in A/07/results.csv.
+`real_files.jsonl` says where each file is, and holds its right values. Save each under the folder
+that SCORECHECK_REAL_FILES names, as in A/07/results.csv. Sets A to C were used in designing the
+reader, and D was not. Name sets or files, such as `D` or `A07`, to see only those.
 """
 
 import json
+import os
 import sys
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
+
+from claims import verdict
 
 import scorecheck
 
-
-def means_of(result):
-    """The audit's means, by system and measure, whichever analysis leads."""
-    found = {}
-    for section in result.sections:
-        if section.analysis == "scores":
-            for row in section.tables["scores"]:
-                found[row["model"], row["benchmark"], row["metric"], row["variant"]] = row[
-                    "estimate"
-                ]
-    return found
+# By set, the files that are right, and those that are misread.
+DOCUMENTED = {"ABC": (0, 0), "D": (0, 0)}
 
 
-def wins_in(votes):
-    sides = [
-        votes.select(model=side, won=votes["winner"] == side) for side in ("model_a", "model_b")
-    ]
-    shares = sides[0].vstack(sides[1]).group_by("model").mean()
-    return {(model, None, None): share for model, share in shares.rows()}
+def means_of(path):
+    """The means behind the audit, by system and measure. Empty if it saw no results."""
+    analyses = {each.analysis for each in scorecheck.audit(path).sections}
+    if analyses & {"scores", "decide"}:
+        rows = scorecheck.scores(path).tables["scores"]
+        return {
+            (r["model"], r["benchmark"], r["metric"], r["variant"]): r["estimate"] for r in rows
+        }
+    if "arena" not in analyses:
+        return {}
+    votes = scorecheck.load(path).votes
+    first, second = (
+        votes.select(model=m, won=votes["winner"] == m) for m in ("model_a", "model_b")
+    )
+    return {(model,): won for model, won in first.vstack(second).group_by("model").mean().rows()}
 
 
 def matches(value, mean):
@@ -40,38 +44,40 @@ def matches(value, mean):
 def judge(path, truth):
     """`right`, `refused` or `misread`, and what was seen."""
     try:
-        audit = scorecheck.audit(path)
-        means = means_of(audit)
-        if not means and any(each.analysis == "decide" for each in audit.sections):
-            means = means_of(scorecheck.Result("audit", "", sections=(scorecheck.scores(path),)))
-        if not means and any(each.analysis == "arena" for each in audit.sections):
-            means = wins_in(scorecheck.load(path).votes)
+        means = means_of(path)
     except scorecheck.ScorecheckError as error:
         return "refused", f"{error.cause} {error.hint}"
-    if not means:
-        return "misread", audit.headline
     systems = {key[0] for key in means}
     absent = [v for v in truth["values"] if not any(matches(v["value"], m) for m in means.values())]
-    measures = {part for key in means for part in key[1:3] if part}
-    extra = sorted(measures & set(truth["not_scores"]))
-    seen = f"{len(systems)} of {truth['systems']} systems; absent {absent}; not scores {extra}"
-    right = len(systems) == truth["systems"] and not absent
-    return ("right, with extras" if extra else "right") if right else "misread", seen
+    if len(systems) != truth["systems"] or absent:
+        return "misread", f"{len(systems)} of {truth['systems']} systems; absent: {absent}"
+    extra = sorted({part for key in means for part in key[1:]} & set(truth["not_scores"]))
+    return "right", f"also taken for scores: {extra}" if extra else ""
 
 
 def main():
-    folder, *sets = sys.argv[1:]
-    listed = Path(__file__).with_name("real_files.jsonl").read_text().splitlines()
-    counts = Counter()
+    if not (folder := os.environ.get("SCORECHECK_REAL_FILES")):
+        return print("Skipped: SCORECHECK_REAL_FILES names no folder.")
+    listed = Path(__file__).with_name("real_files.jsonl").read_text("utf-8").splitlines()
+    outcomes, chosen = defaultdict(list), set(sys.argv[1:])
     for truth in map(json.loads, listed):
         name = truth["id"]
-        if not sets or name[0] in sets or name in sets:
+        if not chosen or chosen & {name, name[0]}:
             (path,) = Path(folder, name[0], name[1:]).iterdir()
             outcome, seen = judge(path, truth)
-            counts[name[0], outcome] += 1
-            if outcome != "right":
-                print(name, outcome, seen[:330])
-    print(sorted(counts.items()))
+            outcomes[next(sets for sets in DOCUMENTED if name[0] in sets)].append(outcome)
+            if seen:
+                print(name, outcome, seen[:300], file=sys.stderr)
+    rows = []
+    for sets, own in outcomes.items():
+        (right, misread), whole = DOCUMENTED[sets], not chosen
+        for what, claim, holds in (
+            ("right", right, own.count("right") >= right),
+            ("misread", misread, own.count("misread") <= misread),
+        ):
+            figure = f"{own.count(what)} of {len(own)}"
+            rows.append((f"{sets}: {what}", figure, str(claim), holds if whole else None))
+    return verdict(rows)
 
 
 if __name__ == "__main__":

@@ -274,6 +274,13 @@ def test_models_whose_names_share_parts_stay_whole(tmp_path, header):
     assert set((data.scores if data.scores.height else data.responses)["model"]) == set(models)
 
 
+def test_rows_that_were_sorted_by_score_are_not_paired_by_place():
+    base, tuned = ([{"score": each} for each in marks(share)] for share in (0.5, 0.55))
+    paths = {"model": ["base"] * 200 + ["tuned"] * 200}
+    result = scorecheck.compare(pl.DataFrame(base + tuned).with_columns(pl.DataFrame(paths)))
+    assert row(result)["verdict"] == "undecided"
+
+
 def test_a_summary_beside_its_cases_is_no_further_model(tmp_path):
     write(tmp_path / "base.csv", "item,score\n1,1\n2,0\n")
     write(tmp_path / "summary.json", json.dumps({"mean_score": 0.5}))

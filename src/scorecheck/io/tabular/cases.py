@@ -1,6 +1,7 @@
 """Whether a row is one case or a summary of many, and which column says which case it is."""
 
 import re
+import zlib
 from collections.abc import Mapping
 
 import polars as pl
@@ -47,11 +48,23 @@ def find(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
         if "question" not in found and _QUESTION.fullmatch(phrase(name)):
             found |= {"question": name} if profiles.is_text(sheet, name) else {}
     else:
-        scope = _scope(sheet, found)
-        place = pl.int_range(1, pl.len() + 1)
-        sheet.frame = sheet.frame.with_columns(_item=place.over(scope) if scope else place)
-        found["item"] = "_item"
-        sheet.guesses.append("each row is one item, and is paired by its place, as none has an id")
+        _number_rows(sheet, found, options)
+
+
+def _number_rows(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
+    """Rows that were sorted by their scores are shuffled, or their order would pass for pairing."""
+    scope, place = _scope(sheet, found), pl.int_range(1, pl.len() + 1)
+    scores = [found.get("score"), *score_columns.candidates(sheet, {**found, "item": ""}, options)]
+    steps = (values.roughly(sheet.frame[name]).diff() for name in scores if name)
+    ordered = [((each >= 0).all() | (each <= 0).all()) & (each != 0).any() for each in steps]
+    by_score = pl.any_horizontal(ordered or [pl.lit(False)]) & (pl.len() > _MANY)
+    how = "by its place"
+    if sheet.frame.select((by_score.over(scope) if scope else by_score).any()).item():
+        seed = zlib.crc32(sheet.label.encode(errors="replace"))
+        place, how = pl.col(LINE).hash(seed).rank("ordinal"), "at random"
+    sheet.frame = sheet.frame.with_columns(_item=place.over(scope) if scope else place)
+    found["item"] = "_item"
+    sheet.guesses.append(f"each row is one item, and is paired {how}, as none has an id")
 
 
 def _by_score(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> bool:
