@@ -78,8 +78,8 @@ def _apart(small: _Range, large: _Range, cell: Cell) -> bool:
     if small.top == large.top or small.most <= large.values.min() <= small.values.min():
         return False  # the second is a model that always got the lowest mark
     one_column = cell.runs[small.model].id == cell.runs[large.model].id
-    if one_column and len(small.values) < _MANY and 1 < small.top == large.top / 2:
-        return False  # a few marks of 5 or less are as likely to be low ones out of 10
+    if one_column and (large.most <= 3 or (len(small.values) < _MANY and small.top > 1)):
+        return False  # in one column, marks that are few or close are as likely just to be low
     beyond = (large.values > small.top).sum() / (large.values > 0).sum()
     if beyond < 0.25:
         return False

@@ -130,6 +130,7 @@ BOTH = {"a score": 0.5, "b score": 1.0}
             [{"case": {"id": i, "must_refuse": i}, "result": {"score": i}} for i in (0, 1)],
             {"score": 0.5},
         ),
+        ({"v": 1, "x": {"f1": 0.1}, "y": {"f1": 0.3}, "overall": {"f1": 0.2}}, {"overall.f1": 0.2}),
         ({"results": HALF, "failures": HALF[1:]}, {"score": 0.5}),
         ({"a": {"details": HALF}, "b": {"details": ALL}}, BOTH),
         (
@@ -205,6 +206,12 @@ def test_results_are_found_in_a_document(tmp_path, document, right):
             "task_id,x,y\n1,pass,running\n2,fail,pass\n3,pass,not_run\n",
             {"x score": 0.667, "y score": 1.0},
         ),
+        ("Type,Hits,Total\nx,3,4\ny,1,4\n", {"x Hits": 0.75, "y Hits": 0.25}),
+        ("iteration_id,recall\nv1,0.2\nv2,0.4\n", {"v1 recall": 0.2, "v2 recall": 0.4}),
+        (
+            "id,actual,x_result,y_result\n1,[1],True,False\n2,[2],True,True\n",
+            {"x_result": 1.0, "y_result": 0.5},
+        ),
         ("score,latency\n0.2,3\n0.4,5\n", {"score": 0.3}),
     ],
 )
@@ -279,6 +286,11 @@ def test_rows_that_were_sorted_by_score_are_not_paired_by_place():
     paths = {"model": ["base"] * 200 + ["tuned"] * 200}
     result = scorecheck.compare(pl.DataFrame(base + tuned).with_columns(pl.DataFrame(paths)))
     assert row(result)["verdict"] == "undecided"
+
+
+def test_a_markdown_row_may_run_over_lines(tmp_path):
+    text = "| id | reply | score |\n|-|-|-|\n| 1 | Dear Sam,\n\nNo. | 1 |\n| 2 | Yes. | 0 |\n"
+    assert means(write(tmp_path / "run.md", text)) == {"score": 0.5}
 
 
 def test_a_summary_beside_its_cases_is_no_further_model(tmp_path):

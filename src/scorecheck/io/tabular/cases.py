@@ -19,6 +19,7 @@ _ROW_NUMBER = re.compile(r"(?i)(\w+[_ ])?(idx|index)|i|no\.?|nr\.?|number|#")
 _AGAIN = re.compile(
     r"(run|iteration|iter|attempt|try|round|sample|trial|rep)( (idx|index|no|num\w*))?"
 )
+_GROUP = re.compile(r"\b(type|category|difficulty|level|domain|subset|split|language)$")
 _MANY = 30  # rows with unexplained labels, beyond which they are not systems
 
 
@@ -28,7 +29,16 @@ def find(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
         return
     if "score" in found and "metric" not in found and _by_score(sheet, found, options):
         return
-    subject, scope = found.get("subject"), _scope(sheet, found)
+    groups = (
+        n
+        for n in profiles.free(sheet, found)
+        if _GROUP.search(phrase(n)) and profiles.is_text(sheet, n)
+    )
+    subject = found.get("subject") or next(
+        (n for n in groups if not _are_systems(sheet.frame[n])), None
+    )
+    scope = _scope(sheet, found)
+    subject = None if subject and systems.names_a_kind(subject) else subject
     asked = found.keys() & {"output", "answer", "gold", "benchmark"} or profiles.replies(sheet)
     if (
         subject
@@ -36,7 +46,7 @@ def find(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
         and not profiles.is_key(sheet, scope)
         and profiles.is_key(sheet, [*scope, subject])
     ):
-        found["benchmark"] = found.pop("subject")  # a score for each category
+        found["benchmark"] = found.pop("subject", subject)  # a score for each category
     if not _is_per_case(sheet, found, options):
         return
     task = found.get("benchmark", "")
@@ -112,20 +122,24 @@ def _is_per_case(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -
     kinds = [n for n in kinds if profiles.is_filled(sheet, n) and not profiles.is_prose(sheet, n)]
     if profiles.is_key(sheet, key + kinds):
         return False
+    labels = [name for name in texts if not profiles.is_prose(sheet, name)]
+    if any(profiles.is_key(sheet, [*key, n]) and _are_systems(sheet.frame[n]) for n in labels):
+        return False
     if any(_ID.fullmatch(phrase(name)) and _tells_cases(sheet, found, name) for name in free):
         return True
-    labels = [name for name in texts if not profiles.is_prose(sheet, name)]
-    if any(
-        profiles.is_key(sheet, [*key, n]) and systems.look_like_systems(sheet.frame[n])
-        for n in labels
-    ):
-        return False
     scores = [*score_columns.candidates(sheet, {**found, "item": ""}, options), found.get("score")]
     if not (scores := [name for name in scores if name]):
         return False
     if any(profiles.is_verdict(sheet, name) for name in scores) or len(labels) < len(texts):
         return "model" not in found or profiles.distinct(sheet, key) <= sheet.frame.height / 5
     return "model" not in found and (not labels or sheet.frame.height > _MANY)
+
+
+def _are_systems(labels: pl.Series) -> bool:
+    """One case among many may be named like a system, so it takes a third, or a baseline."""
+    own = labels.unique().head(_MANY + 1)
+    alike = sum(systems.look_like_systems([label]) for label in own)
+    return len(own) <= _MANY and (3 * alike >= len(own) or systems.has_a_baseline(own))
 
 
 def _is_predicted(columns: list[str]) -> bool:

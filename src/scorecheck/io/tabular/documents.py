@@ -54,7 +54,7 @@ def results_in(lists: Mapping[str, pl.DataFrame], rest: Mapping[str, Any]) -> Fo
     found = [each for each in (*found, *_within(rest, ())) if not each.is_aside]
     found = [each for each in found if not _is_excerpt(each, found)]
     found = [each._replace(frame=with_inner_rows(each.frame)) for each in _joined(found)]
-    flat = _summary([_without_parts(rest)])
+    flat = _summary([rest])
     if _scored(flat):  # beside it, a deep list of bare figures is some other measurement
         found = [each for each in found if len(each.path) < 2 or _has_labels(each.frame)]
     if not (scored := [each for each in found if _scored(each.frame)]):
@@ -79,11 +79,15 @@ def _is_excerpt(part: Found, everything: list[Found]) -> bool:
 
 def _without_parts(node: Mapping[str, Any]) -> dict[str, Any]:
     """An object, less those within it that break down one of its own scores."""
-    own = {k for k, v in node.items() if isinstance(v, float) and score_columns.names_a_score(k)}
+    whole = next((k for k in node if k.casefold() == "overall" and isinstance(node[k], dict)), "")
+    figures = {**node, **node[whole]} if whole else node
+    own = {k for k, v in figures.items() if isinstance(v, float) and score_columns.names_a_score(k)}
     return {
         key: value
         for key, value in node.items()
-        if not (isinstance(value, dict) and own & value.keys()) or systems.look_like_systems([key])
+        if key == whole
+        or not (isinstance(value, dict) and own & value.keys())
+        or systems.look_like_systems([key])
     }
 
 
@@ -137,7 +141,7 @@ def _is_map(node: Mapping[str, Any]) -> bool:
 
 
 def _leaves(node: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in node.items():
+    for key, value in _without_parts(node).items():
         if isinstance(value, dict):
             if prefix.count(".") < _DEPTH and not _ASIDE.search(phrase(key)):
                 yield from _leaves(value, f"{prefix}{key}.")

@@ -23,6 +23,8 @@ _BAR = re.compile(r"(?<!\\)[|│┃║┆]")
 _RULE = re.compile(r"(?=.*[-=\u2500-\u257f])[-=+:|\s\u2500-\u257f]{3,}")
 _PARTING = r"\s*(```.*)?$|#+ (?!.*(\||\S  +\S))"  # a blank line, a fence or a heading
 _ABOUT = re.compile(r"(?i)architecture|[#\w. ]*\bparam(eter)?s( \(\w\))?|context (length|window)")
+# A row that a reply's own line breaks have split. Rules take its lines' places, to keep numbers.
+_BROKEN_ROW = re.compile(r"(?m)^\|.*[^|\s][ \t]*(\n(?!\|).*(?<!\|)){0,100}?\n(?!\|).*\|[ \t]*$")
 _GAP = re.compile(r"\s{2,}")
 _MARKUP = [
     (r"<sup>\s*(±[^<]*)</sup>", r" \1"),
@@ -104,6 +106,9 @@ def _tables(text: str, *, document: bool) -> Iterator[Table]:
         yield from found
         return
     text = re.sub(r"(?s)<!--.*?-->", lambda unseen: "\n" * unseen[0].count("\n"), text)
+    text = _BROKEN_ROW.sub(
+        lambda row: row[0].replace("\n", " ") + "\n|-|" * row[0].count("\n"), text
+    )
     lines = re.sub(r"\x1b\[[\d;]*m", "", text).expandtabs().split("\n")
     title = ""
     for _, run in groupby(enumerate(lines, 1), lambda pair: bool(re.match(_PARTING, pair[1]))):

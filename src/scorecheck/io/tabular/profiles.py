@@ -86,7 +86,8 @@ def names_a_reply(name: str) -> bool:
 
 def replies(sheet: Sheet) -> list[str]:
     """The columns that hold what a system wrote."""
-    return [name for name in sheet.columns if names_a_reply(name) and is_text(sheet, name)]
+    named = filter(names_a_reply, sheet.columns)
+    return [n for n in named if sheet.frame[n].count() and not values.is_numeric(sheet.frame[n])]
 
 
 def is_label(sheet: Sheet, name: str) -> bool:

@@ -106,8 +106,13 @@ def _candidates(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) ->
     ]
     labels = [n for n in few if profiles.is_text(sheet, n) and not profiles.is_prose(sheet, n)]
     named = [name for name in labels if names_a_kind(name) or name == sheet.index]
-    labels = [name for name in labels if not _OF_THE_CASE.search(phrase(name))]
-    alike = [name for name in labels if look_like_systems(sheet.frame[name].unique())]
+    alike = [
+        name
+        for name in labels
+        if (has_a_baseline if _OF_THE_CASE.search(phrase(name)) else look_like_systems)(
+            sheet.frame[name].unique()
+        )
+    ]
     knobs = (
         [name for name in few if is_knob(name) and not _JUDGE.search(phrase(name))]
         if "model" not in found
@@ -208,6 +213,9 @@ def _are_systems(sheet: Sheet, pairing: Columns, scores: set[str], *, keyed: boo
     if any(profiles.names_a_reply(rest) and n not in scores for n, rest in rests.items()):
         return named or "output" not in rests.values()
     measures = [rest for rest in measures if score_columns.names_a_score(rest)]
+    paired = {name for columns in pairing.values() for name in columns.values()}
+    if sum(map(score_columns.names_a_score, scores - paired)) > len(measures):
+        return False  # most scores would belong to no one
     if not measures[keyed:]:
         return False  # a column for each model, as any wide table has
     if named or any(_SPENT.search(phrase(rest)) for rest in rests.values()):
