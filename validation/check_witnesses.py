@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
-from claims import as_documented, nominal, verdict, worst_setting
+from claims import as_documented, nominal, verdict
 from scipy.special import stdtrit
 from simulate import each
 
@@ -96,12 +96,12 @@ def rows():
     found = {name: np.array(own) for name, own in each(dates, date_covers, 5, 1500).items()}
     covers = {name: own[:, 0] for name, own in found.items()}
     yield nominal("A date's interval covers", covers, 0.93)
-    for slope in (0.4, 1.5):
+    for slope, documented in {0.4: 0.866, 1.5: 0.961}.items():
         alike = {name: own for name, own in found.items() if f"slope {slope}" in name}
         bounded = {name: own[own[:, 1], 0] for name, own in alike.items()}
         share = np.mean([own[:, 1] for own in alike.values()])
-        figure = worst_setting(bounded, at_most=False)[2]
-        yield f"Slope {slope}: it has an end; those cover", f"{share:.0%}; {figure}", "", None
+        what = f"Slope {slope}: of the {share:.0%} that have an end, those that cover"
+        yield as_documented(what, bounded, documented)
 
 
 if __name__ == "__main__":
