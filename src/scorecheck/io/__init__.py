@@ -52,7 +52,7 @@ def read(inputs: Sequence[Any], options: ReadOptions) -> list[Data]:
     merged = (_merge(each, parts, options) for each, parts in zip(files, held, strict=True))
     found = [next(merged) if isinstance(each, _Files) else each for each in opened]
     if any(HEADER in data.responses or HEADER in data.scores for data in found):
-        from scorecheck.io.tabular.score_columns import with_metrics
+        from scorecheck.io.tabular.metrics import with_metrics
 
         found = with_metrics(found)
     if options.scale is None and any(data.runs["harness"].has_nulls() for data in found):

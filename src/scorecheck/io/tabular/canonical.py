@@ -33,6 +33,7 @@ from scorecheck.io.checks import missing_scores, similar_names
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.tabular import (
     boards,
+    metrics,
     names,
     readings,
     roles,
@@ -152,7 +153,7 @@ def _roles(
             role = ours[name]
             why = "its name says so" if names.role(name) == role else "its name and values fit"
             why = "--column says so" if role in options.column else why
-        elif score_columns.is_offered(frame, name):
+        elif metrics.is_offered(frame, name):
             role, why = "score", "it is a further column of scores"
         elif name in sheet.frame and values.is_numeric(sheet.frame[name]):
             role, why = "other", score_columns.why_not(sheet, found, name) or "it marks no score"
@@ -175,12 +176,12 @@ def _with_measures(
     frame: pl.DataFrame, sheet: Sheet, found: dict[str, str], options: ReadOptions, *, board: bool
 ) -> pl.DataFrame:
     """Add what the headers and cells say of directions, and any further columns of scores."""
-    if (implied := score_columns.directions(sheet, found, frame)) is not None:
+    if (implied := metrics.directions(sheet, found, frame)) is not None:
         stated = frame.get_column("higher_is_better", default=implied)
         frame = frame.with_columns(higher_is_better=stated.fill_null(implied))
     if board or sheet.stacked:
         return frame
-    return frame.with_columns(score_columns.offered(sheet, found, options))
+    return frame.with_columns(metrics.offered(sheet, found, options))
 
 
 def _names_leave_doubt(frame: pl.DataFrame) -> bool:

@@ -29,14 +29,10 @@ from scorecheck.io.tabular import (
     wide,
 )
 from scorecheck.io.tabular.sheet import Sheet
+from scorecheck.io.tabular.verdict_words import from_status, read_other_words
 
 _METRIC = (
     r"(criteri(on|a)|dimension|aspect|assertion|check|evaluator|measure|(feedback )?key)( name)?"
-)
-_PARTIAL = r"(?i)^\W*(partial(ly)?|partly)([ _-]?(correct|right|pass(ed)?))?\W*$"
-_UNSURE = (
-    r"(?i)^\W*(unsure|unclear|unknown|uncertain|undecided|error|skip(ped)?|running|pending"
-    r"|not[ _]run)\W*$"
 )
 
 
@@ -55,17 +51,7 @@ def has_scores(sheet: Sheet, options: ReadOptions) -> bool:
 
 def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
     """Map our names to theirs, making the table long if it is wide."""
-    wide.unstack_header(sheet)
-    free = not (options.wide or options.column.keys() & {"score", "model"})
-    if free and not (sheet.across or sheet.levels):
-        summaries.transpose(sheet)
-    decorated.normalise(sheet, options)
-    if free and _measures_head_systems(sheet):
-        sheet.levels = {}
-    levels.stack(sheet, options)
-    if free and not (sheet.across or sheet.levels):
-        systems.unpair(sheet)
-    _other_verdicts(sheet)
+    _reshape(sheet, options)
     found = _by_name(sheet, options)
     if "metric" not in found and "metric" not in options.column:
         _find_metric(sheet, found)
@@ -97,16 +83,7 @@ def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
     if "item" in found and "score" in found:
         cases.settle_repeats(sheet, found, options)
     if "score" not in found and not wide.lengthen(sheet, found, options):
-        listed = ", ".join(map(repr, [n for n in sheet.columns if n[0] != "_"][:12]))
-        passed = (
-            f" {n!r} is none, as {why}."
-            for n, (role, why) in sheet.roles.items()
-            if role == "other"
-        )
-        hint = "Mark the replies, or name their scores with --column score=NAME."
-        raise Unread(
-            f"There is no score column among {listed}.{''.join(passed)}", hint, sheet.label
-        )
+        raise _no_score(sheet)
     key = [found[part] for part in ("item", *SCORE_KEY) if part in found]
     if not set(key) - {sheet.stacked} and sheet.frame[LINE].n_unique() > 1:
         hint = "Name it with --column item=NAME or --column model=NAME."
@@ -114,24 +91,28 @@ def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
     return found
 
 
-def _other_verdicts(sheet: Sheet) -> None:
-    """Among passes and failures, a partial answer is no pass, and an unsure verdict is none."""
-    for name in sheet.columns:
-        column = sheet.frame[name]
-        if column.dtype not in (pl.String, LABEL) or names.role(name) not in (None, "score"):
-            continue
-        start = values.text(column.head(2_000))
-        other = start.str.contains(f"{_PARTIAL}|{_UNSURE}").fill_null(False)
-        if not (other.any() and values.is_right_or_wrong(start.filter(~other))):
-            continue
-        if not start.str.to_lowercase().str.strip_chars().is_in(list(values.WORDS)).any():
-            continue
-        cells = values.text(column)
-        if partial := cells.str.contains(_PARTIAL).sum():
-            what = f"{partial:,} partly right answer(s) in {name!r} count as wrong"
-            sheet.doubt(what, "To give them credit, write the marks as numbers.")
-        cells = cells.str.replace(_PARTIAL, "fail").str.replace(_UNSURE, "")
-        sheet.frame = sheet.frame.with_columns(cells)
+def _reshape(sheet: Sheet, options: ReadOptions) -> None:
+    """Bring the table to one header, plain cells, and no system in a column's name."""
+    wide.unstack_header(sheet)
+    free = not (options.wide or options.column.keys() & {"score", "model"})
+    if free and not (sheet.across or sheet.levels):
+        summaries.transpose(sheet)
+    decorated.normalise(sheet, options)
+    if free and _measures_head_systems(sheet):
+        sheet.levels = {}
+    levels.stack(sheet, options)
+    if free and not (sheet.across or sheet.levels):
+        systems.unpair(sheet)
+    read_other_words(sheet)
+
+
+def _no_score(sheet: Sheet) -> Unread:
+    listed = ", ".join(map(repr, [name for name in sheet.columns if name[0] != "_"][:12]))
+    cause = f"There is no score column among {listed}."
+    for name, (role, why) in sheet.roles.items():
+        cause += f" {name!r} is none, as {why}." if role == "other" else ""
+    hint = "Mark the replies, or name their scores with --column score=NAME."
+    return Unread(cause, hint, sheet.label)
 
 
 def _measures_head_systems(sheet: Sheet) -> bool:
@@ -147,10 +128,10 @@ def _measures_head_systems(sheet: Sheet) -> bool:
 
 def _holds_questions(sheet: Sheet, name: str) -> bool:
     """A column ``prompt`` may name the few prompts that are compared."""
-    if not systems.names_a_kind(name) or len(labels := sheet.frame[name].unique()) > 12:
-        return sheet.format != "JSON" or profiles.is_filled(sheet, name)
     if sheet.format == "JSON" and not profiles.is_filled(sheet, name):
         return False
+    if not systems.names_a_kind(name) or len(labels := sheet.frame[name].unique()) > 12:
+        return True
     return any(" " in str(each).strip() for each in labels) or not systems.look_like_systems(labels)
 
 
@@ -179,7 +160,7 @@ def _by_values(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> Non
 
 def _doubt_score(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
     """``result`` may hold words, ``success`` mark the request, and ``status`` hold the verdict."""
-    _status_as_verdict(sheet, found)
+    from_status(sheet, found)
     if not (name := found.get("score")):
         return
     numeric = name == "score" or values.is_numeric(sheet.frame[name])
@@ -194,18 +175,6 @@ def _doubt_score(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> N
     if why:
         sheet.take([found.pop("score")], "other", why)
         sheet.guesses.append(f"{name!r} is no score, as {why}")
-
-
-def _status_as_verdict(sheet: Sheet, found: dict[str, str]) -> None:
-    """A status of pass or fail is a score too. Any other status says what became of the reply."""
-    if "status" not in found or "passed" in sheet.frame:
-        return
-    words = values.text(sheet.frame[found["status"]]).str.strip_chars().str.to_lowercase()
-    judged = words.is_in(score_columns.VERDICTS).fill_null(False)
-    if 2 * judged.sum() > len(words):
-        sheet.frame = sheet.frame.with_columns(passed=words.set(~judged, None))
-        sheet.origins["passed"] = [found["status"]]
-        found.setdefault("score", "passed")
 
 
 def _by_name(sheet: Sheet, options: ReadOptions) -> dict[str, str]:

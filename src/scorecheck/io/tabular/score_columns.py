@@ -1,42 +1,25 @@
-"""Tables with several columns of scores. Each column becomes a metric, so that all are compared.
-
-One table cannot tell a score from a fact about the item, such as its difficulty: only the other
-models' rows show that. So each table offers its columns, and ``with_metrics`` decides for all.
-"""
+"""Which of a table's columns could hold scores, by their names and their values."""
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import polars as pl
 
-from scorecheck.core.errors import InputError
-from scorecheck.core.wording import listing
-from scorecheck.data import Data, stack
 from scorecheck.data.measure_names import (
     is_bookkeeping,
-    is_generic,
     marked,
     named_direction,
-    names_a_harm,
     names_an_attribute,
     words_of,
 )
-from scorecheck.data.measures import USUAL_TOPS
 from scorecheck.data.model_details import is_fact
-from scorecheck.data.schema import HEADER, LABEL, RESPONSES, SCORE_KEY, SCORES, optional, text
+from scorecheck.data.schema import LABEL, SCORE_KEY
 from scorecheck.data.settings import is_setting
-from scorecheck.io.checks import guessed
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.tabular import names, profiles, status, values
 from scorecheck.io.tabular.sheet import Sheet
 
-# Columns that a table offers, and that ``with_metrics`` takes away again.
-_SCORE, _PASSES = "_score:", "_passes:"
-# These describe the first column of scores alone.
-_ITS_OWN = ("true_score", "answer", "gold", "n_choices", "se", "higher_is_better")
 _LARGEST = 1e4  # beyond this, a column that no name explains holds ids or times
-_MANY = 10  # items, before one value on them all says anything
 VERDICTS = ["pass", "passed", "fail", "failed", "correct", "incorrect", "right", "wrong"]
 _ENDS_AS_SCORE = re.compile(r"\b(score|rate|rating|accuracies|verdict|ok|sim)$|\bpass at\b")
 _COMPARISON = re.compile(r". (vs|to|with|against) (expected|reference|gold|ground truth|answer)$")
@@ -67,10 +50,10 @@ def names_a_score(name: str) -> bool:
     if _COMPARISON.search(words):
         return True
     usual = is_known(name) or names.role(name) == "score" or _ENDS_AS_SCORE.search(words)
-    return bool(usual) and not (is_bookkeeping(name) or _why_not_by_name(name) or words == "total")
+    return bool(usual) and not (is_bookkeeping(name) or why_not_by_name(name) or words == "total")
 
 
-def _why_not_by_name(name: str) -> str | None:
+def why_not_by_name(name: str) -> str | None:
     words = " ".join(words_of(name))
     if words.endswith(" ok"):
         return None
@@ -94,10 +77,10 @@ def why_not(sheet: Sheet, found: Mapping[str, str], name: str) -> str | None:
 
 def candidates(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> list[str]:
     """The columns with no other role that are likely to hold scores."""
-    return [name for name in _possible(sheet, found, options) if not _why_not_by_name(name)]
+    return [name for name in possible(sheet, found, options) if not why_not_by_name(name)]
 
 
-def _possible(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> list[str]:
+def possible(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> list[str]:
     """Those that could. ``gold_match`` is a measure after all, if it differs between systems."""
     taken = {*options.keep, *sheet.roles, sheet.index, *status.failure_columns(sheet, found)}
     return [
@@ -159,223 +142,9 @@ def _could_be_scores(sheet: Sheet, found: Mapping[str, str], name: str) -> bool:
     return bool(sheet.frame.select(figures.n_unique().over(found["model"]).max()).item() > 1)
 
 
-def offered(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> list[pl.Series]:
-    """The further columns of scores, and the first one's header wherever that will be needed."""
-    header, others = found["score"], _possible(sheet, found, options)
-    if others and "score" in options.column:
-        if known := [repr(name) for name in others if is_known(name)]:
-            sheet.guesses.append(f"only {header!r} is compared, and not {listing(known)}")
-        sheet.settled, others = True, []
-    columns = []
-    for name in others:
-        columns.append(_figures(sheet, name, options).alias(_SCORE + name))
-        if holds_verdicts(sheet.frame[name]):
-            columns.append(pl.repeat(True, sheet.frame.height, eager=True).alias(_PASSES + name))
-    if others or _says_more_than_score(header):
-        columns.append(pl.repeat(header, sheet.frame.height, dtype=LABEL, eager=True).alias(HEADER))
-    return columns
-
-
-def is_offered(frame: pl.DataFrame, name: str) -> bool:
-    return _SCORE + name in frame.columns
-
-
-def _says_more_than_score(header: str) -> bool:
-    usual = names.role(header) == "score" or names.counts_right(header) or is_generic(header)
-    return bool(marked(header)) or not usual or named_direction(header) is False
-
-
-def _figures(sheet: Sheet, name: str, options: ReadOptions) -> pl.Series:
-    try:
-        figures, signed = values.numbers(sheet, sheet.frame[name], options)
-    except InputError as error:
-        sheet.doubt(f"{error.cause[:-1]}, and such cells count as missing", error.hint)
-        return sheet.frame.select(values.roughly(sheet.frame[name])).to_series()
-    divisor = pl.repeat(1.0, len(figures), eager=True)
-    if isinstance(options.scale, int | float) and (figures > 1).any():
-        divisor = divisor * options.scale
-    return values.out_of(figures, divisor if signed is None else divisor.set(signed, 100.0))
-
-
 def holds_verdicts(column: pl.Series) -> bool:
     """Whether its cells are words such as PASS, which say themselves what is good."""
     if column.dtype not in (pl.String, LABEL):
         return False
     cells = values.text(column.unique()).str.strip_chars().str.to_lowercase().drop_nulls()
     return bool(cells.is_in(VERDICTS).any() and cells.is_in([*VERDICTS, *values.MISSING]).all())
-
-
-def directions(sheet: Sheet, found: Mapping[str, str], frame: pl.DataFrame) -> pl.Series | None:
-    """Whether higher is better in each row, where the table says so apart from the row's names.
-
-    A column headed ``passed`` is good when high, though its row's metric is named ``toxicity``.
-    """
-    header = found["score"]
-    higher = None
-    if holds_verdicts(sheet.frame[header]):
-        higher = True
-    elif not sheet.stacked and marked(header):
-        higher = marked(header) == {True}
-    elif not sheet.stacked and not is_generic(header):
-        higher = named_direction(header)
-    columns = [frame[name] for name in ("metric", "benchmark") if name in frame.columns]
-    titles = (name for name in sheet.columns if names.role(name) == "benchmark")
-    titled = [values.text(sheet.frame[name]) for name in titles if name not in found.values()]
-    by_row = [_by_value(column, _marks(column)) for column in titled if _marks(column)]
-    labels = {str(label) for column in columns for label in column.unique().drop_nulls()}
-    if higher is not None and _would_be_misread(header, higher, labels, "metric" in frame.columns):
-        unmarked = pl.repeat(higher, frame.height, eager=True)
-        for column in columns:
-            unmarked = unmarked.set(_by_value(column, _marks(column)).is_not_null(), None)
-        by_row.append(unmarked)
-    return pl.select(pl.coalesce(by_row)).to_series() if by_row else None
-
-
-def _would_be_misread(header: str, higher: bool, labels: set[str], has_metric: bool) -> bool:
-    if has_metric or (higher and named_direction(header) is not True):
-        return True
-    return higher and any(map(names_a_harm, labels))
-
-
-def _marks(column: pl.Series) -> dict[str, bool]:
-    labels = column.unique().drop_nulls().cast(pl.String)
-    return {label: marked(label) == {True} for label in labels if marked(label)}
-
-
-def _by_value(column: pl.Series, higher: Mapping[str, bool]) -> pl.Series:
-    return column.cast(pl.String).replace_strict(higher, default=None, return_dtype=pl.Boolean)
-
-
-def with_metrics(inputs: Sequence[Data]) -> list[Data]:
-    """Make a metric of each offered column that is neither a fact about the item nor a copy."""
-    found = list(inputs)
-    for table in ("responses", "scores"):
-        frames = {place: getattr(data, table) for place, data in enumerate(inputs)}
-        frames = {place: frame for place, frame in frames.items() if frame.height}
-        if not any(HEADER in frame.columns for frame in frames.values()):
-            continue
-        offers = dict.fromkeys(
-            n for f in frames.values() for n in f.columns if n.startswith(_SCORE)
-        )
-        cells = {name: _cells(list(frames.values()), name) for name in offers}
-        rows = sum(frame.height for frame in frames.values())
-        taken = {name: own for name, own in cells.items() if _is_a_measure(name, own, rows)}
-        headed = (frame[HEADER] for frame in frames.values() if HEADER in frame.columns)
-        headers = sorted({header for own in headed for header in own.unique().drop_nulls()})
-        crossed = any(_SCORE + header in offers for header in headers)  # first in only some tables
-        specific = [header for header in headers if crossed or _says_more_than_score(header)]
-        # One input's `correct` is another's `passed`, but a `wer` is no `cer`.
-        metrics = specific or (headers[:1] if taken else [])
-        for place, frame in frames.items():
-            tabular = found[place].runs.filter(pl.col("harness").is_null())["run"]
-            stacked = _stacked(frame, metrics, tabular.to_list(), taken)
-            own = {n.removeprefix(_SCORE): n in taken for n in offers if n in frame.columns}
-            found[place] = _noted(replace(found[place], **{table: stacked}), own)  # type: ignore[arg-type]
-    return found
-
-
-def _cells(frames: Sequence[pl.DataFrame], name: str) -> pl.DataFrame:
-    """The filled cells of one offered column, from every input."""
-    return stack(
-        [
-            frame.filter(pl.col(name).is_not_null()).select(
-                "score",
-                *(optional(frame, key) for key in ("benchmark", "item", "model", "run")),
-                value=name,
-                input=place,
-            )
-            for place, frame in enumerate(frames)
-            if name in frame.columns
-        ]
-    )
-
-
-def _is_a_measure(name: str, cells: pl.DataFrame, rows: int) -> bool:
-    """``cells`` are an offered column's filled ones, of so many ``rows`` in all."""
-    if cells.is_empty():
-        return False
-    value, score = pl.col("value"), pl.col("score")
-    header, run = name.removeprefix(_SCORE), pl.struct("input", "model", "run")
-    fixed = cells["value"].n_unique() == 1
-    copies = [(value - top * score).abs() <= 1e-9 * value.abs() for top in USUAL_TOPS]
-    copies.append(value + score == 1)
-    if cells.select(pl.any_horizontal(each.fill_null(False).all() for each in copies)).item():
-        # A measure with a name of its own, or of only some items, may agree by chance.
-        own = _says_more_than_score(header) or cells.height < rows
-        return names_a_score(header) and own and (fixed or cells["value"].equals(cells["score"]))
-    # In a lone run, a check that every case passes looks like a setting, but for its value.
-    full = ((value == score.max()) | (value == 1)).all()
-    at_ceiling = cells.select((run.n_unique() == 1) & full).item()
-    if cells["item"].n_unique() >= _MANY and not cells["value"].is_in([0.0, 1.0]).all():
-        by_run = cells.group_by(run).agg(value.n_unique() == 1)["value"].all()
-        known = is_known(header) and (cells["value"].is_between(0, 1).all() or not fixed)
-        if by_run and not (known or at_ceiling):
-            return False  # it describes the run, as a learning rate does
-    if is_known(header) and not names_an_attribute(header):
-        return True
-    by_item = cells.group_by("benchmark", "item").agg(values=value.n_unique(), runs=run.n_unique())
-    if (by_item["runs"] > 1).any():
-        return bool((by_item["values"] > 1).any())
-    if _why_not_by_name(header):
-        return False
-    return not fixed or at_ceiling or names_a_score(header) or _ends_in_a_merit(header)
-
-
-def _ends_in_a_merit(header: str) -> bool:
-    return named_direction(" ".join(words_of(header)[-1:])) is True
-
-
-def _stacked(
-    frame: pl.DataFrame,
-    metrics: Sequence[str],
-    tabular: Sequence[str],
-    taken: Mapping[str, pl.DataFrame],
-) -> pl.DataFrame:
-    """``metrics`` are the names for first columns, and ``tabular`` the runs that were tables."""
-    header, own = optional(frame, HEADER), optional(frame, "metric")
-    parts = [frame]
-    if metrics:
-        name = pl.when(header.is_in(metrics)).then(header).otherwise(pl.lit(metrics[0]))
-        ours = header.is_not_null() | text("run").is_in(tabular)
-        parts = [frame.with_columns(metric=own.fill_null(pl.when(ours).then(name)).cast(LABEL))]
-    for offer in (offer for offer in taken if offer in frame.columns):
-        column = offer.removeprefix(_SCORE)
-        # A measure that no model has for an item does not apply to it.
-        key = pl.struct(optional(frame, "benchmark"), optional(frame, "item"))
-        applies = taken[offer].select(pl.struct("benchmark", "item").unique()).to_series()
-        rows = frame.filter(key.is_in(applies.implode()), header.is_not_null())
-        passes = {"higher_is_better": _PASSES + column} if _PASSES + column in frame.columns else {}
-        parts.append(
-            rows.drop(_ITS_OWN, strict=False).with_columns(
-                score=offer,
-                metric=pl.concat_str(own, pl.lit(column), separator="/", ignore_nulls=True).cast(
-                    LABEL
-                ),
-                **passes,
-            )
-        )
-    used = [offer.removeprefix(_SCORE) for offer in taken]
-    whole = stack(parts).drop(HEADER, *used, strict=False)
-    whole = whole.drop(n for n in whole.columns if n.startswith((_SCORE, _PASSES)))
-    ordered = [n for n in (RESPONSES if "item" in whole.columns else SCORES) if n in whole.columns]
-    return whole.select(*ordered, pl.exclude(ordered))
-
-
-def _noted(data: Data, offers: Mapping[str, bool]) -> Data:
-    """Say which of the offered columns became metrics, and which did not."""
-    taken, left = ([repr(n) for n in offers if offers[n] is way] for way in (True, False))
-    notices = []
-    if taken:
-        guess = f"Scores are also taken from {listing(taken, 6)}"
-        notices.append(guessed(guess, "Choose among them with --metric."))
-    if left:
-        guess = f"No scores are taken from {listing(left, 6)}"
-        notices.append(guessed(guess, "If one is the score, name it with --column score=NAME."))
-    why = "it repeats the score, or is the same for every system or item"
-    columns = tuple(
-        each._replace(role="other", why=why)
-        if each.role == "score" and offers.get(each.column) is False
-        else each
-        for each in data.columns
-    )
-    return replace(data, notices=(*data.notices, *notices), columns=columns)
