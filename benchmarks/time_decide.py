@@ -9,6 +9,7 @@ does not count against it.
 import os
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from measure import command, in_turns, program, report, speed_up, time_taken
@@ -101,8 +102,10 @@ def with_numpyro(board):
 
 
 def with_scorecheck(board):
+    """With every hole missing at random, as it is in the model above."""
     start = time.perf_counter()
-    return fit(board, utility(board)), time.perf_counter() - start
+    with patch("scorecheck.features.boards.fit.usual_benchmarks", return_value=None):
+        return fit(board, utility(board)), time.perf_counter() - start
 
 
 def rows(name, file, documented_seconds, documented_gain):

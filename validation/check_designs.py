@@ -7,6 +7,7 @@ own advice gives one. A further argument chooses the parts to run, as in ``runs 
 import os
 import sys
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -20,7 +21,8 @@ from scorecheck.features.compare import compare
 from scorecheck.stats.paired import paired_gaps
 from scorecheck.stats.sample import Design
 
-compare.MOST_FLIPS = 0  # listing the items that changed would take most of the time
+# Listing the items that changed would take most of the time. This fails if the constant moves.
+patch.object(compare, "MOST_FLIPS", 0).start()
 
 DRAWS = int(os.environ.get("DRAWS", 400))
 PAIR = {"baseline": "base", "candidate": "tuned"}

@@ -6,6 +6,7 @@ standard errors, since blockers are likeliest where a verdict is on the edge.
 
 import os
 from itertools import product
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -16,7 +17,8 @@ from simulate import SEED
 import scorecheck
 from scorecheck.features.compare import compare
 
-compare.MOST_FLIPS = 0  # listing the items that changed would take most of the time
+# Listing the items that changed would take most of the time. This fails if the constant moves.
+patch.object(compare, "MOST_FLIPS", 0).start()
 
 DRAWS = int(os.environ.get("DRAWS", 400))
 PAIR = {"baseline": "base", "candidate": "tuned"}
