@@ -91,8 +91,6 @@ def test_output_takes_its_format_from_the_suffix(cli, results, tmp_path, name, s
         (CSV + "base,3,inf\n", [], ["a.csv, line 6", "'inf'", "not a number"]),
         (CSV + ",3,1\n", [], ["a.csv, line 6", "no model"]),
         (CSV + "base,3,0,5\n", [], ["a.csv, line 6", "4 cells"]),
-        (CSV.replace("score", "scroe"), [], ["a.csv", "--column score=scroe"]),
-        (CSV.replace("model", "modle"), [], ["a.csv", "--column model=modle"]),
         (CSV.replace("item", "itme"), [], ["a.csv", "--column item=itme"]),
         (CSV, ["--baseline", "bsae"], ["'bsae'", "Did you mean 'base'"]),
         (CSV, ["--column", "score=scroe"], ["'scroe'", "Did you mean 'score'"]),
@@ -187,3 +185,10 @@ def test_completion_for_other_shells(cli):
     assert ('"*:inputs:_files"' in zsh, "more='*:inputs'" in zsh) == (True, True)
     assert "complete -c scorecheck" in cli("--completion=fish").out
     assert "bash|zsh|fish" in cli("--completion", "cmd").err
+
+
+@pytest.mark.parametrize(("ours", "typed"), [("score", "scroe"), ("model", "modle")])
+def test_a_misspelt_header_is_known_by_its_values(cli, tmp_path, ours, typed):
+    done = cli("compare", write(tmp_path / "a.csv", CSV.replace(ours, typed)))
+    assert done.out.startswith("Undecided: tuned scores 50.0 points above base")
+    assert repr(typed) in done.out

@@ -93,7 +93,7 @@ def test_a_command_in_markdown_is_code_and_other_backticks_are_text():
 
 def test_the_buyer_is_told_whose_scores_are_missing(shell):
     shell("python examples/make_guide_data.py buying .")
-    assert "--column item=Ticket" in shell("scorecheck audit trial.csv")[1]
+    assert "'Ticket' is the item" in " ".join(shell("scorecheck audit trial.csv")[1].split())
     _, message = shell(
         "scorecheck decide vendors.csv --weight Support=3 --weight Knowledge=1 --max price=5"
     )

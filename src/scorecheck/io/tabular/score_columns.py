@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
+from scorecheck.data.items import GENERATED
 from scorecheck.data.measure_names import (
     is_bookkeeping,
     marked,
@@ -66,6 +67,8 @@ def why_not(sheet: Sheet, found: Mapping[str, str], name: str) -> str | None:
     """Why a column of numbers holds no scores. None if it could."""
     if is_setting(name):
         return "it is a setting"
+    if name == GENERATED:
+        return "it describes the item"
     if is_fact(name) and not ("item" in found and named_direction(name)):
         return "it describes the model"
     if names.role(name) not in (None, "score") or (
