@@ -1,8 +1,8 @@
 """How often a result file that someone committed to a public repository is read rightly.
 
 `real_files.jsonl` says where each file is, and holds its right values. Save each under the folder
-that SCORECHECK_REAL_FILES names, as in A/07/results.csv. Sets A to C were used in designing the
-reader, and D was not. Name sets or files, such as `D` or `A07`, to see only those.
+that SCORECHECK_REAL_FILES names, as in A/07/results.csv. Sets A to D were used in designing the
+reader, and E was not. Name sets or files, such as `E` or `A07`, to see only those.
 """
 
 import json
@@ -16,7 +16,7 @@ from claims import verdict
 import scorecheck
 
 # By set, the files that are right, and those that are misread.
-DOCUMENTED = {"ABC": (0, 0), "D": (0, 0)}
+DOCUMENTED = {"ABCD": (160, 3), "E": (34, 4)}
 
 
 def means_of(path):
