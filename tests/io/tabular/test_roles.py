@@ -293,6 +293,12 @@ def test_a_markdown_row_may_run_over_lines(tmp_path):
     assert means(write(tmp_path / "run.md", text)) == {"score": 0.5}
 
 
+def test_flags_beside_texts_are_no_models():
+    rows = [{"word": f"w{i // 2}", "rare": i % 2 == 0, "common": i % 3 == 0} for i in range(40)]
+    result = scorecheck.audit(rows, column={"output": "word"})
+    assert result.headline.startswith("There is nothing to believe or doubt yet: 40 texts")
+
+
 def test_a_summary_beside_its_cases_is_no_further_model(tmp_path):
     write(tmp_path / "base.csv", "item,score\n1,1\n2,0\n")
     write(tmp_path / "summary.json", json.dumps({"mean_score": 0.5}))

@@ -29,7 +29,7 @@ _CONTENTS = (
     Column("run", "text"),
 )
 _FILES = (Column("source", "text", brief=True), Column("format", "label", brief=True))
-_COLUMNS = (*columns("text", "column", "role", "why", brief=True), Column("source", "text"))
+_COLUMNS = (*columns("text", "column", "role", "why", brief=True), Column("source", "label"))
 
 
 @dataclass(frozen=True, eq=False)

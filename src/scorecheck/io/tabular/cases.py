@@ -57,8 +57,13 @@ def find(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
         sheet.take([name], "item", "it differs from case to case")
         if "question" not in found and _QUESTION.fullmatch(phrase(name)):
             found |= {"question": name} if profiles.is_text(sheet, name) else {}
-    else:
+    elif "score" in found or _is_scored(sheet):
         _number_rows(sheet, found, options)
+
+
+def _is_scored(sheet: Sheet) -> bool:
+    """Flags beside a list of words are no results, and nothing else shows that they are."""
+    return score_columns.has_scores(sheet) or systems.look_like_systems(sheet.columns)
 
 
 def _number_rows(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
