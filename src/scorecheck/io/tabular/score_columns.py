@@ -30,6 +30,7 @@ _NO_SCORES = {
     ),
     "it is a prediction": re.compile(r"^(predicted|pred)\b(?!.*(correct|match))|\bpredicted$"),
     "it describes the item": re.compile(r"\b(p value|discrimination|y true|y pred)$"),
+    "it is a vote": re.compile(r"\bwinner$"),
     "it is a difference": re.compile(r"\b(delta|diff|improvement)\b"),
     "it is a count": re.compile(
         r"\b(count|support|(up|down)votes|likes|views|tp|fp|fn|tn|true (posi|nega)tives?)$"
