@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import polars as pl
 
 from scorecheck.data.measure_names import words_of
@@ -64,7 +65,11 @@ def is_filled(sheet: Sheet, name: str) -> bool:
 
 def distinct(sheet: Sheet, columns: Sequence[str]) -> int:
     """How many combinations of values these columns hold."""
-    return sheet.frame.n_unique([*dict.fromkeys(columns)]) if columns else 1
+    if not columns or sheet.frame.is_empty():
+        return min(1, sheet.frame.height)
+    # Sorted hashes take a fraction of the memory that grouping does.
+    hashes = np.sort(sheet.frame.select(*dict.fromkeys(columns)).hash_rows().to_numpy())
+    return 1 + int(np.count_nonzero(hashes[1:] != hashes[:-1]))
 
 
 def is_key(sheet: Sheet, columns: Sequence[str]) -> bool:
