@@ -299,6 +299,14 @@ def test_flags_beside_texts_are_no_models():
     assert result.headline.startswith("There is nothing to believe or doubt yet: 40 texts")
 
 
+def test_a_mark_that_falls_on_every_item_is_no_setting():
+    base, tuned = (pl.DataFrame(table(f1, tone=tone)) for f1, tone in ((0.5, 5), (0.9, 1)))
+    with pytest.raises(InputError, match="scales seem to differ"):
+        scorecheck.compare(base, tuned, require="better")
+    gate = scorecheck.compare(base, tuned, require="better", higher_is_better="tone", scale=1).gate
+    assert not gate.passed
+
+
 def test_a_summary_beside_its_cases_is_no_further_model(tmp_path):
     write(tmp_path / "base.csv", "item,score\n1,1\n2,0\n")
     write(tmp_path / "summary.json", json.dumps({"mean_score": 0.5}))

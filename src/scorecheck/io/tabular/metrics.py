@@ -183,7 +183,8 @@ def _is_a_measure(name: str, cells: pl.DataFrame, rows: int) -> bool:
     if cells["item"].n_unique() >= _MANY and not cells["value"].is_in([0.0, 1.0]).all():
         by_run = cells.group_by(run).agg(value.n_unique() == 1)["value"].all()
         known = is_known(header) and (cells["value"].is_between(0, 1).all() or not fixed)
-        if by_run and not (known or at_ceiling):
+        marks = not fixed and cells["value"].is_in([*map(float, range(11))]).all()
+        if by_run and not (known or at_ceiling or marks):
             return False  # it describes the run, as a learning rate does
     if is_known(header) and not names_an_attribute(header):
         return True
