@@ -48,7 +48,7 @@ def model(seen, noise, family, group):
     centres = spread("groups", f.GROUP_SCALE) * normal("centres", k, group.max() + 1)
     ability = centres[:, group] + normal("ability", k, models)
     mean = np.r_[0, f.GENERAL, np.zeros(k - 1)] + f.MEAN_SD * normal("mean", k + 1)
-    size = spread("sizes", np.r_[f.LEVEL_SCALE, np.full(k, f.LOADING_SCALE)])
+    size = spread("sizes", np.r_[f.LEVEL_SCALE, f.GENERAL_SCALE, np.full(k - 1, f.LOADING_SCALE)])
     loading = mean + size * normal("loading", benchmarks, k + 1)
     centre = loading[:, :1] + loading[:, 1:] @ ability
     if families := family.max() + 1:

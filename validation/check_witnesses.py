@@ -90,13 +90,13 @@ def rows():
     dates = {
         f"{name}, slope {slope}, year {year}": {**how, "slope": slope, "year": year}
         for name, how in panels.items()
-        for slope in (0.4, 1.5)
+        for slope in (0.4, 1.5, 0.2)
         for year in (2017, 2020)
     }
     found = {name: np.array(own) for name, own in each(dates, date_covers, 5, 1500).items()}
     covers = {name: own[:, 0] for name, own in found.items()}
     yield nominal("A date's interval covers", covers, 0.93)
-    for slope, documented in {0.4: 0.866, 1.5: 0.961}.items():
+    for slope, documented in {0.2: 0.74, 0.4: 0.93, 1.5: 0.95}.items():
         alike = {name: own for name, own in found.items() if f"slope {slope}" in name}
         bounded = {name: own[own[:, 1], 0] for name, own in alike.items()}
         share = np.mean([own[:, 1] for own in alike.values()])

@@ -38,7 +38,7 @@ def test_at_each_end_of_an_interval_the_gap_is_just_surprising(rng):
     assert 0.9 <= level < 0.901  # this line rises too clearly to have passed by luck
     for end in ends:
         at = np.array([1, end - line.centre])
-        error = math.sqrt(line.scatter + 0.2 + at @ line.covariance @ at)
+        error = math.sqrt(line.prudent_scatter + 0.2 + at @ line.covariance @ at)
         t = (0.3 - at @ [line.height, line.slope]) / error
         assert abs(t) == pytest.approx(stats.t.ppf((1 + level) / 2, 15))
 

@@ -29,8 +29,11 @@ MOST_FACTORS = 8
 # Priors. A variance is inverse gamma with this shape, and a scale of this size.
 SHAPE = 2.0
 LEVEL_SCALE, LOADING_SCALE, GROUP_SCALE, KIN_SCALE = 1.0, 0.06, 0.5, 0.25
-NOISE_SHAPE, NOISE_RATE = 2.0, 5.0  # each scale^2 has a scale that is itself exponential
-GENERAL, MEAN_SD = 0.8, 0.2  # the first factor's mean loading; the doubt about any such mean
+NOISE_SHAPE, NOISE_RATE = 2.0, 0.5  # each scale^2 has a scale that is itself exponential
+# The first factor's loadings have this mean and scale. They and the noise are left loose, since
+# close peers have no general ability: to assume one would explain away the scores that they hide.
+GENERAL, GENERAL_SCALE = 0.7, 0.3
+MEAN_SD = 0.5  # the doubt about any factor's mean loading
 SWING, _SETTLING = 0.8, 10  # the first sweeps do not swing, or they would overshoot
 _F = np.float32
 _RULED_OUT = 20  # once hiding has been remote for so many sweeps, it is no longer drawn
@@ -129,7 +132,7 @@ class _Sampler:
         self.groups = int(problem.group.max()) + 1
         self.members = np.bincount(problem.group, self.teaches, self.groups)
         self.prior_mean = np.array([0, GENERAL, *[0] * (self.k - 1)])
-        self.prior_scale = np.array([LEVEL_SCALE, *[LOADING_SCALE] * self.k])
+        self.prior_scale = np.array([LEVEL_SCALE, GENERAL_SCALE, *[LOADING_SCALE] * (self.k - 1)])
 
         # Chains start apart, about the table's principal components.
         covariance = seen @ seen.T / np.maximum(known @ known.T.astype(_F), 3)

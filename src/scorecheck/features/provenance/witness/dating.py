@@ -32,6 +32,7 @@ class Line:
     slope: float
     covariance: Floats  # of height and slope
     scatter: float  # a body's variance about the line
+    explained: float  # and that of the line's own heights
     inverse: float  # the slope of year on gap
     df: int
     first: float
@@ -55,6 +56,12 @@ class Line:
         alpha = 1 - level
         return 1 - alpha * max(1 - (self.p / alpha) ** 0.25, 0.1)
 
+    @property
+    def prudent_scatter(self) -> float:
+        """On few families, a weak line that was lucky looks like a strong one. So some of what it
+        explains counts as scatter, unless it is far beyond luck."""
+        return self.scatter + 0.7 / self.df * self.explained * self.p / (self.p + 2e-5)
+
     def date(self, gap: float, level: float, extra: float = 0.0) -> Dated:
         """Fieller's interval: the years at which such a gap would be no surprise.
 
@@ -69,7 +76,7 @@ class Line:
         square = _quantile(self.df, level) ** 2
         (own, shared), (_, tilt) = square * self.covariance
         a, b = self.slope**2 - tilt, self.slope * rise + shared
-        c = rise**2 - own - square * (self.scatter + extra)
+        c = rise**2 - own - square * (self.prudent_scatter + extra)
         low, high = (
             float(self.centre + (b + sign * math.sqrt(max(b * b - a * c, 0))) / a)
             for sign in (-1, 1)
@@ -105,6 +112,7 @@ def fitted(years: Floats, gaps: Floats, families: Ints) -> Line:
         slope=slope,
         covariance=covariance,
         scatter=float(np.mean((y - slope * x) ** 2)) * count / (count - 2),
+        explained=float(np.mean((slope * x) ** 2)),
         inverse=float(x @ y / (y @ y)) if np.ptp(gaps) else 0.0,
         df=count - 2,
         first=float(years.min()),
