@@ -8,6 +8,7 @@ from helpers import write
 
 import scorecheck
 from scorecheck.core import toml
+from scorecheck.core.decoding import decode
 from scorecheck.io.corpus import files_of
 from scorecheck.io.files.source import CHUNK, Source
 
@@ -57,10 +58,15 @@ def test_joined_files_keep_each_its_encoding(tmp_path):
     assert found.responses["model"].to_list() == ["é"] * 3
 
 
-@pytest.mark.parametrize("encoding", [*UNICODE, "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_toml_is_read_in_any_encoding(tmp_path, encoding):
     path = write(tmp_path / "a.toml", 'name = "café"\r\n'.encode(encoding))
     assert toml.text_of(path, "") == 'name = "café"\n'
+
+
+@pytest.mark.parametrize("text", ["v1→v2 of the prompt", "×,†\n1,2", "✓;✗;✓;✓;✗;✓;é\n", "é"])  # noqa: RUF001
+def test_valid_utf8_is_never_taken_for_anything_else(text):
+    assert decode(text.encode()) == text
 
 
 def test_token_ids_do_not_pass_for_text(tmp_path):

@@ -285,7 +285,7 @@ def test_the_fast_path_for_large_files_agrees(tmp_path, monkeypatch):
         "Details,Values,\nitem,a,b\n1,1,0\n2,0,1\n",
         "```csv\nitem,a,b\n1,1,0\n2,0,1\n```",
         "sep=;\nitem;a;b\n1;1.0e+00;0\n2;0.0E+00;\uff11\n",
-        "item,a,b,\n1\0,1,0,\n2,0,1,\n",
+        "item,a,b,\n1\0,1,0,\n2,0,1,\n" + "\n" * 60,  # in 25 bytes alone, a NUL looks like UTF-16
     ],
 )
 def test_odd_forms_of_one_table(tmp_path, text):

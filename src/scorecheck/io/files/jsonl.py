@@ -17,7 +17,7 @@ ANY: msgspec.json.Decoder[Any] = msgspec.json.Decoder()
 
 def as_text(raw: bytes) -> str:
     """The text of a line or a block that a ``Source`` gave."""
-    return decoding.decode(raw, eight_bit=True)
+    return decoding.decode(raw)
 
 
 def decode(raw: bytes, decoder: msgspec.json.Decoder[Any] = ANY) -> Any:

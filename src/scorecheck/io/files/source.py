@@ -145,7 +145,7 @@ class Source:
         opening = self.head[:512]
         ends = range(len(opening) // 4 * 4, 0, -4)
         end = next((end for end in ends if opening[end - 4 : end].isascii()), None)
-        return encoding_of(opening[:end])
+        return encoding_of(opening[:end], unmarked=True)
 
     @property
     def is_eight_bit(self) -> bool:
@@ -241,9 +241,9 @@ class Source:
         held = b""
         for chunk in self.utf8():
             last = max(0, len(chunk.rstrip(_CONTINUATION)) - 1)
-            yield decode(held + chunk[:last], eight_bit=True)
+            yield decode(held + chunk[:last])
             held = chunk[last:]
-        yield decode(held, eight_bit=True)
+        yield decode(held)
 
     def text(self) -> str:
         """The whole file's text."""
