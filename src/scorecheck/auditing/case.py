@@ -47,6 +47,7 @@ class Request:
     skipped: Mapping[str, str] = field(default_factory=dict)  # those that could not be made
     stores: Sequence[Section] | None = ()  # `verify` of each; None if that was not tried
     policy: "Policy | None" = None
+    selected: bool = False  # --where or --metric kept only a part of the inputs
 
 
 @dataclass(frozen=True)

@@ -46,9 +46,7 @@ class Stores(NamedTuple):
     def of(cls, case: Case) -> Self:
         harnesses = {name for data in case.inputs for name in data.runs["harness"]}
         held = (each.facts for each in case.request.stores or () if harnesses == {"scorecheck"})
-        shared = case.request.commands.shared
-        selected = bool(shared.get("where") or shared.get("metric"))
-        return cls([each for each in held if isinstance(each, Verification)], selected)
+        return cls([each for each in held if isinstance(each, Verification)], case.request.selected)
 
     @property
     def intact(self) -> bool:
@@ -126,7 +124,7 @@ def _settings(case: Case, stores: Stores) -> Found:
         for harness, version in data.runs.select("harness", "version").rows()
     }
     seeded = bool(stores.verified) or all(
-        run.settings.get("sampled") is False or "seed" in run.settings for run in runs
+        run.recorded.sampled is False or run.recorded.seed is not None for run in runs
     )
     recorded = {
         "the harness's version": versions and all(version for _, version in versions),
@@ -166,7 +164,7 @@ def _variation(case: Case, stores: Stores) -> Found:
             return "verified", "Every score has an interval, and repeats show how runs vary."
         return "missing", "Every score has an interval, but only some were measured again."
     runs = [run for cell in case.study.top for run in cell.runs.values()]
-    local = all(run.settings.get("precision") for run in runs)
+    local = all(run.recorded.precision for run in runs)
     if local and not case.found(single_run):
         return "verified", "Every score has an interval. Local weights ran without sampling."
     return "missing", "Every score has an interval, but each item was run only once."

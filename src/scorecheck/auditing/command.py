@@ -1,6 +1,7 @@
 """The command `audit`."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Any, Unpack
 
 from scorecheck.core import options as shared
@@ -38,19 +39,57 @@ def audit(
 ) -> Result:
     """One verdict on any mix of logs, stores, leaderboards, votes and texts.
 
-    Tables ``questions``, ``examined`` and ``checklist``.
-    Each analysis that the input supports is one of the
-    ``sections``, and table ``skipped`` has the rest. ``evidence`` is the results of checks that
-    were run apart. ``declarations`` and ``policy`` are TOML files, or the same as dictionaries;
-    with a policy, the result's ``gate`` says whether it held. ``card`` names a Markdown file to
-    write.
+    Tables ``questions``, ``examined`` and ``checklist``. Each analysis that the input supports is
+    one of the ``sections``, and table ``skipped`` has the rest. ``evidence`` is the results of
+    checks that were run apart. ``declarations`` and ``policy`` are TOML files, or the same as
+    dictionaries; with a policy, the result's ``gate`` says whether it held. ``card`` names a
+    Markdown file to write.
 
     >>> rows = [dict(model=m, item=i, score=i % n > 0) for m, n in [("a", 2), ("b", 9)]
     ...         for i in range(300)]
     >>> audit(rows, baseline="a", policy={"require": "better", "min_items": 500}).gate.reason
     'min_items = 500: b has 300 scored items; 2 of 2 fail.'
     """
-    own = {name: value for name, value in locals().items() if name not in ("inputs", "options")}
-    from scorecheck.auditing.request import audit_as_asked
+    # These are only printed, in commands that repeat this one.
+    flags = {name: value for name, value in locals().items() if name not in ("inputs", "options")}
+    from scorecheck.auditing import request
+    from scorecheck.auditing.case import Request
+    from scorecheck.auditing.command_lines import Commands
+    from scorecheck.auditing.evidence import contamination_sections, verified_stores
+    from scorecheck.auditing.report import report
+    from scorecheck.auditing.saved_results import saved_sections
+    from scorecheck.auditing.sections import examine
+    from scorecheck.auditing.texts import by_kind, text_sections
+    from scorecheck.io import protect_inputs
+    from scorecheck.io.files.ahead import parsing_once
+    from scorecheck.study.selection import Attempts
 
-    return audit_as_asked(shared.flat(inputs), own, options)
+    given, corpora = shared.flat(inputs), shared.spread(corpus)
+    beside = (items, probes, evidence, declarations, policy)
+    hashed = [*given, *shared.flat([each for each in beside if each is not None])]
+    with parsing_once():
+        if card is not None:
+            protect_inputs([Path(card)], [*hashed, *corpora])
+        stated, rules = request.read_declarations(declarations), request.read_policy(policy)
+        how = request.options_under(rules, options)
+        question = request.question_under(rules, baseline, candidate, margin, require, sequential)
+        best_of = stated.attempts if best_of is None else best_of
+        exposure = request.exposure_of(stated, cutoff, published, private)
+
+        kinds = by_kind(given, options.get("column") or {})
+        commands = Commands(given, options, flags | {"card": None}, [*kinds.rest])
+        results, questions = request.read(kinds, options, items, card, rules, steps=steps)
+        found, skipped = text_sections(kinds, options, alone=not (results or questions))
+        references = shared.several(reference)
+        found += contamination_sections(results, questions, how, references, corpora, probes)
+        found += saved_sections(shared.spread(evidence), results, questions, how)
+        asked = Request(
+            how, question, commands, questions=questions, steps=steps, exposure=exposure,
+            attempts=Attempts.of(best_of), statements=stated.statements, evidence=found,
+            skipped=skipped, stores=verified_stores(results), policy=rules,
+            selected=bool(shared.selection_of(options)),
+        )  # fmt: skip
+        result = shared.noting(report(examine(results, asked)), options, best_of=best_of)
+    if card is None:
+        return result
+    return request.with_card(result, Path(card), hashed, commands.audit(card=card))

@@ -9,7 +9,6 @@ from scorecheck.auditing.answers.answer import Answer, Priority
 from scorecheck.auditing.answers.judging import doubt_of
 from scorecheck.auditing.case import Case
 from scorecheck.auditing.checklist import checklist
-from scorecheck.auditing.evidence import Provenance
 from scorecheck.auditing.policy.enforcing import outcomes_of
 from scorecheck.auditing.policy.measures import RuleOutcome
 from scorecheck.core import wording
@@ -29,6 +28,7 @@ from scorecheck.features.compare.scores import Scores
 from scorecheck.features.contamination.dates.by_date import ByDate
 from scorecheck.features.items.items import ItemAnalysis
 from scorecheck.features.judges.judges import Judges
+from scorecheck.features.provenance.facts import Provenance
 from scorecheck.features.stability.stability import Stability
 from scorecheck.features.traces.traces import Traces
 from scorecheck.study import gate
@@ -42,6 +42,8 @@ _QUESTIONS = (
     *columns("text", "key", "code"),
     Column("priority", "rank"),
     *columns("text", "step", "finding"),
+    Column("in_next", "flag"),  # whether its step is among the result's
+    Column("finding_number", "rank"),  # the place among the result's of the one that restates it
 )
 _EXAMINED = (*columns("text", "code", "status", "reason", brief=True), Column("key", "text"))
 _CHECKLIST = (Column("item", "text", brief=True), *_STATUS, Column("key", "text"))
@@ -53,7 +55,9 @@ def report(case: Case) -> Result:
     request, answers = case.request, answers_of(case)
     urgent = [question for question, answer in answers.items() if answer.priority]
     urgent.sort(key=lambda question: -answers[question].priority)  # ties keep the questions' order
-    tables = {"questions": Table.of("The questions", _QUESTIONS, _rows(case, answers, urgent))}
+    findings, steps = tuple(dict.fromkeys(_findings(case))), _steps(case, answers, urgent)
+    rows = _rows(case, answers, urgent, findings, steps)
+    tables = {"questions": Table.of("The questions", _QUESTIONS, rows)}
     if request.stores is not None:
         tables["checklist"] = Table.of("Checklist for reporting", _CHECKLIST, checklist(case))
     skipped = ({"analysis": name, "reason": why} for name, why in case.skipped.items())
@@ -66,8 +70,8 @@ def report(case: Case) -> Result:
         headline=_headline(case),
         tables=tables | rest,
         caveats=case.caveats,
-        findings=tuple(dict.fromkeys(_findings(case))),
-        next=_steps(case, answers, urgent),
+        findings=findings,
+        next=steps,
         gate=_gate(case),
         method="Each section gives its own method.",
         settings=case.options.settings(**vars(request.question) if case.study else {}),
@@ -105,17 +109,21 @@ def _gate(case: Case) -> Gate | None:
 
 
 def _rows(
-    case: Case, answers: Mapping[Question, Answer], urgent: Sequence[Question]
-) -> Iterator[dict[str, Any]]:
+    case: Case, answers: Mapping[Question, Answer], urgent: Sequence[Question],
+    findings: Sequence[str], steps: Sequence[str],
+) -> Iterator[dict[str, Any]]:  # fmt: skip
     # Evidence of a leak is worth a finding of its own, beside its question and its step.
     restated = None if case.leakage and case.leakage.state == "evidence" else _on_leakage(case)
     for question, answer in answers.items():
+        finding = restated if question is Question.TRAINING else None
         yield vars(answer) | {
             "question": question.value,
             "key": question.key,
             "next": answer.command,
             "priority": urgent.index(question) + 1 if question in urgent else None,
-            "finding": restated if question is Question.TRAINING else None,
+            "finding": finding,
+            "finding_number": findings.index(finding) + 1 if finding else None,
+            "in_next": answer.step in steps,
         }
 
 

@@ -1,12 +1,12 @@
-"""From the options of `audit` to its inputs and its request, and from there to its result."""
+"""From the options of `audit` to its inputs and the parts of its request."""
 
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from scorecheck.auditing import evidence, texts
+from scorecheck.auditing import texts
 from scorecheck.auditing.case import Request
 from scorecheck.auditing.command_lines import Commands
 from scorecheck.auditing.declarations import FORMAT, Declarations
@@ -15,12 +15,10 @@ from scorecheck.auditing.report import report
 from scorecheck.auditing.sections import examine
 from scorecheck.core.errors import NoResults, UsageError
 from scorecheck.core.options import (
+    Dates,
     Options,
     Place,
-    noting,
     options_of,
-    several,
-    spread,
 )
 from scorecheck.core.output import writing
 from scorecheck.core.result import Column, Result, Table
@@ -28,80 +26,34 @@ from scorecheck.data import Data
 from scorecheck.data.items import Item
 from scorecheck.data.schema import RESPONSES
 from scorecheck.data.select import without_measures
-from scorecheck.features.contamination.dates.exposure import declared
-from scorecheck.io import protect_inputs
-from scorecheck.io.files.ahead import parsing_once
+from scorecheck.features.contamination.dates.exposure import Declared, declared
 from scorecheck.io.inputs import UnscoredTexts, read_results_and_questions, stored_questions
 from scorecheck.io.settings import read_settings
 from scorecheck.study.comparison import ComparisonOptions
 from scorecheck.study.gaps import Requirement
-from scorecheck.study.selection import Attempts
 
 _PAGE = "docs/audit.md"
-_HASHED = ("items", "probes", "evidence", "declarations", "policy")
-_COMPARING = ("baseline", "candidate", "margin", "require")
+T = TypeVar("T")
 
 
-@parsing_once()
-def audit_as_asked(given: list[Any], own: Mapping[str, Any], options: Mapping[str, Any]) -> Result:
-    """``own`` holds the options that only `audit` has, and ``options`` those of every analysis."""
-    card, corpus, steps = own["card"], spread(own["corpus"]), own["steps"]
-    named = [each for name in _HASHED if own[name] is not None for each in spread(own[name])]
-    if card is not None:
-        protect_inputs([Path(card)], [*given, *named, *corpus])
-    stated, policy = Declarations(), None
-    if own["declarations"] is not None:
-        stated = read_settings(own["declarations"], Declarations, FORMAT, _PAGE)
-    if own["policy"] is not None:
-        policy = read_settings(own["policy"], rules.Policy, rules.FORMAT, _PAGE)
-    shared = _options(policy, options)
-    question = _question(policy, **{name: own[name] for name in _COMPARING})
-    best_of = stated.attempts if own["best_of"] is None else own["best_of"]
-    exposure = declared(
-        own["cutoff"] or stated.cutoff,
-        own["published"] or stated.published,
-        own["private"] or stated.private,
+def read_declarations(given: Any) -> Declarations:
+    return Declarations() if given is None else read_settings(given, Declarations, FORMAT, _PAGE)
+
+
+def read_policy(given: Any) -> rules.Policy | None:
+    return None if given is None else read_settings(given, rules.Policy, rules.FORMAT, _PAGE)
+
+
+def exposure_of(
+    stated: Declarations, cutoff: Dates | None, published: Dates | None, private: bool
+) -> Declared:
+    """An option goes before what the declarations say."""
+    own = declared(
+        cutoff or stated.cutoff, published or stated.published, private or stated.private
     )
-    if exposure.private and exposure.published:
+    if own.private and own.published:
         raise UsageError("A private test has no date of publication.", "Leave out one of the two.")
-
-    slices = policy.slices if policy else ()
-    sliced = [each.column for each in slices if each.column not in RESPONSES]
-    kinds = texts.by_kind(given, options.get("column") or {})
-    commands = Commands(given, options, {**own, "card": None}, [*kinds.rest])
-    results, questions = _read(
-        kinds, {**options, "keep": sliced}, own["items"], card, whole=steps or bool(sliced)
-    )
-    if policy and results:
-        results = without_measures(results, [each.name for each in policy.measures if each.ignore])
-    questions = questions or (stored_questions(kinds.rest) if results else [])
-    of_texts, skipped = texts.examined(kinds, options, alone=not (results or questions))
-    references = several(own["reference"])
-    found = [
-        *(evidence.section_from_result(each, shared) for each in of_texts),
-        *evidence.contamination_sections(
-            results, questions, shared, references, corpus, own["probes"]
-        ),
-        *evidence.saved(spread(own["evidence"]), results, questions, shared),
-    ]
-    request = Request(
-        shared,
-        replace(question, sequential=own["sequential"]),
-        commands,
-        questions=questions,
-        steps=steps,
-        exposure=exposure,
-        attempts=Attempts.of(best_of),
-        statements=stated.statements,
-        evidence=found,
-        skipped=skipped,
-        stores=evidence.verified_stores(results),
-        policy=policy,
-    )
-    result = noting(report(examine(results, request)), options, best_of=best_of)
-    if card is None:
-        return result
-    return _with_card(result, Path(card), [*given, *named], commands.audit(card=card))
+    return own
 
 
 def audit_store(
@@ -115,15 +67,12 @@ def audit_store(
     return report(examine(inputs, Request(options, question, commands, primary, stores=None)))
 
 
-def _read(
-    found: texts.InputKinds,
-    options: Mapping[str, Any],
-    items: Any,
-    card: Place | None,
-    *,
-    whole: bool,
-) -> tuple[list[Data], list[Item]]:
+def read(
+    found: texts.InputKinds, options: Mapping[str, Any], items: Any, card: Place | None,
+    policy: rules.Policy | None, *, steps: bool,
+) -> tuple[list[Data], list[Item]]:  # fmt: skip
     """Read the results and the questions. Inputs that prove to have no scores join the texts."""
+    sliced = [e.column for e in (policy.slices if policy else ()) if e.column not in RESPONSES]
     has_texts = bool(found.texts or found.dated)
     if has_texts and not found.rest and items is None:
         return [], []
@@ -131,9 +80,10 @@ def _read(
     for folder in (Path(each) for each in found.rest if card and isinstance(each, str | Path)):
         if (own := Path(str(card)).resolve()).is_relative_to(folder.resolve()):
             leave_out.add(folder / own.relative_to(folder.resolve()))
+    how = {**options, "keep": sliced, "leave_out": frozenset(leave_out)}
     try:
-        return read_results_and_questions(
-            found.rest, {**options, "leave_out": frozenset(leave_out)}, items, None, whole=whole
+        results, questions = read_results_and_questions(
+            found.rest, how, items, None, whole=steps or bool(sliced)
         )
     except NoResults as error:
         if isinstance(error, UnscoredTexts) or "output" in (options.get("column") or {}):
@@ -141,6 +91,9 @@ def _read(
         elif not has_texts or not all(_only_describes(each, found) for each in found.rest):
             raise
         return [], []
+    if policy and results:
+        results = without_measures(results, [each.name for each in policy.measures if each.ignore])
+    return results, questions or (stored_questions(found.rest) if results else [])
 
 
 def _only_describes(given: Any, found: texts.InputKinds) -> bool:
@@ -151,7 +104,7 @@ def _only_describes(given: Any, found: texts.InputKinds) -> bool:
     return inside or any(given is each for each in found.families)
 
 
-def _options(policy: rules.Policy | None, options: Mapping[str, Any]) -> Options:
+def options_under(policy: rules.Policy | None, options: Mapping[str, Any]) -> Options:
     """Under a policy, only the policy may set what could turn a fail into a pass."""
     given = options_of(options)
     if policy is None:
@@ -168,23 +121,36 @@ def _options(policy: rules.Policy | None, options: Mapping[str, Any]) -> Options
     return replace(given, **own)
 
 
-def _question(policy: rules.Policy | None, **asked: Any) -> ComparisonOptions:
+def question_under(
+    policy: rules.Policy | None, baseline: str | None, candidate: str | None,
+    margin: float | None, require: str | None, sequential: bool,
+) -> ComparisonOptions:  # fmt: skip
     """An option may add to a policy, but not loosen it."""
-    for name, value in asked.items() if policy else ():
-        stated = getattr(policy, "comparison" if name == "require" else name)
-        if None not in (value, stated) and value != stated:
-            cause = f"--{name} is {value}, and the policy says {stated}."
-            raise UsageError(cause, "Leave out the option, or change the policy.")
-        asked[name] = stated if value is None else value
+    if policy is None:
+        return ComparisonOptions(baseline, candidate, margin, require, sequential=sequential)
     measures = {
         each.name: Requirement(require=each.comparison, margin=each.margin)
-        for each in (policy.measures if policy else ())
+        for each in policy.measures
         if each.comparison
     }
-    return ComparisonOptions(**asked, measures=measures or None)
+    return ComparisonOptions(
+        _agreed("--baseline", baseline, policy.baseline),
+        _agreed("--candidate", candidate, policy.candidate),
+        _agreed("--margin", margin, policy.margin),
+        _agreed("--require", require, policy.comparison),
+        sequential=sequential,
+        measures=measures or None,
+    )
 
 
-def _with_card(result: Result, card: Path, read: Sequence[Any], command: str) -> Result:
+def _agreed(flag: str, given: T | None, stated: T | None) -> T | None:
+    if None not in (given, stated) and given != stated:
+        cause = f"{flag} is {given}, and the policy says {stated}."
+        raise UsageError(cause, "Leave out the option, or change the policy.")
+    return stated if given is None else given
+
+
+def with_card(result: Result, card: Path, read: Sequence[Any], command: str) -> Result:
     from scorecheck.auditing.hashes import hashes_of
     from scorecheck.render.card import render
 

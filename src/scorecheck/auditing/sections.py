@@ -7,7 +7,6 @@ from typing import TypeVar
 
 from scorecheck.auditing import attempts
 from scorecheck.auditing.case import Case, Leakage, Request, Section
-from scorecheck.auditing.evidence import Provenance
 from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError
 from scorecheck.core.result import Result
@@ -38,6 +37,7 @@ from scorecheck.features.items.items import analyse_items
 from scorecheck.features.items.report import report as items_report
 from scorecheck.features.judges.judges import assess_judges
 from scorecheck.features.judges.report import report as judges_report
+from scorecheck.features.provenance.facts import Provenance
 from scorecheck.features.similarity.report import report as similarity_report
 from scorecheck.features.similarity.similarity import compare_errors
 from scorecheck.features.stability.report import report as stability_report
@@ -151,7 +151,7 @@ def _of_votes(inputs: Sequence[Data], request: Request) -> Case:
 def _add_judging(inputs: Sequence[Data], request: Request, found: _Sections) -> None:
     options, stated = request.options, request.attempts
     kin = frozenset().union(
-        *(e.facts.kin for e in request.evidence if isinstance(e.facts, Provenance))
+        *(e.facts.kinship for e in request.evidence if isinstance(e.facts, Provenance))
     )
     # Beside scores, the attempts are those of the scores.
     if (stated and stated.single) or any(d.responses.height or d.scores.height for d in inputs):

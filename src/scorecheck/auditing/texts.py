@@ -1,15 +1,18 @@
 """The texts among an audit's inputs, and what provenance can say of them."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from scorecheck.auditing.case import Section
 from scorecheck.core import wording
 from scorecheck.core.errors import InputError
-from scorecheck.core.options import where_of
+from scorecheck.core.options import noting, options_of, where_of
 from scorecheck.core.result import Result
+from scorecheck.features.provenance.facts import Provenance
 from scorecheck.io.folders import walk
 
 _TABLES = (".csv", ".tsv", ".parquet", ".jsonl", ".xlsx")
@@ -67,41 +70,55 @@ def _place(given: Any, found: InputKinds) -> bool:
     return False
 
 
-def examined(
+def text_sections(
     found: InputKinds, options: Mapping[str, Any], *, alone: bool
-) -> tuple[list[Result], dict[str, str]]:
-    """The results, and why others were skipped. Beside results, --column and --where are theirs."""
+) -> tuple[list[Section], dict[str, str]]:
+    """The analyses, and why others were skipped.
+
+    Unless the texts are ``alone``, --column and --where are meant for the results beside them.
+    """
     if not (found.texts or found.dated):
         return [], {}
-    from scorecheck.features.provenance.collapse.command import provenance_collapse
-    from scorecheck.features.provenance.lineage.command import provenance_lineage
-    from scorecheck.features.provenance.vocabulary.command import provenance_vocabulary
+    from scorecheck.features.provenance.collapse.generations import across_generations
+    from scorecheck.features.provenance.collapse.report import report as collapse_report
+    from scorecheck.features.provenance.lineage.lineage import lineage
+    from scorecheck.features.provenance.lineage.report import report as lineage_report
+    from scorecheck.features.provenance.vocabulary.excess import excess_vocabulary
+    from scorecheck.features.provenance.vocabulary.report import report as vocabulary_report
     from scorecheck.io.texts import read_texts
 
     names = (*_SHARED, "column", "where") if alone else _SHARED
-    how: dict[str, Any] = {name: options[name] for name in names if options.get(name) is not None}
-    analyses: list[tuple[str, Callable[[], Result]]] = []
+    how = {name: options[name] for name in names if options.get(name) is not None}
+    sections, skipped, shared = list[Section](), dict[str, str](), options_of(how)
+
+    @contextmanager
+    def attempting(name: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            skipped[f"provenance {name}"] = f"{error.cause} {error.hint}".strip()
+
     summary = "These tables of dated words hold no scores, and allow no bound on model text."
     if found.texts:
-        frame = read_texts(found.texts, how.get("column", {}), where_of(how))
-        shared: dict[str, Any] = {name: how[name] for name in how if name in _SHARED[1:]}
-        families = next(iter(found.families), None)
-        analyses.append(("lineage", lambda: provenance_lineage(frame, families=families, **shared)))
+        partial = bool(how.get("partial"))
+        frame = read_texts(found.texts, how.get("column", {}), where_of(how), partial=partial)
+        with attempting("lineage"):
+            kin = lineage(frame, shared, next(iter(found.families), None))
+            sections.append(Section(kin, lineage_report(kin)))
         if "generation" in frame:
-            analyses.append(("collapse", lambda: provenance_collapse(frame, **shared)))
+            with attempting("collapse"):
+                generations = across_generations(frame, None, shared)
+                sections.append(Section(generations, collapse_report(generations)))
         models = frame["model"].n_unique() if "model" in frame else 0
         whose = f" of {wording.count(models, 'model')}" if models else ""
         summary = f"There is nothing to believe or doubt yet: {wording.count(len(frame), 'text')}"
         summary += f"{whose}, and no score."
     for each in found.dated:  # tables of counts cannot be pooled with one another
-        analyses.append(("vocabulary", lambda each=each: provenance_vocabulary(each, **how)))  # type: ignore[misc]
-    results, skipped = [], {}
-    for name, analysis in analyses:
-        try:
-            results.append(analysis())
-        except InputError as error:
-            skipped[f"provenance {name}"] = f"{error.cause} {error.hint}".strip()
-    if alone and not results:
+        with attempting("vocabulary"):
+            excess = excess_vocabulary([each], how)
+            sections.append(Section(excess, noting(vocabulary_report(excess), how)))
+    if alone and not sections:
         findings = tuple(f"Skipped {name}. {why}" for name, why in skipped.items())
-        results.append(Result("provenance", summary, findings=findings, next=(_WHAT_ELSE,)))
-    return results, skipped
+        nothing = Result("provenance", summary, findings=findings, next=(_WHAT_ELSE,))
+        sections.append(Section(Provenance(options=shared), nothing))
+    return sections, skipped

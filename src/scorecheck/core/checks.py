@@ -113,6 +113,7 @@ class Check:
     acceptable: bool = True  # `--accept` stops it from blocking
     shown_from: Severity = "blocker"  # from this severity up, a first screen never folds it away
     advises: bool = True  # as a warning, its remedy may be the next step of a command
+    table: str = ""  # the result's table that lists what it found, which a page shows beside it
 
     @property
     def code(self) -> str:
@@ -292,6 +293,7 @@ class Traits(TypedDict, total=False):
     acceptable: bool
     shown_from: Severity
     advises: bool
+    table: str
 
 
 _CHECKS: list[Check] = []

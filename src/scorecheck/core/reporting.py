@@ -49,7 +49,4 @@ def conclude(
         warnings = (c for c in caveats if c.severity == "warning")
         urgent = [c.remedy for c in warnings if check_of(c).advises]
         return headline, tuple(steps or urgent[:1] or [_WIDER])
-    reason = blockers[0].message
-    if reason.startswith(("The ", "With ", "On ")):
-        reason = reason[0].lower() + reason[1:]
-    return f"Don't rely on {what} yet: {reason}", (blockers[0].remedy,)
+    return f"Don't rely on {what} yet: {blockers[0].message}", (blockers[0].remedy,)

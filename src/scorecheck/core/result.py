@@ -24,7 +24,7 @@ Format = Literal["text", "json", "markdown", "html", "latex"]
 Meaning = Literal[
     "model", "label", "text", "score", "difference", "error", "count", "number", "probability",
     "rank", "verdict", "unit", "flag", "parent", "choice", "chance", "ability", "correlation",
-    "share", "command",
+    "share", "command", "change",
 ]  # fmt: skip
 
 
@@ -36,9 +36,10 @@ class Column:
     """A table column. ``brief`` ones make up the one-screen view.
 
     Scores, differences and errors are shown as percentages in rows whose ``unit`` is
-    ``fraction``. A row with a ``parent`` is a detail of another row, and is left out of the brief
-    view. ``names`` is the column that holds the model whose figure this one is. ``header`` is what
-    people read in place of the name.
+    ``fraction``. A ``change`` is a relative difference, whose header gives its unit. A row with a
+    ``parent`` is a detail of another row, and is left out of the brief view. ``names`` is the
+    column that holds the model whose figure this one is. ``header`` is what people read in place of
+    the name.
     """
 
     name: str

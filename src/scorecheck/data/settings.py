@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 
 @dataclass(frozen=True)
@@ -113,6 +113,26 @@ DEFAULT = "default"  # as a value: known to be unset. None is unknown, and is ne
 # Beside a run's settings: those columns of its row in a table of summaries; and that its table
 # has no model column, so that its name says nothing of which model ran.
 COLUMNS, NO_MODEL = "columns", "unnamed"
+
+
+class Recorded(NamedTuple):
+    """The entries of a run's settings that analyses act on, each named as its key.
+
+    None is unknown. Where a group's tasks differ in one, it holds the list of their values.
+    """
+
+    sampled: bool | None  # its replies were drawn at random
+    seed: int | None
+    precision: str | None  # of local weights
+    model_graded: bool | None
+    bank: str | None  # that chose its items
+    adaptive: bool | None  # each item was chosen by the answers so far
+    sequential: bool | None  # it was to stop once the verdict was clear
+    epochs: bool | None  # its repeats are samples within the one run
+    headed: bool | None  # each of its benchmarks stood at the head of a column
+    unnamed: bool | None  # its table has no model column
+    scale: float | str | None  # the full marks that the user stated
+    columns: Mapping[str, Any] | None  # the settings in its row of a table of summaries
 
 
 @cache

@@ -1,14 +1,14 @@
 """What the HTML report shows at once, and what it folds away."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from scorecheck.core.checks import check_of
 from scorecheck.core.result import Caveat, Chart, Result, Table
 from scorecheck.render.charts import Figure, draw
 from scorecheck.render.intervals import Intervals, intervals
-from scorecheck.render.view import View, has_statuses, short_names, view
+from scorecheck.render.view import View, findings_beside, has_statuses, short_names, view
 
 LEAD_ROWS, BRIEF_ROWS, CHART_ROWS, ROWS = 8, 12, 40, 1000
 ROWS_A_MODEL = 10  # a main table with more than this is one of pairs, and is cut like the rest
@@ -26,7 +26,7 @@ class Evidence:
 @dataclass(frozen=True)
 class Flag:
     caveat: Caveat
-    tables: list[View]
+    table: View | None
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Part:
 class Brief:
     lead: Evidence
     statuses: Mapping[str, Table]  # an audit's questions, checklist and policy
-    findings: list[str]  # without those that column `finding` of the questions lists
+    findings: list[str]  # without those that only restate one of the questions
     flags: list[Flag]
     parts: list[Part]
     tables: list[View]  # those that belong to no section
@@ -50,16 +50,15 @@ def brief(result: Result, *, details: bool) -> Brief:
     statuses = {name: table for name, table in result.tables.items() if has_statuses(table)}
     first, *others = result.sections or (result,)
     lead, rest = _lead_and_rest(first, details=details, tight=bool(statuses))
-    raised = {caveat.code for caveat in result.caveats}
+    raised = _codes(result)
     parts = [
         Part(section, shown, [_flag(section, c) for c in section.caveats if c.code not in raised])
         for section, shown in [(first, rest), *((s, _evidence(s, details)) for s in others)]
     ]
-    repeated = {row.get("finding") for row in statuses.get("questions", ())}
     return Brief(
         lead,
         statuses,
-        [finding for finding in result.findings if finding not in repeated],
+        findings_beside(result, statuses.get("questions", ())),
         [_flag(result, caveat) for caveat in result.caveats],
         parts,
         _whole(result, details) if result.sections else [],
@@ -127,15 +126,14 @@ def _is_drawn(figure: Figure | Intervals) -> bool:
 
 
 def _flag(result: Result, caveat: Caveat) -> Flag:
-    """A caveat with the tables that it refers to, by their names in backticks."""
-    named = dict.fromkeys(re.findall(r"`(\w+)`", f"{caveat.message} {caveat.remedy}"))
-    owners = [s for s in (*result.sections, result) if caveat.code in {c.code for c in s.caveats}]
-    tables = [
-        view(owners[0], owners[0].tables[name], brief=False, most=ROWS)
-        for name in named
-        if owners[0].tables.get(name)
-    ]
-    return Flag(caveat, tables)
+    """A caveat with the table that its check declares, from the section that raised it."""
+    owner = next(s for s in (*result.sections, result) if caveat.code in _codes(s))
+    table = owner.tables.get(check_of(caveat).table)
+    return Flag(caveat, view(owner, table, brief=False, most=ROWS) if table else None)
+
+
+def _codes(result: Result) -> set[str]:
+    return {caveat.code for caveat in result.caveats}
 
 
 def settings(values: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

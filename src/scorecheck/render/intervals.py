@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from scorecheck.core import wording
 from scorecheck.core.result import Chart, Result, Table
-from scorecheck.render.view import Row, main_rows, short_names, varying, view
+from scorecheck.render.view import SIGNED, UNITS, Row, main_rows, short_names, varying, view
 
 MOST_PANELS, LEAST_ROWS = 4, 3
 _ROLES = ("value", "low", "high")
@@ -58,8 +58,8 @@ def intervals(result: Result, chart: Chart, most: int) -> list[Intervals]:
     for metric, every in list(panels.items())[:MOST_PANELS]:
         rows = every if len(every) <= 1.25 * most else every[:most]
         label = _labeller(table, every, fields)
-        fraction = metric is None and meaning in ("score", "difference", "share")
-        factor, signed = 100 if fraction else 1, meaning == "difference"
+        fraction = metric is None and meaning in ("score", "share", *SIGNED)
+        factor, signed = 100 if fraction else 1, meaning in SIGNED
         numbers = [[row[fields[role]] for role in _ROLES] for row in rows]
         span = [factor * n for each in numbers for n in each if n is not None]
         span += [0] if signed else []
@@ -78,8 +78,7 @@ def intervals(result: Result, chart: Chart, most: int) -> list[Intervals]:
         more = f" (the first {len(rows)} of {len(every):,})" if len(every) > len(rows) else ""
         if len(found) == MOST_PANELS - 1 and len(panels) > MOST_PANELS:
             more += f" (the table has {wording.count(len(panels) - MOST_PANELS, 'more metric')})"
-        unit = "points" if signed and not name.endswith("%") else "%"
-        axis = metric or (f"{name} ({unit})" if fraction and unit not in name else name)
+        axis = metric or name + (UNITS[meaning] if fraction else "")
         found.append(
             Intervals(
                 wording.plain(chart.title + more),
@@ -111,7 +110,7 @@ def _labeller(table: Table, rows: Sequence[Row], fields: Mapping[str, str]) -> C
 def _figure(
     meaning: str, fraction: bool, value: float, low: float | None, high: float | None
 ) -> str:
-    signed = meaning == "difference"
+    signed = meaning in SIGNED
     if meaning == "rank":
         return f"rank {value:,}" if low == high else f"rank {low:,}\u2013{high:,}"
     like = 0.0 if low is None or high is None else high - low

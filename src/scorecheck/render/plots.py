@@ -6,11 +6,10 @@ from typing import Any
 
 from scorecheck.core import wording
 from scorecheck.core.result import Chart, Table
-from scorecheck.render.view import Row, short_names
+from scorecheck.render.view import UNITS, Row, short_names
 
 MOST_LINES, MOST_ROWS, MOST_POINTS, MOST_PANELS = 8, 15, 2000, 48
 _INK, _SIZE = "#1f3b5c", {"width": 420, "height": 220}
-_UNITS = {"score": " (%)", "error": " (points)", "difference": " (points)"}
 _TITLES = {"mae": "mean error", "size": "items", "step": "items asked"}
 _AXES: dict[str, dict[str, Any]] = {
     "parameters": {"scale": {"type": "log"}, "axis": {"grid": False}},
@@ -21,15 +20,17 @@ _AXES: dict[str, dict[str, Any]] = {
 def _values(chart: Chart, table: Table, most_labels: int) -> tuple[list[Row], dict[str, Any]]:
     """Rows keyed by role, and an axis for each role that is a number."""
     meanings, short = {column.name: column.meaning for column in table.columns}, short_names(table)
-    units = _UNITS if all(row.get("unit", "fraction") == "fraction" for row in table.rows) else {}
-    units = units | {"share": " (%)", "chance": " (%)"}
-    percent = {role: units.get(meanings[name], "") for role, name in chart.fields.items()}
+    fractions = all(row.get("unit", "fraction") == "fraction" for row in table.rows)
+    scaled = UNITS if fractions else ("share", "chance")
+    units = {
+        r: UNITS[meanings[name]] for r, name in chart.fields.items() if meanings[name] in scaled
+    }
     titles = _TITLES | {column.name: column.header for column in table.columns if column.header}
     rows: list[Row] = [
         {
             role: wording.plain(short.get(v, v))
             if isinstance(v, str)
-            else v * (100 if percent[role] else 1)
+            else v * (100 if role in units else 1)
             for role, name in chart.fields.items()
             if (v := row[name]) is not None
         }
@@ -41,16 +42,12 @@ def _values(chart: Chart, table: Table, most_labels: int) -> tuple[list[Row], di
         role: {
             "field": role,
             "type": "quantitative",
-            "title": _titled(titles.get(name, name), percent[role]),
+            "title": wording.plain(titles.get(name, name)) + units.get(role, ""),
         }
-        | _AXES.get(name, {} if percent[role] or role == "bars" else {"scale": {"zero": False}})
+        | _AXES.get(name, {} if role in units or role == "bars" else {"scale": {"zero": False}})
         for role, name in chart.fields.items()
     }
     return [row for row in rows if row.get("label") in labels], axes
-
-
-def _titled(title: str, unit: str) -> str:
-    return wording.plain(title) + ("" if title.endswith("%") else unit)
 
 
 def lines(chart: Chart, table: Table) -> Iterator[tuple[str, dict[str, Any]]]:

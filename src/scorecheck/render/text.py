@@ -15,7 +15,7 @@ from rich.text import Text
 from scorecheck.core import wording
 from scorecheck.core.checks import check_of
 from scorecheck.core.result import SEVERITIES, Caveat, Result, Table
-from scorecheck.render.view import View, has_statuses, is_audit, lead, view
+from scorecheck.render.view import View, findings_beside, has_statuses, is_audit, lead, view
 
 WIDTH, HEIGHT, ROWS = 80, 24, 10
 AUDIT_HEIGHT = 26  # only beyond this does an audit fold its findings away
@@ -42,10 +42,7 @@ def _audit(result: Result, details: bool) -> str:
         findings = _paragraphs(result.findings)
         return _joined([*opening, *_details(own), findings, _every_caveat(result), *rest])
     # A finding adds nothing where its question's step is among those shown.
-    stepped = {
-        row.get("finding") for row in result.tables["questions"] if row.get("step") in result.next
-    }
-    every = [finding for finding in result.findings if finding not in stepped]
+    every = findings_beside(result, (q for q in result.tables["questions"] if q.get("in_next")))
     table, questions = cache(lambda rows: _lead_table(result, rows)), [*_questions(result)]
     sizes = [(rows, len(every)) for rows in (ROWS, 6, 4)]
     for rows, shown in sizes + [(4, n) for n in range(len(every), 0, -1)]:

@@ -1,6 +1,6 @@
 """A table as people read it: rounded, labelled, and without columns that never change."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,6 +24,12 @@ _HEADERS = {
 }
 _IN_POINTS = ("detectable_gap", "gap", "mae", "mdad")
 _WORDS = ("model", "label", "text", "verdict", "flag", "parent", "choice", "command")
+SIGNED = ("difference", "change")
+# What follows the name of an axis, for each meaning whose fractions are shown times 100.
+UNITS = {
+    "score": " (%)", "share": " (%)", "chance": " (%)", "error": " (points)",
+    "difference": " (points)", "change": "",
+}  # fmt: skip
 _KEY = ("benchmark", "metric", "judge", "variant")
 
 
@@ -60,6 +66,12 @@ def has_statuses(table: Table) -> bool:
     """Whether its rows are sentences with a status, as an audit's questions are."""
     meanings = {column.name: column.meaning for column in table.columns}
     return meanings.get("status") == "verdict" and "evidence" in meanings
+
+
+def findings_beside(audit: Result, questions: Iterable[Row]) -> list[str]:
+    """An audit's findings, without those that only restate one of these rows of its questions."""
+    restated = {row.get("finding_number") for row in questions}
+    return [text for number, text in enumerate(audit.findings, 1) if number not in restated]
 
 
 def main_rows(table: Table) -> Sequence[Row]:
@@ -106,9 +118,7 @@ def view(
             shared.append(_caption_part(column, values.pop(), short))
         else:
             columns.append(column)
-    if result.settings.get("comparisons", 1) > 1 and any(
-        c.meaning == "difference" for c in columns
-    ):
+    if result.settings.get("comparisons", 1) > 1 and any(c.meaning in SIGNED for c in columns):
         shared.append("intervals hold jointly")
     shown = rows[:most]
     fraction = {row.get("unit") == "fraction" for row in rows}
@@ -182,8 +192,8 @@ def _cell(column: Column, row: Row, short: Mapping[str, str], mixed: bool) -> st
     low, high = row.get("low"), row.get("high")
     like = 0.0 if low is None or high is None else high - low
     match column.meaning:
-        case "score" | "difference":
-            signed = column.meaning == "difference"
+        case "score" | "difference" | "change":
+            signed = column.meaning in SIGNED
             shown = wording.figure(value, fraction, signed=signed, like=like)
             if fraction and (mixed or not signed):
                 shown += " pt" if signed else "%"

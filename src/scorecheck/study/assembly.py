@@ -13,11 +13,10 @@ import polars as pl
 from scorecheck.core.errors import InputError
 from scorecheck.core.wording import variant_name
 from scorecheck.data import Data, distinct, stack
-from scorecheck.data.groupings import EPOCHS, NO_CLUSTERS
+from scorecheck.data.groupings import NO_CLUSTERS
 from scorecheck.data.measure_names import is_generic, named_direction
 from scorecheck.data.measures import (
     FRACTIONS,
-    HEADED,
     UNNAMED,
     Layout,
     Measure,
@@ -65,7 +64,7 @@ class CellInput:
         self.average: str | None = None
 
     def measure(self, key: Key, stated: bool | None) -> Measure:
-        headed = any(run.settings.get(HEADED) for run in self.runs.values())
+        headed = any(run.recorded.headed for run in self.runs.values())
         layout: Layout = "items" if self.frames else "headed" if headed else "summary"
         return measure_of(*key[:2], stated=stated, logged=self.directions, layout=layout)
 
@@ -370,7 +369,7 @@ def _reruns_in_replies(cell: Cell) -> Iterator[tuple[str, Reruns]]:
     for index, model in enumerate(cell.models):
         rows, run = usable[edges[index] : edges[index + 1]], cell.runs[model]
         if found := _two_way(residuals[rows], run_of[rows], cell.items.of_row[rows]):
-            epochs = run.settings.get(EPOCHS) or (run.harness and numbered)
+            epochs = run.recorded.epochs or (run.harness and numbered)
             yield model, found._replace(level=WITHIN_A_RUN if epochs else SEPARATE)
 
 

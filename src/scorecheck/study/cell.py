@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from scorecheck.data.measures import FRACTIONS, Measure, Scale
 from scorecheck.data.outcomes import Outcome, outcomes_of
+from scorecheck.data.settings import Recorded
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.dependence import Runs, run_effect
 from scorecheck.stats.intervals import fraction_interval, open_interval, t_quantile
@@ -44,6 +45,10 @@ class Run:
     status: str | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     model: str = ""  # its own name, without what tells its runs apart
+
+    @cached_property
+    def recorded(self) -> Recorded:
+        return Recorded._make(map(self.settings.get, Recorded._fields))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from scorecheck.core import wording
-from scorecheck.data.settings import COLUMNS, SETTINGS, Setting, plain, setting_of
+from scorecheck.data.settings import SETTINGS, Setting, plain, setting_of
 from scorecheck.study.cell import Cell
 
 Values = frozenset[str]  # several where a setting is a list, or differs between repeats
@@ -177,7 +177,7 @@ def _in_logs(
     """Each model's logged settings. A group's are by task, as its runs may hold other tasks."""
     for model, name in enumerate(cell.models):
         run = cell.runs[name]
-        for column, value in run.settings.get(COLUMNS, {}).items() if not cell.tasks else ():
+        for column, value in (run.recorded.columns or {}).items() if not cell.tasks else ():
             if setting := setting_of(column):
                 yield setting, model, plain(column), _whole(frozenset([_text(setting, value)]))
         if run.harness:

@@ -132,7 +132,7 @@ def _two_sides(inputs: Sequence[Data]) -> bool:
 
 def rule_for(study: Study, question: ComparisonOptions) -> Rule:
     """How to judge the gaps. If a run stopped on seeing a verdict, that is sequentially."""
-    stopped = any(run.settings.get("sequential") for c in study.top for run in c.runs.values())
+    stopped = any(run.recorded.sequential for c in study.top for run in c.runs.values())
     alpha, seed = study.options.alpha, study.options.seed
     rule = Rule(alpha, 1, question.margin, question.resamples, seed, question.sequential or stopped)
     measures = (question.measures or {}) if question.require else {}

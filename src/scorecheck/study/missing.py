@@ -7,6 +7,7 @@ about equally many, on items that are like the rest, the bound is a plausible on
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import cached_property
 from typing import Self
 
@@ -20,13 +21,19 @@ from scorecheck.stats.sample import ratio
 from scorecheck.study.cell import Cell
 from scorecheck.study.gaps import Gaps, gaps_between
 
-# The caveat for each way of being missing. A user who accepts one has those replies left out.
-FAILED, ABSENT, UNFINISHED = "errors", "different_items", "incomplete_run"
 # At random, counting failures as wrong only adds noise. This many standard errors of it are let be.
 NOISE = 0.5
 PLAUSIBLE = 0.8  # how many of their own standard errors such replies may lie from the rest
 _MANY = 0.1  # of the items
 _CHUNK = 32  # pairs that are tested together
+
+
+class Loss(Enum):
+    """The ways in which a reply can be missing."""
+
+    FAILED = auto()  # it was asked for, and has no score
+    UNFINISHED = auto()  # the run stopped short of it
+    ABSENT = auto()  # another model has it, and this one's log says nothing of it
 
 
 @dataclass(frozen=True)
@@ -41,14 +48,14 @@ class Missing:
     unfinished: Bools  # the items that a run had still to ask
 
     @classmethod
-    def of(cls, cell: Cell, accept: Collection[str] = ()) -> Self | None:
-        """A cell's missing replies. None if there are none, but of the kinds that are accepted."""
+    def of(cls, cell: Cell, excused: Collection[Loss] = ()) -> Self | None:
+        """A cell's missing replies. None if there are none, but of the kinds that are excused."""
         if cell.rows.is_empty():
             return None
         outcomes, lost = cell.outcomes, np.isnan(cell.row_scores)
-        not_run = (outcomes == Outcome.NOT_RUN) & (UNFINISHED not in accept)
-        failed = lost & (outcomes != Outcome.NOT_RUN) & (FAILED not in accept)
-        absent = 0.0 if ABSENT in accept else cell.absent
+        not_run = (outcomes == Outcome.NOT_RUN) & (Loss.UNFINISHED not in excused)
+        failed = lost & (outcomes != Outcome.NOT_RUN) & (Loss.FAILED not in excused)
+        absent = 0.0 if Loss.ABSENT in excused else cell.absent
         if not (not_run.any() or failed.any() or np.any(absent)):
             return None
         doubted = failed & (outcomes == Outcome.UNATTRIBUTED)

@@ -8,7 +8,6 @@ import numpy as np
 from scorecheck.core.errors import InputError
 from scorecheck.data.measure_names import words_of
 from scorecheck.data.measures import usual_top
-from scorecheck.data.scales import STATED
 from scorecheck.stats import Floats
 from scorecheck.study.cell import Cell
 
@@ -32,7 +31,7 @@ def check_scales(cell: Cell) -> None:
     if len(cell.models) < 2 or cell.binary > bool(cell.reported):
         return
     # Each of these two is the user's answer to just this doubt.
-    if any(run.settings.get(STATED) in (1, 100) for run in cell.runs.values()):
+    if any(run.recorded.scale in (1, 100) for run in cell.runs.values()):
         return
     ranges = sorted(_ranges(cell), key=lambda own: own.most)
     for small in ranges[:-1]:
@@ -59,7 +58,7 @@ def _ranges(cell: Cell) -> list[_Range]:
         elif len(values) < _FEWEST:
             continue
         run = cell.runs[model]
-        if run.harness is None and isinstance(top := run.settings.get(STATED), int | float):
+        if run.harness is None and isinstance(top := run.recorded.scale, int | float):
             values = np.round(values * top, 9)  # one scale for all says nothing of their difference
         if values.min() >= 0 and values.max() > 0:
             found.append(_Range(model, values, float(values.max())))

@@ -9,9 +9,9 @@ import numpy as np
 from scorecheck.auditing.answers.answer import Answer, Priority
 from scorecheck.auditing.case import Case
 from scorecheck.auditing.checks import unchecked_dissent, unconfirmed
-from scorecheck.auditing.evidence import Adjudicated
+from scorecheck.auditing.saved_results import Adjudicated
 from scorecheck.core import wording
-from scorecheck.core.checks import Question
+from scorecheck.core.checks import Question, every_check
 from scorecheck.core.result import Caveat
 from scorecheck.features.adjudication.judged_units import count_splits
 from scorecheck.features.arena.arena import Arena
@@ -21,11 +21,9 @@ from scorecheck.study.checks.judged import corrected_gap, gap_words
 from scorecheck.study.checks.judgements import judged_by_kin, labels_not_random
 from scorecheck.study.gaps import BETTER, WORSE, Gap
 
-# A bias comes before the misleading scores that it causes.
-_FAULTS = (
-    checks.self_bias, checks.family_bias, checks.length_bias, checks.position_bias,
-    checks.correlated_judges, checks.judge_misleads, checks.judge_at_chance,
-)  # fmt: skip
+_BIASES = checks.self_bias, checks.family_bias, checks.length_bias, checks.position_bias
+# Causes are told before the misleading scores that follow from them.
+_CAUSES = (*_BIASES, checks.correlated_judges)
 _JUDGED = re.compile(r"(?i)model.?graded|judge|rubric|g.?eval|win.?rate|factuality")
 _ENOUGH = 30  # checked splits, which give a rate to about 15 points
 _NO_JUDGE = Answer("not_applicable", "No judge is named in these results.")
@@ -34,7 +32,7 @@ _NO_JUDGE = Answer("not_applicable", "No judge is named in these results.")
 def _unnamed(case: Case) -> str | None:
     """A metric that a judge seems to have given, though the log does not say which."""
     for cell in case.study.top if case.study else ():
-        graded = any(run.settings.get("model_graded") for run in cell.runs.values())
+        graded = any(run.recorded.model_graded for run in cell.runs.values())
         if graded or _JUDGED.search(cell.key.metric or ""):
             return cell.key.metric or "The score"
     return None
@@ -89,10 +87,17 @@ def _unlabelled(case: Case) -> Gap | None:
 
 
 def _faults(case: Case) -> list[Caveat]:
-    """The blockers and warnings, with any shared error that is too slight for a warning."""
+    """The judges' blockers and warnings, with any shared error too slight for a warning."""
+    weighed_apart = checks.no_gold, checks.possible_bias
+    others = [
+        check
+        for check in sorted(every_check(), key=lambda check: check.order)
+        if check.needs is Judges and check.question is Question.JUDGES
+        if not (check.is_plugin or check in (*_CAUSES, *weighed_apart))
+    ]
     found = [
         caveat
-        for check in _FAULTS
+        for check in (*_CAUSES, *others)
         if (caveat := case.found(check))
         if caveat.severity != "note" or check is checks.correlated_judges
     ]
@@ -135,7 +140,7 @@ def independence(case: Case) -> Answer:
         )
         evidence += f" The {len(panel.members)} judges are worth {worth.estimate:.1f}{ends}"
         evidence += " independent ones."
-    biases = (case.outcomes[check.code] for check in _FAULTS[:4])
+    biases = (case.outcomes[check.code] for check in _BIASES)
     if untested := [each.check.code for each in biases if each.status == "not_run"]:
         evidence += f" Not examined: {wording.listing(untested)}."
     return Answer("ok", evidence)

@@ -13,9 +13,10 @@ from scorecheck.core.reporting import interval_words
 from scorecheck.data.measures import names_for, require_directions, usual_top
 from scorecheck.stats import Bools, Floats
 from scorecheck.study import Cell, Study
+from scorecheck.study.checks.missing import excused
 from scorecheck.study.comparison import ComparisonOptions, rule_for
 from scorecheck.study.gaps import Gaps, gaps_in, pairs_in
-from scorecheck.study.missing import ABSENT, Missing
+from scorecheck.study.missing import Loss, Missing
 
 
 class RuleOutcome(NamedTuple):
@@ -33,7 +34,7 @@ class Part(NamedTuple):
 
     @classmethod
     def of(cls, study: Study, cell: Cell) -> "Part":
-        return cls(cell, Missing.of(cell, study.options.accept))
+        return cls(cell, Missing.of(cell, excused(study.options)))
 
     def among(self, items: Bools) -> "Part":
         missing = self.missing and self.missing.among(items)
@@ -221,7 +222,7 @@ def _usage(study: Study, model: str, column: str) -> Floats | None:
         ran.add(way := (cell.key.benchmark, cell.key.variant))
         if column not in cell.rows or not (rows := cell.model_of == m).any():
             continue
-        absent = 0 if ABSENT in study.options.accept else int(cell.absent[m].sum())
+        absent = 0 if Loss.ABSENT in excused(study.options) else int(cell.absent[m].sum())
         own = np.append(cell.rows[column].to_numpy()[rows], np.full(absent, np.nan))
         if np.isnan(own).mean() <= 0.1:
             logged.add(way)

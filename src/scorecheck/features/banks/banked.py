@@ -103,7 +103,7 @@ def full_scores(
             had, steps = ~np.isnan(row), None
             if adaptive:
                 steps = [*examine(estimator, had, row.item, precision=precision, limit=limit)]
-            elif cell.runs[model].settings.get("adaptive"):
+            elif cell.runs[model].recorded.adaptive:
                 # A live adaptive run's items, taken in the order of their information, retrace it.
                 steps = [*examine(estimator, had, row.item, precision=None, limit=int(had.sum()))]
             scores.append(_full_score(model, cell.key, estimator, row, steps))

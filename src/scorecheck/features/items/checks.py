@@ -21,7 +21,9 @@ _NO_RESULTS = NotRun("There are only questions, and no models' results on them."
 Logic = Callable[[Benchmark, str], Outcome]
 
 
-def benchmark_check(question: Question, clear: str = "") -> Callable[[Logic], Check]:
+def benchmark_check(
+    question: Question, clear: str = "", table: str = ""
+) -> Callable[[Logic], Check]:
     """Declare a check whose logic takes one benchmark and, if there are several, " on NAME".
 
     The first finding is told, and the others become examples. It is clear only if all are.
@@ -41,7 +43,9 @@ def benchmark_check(question: Question, clear: str = "") -> Callable[[Logic], Ch
             examples = (*found[0].examples, *others)
             return replace(found[0], examples=examples, unseen=unseen.reason if unseen else "")
 
-        return registered(Check(across_benchmarks, question, ItemAnalysis, clear=clear))
+        return registered(
+            Check(across_benchmarks, question, ItemAnalysis, clear=clear, table=table)
+        )
 
     return declare
 
@@ -114,7 +118,7 @@ def broken_items(own: Benchmark, on: str) -> Outcome:
     return Finding("warning", message, "Mend or remove them.", len(faults), faults)
 
 
-@benchmark_check(Question.ARTEFACT, clear="No item repeats another.")
+@benchmark_check(Question.ARTEFACT, clear="No item repeats another.", table="duplicates")
 def duplicate_items(own: Benchmark, on: str) -> Outcome:
     """An item repeats another, or nearly repeats it with the same key, and so counts twice.
 

@@ -124,7 +124,7 @@ def borrowed_rates(facts: Judges) -> Outcome:
     )
 
 
-@check(Question.JUDGES, order=Order.LOSS)
+@check(Question.JUDGES, order=Order.LOSS, table="corrected")
 def judge_misleads(facts: Judges) -> Outcome:
     """In `judges`, gold labels clearly put another model above a judge's leader. It blocks if that
     is so for every judge.

@@ -8,6 +8,8 @@ from scorecheck.core.options import DATE_ORDER, LEVEL, SEED, Selecting, where_of
 if TYPE_CHECKING:
     from polars import DataFrame
 
+SINCE = 2023  # the first whole year in which chat models were in general use
+
 
 class TextOptions(Selecting, total=False):
     level: Annotated[float, LEVEL]

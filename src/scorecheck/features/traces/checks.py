@@ -20,7 +20,7 @@ def arithmetic_only(facts: Traces) -> Outcome:
     return Finding("note", message, remedy)
 
 
-@check(Question.METHOD)
+@check(Question.METHOD, table="steps")
 def judged_steps(facts: Traces) -> Outcome:
     """Some steps are wrong only on a judge's word, and the intervals do not allow for its errors.
 

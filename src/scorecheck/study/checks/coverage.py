@@ -13,7 +13,7 @@ from scorecheck.study.checks.cells import Flaw, cell_check
 from scorecheck.study.checks.conclusions import BLOCKING, Conclusions
 from scorecheck.study.checks.missing import harm_by_kind
 from scorecheck.study.checks.settings import varies
-from scorecheck.study.missing import ABSENT
+from scorecheck.study.missing import Loss
 
 
 @cell_check(
@@ -32,7 +32,7 @@ def different_items(study: Study, cell: Cell, conclusions: Conclusions) -> Itera
     Example: the candidate's file leaves out the 60 items that it failed.
     """
     if cell.rows.height and cell.absent.any():
-        yield _absent(study, cell, BLOCKING in harm_by_kind(cell, conclusions)[ABSENT])
+        yield _absent(study, cell, BLOCKING in harm_by_kind(cell, conclusions)[Loss.ABSENT])
     if (cell.replies > 0).sum() > 1:
         yield from _reused_ids(cell)
     if len(cell.models) > 1 and not cell.itemised.all():
@@ -144,7 +144,7 @@ def _absent(study: Study, cell: Cell, blocking: bool) -> Flaw:
         message += f": {wording.listing(sizes, 3)}"
     remedy = f"Run the missing {noun}, or put back any that failed and were left out. "
     if blocking:
-        remedy += f"To judge on the shared {noun} alone, add --accept {ABSENT}."
+        remedy += f"To judge on the shared {noun} alone, add --accept {different_items.code}."
     else:
         remedy += f"Until then, `scorecheck compare` uses the {noun} that there are."
     severity: Severity = "blocker" if blocking else "warning"

@@ -7,6 +7,7 @@ import numpy as np
 
 from scorecheck.core import wording
 from scorecheck.core.checks import Order, Question
+from scorecheck.core.options import Options
 from scorecheck.core.result import Severity
 from scorecheck.data.outcomes import Outcome
 from scorecheck.stats import Bools, Floats, Ints
@@ -24,7 +25,7 @@ from scorecheck.study.checks.cells import (
 )
 from scorecheck.study.checks.conclusions import BLOCKING, HARMLESS, Conclusions, overturned
 from scorecheck.study.gaps import Gaps, gaps_in
-from scorecheck.study.missing import ABSENT, FAILED, UNFINISHED, Missing
+from scorecheck.study.missing import Loss, Missing
 
 _MOST_CELLS = 2_000_000  # pairs times items, beyond which only the pairs that could block are read
 _WORST_MODELS = 5
@@ -82,38 +83,46 @@ def errors(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]
     Example: 40 of the candidate's 200 requests fail, all on items that the baseline gets wrong.
     """
     if cell.rows.height and (failed := _failed_rows(cell)).any():
-        yield _failed(study, cell, failed, harm_by_kind(cell, conclusions)[FAILED])
+        yield _failed(study, cell, failed, harm_by_kind(cell, conclusions)[Loss.FAILED])
 
 
 def _failed_rows(cell: Cell) -> Bools:
     return np.asarray(np.isnan(cell.row_scores) & (cell.outcomes != Outcome.NOT_RUN))
 
 
+def excused(options: Options) -> set[Loss]:
+    """The kinds of missing reply that are simply left out, since the user accepts their caveat."""
+    from scorecheck.study.checks.coverage import different_items  # which imports this module
+
+    checks = {Loss.FAILED: errors, Loss.UNFINISHED: incomplete_run, Loss.ABSENT: different_items}
+    return {kind for kind, check in checks.items() if check.code in options.accept}
+
+
 @shared
-def harm_by_kind(cell: Cell, conclusions: Conclusions) -> dict[str, Ints]:
+def harm_by_kind(cell: Cell, conclusions: Conclusions) -> dict[Loss, Ints]:
     """What each kind of missing reply could change, for each model.
 
     They are weighed together, and a model's commonest kind stands for all of its own.
     """
-    accepted = conclusions.options.accept
+    accepted = excused(conclusions.options)
     counts = {
-        FAILED: cell.count(_failed_rows(cell)),
-        UNFINISHED: cell.count(cell.outcomes == Outcome.NOT_RUN),
-        ABSENT: cell.absent.sum(axis=1),
+        Loss.FAILED: cell.count(_failed_rows(cell)),
+        Loss.UNFINISHED: cell.count(cell.outcomes == Outcome.NOT_RUN),
+        Loss.ABSENT: cell.absent.sum(axis=1),
     }
-    weighed = [np.zeros_like(own) if code in accepted else own for code, own in counts.items()]
+    weighed = [np.zeros_like(own) if kind in accepted else own for kind, own in counts.items()]
     harm = np.full(len(cell.models), HARMLESS)
     if (missing := Missing.of(cell, accepted)) and conclusions.comparing:
         harm = _to_gaps(missing, conclusions, weighed[0] + weighed[1])
     elif missing:
         harm = _to_scores(missing, conclusions)
-    return {code: harm * (np.argmax(weighed, axis=0) == i) for i, code in enumerate(counts)}
+    return {kind: harm * (np.argmax(weighed, axis=0) == i) for i, kind in enumerate(counts)}
 
 
 def _to_scores(missing: Missing, conclusions: Conclusions) -> Ints:
     """The harm to each model's score, on the items that it was given."""
     cell = missing.cell
-    if (own := Missing.of(cell, [ABSENT, *conclusions.options.accept])) is None:
+    if (own := Missing.of(cell, [Loss.ABSENT, *excused(conclusions.options)])) is None:
         return np.full(len(cell.models), HARMLESS)
     few = are_few(own.missing.sum(axis=1), own.scored.sum(axis=1))[:, None]
     ends = [
@@ -194,7 +203,7 @@ def incomplete_run(study: Study, cell: Cell, conclusions: Conclusions) -> Iterat
     for i in np.flatnonzero(not_run):
         states[cell.models[i]] = f"{not_run[i]:,.0f} of {cell.replies[i]:,.0f} replies not run"
     if runs := [f"{study.short[m]} ({states[m]})" for m in cell.models if m in states]:
-        blocks = conclusions.gated or BLOCKING in harm_by_kind(cell, conclusions)[UNFINISHED]
+        blocks = conclusions.gated or BLOCKING in harm_by_kind(cell, conclusions)[Loss.UNFINISHED]
         message = f"The run of {wording.listing(runs)} did not finish"
         remedy = "Finish it: the items done first may be the quick and easy ones."
         sizes = by_model(cell, cell.summaries.n, np.isin(cell.models, [*states]))

@@ -15,7 +15,7 @@ import polars as pl
 from scorecheck.core import wording
 from scorecheck.core.checks import Order, Question
 from scorecheck.core.result import EXAMPLES, Severity
-from scorecheck.data.settings import NO_MODEL, SETTINGS, TOKEN_BUDGETS, Setting
+from scorecheck.data.settings import SETTINGS, TOKEN_BUDGETS, Setting
 from scorecheck.stats import Bools, Ints
 from scorecheck.study import Cell, Study
 from scorecheck.study.changes import Change, Records, RunSettings, change_in
@@ -170,7 +170,7 @@ def smaller_budgets(cell: Cell, models: Ints) -> dict[int, Budget]:
 
 def _rivals(cell: Cell, pairs: Pairs) -> Bools:
     runs = [cell.runs[model] for model in cell.models]
-    named = np.array([not run.settings.get(NO_MODEL) for run in runs])
+    named = np.array([not run.recorded.unnamed for run in runs])
     model = np.unique([run.model for run in runs], return_inverse=True)[1]
     first, second = pairs
     return np.asarray(named[first] & named[second] & (model[first] != model[second]))

@@ -40,9 +40,9 @@ def chosen_items(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator
 
     Example: an adaptive test gives a strong model hard items, and its plain mean is 50%.
     """
-    settings = [cell.runs[model].settings for model in cell.models]
-    if (banked := np.array([bool(own.get("bank")) for own in settings])).any():
-        severity: Severity = "blocker" if any(s.get("adaptive") for s in settings) else "warning"
+    settings = [cell.runs[model].recorded for model in cell.models]
+    if (banked := np.array([bool(own.bank) for own in settings])).any():
+        severity: Severity = "blocker" if any(s.adaptive for s in settings) else "warning"
         message = "The items were chosen by a bank, so their plain mean is not the benchmark's "
         message += "score"
         remedy = "Estimate that with `scorecheck scores --bank BANK`."
@@ -175,7 +175,7 @@ def single_run(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[F
     Example: at temperature 1 a model scores 71%, and 68% when it is run again.
     """
     warm = cell.where(text("temperature").cast(pl.Float64, strict=False) > 0, "temperature")
-    sampled = [cell.runs[m].settings.get("sampled") not in (None, False) for m in cell.models]
+    sampled = [bool(cell.runs[m].recorded.sampled) for m in cell.models]
     once = (np.array(sampled) | (cell.count(warm) > 0)) & cell.itemised & (cell.repeats == 1)
     if names := names_of(study, cell, once):
         message = f"The answers of {wording.listing(names, 3)} were sampled, and each item was run "

@@ -8,12 +8,12 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import polars as pl
 
-from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError, UsageError, suggest
 from scorecheck.core.options import Input, Options, flat, spread, where_of
 from scorecheck.core.wording import listing
 from scorecheck.features.provenance.collapse import diversity
 from scorecheck.features.provenance.collapse.diversity import MEASURES
+from scorecheck.features.provenance.facts import Provenance
 from scorecheck.io.texts import read_texts
 
 _REAL = ("baseline", "base", "real", "human", "original")
@@ -40,7 +40,7 @@ class Change(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Generations(Facts):
+class Generations(Provenance):
     needs: ClassVar[str] = "texts of several generations"
 
     texts: pl.DataFrame  # those with a generation and a word

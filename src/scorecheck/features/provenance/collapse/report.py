@@ -16,7 +16,7 @@ _CHANGES = (
     *columns("label", "generation", "measure", brief=True),
     Column("baseline_value", "number", brief=True, header="baseline"),
     Column("value", "number", brief=True),
-    Column("estimate", "difference", brief=True, header="change in %"),
+    Column("estimate", "change", brief=True, header="change in %"),
     Column("se", "error"),
     *columns("difference", "low", "high"),
     Column("verdict", "verdict", brief=True),

@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError, suggest
 from scorecheck.core.options import Input, Options
 from scorecheck.data.model_details import column_for
 from scorecheck.data.model_names import Kinship
+from scorecheck.features.provenance.facts import Provenance
 from scorecheck.features.provenance.lineage import trees
 from scorecheck.features.provenance.lineage.answers import Answers, answers_of
 from scorecheck.features.provenance.lineage.coincidences import Coincidences
@@ -85,7 +85,7 @@ class Score(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Lineage(Facts):
+class Lineage(Provenance):
     needs: ClassVar[str] = "three or more models' answers to the same prompts"
 
     answers: Answers

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from scorecheck.core.checks import Facts
+from scorecheck.features.provenance.facts import Provenance
 from scorecheck.features.provenance.vocabulary import projection
 from scorecheck.features.provenance.vocabulary.lexicon import STYLE
 from scorecheck.features.provenance.vocabulary.projection import Step
@@ -88,7 +88,7 @@ class Word(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class ExcessVocabulary(Facts):
+class ExcessVocabulary(Provenance):
     needs: ClassVar[str] = "dated documents, or yearly counts of words"
 
     since: int  # the first year with model text

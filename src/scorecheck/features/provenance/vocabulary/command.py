@@ -2,16 +2,13 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import replace
 from typing import Annotated, Any, Literal, Unpack
 
 from scorecheck.core.command import Option, Topic, command
-from scorecheck.core.options import DECIMAL, Input, Place, flat, known, noting, options_of, where_of
+from scorecheck.core.options import DECIMAL, Input, Place, flat, known, noting
 from scorecheck.core.result import Result
-from scorecheck.features.provenance.options import DatedTextOptions
+from scorecheck.features.provenance.options import SINCE, DatedTextOptions
 
-SINCE = 2023  # the first whole year in which chat models were in general use
 _WORDS = Option("words of style, chosen on other documents", "WORDS|FILE")
 
 
@@ -39,25 +36,10 @@ def provenance_vocabulary(
     >>> round(provenance_vocabulary(rows).tables["bounds"].rows[0]["estimate"], 2)
     0.17
     """
-    from scorecheck.core.checks import merged
-    from scorecheck.features.provenance.vocabulary import counts, documents, reading, report
-    from scorecheck.features.provenance.vocabulary.word_lists import read_word_list
-    from scorecheck.io import ReadOptions
+    from scorecheck.features.provenance.vocabulary.excess import excess_vocabulary
+    from scorecheck.features.provenance.vocabulary.report import report
 
     known(options, DatedTextOptions)
-    shared, given = options_of(options), {} if words is None else read_word_list(words)
-    how = ReadOptions(
-        column=options.get("column") or {},
-        decimal=decimal,
-        date_order=options.get("date_order"),
-        partial=options.get("partial", False),
-    )
-    with ExitStack() as scratch:
-        dated = reading.DatedInputs(flat(inputs), how, where_of(options), scratch)
-        if dated.counted:
-            facts = counts.from_counts(dated.counts(), given, year, since, shared)
-        else:
-            facts = documents.from_documents(dated.documents, given, year, since, shared)
-    result = report.report(replace(facts, notices=merged(dated.notices)))
+    facts = excess_vocabulary(flat(inputs), options, words, year, since, decimal)
     named = os.fspath(words) if isinstance(words, str | os.PathLike) else None
-    return noting(result, options, words=named, decimal=decimal)
+    return noting(report(facts), options, words=named, decimal=decimal)
