@@ -13,8 +13,8 @@ from simulate import DATA, each
 
 from scorecheck import provenance_vocabulary
 from scorecheck.features.provenance.vocabulary import projection, rising_words
-from scorecheck.features.provenance.vocabulary.bounds import Measure, Track
-from scorecheck.features.provenance.vocabulary.documents import Held, stacked
+from scorecheck.features.provenance.vocabulary.bounds import WordSet, YearExcess
+from scorecheck.features.provenance.vocabulary.documents import Incidence, stacked
 from scorecheck.features.provenance.vocabulary.projection import steps
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -34,11 +34,11 @@ def series(rng, size, first=2010, slope=0.006, level=0.0, walk=0.0, bend=0.0):
     truth[-1] += 0.1
     rates = (rng.binomial(size, truth) + 1) / (size + 1)
     measures = [
-        Measure(step, projection.project(own, np.full(3, float(size)), step.ahead), size)
+        YearExcess(step, projection.project(own, np.full(3, float(size)), step.ahead), size)
         for step in steps(dict.fromkeys(years, size), None, 2023)
         for own in [rates[[year - first for year in step.years]]]
     ]
-    row = Track("", "given", measures).figures(measures[-1], 0.05)
+    row = WordSet("", "given", measures).figures(measures[-1], 0.05)
     alone = projection.limits(measures[-1].found, 0.0, 3, 0.05)
     return row.low <= 0.1 <= row.high, row.low > 0.1, alone[0] <= 0.1 <= alone[1]
 
@@ -173,7 +173,7 @@ def real():
 def topic_words(documents, labels):
     """The test for ties to a topic, against the labels of Kobak et al., on words of 30 uses."""
     documents = documents.filter(pl.col("year").is_in([2021, 2022, 2024]))
-    holds, words = stacked([Held.of(documents.select(text=pl.col("words").list.join(" ")))])
+    holds, words = stacked([Incidence.of(documents.select(text=pl.col("words").list.join(" ")))])
     uses, period = holds.sum(0), documents["year"].rank("dense").to_numpy().astype(int) - 1
     settled = (uses >= 5) & (uses < len(period) / 2) & ~np.isin(words, labels["word"].to_list())
     for kind, check, documented in (("style", not_above, 0.06), ("content", not_below, 0.64)):

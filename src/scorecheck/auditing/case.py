@@ -33,7 +33,7 @@ class Section(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Request:
+class AuditRequest:
     options: Options
     question: ComparisonOptions = field(default_factory=ComparisonOptions)
     commands: Commands = field(default_factory=Commands)
@@ -65,7 +65,7 @@ class Leakage:
 class Case(Facts):
     needs: ClassVar[str] = "an audit"
 
-    request: Request
+    request: AuditRequest
     inputs: Sequence[Data]
     sections: Sequence[Section]  # the first leads
     skipped: Mapping[str, str] = field(default_factory=dict)  # why, by analysis

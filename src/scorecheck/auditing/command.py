@@ -53,7 +53,7 @@ def audit(
     # These are only printed, in commands that repeat this one.
     flags = {name: value for name, value in locals().items() if name not in ("inputs", "options")}
     from scorecheck.auditing import request
-    from scorecheck.auditing.case import Request
+    from scorecheck.auditing.case import AuditRequest
     from scorecheck.auditing.command_lines import Commands
     from scorecheck.auditing.evidence import contamination_sections, verified_stores
     from scorecheck.auditing.report import report
@@ -83,7 +83,7 @@ def audit(
         references = shared.several(reference)
         found += contamination_sections(results, questions, how, references, corpora, probes)
         found += saved_sections(shared.spread(evidence), results, questions, how)
-        asked = Request(
+        asked = AuditRequest(
             how, question, commands, questions=questions, steps=steps, exposure=exposure,
             attempts=Attempts.of(best_of), statements=stated.statements, evidence=found,
             skipped=skipped, stores=verified_stores(results), policy=rules,

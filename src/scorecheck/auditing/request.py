@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from scorecheck.auditing import texts
-from scorecheck.auditing.case import Request
+from scorecheck.auditing.case import AuditRequest
 from scorecheck.auditing.command_lines import Commands
 from scorecheck.auditing.declarations import FORMAT, Declarations
 from scorecheck.auditing.policy import rules
@@ -64,7 +64,7 @@ def audit_store(
     commands = Commands(
         [store], own={"baseline": question.baseline, "candidate": question.candidate}
     )
-    return report(examine(inputs, Request(options, question, commands, primary, stores=None)))
+    return report(examine(inputs, AuditRequest(options, question, commands, primary, stores=None)))
 
 
 def read(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from scorecheck.auditing import attempts
-from scorecheck.auditing.case import Case, Leakage, Request, Section
+from scorecheck.auditing.case import AuditRequest, Case, Leakage, Section
 from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError
 from scorecheck.core.result import Result
@@ -82,14 +82,14 @@ class _Sections:
             self.skipped[name] = error.cause
             return None
 
-    def case(self, inputs: Sequence[Data], request: Request, *leading: str) -> Case:
+    def case(self, inputs: Sequence[Data], request: AuditRequest, *leading: str) -> Case:
         """The case, led by the first of ``leading`` that was made, or else the first of all."""
         lead = next(name for name in (*leading, *self.made) if name in self.made)
         sections = [self.made[lead], *(own for name, own in self.made.items() if name != lead)]
         return Case(request, inputs, sections, self.skipped, options=request.options)
 
 
-def examine(inputs: Sequence[Data], request: Request) -> Case:
+def examine(inputs: Sequence[Data], request: AuditRequest) -> Case:
     if request.primary is None:
         tries = bool(request.attempts and request.attempts.of_prompts)
         inputs = prompts_as_contenders([*inputs], tries=tries)
@@ -104,7 +104,7 @@ def examine(inputs: Sequence[Data], request: Request) -> Case:
     return replace(case, extra=[*case.extra, selection]) if selection else case
 
 
-def _of_inputs(inputs: Sequence[Data], request: Request) -> Case:
+def _of_inputs(inputs: Sequence[Data], request: AuditRequest) -> Case:
     if not inputs:
         return _without_results(request)
     if not any(data.responses.height or data.scores.height for data in inputs):
@@ -123,7 +123,7 @@ def _of_inputs(inputs: Sequence[Data], request: Request) -> Case:
     return replace(case, sections=sections, skipped=skipped)
 
 
-def _without_results(request: Request) -> Case:
+def _without_results(request: AuditRequest) -> Case:
     """Questions, or texts."""
     if request.question.require or request.policy:
         raise InputError("These inputs hold no results to gate.", "Run the models first.")
@@ -135,7 +135,7 @@ def _without_results(request: Request) -> Case:
     return _with_leakage(case, None) if request.questions else case
 
 
-def _of_votes(inputs: Sequence[Data], request: Request) -> Case:
+def _of_votes(inputs: Sequence[Data], request: AuditRequest) -> Case:
     if request.question != ComparisonOptions():
         cause = "These are votes, which have no baseline or gate."
         raise InputError(cause, "Use `scorecheck arena`.")
@@ -148,7 +148,7 @@ def _of_votes(inputs: Sequence[Data], request: Request) -> Case:
     return _with_leakage(case, None) if "arena" in found.made or request.evidence else case
 
 
-def _add_judging(inputs: Sequence[Data], request: Request, found: _Sections) -> None:
+def _add_judging(inputs: Sequence[Data], request: AuditRequest, found: _Sections) -> None:
     options, stated = request.options, request.attempts
     kin = frozenset().union(
         *(e.facts.kinship for e in request.evidence if isinstance(e.facts, Provenance))
@@ -179,7 +179,7 @@ def _is_board(inputs: Sequence[Data]) -> bool:
     return not harnesses - {None} and several and table["model"].n_unique() >= FEW_MODELS
 
 
-def _of_board(inputs: Sequence[Data], request: Request) -> Case:
+def _of_board(inputs: Sequence[Data], request: AuditRequest) -> Case:
     options, found, others = request.options, _Sections(), _Sections()
     table = (fit := default_fit(inputs, options)).board
     found.add("decide", decision_of(fit), decide.report)
@@ -193,7 +193,7 @@ def _of_board(inputs: Sequence[Data], request: Request) -> Case:
                 "agreement", lambda: agreement(prepare(inputs, options)), agreement_report
             )
     else:
-        usual = _of_results(inputs, Request(options))
+        usual = _of_results(inputs, AuditRequest(options))
         others = _Sections(
             {each.result.analysis: each for each in usual.sections}, {**usual.skipped}
         )
@@ -206,7 +206,7 @@ def _of_board(inputs: Sequence[Data], request: Request) -> Case:
     return found.case(inputs, request)
 
 
-def _of_results(inputs: Sequence[Data], request: Request) -> Case:
+def _of_results(inputs: Sequence[Data], request: AuditRequest) -> Case:
     question, primary, found = request.question, request.primary, _Sections()
     study, pairs = _arranged([d for d in inputs if d.responses.height or d.scores.height], request)
     by_mean = _is_grid(study) and (primary == "all" or (primary is None and not question.require))
@@ -240,7 +240,7 @@ def _of_results(inputs: Sequence[Data], request: Request) -> Case:
     return case
 
 
-def _arranged(inputs: Sequence[Data], request: Request) -> tuple[Study, Pairs]:
+def _arranged(inputs: Sequence[Data], request: AuditRequest) -> tuple[Study, Pairs]:
     """Two inputs that share no measure are no baseline and candidate, if each has rivals."""
     question = request.question
     study, pairs = comparison.arrange(inputs, request.options, question)
@@ -294,7 +294,7 @@ def _everyone(study: Study, inputs: Sequence[Data]) -> Study:
     return prepare(inputs, study.options) if len(held) >= FEW_MODELS > len(study.models) else study
 
 
-def _add_benchmark(study: Study, whole: Study, request: Request, found: _Sections) -> None:
+def _add_benchmark(study: Study, whole: Study, request: AuditRequest, found: _Sections) -> None:
     """Add the analyses of the benchmark itself, where there are models enough to judge it by."""
     if len(study.models) < FEW_MODELS:
         reason = f"This needs {FEW_MODELS} or more models."

@@ -19,7 +19,7 @@ from scorecheck.data.schema import LABEL, Fault, optional, text
 from scorecheck.data.tables import Data, streamed
 
 
-class Outcome(IntEnum):
+class ReplyOutcome(IntEnum):
     """The first two count toward a score, and the others are missing from it."""
 
     GRADED = 0
@@ -154,18 +154,18 @@ def outcomes_of(rows: pl.DataFrame) -> NDArray[np.int8]:
         return pl.col(column) == value if column in rows.columns else pl.lit(False)
 
     outcome = pl.when(pl.col("score").is_null() | holds("status", "error")).then(
-        pl.lit(Outcome.UNATTRIBUTED.value, pl.Int8)
+        pl.lit(ReplyOutcome.UNATTRIBUTED.value, pl.Int8)
     )
     stated = {
-        Outcome.NOT_RUN: holds("status", "not_run"),
-        Outcome.SYSTEM: holds("fault", "system"),
-        Outcome.INFRASTRUCTURE: holds("fault", "infrastructure"),
-        Outcome.GRADER: holds("fault", "grader"),
+        ReplyOutcome.NOT_RUN: holds("status", "not_run"),
+        ReplyOutcome.SYSTEM: holds("fault", "system"),
+        ReplyOutcome.INFRASTRUCTURE: holds("fault", "infrastructure"),
+        ReplyOutcome.GRADER: holds("fault", "grader"),
     }
     cases = [pl.when(rule).then(pl.lit(each.value, pl.Int8)) for each, rule in stated.items()]
     spent = pl.col("score").is_null() & holds("status", "truncated")
     if "error" in rows.columns:
         spent &= pl.col("error").is_null()
-    cases.append(pl.when(spent).then(pl.lit(Outcome.SYSTEM.value, pl.Int8)))
-    graded = pl.lit(Outcome.GRADED.value, pl.Int8)
+    cases.append(pl.when(spent).then(pl.lit(ReplyOutcome.SYSTEM.value, pl.Int8)))
+    graded = pl.lit(ReplyOutcome.GRADED.value, pl.Int8)
     return rows.select(pl.coalesce(*cases, outcome, graded)).to_series().to_numpy()

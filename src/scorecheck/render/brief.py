@@ -6,8 +6,8 @@ from typing import Any
 
 from scorecheck.core.checks import check_of
 from scorecheck.core.result import Caveat, Chart, Result, Table
-from scorecheck.render.charts import Figure, draw
-from scorecheck.render.intervals import Intervals, intervals
+from scorecheck.render.charts import Drawing, draw
+from scorecheck.render.intervals import IntervalPlot, intervals
 from scorecheck.render.view import View, findings_beside, has_statuses, short_names, view
 
 LEAD_ROWS, BRIEF_ROWS, CHART_ROWS, ROWS = 8, 12, 40, 1000
@@ -18,22 +18,22 @@ ROWS_A_MODEL = 10  # a main table with more than this is one of pairs, and is cu
 class Evidence:
     """Charts, then a short table, then whole tables to unfold."""
 
-    figures: list[Figure | Intervals]
+    figures: list[Drawing | IntervalPlot]
     short: View | None
     tables: list[View]
 
 
 @dataclass(frozen=True)
-class Flag:
+class ShownCaveat:
     caveat: Caveat
     table: View | None
 
 
 @dataclass(frozen=True)
-class Part:
+class ShownSection:
     result: Result
     evidence: Evidence
-    flags: list[Flag]
+    flags: list[ShownCaveat]
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,8 @@ class Brief:
     lead: Evidence
     statuses: Mapping[str, Table]  # an audit's questions, checklist and policy
     findings: list[str]  # without those that only restate one of the questions
-    flags: list[Flag]
-    parts: list[Part]
+    flags: list[ShownCaveat]
+    parts: list[ShownSection]
     tables: list[View]  # those that belong to no section
 
 
@@ -52,7 +52,9 @@ def brief(result: Result, *, details: bool) -> Brief:
     lead, rest = _lead_and_rest(first, details=details, tight=bool(statuses))
     raised = _codes(result)
     parts = [
-        Part(section, shown, [_flag(section, c) for c in section.caveats if c.code not in raised])
+        ShownSection(
+            section, shown, [_flag(section, c) for c in section.caveats if c.code not in raised]
+        )
         for section, shown in [(first, rest), *((s, _evidence(s, details)) for s in others)]
     ]
     return Brief(
@@ -69,7 +71,7 @@ def _tables(section: Result) -> list[Table]:
     return [table for table in section.tables.values() if table.rows and not has_statuses(table)]
 
 
-def _figures(section: Result, chart: Chart, most: int) -> list[Figure | Intervals]:
+def _figures(section: Result, chart: Chart, most: int) -> list[Drawing | IntervalPlot]:
     if chart.kind == "interval":
         return [*intervals(section, chart, most)]
     return [*draw(chart, section.tables[chart.table])]
@@ -88,13 +90,13 @@ def _whole(section: Result, details: bool) -> list[View]:
     return views
 
 
-def _short(section: Result, most: int, figures: list[Figure | Intervals]) -> View | None:
+def _short(section: Result, most: int, figures: list[Drawing | IntervalPlot]) -> View | None:
     """The top of the main table, unless a chart of intervals gives all its figures already."""
     if not (tables := _tables(section)):
         return None
     shown = view(section, tables[0], brief=True, most=most, every_interval=True)
     charted = [section.tables[c.table] for c in section.charts if c.kind == "interval"]
-    drawn = any(isinstance(figure, Intervals) for figure in figures)
+    drawn = any(isinstance(figure, IntervalPlot) for figure in figures)
     numbers = {c.name for c, numeric in zip(shown.columns, shown.numeric, strict=True) if numeric}
     adds = numbers - {"estimate", "rank_low", "n"} or not any(t is tables[0] for t in charted)
     return shown if adds or not drawn else None
@@ -114,22 +116,22 @@ def _lead_and_rest(section: Result, *, details: bool, tight: bool) -> tuple[Evid
     if chart and chart.kind == "interval":
         top = _figures(section, chart, rows)
     short, tables = _short(section, rows, top), _whole(section, details)
-    folded = tight and any(isinstance(figure, Intervals) for figure in top)
+    folded = tight and any(isinstance(figure, IntervalPlot) for figure in top)
     return (
         Evidence(top, None if folded else short, tables[:1]),
         Evidence([f for f in every if f not in top], short if folded else None, tables[1:]),
     )
 
 
-def _is_drawn(figure: Figure | Intervals) -> bool:
-    return isinstance(figure, Intervals) or figure.svg is not None
+def _is_drawn(figure: Drawing | IntervalPlot) -> bool:
+    return isinstance(figure, IntervalPlot) or figure.svg is not None
 
 
-def _flag(result: Result, caveat: Caveat) -> Flag:
+def _flag(result: Result, caveat: Caveat) -> ShownCaveat:
     """A caveat with the table that its check declares, from the section that raised it."""
     owner = next(s for s in (*result.sections, result) if caveat.code in _codes(s))
     table = owner.tables.get(check_of(caveat).table)
-    return Flag(caveat, view(owner, table, brief=False, most=ROWS) if table else None)
+    return ShownCaveat(caveat, view(owner, table, brief=False, most=ROWS) if table else None)
 
 
 def _codes(result: Result) -> set[str]:

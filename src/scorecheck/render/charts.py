@@ -23,7 +23,7 @@ _CONFIG = {
 
 
 @dataclass(frozen=True)
-class Figure:
+class Drawing:
     caption: str
     svg: str | None  # None if it could not be drawn
 
@@ -32,9 +32,9 @@ class Figure:
         return int(re.findall(r' width="(\d+)', self.svg[:500])[0]) if self.svg else 0
 
 
-def draw(chart: Chart, table: Table) -> Iterator[Figure]:
+def draw(chart: Chart, table: Table) -> Iterator[Drawing]:
     """Every kind but ``interval``, which is laid out by the page."""
     panels = list(_KINDS[chart.kind](chart, table))
     svgs = to_svg([{**spec, "config": _CONFIG} for _, spec in panels])
     for index, (caption, _) in enumerate(panels):
-        yield Figure(caption, svgs[index] if svgs else None)
+        yield Drawing(caption, svgs[index] if svgs else None)

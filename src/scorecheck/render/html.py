@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 from scorecheck.core import wording
 from scorecheck.core.result import Result
 from scorecheck.render.brief import brief, settings
-from scorecheck.render.intervals import Intervals
+from scorecheck.render.intervals import IntervalPlot
 
 # What stands in backticks, or an option with its placeholder, such as --save BANK.
 _CODE = re.compile(r"(?<![^\s(])(`[^`]+`|--[a-z][a-z-]*(?: [A-Z][A-Z=]+)?)(?![^\s.,;:)])")
@@ -42,7 +42,7 @@ def _templates() -> jinja2.Environment:
         "count": wording.count,
         "listing": wording.listing,
     }
-    environment.tests["intervals"] = lambda figure: isinstance(figure, Intervals)
+    environment.tests["intervals"] = lambda figure: isinstance(figure, IntervalPlot)
     return environment
 
 

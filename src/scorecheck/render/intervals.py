@@ -29,7 +29,7 @@ class Bar:
 
 
 @dataclass(frozen=True)
-class Intervals:
+class IntervalPlot:
     caption: str
     facts: str
     axis: str
@@ -38,7 +38,7 @@ class Intervals:
     bars: list[Bar]
 
 
-def intervals(result: Result, chart: Chart, most: int) -> list[Intervals]:
+def intervals(result: Result, chart: Chart, most: int) -> list[IntervalPlot]:
     """Fractions share an axis, and any other metric has its own. ``most`` rows are shared out."""
     table = result.tables[chart.table]
     fields = {"value": "estimate", "low": "low", "high": "high", **chart.fields}
@@ -54,7 +54,7 @@ def intervals(result: Result, chart: Chart, most: int) -> list[Intervals]:
     facts = view(result, table, brief=True, most=0).caption
     level = f"{wording.percent(result.settings.get('level', 0.95))} intervals"
     most = max(LEAST_ROWS, most // min(len(panels), MOST_PANELS))
-    found: list[Intervals] = []
+    found: list[IntervalPlot] = []
     for metric, every in list(panels.items())[:MOST_PANELS]:
         rows = every if len(every) <= 1.25 * most else every[:most]
         label = _labeller(table, every, fields)
@@ -80,7 +80,7 @@ def intervals(result: Result, chart: Chart, most: int) -> list[Intervals]:
             more += f" (the table has {wording.count(len(panels) - MOST_PANELS, 'more metric')})"
         axis = metric or name + (UNITS[meaning] if fraction else "")
         found.append(
-            Intervals(
+            IntervalPlot(
                 wording.plain(chart.title + more),
                 "; ".join(filter(None, [level, facts])),
                 wording.plain(axis),

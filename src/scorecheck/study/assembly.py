@@ -43,8 +43,8 @@ from scorecheck.study.cell import (
     worst_and_best,
 )
 from scorecheck.study.clusters import find_clusters, groupings_in, own_clusters
-from scorecheck.study.contenders import Entry
-from scorecheck.study.items import Items, encode, match_items
+from scorecheck.study.contenders import RunKey
+from scorecheck.study.items import ItemIndex, encode, match_items
 
 _VARIANT_PARTS = ("variant", "template", "judge", "version")
 # For each group and contender: its tasks, and whether they are averaged by "items" or "tasks".
@@ -91,7 +91,7 @@ class CellInput:
         )
 
 
-def gather(data: Data, names: Mapping[Entry, str], parts: dict[Key, CellInput]) -> None:
+def gather(data: Data, names: Mapping[RunKey, str], parts: dict[Key, CellInput]) -> None:
     """Sort the rows and summaries of one input's named contenders into ``parts``."""
     about = {(row["run"], row["benchmark"]): row for row in data.runs.to_dicts()}
 
@@ -213,7 +213,7 @@ def summary_cell(
 ) -> Cell:  # fmt: skip
     """A cell that has no per-item results."""
     none, once = np.empty(0, dtype=np.int32), np.ones(len(models))
-    items, scores = Items(pl.Series([], dtype=pl.String), none), np.empty((len(models), 0))
+    items, scores = ItemIndex(pl.Series([], dtype=pl.String), none), np.empty((len(models), 0))
     empty = pl.DataFrame(), none, items, scores, once, Design()
     cell = Cell(key, models, *empty, reported, runs, measure, scale)
     cell.reruns = reruns_of(cell)
@@ -240,7 +240,7 @@ def _design(cell: Cell, cluster: str, average: str | None) -> Design:
     return Design(clusters, weights, strata and strata[0], average == "tasks")
 
 
-def list_members(data: Data, names: Mapping[Entry, str], members: Members) -> None:
+def list_members(data: Data, names: Mapping[RunKey, str], members: Members) -> None:
     whose = {(entry.run, entry.benchmark): name for entry, name in names.items()}
     for run, group, task, metric, variant, average in data.groups.rows():
         # A selection can leave a group's tasks without the group's own summary.

@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from scorecheck.data.measures import FRACTIONS, Measure, Scale
-from scorecheck.data.outcomes import Outcome, outcomes_of
+from scorecheck.data.outcomes import ReplyOutcome, outcomes_of
 from scorecheck.data.settings import Recorded
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.dependence import Runs, run_effect
@@ -21,7 +21,7 @@ from scorecheck.stats.missingness import are_few
 from scorecheck.stats.paired import ends_of, is_binary, is_fraction, unseen_share
 from scorecheck.stats.sample import Design, Sample, summarise
 from scorecheck.stats.unpaired import Summaries, counted_se, implied_n, is_count, summary_interval
-from scorecheck.study.items import Items, encode
+from scorecheck.study.items import ItemIndex, encode
 
 WHO = "_who"  # the contender's name, which analyses add to the canonical tables
 _FEWEST_DRAWS = 20
@@ -125,7 +125,7 @@ class Cell:
     models: list[str]
     rows: pl.DataFrame
     model_of: Ints  # for each of the rows
-    items: Items
+    items: ItemIndex
     scores: Floats  # repeats averaged
     repeats: Floats  # each model's replies per item (harmonic mean)
     design: Design
@@ -346,14 +346,14 @@ def _repeats_run(cell: Cell) -> Floats:
 def graded_scores(rows: pl.DataFrame, outcomes: NDArray[np.int8]) -> Floats:
     """The rows' scores. A missing reply is NaN, whatever it was given."""
     scores: Floats = rows["score"].to_numpy() if rows.height else np.empty(0)
-    return np.where(outcomes <= Outcome.SYSTEM, scores, np.nan) if outcomes.any() else scores
+    return np.where(outcomes <= ReplyOutcome.SYSTEM, scores, np.nan) if outcomes.any() else scores
 
 
 def counted_scores(rows: pl.DataFrame, outcomes: NDArray[np.int8], worst: float) -> Floats:
     """The rows' scores, with the ``worst`` for each ungraded failure of the system's own."""
     scores = graded_scores(rows, outcomes)
     if outcomes.any():
-        scores[(outcomes == Outcome.SYSTEM) & np.isnan(scores)] = worst
+        scores[(outcomes == ReplyOutcome.SYSTEM) & np.isnan(scores)] = worst
     return scores
 
 

@@ -37,7 +37,7 @@ Records = tuple[tuple[str, Record], ...]  # by source: the columns, and then the
 
 
 @dataclass(frozen=True)
-class Change:
+class SettingChange:
     setting: Setting
     # For people to read; None where they are digests, long texts or too many.
     before: str | None
@@ -59,7 +59,9 @@ class RunSettings:
             if setting in found
         }
 
-    def changes(self, first: int, second: int, other: "RunSettings | None" = None) -> list[Change]:
+    def changes(
+        self, first: int, second: int, other: "RunSettings | None" = None
+    ) -> list[SettingChange]:
         """What differs between two models' settings. The second may be of an ``other`` cell."""
         theirs = (other or self).records
         found = (
@@ -69,7 +71,7 @@ class RunSettings:
         return [change for change in found if change]
 
 
-def change_in(setting: Setting, before: Records, after: Records) -> Change | None:
+def change_in(setting: Setting, before: Records, after: Records) -> SettingChange | None:
     """How a setting differs between two runs, if it does.
 
     Records of one source are compared. Failing that, a plain value may stand under any name.
@@ -92,7 +94,7 @@ def change_in(setting: Setting, before: Records, after: Records) -> Change | Non
             shown = [None if digests else _shown(setting, values) for values in (old, new)]
             if None in shown or shown[0] == shown[1]:
                 shown = [None, None]
-            return Change(setting, shown[0], shown[1], items, _sizes(old, new))
+            return SettingChange(setting, shown[0], shown[1], items, _sizes(old, new))
     return None
 
 

@@ -16,7 +16,7 @@ from scorecheck.data.settings import is_setting
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.dependence import group_effect
 from scorecheck.stats.sample import ratio
-from scorecheck.study.items import Items, encode
+from scorecheck.study.items import ItemIndex, encode
 
 QUESTION, ID = "question", "id"  # as the source of a grouping, where it is no further column
 _MATERIAL = 1.05  # a variance this much too small names a false winner 5.6% of the time
@@ -78,7 +78,7 @@ def find_clusters(scores: Floats, groupings: Sequence[Grouping]) -> Clusters | N
     return max(found, key=lambda each: each[0])[1] if found else None
 
 
-def groupings_in(rows: pl.DataFrame, items: Items, *, logged: bool) -> Iterator[Grouping]:
+def groupings_in(rows: pl.DataFrame, items: ItemIndex, *, logged: bool) -> Iterator[Grouping]:
     """Identical questions, a shared stem in the ids, and columns that describe the items.
 
     Of a harness's log (``logged``), only the fields that are named for a unit are read.
@@ -106,7 +106,7 @@ def groupings_in(rows: pl.DataFrame, items: Items, *, logged: bool) -> Iterator[
             )
 
 
-def identical_questions(rows: pl.DataFrame, items: Items) -> Iterator[Grouping]:
+def identical_questions(rows: pl.DataFrame, items: ItemIndex) -> Iterator[Grouping]:
     for name in ("question_hash", "content_hash"):
         if name in rows.columns and rows[name].count():
             known = np.flatnonzero(rows[name].is_not_null().to_numpy())[::-1]
@@ -120,7 +120,7 @@ def identical_questions(rows: pl.DataFrame, items: Items) -> Iterator[Grouping]:
             return
 
 
-def _by_item(column: pl.Series, items: Items) -> Ints | None:
+def _by_item(column: pl.Series, items: ItemIndex) -> Ints | None:
     """Each item's label. None if the column is empty, or tells of replies and not of items."""
     head = column.head(50_000)  # enough to pass over a column of replies without reading it all
     start = pl.DataFrame({"item": items.of_row[: len(head)], "value": head}).drop_nulls()

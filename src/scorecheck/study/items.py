@@ -10,7 +10,7 @@ from scorecheck.stats import Ints
 
 
 @dataclass(frozen=True)
-class Items:
+class ItemIndex:
     ids: pl.Series  # one for each item
     of_row: Ints
     conflicts: tuple[str, ...] = ()  # ids that stand for different questions in different runs
@@ -29,12 +29,12 @@ def encode(column: pl.Series) -> tuple[Ints, pl.Series]:
     return codes.to_numpy(), distinct
 
 
-def match_items(rows: pl.DataFrame, model_of: Ints, *, across_harnesses: bool) -> Items:
+def match_items(rows: pl.DataFrame, model_of: Ints, *, across_harnesses: bool) -> ItemIndex:
     """Ids are trusted until content says otherwise; then content alone decides."""
     of_row, ids = encode(rows["item"])
     content = _content(rows, model_of, across_harnesses)
     if content is None:
-        return Items(ids, of_row)
+        return ItemIndex(ids, of_row)
     seen = pl.DataFrame({"model": model_of, "id": of_row, "content": content})
     # A model's own repeats may be reworded; its first row speaks for the item.
     own = seen.unique(["model", "id"], keep="first", maintain_order=True).sort("model", "id")
@@ -44,7 +44,7 @@ def match_items(rows: pl.DataFrame, model_of: Ints, *, across_harnesses: bool) -
     known = known.with_columns(twin=pl.int_range(pl.len()).over("model", "content"))
     moved = known.filter(pl.col("id").n_unique().over("content", "twin") > 1)
     if conflicts.is_empty() and moved.is_empty():
-        return Items(ids, of_row)
+        return ItemIndex(ids, of_row)
 
     # Rows without content go with the first question that bore their id.
     first = known.unique("id", keep="first", maintain_order=True).drop("model")
@@ -60,7 +60,7 @@ def match_items(rows: pl.DataFrame, model_of: Ints, *, across_harnesses: bool) -
     matched = seen.join(keyed, on=["model", "id"], how="left", maintain_order="left")
     unmatched = keyed.filter(pl.len().over("item") < pl.col("model").n_unique())["id"]
     conflicts = conflicts.filter(conflicts.is_in(unmatched.implode()))
-    return Items(
+    return ItemIndex(
         ids.gather(items["label"]),
         matched["item"].cast(pl.Int32).to_numpy(),
         tuple(ids.gather(conflicts)),

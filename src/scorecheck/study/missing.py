@@ -14,7 +14,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from scorecheck.data.outcomes import Outcome
+from scorecheck.data.outcomes import ReplyOutcome
 from scorecheck.stats import Bools, Floats
 from scorecheck.stats.missingness import are_even, are_few, could_hide, flattered
 from scorecheck.stats.sample import ratio
@@ -53,12 +53,12 @@ class Missing:
         if cell.rows.is_empty():
             return None
         outcomes, lost = cell.outcomes, np.isnan(cell.row_scores)
-        not_run = (outcomes == Outcome.NOT_RUN) & (Loss.UNFINISHED not in excused)
-        failed = lost & (outcomes != Outcome.NOT_RUN) & (Loss.FAILED not in excused)
+        not_run = (outcomes == ReplyOutcome.NOT_RUN) & (Loss.UNFINISHED not in excused)
+        failed = lost & (outcomes != ReplyOutcome.NOT_RUN) & (Loss.FAILED not in excused)
         absent = 0.0 if Loss.ABSENT in excused else cell.absent
         if not (not_run.any() or failed.any() or np.any(absent)):
             return None
-        doubted = failed & (outcomes == Outcome.UNATTRIBUTED)
+        doubted = failed & (outcomes == ReplyOutcome.UNATTRIBUTED)
         grades = np.nan_to_num(cell.rows["score"].to_numpy(), nan=cell.extremes[0])
         # Many requests that fail for every model leave part of the test as good as not run.
         reported = failed & ~doubted | failed & cell.where(pl.col("error").is_not_null(), "error")

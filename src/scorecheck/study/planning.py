@@ -147,13 +147,13 @@ class Sizing(NamedTuple):
     n_needed: float | None  # None where whole runs differ so much that no number would do
 
 
-class Forecast(NamedTuple):
+class PowerForecast(NamedTuple):
     noise: Noise
     fraction: bool  # whether scores run from 0 to 1
     sizings: list[Sizing]  # the first are for the repeats planned, or else for those in the pilot
 
 
-def stated_forecast(plan: PowerRequest, alpha: float) -> Forecast:
+def stated_forecast(plan: PowerRequest, alpha: float) -> PowerForecast:
     """What a test could show, by the plan's numbers alone."""
     if plan.gap is None and plan.size is None:
         raise UsageError(
@@ -171,7 +171,7 @@ def stated_forecast(plan: PowerRequest, alpha: float) -> Forecast:
     return forecast(noise, plan, alpha, fraction=fraction)
 
 
-def forecast(noise: Noise, plan: PowerRequest, alpha: float, *, fraction: bool) -> Forecast:
+def forecast(noise: Noise, plan: PowerRequest, alpha: float, *, fraction: bool) -> PowerForecast:
     """What a test with this noise could show, at each number of repeats that is worth trying."""
     if fraction and plan.gap and plan.gap >= 1:
         raise UsageError(
@@ -192,7 +192,7 @@ def forecast(noise: Noise, plan: PowerRequest, alpha: float, *, fraction: bool) 
         for gap in [plan.gap] if plan.gap else others:
             items = float(needed(variance, math.sqrt(gap**2 - hidden**2))) if gap > hidden else None
             sizings.append(Sizing(repeats, n or None, visible, gap, items))
-    return Forecast(noise, fraction, sizings)
+    return PowerForecast(noise, fraction, sizings)
 
 
 def _hidden_by_runs(noise: Noise, runs: int, alpha: float, plan: PowerRequest) -> float:

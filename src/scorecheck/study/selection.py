@@ -84,7 +84,7 @@ class Attempts:
         return sorted(found)
 
 
-class Attempt(NamedTuple):
+class AttemptScore(NamedTuple):
     """One of the attempts that a winner was picked from."""
 
     name: str
@@ -94,9 +94,9 @@ class Attempt(NamedTuple):
     shrunk: float
     se: float
 
-    def negated(self) -> "Attempt":
+    def negated(self) -> "AttemptScore":
         low, high = -self.observed_high, -self.observed_low
-        return Attempt(self.name, -self.observed, low, high, -self.shrunk, self.se)
+        return AttemptScore(self.name, -self.observed, low, high, -self.shrunk, self.se)
 
     @property
     def row(self) -> Row:
@@ -112,7 +112,9 @@ class Correction(NamedTuple):
     estimate: float
     low: float
     high: float
-    attempts: Sequence[Attempt] = ()  # the best first; with none, the penalty is an upper bound
+    attempts: Sequence[
+        AttemptScore
+    ] = ()  # the best first; with none, the penalty is an upper bound
 
     @classmethod
     def by_number(cls, estimate: float, se: float, number: int, alpha: float) -> Self:
@@ -131,7 +133,7 @@ class Correction(NamedTuple):
         se, shrunk = np.sqrt(np.diag(covariance)), selection.shrunk(scores, covariance)
         half = -special.ndtri(options.alpha / 2) * se
         figures = np.column_stack([scores, scores - half, scores + half, shrunk, se])
-        attempts = [Attempt(names[i], *figures[i]) for i in np.argsort(-scores, kind="stable")]
+        attempts = [AttemptScore(names[i], *figures[i]) for i in np.argsort(-scores, kind="stable")]
         estimate, low, high = corrected
         return cls(len(names), scores[best], scores[best] - estimate, estimate, low, high, attempts)
 

@@ -27,7 +27,7 @@ from scorecheck.study.clusters import (
     identical_questions,
     own_clusters,
 )
-from scorecheck.study.items import Items, encode
+from scorecheck.study.items import ItemIndex, encode
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,7 @@ def _of_items(blank: Cell, pairs: Sequence[tuple[Cell, Ints]], find: bool) -> di
         blank,
         rows=stack(frames),
         model_of=np.concatenate(model_of),
-        items=Items(ids, np.concatenate(item_of)),
+        items=ItemIndex(ids, np.concatenate(item_of)),
         scores=np.hstack([cell.scores[own] for cell, own in pairs]),
         repeats=np.mean([cell.repeats[own] for cell, own in pairs], axis=0),
     )

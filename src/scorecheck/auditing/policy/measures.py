@@ -26,19 +26,19 @@ class RuleOutcome(NamedTuple):
     gaps: Sequence[Gaps] = ()  # those that a slice's comparison rests on
 
 
-class Part(NamedTuple):
+class RuleScope(NamedTuple):
     """A measure, or a slice of one, with the replies that are missing from it."""
 
     cell: Cell
     missing: Missing | None
 
     @classmethod
-    def of(cls, study: Study, cell: Cell) -> "Part":
+    def of(cls, study: Study, cell: Cell) -> "RuleScope":
         return cls(cell, Missing.of(cell, excused(study.options)))
 
-    def among(self, items: Bools) -> "Part":
+    def among(self, items: Bools) -> "RuleScope":
         missing = self.missing and self.missing.among(items)
-        return Part(missing.cell if missing else self.cell.among(items), missing)
+        return RuleScope(missing.cell if missing else self.cell.among(items), missing)
 
 
 Pairs = Sequence[tuple[str, str]]
@@ -103,11 +103,11 @@ def floors(
 ) -> Iterator[RuleOutcome]:
     """The policy's ``min_score`` holds for each measure that has none of its own."""
     own = {each.name: each.min_score for each in policy.measures if each.min_score is not None}
-    by_rule: dict[str | None, list[Part]] = {}
+    by_rule: dict[str | None, list[RuleScope]] = {}
     for cell in study.top:
         name = next((name for name in names_for(cell.key[:2]) if name in own), None)
         if name or policy.min_score is not None:
-            by_rule.setdefault(name, []).append(Part.of(study, cell))
+            by_rule.setdefault(name, []).append(RuleScope.of(study, cell))
     for name, parts in by_rule.items():
         least = own[name] if name else policy.min_score or 0.0
         rule = f"{name}: min_score = {least:g}" if name else f"min_score = {least:g}"
@@ -116,7 +116,7 @@ def floors(
 
 def min_score(
     study: Study,
-    parts: Sequence[Part],
+    parts: Sequence[RuleScope],
     models: Sequence[str],
     least: float,
     rule: str,
@@ -262,15 +262,15 @@ def spending(
         yield _worst(f"{name} = {most:g}", found, "There is no baseline.")
 
 
-def _parts(study: Study, rule: Slice) -> dict[str, list[Part]]:
+def _parts(study: Study, rule: Slice) -> dict[str, list[RuleScope]]:
     """A slice's parts, by value. A group's tasks are its subjects and its benchmarks."""
-    parts: dict[str, list[Part]] = {}
+    parts: dict[str, list[RuleScope]] = {}
     for cell in study.top:
         if rule.column == "benchmark" or (rule.column == "subject" and cell.tasks):
             for task in cell.tasks or (cell,):
-                parts.setdefault(str(task.key.benchmark), []).append(Part.of(study, task))
+                parts.setdefault(str(task.key.benchmark), []).append(RuleScope.of(study, task))
         elif found := cell.labels(rule.column):
-            whole = Part.of(study, cell)
+            whole = RuleScope.of(study, cell)
             for label, name in enumerate(found[1]):
                 parts.setdefault(name, []).append(whole.among(found[0] == label))
     if not parts:
@@ -304,7 +304,7 @@ def slices(
 
 
 def _compared(
-    study: Study, parts: Sequence[Part], pairs: Pairs, rule: Slice, family: int, where: str
+    study: Study, parts: Sequence[RuleScope], pairs: Pairs, rule: Slice, family: int, where: str
 ) -> RuleOutcome:
     require_directions(cell.measure for cell, _ in parts)
     found, tested, margin = [], [], rule.margin or 0.0

@@ -62,7 +62,7 @@ class Flips(NamedTuple):
     gained: Ints
 
 
-class Usage(NamedTuple):
+class MeanUsage(NamedTuple):
     """A model's means per reply on one benchmark. One that is not logged is NaN."""
 
     model: str
@@ -148,19 +148,19 @@ class Comparison(Facts):
         return sorted(found, key=lambda s: (np.nan_to_num(s.gap.p, nan=1), -abs(s.gap.estimate)))
 
     @cached_property
-    def usage(self) -> list[Usage]:
-        found: dict[tuple[str, str | None], Usage] = {}
+    def usage(self) -> list[MeanUsage]:
+        found: dict[tuple[str, str | None], MeanUsage] = {}
         for cell in (each.cell for each in self.gaps):
-            means = np.column_stack([_mean_of(cell, name) for name in Usage._fields[2:]])
+            means = np.column_stack([_mean_of(cell, name) for name in MeanUsage._fields[2:]])
             for place in np.flatnonzero(~np.isnan(means).all(axis=1)):
                 key = cell.models[place], cell.key.benchmark
-                found.setdefault(key, Usage(*key, *means[place]))
+                found.setdefault(key, MeanUsage(*key, *means[place]))
         return [*found.values()]
 
-    def mean_usage(self, model: str) -> Usage:
+    def mean_usage(self, model: str) -> MeanUsage:
         """A model's usage, averaged over its benchmarks."""
         figures = np.array([each[2:] for each in self.usage if each.model == model])
-        return Usage(model, None, *mean_over(figures.reshape(-1, 3), 0))
+        return MeanUsage(model, None, *mean_over(figures.reshape(-1, 3), 0))
 
 
 def suite_gaps(study: Study, pairs: Pairs, rule: Rule) -> list[SuiteGaps]:

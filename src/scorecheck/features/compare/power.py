@@ -7,7 +7,7 @@ from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError, UsageError
 from scorecheck.study import Cell, Study
 from scorecheck.study.checks import Conclusions
-from scorecheck.study.planning import Forecast, PowerRequest, forecast, noise_of
+from scorecheck.study.planning import PowerForecast, PowerRequest, forecast, noise_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +16,7 @@ class Power(Facts):
 
     study: Study
     plan: PowerRequest
-    forecasts: dict[Cell, Forecast]
+    forecasts: dict[Cell, PowerForecast]
     conclusions: Conclusions
 
     @classmethod

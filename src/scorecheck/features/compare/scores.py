@@ -27,7 +27,7 @@ class Score(NamedTuple):
     n: float
 
 
-class Failure(NamedTuple):
+class FailureCount(NamedTuple):
     """How often a model went wrong in one way that a column ``failure`` names."""
 
     cell: Cell
@@ -43,7 +43,7 @@ class Scores(Facts):
 
     study: Study
     scores: dict[Cell, list[Score]]  # the best first; for every cell, and every suite's averages
-    failures: list[Failure]
+    failures: list[FailureCount]
     conclusions: Conclusions
 
     @classmethod
@@ -78,9 +78,9 @@ def scores_in(cell: Cell, level: float) -> list[Score]:
     return [Score(cell, place, cell.models[place], *figures[place]) for place in cell.best_first]
 
 
-def _failures(cell: Cell) -> Iterator[Failure]:
+def _failures(cell: Cell) -> Iterator[FailureCount]:
     if cell.rows.schema.get("failure") in (pl.String, pl.Categorical):
         named = cell.rows.select(text("failure"), who=pl.Series(cell.model_of)).drop_nulls()
         counts = named.group_by("who", "failure").len().sort("who", "failure")
         for who, name, number in counts.rows():
-            yield Failure(cell, cell.models[who], name, number, cell.replies[who])
+            yield FailureCount(cell, cell.models[who], name, number, cell.replies[who])

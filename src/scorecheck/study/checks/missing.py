@@ -9,7 +9,7 @@ from scorecheck.core import wording
 from scorecheck.core.checks import Order, Question
 from scorecheck.core.options import Options
 from scorecheck.core.result import Severity
-from scorecheck.data.outcomes import Outcome
+from scorecheck.data.outcomes import ReplyOutcome
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.missingness import are_few
 from scorecheck.stats.sample import summarise
@@ -32,9 +32,9 @@ _WORST_MODELS = 5
 _DONE = (None, "success")  # as the status of a run
 # What happened, and what to do. Only a failure that was not the system's may be tried again.
 _WORDS = {
-    Outcome.INFRASTRUCTURE: ("were lost to the infrastructure", "Rerun just those"),
-    Outcome.GRADER: ("got no grade from the grader", "Grade those replies again"),
-    Outcome.UNATTRIBUTED: (
+    ReplyOutcome.INFRASTRUCTURE: ("were lost to the infrastructure", "Rerun just those"),
+    ReplyOutcome.GRADER: ("got no grade from the grader", "Grade those replies again"),
+    ReplyOutcome.UNATTRIBUTED: (
         "failed or have no score",
         "Find out whose failures they were, and say so in a column named fault: system, "
         "infrastructure or grader. The system's own count against it",
@@ -49,7 +49,7 @@ def own_failures(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator
 
     Example: an agent reaches its step limit on 12 of 100 tasks, and gets the worst score on those.
     """
-    if (rows := cell.outcomes == Outcome.SYSTEM).any():
+    if (rows := cell.outcomes == ReplyOutcome.SYSTEM).any():
         harm = np.full(len(cell.models), HARMLESS)
         verb = "count as its own failures" + _such_as(cell, rows, worst_first(cell, rows, harm)[0])
         remedy = "They count in its score. Read a few, to see what it ran out of or got wrong."
@@ -87,7 +87,7 @@ def errors(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]
 
 
 def _failed_rows(cell: Cell) -> Bools:
-    return np.asarray(np.isnan(cell.row_scores) & (cell.outcomes != Outcome.NOT_RUN))
+    return np.asarray(np.isnan(cell.row_scores) & (cell.outcomes != ReplyOutcome.NOT_RUN))
 
 
 def excused(options: Options) -> set[Loss]:
@@ -107,7 +107,7 @@ def harm_by_kind(cell: Cell, conclusions: Conclusions) -> dict[Loss, Ints]:
     accepted = excused(conclusions.options)
     counts = {
         Loss.FAILED: cell.count(_failed_rows(cell)),
-        Loss.UNFINISHED: cell.count(cell.outcomes == Outcome.NOT_RUN),
+        Loss.UNFINISHED: cell.count(cell.outcomes == ReplyOutcome.NOT_RUN),
         Loss.ABSENT: cell.absent.sum(axis=1),
     }
     weighed = [np.zeros_like(own) if kind in accepted else own for kind, own in counts.items()]
@@ -168,9 +168,9 @@ def _affected(gaps: Gaps, counts: Floats) -> Gaps:
 def _failed(study: Study, cell: Cell, rows: Bools, harm: Ints) -> Flaw:
     counts, worst = cell.count(rows), worst_first(cell, rows, harm)[0]
     own = cell.model_of == worst
-    kinds = [Outcome(kind) for kind in np.unique(cell.outcomes[rows])]
-    verb, remedy = _WORDS[kinds[0] if len(kinds) == 1 else Outcome.UNATTRIBUTED]
-    if kinds[1:] and Outcome.UNATTRIBUTED not in kinds:
+    kinds = [ReplyOutcome(kind) for kind in np.unique(cell.outcomes[rows])]
+    verb, remedy = _WORDS[kinds[0] if len(kinds) == 1 else ReplyOutcome.UNATTRIBUTED]
+    if kinds[1:] and ReplyOutcome.UNATTRIBUTED not in kinds:
         remedy = "Rerun those that the infrastructure lost, and grade the others again"
     if cell.fraction:
         got, total = float(np.nansum(cell.row_scores[own])), cell.count(~np.isnan(cell.row_scores))
@@ -198,7 +198,7 @@ def incomplete_run(study: Study, cell: Cell, conclusions: Conclusions) -> Iterat
     """
     if cell.rows.is_empty():
         return
-    not_run = cell.count(cell.outcomes == Outcome.NOT_RUN)
+    not_run = cell.count(cell.outcomes == ReplyOutcome.NOT_RUN)
     states = {m: f"status {run.status}" for m, run in cell.runs.items() if run.status not in _DONE}
     for i in np.flatnonzero(not_run):
         states[cell.models[i]] = f"{not_run[i]:,.0f} of {cell.replies[i]:,.0f} replies not run"

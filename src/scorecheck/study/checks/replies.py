@@ -9,7 +9,7 @@ import polars as pl
 
 from scorecheck.core import wording
 from scorecheck.core.checks import Order, Question
-from scorecheck.data.outcomes import Outcome
+from scorecheck.data.outcomes import ReplyOutcome
 from scorecheck.data.schema import TRUNCATING, optional, text
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.intervals import wilson
@@ -111,7 +111,7 @@ class _Losses(NamedTuple):
 
 @shared
 def _losses(cell: Cell, conclusions: Conclusions) -> _Losses | None:
-    graded = cell.outcomes == Outcome.GRADED
+    graded = cell.outcomes == ReplyOutcome.GRADED
     kinds = {
         status: cell.where(pl.col("status") == status, "status") & graded
         for status in ("empty", "truncated", "unparsed")

@@ -18,7 +18,7 @@ from scorecheck.core.result import EXAMPLES, Severity
 from scorecheck.data.settings import SETTINGS, TOKEN_BUDGETS, Setting
 from scorecheck.stats import Bools, Ints
 from scorecheck.study import Cell, Study
-from scorecheck.study.changes import Change, Records, RunSettings, change_in
+from scorecheck.study.changes import Records, RunSettings, SettingChange, change_in
 from scorecheck.study.checks.cells import Flaw, Need, cell_check, shared
 from scorecheck.study.checks.conclusions import BLOCKING, Conclusions, overturned
 from scorecheck.study.gaps import gaps_in
@@ -31,7 +31,7 @@ Pairs = tuple[Ints, Ints]  # places among a cell's models
 class _PairChange:
     """A change, with the first pair of runs that shows it."""
 
-    change: Change
+    change: SettingChange
     models: tuple[str, str]
     rivals: bool  # whether they are known to be different models
 
@@ -212,14 +212,14 @@ def _telling_pairs(way: Ints) -> Pairs:
     return first.ravel(), second.ravel()
 
 
-def _by_setting(found: Sequence[_PairChange]) -> dict[Setting, list[Change]]:
-    grouped: dict[Setting, list[Change]] = {}
+def _by_setting(found: Sequence[_PairChange]) -> dict[Setting, list[SettingChange]]:
+    grouped: dict[Setting, list[SettingChange]] = {}
     for each in found:
         grouped.setdefault(each.change.setting, []).append(each.change)
     return grouped
 
 
-def _values(changes: Sequence[Change]) -> list[tuple[str, str]]:
+def _values(changes: Sequence[SettingChange]) -> list[tuple[str, str]]:
     return [(change.before or "", change.after or "") for change in changes]
 
 

@@ -15,7 +15,7 @@ import polars as pl
 from scorecheck.core.errors import InputError, check_among
 from scorecheck.core.options import Options
 from scorecheck.data import Data, stack
-from scorecheck.data.outcomes import Outcome, outcomes_of
+from scorecheck.data.outcomes import ReplyOutcome, outcomes_of
 from scorecheck.stats import Floats, Ints
 from scorecheck.study.judgements.ballots import PLACES, codes, share
 
@@ -189,7 +189,7 @@ def singles(rows: pl.DataFrame, options: Options) -> Verdicts:
         variant=way.replace("", None),
         model=own("model"),
         other=own(),
-        verdict=pl.when(pl.lit(outcomes_of(rows) <= Outcome.SYSTEM)).then("score"),
+        verdict=pl.when(pl.lit(outcomes_of(rows) <= ReplyOutcome.SYSTEM)).then("score"),
         gold=own("true_score", dtype=pl.Float64),
         first=own(dtype=pl.Boolean),
         length=pl.coalesce(

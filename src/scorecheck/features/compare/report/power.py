@@ -9,7 +9,7 @@ from scorecheck.core.reporting import KEY, UNIT, columns, conclude
 from scorecheck.core.result import Column, Result, Row, Table
 from scorecheck.features.compare.power import Power
 from scorecheck.study.checks import flaws_table
-from scorecheck.study.planning import Forecast, Noise, PowerRequest
+from scorecheck.study.planning import Noise, PowerForecast, PowerRequest
 
 METHOD = (
     "Items needed = (z for the level + z for the power)^2 x variance / gap^2, for one two-sided "
@@ -50,7 +50,7 @@ def report(facts: Power) -> Result:
     )
 
 
-def report_stated(forecast: Forecast, plan: PowerRequest, options: Options) -> Result:
+def report_stated(forecast: PowerForecast, plan: PowerRequest, options: Options) -> Result:
     """The result where there is no pilot, and so nothing to check."""
     assumed = []
     if plan.variance is None:
@@ -71,7 +71,7 @@ def report_stated(forecast: Forecast, plan: PowerRequest, options: Options) -> R
     )
 
 
-def _rows(forecast: Forecast) -> list[Row]:
+def _rows(forecast: PowerForecast) -> list[Row]:
     noise, unit = forecast.noise, "fraction" if forecast.fraction else "raw"
     shared = {"between_variance": noise.between, "within_variance": noise.within / 2, "unit": unit}
     return [sizing._asdict() | shared for sizing in forecast.sizings]
@@ -91,7 +91,7 @@ def _findings(noise: Noise, plan: PowerRequest) -> Iterator[str]:
         )
 
 
-def _headline(forecast: Forecast, plan: PowerRequest, on: str) -> str:
+def _headline(forecast: PowerForecast, plan: PowerRequest, on: str) -> str:
     repeats, n, visible, gap, items = forecast.sizings[0 if plan.gap else 1]
     repeated = f", each run {repeats} times," if repeats > 1 else ""
     size, chance = wording.points(gap, forecast.fraction), wording.percent(plan.power)

@@ -9,7 +9,7 @@ from scorecheck.core import wording
 from scorecheck.core.reporting import KEY, UNIT, columns, conclude, estimate_columns, interval_words
 from scorecheck.core.result import Chart, Column, Result, Row, Table
 from scorecheck.features.compare.report import shared
-from scorecheck.features.compare.scores import Failure, Score, Scores
+from scorecheck.features.compare.scores import FailureCount, Score, Scores
 from scorecheck.study import Cell
 from scorecheck.study.checks import flaws_table
 from scorecheck.study.checks.size import few_items
@@ -88,7 +88,7 @@ def _row(score: Score) -> Row:
     )
 
 
-def failure_findings(failures: Sequence[Failure]) -> list[str]:
+def failure_findings(failures: Sequence[FailureCount]) -> list[str]:
     """A sentence on the commonest named failures, if there are any."""
     worst = {each.failure: each for each in sorted(failures, key=lambda f: f.number / f.replies)}
     counts = [

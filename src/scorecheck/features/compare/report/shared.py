@@ -8,7 +8,7 @@ import numpy as np
 from scorecheck.core import wording
 from scorecheck.core.reporting import KEY, UNIT, columns, estimate_columns, interval_words
 from scorecheck.core.result import Column, Row, Table
-from scorecheck.data.outcomes import Outcome
+from scorecheck.data.outcomes import ReplyOutcome
 from scorecheck.features.compare.best_of import Winner
 from scorecheck.features.compare.scores import Score
 from scorecheck.study import Cell, Study, selection
@@ -55,7 +55,7 @@ def outcomes_table(study: Study) -> dict[str, Table]:
     if not any(cell.outcomes.any() or cell.absent.any() for cell in cells):
         return {}
     for cell in cells:
-        counts = {each.name.lower(): cell.count(cell.outcomes == each) for each in Outcome}
+        counts = {each.name.lower(): cell.count(cell.outcomes == each) for each in ReplyOutcome}
         counts["not_run"] += cell.absent.sum(axis=1)
         own = cell.table_rows(model=cell.models, **counts)
         rows += [row for row, replies in zip(own, cell.replies, strict=True) if replies]

@@ -49,15 +49,15 @@ class Attribution(Facts):
     needs: ClassVar[str] = "texts whose models are known"
 
     classifier: Classifier
-    accuracy: list[held_out.Accuracy]  # by the size of a batch
-    sizes: list[held_out.Accuracy]  # by the size of training
+    accuracy: list[held_out.BatchAccuracy]  # by the size of a batch
+    sizes: list[held_out.BatchAccuracy]  # by the size of training
     left_out_models: list[held_out.LeftOutModel]
     texts: list[Author]
     batches: list[Author]
     lengths: list[int]  # of the unknown texts that were long enough to be read
 
     @property
-    def calibration(self) -> list[held_out.Calibration]:
+    def calibration(self) -> list[held_out.CalibrationBin]:
         own = self.classifier
         return held_out.calibration(own.chances, own.authors) if own.models[1:] else []
 

@@ -17,7 +17,7 @@ BATCHES, MOST_LEFT_OUT = (5, 10, 25), 10
 _SPLITS, _DRAWS = 10, 20
 
 
-class Accuracy(NamedTuple):
+class BatchAccuracy(NamedTuple):
     """How often a batch of so many ``texts`` goes to the right model."""
 
     texts: int
@@ -31,7 +31,7 @@ class Accuracy(NamedTuple):
     unit: str = "fraction"
 
 
-class Calibration(NamedTuple):
+class CalibrationBin(NamedTuple):
     stated: float
     right: float
     n: int
@@ -63,10 +63,10 @@ def rate(right: Bools, prompts: Ints, alpha: float) -> tuple[float, float, float
     return mean, max(centre - half, 0), min(centre + half, 1)
 
 
-def _of_single_texts(own: Classifier, alpha: float) -> Accuracy:
+def _of_single_texts(own: Classifier, alpha: float) -> BatchAccuracy:
     right, models = own.chances.argmax(axis=1) == own.authors, len(own.models)
     figures = rate(right, own.prompts, alpha)
-    return Accuracy(1, *figures, len(right), 1 / models, per_model=len(right) / models)
+    return BatchAccuracy(1, *figures, len(right), 1 / models, per_model=len(right) / models)
 
 
 def batches(points: Floats, size: int, draws: int, rng: np.random.Generator) -> Floats:
@@ -74,7 +74,7 @@ def batches(points: Floats, size: int, draws: int, rng: np.random.Generator) -> 
     return np.asarray(points[rng.random((draws, len(points))).argsort(axis=1)[:, :size]].mean(1))
 
 
-def accuracy(own: Classifier, alpha: float, rng: np.random.Generator) -> Iterator[Accuracy]:
+def accuracy(own: Classifier, alpha: float, rng: np.random.Generator) -> Iterator[BatchAccuracy]:
     """Accuracy on single texts, and batches of each size. A batch called none counts as wrong."""
     number = len(own.models)
     if number > 1:
@@ -99,15 +99,15 @@ def accuracy(own: Classifier, alpha: float, rng: np.random.Generator) -> Iterato
         (mean, strange), apart = np.mean(outcomes, axis=0), int((own.clouds.sizes // size).sum())
         tails = [alpha / 2, 1 - alpha / 2]
         low, high = special.betaincinv(mean * apart + 0.5, (1 - mean) * apart + 0.5, tails)
-        yield Accuracy(size, mean, low, max(high, mean), apart, 1 / number, strange)
+        yield BatchAccuracy(size, mean, low, max(high, mean), apart, 1 / number, strange)
 
 
-def calibration(chances: Floats, truth: Ints) -> list[Calibration]:
+def calibration(chances: Floats, truth: Ints) -> list[CalibrationBin]:
     """How often the likeliest model is right, by tenths of its stated chance."""
     stated, right = chances.max(axis=1), chances.argmax(axis=1) == truth
     tenths = np.minimum(stated * 10, 9).astype(int)
     bins = (tenths == tenth for tenth in np.unique(tenths))
-    return [Calibration(stated[own].mean(), right[own].mean(), own.sum()) for own in bins]
+    return [CalibrationBin(stated[own].mean(), right[own].mean(), own.sum()) for own in bins]
 
 
 def by_model(own: Classifier) -> Iterator[Confusion]:
@@ -119,7 +119,9 @@ def by_model(own: Classifier) -> Iterator[Confusion]:
         yield Confusion(model, n, right / n, *taken)
 
 
-def by_size(frame: pl.DataFrame, whole: Classifier, alpha: float, seed: int) -> Iterator[Accuracy]:
+def by_size(
+    frame: pl.DataFrame, whole: Classifier, alpha: float, seed: int
+) -> Iterator[BatchAccuracy]:
     """Accuracy on one text, training afresh on an eighth, a quarter and half of the prompts."""
     for share in (8, 4, 2, 1):
         part = frame.filter(pl.col("item").is_in(whole.items[: len(whole.items) // share]))

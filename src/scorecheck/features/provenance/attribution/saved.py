@@ -13,7 +13,7 @@ import numpy as np
 from scorecheck.core.errors import InputError, check_version
 from scorecheck.core.output import writing
 from scorecheck.features.provenance.attribution.classifier import FOLDS, Classifier
-from scorecheck.features.provenance.attribution.stylometry import Vocabulary
+from scorecheck.features.provenance.attribution.stylometry import StyleFeatures
 
 FORMAT = 1
 _HEADER = "scorecheck-classifier.json"
@@ -54,7 +54,9 @@ def load(path: str | os.PathLike[str]) -> Classifier:
                 names = (field.name for field in fields(kind) if field.name != "vocabulary")
                 return {n: header[n] if n in header else archive[n] for n in names}
 
-            found = Classifier(vocabulary=Vocabulary(**parts(Vocabulary)), **parts(Classifier))
+            found = Classifier(
+                vocabulary=StyleFeatures(**parts(StyleFeatures)), **parts(Classifier)
+            )
         if found.weights.shape != (FOLDS, len(found.vocabulary.marks), len(found.models)):
             raise ValueError("its parts differ in size")
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, OSError) as error:

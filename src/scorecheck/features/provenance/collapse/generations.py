@@ -19,7 +19,7 @@ from scorecheck.io.texts import read_texts
 _REAL = ("baseline", "base", "real", "human", "original")
 
 
-class Change(NamedTuple):
+class DiversityChange(NamedTuple):
     """The relative change of one measure, from an earlier generation."""
 
     generation: str
@@ -48,17 +48,17 @@ class Generations(Provenance):
     order: list[str]  # the baseline first
     blocks: diversity.Blocks
 
-    def changes(self, step: int, against: int = 0) -> Iterator[Change]:
+    def changes(self, step: int, against: int = 0) -> Iterator[DiversityChange]:
         """The changes from one generation to another, given by their places in the order."""
         name = self.order[step]
         now, base = self.blocks.measures[name], self.blocks.measures[self.order[against]]
         changed = diversity.change(now, base, self.options.alpha / len(MEASURES))
         texts = int((self.texts["generation"] == name).sum())
         for measure, *figures in zip(MEASURES, base.mean(0), now.mean(0), *changed, strict=True):
-            yield Change(name, step, texts, measure, *figures)
+            yield DiversityChange(name, step, texts, measure, *figures)
 
     @property
-    def latest(self) -> list[Change]:
+    def latest(self) -> list[DiversityChange]:
         return list(self.changes(len(self.order) - 1))
 
 

@@ -21,7 +21,7 @@ from scorecheck.stats import Floats
 REGIMES = ("replace", "accumulate", "mix")
 
 
-class Design(NamedTuple):
+class Recursion(NamedTuple):
     generations: int = 10
     samples: int = 50
     features: int = 10  # and categories
@@ -33,7 +33,7 @@ class Design(NamedTuple):
         return {"replace": 1.0, "accumulate": 1 / fit, "mix": 1 - self.real_share}[regime]
 
 
-class Fit(NamedTuple):
+class MeanFit(NamedTuple):
     """The mean over trials at one fit, and its closed form."""
 
     regime: str
@@ -47,11 +47,11 @@ class Fit(NamedTuple):
 
 
 class Simulation(NamedTuple):
-    design: Design
+    design: Recursion
     options: Options
-    regression: list[Fit]
-    gaussian: list[Fit]
-    categorical: list[Fit]
+    regression: list[MeanFit]
+    gaussian: list[MeanFit]
+    categorical: list[MeanFit]
 
     def ceiling(self, regime: str) -> float | None:
         """What the regression's error tends to, if it stays finite."""
@@ -61,18 +61,20 @@ class Simulation(NamedTuple):
         return first * np.pi**2 / 6 if regime == "accumulate" else None
 
 
-def simulate(design: Design, options: Options) -> Simulation:
+def simulate(design: Recursion, options: Options) -> Simulation:
     _check(design)
     rng, z = np.random.default_rng(options.seed), float(special.ndtri(1 - options.alpha / 2))
     at_once = max(1, 10**6 // (design.samples * design.features))
     parts = [min(at_once, design.trials - done) for done in range(0, design.trials, at_once)]
 
-    def fits(model: Callable[..., Floats], form: Callable[[Design, str], Floats]) -> Iterator[Fit]:
+    def fits(
+        model: Callable[..., Floats], form: Callable[[Recursion, str], Floats]
+    ) -> Iterator[MeanFit]:
         for regime in REGIMES:
             draws = np.hstack([model(design, regime, size, rng) for size in parts])
             for fit, (own, theory) in enumerate(zip(draws, form(design, regime), strict=True), 1):
                 mean, se, median = own.mean(), own.std(ddof=1) / np.sqrt(len(own)), np.median(own)
-                yield Fit(regime, fit, mean, se, mean - z * se, mean + z * se, median, theory)
+                yield MeanFit(regime, fit, mean, se, mean - z * se, mean + z * se, median, theory)
 
     errors = list(fits(regression, expected_error))
     variances, diversities = (
@@ -81,7 +83,7 @@ def simulate(design: Design, options: Options) -> Simulation:
     return Simulation(design, options, errors, variances, diversities)
 
 
-def _check(design: Design) -> None:
+def _check(design: Recursion) -> None:
     ranges = {
         "generations": (design.generations, 2, 1000),
         "features": (design.features, 1, 1000),
@@ -105,7 +107,7 @@ def _check(design: Design) -> None:
 
 
 def _fits(
-    design: Design, regime: str, real: Floats, draw: Callable[[Floats], Floats]
+    design: Recursion, regime: str, real: Floats, draw: Callable[[Floats], Floats]
 ) -> Iterator[Floats]:
     """Each model here is fitted through means of its data, so pooling data is averaging those."""
     pooled = real
@@ -116,7 +118,7 @@ def _fits(
         yield pooled
 
 
-def regression(design: Design, regime: str, trials: int, rng: np.random.Generator) -> Floats:
+def regression(design: Recursion, regime: str, trials: int, rng: np.random.Generator) -> Floats:
     """Excess test error of least squares on a reused design matrix: generations by trials."""
     x = rng.standard_normal((trials, design.samples, design.features))
     solve = np.linalg.solve(x.mT @ x, x.mT)
@@ -129,7 +131,7 @@ def regression(design: Design, regime: str, trials: int, rng: np.random.Generato
     return np.array([((solve @ each - truth) ** 2).sum((1, 2)) for each in fits])
 
 
-def gaussian(design: Design, regime: str, trials: int, rng: np.random.Generator) -> Floats:
+def gaussian(design: Recursion, regime: str, trials: int, rng: np.random.Generator) -> Floats:
     """The variance fitted by maximum likelihood, where the true one is 1."""
 
     def variance(moments: Floats) -> Floats:
@@ -144,7 +146,7 @@ def gaussian(design: Design, regime: str, trials: int, rng: np.random.Generator)
     return np.array([variance(each) for each in _fits(design, regime, real, draw)])
 
 
-def categorical(design: Design, regime: str, trials: int, rng: np.random.Generator) -> Floats:
+def categorical(design: Recursion, regime: str, trials: int, rng: np.random.Generator) -> Floats:
     """Diversity, 1 - sum(p^2), as a share of that of the true Zipf distribution."""
     truth = 1 / np.arange(1, max(design.features, 2) + 1)
     truth /= truth.sum()
@@ -156,7 +158,7 @@ def categorical(design: Design, regime: str, trials: int, rng: np.random.Generat
     return np.asarray(np.array([1 - (each**2).sum(1) for each in fits]) / (1 - (truth**2).sum()))
 
 
-def expected_error(design: Design, regime: str) -> Floats:
+def expected_error(design: Recursion, regime: str) -> Floats:
     """Each sample adds an independent error of size c, which is kept in the share that it weighs.
 
     >>> [round(float(expected_error(Design(5), regime)[-1]), 3) for regime in REGIMES[:2]]
@@ -168,7 +170,7 @@ def expected_error(design: Design, regime: str) -> Floats:
     return np.asarray(c * np.cumsum(kept**2))
 
 
-def expected_spread(design: Design, regime: str) -> Floats:
+def expected_spread(design: Recursion, regime: str) -> Floats:
     """The share of variance or diversity that is left. What is lost is the squared distance that
     the mean has wandered, and each sample moves it by 1/samples of the spread, times w^2."""
     first = 1 - 1 / design.samples

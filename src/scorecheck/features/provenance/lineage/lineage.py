@@ -16,7 +16,7 @@ from scorecheck.data.model_details import column_for
 from scorecheck.data.model_names import Kinship
 from scorecheck.features.provenance.facts import Provenance
 from scorecheck.features.provenance.lineage import trees
-from scorecheck.features.provenance.lineage.answers import Answers, answers_of
+from scorecheck.features.provenance.lineage.answers import Outputs, answers_of
 from scorecheck.features.provenance.lineage.coincidences import Coincidences
 from scorecheck.io.families import read_families
 from scorecheck.stats import Floats
@@ -29,7 +29,7 @@ QUIRKS = 5  # for each link
 Nearest = list[tuple[int, int, float]]
 
 
-class Pair(NamedTuple):
+class ModelPair(NamedTuple):
     model: str
     other: str
     distance: float
@@ -78,7 +78,7 @@ class Families(NamedTuple):
         return self.of[one] == self.of[other] if one in self.of and other in self.of else None
 
 
-class Score(NamedTuple):
+class Hits(NamedTuple):
     right: int
     n: int
     by_chance: float | None = None
@@ -88,9 +88,9 @@ class Score(NamedTuple):
 class Lineage(Provenance):
     needs: ClassVar[str] = "three or more models' answers to the same prompts"
 
-    answers: Answers
+    answers: Outputs
     resamples: int
-    pairs: list[Pair]  # the closest first, as are the neighbours
+    pairs: list[ModelPair]  # the closest first, as are the neighbours
     neighbours: list[Neighbour]
     mixed: list[Mixed]
     quirks: list[Quirk]
@@ -98,7 +98,7 @@ class Lineage(Provenance):
     families: Families | None
 
     @property
-    def kin(self) -> list[Pair]:
+    def kin(self) -> list[ModelPair]:
         return [pair for pair in self.pairs if pair.kin]
 
     @property
@@ -109,7 +109,7 @@ class Lineage(Provenance):
     def newick(self) -> str:
         return self.tree.newick(self.answers.names).rpartition(":")[0] + ";\n"
 
-    def scores(self, families: Families) -> tuple[Score, Score, Score]:
+    def scores(self, families: Families) -> tuple[Hits, Hits, Hits]:
         """How often a model's nearest is a relative, kin are relatives, and relatives are kin."""
         sizes = Counter(families.of[name] for name in self.answers.names if name in families.of)
         related = [each for each in self.neighbours if sizes[families.of.get(each.model, "")] > 1]
@@ -118,9 +118,9 @@ class Lineage(Provenance):
         seen = Counter((pair.kin, families.same(pair.model, pair.other)) for pair in self.pairs)
         both = seen[True, True]
         return (
-            Score(right, len(related), relatives / (len(self.neighbours) - 1)),
-            Score(both, both + seen[True, False]),
-            Score(both, both + seen[False, True]),
+            Hits(right, len(related), relatives / (len(self.neighbours) - 1)),
+            Hits(both, both + seen[True, False]),
+            Hits(both, both + seen[False, True]),
         )
 
 
@@ -167,7 +167,7 @@ def lineage(
 
 def _pairs(
     names: Sequence[str], distances: Floats, replicates: Floats, alpha: float
-) -> Iterator[tuple[tuple[int, int], Pair]]:
+) -> Iterator[tuple[tuple[int, int], ModelPair]]:
     times, drawn = np.exp(trees.excess(distances)), trees.excess(replicates)
     closeness = np.array([times, *np.exp(np.quantile(drawn, [alpha / 2, 1 - alpha / 2], axis=0))])
     if len(names) < FEWEST_FOR_KIN:
@@ -179,7 +179,7 @@ def _pairs(
     for i, j in combinations(range(len(names)), 2):
         yield (
             (i, j),
-            Pair(names[i], names[j], distances[i, j], bool(kin[i, j]), *closeness[:, i, j]),
+            ModelPair(names[i], names[j], distances[i, j], bool(kin[i, j]), *closeness[:, i, j]),
         )
 
 
@@ -208,7 +208,7 @@ def _mixed(
 
 
 def _quirks(
-    answers: Answers, compared: Coincidences, links: Sequence[tuple[str, str]]
+    answers: Outputs, compared: Coincidences, links: Sequence[tuple[str, str]]
 ) -> list[Quirk]:
     """The quirks that add most to each link. A link given both ways round is explained once."""
     place = {name: index for index, name in enumerate(answers.names)}

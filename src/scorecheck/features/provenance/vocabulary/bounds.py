@@ -10,13 +10,13 @@ import numpy as np
 from scorecheck.features.provenance.facts import Provenance
 from scorecheck.features.provenance.vocabulary import projection
 from scorecheck.features.provenance.vocabulary.lexicon import STYLE
-from scorecheck.features.provenance.vocabulary.projection import Step
+from scorecheck.features.provenance.vocabulary.projection import TargetYear
 from scorecheck.features.provenance.words import WordCounts
 
 
-class Measure(NamedTuple):
-    step: Step
-    found: projection.Gap
+class YearExcess(NamedTuple):
+    step: TargetYear
+    found: projection.Projection
     n: float
     topic: float = 0.0  # the part of the gap that goes with rising topics
     length: float = 0.0  # the part that longer documents would give
@@ -41,21 +41,23 @@ class Figures(NamedTuple):
     projection_error: float
 
 
-class Track(NamedTuple):
+class WordSet(NamedTuple):
     """A set of words, year by year. ``open`` ones were chosen from all, and may name a subject."""
 
     name: str
     origin: Literal["given", "lexicon", "open"]
-    measures: Sequence[Measure]  # the year in question is last
+    measures: Sequence[YearExcess]  # the year in question is last
     words: Sequence[str] = ()
-    traced: Sequence[Measure] = ()  # where each year chooses afresh: the last year's words in all
+    traced: Sequence[
+        YearExcess
+    ] = ()  # where each year chooses afresh: the last year's words in all
     one_word: bool = False  # it is the best single word, which is all that counts allow
 
     @property
-    def placebos(self) -> list[Measure]:
+    def placebos(self) -> list[YearExcess]:
         return [each for each in self.measures if each.step.role == "placebo"]
 
-    def figures(self, measure: Measure, alpha: float) -> Figures:
+    def figures(self, measure: YearExcess, alpha: float) -> Figures:
         """One year's excess, with an interval that allows for the misses in other placebo years.
 
         Those are taken from ``measures`` or from ``traced``, whichever are the larger.
@@ -92,8 +94,8 @@ class ExcessVocabulary(Provenance):
     needs: ClassVar[str] = "dated documents, or yearly counts of words"
 
     since: int  # the first year with model text
-    step: Step  # the year in question
-    tracks: Sequence[Track]  # an open one is last
+    step: TargetYear  # the year in question
+    tracks: Sequence[WordSet]  # an open one is last
     counts: WordCounts  # of single words, in the three years of the step at least
     totals: Mapping[int, float]  # documents in each year
     listed: frozenset[str]  # the user's words

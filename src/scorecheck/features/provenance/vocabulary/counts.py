@@ -8,7 +8,7 @@ import numpy as np
 from scorecheck.core.errors import InputError
 from scorecheck.core.options import Options
 from scorecheck.features.provenance.vocabulary import projection, rising_words
-from scorecheck.features.provenance.vocabulary.bounds import ExcessVocabulary, Measure, Track
+from scorecheck.features.provenance.vocabulary.bounds import ExcessVocabulary, WordSet, YearExcess
 from scorecheck.features.provenance.vocabulary.lexicon import STYLE
 from scorecheck.features.provenance.words import WordCounts
 from scorecheck.stats import Ints
@@ -28,7 +28,7 @@ def from_counts(
     listed = frozenset(word for words in given.values() for word in words)
     asked = listed.union(map(str.lower, given))
     named = [name for name in sorted(counts.sets) if not given or name.lower() in asked]
-    tracks = [Track(name, "given", list(_of_set(counts, name, steps))) for name in named]
+    tracks = [WordSet(name, "given", list(_of_set(counts, name, steps))) for name in named]
     for track in tracks:
         if not track.measures or track.measures[-1].step != steps[-1]:
             first, base, last = steps[-1].years
@@ -44,21 +44,23 @@ def from_counts(
     return ExcessVocabulary(since, steps[-1], tracks, counts, totals, listed, options=options)
 
 
-def _of_set(counts: WordCounts, name: str, steps: Sequence[projection.Step]) -> Iterator[Measure]:
+def _of_set(
+    counts: WordCounts, name: str, steps: Sequence[projection.TargetYear]
+) -> Iterator[YearExcess]:
     for step in steps:
         at = [counts.years.index(each) for each in step.years]
         rates, totals = counts.rates[counts.terms.index(name), at], counts.totals[at]
         if not np.isnan(rates).any():
-            yield Measure(step, projection.project(rates, totals, step.ahead), totals[2])
+            yield YearExcess(step, projection.project(rates, totals, step.ahead), totals[2])
 
 
 def _best_word(
     counts: WordCounts,
     rows: Sequence[int],
-    steps: Sequence[projection.Step],
+    steps: Sequence[projection.TargetYear],
     seed: int,
     given: bool,
-) -> Iterator[Track]:
+) -> Iterator[WordSet]:
     """Each count is dealt between two halves of the documents, as a random split would deal it.
     Each half chooses the word that the other measures, and several splits are averaged."""
     rates, totals = counts.rates[rows], counts.totals.astype(int)
@@ -72,17 +74,17 @@ def _best_word(
     columns = {step: [counts.years.index(each) for each in step.years] for step in steps}
     known = {step: ~np.isnan(rates[:, at]).any(1) for step, at in columns.items()}
 
-    def choice(step: projection.Step) -> Ints:
+    def choice(step: projection.TargetYear) -> Ints:
         at = columns[step]
         merits = [rising_words.surest(halves[h][..., at], sizes[h, at], step.ahead) for h in (0, 1)]
         return np.asarray(np.where(known[step], merits, -np.inf).argmax(-1))
 
-    def measured(chosen: Ints, step: projection.Step) -> Measure:
+    def measured(chosen: Ints, step: projection.TargetYear) -> YearExcess:
         at = columns[step]
         held = np.take_along_axis(halves[::-1], chosen[..., None, None], 2).sum(0).mean((0, 1))
         shares = (held[at] + 1) / (totals[at] + 1)
         found = projection.project(shares, counts.totals[at], step.ahead)
-        return Measure(step, found, totals[at[2]])
+        return YearExcess(step, found, totals[at[2]])
 
     if known[steps[-1]].any():
         last = choice(steps[-1])
@@ -90,4 +92,4 @@ def _best_word(
         words = [counts.terms[rows[at]] for at, times in often if 10 * times >= often[0][1]]
         measures = [measured(choice(step), step) for step in steps if known[step].any()]
         traced = [measured(last, step) for step in steps if known[step][last].all()]
-        yield Track(ONE_WORD, "given" if given else "lexicon", measures, words, traced, True)
+        yield WordSet(ONE_WORD, "given" if given else "lexicon", measures, words, traced, True)

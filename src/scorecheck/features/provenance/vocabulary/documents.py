@@ -20,7 +20,7 @@ from scipy import sparse
 from scorecheck.core.errors import InputError
 from scorecheck.core.options import Options
 from scorecheck.features.provenance.vocabulary import projection, rising_words
-from scorecheck.features.provenance.vocabulary.bounds import ExcessVocabulary, Measure, Track
+from scorecheck.features.provenance.vocabulary.bounds import ExcessVocabulary, WordSet, YearExcess
 from scorecheck.features.provenance.vocabulary.lexicon import STYLE
 from scorecheck.features.provenance.vocabulary.rising_words import FEWEST_USES
 from scorecheck.features.provenance.words import WORD, DatedDocuments, WordCounts, words_of
@@ -60,7 +60,7 @@ def from_documents(
     del samples
     names = list(chosen[-1][0].sets)
     probes = [
-        Probe(own.sets[name], own.topic, 1 - half)
+        WordQuery(own.sets[name], own.topic, 1 - half)
         for name in names
         for both in chosen
         for half, own in enumerate(both)
@@ -82,9 +82,11 @@ def from_documents(
         ]
         own = _merged([each.sets[name] for each in chosen[-1]])
         if given:
-            tracks.append(Track(name, "given", measures, own))
+            tracks.append(WordSet(name, "given", measures, own))
         elif name == STYLE_WORDS or set(own) - STYLE:
-            track = Track(name, "lexicon" if name == STYLE_WORDS else "open", measures, own, traced)
+            track = WordSet(
+                name, "lexicon" if name == STYLE_WORDS else "open", measures, own, traced
+            )
             tracks.append(track)
     return ExcessVocabulary(
         since, steps[-1], tracks, tally.counts, totals, listed, from_documents=True,
@@ -95,15 +97,15 @@ def from_documents(
 
 def _choices(
     samples: Mapping[int, pl.DataFrame],
-    steps: Sequence[projection.Step],
+    steps: Sequence[projection.TargetYear],
     half: int,
     given: Mapping[str, Sequence[str]],
 ) -> Iterator[_Chosen]:
     general = STYLE.union(*given.values())
 
     @lru_cache(8)
-    def held(year: int) -> Held:
-        return Held.of(samples[year].filter(half=half))
+    def held(year: int) -> Incidence:
+        return Incidence.of(samples[year].filter(half=half))
 
     for step in steps:
         found: list[list[str]] = [[], [], [], []]
@@ -125,8 +127,11 @@ def _merged(halves: Sequence[Sequence[str]]) -> list[str]:
 
 
 def _measure(
-    step: projection.Step, hits: Floats, totals: Mapping[int, float], lengths: Mapping[int, float]
-) -> Measure:
+    step: projection.TargetYear,
+    hits: Floats,
+    totals: Mapping[int, float],
+    lengths: Mapping[int, float],
+) -> YearExcess:
     """``hits`` is three years by: documents with a word; off the rising topics; both of those."""
     sizes = np.array([totals[year] for year in step.years], float)
     found = projection.project((hits[:, 0] + 1) / (sizes + 1), sizes, step.ahead)
@@ -143,7 +148,7 @@ def _measure(
     topic = topic_lift(slice(2, 3)) - topic_lift(slice(0, 2))
     room = max(float(found.gap), 0.0)  # a gap is explained away, never made negative
     length = min(length, room)
-    return Measure(step, found, sizes[2], min(max(topic, 0.0), room - length), length)
+    return YearExcess(step, found, sizes[2], min(max(topic, 0.0), room - length), length)
 
 
 def _keys(texts: pl.Series, seed: int) -> np.ndarray:
@@ -199,20 +204,20 @@ def _words(texts: pl.DataFrame) -> pl.DataFrame:
     return words.explode("word").drop_nulls()
 
 
-class Held(NamedTuple):
+class Incidence(NamedTuple):
     """Which documents hold which words."""
 
     matrix: Any
     words: pl.Series
 
     @classmethod
-    def of(cls, texts: pl.DataFrame) -> "Held":
+    def of(cls, texts: pl.DataFrame) -> "Incidence":
         pairs = _words(texts)
         words = pairs.select(pl.col("word").unique()).with_row_index("column")
         return cls(_matrix(pairs, words, texts.height).sign(), words["word"] + "")
 
 
-def stacked(parts: Sequence[Held]) -> tuple[Any, list[str]]:
+def stacked(parts: Sequence[Incidence]) -> tuple[Any, list[str]]:
     """One matrix, of the words that are common enough to be of use in choosing."""
     uses = pl.concat(pl.DataFrame({"word": p.words, "n": p.matrix.sum(0)}) for p in parts)
     uses = uses.group_by("word").sum().filter(pl.col("n") >= FEWEST_USES)
@@ -228,7 +233,7 @@ def _matrix(pairs: pl.DataFrame, words: pl.DataFrame, height: int) -> Any:
     return sparse.csr_array((np.ones(cells.height), places), shape=(height, words.height))
 
 
-class Probe(NamedTuple):
+class WordQuery(NamedTuple):
     """Words to look for in one half of the documents, and the topic words to allow for."""
 
     words: Sequence[str]
@@ -236,7 +241,7 @@ class Probe(NamedTuple):
     half: int
 
 
-class Tally(NamedTuple):
+class WordTally(NamedTuple):
     hits: Mapping[int, Floats]  # by year, for each probe: with a word; off topic; both of those
     lengths: Mapping[int, float]  # words in all
     counts: WordCounts
@@ -245,11 +250,11 @@ class Tally(NamedTuple):
 
 def _tally(
     documents: DatedDocuments,
-    probes: Sequence[Probe],
+    probes: Sequence[WordQuery],
     totals: Mapping[int, float],
     counted: Sequence[int],
     seed: int,
-) -> Tally:
+) -> WordTally:
     """Look for the probes in every year of ``totals``, and count all words in those ``counted``."""
     sets = [*(probe.words for probe in probes), *(probe.topic for probe in probes)]
     known = {word: at for at, word in enumerate(sorted({w for words in sets for w in words}))}
@@ -273,7 +278,9 @@ def _tally(
             own = (_keys(rows["text"], seed) % 2)[:, None] == halves
             free = own & ~topical
             hits[year] += np.stack([own & holds, free, free & holds], -1).sum(0)
-    return Tally(hits, lengths, counter.counts({y: totals[y] for y in counted}), counter.dropped)
+    return WordTally(
+        hits, lengths, counter.counts({y: totals[y] for y in counted}), counter.dropped
+    )
 
 
 class _Counter:

@@ -18,7 +18,7 @@ FEWEST_PLACEBOS = 3
 ASSUMED_MISS = 0.04
 
 
-class Step(NamedTuple):
+class TargetYear(NamedTuple):
     year: int
     base: int
     role: Literal["placebo", "earlier", "measured"]
@@ -32,7 +32,7 @@ class Step(NamedTuple):
         return self.year - self.base
 
 
-def steps(totals: Mapping[int, float], year: int | None, since: int) -> list[Step]:
+def steps(totals: Mapping[int, float], year: int | None, since: int) -> list[TargetYear]:
     """The years to measure, each with its base. The year in question is last.
 
     The base lies two years back, or further if that would be in the time of models: their rise
@@ -66,11 +66,11 @@ def steps(totals: Mapping[int, float], year: int | None, since: int) -> list[Ste
     for each in (y for y in usable if year - MOST_YEARS <= y < year):
         own = each - (year - base) if each < since else base_of(each)
         if own is not None and own in usable and own - 1 in usable:
-            found.append(Step(each, own, "placebo" if each < since else "earlier"))
-    return [*found, Step(year, base, "measured")]
+            found.append(TargetYear(each, own, "placebo" if each < since else "earlier"))
+    return [*found, TargetYear(year, base, "measured")]
 
 
-class Gap(NamedTuple):
+class Projection(NamedTuple):
     """The gap is the lesser of two contrasts: with the base year, and with its trend."""
 
     frequency: Floats
@@ -89,7 +89,7 @@ class Gap(NamedTuple):
         return np.where(self.over_trend < self.over_level, self.trend_se, self.level_se)
 
 
-def project(rates: Floats, totals: Floats, ahead: int) -> Gap:
+def project(rates: Floats, totals: Floats, ahead: int) -> Projection:
     """The last axis holds the year before the base, the base, and the year ``ahead`` of it.
 
     >>> found = project(np.array([0.10, 0.11, 0.20]), np.full(3, 1e4), 2)
@@ -100,7 +100,7 @@ def project(rates: Floats, totals: Floats, ahead: int) -> Gap:
     inward = rates + (1 - 2 * rates) / (totals + 2)
     v_before, v_base, v_now = np.moveaxis(inward * (1 - inward) / totals, -1, 0)
     trend = base + ahead * (base - before)
-    return Gap(
+    return Projection(
         now,
         np.minimum(np.maximum(base, trend), 1),
         now - base,
@@ -110,7 +110,7 @@ def project(rates: Floats, totals: Floats, ahead: int) -> Gap:
     )
 
 
-def miss(found: Gap, placebos: Sequence[tuple[float, float]]) -> tuple[float, float]:
+def miss(found: Projection, placebos: Sequence[tuple[float, float]]) -> tuple[float, float]:
     """The projection's own error and its degrees of freedom, from (gap, se) in placebo years.
 
     Gaps are not centred, so a standing bias counts as error. What sampling noise would hide is
@@ -125,7 +125,7 @@ def miss(found: Gap, placebos: Sequence[tuple[float, float]]) -> tuple[float, fl
     return float(np.sqrt(max(beyond / years, hidden if placebos else assumed))), df
 
 
-def limits(found: Gap, error: float, df: float, alpha: float) -> tuple[float, float]:
+def limits(found: Projection, error: float, df: float, alpha: float) -> tuple[float, float]:
     """The lower limit has to hold for both contrasts, so it needs no correction for two.
 
     The upper one is over the trend, even a falling one, which the estimate does not follow.
@@ -136,14 +136,14 @@ def limits(found: Gap, error: float, df: float, alpha: float) -> tuple[float, fl
     return max(float(low), -1.0), min(float(found.over_trend + trend), 1.0)
 
 
-def in_excess(found: Gap) -> np.ndarray:
+def in_excess(found: Projection) -> np.ndarray:
     """The published rule for a single word: a large gap, or a large ratio for its rarity."""
     rate = np.maximum(found.frequency, 1e-12)
     steep = rate > found.expected * 2 ** (-np.log10(rate) / 4)
     return np.asarray((rate >= 1e-4) & ((found.gap > 0.01) | steep))
 
 
-def beyond_chance(found: Gap, alpha: float) -> np.ndarray:
+def beyond_chance(found: Projection, alpha: float) -> np.ndarray:
     """Which words rose by more than sampling explains, at a false discovery rate of alpha."""
     from scipy.stats import false_discovery_control
 

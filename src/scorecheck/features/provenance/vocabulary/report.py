@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from scorecheck.core.reporting import UNIT, columns
 from scorecheck.core.result import Chart, Column, Result, Table
 from scorecheck.core.wording import count, listing, percent
-from scorecheck.features.provenance.vocabulary.bounds import ExcessVocabulary, Figures, Measure
+from scorecheck.features.provenance.vocabulary.bounds import ExcessVocabulary, Figures, YearExcess
 from scorecheck.features.provenance.vocabulary.lexicon import STYLE
 
 MOST_WORDS = 2000
@@ -85,7 +85,7 @@ def report(facts: ExcessVocabulary) -> Result:
     )
 
 
-def _row(name: str, measure: Measure, figures: Figures) -> dict[str, object]:
+def _row(name: str, measure: YearExcess, figures: Figures) -> dict[str, object]:
     about = {"set": name, "n": measure.n, "unit": "fraction"}
     return about | measure.step._asdict() | figures._asdict()
 

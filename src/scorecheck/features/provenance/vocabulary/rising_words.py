@@ -17,7 +17,7 @@ TOPICS = 20
 TIED = 1.0  # squared distance, in standard deviations, between documents with and without a word
 
 
-class Choice(NamedTuple):
+class RisenWords(NamedTuple):
     """Columns of the matrix, the clearest rise first."""
 
     style: Ints
@@ -50,19 +50,19 @@ def surest(hits: Floats, totals: Floats, ahead: int) -> Floats:
     return np.asarray(low + (gap > ANY_Z * se))
 
 
-def choose(holds: Any, period: Ints, style: Bools, ahead: int) -> Choice:
+def choose(holds: Any, period: Ints, style: Bools, ahead: int) -> RisenWords:
     """``holds`` is a sparse 0/1 matrix of documents by words; ``period`` is 0, 1 or 2 for each
     document: the year before the base, the base, and the year in question."""
     totals = np.bincount(period, minlength=3).astype(float)
     nothing = np.zeros(0, int)
     if not totals.all():
-        return Choice(nothing, nothing, nothing, nothing)
+        return RisenWords(nothing, nothing, nothing, nothing)
     hits = holds.T @ np.eye(3)[period]
     gap, se = rise(hits, totals, ahead)
     z = np.where(hits[:, 2] >= FEWEST_USES, gap / se, 0)
     risen = np.flatnonzero(z > np.where(style, STYLE_Z, ANY_Z))
     if not risen.size:
-        return Choice(nothing, nothing, nothing, nothing)
+        return RisenWords(nothing, nothing, nothing, nothing)
     risen = risen[np.argsort(-z[risen], kind="stable")]
     uses = hits.sum(1)
     settled = (uses >= FEWEST_USES) & (uses < 0.5 * len(period)) & (z <= STYLE_Z) & ~style
@@ -81,7 +81,7 @@ def choose(holds: Any, period: Ints, style: Bools, ahead: int) -> Choice:
     free, topic = risen[~tied], risen[tied]
     covered = _running_union(holds[:, topic], period)[:, 2] / totals[2]
     leading = topic[: max(1, int((covered <= 0.8).sum()))]  # so that documents are left to compare
-    return Choice(best(free[style[free]]), best(free), leading, topic)
+    return RisenWords(best(free[style[free]]), best(free), leading, topic)
 
 
 def _running_union(holds: Any, period: Ints) -> Floats:

@@ -60,7 +60,7 @@ class Pool(NamedTuple):
     finding: str
 
 
-class Runs(NamedTuple):
+class MarkedRuns(NamedTuple):
     """What run stores among the inputs say about how their texts were made."""
 
     marked: dict[str, set[bool]]  # for each local model: whether it was run with a watermark
@@ -94,7 +94,7 @@ class Detection(Facts):
     texts: pl.DataFrame  # with each one's ``pool``
     counts: Counts
     thresholds: Thresholds
-    runs: Runs
+    runs: MarkedRuns
     marked_prompts: bool | None  # None if the prompts are not among the inputs
     mark: Watermark
     threshold: float
@@ -195,7 +195,7 @@ def _pool(
     return Pool(name, model, texts.height, green, n, z, p, *shares, controls, finding)
 
 
-def _runs(sources: Sequence[Any], key: Key) -> Runs:
+def _runs(sources: Sequence[Any], key: Key) -> MarkedRuns:
     marked, settings, other_key = dict[str, set[bool]](), [], False
     for path in (Path(each) for each in sources if isinstance(each, str | os.PathLike)):
         files = sorted(path.rglob(file_of(path).name)) if path.is_dir() else []
@@ -210,7 +210,7 @@ def _runs(sources: Sequence[Any], key: Key) -> Runs:
                     if mark := identity.get("watermark"):
                         name = store.decode(row["settings"], dict).get("tokenizer")
                         settings.append({**mark, "tokenizer": name})
-    return Runs(marked, settings, other_key)
+    return MarkedRuns(marked, settings, other_key)
 
 
 def _setting(name: str, given: Mapping[str, Any], runs: Sequence[Mapping[str, Any]]) -> Any:
