@@ -152,7 +152,8 @@ def test_questions_follow_the_chart_and_only_a_failed_policy_is_unfolded(page):
     def statuses(first, *rows):
         names = {first: "label", "status": "verdict", "evidence": "text", "next": "command"}
         columns = [Column(name, meaning) for name, meaning in names.items()]
-        return Table.of(first, columns, (dict(zip(names, row, strict=False)) for row in rows))
+        cells = (dict(zip(names, row, strict=False)) for row in rows)
+        return Table.of(first, columns, cells, sparse=True)
 
     command = "scorecheck audit 'my  logs/<a>' --best-of N"
     tables = {

@@ -189,7 +189,7 @@ def _with_card(result: Result, card: Path, read: Sequence[Any], command: str) ->
     from scorecheck.render.card import render
 
     columns = Column("file", "text"), Column("bytes", "count"), Column("sha256", "text")
-    inputs = Table.of("Inputs", columns, hashes_of(read, {card.resolve()}))
+    inputs = Table.of("Inputs", columns, hashes_of(read, {card.resolve()}), sparse=True)
     result = replace(
         result,
         tables={**result.tables, "inputs": inputs},

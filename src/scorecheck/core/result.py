@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, get_type_hints
 
 from scorecheck.core.errors import InputError, check_version
 from scorecheck.core.version import VERSION
@@ -48,6 +48,25 @@ class Column:
     header: str | None = None
 
 
+def brief(meaning: Meaning, header: str | None = None) -> Column:
+    """Marks a record's field as a column of the one-screen view: ``Annotated[int, brief(...)]``."""
+    return Column("", meaning, brief=True, header=header)
+
+
+def detail(meaning: Meaning, header: str | None = None) -> Column:
+    """Marks a record's field as a column that is shown only with the details."""
+    return Column("", meaning, header=header)
+
+
+def columns_of(record: type) -> tuple[Column, ...]:
+    """A column for each field that is marked :func:`brief` or :func:`detail`, in their order."""
+    return tuple(
+        replace(mark, name=name)
+        for name, hint in get_type_hints(record, include_extras=True).items()
+        for mark in getattr(hint, "__metadata__", ())
+    )
+
+
 @dataclass(frozen=True)
 class Table:
     """Rows of unrounded values; a missing value is ``None``."""
@@ -57,15 +76,32 @@ class Table:
     rows: tuple[Mapping[str, Any], ...]
 
     @classmethod
-    def of(cls, title: str, columns: Sequence[Column], rows: Iterable[Any]) -> Self:
-        """Build from mappings, which may lack columns, or from records with those attributes.
+    def of(
+        cls,
+        title: str,
+        columns: type | Sequence[Column],
+        rows: Iterable[Any],
+        *,
+        sparse: bool = False,
+    ) -> Self:
+        """Build from records or mappings. ``columns`` may be the records' class, if it marks them.
 
+        A row must hold every column. In a ``sparse`` table a mapping may lack some, but must then
+        hold nothing else. So a misspelt name is an error either way, and never an empty column.
         NumPy's numbers become Python's, and NaN becomes ``None``.
         """
+        columns = columns_of(columns) if isinstance(columns, type) else tuple(columns)
         whole = {column.name: column.meaning in ("count", "rank") for column in columns}
-        cells = (row.get if isinstance(row, Mapping) else row.__getattribute__ for row in rows)
-        plain = tuple({name: _plain(cell(name), whole[name]) for name in whole} for cell in cells)
-        return cls(title, tuple(columns), plain)
+
+        def cells(row: Any) -> Row:
+            if sparse:
+                if unknown := row.keys() - whole.keys():
+                    raise KeyError(f"The table {title!r} has no column {min(unknown)!r}.")
+                row = dict.fromkeys(whole) | row
+            cell = row.__getitem__ if isinstance(row, Mapping) else row.__getattribute__
+            return {name: _plain(cell(name), whole[name]) for name in whole}
+
+        return cls(title, columns, tuple(map(cells, rows)))
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -6,6 +6,8 @@ unit had been drawn, lying on that limit's side. For 0/1 scores this is exactly 
 Clopper-Pearson interval. ``docs/methods.md`` has the reasoning and ``validation/`` the coverage.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import special
 
@@ -15,6 +17,22 @@ from scorecheck.stats.sample import Design, Sample, ratio, summarise
 # The weight of the unseen unit where a t quantile already allows for a small sample. Half a unit
 # falls short of 93% coverage on gaps that come from a few large gains; a whole one wastes power.
 PART = 2 / 3
+
+
+class Interval(NamedTuple):
+    estimate: float
+    low: float
+    high: float
+
+
+class Mean(NamedTuple):
+    """The mean of ``n`` values, with its standard error and its interval."""
+
+    estimate: float
+    se: float
+    low: float
+    high: float
+    n: float
 
 
 def dispersion(sample: Sample, bottom: float, top: float) -> Floats:
@@ -112,9 +130,10 @@ def open_interval(sample: Sample, ends: tuple[float, float], level: float) -> tu
     return sample.estimate - half, sample.estimate + half
 
 
-def share_of(values: Floats, design: Design, level: float) -> dict[str, float]:
-    """The usual five figures for one row of scores from 0 to 1, in which NaN is missing."""
+def share_of(values: Floats, design: Design, level: float) -> Mean:
+    """The mean of one row of scores from 0 to 1, in which NaN is missing."""
+    if np.isnan(values).all():
+        return Mean(np.nan, np.nan, np.nan, np.nan, 0)
     sample = summarise(values[None], design)
-    low, high = fraction_interval(sample, level)
-    figures = {"estimate": sample.estimate, "se": sample.se, "low": low, "high": high}
-    return {name: float(each[0]) for name, each in (figures | {"n": sample.n}).items()}
+    figures = sample.estimate, sample.se, *fraction_interval(sample, level), sample.n
+    return Mean(*(float(each[0]) for each in figures))

@@ -180,11 +180,11 @@ class CheckedSample:
         values, cluster = np.where(np.isnan(truth), majority, truth), judged["cluster"][own]
         clustered = len(np.unique(cluster)) < len(own)
         items = share_of(values, Design(clusters=cluster if clustered else None), self.level)
-        half_widths = np.hypot(ends - estimate, np.r_[items["low"], items["high"]] - values.mean())
+        half_widths = np.hypot(ends - estimate, np.r_[items.low, items.high] - values.mean())
         shares = [estimate, *(estimate + half_widths * [-1, 1]), *ends]
         if best is not middle:
             shares += [worst[0], best[0]]
-        se = span * np.hypot(middle[1], items["se"])
+        se = span * np.hypot(middle[1], items.se)
         return Score(*about, se, *(bottom + span * np.clip(shares, 0, 1)))
 
 

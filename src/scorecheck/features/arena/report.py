@@ -98,7 +98,7 @@ def _tables(facts: Arena) -> dict[str, Table]:
     def rows(
         of: Callable[[Leaderboard], Iterable[Row]], boards: Sequence[Leaderboard] = judged
     ) -> list[Row]:
-        return [each.ratings.source._asdict() | row for each in boards for row in of(each)]
+        return [b.ratings.source._asdict() | {"unit": None} | row for b in boards for row in of(b)]
 
     shown, grouped = [*_RATINGS], [bool(each.ratings.graph.group.any()) for each in facts.boards]
     if any(grouped):
@@ -128,8 +128,8 @@ def _ratings(board: Leaderboard) -> Iterator[Row]:
     (low, high), (rank_low, rank_high) = own.interval(), own.ranks
     figures = {"estimate": own.estimate, "se": own.se, "low": low, "high": high, "n": own.votes}
     figures["win_rate"] = own.win_rates()
-    if own.controls:
-        figures["uncontrolled"] = own.refitted(own.ballots.pooled)
+    unknown = np.full(len(own.models), np.nan)
+    figures["uncontrolled"] = own.refitted(own.ballots.pooled) if own.controls else unknown
     groups = [*dict.fromkeys(group[own.order])]
     for m in own.order:
         row = {"model": own.models[m], "group": groups.index(group[m]) + 1}
@@ -146,7 +146,7 @@ def _winners(board: Leaderboard) -> Iterator[Row]:
     """With no attempts stated, the row is of the hidden ones that would explain the lead."""
     if board.winners is None:
         lead, number = board.lead, board.hidden_attempts
-        yield {
+        yield dict.fromkeys(("estimate", "low", "high")) | {
             "model": lead.model,
             "given": "nothing",
             "tries": number,

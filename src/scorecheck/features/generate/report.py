@@ -28,7 +28,7 @@ def report(facts: Generated, settings: Mapping[str, object], output: str | None)
     return Result(
         analysis="generate",
         headline=f"Wrote {what}, to {output}." if output else f"Made {what}.",
-        tables={"items": Table.of("Items", columns, facts.rows)},
+        tables={"items": Table.of("Items", columns, facts.rows, sparse=True)},
         caveats=facts.caveats,
         next=tuple(steps),
         method=METHOD,

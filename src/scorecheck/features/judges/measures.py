@@ -9,7 +9,7 @@ import polars as pl
 
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.contrasts import mean
-from scorecheck.stats.intervals import share_of
+from scorecheck.stats.intervals import Interval, share_of
 from scorecheck.stats.sample import Design
 from scorecheck.study.judgements.ballots import codes
 from scorecheck.study.judgements.verdicts import Verdicts
@@ -23,12 +23,6 @@ class Judge(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.name} ({self.variant})" if self.variant else self.name
-
-
-class Interval(NamedTuple):
-    estimate: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True)
@@ -110,7 +104,7 @@ def _share(values: Floats | Bools, cluster: Ints, level: float) -> Interval | No
     if not len(values):
         return None
     own = share_of(values.astype(float), Design(cluster), level)
-    return Interval(own["estimate"], own["low"], own["high"])
+    return Interval(own.estimate, own.low, own.high)
 
 
 def _share_of_groups(

@@ -14,9 +14,9 @@ import numpy as np
 import polars as pl
 
 from scorecheck.core.options import Options
-from scorecheck.features.judges.measures import Interval
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.contrasts import Estimate, mean
+from scorecheck.stats.intervals import Interval
 from scorecheck.stats.sample import ratio
 from scorecheck.study.judgements.ballots import codes
 from scorecheck.study.judgements.verdicts import Verdicts

@@ -10,8 +10,9 @@ from scorecheck.features.judges.biases import Bias
 from scorecheck.features.judges.checks import no_gold
 from scorecheck.features.judges.corrected import Scores
 from scorecheck.features.judges.judges import Judges
-from scorecheck.features.judges.measures import Interval, Judge, Performance
+from scorecheck.features.judges.measures import Judge, Performance
 from scorecheck.features.judges.panel import Worth
+from scorecheck.stats.intervals import Interval
 from scorecheck.study.checks.judged import gap_words
 from scorecheck.study.judgements import labelling
 from scorecheck.study.judgements.verdicts import UNNAMED
@@ -184,8 +185,8 @@ def _spread(record: Performance | Worth) -> Row:
     """A record's fields, with each interval as the columns NAME, NAME_low and NAME_high."""
     row = dict(vars(record))
     for name, value in vars(record).items():
-        if isinstance(value, Interval):
-            row[name], row[f"{name}_low"], row[f"{name}_high"] = value
+        if value is None or isinstance(value, Interval):
+            row[name], row[f"{name}_low"], row[f"{name}_high"] = value or (None, None, None)
     return row
 
 
@@ -197,6 +198,7 @@ def _bias(bias: Bias, alpha: float) -> Row:
 
 def _panel(panel: Worth) -> Row:
     row = _spread(panel) | {"members": ", ".join(panel.members), "judges": len(panel.members)}
+    row |= {"its_majority": None, "its_error_correlation": None}
     if best := panel.most_independent:
         row |= {"most_independent": ", ".join(best.members), "its_majority": best.majority}
         row["its_error_correlation"] = best.error_correlation.estimate

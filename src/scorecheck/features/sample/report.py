@@ -54,7 +54,7 @@ def report(facts: TrafficSample, export: Place | None) -> Result:
         step = f"Fill in the gold column of {export}, and keep its weights. Then: scorecheck run "
         step += f"--items {export}"
     strata = [each._asdict() | {"unit": "fraction"} for each in facts.strata]
-    items = [_for_labelling(facts.traffic, each) for each in facts.items]
+    items = [{"question": None} | _for_labelling(facts.traffic, each) for each in facts.items]
     return Result(
         analysis="sample",
         headline=f"Drew {size:,} of {prompts:,} distinct prompts. Once labelled, they can show "

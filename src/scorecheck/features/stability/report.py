@@ -171,29 +171,27 @@ def _choice_columns(panels: Sequence[Panel]) -> list[Column]:
     return [Column(choice, "choice") for choice in CHOICES if choice in varied]
 
 
-def _levels(own: Profile | Contest, variant: int) -> dict[str, str]:
+def _levels(own: Profile | Contest, variant: int) -> Row:
     chosen = {choice: levels[variant] for choice, levels in own.panel.choices.items()}
-    return chosen | {"variant": own.panel.names[variant]}
+    return dict.fromkeys(CHOICES) | chosen | {"variant": own.panel.names[variant]}
 
 
 def _model_row(own: Profile) -> Row:
+    (worst, best), varied, several = own.extremes, len(own.outcomes) > 1, len(own.variants) > 1
     row = _row(own, estimate=own.estimate, se=own.se, low=own.low, high=own.high)
     row |= {"n": own.panel.whole.sample.n[own.index] or None, "variants": len(own.variants)}
-    row["within_variance"] = mean_over(own.panel.within[own.index].ravel(), 0).item()
-    if len(own.outcomes) > 1:
-        worst, best = own.extremes
-        row |= {"sd": own.outcomes.std(), "worst": worst, "best": best, "sharpe": own.sharpe(1)}
-        row |= {"premium": own.premium, "range": abs(best - worst), "over": "repeats"}
-    if len(own.variants) > 1:
-        first, *_, last = own.worst_first
-        row |= {
-            "worst_variant": own.name(first),
-            "best_variant": own.name(last),
-            "over": "variants",
-        }
-    if own.spread:
-        row |= {"p": own.spread.p, "unstable": own.unstable}
-    return row | {"noise_range": own.noise_range, "noise_premium": own.noise_premium}
+    row |= {"worst": worst, "best": best, "range": abs(best - worst), "premium": own.premium}
+    row |= {"noise_range": own.noise_range, "noise_premium": own.noise_premium}
+    return row | {
+        "sd": own.outcomes.std() if varied else None,
+        "sharpe": own.sharpe(1),
+        "over": "variants" if several else "repeats" if varied else None,
+        "worst_variant": own.name(own.worst_first[0]) if several else None,
+        "best_variant": own.name(own.worst_first[-1]) if several else None,
+        "p": own.spread.p if own.spread else None,
+        "unstable": own.unstable if own.spread else None,
+        "within_variance": mean_over(own.panel.within[own.index].ravel(), 0).item(),
+    }
 
 
 def _pair_row(own: Contest) -> Row:
@@ -213,7 +211,9 @@ def _variant_rows(facts: Stability) -> Iterator[Row]:
     for own in (each for each in facts.profiles if len(each.variants) > 1):
         for variant, value, low, high in zip(own.variants, own.values, *own.ends, strict=True):
             n = (own.panel.counts[own.index, variant] > 0).sum() or None
-            row = _row(own, estimate=value, low=low, high=high, n=n, predicted=own.predicted)
+            row = _row(
+                own, estimate=value, se=None, low=low, high=high, n=n, predicted=own.predicted
+            )
             yield row | _levels(own, variant)
 
 

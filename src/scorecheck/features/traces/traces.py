@@ -16,7 +16,6 @@ from scorecheck.core.options import Options
 from scorecheck.data import Data
 from scorecheck.data.schema import STORED_STEPS, TRUNCATING, optional
 from scorecheck.features.traces.arithmetic import Equation, check_steps
-from scorecheck.stats import Floats
 from scorecheck.stats.exact.steps import steps_in
 from scorecheck.stats.intervals import share_of
 from scorecheck.stats.sample import Design, ratio
@@ -217,16 +216,6 @@ def _traces_in(cell: Cell, grader: Grader) -> Iterator[Trace]:
             yield Trace(row, model, item, bool(score == 1), steps)
 
 
-def _share(
-    values: Floats, design: Design, level: float
-) -> tuple[float, float, float, float, float]:
-    """The estimate, se, low, high and n of one value for each item, where NaN is none."""
-    if np.isnan(values).all():
-        return np.nan, np.nan, np.nan, np.nan, 0
-    own = share_of(values, design, level)
-    return own["estimate"], own["se"], own["low"], own["high"], own["n"]
-
-
 def _by_model(cell: Cell, found: Sequence[Trace], level: float) -> Iterator[ModelTraces]:
     for model in cell.models:
         if not (own := [trace for trace in found if trace.model == model]):
@@ -240,7 +229,7 @@ def _by_model(cell: Cell, found: Sequence[Trace], level: float) -> Iterator[Mode
         items, size = np.array([trace.item for trace in right], np.int64), cell.scores.shape[1]
         means = ratio(np.bincount(items, flawed, size), np.bincount(items, None, size))
         # With nothing examined the share is unknown, not zero.
-        share = _share(means if examined else means * np.nan, cell.design, level)
+        share = share_of(means if examined else means * np.nan, cell.design, level)
         counts = len(own), len(right), sum(flawed), exact, examined, len(steps), checked, judged
         yield ModelTraces(cell, model, *cell.key, *counts, *share)
 
@@ -268,5 +257,5 @@ def _by_judge(found: Mapping[Cell, list[Trace]], level: float) -> Iterator[Judge
         places = {item: place for place, item in enumerate(dict(usable))}
         failed = [flag for _, flag in usable]
         design = Design(np.array([places[item] for item, _ in usable], dtype=np.int64))
-        share = _share(np.array(failed, float), design, level)
+        share = share_of(np.array(failed, float), design, level)
         yield JudgeSteps(judge, truth, len(scores), len(scores) - len(usable), sum(failed), *share)

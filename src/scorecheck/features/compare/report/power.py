@@ -63,7 +63,7 @@ def report_stated(forecast: Forecast, plan: PowerRequest, options: Options) -> R
     return Result(
         analysis="power",
         headline=_headline(forecast, plan, ""),
-        tables={"power": Table.of("Power", _COLUMNS, _rows(forecast))},
+        tables={"power": Table.of("Power", _COLUMNS, _rows(forecast), sparse=True)},
         findings=tuple(assumed),
         next=("For your own models' figures, run a pilot of 100 items and pass its logs.",),
         method=METHOD,

@@ -1,5 +1,6 @@
 """The probes' findings as a result."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from scorecheck.features.contamination.probe import checks
 from scorecheck.features.contamination.probe.checks import names
 from scorecheck.features.contamination.probe.memorisation import Memorisation
 from scorecheck.features.contamination.probe.outcomes import FEWEST, Obstacle, ProbeResult
+from scorecheck.stats.intervals import Interval
 
 METHOD = (
     "Min-K%, Min-K%++ and completion are AUROCs of items against controls, and count only where "
@@ -22,6 +24,7 @@ METHOD = (
     "one-sided and does not. `detectable` is the effect that would be found four times in five."
 )
 _MODEL = Column("model", "model", brief=True)
+_NO_CELL = dict.fromkeys(("benchmark", "metric", "variant", "unit"))
 _FINDING = Column("finding", "verdict", brief=True)
 _PROBES = (
     _MODEL,
@@ -114,7 +117,7 @@ def report(facts: Memorisation) -> Result:
 
 
 def _row(own: ProbeResult) -> dict[str, Any]:
-    measure = {**own.cell.key._asdict(), "unit": own.cell.unit} if own.cell else {}
+    measure = {**own.cell.key._asdict(), "unit": own.cell.unit} if own.cell else _NO_CELL
     return {**vars(own), **measure, "finding": own.finding, "reason": _reason(own)}
 
 
@@ -122,7 +125,8 @@ def _separation(results: Sequence[ProbeResult]) -> Iterator[object]:
     areas = [each for each in results if each.measure == "AUROC"]
     for model in dict.fromkeys(each.model for each in areas):
         yield from (own := [each for each in areas if each.model == model])
-        yield {"model": model, "method": "text only", "estimate": own[0].blind}
+        blind = Interval(own[0].blind, math.nan, math.nan)
+        yield {"model": model, "method": "text only", **blind._asdict()}
 
 
 def _reason(own: ProbeResult) -> str:

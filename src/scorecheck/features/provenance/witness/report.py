@@ -101,7 +101,7 @@ class Lead(NamedTuple):
 def report(facts: Witnessed) -> Result:
     drifts = ({**d._asdict(), **d.excess._asdict(), "unit": "fraction"} for d in facts.drifts)
     tables = {
-        "bodies": Table.of("Bodies of text", _BODIES, _bodies(facts)),
+        "bodies": Table.of("Bodies of text", _BODIES, _bodies(facts), sparse=True),
         "drift": Table.of("Drift in surprise (the intervals hold jointly)", _DRIFT, drifts),
     }
     if facts.calibration:
@@ -175,10 +175,10 @@ def _calibration_tables(own: Calibration) -> dict[str, Table]:
         "bounded": trial.bounded.mean(), "usable": own.usable,
     }  # fmt: skip
     return {
-        "dates": Table.of("Dates", _DATES, map(row, own.dates)),
+        "dates": Table.of("Dates", _DATES, map(row, own.dates), sparse=True),
         "calibration": Table.of("How well the references are dated", _CALIBRATION, [summary]),
         "held_out": Table.of(
-            "Each reference, dated by other families", _DATES, map(row, own.held_out)
+            "Each reference, dated by other families", _DATES, map(row, own.held_out), sparse=True
         ),
     }
 
