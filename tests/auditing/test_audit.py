@@ -1,3 +1,5 @@
+import numpy as np
+from corpora import generations, zipf
 from helpers import codes, flips, row, table, write_lines
 
 import scorecheck
@@ -46,6 +48,19 @@ def test_texts_alone_or_beside_results_are_no_error(tmp_path):
     assert result.headline == scorecheck.audit(flips(100, 12, 0)).headline
     assert row(result, "skipped", analysis="provenance lineage")["reason"]
     assert "skipped_files" not in codes(result)
+
+
+def test_an_audit_of_texts_says_what_their_checks_saw():
+    result = scorecheck.audit(generations(np.random.default_rng(0), [zipf(2000)] * 2))
+    assert analyses(result) == ["provenance collapse"]
+    assert row(result, "examined", code="other_prompts")["status"] == "not_run"
+
+
+def test_partial_holds_for_texts(tmp_path):
+    texts = [{"model": m, "item": i, "output": f"{m} says {i}"} for m in "ab" for i in range(3)]
+    write_lines(path := tmp_path / "texts.jsonl", texts)
+    path.write_text(path.read_text()[:-9])
+    assert "5 texts of 2 models" in scorecheck.audit(path, partial=True).headline
 
 
 def test_word_counts_lead_with_the_vocabulary(shared):

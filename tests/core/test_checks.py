@@ -10,7 +10,7 @@ import faults
 import numpy as np
 import polars as pl
 import pytest
-from helpers import ROOT, caveat, codes, flips, row, write
+from helpers import ROOT, caveat, codes, flips, row, table, write
 
 import scorecheck
 from scorecheck import UsageError
@@ -56,8 +56,14 @@ def test_the_report_counts_what_was_examined():
 def test_checks_that_share_a_code_are_treated_alike():
     traits = defaultdict(set)
     for own in checks.every_check():
-        traits[own.code].add((own.question, own.order, own.acceptable, own.shown_from, own.advises))
+        shown = own.shown_from, own.advises, own.table
+        traits[own.code].add((own.question, own.order, own.acceptable, *shown))
     assert {code: own for code, own in traits.items() if len(own) > 1} == {}
+
+
+def test_a_headline_leaves_a_model_its_name():
+    rows = table({"gold": list("ABCD") * 50}, **{"On Device": [1, 0, 0, 0] * 50})
+    assert "yet: On Device (25.0%) cannot" in scorecheck.scores(rows).headline
 
 
 def test_a_policy_may_forbid_any_code_and_no_other():

@@ -5,12 +5,14 @@ from html.parser import HTMLParser
 
 import polars as pl
 import pytest
-from helpers import caveat, flips, table
+from helpers import caveat, flips, row, table
 from markdown_it import MarkdownIt
 
 import scorecheck
 from scorecheck import Result
-from scorecheck.core.result import Column, Table
+from scorecheck.core.result import Caveat, Chart, Column, Table
+from scorecheck.render.brief import brief
+from scorecheck.render.intervals import intervals
 
 NASTY = [
     "<script>alert(1)</script>",
@@ -90,6 +92,40 @@ def test_flags_carry_their_items():
     stuck = scorecheck.scores(table(answers, a=[1, 0, 0, 0] * 10))
     examples = caveat(stuck, "one_choice").examples
     assert (len(examples), examples[0]) == (30, "a, item q0001: 'A', where the key is 'B'")
+
+
+def test_a_caveat_shows_the_table_that_its_check_declares():
+    twins = Table.of("Twins", [Column("item", "text")], [{"item": "q1"}, {"item": "q2"}])
+
+    def shown(code, remedy):
+        flagged = Caveat(code, "warning", "Two repeat.", remedy)
+        result = Result("items", "", {"duplicates": twins}, caveats=(flagged,))
+        return brief(result, details=False).flags[0].table
+
+    assert shown("duplicate_items", "Keep one of each.").title == "Twins"
+    assert shown("few_items", "A model is named `duplicates`.") is None
+
+
+@pytest.mark.parametrize(
+    ("meaning", "header", "axis"),
+    [("difference", "gain", "gain (points)"), ("change", "gap, %", "gap, %")],
+)
+def test_an_axis_takes_its_unit_from_the_columns_meaning(meaning, header, axis):
+    shown = [Column("model", "model"), Column("estimate", meaning, header=header)]
+    shown += [Column("low", "difference"), Column("high", "difference"), Column("unit", "unit")]
+    rows = [{"model": "a", "estimate": 0.05, "low": 0.01, "high": 0.09, "unit": "fraction"}]
+    result = Result("x", "", {"gaps": Table.of("Gaps", shown, rows)})
+    (plot,) = intervals(result, Chart("interval", "gaps", "Gaps", {"label": "model"}), 9)
+    assert (plot.axis, plot.bars[0].figure) == (axis, "+5.0 (+1.0, +9.0)")
+
+
+def test_a_finding_that_restates_a_question_is_told_once():
+    result = scorecheck.audit(flips(600, 60, 5))
+    restated = row(result, "questions", key="training")["finding"]
+    assert restated in result.findings
+    assert brief(result, details=False).findings == [f for f in result.findings if f != restated]
+    assert "Unknown: treat as an upper bound" in restated
+    assert "Unknown: treat as" not in result.render()
 
 
 def test_json_has_the_documented_shape_and_opens_again(hostile):

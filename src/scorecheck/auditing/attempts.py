@@ -24,8 +24,7 @@ def _field(case: Case) -> tuple[list[str], list[str]]:
         arena, decision = case.get(Arena), case.get(Decision)
         models = arena.models if arena else [c.model for c in decision.choices] if decision else []
         return models, models[:1]
-    frames = (f for data in case.inputs for f in (data.responses, data.scores) if f.height)
-    held = sorted({model for frame in frames for model in frame["model"].unique()})
+    held = sorted({model for data in case.inputs for model in data.values("model")})
     studied = {
         *study.models,
         *(own.model for own in study.systems.values() if own.name in study.models),

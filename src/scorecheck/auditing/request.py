@@ -18,6 +18,7 @@ from scorecheck.core.options import (
     Dates,
     Options,
     Place,
+    Require,
     options_of,
 )
 from scorecheck.core.output import writing
@@ -123,7 +124,7 @@ def options_under(policy: rules.Policy | None, options: Mapping[str, Any]) -> Op
 
 def question_under(
     policy: rules.Policy | None, baseline: str | None, candidate: str | None,
-    margin: float | None, require: str | None, sequential: bool,
+    margin: float | None, require: Require | None, sequential: bool,
 ) -> ComparisonOptions:  # fmt: skip
     """An option may add to a policy, but not loosen it."""
     if policy is None:

@@ -107,7 +107,7 @@ def examine(inputs: Sequence[Data], request: AuditRequest) -> Case:
 def _of_inputs(inputs: Sequence[Data], request: AuditRequest) -> Case:
     if not inputs:
         return _without_results(request)
-    if not any(data.responses.height or data.scores.height for data in inputs):
+    if not any(data.scored for data in inputs):
         return _of_votes(inputs, request)
     asked = request.question != ComparisonOptions() or request.questions or request.policy
     if not asked and not any(data.votes.height for data in inputs) and _is_board(inputs):
@@ -154,7 +154,7 @@ def _add_judging(inputs: Sequence[Data], request: AuditRequest, found: _Sections
         *(e.facts.kinship for e in request.evidence if isinstance(e.facts, Provenance))
     )
     # Beside scores, the attempts are those of the scores.
-    if (stated and stated.single) or any(d.responses.height or d.scores.height for d in inputs):
+    if (stated and stated.single) or any(d.scored for d in inputs):
         stated = None
     judged = any(map(has_verdicts, inputs))
     if any(data.votes.height and (names_models(data.votes) or not judged) for data in inputs):
@@ -208,7 +208,7 @@ def _of_board(inputs: Sequence[Data], request: AuditRequest) -> Case:
 
 def _of_results(inputs: Sequence[Data], request: AuditRequest) -> Case:
     question, primary, found = request.question, request.primary, _Sections()
-    study, pairs = _arranged([d for d in inputs if d.responses.height or d.scores.height], request)
+    study, pairs = _arranged([d for d in inputs if d.scored], request)
     by_mean = _is_grid(study) and (primary == "all" or (primary is None and not question.require))
     decisive, ungated = study, replace(question, require=None)
     if primary not in (None, "all"):

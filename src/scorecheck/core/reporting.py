@@ -50,3 +50,11 @@ def conclude(
         urgent = [c.remedy for c in warnings if check_of(c).advises]
         return headline, tuple(steps or urgent[:1] or [_WIDER])
     return f"Don't rely on {what} yet: {blockers[0].message}", (blockers[0].remedy,)
+
+
+def gap_words(figures: tuple[float, float, float], level: float, *, fraction: bool) -> str:
+    """An estimate and its limits, as ``+5.0 points (95% interval +1.2 to +8.8)``."""
+    gap, low, high = figures
+    size = wording.figure(gap, fraction, signed=True, like=np.nan_to_num(high - low))
+    ends = interval_words(low, high, fraction, level, signed=True)
+    return f"{size} points ({ends})" if fraction else f"{size} ({ends})"

@@ -38,6 +38,16 @@ class Data:
     def empty(self) -> bool:
         return self.responses.is_empty() and self.scores.is_empty() and self.votes.is_empty()
 
+    @property
+    def scored(self) -> bool:
+        """Whether it holds results of models, item by item or as summaries."""
+        return bool(self.responses.height or self.scores.height)
+
+    def values(self, column: str) -> set[str]:
+        """The distinct values in a column of the responses and the summaries."""
+        frames = self.responses, self.scores
+        return {value for frame in frames if column in frame for value in frame[column].unique()}
+
     def __repr__(self) -> str:
         sizes = f"{self.responses.height:,} responses, {self.scores.height:,} summary scores"
         votes = f", {self.votes.height:,} rows of votes" if self.votes.height else ""

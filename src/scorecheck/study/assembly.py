@@ -224,11 +224,7 @@ def _design(cell: Cell, cluster: str, average: str | None) -> Design:
     clusters = weights = None
     if cluster != NO_CLUSTERS and (found := cell.labels(cluster)):
         clusters = own_clusters(found[0])
-        filled = cell.rows.select(optional(cell.rows, cluster)).to_series()
-        differs = (
-            encode(filled)[0] != found[0][cell.items.of_row]
-        ) & filled.is_not_null().to_numpy()
-        if differs.any():
+        if (differs := cell.items.disagreeing(encode(cell.rows[cluster])[0])).any():
             raise InputError(
                 f"Item {cell.rows['item'][int(differs.argmax())]!r} has more than one {cluster}.",
                 "Cluster by something that belongs to the item, such as its passage or subject.",

@@ -265,7 +265,7 @@ class Cell:
 
     @cached_property
     def outcomes(self) -> NDArray[np.int8]:
-        """The ``Outcome`` of each of the rows."""
+        """The ``ReplyOutcome`` of each of the rows."""
         return outcomes_of(self.rows)
 
     @cached_property
@@ -321,9 +321,7 @@ class Cell:
         if column not in self.rows.columns:
             return None
         codes, names = encode(self.rows[column])
-        labels = np.full(self.scores.shape[1], -1, dtype=np.int32)
-        np.maximum.at(labels, self.items.of_row, codes)
-        return (labels, names.to_list()) if len(names) else None
+        return (self.items.labels(codes), names.to_list()) if len(names) else None
 
 
 def _repeats_run(cell: Cell) -> Floats:

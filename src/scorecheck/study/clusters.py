@@ -127,6 +127,4 @@ def _by_item(column: pl.Series, items: ItemIndex) -> Ints | None:
     if start.n_unique() > start["item"].n_unique() or not column.count():
         return None
     codes = encode(column)[0]
-    labels = np.full(len(items.ids), -1, dtype=codes.dtype)
-    np.maximum.at(labels, items.of_row, codes)
-    return None if ((codes >= 0) & (codes != labels[items.of_row])).any() else own_clusters(labels)
+    return None if items.disagreeing(codes).any() else own_clusters(items.labels(codes))

@@ -10,7 +10,7 @@ import polars as pl
 
 from scorecheck.core import wording
 from scorecheck.core.errors import InputError, UsageError
-from scorecheck.core.options import Options
+from scorecheck.core.options import Options, Require
 from scorecheck.data import Data, stack
 from scorecheck.data.schema import optional, text
 from scorecheck.data.settings import DEFAULT
@@ -42,7 +42,7 @@ class ComparisonOptions:
     baseline: str | None = None
     candidate: str | None = None
     margin: float | None = None
-    require: str | None = None
+    require: Require | None = None
     resamples: int | None = None
     sequential: bool = False
     measures: Mapping[str, Requirement] | None = None  # rules of their own, by name
@@ -118,14 +118,7 @@ def _two_sides(inputs: Sequence[Data]) -> bool:
     """Two inputs are baseline and candidate, unless they are two tests of the same models."""
     if len(inputs) != 2:
         return False
-
-    def values(data: Data, column: str) -> set[str]:
-        frames = (data.responses, data.scores)
-        return {value for frame in frames if column in frame for value in frame[column].unique()}
-
-    models, benchmarks = (
-        [values(data, name) for data in inputs] for name in ("model", "benchmark")
-    )
+    models, benchmarks = ([data.values(n) for data in inputs] for n in ("model", "benchmark"))
     apart = all(benchmarks) and not benchmarks[0] & benchmarks[1]
     return not (apart and len(models[0] & models[1]) > 1)
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scorecheck.core.errors import UsageError
+from scorecheck.core.options import Require
 from scorecheck.data.measures import names_for
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.dependence import run_effect
@@ -32,7 +33,6 @@ from scorecheck.study.cell import SEPARATE, Cell
 UNDECIDED, BETTER, WORSE, EQUIVALENT = range(4)
 VERDICTS = ("undecided", "better", "worse", "equivalent")
 RELATIONS = {BETTER: "better than", WORSE: "worse than", EQUIVALENT: "equivalent to"}
-REQUIREMENTS = ("better", "not-worse", "not-clearly-worse")
 MOST_COMPARISONS = 500_000  # held at once: every pair of 1,000 models on one measure
 NEGLIGIBLE = 0.01  # with no margin given, no test is sized for a gap below one point
 OTHERS = ""  # among the measures' own rules, the name of the rule for all the rest
@@ -45,7 +45,7 @@ GOOD_PART = 0.25  # of the gap
 class Requirement(TypedDict):
     """What a gate asks of one measure."""
 
-    require: str
+    require: Require
     margin: float | None
 
 
@@ -59,7 +59,7 @@ class Rule:
     resamples: int | None = None
     seed: int = 0
     sequential: bool = False  # valid under repeated looks
-    require: str | None = None  # what a gate asks
+    require: Require | None = None  # what a gate asks
     measures: Mapping[str, Requirement] = field(default_factory=dict)  # in its place, by name
 
     @property

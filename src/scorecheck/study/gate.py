@@ -4,16 +4,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import get_args
 
 import numpy as np
 
 from scorecheck.core import wording
 from scorecheck.core.errors import UsageError, check_among
+from scorecheck.core.options import Require
 from scorecheck.core.result import Caveat, Gate
 from scorecheck.data.groupings import NO_CLUSTERS
 from scorecheck.data.measures import require_directions
 from scorecheck.study import Cell, Study
-from scorecheck.study.gaps import REQUIREMENTS, VERDICTS, Gap, Gaps, Rule, all_gaps
+from scorecheck.study.gaps import VERDICTS, Gap, Gaps, Rule, all_gaps
 from scorecheck.study.suites import suites_of
 
 _SHOWN = {
@@ -23,8 +25,8 @@ _SHOWN = {
 }
 
 
-def check_rule(rule: str | None, margin: float | None) -> None:
-    check_among("rule", rule, REQUIREMENTS, "to require")
+def check_rule(rule: Require | None, margin: float | None) -> None:
+    check_among("rule", rule, get_args(Require), "to require")
     if rule == "not-worse" and margin is None:
         raise UsageError(
             "--require not-worse needs a margin: no test can rule out every tiny loss.",
@@ -38,7 +40,7 @@ class Gating:
     """Gaps that are each held to their measure's rule: ``rule``, unless a policy gives another."""
 
     study: Study
-    rule: str
+    rule: Require
     gaps: Sequence[Gap]  # on each measure, and then on the averages that are gated
     blockers: Sequence[Caveat]
 
@@ -57,7 +59,7 @@ class Gating:
 
 
 def gating(
-    study: Study, gaps: Sequence[Gaps], rule: str | None, caveats: Sequence[Caveat]
+    study: Study, gaps: Sequence[Gaps], rule: Require | None, caveats: Sequence[Caveat]
 ) -> Gating | None:
     """Hold some gaps to a rule. None if there is no rule."""
     if rule is None:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from scorecheck.data import streamed
-from scorecheck.stats import Ints
+from scorecheck.stats import Bools, Ints
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,16 @@ class ItemIndex:
     of_row: Ints
     conflicts: tuple[str, ...] = ()  # ids that stand for different questions in different runs
     renumbered: int = 0  # questions that were matched under different ids
+
+    def labels(self, codes: Ints) -> Ints:
+        """Each item's highest code, from a code for each row. It is -1 where no row has one."""
+        labels = np.full(len(self.ids), -1, dtype=codes.dtype)
+        np.maximum.at(labels, self.of_row, codes)
+        return labels
+
+    def disagreeing(self, codes: Ints) -> Bools:
+        """The rows whose code is not their item's."""
+        return np.asarray((codes >= 0) & (codes != self.labels(codes)[self.of_row]))
 
 
 def encode(column: pl.Series) -> tuple[Ints, pl.Series]:

@@ -115,7 +115,7 @@ def prepare(
 
     Unless ``comparable`` is false, runs whose scales seem to differ are refused.
     """
-    if not any(data.responses.height or data.scores.height for data in inputs):
+    if not any(data.scored for data in inputs):
         hint = "Use `scorecheck arena`, `judges` or `audit`."
         raise InputError("These are votes between two answers, not scores.", hint)
     if options.cluster != NO_CLUSTERS:

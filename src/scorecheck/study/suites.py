@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import astuple, dataclass, replace
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -29,6 +30,8 @@ from scorecheck.study.clusters import (
 )
 from scorecheck.study.items import ItemIndex, encode
 
+Average = Literal["items", "benchmarks"]
+
 
 @dataclass(frozen=True)
 class Suite:
@@ -39,7 +42,7 @@ class Suite:
     """
 
     parts: Sequence[Cell]
-    averages: dict[str, Cell]
+    averages: dict[Average, Cell]
     contenders: bool  # whether it holds every model that could be first on it
 
     @property
@@ -130,7 +133,9 @@ def _complete(cells: Sequence[Cell]) -> tuple[Sequence[Cell], list[str], bool]:
     return [cells[place] for place in shared], models, True
 
 
-def _averages(parts: Sequence[Cell], models: list[str], key: Key, find: bool) -> dict[str, Cell]:
+def _averages(
+    parts: Sequence[Cell], models: list[str], key: Key, find: bool
+) -> dict[Average, Cell]:
     places = []
     for cell in parts:
         index = {model: place for place, model in enumerate(cell.models)}
@@ -145,7 +150,7 @@ def _averages(parts: Sequence[Cell], models: list[str], key: Key, find: bool) ->
     return _of_summaries(blank, pairs)
 
 
-def _of_items(blank: Cell, pairs: Sequence[tuple[Cell, Ints]], find: bool) -> dict[str, Cell]:
+def _of_items(blank: Cell, pairs: Sequence[tuple[Cell, Ints]], find: bool) -> dict[Average, Cell]:
     parts = [cell for cell, _ in pairs]
     sizes = [cell.scores.shape[1] for cell in parts]
     starts, strata = np.cumsum([0, *sizes[:-1]]), np.repeat(np.arange(len(parts)), sizes)
@@ -225,13 +230,14 @@ def _joined(one: Ints, other: Ints) -> Ints:
     return np.unique(components, return_inverse=True)[1]
 
 
-def _of_summaries(blank: Cell, pairs: Sequence[tuple[Cell, Ints]]) -> dict[str, Cell]:
+def _of_summaries(blank: Cell, pairs: Sequence[tuple[Cell, Ints]]) -> dict[Average, Cell]:
     score, se, n = (
         np.array([getattr(cell.summaries, name)[own] for cell, own in pairs])
         for name in ("estimate", "se", "n")
     )
+    ways: dict[Average, Floats] = {"items": n, "benchmarks": np.ones_like(n)}
     averages = {}
-    for name, weights in (("items", n), ("benchmarks", np.ones_like(n))):
+    for name, weights in ways.items():
         if (weights > 0).all():
             shares = weights / weights.sum(axis=0)
             reported = {

@@ -12,12 +12,13 @@ from scorecheck.auditing.checks import unchecked_dissent, unconfirmed
 from scorecheck.auditing.saved_results import Adjudicated
 from scorecheck.core import wording
 from scorecheck.core.checks import Question, every_check
+from scorecheck.core.reporting import gap_words
 from scorecheck.core.result import Caveat
 from scorecheck.features.adjudication.judged_units import count_splits
 from scorecheck.features.arena.arena import Arena
 from scorecheck.features.judges import checks
 from scorecheck.features.judges.judges import Judges
-from scorecheck.study.checks.judged import corrected_gap, gap_words
+from scorecheck.study.checks.judged import corrected_gap
 from scorecheck.study.checks.judgements import judged_by_kin, labels_not_random
 from scorecheck.study.gaps import BETTER, WORSE, Gap
 

@@ -7,7 +7,7 @@ from scorecheck.auditing.answers.answer import Answer, Priority
 from scorecheck.auditing.case import Case
 from scorecheck.auditing.checks import undecided
 from scorecheck.core import wording
-from scorecheck.core.reporting import every, interval_words
+from scorecheck.core.reporting import every, gap_words
 from scorecheck.features.arena.arena import Arena
 from scorecheck.features.boards.decide import Decision
 from scorecheck.features.compare.report.compare import ONE_RUN
@@ -51,10 +51,8 @@ def _in_words(case: Case, gap: Gap) -> str:
     estimate, low, high, fraction = gap.estimate, gap.low, gap.high, gap.cell.fraction
     if case.pairs is None and estimate < 0:
         baseline, candidate, estimate, low, high = candidate, baseline, -estimate, -high, -low
-    on, unit = study.on(gap.cell) if case.claims[1:] else "", " points" if fraction else ""
-    figure = wording.figure(estimate, fraction, signed=True, like=high - low)
-    ends = interval_words(low, high, fraction, study.options.level, signed=True)
-    return f"{candidate} against {baseline}{on}: {figure}{unit} ({ends})."
+    size = gap_words((estimate, low, high), study.options.level, fraction=fraction)
+    return f"{candidate} against {baseline}{study.on(gap.cell) if case.claims[1:] else ''}: {size}."
 
 
 def _settled(gap: Gap) -> bool:

@@ -41,7 +41,7 @@ class RuleScope(NamedTuple):
         return RuleScope(missing.cell if missing else self.cell.among(items), missing)
 
 
-Pairs = Sequence[tuple[str, str]]
+NamedPairs = Sequence[tuple[str, str]]
 
 
 def _worst(rule: str, found: Sequence[tuple[bool, float, str]], absent: str) -> RuleOutcome:
@@ -61,7 +61,7 @@ def _each(cells: Sequence[Cell], models: Sequence[str]) -> Iterator[tuple[Cell, 
     return ((c, c.models.index(m), m) for c in cells for m in models if m in c.models)
 
 
-def absences(study: Study, models: Sequence[str], pairs: Pairs) -> Iterator[RuleOutcome]:
+def absences(study: Study, models: Sequence[str], pairs: NamedPairs) -> Iterator[RuleOutcome]:
     """No rule can hold on a measure that was skipped."""
     for cell in study.top:
         owed = [m for baseline, m in pairs if baseline in cell.models] if pairs else models
@@ -233,7 +233,7 @@ def _usage(study: Study, model: str, column: str) -> Floats | None:
 
 
 def spending(
-    study: Study, policy: Policy, models: Sequence[str], pairs: Pairs
+    study: Study, policy: Policy, models: Sequence[str], pairs: NamedPairs
 ) -> Iterator[RuleOutcome]:
     for column, kind, most in (
         ("cost", "", policy.max_cost),
@@ -284,7 +284,7 @@ def _parts(study: Study, rule: Slice) -> dict[str, list[RuleScope]]:
 
 
 def slices(
-    study: Study, rule: Slice, models: Sequence[str], pairs: Pairs, attempts: int
+    study: Study, rule: Slice, models: Sequence[str], pairs: NamedPairs, attempts: int
 ) -> Iterator[RuleOutcome]:
     parts = _parts(study, rule)
     for value, held in parts.items():
@@ -304,7 +304,12 @@ def slices(
 
 
 def _compared(
-    study: Study, parts: Sequence[RuleScope], pairs: Pairs, rule: Slice, family: int, where: str
+    study: Study,
+    parts: Sequence[RuleScope],
+    pairs: NamedPairs,
+    rule: Slice,
+    family: int,
+    where: str,
 ) -> RuleOutcome:
     require_directions(cell.measure for cell, _ in parts)
     found, tested, margin = [], [], rule.margin or 0.0

@@ -29,7 +29,7 @@ class Slice(Struct, forbid_unknown_fields=True, frozen=True):
             raise ValueError("not-worse needs a margin")
 
     @property
-    def comparison(self) -> str | None:
+    def comparison(self) -> Require | None:
         return self.require or ("not-worse" if self.margin else None)
 
 
@@ -49,7 +49,7 @@ class MeasureRule(Struct, forbid_unknown_fields=True, frozen=True):
             raise ValueError("not-worse needs a margin")
 
     @property
-    def comparison(self) -> str | None:
+    def comparison(self) -> Require | None:
         return self.require or ("not-worse" if self.margin else None)
 
 
@@ -82,10 +82,11 @@ class Policy(Struct, forbid_unknown_fields=True, frozen=True):
             raise ValueError("A measure is named twice")
 
     @property
-    def comparison(self) -> str | None:
+    def comparison(self) -> Require | None:
         """Once any measure is compared, none may be clearly worse for want of a rule."""
-        others = "not-clearly-worse" if any(each.comparison for each in self.measures) else None
-        return self.require or ("not-worse" if self.margin else others)
+        if self.require or self.margin:
+            return self.require or "not-worse"
+        return "not-clearly-worse" if any(each.comparison for each in self.measures) else None
 
     @property
     def relative(self) -> bool:

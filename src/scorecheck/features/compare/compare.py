@@ -26,7 +26,7 @@ from scorecheck.study.gaps import (
     holds_a_pair,
     pairs_of,
 )
-from scorecheck.study.suites import Suite
+from scorecheck.study.suites import Average, Suite
 
 MOST_PAIRS = 3  # beyond this, name a pair to see its items and subjects
 MOST_FLIPS = 5000  # in each direction, for each pair and cell
@@ -36,7 +36,7 @@ class SuiteGaps(NamedTuple):
     """The same pairs' gaps under each of a suite's averages."""
 
     suite: Suite
-    gaps: dict[str, Gaps]
+    gaps: dict[Average, Gaps]
 
     @property
     def main(self) -> Gaps:

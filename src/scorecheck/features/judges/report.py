@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from scorecheck.core import wording
-from scorecheck.core.reporting import UNIT, columns, conclude, interval_words
+from scorecheck.core.reporting import UNIT, columns, conclude, gap_words, interval_words
 from scorecheck.core.result import Chart, Column, Result, Row, Table
 from scorecheck.features.judges.biases import Bias
 from scorecheck.features.judges.checks import no_gold
@@ -13,7 +13,6 @@ from scorecheck.features.judges.judges import Judges
 from scorecheck.features.judges.measures import Judge, Performance
 from scorecheck.features.judges.panel import Worth
 from scorecheck.stats.intervals import Interval
-from scorecheck.study.checks.judged import gap_words
 from scorecheck.study.judgements import labelling
 from scorecheck.study.judgements.verdicts import UNNAMED
 

@@ -8,6 +8,7 @@ from scorecheck.core.options import DATE_ORDER, LEVEL, SEED, Selecting, where_of
 if TYPE_CHECKING:
     from polars import DataFrame
 
+Distance = Literal["quirks", "phylolm"]
 SINCE = 2023  # the first whole year in which chat models were in general use
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from scorecheck.core import wording
 from scorecheck.core.checks import Order, Question
-from scorecheck.core.reporting import interval_words
+from scorecheck.core.reporting import gap_words
 from scorecheck.core.result import Severity
 from scorecheck.stats import Ints, correction
 from scorecheck.stats.contrasts import Estimate, mean
@@ -38,14 +38,6 @@ def corrected_gap(cell: Cell, first: int, second: int) -> Estimate | None:
         gold[side] = ratio(np.bincount(items, truth[own], size), np.bincount(items, minlength=size))
     judged = cell.scores[[first, second]]
     return correction.corrected_gap(judged, gold, _clusters(cell), graded=not cell.fraction)
-
-
-def gap_words(figures: tuple[float, float, float], level: float, *, fraction: bool) -> str:
-    """An estimate and its limits, as ``+5.0 points (95% interval +1.2 to +8.8)``."""
-    gap, low, high = figures
-    size = wording.figure(gap, fraction, signed=True, like=high - low)
-    ends = interval_words(low, high, fraction, level, signed=True)
-    return f"{size} points ({ends})" if fraction else f"{size} ({ends})"
 
 
 def _resampling(study: Study, cell: Cell) -> str | None:
@@ -89,6 +81,7 @@ def _errors(cell: Cell, *, at_random: bool) -> dict[int, Estimate]:
     Order.LOSS,
     needs=[_LABELS],
     again=True,
+    table="corrected",
     clear="The gold labels do not clearly move a score or a gap.",
 )
 def judge_misleads(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:

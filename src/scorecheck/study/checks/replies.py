@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 import polars as pl
@@ -30,6 +30,7 @@ from scorecheck.study.checks.cells import (
 from scorecheck.study.checks.conclusions import Conclusions, Shift
 from scorecheck.study.checks.settings import Budget, smaller_budgets
 
+_Status = Literal["empty", "truncated", "unparsed"]
 _COST_OF_BUDGET = "They count in its score, as what the smaller budget costs."
 _EVEN_BUDGETS = "Give every model the same token budget, and run all the items again."
 
@@ -104,7 +105,7 @@ class _Loss(NamedTuple):
 
 
 class _Losses(NamedTuple):
-    kinds: dict[str, _Loss]  # by the replies' status
+    kinds: dict[_Status, _Loss]  # by the replies' status
     lost: Bools
     budgets: dict[int, Budget]
 
@@ -112,9 +113,9 @@ class _Losses(NamedTuple):
 @shared
 def _losses(cell: Cell, conclusions: Conclusions) -> _Losses | None:
     graded = cell.outcomes == ReplyOutcome.GRADED
-    kinds = {
+    kinds: dict[_Status, Bools] = {
         status: cell.where(pl.col("status") == status, "status") & graded
-        for status in ("empty", "truncated", "unparsed")
+        for status in get_args(_Status)
     }
     kinds["truncated"] |= graded & cell.where(
         pl.col("finish_reason").is_in(TRUNCATING), "finish_reason"
@@ -155,7 +156,7 @@ def _gave_an_option(cell: Cell) -> Bools:
 
 
 def _flaws(
-    study: Study, cell: Cell, conclusions: Conclusions, status: str, verb: str, remedy: str
+    study: Study, cell: Cell, conclusions: Conclusions, status: _Status, verb: str, remedy: str
 ) -> Iterator[Flaw]:
     if not (losses := _losses(cell, conclusions)) or not (loss := losses.kinds.get(status)):
         return

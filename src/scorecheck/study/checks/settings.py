@@ -24,7 +24,7 @@ from scorecheck.study.checks.conclusions import BLOCKING, Conclusions, overturne
 from scorecheck.study.gaps import gaps_in
 from scorecheck.study.items import encode
 
-Pairs = tuple[Ints, Ints]  # places among a cell's models
+PairPlaces = tuple[Ints, Ints]  # places among a cell's models
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ def settings_differ(study: Study, cell: Cell, conclusions: Conclusions) -> Itera
         )  # fmt: skip
 
 
-def change_under_test(study: Study, compared: Sequence[tuple[Cell, Pairs]]) -> str:
+def change_under_test(study: Study, compared: Sequence[tuple[Cell, PairPlaces]]) -> str:
     """A sentence for a headline, on the system settings changed between runs of one model.
 
     It is empty if there are none.
@@ -168,7 +168,7 @@ def smaller_budgets(cell: Cell, models: Ints) -> dict[int, Budget]:
     return found
 
 
-def _rivals(cell: Cell, pairs: Pairs) -> Bools:
+def _rivals(cell: Cell, pairs: PairPlaces) -> Bools:
     runs = [cell.runs[model] for model in cell.models]
     named = np.array([not run.recorded.unnamed for run in runs])
     model = np.unique([run.model for run in runs], return_inverse=True)[1]
@@ -176,7 +176,7 @@ def _rivals(cell: Cell, pairs: Pairs) -> Bools:
     return np.asarray(named[first] & named[second] & (model[first] != model[second]))
 
 
-def _changes_between(study: Study, cell: Cell, pairs: Pairs | None) -> list[_PairChange]:
+def _changes_between(study: Study, cell: Cell, pairs: PairPlaces | None) -> list[_PairChange]:
     """For each setting, a change between rivals and one within a model. None is every pair."""
     if len(cell.models) < 2:
         return []
@@ -205,7 +205,7 @@ def _changes_between(study: Study, cell: Cell, pairs: Pairs | None) -> list[_Pai
     return found
 
 
-def _telling_pairs(way: Ints) -> Pairs:
+def _telling_pairs(way: Ints) -> PairPlaces:
     """Pairs enough to show any difference: every run against the first run made in each way."""
     firsts = np.unique(way[way >= 0])
     first, second = np.meshgrid(firsts, np.arange(len(way)), indexing="ij")
@@ -256,9 +256,7 @@ def varies(cell: Cell, column: str) -> Bools:
         texts = cell.rows[column]
         # A long log keeps only the start of its later texts.
         codes = encode(texts.str.head(12) if texts.dtype == pl.String else texts)[0]
-        latest = np.full(len(varies), -1, dtype=codes.dtype)
-        np.maximum.at(latest, cell.items.of_row, codes)
-        varies[cell.items.of_row[(codes >= 0) & (codes != latest[cell.items.of_row])]] = True
+        varies[cell.items.of_row[cell.items.disagreeing(codes)]] = True
     return varies
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from scorecheck.core import wording
-from scorecheck.core.reporting import every, interval_words
+from scorecheck.core.reporting import every, gap_words, interval_words
 from scorecheck.features.compare.compare import Comparison, SuiteGaps
 from scorecheck.features.compare.report.shared import averaged
 from scorecheck.study import Study
@@ -50,12 +50,10 @@ def _over_a_suite(study: Study, suite: SuiteGaps, gaps: Sequence[Gap]) -> tuple[
     sentences, findings = [_one_gap(study, suite.main.at(0), averaged(suite.suite))], list[str]()
     if suite.suite.by_benchmark:
         gap = suite.gaps["benchmarks"].at(0)
-        fraction, width = gap.cell.fraction, np.nan_to_num(gap.high - gap.low)
-        size = wording.figure(gap.estimate, fraction, signed=True, like=width)
-        ends = interval_words(gap.low, gap.high, fraction, study.options.level, signed=True)
+        figures = gap.estimate, gap.low, gap.high
+        size = gap_words(figures, study.options.level, fraction=gap.cell.fraction)
         (sentences if suite.disagree[0] else findings).append(
-            f"With each benchmark counting equally, the gap is {size}"
-            f"{' points' if fraction else ''} ({ends}): {VERDICTS[gap.verdict]}."
+            f"With each benchmark counting equally, the gap is {size}: {VERDICTS[gap.verdict]}."
         )
     return " ".join([*sentences, _exceptions(study, suite, gaps)]).rstrip(), findings
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from math import nan
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy import special
 
+from scorecheck.core.result import brief, detail
 from scorecheck.features.provenance.attribution.authorship import Clouds, ranked
 from scorecheck.features.provenance.attribution.classifier import FEWEST_PROMPTS, Classifier, train
 from scorecheck.stats import Bools, Floats, Ints
@@ -32,26 +33,26 @@ class BatchAccuracy(NamedTuple):
 
 
 class CalibrationBin(NamedTuple):
-    stated: float
-    right: float
-    n: int
+    stated: Annotated[float, detail("share")]
+    right: Annotated[float, detail("share")]
+    n: Annotated[int, detail("count", "cases")]
 
 
 class Confusion(NamedTuple):
-    model: str
-    n: int
-    right: float
-    taken_for: str | None  # most often, with that ``share``
-    share: float | None
+    model: Annotated[str, brief("model")]
+    right: Annotated[float, detail("share")]
+    taken_for: Annotated[str | None, detail("model")]  # most often, with that ``share``
+    share: Annotated[float | None, detail("share")]
+    n: Annotated[int, detail("count", "cases")]
 
 
 class LeftOutModel(NamedTuple):
     """What becomes of a model's texts when it is left out of training."""
 
-    model: str
-    texts: int
-    called_none: float
-    taken_for: str | None
+    model: Annotated[str, brief("model")]
+    texts: Annotated[int, brief("count")]
+    called_none: Annotated[float, brief("share")]
+    taken_for: Annotated[str | None, detail("model")]
 
 
 def rate(right: Bools, prompts: Ints, alpha: float) -> tuple[float, float, float]:
@@ -115,8 +116,8 @@ def by_model(own: Classifier) -> Iterator[Confusion]:
     for author, model in enumerate(own.models):
         wrong = np.bincount(named[own.authors == author], minlength=len(own.models))
         n, right, wrong[author] = wrong.sum(), wrong[author], 0
-        taken = (own.models[wrong.argmax()], wrong.max() / n) if wrong.any() else (None, None)
-        yield Confusion(model, n, right / n, *taken)
+        other = own.models[wrong.argmax()] if wrong.any() else None
+        yield Confusion(model, right / n, other, wrong.max() / n if wrong.any() else None, n)
 
 
 def by_size(

@@ -10,6 +10,11 @@ from scorecheck.core.result import Chart, Column, Result, Table
 from scorecheck.features.provenance.attribution.attribution import BATCH, Attribution, Author
 from scorecheck.features.provenance.attribution.checks import ASK_AGAIN
 from scorecheck.features.provenance.attribution.classifier import NONE
+from scorecheck.features.provenance.attribution.held_out import (
+    CalibrationBin,
+    Confusion,
+    LeftOutModel,
+)
 
 METHOD = (
     "A ridge classifier weighs words, layout, and how a text opens and closes. It is fitted five "
@@ -19,11 +24,8 @@ METHOD = (
     "model than its own do."
 )
 _MORE = f"Collect answers to {BATCH} or more different prompts, best the known ones."
-_MODEL, _TAKEN = Column("model", "model", brief=True), Column("taken_for", "model")
-_TEXTS, _N = Column("texts", "count", brief=True), Column("n", "count", header="cases")
-_CALLED_NONE = Column("called_none", "share", brief=True)
 _AUTHOR = (
-    _MODEL,
+    Column("model", "model", brief=True),
     Column("probability", "chance", brief=True),
     Column("runner_up", "model"),
     Column("runner_up_probability", "chance", header="its probability"),
@@ -47,11 +49,13 @@ _RATE = (
     *columns("score", "low", "high", brief=True),
     UNIT,
 )
-_ACCURACY = (_TEXTS, *_RATE, Column("chance", "share", brief=True), _CALLED_NONE, _N)
-_CALIBRATION = (*columns("share", "stated", "right"), _N)
-_MODELS = (_MODEL, Column("right", "share"), _TAKEN, Column("share", "share"), _N)
+_ACCURACY = (
+    Column("texts", "count", brief=True),
+    *_RATE,
+    *columns("share", "chance", "called_none", brief=True),
+    Column("n", "count", header="cases"),
+)
 _SIZES = (Column("per_model", "count", brief=True, header="texts per model"), *_RATE)
-_LEFT_OUT = (_MODEL, _TEXTS, _CALLED_NONE, _TAKEN)
 _STATED = "On the known models' texts: how often a stated chance is right"
 _CHARTS = (
     Chart("line", "calibration", _STATED, {"x": "stated", "y": "right"}),
@@ -66,10 +70,12 @@ def report(facts: Attribution) -> Result:
         "attributions": Table.of(like, _ATTRIBUTIONS, facts.texts),
         "batches": Table.of("Each batch, if one model wrote all of it", _BATCHES, facts.batches),
         "accuracy": Table.of("Accuracy on held-out prompts", _ACCURACY, facts.accuracy),
-        "calibration": Table.of("Calibration on held-out prompts", _CALIBRATION, facts.calibration),
-        "models": Table.of("One text of each known model", _MODELS, facts.confusions),
+        "calibration": Table.of(
+            "Calibration on held-out prompts", CalibrationBin, facts.calibration
+        ),
+        "models": Table.of("One text of each known model", Confusion, facts.confusions),
         "sizes": Table.of("Accuracy against training size", _SIZES, facts.sizes),
-        "left_out": Table.of("Models left out of training", _LEFT_OUT, facts.left_out_models),
+        "left_out": Table.of("Models left out of training", LeftOutModel, facts.left_out_models),
     }
     findings = list(_findings(facts))
     if facts.batches[1:]:

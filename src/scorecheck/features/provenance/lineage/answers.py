@@ -8,6 +8,7 @@ import polars as pl
 from scorecheck.core import wording
 from scorecheck.core.errors import InputError
 from scorecheck.features.provenance.lineage import coincidences
+from scorecheck.features.provenance.options import Distance
 from scorecheck.features.provenance.style_marks import END, START, Tokens, cleaned
 from scorecheck.stats import Floats, Ints
 
@@ -24,7 +25,7 @@ class Outputs:
     texts: pl.Series  # alleles, for PhyloLM
     models: Ints
     prompts: Ints
-    distance: str
+    distance: Distance
     common: Floats  # for each two models, the prompts that both answered
     left_out: list[str]  # the models with too little text
     given: int  # texts, used or not
@@ -62,12 +63,12 @@ def _codes(column: pl.Series) -> tuple[list[str], Ints]:
     return column.unique().sort().to_list(), column.rank("dense").to_numpy().astype(np.int64) - 1
 
 
-def enough_text(distance: str) -> str:
+def enough_text(distance: Distance) -> str:
     characters = f", with {FEWEST_CHARACTERS:,} characters in all" if distance == "quirks" else ""
     return f"answers to {FEWEST_PROMPTS} shared prompts{characters}"
 
 
-def answers_of(frame: pl.DataFrame, distance: str | None) -> Outputs:
+def answers_of(frame: pl.DataFrame, distance: Distance | None) -> Outputs:
     for name, what in (("model", "model wrote a text"), ("item", "prompt a text answers")):
         if name not in frame:
             cause = f"No column says which {what}."

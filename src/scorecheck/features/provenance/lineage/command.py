@@ -1,13 +1,13 @@
 """The command `provenance lineage`."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Unpack
+from typing import Annotated, Unpack, get_args
 
 from scorecheck.core.command import Option, Topic, command
 from scorecheck.core.errors import UsageError, check_among
 from scorecheck.core.options import Input, Place, flat, known, noting, options_of
 from scorecheck.core.result import Result
-from scorecheck.features.provenance.options import TextOptions, selected_texts
+from scorecheck.features.provenance.options import Distance, TextOptions, selected_texts
 
 _FAMILIES = Option("a table of model and family, to score against", "FILE")
 _DISTANCE = Option("default: phylolm for short samples")
@@ -22,7 +22,7 @@ def provenance_lineage(
     *inputs: Input,
     families: Annotated[Input | None, _FAMILIES] = None,
     newick: Annotated[Place | None, Option("write the tree to FILE", "FILE")] = None,
-    distance: Annotated[Literal["quirks", "phylolm"] | None, _DISTANCE] = None,
+    distance: Annotated[Distance | None, _DISTANCE] = None,
     resamples: Annotated[int, Option("of the prompts")] = 200,
     **options: Unpack[TextOptions],
 ) -> Result:
@@ -39,7 +39,7 @@ def provenance_lineage(
 
     known(options, TextOptions)
     shared, sources = options_of(options), flat(inputs)
-    check_among("distance", distance, ("quirks", "phylolm"))
+    check_among("distance", distance, get_args(Distance))
     if not 50 <= resamples <= 2000:
         raise UsageError(f"There cannot be {resamples} resamples.", "Give 50 to 2,000.")
     if newick is not None:

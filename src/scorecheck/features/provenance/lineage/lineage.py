@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,12 +12,14 @@ from scipy import special
 
 from scorecheck.core.errors import InputError, suggest
 from scorecheck.core.options import Input, Options
+from scorecheck.core.result import brief, detail
 from scorecheck.data.model_details import column_for
 from scorecheck.data.model_names import Kinship
 from scorecheck.features.provenance.facts import Provenance
 from scorecheck.features.provenance.lineage import trees
 from scorecheck.features.provenance.lineage.answers import Outputs, answers_of
 from scorecheck.features.provenance.lineage.coincidences import Coincidences
+from scorecheck.features.provenance.options import Distance
 from scorecheck.io.families import read_families
 from scorecheck.stats import Floats
 
@@ -30,42 +32,42 @@ Nearest = list[tuple[int, int, float]]
 
 
 class ModelPair(NamedTuple):
-    model: str
-    other: str
-    distance: float
-    kin: bool
-    closeness: float  # the quirks that they share, over those expected
-    closeness_low: float
-    closeness_high: float
+    model: Annotated[str, brief("model")]
+    other: Annotated[str, brief("model")]
+    distance: Annotated[float, brief("number")]
+    closeness: Annotated[float, detail("number")]  # the quirks that they share, over those expected
+    closeness_low: Annotated[float, detail("number")]
+    closeness_high: Annotated[float, detail("number")]
+    kin: Annotated[bool, brief("flag")]
 
 
 class Neighbour(NamedTuple):
-    model: str
-    nearest: str
-    distance: float
-    support: float
-    kin: bool
-    closeness: float
+    model: Annotated[str, brief("model")]
+    nearest: Annotated[str, brief("model")]
+    distance: Annotated[float, brief("number")]
+    support: Annotated[float, brief("chance")]
+    kin: Annotated[bool, brief("flag")]
+    closeness: Annotated[float, detail("number")]
 
 
 class Mixed(NamedTuple):
     """A model that is drawn to its nearest and to another, though those two are apart."""
 
-    model: str
-    nearest: str
-    also: str
-    pull: float
-    pull_low: float
-    pull_high: float
+    model: Annotated[str, brief("model")]
+    nearest: Annotated[str, brief("model")]
+    also: Annotated[str, brief("model")]
+    pull: Annotated[float, detail("number")]
+    pull_low: Annotated[float, detail("number")]
+    pull_high: Annotated[float, detail("number")]
 
 
 class Quirk(NamedTuple):
-    model: str
-    other: str
-    quirk: str
-    prompts: int
-    others: float
-    example: str
+    model: Annotated[str, brief("model")]
+    other: Annotated[str, brief("model")]
+    quirk: Annotated[str, detail("text")]
+    prompts: Annotated[int, detail("count", "prompts shared on")]
+    others: Annotated[float, detail("number", "others that have it there")]
+    example: Annotated[str, detail("text", "example item")]
 
 
 class Families(NamedTuple):
@@ -79,9 +81,9 @@ class Families(NamedTuple):
 
 
 class Hits(NamedTuple):
-    right: int
-    n: int
-    by_chance: float | None = None
+    right: Annotated[int, detail("count")]
+    n: Annotated[int, detail("count", "of")]
+    by_chance: Annotated[float | None, detail("number")] = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +130,7 @@ def lineage(
     texts: pl.DataFrame,
     options: Options,
     families: Input | None = None,
-    distance: str | None = None,
+    distance: Distance | None = None,
     resamples: int = 200,
 ) -> Lineage:
     """``families`` is a table of them. With none, a column of the texts may name them."""
@@ -177,10 +179,9 @@ def _pairs(
     sure = (drawn >= np.log(SURELY)).mean(axis=0) >= 0.975
     kin = (times >= KIN) & sure & (distances <= usual - np.log(SURELY))
     for i, j in combinations(range(len(names)), 2):
-        yield (
-            (i, j),
-            ModelPair(names[i], names[j], distances[i, j], bool(kin[i, j]), *closeness[:, i, j]),
-        )
+        own, low, high = closeness[:, i, j]
+        pair = ModelPair(names[i], names[j], distances[i, j], own, low, high, bool(kin[i, j]))
+        yield (i, j), pair
 
 
 def _nearest(distances: Floats, replicates: Floats) -> Nearest:

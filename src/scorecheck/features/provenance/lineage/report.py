@@ -2,8 +2,18 @@
 
 from scorecheck.core import wording
 from scorecheck.core.reporting import columns
-from scorecheck.core.result import Chart, Column, Result, Table
-from scorecheck.features.provenance.lineage.lineage import FEWEST_FOR_KIN, KIN, SURELY, Lineage
+from scorecheck.core.result import Chart, Column, Result, Table, columns_of
+from scorecheck.features.provenance.lineage.lineage import (
+    FEWEST_FOR_KIN,
+    KIN,
+    SURELY,
+    Hits,
+    Lineage,
+    Mixed,
+    ModelPair,
+    Neighbour,
+    Quirk,
+)
 
 _DISTANCES = {
     "quirks": "A quirk is a word or pair of words in the answers to one prompt. It weighs "
@@ -17,45 +27,14 @@ _METHOD = (
     "give the same link. Closeness is a pair's cosine over what their distances to the others "
     f"imply; kin have {KIN:g} or more, and surely {SURELY:g}."
 )
-_DISTANCE, _KIN = Column("distance", "number", brief=True), Column("kin", "flag", brief=True)
-_NEIGHBOURS = (
-    *columns("model", "model", "nearest", brief=True),
-    _DISTANCE,
-    Column("support", "chance", brief=True),
-    _KIN,
-    Column("closeness", "number"),
-    Column("mixed", "flag"),
-)
-_MIXED = (
-    *columns("model", "model", "nearest", "also", brief=True),
-    *columns("number", "pull", "pull_low", "pull_high"),
-)
-_PAIR = columns("model", "model", "other", brief=True)
-_PAIRS = (
-    *_PAIR,
-    _DISTANCE,
-    *columns("number", "closeness", "closeness_low", "closeness_high"),
-    _KIN,
-)
-_QUIRKS = (
-    *_PAIR,
-    Column("quirk", "text"),
-    Column("prompts", "count", header="prompts shared on"),
-    Column("others", "number", header="others that have it there"),
-    Column("example", "text", header="example item"),
-)
+_NEIGHBOURS = (*columns_of(Neighbour), Column("mixed", "flag"))
 _TREE = (
     *columns("count", "node", "parent"),
     Column("model", "model"),
     Column("length", "number"),
     Column("support", "chance"),
 )
-_FAMILIES = (
-    Column("check", "text"),
-    Column("right", "count"),
-    Column("n", "count", header="of"),
-    Column("by_chance", "number"),
-)
+_FAMILIES = (Column("check", "text"), *columns_of(Hits))
 _SCORED = (
     "nearest is of the same family",
     "pairs called kin are of one family",
@@ -67,9 +46,9 @@ def report(facts: Lineage) -> Result:
     answers, options, findings = facts.answers, facts.options, []
     tables = {
         "neighbours": _neighbours(facts),
-        "mixed": Table.of("Models that fit no single branch", _MIXED, facts.mixed),
-        "quirks": Table.of("The quirks behind each link", _QUIRKS, facts.quirks),
-        "pairs": Table.of("All pairs", _PAIRS, facts.pairs),
+        "mixed": Table.of("Models that fit no single branch", Mixed, facts.mixed),
+        "quirks": Table.of("The quirks behind each link", Quirk, facts.quirks),
+        "pairs": Table.of("All pairs", ModelPair, facts.pairs),
         "tree": _tree(facts),
     }
     if facts.families:

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Literal, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
+from scorecheck.core.result import brief, detail
 from scorecheck.features.provenance.facts import Provenance
 from scorecheck.features.provenance.vocabulary import projection
 from scorecheck.features.provenance.vocabulary.lexicon import STYLE
@@ -78,15 +79,15 @@ class WordSet(NamedTuple):
 
 
 class Word(NamedTuple):
-    word: str
-    kind: Literal["topic", "style", "unknown"]
-    frequency: float
-    expected: float
-    gap: float
-    ratio: float | None
-    excess: bool
-    beyond_chance: bool | None  # None without the numbers of documents
-    unit: str = "fraction"
+    word: Annotated[str, brief("label")]
+    kind: Annotated[Literal["topic", "style", "unknown"], brief("verdict")]
+    frequency: Annotated[float, brief("share", "documents")]
+    expected: Annotated[float, brief("share")]
+    gap: Annotated[float, brief("difference", "gap in points")]
+    ratio: Annotated[float | None, brief("number")]
+    excess: Annotated[bool, detail("flag")]
+    beyond_chance: Annotated[bool | None, brief("flag", "clear")]  # None without totals
+    unit: Annotated[str, detail("unit")] = "fraction"
 
 
 @dataclass(frozen=True, eq=False)

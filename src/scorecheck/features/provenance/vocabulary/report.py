@@ -5,19 +5,21 @@ from collections.abc import Iterator, Sequence
 from scorecheck.core.reporting import UNIT, columns
 from scorecheck.core.result import Chart, Column, Result, Table
 from scorecheck.core.wording import count, listing, percent
-from scorecheck.features.provenance.vocabulary.bounds import ExcessVocabulary, Figures, YearExcess
+from scorecheck.features.provenance.vocabulary.bounds import (
+    ExcessVocabulary,
+    Figures,
+    Word,
+    YearExcess,
+)
 from scorecheck.features.provenance.vocabulary.lexicon import STYLE
 
 MOST_WORDS = 2000
 _TO_DOCUMENTS = "Pass the documents: they allow for topics, and for many words at once."
-_SHARES = (
-    Column("frequency", "share", brief=True, header="documents"),
-    Column("expected", "share", brief=True),
-)
 _YEARS = (
     *columns("label", "set", "year", brief=True),
     *columns("text", "role", "base"),
-    *_SHARES,
+    Column("frequency", "share", brief=True, header="documents"),
+    Column("expected", "share", brief=True),
     Column("gap", "difference"),
     Column("topic", "difference", header="topic's part"),
     Column("length", "difference", header="length's part"),
@@ -26,16 +28,6 @@ _YEARS = (
     *columns("difference", "low", "high"),
     Column("projection_error", "error"),
     Column("n", "count"),
-    UNIT,
-)
-_WORDS = (
-    Column("word", "label", brief=True),
-    Column("kind", "verdict", brief=True),
-    *_SHARES,
-    Column("gap", "difference", brief=True, header="gap in points"),
-    Column("ratio", "number", brief=True),
-    Column("excess", "flag"),
-    Column("beyond_chance", "flag", brief=True, header="clear"),
     UNIT,
 )
 _SETS = (Column("set", "label", brief=True), Column("word", "text", brief=True))
@@ -63,7 +55,7 @@ def report(facts: ExcessVocabulary) -> Result:
     tables = {
         "bounds": Table.of("Lower bounds", _YEARS, bounds),
         "years": Table.of("Year by year", _YEARS, yearly),
-        "words": Table.of(f"Excess words of {year}", _WORDS, facts.words[:MOST_WORDS]),
+        "words": Table.of(f"Excess words of {year}", Word, facts.words[:MOST_WORDS]),
         "sets": Table.of("The words measured", _SETS, members),
     }
     if not floor or (tracks[0].one_word and floor.low <= 0):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ from scorecheck.core import wording
 from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError, UsageError, suggest
 from scorecheck.core.options import Options, several, where_of
+from scorecheck.core.result import detail
 from scorecheck.data.store import ORIGINAL, file_of, reading
 from scorecheck.io.texts import read_texts
 from scorecheck.models.loading import needing_torch
@@ -34,12 +35,12 @@ INHERITED = 0.03  # a green share this far above chance is faint, as an inherite
 class Control(NamedTuple):
     """A pool's green tokens under a wrong key."""
 
-    pool: str
-    wrong_key: int  # its number, from 1
-    green: int
-    n: int
-    z: float
-    p: float
+    pool: Annotated[str, detail("model")]
+    wrong_key: Annotated[int, detail("count")]  # its number, from 1
+    n: Annotated[int, detail("count", "tokens")]
+    green: Annotated[int, detail("count")]
+    z: Annotated[float, detail("number")]
+    p: Annotated[float, detail("probability")]
 
 
 class Pool(NamedTuple):
@@ -175,8 +176,8 @@ def _pool(
 ) -> Pool:
     """``tallies`` are the green and the scored tokens under the key, and then under wrong ones."""
     name = texts["pool"][0]
-    (green, n, z, p), *wrong = (
-        (green, n, greenlist.z_score(green, n, share), greenlist.tail(green, n, limits.chance))
+    (n, green, z, p), *wrong = (
+        (n, green, greenlist.z_score(green, n, share), greenlist.tail(green, n, limits.chance))
         for green, n in tallies
     )
     controls = [Control(name, number, *own) for number, own in enumerate(wrong, 1)]

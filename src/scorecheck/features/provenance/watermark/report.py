@@ -16,6 +16,7 @@ from scorecheck.features.provenance.watermark.detection import (
     INHERITED,
     NONE,
     UNDECIDED,
+    Control,
     Detection,
     Pool,
 )  # fmt: skip
@@ -46,12 +47,6 @@ POOLS = (
     UNIT,
 )
 _COUNTS = (Column("n", "count", header="tokens"), Column("green", "count"), Column("z", "number"))
-CONTROLS = (
-    Column("pool", "model"),
-    Column("wrong_key", "count"),
-    *_COUNTS,
-    Column("p", "probability"),
-)
 _DISTINCT = (
     Column("n_distinct", "count", header="distinct"),
     Column("green_distinct", "count"),
@@ -71,7 +66,7 @@ def report(facts: Detection) -> Result:
         headline=headline,
         tables={
             "watermarks": Table.of("Green tokens under the key", shown, pools),
-            "controls": Table.of("The same under wrong keys", CONTROLS, controls),
+            "controls": Table.of("The same under wrong keys", Control, controls),
             "texts": _each_text(facts),
         },
         charts=(Chart("interval", "watermarks", title, roles),),
@@ -109,7 +104,7 @@ def _conclusion(facts: Detection) -> tuple[str, str]:
     """The headline, and the next step."""
 
     def whose(some: Sequence[Pool]) -> str:
-        if len(facts.pools) == 1 and some[0].pool != some[0].model:
+        if len(facts.pools) == 1 and (facts.by != ["model"] or some[0].model is None):
             return "these texts" if some[0].texts > 1 else "this text"
         return f"the texts of {names(facts, some)}"
 
