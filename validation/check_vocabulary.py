@@ -13,9 +13,9 @@ from simulate import DATA, each
 
 from scorecheck import provenance_vocabulary
 from scorecheck.features.provenance.vocabulary import projection, rising_words
-from scorecheck.features.provenance.vocabulary.bounds import WordSet, YearExcess
+from scorecheck.features.provenance.vocabulary.bounds import Track, YearExcess
 from scorecheck.features.provenance.vocabulary.documents import Incidence, stacked
-from scorecheck.features.provenance.vocabulary.projection import steps
+from scorecheck.features.provenance.vocabulary.projection import targets
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from corpora import MARKERS, counted, dated
@@ -34,11 +34,11 @@ def series(rng, size, first=2010, slope=0.006, level=0.0, walk=0.0, bend=0.0):
     truth[-1] += 0.1
     rates = (rng.binomial(size, truth) + 1) / (size + 1)
     measures = [
-        YearExcess(step, projection.project(own, np.full(3, float(size)), step.ahead), size)
-        for step in steps(dict.fromkeys(years, size), None, 2023)
-        for own in [rates[[year - first for year in step.years]]]
+        YearExcess(target, projection.project(own, np.full(3, float(size)), target.ahead), size)
+        for target in targets(dict.fromkeys(years, size), None, 2023)
+        for own in [rates[[year - first for year in target.years]]]
     ]
-    row = WordSet("", "given", measures).figures(measures[-1], 0.05)
+    row = Track("", "given", measures).figures(measures[-1], 0.05)
     alone = projection.limits(measures[-1].found, 0.0, 3, 0.05)
     return row.low <= 0.1 <= row.high, row.low > 0.1, alone[0] <= 0.1 <= alone[1]
 

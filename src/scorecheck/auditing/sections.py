@@ -124,7 +124,7 @@ def _of_inputs(inputs: Sequence[Data], request: AuditRequest) -> Case:
 
 
 def _without_results(request: AuditRequest) -> Case:
-    """Questions, or texts."""
+    """The case where the inputs hold only questions or texts, and no results."""
     if request.question.require or request.policy:
         raise InputError("These inputs hold no results to gate.", "Run the models first.")
     found = _Sections()

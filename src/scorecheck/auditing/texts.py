@@ -37,7 +37,7 @@ class InputKinds:
 
 
 def by_kind(inputs: Sequence[Any], column: Mapping[str, str]) -> InputKinds:
-    """A folder stays among the rest, though some of its tables hold texts."""
+    """Sort the inputs. A folder stays among the rest, even if some of its tables hold texts."""
     found = InputKinds()
     for given in inputs:
         if "score" in column or "winner" in column or _is_log(given) or not _place(given, found):
@@ -46,7 +46,7 @@ def by_kind(inputs: Sequence[Any], column: Mapping[str, str]) -> InputKinds:
 
 
 def _is_log(given: Any) -> bool:
-    """Quickly, and only for the common cases: an audit of logs should not wait for the others."""
+    """Whether it is plainly a folder of logs. It goes by names alone, so that it is quick."""
     if not (isinstance(given, str | os.PathLike) and Path(given).is_dir()):
         return given == "-" if isinstance(given, str) else False
     return all(

@@ -43,7 +43,7 @@ from scorecheck.study.cell import (
     worst_and_best,
 )
 from scorecheck.study.clusters import find_clusters, groupings_in, own_clusters
-from scorecheck.study.contenders import RunKey
+from scorecheck.study.contenders import RunEntry
 from scorecheck.study.items import ItemIndex, encode, match_items
 
 _VARIANT_PARTS = ("variant", "template", "judge", "version")
@@ -91,7 +91,7 @@ class CellInput:
         )
 
 
-def gather(data: Data, names: Mapping[RunKey, str], parts: dict[Key, CellInput]) -> None:
+def gather(data: Data, names: Mapping[RunEntry, str], parts: dict[Key, CellInput]) -> None:
     """Sort the rows and summaries of one input's named contenders into ``parts``."""
     about = {(row["run"], row["benchmark"]): row for row in data.runs.to_dicts()}
 
@@ -236,7 +236,7 @@ def _design(cell: Cell, cluster: str, average: str | None) -> Design:
     return Design(clusters, weights, strata and strata[0], average == "tasks")
 
 
-def list_members(data: Data, names: Mapping[RunKey, str], members: Members) -> None:
+def list_members(data: Data, names: Mapping[RunEntry, str], members: Members) -> None:
     whose = {(entry.run, entry.benchmark): name for entry, name in names.items()}
     for run, group, task, metric, variant, average in data.groups.rows():
         # A selection can leave a group's tasks without the group's own summary.

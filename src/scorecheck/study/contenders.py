@@ -26,18 +26,18 @@ class System(NamedTuple):
         return f"{self.model} ({self.label})" if self.label else self.model
 
 
-class RunKey(NamedTuple):
+class RunEntry(NamedTuple):
     input: int
     model: str
     run: str | None
     benchmark: str | None
 
 
-def contenders_in(inputs: Sequence[Data], *, by_input: bool) -> dict[RunKey, System]:
+def contenders_in(inputs: Sequence[Data], *, by_input: bool) -> dict[RunEntry, System]:
     """The contender that each run belongs to. With ``by_input``, none spans two inputs."""
     entries = sorted(
         {
-            RunKey(position, *row)
+            RunEntry(position, *row)
             for position, data in enumerate(inputs)
             for frame in (data.responses, data.scores)
             if frame.height
@@ -54,7 +54,7 @@ def contenders_in(inputs: Sequence[Data], *, by_input: bool) -> dict[RunKey, Sys
     for entry in entries:
         by_model[entry.model].append(entry)
 
-    tags: dict[RunKey, list[str]] = {entry: [] for entry in entries}
+    tags: dict[RunEntry, list[str]] = {entry: [] for entry in entries}
     for own in by_model.values():
         firsts = {entry.input: entry for entry in reversed(own)}
         benchmarks = {(entry.input, entry.benchmark) for entry in own}
@@ -81,7 +81,7 @@ def contenders_in(inputs: Sequence[Data], *, by_input: bool) -> dict[RunKey, Sys
     return {entry: System(entry.model, ", ".join(tags[entry])) for entry in entries}
 
 
-def _clashing(entries: Sequence[RunKey], data: Data) -> list[RunKey]:
+def _clashing(entries: Sequence[RunEntry], data: Data) -> list[RunEntry]:
     """Runs that answer the same items. A table split into shards has none."""
     by_benchmark = defaultdict(list)
     for entry in entries:

@@ -10,7 +10,7 @@ from writers import answers, taste
 
 from scorecheck import InputError, UsageError, provenance_attribute
 from scorecheck.features.provenance.attribution import authorship
-from scorecheck.features.provenance.style_marks import Tokens
+from scorecheck.features.provenance.style_marks import TokenStream
 
 NONE = "none of these"
 TASTES = {name: taste(np.random.default_rng(i), drift=0.6) for i, name in enumerate("abcx")}
@@ -37,7 +37,7 @@ def test_ridge_solves_the_normal_equations():
 
 
 def test_the_hashes_of_format_1_stay_as_they_are():
-    (marks, _), *_ = Tokens.of(pl.Series(["Yes"])).sightings(2)
+    (marks, _), *_ = TokenStream.of(pl.Series(["Yes"])).sightings(2)
     assert marks.tolist() == [527804086269, 970349576109]
 
 

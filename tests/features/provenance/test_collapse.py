@@ -31,7 +31,7 @@ def test_the_simulation_matches_the_closed_forms():
 
 
 def test_accumulating_is_least_squares_on_all_the_data():
-    design = recursion.Recursion(generations=4, samples=12, features=3)
+    design = recursion.RecursionDesign(generations=4, samples=12, features=3)
     found = recursion.regression(design, "accumulate", 1, np.random.default_rng(5))[:, 0]
     rng, labels, expected = np.random.default_rng(5), [], []
     x = rng.standard_normal((12, 3))
@@ -44,7 +44,7 @@ def test_accumulating_is_least_squares_on_all_the_data():
 
 
 def test_a_mix_without_real_data_is_replacement():
-    design = recursion.Recursion(real_share=0)
+    design = recursion.RecursionDesign(real_share=0)
     for form in (recursion.expected_error, recursion.expected_spread):
         assert form(design, "mix") == pytest.approx(form(design, "replace"))
 

@@ -17,7 +17,7 @@ from scorecheck.data.measures import names_for
 def outcomes_of(
     policy: Policy, case: Case, answers: Mapping[Question, Answer], gate: Gate | None
 ) -> list[RuleOutcome]:
-    """``gate`` is that of the comparison which the policy asks for."""
+    """An outcome for each rule. ``gate`` is that of the comparison which the policy asks for."""
     return [*_of_scores(policy, case, gate), *_of_caveats(policy, case, answers)]
 
 

@@ -26,19 +26,19 @@ class RuleOutcome(NamedTuple):
     gaps: Sequence[Gaps] = ()  # those that a slice's comparison rests on
 
 
-class RuleScope(NamedTuple):
+class MeasurePart(NamedTuple):
     """A measure, or a slice of one, with the replies that are missing from it."""
 
     cell: Cell
     missing: Missing | None
 
     @classmethod
-    def of(cls, study: Study, cell: Cell) -> "RuleScope":
+    def of(cls, study: Study, cell: Cell) -> "MeasurePart":
         return cls(cell, Missing.of(cell, excused(study.options)))
 
-    def among(self, items: Bools) -> "RuleScope":
+    def among(self, items: Bools) -> "MeasurePart":
         missing = self.missing and self.missing.among(items)
-        return RuleScope(missing.cell if missing else self.cell.among(items), missing)
+        return MeasurePart(missing.cell if missing else self.cell.among(items), missing)
 
 
 NamedPairs = Sequence[tuple[str, str]]
@@ -103,11 +103,11 @@ def floors(
 ) -> Iterator[RuleOutcome]:
     """The policy's ``min_score`` holds for each measure that has none of its own."""
     own = {each.name: each.min_score for each in policy.measures if each.min_score is not None}
-    by_rule: dict[str | None, list[RuleScope]] = {}
+    by_rule: dict[str | None, list[MeasurePart]] = {}
     for cell in study.top:
         name = next((name for name in names_for(cell.key[:2]) if name in own), None)
         if name or policy.min_score is not None:
-            by_rule.setdefault(name, []).append(RuleScope.of(study, cell))
+            by_rule.setdefault(name, []).append(MeasurePart.of(study, cell))
     for name, parts in by_rule.items():
         least = own[name] if name else policy.min_score or 0.0
         rule = f"{name}: min_score = {least:g}" if name else f"min_score = {least:g}"
@@ -116,7 +116,7 @@ def floors(
 
 def min_score(
     study: Study,
-    parts: Sequence[RuleScope],
+    parts: Sequence[MeasurePart],
     models: Sequence[str],
     least: float,
     rule: str,
@@ -262,15 +262,15 @@ def spending(
         yield _worst(f"{name} = {most:g}", found, "There is no baseline.")
 
 
-def _parts(study: Study, rule: Slice) -> dict[str, list[RuleScope]]:
+def _parts(study: Study, rule: Slice) -> dict[str, list[MeasurePart]]:
     """A slice's parts, by value. A group's tasks are its subjects and its benchmarks."""
-    parts: dict[str, list[RuleScope]] = {}
+    parts: dict[str, list[MeasurePart]] = {}
     for cell in study.top:
         if rule.column == "benchmark" or (rule.column == "subject" and cell.tasks):
             for task in cell.tasks or (cell,):
-                parts.setdefault(str(task.key.benchmark), []).append(RuleScope.of(study, task))
+                parts.setdefault(str(task.key.benchmark), []).append(MeasurePart.of(study, task))
         elif found := cell.labels(rule.column):
-            whole = RuleScope.of(study, cell)
+            whole = MeasurePart.of(study, cell)
             for label, name in enumerate(found[1]):
                 parts.setdefault(name, []).append(whole.among(found[0] == label))
     if not parts:
@@ -305,7 +305,7 @@ def slices(
 
 def _compared(
     study: Study,
-    parts: Sequence[RuleScope],
+    parts: Sequence[MeasurePart],
     pairs: NamedPairs,
     rule: Slice,
     family: int,

@@ -43,7 +43,7 @@ def _hashes(words: pl.Series) -> Hashes:
 
 
 @dataclass(frozen=True)
-class Tokens:
+class TokenStream:
     """Many texts end to end: each token's place in ``words``, and the text that it is from."""
 
     words: pl.Series
@@ -51,7 +51,7 @@ class Tokens:
     rows: NDArray[np.uint32]
 
     @classmethod
-    def of(cls, texts: pl.Series) -> "Tokens":
+    def of(cls, texts: pl.Series) -> "TokenStream":
         tokens = (START + texts + END).str.extract_all(_TOKEN)
         rows = np.repeat(np.arange(len(texts), dtype=np.uint32), tokens.list.len().to_numpy())
         flat = tokens.explode()
@@ -63,7 +63,7 @@ class Tokens:
     def hashes(self) -> Hashes:
         return _hashes(self.words)
 
-    def masked(self, kept: pl.Series) -> "Tokens":
+    def masked(self, kept: pl.Series) -> "TokenStream":
         """Any other word becomes ``a`` or ``A``, any number ``0``, and a run of these is one."""
         word = pl.col("word")
         shape = (
@@ -82,7 +82,7 @@ class Tokens:
         codes = shapes.cast(pl.Enum(words)).to_physical().to_numpy().astype(np.uint32)[self.codes]
         blank = words.is_in(["Xx", "xx"]).to_numpy()[codes]
         new = np.r_[True, ~(blank[1:] & (codes[1:] == codes[:-1]))]
-        return Tokens(words, codes[new], self.rows[new])
+        return TokenStream(words, codes[new], self.rows[new])
 
     def runs(self, longest: int) -> Iterator[tuple[int, Hashes, NDArray[np.bool_]]]:
         """For each length, the hash of the run at each token, and whether it fits in its text."""

@@ -41,7 +41,7 @@ def corrected_gap(cell: Cell, first: int, second: int) -> Estimate | None:
 
 
 def _resampling(study: Study, cell: Cell) -> str | None:
-    """What to do, if the labels on this benchmark are plainly not a random sample."""
+    """A remedy, if the labels on this benchmark are plainly not a random sample; or else None."""
     from scorecheck.study.judgements import labelling, verdicts
 
     rows = [

@@ -120,13 +120,13 @@ class Clouds:
         return np.asarray(vectors / np.sqrt(values))
 
     def distances(self, means: Floats) -> Floats:
-        """Squared, from each batch's mean to each author's."""
+        """The squared distance from each batch's mean to each author's."""
         ours, theirs = means @ self.whitening, self.means @ self.whitening
         squares = (ours**2).sum(axis=1)[:, None] + (theirs**2).sum(axis=1)
         return np.asarray(np.maximum(squares - 2 * ours @ theirs.T, 1e-12))
 
     def chances(self, means: Floats, size: int) -> Floats:
-        """Among the known authors, allowing for the error in their own means."""
+        """Each known author's chance of each batch, allowing for the error in its own mean."""
         # Part of each distance is that error alone, and more so for an author of few texts.
         own = self.distances(means) - np.array([v.sum() for v in self._variances]) / self.sizes
         return normalised(-own / (2 / size + 2 / self.sizes.min()))[0]

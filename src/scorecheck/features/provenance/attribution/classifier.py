@@ -11,7 +11,7 @@ from scorecheck.core import wording
 from scorecheck.core.errors import InputError
 from scorecheck.features.provenance.attribution import authorship
 from scorecheck.features.provenance.attribution.authorship import Clouds
-from scorecheck.features.provenance.attribution.stylometry import StyleFeatures
+from scorecheck.features.provenance.attribution.stylometry import StyleVocabulary
 from scorecheck.features.provenance.style_marks import cleaned
 from scorecheck.stats import Floats, Ints
 
@@ -24,7 +24,7 @@ _AT_ONCE = 5000
 class Classifier:
     models: list[str]
     items: list[str]  # the prompts trained on; one's fold is its place, modulo FOLDS
-    vocabulary: StyleFeatures
+    vocabulary: StyleVocabulary
     weights: Floats  # fold, mark, model; each fitted without that fold's prompts
     offsets: Floats
     calibrated: Floats
@@ -110,7 +110,7 @@ def train(frame: pl.DataFrame, seed: int) -> Classifier:
     frame = frame.filter(pl.int_range(pl.len()).over("model") < MOST_TEXTS // len(models))
     authors = frame["model"].rank("dense").to_numpy().astype(np.int64) - 1
     prompts, number = frame["prompt"].to_numpy(), len(models)
-    vocabulary, described = StyleFeatures.learn(frame["output"], prompts)
+    vocabulary, described = StyleVocabulary.learn(frame["output"], prompts)
 
     folds, scores = prompts % FOLDS, np.zeros((frame.height, number))
     fits = []

@@ -13,7 +13,7 @@ import numpy as np
 from scorecheck.core.errors import InputError, check_version
 from scorecheck.core.output import writing
 from scorecheck.features.provenance.attribution.classifier import FOLDS, Classifier
-from scorecheck.features.provenance.attribution.stylometry import StyleFeatures
+from scorecheck.features.provenance.attribution.stylometry import StyleVocabulary
 
 FORMAT = 1
 _HEADER = "scorecheck-classifier.json"
@@ -55,7 +55,7 @@ def load(path: str | os.PathLike[str]) -> Classifier:
                 return {n: header[n] if n in header else archive[n] for n in names}
 
             found = Classifier(
-                vocabulary=StyleFeatures(**parts(StyleFeatures)), **parts(Classifier)
+                vocabulary=StyleVocabulary(**parts(StyleVocabulary)), **parts(Classifier)
             )
         if found.weights.shape != (FOLDS, len(found.vocabulary.marks), len(found.models)):
             raise ValueError("its parts differ in size")

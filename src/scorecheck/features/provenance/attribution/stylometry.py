@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from scorecheck.features.provenance.style_marks import Hashes, Tokens, firsts
+from scorecheck.features.provenance.style_marks import Hashes, TokenStream, firsts
 from scorecheck.stats import Floats, Ints
 
 # Words; common words with the rest masked; layout; and how a text opens and closes.
@@ -23,7 +23,7 @@ _COUNTED = (
 _EDGES = ((r"^([^\n]{0,80})", 3), (r"\n([^\n]{0,80})[^\n]*$", 3), (r"(?s)(.{0,60})$", 2))
 
 
-def _measures(texts: pl.Series, stream: Tokens) -> Floats:
+def _measures(texts: pl.Series, stream: TokenStream) -> Floats:
     def count(pattern: str) -> Floats:
         return texts.str.count_matches(pattern).to_numpy().astype(float)
 
@@ -36,14 +36,14 @@ def _measures(texts: pl.Series, stream: Tokens) -> Floats:
 
 
 def _sightings(
-    texts: pl.Series, stream: Tokens, common: pl.Series
+    texts: pl.Series, stream: TokenStream, common: pl.Series
 ) -> Iterator[tuple[int, Hashes, Ints]]:
     """Each family of marks in turn, with its place in the weights."""
     yield from ((0, *found) for found in stream.sightings(1, 2))
     yield from ((1, *found) for found in stream.masked(common).sightings(4))
     yield from ((2, *found) for found in stream.masked(common[:0]).sightings(3, 5))
     for pattern, longest in _EDGES:
-        edge = Tokens.of(texts.str.extract(pattern).fill_null(""))
+        edge = TokenStream.of(texts.str.extract(pattern).fill_null(""))
         yield from ((3, *found) for found in edge.sightings(*range(1, longest + 1)))
 
 
@@ -54,7 +54,7 @@ class Described:
 
 
 @dataclass(frozen=True)
-class StyleFeatures:
+class StyleVocabulary:
     common: list[str]
     marks: Hashes  # sorted within each family
     sizes: Ints  # of the families
@@ -64,9 +64,9 @@ class StyleFeatures:
     spread: Floats
 
     @classmethod
-    def learn(cls, texts: pl.Series, prompts: Ints) -> tuple["StyleFeatures", Described]:
+    def learn(cls, texts: pl.Series, prompts: Ints) -> tuple["StyleVocabulary", Described]:
         """Learn marks from texts in order of prompt. One under few prompts is topic, and goes."""
-        stream = Tokens.of(texts)
+        stream = TokenStream.of(texts)
         uses = np.bincount(stream.codes) * stream.words.str.contains(r"^\p{L}").to_numpy()
         common = stream.words.gather(np.argsort(-uses, kind="stable")[:_COMMON_WORDS])
         kept, rarities, found = list[Hashes](), list[Floats](), list[tuple[int, Ints, Ints]]()
@@ -89,7 +89,7 @@ class StyleFeatures:
         return learnt, learnt._described(found, measures)
 
     def describe(self, texts: pl.Series) -> Described:
-        stream, found = Tokens.of(texts), []
+        stream, found = TokenStream.of(texts), []
         families = np.split(self.marks, np.cumsum(self.sizes)[:-1])
         seen = _sightings(texts, stream, pl.Series(self.common, dtype=pl.String))
         for (group, marks, rows), known in zip(seen, families, strict=True):

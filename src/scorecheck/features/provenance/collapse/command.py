@@ -47,7 +47,7 @@ def provenance_collapse(
         across_generations,
         read_generations,
     )
-    from scorecheck.features.provenance.collapse.recursion import Recursion, simulate
+    from scorecheck.features.provenance.collapse.recursion import RecursionDesign, simulate
     from scorecheck.features.provenance.collapse.report import report, report_simulation
 
     known(options, DatedTextOptions)
@@ -55,12 +55,12 @@ def provenance_collapse(
         options_of(options),
         (generations, samples, features, noise, real_share, trials),
     )
-    asked = zip(Recursion._fields, values, strict=True)
+    asked = zip(RecursionDesign._fields, values, strict=True)
     design: dict[str, Any] = {name: value for name, value in asked if value is not None}
     if not inputs:
         if baseline is not None or options.get("column") or options.get("where"):
             raise UsageError("No texts were given.", "Name them, or drop the options to simulate.")
-        return report_simulation(simulate(Recursion(**design), shared))
+        return report_simulation(simulate(RecursionDesign(**design), shared))
     if design:
         name = next(iter(design)).replace("_", "-")
         raise UsageError(f"--{name} describes the simulation.", "Give it without any input.")

@@ -21,7 +21,7 @@ from scorecheck.stats import Floats
 REGIMES = ("replace", "accumulate", "mix")
 
 
-class Recursion(NamedTuple):
+class RecursionDesign(NamedTuple):
     generations: int = 10
     samples: int = 50
     features: int = 10  # and categories
@@ -47,7 +47,7 @@ class MeanFit(NamedTuple):
 
 
 class Simulation(NamedTuple):
-    design: Recursion
+    design: RecursionDesign
     options: Options
     regression: list[MeanFit]
     gaussian: list[MeanFit]
@@ -61,14 +61,14 @@ class Simulation(NamedTuple):
         return first * np.pi**2 / 6 if regime == "accumulate" else None
 
 
-def simulate(design: Recursion, options: Options) -> Simulation:
+def simulate(design: RecursionDesign, options: Options) -> Simulation:
     _check(design)
     rng, z = np.random.default_rng(options.seed), float(special.ndtri(1 - options.alpha / 2))
     at_once = max(1, 10**6 // (design.samples * design.features))
     parts = [min(at_once, design.trials - done) for done in range(0, design.trials, at_once)]
 
     def fits(
-        model: Callable[..., Floats], form: Callable[[Recursion, str], Floats]
+        model: Callable[..., Floats], form: Callable[[RecursionDesign, str], Floats]
     ) -> Iterator[MeanFit]:
         for regime in REGIMES:
             draws = np.hstack([model(design, regime, size, rng) for size in parts])
@@ -83,7 +83,7 @@ def simulate(design: Recursion, options: Options) -> Simulation:
     return Simulation(design, options, errors, variances, diversities)
 
 
-def _check(design: Recursion) -> None:
+def _check(design: RecursionDesign) -> None:
     ranges = {
         "generations": (design.generations, 2, 1000),
         "features": (design.features, 1, 1000),
@@ -107,7 +107,7 @@ def _check(design: Recursion) -> None:
 
 
 def _fits(
-    design: Recursion, regime: str, real: Floats, draw: Callable[[Floats], Floats]
+    design: RecursionDesign, regime: str, real: Floats, draw: Callable[[Floats], Floats]
 ) -> Iterator[Floats]:
     """Each model here is fitted through means of its data, so pooling data is averaging those."""
     pooled = real
@@ -118,7 +118,9 @@ def _fits(
         yield pooled
 
 
-def regression(design: Recursion, regime: str, trials: int, rng: np.random.Generator) -> Floats:
+def regression(
+    design: RecursionDesign, regime: str, trials: int, rng: np.random.Generator
+) -> Floats:
     """Excess test error of least squares on a reused design matrix: generations by trials."""
     x = rng.standard_normal((trials, design.samples, design.features))
     solve = np.linalg.solve(x.mT @ x, x.mT)
@@ -131,7 +133,7 @@ def regression(design: Recursion, regime: str, trials: int, rng: np.random.Gener
     return np.array([((solve @ each - truth) ** 2).sum((1, 2)) for each in fits])
 
 
-def gaussian(design: Recursion, regime: str, trials: int, rng: np.random.Generator) -> Floats:
+def gaussian(design: RecursionDesign, regime: str, trials: int, rng: np.random.Generator) -> Floats:
     """The variance fitted by maximum likelihood, where the true one is 1."""
 
     def variance(moments: Floats) -> Floats:
@@ -146,7 +148,9 @@ def gaussian(design: Recursion, regime: str, trials: int, rng: np.random.Generat
     return np.array([variance(each) for each in _fits(design, regime, real, draw)])
 
 
-def categorical(design: Recursion, regime: str, trials: int, rng: np.random.Generator) -> Floats:
+def categorical(
+    design: RecursionDesign, regime: str, trials: int, rng: np.random.Generator
+) -> Floats:
     """Diversity, 1 - sum(p^2), as a share of that of the true Zipf distribution."""
     truth = 1 / np.arange(1, max(design.features, 2) + 1)
     truth /= truth.sum()
@@ -158,7 +162,7 @@ def categorical(design: Recursion, regime: str, trials: int, rng: np.random.Gene
     return np.asarray(np.array([1 - (each**2).sum(1) for each in fits]) / (1 - (truth**2).sum()))
 
 
-def expected_error(design: Recursion, regime: str) -> Floats:
+def expected_error(design: RecursionDesign, regime: str) -> Floats:
     """Each sample adds an independent error of size c, which is kept in the share that it weighs.
 
     >>> [round(float(expected_error(Design(5), regime)[-1]), 3) for regime in REGIMES[:2]]
@@ -170,7 +174,7 @@ def expected_error(design: Recursion, regime: str) -> Floats:
     return np.asarray(c * np.cumsum(kept**2))
 
 
-def expected_spread(design: Recursion, regime: str) -> Floats:
+def expected_spread(design: RecursionDesign, regime: str) -> Floats:
     """The share of variance or diversity that is left. What is lost is the squared distance that
     the mean has wandered, and each sample moves it by 1/samples of the spread, times w^2."""
     first = 1 - 1 / design.samples

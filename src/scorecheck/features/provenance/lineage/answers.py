@@ -9,7 +9,7 @@ from scorecheck.core import wording
 from scorecheck.core.errors import InputError
 from scorecheck.features.provenance.lineage import coincidences
 from scorecheck.features.provenance.options import Distance
-from scorecheck.features.provenance.style_marks import END, START, Tokens, cleaned
+from scorecheck.features.provenance.style_marks import END, START, TokenStream, cleaned
 from scorecheck.stats import Floats, Ints
 
 FEWEST_PROMPTS, MOST_MODELS = 10, 300
@@ -19,7 +19,7 @@ SAME_PROMPTS = "Give every model the same prompts, 100 or more, with their ids i
 
 
 @dataclass(frozen=True)
-class Outputs:
+class SharedAnswers:
     names: list[str]
     items: list[str]
     texts: pl.Series  # alleles, for PhyloLM
@@ -51,7 +51,9 @@ class Outputs:
         wanted = np.isin(self.prompts * width + self.models, [p * width + m for m, p in places])
         if not wanted.any():
             return {}
-        found = Tokens.of(self.texts.filter(wanted)).tokens_of(marks, coincidences.LONGEST_QUIRK)
+        found = TokenStream.of(self.texts.filter(wanted)).tokens_of(
+            marks, coincidences.LONGEST_QUIRK
+        )
         names = {START: "(start)", END: "(end)"}
         return {
             mark: " ".join(names.get(t, repr(t) if t.isspace() else t) for t in tokens)
@@ -68,7 +70,7 @@ def enough_text(distance: Distance) -> str:
     return f"answers to {FEWEST_PROMPTS} shared prompts{characters}"
 
 
-def answers_of(frame: pl.DataFrame, distance: Distance | None) -> Outputs:
+def answers_of(frame: pl.DataFrame, distance: Distance | None) -> SharedAnswers:
     for name, what in (("model", "model wrote a text"), ("item", "prompt a text answers")):
         if name not in frame:
             cause = f"No column says which {what}."
@@ -107,7 +109,7 @@ def answers_of(frame: pl.DataFrame, distance: Distance | None) -> Outputs:
     answered = np.zeros((len(items), len(names)))
     answered[prompts, models] = 1
     common, left_out = answered.T @ answered, [name for name in everyone if name not in names]
-    found = Outputs(
+    found = SharedAnswers(
         names, items, frame["output"], models, prompts, distance, common, left_out, given
     )
     if common.min() < FEWEST_PROMPTS:

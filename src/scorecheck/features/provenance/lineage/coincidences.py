@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from scorecheck.features.provenance.style_marks import Hashes, Tokens, firsts
+from scorecheck.features.provenance.style_marks import Hashes, TokenStream, firsts
 from scorecheck.stats import Floats, Ints
 
 LEAST_SIMILARITY = 0.001
@@ -64,7 +64,7 @@ def of_quirks(texts: pl.Series, models: Ints, prompts: Ints) -> Coincidences:
     answers, parts = np.bincount(prompts), []
     starts = np.unique(np.searchsorted(prompts, prompts[::_TEXTS_AT_ONCE]))
     for start, end in zip(starts, [*starts[1:], len(texts)], strict=True):
-        for marks, rows in Tokens.of(texts[int(start) : int(end)]).sightings(1, 2):
+        for marks, rows in TokenStream.of(texts[int(start) : int(end)]).sightings(1, 2):
             prompt, model = prompts[start + rows], models[start + rows]
             trait = np.cumsum(firsts(marks) | firsts(prompt)) - 1
             weights = np.log(answers[prompt] / np.bincount(trait)[trait])

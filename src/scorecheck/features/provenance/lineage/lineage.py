@@ -17,7 +17,7 @@ from scorecheck.data.model_details import column_for
 from scorecheck.data.model_names import Kinship
 from scorecheck.features.provenance.facts import Provenance
 from scorecheck.features.provenance.lineage import trees
-from scorecheck.features.provenance.lineage.answers import Outputs, answers_of
+from scorecheck.features.provenance.lineage.answers import SharedAnswers, answers_of
 from scorecheck.features.provenance.lineage.coincidences import Coincidences
 from scorecheck.features.provenance.options import Distance
 from scorecheck.io.families import read_families
@@ -90,7 +90,7 @@ class Hits(NamedTuple):
 class Lineage(Provenance):
     needs: ClassVar[str] = "three or more models' answers to the same prompts"
 
-    answers: Outputs
+    answers: SharedAnswers
     resamples: int
     pairs: list[ModelPair]  # the closest first, as are the neighbours
     neighbours: list[Neighbour]
@@ -209,7 +209,7 @@ def _mixed(
 
 
 def _quirks(
-    answers: Outputs, compared: Coincidences, links: Sequence[tuple[str, str]]
+    answers: SharedAnswers, compared: Coincidences, links: Sequence[tuple[str, str]]
 ) -> list[Quirk]:
     """The quirks that add most to each link. A link given both ways round is explained once."""
     place = {name: index for index, name in enumerate(answers.names)}

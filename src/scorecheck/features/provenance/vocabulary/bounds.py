@@ -16,7 +16,9 @@ from scorecheck.features.provenance.words import WordCounts
 
 
 class YearExcess(NamedTuple):
-    step: TargetYear
+    """How far a set of words stands above its projection in one year, of ``n`` documents."""
+
+    target: TargetYear
     found: projection.Projection
     n: float
     topic: float = 0.0  # the part of the gap that goes with rising topics
@@ -42,7 +44,7 @@ class Figures(NamedTuple):
     projection_error: float
 
 
-class WordSet(NamedTuple):
+class Track(NamedTuple):
     """A set of words, year by year. ``open`` ones were chosen from all, and may name a subject."""
 
     name: str
@@ -56,18 +58,18 @@ class WordSet(NamedTuple):
 
     @property
     def placebos(self) -> list[YearExcess]:
-        return [each for each in self.measures if each.step.role == "placebo"]
+        return [each for each in self.measures if each.target.role == "placebo"]
 
     def figures(self, measure: YearExcess, alpha: float) -> Figures:
         """One year's excess, with an interval that allows for the misses in other placebo years.
 
         Those are taken from ``measures`` or from ``traced``, whichever are the larger.
         """
-        step, found = measure.step, measure.found
+        target, found = measure.target, measure.found
         error, df = max(
             projection.miss(found, [(m.estimate, float(m.found.se)) for m in others])
             for kind in (self.measures, self.traced or self.measures)
-            for others in [[m for m in kind if m.step.role == "placebo" and m.step != step]]
+            for others in [[m for m in kind if m.target.role == "placebo" and m.target != target]]
         )
         low, high = projection.limits(found, error, df, alpha)
         less = measure.topic + measure.length
@@ -95,9 +97,9 @@ class ExcessVocabulary(Provenance):
     needs: ClassVar[str] = "dated documents, or yearly counts of words"
 
     since: int  # the first year with model text
-    step: TargetYear  # the year in question
-    tracks: Sequence[WordSet]  # an open one is last
-    counts: WordCounts  # of single words, in the three years of the step at least
+    target: TargetYear  # the year in question
+    tracks: Sequence[Track]  # an open one is last
+    counts: WordCounts  # of single words, in the three years of the target at least
     totals: Mapping[int, float]  # documents in each year
     listed: frozenset[str]  # the user's words
     from_documents: bool = False  # and only then are the rest known
@@ -129,10 +131,10 @@ class ExcessVocabulary(Provenance):
     def words(self) -> list[Word]:
         """The words in excess, the clear ones first. Of a few words, all."""
         counts, topics = self.counts, set(self.topics)
-        at = [counts.years.index(year) for year in self.step.years]
+        at = [counts.years.index(year) for year in self.target.years]
         single = np.array([term not in counts.sets for term in counts.terms], bool)
         rows = np.flatnonzero(single & ~np.isnan(counts.rates[:, at]).any(1))
-        found = projection.project(counts.rates[rows][:, at], counts.totals[at], self.step.ahead)
+        found = projection.project(counts.rates[rows][:, at], counts.totals[at], self.target.ahead)
         excess = projection.in_excess(found)
         clear = projection.beyond_chance(found, self.options.alpha)
         gap, sized = found.gap, np.isfinite(counts.totals[at]).all()

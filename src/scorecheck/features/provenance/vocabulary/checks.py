@@ -24,7 +24,7 @@ def few_placebo_years(facts: ExcessVocabulary) -> Outcome:
         f"{'Only ' + count(have, 'year') if have else 'No year'} before {facts.since} can test the "
         "projection, so the interval assumes that it typically misses by up to 2 points."
     )
-    start = min(facts.since, facts.step.year) - FEWEST_PLACEBOS - facts.step.ahead - 1
+    start = min(facts.since, facts.target.year) - FEWEST_PLACEBOS - facts.target.ahead - 1
     return Finding("warning", message, f"Add years from {start}.")
 
 
@@ -34,9 +34,9 @@ def late_base(facts: ExcessVocabulary) -> Outcome:
 
     Example: the documents start in 2022, so 2025 is projected from 2023.
     """
-    if facts.step.base < facts.since:
+    if facts.target.base < facts.since:
         return None
-    message = f"The base year {facts.step.base} may hold model text too, which hides a share."
+    message = f"The base year {facts.target.base} may hold model text too, which hides a share."
     return Finding("warning", message, f"Add {facts.since - 2} and {facts.since - 1}.")
 
 

@@ -20,7 +20,7 @@ from scipy import sparse
 from scorecheck.core.errors import InputError
 from scorecheck.core.options import Options
 from scorecheck.features.provenance.vocabulary import projection, rising_words
-from scorecheck.features.provenance.vocabulary.bounds import ExcessVocabulary, WordSet, YearExcess
+from scorecheck.features.provenance.vocabulary.bounds import ExcessVocabulary, Track, YearExcess
 from scorecheck.features.provenance.vocabulary.lexicon import STYLE
 from scorecheck.features.provenance.vocabulary.rising_words import FEWEST_USES
 from scorecheck.features.provenance.words import WORD, DatedDocuments, WordCounts, words_of
@@ -53,43 +53,45 @@ def from_documents(
         hint = "List single words. Text is split at spaces, hyphens and apostrophes."
         raise InputError(f"{odd[:40]!r} in the word list is not one word.", hint)
     samples, totals = _sample(documents, year, options.seed)
-    steps = projection.steps(totals, year, since)
-    chosen = list(zip(*(_choices(samples, steps, half, given) for half in (0, 1)), strict=True))
-    keys = [(y, samples[y]["key"]) for y in steps[-1].years if y in samples]
+    targets = projection.targets(totals, year, since)
+    chosen = list(zip(*(_choices(samples, targets, half, given) for half in (0, 1)), strict=True))
+    keys = [(y, samples[y]["key"]) for y in targets[-1].years if y in samples]
     copies = [(y, 1 - own.n_unique() / len(own)) for y, own in keys]
     del samples
     names = list(chosen[-1][0].sets)
     probes = [
-        WordQuery(own.sets[name], own.topic, 1 - half)
+        WordProbe(own.sets[name], own.topic, 1 - half)
         for name in names
         for both in chosen
         for half, own in enumerate(both)
     ]
-    used = {each: totals[each] for step in steps for each in step.years}
-    tally = _tally(documents, probes, used, steps[-1].years, options.seed)
-    hits = {y: own.reshape(len(names), len(steps), 2, 3).sum(2) for y, own in tally.hits.items()}
+    used = {each: totals[each] for target in targets for each in target.years}
+    tally = _tally(documents, probes, used, targets[-1].years, options.seed)
+    hits = {y: own.reshape(len(names), len(targets), 2, 3).sum(2) for y, own in tally.hits.items()}
     if given and not any(own[..., 0].any() for own in hits.values()):
         raise InputError("None of the given words is in the documents.", "Check the word list.")
     tracks = []
     for index, name in enumerate(names):
         measures = [
-            _measure(step, np.array([hits[y][index, at] for y in step.years]), used, tally.lengths)
-            for at, step in enumerate(steps)
+            _measure(
+                target, np.array([hits[y][index, at] for y in target.years]), used, tally.lengths
+            )
+            for at, target in enumerate(targets)
         ]
         traced = [
-            _measure(step, np.array([hits[y][index, -1] for y in step.years]), used, tally.lengths)
-            for step in steps
+            _measure(
+                target, np.array([hits[y][index, -1] for y in target.years]), used, tally.lengths
+            )
+            for target in targets
         ]
         own = _merged([each.sets[name] for each in chosen[-1]])
         if given:
-            tracks.append(WordSet(name, "given", measures, own))
+            tracks.append(Track(name, "given", measures, own))
         elif name == STYLE_WORDS or set(own) - STYLE:
-            track = WordSet(
-                name, "lexicon" if name == STYLE_WORDS else "open", measures, own, traced
-            )
+            track = Track(name, "lexicon" if name == STYLE_WORDS else "open", measures, own, traced)
             tracks.append(track)
     return ExcessVocabulary(
-        since, steps[-1], tracks, tally.counts, totals, listed, from_documents=True,
+        since, targets[-1], tracks, tally.counts, totals, listed, from_documents=True,
         topics=_merged([each.tied for each in chosen[-1]]), copies=copies, dropped=tally.dropped,
         options=options,
     )  # fmt: skip
@@ -97,24 +99,24 @@ def from_documents(
 
 def _choices(
     samples: Mapping[int, pl.DataFrame],
-    steps: Sequence[projection.TargetYear],
+    targets: Sequence[projection.TargetYear],
     half: int,
     given: Mapping[str, Sequence[str]],
 ) -> Iterator[_Chosen]:
     general = STYLE.union(*given.values())
 
     @lru_cache(8)
-    def held(year: int) -> Incidence:
+    def incidence(year: int) -> Incidence:
         return Incidence.of(samples[year].filter(half=half))
 
-    for step in steps:
+    for target in targets:
         found: list[list[str]] = [[], [], [], []]
-        if all(year in samples and half in samples[year]["half"] for year in step.years):
-            parts = [held(year) for year in step.years]
+        if all(year in samples and half in samples[year]["half"] for year in target.years):
+            parts = [incidence(year) for year in target.years]
             holds, words = stacked(parts)
             period = np.repeat(np.arange(3), [part.matrix.shape[0] for part in parts])
             style = np.array([word in general for word in words], bool)
-            choice = rising_words.choose(holds, period, style, step.ahead)
+            choice = rising_words.choose(holds, period, style, target.ahead)
             found = [[words[at] for at in own] for own in choice]
         yield _Chosen(given or {STYLE_WORDS: found[0], ANY_WORDS: found[1]}, found[2], found[3])
 
@@ -127,28 +129,28 @@ def _merged(halves: Sequence[Sequence[str]]) -> list[str]:
 
 
 def _measure(
-    step: projection.TargetYear,
+    target: projection.TargetYear,
     hits: Floats,
     totals: Mapping[int, float],
     lengths: Mapping[int, float],
 ) -> YearExcess:
     """``hits`` is three years by: documents with a word; off the rising topics; both of those."""
-    sizes = np.array([totals[year] for year in step.years], float)
-    found = projection.project((hits[:, 0] + 1) / (sizes + 1), sizes, step.ahead)
+    sizes = np.array([totals[year] for year in target.years], float)
+    found = projection.project((hits[:, 0] + 1) / (sizes + 1), sizes, target.ahead)
 
     def topic_lift(rows: slice) -> float:
         """How much commoner the words are in all documents than in those off the rising topics."""
         (held, free, both), size = hits[rows].sum(0), sizes[rows].sum()
         return float(held / size - both / max(free, 1))
 
-    before, base, now = (lengths[year] / totals[year] for year in step.years)
-    longer = now / max(base + step.ahead * max(base - before, 0), 1e-9)
+    before, base, now = (lengths[year] / totals[year] for year in target.years)
+    longer = now / max(base + target.ahead * max(base - before, 0), 1e-9)
     without = 1 - float(found.expected)
     length = without - without**longer if longer > _LONGER else 0.0
     topic = topic_lift(slice(2, 3)) - topic_lift(slice(0, 2))
     room = max(float(found.gap), 0.0)  # a gap is explained away, never made negative
     length = min(length, room)
-    return YearExcess(step, found, sizes[2], min(max(topic, 0.0), room - length), length)
+    return YearExcess(target, found, sizes[2], min(max(topic, 0.0), room - length), length)
 
 
 def _keys(texts: pl.Series, seed: int) -> np.ndarray:
@@ -233,7 +235,7 @@ def _matrix(pairs: pl.DataFrame, words: pl.DataFrame, height: int) -> Any:
     return sparse.csr_array((np.ones(cells.height), places), shape=(height, words.height))
 
 
-class WordQuery(NamedTuple):
+class WordProbe(NamedTuple):
     """Words to look for in one half of the documents, and the topic words to allow for."""
 
     words: Sequence[str]
@@ -250,7 +252,7 @@ class WordTally(NamedTuple):
 
 def _tally(
     documents: DatedDocuments,
-    probes: Sequence[WordQuery],
+    probes: Sequence[WordProbe],
     totals: Mapping[int, float],
     counted: Sequence[int],
     seed: int,

@@ -19,6 +19,8 @@ ASSUMED_MISS = 0.04
 
 
 class TargetYear(NamedTuple):
+    """A year to measure, and the ``base`` year that it is projected from."""
+
     year: int
     base: int
     role: Literal["placebo", "earlier", "measured"]
@@ -32,13 +34,13 @@ class TargetYear(NamedTuple):
         return self.year - self.base
 
 
-def steps(totals: Mapping[int, float], year: int | None, since: int) -> list[TargetYear]:
+def targets(totals: Mapping[int, float], year: int | None, since: int) -> list[TargetYear]:
     """The years to measure, each with its base. The year in question is last.
 
     The base lies two years back, or further if that would be in the time of models: their rise
     would be projected as a trend. Placebo years are projected just as far ahead.
 
-    >>> [tuple(step) for step in steps(dict.fromkeys(range(2018, 2026), 99), None, 2023)][::3]
+    >>> [tuple(each) for each in targets(dict.fromkeys(range(2018, 2026), 99), None, 2023)][::3]
     [(2022, 2019, 'placebo'), (2025, 2022, 'measured')]
     """
     usable = sorted(each for each, total in totals.items() if total >= FEWEST_DOCUMENTS)

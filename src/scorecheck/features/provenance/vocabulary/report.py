@@ -41,13 +41,13 @@ _METHOD = (
 
 
 def report(facts: ExcessVocabulary) -> Result:
-    options, year, tracks, floor = facts.options, facts.step.year, facts.tracks, facts.floor
+    options, year, tracks, floor = facts.options, facts.target.year, facts.tracks, facts.floor
     bounds = [
         _row(t.name, t.measures[-1], own) for t, own in zip(tracks, facts.bounds, strict=True)
     ]
     if floor and facts.averaged:
         bounds.insert(0, _row("mean of the sets", tracks[0].measures[-1], floor))
-    measures = sorted(((t, m) for t in tracks for m in t.measures), key=lambda p: -p[1].step.year)
+    measures = sorted(((t, m) for t in tracks for m in t.measures), key=lambda p: -p[1].target.year)
     yearly = [
         _row(track.name, each, track.figures(each, options.alpha)) for track, each in measures
     ]
@@ -79,7 +79,7 @@ def report(facts: ExcessVocabulary) -> Result:
 
 def _row(name: str, measure: YearExcess, figures: Figures) -> dict[str, object]:
     about = {"set": name, "n": measure.n, "unit": "fraction"}
-    return about | measure.step._asdict() | figures._asdict()
+    return about | measure.target._asdict() | figures._asdict()
 
 
 def _some(words: Sequence[str], most: int = 4) -> str:
@@ -88,7 +88,7 @@ def _some(words: Sequence[str], most: int = 4) -> str:
 
 def _conclusion(facts: ExcessVocabulary, floor: Figures) -> tuple[str, str]:
     """The headline and the next step, which claim no more than the evidence bears."""
-    year, track, level = facts.step.year, facts.tracks[0], percent(facts.options.level)
+    year, track, level = facts.target.year, facts.tracks[0], percent(facts.options.level)
     span = f"{level} interval {100 * floor.low:.1f} to {100 * floor.high:.1f}"
     if floor.low > 0 and year < facts.since:
         return (
@@ -130,7 +130,7 @@ def _conclusion(facts: ExcessVocabulary, floor: Figures) -> tuple[str, str]:
 
 def _no_floor(facts: ExcessVocabulary) -> tuple[str, str]:
     start, risen = (
-        f"These counts put no floor under a model's help in {facts.step.year}",
+        f"These counts put no floor under a model's help in {facts.target.year}",
         facts.risen,
     )
     rose = f"{count(len(risen), 'word')} rose ({_some(risen, 3)}), but " if risen else ""
@@ -152,7 +152,7 @@ def _findings(facts: ExcessVocabulary, floor: Figures) -> Iterator[str]:
     elif (risen := facts.risen) and not facts.from_documents and floor.low > 0:
         yield f"{count(len(risen), 'word')} in excess, of style or topic: {_some(risen, 5)}."
     if placebos := [m for each in facts.tracks if each.origin != "open" for m in each.placebos]:
-        years = sorted({each.step.year for each in placebos})
+        years = sorted({each.target.year for each in placebos})
         span = f"years {years[0]} to {years[-1]}" if len(years) > 1 else f"year {years[0]}"
         worst = max(abs(each.estimate) for each in placebos)
         yield f"In the placebo {span}, the largest miss was {100 * worst:.1f} points."

@@ -20,7 +20,7 @@ from scorecheck.stats.greenlist import Counts, windows
 LOT, STEPS = 1000, 100  # texts tokenised at once; steps of the progress bar for each key
 
 
-class Tokeniser(NamedTuple):
+class TokenVocabulary(NamedTuple):
     tokenizer: Any
     size: int  # the model's, which may be padded beyond its tokeniser's
     start: int | None
@@ -34,8 +34,8 @@ class Tokeniser(NamedTuple):
 
 def vocabulary_of(
     name: str, size: int | None, *, trust_remote_code: bool = False, offline: bool = False
-) -> Tokeniser:
-    """A model's tokeniser and configuration; never its weights."""
+) -> TokenVocabulary:
+    """Load a model's tokeniser and configuration, but never its weights."""
     target = name.removeprefix("hf:")
     how: dict[str, Any] = {"trust_remote_code": trust_remote_code, "local_files_only": offline}
     if "@" in target and not Path(target).exists():
@@ -62,7 +62,7 @@ def vocabulary_of(
         how_far = "less" if size < known else "far more"
         cause = f"A vocabulary of {size:,} is {how_far} than the tokeniser's {known:,}."
         raise UsageError(cause, "Give the vocab_size in the model's config.json.")
-    return Tokeniser(tokenizer, size, getattr(text or tokenizer, "bos_token_id", None))
+    return TokenVocabulary(tokenizer, size, getattr(text or tokenizer, "bos_token_id", None))
 
 
 def wrong_keys(key: Key, number: int, seed: int) -> list[Key]:
