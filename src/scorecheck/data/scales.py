@@ -13,7 +13,7 @@ from scorecheck.data.measure_names import is_open_ended, names_a_harm
 from scorecheck.data.measures import USUAL_TOPS, codes_among
 from scorecheck.data.outcomes import as_errors
 from scorecheck.data.schema import optional, text
-from scorecheck.data.tables import Data, distinct, stack, streamed
+from scorecheck.data.tables import Data, stack, streamed
 
 STATED = "scale"  # the setting under which a run records what the user said of its scale
 _KEY = ("benchmark", "metric")
@@ -31,11 +31,7 @@ def noting_scale(data: Data, scale: object) -> Data:
 
 def out_of(inputs: Sequence[Data], full_marks: Mapping[str, float]) -> list[Data]:
     """Divide the scores of each named model, or input, by its full marks."""
-    held = [
-        {model for frame in (data.responses, data.scores) for model in _models(frame)}
-        for data in inputs
-    ]
-    known = {name for data in inputs for name in _names(data)}.union(*held)
+    known = {name for data in inputs for name in (*_names(data), *data.values("model"))}
     for name, top in full_marks.items():
         if name not in known:
             raise UsageError(f"There is no model or input {name!r}.", suggest(name, sorted(known)))
@@ -57,10 +53,6 @@ def out_of(inputs: Sequence[Data], full_marks: Mapping[str, float]) -> list[Data
         replace(data, responses=scaled(data, data.responses), scores=scaled(data, data.scores))
         for data in inputs
     ]
-
-
-def _models(frame: pl.DataFrame) -> list[str]:
-    return distinct(frame, "model")["model"].to_list() if frame.height else []
 
 
 def _names(data: Data) -> tuple[str, ...]:

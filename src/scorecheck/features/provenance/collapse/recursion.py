@@ -165,7 +165,8 @@ def categorical(
 def expected_error(design: RecursionDesign, regime: str) -> Floats:
     """Each sample adds an independent error of size c, which is kept in the share that it weighs.
 
-    >>> [round(float(expected_error(Design(5), regime)[-1]), 3) for regime in REGIMES[:2]]
+    >>> design = RecursionDesign(generations=5)
+    >>> [round(float(expected_error(design, regime)[-1]), 3) for regime in REGIMES[:2]]
     [1.282, 0.375]
     """
     c = design.noise**2 * design.features / (design.samples - design.features - 1)
