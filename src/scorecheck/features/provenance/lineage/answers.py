@@ -8,7 +8,8 @@ import polars as pl
 from scorecheck.core import wording
 from scorecheck.core.errors import InputError
 from scorecheck.features.provenance.lineage import coincidences
-from scorecheck.features.provenance.style_marks import END, START, Stream, cleaned
+from scorecheck.features.provenance.options import Distance
+from scorecheck.features.provenance.style_marks import END, START, TokenStream, cleaned
 from scorecheck.stats import Floats, Ints
 
 FEWEST_PROMPTS, MOST_MODELS = 10, 300
@@ -18,13 +19,13 @@ SAME_PROMPTS = "Give every model the same prompts, 100 or more, with their ids i
 
 
 @dataclass(frozen=True)
-class Answers:
+class SharedAnswers:
     names: list[str]
     items: list[str]
     texts: pl.Series  # alleles, for PhyloLM
     models: Ints
     prompts: Ints
-    distance: str
+    distance: Distance
     common: Floats  # for each two models, the prompts that both answered
     left_out: list[str]  # the models with too little text
     given: int  # texts, used or not
@@ -50,7 +51,9 @@ class Answers:
         wanted = np.isin(self.prompts * width + self.models, [p * width + m for m, p in places])
         if not wanted.any():
             return {}
-        found = Stream.of(self.texts.filter(wanted)).tokens_of(marks, coincidences.LONGEST_QUIRK)
+        found = TokenStream.of(self.texts.filter(wanted)).tokens_of(
+            marks, coincidences.LONGEST_QUIRK
+        )
         names = {START: "(start)", END: "(end)"}
         return {
             mark: " ".join(names.get(t, repr(t) if t.isspace() else t) for t in tokens)
@@ -62,12 +65,12 @@ def _codes(column: pl.Series) -> tuple[list[str], Ints]:
     return column.unique().sort().to_list(), column.rank("dense").to_numpy().astype(np.int64) - 1
 
 
-def enough_text(distance: str) -> str:
+def enough_text(distance: Distance) -> str:
     characters = f", with {FEWEST_CHARACTERS:,} characters in all" if distance == "quirks" else ""
     return f"answers to {FEWEST_PROMPTS} shared prompts{characters}"
 
 
-def answers_of(frame: pl.DataFrame, distance: str | None) -> Answers:
+def answers_of(frame: pl.DataFrame, distance: Distance | None) -> SharedAnswers:
     for name, what in (("model", "model wrote a text"), ("item", "prompt a text answers")):
         if name not in frame:
             cause = f"No column says which {what}."
@@ -106,7 +109,7 @@ def answers_of(frame: pl.DataFrame, distance: str | None) -> Answers:
     answered = np.zeros((len(items), len(names)))
     answered[prompts, models] = 1
     common, left_out = answered.T @ answered, [name for name in everyone if name not in names]
-    found = Answers(
+    found = SharedAnswers(
         names, items, frame["output"], models, prompts, distance, common, left_out, given
     )
     if common.min() < FEWEST_PROMPTS:

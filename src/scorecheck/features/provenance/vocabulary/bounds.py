@@ -3,20 +3,23 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Literal, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from scorecheck.core.checks import Facts
+from scorecheck.core.result import brief, detail
+from scorecheck.features.provenance.facts import Provenance
 from scorecheck.features.provenance.vocabulary import projection
 from scorecheck.features.provenance.vocabulary.lexicon import STYLE
-from scorecheck.features.provenance.vocabulary.projection import Step
+from scorecheck.features.provenance.vocabulary.projection import TargetYear
 from scorecheck.features.provenance.words import WordCounts
 
 
-class Measure(NamedTuple):
-    step: Step
-    found: projection.Gap
+class YearExcess(NamedTuple):
+    """How far a set of words stands above its projection in one year, of ``n`` documents."""
+
+    target: TargetYear
+    found: projection.Projection
     n: float
     topic: float = 0.0  # the part of the gap that goes with rising topics
     length: float = 0.0  # the part that longer documents would give
@@ -46,25 +49,27 @@ class Track(NamedTuple):
 
     name: str
     origin: Literal["given", "lexicon", "open"]
-    measures: Sequence[Measure]  # the year in question is last
+    measures: Sequence[YearExcess]  # the year in question is last
     words: Sequence[str] = ()
-    traced: Sequence[Measure] = ()  # where each year chooses afresh: the last year's words in all
+    traced: Sequence[
+        YearExcess
+    ] = ()  # where each year chooses afresh: the last year's words in all
     one_word: bool = False  # it is the best single word, which is all that counts allow
 
     @property
-    def placebos(self) -> list[Measure]:
-        return [each for each in self.measures if each.step.role == "placebo"]
+    def placebos(self) -> list[YearExcess]:
+        return [each for each in self.measures if each.target.role == "placebo"]
 
-    def figures(self, measure: Measure, alpha: float) -> Figures:
+    def figures(self, measure: YearExcess, alpha: float) -> Figures:
         """One year's excess, with an interval that allows for the misses in other placebo years.
 
         Those are taken from ``measures`` or from ``traced``, whichever are the larger.
         """
-        step, found = measure.step, measure.found
+        target, found = measure.target, measure.found
         error, df = max(
             projection.miss(found, [(m.estimate, float(m.found.se)) for m in others])
             for kind in (self.measures, self.traced or self.measures)
-            for others in [[m for m in kind if m.step.role == "placebo" and m.step != step]]
+            for others in [[m for m in kind if m.target.role == "placebo" and m.target != target]]
         )
         low, high = projection.limits(found, error, df, alpha)
         less = measure.topic + measure.length
@@ -76,25 +81,25 @@ class Track(NamedTuple):
 
 
 class Word(NamedTuple):
-    word: str
-    kind: Literal["topic", "style", "unknown"]
-    frequency: float
-    expected: float
-    gap: float
-    ratio: float | None
-    excess: bool
-    beyond_chance: bool | None  # None without the numbers of documents
-    unit: str = "fraction"
+    word: Annotated[str, brief("label")]
+    kind: Annotated[Literal["topic", "style", "unknown"], brief("verdict")]
+    frequency: Annotated[float, brief("share", "documents")]
+    expected: Annotated[float, brief("share")]
+    gap: Annotated[float, brief("difference", "gap in points")]
+    ratio: Annotated[float | None, brief("number")]
+    excess: Annotated[bool, detail("flag")]
+    beyond_chance: Annotated[bool | None, brief("flag", "clear")]  # None without totals
+    unit: Annotated[str, detail("unit")] = "fraction"
 
 
 @dataclass(frozen=True, eq=False)
-class ExcessVocabulary(Facts):
+class ExcessVocabulary(Provenance):
     needs: ClassVar[str] = "dated documents, or yearly counts of words"
 
     since: int  # the first year with model text
-    step: Step  # the year in question
+    target: TargetYear  # the year in question
     tracks: Sequence[Track]  # an open one is last
-    counts: WordCounts  # of single words, in the three years of the step at least
+    counts: WordCounts  # of single words, in the three years of the target at least
     totals: Mapping[int, float]  # documents in each year
     listed: frozenset[str]  # the user's words
     from_documents: bool = False  # and only then are the rest known
@@ -126,10 +131,10 @@ class ExcessVocabulary(Facts):
     def words(self) -> list[Word]:
         """The words in excess, the clear ones first. Of a few words, all."""
         counts, topics = self.counts, set(self.topics)
-        at = [counts.years.index(year) for year in self.step.years]
+        at = [counts.years.index(year) for year in self.target.years]
         single = np.array([term not in counts.sets for term in counts.terms], bool)
         rows = np.flatnonzero(single & ~np.isnan(counts.rates[:, at]).any(1))
-        found = projection.project(counts.rates[rows][:, at], counts.totals[at], self.step.ahead)
+        found = projection.project(counts.rates[rows][:, at], counts.totals[at], self.target.ahead)
         excess = projection.in_excess(found)
         clear = projection.beyond_chance(found, self.options.alpha)
         gap, sized = found.gap, np.isfinite(counts.totals[at]).all()

@@ -5,19 +5,21 @@ from collections.abc import Iterator, Sequence
 from scorecheck.core.reporting import UNIT, columns
 from scorecheck.core.result import Chart, Column, Result, Table
 from scorecheck.core.wording import count, listing, percent
-from scorecheck.features.provenance.vocabulary.bounds import ExcessVocabulary, Figures, Measure
+from scorecheck.features.provenance.vocabulary.bounds import (
+    ExcessVocabulary,
+    Figures,
+    Word,
+    YearExcess,
+)
 from scorecheck.features.provenance.vocabulary.lexicon import STYLE
 
 MOST_WORDS = 2000
 _TO_DOCUMENTS = "Pass the documents: they allow for topics, and for many words at once."
-_SHARES = (
-    Column("frequency", "share", brief=True, header="documents"),
-    Column("expected", "share", brief=True),
-)
 _YEARS = (
     *columns("label", "set", "year", brief=True),
     *columns("text", "role", "base"),
-    *_SHARES,
+    Column("frequency", "share", brief=True, header="documents"),
+    Column("expected", "share", brief=True),
     Column("gap", "difference"),
     Column("topic", "difference", header="topic's part"),
     Column("length", "difference", header="length's part"),
@@ -26,16 +28,6 @@ _YEARS = (
     *columns("difference", "low", "high"),
     Column("projection_error", "error"),
     Column("n", "count"),
-    UNIT,
-)
-_WORDS = (
-    Column("word", "label", brief=True),
-    Column("kind", "verdict", brief=True),
-    *_SHARES,
-    Column("gap", "difference", brief=True, header="gap in points"),
-    Column("ratio", "number", brief=True),
-    Column("excess", "flag"),
-    Column("beyond_chance", "flag", brief=True, header="clear"),
     UNIT,
 )
 _SETS = (Column("set", "label", brief=True), Column("word", "text", brief=True))
@@ -49,13 +41,13 @@ _METHOD = (
 
 
 def report(facts: ExcessVocabulary) -> Result:
-    options, year, tracks, floor = facts.options, facts.step.year, facts.tracks, facts.floor
+    options, year, tracks, floor = facts.options, facts.target.year, facts.tracks, facts.floor
     bounds = [
         _row(t.name, t.measures[-1], own) for t, own in zip(tracks, facts.bounds, strict=True)
     ]
     if floor and facts.averaged:
         bounds.insert(0, _row("mean of the sets", tracks[0].measures[-1], floor))
-    measures = sorted(((t, m) for t in tracks for m in t.measures), key=lambda p: -p[1].step.year)
+    measures = sorted(((t, m) for t in tracks for m in t.measures), key=lambda p: -p[1].target.year)
     yearly = [
         _row(track.name, each, track.figures(each, options.alpha)) for track, each in measures
     ]
@@ -63,7 +55,7 @@ def report(facts: ExcessVocabulary) -> Result:
     tables = {
         "bounds": Table.of("Lower bounds", _YEARS, bounds),
         "years": Table.of("Year by year", _YEARS, yearly),
-        "words": Table.of(f"Excess words of {year}", _WORDS, facts.words[:MOST_WORDS]),
+        "words": Table.of(f"Excess words of {year}", Word, facts.words[:MOST_WORDS]),
         "sets": Table.of("The words measured", _SETS, members),
     }
     if not floor or (tracks[0].one_word and floor.low <= 0):
@@ -85,9 +77,9 @@ def report(facts: ExcessVocabulary) -> Result:
     )
 
 
-def _row(name: str, measure: Measure, figures: Figures) -> dict[str, object]:
+def _row(name: str, measure: YearExcess, figures: Figures) -> dict[str, object]:
     about = {"set": name, "n": measure.n, "unit": "fraction"}
-    return about | measure.step._asdict() | figures._asdict()
+    return about | measure.target._asdict() | figures._asdict()
 
 
 def _some(words: Sequence[str], most: int = 4) -> str:
@@ -96,7 +88,7 @@ def _some(words: Sequence[str], most: int = 4) -> str:
 
 def _conclusion(facts: ExcessVocabulary, floor: Figures) -> tuple[str, str]:
     """The headline and the next step, which claim no more than the evidence bears."""
-    year, track, level = facts.step.year, facts.tracks[0], percent(facts.options.level)
+    year, track, level = facts.target.year, facts.tracks[0], percent(facts.options.level)
     span = f"{level} interval {100 * floor.low:.1f} to {100 * floor.high:.1f}"
     if floor.low > 0 and year < facts.since:
         return (
@@ -138,7 +130,7 @@ def _conclusion(facts: ExcessVocabulary, floor: Figures) -> tuple[str, str]:
 
 def _no_floor(facts: ExcessVocabulary) -> tuple[str, str]:
     start, risen = (
-        f"These counts put no floor under a model's help in {facts.step.year}",
+        f"These counts put no floor under a model's help in {facts.target.year}",
         facts.risen,
     )
     rose = f"{count(len(risen), 'word')} rose ({_some(risen, 3)}), but " if risen else ""
@@ -160,7 +152,7 @@ def _findings(facts: ExcessVocabulary, floor: Figures) -> Iterator[str]:
     elif (risen := facts.risen) and not facts.from_documents and floor.low > 0:
         yield f"{count(len(risen), 'word')} in excess, of style or topic: {_some(risen, 5)}."
     if placebos := [m for each in facts.tracks if each.origin != "open" for m in each.placebos]:
-        years = sorted({each.step.year for each in placebos})
+        years = sorted({each.target.year for each in placebos})
         span = f"years {years[0]} to {years[-1]}" if len(years) > 1 else f"year {years[0]}"
         worst = max(abs(each.estimate) for each in placebos)
         yield f"In the placebo {span}, the largest miss was {100 * worst:.1f} points."
