@@ -87,15 +87,22 @@ def _screen(result: Result, details: bool, rows: int) -> str:
 
 
 def _lead_table(result: Result, rows: int) -> list[str]:
-    """The table behind the headline. If it is too wide, the two scores of a gap go, and then n."""
+    """The table behind the headline. If it is too wide, the two scores of a gap go, and then n.
+
+    After that, a label that all the rows shown share moves to the caption.
+    """
     if not (found := lead(result)):
         return []
     shown = view(*found, brief=True, most=rows)
     for spare in ("score", "count"):
-        if sum(width + GAP for width in _widths(shown)) > WIDTH:
+        if _too_wide(shown):
             extra = [c for c in shown.columns if c.meaning == spare and (c.names or c.name == "n")]
             shown = shown.only([i for i, c in enumerate(shown.columns) if c not in extra])
-    return _table(shown, elide=True)
+    return _table(shown.captioned() if _too_wide(shown) else shown, elide=True)
+
+
+def _too_wide(shown: View) -> bool:
+    return sum(width + GAP for width in _widths(shown)) > WIDTH
 
 
 def _details(result: Result, *, titled: bool = False) -> Iterator[list[str]]:
@@ -182,7 +189,7 @@ def _table(shown: View, *, elide: bool) -> list[str]:
         table.add_column(justify="right" if numeric else "left", no_wrap=fixed, overflow="fold")
         least += GAP + (width if fixed else min(width, NARROWEST))
     columns = list(zip(shown.headers, *shown.rows, strict=True))
-    if sum(width + GAP for width in widths) <= WIDTH:  # one tall row is laid out four times as fast
+    if not _too_wide(shown):  # one tall row is laid out four times as fast
         table.add_row(*(Text("\n".join(column)) for column in columns))
     else:
         for row in zip(*columns, strict=True):

@@ -57,6 +57,14 @@ class View:
         rows = [[row[i] for i in kept] for row in self.rows]
         return replace(self, columns=columns, headers=headers, rows=rows)
 
+    def captioned(self) -> "View":
+        """With the labels that these rows share said once, in the caption."""
+        labels = [i for i, column in enumerate(self.columns) if column.meaning == "label"]
+        shared = [i for i in labels if len({row[i] for row in self.rows}) == 1]
+        said = [f"{self.headers[i]} {self.rows[0][i]}" for i in shared if self.rows[0][i]]
+        rest = self.only([i for i in range(len(self.columns)) if i not in shared])
+        return replace(rest, caption="; ".join(filter(None, [self.caption, *said])))
+
 
 def is_audit(result: Result) -> bool:
     return "questions" in result.tables and bool(result.sections)

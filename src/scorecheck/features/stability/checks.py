@@ -68,7 +68,7 @@ def unstable(facts: Stability) -> Outcome:
     if others:
         verb = "do" if others[1:] else "does"
         message += f" So {verb} {wording.count(len(others), 'other score')}."
-    remedy = "Quote the mean over the variants, and compare only scores that were made alike."
+    remedy = "Quote each variant's score, or their mean if only the wording differs."
     models = _models(moving)
     return Finding("warning", message, remedy, len(moving), examples, models, unseen=unseen)
 

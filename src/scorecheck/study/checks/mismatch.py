@@ -52,10 +52,10 @@ def summary_mismatch(study: Study, cell: Cell, conclusions: Conclusions) -> Iter
             counted = np.isnan(reported.n) or n <= reported.n <= asked
             if gap > max(min(reported.rounding, 5e-4), 1e-6) or not counted:
                 over = "" if np.isnan(reported.n) else f" on {wording.count(reported.n, 'item')}"
-                messages[model] = (
-                    f"{name}'s summary says {claim}{over}, but the {wording.count(n, 'item')} in "
-                    f"its log give {wording.score(estimate, cell.fraction)}"
-                )
+                held = f"the {wording.count(n, 'item')} in its log give "
+                held += wording.score(estimate, cell.fraction)
+                held = held if gap > 1e-6 else f"its log holds {n:,.0f}"
+                messages[model] = f"{name}'s summary says {claim}{over}, but {held}"
                 grave |= gap > TRIFLE * np.nan_to_num(cell.sample.se[index]) or n < 0.9 * reported.n
         elif not cell.itemised[index] and reported.false_zero:
             actual = (
