@@ -28,6 +28,7 @@ RESPONSES: Schema = {
     "fault": LABEL,  # one of FAULTS, where the input says whose failure it was
     "answer": TEXT,
     "gold": TEXT,
+    "all_gold": TEXT,  # a JSON list, where several answers are accepted
     "output": TEXT,
     "question": TEXT,
     "n_choices": pl.Int32(),
@@ -126,6 +127,7 @@ STORED_STEPS = '[{"text"'  # how a store's column `steps` starts; any other is t
 
 # Where a row came from. These columns serve error messages and are dropped after loading.
 FILE, LINE = "_file", "_line"
+EXCERPTED = "_excerpted"  # true where reading cut or dropped a reply, its answer or its key
 HEADER = "_header"  # of a table's score column, until the metrics of all inputs are named
 
 

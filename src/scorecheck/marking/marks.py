@@ -1,0 +1,44 @@
+"""What the marker is given, and what it gives back."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class AnswerKey(NamedTuple):
+    """Every accepted answer. For options they are among the ``labels``."""
+
+    answers: tuple[str, ...]
+    labels: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()  # the options' texts, where they are known
+    question: str = ""
+
+
+class Reason(StrEnum):
+    """Why a reply is right or wrong, or why the marker is unsure."""
+
+    STATED = "states the key"
+    EQUIVALENT = "equals the key"
+    CONTAINED = "holds the key"
+    CLOSE = "is a close form of the key"
+    OTHER = "states another answer"
+    NO_ANSWER = "states no answer"
+    UNLIKE = "is unlike the key"
+    SEVERAL = "states several answers"
+    TOO_SLOW = "took too long to mark"
+
+    @property
+    def right(self) -> bool | None:
+        """None is unsure."""
+        if self in (Reason.STATED, Reason.EQUIVALENT, Reason.CONTAINED, Reason.CLOSE):
+            return True
+        return False if self is Reason.OTHER else None
+
+
+class Mark(NamedTuple):
+    """``first`` and ``last`` are set where a reply states several answers: is each right?"""
+
+    reason: Reason
+    answer: str | None = None
+    stated: tuple[str, ...] = ()  # those answers, in order
+    first: bool | None = None
+    last: bool | None = None
