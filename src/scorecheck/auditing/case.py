@@ -119,7 +119,7 @@ class Case(Facts):
 
     def _claims(self, gaps: Sequence[Gaps]) -> list[Gap]:
         """The named gaps. Of every pair: the leader's over the runner-up, and any that is open."""
-        every = [each.at(row) for each in gaps for row in self._rows(each)]
+        every = [each.at(row) for each in gaps for row in self.rows_of(each)]
         if self.pairs is not None:
             return every
         by_measure: dict[object, list[Gap]] = {}
@@ -132,7 +132,7 @@ class Case(Facts):
             found += [first, *(open_[:1] if first.decided else ())]
         return found
 
-    def _rows(self, gaps: Gaps) -> list[int]:
+    def rows_of(self, gaps: Gaps) -> list[int]:
         """The rows of the named pairs; or else the leader's, with the best rival first."""
         if self.pairs is not None:
             return [*range(len(gaps))]

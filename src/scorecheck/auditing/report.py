@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from scorecheck.auditing.account import accounts
 from scorecheck.auditing.answers import QUESTIONS, answers_of
 from scorecheck.auditing.answers.answer import Answer, Priority
 from scorecheck.auditing.answers.judging import doubt_of
@@ -32,6 +33,7 @@ from scorecheck.features.provenance.facts import Provenance
 from scorecheck.features.stability.stability import Stability
 from scorecheck.features.traces.traces import Traces
 from scorecheck.study import gate
+from scorecheck.study.account_report import with_accounts
 
 MOST_STEPS = 3
 _STATUS = Column("status", "verdict", brief=True), Column("evidence", "text", brief=True)
@@ -78,14 +80,15 @@ def report(case: Case) -> Result:
         sections=tuple(section.result for section in case.sections),
     )
     if request.policy is None:
-        return result
+        return with_accounts(result, accounts(case))
     outcomes = outcomes_of(request.policy, case, answers, result.gate)
     rules = (
         {"rule": each.rule, "status": "pass" if each.passed else "fail", "evidence": each.evidence}
         for each in sorted(outcomes, key=lambda each: each.passed)
     )
     tables["policy"] = Table.of("The policy's rules", _POLICY, rules)
-    return _under_policy(replace(result, tables=tables | rest), case, outcomes)
+    result = _under_policy(replace(result, tables=tables | rest), case, outcomes)
+    return with_accounts(result, accounts(case))
 
 
 def _headline(case: Case) -> str:

@@ -84,7 +84,7 @@ def read(
     how = {**options, "keep": sliced, "leave_out": frozenset(leave_out)}
     try:
         results, questions = read_results_and_questions(
-            found.rest, how, items, None, whole=steps or bool(sliced)
+            found.rest, how, items, None, whole=steps or bool(sliced), replies=True
         )
     except NoResults as error:
         if isinstance(error, UnscoredTexts) or "output" in (options.get("column") or {}):

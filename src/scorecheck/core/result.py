@@ -149,7 +149,7 @@ def ordered(caveats: Iterable[Caveat]) -> tuple[Caveat, ...]:
 class Chart:
     """A declaration over one of the result's tables: ``fields`` maps roles to its columns."""
 
-    kind: Literal["interval", "heatmap", "curve", "line", "scatter", "tree"]
+    kind: Literal["interval", "heatmap", "curve", "line", "scatter", "tree", "waterfall"]
     table: str
     title: str
     fields: Mapping[str, str]

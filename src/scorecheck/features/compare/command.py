@@ -48,16 +48,19 @@ def scores(
     >>> scores(rows).headline
     'm scores 75.0% (95% interval 65.3% to 83.1%).'
     """
+    from scorecheck.features.compare.accounts import of_shortfall
     from scorecheck.features.compare.report.scores import report
     from scorecheck.features.compare.scores import Scores
     from scorecheck.io.inputs import read_inputs, read_with_question_hashes
     from scorecheck.study import prepare
+    from scorecheck.study.account_report import with_accounts
 
     shared = options_of(options)
     if (adaptive and bank is None) or ((precision, limit) != (None, None) and not adaptive):
         raise UsageError("An adaptive test needs a bank.", "Give --bank BANK --adaptive.")
     if bank is None:
-        return noting(report(Scores.of(prepare(read_inputs(inputs, options), shared))), options)
+        facts = Scores.of(prepare(read_inputs(inputs, options, replies=True), shared))
+        return noting(with_accounts(report(facts), of_shortfall(facts)), options)
     from scorecheck.data.banks.bank import load as load_bank
     from scorecheck.features.banks.banked import banked
 
@@ -89,18 +92,20 @@ def compare(
     intervals that stay valid if you keep adding items and looking again. ``best_of`` is as for
     :func:`rank`; a bare number is about the candidate.
     """
+    from scorecheck.features.compare.accounts import of_gaps
     from scorecheck.features.compare.best_of import Selection
     from scorecheck.features.compare.compare import Comparison
     from scorecheck.features.compare.report.compare import report
     from scorecheck.io.harnesses.promptfoo.prompts import prompts_as_contenders
     from scorecheck.io.inputs import read_inputs
     from scorecheck.study import prepare
+    from scorecheck.study.account_report import with_accounts
     from scorecheck.study.comparison import ComparisonOptions, arrange, check_size, measure
     from scorecheck.study.selection import Attempts
 
     shared = options_of(options)
     question = ComparisonOptions(baseline, candidate, margin, require, resamples, sequential)
-    data, attempts = read_inputs(inputs, options), Attempts.of(best_of)
+    data, attempts = read_inputs(inputs, options, replies=True), Attempts.of(best_of)
     data = prompts_as_contenders(data, tries=bool(attempts and attempts.of_prompts))
     study, pairs = arrange(data, shared, question)
     check_size(study, pairs)
@@ -108,7 +113,8 @@ def compare(
     left_out = attempts and attempts.patterns and baseline and candidate  # by naming two models
     whole = prepare(data, shared) if left_out else study
     selection = Selection.of(study, gaps, attempts, whole=whole, sided=pairs is not None)
-    return noting(report(Comparison.of(study, gaps, question, selection)), options, best_of=best_of)
+    facts = Comparison.of(study, gaps, question, selection)
+    return noting(with_accounts(report(facts), of_gaps(facts)), options, best_of=best_of)
 
 
 @command(Topic.NOISE, "Which ranks could each model hold?", "results.csv")
@@ -134,7 +140,7 @@ def rank(
     from scorecheck.study.comparison import ComparisonOptions, measure
     from scorecheck.study.selection import Attempts
 
-    data, attempts = read_inputs(inputs, options), Attempts.of(best_of)
+    data, attempts = read_inputs(inputs, options, replies=True), Attempts.of(best_of)
     study = prepare(
         prompts_as_contenders(data, tries=bool(attempts and attempts.of_prompts)),
         options_of(options),

@@ -11,6 +11,7 @@ from scorecheck.study.checks import (
     coverage,
     guessing,
     judged,
+    marking,
     mismatch,
     missing,
     replies,
@@ -22,8 +23,8 @@ from scorecheck.study.checks.conclusions import Conclusions
 
 # Importing each module of checks is what declares them.
 __all__ = [
-    "Conclusions", "bearing", "coverage", "flaws_table", "guessing", "judged", "mismatch",
-    "missing", "replies", "settings", "size",
+    "Conclusions", "bearing", "coverage", "flaws_table", "guessing", "judged", "marking",
+    "mismatch", "missing", "replies", "settings", "size",
 ]  # fmt: skip
 
 

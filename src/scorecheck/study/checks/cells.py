@@ -227,19 +227,26 @@ def worst_first(cell: Cell, rows: Bools, harm: Ints) -> list[int]:
     return [int(i) for i in np.lexsort((-share, -harm)) if share[i]]
 
 
-def lost_replies(study: Study, cell: Cell, rows: Bools, harm: Ints, verb: str, remedy: str) -> Flaw:
-    """The flaw that ``39 of tuned's 60 replies are empty, and none of base's``, with examples."""
+def lost_replies(
+    study: Study, cell: Cell, rows: Bools, harm: Ints, verb: str, remedy: str,
+    among: Floats | None = None,
+) -> Flaw:  # fmt: skip
+    """The flaw that ``39 of tuned's 60 replies are empty, and none of base's``, with examples.
+
+    ``among`` is how many of each model's replies were looked at, if not all were.
+    """
     counts, order = cell.count(rows), worst_first(cell, rows, harm)
+    replies = cell.replies if among is None else among
     names, worst = [study.short[model] for model in cell.models], order[0]
     rest = [f"{counts[i]:,.0f} of {names[i]}'s" for i in order[1:]]
     if len(rest) > 2:
         rest = [f"up to {counts[order[1:]].max():,.0f} for each of {len(rest)} other models"]
-    elif not rest and len(names) == 2 and cell.replies[1 - worst]:
+    elif not rest and len(names) == 2 and replies[1 - worst]:
         rest = [f"none of {names[1 - worst]}'s"]
-    message = f"{counts[worst]:,.0f} of {names[worst]}'s {cell.replies[worst]:,.0f} replies {verb}"
+    message = f"{counts[worst]:,.0f} of {names[worst]}'s {replies[worst]:,.0f} replies {verb}"
     if rest:
         message += f", and {listing(rest)}"
-    common = ratio(counts, cell.replies, 0.0).max() >= 0.02
+    common = ratio(counts, replies, 0.0).max() >= 0.02
     severity: Severity = "warning" if harm[worst] or common else "note"
     severity = "blocker" if harm[worst] == BLOCKING else severity
     own = {cell.models[i]: counts[i] for i in order}

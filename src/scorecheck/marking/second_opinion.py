@@ -1,0 +1,117 @@
+"""Marking every reply of some inputs again, as further columns beside the recorded score."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from string import ascii_uppercase
+
+import polars as pl
+
+from scorecheck.data import Data
+from scorecheck.data.schema import EXCERPTED, optional
+from scorecheck.marking.marker import mark, mentions
+from scorecheck.marking.marks import AnswerKey, Mark, Reason
+
+MOST_REPLIES = 100_000  # distinct ones, in all the inputs; past this, a sample of the items
+REASON, READING, FIRST, LAST = "_reason", "_reading", "_first", "_last"
+INVENTED = "_invented"  # null where there is no reply, or no recorded answer, to look at
+PASSED_OVER = "_passed_over"  # it could have been marked, but is not in the sample
+_MARKS = {
+    REASON: pl.Enum([reason.value for reason in Reason]),
+    READING: pl.String(),
+    FIRST: pl.Boolean(),
+    LAST: pl.Boolean(),
+    INVENTED: pl.Boolean(),
+}
+_TEXTS = ("output", "answer", "gold", "all_gold", "question", "_options")
+_LETTER = r"^\(?([A-Z])\)?\.?$"
+_FEWEST_ANSWERS = 10  # from which to tell whether answers are read out of the replies
+
+
+def with_second_opinion(inputs: Sequence[Data], seed: int) -> list[Data]:
+    """The inputs, with the marker's reading of each reply that has a key and a score of 0 or 1."""
+    markable = [_markable(data.responses) for data in inputs]
+    total = sum(rows.select(pl.struct(_TEXTS).hash().n_unique()).item() for rows in markable)
+    drawn = pl.col("item").hash(seed) / 2.0**64 <= MOST_REPLIES / max(total, 1)
+    return [
+        _marked(data, rows, drawn & ~pl.col(EXCERPTED)) if rows.height else data
+        for data, rows in zip(inputs, markable, strict=True)
+    ]
+
+
+def _markable(responses: pl.DataFrame) -> pl.DataFrame:
+    """The rows that could be marked, with their places and what the marker needs."""
+    if "gold" not in responses.columns:
+        responses = pl.DataFrame(schema={"score": pl.Float64})
+    names = ("model", "benchmark", "metric", "variant", "item", "status", "n_choices", *_TEXTS[:-1])
+    cut = pl.col(EXCERPTED).fill_null(False) if EXCERPTED in responses.columns else pl.lit(False)
+    own = responses.with_row_index("_row").select(
+        "_row", "score", cut.alias(EXCERPTED), *(optional(responses, name) for name in names)
+    )
+    has_text = pl.col("output").is_not_null() | pl.col("answer").is_not_null() | pl.col(EXCERPTED)
+    own = own.filter(pl.col("score").is_in([0.0, 1.0]), pl.col("gold").is_not_null(), has_text)
+    # Keys are options' labels if all of a benchmark's are letters.
+    letter = pl.col("gold").str.extract(_LETTER)
+    lettered = letter.is_not_null().all().over("benchmark", "variant")
+    places = {label: place for place, label in enumerate(ascii_uppercase, 1)}
+    last = letter.replace_strict(places, default=0).max().over("benchmark", "variant")
+    stated = pl.col("n_choices").cast(pl.Int64, strict=False)
+    options = pl.max_horizontal(stated.fill_null(pl.max_horizontal(last, 4)), last)
+    # A key that is an option's number says nothing of a reply that gives its letter or its text.
+    numbered = ~lettered & (pl.col("gold").cast(pl.Int64, strict=False) <= stated)
+    return own.with_columns(
+        _options=pl.when(lettered).then(options).otherwise(0),
+        output=pl.when(~numbered.fill_null(False)).then("output"),
+        answer=pl.when(pl.col("status").ne_missing("unparsed")).then("answer"),
+    )
+
+
+def _marked(data: Data, markable: pl.DataFrame, chosen: pl.Expr) -> Data:
+    rows = _with_marks(markable.filter(chosen))
+    # Where most answers are not in their replies, they come from elsewhere, as from running code.
+    invented, run = pl.col(INVENTED), ("model", "benchmark", "metric", "variant")
+    derived = ((invented.mean() > 0.5) & (invented.count() >= _FEWEST_ANSWERS)).over(run)
+    if (again := rows.filter(derived)).height:
+        again = _with_marks(again.drop(*_MARKS).with_columns(output=pl.lit(None, pl.String)))
+        rows = pl.concat([rows.filter(~derived), again])
+    passed_over = markable.filter(~chosen).select("_row", pl.lit(True).alias(PASSED_OVER))
+    marks = pl.concat([rows.select("_row", *_MARKS), passed_over], how="diagonal")
+    responses = data.responses.drop(*_MARKS, PASSED_OVER, strict=False).with_row_index("_row")
+    responses = responses.join(marks, "_row", "left", maintain_order="left").drop("_row")
+    return replace(data, responses=responses)
+
+
+def _with_marks(rows: pl.DataFrame) -> pl.DataFrame:
+    """Each distinct reply is marked once."""
+    hashed = rows.with_columns(_hash=pl.struct(_TEXTS).hash())
+    distinct = hashed.unique("_hash")
+    found = [_opinion(*texts) for texts in distinct.select(_TEXTS).iter_rows(buffer_size=500)]
+    marks = pl.DataFrame(found, _MARKS, orient="row").with_columns(distinct["_hash"])
+    return hashed.join(marks, "_hash").drop("_hash")
+
+
+def _opinion(
+    output: str | None, answer: str | None, gold: str, all_gold: str | None, question: str | None,
+    options: int,
+) -> tuple[str, str | None, bool | None, bool | None, bool | None]:  # fmt: skip
+    """The values of ``_MARKS``. Where the reply settles nothing, the recorded answer is marked."""
+    answers = (re.sub(_LETTER, r"\1", gold) if options else gold, *_accepted(all_gold))
+    key = AnswerKey(answers, tuple(ascii_uppercase[:options]), question=question or "")
+    found, invented = Mark(Reason.NO_ANSWER), None
+    if output is not None:
+        found = mark(output, key)
+        invented = None if answer is None else not mentions(output, answer, key)
+    if answer is not None and not invented and found.reason in (Reason.NO_ANSWER, Reason.UNLIKE):
+        own = mark(answer, key)
+        found = found if own.reason.right is None and output is not None else own
+    reading = ", ".join(found.stated) or found.answer
+    return found.reason.value, reading and reading[:200], found.first, found.last, invented
+
+
+def _accepted(all_gold: str | None) -> list[str]:
+    try:
+        listed = json.loads(all_gold or "[]")
+    except ValueError:
+        return []
+    return [str(each) for each in listed] if isinstance(listed, list) else []

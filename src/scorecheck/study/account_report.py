@@ -1,0 +1,122 @@
+"""An account as tables, a chart and a sentence, for any result that has one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from scorecheck.core import wording
+from scorecheck.core.reporting import KEY, UNIT, columns
+from scorecheck.core.result import Chart, Column, Result, Row, Table
+from scorecheck.data.schema import optional
+from scorecheck.study.account import Account, Part
+
+MOST_REPLIES, _EXCERPT = 50, 600  # shown for each cause; and the characters of each
+METHOD = (
+    "In the account, each cause is what the figure would lose if the replies that it touched were "
+    "scored without it. Where those scores are unknown, the estimate takes them to be like the "
+    "untouched ones, and the interval allows for any that are possible."
+)
+_WHOSE = (Column("baseline", "model"), Column("candidate", "model"), *KEY)
+_ACCOUNT = (
+    Column("cause", "text", brief=True),
+    *columns("difference", "estimate", "low", "high", brief=True),
+    Column("n", "count", brief=True, header="replies"),
+    Column("description", "text"),
+    Column("reported", "difference"),
+    *_WHOSE,
+    Column("model", "model"),
+    UNIT,
+)
+_TEXTS = ("item", "question", "gold", "answer", "output", "error")
+_REPLIES = (
+    Column("cause", "text"),
+    Column("model", "model"),
+    *KEY,
+    Column("score", "number"),
+    *columns("text", *_TEXTS),
+)
+
+
+def with_accounts(result: Result, accounts: Sequence[Account]) -> Result:
+    """A result with table ``account``. If a cause matters, the headline and first chart say so."""
+    if not accounts:
+        return result
+    lone = accounts[0].second is None
+    title = "Where the lost points went" if lone else "Where the gap comes from"
+    rows = [row for each in accounts for row in _rows(each)]
+    tables = {**result.tables, "account": Table.of(title, _ACCOUNT, rows)}
+    if replies := [row for part in accounts[0].causes for row in _replies(accounts[0], part)]:
+        tables["account_replies"] = Table.of("Replies behind each cause", _REPLIES, replies)
+    if not accounts[0].weighty:
+        return replace(result, tables=tables)
+    return replace(
+        result,
+        headline=f"{result.headline} {sentence(accounts[0], several=len(accounts) > 1)}",
+        tables=tables,
+        charts=(Chart("waterfall", "account", title, {"label": "description"}), *result.charts),
+        method=f"{result.method} {METHOD}",
+    )
+
+
+def sentence(account: Account, *, several: bool = False) -> str:
+    """``Of the 40-point gap, about 28 come from right answers marked wrong; 12 remain.``"""
+    cell, sign = account.cell, -1 if account.reported < 0 else 1
+    like = max(abs(part.estimate) for part in account.weighty)
+
+    def size(value: float) -> str:
+        if cell.fraction and like >= 0.05:
+            return f"{abs(100 * value):.0f}"
+        return wording.figure(abs(value), cell.fraction, like=account.se)
+
+    whole, short = size(account.reported), wording.short_names(cell.models)
+    names = [short[cell.models[m]] for m in (account.first, account.second) if m is not None]
+    opening = f"Of the {whole}-point gap"
+    if account.second is None:
+        opening = f"Of the {whole} points that {names[0] if cell.models[1:] else 'it'} lost"
+    elif cell.models[2:]:
+        opening += f" between {wording.listing(names[::-sign])}"
+    if several:
+        opening += f" on {', '.join(filter(None, cell.key))}"
+    parts = [
+        f"{size(part.estimate)} {'come from' if sign * part.estimate > 0 else 'are hidden by'} "
+        f"{part.words}"
+        for part in account.weighty
+    ]
+    rest = [part for part in account.causes if all(part is not own for own in account.weighty)]
+    if float(size(other := sum(part.estimate for part in rest))):
+        parts.append(f"{size(other)} {'come from' if sign * other > 0 else 'are hidden by'} others")
+    left = account.remaining.estimate
+    remain = f"{size(left)} remain" if float(size(left)) else "none remains"
+    if sign * left < 0 and float(size(left)):
+        remain += ", the other way"
+    return f"{opening}, about {wording.listing(parts)}; {remain}."
+
+
+def _rows(account: Account) -> Iterator[Row]:
+    cell, first = account.cell, account.cell.models[account.first]
+    whose = {"baseline": None, "candidate": None, "model": first}
+    if account.second is not None:
+        whose = {"baseline": first, "candidate": cell.models[account.second], "model": None}
+    for part in (*account.causes, account.remaining):
+        about = {"description": part.words or "what remains", "reported": account.reported}
+        yield cell.table_row(**part._asdict(), **about, **whose)
+
+
+def _replies(account: Account, part: Part) -> Iterator[Row]:
+    """Some of a cause's replies, evenly spread."""
+    if part.rows is None:
+        return
+    cell, places = account.cell, np.flatnonzero(part.rows)
+    places = places[np.unique(np.linspace(0, len(places) - 1, MOST_REPLIES).astype(int))]
+    texts = cell.rows[places].select(optional(cell.rows, name) for name in _TEXTS)
+    for place, row in zip(places, texts.to_dicts(), strict=True):
+        shown = {name: text and _shortened(text) for name, text in row.items()}
+        model, score = cell.models[cell.model_of[place]], cell.row_scores[place]
+        yield cell.table_row(cause=part.cause, model=model, score=score, **shown)
+
+
+def _shortened(text: str) -> str:
+    """A reply's answer is usually at its end, so the middle goes."""
+    third = _EXCERPT // 3
+    return text if len(text) <= _EXCERPT else f"{text[:third]} ... {text[-2 * third :]}"

@@ -1,0 +1,100 @@
+"""The causes of a gap that a study's own replies show, and the accounts that follow."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+
+import numpy as np
+import polars as pl
+
+from scorecheck.data.outcomes import ReplyOutcome
+from scorecheck.stats import Bools
+from scorecheck.study.account import Account, Cause, Inflation, account_of
+from scorecheck.study.cell import Cell
+from scorecheck.study.checks import marking, missing, replies
+from scorecheck.study.gaps import Gap
+from scorecheck.study.regrading import Regrading
+
+MOST_CELLS, MOST_ACCOUNTS = 12, 30  # that are accounted for; and of which the weightiest is shown
+_SYSTEMATIC = 0.02  # of a model's replies are shown to be right, so that more may be
+Subject = Gap | tuple[Cell, int]  # a gap, or a model whose shortfall is split
+
+
+def accounts_of(
+    subjects: Iterable[Subject],
+    alpha: float,
+    further: Callable[[Cell], Iterable[Cause]] = lambda cell: (),
+    inflations: Callable[[Cell], Iterable[Inflation]] = lambda cell: (),
+) -> list[Account]:
+    """One account for each cell, the weightiest first.
+
+    Of a cell's subjects that is the one that causes do most to explain, or else the first.
+    """
+    by_cell: dict[Cell, list[Subject]] = {}
+    for subject in subjects:
+        by_cell.setdefault(subject.cell if isinstance(subject, Gap) else subject[0], []).append(
+            subject
+        )
+    found = []
+    for cell, own in [*by_cell.items()][:MOST_CELLS]:
+        if not cell.rows.height:
+            continue
+        causes = [each for each in (*causes_in(cell), *further(cell)) if each.rows.any()]
+        inflated = [*inflations(cell)]
+        tried = own[:MOST_ACCOUNTS] if causes or inflated else own[:1]
+        accounts = filter(None, (account_of(each, causes, inflated, alpha) for each in tried))
+        found += [max(accounts, key=lambda account: account.weight, default=None)]
+    return sorted(filter(None, found), key=lambda account: -account.weight)
+
+
+def causes_in(cell: Cell) -> Iterator[Cause]:
+    """Marking comes first, since a reply that the marker can read is not lost."""
+    settled = np.zeros(cell.rows.height, dtype=bool)
+    if own := Regrading.of(cell):
+        yield from _of_marking(own)
+        settled = ~np.isnan(own.opinion)
+    graded = (cell.outcomes == ReplyOutcome.GRADED) & ~settled
+    statuses = {
+        "empty": (replies.empty_replies, "empty replies"),
+        "truncated": (replies.truncated, "replies that were cut off"),
+        "unparsed": (replies.unparsed, "replies that could not be read"),
+    }
+    for status, (check, words) in statuses.items():
+        rows = graded & cell.where(pl.col("status") == status, "status")
+        yield unknown(cell, check.code, words, rows & (cell.row_scores != cell.extremes[1]))
+    yield unknown(cell, missing.errors.code, "replies with no score", np.isnan(cell.row_scores))
+
+
+def _of_marking(own: Regrading) -> Iterator[Cause]:
+    cell, scores, sample = own.cell, own.cell.row_scores, own.passed_over
+    raised = own.mismarked & (own.opinion == 1)
+    words = "right answers marked wrong" if raised.any() else "wrong answers marked right"
+    if raised.any() and (own.mismarked & ~raised).sum() > raised.sum() / 4:
+        words = "wrong marks"
+    # Rules find only some right answers in free text. Where they find many, there will be more.
+    affected = cell.count(raised) > np.maximum(_SYSTEMATIC * cell.count(own.marked), 2)
+    doubted = own.unlike & (scores == 0) & affected[cell.model_of]
+    most = np.where(doubted, 1.0, own.regraded)
+    code = marking.mismarked.code
+    yield Cause(code, words, own.mismarked, own.regraded, own.regraded, most, doubted, sample)
+    code, words = marking.invented_answer.code, "invented answers"
+    yield Cause(code, words, own.unearned, 0.0, 0.0, 0.0, passed_over=sample)
+    first, last = own.readings
+    least, most = np.minimum.reduce([first, last, scores]), np.maximum.reduce([first, last, scores])
+    code, words = marking.several_answers.code, "replies with several answers"
+    yield Cause(code, words, own.several, (first + last) / 2, least, most, passed_over=sample)
+
+
+def unknown(cell: Cell, code: str, words: str, rows: Bools) -> Cause:
+    """A cause without which these rows could have scored anything."""
+    return Cause(code, words, rows, np.nan, cell.scale.bottom, cell.scale.top)
+
+
+def flattering(cell: Cell, code: str, words: str, rows: Bools) -> Cause:
+    """A cause that can only have helped these rows, as a leak can."""
+    ends = cell.extremes[0], cell.row_scores
+    return Cause(code, words, rows, np.nan, np.minimum(*ends), np.maximum(*ends))
+
+
+def rows_of(cell: Cell, items: Collection[str]) -> Bools:
+    """The scored rows of some items."""
+    chosen: Bools = cell.items.ids.is_in(list(items)).to_numpy()[cell.items.of_row]
+    return chosen & ~np.isnan(cell.row_scores)

@@ -1,0 +1,103 @@
+"""Where the marker's second opinion differs from a cell's recorded scores."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from scorecheck.data.measure_names import is_generic
+from scorecheck.data.outcomes import ReplyOutcome
+from scorecheck.marking.marks import Reason
+from scorecheck.marking.second_opinion import FIRST, INVENTED, LAST, PASSED_OVER, REASON
+from scorecheck.stats import Bools, Floats
+from scorecheck.stats.sample import ratio
+from scorecheck.study.cell import Cell
+
+_OF_KEYS = re.compile(r"acc|match|correct|^em$|exact|choice|includes|answer", re.IGNORECASE)
+_LOOSE = (Reason.CONTAINED, Reason.CLOSE)
+_BY_MEANING = 0.1  # of the credited replies are unlike their key, where a judge gave the scores
+
+
+@dataclass(frozen=True)
+class Regrading:
+    """Each array has an entry for each of the cell's rows."""
+
+    cell: Cell
+    marked: Bools
+    passed_over: Bools  # left out of a sample
+    opinion: Floats  # 1 or 0 where the marker is sure, and otherwise NaN
+    invented: Bools
+    several: Bools  # it states answers that conflict
+    unlike: Bools  # it is free text that is unlike the key, and may yet be right
+
+    @classmethod
+    def of(cls, cell: Cell) -> Self | None:
+        """None if nothing was marked, or the scores are of something other than the keys."""
+        if REASON not in cell.rows.columns or not (cell.higher_is_better and cell.fraction):
+            return None
+        scores, graded = cell.row_scores, pl.Series(cell.outcomes == ReplyOutcome.GRADED)
+        if not np.isin(scores[~np.isnan(scores)], (0, 1)).all():
+            return None
+
+        def having(*reasons: Reason) -> Bools:
+            return cell.where(pl.col(REASON).is_in([each.value for each in reasons]) & graded)
+
+        marked, right = having(*Reason), having(*(each for each in Reason if each.right))
+        credited, unlike = marked & (scores == 1), having(Reason.UNLIKE)
+        if not marked.any() or not _follows_keys(cell, credited[marked], right[marked]):
+            return None
+        # A judge that credits replies by their meaning reads free text better than rules do.
+        if (credited & unlike).sum() > max(_BY_MEANING * credited.sum(), 2):
+            right, unlike = right & ~having(*_LOOSE), np.zeros_like(unlike)
+        opinion = np.select([right, having(Reason.OTHER)], [1.0, 0.0], np.nan)
+        invented, passed_over = (cell.where(pl.col(n) & graded) for n in (INVENTED, PASSED_OVER))
+        return cls(cell, marked, passed_over, opinion, invented, having(Reason.SEVERAL), unlike)
+
+    @cached_property
+    def mismarked(self) -> Bools:
+        """The rows on which the marker is sure, and differs."""
+        return np.asarray(np.abs(self.opinion - self.cell.row_scores) == 1)
+
+    @cached_property
+    def unearned(self) -> Bools:
+        """The rows that were credited for an invented answer, and state none of their own."""
+        credited: Bools = self.cell.row_scores == 1
+        return credited & self.invented & np.isnan(self.opinion) & ~self.several
+
+    @cached_property
+    def regraded(self) -> Floats:
+        """Each row's score under the second marking. Where that is unsure, the first stands."""
+        scores = np.where(self.mismarked, self.opinion, self.cell.row_scores)
+        return np.where(self.unearned, 0.0, scores)
+
+    @cached_property
+    def readings(self) -> tuple[Floats, Floats]:
+        """Each row's score if the first of several answers counts, and if the last does."""
+        first, last = (
+            np.where(self.several, self.cell.where(pl.col(name)), self.cell.row_scores)
+            for name in (FIRST, LAST)
+        )
+        return first, last
+
+    def shift(self, row_scores: Floats) -> Floats:
+        """How far other scores of the rows move each model's on each item. NaN if not sampled."""
+        cell = self.cell
+        seen = ~np.isnan(cell.row_scores) & ~self.passed_over
+        return ratio(cell.by_item(seen, row_scores - cell.row_scores), cell.by_item(seen))
+
+    def rescored(self, row_scores: Floats) -> Cell:
+        """The cell under other scores of its rows, on the items that were sampled."""
+        return replace(self.cell, scores=self.cell.scores + self.shift(row_scores), reported={})
+
+
+def _follows_keys(cell: Cell, credited: Bools, right: Bools) -> bool:
+    """Whether a score is for matching the key: by its name, or as other replies seldom earn it."""
+    metric = cell.key.metric or "score"
+    if is_generic(metric) or _OF_KEYS.search(metric):
+        return True
+    if right.all() or not right.any():
+        return bool((credited == right).mean() > 0.5)
+    return bool(credited[~right].mean() < credited[right].mean() / 2)
