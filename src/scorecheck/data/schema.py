@@ -128,6 +128,8 @@ STORED_STEPS = '[{"text"'  # how a store's column `steps` starts; any other is t
 # Where a row came from. These columns serve error messages and are dropped after loading.
 FILE, LINE = "_file", "_line"
 EXCERPTED = "_excerpted"  # true where reading cut or dropped a reply, its answer or its key
+FINGERPRINT = "_fingerprint"  # of the whole reply, where replies may have been cut
+OF_READING = (EXCERPTED, FINGERPRINT)  # for analyses, and never saved
 HEADER = "_header"  # of a table's score column, until the metrics of all inputs are named
 
 
@@ -138,6 +140,12 @@ def text(column: str) -> pl.Expr:
 def optional(frame: pl.DataFrame, column: str) -> pl.Expr:
     """A column as text, or nulls where the table lacks it."""
     return text(column) if column in frame.columns else pl.lit(None, pl.String).alias(column)
+
+
+def fingerprints(reply: pl.Expr) -> pl.Expr:
+    """A reply's length in the upper 32 bits, and a hash of it in the lower."""
+    reply = reply.str.strip_chars()
+    return reply.str.len_chars().cast(pl.UInt64) * 2**32 + reply.hash() % 2**32
 
 
 def place(row: Mapping[str, object]) -> str:

@@ -17,6 +17,7 @@ from scorecheck.io.files.source import Source, refusing_unreadable
 from scorecheck.io.folders import MEANT, listed, protect_inputs, skipped_notices, walk
 from scorecheck.io.jobs import Job, run_all
 from scorecheck.io.options import ReadOptions
+from scorecheck.io.replies import excerpted, share_for
 
 __all__ = ["ReadOptions", "protect_inputs", "read"]
 MANY = 20  # tables, from which it pays to look for those that are laid out alike
@@ -39,8 +40,15 @@ def read(inputs: Sequence[Any], options: ReadOptions) -> list[Data]:
 
         check_given(options.column)
     with refusing_unreadable(), ExitStack() as scratch:
-        opened = [_open(each, options, i, scratch) for i, each in enumerate(inputs, 1)]
-        jobs = [job for each in opened if isinstance(each, _Files) for job in each.jobs]
+        paths = {
+            position: _files(each, options, scratch)
+            for position, each in enumerate(inputs, 1)
+            if isinstance(each, str | os.PathLike)
+        }
+        jobs = [job for each in paths.values() for job in each.jobs]
+        if options.replies:
+            options = replace(options, share=share_for(s for job in jobs for s in job.sources))
+        opened = [paths.get(i) or _in_memory(each, options, i) for i, each in enumerate(inputs, 1)]
         alone = len(jobs) == len(opened) == 1 and not options.whole
         outcomes = _outcomes(jobs, replace(options, alone=alone))
     files = [each for each in opened if isinstance(each, _Files)]
@@ -72,18 +80,21 @@ def _outcomes(jobs: Sequence[Job], options: ReadOptions) -> Iterator[Data | NoRe
     return (done[job] if job in done else next(rest) for job in jobs)
 
 
-def _open(given: Any, options: ReadOptions, position: int, scratch: ExitStack) -> Data | _Files:
+def _in_memory(given: Any, options: ReadOptions, position: int) -> Data:
     if isinstance(given, Data):
+        if options.share < 1:
+            given = replace(given, responses=excerpted(given.responses, options))
         return _renamed(given, options)
     if isinstance(given, pl.DataFrame | pl.LazyFrame | list) or hasattr(given, "iloc"):
         from scorecheck.io.tabular import from_frame
 
         name = f"input {position}"
         return replace(from_frame(given, options, name), name=name)
-    if not isinstance(given, str | os.PathLike):
-        hint = "Pass a path, or a polars or pandas frame."
-        raise UsageError(f"A {type(given).__name__} cannot be read.", hint)
+    hint = "Pass a path, or a polars or pandas frame."
+    raise UsageError(f"A {type(given).__name__} cannot be read.", hint)
 
+
+def _files(given: str | os.PathLike[str], options: ReadOptions, scratch: ExitStack) -> _Files:
     if given not in ("-", "") and (path := Path(given)).is_dir():
         files = (each for each in walk(path) if each not in options.leave_out)
         sources = [Source(each, partial=options.partial) for each in files]

@@ -18,6 +18,7 @@ from scorecheck.data.keys import checked
 from scorecheck.data.model_details import with_facts
 from scorecheck.data.outcomes import with_faults
 from scorecheck.data.scales import noting_scale, out_of, without_codes
+from scorecheck.data.schema import OF_READING
 from scorecheck.data.select import select
 from scorecheck.io import ReadOptions, checks, read
 from scorecheck.io.files.ahead import parsing_once
@@ -29,12 +30,14 @@ class UnscoredTexts(NoResults):
 
 
 def read_inputs(
-    inputs: Sequence[Input], given: Mapping[str, Any], *, whole: bool = False, replays: bool = False
-) -> list[Data]:
+    inputs: Sequence[Input], given: Mapping[str, Any], *, whole: bool = False,
+    replies: bool = False, replays: bool = False,
+) -> list[Data]:  # fmt: skip
     """The canonical tables of each input. ``given`` holds the caller's keyword options.
 
-    ``whole`` keeps full texts and every extra column. ``replays`` is for ``load`` and ``convert``:
-    it keeps a store's replays and unscored texts, and leaves failures unmarked.
+    ``whole`` keeps full texts and every extra column. ``replies`` keeps whole the replies that have
+    a key, for a sample of the items if the inputs are large. ``replays`` is for ``load`` and
+    ``convert``: it keeps a store's replays and unscored texts, and leaves failures unmarked.
     """
     inputs = flat(inputs)
     if not inputs:
@@ -46,9 +49,10 @@ def read_inputs(
         **{
             f.name: own[f.name]
             for f in fields(ReadOptions)
-            if own.get(f.name) is not None and f.name != "keep"
+            if own.get(f.name) is not None and f.name not in ("keep", "replies", "share")
         },
         whole=whole,
+        replies=replies,
         keep=frozenset([*where, *named, *(given.get("column") or {}).values()]),
     )
     found = read(inputs, how)
@@ -64,7 +68,7 @@ def read_inputs(
     if all(data.empty for data in selected):
         raise InputError("No row meets every condition.", "Loosen --where or --metric.")
     if replays:
-        return selected
+        return [replace(d, responses=d.responses.drop(OF_READING, strict=False)) for d in selected]
     for data in selected:
         if notice := unscored_notice(data):
             raise UnscoredTexts(notice.message, notice.remedy, data.name)
@@ -114,6 +118,7 @@ def read_results_and_questions(
     gold_as: str | None,
     *,
     whole: bool = False,
+    replies: bool = False,
 ) -> tuple[list[Data], list[Item]]:
     """Sort the inputs into results and questions, and read both. ``items`` overrides the questions.
 
@@ -130,7 +135,7 @@ def read_results_and_questions(
     leave_out = frozenset(table for own in found for table in own if isinstance(table, Path))
     leave_out |= given.get("leave_out", frozenset())
     results = (
-        read_inputs(rest, {**given, "leave_out": leave_out}, whole=whole)
+        read_inputs(rest, {**given, "leave_out": leave_out}, whole=whole, replies=replies)
         if rest or not tables
         else []
     )

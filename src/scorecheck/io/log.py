@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 from typing import Any
 
@@ -14,7 +14,9 @@ from scorecheck.data import Data, stack
 from scorecheck.data.groupings import grouping_named
 from scorecheck.data.outcomes import ERROR_MESSAGE
 from scorecheck.data.schema import (
+    EXCERPTED,
     FILE,
+    FINGERPRINT,
     GROUPS,
     LABEL,
     LINE,
@@ -26,16 +28,17 @@ from scorecheck.data.schema import (
 )
 from scorecheck.io.files.source import Source
 from scorecheck.io.options import ReadOptions
+from scorecheck.io.replies import EXCERPT, QUESTION, answers_in, as_json, fingerprint, is_drawn
 
 _COLUMNS = (
     "benchmark", "metric", "variant", "item", "repeat", "score", "status", "finish_reason",
     "error", "fault", "answer", "gold", "output", "question", "n_choices", "content_hash",
-    "question_hash", "subject", "cluster", "tokens", "cost", "latency", LINE,
+    "question_hash", "subject", "cluster", "tokens", "cost", "latency", LINE, "all_gold",
+    EXCERPTED, FINGERPRINT,
 )  # fmt: skip
-_TYPES = {**RESPONSES, LINE: pl.UInt32()}
+_TYPES = {**RESPONSES, LINE: pl.UInt32(), EXCERPTED: pl.Boolean(), FINGERPRINT: pl.UInt64()}
 _BATCH = 10_000
 _IS_ERROR = re.compile(ERROR_MESSAGE).match
-EXCERPT = 120  # characters of a text that an analysis needs, to show it as an example
 
 
 def digest(content: object) -> str:
@@ -115,6 +118,7 @@ class Log:
         output: str | None = None,
         answer: str | None = None,
         gold: str | None = None,
+        all_gold: Sequence[object] = (),
         unparsed: bool = False,
         finish_reason: str | None = None,
         error: str | None = None,
@@ -134,6 +138,7 @@ class Log:
         """Add one reply, as a row for each metric in ``scores``.
 
         ``output`` is ``None`` where the log holds no reply text, and ``""`` for an empty reply.
+        ``all_gold`` holds the accepted answers, and stands in for a ``gold`` that is not given.
         ``fault`` is whose failure it was, where the log says so in more than the error's words.
         ``not_run`` is for a reply that an unfinished run was still to ask for.
         """
@@ -151,8 +156,14 @@ class Log:
         if question and not (self.options.alone and content_hash):
             question_hash = question_digest(question)
         answer, gold = (answer and answer.strip()) or None, (gold and gold.strip()) or None
-        if not self.options.whole:
-            wanted = self.excerpts > 0
+        accepted = None
+        if all_gold and (answers := answers_in([str(each) for each in all_gold])):
+            gold, accepted = gold or ", ".join(answers), as_json(answers) if answers[1:] else None
+        cut, whole_reply = None, fingerprint(output) if output and not self.options.whole else None
+        if gold and not self.options.whole and is_drawn(item, self.options):
+            question = question[:QUESTION] if question else None
+        elif not self.options.whole:
+            wanted, given = self.excerpts > 0, (output, answer, gold, accepted)
             if output is not None:
                 output = output[:EXCERPT]
                 output = output if wanted or status != "ok" or _IS_ERROR(output) else None
@@ -161,12 +172,17 @@ class Log:
                 answer = answer[: EXCERPT if wanted else 12]
             if gold is not None and len(gold) > 12:
                 gold = gold[: EXCERPT if wanted else 12]
+            accepted = None
+            # Outside the sample even a short reply is marked, so the whole ones are a fair draw.
+            passed_over = self.options.replies and gold and output is not None
+            cut = True if passed_over or given != (output, answer, gold, None) else None
         kept = self._kept(extra) if extra else {}
         for metric, score in scores.items():
             self._rows.append((
                 benchmark, metric, variant, item, repeat, score, status, finish_reason, error,
                 fault, answer, gold, output, question, n_choices, content_hash or question_hash,
-                question_hash, subject, cluster, tokens, cost, latency, line,
+                question_hash, subject, cluster, tokens, cost, latency, line, accepted, cut,
+                whole_reply,
             ))  # fmt: skip
             self._extras.append(kept)
         if len(self._rows) >= _BATCH:
@@ -263,7 +279,7 @@ class Log:
         if not self._rows:
             return
         columns = [
-            to_column(name, values, _TYPES[name])
+            _shared(name, values) if name == "output" else to_column(name, values, _TYPES[name])
             for name, values in zip(_COLUMNS, zip(*self._rows, strict=True), strict=True)
             if name == "score" or values[0] is not None or values.count(None) < len(values)
         ]
@@ -273,6 +289,13 @@ class Log:
         self._frames.append(pl.DataFrame(columns).with_columns(file))
         self.excerpts -= len(self._rows)
         self._rows, self._extras = [], []
+
+
+def _shared(name: str, texts: Sequence[str | None]) -> pl.Series:
+    """A column that stores each text once, however many metrics scored it."""
+    places: dict[str | None, int] = {}
+    rows = [places.setdefault(each, len(places)) for each in texts]
+    return to_column(name, list(places), pl.String()).gather(rows)
 
 
 def _is_label(name: str, value: object) -> bool:

@@ -20,6 +20,9 @@ class ReadOptions:
     partial: bool = False  # use the complete rows of a file that was cut off
     leave_out: frozenset[Path] = frozenset()  # files in a folder that are read as something else
     whole: bool = False  # keep full texts and every extra column, not just what analyses need
+    replies: bool = False  # keep the replies that have a key whole, for the marker
+    share: float = 1.0  # of the items, for which ``replies`` holds
+    seed: int = 0  # which items those are
     alone: bool = False  # the only run read, so its questions will not be matched with others
     exact: bool = False  # the table is canonical already, so nothing is to be guessed
     keep: frozenset[str] = frozenset()  # extra columns that the caller is going to ask for

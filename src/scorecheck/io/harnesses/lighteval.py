@@ -337,7 +337,8 @@ def _about(row: Json) -> tuple[dict[str, Any], int | None, list[int]]:
         extracted = specific.get("extracted_predictions")
         about |= {
             "output": first,
-            "gold": ", ".join(str(gold).strip() for gold in golds) or None,
+            "gold": None,
+            "all_gold": [g for gold in golds for g in (gold if isinstance(gold, list) else [gold])],
             "answer": str(extracted[0]) if extracted else None,
             "unparsed": extracted == [],
             "tokens": (row.get("tokens_in") or 0) + (row.get("tokens_out") or 0) or None,

@@ -160,7 +160,7 @@ class _Run:
             repeat=str(repeat),
             output=replies[-1] if reply is None and replies else reply,
             answer=_first(match.get("picked")),
-            gold=", ".join(map(str, golds)) or None,
+            all_gold=golds,
             unparsed=offered and match.get("picked") is None,
             # An error that was recovered from leaves a score.
             error=sample.error if score is None or sample.ungraded else None,

@@ -25,9 +25,11 @@ from scorecheck.data.schema import (
 )
 from scorecheck.io.checks import near_ties, shortened_prompts, unscored_texts
 from scorecheck.io.files.source import Source
-from scorecheck.io.log import EXCERPT, digest, question_digest, to_column
+from scorecheck.io.log import digest, question_digest, to_column
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.reader import Reader
+from scorecheck.io.replies import EXCERPT, QUESTION, excerpted
+from scorecheck.io.tabular.answer_keys import asks_for_lists, lists_in
 
 if TYPE_CHECKING:
     from scorecheck.data.store import Scored, Store, Verdict
@@ -182,10 +184,11 @@ def _frames(
                 continue
             if types[name] == LABEL:
                 values = tuple(f"{v:g}" if isinstance(v, int | float) else v for v in values)
-            column = to_column(name, values, types[name])
-            brief = name == "output" and not options.whole
-            columns.append(column.str.slice(0, EXCERPT) if brief else column)
-        yield pl.DataFrame(columns)
+            columns.append(to_column(name, values, types[name]))
+        frame = pl.DataFrame(columns)
+        if not asks_for_lists(frame) and (lists := lists_in(frame["gold"])) is not None:
+            frame = frame.with_columns(lists)
+        yield excerpted(frame, options)
 
 
 def _items(store: "Store", options: ReadOptions, taken: Sequence[str]) -> pl.DataFrame:
@@ -205,7 +208,9 @@ def _items(store: "Store", options: ReadOptions, taken: Sequence[str]) -> pl.Dat
             | {
                 "item": item.id,
                 "_position": position,
-                "question": question if in_full else question[:EXCERPT],
+                "question": question
+                if in_full
+                else question[: QUESTION if options.replies else EXCERPT],
                 "n_choices": len(item.choices) or None,
                 "content_hash": digest(asked),
                 "question_hash": question_digest(question),

@@ -31,6 +31,7 @@ from scorecheck.data.settings import NO_MODEL
 from scorecheck.data.tables import ColumnRole
 from scorecheck.io.checks import missing_scores, similar_names
 from scorecheck.io.options import ReadOptions
+from scorecheck.io.replies import excerpted
 from scorecheck.io.tabular import (
     boards,
     metrics,
@@ -42,6 +43,7 @@ from scorecheck.io.tabular import (
     status,
     values,
 )
+from scorecheck.io.tabular.answer_keys import with_all_gold
 from scorecheck.io.tabular.dates import dates
 from scorecheck.io.tabular.places import Part
 from scorecheck.io.tabular.sheet import Sheet
@@ -108,7 +110,8 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
     if schema is SCORES and "attempts" in frame.columns:
         frame = _by_attempts(frame)
     if schema is RESPONSES:
-        frame = status.derive(frame, whole=options.whole, exact=options.exact)
+        frame = status.derive(frame, exact=options.exact)
+        frame = excerpted(frame if options.exact else with_all_gold(frame, sheet, found), options)
         if "status" not in found and "error" not in options.column:
             status.note_discarded(sheet, frame)
         if options.column.get("error") != "" and not options.exact:

@@ -10,7 +10,7 @@ from scorecheck.data import streamed
 from scorecheck.data.measure_names import words_of
 from scorecheck.data.outcomes import as_errors, fault_in
 from scorecheck.data.schema import LABEL, STATUSES, TRUNCATING, optional, text
-from scorecheck.io.log import EXCERPT, question_digest
+from scorecheck.io.log import question_digest
 from scorecheck.io.tabular import values
 from scorecheck.io.tabular.sheet import Sheet
 from scorecheck.io.tabular.values import MISSING
@@ -106,7 +106,7 @@ def _explains_wrong_answers(frame: pl.DataFrame, filled: pl.Series, name: str) -
     return "type" in words_of(name) or not (~filled & (frame["score"] == 0)).any()
 
 
-def derive(frame: pl.DataFrame, *, whole: bool, exact: bool) -> pl.DataFrame:
+def derive(frame: pl.DataFrame, *, exact: bool) -> pl.DataFrame:
     """Fill in the status where the table gives none or `ok`, and fingerprint the questions.
 
     Files cannot be trusted to tell a blank cell from an empty reply. A blank counts as a lost
@@ -129,8 +129,7 @@ def derive(frame: pl.DataFrame, *, whole: bool, exact: bool) -> pl.DataFrame:
     if "output" in frame.columns:
         empty = pl.when(pl.col("status") == "empty").then(pl.lit(""))
         frame = frame.with_columns(pl.coalesce(pl.col("output").replace("", None), empty))
-    excerpts = pl.col("^(output|question)$")
-    return frame if whole else frame.with_columns(excerpts.str.slice(0, EXCERPT))
+    return frame
 
 
 def note_discarded(sheet: Sheet, frame: pl.DataFrame) -> None:

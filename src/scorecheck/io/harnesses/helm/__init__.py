@@ -86,7 +86,7 @@ def _about(state: Json, adapter: Json, found: Instance) -> dict[str, Any]:
     about: dict[str, Any] = {
         "question": question,
         "content_hash": digest([question, sorted(texts)]) if question else None,
-        "gold": ", ".join(texts[index] for index in right) or None,
+        "all_gold": [texts[index] for index in right],
         "extra": instance.get("extra_data"),
     }
     if result.get("success") is False or result.get("error"):
@@ -101,9 +101,12 @@ def _about(state: Json, adapter: Json, found: Instance) -> dict[str, Any]:
         # Some adapters shuffle the options, so the mapping has the last word.
         shown = [label for label, text in mapping.items() if text == texts[right[0]]]
         about |= {"gold": shown[0] if len(shown) == 1 else labels[right[0]]}
-        about["n_choices"] = len(texts)
+        about |= {"all_gold": (), "n_choices": len(texts)}
         if (picked := found.facts.get("predicted_index")) is not None:
             about["answer"] = labels[int(picked)]
+    elif mapping and right:  # the reply is a label, and any of several is right
+        accepted = {texts[index] for index in right}
+        about["all_gold"] = [label for label, text in mapping.items() if text in accepted]
     # A request for one reference only measures its likelihood: the text is no reply.
     if state.get("reference_index") is not None or not result.get("completions"):
         return about

@@ -120,6 +120,7 @@ class Run:
         question, options = _text(sample.get("input")), sample.get("choices")
         metadata = sample.get("metadata") or {}
         target = sample.get("target")
+        targets = target if isinstance(target, list) else [target or ""]
         usage = (
             (sample.get("model_usage") or {}).get(spec.get("model")) or output.get("usage") or {}
         )
@@ -153,14 +154,14 @@ class Run:
             repeat=str(sample.get("epoch") or 1),
             output=reply,
             answer=answer.strip() or None if isinstance(answer, str) else None,
-            gold=(", ".join(target) if isinstance(target, list) else str(target or "")).strip()
-            or None,
+            gold=", ".join(map(str, targets)),
+            all_gold=() if options else targets,  # of options, all that are listed must be picked
             unparsed=unparsed,
             finish_reason="limit" if sample.get("limit") else choice.get("stop_reason"),
             error=error,
             fault=fault,
             not_run=not_run,
-            n_choices=len(options) if options and not isinstance(target, list) else None,
+            n_choices=len(options) if options and len(targets) == 1 else None,
             tokens=figure(usage.get("total_tokens")),
             cost=figure(usage.get("total_cost")),
             latency=figure(sample.get("total_time")),

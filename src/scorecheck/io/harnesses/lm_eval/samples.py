@@ -24,6 +24,7 @@ from scorecheck.io.files.source import Source
 from scorecheck.io.harnesses.lm_eval.results import NEVER_AVERAGED
 from scorecheck.io.log import Log, digest, number
 from scorecheck.io.options import ReadOptions
+from scorecheck.io.replies import answers_in
 
 QUESTION_FIELDS = (
     "question", "Question", "problem", "query", "input", "prompt", "sentence", "goal", "ctx",
@@ -248,14 +249,16 @@ def _respond(
             break
     subject = doc.get("subject")
     output = answer = gold = n_choices = picks = None
-    first = replies[0] if replies else None
+    first, accepted = replies[0] if replies else None, []
     if not is_likelihood(first):
         raw = sample.resps[0] if sample.resps else first
         raw = raw[0] if isinstance(raw, list) and raw else raw
         first = first[0] if isinstance(first, list) and len(first) == 1 else first
         output = raw if isinstance(raw, str) else None
         answer = first if isinstance(first, str) else None
-        gold = None if sample.target is None else str(sample.target).rsplit("#### ", 1)[-1]
+        accepted = [] if (answer or "").lstrip().startswith('["') else answers_in(sample.target)
+        if not accepted and sample.target is not None:
+            gold = str(sample.target).rsplit("#### ", 1)[-1]
     elif replies and ("acc" in scores or "acc_norm" in scores):
         picks, gold, n_choices = _choices(sample, replies, scores)
     unparsed = answer == "[invalid]" or (answer == "" and bool(output))
@@ -269,6 +272,7 @@ def _respond(
             output=output,
             answer=picks.get(metric) if picks else None if unparsed else answer,
             gold=gold,
+            all_gold=accepted,
             unparsed=unparsed,
             question=question,
             content_hash=content_hash,

@@ -14,7 +14,9 @@ from scorecheck.io.files.document import Document
 from scorecheck.io.files.source import Source
 from scorecheck.io.harnesses.configuration import Json, changed_decoding
 from scorecheck.io.harnesses.tools.layout import Grade, Place, Tool, at
-from scorecheck.io.log import EXCERPT, digest, figure, number
+from scorecheck.io.log import digest, figure, number
+from scorecheck.io.options import ReadOptions
+from scorecheck.io.replies import answers_in, is_drawn, stand_in
 from scorecheck.io.tabular import delimited, names, records, values
 
 _TEXTS = ("question", "output", "answer", "gold", "error", "finish_reason", "cluster")
@@ -35,14 +37,12 @@ class Case:
     about: dict[str, Any]  # of its run
 
 
-def cases_in(source: Source, tool: Tool, place: Place, *, whole: bool) -> list[Case]:
+def cases_in(source: Source, tool: Tool, place: Place, options: ReadOptions) -> list[Case]:
     header: dict[str, Any] = {}
     cases: list[Case] = []
     for line, row in tool.gather(_rows(source, tool, header)):
         reply: dict[str, Any] = {name: _text(at(row, getattr(tool, name))) for name in _TEXTS}
         reply |= {name: figure(at(row, getattr(tool, name))) for name in _AMOUNTS}
-        if reply["output"] and not whole:
-            reply["output"] = reply["output"].lstrip()[:EXCERPT]
         extra = at(row, tool.metadata)
         reply |= {"extra": extra if isinstance(extra, dict) else None}
         reply |= {"line": line, "subject": place.subset}
@@ -51,6 +51,9 @@ def cases_in(source: Source, tool: Tool, place: Place, *, whole: bool) -> list[C
         question = reply["question"]
         item = _text(at(row, tool.item)) or (digest(question) if question else str(len(cases)))
         item = f"{place.subset}/{item}" if place.subset else item
+        reply["all_gold"] = [] if _is_list(reply["output"]) else answers_in(reply["gold"])
+        if reply["output"] and not (options.whole or (reply["gold"] and is_drawn(item, options))):
+            reply["output"] = stand_in(reply["output"])
         cases.append(Case(source, item, _grades(tool, row), reply, _about(tool, row)))
     if not any(case.grades or case.reply["error"] for case in cases):
         raise OwnTable
@@ -61,6 +64,10 @@ def cases_in(source: Source, tool: Tool, place: Place, *, whole: bool) -> list[C
     for case in cases:
         case.about = {name: case.about[name] or shared.get(name) for name in _ABOUT}
     return cases
+
+
+def _is_list(reply: str | None) -> bool:
+    return (reply or "").lstrip().startswith("[")
 
 
 def _about(tool: Tool, row: Json, start: str = "") -> dict[str, Any]:

@@ -44,7 +44,7 @@ def _cases(files: Files, options: ReadOptions) -> Iterator[Case]:
     for source, tool, place in files:
         try:
             if isinstance(tool, Tool):
-                yield from cases_in(source, tool, place, whole=options.whole)
+                yield from cases_in(source, tool, place, options)
         except OwnTable:
             if len(files) == 1:
                 raise
