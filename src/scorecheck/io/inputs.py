@@ -23,6 +23,7 @@ from scorecheck.data.select import select
 from scorecheck.io import ReadOptions, checks, read
 from scorecheck.io.files.ahead import parsing_once
 from scorecheck.io.log import question_digest
+from scorecheck.marking.second_opinion import with_second_opinion
 
 
 class UnscoredTexts(NoResults):
@@ -35,7 +36,7 @@ def read_inputs(
 ) -> list[Data]:  # fmt: skip
     """The canonical tables of each input. ``given`` holds the caller's keyword options.
 
-    ``whole`` keeps full texts and every extra column. ``replies`` keeps whole the replies that have
+    ``whole`` keeps full texts and every extra column. ``replies`` marks again the replies that have
     a key, for a sample of the items if the inputs are large. ``replays`` is for ``load`` and
     ``convert``: it keeps a store's replays and unscored texts, and leaves failures unmarked.
     """
@@ -72,7 +73,8 @@ def read_inputs(
     for data in selected:
         if notice := unscored_notice(data):
             raise UnscoredTexts(notice.message, notice.remedy, data.name)
-    return selected if "replay" in where else [_without_replays(each) for each in selected]
+    selected = selected if "replay" in where else [_without_replays(each) for each in selected]
+    return with_second_opinion(selected, how.seed) if replies else selected
 
 
 def _without_clusters(data: Data) -> Data:

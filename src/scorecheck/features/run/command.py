@@ -94,7 +94,7 @@ def _audit(store: Place, made: "Planned", accept: tuple[str, ...]) -> Result:
     from scorecheck.study.comparison import ComparisonOptions
 
     plan, decision = made.document.plan, made.document.plan.decision
-    inputs = read_inputs([Path(store)], {"where": {"replay": ORIGINAL}})
+    inputs = read_inputs([Path(store)], {"where": {"replay": ORIGINAL}}, replies=True)
     options = Options(level=decision.level, seed=plan.seed, accept=accept)
     for text in made.materials.banks:
         return banked(prepare(inputs, options), msgspec.json.decode(text, type=Bank))
