@@ -122,6 +122,8 @@ class Recorded(NamedTuple):
     """
 
     sampled: bool | None  # its replies were drawn at random
+    generated: bool | None  # its replies are texts, and not choices by likelihood
+    chat_template: bool | None
     seed: int | None
     precision: str | None  # of local weights
     model_graded: bool | None

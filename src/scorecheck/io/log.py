@@ -24,8 +24,10 @@ from scorecheck.data.schema import (
     RUNS,
     SCORES,
     TRUNCATING,
+    UNSCORED_REPEATS,
     Fault,
 )
+from scorecheck.io.few_shot import MATCHED, own_example, prompt_text, settled
 from scorecheck.io.files.source import Source
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.replies import EXCERPT, QUESTION, answers_in, as_json, fingerprint, is_drawn
@@ -34,9 +36,18 @@ _COLUMNS = (
     "benchmark", "metric", "variant", "item", "repeat", "score", "status", "finish_reason",
     "error", "fault", "answer", "gold", "output", "question", "n_choices", "content_hash",
     "question_hash", "subject", "cluster", "tokens", "cost", "latency", LINE, "all_gold",
-    EXCERPTED, FINGERPRINT,
+    EXCERPTED, FINGERPRINT, MATCHED, UNSCORED_REPEATS,
 )  # fmt: skip
-_TYPES = {**RESPONSES, LINE: pl.UInt32(), EXCERPTED: pl.Boolean(), FINGERPRINT: pl.UInt64()}
+_TYPES = {
+    **RESPONSES,
+    **dict.fromkeys((LINE, MATCHED, UNSCORED_REPEATS), pl.UInt32()),
+    EXCERPTED: pl.Boolean(),
+    FINGERPRINT: pl.UInt64(),
+}
+# A metric or filter so named scores several replies together.
+_POOLS = re.compile(
+    r"(?i)maj|vot(e|ing)|consisten|(pass|avg|best|mean|cons)_?(@|at|of|\d|k)|@"
+).search
 _BATCH = 10_000
 _IS_ERROR = re.compile(ERROR_MESSAGE).match
 
@@ -119,12 +130,16 @@ class Log:
         answer: str | None = None,
         gold: str | None = None,
         all_gold: Sequence[object] = (),
+        logged: int = 1,
+        pooled: bool = False,
         unparsed: bool = False,
         finish_reason: str | None = None,
         error: str | None = None,
         fault: Fault | None = None,
         not_run: bool = False,
         question: str | None = None,
+        prompt: object = None,
+        key_text: str | None = None,
         content_hash: str | None = None,
         n_choices: int | None = None,
         subject: str | None = None,
@@ -139,6 +154,9 @@ class Log:
 
         ``output`` is ``None`` where the log holds no reply text, and ``""`` for an empty reply.
         ``all_gold`` holds the accepted answers, and stands in for a ``gold`` that is not given.
+        ``logged`` counts the replies of which ``output`` is the first, and ``pooled`` says that the
+        score is of them all. ``prompt`` is all that the model was shown, as text or as messages, in
+        which an example may spell the key as ``key_text``.
         ``fault`` is whose failure it was, where the log says so in more than the error's words.
         ``not_run`` is for a reply that an unfinished run was still to ask for.
         """
@@ -156,9 +174,12 @@ class Log:
         if question and not (self.options.alone and content_hash):
             question_hash = question_digest(question)
         answer, gold = (answer and answer.strip()) or None, (gold and gold.strip()) or None
-        accepted = None
-        if all_gold and (answers := answers_in([str(each) for each in all_gold])):
+        accepted = matched = None
+        if answers := answers_in([str(each) for each in all_gold]) if all_gold else []:
             gold, accepted = gold or ", ".join(answers), as_json(answers) if answers[1:] else None
+        if prompt and self.options.replies:
+            keys = [*(answers or [gold or ""]), key_text or ""]
+            matched = own_example(prompt_text(prompt), question, keys)
         cut, whole_reply = None, fingerprint(output) if output and not self.options.whole else None
         if gold and not self.options.whole and is_drawn(item, self.options):
             question = question[:QUESTION] if question else None
@@ -178,11 +199,14 @@ class Log:
             cut = True if passed_over or given != (output, answer, gold, None) else None
         kept = self._kept(extra) if extra else {}
         for metric, score in scores.items():
+            # A score of several replies cannot be checked against the one that is kept.
+            of_all = logged > 1 and (pooled or bool(_POOLS(f"{metric} {variant}")))
+            unscored = 0 if of_all else logged - 1 if logged > 1 else None
             self._rows.append((
                 benchmark, metric, variant, item, repeat, score, status, finish_reason, error,
                 fault, answer, gold, output, question, n_choices, content_hash or question_hash,
-                question_hash, subject, cluster, tokens, cost, latency, line, accepted, cut,
-                whole_reply,
+                question_hash, subject, cluster, tokens, cost, latency, line, accepted,
+                of_all or cut, whole_reply, matched, unscored,
             ))  # fmt: skip
             self._extras.append(kept)
         if len(self._rows) >= _BATCH:
@@ -228,7 +252,7 @@ class Log:
         self._frames.append(rows)
 
     def data(self) -> Data:
-        responses, scores = self.rows(), pl.DataFrame()
+        responses, scores = settled(self.rows()), pl.DataFrame()
         if self._summaries:
             scores = pl.DataFrame(
                 to_column(name, [row[name] for row in self._summaries], SCORES[name])

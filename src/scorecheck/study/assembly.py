@@ -44,6 +44,7 @@ from scorecheck.study.cell import (
 )
 from scorecheck.study.clusters import find_clusters, groupings_in, own_clusters
 from scorecheck.study.contenders import RunEntry
+from scorecheck.study.copies import cached_copies
 from scorecheck.study.items import ItemIndex, encode, match_items
 
 _VARIANT_PARTS = ("variant", "template", "judge", "version")
@@ -85,10 +86,13 @@ class CellInput:
                 reported[name] = replace(
                     reported[name], score=mean, top=math.nan, repeats=tuple(scores)
                 )
-        rows = stack(self.frames)
-        return build_cell(
-            key, rows, reported, self.runs, order, measure, cluster=cluster, average=self.average
-        )
+        about = reported, self.runs, order, measure
+        cell = build_cell(key, stack(self.frames), *about, cluster=cluster, average=self.average)
+        if (copies := cached_copies(cell)).any():
+            rows, counts = cell.rows.filter(~copies), cell.by_item(copies)
+            cell = build_cell(key, rows, *about, cluster=cluster, average=self.average)
+            cell.copies = counts
+        return cell
 
 
 def gather(data: Data, names: Mapping[RunEntry, str], parts: dict[Key, CellInput]) -> None:

@@ -139,6 +139,7 @@ class Cell:
     clustered_by: str | None = None  # what its clusters were found in, unless they were given
     gaps_clustered: bool = True  # false where the clusters move only the scores together
     reruns: Mapping[str, Reruns] = field(default_factory=dict)
+    copies: Floats | None = None  # by model and item: cached repeats, which the rows leave out
 
     @property
     def gap_design(self) -> Design:
@@ -249,6 +250,7 @@ class Cell:
         A model that gave every item the same, smaller number of repeats was run so by design.
         """
         rows = self.by_item(np.ones(len(self.model_of), dtype=bool))
+        rows = rows if self.copies is None else rows + self.copies
         most = rows.max(axis=0, initial=0)
         if most.max(initial=0) > 1:
             planned = np.minimum(most, np.maximum(rows.max(axis=1), _repeats_run(self))[:, None])

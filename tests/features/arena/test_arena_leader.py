@@ -91,12 +91,12 @@ def test_judges_disagree_on_the_models_that_they_share():
 
 def test_alpaca_evals_leader_is_a_fixed_reply_and_its_lead_is_no_noise(shared):
     result = scorecheck.audit(shared / "judges/alpaca_eval2_verdicts.parquet")
-    assert caveat(result, "one_choice").severity == "blocker"
-    assert caveat(result, "one_choice").models == ("NullModel", "gpt4_gamed")
+    assert caveat(result, "constant_reply").severity == "blocker"
+    assert caveat(result, "constant_reply").models == ("NullModel", "gpt4_gamed")
     assert (status(result, "noise"), status(result, "choices")) == ("ok", "unknown")
     assert "never met" in result.findings[0]
 
 
 def test_answers_that_are_all_short_are_not_taken_for_fixed_replies():
     votes = battles(np.random.default_rng(0), [0, 200], 200).with_columns(length_a=1, length_b=1)
-    assert "one_choice" not in codes(scorecheck.arena(votes))
+    assert "constant_reply" not in codes(scorecheck.arena(votes))

@@ -48,7 +48,7 @@ def _about(ratings: Ratings, models: Ints, severity: Severity, text: str, remedy
 
 
 @check(Question.ARTEFACT, order=Order.SYMPTOM)
-def one_choice(facts: Arena) -> Outcome:
+def constant_reply(facts: Arena) -> Outcome:
     """A model gives four prompts in five the same answer, or answers of the same length, while the
     others' vary. It blocks if that model is rated first: a fixed reply can game a judge.
 

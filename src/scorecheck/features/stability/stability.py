@@ -97,7 +97,7 @@ class Stability(Facts):
         cls, study: Study, pairs: Pairs, question: ComparisonOptions,
         claimed: Mapping[str, float | str] | None = None,
     ) -> Self:  # fmt: skip
-        if not (varies(study) or claimed):
+        if not (varies(study) or claimed or any(c.copies is not None for c in study.top)):
             raise InputError(
                 "Each item was asked in one way, once, so there is no variation to look at.",
                 "Pass a table with a template, variant or repeat column, or make one with "

@@ -41,6 +41,7 @@ _LAYOUTS = ({"doc", "metric", "model_response"}, {"example", "full_prompt", "pre
 _FIELDS = {
     "id": (None, "doc", "id"),
     "query": ("example", "doc", "query"),
+    "prompt": ("full_prompt", "model_response", "input"),
     "instruction": ("instruction", "doc", "instruction"),
     "choices": ("choices", "doc", "choices"),
     "gold": ("gold", "doc", None),
@@ -212,7 +213,7 @@ def _is_details(source: Source) -> bool:
 
 def _read_details(log: Log, source: Source, task: str, results: Results) -> None:
     """A details file has flat columns, or the three structs of newer versions."""
-    frame = _load(source, list(results.figures(task)))
+    frame = _load(source, list(results.figures(task)), prompts=log.options.replies)
     scores = _scores(frame["metrics"], task, results)
     log.reading(source)
     benchmark = results.benchmark(task)
@@ -246,8 +247,8 @@ def _read_details(log: Log, source: Source, task: str, results: Results) -> None
             )
 
 
-def _load(source: Source, metrics: list[str]) -> pl.DataFrame:
-    """The fields that are needed. Prompts, tokens and logits, most of the file, are not kept."""
+def _load(source: Source, metrics: list[str], *, prompts: bool) -> pl.DataFrame:
+    """The fields that are needed. Tokens and logits, most of the file, are not kept."""
     try:
         with source.seekable() as file:
             scan = pl.scan_parquet(file)
@@ -261,6 +262,8 @@ def _load(source: Source, metrics: list[str]) -> pl.DataFrame:
                 elif flat and flat in schema:
                     column, dtype = pl.col(flat), schema[flat]
                 else:
+                    continue
+                if ours == "prompt" and not prompts:
                     continue
                 if not ours.startswith("tokens"):
                     columns.append(column.alias(ours))
@@ -328,6 +331,7 @@ def _about(row: Json) -> tuple[dict[str, Any], int | None, list[int]]:
     about: dict[str, Any] = {"question": _question(row, specific), "extra": specific}
     if isinstance(subject := specific.get("subject"), str):
         about["subject"] = subject
+    about |= {"prompt": row.get("prompt"), "key_text": str(choices[right[0]]) if right else None}
     first = _innermost(replies)
     is_choice = len(choices) > 1 and len(right) == 1
     if is_choice:
@@ -337,6 +341,7 @@ def _about(row: Json) -> tuple[dict[str, Any], int | None, list[int]]:
         extracted = specific.get("extracted_predictions")
         about |= {
             "output": first,
+            "logged": len(replies) if isinstance(replies, list) and first is replies[0] else 1,
             "gold": None,
             "all_gold": [g for gold in golds for g in (gold if isinstance(gold, list) else [gold])],
             "answer": str(extracted[0]) if extracted else None,

@@ -1,4 +1,4 @@
-"""The answers that a table accepts for each row, where there are several."""
+"""A table's keys: every answer that a row accepts, and whether its prompt gives one away."""
 
 from collections.abc import Mapping
 
@@ -6,6 +6,7 @@ import polars as pl
 
 from scorecheck.data.measure_names import words_of
 from scorecheck.data.schema import optional, text
+from scorecheck.io.few_shot import MATCHED, own_example, prompt_text, settled
 from scorecheck.io.replies import answers_in, as_json
 from scorecheck.io.tabular.sheet import Sheet
 
@@ -15,6 +16,8 @@ _LISTS = {
     "expected answers", "reference answers", "all answers", "references", "targets",
     "ground truths", "answers text",
 }  # fmt: skip
+_PROMPTS = ("prompt", "full prompt", "prompt text", "rendered prompt")
+_BATCH = 10_000
 
 
 def with_all_gold(frame: pl.DataFrame, sheet: Sheet, found: Mapping[str, str]) -> pl.DataFrame:
@@ -31,6 +34,24 @@ def with_all_gold(frame: pl.DataFrame, sheet: Sheet, found: Mapping[str, str]) -
             sheet.guesses.append(f"{name!r} lists the accepted answers")
         return _with_gold(frame, lists)
     return frame
+
+
+def with_own_examples(frame: pl.DataFrame, sheet: Sheet, found: Mapping[str, str]) -> pl.DataFrame:
+    """Mark the rows whose item and key are among the examples in their prompt."""
+    name = next((n for n in sheet.columns if " ".join(words_of(n)) in _PROMPTS), None)
+    if name is None or "gold" not in frame.columns:
+        return frame
+    question = pl.lit(None) if found.get("question") == name else optional(frame, "question")
+    about = frame.select(text("gold"), optional(frame, "all_gold"), question=question)
+    prompts = sheet.frame[name]
+    matched = [
+        own_example(prompt_text(prompt), question, answers_in(accepted) or [gold or ""])
+        for start in range(0, frame.height, _BATCH)
+        for prompt, (gold, accepted, question) in zip(
+            prompts.slice(start, _BATCH).to_list(), about.slice(start, _BATCH).rows(), strict=True
+        )
+    ]
+    return settled(frame.with_columns(pl.Series(MATCHED, matched, pl.UInt32)))
 
 
 def asks_for_lists(frame: pl.DataFrame) -> bool:

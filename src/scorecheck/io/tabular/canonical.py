@@ -43,7 +43,7 @@ from scorecheck.io.tabular import (
     status,
     values,
 )
-from scorecheck.io.tabular.answer_keys import with_all_gold
+from scorecheck.io.tabular.answer_keys import with_all_gold, with_own_examples
 from scorecheck.io.tabular.dates import dates
 from scorecheck.io.tabular.places import Part
 from scorecheck.io.tabular.sheet import Sheet
@@ -111,7 +111,9 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
         frame = _by_attempts(frame)
     if schema is RESPONSES:
         frame = status.derive(frame, exact=options.exact)
-        frame = excerpted(frame if options.exact else with_all_gold(frame, sheet, found), options)
+        frame = frame if options.exact else with_all_gold(frame, sheet, found)
+        frame = with_own_examples(frame, sheet, found) if options.replies else frame
+        frame = excerpted(frame, options)
         if "status" not in found and "error" not in options.column:
             status.note_discarded(sheet, frame)
         if options.column.get("error") != "" and not options.exact:

@@ -8,12 +8,15 @@ from scorecheck.core.checks import Check, caveats_of, noticed
 from scorecheck.core.result import Caveat
 from scorecheck.study import Study
 from scorecheck.study.checks import (
+    constant,
     coverage,
     guessing,
     judged,
     marking,
     mismatch,
     missing,
+    prompts,
+    repeats,
     replies,
     settings,
     size,
@@ -23,8 +26,8 @@ from scorecheck.study.checks.conclusions import Conclusions
 
 # Importing each module of checks is what declares them.
 __all__ = [
-    "Conclusions", "bearing", "coverage", "flaws_table", "guessing", "judged", "marking",
-    "mismatch", "missing", "replies", "settings", "size",
+    "Conclusions", "bearing", "constant", "coverage", "flaws_table", "guessing", "judged",
+    "marking", "mismatch", "missing", "prompts", "repeats", "replies", "settings", "size",
 ]  # fmt: skip
 
 

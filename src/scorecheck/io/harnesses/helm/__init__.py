@@ -83,7 +83,10 @@ def _about(state: Json, adapter: Json, found: Instance) -> dict[str, Any]:
     references = instance.get("references") or []
     texts = [str((reference.get("output") or {}).get("text") or "") for reference in references]
     right = [i for i, each in enumerate(references) if "correct" in (each.get("tags") or ())]
+    request = state.get("request") or {}
     about: dict[str, Any] = {
+        "prompt": request.get("prompt") or request.get("messages"),
+        "key_text": texts[right[0]] if right else None,
         "question": question,
         "content_hash": digest([question, sorted(texts)]) if question else None,
         "all_gold": [texts[index] for index in right],

@@ -41,7 +41,7 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Data:
 def _read_log(source: Source, options: ReadOptions) -> Data:
     header: dict[str, Any] = {}
     run = Run(Log(source, options, harness="Inspect", model="", run=source.name), header)
-    for sample in files.samples_in(source, header):
+    for sample in files.samples_in(source, header, prompts=options.replies):
         run.add(sample)
     return run.finish()
 

@@ -28,7 +28,11 @@ class _Event(TypedDict, total=False):
     model: Any
 
 
-class _Watched(Sample, total=False):
+class _Prompted(Sample, total=False):
+    messages: Any
+
+
+class _Watched(_Prompted, total=False):
     events: list[_Event] | None
 
 
@@ -64,9 +68,11 @@ def is_listing(source: Source) -> bool:
     return bool(tasks or (logs and (source.has("eval") or source.has("eval_id"))))
 
 
-def samples_in(source: Source, header: dict[str, Any]) -> Iterator[Json]:
+def samples_in(source: Source, header: dict[str, Any], *, prompts: bool = False) -> Iterator[Json]:
     """Each sample. The rest goes into ``header``, which has its ``eval`` before the first."""
-    return (_from_archive if source.head.startswith(b"PK") else _from_document)(source, header)
+    if source.head.startswith(b"PK"):
+        return _from_archive(source, header, _Prompted if prompts else Sample)
+    return _from_document(source, header)
 
 
 def header_of(source: Source) -> Json:
@@ -77,7 +83,7 @@ def header_of(source: Source) -> Json:
     return header if isinstance(header.get("eval"), dict) else {"eval": {}}
 
 
-def _from_archive(source: Source, header: dict[str, Any]) -> Iterator[Json]:
+def _from_archive(source: Source, header: dict[str, Any], kind: type[Sample]) -> Iterator[Json]:
     from scorecheck.io.files.archive import Archive
 
     def member(name: str, decoder: msgspec.json.Decoder[Any]) -> Any:
@@ -102,7 +108,7 @@ def _from_archive(source: Source, header: dict[str, Any]) -> Iterator[Json]:
         if not start:
             raise InputError("The archive holds no Inspect header.", "Check the file.", source)
         header.update({"status": "started"}, **member(start, msgspec.json.Decoder(_Header)))
-        watched, plain = msgspec.json.Decoder(_Watched), msgspec.json.Decoder(Sample)
+        watched, plain = msgspec.json.Decoder(_Watched), msgspec.json.Decoder(kind)
         for index, name in enumerate(samples):
             sample = member(name, watched if index < WATCHED else plain)
             if (metadata := name.replace("/sample.json", "/metadata.json")) != name and (

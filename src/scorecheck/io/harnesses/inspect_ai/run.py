@@ -156,6 +156,8 @@ class Run:
             answer=answer.strip() or None if isinstance(answer, str) else None,
             gold=", ".join(map(str, targets)),
             all_gold=() if options else targets,  # of options, all that are listed must be picked
+            logged=len(output.get("choices") or ()),
+            prompt=_prompt(sample) if self.log.options.replies else None,
             unparsed=unparsed,
             finish_reason="limit" if sample.get("limit") else choice.get("stop_reason"),
             error=error,
@@ -258,6 +260,16 @@ def _text(content: object) -> str | None:
         if part.get("role", "user") == "user"
     ]
     return "\n".join(part for part in parts if part)
+
+
+def _prompt(sample: Json) -> object:
+    """The messages before the model's first reply."""
+    if not (messages := sample.get("messages")):
+        return sample.get("input")
+    replies = [i for i, each in enumerate(messages) if each.get("role") == "assistant"]
+    own = [i for i in replies if messages[i].get("source") == "generate"]
+    unmarked = [i for i in replies if messages[i].get("source") != "input"]
+    return messages[: (own or unmarked or [len(messages)])[0]]
 
 
 def _cluster_key(header: Json) -> str | None:

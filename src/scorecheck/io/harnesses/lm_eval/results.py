@@ -158,13 +158,21 @@ def settings(content: Json, task: str) -> dict[str, Any]:
         "answer_extraction": _of_repr(config.get("filter_list")) if config else None,
         "rubric": _rubric(config) or None,
         "system_prompt": (digest(system) if system else "none") if config else None,
-        "chat_template": bool(content["chat_template"]) if "chat_template" in content else None,
+        "chat_template": _has_template(content),
+        "generated": (kind := config.get("output_type")) and kind == "generate_until",
         **generation,
         "sampled": sampled and config.get("repeats", 1) == 1,
         "seed": run.get("torch_seed") if sampled else None,
         "task_version": None if version is None else str(version).removesuffix(".0"),
         "precision": run.get("model_dtype"),
     }
+
+
+def _has_template(content: Json) -> bool | None:
+    """A chat API applies the template itself."""
+    if re.search("chat|litellm", str((content.get("config") or {}).get("model"))):
+        return True
+    return bool(content["chat_template"]) if "chat_template" in content else None
 
 
 def arguments(value: object) -> dict[str, Any]:

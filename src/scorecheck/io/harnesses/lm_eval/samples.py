@@ -1,7 +1,7 @@
 """lm-eval's samples files: one row for each item and filter, of which little is ever built.
 
-Prompts are most of a file and are never built. Metrics are top-level fields with any name, so the
-row type is made to fit the file.
+Prompts are most of a file, and are built only to look for items among their own examples. Metrics
+are top-level fields with any name, so the row type is made to fit the file.
 """
 
 import re
@@ -39,6 +39,10 @@ _INDEXES = {str(index): index for index in range(len(_LETTERS))}
 
 class Request(msgspec.Struct, gc=False):
     arg_1: Any = None  # a choice's text; arg_0 is the prompt
+
+
+class Prompted(Request, gc=False):
+    arg_0: Any = None
 
 
 class Sample(msgspec.Struct, gc=False):
@@ -109,6 +113,9 @@ def _row_type(
             unread.append("arguments")
     elif first:
         unread.append("arguments")
+    if options.replies:
+        unread = [field for field in unread if field != "arguments"]
+        own.append(("arguments", dict[str, Prompted] | list[Any] | None, None))
     if first.get("doc_hash") and not options.whole:
         doc = first["doc"] if isinstance(first.get("doc"), dict) else {}
         units = [name for name in doc if grouping_named(name) == "unit"]
@@ -149,7 +156,7 @@ def _from_array(record: dict[str, Any], row_type: type[Sample]) -> Sample:
     sample = msgspec.convert(record, row_type)
     if "prompt_0" in record:  # 0.3: few-shot examples vary, but each prompt ends with its item
         sample.doc = {"prompt": str(record["prompt_0"]).rsplit("\n\n", 1)[-1]}
-        sample.target = record.get("truth")
+        sample.target, sample.arguments = record.get("truth"), [[record["prompt_0"]]]
         replies = [value for key, value in record.items() if key.startswith("logit_")]
         sample.filtered_resps = [r if isinstance(r, str) else [r, False] for r in replies]
     return sample
@@ -248,19 +255,25 @@ def _respond(
             question = doc[field]
             break
     subject = doc.get("subject")
-    output = answer = gold = n_choices = picks = None
+    output = answer = gold = n_choices = picks = key_text = None
+    logged, pooled = 1, False
     first, accepted = replies[0] if replies else None, []
     if not is_likelihood(first):
         raw = sample.resps[0] if sample.resps else first
+        logged = len(raw) if isinstance(raw, list) else 1
         raw = raw[0] if isinstance(raw, list) and raw else raw
         first = first[0] if isinstance(first, list) and len(first) == 1 else first
         output = raw if isinstance(raw, str) else None
         answer = first if isinstance(first, str) else None
+        pooled = logged > 1 and answer != "[invalid]" and (answer or "\0") not in (output or "")
         accepted = [] if (answer or "").lstrip().startswith('["') else answers_in(sample.target)
         if not accepted and sample.target is not None:
             gold = str(sample.target).rsplit("#### ", 1)[-1]
     elif replies and ("acc" in scores or "acc_norm" in scores):
         picks, gold, n_choices = _choices(sample, replies, scores)
+        if gold and log.options.replies:
+            key_text = "".join(_continuations(sample)[_LETTERS.index(gold) :][:1])
+    prompt = _prompt(sample) if log.options.replies else None
     unparsed = answer == "[invalid]" or (answer == "" and bool(output))
     content_hash = sample.doc_hash[:12] if sample.doc_hash else digest(doc) if doc else None
     for metric, score in scores.items():
@@ -274,13 +287,33 @@ def _respond(
             gold=gold,
             all_gold=accepted,
             unparsed=unparsed,
+            logged=logged,
+            pooled=pooled and answer != "",
             question=question,
+            prompt=prompt,
+            key_text=key_text,
             content_hash=content_hash,
             n_choices=n_choices,
             subject=subject if isinstance(subject, str) else None,
             extra=doc,
             line=line,
         )
+
+
+def _prompt(sample: Sample) -> object:
+    if isinstance(sample.arguments, dict):
+        return getattr(next(iter(sample.arguments.values()), None), "arg_0", None)
+    first = sample.arguments[0] if sample.arguments else None
+    return first[0] if isinstance(first, list) and first else first
+
+
+def _continuations(sample: Sample) -> list[str]:
+    """The text of each choice whose likelihood was asked for."""
+    if isinstance(sample.arguments, dict):
+        texts = [request.arg_1 for request in sample.arguments.values()]
+    else:
+        texts = [r[1] for r in sample.arguments or () if isinstance(r, list) and r[1:]]
+    return [str(text).removeprefix(" ") for text in texts]
 
 
 def _choices(
@@ -296,9 +329,7 @@ def _choices(
     if not 1 < (count := len(likelihoods)) <= len(_LETTERS):
         return None, None, None
     picked = likelihoods.index(max(likelihoods))
-    picks, texts = {"acc": _LETTERS[picked]}, []
-    if isinstance(sample.arguments, dict):
-        texts = [str(r.arg_1).removeprefix(" ") for r in sample.arguments.values()][:count]
+    picks, texts = {"acc": _LETTERS[picked]}, _continuations(sample)[:count]
     if "acc_norm" in scores and len(texts) == count:
         normed = [value / (len(text) or 1) for value, text in zip(likelihoods, texts, strict=True)]
         picks["acc_norm"] = _LETTERS[normed.index(max(normed))]
@@ -307,5 +338,8 @@ def _choices(
     target, right = str(sample.target).strip(), scores.get("acc")
     for gold in (_INDEXES.get(target, count), texts.index(target) if target in texts else count):
         if gold < count and (right is None or (gold == picked) == (right == 1)):
+            # A task may normalise by other lengths than those of the texts that it logs.
+            if (picks.get("acc_norm") == _LETTERS[gold]) != scores.get("acc_norm"):
+                picks.pop("acc_norm", None)
             return picks, _LETTERS[gold], count
     return picks, None, count
