@@ -8,7 +8,8 @@ from scorecheck.core.checks import check_of
 from scorecheck.core.result import Caveat, Chart, Result, Table
 from scorecheck.render.charts import Drawing, draw
 from scorecheck.render.intervals import IntervalPlot, intervals
-from scorecheck.render.view import View, findings_beside, has_statuses, short_names, view
+from scorecheck.render.view import View, findings_beside, has_statuses, listed, short_names, view
+from scorecheck.render.waterfall import Waterfall, waterfall
 
 LEAD_ROWS, BRIEF_ROWS, CHART_ROWS, ROWS = 8, 12, 40, 1000
 ROWS_A_MODEL = 10  # a main table with more than this is one of pairs, and is cut like the rest
@@ -38,6 +39,7 @@ class ShownSection:
 
 @dataclass(frozen=True)
 class Brief:
+    waterfall: Waterfall | None
     lead: Evidence
     statuses: Mapping[str, Table]  # an audit's questions, checklist and policy
     findings: list[str]  # without those that only restate one of the questions
@@ -58,6 +60,7 @@ def brief(result: Result, *, details: bool) -> Brief:
         for section, shown in [(first, rest), *((s, _evidence(s, details)) for s in others)]
     ]
     return Brief(
+        waterfall(result),
         lead,
         statuses,
         findings_beside(result, statuses.get("questions", ())),
@@ -67,11 +70,13 @@ def brief(result: Result, *, details: bool) -> Brief:
     )
 
 
-def _tables(section: Result) -> list[Table]:
-    return [table for table in section.tables.values() if table.rows and not has_statuses(table)]
+def _tables(section: Result, details: bool) -> list[Table]:
+    return [table for table in listed(section, details=details).values() if not has_statuses(table)]
 
 
 def _figures(section: Result, chart: Chart, most: int) -> list[Drawing | IntervalPlot]:
+    if chart.kind == "waterfall":  # it leads the page
+        return []
     if chart.kind == "interval":
         return [*intervals(section, chart, most)]
     return [*draw(chart, section.tables[chart.table])]
@@ -83,7 +88,7 @@ def _whole(section: Result, details: bool) -> list[View]:
     The others are, as a browser's search lays out every row, folded or not.
     """
     views: list[View] = []
-    for table in _tables(section):
+    for table in _tables(section, details):
         room = 0 if views else ROWS_A_MODEL * len(short_names(table))
         most = None if details or len(table) <= room else ROWS
         views.append(view(section, table, brief=False, most=most, whole_names=not views))
@@ -92,7 +97,7 @@ def _whole(section: Result, details: bool) -> list[View]:
 
 def _short(section: Result, most: int, figures: list[Drawing | IntervalPlot]) -> View | None:
     """The top of the main table, unless a chart of intervals gives all its figures already."""
-    if not (tables := _tables(section)):
+    if not (tables := _tables(section, details=False)):
         return None
     shown = view(section, tables[0], brief=True, most=most, every_interval=True)
     charted = [section.tables[c.table] for c in section.charts if c.kind == "interval"]

@@ -33,7 +33,7 @@ class Drawing:
 
 
 def draw(chart: Chart, table: Table) -> Iterator[Drawing]:
-    """Every kind but ``interval``, which is laid out by the page."""
+    """Every kind but ``interval`` and ``waterfall``, which are laid out by the page."""
     panels = list(_KINDS[chart.kind](chart, table))
     svgs = to_svg([{**spec, "config": _CONFIG} for _, spec in panels])
     for index, (caption, _) in enumerate(panels):

@@ -37,6 +37,9 @@ def _templates() -> jinja2.Environment:
     tones = {word: tone for tone, words in _TONES.items() for word in words}
     environment.filters |= {
         "plain": wording.plain,
+        "lines": lambda text: "\n".join(
+            map(wording.plain, text.expandtabs(4).strip().splitlines())
+        ),
         "tone": lambda verdict: tones.get(verdict, "none"),
         "sign": lambda status: _SIGNS.get(status, "\u2013"),
         "count": wording.count,

@@ -63,7 +63,7 @@ def intervals(result: Result, chart: Chart, most: int) -> list[IntervalPlot]:
         numbers = [[row[fields[role]] for role in _ROLES] for row in rows]
         span = [factor * n for each in numbers for n in each if n is not None]
         span += [0] if signed else []
-        place, ticks = _axis(min(span), max(span), whole=meaning == "rank")
+        place, ticks = axis_of(min(span), max(span), whole=meaning == "rank")
         bars = [
             Bar(
                 label(row),
@@ -133,14 +133,14 @@ def _score(row: Row) -> str:
     return _figure("score", row["unit"] == "fraction", row["estimate"], row["low"], row["high"])
 
 
-def _axis(
+def axis_of(
     least: float, most: float, *, whole: bool
 ) -> tuple[Callable[[float], float], list[tuple[float, str]]]:
     """A number's place from 0 to 100, and up to six round numbers with theirs.
 
-    >>> [label for _, label in _axis(-57.7, 4.5, whole=False)[1]]
+    >>> [label for _, label in axis_of(-57.7, 4.5, whole=False)[1]]
     ['-40', '-20', '0']
-    >>> _axis(1, 1, whole=True)[1]
+    >>> axis_of(1, 1, whole=True)[1]
     [(50.0, '1')]
     """
     margin = 0.03 * (most - least) or (0.5 if whole else 0.1 * abs(most) or 1.0)

@@ -30,6 +30,7 @@ UNITS = {
     "score": " (%)", "share": " (%)", "chance": " (%)", "error": " (points)",
     "difference": " (points)", "change": "",
 }  # fmt: skip
+ACCOUNT, REPLIES, REMAINING = "account", "account_replies", "remaining"
 _KEY = ("benchmark", "metric", "judge", "variant")
 
 
@@ -68,6 +69,13 @@ class View:
 
 def is_audit(result: Result) -> bool:
     return "questions" in result.tables and bool(result.sections)
+
+
+def listed(result: Result, *, details: bool) -> dict[str, Table]:
+    """The tables to print. An account is left to its waterfall, and to the details of its causes."""
+    caused = any(row["cause"] != REMAINING for row in result.tables.get(ACCOUNT, ()))
+    left_out = () if details and caused else (ACCOUNT, REPLIES)
+    return {name: own for name, own in result.tables.items() if own.rows and name not in left_out}
 
 
 def has_statuses(table: Table) -> bool:

@@ -70,6 +70,7 @@ class Account:
     se: float
     causes: Sequence[Part]
     remaining: Part
+    limits: tuple[float, float]  # of what was reported
 
     @property
     def weighty(self) -> list[Part]:
@@ -116,7 +117,8 @@ def account_of(
     low, high = min(remaining.low, rest), max(remaining.high, rest)
     second = places[-1] if places[1:] else None
     remaining = remaining._replace(estimate=rest, low=low, high=high)
-    return Account(cell, places[0], second, reported, float(np.nan_to_num(se)), parts, remaining)
+    se = float(np.nan_to_num(se))
+    return Account(cell, places[0], second, reported, se, parts, remaining, ends)
 
 
 class _Ledger:

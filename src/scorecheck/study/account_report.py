@@ -23,7 +23,7 @@ _ACCOUNT = (
     *columns("difference", "estimate", "low", "high", brief=True),
     Column("n", "count", brief=True, header="replies"),
     Column("description", "text"),
-    Column("reported", "difference"),
+    *columns("difference", "reported", "reported_low", "reported_high"),
     *_WHOSE,
     Column("model", "model"),
     UNIT,
@@ -98,8 +98,10 @@ def _rows(account: Account) -> Iterator[Row]:
     whose = {"baseline": None, "candidate": None, "model": first}
     if account.second is not None:
         whose = {"baseline": first, "candidate": cell.models[account.second], "model": None}
+    low, high = account.limits
+    reported = {"reported": account.reported, "reported_low": low, "reported_high": high}
     for part in (*account.causes, account.remaining):
-        about = {"description": part.words or "what remains", "reported": account.reported}
+        about = {"description": part.words or "what remains", **reported}
         yield cell.table_row(**part._asdict(), **about, **whose)
 
 
