@@ -7,6 +7,7 @@ from scorecheck.core.result import Result
 from scorecheck.core.version import VERSION
 from scorecheck.render.markdown import escape, paragraph, statuses, table, verdict
 from scorecheck.render.view import lead, view
+from scorecheck.render.waterfall import waterfall
 
 ROWS, FILES = 40, 200
 
@@ -19,6 +20,8 @@ def fenced(text: str, language: str = "") -> str:
 def render(result: Result) -> str:
     """``result`` is an audit that has table ``inputs`` and the setting ``command``."""
     blocks = ["## Evaluation card", *verdict(result)]
+    if account := waterfall(result):
+        blocks += [f"### {escape(account.title)}", *table(account.view())]
     scores = next((each for each in result.sections[1:] if each.analysis == "scores"), None)
     scores = None if result.sections[0].analysis == "rank" else scores  # which gives them too
     for section, shown in filter(None, (lead(result), lead(scores) if scores else None)):

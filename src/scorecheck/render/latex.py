@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from scorecheck.core import wording
-from scorecheck.core.result import Result, Table
-from scorecheck.render.view import View, view
+from scorecheck.core.result import Result
+from scorecheck.render.view import REPLIES, View, listed, view
+from scorecheck.render.waterfall import waterfall
 
 # In characters of small type: an article's line, the gap between columns, and a narrow column.
 LINE, GAP, NARROW = 78, 2, 14
@@ -55,8 +56,8 @@ def escape(text: str, *, breakable: bool = False) -> str:
 def render(result: Result, *, details: bool) -> str:
     blocks = [
         block
-        for section, table in _chosen(result, details)
-        for block in _tables(section, table, details)
+        for section, shown in _chosen(result, details)
+        for block in _tables(section, shown, details)
     ]
     body = "\n\n".join(blocks)
     packages = "booktabs,longtable" if r"\begin{longtable}" in body else "booktabs"
@@ -68,18 +69,18 @@ def render(result: Result, *, details: bool) -> str:
     return "\n".join([*head, "", body])
 
 
-def _chosen(result: Result, details: bool) -> Iterator[tuple[Result, Table]]:
-    """The main table of each section, then an audit's own."""
+def _chosen(result: Result, details: bool) -> Iterator[tuple[Result, View]]:
+    """The main table of each section, then an audit's own, then a charted account."""
     for section in (*result.sections, result):
-        tables = [table for table in section.tables.values() if table.rows]
-        if not details:
-            skipped = section.tables.get("skipped")
-            tables = [t for t in tables if t is not skipped] if section.sections else tables[:1]
-        yield from ((section, table) for table in tables)
+        left_out = (REPLIES,) if details else ("skipped",) if section.sections else ()
+        tables = [t for name, t in listed(section, details=details).items() if name not in left_out]
+        for table in tables if details or section.sections else tables[:1]:
+            yield section, view(section, table, brief=not details, most=None, every_interval=True)
+    if account := waterfall(result):
+        yield result, account.view()
 
 
-def _tables(section: Result, table: Table, details: bool) -> Iterator[str]:
-    shown = view(section, table, brief=not details, most=None, every_interval=True)
+def _tables(section: Result, shown: View, details: bool) -> Iterator[str]:
     caption = f"{shown.title} ({shown.caption})." if shown.caption else f"{shown.title}."
     # A table travels without the report, so a reason not to rely on it goes with it.
     blockers = [caveat.message for caveat in section.caveats if caveat.severity == "blocker"]

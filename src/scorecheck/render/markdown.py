@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from scorecheck.core import wording
 from scorecheck.core.result import Caveat, Result, Table
-from scorecheck.render.view import View, is_audit, lead, view
+from scorecheck.render.view import ACCOUNT, REPLIES, View, is_audit, lead, listed, view
+from scorecheck.render.waterfall import waterfall
 
 ROWS = 30  # a comment on a pull request holds about 65,000 characters
 _CODE = re.compile(r"(?<![^ (])(`[\w .=/-]+`)(?![^ .,;:)])")
@@ -42,23 +43,28 @@ def render(result: Result, *, details: bool) -> str:
     found, steps = lead(result), [f"**Next:** {sentence(step)}" for step in result.next]
     if audited := is_audit(result):
         blocks += steps
+    if account := waterfall(result):
+        blocks += table(account.view())
     if found:
         blocks += table(view(*found, brief=True, most=None if details else ROWS))
     blocks += map(paragraph, result.findings)
     blocks += [statuses(result.tables["questions"])] if audited else steps
     blocks.append("\n".join(line for caveat in result.caveats for line in _caveat(caveat, details)))
     for name in ("policy", "checklist") if audited else ():
-        if listed := result.tables.get(name):
-            blocks += _folded(name.title(), statuses(listed))
+        if rules := result.tables.get(name):
+            blocks += _folded(name.title(), statuses(rules))
     for section in result.sections or (result,):
         inner = [] if section is result else [paragraph(section.headline)]
-        for own in section.tables.values():
-            if own.rows and (details or not found or own is not found[1]):
+        for own in listed(section, details=details).values():
+            if details or not found or own is not found[1]:
                 shown = view(section, own, brief=not details, most=None if details else ROWS // 3)
                 inner += [f"**{escape(own.title)}**", *table(shown)]
         inner.append(f"**Method:** {escape(section.method)}")
         summary = "Details" if section is result else escape(section.analysis.title())
         blocks += _folded(summary, *inner)
+    for name, own in listed(result, details=details).items() if result.sections else ():
+        if name in (ACCOUNT, REPLIES):
+            blocks += _folded(escape(own.title), *table(view(result, own, brief=False, most=None)))
     return "\n\n".join(filter(None, blocks))
 
 

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import groupby
 
 from rich import table as rich
 from rich.cells import cell_len, set_cell_size
@@ -15,44 +16,86 @@ from rich.text import Text
 from scorecheck.core import wording
 from scorecheck.core.checks import check_of
 from scorecheck.core.result import SEVERITIES, Caveat, Result, Table
-from scorecheck.render.view import View, findings_beside, has_statuses, is_audit, lead, view
+from scorecheck.render.view import (
+    REPLIES,
+    View,
+    findings_beside,
+    has_statuses,
+    is_audit,
+    lead,
+    listed,
+    view,
+)
+from scorecheck.render.waterfall import waterfall
 
 WIDTH, HEIGHT, ROWS = 80, 24, 10
 AUDIT_HEIGHT = 26  # only beyond this does an audit fold its findings away
+CAUSES, QUOTED = 3, 3  # an account's rows of causes on a full screen; replies quoted for each
 GAP, NARROWEST = 2, 4  # the space before each column; how far a column of words may shrink
+_QUOTES = {
+    "question": "Question", "gold": "Key", "answer": "Recorded", "error": "Error", "output": "Reply",
+}  # fmt: skip
 
 
 def render(result: Result, *, details: bool) -> str:
     """A result as terminal text. Where the rest of the screen is full, the table gives way."""
     if is_audit(result):
         return _audit(result, details)
-    screens = (_screen(result, details, rows) for rows in (ROWS, 8, 6, 4))
+    screens = (_screen(result, details, *size) for size in _sizes(result, (ROWS, 8, 6, 4)))
     first = next(screens)
     if details or first.count("\n") < HEIGHT:
         return first
     return next((screen for screen in screens if screen.count("\n") < HEIGHT), first)
 
 
+def _sizes(result: Result, rows: Sequence[int]) -> list[tuple[int, int]]:
+    """Rows of the lead table and of an account's causes, most first. An account outlasts it."""
+    sizes = [(each, ROWS) for each in rows]
+    return [*sizes, (rows[-1], CAUSES), (0, ROWS), (0, CAUSES)] if waterfall(result) else sizes
+
+
 def _audit(result: Result, details: bool) -> str:
-    """The verdict and the next steps lead. The table, and then the findings, give way."""
-    opening = [_wrap(result.headline, "", ""), _gate(result), [*_steps(result)]]
     if details:
+        opening = [_wrap(result.headline, "", ""), _gate(result), _steps(result.next)]
         own = replace(result, sections=(), method="")
         rest = [each for section in result.sections for each in _details(section, titled=True)]
-        findings = _paragraphs(result.findings)
-        return _joined([*opening, *_details(own), findings, _every_caveat(result), *rest])
+        closing = [_paragraphs(result.findings), _every_caveat(result)]
+        return _joined([*opening, _account(result), *_details(own), *closing, *rest])
     # A finding adds nothing where its question's step is among those shown.
     every = findings_beside(result, (q for q in result.tables["questions"] if q.get("in_next")))
     table, questions = cache(lambda rows: _lead_table(result, rows)), [*_questions(result)]
-    sizes = [(rows, len(every)) for rows in (ROWS, 6, 4)]
-    for rows, shown in sizes + [(4, n) for n in range(len(every), 0, -1)]:
-        blocks, findings = [*opening, table(rows), questions], _paragraphs(every[:shown])
-        more = [wording.count(len(every) - shown, "more finding")] if every[shown:] else []
+    account = cache(lambda causes: _account(result, causes))
+    for rows, causes, shown, steps in _layouts(result, len(every)):
+        opening = [_wrap(result.headline, "", ""), _gate(result), _steps(result.next[:steps])]
+        blocks = [*opening, account(causes), table(rows), questions]
+        findings = _paragraphs(every[:shown])
+        folded = {"more step": len(result.next) - steps, "more finding": len(every) - shown}
+        more = [wording.count(count, noun) for noun, count in folded.items() if count]
         room = HEIGHT - _joined([*blocks, findings]).count("\n") - 2
         screen = _joined([*blocks, findings + _caveats(result, room, more)])
         if screen.count("\n") < (HEIGHT if rows > 4 else AUDIT_HEIGHT):
             break
     return screen
+
+
+def _layouts(audit: Result, findings: int) -> Iterator[tuple[int, int, int, int]]:
+    """How many rows, causes, findings and steps an audit may show, from most to least.
+
+    The table and then the findings give way. For an account, so do the later steps.
+    """
+    steps = len(audit.next)
+    yield from ((rows, ROWS, findings, steps) for rows in (ROWS, 6, 4))
+    yield from ((4, ROWS, shown, steps) for shown in range(findings - 1, 0, -1))
+    if waterfall(audit):
+        one, first = min(findings, 1), min(steps, 1)
+        yield from ((4, CAUSES, one, steps), (4, CAUSES, 0, first))
+        yield from ((0, ROWS, one, steps), (0, CAUSES, one, steps), (0, CAUSES, one, first))
+        yield 0, CAUSES, 0, first
+
+
+def _account(result: Result, causes: int | None = None) -> list[str]:
+    found = waterfall(result, causes)
+    return _table(found.view(), elide=False) if found else []
 
 
 def _questions(result: Result) -> Iterator[str]:
@@ -62,9 +105,12 @@ def _questions(result: Result) -> Iterator[str]:
             yield from _wrap(" ".join(asked), f"  {label + ':':12}", " " * 14)
 
 
-def _steps(result: Result) -> Iterator[str]:
-    for place, step in enumerate(result.next):
-        yield from _wrap(step, "  Then: " if place else "  Next: ", " " * 8)
+def _steps(steps: Sequence[str]) -> list[str]:
+    return [
+        line
+        for place, step in enumerate(steps)
+        for line in _wrap(step, "  Then: " if place else "  Next: ", " " * 8)
+    ]
 
 
 def _gate(result: Result) -> list[str]:
@@ -77,9 +123,10 @@ def _joined(blocks: Sequence[list[str]]) -> str:
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
-def _screen(result: Result, details: bool, rows: int) -> str:
+def _screen(result: Result, details: bool, rows: int, causes: int) -> str:
     tables = _details(result) if details else [_lead_table(result, rows)]
-    blocks = [_wrap(result.headline, "", ""), *tables, _paragraphs(result.findings)]
+    account = _account(result, None if details else causes)
+    blocks = [_wrap(result.headline, "", ""), account, *tables, _paragraphs(result.findings)]
     closing = _paragraphs([f"Next: {step}" for step in result.next]) + _gate(result)
     room = HEIGHT - sum(len(block) + 1 for block in (*blocks, closing) if block)
     caveats = _every_caveat(result) if details else _caveats(result, room)
@@ -91,7 +138,7 @@ def _lead_table(result: Result, rows: int) -> list[str]:
 
     After that, a label that all the rows shown share moves to the caption.
     """
-    if not (found := lead(result)):
+    if not (rows and (found := lead(result))):
         return []
     shown = view(*found, brief=True, most=rows)
     for spare in ("score", "count"):
@@ -110,7 +157,10 @@ def _details(result: Result, *, titled: bool = False) -> Iterator[list[str]]:
         yield from _details(section, titled=True)
     if titled:
         yield _wrap(f"{result.analysis.upper()}: {result.headline}", "", "")
-    for table in (table for table in result.tables.values() if table.rows):
+    for name, table in listed(result, details=True).items():
+        if name == REPLIES:
+            yield [f"  {table.title}", *_replies(table)]
+            continue
         if has_statuses(table):
             yield [f"  {table.title}", *_statuses(table)]
             continue
@@ -120,6 +170,21 @@ def _details(result: Result, *, titled: bool = False) -> Iterator[list[str]]:
             yield [f"  {table.title}, continued", *_table(replace(part, caption=""), elide=False)]
     if result.method and not result.sections:
         yield _wrap(f"Method: {result.method}")
+
+
+def _replies(table: Table) -> Iterator[str]:
+    """A few for each cause, as a list, since columns would leave a reply no room."""
+    for cause, group in groupby(table, key=lambda row: row["cause"]):
+        rows = [*group]
+        for row in rows[:QUOTED]:
+            score = "no score" if row["score"] is None else f"score {row['score']:g}"
+            yield from _wrap(f"[{cause}] {row['model']}, item {row['item']}: {score}", rest=" " * 6)
+            for name, label in _QUOTES.items():
+                if row[name] is not None:
+                    text = " ".join(row[name].split()) or "(empty)"
+                    yield from _wrap(f"{label}: {text}", " " * 6, " " * 8)
+        if rows[QUOTED:]:
+            yield f"  ({len(rows) - QUOTED} more in the JSON, and in HTML with --details)"
 
 
 def _statuses(table: Table) -> Iterator[str]:

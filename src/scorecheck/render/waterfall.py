@@ -18,7 +18,7 @@ REACH = 2  # how far the axis follows an interval past the bars, in widths of al
 class Step:
     """A bar from ``start`` to ``end``, which could lie anywhere within ``limits``."""
 
-    kind: str  # total, or for a cause whether it adds to the figure or hides some
+    kind: str  # total, or for a cause widens or narrows
     label: str
     reading: str
     figure: str
@@ -27,6 +27,11 @@ class Step:
     limits: tuple[float, float] | None
     n: int = 0
     replies: Sequence[Row] = ()
+
+    def shown(self, count: int) -> str:
+        if count < self.n:
+            return f"{count} of the {self.n:,} replies"
+        return f"all {count} replies" if count > 1 else "the one reply"
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ class Waterfall:
         """As a table, for the formats that draw nothing."""
         columns = [Column("cause", "text"), Column("estimate", "difference"), Column("n", "count")]
         rows = [[step.label, step.figure, f"{step.n:,}" if step.n else ""] for step in self.steps]
-        headers = [self.title, f"{self.unit} ({self.level})", "replies"]
+        headers = [self.title.lower(), f"{self.unit} ({self.level})", "replies"]
         return View(self.title, self.whose, columns, headers, rows, 0)
 
 
@@ -82,7 +87,7 @@ def waterfall(result: Result, most: int | None = None) -> Waterfall | None:
     return Waterfall(
         wording.plain(chart.title),
         f"{whose}, on {where}" if where else whose,
-        "points" if rest["unit"] == "fraction" else "gap",
+        "points" if rest["unit"] == "fraction" else "size",
         wording.percent(result.settings.get("level", 0.95)),
         sides,
         _steps(causes, rest, sides, result.tables.get(REPLIES)),
@@ -93,7 +98,7 @@ def waterfall(result: Result, most: int | None = None) -> Waterfall | None:
 def _together(causes: Sequence[Row]) -> Row:
     """Estimates add up, but their intervals do not."""
     sums = {name: sum(row[name] for row in causes) for name in ("estimate", "n")}
-    return {"cause": None, "description": f"{len(causes)} other causes", **sums}
+    return dict.fromkeys(causes[0]) | sums | {"description": f"{len(causes)} other causes"}
 
 
 def _steps(
@@ -101,9 +106,9 @@ def _steps(
 ) -> list[Step]:
     fraction, reported = rest["unit"] == "fraction", rest["reported"]
     factor, noun = 100 if fraction else 1, "gap" if sides else "shortfall"
-    like = 0.0 if rest["low"] is None or rest["high"] is None else rest["high"] - rest["low"]
 
     def figure(value: float, ends: Sequence[float]) -> str:
+        like = ends[1] - ends[0] if ends else 0.0
         middle, *both = (
             wording.figure(n, fraction, signed=True, like=like) for n in (value, *ends)
         )
@@ -111,18 +116,23 @@ def _steps(
 
     def total(label: str, value: float, ends: Sequence[float]) -> Step:
         limits = (factor * ends[0], factor * ends[1]) if ends else None
-        reading = _who_leads(value, ends, sides) if sides else ""
-        return Step("total", label, reading, figure(value, ends), 0.0, factor * value, limits)
+        said = ["the other way"] if value * reported < 0 else []
+        if sides:
+            said.append(
+                f"{sides[value > 0]} is higher" if _sure(ends) else "either could be higher"
+            )
+        return Step("total", label, "; ".join(said), figure(value, ends), 0, factor * value, limits)
 
     steps = [total(f"reported {noun}", reported, _ends(rest, "reported_"))]
     for row in causes:
-        start, ends, adds = steps[-1].end, _ends(row), row["estimate"] * (reported or 1) > 0
-        reading = f"adds to the {noun}" if adds else f"hides some of the {noun}"
+        start, ends = steps[-1].end, _ends(row)
+        kind = "widens" if row["estimate"] * reported >= 0 else "narrows"
+        verb = kind if _sure(ends) else f"may {kind.removesuffix('s')}"
         steps.append(
             Step(
-                "adds" if adds else "hides",
+                kind,
                 wording.plain(row["description"]),
-                reading if row["estimate"] and reported else "",
+                f"{verb} the {noun}" if row["estimate"] and reported else "",
                 figure(row["estimate"], ends),
                 start,
                 start - factor * row["estimate"],
@@ -139,7 +149,6 @@ def _ends(row: Row, prefix: str = "") -> Sequence[float]:
     return () if None in ends else ends
 
 
-def _who_leads(value: float, ends: Sequence[float], sides: tuple[str, str]) -> str:
-    if not ends or ends[0] <= 0 <= ends[1]:
-        return "either could be higher"
-    return f"{sides[value > 0]} is higher"
+def _sure(ends: Sequence[float]) -> bool:
+    """Whether an interval settles the sign."""
+    return bool(ends) and not ends[0] <= 0 <= ends[1]

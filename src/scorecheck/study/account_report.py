@@ -106,11 +106,12 @@ def _rows(account: Account) -> Iterator[Row]:
 
 
 def _replies(account: Account, part: Part) -> Iterator[Row]:
-    """Some of a cause's replies, evenly spread."""
+    """Some of a cause's replies, evenly spread. The model that has most of them comes first."""
     if part.rows is None:
         return
     cell, places = account.cell, np.flatnonzero(part.rows)
     places = places[np.unique(np.linspace(0, len(places) - 1, MOST_REPLIES).astype(int))]
+    places = places[np.argsort(-cell.count(part.rows)[cell.model_of[places]], kind="stable")]
     texts = cell.rows[places].select(optional(cell.rows, name) for name in _TEXTS)
     for place, row in zip(places, texts.to_dicts(), strict=True):
         shown = {name: text and _shortened(text) for name, text in row.items()}
