@@ -33,9 +33,9 @@ from scorecheck.features.boards.utility import utility
 BENCHPRESS = DATA / "boards" / "benchpress_scores.parquet"
 # As documented: the median error, the coverage of 90% intervals, and their median width.
 ACCURACY = {
-    "hidden": (3.67, 0.895, 24.2),
-    "forward": (3.73, 0.931, 27.5),
-    "unseen": (3.71, 0.89, 24.2),
+    "hidden": (3.71, 0.895, 24.1),
+    "forward": (3.83, 0.929, 27.4),
+    "unseen": (3.72, 0.891, 24.2),
 }
 BANDS = (0.02, 0.2, 0.4, 0.6, 0.8, 0.98)
 

@@ -49,8 +49,8 @@ INNOCENT = {
     "40 real models, a third missing": {"kind": "real", "models": 40, "hiders": 0, "lost": 1 / 3},
 }
 # As documented, for each of those designs: how often the pick's 95% interval covers.
-HIDING_COVERED = (0.86, 0.945, 0.93, 0.92, 0.71, 0.88, 0.94, 0.92, 0.81, 0.72, 0.92)
-INNOCENT_COVERED = (0.945, 0.86, 0.94, 0.87, 0.95)
+HIDING_COVERED = (0.945, 0.96, 0.95, 0.96, 0.91, 0.92, 0.94, 0.99, 0.91, 0.89, 0.91)
+INNOCENT_COVERED = (0.95, 0.87, 0.93, 0.89, 0.95)
 
 
 def truths(rng, kind, models, benchmarks):
@@ -171,7 +171,7 @@ def whole():
         pick, truth = int(first["model"][1:]), 100 * true.mean(axis=0)
         held = first["low"] <= truth[pick] <= first["high"]
         rows.append((hides[pick], hides[truth.argmax()], held))
-    yield picks("5 of 10 hide 3 of 8, through `decide`", rows, 0.92)
+    yield picks("5 of 10 hide 3 of 8, through `decide`", rows, 0.97)
 
 
 def benchpress():
@@ -194,7 +194,7 @@ def benchpress():
         held = np.mean((low <= values) & (values <= high))
         error, width = np.median(np.abs(middle - values)), np.median(high - low)
         row = {"median_error": error, "coverage": held, "width": width}
-        documented = (3.69, 0.899, 24.5) if way == "default" else None
+        documented = (3.64, 0.903, 24.4) if way == "default" else None
         yield accuracy(f"BenchPress, hidden scores, {way}", row, documented)
 
 

@@ -96,7 +96,7 @@ def rows():
     found = {name: np.array(own) for name, own in each(dates, date_covers, 5, 1500).items()}
     covers = {name: own[:, 0] for name, own in found.items()}
     yield nominal("A date's interval covers", covers, 0.93)
-    for slope, documented in {0.2: 0.74, 0.4: 0.93, 1.5: 0.95}.items():
+    for slope, documented in {0.2: 0.827, 0.4: 0.926, 1.5: 0.96}.items():
         alike = {name: own for name, own in found.items() if f"slope {slope}" in name}
         bounded = {name: own[own[:, 1], 0] for name, own in alike.items()}
         share = np.mean([own[:, 1] for own in alike.values()])

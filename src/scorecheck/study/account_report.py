@@ -12,6 +12,7 @@ from scorecheck.data.schema import optional
 from scorecheck.study.account import Account, Part
 
 MOST_REPLIES, _EXCERPT = 50, 600  # shown for each cause; and the characters of each
+MOST_NAMED = 3  # causes, in a headline
 METHOD = (
     "In the account, each cause is what the figure would lose if the replies that it touched were "
     "scored without it. Where those scores are unknown, the estimate takes them to be like the "
@@ -78,16 +79,18 @@ def sentence(account: Account, *, several: bool = False) -> str:
         opening += f" between {wording.listing(names[::-sign])}"
     if several:
         opening += f" on {', '.join(filter(None, cell.key))}"
-    parts = [
-        f"{size(part.estimate)} {'come from' if sign * part.estimate > 0 else 'are hidden by'} "
-        f"{part.words}"
-        for part in account.weighty
-    ]
-    rest = [part for part in account.causes if all(part is not own for own in account.weighty)]
-    if float(size(other := sum(part.estimate for part in rest))):
-        parts.append(f"{size(other)} {'come from' if sign * other > 0 else 'are hidden by'} others")
+    largest = sorted(account.causes, key=lambda part: -abs(part.estimate))
+    shares = [(part.estimate, part.words) for part in largest[:MOST_NAMED]]
+    shares.append((sum(part.estimate for part in largest[MOST_NAMED:]), "other causes"))
+    parts = []
+    for worth, words in (each for each in shares if float(size(each[0]))):
+        verb = (
+            ("come from", "comes from") if sign * worth > 0 else ("are hidden by", "is hidden by")
+        )
+        parts.append(f"{size(worth)} {verb[size(worth) == '1']} {words}")
     left = account.remaining.estimate
-    remain = f"{size(left)} remain" if float(size(left)) else "none remains"
+    remain = {"1": "1 remains"}.get(size(left), f"{size(left)} remain")
+    remain = remain if float(size(left)) else "none remains"
     if sign * left < 0 and float(size(left)):
         remain += ", the other way"
     return f"{opening}, about {wording.listing(parts)}; {remain}."

@@ -9,7 +9,7 @@ from scorecheck.features.boards.decide import Decision
 from scorecheck.features.items.checks import duplicate_items
 from scorecheck.features.items.items import ItemAnalysis
 from scorecheck.features.stability.stability import Stability
-from scorecheck.study.checks import Conclusions, missing, replies
+from scorecheck.study.checks import Conclusions, marking, missing, replies
 from scorecheck.study.checks.size import summary_only
 
 # A blocker is this question's concern, unless it belongs to one of these.
@@ -26,6 +26,8 @@ def answer(case: Case) -> Answer:
             hides = each.check is not duplicate_items and not all(c.decided for c in case.claims)
             return Answer.of(each.caveat, sheet, Priority.FAULT if hides else Priority.DOUBT)
         priority = Priority.ASIDE if _aside(case, each.caveat) else Priority.DOUBT
+        if each.check in (marking.mismarked, marking.invented_answer, marking.several_answers):
+            return Answer.of(each.caveat, commands.of("regrade"), priority)
         return Answer.of(each.caveat, commands.audit(details=True), priority)
     if case.study and any(cell.rows.height for cell in case.study.top):
         return _of_replies(case)
@@ -114,7 +116,9 @@ def _of_replies(case: Case) -> Answer:
     for each in (each for each in others if each.status != "clear" and each.caveat not in lost):
         skipped = f"Not checked for {each.check.code}: " if each.status == "not_run" else ""
         seen.append(skipped + each.reason)
-    return Answer("ok", " ".join([*seen, "The marks themselves are taken as given."]))
+    if few := case.found(marking.mismarked):
+        seen.append(f"{few.message} That is too few to change the verdict.")
+    return Answer("ok", " ".join(seen))
 
 
 def _of_votes(case: Case) -> Answer:

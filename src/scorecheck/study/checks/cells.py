@@ -240,7 +240,9 @@ def lost_replies(
     names, worst = [study.short[model] for model in cell.models], order[0]
     rest = [f"{counts[i]:,.0f} of {names[i]}'s" for i in order[1:]]
     if len(rest) > 2:
-        rest = [f"up to {counts[order[1:]].max():,.0f} for each of {len(rest)} other models"]
+        named = rest[:1] if counts[order[1]] > 5 * counts[order[2:]].max() else []  # it stands out
+        others = counts[order[1 + len(named) :]]
+        rest = [*named, f"up to {others.max():,.0f} for each of {len(others)} other models"]
     elif not rest and len(names) == 2 and replies[1 - worst]:
         rest = [f"none of {names[1 - worst]}'s"]
     message = f"{counts[worst]:,.0f} of {names[worst]}'s {replies[worst]:,.0f} replies {verb}"

@@ -89,6 +89,7 @@ def mismarked(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Fl
     needs=[_ANSWERS],
     again=True,
     clear="Every recorded answer is in its reply.",
+    shown_from="warning",
 )
 def invented_answer(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """The recorded answer is nowhere in the reply, as when a harness guesses where it finds none.
@@ -116,6 +117,7 @@ def invented_answer(study: Study, cell: Cell, conclusions: Conclusions) -> Itera
     needs=[_TEXTS],
     again=True,
     clear="No reply states answers that conflict.",
+    shown_from="warning",
 )
 def several_answers(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """A reply states answers that conflict. Neither the first nor the last is always the one that

@@ -1,0 +1,130 @@
+"""A second opinion on the marks: what it finds in replies, and when it keeps quiet."""
+
+import numpy as np
+import polars as pl
+import pytest
+from conftest import need
+from helpers import caveat, codes, row
+from planted_causes import planted
+
+import scorecheck
+from scorecheck.marking import second_opinion
+
+PAIR = {"baseline": "base", "candidate": "tuned"}
+MARKING = {"mismarked", "invented_answer", "several_answers"}
+
+
+@pytest.fixture(scope="module")
+def cases(shared):
+    need((folder := shared.parent / "cases/marking").is_dir(), "the shared cases are absent")
+    return folder
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def status(result, code):
+    return row(result, "examined", code=code)["status"]
+
+
+def counts(result, code):
+    lead = result.sections[0] if result.sections else result
+    return {r["model"]: r["count"] for r in lead.tables["checks"] if r["code"] == code}
+
+
+@pytest.mark.parametrize(
+    ("name", "gap"), [("after_thinking", 40), ("bold_letter", 27), ("suffix_passes", 25)]
+)
+def test_a_gap_that_is_all_the_markers_blocks(cases, name, gap):
+    for command in (scorecheck.audit, scorecheck.compare):
+        result = command(cases / f"{name}.csv")
+        assert caveat(result, "mismarked").severity == "blocker"
+        assert f"Of the {gap}-point gap, about {gap} come from" in result.headline
+        assert row(result, "account", cause="remaining")["estimate"] == pytest.approx(0)
+
+
+def test_a_gate_does_not_pass_on_wrong_marks(cases):
+    how = {"baseline": "honest", "candidate": "lucky", "require": "better"}
+    assert not scorecheck.compare(cases / "suffix_passes.csv", **how).gate.passed
+    assert scorecheck.compare(cases / "suffix_passes.csv", **how, accept=["mismarked"]).gate.passed
+
+
+def test_exact_match_on_whole_sentences_explains_most_of_a_real_gap(shared):
+    """People put these two level: 70.2% and 69.5%."""
+    path = shared / "marking/nq301/replies.parquet"
+    result = scorecheck.audit(path, baseline="text-davinci-003_zeroshot", candidate="R2D2")
+    assert caveat(result, "mismarked").severity == "blocker"
+    assert row(result, "account", cause="mismarked")["estimate"] > 0.2
+    rest = row(result, "account", cause="remaining")
+    assert rest["low"] < 0.695 - 0.7015 < rest["high"]
+
+
+def test_real_invented_and_several_answers_are_named(shared):
+    result = scorecheck.audit(shared / "marking/mmlu_pro_replies")
+    invented, several = counts(result, "invented_answer"), counts(result, "several_answers")
+    assert invented.pop("Meta-Llama-3_1-8B-Instruct") >= 460
+    assert not [model for model in invented if "Mixtral" in model]
+    assert several["gemini-1.5-pro-002"] >= 1101
+    screen = " ".join(result.render().split())
+    assert "of gemini-1.5-pro-002's" in caveat(result, "several_answers").message
+    assert "all are 'G'" in screen
+
+
+def test_several_answers_are_scored_both_ways(rng):
+    replies = planted(rng, ["several_answers"], 1000, share=0.5).replies
+    own = replies.filter(model="tuned")
+    first = (own["output"].str.extract(r"answer is (\w)") == own["gold"]).mean()
+    found = caveat(scorecheck.compare(replies, **PAIR), "several_answers")
+    assert found.severity == "blocker"
+    assert f"{first:.1%} by the first and {own['score'].mean():.1%} by the last" in found.message
+
+
+def test_wrong_marks_that_cancel_do_not_block(rng):
+    replies = planted(rng, [], 600).replies
+    replies = replies.with_columns(score=pl.col("score") * (pl.col("item") % 10 > 0))
+    assert caveat(scorecheck.compare(replies, **PAIR), "mismarked").severity == "warning"
+
+
+def test_without_replies_or_keys_marking_is_not_run(rng):
+    replies = planted(rng, []).replies
+    assert {status(scorecheck.audit(replies), code) for code in MARKING} == {"clear"}
+    for lacking in (["output", "answer"], ["gold"]):
+        result = scorecheck.audit(replies.drop(lacking))
+        assert {status(result, code) for code in MARKING} == {"not_run"}
+        assert row(result, "questions", key="artefact")["status"] == "unknown"
+
+
+def test_a_score_for_something_other_than_the_key_is_left_alone(rng):
+    replies = planted(rng, []).replies.with_columns(
+        metric=pl.lit("politeness"), score=pl.Series(rng.random(800) < 0.7)
+    )
+    assert status(scorecheck.audit(replies), "mismarked") == "not_run"
+
+
+def test_answers_that_come_from_running_code_are_not_called_invented():
+    value = np.arange(100, 160)
+    rows = {"model": "m", "item": value, "gold": value + value % 2, "answer": value}
+    replies = pl.DataFrame(rows).with_columns(
+        output=pl.lit("print(solve(3, 4))"), score=pl.col("gold") == pl.col("answer")
+    )
+    assert not codes(scorecheck.audit(replies)) & MARKING
+
+
+def test_a_judge_that_reads_for_meaning_is_not_overruled_by_a_word():
+    outputs = ["The French capital", "Paris", "Paris Hilton said Rome", "Rome"] * 25
+    rows = {"model": "m", "item": range(100), "gold": "Paris", "output": outputs}
+    replies = pl.DataFrame(rows | {"score": [1, 1, 0, 0] * 25})
+    assert "mismarked" not in codes(scorecheck.audit(replies))
+
+
+def test_past_a_size_a_sample_of_the_items_is_marked_and_scaled_up(rng, monkeypatch):
+    replies, worth, _ = planted(rng, ["mismarked"], 4000, share=0.3)
+    replies = replies.with_columns(output=pl.format("Item {}. {}", "item", "output"))
+    monkeypatch.setattr(second_opinion, "MOST_REPLIES", 2000)
+    result = scorecheck.compare(replies, **PAIR)
+    assert 1800 < caveat(result, "marked_sample").count < 2800
+    assert caveat(result, "mismarked").severity == "blocker"
+    part = row(result, "account", cause="mismarked")
+    assert part["low"] < worth["mismarked"] < part["high"] < part["low"] + 0.06
