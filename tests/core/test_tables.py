@@ -3,34 +3,43 @@ from typing import Annotated, NamedTuple
 import numpy as np
 import pytest
 
+from scorecheck.core.reporting import columns, with_limits
 from scorecheck.core.result import Column, Table, brief, detail
+from scorecheck.stats.intervals import Interval
+
+COLUMNS = columns("number", "estimate", "n")
 
 
 class Score(NamedTuple):
-    model: Annotated[str, brief("model")]
+    model: Annotated[str, brief("model", "system")]
     place: int
-    estimate: Annotated[float, brief("score", "accuracy")]
+    accuracy: Annotated[Interval | None, with_limits(brief("score"))]
     n: Annotated[float, detail("count")]
 
 
 def test_a_records_marked_fields_are_the_columns():
-    table = Table.of("Scores", Score, [Score("a", 0, np.nan, np.float64(3))])
+    rows = [Score("a", 0, Interval(0.5, np.nan, 0.7), np.float64(3)), Score("b", 1, None, 0)]
+    table = Table.of("Scores", Score, rows)
     assert table.columns == (
-        Column("model", "model", brief=True),
-        Column("estimate", "score", brief=True, header="accuracy"),
+        Column("model", "model", brief=True, header="system"),
+        Column("accuracy", "score", brief=True),
+        Column("accuracy_low", "score"),
+        Column("accuracy_high", "score"),
         Column("n", "count"),
     )
-    assert table.rows == ({"model": "a", "estimate": None, "n": 3},)
+    assert [tuple(row.values()) for row in table] == [
+        ("a", 0.5, None, 0.7, 3),
+        ("b", None, None, None, 0),
+    ]
 
 
 @pytest.mark.parametrize("sparse", [False, True])
 def test_a_misspelt_key_is_never_an_empty_column(sparse):
-    with pytest.raises(KeyError, match="estim"):
-        Table.of("Scores", Score, [{"model": "a", "estimat": 0.5, "n": 3}], sparse=sparse)
+    with pytest.raises(KeyError, match="estimat"):
+        Table.of("Scores", COLUMNS, [{"estimat": 0.5, "n": 3}], sparse=sparse)
 
 
 def test_only_a_sparse_table_may_lack_a_key():
-    row = {"model": "a", "n": 3}
-    assert Table.of("Scores", Score, [row], sparse=True).rows == (row | {"estimate": None},)
+    assert Table.of("S", COLUMNS, [{"n": 3}], sparse=True).rows == ({"estimate": None, "n": 3},)
     with pytest.raises(KeyError, match="estimate"):
-        Table.of("Scores", Score, [row])
+        Table.of("S", COLUMNS, [{"n": 3}])

@@ -1,12 +1,14 @@
 """Columns and sentences that many reports share."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from scorecheck.core import wording
 from scorecheck.core.checks import check_of
-from scorecheck.core.result import Caveat, Column, Meaning
+from scorecheck.core.result import Caveat, Column, Meaning, Table
 
 KEY = tuple(Column(name, "label", brief=True) for name in ("benchmark", "metric", "variant"))
 _WIDER = "This holds for these prompts and settings. Try one other prompt before you rely on it."
@@ -25,6 +27,24 @@ def estimate_columns(meaning: Meaning) -> tuple[Column, ...]:
         Column("high", meaning, brief=True),
         Column("n", "count", brief=True),
     )
+
+
+def limits(meaning: Meaning, header: str | None = None) -> tuple[Column, ...]:
+    """The brief columns estimate, low and high, for a field that holds an interval."""
+    return Column("estimate", meaning, True, header=header), *columns(
+        meaning, "low", "high", brief=True
+    )
+
+
+def with_limits(mark: Column) -> tuple[Column, ...]:
+    """The columns NAME, NAME_low and NAME_high, for a field NAME that holds an interval."""
+    return mark, *columns(mark.meaning, "{}_low", "{}_high")
+
+
+def restyled(table: Table, name: str, **changes: Any) -> Table:
+    """The table with one column changed, as where its header depends on the data."""
+    shown = (replace(each, **changes) if each.name == name else each for each in table.columns)
+    return replace(table, columns=tuple(shown))
 
 
 def every(number: int, noun: str) -> str:

@@ -6,6 +6,8 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cache
+from itertools import repeat
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal, Self, get_type_hints
 
@@ -50,21 +52,41 @@ class Column:
 
 def brief(meaning: Meaning, header: str | None = None) -> Column:
     """Marks a record's field as a column of the one-screen view: ``Annotated[int, brief(...)]``."""
-    return Column("", meaning, brief=True, header=header)
+    return Column("{}", meaning, brief=True, header=header)
 
 
 def detail(meaning: Meaning, header: str | None = None) -> Column:
     """Marks a record's field as a column that is shown only with the details."""
-    return Column("", meaning, header=header)
+    return Column("{}", meaning, header=header)
+
+
+@cache
+def _marked_fields(record: type) -> dict[str, list[Column]]:
+    """Each field's columns. ``{}`` in a column's name stands for the field's."""
+    return {
+        name: [
+            replace(column, name=column.name.format(name))
+            for column in (mark if isinstance(mark, tuple) else [mark])
+        ]
+        for name, hint in get_type_hints(record, include_extras=True).items()
+        for mark in getattr(hint, "__metadata__", ())
+    }
 
 
 def columns_of(record: type) -> tuple[Column, ...]:
-    """A column for each field that is marked :func:`brief` or :func:`detail`, in their order."""
-    return tuple(
-        replace(mark, name=name)
-        for name, hint in get_type_hints(record, include_extras=True).items()
-        for mark in getattr(hint, "__metadata__", ())
-    )
+    """The columns that a record's fields are marked with. A tuple of them spreads a tuple."""
+    return tuple(column for own in _marked_fields(record).values() for column in own)
+
+
+def cells_of(record: object) -> Row:
+    """A record's values, under the names of :func:`columns_of`."""
+    row: Row = {}
+    kind: type = type(record)
+    for name, own in _marked_fields(kind).items():
+        value = getattr(record, name)
+        values = (value or repeat(None)) if own[1:] else [value]
+        row.update(zip((column.name for column in own), values, strict=False))
+    return row
 
 
 @dataclass(frozen=True)
@@ -90,7 +112,8 @@ class Table:
         hold nothing else. So a misspelt name is an error either way, and never an empty column.
         NumPy's numbers become Python's, and NaN becomes ``None``.
         """
-        columns = columns_of(columns) if isinstance(columns, type) else tuple(columns)
+        if isinstance(columns, type):
+            columns, rows = columns_of(columns), map(cells_of, rows)
         whole = {column.name: column.meaning in ("count", "rank") for column in columns}
 
         def cells(row: Any) -> Row:
@@ -101,7 +124,7 @@ class Table:
             cell = row.__getitem__ if isinstance(row, Mapping) else row.__getattribute__
             return {name: _plain(cell(name), whole[name]) for name in whole}
 
-        return cls(title, columns, tuple(map(cells, rows)))
+        return cls(title, tuple(columns), tuple(map(cells, rows)))
 
     def __len__(self) -> int:
         return len(self.rows)

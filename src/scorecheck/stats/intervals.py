@@ -35,6 +35,9 @@ class Mean(NamedTuple):
     n: float
 
 
+NO_INTERVAL, NO_MEAN = Interval(np.nan, np.nan, np.nan), Mean(np.nan, np.nan, np.nan, np.nan, 0)
+
+
 def dispersion(sample: Sample, bottom: float, top: float) -> Floats:
     """How much units differ, from 0 (alike) to 1 (each at one end of the scale or the other)."""
     widest = (sample.estimate - bottom) * (top - sample.estimate)
@@ -133,7 +136,7 @@ def open_interval(sample: Sample, ends: tuple[float, float], level: float) -> tu
 def share_of(values: Floats, design: Design, level: float) -> Mean:
     """The mean of one row of scores from 0 to 1, in which NaN is missing."""
     if np.isnan(values).all():
-        return Mean(np.nan, np.nan, np.nan, np.nan, 0)
+        return NO_MEAN
     sample = summarise(values[None], design)
     figures = sample.estimate, sample.se, *fraction_interval(sample, level), sample.n
     return Mean(*(float(each[0]) for each in figures))

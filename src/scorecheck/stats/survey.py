@@ -3,24 +3,22 @@
 import numpy as np
 
 from scorecheck.stats import Floats, Ints
-from scorecheck.stats.intervals import exact_interval
+from scorecheck.stats.intervals import Interval, exact_interval
 
 
-def stratified_share(
-    hits: Floats, sampled: Floats, sizes: Floats, level: float
-) -> tuple[float, float, float]:
+def stratified_share(hits: Floats, sampled: Floats, sizes: Floats, level: float) -> Interval:
     """A share of a finite population, with its interval. Every stratum needs a sample.
 
     The interval is Clopper-Pearson's at the effective sample size (Korn and Graubard), narrowed
     for what was seen. A stratum that was seen whole adds no doubt.
 
     >>> stratified_share(np.array([57.0]), np.array([100.0]), np.array([100.0]), 0.95)
-    (0.57, 0.57, 0.57)
+    Interval(estimate=0.57, low=0.57, high=0.57)
     """
     total, open_ = sizes.sum(), sampled < sizes
     known = float(hits[~open_].sum() / total)
     if not open_.any():
-        return known, known, known
+        return Interval(known, known, known)
     hits, sampled, sizes = hits[open_], sampled[open_], sizes[open_]
     weights, rates, tail = sizes / sizes.sum(), hits / sampled, (1 - level) / 2
     share, parts = float(weights @ rates), weights**2 / sampled
@@ -30,7 +28,7 @@ def stratified_share(
     unseen = np.sqrt(parts @ (1 - sampled / sizes) / parts.sum())
     ends = share + (np.array([share, low, high]) - share) * unseen
     ends = np.clip(ends * sizes.sum(), hits.sum(), (sizes - sampled + hits).sum()) / total + known
-    return float(ends[0]), float(ends[1]), float(ends[2])
+    return Interval(*ends.tolist())
 
 
 def allocate(traffic: Floats, available: Ints, size: int) -> Ints:

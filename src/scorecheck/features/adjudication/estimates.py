@@ -1,13 +1,15 @@
 """What the checks say of each model's score and of the panel, and what checks would gain."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from scorecheck.core.reporting import UNIT
+from scorecheck.core.result import brief, detail
 from scorecheck.data.verdicts import OracleVerdict
 from scorecheck.features.adjudication import sampling
 from scorecheck.features.adjudication.judged_units import STRATA, JudgedUnits
@@ -20,13 +22,13 @@ _CURVE_POINTS = 20
 
 
 class Stratum(NamedTuple):
-    stratum: str
-    units: int
-    checked: int
-    unresolved: int
-    minority_right: float
-    all_wrong: float
-    majority_wrong: float
+    stratum: Annotated[str, detail("text")]
+    units: Annotated[int, detail("count")]
+    checked: Annotated[int, detail("count")]
+    unresolved: Annotated[int, detail("count")]
+    minority_right: Annotated[float, detail("count")]
+    all_wrong: Annotated[float, detail("count")]
+    majority_wrong: Annotated[float, detail("number")]
 
 
 class Rate(NamedTuple):
@@ -47,24 +49,25 @@ class Rates(NamedTuple):
     majority_wrong: Rate
 
 
-class Score(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Score:
     """A model's score by majority vote and, once something is checked, after adjudication."""
 
-    benchmark: str | None
-    variant: str | None
-    model: str
-    unit: str
-    n: int
-    checked: int
-    majority: float
-    se: float = np.nan
-    estimate: float = np.nan
-    low: float = np.nan
-    high: float = np.nan
-    these_low: float = np.nan  # the interval for these items alone
-    these_high: float = np.nan
-    if_against: float = np.nan  # the estimate if every unresolved check went against it
-    if_for: float = np.nan
+    model: Annotated[str, brief("model")]
+    benchmark: Annotated[str | None, brief("label")]
+    variant: Annotated[str | None, brief("label")]
+    majority: Annotated[float, brief("score", "by majority")]
+    estimate: Annotated[float, brief("score")] = np.nan
+    se: Annotated[float, detail("error")] = np.nan
+    low: Annotated[float, brief("score")] = np.nan
+    high: Annotated[float, brief("score")] = np.nan
+    n: Annotated[int, brief("count")]
+    checked: Annotated[int, brief("count")]
+    these_low: Annotated[float, detail("score")] = np.nan  # the interval for these items alone
+    these_high: Annotated[float, detail("score")] = np.nan
+    if_against: Annotated[float, detail("score")] = np.nan  # if each unresolved check went so
+    if_for: Annotated[float, detail("score")] = np.nan
+    unit: Annotated[str, UNIT]
 
 
 @dataclass(frozen=True)
@@ -149,14 +152,13 @@ class CheckedSample:
             np.where(flipped, 1 - values[own], (values[own] - bottom) / span)
             for values in (judged["majority"], self.truth)
         )
-        key = part["benchmark"][0], part["variant"][0], part["model"][0]
-        unit, by_majority = (
-            "fraction" if judged.fraction else "raw",
-            bottom + span * majority.mean(),
-        )
-        about = *key, unit, len(own), int(resolved[own].sum()), by_majority
+        score = Score(
+            model=part["model"][0], benchmark=part["benchmark"][0], variant=part["variant"][0],
+            majority=bottom + span * majority.mean(), n=len(own), checked=int(resolved[own].sum()),
+            unit="fraction" if judged.fraction else "raw",
+        )  # fmt: skip
         if not resolved.any():
-            return Score(*about)
+            return score
 
         # Other models' units stay in the sample as zeros, so that no cell needs a check of its own.
         change, least, most = np.zeros((3, len(judged)))
@@ -166,9 +168,7 @@ class CheckedSample:
         def total(unresolved: Floats, seen: Bools) -> Floats:
             values = np.where(resolved, change, unresolved)
             found = sampling.total(values, judged["stratum"], seen, least, most, self.level)
-            return np.asarray(
-                (np.array(found) + majority.sum() * np.array([1, 0, 1, 1])) / len(own)
-            )
+            return np.asarray(np.add(found, majority.sum() * np.array([1, 0, 1, 1])) / len(own))
 
         middle = worst = best = total(change, resolved)
         if (sent & ~resolved).any():  # they may be unlike the rest, so the interval assumes nothing
@@ -181,11 +181,13 @@ class CheckedSample:
         clustered = len(np.unique(cluster)) < len(own)
         items = share_of(values, Design(clusters=cluster if clustered else None), self.level)
         half_widths = np.hypot(ends - estimate, np.r_[items.low, items.high] - values.mean())
-        shares = [estimate, *(estimate + half_widths * [-1, 1]), *ends]
-        if best is not middle:
-            shares += [worst[0], best[0]]
-        se = span * np.hypot(middle[1], items.se)
-        return Score(*about, se, *(bottom + span * np.clip(shares, 0, 1)))
+        extremes = (np.nan, np.nan) if best is middle else (worst[0], best[0])
+        shares = np.clip([estimate, *(estimate + half_widths * [-1, 1]), *ends, *extremes], 0, 1)
+        estimate, low, high, these_low, these_high, if_against, if_for = bottom + span * shares
+        return replace(
+            score, estimate=estimate, se=span * np.hypot(middle[1], items.se), low=low, high=high,
+            these_low=these_low, these_high=these_high, if_against=if_against, if_for=if_for,
+        )  # fmt: skip
 
 
 class Curve(NamedTuple):

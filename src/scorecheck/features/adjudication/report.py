@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from scorecheck.core import wording
-from scorecheck.core.reporting import UNIT, columns, conclude, interval_words
+from scorecheck.core.reporting import UNIT, columns, conclude, interval_words, restyled
 from scorecheck.core.result import Chart, Column, Result, Row, Table
 from scorecheck.features.adjudication.adjudication import Adjudication
-from scorecheck.features.adjudication.estimates import CheckedSample, Curve, Rates, Score
+from scorecheck.features.adjudication.estimates import CheckedSample, Curve, Rates, Score, Stratum
 from scorecheck.features.adjudication.judged_units import STRATA, JudgedUnits
 from scorecheck.features.adjudication.sampling import UNANIMOUS
 from scorecheck.stats import Ints
@@ -30,11 +30,6 @@ _RATES = (
     Column("units", "count", header="in all"),
     UNIT,
 )
-_STRATA = (
-    Column("stratum", "text"),
-    *columns("count", "units", "checked", "unresolved", "minority_right", "all_wrong"),
-    Column("majority_wrong", "number"),
-)
 _WHICH = (
     Column("item", "text"),
     *columns("model", "model", "other"),
@@ -53,7 +48,8 @@ _CURVE_TITLE = "Accuracy against oracle calls, with gold as the oracle"
 
 
 def report(facts: Adjudication) -> Result:
-    sample = facts.sample
+    sample, judged = facts.sample, facts.sample.judged
+    scores = restyled(Table.of(_SCORES_TITLE, Score, facts.scores), "n", header=f"{judged.noun}s")
     charts = [Chart("interval", "scores", _SCORES_TITLE, {"label": "model"})]
     if facts.curve:
         roles = {"x": "calls", "y": "accuracy", "label": "method"}
@@ -64,9 +60,9 @@ def report(facts: Adjudication) -> Result:
         analysis="adjudicate",
         headline=headline,
         tables={
-            "scores": Table.of(_SCORES_TITLE, _score_columns(sample.judged), facts.scores),
+            "scores": restyled(scores, "estimate", header="win rate") if judged.pairs else scores,
             "rates": Table.of("How the panel fared", _RATES, _rates(facts.rates)),
-            "strata": Table.of("What was checked", _STRATA, facts.strata),
+            "strata": Table.of("What was checked", Stratum, facts.strata),
             "minority": Table.of("Every minority finding", _MINORITY, _minority(sample)),
             "checks": Table.of("The checks, in the order drawn", _CHECKS, _checks(sample)),
             "curve": Table.of(_CURVE_TITLE, _CURVE, _curve(facts.curve) if facts.curve else ()),
@@ -79,21 +75,6 @@ def report(facts: Adjudication) -> Result:
         settings=facts.options.settings(
             budget=facts.budget, oracle=facts.oracle, timeout=facts.timeout, resume=facts.resume
         ),
-    )
-
-
-def _score_columns(judged: JudgedUnits) -> tuple[Column, ...]:
-    return (
-        Column("model", "model", brief=True),
-        *columns("label", "benchmark", "variant", brief=True),
-        Column("majority", "score", brief=True, header="by majority"),
-        Column("estimate", "score", brief=True, header="win rate" if judged.pairs else None),
-        Column("se", "error"),
-        *columns("score", "low", "high", brief=True),
-        Column("n", "count", brief=True, header=f"{judged.noun}s"),
-        Column("checked", "count", brief=True),
-        *columns("score", "these_low", "these_high", "if_against", "if_for"),
-        UNIT,
     )
 
 

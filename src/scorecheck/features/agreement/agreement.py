@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -11,8 +11,11 @@ from scipy import special
 from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError, check_among
 from scorecheck.core.options import Options
+from scorecheck.core.reporting import UNIT, with_limits
+from scorecheck.core.result import brief, detail
 from scorecheck.features.agreement import rank_correlation
 from scorecheck.stats import Floats
+from scorecheck.stats.intervals import Interval
 from scorecheck.stats.sample import ratio
 from scorecheck.stats.spread import mean_over
 from scorecheck.study import Cell, Study
@@ -25,30 +28,28 @@ Verdict = Literal["agrees", "correlates", "partly", "differs", "undecided"]
 class Correlation(NamedTuple):
     """One benchmark's ranking against that of the others. A figure that is unknown is NaN."""
 
-    benchmark: str
-    estimate: float
-    low: float
-    high: float
-    n: int
-    ceiling: float
-    neighbours: float
-    neighbours_low: float
-    neighbours_high: float
-    neighbours_ceiling: float
-    z: float
-    verdict: Verdict
+    benchmark: Annotated[str, brief("text")]
+    estimate: Annotated[float, brief("correlation")]
+    low: Annotated[float, detail("correlation")]
+    high: Annotated[float, detail("correlation")]
+    n: Annotated[int, detail("count")]
+    ceiling: Annotated[float, brief("correlation")]
+    neighbours: Annotated[Interval, with_limits(brief("correlation"))]
+    neighbours_ceiling: Annotated[float, detail("correlation")]
+    z: Annotated[float, detail("number")]
+    verdict: Annotated[Verdict, brief("text")]
 
 
-class Standing(NamedTuple):
+class ModelProfile(NamedTuple):
     """A model's place on one benchmark, and its usual place on the others."""
 
-    model: str
-    benchmark: str
-    score: float
-    percentile: float
-    elsewhere: float
-    uneven: bool | None
-    unit: str
+    model: Annotated[str, brief("model")]
+    benchmark: Annotated[str, brief("label")]
+    score: Annotated[float, brief("score")]
+    percentile: Annotated[float, brief("number")]
+    elsewhere: Annotated[float, brief("number")]
+    uneven: Annotated[bool | None, brief("flag")]
+    unit: Annotated[str, UNIT]
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,7 @@ class Agreement(Facts):
     noun: str  # what is set against its peers: a benchmark, or a subject
     target: str | None
     correlations: list[Correlation]  # the target's first, and then the lowest
-    profiles: list[Standing]  # the most uneven models first
+    profiles: list[ModelProfile]  # the most uneven models first
     picked: list[Cell]  # those used, of benchmarks that were scored in several ways
 
     @property
@@ -105,7 +106,8 @@ class ScoreGrid:
     noun: str = "benchmark"
 
     @property
-    def merits(self) -> Floats:
+    def oriented(self) -> Floats:
+        """The scores, signed so that higher is better."""
         return self.scores * self.signs[:, None]
 
 
@@ -122,13 +124,9 @@ def _grid(study: Study, cells: Sequence[Cell]) -> ScoreGrid:
         cell, subjects = cells[0], np.array([each or "" for each in ItemMatrix(cells[0]).subjects])
         names = [name for name in np.unique(subjects).tolist() if name]
         parts = [cell.scores[:, subjects == name] for name in names]
-        scores, noise = (
-            np.array([f(p) for p in parts]) for f in (lambda p: mean_over(p, 1), _noise)
-        )
-        signs = np.full(len(names), float(cell.sign))
-        return ScoreGrid(
-            names, cell.models, scores, noise, signs, [cell.unit] * len(names), "subject"
-        )
+        scores, noise = np.array([mean_over(p, 1) for p in parts]), np.array([*map(_noise, parts)])
+        signs, units = np.full(len(names), float(cell.sign)), [cell.unit] * len(names)
+        return ScoreGrid(names, cell.models, scores, noise, signs, units, "subject")
     scores, noise = np.full((2, len(cells), len(study.models)), np.nan)
     place = {model: index for index, model in enumerate(study.models)}
     for row, cell in enumerate(cells):
@@ -147,23 +145,23 @@ def _grid(study: Study, cells: Sequence[Cell]) -> ScoreGrid:
 
 
 def _correlations(grid: ScoreGrid, options: Options) -> Iterator[Correlation]:
-    merits = grid.merits
-    known = (~np.isnan(grid.noise)).sum(axis=1) >= 0.5 * (~np.isnan(merits)).sum(axis=1)
+    oriented = grid.oriented
+    known = (~np.isnan(grid.noise)).sum(axis=1) >= 0.5 * (~np.isnan(oriented)).sum(axis=1)
     noise = np.where(np.isnan(grid.noise), mean_over(grid.noise, 1)[:, None], grid.noise)
-    tops = np.full((len(merits), 2), np.nan)
+    tops = np.full((len(oriented), 2), np.nan)
     if known.any():
-        tops[known] = rank_correlation.ceilings(merits, np.nan_to_num(noise), options.rng())[known]
-    taus = [rank_correlation.taus(own, np.delete(merits, i, 0)) for i, own in enumerate(merits)]
+        tops[known] = rank_correlation.ceilings(oriented, np.nan_to_num(noise), options.rng())[
+            known
+        ]
+    taus = [rank_correlation.taus(own, np.delete(oriented, i, 0)) for i, own in enumerate(oriented)]
     overall = np.array([own.overall for own in taus])
     for index, (name, own, (top, near_top)) in enumerate(zip(grid.names, taus, tops, strict=True)):
         low, high, near_low, near_high = rank_correlation.intervals(own, options.level)
         peers, z = np.delete(overall, index), np.nan
         if len(peers := peers[~np.isnan(peers)]) >= 3 and peers.std():
             z = (own.overall - peers.mean()) / peers.std(ddof=1)
-        yield Correlation(
-            name, own.overall, low, high, own.models, top,
-            own.neighbours, near_low, near_high, near_top, z, _verdict(low, high, top),
-        )  # fmt: skip
+        near, verdict = Interval(own.neighbours, near_low, near_high), _verdict(low, high, top)
+        yield Correlation(name, own.overall, low, high, own.models, top, near, near_top, z, verdict)
 
 
 def _verdict(low: float, high: float, ceiling: float) -> Verdict:
@@ -172,28 +170,23 @@ def _verdict(low: float, high: float, ceiling: float) -> Verdict:
     return "undecided" if not low > 0 else "correlates" if np.isnan(ceiling) else "agrees"
 
 
-def _profiles(grid: ScoreGrid, alpha: float) -> Iterator[Standing]:
-    merits, rates = grid.merits, rank_correlation.win_rates(grid.merits)
+def _profiles(grid: ScoreGrid, alpha: float) -> Iterator[ModelProfile]:
+    oriented, rates = grid.oriented, rank_correlation.win_rates(grid.oriented)
     had = ~np.isnan(rates)
     elsewhere, several = np.full_like(rates, np.nan), had.sum(axis=0) > 1
     for row, own in enumerate(elsewhere):
         own[several] = np.nanmedian(np.delete(rates, row, axis=0)[:, several], axis=0)
-    usual = np.array(
-        [
-            np.nanquantile(own, np.nan_to_num(where, nan=0.5))
-            for own, where in zip(merits, elsewhere, strict=True)
-        ]
-    )
+    usual = np.array([*map(np.nanquantile, oriented, np.nan_to_num(elsewhere, nan=0.5))])
     limit = -special.ndtri(alpha / 2 / had.sum())
     # Its usual score is uncertain too, by no more than its own.
     # A score near the end of its scale shows less noise than the usual score would have.
     noise = np.maximum(grid.noise, mean_over(grid.noise, 1)[:, None])
-    beyond_noise = np.abs(merits - usual) > limit * np.sqrt(2) * noise
+    beyond_noise = np.abs(oriented - usual) > limit * np.sqrt(2) * noise
     apart = np.nan_to_num(np.abs(rates - elsewhere))
     uneven = (apart >= 0.25) & beyond_noise
     for model in np.argsort(-(apart + uneven).max(axis=0), kind="stable"):
         for row in np.flatnonzero(had[:, model]).tolist():
-            yield Standing(
+            yield ModelProfile(
                 grid.models[model],
                 grid.names[row],
                 grid.scores[row, model],

@@ -4,9 +4,8 @@ import math
 from collections.abc import Iterator
 
 from scorecheck.core import wording
-from scorecheck.core.reporting import UNIT, columns
-from scorecheck.core.result import Chart, Column, Result, Table
-from scorecheck.features.agreement.agreement import Agreement
+from scorecheck.core.result import Chart, Result, Table
+from scorecheck.features.agreement.agreement import Agreement, Correlation, ModelProfile
 from scorecheck.features.agreement.rank_correlation import WINDOW
 
 METHOD = (
@@ -15,24 +14,6 @@ METHOD = (
     "ceiling is what each would be if all benchmarks ranked the models alike but for the sampling "
     "of their items. z sets a tau against the other benchmarks'. Intervals take the models as an "
     "independent sample, so they are too narrow if many are related."
-)
-_AGREEMENT = (
-    Column("benchmark", "text", brief=True),
-    Column("estimate", "correlation", brief=True),
-    *columns("correlation", "low", "high"),
-    Column("n", "count"),
-    *columns("correlation", "ceiling", "neighbours", brief=True),
-    *columns("correlation", "neighbours_low", "neighbours_high", "neighbours_ceiling"),
-    Column("z", "number"),
-    Column("verdict", "text", brief=True),
-)
-_PROFILES = (
-    Column("model", "model", brief=True),
-    Column("benchmark", "label", brief=True),
-    Column("score", "score", brief=True),
-    *columns("number", "percentile", "elsewhere", brief=True),
-    Column("uneven", "flag", brief=True),
-    UNIT,
 )
 
 
@@ -46,8 +27,8 @@ def report(facts: Agreement) -> Result:
         analysis="agreement",
         headline=_headline(facts),
         tables={
-            "agreement": Table.of("Agreement with the others", _AGREEMENT, facts.correlations),
-            "profiles": Table.of("Profiles", _PROFILES, facts.profiles),
+            "agreement": Table.of("Agreement with the others", Correlation, facts.correlations),
+            "profiles": Table.of("Profiles", ModelProfile, facts.profiles),
         },
         charts=(
             Chart("interval", "agreement", "Agreement with the others", {"label": "benchmark"}),
@@ -80,12 +61,9 @@ def _headline(facts: Agreement) -> str:
 
 
 def _findings(facts: Agreement) -> Iterator[str]:
-    own, top = facts.focus, facts.focus.neighbours_ceiling
+    (tau, low, high), top = facts.focus.neighbours, facts.focus.neighbours_ceiling
     allowed = "" if math.isnan(top) else f", where noise allows {top:.2f}"
-    yield (
-        f"Among close neighbours tau is {own.neighbours:.2f} "
-        f"({own.neighbours_low:.2f} to {own.neighbours_high:.2f}){allowed}."
-    )
+    yield f"Among close neighbours tau is {tau:.2f} ({low:.2f} to {high:.2f}){allowed}."
     if uneven := [each for each in facts.profiles if each.uneven]:
         most = max(uneven, key=lambda each: abs(each.percentile - each.elsewhere))
         yield (

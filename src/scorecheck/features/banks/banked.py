@@ -1,7 +1,7 @@
 """``scores --bank``: each model's full-benchmark score, from the bank's items that it answered."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -9,12 +9,14 @@ from scipy.special import expit
 from scorecheck.core import wording
 from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError
-from scorecheck.core.result import Result
+from scorecheck.core.reporting import KEY, UNIT, estimate_columns
+from scorecheck.core.result import Result, brief, detail
 from scorecheck.data.banks.adaptive import Step, check_calibrated, examine
 from scorecheck.data.banks.bank import Bank, places_in
 from scorecheck.data.banks.estimates import Estimates, Estimator
 from scorecheck.features.banks.fitting import WithBank
 from scorecheck.stats import Floats
+from scorecheck.stats.intervals import NO_MEAN, Mean
 from scorecheck.stats.paired import is_fraction
 from scorecheck.study import Cell, Study
 from scorecheck.study.cell import Key
@@ -23,41 +25,29 @@ from scorecheck.study.item_matrix import ItemMatrix
 
 
 class FullScore(NamedTuple):
-    """A model's estimated score on all items, from its answers to ``n`` of those ``wanted``."""
+    """A model's estimated score on all items, from its answers to some of those ``wanted``."""
 
-    model: str
-    benchmark: str | None
-    metric: str | None
-    variant: str | None
-    n: int
+    model: Annotated[str, brief("model")]
+    key: Annotated[Key, KEY]
+    full: Annotated[Mean, estimate_columns("score")]
     wanted: int
-    estimate: float = np.nan
-    se: float = np.nan
-    low: float = np.nan
-    high: float = np.nan
-    raw: float = np.nan  # the plain mean of those answers
+    raw: Annotated[float, detail("score")] = np.nan  # the plain mean of those answers
     misfit: float = np.nan
     modelled: bool = False  # it rests on earlier models' answers, and not on a random draw
-    unit: str = "fraction"
+    unit: Annotated[str, UNIT] = "fraction"
 
 
-class Progress(NamedTuple):
+class AdaptiveStep(NamedTuple):
     """The estimate after one step of an adaptive test."""
 
-    model: str
-    benchmark: str | None
-    metric: str | None
-    variant: str | None
-    step: int
-    item: str
-    score: float
-    ability: float
-    estimate: float
-    se: float
-    low: float
-    high: float
-    n: None = None
-    unit: str = "fraction"
+    model: Annotated[str, brief("model")]
+    key: Annotated[Key, KEY]
+    full: Annotated[Mean, estimate_columns("score")]
+    step: Annotated[int, brief("count")]
+    item: Annotated[str, detail("text")]
+    score: Annotated[float, detail("number")]
+    ability: Annotated[float, detail("number")]
+    unit: Annotated[str, UNIT] = "fraction"
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +56,7 @@ class FullScores(WithBank):
 
     conclusions: Conclusions
     scores: list[FullScore]  # the highest first
-    progress: list[Progress]
+    progress: list[AdaptiveStep]
     adaptive: bool
     precision: float | None
     limit: int | None
@@ -108,12 +98,12 @@ def full_scores(
                 steps = [*examine(estimator, had, row.item, precision=None, limit=int(had.sum()))]
             scores.append(_full_score(model, cell.key, estimator, row, steps))
             for number, (place, score, found, ability) in enumerate(steps or (), 1):
-                step = model, *cell.key, number, bank.entries[place].item, score, ability
-                progress.append(Progress(*step, *_figures(found)))
-    if not any(each.n for each in scores):
+                step = number, bank.entries[place].item, score, ability
+                progress.append(AdaptiveStep(model, cell.key, _mean(found, np.nan), *step))
+    if not any(each.full.n for each in scores):
         cause = f"No model answered any of the bank's {len(bank.chosen):,} items."
         raise InputError(cause, f"Run those, such as {bank.entries[bank.chosen[0]].item!r}.")
-    scores.sort(key=lambda each: -each.estimate if each.n else 1)
+    scores.sort(key=lambda each: -each.full.estimate if each.full.n else 1)
     conclusions = Conclusions.of(replace(study, cells=[replace(c, group=None) for c in cells]))
     return FullScores(
         conclusions, scores, progress, adaptive, precision, limit, bank=bank, options=study.options
@@ -129,17 +119,17 @@ def _full_score(
     if steps is not None:
         used = np.array([step.place for step in steps], int)
     if not (n := int(had[used].sum())):
-        return FullScore(model, *key, 0, len(bank.chosen))
+        return FullScore(model, key, NO_MEAN, len(bank.chosen))
     found = steps[-1].found if steps else estimator.from_chosen(row[bank.chosen][None])
     own = np.full(len(row), np.nan)
     own[used] = row[used]
     modelled = bool(steps) or bank.method in ("model", "irt")
     raw, misfit = float(np.nanmean(own)), _misfit(estimator, own)
-    return FullScore(model, *key, n, len(used), *_figures(found), raw, misfit, modelled)
+    return FullScore(model, key, _mean(found, n), len(used), raw, misfit, modelled)
 
 
-def _figures(found: Estimates) -> tuple[float, float, float, float]:
-    return found.estimate[0], found.sd[0], found.low[0], found.high[0]
+def _mean(found: Estimates, n: float) -> Mean:
+    return Mean(found.estimate[0], found.sd[0], found.low[0], found.high[0], n)
 
 
 def _cells(study: Study, bank: Bank) -> list[Cell]:

@@ -109,7 +109,7 @@ def stronger_models(facts: WithBank) -> Outcome:
     """
     strongest = wording.score(facts.bank.strongest, True)
     if isinstance(facts, FullScores):
-        beyond = (s for s in facts.scores if s.modelled and s.high > facts.bank.strongest)
+        beyond = (s for s in facts.scores if s.modelled and s.full.high > facts.bank.strongest)
         seen = f"any model that the bank has seen ({strongest})"
         message = f"{{}} may be stronger than {seen}, so the interval is widened."
         remedy = "Estimates are least sure there: run the full benchmark, or a random subset."
@@ -136,7 +136,7 @@ def unanswered(facts: FullScores) -> Outcome:
     """
     message = f"Many of the bank's {len(facts.bank.chosen):,} items have no answer from {{}}."
     remedy = "Run the rest. If the missing ones are the hard ones, the estimate is too high."
-    return _about(facts, (s for s in facts.scores if s.n < 0.9 * s.wanted), message, remedy)
+    return _about(facts, (s for s in facts.scores if s.full.n < 0.9 * s.wanted), message, remedy)
 
 
 @check(Question.METHOD)

@@ -80,7 +80,7 @@ def moments_of(scores: Floats, curves: Floats) -> Moments:
     return Moments(mean, factor, own)
 
 
-def most_telling(moments: Moments, shares: Floats, size: int) -> Ints:
+def greedy_selection(moments: Moments, shares: Floats, size: int) -> Ints:
     """Items added one at a time, each the one that most reduces the full score's variance.
 
     They are in the order chosen, so any first part is a good subset too.
@@ -138,7 +138,7 @@ class Training:
         return replace(self, scores=self.scores[models])
 
     def best(self, size: int) -> Ints:
-        return most_telling(self.moments, self.shares, size)
+        return greedy_selection(self.moments, self.shares, size)
 
     def bank(self, method: Method, chosen: Ints) -> Bank:
         """A bank of the chosen items: not yet calibrated, and with places for ids."""

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from scorecheck.core.errors import InputError, check_among
 from scorecheck.core.options import Options
-from scorecheck.core.result import Caveat
+from scorecheck.core.result import Caveat, brief, detail
 from scorecheck.data.banks.bank import Bank
 from scorecheck.features.banks import fitting
 from scorecheck.stats import Floats
@@ -23,43 +23,43 @@ MOST_CELLS = 1_000_000  # beyond this, the other kinds are not fitted for compar
 
 
 class Ability(NamedTuple):
-    model: str
-    estimate: float
-    se: float
-    low: float
-    high: float
-    n: int
-    score: float
-    infit: float
+    model: Annotated[str, brief("model")]
+    estimate: Annotated[float, brief("ability")]
+    se: Annotated[float, detail("ability")]
+    low: Annotated[float, detail("ability")]
+    high: Annotated[float, detail("ability")]
+    n: Annotated[int, brief("count")]
+    score: Annotated[float, brief("number")]
+    infit: Annotated[float, brief("number")]
 
 
 class ItemCurve(NamedTuple):
-    item: str
-    flag: str | None  # uninformative, or misfit
-    difficulty: float
-    difficulty_se: float
-    discrimination: float
-    discrimination_se: float
-    guessing: float
-    guessing_se: float
-    score: float
-    infit: float
-    n: int
+    item: Annotated[str, brief("text")]
+    difficulty: Annotated[float, brief("number")]
+    difficulty_se: Annotated[float, detail("number")]
+    discrimination: Annotated[float, brief("number")]
+    discrimination_se: Annotated[float, detail("number")]
+    guessing: Annotated[float, brief("number")]
+    guessing_se: Annotated[float, detail("number")]
+    score: Annotated[float, brief("number")]
+    infit: Annotated[float, brief("number")]
+    n: Annotated[int, detail("count")]
+    flag: Annotated[str | None, brief("text")]  # uninformative, or misfit
 
 
 class Information(NamedTuple):
-    ability: float
-    information: float
-    se: float
-    models: int  # near that ability
+    ability: Annotated[float, brief("number")]
+    information: Annotated[float, brief("number")]
+    se: Annotated[float, brief("number")]
+    models: Annotated[int, brief("count")]  # near that ability
 
 
 class HiddenFit(NamedTuple):
     """How well one kind of model predicts cells that were hidden from it."""
 
-    kind: str
-    log_loss: float
-    used: bool
+    kind: Annotated[str, detail("text")]
+    log_loss: Annotated[float, detail("number")]
+    used: Annotated[bool, detail("flag")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,7 +182,9 @@ def _items(matrix: ItemMatrix, found: Fit, chances: Floats) -> list[ItemCurve]:
     slope = found.discrimination, np.where(a_se > 0, a_se, np.nan)
     guessing = np.where(found.guessing > 0, [found.guessing, c_se], np.nan)
     figures = np.column_stack([found.difficulty, b_se, *slope, *guessing, mean, infit, n]).tolist()
-    return [ItemCurve(item, flags[i] or None, *figures[i]) for i, item in enumerate(matrix.ids)]
+    return [
+        ItemCurve._make([name, *figures[i], flags[i] or None]) for i, name in enumerate(matrix.ids)
+    ]
 
 
 def _information(found: Fit) -> list[Information]:

@@ -8,12 +8,12 @@ from msgspec.structs import asdict
 
 from scorecheck.core import wording
 from scorecheck.core.options import Place
-from scorecheck.core.reporting import KEY, UNIT, columns, conclude, estimate_columns, interval_words
-from scorecheck.core.result import Chart, Column, Result, Table, ordered
+from scorecheck.core.reporting import columns, conclude, interval_words
+from scorecheck.core.result import Chart, Result, Table, ordered
 from scorecheck.data.banks.adaptive import PRECISION
-from scorecheck.features.banks.banked import FullScores
-from scorecheck.features.banks.irt import ResponseModel
-from scorecheck.features.banks.subset import Subset
+from scorecheck.features.banks.banked import AdaptiveStep, FullScore, FullScores
+from scorecheck.features.banks.irt import Ability, HiddenFit, Information, ItemCurve, ResponseModel
+from scorecheck.features.banks.subset import Subset, SubsetAccuracy
 from scorecheck.study.checks import coverage, flaws_table, guessing, size
 
 SUBSET_METHOD = (
@@ -46,53 +46,9 @@ _OF_A_PLAIN_MEAN = (
     guessing.at_chance, guessing.floor, guessing.ceiling,
 )  # fmt: skip
 
-_MODEL = Column("model", "model", brief=True)
-_ACCURACY = (
-    Column("method", "text", brief=True),
-    Column("size", "count", brief=True),
-    Column("mae", "error", brief=True),
-    Column("bias", "difference"),
-    Column("coverage", "score", brief=True),
-    Column("mdad", "error", brief=True),
-    Column("models", "count"),
-    Column("chosen", "flag", brief=True),
-    UNIT,
-)
 _CHOSEN = (
     *columns("text", "item", "subject", brief=True),
     *columns("number", "difficulty", "discrimination", brief=True),
-)
-_ABILITIES = (
-    _MODEL,
-    Column("estimate", "ability", brief=True),
-    *columns("ability", "se", "low", "high"),
-    Column("n", "count", brief=True),
-    *columns("number", "score", "infit", brief=True),
-)
-_CURVES = (
-    Column("item", "text", brief=True),
-    *(
-        column
-        for name in ("difficulty", "discrimination", "guessing")
-        for column in (Column(name, "number", brief=True), Column(f"{name}_se", "number"))
-    ),
-    *columns("number", "score", "infit", brief=True),
-    Column("n", "count"),
-    Column("flag", "text", brief=True),
-)
-_INFORMATION = (
-    *columns("number", "ability", "information", "se", brief=True),
-    Column("models", "count", brief=True),
-)
-_HIDDEN = (Column("kind", "text"), Column("log_loss", "number"), Column("used", "flag"))
-_ESTIMATE = (_MODEL, *KEY, *estimate_columns("score"))
-_SCORES = (*_ESTIMATE, Column("raw", "score"), UNIT)
-_STEPS = (
-    *_ESTIMATE,
-    Column("step", "count", brief=True),
-    Column("item", "text"),
-    *columns("number", "score", "ability"),
-    UNIT,
 )
 
 
@@ -116,10 +72,10 @@ def of_subset(facts: Subset, saved: Place | None) -> Result:
         analysis="subset",
         headline=_subset_headline(facts),
         tables={
-            "validation": Table.of("On held-out models", _ACCURACY, facts.validation),
+            "validation": Table.of("On held-out models", SubsetAccuracy, facts.validation),
             "items": Table.of("The chosen items", _CHOSEN, items),
-            "sizes": Table.of("At other sizes", _ACCURACY, facts.accuracies),
-            "stronger": Table.of(stronger, _ACCURACY, facts.on_stronger.values()),
+            "sizes": Table.of("At other sizes", SubsetAccuracy, facts.accuracies),
+            "stronger": Table.of(stronger, SubsetAccuracy, facts.on_stronger.values()),
         },
         charts=(Chart("line", "sizes", "Error by size", roles),),
         caveats=facts.caveats,
@@ -152,10 +108,10 @@ def of_irt(facts: ResponseModel, saved: Place | None) -> Result:
         analysis="irt",
         headline=_irt_headline(facts),
         tables={
-            "abilities": Table.of("Abilities", _ABILITIES, facts.abilities),
-            "items": Table.of("Items", _CURVES, facts.items),
-            "information": Table.of("Information", _INFORMATION, facts.information),
-            "fit": Table.of("Fit on hidden cells", _HIDDEN, facts.hidden_fits),
+            "abilities": Table.of("Abilities", Ability, facts.abilities),
+            "items": Table.of("Items", ItemCurve, facts.items),
+            "information": Table.of("Information", Information, facts.information),
+            "fit": Table.of("Fit on hidden cells", HiddenFit, facts.hidden_fits),
         },
         charts=(Chart("line", "information", title, roles),),
         caveats=facts.caveats,
@@ -195,14 +151,14 @@ def _irt_findings(facts: ResponseModel) -> Iterator[str]:
 
 def of_scores(facts: FullScores) -> Result:
     top, conclusions, limit = facts.scores[0], facts.conclusions, facts.limit
-    irrelevant = {each.code for each in _OF_A_PLAIN_MEAN}
+    full, irrelevant = top.full, {each.code for each in _OF_A_PLAIN_MEAN}
     usual = [each for each in conclusions.caveats if each.code not in irrelevant]
     caveats = ordered([*facts.caveats, *usual])
-    ends = interval_words(top.low, top.high, True, facts.options.level, signed=False)
+    ends = interval_words(full.low, full.high, True, facts.options.level, signed=False)
     headline = (
         f"{conclusions.study.short[top.model]}{', the highest,' if facts.scores[1:] else ''} would "
-        f"score about {wording.score(top.estimate, True)} on all {len(facts.bank.entries):,} items "
-        f"({ends}), going by {top.n:,} of them."
+        f"score about {wording.score(full.estimate, True)} on all {len(facts.bank.entries):,} "
+        f"items ({ends}), going by {full.n:,} of them."
     )
     step = "To separate models whose intervals overlap, run more items and `scorecheck compare`."
     headline, steps = conclude("this estimate", headline, [step], caveats)
@@ -211,8 +167,8 @@ def of_scores(facts: FullScores) -> Result:
         analysis="scores",
         headline=headline,
         tables={
-            "scores": Table.of("Estimated full scores", _SCORES, facts.scores),
-            "steps": Table.of("Steps", _STEPS, facts.progress),
+            "scores": Table.of("Estimated full scores", FullScore, facts.scores),
+            "steps": Table.of("Steps", AdaptiveStep, facts.progress),
             "checks": flaws_table(conclusions),
         },
         charts=(

@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import msgspec
 import numpy as np
 
 from scorecheck.core.errors import InputError, UsageError, check_among
 from scorecheck.core.options import Options
-from scorecheck.core.result import Caveat
+from scorecheck.core.reporting import UNIT
+from scorecheck.core.result import Caveat, brief, detail
 from scorecheck.data.banks.bank import Method
 from scorecheck.data.banks.estimates import Estimates, multiplier, sampled
 from scorecheck.features.banks import fitting
@@ -24,35 +25,37 @@ DRAWS = 20  # of a random method, in each fold
 COMPLETE = 0.8  # a model with less of the items than this has no full score to learn from
 
 
-class Accuracy(NamedTuple):
+class SubsetAccuracy(NamedTuple):
     """How well one method, at one size, gave the full scores of held-out models."""
 
-    method: Method
-    size: int
-    mae: float
-    bias: float
-    coverage: float
-    mdad: float
-    models: int
-    chosen: bool | None = None
-    unit: str = "fraction"
+    method: Annotated[Method, brief("text")]
+    size: Annotated[int, brief("count")]
+    mae: Annotated[float, brief("error")]
+    bias: Annotated[float, detail("difference")]
+    coverage: Annotated[float, brief("score")]
+    mdad: Annotated[float, brief("error")]
+    models: Annotated[int, detail("count")]
+    chosen: Annotated[bool | None, brief("flag")] = None
+    unit: Annotated[str, UNIT] = "fraction"
 
 
 @dataclass(frozen=True, eq=False)
 class Subset(fitting.Fitted, fitting.WithBank):
     needs: ClassVar[str] = "models' scores on each item"
 
-    accuracies: list[Accuracy]  # of every method at several sizes
-    on_stronger: Mapping[Method, Accuracy]  # fitted on the weaker models, and tried on the rest
+    accuracies: list[SubsetAccuracy]  # of every method at several sizes
+    on_stronger: Mapping[
+        Method, SubsetAccuracy
+    ]  # fitted on the weaker models, and tried on the rest
     random_beaten: bool
     partial_models: list[str]  # left out
 
     @property
-    def chosen(self) -> Accuracy:
+    def chosen(self) -> SubsetAccuracy:
         return next(each for each in self.accuracies if each.chosen)
 
     @property
-    def validation(self) -> list[Accuracy]:
+    def validation(self) -> list[SubsetAccuracy]:
         """Every method at the size that was asked for. Random comes first."""
         return [each for each in self.accuracies if each.size == self.chosen.size]
 
@@ -154,7 +157,9 @@ class Sampler:
         return replace(Trial.join(parts, whole.totals), groups=np.concatenate(groups))
 
 
-def _accuracy(method: Method, size: int, trial: Trial, level: float, reference: Trial) -> Accuracy:
+def _accuracy(
+    method: Method, size: int, trial: Trial, level: float, reference: Trial
+) -> SubsetAccuracy:
     """A model-based interval is calibrated on the other folds of ``reference``, never its own."""
     found, truth, errors = trial.found, trial.truth, trial.errors
     covered: Bools = (found.low - 1e-12 <= truth) & (truth <= found.high + 1e-12)
@@ -164,7 +169,9 @@ def _accuracy(method: Method, size: int, trial: Trial, level: float, reference: 
         limits = np.array([multiplier(reference.misses[each].tolist(), level) for each in others])
         covered = trial.misses <= limits[trial.groups]
     mdad, models = smallest_ranked_gap(truth, found.estimate, trial.groups), len({*trial.models})
-    return Accuracy(method, size, abs(errors).mean(), errors.mean(), covered.mean(), mdad, models)
+    return SubsetAccuracy(
+        method, size, abs(errors).mean(), errors.mean(), covered.mean(), mdad, models
+    )
 
 
 def _beats(one: Trial, other: Trial, families: Ints, alpha: float) -> bool:

@@ -6,7 +6,7 @@ from math import nan
 from typing import Final, Literal, TypeVar
 
 from scorecheck.core.checks import Facts
-from scorecheck.core.reporting import columns
+from scorecheck.core.reporting import columns, limits
 from scorecheck.core.result import Column
 from scorecheck.stats.multiple import holm
 
@@ -15,8 +15,7 @@ EVIDENCE: Final = "evidence"
 NO_EVIDENCE: Final = "no evidence"
 UNCHECKED: Final = "cannot be checked"
 EXCESS = (  # the columns of an Excess
-    Column("estimate", "difference", brief=True, header="excess"),
-    *columns("difference", "low", "high", brief=True),
+    *limits("difference", "excess"),
     *columns("probability", "p", "p_adjusted"),
     Column("flagged", "flag"),
     Column("finding", "text", brief=True),

@@ -190,11 +190,11 @@ def unreliable(own: Benchmark, on: str) -> Outcome:
 
     Example: ten close models on 50 items give 0.3, so other items would rank them otherwise.
     """
-    if math.isnan(own.summary.reliability):
+    if math.isnan(own.summary.reliability.estimate):
         return NotRun(f"There are not three models{on} with differing scores on most of the items.")
-    if own.summary.reliability_high >= 0.8:
+    if own.summary.reliability.high >= 0.8:
         return None
-    alpha = max(0, own.summary.reliability)
+    alpha = max(0, own.summary.reliability.estimate)
     message = f"Reliability{on} is {alpha:.2f}: much of the models' order is noise."
     return Finding("warning", message, "Add items on which these models differ.")
 
@@ -249,7 +249,7 @@ def not_random(facts: Review) -> Outcome:
 
     Example: 30 of the 50 most suspicious items are flawed, which says little of the other 950.
     """
-    if not math.isnan(facts.shares[0].estimate):
+    if not math.isnan(facts.shares[0].share.estimate):
         return None
     return Finding("warning", "The labels are of items that were picked out.", LABEL_AT_RANDOM)
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -12,11 +12,13 @@ from scipy import special
 from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError
 from scorecheck.core.options import Options
-from scorecheck.core.result import Caveat
+from scorecheck.core.reporting import UNIT, with_limits
+from scorecheck.core.result import Caveat, brief, detail
 from scorecheck.data.items import Item
 from scorecheck.features.items import texts
 from scorecheck.features.items.keys import Answers, QueueItem, answers_of, queue_of
 from scorecheck.stats import Floats
+from scorecheck.stats.intervals import NO_INTERVAL, Interval
 from scorecheck.stats.spread import mean_over
 from scorecheck.study.item_matrix import ItemMatrix
 
@@ -29,31 +31,29 @@ WIDESPREAD = 0.2
 class Summary(NamedTuple):
     """One benchmark as a whole. Without results, only its size is known."""
 
-    benchmark: str | None
-    items: int
-    models: int = 0
-    all_right: int | None = None
-    all_wrong: int | None = None
-    suspect: int | None = None
-    expected_wrong_keys: float = np.nan
-    best: float = np.nan
-    leaders_solve: float = np.nan  # the share of items that all of the top quarter solve
-    reliability: float = np.nan
-    reliability_low: float = np.nan
-    reliability_high: float = np.nan
-    unit: str = "fraction"
+    benchmark: Annotated[str | None, brief("label")]
+    items: Annotated[int, brief("count")]
+    models: Annotated[int, brief("count")] = 0
+    all_right: Annotated[int | None, brief("count")] = None
+    all_wrong: Annotated[int | None, brief("count")] = None
+    suspect: Annotated[int | None, brief("count")] = None
+    reliability: Annotated[Interval, with_limits(brief("number"))] = NO_INTERVAL
+    expected_wrong_keys: Annotated[float, detail("number")] = np.nan
+    best: Annotated[float, detail("score")] = np.nan
+    leaders_solve: Annotated[float, detail("score")] = np.nan  # the share that the top quarter do
+    unit: Annotated[str, UNIT] = "fraction"
 
 
 class Subject(NamedTuple):
-    benchmark: str | None
-    subject: str
-    n: int
-    share: float
-    score: float
-    half_width: float  # of an interval for one model's score in the subject
-    separating: int | None
-    suspect: int | None
-    unit: str = "fraction"
+    benchmark: Annotated[str | None, brief("label")]
+    subject: Annotated[str, brief("text")]
+    n: Annotated[int, brief("count")]
+    share: Annotated[float, brief("score")]
+    score: Annotated[float, brief("score")]
+    half_width: Annotated[float, brief("error", "margin")]  # for one model's score in the subject
+    separating: Annotated[int | None, brief("count")]
+    suspect: Annotated[int | None, brief("count")]
+    unit: Annotated[str, UNIT] = "fraction"
 
 
 @dataclass(frozen=True)
@@ -165,18 +165,16 @@ def _benchmark(
         if item := questions.get(row.item):
             reason = "; ".join(filter(None, [*notes[row.item], row.reason]))
             queue[place] = row._replace(subject=row.subject or item.subject, reason=reason)
-    cues, subjects = (
-        texts.cues_in(items, [row.gold for row in queue], name),
-        _subjects(queue, level),
-    )
+    cues = texts.cues_in(items, [row.gold for row in queue], name)
+    subjects = [*_subjects(queue, level)]
     return Benchmark(
-        matrix, answers, questions, logged, queue, summary, faults, duplicates, cues, [*subjects]
+        matrix, answers, questions, logged, queue, summary, faults, duplicates, cues, subjects
     )
 
 
 def _unscored(item: Item) -> QueueItem:
     gold = chr(65 + item.gold) if texts.is_keyed(item) else item.gold
-    return QueueItem(None, item.id, item.subject, None if gold is None else str(gold))
+    return QueueItem(None, item.id, item.subject, np.nan, None if gold is None else str(gold))
 
 
 def _summary(matrix: ItemMatrix, queue: Sequence[QueueItem], level: float) -> Summary:
@@ -186,26 +184,25 @@ def _summary(matrix: ItemMatrix, queue: Sequence[QueueItem], level: float) -> Su
     difficulties = [each.difficulty for each in queue if (each.n or 0) > 1]
     return Summary(
         matrix.benchmark, len(queue), len(scores), difficulties.count(0), difficulties.count(1),
-        int((suspicion >= SUSPECT).sum()), suspicion.sum(), totals[leaders[0]],
-        (mean_over(scores[leaders], 0) == 1).mean(), *_reliability(scores, level),
+        int((suspicion >= SUSPECT).sum()), _reliability(scores, level), suspicion.sum(),
+        totals[leaders[0]], (mean_over(scores[leaders], 0) == 1).mean(),
     )  # fmt: skip
 
 
-def _reliability(scores: Floats, level: float) -> tuple[float, float, float]:
+def _reliability(scores: Floats, level: float) -> Interval:
     """Cronbach's alpha, with Feldt's interval. A missing cell is taken to be as expected."""
     scores = scores[:, ~np.isnan(scores).all(axis=0)]
     scores = scores[(~np.isnan(scores)).mean(axis=1) >= 0.8]
     if len(scores) < 3 or scores.shape[1] < 2:
-        return np.nan, np.nan, np.nan
+        return NO_INTERVAL
     centred = scores - mean_over(scores, 0)
     models = mean_over(centred, 1)
     between, within = len(scores) - 1, (~np.isnan(scores)).sum() - sum(scores.shape) + 1
     if not (signal := scores.shape[1] * models.var(ddof=1)) > 1e-12 or within < 1:
-        return np.nan, np.nan, np.nan
+        return NO_INTERVAL
     noise = np.nansum((centred - models[:, None]) ** 2) / within / signal
     ends = special.betaincinv(between / 2, within / 2, np.array([1 + level, 1 - level]) / 2)
-    low, high = 1 - noise * ends / (1 - ends) * within / between
-    return float(1 - noise), float(low), float(high)
+    return Interval(1 - noise, *(1 - noise * ends / (1 - ends) * within / between))
 
 
 def _subjects(queue: Sequence[QueueItem], level: float) -> Iterator[Subject]:

@@ -8,12 +8,13 @@ themselves.
 """
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy.special import expit, gammaln, logit, softplus
 
+from scorecheck.core.result import brief, detail
 from scorecheck.data.items import Item
 from scorecheck.data.schema import optional
 from scorecheck.stats import Floats, Ints
@@ -36,16 +37,16 @@ _URNS = np.geomspace(0.1, 30, 16)  # the lower, the more the wrong answers coinc
 class QueueItem(NamedTuple):
     """An item in the queue for review. A figure that is unknown is NaN."""
 
-    benchmark: str | None
-    item: str
-    subject: str | None
-    gold: str | None
-    suspicion: float = np.nan  # the chance that its key is wrong
-    suggested_answer: str | None = None
-    reason: str = ""
-    difficulty: float = np.nan
-    discrimination: float = np.nan
-    n: int | None = None
+    benchmark: Annotated[str | None, brief("label")]
+    item: Annotated[str, brief("text")]
+    subject: Annotated[str | None, detail("text")]
+    suspicion: Annotated[float, brief("chance")]  # the chance that its key is wrong
+    gold: Annotated[str | None, brief("text")]
+    suggested_answer: Annotated[str | None, brief("text")] = None
+    reason: Annotated[str, brief("text")] = ""
+    difficulty: Annotated[float, detail("number")] = np.nan
+    discrimination: Annotated[float, detail("number")] = np.nan
+    n: Annotated[int | None, detail("count")] = None
 
 
 class Answers(NamedTuple):
@@ -163,8 +164,8 @@ def queue_of(matrix: ItemMatrix, answers: Answers) -> Iterator[QueueItem]:
         else:
             reason = f"{for_key} of {n} get it right"
         yield QueueItem(
-            matrix.benchmark, matrix.ids[place], matrix.subjects[place], golds[place],
-            chance, suggested, reason, difficulty, discrimination, n,
+            matrix.benchmark, matrix.ids[place], matrix.subjects[place], chance,
+            golds[place], suggested, reason, difficulty, discrimination, n,
         )  # fmt: skip
 
 

@@ -6,11 +6,19 @@ from dataclasses import replace
 
 from scorecheck.core import wording
 from scorecheck.core.options import Place
-from scorecheck.core.reporting import UNIT, columns, conclude, interval_words
-from scorecheck.core.result import Chart, Column, Result, Table
+from scorecheck.core.reporting import conclude, interval_words
+from scorecheck.core.result import Chart, Result, Table
 from scorecheck.features.items import checks
-from scorecheck.features.items.items import ItemAnalysis
-from scorecheck.features.items.review import Rescoring, Review
+from scorecheck.features.items.items import ItemAnalysis, Subject, Summary
+from scorecheck.features.items.keys import QueueItem
+from scorecheck.features.items.review import (
+    AfterReview,
+    FlawedShare,
+    Rescored,
+    Review,
+    VerdictChange,
+)
+from scorecheck.features.items.texts import Cue, Duplicate
 
 METHOD = (
     "suspicion is the chance that the key is wrong, under a model in which abler models more often "
@@ -27,67 +35,6 @@ _SHARE_METHOD = (
 _RESCORING_METHOD = (
     " corrected uses the reviewer's answer for each wrong key, and drops other flawed items; clean "
     "drops them all. Unlabelled items stay as they are. Verdicts allow for every pair."
-)
-_BENCHMARK = Column("benchmark", "label", brief=True)
-_QUEUE = (
-    _BENCHMARK,
-    Column("item", "text", brief=True),
-    Column("subject", "text"),
-    Column("suspicion", "chance", brief=True),
-    *columns("text", "gold", "suggested_answer", "reason", brief=True),
-    *columns("number", "difficulty", "discrimination"),
-    Column("n", "count"),
-)
-_SUMMARY = (
-    _BENCHMARK,
-    *columns("count", "items", "models", "all_right", "all_wrong", "suspect", brief=True),
-    Column("reliability", "number", brief=True),
-    *columns("number", "reliability_low", "reliability_high", "expected_wrong_keys"),
-    *columns("score", "best", "leaders_solve"),
-    UNIT,
-)
-_DUPLICATES = (
-    _BENCHMARK,
-    *columns("text", "item", "duplicate_of", "kind", brief=True),
-    Column("keys_differ", "flag", brief=True),
-    Column("question", "text"),
-)
-_CUES = (
-    _BENCHMARK,
-    Column("cue", "text", brief=True),
-    *columns("score", "right", "chance", brief=True),
-    Column("n", "count", brief=True),
-    Column("p", "probability"),
-    Column("flagged", "flag", brief=True),
-    UNIT,
-)
-_SUBJECTS = (
-    _BENCHMARK,
-    Column("subject", "text", brief=True),
-    Column("n", "count", brief=True),
-    *columns("score", "share", "score", brief=True),
-    Column("half_width", "error", brief=True, header="margin"),
-    *columns("count", "separating", "suspect", brief=True),
-    UNIT,
-)
-_FLAWS = (
-    *columns("text", "subject", "kind", brief=True),
-    *columns("score", "estimate", "low", "high", brief=True),
-    *columns("count", "flawed", "n", brief=True),
-    Column("items", "count"),
-    UNIT,
-)
-_RESCORED = (
-    Column("model", "model", brief=True),
-    *columns("score", "original", "corrected", "clean", brief=True),
-    *columns("rank", "original_rank", "corrected_rank", brief=True),
-    Column("clean_rank", "rank"),
-    *columns("score", "corrected_low", "corrected_high", "clean_low", "clean_high"),
-    UNIT,
-)
-_MOVES = (
-    *columns("model", "baseline", "candidate", brief=True),
-    *columns("verdict", "original", "corrected", "clean", brief=True),
 )
 
 
@@ -109,11 +56,11 @@ def report(facts: ItemAnalysis, sheet: tuple[Place, int] | None = None) -> Resul
         analysis="items",
         headline=headline,
         tables={
-            "items": Table.of("Review queue", _QUEUE, facts.queue),
-            "summary": Table.of("The test", _SUMMARY, [own.summary for own in every]),
-            "duplicates": Table.of("Duplicates", _DUPLICATES, duplicates),
-            "giveaways": Table.of("Ways to guess", _CUES, [c for own in every for c in own.cues]),
-            "subjects": Table.of("Subjects", _SUBJECTS, [s for own in every for s in own.subjects]),
+            "items": Table.of("Review queue", QueueItem, facts.queue),
+            "summary": Table.of("The test", Summary, [own.summary for own in every]),
+            "duplicates": Table.of("Duplicates", Duplicate, duplicates),
+            "giveaways": Table.of("Ways to guess", Cue, [c for own in every for c in own.cues]),
+            "subjects": Table.of("Subjects", Subject, [s for own in every for s in own.subjects]),
         },
         charts=(Chart("scatter", "items", "Hard items, and suspect ones", roles),),
         caveats=facts.caveats,
@@ -167,7 +114,7 @@ def _flaws(facts: ItemAnalysis) -> Iterator[str]:
 def _findings(facts: ItemAnalysis) -> Iterator[str]:
     whole = facts.benchmarks[0].summary
     if len(facts.benchmarks) == 1 and whole.models > 1:
-        right, wrong, alpha = whole.all_right or 0, whole.all_wrong or 0, whole.reliability
+        right, wrong, alpha = whole.all_right or 0, whole.all_wrong or 0, whole.reliability.estimate
         yield (
             f"{right + wrong:,} items separate nobody: all models solve {right:,}, and none "
             f"{wrong:,}.{'' if math.isnan(alpha) else f' Reliability is {max(0, alpha):.3f}.'}"
@@ -181,13 +128,13 @@ def _findings(facts: ItemAnalysis) -> Iterator[str]:
 def of_review(facts: Review) -> Result:
     tables, findings, method = dict[str, Table](), [], METHOD + _SHARE_METHOD
     if rescoring := facts.rescoring:
-        tables["rescored"] = Table.of("Scores after the review", _RESCORED, rescoring.models)
-        tables["moves"] = Table.of("Verdicts that change", _MOVES, rescoring.moves)
+        tables["rescored"] = Table.of("Scores after the review", Rescored, rescoring.models)
+        tables["moves"] = Table.of("Verdicts that change", VerdictChange, rescoring.moves)
         findings.append(_effect(rescoring))
         method += _RESCORING_METHOD
     if 0 < 2 * facts.unsure <= facts.shares[0].n:
         findings.append(f"{facts.unsure:,} more were labelled unsure.")
-    tables["flaws"] = Table.of("Flawed items", _FLAWS, facts.shares)
+    tables["flaws"] = Table.of("Flawed items", FlawedShare, facts.shares)
     (headline, step), unreviewed = _flawed_share(facts), report(facts.analysis)
     return replace(
         unreviewed,
@@ -211,18 +158,18 @@ def _flawed_share(facts: Review) -> tuple[str, str]:
         why = f"{facts.unsure:,} of the {whole.n:,} labels are unsure"
         step = "Have someone who knows the subject settle those."
         return f"The flawed share is unknown: {why}.", step
-    share = wording.score(whole.estimate, True)
+    share = wording.score(whole.share.estimate, True)
     if whole.n == whole.items:
         return f"{seen} ({share}).", step
-    ends = interval_words(whole.low, whole.high, True, facts.options.level, signed=False)
-    basis = f"{wording.count(whole.flawed, 'flaw')} among the {whole.n:,} labelled"
-    return (
-        f"About {share} of the {whole.items:,} items are flawed ({ends}), going by {basis}.",
-        step,
+    ends = interval_words(
+        whole.share.low, whole.share.high, True, facts.options.level, signed=False
     )
+    basis = f"{wording.count(whole.flawed, 'flaw')} among the {whole.n:,} labelled"
+    claim = f"About {share} of the {whole.items:,} items are flawed"
+    return f"{claim} ({ends}), going by {basis}.", step
 
 
-def _effect(rescoring: Rescoring) -> str:
+def _effect(rescoring: AfterReview) -> str:
     models = rescoring.models
     shifts = [m.corrected - m.original for m in models if not math.isnan(m.corrected)] or [0]
     low, high = (wording.figure(end, True, signed=True) for end in (min(shifts), max(shifts)))

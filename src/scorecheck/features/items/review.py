@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,11 +12,14 @@ from scipy import special
 
 from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError
+from scorecheck.core.reporting import UNIT, limits
+from scorecheck.core.result import brief, detail
 from scorecheck.data.items import Item
 from scorecheck.data.labels import RANDOM, SUSPICIOUS, Label
 from scorecheck.features.items.items import ItemAnalysis
 from scorecheck.features.items.keys import QueueItem, replies_of
 from scorecheck.stats import Bools, Floats, Ints
+from scorecheck.stats.intervals import NO_INTERVAL, Interval
 from scorecheck.stats.ranks import places
 from scorecheck.stats.similar import folded
 from scorecheck.stats.survey import stratified_share
@@ -29,54 +32,52 @@ _LETTER = r"\(?[A-Za-z]\)?"
 class FlawedShare(NamedTuple):
     """Of ``items``, going by the ``n`` that were labelled. NaN if none was drawn at random."""
 
-    subject: str
-    kind: str
-    flawed: int
-    n: int
-    items: int | None = None
-    estimate: float = np.nan
-    low: float = np.nan
-    high: float = np.nan
-    unit: str = "fraction"
+    subject: Annotated[str, brief("text")]
+    kind: Annotated[str, brief("text")]
+    share: Annotated[Interval, limits("score")]
+    flawed: Annotated[int, brief("count")]
+    n: Annotated[int, brief("count")]
+    items: Annotated[int | None, detail("count")] = None
+    unit: Annotated[str, UNIT] = "fraction"
 
 
 class Rescored(NamedTuple):
     """A model's score as it was, on corrected keys, and on the clean items alone."""
 
-    model: str
-    unit: str
-    original: float
-    corrected: float
-    clean: float
-    original_rank: float
-    corrected_rank: float
-    clean_rank: float
-    corrected_low: float
-    corrected_high: float
-    clean_low: float
-    clean_high: float
+    model: Annotated[str, brief("model")]
+    original: Annotated[float, brief("score")]
+    corrected: Annotated[float, brief("score")]
+    clean: Annotated[float, brief("score")]
+    original_rank: Annotated[float, brief("rank")]
+    corrected_rank: Annotated[float, brief("rank")]
+    clean_rank: Annotated[float, detail("rank")]
+    corrected_low: Annotated[float, detail("score")]
+    corrected_high: Annotated[float, detail("score")]
+    clean_low: Annotated[float, detail("score")]
+    clean_high: Annotated[float, detail("score")]
+    unit: Annotated[str, UNIT]
 
 
-class Move(NamedTuple):
+class VerdictChange(NamedTuple):
     """A pair of models whose verdict is not the same under the three ways of scoring."""
 
-    baseline: str
-    candidate: str
-    original: str
-    corrected: str
-    clean: str
+    baseline: Annotated[str, brief("model")]
+    candidate: Annotated[str, brief("model")]
+    original: Annotated[str, brief("verdict")]
+    corrected: Annotated[str, brief("verdict")]
+    clean: Annotated[str, brief("verdict")]
 
 
-class Rescoring(NamedTuple):
+class AfterReview(NamedTuple):
     models: list[Rescored]
-    moves: list[Move]
+    moves: list[VerdictChange]
     pairs: int
     wrong_keys: int
     corrected_keys: int
 
 
 @dataclass(frozen=True)
-class Sample:
+class LabelledSample:
     """How the labelled items were drawn. Each array has an entry for each item of the queue."""
 
     labelled: Bools
@@ -87,14 +88,14 @@ class Sample:
     def share(
         self, subject: str, kind: str, hits: Bools, among: Bools, level: float
     ) -> FlawedShare:
-        counted = subject, kind, int((among & hits).sum()), int((among & self.labelled).sum())
+        counted = int((among & hits).sum()), int((among & self.labelled).sum())
         top, rest = among & self.picked, among & ~self.picked
         sizes, sampled, found = (
             np.bincount(self.strata[rest & own], minlength=self.strata.max() + 1).astype(float)
             for own in (rest, self.labelled, hits)
         )
         if not sampled.any() and rest.any():
-            return FlawedShare(*counted)
+            return FlawedShare(subject, kind, NO_INTERVAL, *counted)
         checked, top_hits = (top & self.labelled).sum(), (top & hits).sum()
         skipped, size = top.sum() - checked, sizes[sampled > 0].sum()
         own = (found[sampled > 0], sampled[sampled > 0], sizes[sampled > 0])
@@ -102,7 +103,7 @@ class Sample:
         # Suspicious items that were skipped may all be flawed, or none.
         counts += top_hits + skipped * np.array([top_hits / checked if checked else 0.5, 0, 1])
         items = int(size + top.sum())
-        return FlawedShare(*counted, items, *counts / items)
+        return FlawedShare(subject, kind, Interval(*counts / items), *counted, items)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,11 +111,11 @@ class Review(Facts):
     needs: ClassVar[str] = "a review sheet that has been filled in"
 
     analysis: ItemAnalysis
-    sample: Sample
+    sample: LabelledSample
     shares: list[FlawedShare]  # of any flaw in all items; then by kind; then by subject
     unsure: int
     strays: list[str]  # labelled items that are not in the queue
-    rescoring: Rescoring | None  # None without results
+    rescoring: AfterReview | None  # None without results
 
 
 def review(analysis: ItemAnalysis, given: Sequence[Label]) -> Review:
@@ -127,7 +128,7 @@ def review(analysis: ItemAnalysis, given: Sequence[Label]) -> Review:
     sample = _sample_of(queue, labels, given)
     shares = list(_shares(queue, sample, labels, level))
     if not (sample.labelled & ~sample.picked).any() and not sample.picked.all():
-        shares = [each._replace(estimate=np.nan, low=np.nan, high=np.nan) for each in shares]
+        shares = [each._replace(share=NO_INTERVAL) for each in shares]
     unsure = sum(label.kind == "unsure" for label in labels)
     strays = sorted({label.item for label in given if label.kind} - {each.item for each in queue})
     matrix = benchmark.matrix
@@ -137,10 +138,10 @@ def review(analysis: ItemAnalysis, given: Sequence[Label]) -> Review:
 
 def _sample_of(
     queue: Sequence[QueueItem], labels: Sequence[Label], given: Sequence[Label]
-) -> Sample:
+) -> LabelledSample:
     labelled = np.array([bool(label.kind) for label in labels])
     one_stratum = np.zeros(len(labels), dtype=np.int64)
-    all_picked = Sample(labelled, labelled, one_stratum)
+    all_picked = LabelledSample(labelled, labelled, one_stratum)
     if _cherry_picked(given):
         return all_picked
     if any(label.drawn for label in labels):
@@ -155,7 +156,7 @@ def _sample_of(
     flawed_only = all(label.flawed for label in labels if label.kind)
     if not labelled.all() and (flawed_only or _leans_suspicious(suspicion, labelled, strata)):
         return all_picked
-    return Sample(labelled, np.zeros_like(labelled), strata, assumed=not labelled.all())
+    return LabelledSample(labelled, np.zeros_like(labelled), strata, assumed=not labelled.all())
 
 
 def _leans_suspicious(suspicion: Floats, labelled: Bools, strata: Ints) -> bool:
@@ -179,15 +180,18 @@ def _cherry_picked(given: Sequence[Label]) -> bool:
 
 
 def _shares(
-    queue: Sequence[QueueItem], sample: Sample, labels: Sequence[Label], level: float
+    queue: Sequence[QueueItem], sample: LabelledSample, labels: Sequence[Label], level: float
 ) -> Iterator[FlawedShare]:
     flawed, every = np.array([label.flawed for label in labels]), np.ones(len(labels), dtype=bool)
     kinds = np.array([label.kind or "" for label in labels])
 
     def any_flaw(subject: str, among: Bools) -> FlawedShare:
         """The share of flawed items. An unsure label counts toward the upper limit alone."""
-        at_most = sample.share(subject, "any", flawed | (kinds == "unsure"), among, level).high
-        return sample.share(subject, "any", flawed, among, level)._replace(high=at_most)
+        at_most = sample.share(
+            subject, "any", flawed | (kinds == "unsure"), among, level
+        ).share.high
+        found = sample.share(subject, "any", flawed, among, level)
+        return found._replace(share=found.share._replace(high=at_most))
 
     yield any_flaw("all", every)
     for kind, _ in Counter(kinds[flawed].tolist()).most_common():
@@ -195,12 +199,12 @@ def _shares(
     subjects = np.array([each.subject or "" for each in queue])
     names = sorted(set(subjects[sample.labelled].tolist()) - {""})
     by_subject = [any_flaw(name, subjects == name) for name in names]
-    yield from sorted(by_subject, key=lambda each: -np.nan_to_num(each.low))
+    yield from sorted(by_subject, key=lambda each: -np.nan_to_num(each.share.low))
 
 
 def _rescore(
     matrix: ItemMatrix, labels: Sequence[Label], questions: Mapping[str, Item], level: float
-) -> Rescoring:
+) -> AfterReview:
     cell, place_of = matrix.cell, {item: place for place, item in enumerate(matrix.ids)}
     flawed = {place_of[each.item]: each for each in labels if each.flawed and each.item in place_of}
     wrong = {place: label for place, label in flawed.items() if label.kind == "wrong_key"}
@@ -216,15 +220,15 @@ def _rescore(
         + [end for each in cells[1:] for end in each.interval(level)]
     )
     order = [index for index in cells[0].best_first if cell.itemised[index]]
-    models = [Rescored(cell.models[index], cell.unit, *figures[index]) for index in order]
+    models = [Rescored._make([cell.models[index], *figures[index], cell.unit]) for index in order]
     gaps = [own for each in cells for own in all_gaps([each], None, Rule(1 - level, 1))]
     verdicts = list(zip(*(each.verdicts for each in gaps), strict=True))
     moves = [
-        Move(cell.models[gaps[0].first[pair]], cell.models[gaps[0].second[pair]], *names)
+        VerdictChange(cell.models[gaps[0].first[pair]], cell.models[gaps[0].second[pair]], *names)
         for pair, names in enumerate([VERDICTS[each] for each in own] for own in verdicts)
         if len(set(names)) > 1
     ]
-    return Rescoring(models, moves, len(verdicts), len(wrong), len(corrections))
+    return AfterReview(models, moves, len(verdicts), len(wrong), len(corrections))
 
 
 def _corrections(

@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import product
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from scipy import special
 
+from scorecheck.core.reporting import UNIT
+from scorecheck.core.result import brief, detail
 from scorecheck.data.items import Item
 from scorecheck.stats.similar import duplicates, folded
 
@@ -22,26 +24,26 @@ CueKind = Literal["constant", "shape", "phrase"]  # one answer always; an option
 
 
 class Duplicate(NamedTuple):
-    benchmark: str | None
-    item: str
-    duplicate_of: str
-    kind: Literal["same", "near"]
-    keys_differ: bool
-    question: str
+    benchmark: Annotated[str | None, brief("label")]
+    item: Annotated[str, brief("text")]
+    duplicate_of: Annotated[str, brief("text")]
+    kind: Annotated[Literal["same", "near"], brief("text")]
+    keys_differ: Annotated[bool, brief("flag")]
+    question: Annotated[str, detail("text")]
 
 
 class Cue(NamedTuple):
     """A way to guess, and how often it is right on the ``n`` items where it applies."""
 
-    benchmark: str | None
-    cue: str
+    benchmark: Annotated[str | None, brief("label")]
+    cue: Annotated[str, brief("text")]
     kind: CueKind
-    right: float
-    chance: float
-    n: int
-    p: float
-    flagged: bool
-    unit: str = "fraction"
+    right: Annotated[float, brief("score")]
+    chance: Annotated[float, brief("score")]
+    n: Annotated[int, brief("count")]
+    p: Annotated[float, detail("probability")]
+    flagged: Annotated[bool, brief("flag")]
+    unit: Annotated[str, UNIT] = "fraction"
 
 
 def _bare(option: str) -> str:

@@ -1,14 +1,17 @@
 """Each model's score under a judge, and what gold labels make of it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from scorecheck.features.judges.measures import Judge
+from scorecheck.core.reporting import UNIT, limits
+from scorecheck.core.result import brief, detail
+from scorecheck.features.judges.measures import Judge, JudgeKey
 from scorecheck.stats import Floats, Ints, correction
 from scorecheck.stats.contrasts import Estimate, effect, mean
+from scorecheck.stats.intervals import Interval
 from scorecheck.study.checks.judgements import Kin
 from scorecheck.study.judgements.labelling import Chosen
 from scorecheck.study.judgements.verdicts import Verdicts, by_unit
@@ -17,45 +20,49 @@ Method = Literal["gold alone", "prediction-powered", "rogan-gladen"]
 
 
 class Corrected(NamedTuple):
-    model: str
-    observed: float
-    n: int
-    labelled: int
-    method: Method
-    estimate: float
-    low: float
-    high: float
+    model: Annotated[str, brief("model")]
+    judge: JudgeKey
+    method: Annotated[Method, brief("label")]
+    observed: Annotated[float, brief("score", "judged")]
+    score: Annotated[Interval, limits("score", "corrected")]
+    n: Annotated[int, detail("count")]
+    labelled: Annotated[int, detail("count")]
+    unit: Annotated[str, UNIT]
 
 
 class Gap(NamedTuple):
-    model: str
-    other: str
-    observed: float
-    estimate: float
-    low: float
-    high: float
+    model: Annotated[str, brief("model")]
+    other: Annotated[str, brief("model")]
+    judge: JudgeKey
+    observed: Annotated[float, brief("difference", "judged")]
+    gap: Annotated[Interval, limits("difference", "corrected")]
+    unit: Annotated[str, UNIT]
 
 
 class LabelValue(NamedTuple):
     """What one model's labels are worth with the judge, and what ``more`` would buy."""
 
-    model: str
-    labelled: int
-    worth: float
-    more: int
-    half_width: float
-    half_width_then: float
-    half_width_best: float
+    model: Annotated[str, brief("model")]
+    judge: JudgeKey
+    labelled: Annotated[int, detail("count")]
+    worth: Annotated[float, detail("count", "with the judge, worth")]
+    half_width: Annotated[float, detail("error", "margin")]
+    more: Annotated[int, detail("count", "more worth buying")]
+    half_width_then: Annotated[float, detail("error", "margin then")]
+    half_width_best: Annotated[float, detail("error", "with all labelled")]
+    unit: Annotated[str, UNIT]
 
 
 class SelfGap(NamedTuple):
     """A model's score under itself, and its mean under the other judges."""
 
-    model: str
-    own: float
-    others: float
-    gap: float
-    gold_score: float
+    model: Annotated[str, brief("model")]
+    judge: JudgeKey
+    own: Annotated[float, detail("score")]
+    others: Annotated[float, detail("score")]
+    gold_score: Annotated[float, detail("score")]
+    gap: Annotated[float, detail("difference", "gap in points")]
+    unit: Annotated[str, UNIT]
 
 
 class Scores(NamedTuple):
@@ -89,30 +96,34 @@ def scores_of(judge: Judge, own: Verdicts, alpha: float, chosen: Chosen | None) 
         if not uneven:
             right = (np.where(gold == v, 1 - np.abs(verdict - v), np.nan) for v in (0, 1))
             rates = [_effective_rate(each, cluster) for each in right]
-    ends = (-np.inf, np.inf) if own.graded else (0, 1)
+    ends, unit = (-np.inf, np.inf) if own.graded else (0, 1), own.score_unit
     judged, powered, corrected, values = {}, {}, [], []
     for m, name in enumerate(names):
         f, y, c = verdict[model == m], gold[model == m], cluster[model == m]
         judged[name] = mean(f, c, span=own.span)
         n, labels = len(f), int(labelled[model == m].sum())
-        about = name, float(f.mean()), n, labels
+        scores: dict[Method, Sequence[float]] = {}
         if labels >= correction.FEWEST_LABELS and (labels == n or not chosen):
             fit = correction.prediction_powered(f, y, c, own.span)
             powered[name] = score = fit.estimate
-            limits = (
+            bounds = (
                 score.interval(alpha) if own.graded else correction.share_interval(score, alpha)
             )
             method: Method = "gold alone" if labels == n else "prediction-powered"
-            corrected.append(Corrected(*about, method, *np.clip([score.value, *limits], *ends)))
+            scores[method] = np.clip([score.value, *bounds], *ends).tolist()
             if labels < n:
-                values.append(_label_value(name, fit, labels, n, alpha))
+                values.append(LabelValue(name, judge, *_label_value(fit, labels, n, alpha), unit))
         if rates and labels < n:
             passed = _effective_rate(f[np.isnan(y)], c[np.isnan(y)])
             if adjusted := correction.rogan_gladen(passed, rates[0], rates[1], alpha):
-                corrected.append(Corrected(*about, "rogan-gladen", *adjusted))
-    corrected.sort(key=lambda each: (each.method, -each.estimate))
+                scores["rogan-gladen"] = adjusted
+        corrected += [
+            Corrected(name, judge, method, f.mean(), Interval(*score), n, labels, unit)
+            for method, score in scores.items()
+        ]
+    corrected.sort(key=lambda each: (each.method, -each.score.estimate))
     found = Scores(
-        judge, own.score_unit, judged, powered, corrected, values, [],
+        judge, unit, judged, powered, corrected, values, [],
         int(labelled.sum()), bool(labelled.all()), uneven,
     )  # fmt: skip
     if own.kind == "single" and powered:
@@ -128,13 +139,13 @@ def _effective_rate(values: Floats, cluster: Ints) -> correction.Rate:
 
 
 def _label_value(
-    name: str, fit: correction.Powered, labels: int, n: int, alpha: float
-) -> LabelValue:
+    fit: correction.Powered, labels: int, n: int, alpha: float
+) -> tuple[int, float, float, int, float, float]:
+    """The figures of a :class:`LabelValue`."""
     width = fit.estimate.interval(alpha)[1] - fit.estimate.value
     wanted = correction.labels_worth_having(labels, n, fit.explained)
     now, then, best = (correction.margin(k, n, fit.explained) for k in (labels, wanted, n))
-    widths = width, width * then / now, width * best / now
-    return LabelValue(name, labels, 1 / now**2, wanted - labels, *widths)
+    return labels, 1 / now**2, width, wanted - labels, width * then / now, width * best / now
 
 
 def _gaps(found: Scores, units: pl.DataFrame, alpha: float, *, graded: bool) -> Iterator[Gap]:
@@ -159,7 +170,8 @@ def _gaps(found: Scores, units: pl.DataFrame, alpha: float, *, graded: bool) -> 
         else:
             gap = found.powered[leader] - found.powered[other]
             observed = found.judged[leader].value - found.judged[other].value
-        yield Gap(leader, other, observed, gap.value, *gap.interval(alpha))
+        interval = Interval(gap.value, *gap.interval(alpha))
+        yield Gap(leader, other, found.judge, observed, interval, found.unit)
 
 
 def with_self_gaps(own: Scores, everyone: Sequence[Scores], kin: Kin) -> Scores:
@@ -171,5 +183,6 @@ def with_self_gaps(own: Scores, everyone: Sequence[Scores], kin: Kin) -> Scores:
         others = [each.judged[model].value for each in peers if model in each.judged]
         if others and kin.between(own.judge.name, model) == "self":
             usual, gold = float(np.mean(others)), float(own.powered.get(model, np.nan))
-            gaps.append(SelfGap(model, score.value, usual, score.value - usual, gold))
+            figures = score.value, usual, gold, score.value - usual
+            gaps.append(SelfGap(model, own.judge, *figures, own.unit))
     return own._replace(self_gaps=gaps)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from scorecheck.core.reporting import UNIT, columns, with_limits
+from scorecheck.core.result import brief, detail
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.contrasts import mean
 from scorecheck.stats.intervals import Interval, share_of
@@ -25,36 +27,41 @@ class Judge(NamedTuple):
         return f"{self.name} ({self.variant})" if self.variant else self.name
 
 
-@dataclass(frozen=True)
+JudgeKey = Annotated[Judge, columns("label", "judge", "variant", brief=True)]
+_MainRate = Annotated[Interval | None, with_limits(brief("share"))]
+_OtherRate = Annotated[Interval | None, with_limits(detail("share"))]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Performance:
     """One judge's figures, which docs/judges.md defines. Each is None where it cannot be known."""
 
-    judge: Judge
-    kind: Literal["pair", "single"]
-    n: int
-    labelled: int
-    unusable: int
+    judge: JudgeKey
+    kind: Annotated[Literal["pair", "single"], detail("text")]
+    accuracy: _MainRate = None
+    consistency: _MainRate = None
+    picks_first: _MainRate = None
+    sensitivity: _MainRate = None
+    specificity: _MainRate = None
+    stability: _MainRate = None
+    accuracy_decided: _OtherRate = None
+    picks_longer: _OtherRate = None
+    gold_picks_longer: _OtherRate = None
+    passes: _OtherRate = None
+    chance: Annotated[float | None, detail("share")] = None
+    correlation: Annotated[float | None, brief("correlation")] = None
+    leniency: Annotated[float | None, brief("number")] = None
+    n: Annotated[int, brief("count", "verdicts")]
+    labelled: Annotated[int, detail("count")]
+    unusable: Annotated[int, detail("count")]
+    unit: Annotated[str, UNIT] = "fraction"
     has_order: bool
     has_lengths: bool
-    consistency: Interval | None = None
-    stability: Interval | None = None
-    accuracy: Interval | None = None
-    accuracy_decided: Interval | None = None
-    chance: float | None = None
-    picks_first: Interval | None = None
-    picks_longer: Interval | None = None
-    gold_picks_longer: Interval | None = None
-    sensitivity: Interval | None = None
-    specificity: Interval | None = None
-    passes: Interval | None = None
-    correlation: float | None = None
-    leniency: float | None = None
 
     @property
     def merit(self) -> tuple[float, float, float]:
         """What judges are ranked by: accuracy, then correlation, then consistency."""
-        rates = (each.estimate if each else 0 for each in (self.accuracy, self.consistency))
-        accuracy, consistency = rates
+        accuracy, consistency = (r.estimate if r else 0 for r in (self.accuracy, self.consistency))
         return accuracy, self.correlation or 0, consistency
 
 
@@ -66,8 +73,11 @@ def performance(judge: Judge, own: Verdicts, level: float) -> Performance:
     def rate(hit: Bools, among: Bools) -> Interval | None:
         return _share(hit[among], own.cluster[among], level)
 
-    counts = len(own), int(labelled.sum()), int((~usable).sum())
-    found = Performance(judge, own.kind, *counts, bool(ordered.any()), not np.isnan(length).all())
+    found = Performance(
+        judge=judge, kind=own.kind, n=len(own), labelled=int(labelled.sum()),
+        unusable=int((~usable).sum()), has_order=bool(ordered.any()),
+        has_lengths=not np.isnan(length).all(),
+    )  # fmt: skip
     if found.has_order:
         found = replace(found, consistency=_consistency(own, level))
     if own.frame["repeat"].n_unique() > 1:

@@ -8,41 +8,43 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from math import comb
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from scorecheck.core.options import Options
+from scorecheck.core.reporting import UNIT, with_limits
+from scorecheck.core.result import brief, detail
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.contrasts import Estimate, mean
-from scorecheck.stats.intervals import Interval
+from scorecheck.stats.intervals import NO_INTERVAL, Interval
 from scorecheck.stats.sample import ratio
 from scorecheck.study.judgements.ballots import codes
 from scorecheck.study.judgements.verdicts import Verdicts
 
 FEWEST_CASES, _MOST_PANELS, _MOST_SLICES, _FOLDS = 10, 500, 60, 5
 _CASE = ("unit", "first", "repeat")
-_UNKNOWN = Interval(np.nan, np.nan, np.nan)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Worth:
     """What some judges are worth together, on their shared cases. An unknown figure is NaN."""
 
     members: list[str]
     variant: str | None
-    n: int
-    agreement: float
-    labelled: int | None = None
-    error_correlation: Interval = _UNKNOWN
-    effective_judges: Interval = _UNKNOWN
-    majority: float = np.nan
-    best: float = np.nan
-    best_member: str | None = None
-    gain: Interval = _UNKNOWN
     task: str | None = None
     month: str | None = None
+    error_correlation: Annotated[Interval, with_limits(brief("correlation"))] = NO_INTERVAL
+    effective_judges: Annotated[Interval, with_limits(brief("number"))] = NO_INTERVAL
+    majority: Annotated[float, brief("share")] = np.nan
+    best: Annotated[float, brief("share", "best alone")] = np.nan
+    best_member: Annotated[str | None, detail("text")] = None
+    gain: Annotated[Interval, with_limits(detail("difference"))] = NO_INTERVAL
+    agreement: Annotated[float, detail("share")]
+    n: Annotated[int, detail("count", "cases")]
+    labelled: Annotated[int | None, detail("count")] = None
+    unit: Annotated[str, UNIT] = "fraction"
     most_independent: "Worth | None" = None  # of its smaller panels
 
     @property
@@ -52,12 +54,12 @@ class Worth:
 
 
 class JudgePair(NamedTuple):
-    judge: str
-    other: str
-    variant: str | None
-    error_correlation: float
-    agreement: float
-    unit: str = "fraction"
+    judge: Annotated[str, detail("text")]
+    other: Annotated[str, detail("text")]
+    variant: Annotated[str | None, brief("label")]
+    error_correlation: Annotated[float, detail("correlation")]
+    agreement: Annotated[float, detail("share")]
+    unit: Annotated[str, UNIT] = "fraction"
 
 
 @dataclass(frozen=True)
@@ -138,7 +140,8 @@ class Panel:
 
     def worth(self, members: Sequence[int]) -> Worth:
         names, k, alpha = [self.names[m] for m in members], len(members), self.options.alpha
-        found = Worth(names, self.variant, len(self.cases), self.agreement(members))
+        n, agreement = len(self.cases), self.agreement(members)
+        found = Worth(members=names, variant=self.variant, n=n, agreement=agreement)
         if len((own := self.labelled).cases) < FEWEST_CASES:
             return found
         right = own.right[list(members)]

@@ -1,18 +1,16 @@
 """How far judges can be trusted, as a result."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 from scorecheck.core import wording
-from scorecheck.core.reporting import UNIT, columns, conclude, interval_words
-from scorecheck.core.result import Chart, Column, Result, Row, Table
+from scorecheck.core.reporting import UNIT, columns, conclude, interval_words, limits
+from scorecheck.core.result import Chart, Column, Result, Row, Table, cells_of, columns_of
 from scorecheck.features.judges.biases import Bias
 from scorecheck.features.judges.checks import no_gold
-from scorecheck.features.judges.corrected import Scores
+from scorecheck.features.judges.corrected import Corrected, Gap, LabelValue, Scores, SelfGap
 from scorecheck.features.judges.judges import Judges
-from scorecheck.features.judges.measures import Judge, Performance
-from scorecheck.features.judges.panel import Worth
-from scorecheck.stats.intervals import Interval
+from scorecheck.features.judges.measures import Performance
+from scorecheck.features.judges.panel import JudgePair, Worth
 from scorecheck.study.checks.judged import gap_words
 from scorecheck.study.judgements import labelling
 from scorecheck.study.judgements.verdicts import UNNAMED
@@ -24,99 +22,25 @@ METHOD = (
     "chosen on other items. Prediction-powered scores need labels drawn at random, and "
     "Rogan-Gladen needs error rates that are the same for every model."
 )
-_KEY = columns("label", "judge", "variant", brief=True)
-_MODEL, _VARIANT = Column("model", "model", brief=True), _KEY[1]
-_BRIEF = ("accuracy", "consistency", "picks_first", "sensitivity", "specificity", "stability")
-_JUDGES = (
-    *_KEY,
-    Column("kind", "text"),
-    *(
-        Column(name + end, "share", brief=name + end in _BRIEF)
-        for name in (*_BRIEF, "accuracy_decided", "picks_longer", "gold_picks_longer", "passes")
-        for end in ("", "_low", "_high")
-    ),
-    Column("chance", "share"),
-    Column("correlation", "correlation", brief=True),
-    Column("leniency", "number", brief=True),
-    Column("n", "count", brief=True, header="verdicts"),
-    *columns("count", "labelled", "unusable"),
-    UNIT,
-)
 _BIASES = (
-    *_KEY,
+    *columns("label", "judge", "variant", brief=True),
     Column("bias", "label", brief=True),
-    *columns("difference", "estimate", "low", "high", brief=True),
+    *limits("difference"),
     *columns("error", "se", "at_least"),
     Column("p", "probability"),
     Column("verdict", "text", brief=True),
     Column("held_fixed", "text"),
     UNIT,
 )
-_WORTH = (
-    Column("error_correlation", "correlation", brief=True),
-    *columns("correlation", "error_correlation_low", "error_correlation_high"),
-    Column("effective_judges", "number", brief=True),
-    *columns("number", "effective_judges_low", "effective_judges_high"),
-    Column("majority", "share", brief=True),
-    Column("best", "share", brief=True, header="best alone"),
-    Column("best_member", "text"),
-    *columns("difference", "gain", "gain_low", "gain_high"),
-    Column("agreement", "share"),
-    Column("n", "count", header="cases"),
-    Column("labelled", "count"),
-    UNIT,
-)
 _PANEL = (
     *columns("label", "variant", "task", "month", brief=True),
     Column("judges", "count", brief=True),
-    *_WORTH,
+    *columns_of(Worth),
     *columns("text", "members", "most_independent"),
     Column("its_error_correlation", "correlation"),
     Column("its_majority", "share"),
 )
-_PAIRS = (
-    *columns("text", "judge", "other"),
-    _VARIANT,
-    Column("error_correlation", "correlation"),
-    Column("agreement", "share"),
-    UNIT,
-)
-_CORRECTED = (
-    _MODEL,
-    *_KEY,
-    Column("method", "label", brief=True),
-    Column("observed", "score", brief=True, header="judged"),
-    Column("estimate", "score", brief=True, header="corrected"),
-    *columns("score", "low", "high", brief=True),
-    *columns("count", "n", "labelled"),
-    UNIT,
-)
-_GAPS = (
-    *columns("model", "model", "other", brief=True),
-    *_KEY,
-    Column("observed", "difference", brief=True, header="judged"),
-    Column("estimate", "difference", brief=True, header="corrected"),
-    *columns("difference", "low", "high", brief=True),
-    UNIT,
-)
-_LABELS = (
-    _MODEL,
-    *_KEY,
-    Column("labelled", "count"),
-    Column("worth", "count", header="with the judge, worth"),
-    Column("half_width", "error", header="margin"),
-    Column("more", "count", header="more worth buying"),
-    Column("half_width_then", "error", header="margin then"),
-    Column("half_width_best", "error", header="with all labelled"),
-    UNIT,
-)
-_SELF_GAPS = (
-    _MODEL,
-    *_KEY,
-    *columns("score", "own", "others", "gold_score"),
-    Column("gap", "difference", header="gap in points"),
-    UNIT,
-)
+_SMALLER = (Column("members", "text"), Column("variant", "label", brief=True), *columns_of(Worth))
 
 
 def report(facts: Judges) -> Result:
@@ -142,67 +66,44 @@ def report(facts: Judges) -> Result:
 
 
 def _tables(facts: Judges) -> dict[str, Table]:
-    def of_scores(records: Callable[[Scores], Sequence[Any]]) -> Iterator[Row]:
-        for own in facts.scores:
-            yield from (_key(own.judge, own.unit) | each._asdict() for each in records(own))
-
-    judges = [_spread(each) | _key(each.judge, "fraction") for each in facts.performances]
     biases = [_bias(each, facts.options.alpha) for each in facts.biases]
+    smaller = map(_panel, facts.smaller_panels)
+    corrected = [row for each in facts.scores for row in each.corrected]
+    gaps = [row for each in facts.scores for row in each.gaps]
+    labels = [row for each in facts.scores for row in each.label_values]
+    self_gaps = [row for each in facts.scores for row in each.self_gaps]
+    of_leader = "The judge's leader against each other model, corrected with gold labels"
+    of_self = "A model under itself and under others; noise alone moves this"
     return {
-        "judges": Table.of("Judges", _JUDGES, judges),
+        "judges": Table.of("Judges", Performance, facts.performances),
         "biases": Table.of("What each judge favours, with quality held fixed", _BIASES, biases),
         "panel": Table.of("The judges as a panel", _PANEL, map(_panel, facts.panels)),
-        "panels": Table.of(
-            "Smaller panels, the most independent first",
-            (Column("members", "text"), _VARIANT, *_WORTH),
-            map(_panel, facts.smaller_panels),
-        ),
-        "judge_pairs": Table.of("Two judges at a time", _PAIRS, facts.pairs),
-        "corrected": Table.of(
-            "Scores corrected with gold labels", _CORRECTED, of_scores(lambda own: own.corrected)
-        ),
-        "corrected_gaps": Table.of(
-            "The judge's leader against each other model, corrected with gold labels",
-            _GAPS,
-            of_scores(lambda own: own.gaps),
-        ),
-        "labels": Table.of(
-            "What more labels would buy", _LABELS, of_scores(lambda own: own.label_values)
-        ),
-        "self_gaps": Table.of(
-            "A model under itself and under others; noise alone moves this",
-            _SELF_GAPS,
-            of_scores(lambda own: own.self_gaps),
-        ),
+        "panels": Table.of("Smaller panels, the most independent first", _SMALLER, smaller),
+        "judge_pairs": Table.of("Two judges at a time", JudgePair, facts.pairs),
+        "corrected": Table.of("Scores corrected with gold labels", Corrected, corrected),
+        "corrected_gaps": Table.of(of_leader, Gap, gaps),
+        "labels": Table.of("What more labels would buy", LabelValue, labels),
+        "self_gaps": Table.of(of_self, SelfGap, self_gaps),
     }
-
-
-def _key(judge: Judge, unit: str) -> Row:
-    return {"judge": judge.name, "variant": judge.variant, "unit": unit}
-
-
-def _spread(record: Performance | Worth) -> Row:
-    """A record's fields, with each interval as the columns NAME, NAME_low and NAME_high."""
-    row = dict(vars(record))
-    for name, value in vars(record).items():
-        if value is None or isinstance(value, Interval):
-            row[name], row[f"{name}_low"], row[f"{name}_high"] = value or (None, None, None)
-    return row
 
 
 def _bias(bias: Bias, alpha: float) -> Row:
     leaning, (low, high) = bias.leaning, bias.leaning.interval(alpha)
-    row = bias._asdict() | _key(bias.judge, bias.unit) | {"bias": bias.trait, "p": leaning.p()}
+    row = bias._asdict() | {"judge": bias.judge.name, "variant": bias.judge.variant}
+    row |= {"bias": bias.trait, "p": leaning.p()}
     return row | {"estimate": leaning.value, "se": leaning.se, "low": low, "high": high}
 
 
 def _panel(panel: Worth) -> Row:
-    row = _spread(panel) | {"members": ", ".join(panel.members), "judges": len(panel.members)}
-    row |= {"its_majority": None, "its_error_correlation": None}
-    if best := panel.most_independent:
-        row |= {"most_independent": ", ".join(best.members), "its_majority": best.majority}
-        row["its_error_correlation"] = best.error_correlation.estimate
-    return row | {"unit": "fraction"}
+    best = panel.most_independent
+    row = vars(panel) | cells_of(panel)
+    return row | {
+        "members": ", ".join(panel.members),
+        "judges": len(panel.members),
+        "most_independent": best and ", ".join(best.members),
+        "its_error_correlation": best and best.error_correlation.estimate,
+        "its_majority": best and best.majority,
+    }
 
 
 def _headline(facts: Judges) -> str:
@@ -263,14 +164,15 @@ def _of_panel(facts: Judges) -> Iterator[str]:
 def _of_correction(best: Scores, level: float) -> Iterator[str]:
     fraction = best.unit == "fraction"
     if own := next((each for each in best.corrected if each.method != "gold alone"), None):
-        ends = interval_words(own.low, own.high, fraction, level, signed=False)
-        score, judged = (wording.score(each, fraction) for each in (own.estimate, own.observed))
+        estimate, low, high = own.score
+        ends = interval_words(low, high, fraction, level, signed=False)
+        score, judged = (wording.score(each, fraction) for each in (estimate, own.observed))
         yield (
             f"Corrected with gold labels, {own.model} scores {score} ({ends}), where {best.judge} "
             f"gives it {judged}."
         )
     for gap in best.gaps[:1]:
-        size = gap_words((gap.estimate, gap.low, gap.high), level, fraction=fraction)
+        size = gap_words(gap.gap, level, fraction=fraction)
         yield f"Corrected, {gap.model} against {gap.other} is {size}."
 
 

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 from scorecheck.core.checks import Facts
 from scorecheck.core.options import Place
+from scorecheck.core.result import brief, detail
 from scorecheck.data.items import Paraphrase
 from scorecheck.data.store import ORIGINAL, Store, file_of, reading
 from scorecheck.features.run import ledger, paraphrases
@@ -24,16 +25,16 @@ USUAL_STEPS = 8
 
 
 @dataclass
-class Forecast:
+class RequestEstimate:
     """One model's requests that are still to be sent, and the number already ``stored``."""
 
-    model: str
-    requests: int = 0
-    stored: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0  # at most
-    too_long: int = 0
-    cost: float | None = None
+    model: Annotated[str, brief("model")]
+    requests: Annotated[int, brief("count")] = 0
+    stored: Annotated[int, brief("count")] = 0
+    input_tokens: Annotated[int, brief("count")] = 0
+    output_tokens: Annotated[int, brief("count")] = 0  # at most
+    too_long: Annotated[int, detail("count")] = 0
+    cost: Annotated[float | None, brief("number")] = None
     first: Request | None = None
 
 
@@ -42,7 +43,7 @@ class DryRun(Facts):
     needs: ClassVar[str] = "a plan"
 
     planned: Planned
-    forecasts: list[Forecast]  # of any paraphraser, the models under test, and the judges
+    forecasts: list[RequestEstimate]  # of any paraphraser, the models under test, and the judges
     first: Request | None  # the first prompt of a model under test
 
 
@@ -63,7 +64,7 @@ def dry_run(
 
 def _forecasts(made: Planned, backends: Sequence[Backend], store: Store | None) -> DryRun:
     plan, materials = made.document.plan, made.materials
-    usable, rows = dict(ledger.rewordings(store, plan, materials)[0]), list[Forecast]()
+    usable, rows = dict(ledger.rewordings(store, plan, materials)[0]), list[RequestEstimate]()
     first_judge, works, first = len(backends) - len(plan.judges), list[Work](), None
     for writer in backends[len(plan.models) : first_judge]:
         numbered = [(i, n) for i in materials.items for n in range(1, plan.grid.paraphrases + 1)]
@@ -91,8 +92,10 @@ def _forecasts(made: Planned, backends: Sequence[Backend], store: Store | None) 
     return DryRun(made, rows, first, options=made.options)
 
 
-def _forecast(backend: Backend, requests: Iterable[Request], store: Store | None) -> Forecast:
-    own, seen = Forecast(backend.spec.label), set()
+def _forecast(
+    backend: Backend, requests: Iterable[Request], store: Store | None
+) -> RequestEstimate:
+    own, seen = RequestEstimate(backend.spec.label), set()
     for request in requests:
         if (key := key_of(backend.identity, request)) in seen:
             continue
@@ -124,14 +127,14 @@ def _likely_cases(plan: Plan, works: Sequence[Work], store: Store | None) -> Ite
 
 
 class ModelUsage(NamedTuple):
-    model: str
-    replies: int
-    new: int  # in the last attempt
-    input_tokens: float | None
-    output_tokens: float | None
-    cost: float | None
-    latency: float | None  # of a reply, on average
-    failures: int
+    model: Annotated[str, brief("model")]
+    replies: Annotated[int, brief("count")]
+    new: Annotated[int, brief("count")]  # in the last attempt
+    failures: Annotated[int, brief("count")]
+    input_tokens: Annotated[float | None, brief("count")]
+    output_tokens: Annotated[float | None, brief("count")]
+    cost: Annotated[float | None, detail("number")]
+    latency: Annotated[float | None, detail("number")]  # of a reply, on average
 
 
 class Usage(NamedTuple):
@@ -148,8 +151,8 @@ def usage_of(store: Store, run: str, attempt: ledger.Attempt) -> Usage:
     names = ("input_tokens", "output_tokens", "cost", "latency")
     sums = ", ".join(f"sum(json_extract(reply, '$.{name}'))" for name in names)
     found = store.sql(
-        f"SELECT model, count(*), sum(attempt = ?), {sums} / count(*), (SELECT count(*) "
-        "FROM failures WHERE run = replies.run AND model = replies.model) "
+        "SELECT model, count(*), sum(attempt = ?), (SELECT count(*) FROM failures "
+        f"WHERE run = replies.run AND model = replies.model), {sums} / count(*) "
         "FROM replies WHERE run = ? AND json_valid(reply) GROUP BY model",
         (attempt.number, run),
     )

@@ -1,43 +1,18 @@
 """A replay as a result: of the stored replies, or live."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from scorecheck.core import wording
-from scorecheck.core.reporting import KEY, UNIT, columns, estimate_columns
-from scorecheck.core.result import Chart, Column, Result, Table
+from scorecheck.core.result import Chart, Result, Table
 from scorecheck.features.compare.report import scores
 from scorecheck.features.compare.scores import Scores
-from scorecheck.features.run import checks
-from scorecheck.features.run.replays import (
-    LEAST_COVER,
-    Changed,
-    ChangedTexts,
-    Replication,
-    Rescoring,
-    ScoreReplication,
-    TextReplication,
-)  # fmt: skip
-from scorecheck.features.run.report import MODEL, usage_sentence, usage_table
+from scorecheck.features.run import checks, replays
+from scorecheck.features.run.replays import Changed, ChangedTexts, Rescoring
+from scorecheck.features.run.report import usage_sentence, usage_table
 from scorecheck.study.checks import flaws_table
 
-_BOTH = (MODEL, *KEY, *columns("score", "original", "replay", brief=True))
-_SCORES = (*_BOTH, Column("changed", "count", brief=True), Column("n", "count"), UNIT)
-_GAPS = (
-    *_BOTH,
-    *estimate_columns("difference"),
-    Column("changed", "count"),
-    Column("status", "text", brief=True),
-    Column("part_of", "parent"),
-    UNIT,
-)
-_VERDICTS = (
-    Column("judge", "model", brief=True),
-    Column("judging", "label", brief=True),
-    *columns("count", "n", "changed", brief=True),
-)
 _VERIFY = "To check the whole store, run `scorecheck verify`."
 _METHOD = (
     "Each estimate is the replay minus the original, paired by item, for each variant and for "
@@ -46,14 +21,16 @@ _METHOD = (
 )
 
 
-def report(facts: Rescoring | Replication) -> Result:
+def report(facts: Rescoring | replays.Replication) -> Result:
     if isinstance(facts, Rescoring):
         result = _reread_texts(facts) if facts.texts else _rescored(facts)
         if altered := facts.found(checks.altered):
             result = replace(result, headline=altered.message, next=(altered.remedy,))
         return replace(result, caveats=(*facts.caveats, *result.caveats))
-    assert isinstance(facts, TextReplication | ScoreReplication)
-    result = _live_texts(facts) if isinstance(facts, TextReplication) else _live_scores(facts)
+    assert isinstance(facts, replays.TextReplication | replays.ScoreReplication)
+    result = (
+        _live_texts(facts) if isinstance(facts, replays.TextReplication) else _live_scores(facts)
+    )
     findings = [f"As {facts.usage.run}, {usage_sentence(facts.usage)}"]
     if moves := [f"{c.model}'s {c.field} went from {c.before} to {c.after}" for c in facts.changes]:
         findings.insert(0, f"Since the first run, {wording.listing(moves)}.")
@@ -61,17 +38,12 @@ def report(facts: Rescoring | Replication) -> Result:
     return replace(result, tables=tables, findings=tuple(findings))
 
 
-def _texts_table(title: str, texts: Sequence[ChangedTexts]) -> Table:
-    rows = [{"model": each.model, "texts": each.n, "changed": each.changed} for each in texts]
-    return Table.of(title, (MODEL, *columns("count", "texts", "changed", brief=True)), rows)
-
-
 def _reread_texts(facts: Rescoring) -> Result:
     total = wording.count(Changed.among(facts.texts).n, "text")
     return Result(
         "replay",
         f"All {total} follow from the stored replies. The store holds no scores.",
-        {"replay": _texts_table("Stored texts against stored replies", facts.texts)},
+        {"replay": Table.of("Stored texts against stored replies", ChangedTexts, facts.texts)},
         next=(_VERIFY,),
         method="Each stored reply is read again, and no model is asked.",
     )
@@ -85,7 +57,9 @@ def _rescored(facts: Rescoring) -> Result:
         on_verdicts = (
             f"{verdicts.changed:,} of {judged} do not follow from the judges' stored replies."
         )
-    table = {"verdicts": Table.of("Stored and reread verdicts", _VERDICTS, facts.verdicts)}
+    table = {
+        "verdicts": Table.of("Stored and reread verdicts", replays.ChangedVerdicts, facts.verdicts)
+    }
     if facts.study is None:
         method = "Each judge's stored reply is read again, and no model is asked."
         return Result("replay", on_verdicts, table, next=(_VERIFY,), method=method)
@@ -98,7 +72,10 @@ def _rescored(facts: Rescoring) -> Result:
             "as such."
         )
     result = scores.report(Scores.of(facts.study))
-    tables = {"replay": Table.of("Stored and rescored", _SCORES, facts.scores), **result.tables}
+    tables = {
+        "replay": Table.of("Stored and rescored", replays.ChangedScores, facts.scores),
+        **result.tables,
+    }
     findings = result.findings
     if facts.verdicts:  # whichever of the two does not head the result is a finding
         verdicts_lead = verdicts.changed and not (facts.same_scorer and rescored.changed)
@@ -116,7 +93,7 @@ def _rescored(facts: Rescoring) -> Result:
     )
 
 
-def _live_texts(facts: TextReplication) -> Result:
+def _live_texts(facts: replays.TextReplication) -> Result:
     changed, both = Changed.among(facts.texts)
     headline = f"The texts replicated exactly: all {both:,} are the same."
     step = f"Both runs are in the store; select one with --where replay={facts.usage.run}."
@@ -132,20 +109,20 @@ def _live_texts(facts: TextReplication) -> Result:
     return Result(
         "replay",
         headline,
-        {"replay": _texts_table("The replay against the original", facts.texts)},
+        {"replay": Table.of("The replay against the original", ChangedTexts, facts.texts)},
         next=(step,),
         method="Each prompt is asked again with the same seed, and the texts are compared whole.",
         settings={"live": True},
     )
 
 
-def _live_scores(facts: ScoreReplication) -> Result:
+def _live_scores(facts: replays.ScoreReplication) -> Result:
     headline, step = _conclusion(facts)
     return Result(
         analysis="replay",
         headline=headline,
         tables={
-            "replay": Table.of("The replay against the original", _GAPS, facts.gaps),
+            "replay": Table.of("The replay against the original", replays.ReplayGap, facts.gaps),
             "checks": flaws_table(facts.conclusions),
         },
         charts=(Chart("interval", "replay", "Replay minus original", {"label": "model"}),),
@@ -156,13 +133,13 @@ def _live_scores(facts: ScoreReplication) -> Result:
     )
 
 
-def _conclusion(facts: ScoreReplication) -> tuple[str, str]:
+def _conclusion(facts: replays.ScoreReplication) -> tuple[str, str]:
     """The headline, and the next step."""
     rows, overall = facts.gaps, facts.overall
     kept = "Both runs are in the store; select one with --where replay=NAME."
-    for row in (row for row in rows if row.low > 0 or row.high < 0):
+    for row in (row for row in rows if row.gap.low > 0 or row.gap.high < 0):
         name = wording.short_names(each.model for each in rows)[row.model]
-        under = f" under {row.variant!r}" if row.part_of else ""
+        under = f" under {row.key.variant!r}" if row.part_of else ""
         before, after = (
             wording.score(s, row.unit == "fraction") for s in (row.original, row.replay)
         )
@@ -174,8 +151,9 @@ def _conclusion(facts: ScoreReplication) -> tuple[str, str]:
     statuses = {row.status for row in overall}
     if statuses == {"identical"}:
         return "The result replicated exactly: every item has the same score.", kept
-    widest = np.max([[-row.low, row.high] for row in overall] or np.nan)
-    if np.isnan(widest) or any(row.n < LEAST_COVER * max(r.n for r in rows) for row in overall):
+    widest = np.max([[-row.gap.low, row.gap.high] for row in overall] or np.nan)
+    enough = replays.LEAST_COVER * max((row.gap.n for row in rows), default=0)
+    if np.isnan(widest) or any(row.gap.n < enough for row in overall):
         return "Undecided: the replay covers too few of the items.", "Run it again to go on."
     size = wording.points(widest, overall[0].unit == "fraction")
     if "undecided" in statuses:

@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError
 from scorecheck.core.options import Options
+from scorecheck.core.reporting import KEY, UNIT, estimate_columns
+from scorecheck.core.result import Column, brief, detail
 from scorecheck.data.store import ORIGINAL, Store, Verdict
 from scorecheck.features.run.costs import Usage
 from scorecheck.features.run.grading import Regraded, all_regraded
@@ -22,7 +24,9 @@ from scorecheck.io import ReadOptions
 from scorecheck.io.harnesses.run_store import tables_of
 from scorecheck.io.inputs import read_inputs
 from scorecheck.models.functions import Functions
+from scorecheck.stats.intervals import Mean
 from scorecheck.study import Cell, Study, prepare
+from scorecheck.study.cell import Key
 from scorecheck.study.checks import Conclusions, missing, replies, settings
 from scorecheck.study.gaps import UNDECIDED, Gaps, Rule, all_gaps
 
@@ -35,28 +39,26 @@ _BEAR_ON_REPLICATION = (
 
 
 class ChangedScores(NamedTuple):
-    model: str
-    benchmark: str | None
-    metric: str | None
-    variant: str | None
-    original: float | None
-    replay: float | None
-    changed: int
-    n: int
-    unit: str
+    model: Annotated[str, brief("model")]
+    key: Annotated[Key, KEY]
+    original: Annotated[float | None, brief("score")]
+    replay: Annotated[float | None, brief("score")]
+    changed: Annotated[int, brief("count")]
+    n: Annotated[int, detail("count")]
+    unit: Annotated[str, UNIT]
 
 
 class ChangedVerdicts(NamedTuple):
-    judge: str
-    judging: str
-    n: int
-    changed: int
+    judge: Annotated[str, brief("model")]
+    judging: Annotated[str, brief("label")]
+    n: Annotated[int, brief("count")]
+    changed: Annotated[int, brief("count")]
 
 
 class ChangedTexts(NamedTuple):
-    model: str
-    n: int
-    changed: int
+    model: Annotated[str, brief("model")]
+    n: Annotated[int, Column("texts", "count", brief=True)]
+    changed: Annotated[int, brief("count")]
 
 
 class Changed(NamedTuple):
@@ -140,27 +142,21 @@ def _changed_scores(stored: Study, again: Study) -> Iterator[ChangedScores]:
         for model in cell.models:
             (original, old), (replay, new) = of(before.get(key), model), of(after.get(key), model)
             changed = sum(old.get(reply) != new.get(reply) for reply in old | new)
-            yield ChangedScores(model, *key, original, replay, changed, len(old | new), cell.unit)
+            yield ChangedScores(model, key, original, replay, changed, len(old | new), cell.unit)
 
 
 class ReplayGap(NamedTuple):
     """A live replay's score less the original's, under one variant or over all."""
 
-    model: str
-    benchmark: str | None
-    metric: str | None
-    variant: str | None
-    original: float
-    replay: float
-    estimate: float
-    se: float
-    low: float
-    high: float
-    n: float
-    changed: float
-    status: Status
-    part_of: str | None
-    unit: str
+    model: Annotated[str, brief("model")]
+    key: Annotated[Key, KEY]
+    original: Annotated[float, brief("score")]
+    replay: Annotated[float, brief("score")]
+    gap: Annotated[Mean, estimate_columns("difference")]
+    changed: Annotated[float, detail("count")]
+    status: Annotated[Status, brief("text")]
+    part_of: Annotated[str | None, detail("parent")]
+    unit: Annotated[str, UNIT]
 
 
 @dataclass(frozen=True, eq=False)
@@ -227,24 +223,19 @@ def score_replication(
 def _gaps(gaps: Gaps, label_of: dict[str, str], *, overall: bool) -> Iterator[ReplayGap]:
     cell = gaps.cell
     for row, first in enumerate(gaps.first):
-        changed, n, low, high = (
-            gaps.ups[row] + gaps.downs[row],
-            gaps.n[row],
-            gaps.low[row],
-            gaps.high[row],
-        )
+        gap = Mean(gaps.estimate[row], gaps.se[row], gaps.low[row], gaps.high[row], gaps.n[row])
+        changed = gaps.ups[row] + gaps.downs[row]
         status: Status = "undecided"
         if gaps.verdicts[row] != UNDECIDED:
             status = "not replicated"
-        elif n and n >= LEAST_COVER * cell.sample.n[first]:
+        elif gap.n and gap.n >= LEAST_COVER * cell.sample.n[first]:
             if not changed:
                 status = "identical"
-            elif max(-low, high) <= TOO_WIDE or not cell.fraction:
+            elif max(-gap.low, gap.high) <= TOO_WIDE or not cell.fraction:
                 status = "replicated"
         yield ReplayGap(
-            label_of[cell.models[first]], *cell.key, gaps.means[0][row], gaps.means[1][row],
-            gaps.estimate[row], gaps.se[row], low, high, n, changed, status,
-            None if overall else "all variants", cell.unit,
+            label_of[cell.models[first]], cell.key, gaps.means[0][row], gaps.means[1][row], gap,
+            changed, status, None if overall else "all variants", cell.unit,
         )  # fmt: skip
 
 

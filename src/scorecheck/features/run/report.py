@@ -5,55 +5,21 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from scorecheck.core import wording
-from scorecheck.core.reporting import columns
 from scorecheck.core.result import Column, Gate, Result, Table
 from scorecheck.features.run import checks
-from scorecheck.features.run.costs import USUAL_STEPS, DryRun, Usage
+from scorecheck.features.run.costs import USUAL_STEPS, DryRun, ModelUsage, RequestEstimate, Usage
 from scorecheck.features.run.grid import settings_of
 from scorecheck.features.run.planning.assembly import FrozenPlan, Planned
 from scorecheck.features.run.planning.plan import Plan
-from scorecheck.features.run.texts import CollectedTexts
-from scorecheck.features.run.verification import Verification
+from scorecheck.features.run.texts import CollectedTexts, ModelTexts
+from scorecheck.features.run.verification import Problem, StoredAttempt, Verification
 
 _VERIFYING = (
     "Every request is built again from the plan and the stored items, and every reply is scored "
     "again. Each row is checked against its checksum. Checksums catch edits, not a forger who "
     "computes them anew: against that, only a hash or digest that was published first helps."
 )
-MODEL = Column("model", "model", brief=True)
 _VARIANTS = (Column("variant", "text", brief=True), Column("repeats", "count", brief=True))
-_FORECASTS = (
-    MODEL,
-    *columns("count", "requests", "stored", "input_tokens", "output_tokens", brief=True),
-    Column("too_long", "count"),
-    Column("cost", "number", brief=True),
-)
-_USAGE = (
-    MODEL,
-    *columns("count", "replies", "new", "failures", "input_tokens", "output_tokens", brief=True),
-    *columns("number", "cost", "latency"),
-)
-_TEXTS = (
-    MODEL,
-    Column("texts", "count", brief=True),
-    Column("distinct", "count"),
-    Column("characters", "number", brief=True, header="mean characters"),
-    *columns("count", "empty", "truncated", "failed", brief=True),
-    Column("watermark", "text", brief=True),
-)
-_PROBLEMS = (
-    *columns("text", "kind", "what", brief=True),
-    MODEL,
-    Column("count", "count", brief=True),
-    Column("example", "text", brief=True),
-)
-_ATTEMPTS = (
-    Column("attempt", "count", brief=True),
-    Column("run", "label", brief=True),
-    *columns("text", "status", "started", brief=True),
-    *columns("count", "replies", "failures", brief=True),
-    *columns("text", "ended", "reason", "plan"),
-)
 
 
 def frozen_plan(facts: FrozenPlan) -> Result:
@@ -111,7 +77,10 @@ def dry_run(facts: DryRun) -> Result:
         headline=f"This would send {wording.count(sum(r.requests for r in rows), 'request')}, with "
         f"about {sum(r.input_tokens for r in rows):,} tokens in and at most "
         f"{sum(r.output_tokens for r in rows):,} out{costing}. Nothing was sent.",
-        tables={"requests": Table.of("Requests", _FORECASTS, rows), "variants": _variants(plan)},
+        tables={
+            "requests": Table.of("Requests", RequestEstimate, rows),
+            "variants": _variants(plan),
+        },
         caveats=facts.caveats,
         findings=tuple(_assumptions(facts, plan)),
         next=("Leave out --dry-run to run it; --max-requests caps it, retries included.",),
@@ -149,7 +118,7 @@ def collected(facts: CollectedTexts) -> Result:
         headline=f"Collected {wording.count(sum(row.texts for row in rows), 'text')} from "
         f"{wording.count(sum(row.texts > 0 for row in rows), 'model')} on "
         f"{wording.count(facts.prompts, 'prompt')}. Nothing was scored.",
-        tables={"texts": Table.of("Texts", _TEXTS, rows)},
+        tables={"texts": Table.of("Texts", ModelTexts, rows)},
         caveats=facts.caveats,
         next=(step,),
         method="Each prompt is put to each model, and the reply is kept as it came.",
@@ -168,7 +137,7 @@ def with_receipt(result: Result, made: Planned, usage: Usage, store: str) -> Res
 
 
 def usage_table(usage: Usage) -> Table:
-    return Table.of("Requests", _USAGE, usage.models)
+    return Table.of("Requests", ModelUsage, usage.models)
 
 
 def usage_sentence(usage: Usage) -> str:
@@ -202,8 +171,8 @@ def verified(facts: Verification) -> Result:
         analysis="verify",
         headline=headline,
         tables={
-            "problems": Table.of("Problems", _PROBLEMS, problems),
-            "attempts": Table.of("Attempts", _ATTEMPTS, facts.attempts),
+            "problems": Table.of("Problems", Problem, problems),
+            "attempts": Table.of("Attempts", StoredAttempt, facts.attempts),
         },
         caveats=caveats,
         findings=tuple(_history(facts)),

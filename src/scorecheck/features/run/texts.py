@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 from scorecheck.core.checks import Facts, merged
 from scorecheck.core.options import Options
+from scorecheck.core.result import brief, detail
 from scorecheck.data.saved import StoredNotice
 from scorecheck.data.store import ORIGINAL, Scored, Store
 from scorecheck.features.run import ledger
@@ -13,14 +14,14 @@ from scorecheck.features.run.planning.plan import Plan
 
 
 class ModelTexts(NamedTuple):
-    model: str
-    texts: int
-    distinct: int
-    characters: float | None  # of a text, on average
-    empty: int
-    truncated: int
-    failed: int
-    watermark: str | None  # its seeding scheme
+    model: Annotated[str, brief("model")]
+    texts: Annotated[int, brief("count")]
+    distinct: Annotated[int, detail("count")]
+    characters: Annotated[float | None, brief("number", "mean characters")]
+    empty: Annotated[int, brief("count")]
+    truncated: Annotated[int, brief("count")]
+    failed: Annotated[int, brief("count")]
+    watermark: Annotated[str | None, brief("text")]  # its seeding scheme
 
 
 @dataclass(frozen=True, eq=False)

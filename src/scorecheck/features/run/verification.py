@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Literal, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 from scorecheck.core import wording
 from scorecheck.core.checks import Facts
 from scorecheck.core.errors import ScorecheckError, UsageError
 from scorecheck.core.options import Options, Place
+from scorecheck.core.result import brief, detail
 from scorecheck.data.items import fingerprint_all
 from scorecheck.data.store import JUDGE, ORIGINAL, Scored, Store, Verdict, checksum, reading
 from scorecheck.data.store.schema import SEALED
@@ -33,27 +34,24 @@ Kind = Literal["altered", "missing", "unplanned"]
 class Problem:
     """The rows of one model that are wrong in one way."""
 
-    kind: Kind
-    what: str
-    model: str | None
-    count: int = 0
+    kind: Annotated[Kind, brief("text")]
+    what: Annotated[str, brief("text")]
+    model: Annotated[str | None, brief("model")]
+    count: Annotated[int, brief("count")]
+    example: Annotated[str, brief("text")]
     examples: list[str] = field(default_factory=list)  # the first three
-
-    @property
-    def example(self) -> str:
-        return self.examples[0]
 
 
 class StoredAttempt(NamedTuple):
-    attempt: int
-    run: str
-    plan: str
-    status: str
-    reason: str | None
-    started: str
-    ended: str | None
-    replies: int | None
-    failures: int | None
+    attempt: Annotated[int, brief("count")]
+    run: Annotated[str, brief("label")]
+    status: Annotated[str, brief("text")]
+    started: Annotated[str, brief("text")]
+    replies: Annotated[int | None, brief("count")]
+    failures: Annotated[int | None, brief("count")]
+    ended: Annotated[str | None, detail("text")]
+    reason: Annotated[str | None, detail("text")]
+    plan: Annotated[str, detail("text")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +124,7 @@ class _Verifier:
         self.problems: dict[tuple[Kind, str, str | None], Problem] = {}
 
     def add(self, kind: Kind, what: str, example: str, model: str | None = None) -> None:
-        problem = self.problems.setdefault((kind, what, model), Problem(kind, what, model))
+        problem = self.problems.setdefault(key := (kind, what, model), Problem(*key, 0, example))
         problem.count += 1
         if problem.count <= 3:
             problem.examples.append(example)

@@ -7,10 +7,10 @@ from scorecheck.core import wording
 from scorecheck.core.errors import UsageError
 from scorecheck.core.options import Place
 from scorecheck.core.redaction import scrub
-from scorecheck.core.reporting import UNIT, columns
+from scorecheck.core.reporting import columns
 from scorecheck.core.result import Column, Result, Table
 from scorecheck.features.sample.checks import few_items
-from scorecheck.features.sample.sample import Drawn, TrafficSample
+from scorecheck.features.sample.sample import Drawn, TrafficSample, TrafficStratum
 from scorecheck.io.export import EXCEL_CHARACTERS, write_rows
 from scorecheck.io.tabular.names import is_secret
 from scorecheck.io.tabular.records import as_cell
@@ -22,12 +22,6 @@ METHOD = (
     "count. weight is the traffic that an item stands for, scaled to a mean of 1, so a weighted "
     "score estimates the score on all of the traffic. The size is what `power` calls for, raised "
     "to make up for unequal weights."
-)
-_STRATA = (
-    Column("stratum", "text", brief=True),
-    Column("share", "score", brief=True),
-    *columns("count", "requests", "distinct", "sampled", brief=True),
-    UNIT,
 )
 _ITEMS = (
     *columns("text", "item", "question", "subject", brief=True),
@@ -53,14 +47,13 @@ def report(facts: TrafficSample, export: Place | None) -> Result:
     if export is not None:
         step = f"Fill in the gold column of {export}, and keep its weights. Then: scorecheck run "
         step += f"--items {export}"
-    strata = [each._asdict() | {"unit": "fraction"} for each in facts.strata]
     items = [{"question": None} | _for_labelling(facts.traffic, each) for each in facts.items]
     return Result(
         analysis="sample",
         headline=f"Drew {size:,} of {prompts:,} distinct prompts. Once labelled, they can show "
         f"{sees} between two models.",
         tables={
-            "strata": Table.of("Strata", _STRATA, strata),
+            "strata": Table.of("Strata", TrafficStratum, facts.strata),
             "items": Table.of("The sample", _ITEMS, items),
         },
         caveats=facts.caveats,

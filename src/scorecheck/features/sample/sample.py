@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 
 from scorecheck.core.checks import Facts
 from scorecheck.core.errors import UsageError
 from scorecheck.core.options import Options
+from scorecheck.core.reporting import UNIT
+from scorecheck.core.result import brief
 from scorecheck.io.traffic import Traffic
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.similar import duplicates
@@ -18,12 +20,13 @@ from scorecheck.study.planning import PowerRequest, Sizing, stated_forecast
 GAP = 0.05
 
 
-class Stratum(NamedTuple):
-    stratum: str
-    requests: int
-    share: float
-    distinct: int
-    sampled: int
+class TrafficStratum(NamedTuple):
+    stratum: Annotated[str, brief("text")]
+    share: Annotated[float, brief("score")]
+    requests: Annotated[int, brief("count")]
+    distinct: Annotated[int, brief("count")]
+    sampled: Annotated[int, brief("count")]
+    unit: Annotated[str, UNIT] = "fraction"
 
 
 class Drawn(NamedTuple):
@@ -39,7 +42,7 @@ class TrafficSample(Facts):
 
     traffic: Traffic
     distinct: bool  # whether a prompt counts once, however often it came
-    strata: list[Stratum]  # the largest first
+    strata: list[TrafficStratum]  # the largest first
     items: list[Drawn]
     gap: float | None  # that it was sized for; None if its size was stated
     needed: int  # items of equal weight
@@ -74,7 +77,7 @@ def draw(
             break
         size = min(2 * needed, size + max(1, size // 50))
     effective, sampled = _effective(weights), np.bincount(strata[places], None, len(names))
-    rows = map(Stratum, names.tolist(), requests, requests / len(texts), prompts, sampled)
+    rows = map(TrafficStratum, names.tolist(), requests / len(texts), requests, prompts, sampled)
     items = [
         Drawn(int(firsts[place]), str(names[strata[place]]), float(weight), int(counts[place]))
         for place, weight in zip(places, weights, strict=True)
@@ -97,9 +100,8 @@ def _draw(
 ) -> tuple[Ints, Floats]:
     """Places among the distinct prompts, in random order, and their weights."""
     rng, places, weights = np.random.default_rng(seed), [], []
-    for stratum, wanted in enumerate(
-        allocate(traffic, np.bincount(strata, None, len(traffic)), size)
-    ):
+    quotas = allocate(traffic, np.bincount(strata, None, len(traffic)), size)
+    for stratum, wanted in enumerate(quotas):
         if wanted:
             members = np.flatnonzero(strata == stratum)
             drawn, chances = draw_by_size(counts[members], int(wanted), rng)

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from statistics import fmean
 
 from scorecheck.core import wording
-from scorecheck.core.reporting import UNIT, columns
-from scorecheck.core.result import Chart, Column, Meaning, Result, Table
-from scorecheck.features.similarity.similarity import Similarity
+from scorecheck.core.reporting import restyled
+from scorecheck.core.result import Chart, Result, Table
+from scorecheck.features.similarity.similarity import ModelPair, Similarity, Trend
 
 METHOD = (
     "same_wrong is the share of identical answers where both models gave a wrong one. chance is "
@@ -16,45 +15,16 @@ METHOD = (
     "excess is same_wrong less distractors. CAPA and error consistency are kappas, on answers and "
     "on right or wrong. Trends have jackknife errors over models."
 )
-_BENCHMARK = Column("benchmark", "label", brief=True)
-
-
-def _with_ends(name: str, meaning: Meaning, *, brief: bool = False) -> tuple[Column, ...]:
-    return Column(name, meaning, brief), *columns(meaning, f"{name}_low", f"{name}_high")
-
-
-_PAIRS = (
-    *columns("model", "model", "other", brief=True),
-    _BENCHMARK,
-    *_with_ends("same_wrong", "share", brief=True),
-    *columns("count", "n_same_wrong", "n_both_wrong"),
-    Column("chance", "share"),
-    Column("distractors", "share"),
-    *_with_ends("excess", "difference"),
-    Column("p", "probability"),
-    *_with_ends("capa", "correlation", brief=True),
-    *_with_ends("error_consistency", "correlation"),
-    Column("accuracy", "share", header="mean accuracy"),
-    Column("n", "count"),
-    UNIT,
-)
-_TRENDS = (
-    _BENCHMARK,
-    Column("measure", "text"),
-    *columns("difference", "estimate", "low", "high"),
-    Column("models", "count"),
-    UNIT,
-)
 
 
 def report(facts: Similarity) -> Result:
     pairs = [pair for each in facts.benchmarks for pair in each.pairs]
     trends = [trend for each in facts.benchmarks for trend in each.trends]
     measure = "same_wrong" if facts.answered else "error_consistency"
-    shown = [replace(each, brief=True) if each.name == measure else each for each in _PAIRS]
+    table = Table.of("Pairs of models, the most alike first", ModelPair, pairs)
     roles = {"x": "accuracy", "y": measure}
     step = "These models err on different items. Test a vote of them on fresh items."
-    if math.isnan(consistency := _typical(pair.error_consistency for pair in pairs)):
+    if math.isnan(consistency := _typical(pair.error_consistency.estimate for pair in pairs)):
         step = "Run the models on the same items, and on harder ones."
     elif consistency > 0.1:
         step = "Do not count agreement between these models as independent confirmation."
@@ -62,8 +32,8 @@ def report(facts: Similarity) -> Result:
         analysis="similarity",
         headline=_headline(facts),
         tables={
-            "pairs": Table.of("Pairs of models, the most alike first", shown, pairs),
-            "trend": Table.of("The change with 10 points of accuracy", _TRENDS, trends),
+            "pairs": restyled(table, measure, brief=True),
+            "trend": Table.of("The change with 10 points of accuracy", Trend, trends),
         },
         charts=(Chart("scatter", "pairs", "Likeness against accuracy", roles),),
         caveats=facts.caveats,
@@ -81,8 +51,8 @@ def _typical(values: Iterable[float]) -> float:
 def _headline(facts: Similarity) -> str:
     pairs, name = facts.benchmarks[0].pairs, facts.benchmarks[0].matrix.benchmark
     on = f" on {name}" if name and facts.benchmarks[1:] else ""
-    if math.isnan(same := _typical(pair.same_wrong for pair in pairs)):
-        if math.isnan(kappa := _typical(pair.error_consistency for pair in pairs)):
+    if math.isnan(same := _typical(pair.same_wrong.estimate for pair in pairs)):
+        if math.isnan(kappa := _typical(pair.error_consistency.estimate for pair in pairs)):
             return f"These models' errors{on} cannot be compared: they have none on shared items."
         scale = "0 is independent errors and 1 is the same errors"
         return f"Error consistency{on} averages {kappa:.2f}, where {scale}."
@@ -94,15 +64,16 @@ def _headline(facts: Similarity) -> str:
 
 def _findings(facts: Similarity) -> Iterator[str]:
     pairs, short = facts.benchmarks[0].pairs, facts.study.short
+    alpha = facts.options.alpha / len(pairs)
     if _typical(pair.chance for pair in pairs) == 1:
         yield "With two options, wrong answers always agree. Read error consistency instead."
-    elif clear := [p for p in pairs if p.excess > 0 and p.p <= facts.options.alpha / len(pairs)]:
-        pair = max(clear, key=lambda pair: pair.excess_low)
+    elif clear := [p for p in pairs if p.excess.estimate > 0 and p.p <= alpha]:
+        pair = max(clear, key=lambda pair: pair.excess.low)
         yield (
             f"{short[pair.model]} and {short[pair.other]} agree most beyond what tempting wrong "
-            f"options explain: {pair.same_wrong:.0%} against {pair.distractors:.0%}."
+            f"options explain: {pair.same_wrong.estimate:.0%} against {pair.distractors:.0%}."
         )
-    for trend in facts.benchmarks[0].trends[:1]:
+    for trend in (each.slope for each in facts.benchmarks[0].trends[:1]):
         if trend.low > 0 or trend.high < 0:
             yield (
                 f"More accurate models are {'more' if trend.low > 0 else 'less'} alike, by "

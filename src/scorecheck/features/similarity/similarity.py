@@ -6,16 +6,18 @@ A shared mistake is not evidence of a shared origin.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError
+from scorecheck.core.reporting import UNIT, columns, with_limits
+from scorecheck.core.result import brief, detail
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.contrasts import Estimate, mean
-from scorecheck.stats.intervals import fraction_interval, t_quantile
+from scorecheck.stats.intervals import NO_INTERVAL, Interval, fraction_interval, t_quantile
 from scorecheck.stats.sample import Design, ratio, summarise
 from scorecheck.study import Study
 from scorecheck.study.item_matrix import ItemMatrix, item_matrices
@@ -24,52 +26,43 @@ from scorecheck.study.items import encode
 MOST_MODELS, _FEWEST_FOR_TREND = 60, 6
 
 
-class Pair(NamedTuple):
-    """How alike two models' errors are. From ``capa`` on, a figure needs their answers."""
+@dataclass(frozen=True, kw_only=True)
+class ModelPair:
+    """How alike two models' errors are. A figure that has a default needs their answers."""
 
-    benchmark: str | None
-    model: str
-    other: str
-    accuracy: float  # their mean
-    n: int
-    error_consistency: float
-    error_consistency_low: float
-    error_consistency_high: float
-    capa: float = np.nan
-    capa_low: float = np.nan
-    capa_high: float = np.nan
-    n_both_wrong: int | None = None
-    n_same_wrong: int | None = None
-    same_wrong: float = np.nan
-    same_wrong_low: float = np.nan
-    same_wrong_high: float = np.nan
-    chance: float = np.nan
-    distractors: float = np.nan
-    excess: float = np.nan
-    excess_low: float = np.nan
-    excess_high: float = np.nan
-    p: float = np.nan
-    unit: str = "fraction"
+    model: Annotated[str, brief("model")]
+    other: Annotated[str, brief("model")]
+    benchmark: Annotated[str | None, brief("label")]
+    same_wrong: Annotated[Interval, with_limits(brief("share"))] = NO_INTERVAL
+    n_same_wrong: Annotated[int | None, detail("count")] = None
+    n_both_wrong: Annotated[int | None, detail("count")] = None
+    chance: Annotated[float, detail("share")] = np.nan
+    distractors: Annotated[float, detail("share")] = np.nan
+    excess: Annotated[Interval, with_limits(detail("difference"))] = NO_INTERVAL
+    p: Annotated[float, detail("probability")] = np.nan
+    capa: Annotated[Interval, with_limits(brief("correlation"))] = NO_INTERVAL
+    error_consistency: Annotated[Interval, with_limits(detail("correlation"))]
+    accuracy: Annotated[float, detail("share", "mean accuracy")]
+    n: Annotated[int, detail("count")]
+    unit: Annotated[str, UNIT] = "fraction"
 
 
 class Trend(NamedTuple):
     """How much a measure of likeness changes with 10 points of accuracy."""
 
-    benchmark: str | None
-    measure: str
-    models: int
-    estimate: float
-    low: float
-    high: float
-    unit: str = "fraction"
+    benchmark: Annotated[str | None, brief("label")]
+    measure: Annotated[str, detail("text")]
+    slope: Annotated[Interval, columns("difference", "estimate", "low", "high")]
+    models: Annotated[int, detail("count")]
+    unit: Annotated[str, UNIT] = "fraction"
 
 
-class Likeness(NamedTuple):
+class PairsOnBenchmark(NamedTuple):
     """One benchmark's pairs, the most alike first."""
 
     matrix: ItemMatrix
     answered: bool  # whether there are wrong answers to compare
-    pairs: list[Pair]
+    pairs: list[ModelPair]
     trends: list[Trend]
 
 
@@ -79,7 +72,7 @@ class Similarity(Facts):
 
     study: Study
     most: int  # how many of the best models were compared
-    benchmarks: list[Likeness]
+    benchmarks: list[PairsOnBenchmark]
 
     @property
     def answered(self) -> bool:
@@ -88,11 +81,10 @@ class Similarity(Facts):
 
 def compare_errors(study: Study, most: int = MOST_MODELS) -> Similarity:
     matrices, notices = item_matrices(study)
-    found = [_likeness(each, study.options.level, most) for each in matrices if each.models[1:]]
+    found = [_pairs_on(each, study.options.level, most) for each in matrices if each.models[1:]]
     if not found:
-        raise InputError(
-            "This needs two or more models on one benchmark.", "Add another's results."
-        )
+        cause = "This needs two or more models on one benchmark."
+        raise InputError(cause, "Add another's results.")
     return Similarity(study, most, found, options=study.options, notices=notices)
 
 
@@ -109,7 +101,7 @@ def _kappa(same: Bools, a: Floats, b: Floats, luck: Floats, used: Bools, cluster
 
 
 @dataclass(frozen=True)
-class Answers:
+class AnswerGrid:
     """Arrays are models by items."""
 
     right: Floats  # 1, 0, or NaN for missing
@@ -123,23 +115,23 @@ class Answers:
         return np.asarray((self.right == 0) & (self.answer >= 0))
 
     @cached_property
-    def company(self) -> Floats:
+    def shared_by(self) -> Floats:
         """For each wrong answer, how many models gave it."""
         items = np.nonzero(self.wrong)[1]
         keys = items * (int(self.answer.max()) + 1) + self.answer[self.wrong]
         _, which, counts = np.unique(keys, return_inverse=True, return_counts=True)
-        company = np.zeros(self.wrong.shape)
-        company[self.wrong] = counts[which]
-        return company
+        shared_by = np.zeros(self.wrong.shape)
+        shared_by[self.wrong] = counts[which]
+        return shared_by
 
     @cached_property
     def _totals(self) -> tuple[Floats, Floats]:
-        return self.wrong.sum(axis=0), (self.company - self.wrong).sum(axis=0)
+        return self.wrong.sum(axis=0), (self.shared_by - self.wrong).sum(axis=0)
 
     def among_others(self, a: int, b: int) -> Floats:
         """Where both are wrong, the chance that two *other* wrong models agree."""
         (wrong, alike), same = self._totals, self.answer[a] == self.answer[b]
-        alike = alike - 2 * (self.company[a] + self.company[b] - 2) + 2 * same
+        alike = alike - 2 * (self.shared_by[a] + self.shared_by[b] - 2) + 2 * same
         both = self.wrong[a] & self.wrong[b]
         return ratio(alike, (wrong - 2) * (wrong - 3) * both)
 
@@ -171,7 +163,7 @@ def trend(accuracy: Floats, values: Floats, first: Ints, second: Ints) -> tuple[
     return slope(known), float(np.sqrt((len(accuracy) - 1) * np.var(without)))
 
 
-def _answers(matrix: ItemMatrix, most: int) -> tuple[list[str], Answers, Floats]:
+def _answers(matrix: ItemMatrix, most: int) -> tuple[list[str], AnswerGrid, Floats]:
     """The best models, their answers and their accuracy. Of repeats, the first is used."""
     cell = matrix.cell
     kept = [m for m in cell.best_first if cell.itemised[m]][:most]
@@ -186,7 +178,7 @@ def _answers(matrix: ItemMatrix, most: int) -> tuple[list[str], Answers, Floats]
         answer.flat[place[rows]] = np.where(lost, -1, encode(texts.replace("", None))[0])[rows]
     items = np.arange(cell.scores.shape[1])
     cluster = items if cell.design.clusters is None else cell.design.clusters
-    own = Answers(right[kept], answer[kept], ratio(np.ones(1), _options(matrix) - 1), cluster)
+    own = AnswerGrid(right[kept], answer[kept], ratio(np.ones(1), _options(matrix) - 1), cluster)
     return [cell.models[m] for m in kept], own, np.nanmean(own.right, axis=1)
 
 
@@ -198,54 +190,56 @@ def _options(matrix: ItemMatrix) -> Floats:
     return np.where(np.isnan(stated), usual, stated)
 
 
-def _likeness(matrix: ItemMatrix, level: float, most: int) -> Likeness:
+def _pairs_on(matrix: ItemMatrix, level: float, most: int) -> PairsOnBenchmark:
     names, own, accuracy = _answers(matrix, most)
     (first, second), answered = np.triu_indices(len(names), 1), bool(own.wrong.any())
 
-    def ends(found: Estimate) -> tuple[float, float, float]:
-        low, high = np.clip(found.interval(1 - level), -1, 1)
-        return found.value, low, high
+    def ends(found: Estimate) -> Interval:
+        return Interval(found.value, *np.clip(found.interval(1 - level), -1, 1))
 
-    def pair(a: int, b: int, same_wrong: tuple[float, float, float]) -> Pair:
-        n = int(np.count_nonzero(~np.isnan(own.right[a] + own.right[b])))
-        about = matrix.benchmark, names[a], names[b], accuracy[[a, b]].mean(), n
-        by_scores = *about, *ends(own.error_consistency(a, b))
+    def pair(a: int, b: int, same_wrong: Interval) -> ModelPair:
+        found = ModelPair(
+            model=names[a], other=names[b], benchmark=matrix.benchmark,
+            error_consistency=ends(own.error_consistency(a, b)), accuracy=accuracy[[a, b]].mean(),
+            n=int(np.count_nonzero(~np.isnan(own.right[a] + own.right[b]))),
+        )  # fmt: skip
         if not answered:
-            return Pair(*by_scores)
+            return found
         both = own.wrong[a] & own.wrong[b]
         same, cluster = (own.answer[a] == own.answer[b])[both], own.cluster[both]
-        by_answers = *by_scores, *ends(own.capa(a, b)), len(same), int(same.sum())
+        capa = ends(own.capa(a, b))
+        found = replace(found, capa=capa, n_both_wrong=len(same), n_same_wrong=int(same.sum()))
         if not both.any():
-            return Pair(*by_answers)
+            return found
         others = own.among_others(a, b)[both]
-        baselines = mean(own.luck[both], cluster).value, mean(others, cluster).value
         excess = mean(same - others, cluster)
-        return Pair(*by_answers, *same_wrong, *baselines, *ends(excess), excess.p())
+        return replace(
+            found, same_wrong=same_wrong, chance=mean(own.luck[both], cluster).value,
+            distractors=mean(others, cluster).value, excess=ends(excess), p=excess.p(),
+        )  # fmt: skip
 
     pairs = list(map(pair, first.tolist(), second.tolist(), _same_wrong(own, first, second, level)))
     trends = list(_trends(pairs, accuracy, level)) if len(names) >= _FEWEST_FOR_TREND else []
-    pairs.sort(key=lambda p: -np.nan_to_num(p.capa if answered else p.error_consistency, nan=-2))
-    return Likeness(matrix, answered, pairs, trends)
+    kappas = {pair: pair.capa if answered else pair.error_consistency for pair in pairs}
+    pairs.sort(key=lambda pair: -np.nan_to_num(kappas[pair].estimate, nan=-2))
+    return PairsOnBenchmark(matrix, answered, pairs, trends)
 
 
-def _same_wrong(
-    own: Answers, first: Ints, second: Ints, level: float
-) -> Iterator[tuple[float, float, float]]:
+def _same_wrong(own: AnswerGrid, first: Ints, second: Ints, level: float) -> Iterator[Interval]:
     """Each pair's share of identical wrong answers, and its interval. Batches are far quicker."""
     for start in range(0, len(first), 64):
         a, b = first[start : start + 64], second[start : start + 64]
         same = np.where(own.wrong[a] & own.wrong[b], own.answer[a] == own.answer[b], np.nan)
         sample = summarise(same, Design(own.cluster))
-        low, high = fraction_interval(sample, level)
-        yield from zip(sample.estimate, low, high, strict=True)
+        yield from map(Interval, sample.estimate, *fraction_interval(sample, level))
 
 
-def _trends(pairs: Sequence[Pair], accuracy: Floats, level: float) -> Iterator[Trend]:
-    measures = np.array([(p.same_wrong, p.excess, p.capa, p.error_consistency) for p in pairs]).T
+def _trends(pairs: Sequence[ModelPair], accuracy: Floats, level: float) -> Iterator[Trend]:
+    measures = np.array([(p.same_wrong, p.excess, p.capa, p.error_consistency) for p in pairs])
     names = "same_wrong", "excess", "capa", "error_consistency"
-    for name, own in zip(names, measures, strict=True):
+    for name, own in zip(names, measures[:, :, 0].T, strict=True):
         slope, se = trend(accuracy, own, *np.triu_indices(len(accuracy), 1))
         half = se * float(t_quantile(len(accuracy), (1 - level) / 2))
         if not np.isnan(slope):
             ends = np.array([slope, slope - half, slope + half]) / 10
-            yield Trend(pairs[0].benchmark, name, len(accuracy), *ends)
+            yield Trend(pairs[0].benchmark, name, Interval(*ends), len(accuracy))

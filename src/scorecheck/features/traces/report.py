@@ -1,9 +1,9 @@
 """Graded traces, as a result."""
 
 from scorecheck.core import wording
-from scorecheck.core.reporting import KEY, UNIT, columns, estimate_columns, interval_words
-from scorecheck.core.result import Column, Result, Table
-from scorecheck.features.traces.traces import Traces, WrongStep
+from scorecheck.core.reporting import interval_words
+from scorecheck.core.result import Column, Result, Table, cells_of, columns_of
+from scorecheck.features.traces.traces import JudgeSteps, ModelTraces, Traces, WrongStep
 
 METHOD = (
     "Each reply is split into steps. Plain arithmetic is checked exactly, with fractions; anything "
@@ -12,49 +12,24 @@ METHOD = (
     "that is mended later still counts. Each share is a mean over items, with repeats averaged "
     "first."
 )
-_SHARE = (
-    Column("estimate", "score", brief=True, header="share"),
-    *estimate_columns("score")[1:-1],
-)
-_MODELS = (
-    Column("model", "model", brief=True),
-    *KEY,
-    *columns("count", "traces", "right", brief=True),
-    Column("flawed", "count", brief=True, header="with a wrong step"),
-    Column("exact", "count", brief=True, header="by arithmetic"),
-    *_SHARE,
-    *columns("count", "n", "examined", "steps", "checked", "judged"),
-    UNIT,
-)
 _STEPS = (
-    Column("model", "model", brief=True),
-    *KEY,
-    Column("item", "text", brief=True),
-    Column("repeat", "label"),
+    *columns_of(WrongStep),
     Column("step", "count", brief=True),
     Column("text", "text"),
     Column("found_by", "label", brief=True),
     Column("fault", "text", brief=True),
-)
-_JUDGES = (
-    Column("judge", "model", brief=True),
-    *columns("count", "steps", "unusable", brief=True),
-    Column("arithmetic", "label", brief=True),
-    Column("failed", "count", brief=True),
-    *_SHARE,
-    UNIT,
 )
 
 
 def report(facts: Traces) -> Result:
     """Tables ``traces`` and ``steps``; with judges, also ``step_judges``."""
     tables = {
-        "traces": Table.of("Right answers with a wrong step", _MODELS, facts.models),
+        "traces": Table.of("Right answers with a wrong step", ModelTraces, facts.models),
         "steps": Table.of("Wrong steps in right answers", _STEPS, map(_row, facts.wrong_steps)),
     }
     steps = ["To grade more than arithmetic, run with --judging steps and an able --judge."]
     if facts.judges:
-        tables["step_judges"] = Table.of("Judges against the exact check", _JUDGES, facts.judges)
+        tables["step_judges"] = Table.of("Judges against the exact check", JudgeSteps, facts.judges)
         steps = []
     if facts.wrong_steps:
         steps = ["Read the wrong steps: a right answer may be luck, or remembered."]
@@ -75,7 +50,7 @@ def _row(wrong: WrongStep) -> dict[str, object]:
     if step.slip:
         found_by, fault = "arithmetic", f"{step.slip.statement}, but it is {step.slip.value}"
     shown = {"step": step.number, "text": step.text, "found_by": found_by, "fault": fault}
-    return {**wrong.cell.key._asdict(), **wrong._asdict(), **shown}
+    return cells_of(wrong) | shown
 
 
 def _headline(facts: Traces) -> str:
@@ -89,8 +64,10 @@ def _headline(facts: Traces) -> str:
             return f"Unknown: no step of {answers} could be checked."
         seen = f"Of {answers}, {own.examined:,} had a step that could be checked."
         return f"No wrong step was found in a right answer. {seen}"
-    share, verb = wording.score(own.estimate, True), "has" if own.flawed == 1 else "have"
-    interval = interval_words(own.low, own.high, True, facts.options.level, signed=False)
+    share, verb = wording.score(own.share.estimate, True), "has" if own.flawed == 1 else "have"
+    interval = interval_words(
+        own.share.low, own.share.high, True, facts.options.level, signed=False
+    )
     claim = f"{own.flawed:,} of {answers} {verb} a wrong step ({share}, {interval})"
     if own.exact == own.flawed:
         return f"{claim}, by exact arithmetic."

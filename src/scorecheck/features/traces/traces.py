@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import msgspec
 import numpy as np
@@ -13,15 +13,19 @@ import polars as pl
 from scorecheck.core.checks import Facts, merged
 from scorecheck.core.errors import InputError
 from scorecheck.core.options import Options
+from scorecheck.core.reporting import KEY, UNIT, estimate_columns
+from scorecheck.core.result import Column, brief, detail
 from scorecheck.data import Data
 from scorecheck.data.schema import STORED_STEPS, TRUNCATING, optional
 from scorecheck.features.traces.arithmetic import Equation, check_steps
 from scorecheck.stats.exact.steps import steps_in
-from scorecheck.stats.intervals import share_of
+from scorecheck.stats.intervals import Mean, share_of
 from scorecheck.stats.sample import Design, ratio
 from scorecheck.study import Cell, Study, prepare
+from scorecheck.study.cell import Key
 
 EXCERPT = 120  # what readers keep of a reply, unless asked for all of it
+_SHARE = (Column("estimate", "score", brief=True, header="share"), *estimate_columns("score")[1:4])
 
 
 class _Stored(msgspec.Struct):
@@ -111,48 +115,38 @@ class ModelTraces(NamedTuple):
     """One model's replies in one cell. The counts from ``flawed`` on are of the right ones."""
 
     cell: Cell
-    model: str
-    benchmark: str | None
-    metric: str | None
-    variant: str | None
-    traces: int
-    right: int
-    flawed: int  # with a wrong step
-    exact: int  # with wrong arithmetic
-    examined: int  # with a step that was checked or judged
-    steps: int
-    checked: int
-    judged: int
-    estimate: float  # the share that is flawed
-    se: float
-    low: float
-    high: float
-    n: float
-    unit: str = "fraction"
+    model: Annotated[str, brief("model")]
+    key: Annotated[Key, KEY]
+    traces: Annotated[int, brief("count")]
+    right: Annotated[int, brief("count")]
+    flawed: Annotated[int, brief("count", "with a wrong step")]
+    exact: Annotated[int, brief("count", "by arithmetic")]
+    share: Annotated[Mean, (*_SHARE, Column("n", "count"))]  # that is flawed
+    examined: Annotated[int, detail("count")]  # with a step that was checked or judged
+    steps: Annotated[int, detail("count")]
+    checked: Annotated[int, detail("count")]
+    judged: Annotated[int, detail("count")]
+    unit: Annotated[str, UNIT] = "fraction"
 
 
 class WrongStep(NamedTuple):
-    cell: Cell
-    model: str
-    item: str
-    repeat: object
+    model: Annotated[str, brief("model")]
+    key: Annotated[Key, KEY]
+    item: Annotated[str, brief("text")]
+    repeat: Annotated[object, detail("label")]
     step: Step
 
 
 class JudgeSteps(NamedTuple):
     """One judge's verdicts on the steps whose arithmetic is right, wrong or unchecked."""
 
-    judge: str
-    arithmetic: str
-    steps: int
-    unusable: int
-    failed: int
-    estimate: float  # the share that it failed
-    se: float
-    low: float
-    high: float
-    n: float
-    unit: str = "fraction"
+    judge: Annotated[str, brief("model")]
+    steps: Annotated[int, brief("count")]
+    unusable: Annotated[int, brief("count")]
+    arithmetic: Annotated[str, brief("label")]
+    failed: Annotated[int, brief("count")]
+    share: Annotated[Mean, _SHARE]  # that it failed
+    unit: Annotated[str, UNIT] = "fraction"
 
 
 @dataclass(frozen=True, eq=False)
@@ -230,15 +224,16 @@ def _by_model(cell: Cell, found: Sequence[Trace], level: float) -> Iterator[Mode
         means = ratio(np.bincount(items, flawed, size), np.bincount(items, None, size))
         # With nothing examined the share is unknown, not zero.
         share = share_of(means if examined else means * np.nan, cell.design, level)
-        counts = len(own), len(right), sum(flawed), exact, examined, len(steps), checked, judged
-        yield ModelTraces(cell, model, *cell.key, *counts, *share)
+        counts = len(own), len(right), sum(flawed), exact
+        coverage = examined, len(steps), checked, judged
+        yield ModelTraces(cell, model, cell.key, *counts, share, *coverage)
 
 
 def _wrong_steps(cell: Cell, found: Sequence[Trace]) -> Iterator[WrongStep]:
     for trace in (trace for trace in found if trace.right):
         for step in (step for step in trace.steps if step.wrong):
             row = cell.rows.row(trace.row, named=True)
-            yield WrongStep(cell, trace.model, row["item"], row.get("repeat"), step)
+            yield WrongStep(trace.model, cell.key, row["item"], row.get("repeat"), step)
 
 
 def _by_judge(found: Mapping[Cell, list[Trace]], level: float) -> Iterator[JudgeSteps]:
@@ -258,4 +253,4 @@ def _by_judge(found: Mapping[Cell, list[Trace]], level: float) -> Iterator[Judge
         failed = [flag for _, flag in usable]
         design = Design(np.array([places[item] for item, _ in usable], dtype=np.int64))
         share = share_of(np.array(failed, float), design, level)
-        yield JudgeSteps(judge, truth, len(scores), len(scores) - len(usable), sum(failed), *share)
+        yield JudgeSteps(judge, len(scores), len(scores) - len(usable), truth, sum(failed), share)

@@ -5,13 +5,13 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 
 from scorecheck.core.errors import InputError, UsageError
 from scorecheck.core.options import Options, Place
-from scorecheck.core.result import Caveat
+from scorecheck.core.result import Caveat, brief, detail
 from scorecheck.data import Data
 from scorecheck.data.items import Item
 from scorecheck.features.contamination.findings import (
@@ -35,19 +35,16 @@ from scorecheck.study.item_matrix import ItemMatrix, item_matrices, only
 class ItemOverlap(NamedTuple):
     """An item's best match in the corpus."""
 
-    item: str
-    finding: Verdict
-    overlap: float | None = None
-    copies: int | None = None
-    answer_leaked: bool | None = None
-    file: str | None = None
-    place: str | None = None
-    resembles: str | None = None  # the item that fits that place better
-    excerpt: str | None = None
-
-    @property
-    def flagged(self) -> bool:
-        return self.finding == EVIDENCE
+    item: Annotated[str, brief("text")]
+    finding: Annotated[Verdict, detail("verdict")]
+    overlap: Annotated[float | None, brief("share")] = None
+    flagged: Annotated[bool, detail("flag")] = False
+    answer_leaked: Annotated[bool | None, brief("flag", "answer too")] = None
+    copies: Annotated[int | None, detail("count")] = None
+    file: Annotated[str | None, brief("text")] = None
+    place: Annotated[str | None, brief("verdict")] = None
+    resembles: Annotated[str | None, detail("text")] = None  # the item that fits that place better
+    excerpt: Annotated[str | None, detail("text")] = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -151,7 +148,7 @@ def _best_matches(items: Sequence[Item], scanner: Scanner, read: int) -> Iterato
         if not (scanner.checked[at] and read):
             yield ItemOverlap(item.id, UNCHECKED)
         elif at not in scanner.best:
-            yield ItemOverlap(item.id, NO_EVIDENCE, 0.0, 0)
+            yield ItemOverlap(item.id, NO_EVIDENCE, 0.0, copies=0)
         else:
             seen, piece = scanner.best[at]
             file = scanner.pieces[piece].file
@@ -159,8 +156,9 @@ def _best_matches(items: Sequence[Item], scanner: Scanner, read: int) -> Iterato
                 item.id,
                 EVIDENCE if seen.flagged else NO_EVIDENCE,
                 seen.overlap,
-                scanner.copies[at],
+                seen.flagged,
                 seen.answered if seen.flagged and has_key(Target.of(item)) else None,
+                scanner.copies[at],
                 file.label,
                 f"{file.unit} {firsts[piece] + seen.number + 1}",
                 None if seen.rival is None else items[seen.rival].id,

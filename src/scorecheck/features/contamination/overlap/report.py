@@ -8,7 +8,7 @@ from scorecheck.core.reporting import KEY, UNIT, columns, interval_words
 from scorecheck.core.result import Chart, Column, Result, Table
 from scorecheck.core.wording import count
 from scorecheck.features.contamination.findings import EVIDENCE, UNCHECKED
-from scorecheck.features.contamination.overlap.overlap import Overlap
+from scorecheck.features.contamination.overlap.overlap import ItemOverlap, Overlap
 from scorecheck.study import Cell
 
 METHOD = (
@@ -21,18 +21,6 @@ METHOD = (
 _EFFECT = (
     " A model's gain is its lead on flagged items beyond what their difficulty predicts, times "
     "their share of the score. Intervals hold jointly over the models."
-)
-_ITEMS = (
-    Column("item", "text", brief=True),
-    Column("finding", "verdict"),
-    Column("overlap", "share", brief=True),
-    Column("flagged", "flag"),
-    Column("answer_leaked", "flag", brief=True, header="answer too"),
-    Column("copies", "count"),
-    Column("file", "text", brief=True),
-    Column("place", "verdict", brief=True),
-    Column("resembles", "text"),
-    Column("excerpt", "text"),
 )
 _SCORES = (
     Column("model", "model", brief=True),
@@ -56,7 +44,7 @@ def report(facts: Overlap) -> Result:
     items = sorted(
         facts.items, key=lambda e: (not e.flagged, e.finding == UNCHECKED, -(e.overlap or 0))
     )
-    tables, charts = {"items": Table.of("Items in the corpus", _ITEMS, items)}, []
+    tables, charts = {"items": Table.of("Items in the corpus", ItemOverlap, items)}, []
     if facts.matrix:
         scores = {"scores": _scores(facts, facts.matrix.cell)}
         tables = scores | tables if facts.flagged else tables | scores

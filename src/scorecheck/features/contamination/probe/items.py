@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from msgspec import structs
 from scipy import special
 
 from scorecheck.core.errors import InputError
+from scorecheck.core.result import brief, detail
 from scorecheck.data.probes import NEEDS_CONTROLS, Probe
 from scorecheck.features.contamination.probe import recall
 from scorecheck.features.contamination.probe.outcomes import (
@@ -48,15 +49,15 @@ _REFUSAL = re.compile(
 class TextScores(NamedTuple):
     """How well a model knows one item or control. A score that was not collected is NaN."""
 
-    model: str
-    item: str | None
-    control: bool
-    hidden: str | None
-    output: str | None
-    min_k: float
-    min_k_plus: float
-    recalled: float
-    verbatim: bool | None
+    model: Annotated[str, brief("model")]
+    item: Annotated[str | None, brief("label")]
+    control: Annotated[bool, detail("flag")]
+    min_k: Annotated[float, detail("number")]
+    min_k_plus: Annotated[float, detail("number")]
+    recalled: Annotated[float, detail("share")]
+    verbatim: Annotated[bool | None, detail("flag")]
+    hidden: Annotated[str | None, detail("text")]
+    output: Annotated[str | None, detail("text")]
 
 
 class Texts:
@@ -242,5 +243,5 @@ def _scored(probe: Probe, k: float) -> TextScores:
         (shown, hidden), output = _halves(probe), recall.words_of(probe.output or "")
         recalled = recall.recalled(shown, hidden, output)
         verbatim = f" {' '.join(hidden)} " in f" {' '.join(output)} "
-    about = probe.model, probe.item, probe.control, probe.hidden, probe.output
-    return TextScores(*about, min_k, plus, recalled, verbatim)
+    scores = min_k, plus, recalled, verbatim
+    return TextScores(probe.model, probe.item, probe.control, *scores, probe.hidden, probe.output)

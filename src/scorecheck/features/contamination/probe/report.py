@@ -1,19 +1,18 @@
 """The probes' findings as a result."""
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from scorecheck.core import wording
-from scorecheck.core.reporting import KEY, UNIT, columns, estimate_columns
+from scorecheck.core.reporting import KEY, UNIT, columns, estimate_columns, limits
 from scorecheck.core.result import Chart, Column, Result, Table
 from scorecheck.data.probes import NEEDS_CONTROLS
 from scorecheck.features.contamination.findings import EVIDENCE, NO_EVIDENCE, UNCHECKED
 from scorecheck.features.contamination.probe import checks
 from scorecheck.features.contamination.probe.checks import names
+from scorecheck.features.contamination.probe.items import TextScores
 from scorecheck.features.contamination.probe.memorisation import Memorisation
 from scorecheck.features.contamination.probe.outcomes import FEWEST, Obstacle, ProbeResult
-from scorecheck.stats.intervals import Interval
 
 METHOD = (
     "Min-K%, Min-K%++ and completion are AUROCs of items against controls, and count only where "
@@ -32,8 +31,7 @@ _PROBES = (
     *columns("label", "benchmark", "metric", "variant"),
     _FINDING,
     Column("measure", "choice", brief=True),
-    Column("estimate", "ability", brief=True, header="estimate"),
-    *columns("ability", "low", "high", brief=True),
+    *limits("ability", "estimate"),
     Column("blind", "ability", brief=True, header="baseline"),
     Column("detectable", "ability", brief=True, header="can see"),
     *columns("probability", "p", "blind_p"),
@@ -53,21 +51,7 @@ _DROPS = (
     _FINDING,
     UNIT,
 )
-_SEPARATION = (
-    _MODEL,
-    Column("method", "label", brief=True),
-    Column("estimate", "ability", brief=True, header="AUROC"),
-    *columns("ability", "low", "high", brief=True),
-)
-_ITEMS = (
-    _MODEL,
-    Column("item", "label", brief=True),
-    Column("control", "flag"),
-    *columns("number", "min_k", "min_k_plus"),
-    Column("recalled", "share"),
-    Column("verbatim", "flag"),
-    *columns("text", "hidden", "output"),
-)
+_SEPARATION = (_MODEL, Column("method", "label", brief=True), *limits("ability", "AUROC"))
 _OBSTACLES = {
     Obstacle.NOT_COLLECTED: "Nothing was collected for it.",
     Obstacle.NO_CONTROLS: NEEDS_CONTROLS,
@@ -91,7 +75,7 @@ def report(facts: Memorisation) -> Result:
             "From the originals to their fresh copies", _DROPS, map(_row, facts.drops)
         ),
         "separation": Table.of("Items against controls", _SEPARATION, _separation(facts.results)),
-        "items": Table.of("Items and controls", _ITEMS, facts.texts),
+        "items": Table.of("Items and controls", TextScores, facts.texts),
     }
     if len(facts.drops) == len(facts.results):
         tables = {"drops": tables["drops"]} | tables
@@ -121,12 +105,11 @@ def _row(own: ProbeResult) -> dict[str, Any]:
     return {**vars(own), **measure, "finding": own.finding, "reason": _reason(own)}
 
 
-def _separation(results: Sequence[ProbeResult]) -> Iterator[object]:
+def _separation(results: Sequence[ProbeResult]) -> Iterator[ProbeResult]:
     areas = [each for each in results if each.measure == "AUROC"]
     for model in dict.fromkeys(each.model for each in areas):
         yield from (own := [each for each in areas if each.model == model])
-        blind = Interval(own[0].blind, math.nan, math.nan)
-        yield {"model": model, "method": "text only", **blind._asdict()}
+        yield ProbeResult(model, "text only", estimate=own[0].blind)
 
 
 def _reason(own: ProbeResult) -> str:
