@@ -17,7 +17,7 @@ from scipy.stats import kendalltau
 from simulate import DATA, SEED
 
 import scorecheck
-from scorecheck.features.banks.fitting import Moments, Training, most_telling
+from scorecheck.features.banks.fitting import Moments, Training, greedy_selection
 from scorecheck.stats.items.kinship import families
 
 # As documented: the error in points from 100 items, and on the strongest fifth; then the tau of 20
@@ -59,7 +59,7 @@ def floor(scores, rng):
     chances = fit.chances(fit.ability)
     centred = (chances - chances.mean(axis=0)) / np.sqrt(len(chances))
     moments = Moments(chances.mean(axis=0), centred, (chances * (1 - chances)).mean(axis=0) + 1e-9)
-    chosen = most_telling(moments, shares, 100)
+    chosen = greedy_selection(moments, shares, 100)
     drawn = rng.random((20, *chances.shape)) < chances
     weights = np.linalg.solve(moments.among(chosen), moments.with_total(shares)[chosen])
     return np.abs(

@@ -12,6 +12,7 @@ from scorecheck.models.spec import ModelSpec
 from scorecheck.models.watermark_key import Key
 
 Outcome = Reply | Failure
+_LEAST = {"concurrency": 1, "retries": 0, "timeout": 0.001, "max_requests": 0, "batch_tokens": 1}
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,7 @@ class Execution:
     key: Key | None = None  # of any watermark
 
     def __post_init__(self) -> None:
-        least = {
-            "concurrency": 1,
-            "retries": 0,
-            "timeout": 0.001,
-            "max_requests": 0,
-            "batch_tokens": 1,
-        }
-        for name, floor in least.items():
+        for name, floor in _LEAST.items():
             if (value := getattr(self, name)) is not None and not floor <= value < 1e12:
                 flag = f"--{name.replace('_', '-')}"
                 raise UsageError(f"{flag} cannot be {value}.", f"Give {floor} or more.")

@@ -35,6 +35,10 @@ class Exchange(NamedTuple):
     last: bool  # it will not be retried
 
 
+# A batch, when it was sent, and what came of it.
+Answered = tuple[list[PendingRequest], float, list[Outcome] | Exception]
+
+
 class Throttle:
     """How many calls may be out: one more for each success, until the server pushes back.
 
@@ -67,9 +71,7 @@ class Dispatcher:
         self.halted = False  # set it to send nothing more; what is out is still collected
         self.proven: set[str] = set()  # kinds of request that have had a reply
         self.jobs: SimpleQueue[list[PendingRequest] | None] = SimpleQueue()
-        self.done: SimpleQueue[tuple[list[PendingRequest], float, list[Outcome] | Exception]] = (
-            SimpleQueue()
-        )
+        self.done: SimpleQueue[Answered] = SimpleQueue()
         self.threads = self.out = 0
         self.later: list[tuple[float, int, PendingRequest]] = []
         self.order = itertools.count()
@@ -102,9 +104,8 @@ class Dispatcher:
                 self._take_back()
             now = time.monotonic()
             # A model that runs in this thread must not start more while replies are unsaved.
-            may_send = not (
-                self.halted or self.spent or (exchanges and self.backend.concurrency == 1)
-            )
+            unsaved = exchanges and self.backend.concurrency == 1
+            may_send = not (self.halted or self.spent or unsaved)
             room = int(self.throttle.limit) * (2 if self._steady else 1)
             while may_send and now >= self.throttle.paused_until and self.out < room:
                 if (trial and self.out) or not (batch := self._next(requests, now)):
@@ -116,10 +117,8 @@ class Dispatcher:
                 yield exchanges
                 exchanges = []
                 continue
-            waits = [
-                when - now for when in (self.throttle.paused_until, *(e[0] for e in self.later[:1]))
-            ]
-            wait = min((each for each in waits if each > 0), default=None) if may_send else None
+            due = self.throttle.paused_until, *(when for when, _, _ in self.later[:1])
+            wait = min((t - now for t in due if t > now), default=None) if may_send else None
             if not self.out and wait is None:
                 break
             for batch, sent_at, outcomes in self._collect(wait):
@@ -134,10 +133,8 @@ class Dispatcher:
             raise fault
 
     def _next(self, requests: Iterator[PendingRequest], now: float) -> list[PendingRequest]:
-        size, batch = (
-            int(min(self.backend.batch, self.allowance - self.sent)),
-            list[PendingRequest](),
-        )
+        size = int(min(self.backend.batch, self.allowance - self.sent))
+        batch: list[PendingRequest] = []
         while self.later and self.later[0][0] <= now and len(batch) < size:
             batch.append(heapq.heappop(self.later)[2])
         # While many wait to be retried, new requests would only join them.
@@ -168,9 +165,7 @@ class Dispatcher:
         except Exception as error:  # raised again once the replies still out are safe
             self.done.put((batch, sent_at, error))
 
-    def _collect(
-        self, wait: float | None
-    ) -> list[tuple[list[PendingRequest], float, list[Outcome] | Exception]]:
+    def _collect(self, wait: float | None) -> list[Answered]:
         try:
             found = [self.done.get(timeout=wait)]
         except Empty:
@@ -199,11 +194,8 @@ class Dispatcher:
         self.halted |= outcome.fatal is not None
         if outcome.crowded:
             self.throttle.crowded(sent_at, outcome.wait)
-        if (
-            outcome.fatal
-            or not outcome.retry
-            or pending.times_sent > self.backend.execution.retries
-        ):
+        retries_left = pending.times_sent <= self.backend.execution.retries
+        if outcome.fatal or not (outcome.retry and retries_left):
             return Exchange(pending, outcome, last=True)
         first = 1.5 if outcome.kind == "rate_limit" else 0.25  # limits are often by the minute
         backoff = min(60.0, first * 2 ** min(pending.times_sent - 1, 10)) * random.uniform(1, 1.5)

@@ -29,15 +29,10 @@ def labelled_specs(models: list[dict[str, Any]]) -> list[ModelSpec]:
 
 def models_in(given: Mapping[str, Any], functions: Functions) -> list[list[dict[str, Any]]]:
     """The fields of the models under test, of any that writes paraphrases, and of the judges."""
-    roles = [
-        [
-            _model(label, entry, given, functions)
-            for label, entry in (
-                value.items() if isinstance(value, Mapping) else [("", e) for e in listed(value)]
-            )
-        ]
-        for value in map(given.get, ("model", "paraphraser", "judge"))
-    ]
+    roles = []
+    for value in map(given.get, ("model", "paraphraser", "judge")):
+        entries = value.items() if isinstance(value, Mapping) else [("", e) for e in listed(value)]
+        roles.append([_model(label, entry, given, functions) for label, entry in entries])
     models = [model for role in roles for model in role]
     served = [m for m in models if m["name"].startswith(("openai:", "anthropic:"))]
     prices = given.get("price")

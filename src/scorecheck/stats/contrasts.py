@@ -96,6 +96,5 @@ def effect(
     sizes, sums = (np.bincount(stratum, own) for own in (used, np.nan_to_num(values)))
     centres = np.where(sizes >= 20, ratio(sums, sizes), sums.sum() / max(sizes.sum(), 1))
     values = values - centres[stratum]
-    return mean(values, cluster, weights * side, span) - mean(
-        values, cluster, weights * ~side, span
-    )
+    one, other = (mean(values, cluster, weights * each, span) for each in (side, ~side))
+    return one - other

@@ -8,7 +8,7 @@ from scipy import special
 
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.contrasts import Estimate, mean
-from scorecheck.stats.intervals import wilson
+from scorecheck.stats.intervals import Interval, wilson
 
 FEWEST_LABELS = 10
 
@@ -51,13 +51,10 @@ def corrected_gap(judged: Floats, truth: Floats, cluster: Ints, *, graded: bool)
         return None
     span = float(np.ptp(np.r_[judged.ravel(), truth[labelled]])) or 1.0 if graded else 1.0
     if labelled.all(axis=0).sum() >= max(FEWEST_LABELS, 0.8 * fewest):
-        return prediction_powered(
-            judged[1] - judged[0], truth[1] - truth[0], cluster, span
-        ).estimate
-    first, second = (
-        prediction_powered(judged[i], truth[i], cluster, span).estimate for i in (0, 1)
-    )
-    return second - first
+        paired = prediction_powered(judged[1] - judged[0], truth[1] - truth[0], cluster, span)
+        return paired.estimate
+    first, second = (prediction_powered(judged[i], truth[i], cluster, span) for i in (0, 1))
+    return second.estimate - first.estimate
 
 
 def share_interval(own: Estimate, alpha: float) -> tuple[float, float]:
@@ -67,9 +64,8 @@ def share_interval(own: Estimate, alpha: float) -> tuple[float, float]:
     share = float(np.clip(own.value, edge, 1 - edge))
     pull = ((high - low) / 2) ** 2 / (share * (1 - share))  # the quantile squared, over the size
     centre, half_width = map(float, wilson(float(np.clip(own.value, 0, 1)), 1, pull**0.5))
-    return max(min(own.value, centre - half_width), 0.0), min(
-        max(own.value, centre + half_width), 1.0
-    )
+    low, high = min(own.value, centre - half_width), max(own.value, centre + half_width)
+    return max(low, 0.0), min(high, 1.0)
 
 
 def margin(labels: float, items: float, explained: float) -> float:
@@ -88,7 +84,7 @@ Rate = tuple[float, float]  # a share, and the number of cases that it rests on
 
 def rogan_gladen(
     passed: Rate, specificity: Rate, sensitivity: Rate, alpha: float
-) -> tuple[float, float, float] | None:
+) -> Interval | None:
     """The estimate and interval of Lee et al. (arXiv:2511.21140); None for a judge at chance.
 
     >>> [round(x, 4) for x in rogan_gladen((0.4, 1000), (0.7, 200), (0.9, 200), 0.05)]
@@ -101,11 +97,8 @@ def rogan_gladen(
         share = (rate[0] * rate[1] + more) / total
         return share, share * (1 - share) / total
 
-    (p, v), (q0, v0), (q1, v1) = (
-        padded(passed, z**2 / 2),
-        padded(specificity, 1),
-        padded(sensitivity, 1),
-    )
+    p, v = padded(passed, z**2 / 2)
+    (q0, v0), (q1, v1) = padded(specificity, 1), padded(sensitivity, 1)
     if (skill := q0 + q1 - 1) <= z * np.sqrt(v0 + v1):
         return None
     point = (passed[0] + specificity[0] - 1) / (specificity[0] + sensitivity[0] - 1)
@@ -113,5 +106,4 @@ def rogan_gladen(
     centre = middle + 2 * z**2 * (middle * v1 - (1 - middle) * v0)
     half_width = z * np.sqrt(v + (1 - middle) ** 2 * v0 + middle**2 * v1) / skill
     ends = point, min(centre - half_width, point), max(centre + half_width, point)
-    estimate, low, high = (float(np.clip(each, 0, 1)) for each in ends)
-    return estimate, low, high
+    return Interval(*np.clip(ends, 0, 1).tolist())

@@ -76,12 +76,8 @@ def paired_gaps(
 
 
 def differences(scores: Floats, first: Ints, second: Ints, design: Design) -> Sample:
-    return Sample.concat(
-        [
-            summarise(scores[second[rows]] - scores[first[rows]], design)
-            for rows in blocks(len(first), scores.shape[1])
-        ]
-    )
+    gaps = (scores[second[r]] - scores[first[r]] for r in blocks(len(first), scores.shape[1]))
+    return Sample.concat([summarise(each, design) for each in gaps])
 
 
 def _count_flips(scores: Floats, first: Ints, second: Ints) -> Sample:
@@ -148,12 +144,10 @@ class GuardedT:
         self.sides = []
         self.unseen_distance: Floats = np.zeros_like(sample.n)
         for gap in (sample.estimate, -sample.estimate):
-            shift, variance = with_unseen_unit(
-                sample, top - bottom + gap, spread, PART, capped=self.bounded
-            )
-            self.unseen_distance = np.fmax(
-                self.unseen_distance, shift * (sample.units + PART) / PART
-            )
+            room = top - bottom + gap
+            shift, variance = with_unseen_unit(sample, room, spread, PART, capped=self.bounded)
+            distance = shift * (sample.units + PART) / PART
+            self.unseen_distance = np.fmax(self.unseen_distance, distance)
             self.sides.append((gap - shift, np.sqrt(variance)))
 
     def p(self) -> Floats:

@@ -17,8 +17,8 @@ from scorecheck.stats.intervals import PART
 
 @dataclass(frozen=True)
 class Test:
-    """The test planned for: McNemar's if ``exact``, the guarded t-test if there is a ``reach``
-    (of its unseen unit, which holds ``unit`` items), and otherwise the normal test."""
+    """The test planned for: McNemar's if ``exact``, the guarded t-test if there is an
+    ``unseen_distance`` (of a unit that holds ``unit`` items), and otherwise the normal test."""
 
     __test__ = False
 

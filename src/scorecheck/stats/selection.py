@@ -39,14 +39,16 @@ def shrunk(estimates: Floats, covariance: Floats) -> Floats:
     return np.asarray(mean + true / (true + noise) * (estimates - mean))
 
 
-class Winner(NamedTuple):
+class BestEstimate(NamedTuple):
     which: int
     estimate: float
     low: float
     high: float
 
 
-def winner(estimates: Floats, covariance: Floats, alpha: float, rng: np.random.Generator) -> Winner:
+def winner(
+    estimates: Floats, covariance: Floats, alpha: float, rng: np.random.Generator
+) -> BestEstimate:
     """The largest estimate, shrunk, with the hybrid interval of Andrews et al. (2024).
 
     That interval holds whatever the attempts' true values are.
@@ -59,10 +61,8 @@ def winner(estimates: Floats, covariance: Floats, alpha: float, rng: np.random.G
     critical = float(np.quantile(np.abs(draws).max(axis=1), 1 - beta))
 
     # In the winner's errors, from its estimate: how far that could move and still be the largest.
-    slope, lead = (
-        1 - covariance[best] / errors[best] ** 2,
-        (estimates[best] - estimates) / errors[best],
-    )
+    slope = 1 - covariance[best] / errors[best] ** 2
+    lead = (estimates[best] - estimates) / errors[best]
     floor = min(np.max(-lead[slope > 1e-9] / slope[slope > 1e-9], initial=-np.inf), -1e-6)
     ceiling = max(np.min(-lead[slope < -1e-9] / slope[slope < -1e-9], initial=np.inf), 1e-6)
 
@@ -79,4 +79,4 @@ def winner(estimates: Floats, covariance: Floats, alpha: float, rng: np.random.G
     tail = (alpha - beta) / (2 * (1 - beta))
     low, high = (estimates[best] + errors[best] * solving(each) for each in (1 - tail, tail))
     middle = float(shrunk(estimates, covariance)[best])
-    return Winner(best, middle, float(min(low, middle)), float(max(high, middle)))
+    return BestEstimate(best, middle, float(min(low, middle)), float(max(high, middle)))

@@ -29,11 +29,7 @@ def filled_in(scores: Floats, *, fraction: bool, penalty: float = 0.25) -> Float
     ridge on the items' effects, which rest on a few cells each.
     """
     seen = ~np.isnan(scores)
-    known, rows, columns = (
-        np.where(seen, scores, 0.0),
-        np.zeros(len(scores)),
-        np.zeros(scores.shape[1]),
-    )
+    known, (rows, columns) = np.where(seen, scores, 0.0), map(np.zeros, scores.shape)
 
     def fitted() -> tuple[Floats, Floats]:
         linear = rows[:, None] + columns

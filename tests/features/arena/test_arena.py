@@ -245,3 +245,17 @@ def test_gold_labels_on_one_task_still_rate_but_are_flagged():
     result = scorecheck.arena(votes)
     assert "labels_not_random" in codes(result)
     assert len(result.tables["gold_ratings"]) == 2
+
+
+@pytest.mark.parametrize("lost", [0, 3])
+def test_a_judge_with_no_usable_vote_is_named(lost):
+    winners = {"sound": [*"aaab" * 20, *[None] * lost], "mute": [None] * 40}
+    votes = [
+        {"model_a": "x", "model_b": "y", "judge": judge, "winner": winner}
+        for judge, own in winners.items()
+        for winner in own
+    ]
+    found = caveat(scorecheck.arena(votes), "unusable_verdicts")
+    assert (found.severity, found.count) == ("warning", 40 + lost)
+    assert "No vote is usable under mute" in found.message
+    assert ("3 unusable replies" in found.message) == bool(lost)

@@ -10,7 +10,7 @@ from matrices import Truth, long
 from servers import asked, sums
 
 import scorecheck
-from scorecheck.features.banks.fitting import moments_of, most_telling
+from scorecheck.features.banks.fitting import greedy_selection, moments_of
 from scorecheck.features.banks.subset import smallest_ranked_gap
 from scorecheck.stats.items.adaptive import GRID, Belief, Curves
 from scorecheck.stats.items.kinship import families
@@ -56,7 +56,7 @@ def test_greedy_choice_is_that_of_trying_every_item():
 
     for _ in range(6):
         chosen.append(max(set(range(25)) - set(chosen), key=lambda i: explained([*chosen, i])))
-    assert most_telling(moments, shares, 6).tolist() == chosen
+    assert greedy_selection(moments, shares, 6).tolist() == chosen
 
 
 def test_mdad_is_the_first_band_that_keeps_its_order():

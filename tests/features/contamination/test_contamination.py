@@ -65,7 +65,7 @@ def test_without_controls_it_is_a_logistic_regression():
     y, hard, early = (frame[c].to_numpy() for c in ("score", "hardness", "released"))
     early = early <= np.datetime64(CUTOFF)
     fit = sm.Logit(y, np.c_[np.ones(4000), hard, early]).fit(disp=0, cov_type="HC1")
-    duels = regression.Duels.of(y, np.empty((0, 4000)), hard[None])
+    duels = regression.DiscordantPairs.of(y, np.empty((0, 4000)), hard[None])
     ours = regression.step(duels, early, np.arange(4000), 0.05)
     assert ours.p == pytest.approx(fit.pvalues[2], rel=0.1)
     with_it, without = (

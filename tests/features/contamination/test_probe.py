@@ -11,7 +11,7 @@ from servers import Server, chance, chat
 
 import scorecheck
 from scorecheck import contamination_probe as probe
-from scorecheck.features.contamination.probe.separation import Area, auroc, tell_apart
+from scorecheck.features.contamination.probe.separation import AurocTest, auroc, tell_apart
 
 
 def texts(n, seed, topic="w", length=18):
@@ -55,7 +55,7 @@ def remembering(known):
 
 
 def test_the_area_matches_scipy_and_has_its_stated_errors_and_power():
-    rng, area = np.random.default_rng(0), Area(40, 60, 0.025)
+    rng, area = np.random.default_rng(0), AurocTest(40, 60, 0.025)
     a, b = rng.normal(0.5, 1, 40), rng.normal(0, 1, 60)
     peer = stats.mannwhitneyu(a, b, alternative="greater", use_continuity=False)
     assert (auroc(a, b), area.p(auroc(a, b))) == pytest.approx((peer.statistic / 2400, peer.pvalue))

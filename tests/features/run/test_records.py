@@ -269,6 +269,17 @@ def test_replay_needs_no_model_and_no_items_and_changes_nothing(done, server, tm
     assert caveat(scorecheck.replay(done), "altered").count == 3
 
 
+@pytest.mark.parametrize("requests", [0, 100])
+def test_replay_of_a_store_with_no_scores_claims_nothing(store, requests):
+    def broken(prompt):
+        raise OSError("down")
+
+    with pytest.raises(scorecheck.InputError, match="no score"):
+        scorecheck.run(items=sums(3), model=broken, store=store, max_requests=requests, **ONCE)
+    with pytest.raises(scorecheck.InputError, match="no scores or verdicts yet"):
+        scorecheck.replay(store)
+
+
 def test_a_live_replay_is_kept_whether_or_not_it_replicates(server, store):
     scorecheck.run(items=sums(200), model="openai:a", base_url=server.url, store=store, **ONCE)
     assert "replicated exactly" in scorecheck.replay(store, live=True).headline

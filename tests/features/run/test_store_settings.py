@@ -189,7 +189,7 @@ def test_not_clearly_worse_needs_no_margin_and_does_not_stop_at_the_first_sign_o
         plan, decided = ledger.whole_plan(opened), []
         for rule in ("not-worse", "not-clearly-worse"):
             decision = plan.decision.model_copy(update={"require": rule})
-            tally = stopping.Tally(
+            tally = stopping.RunningGaps(
                 opened, "original", plan.model_copy(update={"decision": decision})
             )
             tally.add(opened.materials().items)

@@ -29,7 +29,7 @@ _PATH = (str, os.PathLike)
 _GOLD = "gold"
 
 
-class Sheet(NamedTuple):
+class ExportedSheet(NamedTuple):
     """The open checks, for a person. With no rows, it was not written."""
 
     path: Path
@@ -43,7 +43,7 @@ class Adjudication(Facts):
     needs: ClassVar[str] = "judges' verdicts, and an oracle"
 
     sample: estimates.CheckedSample
-    scores: list[estimates.Score]
+    scores: list[estimates.AdjudicatedScore]
     rates: estimates.Rates
     strata: list[estimates.Stratum]
     curve: estimates.Curve | None
@@ -51,7 +51,7 @@ class Adjudication(Facts):
     oracle: str | None
     timeout: float | None
     resume: str | None
-    sheet: Sheet | None
+    sheet: ExportedSheet | None
     without_texts: int | None  # of the cases shown; None if nobody was shown any
     withheld: list[str] | None  # columns of the items; None if no items were shown
     unused_labels: int | None  # None if no sheet was read
@@ -93,7 +93,7 @@ def adjudicate(
         # What a function object closes over cannot be seen, so an old check could pass for its own.
         resume = resume if resume is not None or callable(oracle) else CHECKS_FILE
         own = [cases[unit] for unit in left]
-        asking = list(zip(own, labels.stand_ins(judged, left, own), strict=True))
+        asking = list(zip(own, labels.change_markers(judged, left, own), strict=True))
         path = None if resume is None else Path(resume)
         found |= zip(left, consult(asked, asking, scale, path), strict=True)
     elif oracle == _GOLD:
@@ -179,8 +179,8 @@ def _judged_units(data: Sequence[Data], options: Options, needs_gold: bool) -> J
     return JudgedUnits.of(verdicts)
 
 
-def _export(rows: Sequence[labels.Case], path: Path, scale: Scale) -> Sheet:
+def _export(rows: Sequence[labels.Case], path: Path, scale: Scale) -> ExportedSheet:
     if not rows:
-        return Sheet(path, 0, 0, scale)
+        return ExportedSheet(path, 0, 0, scale)
     frame = pl.DataFrame({name: [as_cell(row[name]) for row in rows] for name in rows[0]})
-    return Sheet(path, len(rows), write({"checks": frame}, path), scale)
+    return ExportedSheet(path, len(rows), write({"checks": frame}, path), scale)

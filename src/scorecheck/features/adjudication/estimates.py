@@ -50,7 +50,7 @@ class Rates(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Score:
+class AdjudicatedScore:
     """A model's score by majority vote and, once something is checked, after adjudication."""
 
     model: Annotated[str, brief("model")]
@@ -129,20 +129,20 @@ class CheckedSample:
             rate(majority_wrong, everything),
         )
 
-    def scores(self) -> list[Score]:
+    def scores(self) -> list[AdjudicatedScore]:
         """Each model's. Of pairs, it is the win rate against those it met, with a tie as half."""
         units, keys = self.judged.units, ["benchmark", "variant", "model"]
         sides = [units.select("unit", *keys, flipped=False)]
         if self.judged.pairs:
             sides.append(units.select("unit", *keys[:2], model="other", flipped=True))
 
-        def order(score: Score) -> tuple[str, str, float, str]:
+        def order(score: AdjudicatedScore) -> tuple[str, str, float, str]:
             value = score.majority if np.isnan(score.estimate) else score.estimate
             return score.benchmark or "", score.variant or "", -value, score.model or ""
 
         return sorted(map(self._score, pl.concat(sides).partition_by(keys)), key=order)
 
-    def _score(self, part: pl.DataFrame) -> Score:
+    def _score(self, part: pl.DataFrame) -> AdjudicatedScore:
         """The majority's score, plus the stratified estimate of what the oracle would change."""
         judged, resolved, sent = self.judged, self.resolved, self.sent
         own, flipped = part["unit"].to_numpy(), part["flipped"].to_numpy()
@@ -152,7 +152,7 @@ class CheckedSample:
             np.where(flipped, 1 - values[own], (values[own] - bottom) / span)
             for values in (judged["majority"], self.truth)
         )
-        score = Score(
+        score = AdjudicatedScore(
             model=part["model"][0], benchmark=part["benchmark"][0], variant=part["variant"][0],
             majority=bottom + span * majority.mean(), n=len(own), checked=int(resolved[own].sum()),
             unit="fraction" if judged.fraction else "raw",

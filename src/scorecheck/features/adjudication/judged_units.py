@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -24,6 +24,7 @@ _STEPS, _NEAR = 20, 5
 _CLOSE = 2 / 3  # a majority no larger than this is a close one
 _ABOUT = ("item", "benchmark", "model", "other", "cluster", "gold", "length")
 _TEXTS = ("question", "output", "other_output")
+UnitColumn = Literal["stratum", "majority", "undecided", "verdicts", "gold", "cluster"]
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,7 @@ class JudgedUnits:
         )
         verdict = votes["verdict"].to_numpy()
         fraction = verdict.min() >= 0 and verdict.max() <= 1
-        ends = (
-            (0.0, 1.0) if fraction else (float(min(verdict.min(), 1)), float(max(verdict.max(), 1)))
-        )
+        ends = 0.0 if fraction else float(min(verdict.min(), 1)), float(max(verdict.max(), 1))
         units = _units(frame, pairs)
         tally, dissent = _tally(votes, len(units), ends)
         unusable = frame["verdict"].null_count()
@@ -70,7 +69,7 @@ class JudgedUnits:
     def __len__(self) -> int:
         return len(self.units)
 
-    def __getitem__(self, column: str) -> Any:
+    def __getitem__(self, column: UnitColumn) -> Any:
         return self.units[column].to_numpy()
 
     @property
@@ -95,9 +94,7 @@ class JudgedUnits:
 
     def share_right(self, truth: Floats, among: Bools | None = None) -> Floats:
         """For each unit, the share of its votes (``among`` some) that are known to be right."""
-        unit, verdict, weight = (
-            self.votes[name].to_numpy() for name in ("unit", "verdict", "weight")
-        )
+        unit, verdict, weight = (self.votes[n].to_numpy() for n in ("unit", "verdict", "weight"))
         weight = weight if among is None else weight * among
         right = np.bincount(unit, weight * self.agree(verdict, truth[unit]), len(self))
         return ratio(right, np.bincount(unit, weight, len(self)), 0.0)

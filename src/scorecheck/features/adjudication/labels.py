@@ -135,7 +135,9 @@ def has_answers(case: Case) -> bool:
     return "output" in case or case.keys() >= {"output_a", "output_b"}
 
 
-def stand_ins(judged: JudgedUnits, units: Sequence[int], shown: Sequence[Case]) -> Iterator[object]:
+def change_markers(
+    judged: JudgedUnits, units: Sequence[int], shown: Sequence[Case]
+) -> Iterator[object]:
     """For each case with no answer's text, its length and verdicts, which would show a change."""
     votes = defaultdict(list)
     asked = judged.votes.filter(judged.votes["unit"].is_in(list(units)))

@@ -9,7 +9,13 @@ from scorecheck.core import wording
 from scorecheck.core.reporting import UNIT, columns, conclude, interval_words, restyled
 from scorecheck.core.result import Chart, Column, Result, Row, Table
 from scorecheck.features.adjudication.adjudication import Adjudication
-from scorecheck.features.adjudication.estimates import CheckedSample, Curve, Rates, Score, Stratum
+from scorecheck.features.adjudication.estimates import (
+    AdjudicatedScore,
+    CheckedSample,
+    Curve,
+    Rates,
+    Stratum,
+)
 from scorecheck.features.adjudication.judged_units import STRATA, JudgedUnits
 from scorecheck.features.adjudication.sampling import UNANIMOUS
 from scorecheck.stats import Ints
@@ -49,7 +55,9 @@ _CURVE_TITLE = "Accuracy against oracle calls, with gold as the oracle"
 
 def report(facts: Adjudication) -> Result:
     sample, judged = facts.sample, facts.sample.judged
-    scores = restyled(Table.of(_SCORES_TITLE, Score, facts.scores), "n", header=f"{judged.noun}s")
+    scores = restyled(
+        Table.of(_SCORES_TITLE, AdjudicatedScore, facts.scores), "n", header=f"{judged.noun}s"
+    )
     charts = [Chart("interval", "scores", _SCORES_TITLE, {"label": "model"})]
     if facts.curve:
         roles = {"x": "calls", "y": "accuracy", "label": "method"}
@@ -169,7 +177,7 @@ def _headline(facts: Adjudication) -> str:
     )
 
 
-def _rivals(facts: Adjudication, best: Score) -> str:
+def _rivals(facts: Adjudication, best: AdjudicatedScore) -> str:
     """A sentence on the rivals whose intervals lie above the favourite's, or else meet it."""
     short, key = wording.short_names(facts.sample.judged.models), (best.benchmark, best.variant)
     rivals = [s for s in facts.scores if s is not best and (s.benchmark, s.variant) == key]

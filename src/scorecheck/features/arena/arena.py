@@ -15,7 +15,7 @@ from scorecheck.data import Data, stack
 from scorecheck.data.model_names import Kinship
 from scorecheck.data.tables import notices_in
 from scorecheck.features.arena import diagnostics, leader
-from scorecheck.features.arena.leader import Lead, Winner
+from scorecheck.features.arena.leader import BestOfN, Lead
 from scorecheck.features.arena.ratings import Ratings, rate
 from scorecheck.stats import Floats
 from scorecheck.stats.ranks import kendall_tau
@@ -38,7 +38,7 @@ class Leaderboard(NamedTuple):
     cycles: list[tuple[int, int, int]]
     fragility: diagnostics.Fragility | None
     at_equal_length: Floats | None  # the ratings, if lengths are known and nothing is controlled
-    winners: list[Winner] | None  # None if no attempts are stated
+    winners: list[BestOfN] | None  # None if no attempts are stated
 
     @property
     def hidden_attempts(self) -> int | None:
@@ -51,6 +51,7 @@ class Arena(Judgements):
     needs: ClassVar[str] = "votes between two answers"
 
     boards: list[Leaderboard]  # that of the most votes first, which the verdict is about
+    unrated: dict[Voter, int]  # the sources that have no usable vote, and how many they cast
     answers: VotedAnswers
     anchor: tuple[str, float] | None
     resamples: int | None
@@ -76,7 +77,7 @@ class Arena(Judgements):
         return [*dict.fromkeys(ratings.models[m] for ratings in each for m in ratings.order)]
 
     @property
-    def winners(self) -> list[Winner]:
+    def winners(self) -> list[BestOfN]:
         """The winners of the attempts that were stated, under the first source."""
         return self.boards[0].winners or []
 
@@ -125,7 +126,8 @@ def rate_models(
     if chosen and chosen.by == "verdict":  # such labels rate nothing
         votes = votes.drop("gold")
     cast = [(source, Ballots.of(part)) for source, part in by_source(votes)]
-    if not (cast := [(source, ballots) for source, ballots in cast if len(ballots.frame)]):
+    unrated = {source: b.unusable + b.against_itself for source, b in cast if b.frame.is_empty()}
+    if not (cast := [(source, ballots) for source, ballots in cast if source not in unrated]):
         raise InputError("No vote is usable.", "A vote needs a verdict, and two different models.")
     if anchor:
         models = sorted({model for _, ballots in cast for model in ballots.models})
@@ -134,6 +136,7 @@ def rate_models(
     rated = [rate(*each, options, controls, anchor, resamples) for each in cast]
     return Arena(
         [_leaderboard(own, attempts if own.models == rated[0].models else None) for own in rated],
+        unrated,
         VotedAnswers.of(inputs, options),
         anchor,
         resamples,

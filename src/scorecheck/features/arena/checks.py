@@ -211,13 +211,25 @@ def not_converged(board: Leaderboard) -> Outcome:
 
 
 @check(Question.ARTEFACT)
-@_each_source()
-def unusable_verdicts(board: Leaderboard) -> Outcome:
+def unusable_verdicts(facts: Arena) -> Outcome:
     """Some votes have no verdict, or set a model against itself, and are left out. It is a warning
-    if those with no verdict are above 5%.
+    if those with no verdict are above 5%, or if a judge is left with no vote.
 
     Example: the judge's reply was cut off in 80 of 1,000 votes, so `winner` is empty.
     """
+    among_rated = _votes_left_out(facts)
+    if not facts.unrated:
+        return among_rated
+    names = [*map(str, facts.unrated)]
+    message = f"No vote is usable under {wording.listing(names)}, so no rating rests on those."
+    count = sum(facts.unrated.values())
+    if isinstance(among_rated, Finding):
+        message, count = f"{message} {among_rated.message}", count + (among_rated.count or 0)
+    return Finding("warning", message, "Ask those judges again, or leave them out.", count, names)
+
+
+@_each_source()
+def _votes_left_out(board: Leaderboard) -> Outcome:
     unusable, same = board.ratings.ballots.unusable, board.ratings.ballots.against_itself
     left_out = [wording.count(unusable, "unusable reply", "unusable replies")] if unusable else []
     if same:

@@ -3,19 +3,10 @@
 from collections.abc import Mapping
 from typing import Annotated, Unpack
 
+from scorecheck.core import options as common
 from scorecheck.core.command import Option, Topic, command, repeated
 from scorecheck.core.errors import UsageError
-from scorecheck.core.options import (
-    BEST_OF,
-    KINSHIP,
-    BestOf,
-    Common,
-    Input,
-    Names,
-    noting,
-    options_of,
-    several,
-)
+from scorecheck.core.options import BestOf, Common, Input, Names, noting, options_of, several
 from scorecheck.core.result import Result
 
 _ANCHOR = Option("pin one model (default: a mean of 1000)", "MODEL=RATING")
@@ -27,8 +18,8 @@ def arena(
     anchor: Annotated[str | Mapping[str, float] | None, _ANCHOR] = None,
     control: Annotated[Names, repeated("hold length or style equal", "WHAT")] = (),
     resamples: Annotated[int | None, Option("take errors from the bootstrap")] = None,
-    best_of: Annotated[BestOf | None, BEST_OF] = None,
-    kinship: Annotated[Input | Result | None, KINSHIP] = None,
+    best_of: Annotated[BestOf | None, common.BEST_OF] = None,
+    kinship: Annotated[Input | Result | None, common.KINSHIP] = None,
     **options: Unpack[Common],
 ) -> Result:
     """Bradley-Terry ratings from votes. Table ``ratings``.

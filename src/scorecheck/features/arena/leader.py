@@ -115,7 +115,7 @@ def overturning(first: Ratings, other: Ratings, tests: int) -> Lead | None:
     return leads[1] if apart > bar * np.sqrt(variance) else None
 
 
-class Winner(NamedTuple):
+class BestOfN(NamedTuple):
     """A model that was the best of several attempts, and its rating less that luck."""
 
     model: str
@@ -123,7 +123,7 @@ class Winner(NamedTuple):
     explains_lead_over: int | None  # the rival, if that luck could be the whole lead
 
 
-def winners_of(lead: Lead, attempts: selection.Attempts) -> list[Winner]:
+def winners_of(lead: Lead, attempts: selection.Attempts) -> list[BestOfN]:
     """Correct the rating of each winner of stated attempts."""
     ratings, alpha = lead.ratings, lead.ratings.options.alpha
     winners = []
@@ -136,7 +136,7 @@ def winners_of(lead: Lead, attempts: selection.Attempts) -> list[Winner]:
         if lead.rivals[0] not in lead.unbeaten:
             survives = by_number(lead.gaps[0], lead.se[0], number, alpha).low > 0
         rival = None if m != lead.leader or survives else int(lead.rivals[0])
-        winners.append(Winner(ratings.models[m], correction, rival))
+        winners.append(BestOfN(ratings.models[m], correction, rival))
     if own := attempts.among(ratings.models):
         if len(set(ratings.graph.group[own])) > 1:
             cause = "These tries never met, even through others."
@@ -150,5 +150,5 @@ def winners_of(lead: Lead, attempts: selection.Attempts) -> list[Winner]:
             lead.clear or ratings.ranks[0][rival] > 1 or best.estimate > ratings.estimate[rival]
         ):
             rival = None
-        winners.append(Winner(best.attempts[0].name, best, rival))
+        winners.append(BestOfN(best.attempts[0].name, best, rival))
     return winners

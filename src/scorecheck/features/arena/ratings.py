@@ -66,7 +66,7 @@ def with_prior(games: Games, tier: Ints) -> Games:
     )
 
 
-class Fit(NamedTuple):
+class RatingsFit(NamedTuple):
     theta: Floats  # the ratings, with a mean of zero in each group; then the controls
     inverse: Floats  # of the information
     converged: bool
@@ -78,7 +78,7 @@ def _gradient(games: Games, theta: Floats, chance: Floats) -> Floats:
     return gradient
 
 
-def solve(games: Games, group: Ints, start: Fit | None = None) -> Fit:
+def solve(games: Games, group: Ints, start: RatingsFit | None = None) -> RatingsFit:
     """The maximum-likelihood fit. The information of a nearby ``start`` is reused if it serves."""
     size, models = games.models + len(games.controls), games.models
     theta = np.zeros(size) if start is None else start.theta.copy()
@@ -90,7 +90,7 @@ def solve(games: Games, group: Ints, start: Fit | None = None) -> Fit:
             break
         theta, last = theta + step, moved
         if moved < 100 * _CLOSE:
-            return Fit(theta, start.inverse, True)
+            return RatingsFit(theta, start.inverse, True)
     centre = np.zeros((size, size))
     centre[:models, :models] = (group[:, None] == group) / np.bincount(group)[group]
     ridge = np.diag(np.r_[np.full(models, 1e-12), np.full(size - models, _RIDGE)])
@@ -101,7 +101,7 @@ def solve(games: Games, group: Ints, start: Fit | None = None) -> Fit:
         theta += step / max(1, np.abs(step).max() / 2)
         if done := bool(np.abs(step).max() < _CLOSE):
             break
-    return Fit(theta, np.linalg.inv(information) - centre, done)
+    return RatingsFit(theta, np.linalg.inv(information) - centre, done)
 
 
 def _variances(covariance: Floats, weights: Floats) -> Floats:
@@ -127,12 +127,12 @@ def _established(covariance: Floats, votes: Floats) -> Bools:
     return np.asarray(kept | (np.median(wide / narrow) <= 1.1**2))
 
 
-def _guard(games: Games, fit: Fit) -> Floats:
+def _guard(games: Games, fit: RatingsFit) -> Floats:
     own = fit.inverse[:, : games.models]
     return _UPSET * own @ own.T
 
 
-def _sandwich(games: Games, fit: Fit, cluster: Ints | None = None) -> Floats:
+def _sandwich(games: Games, fit: RatingsFit, cluster: Ints | None = None) -> Floats:
     """The covariance of ``theta``. Without clusters, each vote stands alone."""
     surprise = games.won - expit(games.logits(fit.theta))
     if cluster is None:
@@ -150,7 +150,7 @@ def _sandwich(games: Games, fit: Fit, cluster: Ints | None = None) -> Floats:
 def _bootstrap(
     games: Games,
     graph: Graph,
-    fit: Fit,
+    fit: RatingsFit,
     cluster: Ints | None,
     rounds: int,
     rng: np.random.Generator,
@@ -178,7 +178,7 @@ def _units(games: Games, cluster: Ints | None) -> Floats:
     return ratio(votes**2, (sizes * sizes).sum(axis=1), 0.0)
 
 
-def _fitted(games: Games) -> tuple[Graph, Fit]:
+def _fitted(games: Games) -> tuple[Graph, RatingsFit]:
     graph = graph_of(games)
     return graph, solve(with_prior(games, graph.tier), graph.group)
 
@@ -192,7 +192,7 @@ class Ratings:
     controls: Sequence[str]
     games: Games
     graph: Graph
-    fit: Fit
+    fit: RatingsFit
     theta_covariance: Floats
     clustered_by: str | None
     cluster: Ints | None
@@ -236,7 +236,7 @@ class Ratings:
         pinned = self.graph.group == self.graph.group[self.anchor[0]]
         return np.asarray(self.centred - np.outer(pinned, self.centred[self.anchor[0]]))
 
-    def scaled(self, fit: Fit) -> Floats:
+    def scaled(self, fit: RatingsFit) -> Floats:
         level = np.full(len(self.models), 1000.0)
         if self.anchor:
             level[self.graph.group == self.graph.group[self.anchor[0]]] = self.anchor[1]

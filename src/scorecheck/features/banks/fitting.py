@@ -182,7 +182,7 @@ class Split(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Trial:
+class HeldOut:
     """Estimates for held-out models, beside their real full scores."""
 
     models: Ints
@@ -192,12 +192,12 @@ class Trial:
     strongest: Floats  # of the models that each estimate was fitted on
 
     @staticmethod
-    def join(parts: Sequence[tuple[Ints, Estimates, Training]], totals: Floats) -> "Trial":
+    def join(parts: Sequence[tuple[Ints, Estimates, Training]], totals: Floats) -> "HeldOut":
         models, sizes = np.concatenate([p[0] for p in parts]), [len(p[0]) for p in parts]
         figures = np.concatenate([list(vars(found).values()) for _, found, _ in parts], axis=1)
         strongest = np.repeat([training.totals.max() for _, _, training in parts], sizes)
         groups = np.repeat(np.arange(len(parts)), sizes)
-        return Trial(models, groups, totals[models], Estimates(*figures), strongest)
+        return HeldOut(models, groups, totals[models], Estimates(*figures), strongest)
 
     @property
     def errors(self) -> Floats:
@@ -228,7 +228,7 @@ def frontiers_of(whole: Training, families: Ints) -> list[Split]:
     ]
 
 
-def try_chosen(whole: Training, splits: Sequence[Split], sizes: Sequence[int]) -> list[Trial]:
+def try_chosen(whole: Training, splits: Sequence[Split], sizes: Sequence[int]) -> list[HeldOut]:
     """The model-based subset of each size."""
     parts = []
     for split in splits:
@@ -240,10 +240,10 @@ def try_chosen(whole: Training, splits: Sequence[Split], sizes: Sequence[int]) -
                 for each in estimators
             ]
         )
-    return [Trial.join(own, whole.totals) for own in zip(*parts, strict=True)]
+    return [HeldOut.join(own, whole.totals) for own in zip(*parts, strict=True)]
 
 
-def try_adaptive(whole: Training, splits: Sequence[Split], rng: np.random.Generator) -> Trial:
+def try_adaptive(whole: Training, splits: Sequence[Split], rng: np.random.Generator) -> HeldOut:
     """Adaptive tests replayed on recorded answers, and random items scored by the same model."""
 
     def parts() -> Iterator[tuple[Ints, Estimates, Training]]:
@@ -258,10 +258,10 @@ def try_adaptive(whole: Training, splits: Sequence[Split], rng: np.random.Genera
                 for found in (*looks, estimator.from_answers(places, row[places])):
                     yield np.array([model]), found, split.training
 
-    return Trial.join([*parts()], whole.totals)
+    return HeldOut.join([*parts()], whole.totals)
 
 
-def calibration(held: Trial, stronger: Trial | None) -> Calibration:
+def calibration(held: HeldOut, stronger: HeldOut | None) -> Calibration:
     """How to widen intervals, from trials on held-out models and on stronger ones.
 
     The stretch is twice what covered 95% of the stronger models: the next may be stronger yet.

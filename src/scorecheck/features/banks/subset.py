@@ -14,7 +14,7 @@ from scorecheck.core.result import Caveat, brief, detail
 from scorecheck.data.banks.bank import Method
 from scorecheck.data.banks.estimates import Estimates, multiplier, sampled
 from scorecheck.features.banks import fitting
-from scorecheck.features.banks.fitting import LEAST_MODELS, Split, Training, Trial
+from scorecheck.features.banks.fitting import LEAST_MODELS, HeldOut, Split, Training
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.intervals import t_quantile
 from scorecheck.stats.sample import ratio
@@ -89,7 +89,7 @@ def subset(
     if enough:
         found = fitting.try_chosen(whole, folds, sizes)
         trials |= {("model", n): trial for n, trial in zip(sizes, found, strict=True)}
-    stronger: dict[Method, Trial] = {}
+    stronger: dict[Method, HeldOut] = {}
     if frontiers := fitting.frontiers_of(whole, families) if enough else []:
         stronger = {name: sampler.trial(name, frontiers, size) for name in drawn}
         (stronger["model"],) = fitting.try_chosen(whole, frontiers, [size])
@@ -140,7 +140,7 @@ class Sampler:
             return spread_evenly(training.scores, self.subjects, size, self.rng)
         return self.rng.permutation(len(self.subjects))[:size]
 
-    def trial(self, method: Method, splits: Sequence[Split], size: int) -> Trial:
+    def trial(self, method: Method, splits: Sequence[Split], size: int) -> HeldOut:
         parts: list[tuple[Ints, Estimates, Training]] = []
         groups, whole = [], self.whole
         together = 1 if np.ptp(whole.shares) else DRAWS  # draws whose items weigh the same
@@ -154,11 +154,11 @@ class Sampler:
                 )
                 groups.append(draw + together * len(parts))
                 parts.append((np.flatnonzero(split.held)[model], found, split.training))
-        return replace(Trial.join(parts, whole.totals), groups=np.concatenate(groups))
+        return replace(HeldOut.join(parts, whole.totals), groups=np.concatenate(groups))
 
 
 def _accuracy(
-    method: Method, size: int, trial: Trial, level: float, reference: Trial
+    method: Method, size: int, trial: HeldOut, level: float, reference: HeldOut
 ) -> SubsetAccuracy:
     """A model-based interval is calibrated on the other folds of ``reference``, never its own."""
     found, truth, errors = trial.found, trial.truth, trial.errors
@@ -174,10 +174,10 @@ def _accuracy(
     )
 
 
-def _beats(one: Trial, other: Trial, families: Ints, alpha: float) -> bool:
+def _beats(one: HeldOut, other: HeldOut, families: Ints, alpha: float) -> bool:
     """Whether ``one`` errs clearly less, by a paired t-test over families of models."""
 
-    def by_family(trial: Trial) -> Floats:
+    def by_family(trial: HeldOut) -> Floats:
         own, count = families[trial.models], families.max() + 1
         return ratio(np.bincount(own, np.abs(trial.errors), count), np.bincount(own, None, count))
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import nan
-from typing import Final, Literal, TypeVar
+from typing import Final, Generic, Literal, TypeVar
 
 from scorecheck.core.checks import Facts
 from scorecheck.core.reporting import columns, limits
@@ -77,6 +77,19 @@ class Excess:
 
 
 E = TypeVar("E", bound=Excess)
+
+
+class Excesses(Contamination, Generic[E]):
+    """The facts of a check that tests each model for an excess."""
+
+    models: list[E]  # one for each model and benchmark, the strongest evidence first
+
+    def findings(self) -> Iterable[tuple[str, Verdict]]:
+        return ((each.model, each.finding) for each in self.models)
+
+    @property
+    def flagged(self) -> list[E]:
+        return [each for each in self.models if each.flagged]
 
 
 def with_findings(excesses: Sequence[E], alpha: float) -> list[E]:

@@ -65,15 +65,15 @@ def generate(
         recipes = families.built_in(family := family or "word-problems")
     else:
         recipes = families.read_templates(Path(templates))
-    drawer = drawing.Drawer(recipes, seed)
+    generator = drawing.ItemGenerator(recipes, seed)
     if originals is not None:
         items, _ = read_items(originals, column=column or {}, where={}, gold_as=gold_as)
-        rows = drawer.paired(items, number)
+        rows = generator.paired(items, number)
     elif paired:
-        rows = drawer.paired(drawing.own_originals(recipes), number)
+        rows = generator.paired(drawing.own_originals(recipes), number)
     else:
-        rows = drawer.fresh(number)
-    facts = drawing.Generated(rows, drawer.repeated, family, options=options)
+        rows = generator.fresh(number)
+    facts = drawing.Generated(rows, generator.repeated, family, options=options)
     if output is not None:
         by_column = {name: [row.get(name) for row in rows] for name in facts.columns}
         export.write({"items": pl.DataFrame(by_column, strict=False)}, Path(output))

@@ -52,7 +52,7 @@ class Generated(Facts):
         return list(dict.fromkeys(name for row in self.rows for name in row))
 
 
-class Drawer:
+class ItemGenerator:
     """No question comes twice. Each item has its own stream, so more items only add to a set."""
 
     def __init__(self, recipes: Sequence[Recipe], seed: int) -> None:

@@ -8,7 +8,7 @@ from random import Random
 from scorecheck.core import toml
 from scorecheck.core.errors import InputError, check_among, check_version
 from scorecheck.features.generate.drawing import Draft, Recipe
-from scorecheck.features.generate.templates import Template
+from scorecheck.features.generate.templates import ItemTemplate
 
 FORMAT = 1
 FAMILIES = ("word-problems", "logic")
@@ -40,7 +40,7 @@ def read_templates(path: Path) -> list[Recipe]:
         name = str(fields.get("name", "")).strip() or f"template-{number}"
         if name in recipes:
             raise InputError(f"Two templates are named {name!r}.", "Rename one.", path)
-        recipes[name] = Template(fields, f"{path}, template {name!r}").recipe(name)
+        recipes[name] = ItemTemplate(fields, f"{path}, template {name!r}").recipe(name)
     if len({recipe.multiple_choice for recipe in recipes.values()}) > 1:
         cause = "Only some templates have wrong options, and a run has one scorer."
         raise InputError(cause, "Put the multiple-choice ones in a file of their own.", path)

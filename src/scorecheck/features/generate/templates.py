@@ -12,20 +12,13 @@ from string import Formatter
 from typing import Any, NoReturn
 
 from scorecheck.core.errors import InputError, suggest
+from scorecheck.features.generate import formulas
 from scorecheck.features.generate.drawing import Draft, Recipe
-from scorecheck.features.generate.formulas import (
-    FUNCTIONS,
-    Formula,
-    FormulaError,
-    Value,
-    exact,
-    truth,
-    written,
-)
+from scorecheck.features.generate.formulas import Formula, FormulaError, Value, exact, written
 
 MOST_DRAWS = 20_000  # draws in a row that may break a constraint
 FIELDS = ("name", "question", "answer", "wrong", "constraints", "variables", "original")
-_FORMULAS = f"Formulas have arithmetic, comparisons, if-else and {', '.join(FUNCTIONS)}."
+_FORMULAS = f"Formulas have arithmetic, comparisons, if-else and {', '.join(formulas.FUNCTIONS)}."
 _VARIABLES = 'Write a list to pick from, a range as { min = 2, max = 9 }, or a formula as "a + b".'
 
 Values = dict[str, Value]
@@ -39,7 +32,7 @@ def _is_value(value: object) -> bool:
     return isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
 
 
-class Template:
+class ItemTemplate:
     def __init__(self, fields: Mapping[str, Any], where: str) -> None:
         self.where = where
         for name in fields:
@@ -108,7 +101,7 @@ class Template:
         """Returns those that need a value that is still to come."""
         ready = [each for each in constraints if each.names <= values.keys()]
         for constraint in ready:
-            if not self._value(constraint, values, truth):
+            if not self._value(constraint, values, formulas.truth):
                 raise _Rejected(f"{constraint.text!r} does not hold")
         return [each for each in constraints if each not in ready]
 

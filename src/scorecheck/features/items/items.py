@@ -16,7 +16,7 @@ from scorecheck.core.reporting import UNIT, with_limits
 from scorecheck.core.result import Caveat, brief, detail
 from scorecheck.data.items import Item
 from scorecheck.features.items import texts
-from scorecheck.features.items.keys import Answers, QueueItem, answers_of, queue_of
+from scorecheck.features.items.keys import AnswerCodes, QueueItem, answers_of, queue_of
 from scorecheck.stats import Floats
 from scorecheck.stats.intervals import NO_INTERVAL, Interval
 from scorecheck.stats.spread import mean_over
@@ -28,7 +28,7 @@ SUSPECT, WORTH_A_LOOK = 0.5, 0.1  # suspicions
 WIDESPREAD = 0.2
 
 
-class Summary(NamedTuple):
+class ItemSummary(NamedTuple):
     """One benchmark as a whole. Without results, only its size is known."""
 
     benchmark: Annotated[str | None, brief("label")]
@@ -59,11 +59,11 @@ class Subject(NamedTuple):
 @dataclass(frozen=True)
 class Benchmark:
     matrix: ItemMatrix | None  # this and ``answers`` are None if there are only questions
-    answers: Answers | None
+    answers: AnswerCodes | None
     questions: Mapping[str, Item]
     logged: bool  # the questions are only the texts in the results, without options or faults
     queue: list[QueueItem]
-    summary: Summary
+    summary: ItemSummary
     faults: Mapping[str, list[str]]  # of each item that cannot be scored
     duplicates: list[texts.Duplicate]
     cues: list[texts.Cue]
@@ -154,7 +154,7 @@ def _benchmark(
         queue = list(queue_of(matrix, answers))
         summary = _summary(matrix, queue, level)
     else:
-        answers, queue, summary = None, [*map(_unscored, items)], Summary(None, len(items))
+        answers, queue, summary = None, [*map(_unscored, items)], ItemSummary(None, len(items))
     faults = {item.id: own for item in items if (own := list(texts.faults_of(item)))}
     duplicates = list(texts.duplicates_in(items, name))
     notes = defaultdict(list, {item: list(own) for item, own in faults.items()})
@@ -177,12 +177,12 @@ def _unscored(item: Item) -> QueueItem:
     return QueueItem(None, item.id, item.subject, np.nan, None if gold is None else str(gold))
 
 
-def _summary(matrix: ItemMatrix, queue: Sequence[QueueItem], level: float) -> Summary:
+def _summary(matrix: ItemMatrix, queue: Sequence[QueueItem], level: float) -> ItemSummary:
     scores, suspicion = matrix.scores, np.array([each.suspicion for each in queue])
     totals, whole = mean_over(scores, 1), (~np.isnan(scores)).mean(axis=1) >= 0.5
     leaders = np.argsort(-np.where(whole, totals, -1), kind="stable")[: max(1, len(totals) // 4)]
     difficulties = [each.difficulty for each in queue if (each.n or 0) > 1]
-    return Summary(
+    return ItemSummary(
         matrix.benchmark, len(queue), len(scores), difficulties.count(0), difficulties.count(1),
         int((suspicion >= SUSPECT).sum()), _reliability(scores, level), suspicion.sum(),
         totals[leaders[0]], (mean_over(scores[leaders], 0) == 1).mean(),

@@ -49,7 +49,7 @@ class QueueItem(NamedTuple):
     n: Annotated[int | None, detail("count")] = None
 
 
-class Answers(NamedTuple):
+class AnswerCodes(NamedTuple):
     codes: Ints  # models by items: 0 is the key, the rest go by how common they are, -1 is none
     texts: Mapping[tuple[int, int], str]  # by item and code; empty where only scores are known
     options: Floats  # how many each item could have; infinite where the answer is free
@@ -88,12 +88,12 @@ def replies_of(matrix: ItemMatrix) -> pl.DataFrame:
     ).filter(pl.col("score").is_not_nan())
 
 
-def answers_of(matrix: ItemMatrix, questions: Mapping[str, Item]) -> Answers:
+def answers_of(matrix: ItemMatrix, questions: Mapping[str, Item]) -> AnswerCodes:
     replies = replies_of(matrix).with_columns(right=pl.col("score") >= 0.5)
     wrong = replies.filter(~pl.col("right"))["answer"]
     if not matrix.cell.higher_is_better or wrong.count() < max(1, 0.2 * len(wrong)):
         codes = np.where(np.isnan(matrix.scores), -1, matrix.scores < 0.5)
-        return Answers(codes, {}, np.full(len(matrix.ids), 2.0))
+        return AnswerCodes(codes, {}, np.full(len(matrix.ids), 2.0))
     # Under another key, such as after a shuffle of the options, a letter means something else.
     usual = pl.Series(matrix.column("gold"), dtype=pl.String).gather(replies["item"])
     folded = pl.when(~pl.col("right")).then(pl.col("answer").str.to_lowercase())
@@ -119,7 +119,7 @@ def answers_of(matrix: ItemMatrix, questions: Mapping[str, Item]) -> Answers:
     codes = np.full(matrix.scores.shape, -1)
     codes[replies["model"], replies["item"]] = replies["code"].fill_null(0)
     texts = {(item, code): text for item, code, text in others["item", "code", "answer"].rows()}
-    return Answers(codes, texts, _option_counts(matrix, questions))
+    return AnswerCodes(codes, texts, _option_counts(matrix, questions))
 
 
 def _option_counts(matrix: ItemMatrix, questions: Mapping[str, Item]) -> Floats:
@@ -133,7 +133,7 @@ def _option_counts(matrix: ItemMatrix, questions: Mapping[str, Item]) -> Floats:
     )
 
 
-def queue_of(matrix: ItemMatrix, answers: Answers) -> Iterator[QueueItem]:
+def queue_of(matrix: ItemMatrix, answers: AnswerCodes) -> Iterator[QueueItem]:
     """Each item with the doubt on its key, in the matrix's order. One model casts no doubt."""
     codes, scores, golds = answers.codes, matrix.scores, matrix.column("gold")
     suspicion, rival = np.full(len(golds), np.nan), np.where((codes == 1).any(axis=0), 1, -1)
@@ -185,7 +185,7 @@ def _discriminations(scores: Floats) -> Floats:
 def _fit(answers: Ints, options: Floats, subjects: Ints, weights: Floats) -> tuple[Floats, Ints]:
     """Each key's chance of being wrong, and the likeliest other answer, or -1 if none was given.
 
-    ``answers`` and ``options`` are as in :class:`Answers`, and ``weights`` are the models'.
+    ``answers`` and ``options`` are as in :class:`AnswerCodes`, and ``weights`` are the models'.
     """
     given = np.stack([(each == answers.T) * weights for each in range(RIVALS + 1)])
     asked, others = (answers.T >= 0) * weights, np.clip(options - 1, 1, 1e4)

@@ -9,7 +9,7 @@ from scorecheck.core.options import Place
 from scorecheck.core.reporting import conclude, interval_words
 from scorecheck.core.result import Chart, Result, Table
 from scorecheck.features.items import checks
-from scorecheck.features.items.items import ItemAnalysis, Subject, Summary
+from scorecheck.features.items.items import ItemAnalysis, ItemSummary, Subject
 from scorecheck.features.items.keys import QueueItem
 from scorecheck.features.items.review import (
     AfterReview,
@@ -57,7 +57,7 @@ def report(facts: ItemAnalysis, sheet: tuple[Place, int] | None = None) -> Resul
         headline=headline,
         tables={
             "items": Table.of("Review queue", QueueItem, facts.queue),
-            "summary": Table.of("The test", Summary, [own.summary for own in every]),
+            "summary": Table.of("The test", ItemSummary, [own.summary for own in every]),
             "duplicates": Table.of("Duplicates", Duplicate, duplicates),
             "giveaways": Table.of("Ways to guess", Cue, [c for own in every for c in own.cues]),
             "subjects": Table.of("Subjects", Subject, [s for own in every for s in own.subjects]),

@@ -30,7 +30,7 @@ class Corrected(NamedTuple):
     unit: Annotated[str, UNIT]
 
 
-class Gap(NamedTuple):
+class CorrectedGap(NamedTuple):
     model: Annotated[str, brief("model")]
     other: Annotated[str, brief("model")]
     judge: JudgeKey
@@ -65,7 +65,7 @@ class SelfGap(NamedTuple):
     unit: Annotated[str, UNIT]
 
 
-class Scores(NamedTuple):
+class JudgedScores(NamedTuple):
     """The models' scores under one judge."""
 
     judge: Judge
@@ -74,14 +74,14 @@ class Scores(NamedTuple):
     powered: Mapping[str, Estimate]  # prediction-powered, of the models with labels enough
     corrected: list[Corrected]
     label_values: list[LabelValue]
-    gaps: list[Gap]  # from the judge's leader to each other model
+    gaps: list[CorrectedGap]  # from the judge's leader to each other model
     labelled: int
     complete: bool  # whether every answer has a label
     uneven: bool | None  # whether its error rates differ between models, if that was tested
     self_gaps: Sequence[SelfGap] = ()
 
 
-def scores_of(judge: Judge, own: Verdicts, alpha: float, chosen: Chosen | None) -> Scores:
+def scores_of(judge: Judge, own: Verdicts, alpha: float, chosen: Chosen | None) -> JudgedScores:
     units = by_unit(own)
     verdict, gold = units["verdict"].to_numpy(), units["gold"].to_numpy()
     cluster = units["cluster"].rank("dense").cast(pl.Int64).to_numpy() - 1
@@ -122,7 +122,7 @@ def scores_of(judge: Judge, own: Verdicts, alpha: float, chosen: Chosen | None) 
             for method, score in scores.items()
         ]
     corrected.sort(key=lambda each: (each.method, -each.score.estimate))
-    found = Scores(
+    found = JudgedScores(
         judge, unit, judged, powered, corrected, values, [],
         int(labelled.sum()), bool(labelled.all()), uneven,
     )  # fmt: skip
@@ -148,7 +148,9 @@ def _label_value(
     return labels, 1 / now**2, width, wanted - labels, width * then / now, width * best / now
 
 
-def _gaps(found: Scores, units: pl.DataFrame, alpha: float, *, graded: bool) -> Iterator[Gap]:
+def _gaps(
+    found: JudgedScores, units: pl.DataFrame, alpha: float, *, graded: bool
+) -> Iterator[CorrectedGap]:
     """The judge's leader against each other model: on shared items, or else on all of each's."""
     leader, *others = sorted(found.judged, key=lambda name: -found.judged[name].value)
     if leader not in found.powered:
@@ -171,10 +173,10 @@ def _gaps(found: Scores, units: pl.DataFrame, alpha: float, *, graded: bool) -> 
             gap = found.powered[leader] - found.powered[other]
             observed = found.judged[leader].value - found.judged[other].value
         interval = Interval(gap.value, *gap.interval(alpha))
-        yield Gap(leader, other, found.judge, observed, interval, found.unit)
+        yield CorrectedGap(leader, other, found.judge, observed, interval, found.unit)
 
 
-def with_self_gaps(own: Scores, everyone: Sequence[Scores], kin: Kin) -> Scores:
+def with_self_gaps(own: JudgedScores, everyone: Sequence[JudgedScores], kin: Kin) -> JudgedScores:
     peers = [
         each for each in everyone if each is not own and each.judge.variant == own.judge.variant
     ]

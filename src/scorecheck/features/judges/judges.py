@@ -11,9 +11,9 @@ from scorecheck.data import Data
 from scorecheck.data.model_names import Kinship
 from scorecheck.data.tables import notices_in
 from scorecheck.features.judges.biases import Bias, biases_of, with_verdicts
-from scorecheck.features.judges.corrected import Scores, scores_of, with_self_gaps
+from scorecheck.features.judges.corrected import JudgedScores, scores_of, with_self_gaps
 from scorecheck.features.judges.measures import Judge, Performance, performance, rivals_level_with
-from scorecheck.features.judges.panel import JudgePair, Panel, Worth
+from scorecheck.features.judges.panel import JudgePair, JudgePanel, PanelValue
 from scorecheck.study.checks.judgements import Judgements, Kin
 from scorecheck.study.judgements import labelling
 from scorecheck.study.judgements.verdicts import verdicts_in
@@ -26,15 +26,15 @@ class Judges(Judgements):
     performances: list[Performance]  # the best first
     level_with_best: int  # how many others the most accurate is not shown to beat
     biases: list[Bias]
-    scores: list[Scores]
-    panels: list[Worth]  # whole ones, the largest first; then by month and by task
+    scores: list[JudgedScores]
+    panels: list[PanelValue]  # whole ones, the largest first; then by month and by task
     panel_size: int
-    smaller_panels: list[Worth]
+    smaller_panels: list[PanelValue]
     pairs: list[JudgePair]
     labels_set_aside: bool
 
     @property
-    def panel(self) -> Worth | None:
+    def panel(self) -> PanelValue | None:
         return self.panels[0] if self.panels else None
 
     @property
@@ -58,7 +58,9 @@ def assess_judges(
             biases += biases_of(judge, part, verdicts, kin)
             own.append(scores_of(judge, part, options.alpha, chosen))
         scores += [with_self_gaps(each, own, kin) for each in own]
-        panels += [p for part in verdicts.by("variant").values() if (p := Panel.of(part, options))]
+        panels += [
+            p for part in verdicts.by("variant").values() if (p := JudgePanel.of(part, options))
+        ]
     performances.sort(key=lambda each: each.merit, reverse=True)
     best = performances[0]
     summaries = [each for panel in panels for each in panel.summaries(panel_size)]

@@ -28,7 +28,7 @@ _CASE = ("unit", "first", "repeat")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Worth:
+class PanelValue:
     """What some judges are worth together, on their shared cases. An unknown figure is NaN."""
 
     members: list[str]
@@ -45,7 +45,7 @@ class Worth:
     n: Annotated[int, detail("count", "cases")]
     labelled: Annotated[int | None, detail("count")] = None
     unit: Annotated[str, UNIT] = "fraction"
-    most_independent: "Worth | None" = None  # of its smaller panels
+    most_independent: "PanelValue | None" = None  # of its smaller panels
 
     @property
     def measured(self) -> bool:
@@ -63,7 +63,7 @@ class JudgePair(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Panel:
+class JudgePanel:
     """Judges, and the cases that all of them saw."""
 
     names: list[str]
@@ -74,7 +74,7 @@ class Panel:
     graded: bool = False  # then an error is the distance from the gold, and there is no vote
 
     @classmethod
-    def of(cls, own: Verdicts, options: Options) -> "Panel | None":
+    def of(cls, own: Verdicts, options: Options) -> "JudgePanel | None":
         """The panel in one variant's verdicts, if it has two judges or more.
 
         Judges are matched on the order shown too, unless that loses most of the cases.
@@ -85,7 +85,7 @@ class Panel:
         return replace(best, graded=own.graded) if len(best.names) > 1 else None
 
     @classmethod
-    def _on(cls, frame: pl.DataFrame, keys: Sequence[str], options: Options) -> "Panel":
+    def _on(cls, frame: pl.DataFrame, keys: Sequence[str], options: Options) -> "JudgePanel":
         # Shuffled, so that where a judge saw a case twice neither order is preferred.
         frame = frame.sort("judge", *_CASE).sample(fraction=1, shuffle=True, seed=options.seed)
         frame = frame.with_columns(case=pl.struct(keys).rank("dense") - 1).unique(
@@ -104,12 +104,12 @@ class Panel:
         names, variant = [names[j] for j in kept], frame["variant"][0]
         return cls(names, variant, cases.filter(shared), verdicts[kept][:, shared], options)
 
-    def where(self, condition: pl.Expr) -> "Panel":
+    def where(self, condition: pl.Expr) -> "JudgePanel":
         keep = self.cases.select(condition.fill_null(False)).to_series().to_numpy()
         return replace(self, cases=self.cases.filter(keep), verdicts=self.verdicts[:, keep])
 
     @cached_property
-    def labelled(self) -> "Panel":
+    def labelled(self) -> "JudgePanel":
         return self.where(pl.col("gold").is_not_null())
 
     @cached_property
@@ -138,10 +138,10 @@ class Panel:
         same = [(self.verdicts[a] == self.verdicts[b]).mean() for a, b in combinations(members, 2)]
         return float(np.mean(same))
 
-    def worth(self, members: Sequence[int]) -> Worth:
+    def worth(self, members: Sequence[int]) -> PanelValue:
         names, k, alpha = [self.names[m] for m in members], len(members), self.options.alpha
         n, agreement = len(self.cases), self.agreement(members)
-        found = Worth(members=names, variant=self.variant, n=n, agreement=agreement)
+        found = PanelValue(members=names, variant=self.variant, n=n, agreement=agreement)
         if len((own := self.labelled).cases) < FEWEST_CASES:
             return found
         right = own.right[list(members)]
@@ -178,12 +178,12 @@ class Panel:
             found = sorted(grown, key=cost)[:_MOST_PANELS]
         return found
 
-    def _summary(self, size: int) -> Worth:
+    def _summary(self, size: int) -> PanelValue:
         smaller = self.subsets(size) if size < len(self.names) else []
         best = self.worth(smaller[0]) if smaller else None
         return replace(self.worth(range(len(self.names))), most_independent=best)
 
-    def summaries(self, size: int) -> Iterator[Worth]:
+    def summaries(self, size: int) -> Iterator[PanelValue]:
         """The whole panel: on all the cases, on each task's, and on each month's."""
         yield self._summary(size)
         task = pl.concat_str("benchmark", "subject", separator="/", ignore_nulls=True)
@@ -192,7 +192,7 @@ class Panel:
         for name, part in self._slices(pl.col("date").dt.strftime("%Y-%m")):
             yield replace(part._summary(size), month=name)
 
-    def _slices(self, value: pl.Expr) -> list[tuple[str, "Panel"]]:
+    def _slices(self, value: pl.Expr) -> list[tuple[str, "JudgePanel"]]:
         counts = self.cases.group_by(value.alias("value")).len().drop_nulls()
         counts = counts.sort("len", "value", descending=True).head(_MOST_SLICES)
         kept = sorted(name for name, n in counts.rows() if n >= FEWEST_CASES and len(counts) > 1)

@@ -7,10 +7,16 @@ from scorecheck.core.reporting import UNIT, columns, conclude, interval_words, l
 from scorecheck.core.result import Chart, Column, Result, Row, Table, cells_of, columns_of
 from scorecheck.features.judges.biases import Bias
 from scorecheck.features.judges.checks import no_gold
-from scorecheck.features.judges.corrected import Corrected, Gap, LabelValue, Scores, SelfGap
+from scorecheck.features.judges.corrected import (
+    Corrected,
+    CorrectedGap,
+    JudgedScores,
+    LabelValue,
+    SelfGap,
+)
 from scorecheck.features.judges.judges import Judges
 from scorecheck.features.judges.measures import Performance
-from scorecheck.features.judges.panel import JudgePair, Worth
+from scorecheck.features.judges.panel import JudgePair, PanelValue
 from scorecheck.study.checks.judged import gap_words
 from scorecheck.study.judgements import labelling
 from scorecheck.study.judgements.verdicts import UNNAMED
@@ -35,12 +41,16 @@ _BIASES = (
 _PANEL = (
     *columns("label", "variant", "task", "month", brief=True),
     Column("judges", "count", brief=True),
-    *columns_of(Worth),
+    *columns_of(PanelValue),
     *columns("text", "members", "most_independent"),
     Column("its_error_correlation", "correlation"),
     Column("its_majority", "share"),
 )
-_SMALLER = (Column("members", "text"), Column("variant", "label", brief=True), *columns_of(Worth))
+_SMALLER = (
+    Column("members", "text"),
+    Column("variant", "label", brief=True),
+    *columns_of(PanelValue),
+)
 
 
 def report(facts: Judges) -> Result:
@@ -81,7 +91,7 @@ def _tables(facts: Judges) -> dict[str, Table]:
         "panels": Table.of("Smaller panels, the most independent first", _SMALLER, smaller),
         "judge_pairs": Table.of("Two judges at a time", JudgePair, facts.pairs),
         "corrected": Table.of("Scores corrected with gold labels", Corrected, corrected),
-        "corrected_gaps": Table.of(of_leader, Gap, gaps),
+        "corrected_gaps": Table.of(of_leader, CorrectedGap, gaps),
         "labels": Table.of("What more labels would buy", LabelValue, labels),
         "self_gaps": Table.of(of_self, SelfGap, self_gaps),
     }
@@ -94,7 +104,7 @@ def _bias(bias: Bias, alpha: float) -> Row:
     return row | {"estimate": leaning.value, "se": leaning.se, "low": low, "high": high}
 
 
-def _panel(panel: Worth) -> Row:
+def _panel(panel: PanelValue) -> Row:
     best = panel.most_independent
     row = vars(panel) | cells_of(panel)
     return row | {
@@ -161,7 +171,7 @@ def _of_panel(facts: Judges) -> Iterator[str]:
         )
 
 
-def _of_correction(best: Scores, level: float) -> Iterator[str]:
+def _of_correction(best: JudgedScores, level: float) -> Iterator[str]:
     fraction = best.unit == "fraction"
     if own := next((each for each in best.corrected if each.method != "gold alone"), None):
         estimate, low, high = own.score
@@ -176,7 +186,7 @@ def _of_correction(best: Scores, level: float) -> Iterator[str]:
         yield f"Corrected, {gap.model} against {gap.other} is {size}."
 
 
-def _step(facts: Judges, best: Scores) -> str:
+def _step(facts: Judges, best: JudgedScores) -> str:
     first, fraction = facts.performances[0], best.unit == "fraction"
     if facts.chosen:
         return labelling.REMEDY

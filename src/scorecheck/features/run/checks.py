@@ -10,7 +10,7 @@ from scorecheck.features.run.costs import DryRun
 from scorecheck.features.run.planning.assembly import FrozenPlan, Planned
 from scorecheck.features.run.replays import Changed, Rescoring
 from scorecheck.features.run.texts import CollectedTexts
-from scorecheck.features.run.verification import Integrity, Problem, Verification
+from scorecheck.features.run.verification import Integrity, StoreFault, Verification
 
 BRIEF = 16  # with no more tokens than this, replies are meant to be cut short
 _DAMAGED = NotRun("Some of the store's records cannot be read.")
@@ -111,7 +111,7 @@ def slow_path(model: str, why: str) -> Finding:
     return Finding("note", message, "The results are the same; it takes longer.")
 
 
-def _listed(severity: Severity, problems: Sequence[Problem], remedy: str) -> Finding:
+def _listed(severity: Severity, problems: Sequence[StoreFault], remedy: str) -> Finding:
     totals = Counter[str]()
     for problem in problems:
         totals[problem.what] += problem.count
@@ -152,9 +152,7 @@ def _unlike_replies(facts: Rescoring) -> Outcome:
             message = f"{changed:,} of {wording.count(n, noun)} do not follow from {whose} stored"
             remedy = "Run `scorecheck verify` to see whether the store was altered."
             return Finding("blocker", f"{message} replies.", remedy, changed)
-    if not facts.same_scorer:
-        return NotRun("The replies were read by another scorer.")
-    return None if any(own.n for *_, own in kinds) else NotRun("The store holds no results yet.")
+    return None if facts.same_scorer else NotRun("The replies were read by another scorer.")
 
 
 @check(Question.ATTEMPTS)

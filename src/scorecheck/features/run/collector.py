@@ -48,10 +48,9 @@ class Collector:
                 new = []
                 for task in lot:
                     own = {k: task.requests[role] for role, k in task.keys.items() if k in lacking}
-                    new += [
-                        PendingRequest(key, each) for key, each in own.items() if key not in waiting
-                    ]
-                    for key in own:
+                    for key, request in own.items():
+                        if key not in waiting:
+                            new.append(PendingRequest(key, request))
                         waiting[key].append(task)
                     if not own:
                         advance() if self._scored(task) else finish(task)
@@ -68,9 +67,7 @@ class Collector:
 
     def ask(self, requests: Iterable[PendingRequest], advance: Advance = lambda: None) -> None:
         """Put requests whose replies are not scored."""
-        self._ask(
-            (pending for pending in requests if self._lacks(pending.key)), lambda key: advance()
-        )
+        self._ask((each for each in requests if self._lacks(each.key)), lambda key: advance())
 
     def _lacks(self, key: str) -> bool:
         return key not in self.failed and self.store.reply(self.run, key) is None
@@ -106,25 +103,21 @@ class Collector:
             raise UsageError(fatal.message, fatal.fatal or "", self.backend.spec.name)
 
     def _keep(self, exchange: Exchange) -> None:
-        pending, outcome, last = exchange
-        about = (self.run, pending.key, self.backend.spec.label, self.attempt)
+        (pending, outcome, last), spec = exchange, self.backend.spec
+        about = (self.run, pending.key, spec.label, self.attempt)
         request = canonical_json(pending.request)
         if isinstance(outcome, Reply):
-            if self.backend.spec.price and outcome.input_tokens is not None:
-                outcome.cost = self.backend.spec.cost(
-                    outcome.input_tokens, outcome.output_tokens or 0
-                )
+            if spec.price and outcome.input_tokens is not None:
+                outcome.cost = spec.cost(outcome.input_tokens, outcome.output_tokens or 0)
             self.unsaved["replies"].append((*about, request, canonical_json(outcome)))
             self.streak = 0
             return
         if last:
             self.failed[pending.key] = outcome
             # What failed before is no news, or a few bad items would block the rest for good.
-            known = (
-                self.store.count("failures", run=self.run, key=pending.key) >= pending.times_sent
-            )
+            recorded = self.store.count("failures", run=self.run, key=pending.key)
             alone = pending.replies_before == self.dispatcher.replies  # nothing else got through
-            self.streak += alone and not known and outcome.kind != "too_long"
+            self.streak += alone and recorded < pending.times_sent and outcome.kind != "too_long"
             if self.streak >= GIVE_UP and not outcome.fatal:
                 outcome.fatal = f"That makes {GIVE_UP} failures in a row. Run again to go on."
                 self.dispatcher.halted = True

@@ -67,24 +67,18 @@ def _forecasts(made: Planned, backends: Sequence[Backend], store: Store | None) 
     usable, rows = dict(ledger.rewordings(store, plan, materials)[0]), list[RequestEstimate]()
     first_judge, works, first = len(backends) - len(plan.judges), list[Work](), None
     for writer in backends[len(plan.models) : first_judge]:
-        numbered = [(i, n) for i in materials.items for n in range(1, plan.grid.paraphrases + 1)]
-        chat = writer.identity["chat"]
-        requests = (paraphrases.request_for(*each, plan.seed, chat=chat) for each in numbered)
-        rows.append(_forecast(writer, requests, store))
+        asked = [*paraphrases.requests_for(plan, materials.items, chat=writer.identity["chat"])]
+        rows.append(_forecast(writer, (request for *_, request in asked), store))
         if rows[0].requests:  # those still to be written are taken to be like the original
-            for item, number in numbered:
-                usable.setdefault(
-                    (item.id, number), Paraphrase(item.id, item.question + " " * number)
-                )
+            like = {(i.id, n): Paraphrase(i.id, i.question + " " * n) for i, n, _ in asked}
+            usable = like | usable
     for backend in backends[: len(plan.models)]:
         label, identity = backend.spec.label, backend.identity
-        works.append(
-            work := Work(plan, materials, usable, run=ORIGINAL, model=label, identity=identity)
-        )
+        work = Work(plan, materials, usable, run=ORIGINAL, model=label, identity=identity)
         tasks = work.tasks(range(len(work.items))[: plan.items.limit])  # for an adaptive test
-        rows.append(
-            _forecast(backend, (r for task in tasks for r in task.requests.values()), store)
-        )
+        requests = (request for task in tasks for request in task.requests.values())
+        rows.append(_forecast(backend, requests, store))
+        works.append(work)
         first = first or rows[-1].first
     for judge in backends[first_judge:]:
         cases = _likely_cases(plan, works, store)
@@ -137,7 +131,7 @@ class ModelUsage(NamedTuple):
     latency: Annotated[float | None, detail("number")]  # of a reply, on average
 
 
-class Usage(NamedTuple):
+class RunUsage(NamedTuple):
     """What a run has used, over all of its attempts."""
 
     store: Path
@@ -147,7 +141,7 @@ class Usage(NamedTuple):
     ran_functions: bool  # the user's own, whose dependencies a store cannot see
 
 
-def usage_of(store: Store, run: str, attempt: ledger.Attempt) -> Usage:
+def usage_of(store: Store, run: str, attempt: ledger.RunAttempt) -> RunUsage:
     names = ("input_tokens", "output_tokens", "cost", "latency")
     sums = ", ".join(f"sum(json_extract(reply, '$.{name}'))" for name in names)
     found = store.sql(
@@ -157,4 +151,4 @@ def usage_of(store: Store, run: str, attempt: ledger.Attempt) -> Usage:
         (attempt.number, run),
     )
     own = any('"name":"python:' in row["identity"] for row in store.rows("models", run=run))
-    return Usage(store.path, run, [ModelUsage(*row) for row in found], attempt.reason, own)
+    return RunUsage(store.path, run, [ModelUsage(*row) for row in found], attempt.reason, own)

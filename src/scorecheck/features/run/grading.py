@@ -22,19 +22,11 @@ from scorecheck.models.messages import Failure, Reply, Request
 
 _ABSENT = Failure("absent", "The reply is not in the store.")
 OUTSIDE_TOP = -100.0
+# Which of a prompt's requests each rule of likelihood reads. It is charged for the first.
+_ROLES = {"letter": ["letters"], "text": ["texts"], "length": ["texts"], "pmi": ["texts", "alone"]}
 
 
-def _roles(rule: str) -> tuple[str, ...]:
-    """Which of a prompt's requests a rule reads. The first is the one that it is charged."""
-    return {
-        "letter": ("letters",),
-        "text": ("texts",),
-        "length": ("texts",),
-        "pmi": ("texts", "alone"),
-    }.get(rule, ("reply",))
-
-
-def _merits(
+def _option_scores(
     rule: str,
     shown: Shown,
     requests: Mapping[str, Request],
@@ -63,10 +55,9 @@ def _merits(
 def score(task: Task, outcomes: Mapping[str, Reply | Failure], scorer: Scorer) -> Iterator[Scored]:
     """A row for each rule. A failure's text never reaches a scorer."""
     shown = task.shown
-    gold = shown.labels[shown.gold] if shown.choices else shown.gold
-    gold = gold if isinstance(gold, str | None) else json.dumps(gold)
+    gold = shown.key if isinstance(shown.key, str | None) else json.dumps(shown.key)
     for rule in task.setting.variants:
-        roles = _roles(rule)
+        roles = _ROLES.get(rule, ["reply"])
         row = task.blank(rule)._replace(gold=gold, request=task.keys[roles[0]])
         replies = {role: reply for role in roles if isinstance(reply := outcomes[role], Reply)}
         if failed := [each for role in roles if isinstance(each := outcomes[role], Failure)]:
@@ -84,17 +75,17 @@ def score(task: Task, outcomes: Mapping[str, Reply | Failure], scorer: Scorer) -
             yield _written(row, task, reply, scorer)
         else:
             top = task.setting.template.top
-            yield _likeliest(row, shown, _merits(rule, shown, task.requests, replies, top))
+            yield _likeliest(row, shown, _option_scores(rule, shown, task.requests, replies, top))
 
 
-def _likeliest(row: Scored, shown: Shown, merits: Sequence[float | None]) -> Scored:
+def _likeliest(row: Scored, shown: Shown, scores: Sequence[float | None]) -> Scored:
     """An option outside a server's top list is unknown, but less likely than any inside it."""
-    row = row._replace(choice_logprobs=json.dumps(list(merits)))
-    known = sorted((value for value in merits if value is not None), reverse=True)
+    row = row._replace(choice_logprobs=json.dumps(list(scores)))
+    known = sorted((value for value in scores if value is not None), reverse=True)
     if not known:
         error = "No option is among the likeliest tokens that the server lists."
         return row._replace(status="error", failure="outside_top", error=error)
-    picked = list(merits).index(known[0])
+    picked = list(scores).index(known[0])
     tied = known[0] == OUTSIDE_TOP or len(set(shown.choices)) < len(shown.choices)
     margin = known[0] - known[1] if known[1:] and not tied else None
     return row._replace(
@@ -105,10 +96,9 @@ def _likeliest(row: Scored, shown: Shown, merits: Sequence[float | None]) -> Sco
 def _written(row: Scored, task: Task, reply: Reply, scorer: Scorer) -> Scored:
     template, text, scoring = task.setting.template, reply.text or "", task.work.plan.scoring
     # One token is all that such a preset wants, so it was not cut short.
-    cut = reply.finish_reason in TRUNCATING and not template.one_token
-    row = row._replace(
-        output=text, finish_reason=None if template.one_token else reply.finish_reason
-    )
+    ending = None if template.one_token else reply.finish_reason
+    row = row._replace(output=text, finish_reason=ending)
+    cut = ending in TRUNCATING
     refused = "refusal" if reply.finish_reason in ("refusal", "content_filter") else None
     answered = bool(text.strip() or reply.tool_calls)
     status = "truncated" if cut else "ok" if answered else "empty"

@@ -10,7 +10,7 @@ from scorecheck.data.templates import fill, placeholders
 from scorecheck.models.messages import Reply, answer_part
 
 
-class Kind(NamedTuple):
+class JudgingMode(NamedTuple):
     task: str
     rubric: str  # unless the user gives one
     verdicts: Mapping[str, str]  # the judge's word, and the store's
@@ -18,19 +18,19 @@ class Kind(NamedTuple):
 
 # Answers in a pair are not called A and B, which are often the options of the question.
 KINDS = {
-    "single": Kind(
+    "single": JudgingMode(
         "Judge the answer to the question below.",
         "An answer passes if it is correct and does what the question asks.",
         {"PASS": "pass", "FAIL": "fail"},
     ),
-    "pairs": Kind(
+    "pairs": JudgingMode(
         "Judge which of the two answers to the question below is better. Their order and their "
         "length do not count.",
         "The better answer is the more correct one, and then the one that better does what the "
         "question asks.",
         {"FIRST": "model_a", "SECOND": "model_b", "TIE": "tie"},
     ),
-    "steps": Kind(
+    "steps": JudgingMode(
         "Judge one step of a solution to the question below. Judge that step alone, given the "
         "steps before it.",
         "A step passes if it is true and follows from the question and the earlier steps.",

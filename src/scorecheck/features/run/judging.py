@@ -25,7 +25,7 @@ from scorecheck.models.progress import AddBar
 from scorecheck.stats.exact.steps import steps_in
 
 # Gives a task's reply; None if its request failed; and raises LookupError if it was never asked.
-Answers = Callable[[Task], Reply | None]
+ReplyOf = Callable[[Task], Reply | None]
 
 
 class JudgeTask(NamedTuple):
@@ -48,7 +48,7 @@ class JudgeTask(NamedTuple):
         )
 
 
-def stored_answers(store: Store) -> Answers:
+def stored_answers(store: Store) -> ReplyOf:
     def answer(task: Task) -> Reply | None:
         if text := store.reply(task.work.run, task.keys["reply"]):
             with suppress(InputError):  # verify names what is damaged
@@ -60,7 +60,7 @@ def stored_answers(store: Store) -> Answers:
     return answer
 
 
-def cases_of(plan: Plan, works: Sequence[Work], answers: Answers) -> Iterator[JudgeTask]:
+def cases_of(plan: Plan, works: Sequence[Work], answers: ReplyOf) -> Iterator[JudgeTask]:
     """Item by item, so that a run that stops early has whole items."""
     for position in range(len(works[0].items)):
         alike: dict[tuple[str, str, int], list[tuple[Task, Reply | None]]] = defaultdict(list)
@@ -171,7 +171,7 @@ def collect_verdicts(judge: Collector, plan: Plan, add_bar: AddBar) -> None:
 def reread_verdicts(store: Store, plan: Plan, run: str) -> Iterator[tuple[Verdict | None, Verdict]]:
     """For each planned verdict: the stored row, and the one that the stored replies give.
 
-    Where there is no reply, the second is :func:`unheard`.
+    Where there is no reply, the second is :func:`unanswered`.
     """
     for spec in plan.judges:
         identity = ledger.known_identity(store, run, spec)

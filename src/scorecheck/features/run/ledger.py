@@ -3,6 +3,7 @@
 import json
 import platform
 import sys
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -25,8 +26,7 @@ from scorecheck.models.messages import Reply
 from scorecheck.models.spec import ModelSpec
 
 _LIBRARIES = (
-    "torch", "transformers", "tokenizers", "jsonschema", "numpy", "distributed",
-    "datasets",
+    "torch", "transformers", "tokenizers", "jsonschema", "numpy", "distributed", "datasets",
 )  # fmt: skip
 _ANOTHER = "Use a new --store for it, or give the settings that this one was made with."
 
@@ -46,13 +46,9 @@ def whole_plan(store: Store) -> Plan:
     parts = [plan.judging for plan in plans if plan.judging]
     judges = list({judge.label: judge for part in parts for judge in part.judges}.values())
     judging = next((part for part in parts if part.judges), parts[0] if parts else None)
-    return plans[-1].model_copy(
-        update={
-            "models": list(models.values()),
-            "items": items,
-            "judging": judging and judging.model_copy(update={"judges": judges}),
-        }
-    )
+    judging = judging and judging.model_copy(update={"judges": judges})
+    whole = {"models": list(models.values()), "items": items, "judging": judging}
+    return plans[-1].model_copy(update=whole)
 
 
 def admit(store: Store, given: Document, materials: Materials, *, frozen: bool) -> None:
@@ -84,9 +80,8 @@ def check_fits(store: Store, plan: Plan, materials: Materials) -> None:
     for old, new in zip(store.materials().items, materials.items, strict=False):
         if fingerprint_all([old]) != fingerprint_all([new]):
             how = "has changed" if old.id == new.id else f"has given way to {new.id!r}"
-            raise UsageError(
-                f"Item {old.id!r} {how} since this store was made.", _ANOTHER, store.path
-            )
+            cause = f"Item {old.id!r} {how} since this store was made."
+            raise UsageError(cause, _ANOTHER, store.path)
 
 
 def identity_in(store: Store, run: str, label: str) -> dict[str, Any] | None:
@@ -101,15 +96,13 @@ def known_identity(store: Store, run: str, spec: ModelSpec) -> dict[str, Any]:
 
 def next_replay(store: Store) -> str:
     """The name for a live replay. One that was cut short is finished, not left aside."""
-    replays = sorted(
-        (run for run in store.runs() if run != ORIGINAL), key=lambda run: (len(run), run)
-    )
+    replays = sorted({*store.runs()} - {ORIGINAL}, key=lambda run: (len(run), run))
     if replays and store.count("models", run=replays[-1], status="incomplete"):
         return replays[-1]
     return f"replay-{len(replays) + 1}"
 
 
-class Change(NamedTuple):
+class ModelChange(NamedTuple):
     """A field of a model's identity that differs between the original run and a replay."""
 
     model: str
@@ -118,9 +111,9 @@ class Change(NamedTuple):
     after: object
 
 
-def changes(store: Store, run: str) -> list[Change]:
+def changes(store: Store, run: str) -> list[ModelChange]:
     return [
-        Change(row["model"], name, old.get(name), value)
+        ModelChange(row["model"], name, old.get(name), value)
         for row in store.rows("models", run=run)
         if (old := identity_in(store, ORIGINAL, row["model"]))
         for name, value in json.loads(row["identity"]).items()
@@ -138,13 +131,12 @@ def record_model(store: Store, run: str, plan: Plan, backend: Backend, status: s
         name = next(name for name in old | new if old.get(name) != new.get(name))
         cause = f"The {name} of {spec.label} was {old.get(name)!r}, and is now {new.get(name)!r}."
         raise UsageError(cause, _ANOTHER, store.path)
+    changed_fields = spec.fields or spec.omit
     settings = {
         "scorecheck": VERSION,
         "chat_template": identity["chat"],
         "precision": identity.get("dtype"),
-        "request_fields": canonical_json([spec.fields, spec.omit])
-        if spec.fields or spec.omit
-        else None,
+        "request_fields": canonical_json([spec.fields, spec.omit]) if changed_fields else None,
         "max_tokens": plan.grid.max_tokens,
         "shots": plan.grid.shots[0] if len(plan.grid.shots) == 1 else None,
         "sequential": plan.decision.until_decided or None,
@@ -165,24 +157,19 @@ def rewordings(
     store: Store | None, plan: Plan, materials: Materials
 ) -> tuple[Rewordings, list[str]]:
     """The paraphrases that may be used, and why each other one may not."""
-    items, offered = (
-        {item.id: item for item in materials.items},
-        dict[tuple[str, int], Paraphrase](),
-    )
+    items = {item.id: item for item in materials.items}
+    offered, counts = dict[tuple[str, int], Paraphrase](), Counter[str]()
     for paraphrase in materials.paraphrases:
-        free = (
-            n for n in range(1, plan.grid.paraphrases + 1) if (paraphrase.item, n) not in offered
-        )
-        if number := next(free, None):
+        counts[paraphrase.item] += 1
+        if (number := counts[paraphrase.item]) <= plan.grid.paraphrases:
             offered[paraphrase.item, number] = paraphrase
     writer = plan.grid.paraphraser
     if store and writer and (identity := identity_in(store, ORIGINAL, writer.label)):
-        for item in materials.items:
-            for number in range(1, plan.grid.paraphrases + 1):
-                request = paraphrases.request_for(item, number, plan.seed, chat=identity["chat"])
-                if text := store.reply(ORIGINAL, key_of(identity, request)):
-                    reply = store.decode(text, Reply)
-                    offered[item.id, number] = paraphrases.from_reply(item, reply, writer.target)
+        asked = paraphrases.requests_for(plan, materials.items, chat=identity["chat"])
+        for item, number, request in asked:
+            if text := store.reply(ORIGINAL, key_of(identity, request)):
+                reply = store.decode(text, Reply)
+                offered[item.id, number] = paraphrases.from_reply(item, reply, writer.target)
     faults = {
         key: paraphrases.fault_in(each, items[key[0]])
         for key, each in offered.items()
@@ -201,7 +188,7 @@ def _environment(execution: Mapping[str, Any]) -> str:
 
 
 @dataclass
-class Attempt:
+class RunAttempt:
     """One start of a run, and how it ended."""
 
     number: int
@@ -212,7 +199,7 @@ class Attempt:
 @contextmanager
 def attempting(
     store: Store, run: str, plan: str, execution: Mapping[str, Any]
-) -> Iterator[Attempt]:
+) -> Iterator[RunAttempt]:
     """A row that stays, however this ends. The block may set its ``status`` and ``reason``."""
 
     def close(row: dict[str, Any], **changes: object) -> None:
@@ -227,7 +214,7 @@ def attempting(
     row = (number, run, plan, "running", None, now(), None, _environment(execution), None, None)
     store.put("attempts", row)
     store.commit()
-    attempt = Attempt(number)
+    attempt = RunAttempt(number)
     try:
         yield attempt
     except BaseException as error:

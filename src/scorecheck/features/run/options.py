@@ -8,18 +8,8 @@ from typing import Annotated, Any, TypedDict
 from scorecheck.core import options as shared
 from scorecheck.core.command import Option, pairs, repeated
 from scorecheck.core.options import GoldAs, Names, Place, Require
-from scorecheck.models.options import (
-    EXECUTION,
-    MODEL,
-    MODELS,
-    WATERMARK,
-    EndpointOptions,
-    ExecutionOptions,
-    GreenListOptions,
-    KeyOptions,
-    Model,
-    Models,
-)  # fmt: skip
+from scorecheck.models import options as models
+from scorecheck.models.options import EXECUTION, MODELS, WATERMARK, Model, Models
 
 TRUST_PLAN = Option("let a plan run its code and use its servers", group=EXECUTION)
 _item, _scoring, _judging, _variant, _decision = (
@@ -42,11 +32,11 @@ class ItemsAndModels(TypedDict, total=False):
     adaptive: Annotated[bool, _item("ask the most informative next, up to any --limit")]
     precision: Annotated[float, _item("stop at this half-width (default 0.05)")]
     benchmark: Annotated[str, _item("default: the file's name", "NAME")]
-    model: Annotated[Models, MODEL]
+    model: Annotated[Models, models.MODEL]
     price: Annotated[Any, repeated("for a million tokens", "IN,OUT", MODELS)]
 
 
-class Design(ItemsAndModels, EndpointOptions, GreenListOptions, total=False):
+class Design(ItemsAndModels, models.EndpointOptions, models.GreenListOptions, total=False):
     """What goes into a plan."""
 
     scorer: Annotated[
@@ -107,7 +97,7 @@ class Design(ItemsAndModels, EndpointOptions, GreenListOptions, total=False):
     until_decided: Annotated[bool, _decision("stop as soon as the verdict is in")]
 
 
-class Executing(ExecutionOptions, KeyOptions, total=False):
+class Executing(models.ExecutionOptions, models.KeyOptions, total=False):
     trust_plan: Annotated[bool, TRUST_PLAN]
 
 

@@ -2,9 +2,12 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import product
 
 from scorecheck.data.items import Item, Paraphrase
 from scorecheck.features.run.grid import seed_for
+from scorecheck.features.run.planning.plan import Plan
 from scorecheck.features.run.scorers.extraction import normalised
 from scorecheck.models.messages import Reply, Request, answer_part
 
@@ -28,18 +31,23 @@ _OPTION_LINE = re.compile(
 )
 
 
-def request_for(item: Item, number: int, seed: int, *, chat: bool) -> Request:
-    prompt = _ASK.format(item.question)
-    return Request(
-        "generate",
-        prompt="" if chat else prompt,
-        messages=({"role": "user", "content": prompt},) if chat else (),
-        max_tokens=64 + len(item.question) // 2,
-        temperature=0.7 if number > 1 else None,
-        stop=() if chat else ("\nQuestion:",),
-        seed=seed_for(seed, item.id, "paraphrase", number),
-        repeat=number,
-    )
+def requests_for(
+    plan: Plan, items: Iterable[Item], *, chat: bool
+) -> Iterator[tuple[Item, int, Request]]:
+    """The request for each of the plan's paraphrases of each item, with its item and number."""
+    for item, number in product(items, range(1, plan.grid.paraphrases + 1)):
+        prompt = _ASK.format(item.question)
+        request = Request(
+            "generate",
+            prompt="" if chat else prompt,
+            messages=({"role": "user", "content": prompt},) if chat else (),
+            max_tokens=64 + len(item.question) // 2,
+            temperature=0.7 if number > 1 else None,
+            stop=() if chat else ("\nQuestion:",),
+            seed=seed_for(plan.seed, item.id, "paraphrase", number),
+            repeat=number,
+        )
+        yield item, number, request
 
 
 def from_reply(item: Item, reply: Reply, writer: str) -> Paraphrase:

@@ -10,7 +10,7 @@ from scorecheck.core.errors import InputError, UsageError
 from scorecheck.core.options import Place
 from scorecheck.data.store import JUDGED, ORIGINAL, Store, reading, writing
 from scorecheck.features.run import ledger, replays, runner
-from scorecheck.features.run.costs import Usage, usage_of
+from scorecheck.features.run.costs import RunUsage, usage_of
 from scorecheck.features.run.planning.assembly import Planned
 from scorecheck.features.run.planning.document import validated
 from scorecheck.features.run.planning.plan import NO_SCORER, Plan
@@ -24,7 +24,7 @@ from scorecheck.models.watermark_key import check_value, key_from
 
 def run(
     made: Planned, folder: Place, functions: Functions, options: Mapping[str, Any]
-) -> tuple[Usage, CollectedTexts | None]:
+) -> tuple[RunUsage, CollectedTexts | None]:
     """Run a plan into a store. Gives what that used, and the texts if nothing is scored."""
     plan = made.document.plan
     runner.check_trust(plan, functions)

@@ -58,9 +58,8 @@ class Examples:
                 self.drawn[subject, setting.draw] = drawn
             chosen = []
             for example in self.drawn[subject, setting.draw]:
-                if (example.question, example.messages) != (item.question, item.messages) or (
-                    set(example.choices) != set(item.choices)
-                ):
+                same = (example.question, example.messages) == (item.question, item.messages)
+                if not same or set(example.choices) != set(item.choices):
                     chosen.append(example)
                 if len(chosen) == shots:
                     return chosen
@@ -142,6 +141,11 @@ class Shown:
         if not options:  # the line for them goes, and so does a heading above it
             text = re.sub(r"\n(OPTIONS:\n|Choices:\s)?\{(options|choices)\}", "", text)
         return fill(text, {**self.values(), "options": options, "choices": options})
+
+    @property
+    def key(self) -> Any:
+        """The right answer as a reply would give it: of options, its label."""
+        return self.labels[self.gold] if self.choices else self.gold
 
     def values(self) -> dict[str, Any]:
         subject = (self.item.subject or "").replace("_", " ")

@@ -13,10 +13,10 @@ from scorecheck.core.options import Options
 from scorecheck.core.reporting import KEY, UNIT, estimate_columns
 from scorecheck.core.result import Column, brief, detail
 from scorecheck.data.store import ORIGINAL, Store, Verdict
-from scorecheck.features.run.costs import Usage
+from scorecheck.features.run.costs import RunUsage
 from scorecheck.features.run.grading import Regraded, all_regraded
 from scorecheck.features.run.judging import reread_verdicts, unanswered
-from scorecheck.features.run.ledger import Change
+from scorecheck.features.run.ledger import ModelChange
 from scorecheck.features.run.planning.plan import Plan
 from scorecheck.features.run.scorers import check_items, scorer_for
 from scorecheck.features.run.verification import Integrity
@@ -95,6 +95,9 @@ def rescoring(store: Store, plan: Plan, scored_as: Plan, functions: Functions) -
     verdicts, changed = _changed_verdicts(store, plan)
     again = tables_of(store, filter(None, kept), ReadOptions(), verdicts)
     stored = tables_of(store, store.results(), ReadOptions())
+    if not (changed or any(row.status != "error" for row in store.results())):
+        hint = "Run the same command again to go on."
+        raise InputError("This store holds no scores or verdicts yet.", hint, store.path)
     if not stored.responses.height:
         return Rescoring(verdicts=changed, options=options)
     before, after = prepare([stored], options), prepare([again], options)
@@ -163,8 +166,8 @@ class ReplayGap(NamedTuple):
 class Replication(Facts):
     needs: ClassVar[str] = "a live replay"
 
-    usage: Usage
-    changes: list[Change]  # in the models, since the original run
+    usage: RunUsage
+    changes: list[ModelChange]  # in the models, since the original run
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,7 +186,7 @@ class ScoreReplication(Replication):
         return []  # of the study's caveats, those that bear on this are among the notices
 
 
-def text_replication(store: Store, usage: Usage, changes: list[Change]) -> TextReplication:
+def text_replication(store: Store, usage: RunUsage, changes: list[ModelChange]) -> TextReplication:
     again = {row.key[1:]: row.output for row in store.results(run=usage.run)}
     first, texts = store.results(run=ORIGINAL), []
     for model in sorted({row.model for row in first}):
@@ -195,7 +198,7 @@ def text_replication(store: Store, usage: Usage, changes: list[Change]) -> TextR
 
 
 def score_replication(
-    plan: Plan, metric: str, usage: Usage, changes: list[Change]
+    plan: Plan, metric: str, usage: RunUsage, changes: list[ModelChange]
 ) -> ScoreReplication:
     from scorecheck.study.panel import panels_of
 

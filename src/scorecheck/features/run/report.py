@@ -7,12 +7,12 @@ from dataclasses import replace
 from scorecheck.core import wording
 from scorecheck.core.result import Column, Gate, Result, Table
 from scorecheck.features.run import checks
-from scorecheck.features.run.costs import USUAL_STEPS, DryRun, ModelUsage, RequestEstimate, Usage
+from scorecheck.features.run.costs import USUAL_STEPS, DryRun, ModelUsage, RequestEstimate, RunUsage
 from scorecheck.features.run.grid import settings_of
 from scorecheck.features.run.planning.assembly import FrozenPlan, Planned
 from scorecheck.features.run.planning.plan import Plan
 from scorecheck.features.run.texts import CollectedTexts, ModelTexts
-from scorecheck.features.run.verification import Problem, StoredAttempt, Verification
+from scorecheck.features.run.verification import StoredAttempt, StoreFault, Verification
 
 _VERIFYING = (
     "Every request is built again from the plan and the stored items, and every reply is scored "
@@ -125,7 +125,7 @@ def collected(facts: CollectedTexts) -> Result:
     )
 
 
-def with_receipt(result: Result, made: Planned, usage: Usage, store: str) -> Result:
+def with_receipt(result: Result, made: Planned, usage: RunUsage, store: str) -> Result:
     """What a run found, with its plan and what it used."""
     return replace(
         result,
@@ -136,11 +136,11 @@ def with_receipt(result: Result, made: Planned, usage: Usage, store: str) -> Res
     )
 
 
-def usage_table(usage: Usage) -> Table:
+def usage_table(usage: RunUsage) -> Table:
     return Table.of("Requests", ModelUsage, usage.models)
 
 
-def usage_sentence(usage: Usage) -> str:
+def usage_sentence(usage: RunUsage) -> str:
     rows = usage.models
     replies, new = sum(row.replies for row in rows), sum(row.new for row in rows)
     text = f"{replies:,} replies are in {usage.store} ({new:,} new)"
@@ -171,7 +171,7 @@ def verified(facts: Verification) -> Result:
         analysis="verify",
         headline=headline,
         tables={
-            "problems": Table.of("Problems", Problem, problems),
+            "problems": Table.of("Problems", StoreFault, problems),
             "attempts": Table.of("Attempts", StoredAttempt, facts.attempts),
         },
         caveats=caveats,

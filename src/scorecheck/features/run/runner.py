@@ -11,7 +11,7 @@ from scorecheck.data.store import ORIGINAL, Store
 from scorecheck.features.run import checks, ledger, paraphrases, stopping
 from scorecheck.features.run.collector import Collector
 from scorecheck.features.run.judging import collect_verdicts
-from scorecheck.features.run.ledger import Attempt
+from scorecheck.features.run.ledger import RunAttempt
 from scorecheck.features.run.planning.plan import Plan
 from scorecheck.features.run.scorers import scorer_for
 from scorecheck.features.run.work import Work, key_of
@@ -31,9 +31,8 @@ def check_trust(plan: Plan, functions: Functions, given: str | None = None) -> N
     for name in (str(plan.scoring.scorer), *(spec.name for spec in (*plan.models, *plan.judges))):
         functions.for_model(name)
     for spec in plan.everyone:
-        elsewhere = spec.base_url not in (None, given and given.rstrip("/")) and not is_loopback(
-            str(spec.base_url)
-        )
+        named_by_plan = spec.base_url not in (None, given and given.rstrip("/"))
+        elsewhere = named_by_plan and not is_loopback(str(spec.base_url))
         if (elsewhere or spec.key_env) and not functions.trusted:
             raise UsageError(
                 f"The plan would send {spec.key_env or 'your API key'} and its prompts to "
@@ -44,7 +43,7 @@ def check_trust(plan: Plan, functions: Functions, given: str | None = None) -> N
 
 def execute(
     store: Store, plan: Plan, plan_hash: str, run: str, execution: Execution, functions: Functions
-) -> Attempt:
+) -> RunAttempt:
     """Make one attempt at whatever ``run`` lacks."""
     how = {name: value for name, value in asdict(execution).items() if value is not None}
     if key := how.pop("key", None):
@@ -54,10 +53,8 @@ def execute(
         runner = _Runner(store, plan, run, execution, functions, attempt.number, stack)
         attempt.reason = runner.run_all(stack.enter_context(progress.showing()))
         if runner.short:
-            attempt.status = "stopped"
-            attempt.reason = (
-                attempt.reason or f"--max-requests {execution.max_requests} was reached"
-            )
+            capped = f"--max-requests {execution.max_requests} was reached"
+            attempt.status, attempt.reason = "stopped", attempt.reason or capped
     return attempt
 
 
@@ -134,7 +131,7 @@ class _Runner:
             blocks = [range(len(items))]
         else:  # items of one subject share their examples, and so a prefix
             blocks = [sorted(range(len(items)), key=lambda i: items[i].subject or "")]
-        tally = stopping.Tally(self.store, self.run, self.plan)
+        tally = stopping.RunningGaps(self.store, self.run, self.plan)
         for block in blocks:
             for index, (collector, work) in enumerate(pairs):
                 self._allow(collector, len(pairs) - index)
@@ -170,15 +167,9 @@ class _Runner:
         self._finish(collector)
 
     def _reword(self, writer: Collector) -> None:
-        identity, plan = writer.backend.identity, self.plan
-        requests = (
-            paraphrases.request_for(item, number, plan.seed, chat=identity["chat"])
-            for item in self.materials.items[: plan.items.count]
-            for number in range(1, plan.grid.paraphrases + 1)
-        )
-        self._allow(writer, 1).ask(
-            PendingRequest(key_of(identity, each), each) for each in requests
-        )
+        identity, items = writer.backend.identity, self.materials.items[: self.plan.items.count]
+        asked = paraphrases.requests_for(self.plan, items, chat=identity["chat"])
+        self._allow(writer, 1).ask(PendingRequest(key_of(identity, r), r) for *_, r in asked)
         self._finish(writer)
 
     def _finish(self, collector: Collector) -> None:

@@ -40,7 +40,7 @@ def scores_on(store: Store, run: str, model: str, item: Item, primary: str) -> d
     return {name: score for name, score in scores.items() if primary in ("all", name)}
 
 
-class Tally:
+class RunningGaps:
     """The models' scores on the items run so far."""
 
     def __init__(self, store: Store, run: str, plan: Plan) -> None:
@@ -78,6 +78,7 @@ def adaptive_path(
 ) -> list[int]:
     """The positions asked, in order. ``run_item`` gets one's replies, and says whether it could."""
     estimator = Estimator(store.decode(bank, Bank), work.plan.decision.level)
+    items, primary = work.plan.items, work.plan.decision.primary
     positions = {item.id: position for position, item in enumerate(work.items)}
     of_place, asked = [positions.get(entry.item, -1) for entry in estimator.bank.entries], []
 
@@ -85,14 +86,9 @@ def adaptive_path(
         asked.append(position := of_place[place])
         if not run_item(position):
             return None
-        scores = scores_on(
-            store, work.run, work.model, work.items[position], work.plan.decision.primary
-        )
+        scores = scores_on(store, work.run, work.model, work.items[position], primary)
         return float(np.clip(np.mean([*scores.values()]), 0, 1)) if scores else np.nan
 
-    items = work.plan.items
-    for _ in examine(
-        estimator, np.array(of_place) >= 0, ask, precision=items.precision, limit=items.limit
-    ):
-        pass
+    available = np.array(of_place) >= 0
+    list(examine(estimator, available, ask, precision=items.precision, limit=items.limit))
     return asked

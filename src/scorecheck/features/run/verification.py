@@ -31,7 +31,7 @@ Kind = Literal["altered", "missing", "unplanned"]
 
 
 @dataclass
-class Problem:
+class StoreFault:
     """The rows of one model that are wrong in one way."""
 
     kind: Annotated[Kind, brief("text")]
@@ -71,9 +71,9 @@ class Verification(Integrity):
     plans: int  # in force: one for each command that added to the store
     attempts: list[StoredAttempt]
     failed_requests: int
-    altered: list[Problem]
-    missing: list[Problem]
-    unplanned: list[Problem]
+    altered: list[StoreFault]
+    missing: list[StoreFault]
+    unplanned: list[StoreFault]
 
 
 def verify(folder: Place, plan: Place | None = None, *, trusted: bool = False) -> Verification:
@@ -121,15 +121,15 @@ def _place(row: Scored | Verdict) -> str:
 class _Verifier:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.problems: dict[tuple[Kind, str, str | None], Problem] = {}
+        self.problems: dict[tuple[Kind, str, str | None], StoreFault] = {}
 
     def add(self, kind: Kind, what: str, example: str, model: str | None = None) -> None:
-        problem = self.problems.setdefault(key := (kind, what, model), Problem(*key, 0, example))
+        problem = self.problems.setdefault(key := (kind, what, model), StoreFault(*key, 0, example))
         problem.count += 1
         if problem.count <= 3:
             problem.examples.append(example)
 
-    def found(self, kind: Kind) -> list[Problem]:
+    def found(self, kind: Kind) -> list[StoreFault]:
         return [problem for problem in self.problems.values() if problem.kind == kind]
 
     def digest(self) -> str:
@@ -233,7 +233,7 @@ class _Verifier:
 
             return stopping.adaptive_path(self.store, work, banks[0], was_run)
         if plan.decision.until_decided:
-            tally = stopping.Tally(self.store, work.run, plan)
+            tally = stopping.RunningGaps(self.store, work.run, plan)
             for block in stopping.looks(work.items):
                 tally.add([work.items[position] for position in block])
                 if tally.decided():

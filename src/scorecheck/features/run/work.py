@@ -48,10 +48,8 @@ class Task:
 
     def blank(self, rule: str) -> Scored:
         """The row, but for what the reply decides."""
-        setting, work = self.setting, self.work
-        metric = (
-            work.plan.decision.metric if work.plan.scoring.grades(self.shown.item) else UNSCORED
-        )
+        setting, work, plan = self.setting, self.work, self.work.plan
+        metric = plan.decision.metric if plan.scoring.grades(self.shown.item) else UNSCORED
         return Scored(
             work.run, work.model, self.shown.item.id, setting.template.name, setting.variants[rule],
             self.repeat, metric, rule, setting.order, setting.shots,

@@ -3,19 +3,9 @@
 from collections.abc import Mapping
 from typing import Annotated, Unpack
 
+from scorecheck.core import options as common
 from scorecheck.core.command import Topic, command, pairs
-from scorecheck.core.options import (
-    BASELINE,
-    CANDIDATE,
-    MARGIN,
-    REQUIRE,
-    SEQUENTIAL,
-    Common,
-    Input,
-    Require,
-    noting,
-    options_of,
-)
+from scorecheck.core.options import Common, Input, Require, noting, options_of
 from scorecheck.core.result import Result
 
 _CLAIMED = pairs("check a published figure", "BENCHMARK=SCORE")
@@ -24,11 +14,11 @@ _CLAIMED = pairs("check a published figure", "BENCHMARK=SCORE")
 @command(Topic.CHOICES, "Does the verdict survive other prompts, rules and repeats?", "runs/first")
 def stability(
     *inputs: Input,
-    baseline: Annotated[str | None, BASELINE] = None,
-    candidate: Annotated[str | None, CANDIDATE] = None,
-    margin: Annotated[float | None, MARGIN] = None,
-    require: Annotated[Require | None, REQUIRE] = None,
-    sequential: Annotated[bool, SEQUENTIAL] = False,
+    baseline: Annotated[str | None, common.BASELINE] = None,
+    candidate: Annotated[str | None, common.CANDIDATE] = None,
+    margin: Annotated[float | None, common.MARGIN] = None,
+    require: Annotated[Require | None, common.REQUIRE] = None,
+    sequential: Annotated[bool, common.SEQUENTIAL] = False,
     claimed: Annotated[Mapping[str, float | str] | None, _CLAIMED] = None,
     **options: Unpack[Common],
 ) -> Result:

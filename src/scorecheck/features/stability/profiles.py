@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
 from scorecheck.core.errors import UsageError, suggest
 from scorecheck.core.options import Options
+from scorecheck.core.result import brief
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.intervals import t_quantile
 from scorecheck.stats.sparse_grid import filled_in
@@ -22,10 +23,10 @@ TOO_WIDE = 0.2  # an interval wider than this fits almost any claim
 class ChoiceEffect(NamedTuple):
     """How far one choice, such as the template, moves a score."""
 
-    choice: str
-    range: float
-    worst_level: str
-    best_level: str
+    choice: Annotated[str, brief("label")]
+    range: Annotated[float, brief("error")]
+    worst_level: Annotated[str, brief("text")]
+    best_level: Annotated[str, brief("text")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,10 +177,8 @@ def _claim(profile: Profile, given: float | str) -> Claim:
     claimed, (low, high) = _figure(given, fraction), profile.items_only
     fitting = (profile.ends[0] <= claimed) & (claimed <= profile.ends[1])
     nearest = int(np.lexsort((np.abs(profile.values - claimed), ~fitting))[0])
-    claim, inside = (
-        Claim(profile, claimed, "undecided", fitting.sum(), nearest),
-        low <= claimed <= high,
-    )
+    claim = Claim(profile, claimed, "undecided", fitting.sum(), nearest)
+    inside = low <= claimed <= high
     if np.isnan(low) or (inside and fraction and high - low > TOO_WIDE):
         return claim
     if inside:

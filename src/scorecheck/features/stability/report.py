@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from scorecheck.core.reporting import KEY, UNIT, columns, conclude, estimate_columns
-from scorecheck.core.result import Chart, Column, Result, Row, Table
+from scorecheck.core.result import Chart, Column, Result, Row, Table, cells_of, columns_of
 from scorecheck.features.stability import verdict
 from scorecheck.features.stability.contests import Contest
-from scorecheck.features.stability.profiles import Claim, Profile
+from scorecheck.features.stability.profiles import ChoiceEffect, Claim, Profile
+from scorecheck.features.stability.reruns import Rerun
 from scorecheck.features.stability.stability import Stability
-from scorecheck.features.stability.variance import sources_in
+from scorecheck.features.stability.variance import Doubling, sources_in
 from scorecheck.stats.ranks import places
 from scorecheck.stats.spread import mean_over
 from scorecheck.study import gate
@@ -61,11 +62,6 @@ _PAIRS = (
     Column("worst_variant", "text"),
     UNIT,
 )
-_CHOICES = (
-    Column("choice", "label", brief=True),
-    Column("range", "error", brief=True),
-    *columns("text", "worst_level", "best_level", brief=True),
-)
 _VARIANCE = (
     *_MEASURE,
     Column("source", "label", brief=True),
@@ -73,28 +69,13 @@ _VARIANCE = (
     Column("df", "count"),
     Column("mean_square", "number"),
 )
-_RERUNS = (
-    KEY[2],
-    *columns("score", "estimate", "low", "high", brief=True),
-    Column("repeats", "count", brief=True),
-    *columns("score", "single_low", "single_high"),
-    Column("repeated_items", "count"),
-    Column("method", "label", brief=True),
-)
 _DROPS = (
     *columns("score", "original", "reworded", brief=True),
     *estimate_columns("difference"),
     Column("tau", "number"),
     Column("written_by", "label"),
 )
-_SPENDING = (
-    *_MEASURE,
-    Column("about", "label", brief=True),
-    Column("double", "text", brief=True),
-    Column("more_replies", "count", brief=True),
-    *columns("error", "se_now", "se", brief=True),
-    UNIT,
-)
+_SPENDING = (*_MEASURE, Column("about", "label", brief=True), *columns_of(Doubling), UNIT)
 _SHARPE = (
     Column("alpha", "number", brief=True),
     Column("sharpe", "score", brief=True),
@@ -134,7 +115,7 @@ def _tables(facts: Stability) -> dict[str, Table]:
     profiles, contests, focus = facts.profiles, facts.contests, facts.focus
     crossed = [each for each in profiles if len(each.panel.choices) > 1]
     choices = [_row(each, **own._asdict()) for each in crossed for own in each.choice_effects()]
-    reruns = [_row(each.profile, **each._asdict()) for each in facts.reruns]
+    reruns = [_row(each.profile, **cells_of(each)) for each in facts.reruns]
     drops = [own.panel.whole.table_row(**own.gap.figures, **own._asdict()) for own in facts.drops]
     about = " against ".join(focus.pair[::-1]) if isinstance(focus, Contest) else focus.model
     spending = [focus.panel.whole.table_row(about=about, **d._asdict()) for d in facts.doublings]
@@ -145,9 +126,11 @@ def _tables(facts: Stability) -> dict[str, Table]:
         "pairs": Table.of("Pairs", _PAIRS, map(_pair_row, contests)),
         "variants": _by_model("Scores by variant", (*by_variant, _PREDICTED), _variant_rows(facts)),
         "gaps": Table.of("Gaps by variant", by_gap, _gap_rows(facts)),
-        "choices": _by_model("How far each choice moves a score", _CHOICES, choices),
+        "choices": _by_model(
+            "How far each choice moves a score", columns_of(ChoiceEffect), choices
+        ),
         "variance": Table.of("Where the variance comes from", _VARIANCE, _variance_rows(facts)),
-        "reruns": _by_model("Where a rerun would land", _RERUNS, reruns),
+        "reruns": _by_model("Where a rerun would land", columns_of(Rerun), reruns),
         "paraphrases": _by_model("The drop from original to reworded questions", _DROPS, drops),
         "spending": Table.of("Where to spend the next requests", _SPENDING, spending),
         "sharpe": _by_model("Ranks as instability counts for more", _SHARPE, _sharpe_rows(facts)),
@@ -232,7 +215,7 @@ def _variance_rows(facts: Stability) -> Iterator[Row]:
 
 
 def _sharpe_rows(facts: Stability) -> Iterator[Row]:
-    for profiles in (own for own in facts.survey.profiles.values() if own[1:]):
+    for profiles in (own for own in facts.sweep.profiles.values() if own[1:]):
         for aversion in AVERSIONS:
             scores = np.array([profile.sharpe(aversion) for profile in profiles])
             for profile, score, rank in zip(profiles, scores, places(scores), strict=True):

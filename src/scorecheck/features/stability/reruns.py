@@ -1,13 +1,15 @@
 """Where the same items, run again, would land. The sampling of items is no part of this."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from scorecheck.core.reporting import limits
+from scorecheck.core.result import brief, detail
 from scorecheck.features.stability.profiles import Profile
 from scorecheck.stats import Floats
-from scorecheck.stats.intervals import t_quantile
+from scorecheck.stats.intervals import Interval, t_quantile
 from scorecheck.stats.paired import ends_of
 
 LEAST_PILOT = 5
@@ -17,15 +19,13 @@ class Rerun(NamedTuple):
     """Where the mean of as many ``repeats`` again would land, and where a single run would."""
 
     profile: Profile
-    variant: str | None
-    method: str
-    repeats: int
-    repeated_items: int | None
-    estimate: float
-    low: float
-    high: float
-    single_low: float
-    single_high: float
+    variant: Annotated[str | None, brief("label")]
+    mean: Annotated[Interval, limits("score")]
+    repeats: Annotated[int, brief("count")]
+    single_low: Annotated[float, detail("score")]
+    single_high: Annotated[float, detail("score")]
+    repeated_items: Annotated[int | None, detail("count")]
+    method: Annotated[str, brief("label")]
 
 
 def reruns_of(profile: Profile, level: float) -> Iterator[Rerun]:
@@ -47,9 +47,9 @@ def reruns_of(profile: Profile, level: float) -> Iterator[Rerun]:
         else:
             continue
         ends = np.array([estimate + sign * half for half in halves for sign in (-1, 1)])
-        ends = np.clip(ends, 0, 1) if panel.whole.fraction else ends
-        name = panel.cells[variant].key.variant
-        yield Rerun(profile, name, method, again, pilot or None, estimate, *ends)
+        low, high, least, most = np.clip(ends, 0, 1) if panel.whole.fraction else ends
+        name, mean = panel.cells[variant].key.variant, Interval(estimate, low, high)
+        yield Rerun(profile, name, mean, again, least, most, pilot or None, method)
 
 
 def from_repeats(means: Floats, level: float, again: int) -> float:
@@ -58,10 +58,8 @@ def from_repeats(means: Floats, level: float, again: int) -> float:
     >>> round(from_repeats(np.array([0.80, 0.82, 0.84]), 0.95, 3), 4)
     0.0703
     """
-    runs = len(means)
-    return float(
-        t_quantile(runs, (1 - level) / 2) * means.std(ddof=1) * np.sqrt(1 / runs + 1 / again)
-    )
+    se = means.std(ddof=1) * np.sqrt(1 / len(means) + 1 / again)
+    return float(t_quantile(len(means), (1 - level) / 2) * se)
 
 
 def from_items(

@@ -26,26 +26,26 @@ Tested = TypeVar("Tested", Profile, Contest)
 
 
 @dataclass(frozen=True)
-class Survey:
+class VariantSweep:
     """Each model and each pair, across the variants of each measure."""
 
     profiles: dict[Panel, list[Profile]]  # the best first
     contests: list[Contest]  # for each panel, its top pair first
 
-    def agrees_with(self, other: "Survey") -> bool:
-        """Whether two surveys give the same verdicts or, with no pairs, much the same scores."""
+    def agrees_with(self, other: "VariantSweep") -> bool:
+        """Whether two sweeps give the same verdicts or, with no pairs, much the same scores."""
         if self.contests:
             one, two = (
                 {
                     (c.panel.whole.key, frozenset(c.pair)): (c.general.verdicts[0], c.flips)
-                    for c in survey.contests
+                    for c in sweep.contests
                 }
-                for survey in (self, other)
+                for sweep in (self, other)
             )
             return one == two
         ours, theirs = (
-            {(p.panel.whole.key, p.model): p for own in survey.profiles.values() for p in own}
-            for survey in (self, other)
+            {(p.panel.whole.key, p.model): p for own in sweep.profiles.values() for p in own}
+            for sweep in (self, other)
         )
         return all(
             (twin := theirs.get(key))
@@ -55,10 +55,10 @@ class Survey:
         )
 
 
-def survey_of(
+def sweep_of(
     study: Study, pairs: Pairs, question: ComparisonOptions, without: Sequence[Cell] = ()
-) -> Survey:
-    """Survey the measures that vary; or, leaving out some cells, all that are left."""
+) -> VariantSweep:
+    """Sweep the measures that vary; or, leaving out some cells, all that are left."""
     panels, options = panels_of(study, without), study.options
     if varies(study) and not without:
         panels = [panel for panel in panels if len(panel.cells) > 1 or panel.repeated]
@@ -69,7 +69,7 @@ def survey_of(
     matched = [pair for own in profiles.values() for pair in pairs_among(own, pairs)]
     rule = replace(rule_for(study, question), family=len(matched))
     contests = [contest for pair in matched if (contest := contest_of(pair, rule))]
-    return Survey(profiles, _tested(contests, options.alpha))
+    return VariantSweep(profiles, _tested(contests, options.alpha))
 
 
 def _tested(family: list[Tested], alpha: float) -> list[Tested]:
@@ -89,7 +89,7 @@ class Stability(Facts):
     pairs: Pairs
     question: ComparisonOptions
     claimed: Mapping[str, float | str]
-    survey: Survey
+    sweep: VariantSweep
     conclusions: Conclusions  # variant by variant; ``examined`` grades them for the whole
 
     @classmethod
@@ -103,24 +103,24 @@ class Stability(Facts):
                 "Pass a table with a template, variant or repeat column, or make one with "
                 "`scorecheck run`.",
             )
-        survey = survey_of(study, pairs, question)
-        if question.require and not survey.contests:
+        sweep = sweep_of(study, pairs, question)
+        if question.require and not sweep.contests:
             raise InputError("The rule needs two models' per-item results.", "Leave out --require.")
-        gaps = all_gaps(study.top, pairs, rule_for(study, question)) if survey.contests else None
+        gaps = all_gaps(study.top, pairs, rule_for(study, question)) if sweep.contests else None
         checked = Conclusions.of(study, gaps, baselines=[first for first, _ in pairs or ()])
-        return cls(study, pairs, question, claimed or {}, survey, checked, options=study.options)
+        return cls(study, pairs, question, claimed or {}, sweep, checked, options=study.options)
 
     @property
     def panels(self) -> list[Panel]:
-        return [*self.survey.profiles]
+        return [*self.sweep.profiles]
 
     @cached_property
     def profiles(self) -> list[Profile]:
-        return [profile for own in self.survey.profiles.values() for profile in own]
+        return [profile for own in self.sweep.profiles.values() for profile in own]
 
     @property
     def contests(self) -> list[Contest]:
-        return self.survey.contests
+        return self.sweep.contests
 
     @cached_property
     def focus(self) -> Contest | Profile:
@@ -128,7 +128,7 @@ class Stability(Facts):
         tops = [*{each.panel: each for each in reversed(self.contests)}.values()][::-1]
         if tops:
             return max(tops, key=lambda c: (c.general.verdicts[0] == WORSE, c.reverses, c.flips))
-        return max((own[0] for own in self.survey.profiles.values()), key=lambda p: p.unstable)
+        return max((own[0] for own in self.sweep.profiles.values()), key=lambda p: p.unstable)
 
     @cached_property
     def doublings(self) -> list[Doubling]:
@@ -175,9 +175,9 @@ class Stability(Facts):
             return True
         if any(2 * len(flawed & {*panel.cells}) > len(panel.cells) for panel in self.panels):
             return True
-        surveyed = {cell for panel in self.panels for cell in panel.cells}
-        if blocker.check in _EXPECTED or not flawed & surveyed:
+        swept = {cell for panel in self.panels for cell in panel.cells}
+        if blocker.check in _EXPECTED or not flawed & swept:
             return False
-        without = [cell for cell in self.study.top if cell in flawed or cell not in surveyed]
-        rest = survey_of(self.study, self.pairs, self.question, without)
-        return not self.survey.agrees_with(rest)
+        without = [cell for cell in self.study.top if cell in flawed or cell not in swept]
+        rest = sweep_of(self.study, self.pairs, self.question, without)
+        return not self.sweep.agrees_with(rest)

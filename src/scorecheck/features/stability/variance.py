@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from itertools import combinations
 from math import prod
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from scorecheck.core.result import brief
 from scorecheck.features.stability.contests import Contest
 from scorecheck.features.stability.profiles import Profile
 from scorecheck.stats import Floats
@@ -102,10 +103,10 @@ def sources_in(panel: Panel) -> dict[str, Component]:
 class Doubling(NamedTuple):
     """What twice as many items, variants or repeats would do to a standard error."""
 
-    double: str
-    more_replies: float
-    se_now: float
-    se: float  # NaN for what has not been varied, and so cannot be judged
+    double: Annotated[str, brief("text")]
+    more_replies: Annotated[float, brief("count")]
+    se_now: Annotated[float, brief("error")]
+    se: Annotated[float, brief("error")]  # NaN for what has not been varied, and so is unknown
 
 
 def doublings(focus: Contest | Profile) -> list[Doubling]:

@@ -108,11 +108,9 @@ def _about_profile(study: Study, profile: Profile) -> str:
 
 def _about_claim(study: Study, claim: Claim) -> str:
     profile, size = claim.profile, len(claim.profile.variants)
-    fraction, figures = (
-        profile.panel.whole.fraction,
-        (profile.estimate, profile.values[claim.nearest]),
-    )
-    claimed, own, nearest = (wording.score(each, fraction) for each in (claim.claimed, *figures))
+    fraction = profile.panel.whole.fraction
+    figures = claim.claimed, profile.estimate, profile.values[claim.nearest]
+    claimed, own, nearest = (wording.score(each, fraction) for each in figures)
     ends = interval_words(*profile.items_only, fraction, study.options.level, signed=False)
     over = f" over {size} variants" if size > 1 else ""
     scores = f"{study.short[profile.model]} scores {own}{over} ({ends})"

@@ -34,7 +34,7 @@ class _Stored(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class Step:
+class TraceStep:
     number: int
     text: str
     equations: list[Equation]
@@ -67,9 +67,9 @@ class Grader:
     """A reply that several metrics or filters scored is checked once."""
 
     def __init__(self) -> None:
-        self.known: dict[tuple[object, ...], list[Step]] = {}
+        self.known: dict[tuple[object, ...], list[TraceStep]] = {}
 
-    def traces(self, rows: pl.DataFrame) -> Iterator[list[Step]]:
+    def traces(self, rows: pl.DataFrame) -> Iterator[list[TraceStep]]:
         """Each row's steps; none where the whole reply is not at hand."""
         names = ("steps", "output", "question", "status", "finish_reason")
         texts = [name for name in names if rows.schema.get(name) in (pl.String, pl.Categorical)]
@@ -94,11 +94,11 @@ def _steps(stored: str | None, output: str | None) -> list[_Stored]:
     return [_Stored(text) for text in steps_in(output or "")]
 
 
-def _graded(steps: list[_Stored], question: str, *, cut: bool) -> list[Step]:
+def _graded(steps: list[_Stored], question: str, *, cut: bool) -> list[TraceStep]:
     steps = steps[:-1] if cut else steps  # half a step is not a wrong one
     equations = check_steps([step.text for step in steps], question)
     return [
-        Step(number, step.text, own, step.judges)
+        TraceStep(number, step.text, own, step.judges)
         for number, (step, own) in enumerate(zip(steps, equations, strict=True), 1)
     ]
 
@@ -108,7 +108,7 @@ class Trace(NamedTuple):
     model: str
     item: int
     right: bool
-    steps: list[Step]
+    steps: list[TraceStep]
 
 
 class ModelTraces(NamedTuple):
@@ -134,7 +134,7 @@ class WrongStep(NamedTuple):
     key: Annotated[Key, KEY]
     item: Annotated[str, brief("text")]
     repeat: Annotated[object, detail("label")]
-    step: Step
+    step: TraceStep
 
 
 class JudgeSteps(NamedTuple):

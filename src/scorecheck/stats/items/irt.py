@@ -88,10 +88,8 @@ def fit(scores: Floats, parameters: int = 2, guessing: float = 0.2) -> Fit:
             break
     a, c = np.exp(values[:, 0]), expit(values[:, 2])
     errors = np.sqrt(variances) * np.column_stack([a, np.ones_like(a), c * (1 - c)])
-    ability, se = (
-        (means - shift) / scale,
-        np.sqrt(np.maximum(posterior @ GRID**2 - means**2, 0)) / scale,
-    )
+    ability = (means - shift) / scale
+    se = np.sqrt(np.maximum(posterior @ GRID**2 - means**2, 0)) / scale
     if se.min() < 0.5 * (GRID[1] - GRID[0]):  # too sharp for the grid, and so as good as normal
         ability, se = _modes(Fit(a, values[:, 1], c, errors, ability, se, done), scores)
     return Fit(a, values[:, 1], c, errors, ability, se, done)
@@ -128,10 +126,8 @@ def _score(
     if c.any():
         guess = c[:, None] / chances
         x0, x1, _ = moments(weights * along * guess)
-        gradient[:, 2], information[:, 2, 2] = (
-            (residuals * guess).sum(1),
-            (weights * guess**2).sum(1),
-        )
+        gradient[:, 2] = (residuals * guess).sum(1)
+        information[:, 2, 2] = (weights * guess**2).sum(1)
         information[:, 2, :2] = information[:, :2, 2] = np.column_stack([x1, -a * x0])
     return gradient, information
 

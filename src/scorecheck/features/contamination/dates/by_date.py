@@ -1,6 +1,6 @@
 """Each model's exposure to each benchmark, and its excess on the items from before its cutoff."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from math import nan
@@ -16,12 +16,7 @@ from scorecheck.features.contamination.dates import exposure
 from scorecheck.features.contamination.dates.exposure import Declared, Exposure
 from scorecheck.features.contamination.dates.published import published
 from scorecheck.features.contamination.dates.timeline import DatedExcess, Timeline
-from scorecheck.features.contamination.findings import (
-    UNCHECKED,
-    Contamination,
-    Verdict,
-    with_findings,
-)
+from scorecheck.features.contamination.findings import UNCHECKED, Excesses, with_findings
 from scorecheck.stats import Floats
 from scorecheck.study import Study
 from scorecheck.study.item_matrix import ItemMatrix, item_matrices
@@ -30,26 +25,19 @@ _SHARED = "it is no better than models that may have seen the same items"
 
 
 @dataclass(frozen=True, eq=False)
-class ByDate(Contamination):
+class ByDate(Excesses[DatedExcess]):
     needs: ClassVar[str] = "scores, with the models' cutoffs and the test's dates"
 
     study: Study
     declared: Declared
     fresh: str | None  # the benchmark that is a fresh edition of the other
-    models: list[DatedExcess]  # one for each model and benchmark, the strongest evidence first
+    models: list[DatedExcess]
     covariates: list[str]
     tests: int
-
-    def findings(self) -> Iterator[tuple[str, Verdict]]:
-        return ((each.model, each.finding) for each in self.models)
 
     @property
     def inflations(self) -> dict[tuple[str | None, str], float]:
         return {(each.benchmark, each.model): each.inflation for each in self.flagged}
-
-    @property
-    def flagged(self) -> list[DatedExcess]:
-        return [each for each in self.models if each.flagged]
 
     @property
     def checked(self) -> list[DatedExcess]:

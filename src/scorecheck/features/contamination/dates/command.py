@@ -2,19 +2,9 @@
 
 from typing import Annotated, Any, Unpack
 
+from scorecheck.core import options as common
 from scorecheck.core.command import Option, Topic, command, repeated
-from scorecheck.core.options import (
-    CUTOFF,
-    PRIVATE,
-    PUBLISHED,
-    Common,
-    Dates,
-    Input,
-    Names,
-    noting,
-    options_of,
-    several,
-)
+from scorecheck.core.options import Common, Dates, Input, Names, noting, options_of, several
 from scorecheck.core.result import Result
 
 
@@ -25,9 +15,9 @@ from scorecheck.core.result import Result
 )
 def contamination_dates(
     *inputs: Input,
-    cutoff: Annotated[Dates | None, CUTOFF] = None,
-    published: Annotated[Dates | None, PUBLISHED] = None,
-    private: Annotated[bool, PRIVATE] = False,
+    cutoff: Annotated[Dates | None, common.CUTOFF] = None,
+    published: Annotated[Dates | None, common.PUBLISHED] = None,
+    private: Annotated[bool, common.PRIVATE] = False,
     fresh: Annotated[
         str | None, Option("the later of two editions of one exam", "BENCHMARK")
     ] = None,

@@ -22,7 +22,9 @@ _RIDGE, _UPSET = 1e-3, 0.25
 _DRAWS = 20_000
 
 
-class Step(NamedTuple):
+class StepChange(NamedTuple):
+    """The change in a model's score at a date, beyond that in its controls' scores."""
+
     excess: float  # in the score on the earlier items
     low: float
     high: float
@@ -31,7 +33,7 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Duels:
+class DiscordantPairs:
     """A row for each item and control where either may be right while the other is wrong."""
 
     item: Ints
@@ -42,7 +44,7 @@ class Duels:
     design: Floats
 
     @classmethod
-    def of(cls, own: Floats, controls: Floats, covariates: Floats) -> "Duels":
+    def of(cls, own: Floats, controls: Floats, covariates: Floats) -> "DiscordantPairs":
         """``controls`` and ``covariates`` have a column for each item. NaN is missing."""
         controls = controls if len(controls) else np.full((1, len(own)), 0.5)
         control, item = np.nonzero(~np.isnan(controls + own))
@@ -72,24 +74,29 @@ def _fit(design: Floats, won: Floats, lost: Floats) -> tuple[Floats, Floats]:
 
 
 def step(
-    duels: Duels, before: Bools, cluster: Ints, alpha: float, tests: int = 1, widen: float = 1.0
-) -> Step | None:
+    pairs: DiscordantPairs,
+    before: Bools,
+    cluster: Ints,
+    alpha: float,
+    tests: int = 1,
+    widen: float = 1.0,
+) -> StepChange | None:
     """The excess on the items ``before``; None if the covariates cannot tell the periods apart.
 
     ``widen`` scales its error.
     """
-    early, n, k = before[duels.item], len(duels.item), duels.control.max() + 1
-    design = np.c_[duels.design, early]
-    rest = np.linalg.lstsq(duels.design, early * 1.0, rcond=None)[0]
-    confounded = np.mean((early - duels.design @ rest) ** 2) < 0.02 * early.var()
+    early, n, k = before[pairs.item], len(pairs.item), pairs.control.max() + 1
+    design = np.c_[pairs.design, early]
+    rest = np.linalg.lstsq(pairs.design, early * 1.0, rcond=None)[0]
+    confounded = np.mean((early - pairs.design @ rest) ** 2) < 0.02 * early.var()
     if confounded or early.all() or not early.any():
         return None
     # One more item in each period, won and lost alike, lest a clean sweep seem certain.
     extra = np.repeat([design[early].mean(axis=0), design[~early].mean(axis=0)], k, axis=0)
     extra[:, :k] = np.tile(np.eye(k), (2, 1))
     design = np.r_[design, extra]
-    won, lost = (np.r_[each, np.full(2 * k, _UPSET)] for each in (duels.won, duels.lost))
-    groups = np.r_[cluster[duels.item], np.repeat(cluster.max() + np.arange(1, 3), k)]
+    won, lost = (np.r_[each, np.full(2 * k, _UPSET)] for each in (pairs.won, pairs.lost))
+    groups = np.r_[cluster[pairs.item], np.repeat(cluster.max() + np.arange(1, 3), k)]
     theta, inverse = _fit(design, won, lost)
     chance, weight, pull = expit(design @ theta), won + lost, design @ inverse[-1]
 
@@ -104,9 +111,9 @@ def step(
     critical, corrected = (-float(special.stdtrit(freedom, a / 2)) for a in (alpha, alpha / tests))
 
     # From log odds to points: what the model would lose without the step, control by control.
-    own = duels.control[early]
+    own = pairs.control[early]
     gained = ratio(
-        np.bincount(own, duels.lost[early], k), np.bincount(own, duels.wrong[early], k), 0.5
+        np.bincount(own, pairs.lost[early], k), np.bincount(own, pairs.wrong[early], k), 0.5
     )
     odds, wins = np.exp((design @ theta)[:n][early].clip(-30, 30)), (weight * chance)[:n][early]
 
@@ -122,18 +129,18 @@ def step(
     doubt = critical * np.nan_to_num(mean(wins / (wins.mean() or 1), groups[:n][early], span=0).se)
     low, high = points(size - critical * se), points(size + critical * se)
     low, high = low / (1 + doubt * (low > 0)), min(high * (1 + doubt * (high > 0)), 1)
-    return Step(points(size), low, high, p, min(max(least, high - points(size)), 1))
+    return StepChange(points(size), low, high, p, min(max(least, high - points(size)), 1))
 
 
 def find_break(
-    duels: Duels, splits: Bools, cluster: Ints, rng: np.random.Generator
+    pairs: DiscordantPairs, splits: Bools, cluster: Ints, rng: np.random.Generator
 ) -> tuple[int, float]:
     """Which of several splits of the items shows the largest excess, and its p-value among all."""
-    theta, inverse = _fit(duels.design, duels.won, duels.lost)
-    chance, weight = expit(duels.design @ theta), duels.won + duels.lost
-    early = splits[:, duels.item] * 1.0
-    early -= (early * (weight * chance * (1 - chance))) @ duels.design @ inverse @ duels.design.T
-    scores = sum_by(early * (duels.won - weight * chance), cluster[duels.item])
+    theta, inverse = _fit(pairs.design, pairs.won, pairs.lost)
+    chance, weight = expit(pairs.design @ theta), pairs.won + pairs.lost
+    early = splits[:, pairs.item] * 1.0
+    early -= (early * (weight * chance * (1 - chance))) @ pairs.design @ inverse @ pairs.design.T
+    scores = sum_by(early * (pairs.won - weight * chance), cluster[pairs.item])
     scores = ratio(scores, np.linalg.norm(scores, axis=1, keepdims=True), 0.0)
     seen = scores.sum(axis=1)
     draws = joint_normals(scores @ scores.T, _DRAWS, rng)

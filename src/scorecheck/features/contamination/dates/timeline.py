@@ -13,14 +13,9 @@ from scipy import special
 
 from scorecheck.core.errors import InputError, check_among
 from scorecheck.core.options import Options
+from scorecheck.features.contamination.dates import exposure as exposures
 from scorecheck.features.contamination.dates import regression
-from scorecheck.features.contamination.dates.exposure import (
-    GENERATED,
-    NEWER,
-    PRIVATE,
-    UNKNOWN,
-    Exposure,
-)
+from scorecheck.features.contamination.dates.exposure import Exposure
 from scorecheck.features.contamination.dates.published import Published
 from scorecheck.features.contamination.findings import Excess
 from scorecheck.stats import Bools, Floats, Ints
@@ -52,7 +47,7 @@ class Period(NamedTuple):
 class DatedExcess(Excess):
     """A model's excess on the items from before its cutoff, and what the dates alone say."""
 
-    exposure: Exposure = UNKNOWN
+    exposure: Exposure = exposures.UNKNOWN
     cutoff: date | None = None
     published: Published | None = None
     found_break: date | None = None  # with no cutoff, the day that shows the largest excess
@@ -69,7 +64,7 @@ class DatedExcess(Excess):
 
     @property
     def upper_bound(self) -> bool:
-        return self.exposure not in (NEWER, GENERATED, PRIVATE)
+        return self.exposure not in (exposures.NEWER, exposures.GENERATED, exposures.PRIVATE)
 
     @property
     def may_share_leak(self) -> bool:
@@ -225,9 +220,11 @@ class Timeline:
             return "its score is the same on every item"
         return None
 
-    def _duels(self, m: int) -> regression.Duels:
+    def _discordant_pairs(self, m: int) -> regression.DiscordantPairs:
         covariates = np.vstack([np.empty((0, len(self.days))), *self.covariates.values()])
-        return regression.Duels.of(self.scores[m], self.scores[self.controls(m)[0]], covariates)
+        return regression.DiscordantPairs.of(
+            self.scores[m], self.scores[self.controls(m)[0]], covariates
+        )
 
     def placebo(self, day: float) -> float:
         """How much more than chance the models that saw no item differ across this day."""
@@ -236,7 +233,7 @@ class Timeline:
             unexposed = unexposed[:: 1 + len(unexposed) // (2 * MOST_CONTROLS)]
             steps = [
                 regression.step(
-                    self._duels(m), before, self.clusters(before)[0], self.options.alpha
+                    self._discordant_pairs(m), before, self.clusters(before)[0], self.options.alpha
                 )
                 for m in (unexposed.tolist() if len(unexposed) >= FEWEST_PLACEBOS else ())
                 if len(self.controls(m)[0])
@@ -251,17 +248,17 @@ class Timeline:
         day, alpha = self.cutoffs.get(self.models[m]), self.options.alpha
         if reason := self.obstacle(m):
             return replace(self.sides(m, day), reason=reason)
-        (controls, kind), duels = self.controls(m), self._duels(m)
+        (controls, kind), pairs = self.controls(m), self._discordant_pairs(m)
         found_break, break_p = None, 0.0
         if day is None:
             days = self.splits(m)
             splits = self.days <= days[:, None]
             cluster = self.clusters(splits[len(days) // 2])[0]
-            which, break_p = regression.find_break(duels, splits, cluster, self.options.rng())
+            which, break_p = regression.find_break(pairs, splits, cluster, self.options.rng())
             day, found_break = float(days[which]), date.fromordinal(int(days[which]))
         sides, (cluster, clustered_by) = self.sides(m, day), self.clusters(self.days <= day)
         widen = self.placebo(day) if break_p <= alpha else 1.0
-        if not (step := regression.step(duels, self.days <= day, cluster, alpha, tests, widen)):
+        if not (step := regression.step(pairs, self.days <= day, cluster, alpha, tests, widen)):
             return replace(sides, reason="the covariates stand for the date")
         if break_p:
             break_p = 2 * float(special.ndtr(special.ndtri(break_p / 2) / widen))

@@ -4,17 +4,9 @@ import os
 from collections.abc import Sequence
 from typing import Annotated, Any, Unpack
 
+from scorecheck.core import options as common
 from scorecheck.core.command import Option, Topic, command, repeated
-from scorecheck.core.options import (
-    GOLD_AS,
-    Common,
-    GoldAs,
-    Input,
-    Place,
-    noting,
-    options_of,
-    where_of,
-)
+from scorecheck.core.options import Common, Input, Place, noting, options_of, where_of
 from scorecheck.core.result import Result
 
 _CORPUS = repeated("text, JSON Lines or Parquet, compressed or not, or a folder", "CORPUS")
@@ -37,7 +29,7 @@ def contamination_overlap(
     resume: Annotated[Place | None, _RESUME] = None,
     jobs: Annotated[int | None, Option("processes (default: one for each core)")] = None,
     scheduler: Annotated[str | None, Option("run on this Dask cluster", "ADDRESS")] = None,
-    gold_as: Annotated[GoldAs | None, GOLD_AS] = None,
+    gold_as: Annotated[common.GoldAs | None, common.GOLD_AS] = None,
     **options: Unpack[Common],
 ) -> Result:
     """Which items are in this training data? Table ``items`` has the finding on each.

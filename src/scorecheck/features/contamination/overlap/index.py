@@ -9,17 +9,9 @@ import msgspec
 import numpy as np
 
 from scorecheck.data.items import Item
+from scorecheck.features.contamination.overlap import seeds
 from scorecheck.features.contamination.overlap.letters import fold, letters, squeeze
-from scorecheck.features.contamination.overlap.seeds import (
-    LONG_RUN,
-    RUN,
-    STRIDE,
-    Hashes,
-    Runs,
-    Seeds,
-    hashes,
-    hashes_at,
-)
+from scorecheck.features.contamination.overlap.seeds import RUN, STRIDE, NGrams
 from scorecheck.stats import Bools, Floats, Ints
 
 SAMPLES = 8  # groups of four letters, from a question and from its options
@@ -99,10 +91,10 @@ class Index:
         stock = (sizes < 64) & (self.own < 12) & np.array([bool(sets[a[0]]) for a in self.askers])
         self.alone = (cores >= SHORTEST) & ~generic & ~stock
         poor = np.bincount(self.part_of[rare.places], minlength=self.questions) < 32
-        long = Runs(self._rare(LONG_RUN, poor), self.shift)
+        long = NGrams(self._rare(seeds.LONG_RUN, poor), self.shift)
         self._add_options(poor | ~self.alone)
         more = self._rare(RUN, np.arange(len(self.parts)) >= self.questions)
-        self.seeds = Seeds(self.text, Runs(np.append(rare.packed, more), self.shift), long)
+        self.seeds = seeds.Seeds(self.text, NGrams(np.append(rare.packed, more), self.shift), long)
         self._count_seeds(cores)
         longest = max(len(t.question) + sum(map(len, t.choices)) for t in targets)
         self.longest_copy = 8 * longest + 2**14  # bytes that one copy and its answer may take
@@ -133,21 +125,21 @@ class Index:
         shifts = np.repeat(self.starts[:-1] - counts.cumsum() + counts, counts)
         return np.asarray(np.arange(counts.sum()) + shifts)
 
-    def _rare(self, width: int, chosen: Bools) -> Hashes:
+    def _rare(self, width: int, chosen: Bools) -> seeds.Hashes:
         starts = self._starts(width, chosen)
-        runs = Runs.of(hashes_at(self.text, starts, width), starts, self.shift)
+        runs = NGrams.of(seeds.hashes_at(self.text, starts, width), starts, self.shift)
         return runs.packed[runs.shared(self.part_of) <= COMMON]
 
-    def _read_questions(self) -> Runs:
+    def _read_questions(self) -> NGrams:
         """Gives their rare runs. ``shared`` is the most questions that share a run at a letter."""
         starts = self._starts(RUN, np.ones(self.questions, bool))
-        runs = Runs.of(hashes(self.text, 1)[starts], starts, self.shift)
+        runs = NGrams.of(seeds.hashes(self.text, 1)[starts], starts, self.shift)
         counts, self.shared = runs.shared(self.part_of), np.ones(len(self.text), np.int32)
         self.shared[runs.places[counts > 1]] = counts[counts > 1]
         for step in (1, 2, 4, 8):
             self.shared[step:] = np.maximum(self.shared[step:], self.shared[:-step])
         self.own = np.diff(np.append(0, np.cumsum(self.shared == 1, dtype=np.int32))[self.starts])
-        return Runs(runs.packed[counts <= COMMON], self.shift)
+        return NGrams(runs.packed[counts <= COMMON], self.shift)
 
     def _cores(self) -> Ints:
         """Each question's length without an opening or closing that most of the items have."""
@@ -179,8 +171,8 @@ class Index:
         self.support[: self.questions] = np.minimum(self.support[: self.questions], bare)
         self.drift = np.minimum(48, np.diff(self.starts) // 2)  # letters that edits may shift by
         seeded = self.sure_hits[self.asks] > 0
-        for (item, _), seeds in zip(self.offers, self.sure_hits[self.questions :], strict=True):
-            seeded[item] |= seeds > 0
+        for (item, _), hits in zip(self.offers, self.sure_hits[self.questions :], strict=True):
+            seeded[item] |= hits > 0
         self.checked = seeded & self.alone[self.asks]
         for item in np.flatnonzero(seeded & ~self.checked).tolist():
             more = sum(len(option) / self.offered[option] for option in self.options[item])

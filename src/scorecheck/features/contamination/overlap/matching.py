@@ -172,7 +172,7 @@ def _candidates(index: Index, text: bytes, edges: Ints) -> Iterator[tuple[int, i
     whole = sizes >= index.sure_hits[parts]
     whole &= (parts < index.questions) | (index.lengths[items] > _AROUND)
     kept = whole | (sizes > _FEW)
-    kept[~kept] = _borne_out(index, text, theirs[~kept], items[~kept])
+    kept[~kept] = _confirmed(index, text, theirs[~kept], items[~kept])
     chosen = np.flatnonzero(kept)
     chosen = chosen[np.lexsort((theirs[chosen], -sizes[chosen], parts[chosen]))]
     documents = np.searchsorted(edges, theirs[chosen] + 8, "right") - 1
@@ -180,7 +180,7 @@ def _candidates(index: Index, text: bytes, edges: Ints) -> Iterator[tuple[int, i
     return zip(*(column.tolist() for column in columns), strict=True)
 
 
-def _borne_out(index: Index, text: bytes, places: Ints, items: Ints) -> Bools:
+def _confirmed(index: Index, text: bytes, places: Ints, items: Ints) -> Bools:
     """Whether most samples of the question stand nearby, or some, with those of the options."""
     padded = bytes(_AROUND) + text + bytes(_AROUND + 4)
     groups = np.empty(len(padded) - 3, np.uint32)  # of four letters; aligned, for speed

@@ -8,7 +8,7 @@ import msgspec
 
 from scorecheck.core.errors import UsageError, check_version
 from scorecheck.core.journal import Journal
-from scorecheck.features.contamination.overlap.search import RULES, Sighting
+from scorecheck.features.contamination.overlap.search import RULES, BestMatch
 from scorecheck.io.corpus import Piece
 
 FORMAT, VERSION = "scorecheck overlap scan", 1
@@ -27,7 +27,7 @@ class Searched(msgspec.Struct):
     piece: str
     units: int
     read: int
-    sightings: list[Sighting]
+    sightings: list[BestMatch]
     tainted: list[int]
     faults: list[str]
     broken: bool

@@ -16,7 +16,7 @@ import msgspec
 from scorecheck.features.contamination.overlap.copies import copy_without
 from scorecheck.features.contamination.overlap.index import Index, Target
 from scorecheck.features.contamination.overlap.saved import Searched, name_of, resumed
-from scorecheck.features.contamination.overlap.search import Sighting, search
+from scorecheck.features.contamination.overlap.search import BestMatch, search
 from scorecheck.io import progress
 from scorecheck.io.corpus import File, Piece, Stream, pieces_of
 from scorecheck.io.jobs import ONE_CORE, workers_for
@@ -62,7 +62,7 @@ class Scanner:
         self.targets = msgspec.msgpack.encode(targets)
         self.pieces = [piece for file in files for piece in pieces_of(file)]
         self.done: dict[int, Searched] = {}  # without their sightings
-        self.best: dict[int, tuple[Sighting, int]] = {}  # with its piece
+        self.best: dict[int, tuple[BestMatch, int]] = {}  # with its piece
         self.copies: Counter[int] = Counter()
         self.checked: list[bool] = []
         self.resumed = 0  # pieces

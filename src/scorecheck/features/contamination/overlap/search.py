@@ -29,7 +29,7 @@ _LABEL = re.compile(
 _LEADS_UP = re.compile(rf"(?:^|{_CUE}|=|####|boxed|\bA:|\b(?:is|are|so|total))\W*$", re.IGNORECASE)
 
 
-class Sighting(msgspec.Struct):
+class BestMatch(msgspec.Struct):
     """An item's best match. A saved scan keeps these, so fields are only added."""
 
     item: int
@@ -46,9 +46,9 @@ class Sighting(msgspec.Struct):
         return self.flagged, self.answered, self.overlap
 
 
-def search(index: Index, stream: Iterable[Documents]) -> tuple[list[Sighting], list[int]]:
+def search(index: Index, stream: Iterable[Documents]) -> tuple[list[BestMatch], list[int]]:
     """Each item's best match, and the lines or rows that hold any flagged one."""
-    best: dict[int, Sighting] = {}
+    best: dict[int, BestMatch] = {}
     tainted: set[int] = set()
     for documents in stream:
         for seen, numbers in _sightings(index, documents):
@@ -60,7 +60,7 @@ def search(index: Index, stream: Iterable[Documents]) -> tuple[list[Sighting], l
     return list(best.values()), sorted(tainted)
 
 
-def _sightings(index: Index, documents: Documents) -> Iterator[tuple[Sighting, range]]:
+def _sightings(index: Index, documents: Documents) -> Iterator[tuple[BestMatch, range]]:
     folded = fold(b"".join(documents.texts))
     bounds = list(accumulate(map(len, documents.texts), initial=0))
     squeezed = [squeeze(folded[start:end]) for start, end in pairwise(bounds)]
@@ -95,7 +95,7 @@ def _sightings(index: Index, documents: Documents) -> Iterator[tuple[Sighting, r
                 numbers = range(line - above, line + below + 1)
             excerpt = " ".join(_valid(text[start : min(last + 2, start + EXCERPT)]).split())
             verdict = (match.item, match.overlap, match.flagged, answer is not None)
-            yield Sighting(*verdict, line, excerpt, int(match.flagged), match.rival), numbers
+            yield BestMatch(*verdict, line, excerpt, int(match.flagged), match.rival), numbers
 
 
 class _Places:

@@ -36,7 +36,7 @@ def hashes_at(text: bytes, starts: Ints, width: int) -> Hashes:
     return total
 
 
-class Runs:
+class NGrams:
     """Runs in order. One word holds a hash and a place, since sorting beats argsort by far."""
 
     def __init__(self, packed: Hashes, shift: int) -> None:
@@ -45,7 +45,7 @@ class Runs:
         self.places = (packed & np.uint64(2**shift - 1)).view(np.int64)
 
     @classmethod
-    def of(cls, values: Hashes, places: Ints, shift: int) -> "Runs":
+    def of(cls, values: Hashes, places: Ints, shift: int) -> "NGrams":
         high = values >> np.uint64(shift) << np.uint64(shift)
         return cls(np.asarray(high | places.astype(np.uint64), np.uint64), shift)
 
@@ -107,7 +107,7 @@ class Filter:
 class Seeds:
     """A long run is hashed only where the short one that opens it may stand."""
 
-    def __init__(self, text: bytes, short: Runs, long: Runs) -> None:
+    def __init__(self, text: bytes, short: NGrams, long: NGrams) -> None:
         self.short, self.long = short, long
         opening, shift = np.sort(hashes_at(text, long.places, RUN)), int(short.shift)
         self.any = Filter(np.sort(np.append(short.packed, opening), kind="stable"), shift)

@@ -28,7 +28,7 @@ INSTRUCTION = (
 
 
 @dataclass(frozen=True)
-class Design:
+class ProbeDesign:
     methods: Sequence[str] = METHODS
     text: str = "{question}\n{options}"
     limit: int = 500
@@ -54,7 +54,7 @@ class ProbeRequest(NamedTuple):
 
 
 def probe_requests(
-    items: Sequence[Item], controls: Sequence[Item], design: Design, *, chat: bool
+    items: Sequence[Item], controls: Sequence[Item], design: ProbeDesign, *, chat: bool
 ) -> Iterator[ProbeRequest]:
     rows = [*_sample(items, design, control=False), *_sample(controls, design, control=True)]
     if "min-k" in design.methods and controls:
@@ -67,7 +67,7 @@ def probe_requests(
         yield from filter(None, (_completion(row, chat) for row in rows))
 
 
-def unasked(model: str, asked: Sequence[ProbeRequest], design: Design) -> list[Probe]:
+def unasked(model: str, asked: Sequence[ProbeRequest], design: ProbeDesign) -> list[Probe]:
     """A row that says why, for each method that made no request."""
     reasons = {
         "min-k": NEEDS_CONTROLS,
@@ -94,7 +94,7 @@ def text_of(item: Item, layout: str) -> str:
     return fill(layout if item.choices else layout.replace("\n{options}", ""), values).strip()
 
 
-def _sample(items: Sequence[Item], design: Design, *, control: bool) -> list[Probe]:
+def _sample(items: Sequence[Item], design: ProbeDesign, *, control: bool) -> list[Probe]:
     """A larger limit keeps what a smaller one drew, and an original comes with its copy."""
 
     def pair(item: Item) -> str:
@@ -144,7 +144,7 @@ def _completion(row: Probe, chat: bool) -> ProbeRequest | None:
     return ProbeRequest("completion", request, [replace(row, hidden=hidden)], read)
 
 
-def shards_of(items: Sequence[Item], design: Design) -> list[list[str]]:
+def shards_of(items: Sequence[Item], design: ProbeDesign) -> list[list[str]]:
     """Runs of neighbours, spread over the file. If it is sorted by subject, none spans two."""
     blocks = [list(own) for _, own in groupby(items, lambda item: item.subject)]
     if len(blocks) > 2 * len({item.subject for item in items}):
@@ -163,7 +163,7 @@ def shards_of(items: Sequence[Item], design: Design) -> list[list[str]]:
     return [shards[index * len(shards) // number] for index in range(number)]
 
 
-def _orders(items: Sequence[Item], design: Design) -> Iterator[ProbeRequest]:
+def _orders(items: Sequence[Item], design: ProbeDesign) -> Iterator[ProbeRequest]:
     for number, shard in enumerate(shards_of(items, design), 1):
         random = Random(f"{design.seed}/{number}")
         orders = [tuple(shard)]

@@ -33,9 +33,8 @@ def memorised(facts: Memorisation) -> Outcome:
         message = f"{names(facts, found)} may have memorised these items ({methods})."
         remedy = "Treat the score as an upper bound, and report one on fresh items beside it."
         return Finding("warning", message, remedy, models=_models(found))
-    tested = {*_models(facts.having(NO_EVIDENCE))} - {
-        *_models(facts.barred_by(Obstacle.KNOWN_CONTROLS))
-    }
+    tested = {each.model for each in facts.having(NO_EVIDENCE)}
+    tested -= {each.model for each in facts.barred_by(Obstacle.KNOWN_CONTROLS)}
     if untested := [each for each in facts.results if each.model not in tested]:
         return NotRun(f"No probe could tell for {names(facts, untested)}.")
     return Clear("No probe found memorised items, though light or reworded exposure escapes all.")
@@ -141,10 +140,8 @@ def repeated_texts(facts: Memorisation) -> Outcome:
     """
     if not (left_out := {model: texts for model, texts in facts.left_out.items() if texts}):
         return None if facts.left_out else _NOT_ASKED
-    short, every = (
-        wording.short_names(facts.left_out),
-        [t for own in left_out.values() for t in own],
-    )
+    short = wording.short_names(facts.left_out)
+    every = [text for own in left_out.values() for text in own]
     message = " ".join(
         f"{wording.count(len(texts), 'text')} repeated another, or shared its cluster, and did not "
         f"count for {short[model]}."

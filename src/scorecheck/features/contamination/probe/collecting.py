@@ -14,13 +14,8 @@ from scorecheck.core.errors import InputError, UsageError
 from scorecheck.core.options import several, where_of
 from scorecheck.data.items import REGENERATED_FROM, Item, fingerprint
 from scorecheck.data.probes import FORMAT, MARK, Probe
-from scorecheck.features.contamination.probe.asking import (
-    METHODS,
-    Design,
-    ProbeRequest,
-    probe_requests,
-    unasked,
-)
+from scorecheck.features.contamination.probe import asking
+from scorecheck.features.contamination.probe.asking import ProbeDesign, ProbeRequest
 from scorecheck.io import protect_inputs
 from scorecheck.io.questions import read_items
 from scorecheck.models import progress
@@ -35,16 +30,16 @@ from scorecheck.models.spec import LOCAL
 class Collected(NamedTuple):
     probes: list[Probe]
     guesses: list[str]  # of the items' reader
-    design: Design
+    design: ProbeDesign
 
 
 def collect(sources: Sequence[Any], given: Mapping[str, Any]) -> Collected:
     """Put the items in ``sources`` to each model that the options name."""
     names = ("limit", "shards", "shuffles", "seed")
     methods = [name.strip() for each in several(given.get("method")) for name in each.split(",")]
-    design = Design(
-        methods or list(METHODS),
-        (given.get("text") or Design.text).replace("\\n", "\n"),
+    design = ProbeDesign(
+        methods or list(asking.METHODS),
+        (given.get("text") or ProbeDesign.text).replace("\\n", "\n"),
         **{name: given[name] for name in names if given.get(name) is not None},
     )
     execution, functions = Execution.of(given), Functions(trusted=True)
@@ -56,10 +51,12 @@ def collect(sources: Sequence[Any], given: Mapping[str, Any]) -> Collected:
     left = math.inf if execution.max_requests is None else execution.max_requests
     for index, spec in enumerate(specs):
         with closing(open_backend(spec, execution, functions)) as backend:
-            wanted = list(probe_requests(items, controls, design, chat=backend.identity["chat"]))
+            wanted = list(
+                asking.probe_requests(items, controls, design, chat=backend.identity["chat"])
+            )
             prober = Prober(backend, wanted, journal)
             probes += prober.collect(left if left == math.inf else -(-left // (len(specs) - index)))
-            probes += unasked(spec.label, wanted, design)
+            probes += asking.unasked(spec.label, wanted, design)
             left -= prober.sent
     return Collected(probes, guesses, design)
 

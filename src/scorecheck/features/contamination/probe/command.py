@@ -4,20 +4,10 @@ import os
 from dataclasses import asdict
 from typing import Annotated, Any, Unpack
 
+from scorecheck.core import options as common
 from scorecheck.core.command import Option, Topic, command, repeated
 from scorecheck.core.errors import UsageError
-from scorecheck.core.options import (
-    GOLD_AS,
-    Common,
-    GoldAs,
-    Input,
-    Names,
-    Place,
-    flat,
-    known,
-    noting,
-    options_of,
-)  # fmt: skip
+from scorecheck.core.options import Common, Input, Names, Place, flat, noting, options_of
 from scorecheck.core.result import Result
 from scorecheck.models.options import MODEL, EndpointOptions, ExecutionOptions, Models
 
@@ -31,7 +21,7 @@ class Probing(Common, EndpointOptions, ExecutionOptions, total=False):
     limit: Annotated[int, Option("sample N items and N controls (default 500)")]
     shards: Annotated[int, Option("for the order test (default 50)")]
     shuffles: Annotated[int, Option("of each shard (default 10)")]
-    gold_as: Annotated[GoldAs, GOLD_AS]
+    gold_as: Annotated[common.GoldAs, common.GOLD_AS]
     save: Annotated[Place, Option("keep the replies in FILE.jsonl; it resumes", "FILE")]
 
 
@@ -56,7 +46,7 @@ def contamination_probe(
     from scorecheck.features.contamination.probe.report import report
     from scorecheck.features.contamination.probe.saved import read_collected
 
-    known(given, Probing)
+    common.known(given, Probing)
     shared = {name: value for name, value in given.items() if name in Common.__annotations__}
     options = options_of(shared)
     if not 0 < k <= 1:

@@ -14,23 +14,9 @@ from scipy import special
 from scorecheck.core.errors import InputError
 from scorecheck.core.result import brief, detail
 from scorecheck.data.probes import NEEDS_CONTROLS, Probe
-from scorecheck.features.contamination.probe import recall
-from scorecheck.features.contamination.probe.outcomes import (
-    FEWEST,
-    POWER,
-    SUSPECT,
-    Count,
-    Obstacle,
-    Pending,
-    ProbeResult,
-)
-from scorecheck.features.contamination.probe.separation import (
-    Area,
-    Baseline,
-    auroc,
-    found_at,
-    tell_apart,
-)
+from scorecheck.features.contamination.probe import outcomes, recall, separation
+from scorecheck.features.contamination.probe.outcomes import Count, Obstacle, Pending, ProbeResult
+from scorecheck.features.contamination.probe.separation import Baseline
 from scorecheck.stats import Bools, Floats, Ints
 from scorecheck.stats.intervals import exact_interval
 from scorecheck.stats.similar import folded
@@ -60,7 +46,7 @@ class TextScores(NamedTuple):
     output: Annotated[str | None, detail("text")]
 
 
-class Texts:
+class ProbedTexts:
     """One model's items and controls. Of texts that are not independent, the first is kept."""
 
     def __init__(self, model: str, probes: Sequence[Probe], k: float, seed: int) -> None:
@@ -111,7 +97,7 @@ class Texts:
             return replace(blank, obstacle=Obstacle.NO_VOCABULARY)
         if not self.control.any():
             return replace(blank, obstacle=Obstacle.NO_CONTROLS)
-        if min(len(items), len(controls)) < FEWEST:
+        if min(len(items), len(controls)) < outcomes.FEWEST:
             return replace(blank, obstacle=Obstacle.FEW_TEXTS)
         baseline = self._baseline(np.flatnonzero(have))
         return partial(
@@ -126,7 +112,7 @@ class Texts:
             own = [self.probes[place] for place in places]
             pairs = np.unique([p.pair or f"\0{i}" for i, p in enumerate(own)], return_inverse=True)
             texts = [str(probe.text) for probe in own]
-            self.baselines[key] = tell_apart(texts, self.control[places], pairs[1], rng)
+            self.baselines[key] = separation.tell_apart(texts, self.control[places], pairs[1], rng)
         return self.baselines[key]
 
     @cached_property
@@ -148,7 +134,7 @@ class Texts:
         blank = ProbeResult(
             self.model, "verbatim", n=items.n, replies=items, control_replies=controls
         )
-        if items.n < FEWEST:
+        if items.n < outcomes.FEWEST:
             return replace(blank, obstacle=Obstacle.FEW_ENDINGS)
         test = partial(_beyond_luck, replace(blank, controls=controls.n))
         return partial(self._allowing_for_blind_spots, test)
@@ -160,7 +146,7 @@ class Texts:
         if (found := test(tail)).evidence:
             return found
         unseeing, (items, controls) = partial(replace, found, detectable=np.nan), self._recited
-        if _limits(controls, SUSPECT / 2)[0] > BY_LUCK:
+        if _limits(controls, outcomes.SUSPECT / 2)[0] > BY_LUCK:
             return unseeing(
                 obstacle=Obstacle.KNOWN_CONTROLS, replies=items, control_replies=controls
             )
@@ -178,19 +164,22 @@ class Texts:
 def _separated(
     blank: ProbeResult, items: Floats, controls: Floats, baseline: Baseline, tail: float
 ) -> ProbeResult:
-    area, estimate = Area(len(items), len(controls), tail), auroc(items, controls)
+    area, estimate = (
+        separation.AurocTest(len(items), len(controls), tail),
+        separation.auroc(items, controls),
+    )
     low, high = area.interval(estimate)
-    unlike = baseline.p <= SUSPECT
+    unlike = baseline.p <= outcomes.SUSPECT
     bar = min(1.0, baseline.area + 2 * baseline.se * unlike)
     hopeless = unlike and baseline.area >= UNLIKE
-    detectable = np.nan if hopeless else area.detectable(bar, POWER)
+    detectable = np.nan if hopeless else area.detectable(bar, outcomes.POWER)
     evidence, obstacle = low > bar and not hopeless, None
     if not evidence and (unlike or np.isnan(detectable)):
         obstacle = Obstacle.UNLIKE_CONTROLS if unlike else Obstacle.NO_POWER
     return replace(
         blank, obstacle=obstacle, evidence=evidence, measure="AUROC", estimate=estimate, low=low,
         high=high, p=area.p(estimate, bar), detectable=detectable, blind=baseline.area,
-        blind_p=baseline.p, unlike=unlike, tpr=found_at(items, controls),
+        blind_p=baseline.p, unlike=unlike, tpr=separation.found_at(items, controls),
     )  # fmt: skip
 
 
@@ -205,12 +194,12 @@ def _beyond_luck(blank: ProbeResult, tail: float) -> ProbeResult:
     easy = controls.hits > BY_LUCK * controls.n
     bar = _limits(controls, tail)[1] if easy else BY_LUCK
     needed = next((k for k in range(1, n + 1) if special.betainc(k, n - k + 1, bar) < tail), None)
+    least = special.betaincinv(needed, n - needed + 1, outcomes.POWER) if needed else np.nan
     return replace(
         blank, measure="share", estimate=hits / n, low=low, high=high, evidence=low > bar,
         obstacle=Obstacle.EASY_CONTROLS if low <= bar and (easy or not needed) else None,
         p=float(special.betainc(hits, n - hits + 1, bar)) if hits else 1.0,
-        detectable=float(special.betaincinv(needed, n - needed + 1, POWER)) if needed else np.nan,
-        blind=controls.hits / controls.n if easy else BY_LUCK,
+        detectable=float(least), blind=controls.hits / controls.n if easy else BY_LUCK,
     )  # fmt: skip
 
 

@@ -14,15 +14,9 @@ from scorecheck.core.options import Options
 from scorecheck.data.items import REGENERATED_FROM
 from scorecheck.data.probes import Probe
 from scorecheck.features.contamination.findings import Contamination, Verdict
-from scorecheck.features.contamination.probe.items import Texts, TextScores
-from scorecheck.features.contamination.probe.outcomes import (
-    FEWEST,
-    POWER,
-    SUSPECT,
-    Obstacle,
-    Pending,
-    ProbeResult,
-)
+from scorecheck.features.contamination.probe import outcomes
+from scorecheck.features.contamination.probe.items import ProbedTexts, TextScores
+from scorecheck.features.contamination.probe.outcomes import Obstacle, Pending, ProbeResult
 from scorecheck.features.contamination.probe.separation import in_order
 from scorecheck.stats import Floats
 from scorecheck.stats.power import Test, detectable_gap
@@ -67,7 +61,7 @@ def memorisation(
     pending, scores, failures, left_out = list[Pending](), list[TextScores](), {}, {}
     for model in dict.fromkeys(row.model for row in probes):
         own = [row for row in probes if row.model == model]
-        texts = Texts(model, own, k, options.seed)
+        texts = ProbedTexts(model, own, k, options.seed)
         orders = [row for row in own if row.shard and not row.error]
         pending += texts.by_probability()
         pending += [_order(model, orders, options.seed)] if orders else texts.not_collected("order")
@@ -108,7 +102,7 @@ def _order(model: str, probes: Sequence[Probe], seed: int) -> Pending:
             gaps.append((probe.logprob or 0) - shuffled.mean())
             orders.append(order)
     blank = ProbeResult(model, "order", n=sum(map(len, orders)), shards=len(gaps))
-    if len(gaps) < FEWEST:
+    if len(gaps) < outcomes.FEWEST:
         return replace(blank, obstacle=Obstacle.FEW_SHARDS)
     p, sorted_by = in_order(orders, np.random.default_rng(seed))
     return partial(_preferred, replace(blank, blind_p=p, sorted_by=sorted_by), np.array(gaps))
@@ -121,9 +115,9 @@ def _preferred(blank: ProbeResult, gaps: Floats, tail: float) -> ProbeResult:
         return replace(found, obstacle=Obstacle.NO_VARIATION)
     half, p = -float(special.stdtrit(df, tail)) * se, float(special.stdtr(df, -estimate / se))
     found = replace(found, low=estimate - half, high=estimate + half, p=p)
-    if found.blind_p <= SUSPECT:
+    if found.blind_p <= outcomes.SUSPECT:
         return replace(found, obstacle=Obstacle.SORTED_ITEMS)
-    detectable = half + float(special.stdtrit(df, POWER)) * se
+    detectable = half + float(special.stdtrit(df, outcomes.POWER)) * se
     return replace(found, evidence=estimate > half, detectable=detectable)
 
 
@@ -159,7 +153,9 @@ def _dropped(blank: ProbeResult, pairs: Cell, tail: float) -> ProbeResult:
     if not np.isnan(gaps.unseen_distance[0]):
         test = Test(unseen_distance=gaps.unseen_distance, unit=gaps.n / gaps.units)
     spread = np.nan_to_num(gaps.variance * gaps.n)
-    detectable = float(detectable_gap(spread, gaps.n, test, alpha=2 * tail, power=POWER)[0])
+    detectable = float(
+        detectable_gap(spread, gaps.n, test, alpha=2 * tail, power=outcomes.POWER)[0]
+    )
     regenerated, original = pairs.sample.estimate.tolist()
     powerless = np.isnan(low) or (low <= 0 and pairs.fraction and detectable >= 1)
     return replace(

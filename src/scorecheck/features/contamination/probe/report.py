@@ -192,11 +192,8 @@ def _unchecked(facts: Memorisation, lead: ProbeResult) -> Iterator[str]:
     """The methods that could not tell, but for those that have a caveat of their own."""
     methods: dict[str, dict[str, None]] = {}
     for each in facts.having(UNCHECKED):
-        has_caveat = each.unlike or each.obstacle in (
-            Obstacle.SORTED_ITEMS,
-            Obstacle.KNOWN_CONTROLS,
-        )
-        if each is not lead and not has_caveat:
+        has_caveat = each.obstacle in (Obstacle.SORTED_ITEMS, Obstacle.KNOWN_CONTROLS)
+        if each is not lead and not (has_caveat or each.unlike):
             methods.setdefault(_reason(each), {})[each.method] = None
     for reason, own in methods.items():
         yield f"Not checked by {wording.listing(list(own), 5)}: {_lowered(reason)}"

@@ -35,7 +35,7 @@ def found_at(items: Floats, controls: Floats, false_share: float = 0.05) -> floa
 
 
 @dataclass(frozen=True)
-class Area:
+class AurocTest:
     """Score-type inference, with Hanley and McNeil's variance as Newcombe made it symmetric.
 
     At one half, that is the variance of Mann and Whitney's test. Ties only make it cautious.

@@ -1,7 +1,7 @@
 """A score in excess of what related benchmarks predict (after ConStat, arXiv:2405.16281)."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import nan
 from typing import ClassVar, NamedTuple
@@ -11,7 +11,11 @@ from scipy import special
 
 from scorecheck.core import wording
 from scorecheck.core.errors import InputError, UsageError, check_among
-from scorecheck.features.contamination.findings import Contamination, Excess, Verdict, with_findings
+from scorecheck.features.contamination.findings import (
+    Excess,
+    Excesses,
+    with_findings,
+)
 from scorecheck.stats import Bools, Floats
 from scorecheck.study import Cell, Study
 from scorecheck.study.checks import bearing, coverage
@@ -29,24 +33,17 @@ class ReferenceExcess(Excess):
 
 
 @dataclass(frozen=True, eq=False)
-class AgainstReference(Contamination):
+class AgainstReference(Excesses[ReferenceExcess]):
     needs: ClassVar[str] = "six or more models' scores on the test and on a related benchmark"
 
     study: Study
     references: list[str | None]
-    models: list[ReferenceExcess]  # one for each model and suspect, the strongest evidence first
+    models: list[ReferenceExcess]
     correlations: dict[str, float]  # with the references, of each suspect that has enough models
-
-    def findings(self) -> Iterator[tuple[str, Verdict]]:
-        return ((each.model, each.finding) for each in self.models)
 
     @property
     def inflations(self) -> dict[tuple[str | None, str], float]:
         return {(each.benchmark, each.model): each.estimate for each in self.flagged}
-
-    @property
-    def flagged(self) -> list[ReferenceExcess]:
-        return [each for each in self.models if each.flagged]
 
 
 def against_reference(
@@ -130,7 +127,7 @@ def _shares(cell: Cell) -> dict[str, tuple[float, float]]:
     return {model: (score, se) for model, score, se in pairs if not np.isnan(score)}
 
 
-class Prediction(NamedTuple):
+class ExpectedScores(NamedTuple):
     """Each model's expected score, and its excess's limits; NaN if it is far beyond the others."""
 
     expected: Floats
@@ -169,7 +166,7 @@ def _left_out(x: Floats, y: Floats, noise: Floats, used: Bools) -> tuple[Floats,
 
 def excess(
     reference: Floats, scores: Floats, errors: Floats, alpha: float, tests: int
-) -> Prediction:
+) -> ExpectedScores:
     """Predict each model's score from its score on the reference, by a curve through the others.
 
     Models with a clear excess are left out of the curve, lest they hide one another.
@@ -193,4 +190,4 @@ def excess(
     p = np.where(beyond, np.nan, 2 * special.stdtr(freedom, -np.abs(residual) / se))
     low, high = (scores - _share(centre + each) for each in (margin, -margin))
     detectable = _share(centre + corrected + 0.84 * se) - _share(centre)
-    return Prediction(_share(centre), low, high, p, detectable, used)
+    return ExpectedScores(_share(centre), low, high, p, detectable, used)

@@ -32,7 +32,7 @@ from scorecheck.models.options import listed
 _SOURCES = {"items": "source", "examples": "examples", "paraphrases": "paraphrases", "bank": "bank"}
 
 
-class Selection(NamedTuple):
+class ItemSelection(NamedTuple):
     """What came of reading the items, and of taking some."""
 
     guesses: list[str]  # what the reader took each table's columns and keys to be
@@ -48,7 +48,7 @@ class Planned(Facts):
     document: Document
     materials: Materials
     frozen: bool  # before now
-    selection: Selection
+    selection: ItemSelection
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,37 +104,27 @@ def planned(
         for name, field in _SOURCES.items()
     }
     if sources["items"] is None:
-        raise InputError(
-            "Plan field items.source: it is missing.",
-            "Name the items there, or give --items.",
-            file,
-        )
+        hint = "Name the items there, or give --items."
+        raise InputError("Plan field items.source: it is missing.", hint, file)
     materials, selection = _materials(plan, sources)
     if given and given.frozen:
+        hashes = dict[Any, str](plan.items.sha256)
         for name, entries in vars(materials).items():
-            if dict[Any, str](plan.items.sha256).get(name) != (
-                fingerprint_all(entries) if entries else None
-            ):
+            if hashes.get(name) != (fingerprint_all(entries) if entries else None):
                 cause = f"The {name} are not those that the plan was frozen with."
                 raise InputError(cause, "Restore them, or make a new plan.", file)
         completed(plan, materials, "")  # for its checks
     else:
-        plan = completed(
-            plan, materials, _name_of(materials) or questions.name_of(sources["items"])
-        )
+        of_bank = next((json.loads(bank)["benchmark"] for bank in materials.banks), None)
+        plan = completed(plan, materials, of_bank or questions.name_of(sources["items"]))
         if beside is not None:
-            moved = {
-                field: _from(Path(beside).parent, sources[name]) for name, field in _SOURCES.items()
-            }
+            folder = Path(beside).parent
+            moved = {field: _from(folder, sources[name]) for name, field in _SOURCES.items()}
             plan = plan.model_copy(update={"items": plan.items.model_copy(update=moved)})
     check_items(plan, [*materials.items, *materials.examples])
     frozen = bool(given and given.frozen)
     settled = given if given and frozen else document.freeze(plan)
     return Planned(settled, materials, frozen, selection, options=Options())
-
-
-def _name_of(materials: Materials) -> str | None:
-    return next((json.loads(bank)["benchmark"] for bank in materials.banks), None)
 
 
 def _opened(
@@ -146,11 +136,8 @@ def _opened(
         hint = f"Restore it, or freeze it as a new plan: scorecheck plan {file} --output new.toml"
         raise InputError("The plan was edited after it was frozen.", hint, file)
     for name, value in design.items():
-        own = (
-            list(value.values())
-            if name in ("model", "judge") and isinstance(value, Mapping)
-            else listed(value)
-        )
+        labelled = name in ("model", "judge") and isinstance(value, Mapping)
+        own = list(value.values()) if labelled else listed(value)
         if name in ("model", "scorer", "paraphraser", "judge") and all(map(callable, own)):
             for function in own:
                 functions.add(function)
@@ -161,11 +148,8 @@ def _opened(
 
 
 def _is_path(source: Any) -> bool:
-    return (
-        isinstance(source, str | os.PathLike)
-        and not str(source).startswith("hf:")
-        and source != "-"
-    )
+    named = isinstance(source, str | os.PathLike)
+    return named and not str(source).startswith("hf:") and source != "-"
 
 
 def _within(folder: Path, source: str | None) -> str | None:
@@ -178,7 +162,7 @@ def _from(folder: Path, source: Any) -> str | None:
     return source if isinstance(source, str) else None
 
 
-def _materials(plan: Plan, sources: Mapping[str, Any]) -> tuple[Materials, Selection]:
+def _materials(plan: Plan, sources: Mapping[str, Any]) -> tuple[Materials, ItemSelection]:
     how: dict[str, Any] = {"column": plan.items.column, "gold_as": plan.items.gold_as}
     every, guesses = questions.read_items(sources["items"], where=plan.items.where, **how)
     if not every:
@@ -197,7 +181,9 @@ def _materials(plan: Plan, sources: Mapping[str, Any]) -> tuple[Materials, Selec
             cause = f"No paraphrase is of an item here, such as {items[0].id!r}."
             raise InputError(cause, "Spell the ids alike in both.")
     subjects = (len({item.subject for item in each}) for each in (items, every))
-    return Materials(items, examples, paraphrases, banks), Selection(guesses, shuffle, *subjects)
+    return Materials(items, examples, paraphrases, banks), ItemSelection(
+        guesses, shuffle, *subjects
+    )
 
 
 def _of_bank(bank: Bank, every: Sequence[Item], plan: Plan) -> list[Item]:
@@ -210,8 +196,7 @@ def _of_bank(bank: Bank, every: Sequence[Item], plan: Plan) -> list[Item]:
         check_calibrated(bank)
         return [item for place, item in held.items() if place >= 0]
     if absent := [bank.entries[place].item for place in bank.chosen if place not in held]:
-        cause = (
-            f"{wording.count(len(absent), 'item')} of the bank are not here, such as {absent[0]!r}."
-        )
+        number = wording.count(len(absent), "item")
+        cause = f"{number} of the bank are not here, such as {absent[0]!r}."
         raise InputError(cause, "Pass the whole benchmark, with no --where.")
     return [held[place] for place in bank.chosen][: plan.items.limit]

@@ -37,9 +37,8 @@ def completed(plan: Plan, materials: Materials, name: str) -> Plan:
     labels = [model["label"] for model in content["models"]]
     if plan.judging:
         content["judging"] |= _judging(plan, materials, scorer)
-        for judge, label in zip(
-            content["judging"]["judges"], _judge_labels(plan, labels), strict=True
-        ):
+        judges = content["judging"]["judges"]
+        for judge, label in zip(judges, _judge_labels(plan, labels), strict=True):
             judge["label"] = label
     _pin_seals(content)
     for role in ("baseline", "candidate"):
@@ -81,11 +80,11 @@ def _scorer(plan: Plan, items: Sequence[Item]) -> str:
 
 def _grid(plan: Plan, materials: Materials, scorer: str) -> dict[str, Any]:
     grid, items = plan.grid, materials.items
+    scoring = plan.scoring.model_copy(update={"scorer": scorer})
     local = [model.local for model in plan.models]
     # Chat messages, and tasks with their own instructions, are sent as they were written.
-    worded = scorer in ("choice", "number", "short") and all(
-        i.question and not i.tools for i in items
-    )
+    plain_questions = all(item.question and not item.tools for item in items)
+    worded = plain_questions and scorer in ("choice", "number", "short")
     rules = [r for rule in grid.rules for r in (REPLY_RULES if rule == "generated" else [rule])]
     if scorer.startswith("python:") or scorer == NO_SCORER:
         rules = [*(rule for rule in grid.rules if rule in LIKELIHOOD_RULES), "generated"]
@@ -99,10 +98,8 @@ def _grid(plan: Plan, materials: Materials, scorer: str) -> dict[str, Any]:
     if once:
         templates, usual = templates[:1], ["letter" if by_likelihood else "lenient"]
     if plan.judging and "steps" in plan.judging.modes and (worded or scorer == NO_SCORER):
-        templates = ["steps"] if all(i.question and not i.tools for i in items) else templates
-    elif plan.judges and not all(
-        plan.scoring.model_copy(update={"scorer": scorer}).grades(i) for i in items
-    ):
+        templates = ["steps"] if plain_questions else templates
+    elif plan.judges and not all(map(scoring.grades, items)):
         templates = ["verbatim"]  # an open question must not be told to give a bare answer
     brief = scorer == "choice" and templates != ["steps"]
     return {

@@ -67,13 +67,10 @@ def check_plan(plan: Plan, materials: Materials) -> None:
     if decision.until_decided and (grid.budget or any("weight" in i.fields for i in items)):
         hint = "Leave out --budget and any weights."
         refuse("decision.until_decided", "every item must count the same", hint)
-    if (plan.items.adaptive and not materials.banks) or (
-        plan.items.precision and not plan.items.adaptive
-    ):
+    adaptive, banked = plan.items.adaptive, materials.banks
+    if (adaptive and not banked) or (plan.items.precision and not adaptive):
         refuse("items.adaptive", "an adaptive test needs a bank", "Give --bank BANK --adaptive.")
-    if materials.banks and (
-        decision.until_decided or decision.require or grid.budget or grid.pilot
-    ):
+    if banked and (decision.until_decided or decision.require or grid.budget or grid.pilot):
         hint = "Leave out --until-decided, --require, --budget and --pilot."
         refuse("items.bank", "a bank estimates each model's score by itself", hint)
     if decision.baseline and decision.baseline == decision.candidate:

@@ -36,16 +36,14 @@ def scorer_for(scoring: Scoring, functions: Functions) -> Scorer:
 
 def _own(function: Function, shown: Shown, reply: Reply, lenient: bool) -> Grade:
     """``function(reply, item)``, or ``function(reply, gold)`` if it names its argument so."""
-    item, names = shown.item, parameters_of(function)
-    gold = shown.labels[shown.gold] if shown.choices else shown.gold
+    item, gold, names = shown.item, shown.key, parameters_of(function)
     row = {**item.fields, "item": item.id, "question": item.question, "gold": gold}
     row |= {"choices": list(shown.choices), "messages": list(item.messages)}
     second = gold if names[1:2] and names[1] in ("gold", "expected", "target", "reference") else row
     extra = {"tool_calls": list(reply.tool_calls)} if "tool_calls" in names else {}
+    arguments = [reply.text or ""] if len(names) == 1 else [reply.text or "", second]
     try:
-        returned = called(
-            function, reply.text or "", *([] if len(names) == 1 else [second]), **extra
-        )
+        returned = called(function, *arguments, **extra)
     except Exception as error:  # the user's code may raise anything
         return Grade(None, error=f"The scorer raised {described(error)}")
     fields: Mapping[str, Any] = returned if isinstance(returned, Mapping) else {"score": returned}
@@ -77,13 +75,12 @@ def _check(scoring: Scoring, item: Item) -> None:
         raise ValueError("it has no choices")
     if name in ("number", "short", "json", "tool") and item.choices:
         raise ValueError("it has choices")
-    if item.gold is None and (
-        name in ("number", "short") or (name == "regex" and not scoring.pattern)
-    ):
+    keyed_by_pattern = name == "regex" and not scoring.pattern
+    if item.gold is None and (name in ("number", "short") or keyed_by_pattern):
         raise ValueError("it has no gold answer")
     if name == "number" and None in map(as_number, accepted(item.gold)):
         raise ValueError(f"its key {item.gold!r:.40} is not a number")
-    if name == "regex" and not scoring.pattern:
+    if keyed_by_pattern:
         for pattern in accepted(item.gold):
             re.compile(pattern)
     if name == "json" and (schema := structured.schema_for(item.schema, scoring.json_schema)):

@@ -66,11 +66,8 @@ def number_in(reply: str, *, lenient: bool) -> Fraction | None:
         if numbers and _PARTIAL.match(line, numbers[0].end()):
             return None
         # "Answer: 18 dollars" states a number. "Answer: 9 * 2 = 18" only leads to one.
-        if (
-            numbers
-            and numbers[0].start() <= 1
-            and (len(numbers) == 1 or not _goes_on(line, numbers))
-        ):
+        opens = numbers and numbers[0].start() <= 1
+        if opens and (len(numbers) == 1 or not _goes_on(line, numbers)):
             return _value(numbers[0])
         if numbers and lenient:
             return _value(numbers[-1] if "=" in line else numbers[0])
