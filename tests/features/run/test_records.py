@@ -269,13 +269,13 @@ def test_replay_needs_no_model_and_no_items_and_changes_nothing(done, server, tm
     assert caveat(scorecheck.replay(done), "altered").count == 3
 
 
-@pytest.mark.parametrize("requests", [0, 100])
-def test_replay_of_a_store_with_no_scores_claims_nothing(store, requests):
+def test_replay_of_a_store_with_no_verdicts_claims_nothing(store):
     def broken(prompt):
         raise OSError("down")
 
+    judged = {"model": [able, weak], "judge": broken, "judging": "pairs", "scorer": "none"}
     with pytest.raises(scorecheck.InputError, match="no score"):
-        scorecheck.run(items=sums(3), model=broken, store=store, max_requests=requests, **ONCE)
+        scorecheck.run(items=sums(3), store=store, **judged)
     with pytest.raises(scorecheck.InputError, match="no scores or verdicts yet"):
         scorecheck.replay(store)
 

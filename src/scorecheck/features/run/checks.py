@@ -152,7 +152,9 @@ def _unlike_replies(facts: Rescoring) -> Outcome:
             message = f"{changed:,} of {wording.count(n, noun)} do not follow from {whose} stored"
             remedy = "Run `scorecheck verify` to see whether the store was altered."
             return Finding("blocker", f"{message} replies.", remedy, changed)
-    return None if facts.same_scorer else NotRun("The replies were read by another scorer.")
+    if not facts.same_scorer:
+        return NotRun("The replies were read by another scorer.")
+    return None if any(own.n for *_, own in kinds) else NotRun("The store holds no results yet.")
 
 
 @check(Question.ATTEMPTS)

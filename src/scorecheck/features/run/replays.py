@@ -95,7 +95,7 @@ def rescoring(store: Store, plan: Plan, scored_as: Plan, functions: Functions) -
     verdicts, changed = _changed_verdicts(store, plan)
     again = tables_of(store, filter(None, kept), ReadOptions(), verdicts)
     stored = tables_of(store, store.results(), ReadOptions())
-    if not (changed or any(row.status != "error" for row in store.results())):
+    if not (stored.responses.height or changed):
         hint = "Run the same command again to go on."
         raise InputError("This store holds no scores or verdicts yet.", hint, store.path)
     if not stored.responses.height:
