@@ -33,7 +33,7 @@ class Section(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Request:
+class AuditRequest:
     options: Options
     question: ComparisonOptions = field(default_factory=ComparisonOptions)
     commands: Commands = field(default_factory=Commands)
@@ -47,6 +47,7 @@ class Request:
     skipped: Mapping[str, str] = field(default_factory=dict)  # those that could not be made
     stores: Sequence[Section] | None = ()  # `verify` of each; None if that was not tried
     policy: "Policy | None" = None
+    selected: bool = False  # --where or --metric kept only a part of the inputs
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Leakage:
 class Case(Facts):
     needs: ClassVar[str] = "an audit"
 
-    request: Request
+    request: AuditRequest
     inputs: Sequence[Data]
     sections: Sequence[Section]  # the first leads
     skipped: Mapping[str, str] = field(default_factory=dict)  # why, by analysis
@@ -118,7 +119,7 @@ class Case(Facts):
 
     def _claims(self, gaps: Sequence[Gaps]) -> list[Gap]:
         """The named gaps. Of every pair: the leader's over the runner-up, and any that is open."""
-        every = [each.at(row) for each in gaps for row in self._rows(each)]
+        every = [each.at(row) for each in gaps for row in self.rows_of(each)]
         if self.pairs is not None:
             return every
         by_measure: dict[object, list[Gap]] = {}
@@ -131,7 +132,7 @@ class Case(Facts):
             found += [first, *(open_[:1] if first.decided else ())]
         return found
 
-    def _rows(self, gaps: Gaps) -> list[int]:
+    def rows_of(self, gaps: Gaps) -> list[int]:
         """The rows of the named pairs; or else the leader's, with the best rival first."""
         if self.pairs is not None:
             return [*range(len(gaps))]

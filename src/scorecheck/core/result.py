@@ -26,7 +26,7 @@ Format = Literal["text", "json", "markdown", "html", "latex"]
 Meaning = Literal[
     "model", "label", "text", "score", "difference", "error", "count", "number", "probability",
     "rank", "verdict", "unit", "flag", "parent", "choice", "chance", "ability", "correlation",
-    "share", "command",
+    "share", "command", "change",
 ]  # fmt: skip
 
 
@@ -38,9 +38,10 @@ class Column:
     """A table column. ``brief`` ones make up the one-screen view.
 
     Scores, differences and errors are shown as percentages in rows whose ``unit`` is
-    ``fraction``. A row with a ``parent`` is a detail of another row, and is left out of the brief
-    view. ``names`` is the column that holds the model whose figure this one is. ``header`` is what
-    people read in place of the name.
+    ``fraction``. A ``change`` is a relative difference, whose header gives its unit. A row with a
+    ``parent`` is a detail of another row, and is left out of the brief view. ``names`` is the
+    column that holds the model whose figure this one is. ``header`` is what people read in place of
+    the name.
     """
 
     name: str
@@ -171,7 +172,7 @@ def ordered(caveats: Iterable[Caveat]) -> tuple[Caveat, ...]:
 class Chart:
     """A declaration over one of the result's tables: ``fields`` maps roles to its columns."""
 
-    kind: Literal["interval", "heatmap", "curve", "line", "scatter", "tree"]
+    kind: Literal["interval", "heatmap", "curve", "line", "scatter", "tree", "waterfall"]
     table: str
     title: str
     fields: Mapping[str, str]

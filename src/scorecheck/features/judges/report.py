@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from scorecheck.core import wording
-from scorecheck.core.reporting import UNIT, columns, conclude, interval_words, limits
+from scorecheck.core.reporting import UNIT, columns, conclude, gap_words, interval_words, limits
 from scorecheck.core.result import Chart, Column, Result, Row, Table, cells_of, columns_of
 from scorecheck.features.judges.biases import Bias
 from scorecheck.features.judges.checks import no_gold
@@ -17,7 +17,6 @@ from scorecheck.features.judges.corrected import (
 from scorecheck.features.judges.judges import Judges
 from scorecheck.features.judges.measures import Performance
 from scorecheck.features.judges.panel import JudgePair, PanelValue
-from scorecheck.study.checks.judged import gap_words
 from scorecheck.study.judgements import labelling
 from scorecheck.study.judgements.verdicts import UNNAMED
 

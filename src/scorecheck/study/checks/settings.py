@@ -15,23 +15,23 @@ import polars as pl
 from scorecheck.core import wording
 from scorecheck.core.checks import Order, Question
 from scorecheck.core.result import EXAMPLES, Severity
-from scorecheck.data.settings import NO_MODEL, SETTINGS, TOKEN_BUDGETS, Setting
+from scorecheck.data.settings import SETTINGS, TOKEN_BUDGETS, Setting
 from scorecheck.stats import Bools, Ints
 from scorecheck.study import Cell, Study
-from scorecheck.study.changes import Change, Records, RunSettings, change_in
+from scorecheck.study.changes import Records, RunSettings, SettingChange, change_in
 from scorecheck.study.checks.cells import Flaw, Need, cell_check, shared
 from scorecheck.study.checks.conclusions import BLOCKING, Conclusions, overturned
 from scorecheck.study.gaps import gaps_in
 from scorecheck.study.items import encode
 
-Pairs = tuple[Ints, Ints]  # places among a cell's models
+PairPlaces = tuple[Ints, Ints]  # places among a cell's models
 
 
 @dataclass(frozen=True)
 class _PairChange:
     """A change, with the first pair of runs that shows it."""
 
-    change: Change
+    change: SettingChange
     models: tuple[str, str]
     rivals: bool  # whether they are known to be different models
 
@@ -121,7 +121,7 @@ def settings_differ(study: Study, cell: Cell, conclusions: Conclusions) -> Itera
         )  # fmt: skip
 
 
-def change_under_test(study: Study, compared: Sequence[tuple[Cell, Pairs]]) -> str:
+def change_under_test(study: Study, compared: Sequence[tuple[Cell, PairPlaces]]) -> str:
     """A sentence for a headline, on the system settings changed between runs of one model.
 
     It is empty if there are none.
@@ -168,15 +168,15 @@ def smaller_budgets(cell: Cell, models: Ints) -> dict[int, Budget]:
     return found
 
 
-def _rivals(cell: Cell, pairs: Pairs) -> Bools:
+def _rivals(cell: Cell, pairs: PairPlaces) -> Bools:
     runs = [cell.runs[model] for model in cell.models]
-    named = np.array([not run.settings.get(NO_MODEL) for run in runs])
+    named = np.array([not run.recorded.unnamed for run in runs])
     model = np.unique([run.model for run in runs], return_inverse=True)[1]
     first, second = pairs
     return np.asarray(named[first] & named[second] & (model[first] != model[second]))
 
 
-def _changes_between(study: Study, cell: Cell, pairs: Pairs | None) -> list[_PairChange]:
+def _changes_between(study: Study, cell: Cell, pairs: PairPlaces | None) -> list[_PairChange]:
     """For each setting, a change between rivals and one within a model. None is every pair."""
     if len(cell.models) < 2:
         return []
@@ -205,21 +205,21 @@ def _changes_between(study: Study, cell: Cell, pairs: Pairs | None) -> list[_Pai
     return found
 
 
-def _telling_pairs(way: Ints) -> Pairs:
+def _telling_pairs(way: Ints) -> PairPlaces:
     """Pairs enough to show any difference: every run against the first run made in each way."""
     firsts = np.unique(way[way >= 0])
     first, second = np.meshgrid(firsts, np.arange(len(way)), indexing="ij")
     return first.ravel(), second.ravel()
 
 
-def _by_setting(found: Sequence[_PairChange]) -> dict[Setting, list[Change]]:
-    grouped: dict[Setting, list[Change]] = {}
+def _by_setting(found: Sequence[_PairChange]) -> dict[Setting, list[SettingChange]]:
+    grouped: dict[Setting, list[SettingChange]] = {}
     for each in found:
         grouped.setdefault(each.change.setting, []).append(each.change)
     return grouped
 
 
-def _values(changes: Sequence[Change]) -> list[tuple[str, str]]:
+def _values(changes: Sequence[SettingChange]) -> list[tuple[str, str]]:
     return [(change.before or "", change.after or "") for change in changes]
 
 
@@ -256,9 +256,7 @@ def varies(cell: Cell, column: str) -> Bools:
         texts = cell.rows[column]
         # A long log keeps only the start of its later texts.
         codes = encode(texts.str.head(12) if texts.dtype == pl.String else texts)[0]
-        latest = np.full(len(varies), -1, dtype=codes.dtype)
-        np.maximum.at(latest, cell.items.of_row, codes)
-        varies[cell.items.of_row[(codes >= 0) & (codes != latest[cell.items.of_row])]] = True
+        varies[cell.items.of_row[cell.items.disagreeing(codes)]] = True
     return varies
 
 
