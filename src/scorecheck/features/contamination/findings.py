@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import nan
-from typing import Final, Literal, TypeVar
+from typing import Final, Generic, Literal, TypeVar
 
 from scorecheck.core.checks import Facts
-from scorecheck.core.reporting import columns
+from scorecheck.core.reporting import columns, limits
 from scorecheck.core.result import Column
 from scorecheck.stats.multiple import holm
 
@@ -15,8 +15,7 @@ EVIDENCE: Final = "evidence"
 NO_EVIDENCE: Final = "no evidence"
 UNCHECKED: Final = "cannot be checked"
 EXCESS = (  # the columns of an Excess
-    Column("estimate", "difference", brief=True, header="excess"),
-    *columns("difference", "low", "high", brief=True),
+    *limits("difference", "excess"),
     *columns("probability", "p", "p_adjusted"),
     Column("flagged", "flag"),
     Column("finding", "text", brief=True),
@@ -78,6 +77,19 @@ class Excess:
 
 
 E = TypeVar("E", bound=Excess)
+
+
+class Excesses(Contamination, Generic[E]):
+    """The facts of a check that tests each model for an excess."""
+
+    models: list[E]  # one for each model and benchmark, the strongest evidence first
+
+    def findings(self) -> Iterable[tuple[str, Verdict]]:
+        return ((each.model, each.finding) for each in self.models)
+
+    @property
+    def flagged(self) -> list[E]:
+        return [each for each in self.models if each.flagged]
 
 
 def with_findings(excesses: Sequence[E], alpha: float) -> list[E]:

@@ -10,7 +10,7 @@ from scorecheck.features.run.costs import DryRun
 from scorecheck.features.run.planning.assembly import FrozenPlan, Planned
 from scorecheck.features.run.replays import Changed, Rescoring
 from scorecheck.features.run.texts import CollectedTexts
-from scorecheck.features.run.verification import Integrity, Problem, Verification
+from scorecheck.features.run.verification import Integrity, StoreFault, Verification
 
 BRIEF = 16  # with no more tokens than this, replies are meant to be cut short
 _DAMAGED = NotRun("Some of the store's records cannot be read.")
@@ -111,7 +111,7 @@ def slow_path(model: str, why: str) -> Finding:
     return Finding("note", message, "The results are the same; it takes longer.")
 
 
-def _listed(severity: Severity, problems: Sequence[Problem], remedy: str) -> Finding:
+def _listed(severity: Severity, problems: Sequence[StoreFault], remedy: str) -> Finding:
     totals = Counter[str]()
     for problem in problems:
         totals[problem.what] += problem.count
