@@ -63,7 +63,7 @@ def test_lost_replies_get_the_bounds_of_any_score_that_they_could_have_had():
     frame = frame.with_columns(output=pl.when(empty).then(pl.lit(" ")).otherwise("output"))
     result = scorecheck.compare(frame, **PAIR)
     lost, rest = parts(result).values()
-    assert (lost["cause"], lost["n"], rest["n"]) == ("empty_replies", 1000, 3000)
+    assert (lost["cause"], lost["n"], rest["n"]) == ("empty_replies", 1000, 7000)
     assert (lost["estimate"], rest["estimate"]) == pytest.approx((-0.125, 0))
     assert (lost["low"], lost["high"]) == pytest.approx((-0.25 - 1.96 * 0.00685, 0), abs=0.001)
     assert rest["low"] < -0.125 < 0.125 < rest["high"]

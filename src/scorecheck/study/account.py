@@ -55,7 +55,7 @@ class Part(NamedTuple):
     estimate: float
     low: float
     high: float
-    n: int  # the replies that it claims; for what remains, the items that no cause touches
+    n: int  # the replies that it claims; for what remains, those that no cause does
     rows: Bools | None = None
 
 
@@ -146,8 +146,8 @@ class _Ledger:
 
     @property
     def n(self) -> int:
-        touched = self.cell.by_item(self.claimed).any(axis=0)
-        return int((~np.isnan(self.gaps) & ~touched).sum())
+        counted = ~np.isnan(self.gaps)[self.cell.items.of_row]
+        return int((self.own & counted & ~self.claimed).sum())
 
     def parts(self, causes: Sequence[Cause]) -> Iterator[Part]:
         claims = []
