@@ -8,42 +8,44 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from math import comb
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from scorecheck.core.options import Options
+from scorecheck.core.reporting import UNIT, with_limits
+from scorecheck.core.result import brief, detail
 from scorecheck.stats import Floats, Ints
 from scorecheck.stats.contrasts import Estimate, mean
-from scorecheck.stats.intervals import Interval
+from scorecheck.stats.intervals import NO_INTERVAL, Interval
 from scorecheck.stats.sample import ratio
 from scorecheck.study.judgements.ballots import codes
 from scorecheck.study.judgements.verdicts import Verdicts
 
 FEWEST_CASES, _MOST_PANELS, _MOST_SLICES, _FOLDS = 10, 500, 60, 5
 _CASE = ("unit", "first", "repeat")
-_UNKNOWN = Interval(np.nan, np.nan, np.nan)
 
 
-@dataclass(frozen=True)
-class Worth:
+@dataclass(frozen=True, kw_only=True)
+class PanelValue:
     """What some judges are worth together, on their shared cases. An unknown figure is NaN."""
 
     members: list[str]
     variant: str | None
-    n: int
-    agreement: float
-    labelled: int | None = None
-    error_correlation: Interval = _UNKNOWN
-    effective_judges: Interval = _UNKNOWN
-    majority: float = np.nan
-    best: float = np.nan
-    best_member: str | None = None
-    gain: Interval = _UNKNOWN
     task: str | None = None
     month: str | None = None
-    most_independent: "Worth | None" = None  # of its smaller panels
+    error_correlation: Annotated[Interval, with_limits(brief("correlation"))] = NO_INTERVAL
+    effective_judges: Annotated[Interval, with_limits(brief("number"))] = NO_INTERVAL
+    majority: Annotated[float, brief("share")] = np.nan
+    best: Annotated[float, brief("share", "best alone")] = np.nan
+    best_member: Annotated[str | None, detail("text")] = None
+    gain: Annotated[Interval, with_limits(detail("difference"))] = NO_INTERVAL
+    agreement: Annotated[float, detail("share")]
+    n: Annotated[int, detail("count", "cases")]
+    labelled: Annotated[int | None, detail("count")] = None
+    unit: Annotated[str, UNIT] = "fraction"
+    most_independent: "PanelValue | None" = None  # of its smaller panels
 
     @property
     def measured(self) -> bool:
@@ -52,16 +54,16 @@ class Worth:
 
 
 class JudgePair(NamedTuple):
-    judge: str
-    other: str
-    variant: str | None
-    error_correlation: float
-    agreement: float
-    unit: str = "fraction"
+    judge: Annotated[str, detail("text")]
+    other: Annotated[str, detail("text")]
+    variant: Annotated[str | None, brief("label")]
+    error_correlation: Annotated[float, detail("correlation")]
+    agreement: Annotated[float, detail("share")]
+    unit: Annotated[str, UNIT] = "fraction"
 
 
 @dataclass(frozen=True)
-class Panel:
+class JudgePanel:
     """Judges, and the cases that all of them saw."""
 
     names: list[str]
@@ -72,7 +74,7 @@ class Panel:
     graded: bool = False  # then an error is the distance from the gold, and there is no vote
 
     @classmethod
-    def of(cls, own: Verdicts, options: Options) -> "Panel | None":
+    def of(cls, own: Verdicts, options: Options) -> "JudgePanel | None":
         """The panel in one variant's verdicts, if it has two judges or more.
 
         Judges are matched on the order shown too, unless that loses most of the cases.
@@ -83,7 +85,7 @@ class Panel:
         return replace(best, graded=own.graded) if len(best.names) > 1 else None
 
     @classmethod
-    def _on(cls, frame: pl.DataFrame, keys: Sequence[str], options: Options) -> "Panel":
+    def _on(cls, frame: pl.DataFrame, keys: Sequence[str], options: Options) -> "JudgePanel":
         # Shuffled, so that where a judge saw a case twice neither order is preferred.
         frame = frame.sort("judge", *_CASE).sample(fraction=1, shuffle=True, seed=options.seed)
         frame = frame.with_columns(case=pl.struct(keys).rank("dense") - 1).unique(
@@ -102,12 +104,12 @@ class Panel:
         names, variant = [names[j] for j in kept], frame["variant"][0]
         return cls(names, variant, cases.filter(shared), verdicts[kept][:, shared], options)
 
-    def where(self, condition: pl.Expr) -> "Panel":
+    def where(self, condition: pl.Expr) -> "JudgePanel":
         keep = self.cases.select(condition.fill_null(False)).to_series().to_numpy()
         return replace(self, cases=self.cases.filter(keep), verdicts=self.verdicts[:, keep])
 
     @cached_property
-    def labelled(self) -> "Panel":
+    def labelled(self) -> "JudgePanel":
         return self.where(pl.col("gold").is_not_null())
 
     @cached_property
@@ -136,9 +138,10 @@ class Panel:
         same = [(self.verdicts[a] == self.verdicts[b]).mean() for a, b in combinations(members, 2)]
         return float(np.mean(same))
 
-    def worth(self, members: Sequence[int]) -> Worth:
+    def worth(self, members: Sequence[int]) -> PanelValue:
         names, k, alpha = [self.names[m] for m in members], len(members), self.options.alpha
-        found = Worth(names, self.variant, len(self.cases), self.agreement(members))
+        n, agreement = len(self.cases), self.agreement(members)
+        found = PanelValue(members=names, variant=self.variant, n=n, agreement=agreement)
         if len((own := self.labelled).cases) < FEWEST_CASES:
             return found
         right = own.right[list(members)]
@@ -175,12 +178,12 @@ class Panel:
             found = sorted(grown, key=cost)[:_MOST_PANELS]
         return found
 
-    def _summary(self, size: int) -> Worth:
+    def _summary(self, size: int) -> PanelValue:
         smaller = self.subsets(size) if size < len(self.names) else []
         best = self.worth(smaller[0]) if smaller else None
         return replace(self.worth(range(len(self.names))), most_independent=best)
 
-    def summaries(self, size: int) -> Iterator[Worth]:
+    def summaries(self, size: int) -> Iterator[PanelValue]:
         """The whole panel: on all the cases, on each task's, and on each month's."""
         yield self._summary(size)
         task = pl.concat_str("benchmark", "subject", separator="/", ignore_nulls=True)
@@ -189,7 +192,7 @@ class Panel:
         for name, part in self._slices(pl.col("date").dt.strftime("%Y-%m")):
             yield replace(part._summary(size), month=name)
 
-    def _slices(self, value: pl.Expr) -> list[tuple[str, "Panel"]]:
+    def _slices(self, value: pl.Expr) -> list[tuple[str, "JudgePanel"]]:
         counts = self.cases.group_by(value.alias("value")).len().drop_nulls()
         counts = counts.sort("len", "value", descending=True).head(_MOST_SLICES)
         kept = sorted(name for name, n in counts.rows() if n >= FEWEST_CASES and len(counts) > 1)
