@@ -55,7 +55,7 @@ class Part(NamedTuple):
     estimate: float
     low: float
     high: float
-    n: int  # the replies that it claims; for what remains, the items that no cause touches
+    n: int  # the replies that it claims; for what remains, those that no cause does
     rows: Bools | None = None
 
 
@@ -70,6 +70,7 @@ class Account:
     se: float
     causes: Sequence[Part]
     remaining: Part
+    limits: tuple[float, float]  # of what was reported
 
     @property
     def weighty(self) -> list[Part]:
@@ -116,7 +117,8 @@ def account_of(
     low, high = min(remaining.low, rest), max(remaining.high, rest)
     second = places[-1] if places[1:] else None
     remaining = remaining._replace(estimate=rest, low=low, high=high)
-    return Account(cell, places[0], second, reported, float(np.nan_to_num(se)), parts, remaining)
+    se = float(np.nan_to_num(se))
+    return Account(cell, places[0], second, reported, se, parts, remaining, ends)
 
 
 class _Ledger:
@@ -146,8 +148,8 @@ class _Ledger:
 
     @property
     def n(self) -> int:
-        touched = self.cell.by_item(self.claimed).any(axis=0)
-        return int((~np.isnan(self.gaps) & ~touched).sum())
+        counted = ~np.isnan(self.gaps)[self.cell.items.of_row]
+        return int((self.own & counted & ~self.claimed).sum())
 
     def parts(self, causes: Sequence[Cause]) -> Iterator[Part]:
         claims = []
