@@ -26,6 +26,7 @@ _USUAL = {
     "answer": "prediction pred predicted parsed_answer extracted_answer model_answer",
     "gold": "target expected expected_answer reference correct_answer ground_truth gold_answer",
     "question": "prompt input",
+    "n_choices": "n_options num_options num_choices",
     "content_hash": "doc_hash",
     "finish_reason": "stop_reason",
     "tokens": "total_tokens",

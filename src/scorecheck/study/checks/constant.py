@@ -103,7 +103,8 @@ def _constant(cell: Cell) -> _Constant:
 
 def _search(cell: Cell) -> _Constant:
     prints = reply_prints(cell)
-    found = _Constant(*np.zeros((2, cell.rows.height), dtype=bool), prints.is_not_null().to_numpy())
+    seen = prints.is_not_null().to_numpy()
+    found = _Constant(np.zeros_like(seen), np.zeros_like(seen), seen)
     if not found.seen.any():
         return found
     safety = _SAFETY.search(" ".join(words_of(f"{cell.key.benchmark} {cell.key.metric}")))

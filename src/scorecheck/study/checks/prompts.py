@@ -99,7 +99,7 @@ _TEMPLATES = Need(
 )
 def no_chat_template(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
     """A model whose name says that it was tuned to chat was run without its chat template. It is
-    only a note where options were scored by likelihood, as is often done on purpose.
+    only a note with few-shot examples or options scored by likelihood, where that is often meant.
 
     Example: `Tiny-7B-Instruct` is run on IFEval without `--apply_chat_template`.
     """
@@ -108,6 +108,7 @@ def no_chat_template(study: Study, cell: Cell, conclusions: Conclusions) -> Iter
     if not any(tuned) or not (bare := (_templates(cell) == 0) & tuned).any():
         return
     writes = held(cell, "output") | [bool(run.recorded.generated) for run in runs]
+    writes &= [not run.settings.get("shots") for run in runs]
     severity: Severity = "warning" if (bare & writes).any() else "note"
     names = names_of(study, cell, bare)
     message = f"{wording.listing(names, 3)} ran without a chat template, though named as tuned to "

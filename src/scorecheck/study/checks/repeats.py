@@ -23,9 +23,10 @@ def _can_be_compared(cell: Cell) -> Bools:
 
 
 _SAMPLES = Need("There are no replies{of} with a temperature, to compare.", _can_be_compared)
+_COUNTING = ("lm-eval", "Inspect", "lighteval", "scorecheck")  # whose readers see every reply
 _LOGS = Need(
-    "Only a harness's samples would show replies{of} that were not scored.",
-    lambda cell: (cell.replies > 0) & [bool(cell.runs[model].harness) for model in cell.models],
+    "The input would not show replies{of} that were logged and not scored.",
+    lambda cell: (cell.replies > 0) & [cell.runs[m].harness in _COUNTING for m in cell.models],
 )
 
 

@@ -30,6 +30,7 @@ QUESTION_FIELDS = (
     "question", "Question", "problem", "query", "input", "prompt", "sentence", "goal", "ctx",
     "instruction", "text",
 )  # fmt: skip
+_OPTION_FIELDS = ("options", "choices")
 TRUTH = {"True": 1.0, "False": 0.0}  # 0.3 writes its scores as text
 _NOT_SCORES = {"prompt_hash", "target_hash", "truth"}
 PIECE = 32 * 2**20  # bytes of a large file that one process reads at a time
@@ -119,7 +120,8 @@ def _row_type(
     if first.get("doc_hash") and not options.whole:
         doc = first["doc"] if isinstance(first.get("doc"), dict) else {}
         units = [name for name in doc if grouping_named(name) == "unit"]
-        wanted = dict.fromkeys([*QUESTION_FIELDS, "subject", *options.keep, *units], Any)
+        listed = () if "resps" in unread else _OPTION_FIELDS
+        wanted = dict.fromkeys([*QUESTION_FIELDS, *listed, "subject", *options.keep, *units], Any)
         own.append(("doc", TypedDict("Doc", wanted, total=False) | None, None))  # type: ignore[operator]
     own += [(field, Any, None) for field in unread]
     renamed = {field: name for name, field in fields} | {f: f"({f} is not read)" for f in unread}
@@ -269,6 +271,7 @@ def _respond(
         accepted = [] if (answer or "").lstrip().startswith('["') else answers_in(sample.target)
         if not accepted and sample.target is not None:
             gold = str(sample.target).rsplit("#### ", 1)[-1]
+            n_choices = _count_of_options(doc, gold)
     elif replies and ("acc" in scores or "acc_norm" in scores):
         picks, gold, n_choices = _choices(sample, replies, scores)
         if gold and log.options.replies:
@@ -298,6 +301,16 @@ def _respond(
             extra=doc,
             line=line,
         )
+
+
+def _count_of_options(doc: Mapping[str, Any], gold: str) -> int | None:
+    """How many options an item lists, if its key is the letter of one."""
+    options = next((doc[field] for field in _OPTION_FIELDS if field in doc), None)
+    options = options.get("text") if isinstance(options, dict) else options
+    if not isinstance(options, list):
+        return None
+    count = len(options) - options.count("N/A")  # MMLU-Pro pads its lists
+    return count if count > 1 and gold.strip("() ") in _LETTERS[:count] else None
 
 
 def _prompt(sample: Sample) -> object:
