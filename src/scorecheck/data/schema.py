@@ -130,7 +130,8 @@ FILE, LINE = "_file", "_line"
 EXCERPTED = "_excerpted"  # true where reading cut or dropped a reply, its answer or its key
 FINGERPRINT = "_fingerprint"  # of the whole reply, where replies may have been cut
 IN_PROMPT = "_in_prompt"  # the item and its key are among its examples; null if that is unknown
-UNSCORED_REPEATS = "_unscored"  # where several replies were logged: how many the score leaves out
+UNSCORED_REPEATS = "_unscored"  # how many logged replies the score leaves out, if that is known
+POOLED = -1  # in its place, where the score is of several replies together
 OF_READING = (EXCERPTED, FINGERPRINT, IN_PROMPT, UNSCORED_REPEATS)  # for analyses, and never saved
 HEADER = "_header"  # of a table's score column, until the metrics of all inputs are named
 

@@ -20,6 +20,7 @@ from scorecheck.data.schema import (
     GROUPS,
     LABEL,
     LINE,
+    POOLED,
     RESPONSES,
     RUNS,
     SCORES,
@@ -40,7 +41,8 @@ _COLUMNS = (
 )  # fmt: skip
 _TYPES = {
     **RESPONSES,
-    **dict.fromkeys((LINE, MATCHED, UNSCORED_REPEATS), pl.UInt32()),
+    **dict.fromkeys((LINE, MATCHED), pl.UInt32()),
+    UNSCORED_REPEATS: pl.Int16(),
     EXCERPTED: pl.Boolean(),
     FINGERPRINT: pl.UInt64(),
 }
@@ -130,7 +132,7 @@ class Log:
         answer: str | None = None,
         gold: str | None = None,
         all_gold: Sequence[object] = (),
-        logged: int = 1,
+        logged: int | None = None,
         pooled: bool = False,
         unparsed: bool = False,
         finish_reason: str | None = None,
@@ -200,8 +202,8 @@ class Log:
         kept = self._kept(extra) if extra else {}
         for metric, score in scores.items():
             # A score of several replies cannot be checked against the one that is kept.
-            of_all = logged > 1 and (pooled or bool(_POOLS(f"{metric} {variant}")))
-            unscored = 0 if of_all else logged - 1 if logged > 1 else None
+            of_all = (logged or 0) > 1 and (pooled or bool(_POOLS(f"{metric} {variant}")))
+            unscored = POOLED if of_all else logged - 1 if logged else None
             self._rows.append((
                 benchmark, metric, variant, item, repeat, score, status, finish_reason, error,
                 fault, answer, gold, output, question, n_choices, content_hash or question_hash,

@@ -16,7 +16,7 @@ from scorecheck.core.options import Options
 from scorecheck.core.reporting import KEY, UNIT, estimate_columns
 from scorecheck.core.result import Column, brief, detail
 from scorecheck.data import Data
-from scorecheck.data.schema import STORED_STEPS, TRUNCATING, optional
+from scorecheck.data.schema import EXCERPTED, STORED_STEPS, TRUNCATING, optional
 from scorecheck.features.traces.arithmetic import Equation, check_steps
 from scorecheck.stats.exact.steps import steps_in
 from scorecheck.stats.intervals import Mean, share_of
@@ -73,9 +73,11 @@ class Grader:
         """Each row's steps; none where the whole reply is not at hand."""
         names = ("steps", "output", "question", "status", "finish_reason")
         texts = [name for name in names if rows.schema.get(name) in (pl.String, pl.Categorical)]
+        marked = rows.get_column(EXCERPTED, default=pl.Series([False]))
         rows = rows.with_row_index("_row").select("_row", *texts)
         rows = rows.with_columns(optional(rows, name) for name in names).select(names)
-        excerpts = rows["output"].str.len_chars().max() == EXCERPT
+        lengths = rows["output"].str.len_chars()
+        excerpts = lengths.max() == EXCERPT or (marked & (lengths == EXCERPT)).any()
         for stored, output, question, status, ending in rows.iter_rows():
             cut = status == "truncated" or ending in TRUNCATING
             key = (stored, None if excerpts else output, question, cut)

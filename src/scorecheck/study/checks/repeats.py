@@ -7,10 +7,10 @@ import polars as pl
 
 from scorecheck.core import wording
 from scorecheck.core.checks import Order, Question
-from scorecheck.data.schema import UNSCORED_REPEATS
+from scorecheck.data.schema import POOLED, UNSCORED_REPEATS
 from scorecheck.stats import Bools
 from scorecheck.study import Cell, Study
-from scorecheck.study.checks.cells import Flaw, Need, by_model, cell_check
+from scorecheck.study.checks.cells import Flaw, Need, by_model, cell_check, held
 from scorecheck.study.checks.conclusions import Conclusions
 from scorecheck.study.copies import reply_prints, temperatures
 
@@ -23,10 +23,9 @@ def _can_be_compared(cell: Cell) -> Bools:
 
 
 _SAMPLES = Need("There are no replies{of} with a temperature, to compare.", _can_be_compared)
-_COUNTING = ("lm-eval", "Inspect", "lighteval", "scorecheck")  # whose readers see every reply
 _LOGS = Need(
     "The input would not show replies{of} that were logged and not scored.",
-    lambda cell: (cell.replies > 0) & [cell.runs[m].harness in _COUNTING for m in cell.models],
+    lambda cell: held(cell, UNSCORED_REPEATS),
 )
 
 
@@ -69,7 +68,7 @@ def unscored_repeats(study: Study, cell: Cell, conclusions: Conclusions) -> Iter
         other.models[m]
         for other in study.cells
         if other.key.benchmark == cell.key.benchmark
-        for m in np.flatnonzero(other.count(other.where(left == 0, UNSCORED_REPEATS)))
+        for m in np.flatnonzero(other.count(other.where(left == POOLED, UNSCORED_REPEATS)))
     }
     counts = cell.count(rows, cell.rows[UNSCORED_REPEATS].fill_null(0).to_numpy())
     if not (chosen := (counts > 0) & [model not in pooled for model in cell.models]).any():
