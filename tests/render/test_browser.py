@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from conftest import need
 from playwright.sync_api import expect, sync_playwright
+from render.pages import accounted
 
 import scorecheck
 from scorecheck.core.result import Caveat, Chart, Column, Result, Table
@@ -170,3 +171,46 @@ def test_questions_follow_the_chart_and_only_a_failed_policy_is_unfolded(page):
     assert verdicts == ["unknown", "not applicable", "fail"]
     page.click(".command")
     assert page.evaluate("getSelection().toString()").strip() == command
+
+
+@pytest.fixture
+def waterfall(page):
+    reply = {"model": "tuned", "item": "q7", "question": "Who?", "gold": "Ada", "score": 0}
+    replies = [
+        {"cause": "marks", **reply, "answer": "It", "output": "It was\n<b>Ada</b>" + "." * 300},
+        {"cause": "lost", "model": "base", "item": "q9", "output": ""},
+    ]
+    causes = {"marks": (-0.6, -0.7, -0.3, 80), "lost": (0.2, 0.1, 0.3, 1), "tries": (0.1, 0, 1, 0)}
+    page.set_content(accounted((-0.4, -0.5, -0.3), causes, (-0.5, 0.5), replies).render("html"))
+    return page.locator("header + .waterfall")
+
+
+def test_a_waterfall_follows_the_headline_and_each_bar_opens_its_replies(page, waterfall):
+    assert (waterfall.locator("summary").count(), page.locator("dd:visible").count()) == (2, 0)
+    waterfall.locator("summary").first.press("Enter")
+    assert "1 of the 80 replies" in waterfall.inner_text()
+    said = ["Who?", "Ada", "answer It, score 0", "It was\n<b>Ada</b>" + "." * 300]
+    assert page.locator("dd:visible").all_inner_texts() == said
+    waterfall.locator("summary .track").last.click()
+    assert page.locator("dd:visible").all_inner_texts()[4:] == ["no score", "empty"]
+
+
+@pytest.mark.parametrize(("width", "media"), [(1000, "screen"), (320, "screen"), (720, "print")])
+def test_a_waterfalls_bars_stand_at_their_figures(page, waterfall, width, media):
+    page.set_viewport_size({"width": width, "height": 700})
+    page.emulate_media(media=media)
+    page.evaluate(UNFOLD)
+    middles = "all => all.map(e => e.getBoundingClientRect()).map(box => box.x + box.width / 2)"
+    ticks = waterfall.locator(".axis text")
+    at = dict(zip(ticks.all_text_contents(), ticks.evaluate_all(middles), strict=True))
+    ends = [at["0"] + (at["0"] - at["-50"]) * end / 50 for end in (-40, 20, 0, -10, -10)]
+    assert waterfall.locator("circle").evaluate_all(middles) == pytest.approx(ends, abs=1)
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_a_waterfalls_text_has_contrast(page, waterfall, scheme):
+    page.emulate_media(color_scheme=scheme)
+    page.evaluate(UNFOLD)
+    pairs = {tuple(map(luminance, pair)) for pair in page.evaluate(COLOURS)}
+    assert min((max(pair) + 0.05) / (min(pair) + 0.05) for pair in pairs) >= 4.5

@@ -1,26 +1,18 @@
 import json
 import re
 from dataclasses import replace
-from html.parser import HTMLParser
 
 import polars as pl
 import pytest
 from helpers import caveat, flips, row, table
 from markdown_it import MarkdownIt
+from render.pages import NASTY, elements
 
 import scorecheck
 from scorecheck import Result
 from scorecheck.core.result import Caveat, Chart, Column, Table
 from scorecheck.render.brief import brief
 from scorecheck.render.intervals import intervals
-
-NASTY = [
-    "<script>alert(1)</script>",
-    '"><img src=x onerror=alert(1)>',
-    "\x1b[31mred\x1b]0;title\x07\rover\u202e",
-    "[bold]x[/bold] {{ 7 * 7 }}",
-    "a|b **c** _d_ `e` [f](javascript:g) ![h](http://i.example) @name\n# j",
-]
 
 
 @pytest.fixture(scope="module", params=[2, 5])
@@ -30,14 +22,6 @@ def hostile(request):
         name: [(i + k) % 3 == 0 for i in range(20)] for k, name in enumerate(NASTY[: request.param])
     }
     return scorecheck.audit(table(columns, **models).with_columns(benchmark=pl.lit(NASTY[0])))
-
-
-def elements(html):
-    found = []
-    parser = HTMLParser()
-    parser.handle_starttag = lambda tag, attributes: found.append((tag, dict(attributes)))
-    parser.feed(html)
-    return found
 
 
 @pytest.mark.parametrize("details", [False, True])

@@ -62,8 +62,9 @@ def test_a_blocker_travels_in_the_caption():
     data = table(base=[1] * 40, tuned=[0] * 30 + [1] * 10).with_row_index()
     data = data.with_columns(status=data["score"].replace_strict({0: "empty", 1: "ok"}))
     tex = scorecheck.compare(data.drop("index")).render("latex")
-    (caption,) = re.findall(r"\\caption\{(.*)\}", tex)
-    assert "Not to be relied on yet: 30 of tuned's 40 replies are empty" in caption
+    gap, account = re.findall(r"\\caption\{(.*)\}", tex)
+    for caption in (gap, account):
+        assert "Not to be relied on yet: 30 of tuned's 40 replies are empty" in caption
 
 
 def test_a_long_table_keeps_every_row_and_asks_for_longtable():

@@ -32,8 +32,10 @@ WIDTH, HEIGHT, ROWS = 80, 24, 10
 AUDIT_HEIGHT = 26  # only beyond this does an audit fold its findings away
 CAUSES, QUOTED = 3, 3  # an account's rows of causes on a full screen; replies quoted for each
 GAP, NARROWEST = 2, 4  # the space before each column; how far a column of words may shrink
+_TABLE = "the main table"
 _QUOTES = {
-    "question": "Question", "gold": "Key", "answer": "Recorded", "error": "Error", "output": "Reply",
+    "question": "Question", "gold": "Key", "answer": "Recorded", "error": "Error",
+    "output": "Reply",
 }  # fmt: skip
 
 
@@ -41,17 +43,14 @@ def render(result: Result, *, details: bool) -> str:
     """A result as terminal text. Where the rest of the screen is full, the table gives way."""
     if is_audit(result):
         return _audit(result, details)
-    screens = (_screen(result, details, *size) for size in _sizes(result, (ROWS, 8, 6, 4)))
-    first = next(screens)
-    if details or first.count("\n") < HEIGHT:
-        return first
-    return next((screen for screen in screens if screen.count("\n") < HEIGHT), first)
-
-
-def _sizes(result: Result, rows: Sequence[int]) -> list[tuple[int, int]]:
-    """Rows of the lead table and of an account's causes, most first. An account outlasts it."""
-    sizes = [(each, ROWS) for each in rows]
-    return [*sizes, (rows[-1], CAUSES), (0, ROWS), (0, CAUSES)] if waterfall(result) else sizes
+    sizes, account = [(rows, ROWS) for rows in (ROWS, 8, 6, 4)], waterfall(result)
+    sizes += [(4, CAUSES), (0, ROWS), (0, CAUSES)] if account else []
+    screens = []
+    for rows, causes in sizes:
+        screens.append(_screen(result, details, rows, causes))
+        if details or screens[-1].count("\n") < HEIGHT:
+            return screens[-1]
+    return screens[-1 if account else 0]
 
 
 def _audit(result: Result, details: bool) -> str:
@@ -70,7 +69,8 @@ def _audit(result: Result, details: bool) -> str:
         blocks = [*opening, account(causes), table(rows), questions]
         findings = _paragraphs(every[:shown])
         folded = {"more step": len(result.next) - steps, "more finding": len(every) - shown}
-        more = [wording.count(count, noun) for noun, count in folded.items() if count]
+        more = [] if rows else [_TABLE]
+        more += [wording.count(count, noun) for noun, count in folded.items() if count]
         room = HEIGHT - _joined([*blocks, findings]).count("\n") - 2
         screen = _joined([*blocks, findings + _caveats(result, room, more)])
         if screen.count("\n") < (HEIGHT if rows > 4 else AUDIT_HEIGHT):
@@ -81,16 +81,15 @@ def _audit(result: Result, details: bool) -> str:
 def _layouts(audit: Result, findings: int) -> Iterator[tuple[int, int, int, int]]:
     """How many rows, causes, findings and steps an audit may show, from most to least.
 
-    The table and then the findings give way. For an account, so do the later steps.
+    The table and then the findings shrink. For an account they may go, and then the later steps.
     """
     steps = len(audit.next)
     yield from ((rows, ROWS, findings, steps) for rows in (ROWS, 6, 4))
     yield from ((4, ROWS, shown, steps) for shown in range(findings - 1, 0, -1))
     if waterfall(audit):
         one, first = min(findings, 1), min(steps, 1)
-        yield from ((4, CAUSES, one, steps), (4, CAUSES, 0, first))
-        yield from ((0, ROWS, one, steps), (0, CAUSES, one, steps), (0, CAUSES, one, first))
-        yield 0, CAUSES, 0, first
+        yield from ((4, CAUSES, one, steps), (0, ROWS, one, steps), (0, CAUSES, one, steps))
+        yield from ((0, CAUSES, 0, steps), (0, CAUSES, one, first), (0, CAUSES, 0, first))
 
 
 def _account(result: Result, causes: int | None = None) -> list[str]:
@@ -129,7 +128,7 @@ def _screen(result: Result, details: bool, rows: int, causes: int) -> str:
     blocks = [_wrap(result.headline, "", ""), account, *tables, _paragraphs(result.findings)]
     closing = _paragraphs([f"Next: {step}" for step in result.next]) + _gate(result)
     room = HEIGHT - sum(len(block) + 1 for block in (*blocks, closing) if block)
-    caveats = _every_caveat(result) if details else _caveats(result, room)
+    caveats = _every_caveat(result) if details else _caveats(result, room, () if rows else [_TABLE])
     return _joined([*blocks, caveats, closing])
 
 
@@ -184,7 +183,7 @@ def _replies(table: Table) -> Iterator[str]:
                     text = " ".join(row[name].split()) or "(empty)"
                     yield from _wrap(f"{label}: {text}", " " * 6, " " * 8)
         if rows[QUOTED:]:
-            yield f"  ({len(rows) - QUOTED} more in the JSON, and in HTML with --details)"
+            yield f"  ({len(rows) - QUOTED} more in --format json)"
 
 
 def _statuses(table: Table) -> Iterator[str]:

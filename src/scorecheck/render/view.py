@@ -73,7 +73,7 @@ def is_audit(result: Result) -> bool:
 
 def listed(result: Result, *, details: bool) -> dict[str, Table]:
     """The tables to print. An account has its waterfall, so its tables wait for ``details``."""
-    caused = any(row["cause"] != REMAINING for row in result.tables.get(ACCOUNT, ()))
+    caused = any(row.get("cause") != REMAINING for row in result.tables.get(ACCOUNT, ()))
     left_out = () if details and caused else (ACCOUNT, REPLIES)
     return {name: own for name, own in result.tables.items() if own.rows and name not in left_out}
 

@@ -28,11 +28,6 @@ class Step:
     n: int = 0
     replies: Sequence[Row] = ()
 
-    def shown(self, count: int) -> str:
-        if count < self.n:
-            return f"{count} of the {self.n:,} replies"
-        return f"all {count} replies" if count > 1 else "the one reply"
-
 
 @dataclass(frozen=True)
 class Waterfall:

@@ -22,7 +22,7 @@ _WHOSE = (Column("baseline", "model"), Column("candidate", "model"), *KEY)
 _ACCOUNT = (
     Column("cause", "text", brief=True),
     *columns("difference", "estimate", "low", "high", brief=True),
-    Column("n", "count", brief=True, header="replies"),
+    Column("n", "count", brief=True, header="n"),
     Column("description", "text"),
     *columns("difference", "reported", "reported_low", "reported_high"),
     *_WHOSE,
@@ -125,4 +125,4 @@ def _replies(account: Account, part: Part) -> Iterator[Row]:
 def _shortened(text: str) -> str:
     """A reply's answer is usually at its end, so the middle goes."""
     third = _EXCERPT // 3
-    return text if len(text) <= _EXCERPT else f"{text[:third]} ... {text[-2 * third :]}"
+    return text if len(text) <= _EXCERPT else f"{text[:third]} [...] {text[-2 * third :]}"
