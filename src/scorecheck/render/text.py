@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby
+from typing import Any
 
 from rich import table as rich
 from rich.cells import cell_len, set_cell_size
@@ -54,8 +55,10 @@ def render(result: Result, *, details: bool) -> str:
 
 
 def _audit(result: Result, details: bool) -> str:
+    """The verdict and the next steps lead."""
+    opening = [_wrap(result.headline, "", ""), _gate(result)]
     if details:
-        opening = [_wrap(result.headline, "", ""), _gate(result), _steps(result.next)]
+        opening.append(_steps(result.next))
         own = replace(result, sections=(), method="")
         rest = [each for section in result.sections for each in _details(section, titled=True)]
         closing = [_paragraphs(result.findings), _every_caveat(result)]
@@ -64,32 +67,49 @@ def _audit(result: Result, details: bool) -> str:
     every = findings_beside(result, (q for q in result.tables["questions"] if q.get("in_next")))
     table, questions = cache(lambda rows: _lead_table(result, rows)), [*_questions(result)]
     account = cache(lambda causes: _account(result, causes))
-    for rows, causes, shown, steps in _layouts(result, len(every)):
-        opening = [_wrap(result.headline, "", ""), _gate(result), _steps(result.next[:steps])]
-        blocks = [*opening, account(causes), table(rows), questions]
-        findings = _paragraphs(every[:shown])
-        folded = {"more step": len(result.next) - steps, "more finding": len(every) - shown}
-        more = [] if rows else [_TABLE]
-        more += [wording.count(count, noun) for noun, count in folded.items() if count]
+    for layout in _layouts(result, len(every)):
+        steps, findings = result.next[: layout.steps], _paragraphs(every[: layout.findings])
+        blocks = [*opening, _steps(steps), account(layout.causes), table(layout.rows)]
+        blocks.append(questions if layout.questions else [])
+        more = [*layout.left_out(len(every), len(result.next))]
         room = HEIGHT - _joined([*blocks, findings]).count("\n") - 2
         screen = _joined([*blocks, findings + _caveats(result, room, more)])
-        if screen.count("\n") < (HEIGHT if rows > 4 else AUDIT_HEIGHT):
+        if screen.count("\n") < (HEIGHT if layout.rows > 4 else AUDIT_HEIGHT):
             break
     return screen
 
 
-def _layouts(audit: Result, findings: int) -> Iterator[tuple[int, int, int, int]]:
-    """How many rows, causes, findings and steps an audit may show, from most to least.
+@dataclass(frozen=True)
+class _Layout:
+    """How much of an audit is on the first screen."""
 
-    The table and then the findings shrink. For an account they may go, and then the later steps.
-    """
-    steps = len(audit.next)
-    yield from ((rows, ROWS, findings, steps) for rows in (ROWS, 6, 4))
-    yield from ((4, ROWS, shown, steps) for shown in range(findings - 1, 0, -1))
+    findings: int
+    steps: int
+    rows: int = ROWS
+    causes: int = ROWS
+    questions: bool = True
+
+    def left_out(self, findings: int, steps: int) -> Iterator[str]:
+        if not self.rows:
+            yield _TABLE
+        if not self.questions:
+            yield "the questions"
+        if steps > self.steps:
+            yield wording.count(steps - self.steps, "more step")
+        if findings > self.findings:
+            yield wording.count(findings - self.findings, "more finding")
+
+
+def _layouts(audit: Result, findings: int) -> Iterator[_Layout]:
+    """From most to least. The table and then the findings shrink; more gives way to an account."""
+    cuts: list[dict[str, Any]] = [{}, {"rows": 6}, {"rows": 4}]
+    cuts += [{"findings": shown} for shown in range(findings - 1, 0, -1)]
     if waterfall(audit):
-        one, first = min(findings, 1), min(steps, 1)
-        yield from ((4, CAUSES, one, steps), (0, ROWS, one, steps), (0, CAUSES, one, steps))
-        yield from ((0, CAUSES, 0, steps), (0, CAUSES, one, first), (0, CAUSES, 0, first))
+        cuts += [{"causes": CAUSES}, {"rows": 0}, {"findings": 0}, {"steps": 1}]
+        cuts += [{"questions": False}, {"causes": 2}] if audit.blocked else []
+    layout = _Layout(findings, len(audit.next))
+    for cut in cuts:
+        yield (layout := replace(layout, **cut))
 
 
 def _account(result: Result, causes: int | None = None) -> list[str]:
