@@ -72,7 +72,7 @@ def _audit(result: Result, details: bool) -> str:
         blocks = [*opening, _steps(steps), account(layout.causes), table(layout.rows)]
         blocks.append(questions if layout.questions else [])
         more = [*layout.left_out(len(every), len(result.next))]
-        room = HEIGHT - _joined([*blocks, findings]).count("\n") - 2
+        room = HEIGHT - _joined([*blocks, findings]).count("\n") - 2 if layout.rows else 0
         screen = _joined([*blocks, findings + _caveats(result, room, more)])
         if screen.count("\n") < (HEIGHT if layout.rows > 4 else AUDIT_HEIGHT):
             break
@@ -148,7 +148,8 @@ def _screen(result: Result, details: bool, rows: int, causes: int) -> str:
     blocks = [_wrap(result.headline, "", ""), account, *tables, _paragraphs(result.findings)]
     closing = _paragraphs([f"Next: {step}" for step in result.next]) + _gate(result)
     room = HEIGHT - sum(len(block) + 1 for block in (*blocks, closing) if block)
-    caveats = _every_caveat(result) if details else _caveats(result, room, () if rows else [_TABLE])
+    brief = _caveats(result, room) if rows else _caveats(result, 0, [_TABLE])
+    caveats = _every_caveat(result) if details else brief
     return _joined([*blocks, caveats, closing])
 
 
