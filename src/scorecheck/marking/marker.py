@@ -1,40 +1,79 @@
-"""A second opinion on a reply: sure where it says right or wrong, and otherwise unsure."""
+"""Marking a reply: as a second opinion, which may be unsure, or by one of `run`'s two rules."""
 
-import re
-
-from scorecheck.marking import extraction
+from scorecheck.marking import maths
 from scorecheck.marking.marks import AnswerKey, Mark, Reason
+from scorecheck.marking.mentions import mentions
+from scorecheck.marking.numbers import Numbers
+from scorecheck.marking.numerals import key_numeral
+from scorecheck.marking.options import Options
+from scorecheck.marking.reading import Answer, Kind, conflict, read
+from scorecheck.marking.short import Short
+
+__all__ = ["VERSION", "mark", "mark_by_rule", "mentions"]
+
+VERSION = 2  # which stores record. Raise it with any change that could move one of `run`'s marks.
+
+
+def _kind(reply: str, key: AnswerKey, *, guesses: bool = False) -> Kind:
+    if key.labels:
+        return Options(key, guesses=guesses)
+    wanted = [key_numeral(each) for each in key.answers]
+    if wanted and all(wanted):
+        return Numbers(key, [each for each in wanted if each], reply, guesses=guesses)
+    pairs = zip(wanted, key.answers, strict=True)
+    if wanted and all(number or maths.is_expression(each) for number, each in pairs):
+        return maths.Maths(key)
+    return Short(key)
+
+
+def _beside_key(answer: Answer, kind: Kind) -> Reason:
+    return Reason.NO_ANSWER if answer.value is None else kind.beside_key(answer)
 
 
 def mark(reply: str, key: AnswerKey) -> Mark:
-    """Read a reply beside its key."""
-    text = reply.rpartition("</think>")[2].strip().replace("**", "")
-    if key.labels:
-        pattern = rf"(?i:answer is):? \(?({'|'.join(map(re.escape, key.labels))})\b"
-        stated = tuple(re.findall(pattern, text))
-        if len(set(stated)) > 1:
-            first, last = stated[0] in key.answers, stated[-1] in key.answers
-            return Mark(Reason.SEVERAL, None, stated, first, last)
-        place = extraction.choice_in(text, key.labels, key.choices, lenient=False)
-        if place is None:
-            return Mark(Reason.NO_ANSWER)
-        label = key.labels[place]
-        return Mark(Reason.STATED if label in key.answers else Reason.OTHER, label)
-    numbers = [extraction.as_number(each) for each in key.answers]
-    if None not in numbers:
-        value = extraction.number_in(text, lenient=False)
-        if value is None:
-            return Mark(Reason.NO_ANSWER)
-        return Mark(Reason.STATED if value in numbers else Reason.OTHER, str(value))
-    words, keys = extraction.normalised(text), list(map(extraction.normalised, key.answers))
-    if words in keys:
-        return Mark(Reason.STATED, text)
-    held = any(f" {each} " in f" {words} " for each in keys)
-    return Mark(Reason.CONTAINED if held else Reason.UNLIKE, text[:200])
+    """A second opinion: right or wrong only where that is plain, and otherwise unsure.
+
+    >>> mark("So the answer is **(B)**.", AnswerKey(("B",), labels=tuple("ABCD"))).reason.right
+    True
+    """
+    kind = _kind(reply, key)
+    own, further = read(reply, kind)
+    if not own:
+        return Mark(Reason.NO_ANSWER)
+    answers = own + further
+    if len(answers) > 1 and conflict(answers, kind):
+        first, last = (bool(_beside_key(answers[end], kind).right) for end in (0, -1))
+        return Mark(Reason.SEVERAL, None, tuple(each.text for each in answers), first, last)
+    answer = next((each for each in reversed(own) if each.sure), None)
+    if answer is None or answer.value is None:
+        return Mark(Reason.UNLIKE if isinstance(kind, Short) else Reason.NO_ANSWER)
+    return Mark(kind.beside_key(answer), answer.text)
 
 
-def mentions(reply: str, answer: str, key: AnswerKey) -> bool:
-    """Whether a recorded answer could have been read from this reply at all."""
-    if answer in key.labels:
-        return bool(re.search(rf"(?<![A-Za-z]){re.escape(answer)}(?![A-Za-z])", reply))
-    return extraction.normalised(answer) in extraction.normalised(reply)
+def mark_by_rule(reply: str, key: AnswerKey, *, lenient: bool, labelled: bool = True) -> Mark:
+    """Strictly, only a stated answer counts. Leniently, so does the likeliest one in the prose.
+
+    Answers to further questions are ignored. Of those that conflict, the last is the lenient one.
+    Unless ``labelled``, the options were not shown, so only their texts are looked for.
+    """
+    kind = (
+        _kind(reply, key, guesses=lenient)
+        if labelled
+        else Options(key, guesses=lenient, labelled=False)
+    )
+    own = [
+        each for each in read(reply, kind).own if lenient or each.strict or isinstance(kind, Short)
+    ]
+    if not own or own[-1].value is None:
+        return Mark(Reason.NO_ANSWER)
+    if not lenient and conflict(own, kind):
+        return Mark(Reason.SEVERAL)
+    reason = kind.beside_key(own[-1])
+    if isinstance(kind, Short):
+        needed = (
+            (Reason.STATED, Reason.EQUIVALENT, Reason.CONTAINED) if lenient else (Reason.STATED,)
+        )
+        reason = reason if reason in needed and (lenient or own[-1].strict) else Reason.UNLIKE
+    elif reason is Reason.CLOSE and not lenient:
+        reason = Reason.UNLIKE
+    return Mark(reason, own[-1].text)

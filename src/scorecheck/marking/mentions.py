@@ -1,0 +1,69 @@
+"""Whether an answer that a harness recorded is anywhere in the reply."""
+
+import re
+
+from scorecheck.marking import maths
+from scorecheck.marking.forms import loose_words
+from scorecheck.marking.marks import AnswerKey
+from scorecheck.marking.markup import undressed, usual_characters
+from scorecheck.marking.numerals import in_digits, key_numeral, numerals, spelt_in_digits
+from scorecheck.marking.options import ALPHABETIC, Options
+from scorecheck.marking.reading import read
+from scorecheck.marking.statements import LONGEST
+from scorecheck.marking.words import unaccented
+
+_NOTHING = re.compile(r"(?i)\W*(?:invalid\w*|none|null|nan|n/a|no[ _]answer|unparsed|unknown)?\W*")
+
+
+def mentions(reply: str, answer: str, key: AnswerKey) -> bool:
+    """Whether a recorded answer could have been read from this reply at all, reasoning included."""
+    answer = undressed(answer[:LONGEST])
+    label = next(
+        (e for e in key.labels if e.casefold() == answer.strip("()[].: ").casefold()), None
+    )
+    if label is not None:
+        return _mentions_option(reply, label, key)
+    if answer in reply or _NOTHING.fullmatch(answer):
+        return True
+    if _squeezed(answer) in _squeezed(reply):
+        return True
+    parts = re.split(r"[,;] ?| and ", answer.strip("[]()"))
+    if len(parts) > 1 and all(each.strip("'\"") in key.labels for each in parts):
+        return all(_mentions_option(reply, each.strip("'\""), key) for each in parts)
+    if number := key_numeral(answer):
+        return any(
+            abs(abs(value) * scale - abs(number.value) * 100) * 2 * 10**number.places
+            <= 100 * bool(number.places)
+            for line in _stretches(reply)
+            for found in numerals(spelt_in_digits(in_digits(line)))
+            for value in filter(lambda v: v is not None, (found.value, found.other))
+            for scale in ((1, 100) if found.percent else (100,))
+        )
+    if maths.is_expression(answer):  # a harness may have rewritten it in any way
+        return bool(re.search(r"[\d\\=^+]", reply))
+    held = {word for line in _stretches(reply) for word in loose_words(line)}
+    return held.issuperset(loose_words(answer))
+
+
+def _stretches(reply: str) -> list[str]:
+    """Overlapping pieces, each short enough for the patterns that expect a short text."""
+    return [reply[start : start + LONGEST + 100] for start in range(0, len(reply), LONGEST)]
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"[\W_]+", "", unaccented(usual_characters(text)).casefold())
+
+
+def _mentions_option(reply: str, label: str, key: AnswerKey) -> bool:
+    text, name = usual_characters(reply), re.escape(label)
+    # The label comes first, so that the search can skip to it. K_G is a symbol, and _G_ is not.
+    lone = rf"{name}(?<![{ALPHABETIC}]{name})(?<![{ALPHABETIC}]_{name})(?!_?[{ALPHABETIC}])"
+    if re.search(lone, text) or (len(text) < 80 and re.search(lone, text, re.IGNORECASE)):
+        return True
+    if re.search(rf"(?i)(?:answer|option|choice)\W{{0,4}}(?:is\W{{1,4}})?{name}\b", text):
+        return True
+    place = key.labels.index(label)
+    if place < len(key.choices) and mentions(reply, key.choices[place], AnswerKey(())):
+        return True
+    own, further = read(reply, Options(key))
+    return any(each.text == label for each in own + further)

@@ -1,0 +1,233 @@
+"""Reading the number that a reply gives, and setting it beside a key that is a number."""
+
+import re
+from fractions import Fraction
+
+from scorecheck.marking import maths
+from scorecheck.marking.marks import AnswerKey, Reason
+from scorecheck.marking.numerals import Numeral, in_digits, numerals, shown, spelt_in_digits
+from scorecheck.marking.reading import Answer
+from scorecheck.marking.statements import LONGEST, closing_sentence, sentences
+from scorecheck.marking.words import DENIAL, MONTH
+
+# Words of the languages that write a decimal comma, which English does not have.
+_DECIMAL_COMMA = re.compile(
+    r"(?i)\b(?:ist|sind|und|der|das|antwort|beträgt|est|sont|le|les|une|donc|réponse|es|el|las|"
+    r"una|respuesta|é|são|uma|resposta|è|sono|il|di|risposta)\b|[\u0430-\u044f]"
+)
+_LEAD = re.compile(
+    r"(?i)(?:(?:about|approximately|roughly|exactly|around|equal to|de|di|usd|rs\.?|[a-z] ?=) ?|"
+    r"\\approx|[\s(\[{$+=\u2248约約]){0,4}"
+)
+# What makes digits only a part of a value, as in 2^10, 6\pi, 5x or 3:4.
+_PART_AFTER = re.compile(
+    r" ?(?:\^(?!\{?\\circ)|\\(?!circ|degree|%)[a-z]|[*\u00d7\u00f7\u03c0\u221a]|[-+/] ?[\d(\\]|"
+    r"(?:pi|sqrt)\b|x ?\d|[-+] ?[a-z]\b(?!-))|[:,]\d|[(!]\S|[abinxyz]\b|[-\s](?:third|fourth|fifth|half|quarter)s?\b"
+)
+_PART_BEFORE = re.compile(
+    r"(?:[\^\u221a\u00b1<>\u2264\u2265*\u00d7/+:](?<!\D:)|\d ?-|[<>]=|\\(?!approx)[a-z]+|sqrt)[ {(]{0,2}$"
+)
+_BOUND = re.compile(
+    r"(?i)\b(?:(?:more|less|fewer|greater) than|at (?:least|most)|between|if|whether|step|either)\b|\?"
+)
+_ALTERNATIVE = re.compile(
+    r"[^\d.;(]{0,15}?(?:\b(?:or|to|ou|oder|o|или)\b|或者?|または|또는) (?:maybe |possibly )?|,? ?(?:and |或)?"
+)
+_CONCLUDING = re.compile(
+    r"(?i)\b(?:so|therefore|thus|hence|total|answer|result|altogether|finally|donc|also|daher|"
+    r"insgesamt|tanto|portanto|quindi|итого|итак|значит|إذن|इसलिए)\b|所以|因此|共|合計|したがって|よって|따라서"
+)
+_DAY = re.compile(
+    rf"(?i)(?<=[a-z] )\d\d?(?:st|nd|rd|th)? ?,(?= ?\d{{4}})|\b\d\d?(?= {MONTH} \d{{4}})"
+)
+_CALCULATOR = re.compile(r"<<[^<>]{0,80}>>")
+_DIGIT = re.compile(r"\d")
+_CONVERSIONS = (12, 60, 100, 1000, 10**6, 10**9)
+
+
+class Numbers:
+    """An answer's value is a `_Number`, or the text of an expression."""
+
+    has_steps = True
+
+    def __init__(
+        self, key: AnswerKey, wanted: list[Numeral], reply: str, *, guesses: bool = False
+    ) -> None:
+        self.key, self.wanted, self.reply, self.guesses = key, wanted, reply, guesses
+
+    def _decimal_comma(self) -> bool:
+        return bool(_DECIMAL_COMMA.search(f"{self.reply[-200:]} {self.key.question[-200:]}"))
+
+    def _answer(self, line: str, found: Numeral, *, strict: bool, sure: bool) -> Answer:
+        keys = [each.value for each in self.wanted]
+        if found.other is not None and found.value not in keys:
+            if found.other in keys and self._decimal_comma():
+                found = found._replace(value=found.other)
+            elif found.other in keys:
+                sure = False
+        elif found.other is not None and "." in line[found.start : found.end]:
+            # In German, 35.000 is not 35.
+            if found.value.denominator == 1 and self._decimal_comma():
+                found = found._replace(value=found.other)
+        listed = found.value not in keys and re.fullmatch(
+            r"\d+,\d\d?", line[found.start : found.end]
+        )
+        if listed and not self._decimal_comma():
+            return Answer(line[found.start : found.end], None)
+        has_unit = bool(line[: found.start].strip() or line[found.end :].strip(" ."))
+        has_unit |= not line[found.start : found.end].lstrip("-")[-1:].isdigit() or "$" in line
+        return Answer(shown(found.value)[:200], (found, has_unit), strict, sure)
+
+    def _digits(self, text: str) -> str:
+        line = in_digits(_CALCULATOR.sub("", text) if "<<" in text else text)
+        return line if _DIGIT.search(line) else spelt_in_digits(line)
+
+    def stated(self, text: str) -> Answer | None:
+        if len(text) < 20 and text.isascii() and (digits := text.rstrip(".")).isdigit():
+            number = Numeral(0, 0, Fraction(int(digits)))
+            return Answer(str(number.value), (number, False))
+        line = next(iter(sentences(self._digits(text))), "")
+        before, equals, result = line.rpartition("=")
+        if equals and _DIGIT.search(before) and not re.search(r"\(|[a-z]{4}", before):
+            answer = self.stated(result)  # "9 * 2 = 18" leads to a number, and states none
+            return answer and answer._replace(strict=False)
+        found = list(numerals(line))
+        lead = _LEAD.match(line)
+        if found and lead and lead.end() >= found[0].start and not _is_part(line, found[0]):
+            first, second = found[0], found[1] if found[1:] else None
+            if second is None:
+                return self._answer(line, first, strict=True, sure=True)
+            between = line[first.end : second.start]
+            if _ALTERNATIVE.fullmatch(between) and not self._equal(first, second):
+                return Answer(line[: second.end], None)
+            sure = "(" in between or len(between.split()) > 2  # not "3 hours 20 minutes"
+            return self._answer(line, first, strict=True, sure=sure)
+        if maths.is_expression(expression := maths.expression_in(text)):
+            return Answer(expression[:200], expression)
+        answer = self._in_sentence(line, found)
+        if answer is None and found and self.guesses and not DENIAL.search(line.lower()):
+            return self._guess(line, found[-1] if equals else found[0])
+        return answer
+
+    def opening(self, text: str) -> Answer | None:
+        line = text[:LONGEST].partition("\n")[0]
+        if len(line) > (60 if len(line) < len(text) else 120):
+            return None
+        digits = self._digits(line).rstrip(". $\u3002")
+        found = next(numerals(digits), None)
+        if found and not found.start and found.end == len(digits):
+            closing = self.in_prose(text) if len(line) < len(text) else None
+            answer = self._answer(digits, found, strict=True, sure=True)
+            differs = closing and closing.sure and closing.text != answer.text
+            return answer._replace(sure=False) if differs else answer
+        if line == text and "=" not in line and maths.is_expression(maths.expression_in(line)):
+            return self.stated(line)
+        return None
+
+    def _in_sentence(self, line: str, found: list[Numeral]) -> Answer | None:
+        """The number that a sentence gives, if it gives only one, working and givens apart."""
+        if len(found) > 1 and (equals := line.rfind("=")) > 0:
+            found = [each for each in found if each.start > equals]
+        if len(found) > 1:
+            given = {each.value for each in numerals(self.key.question[:2000])}
+            days = [day.start() for day in _DAY.finditer(line)]
+            found = [each for each in found if each.value not in given and each.start not in days]
+        if len({each.value for each in found}) != 1 or _is_part(line, found[-1]):
+            return None
+        if DENIAL.search(line.lower()) or _BOUND.search(line):
+            return None
+        return self._answer(line, found[-1], strict=False, sure=True)
+
+    def in_prose(self, text: str) -> Answer | None:
+        sentence = closing_sentence(text)
+        line, whole = self._digits(sentence), len(sentence) >= len(text) - 4
+        found = list(numerals(line))
+        if found and (answer := self._in_sentence(line, found)):
+            finished = line.endswith((".", "!", "\u3002", "\u0964"))
+            if whole:
+                # "One" is seldom a number in prose, and a number that was given is no result.
+                given = re.search(rf"(?<![\d.]){re.escape(answer.text)}(?!\d)", self.key.question)
+                spelt = not _DIGIT.search(in_digits(sentence)) and len(line.split()) > 2
+                sure = (
+                    (finished or len(line) < 60)
+                    and not given
+                    and not (spelt and answer.text == "1")
+                )
+            else:
+                sure = (
+                    finished
+                    and bool(
+                        _CONCLUDING.search(line)
+                        or "=" in line
+                        or not _DIGIT.search(text[: text.rfind(sentence)])
+                    )
+                    and bool(_DIGIT.search(sentence) or not sentence.isascii())
+                )
+            if sure or _DIGIT.search(sentence):
+                return answer._replace(sure=answer.sure and sure)
+        if not self.guesses:
+            return None
+        line = self._digits(text[-5000:])
+        if not (found := list(numerals(line))):
+            return None
+        last = found[-1]
+        hedged = found[1:] and re.fullmatch(r",? or ", line[found[-2].end : last.start])
+        return None if hedged or line[: last.start].endswith("not ") else self._guess(line, last)
+
+    def _guess(self, line: str, found: Numeral) -> Answer | None:
+        ranged = line[found.start - 1 : found.start] == "-"
+        part = _PART_AFTER.match(line, found.end) or (_is_part(line, found) and not ranged)
+        return None if part else self._answer(line, found, strict=False, sure=False)
+
+    @staticmethod
+    def _equal(given: Numeral, key: Numeral) -> bool:
+        """A whole number is exact. Any other may be a third written as 0.333333."""
+        if given.value == key.value:
+            return True
+        value = given.value
+        if given.percent != key.percent:
+            value = value / 100 if given.percent else value * 100
+            if value == key.value:
+                return True
+        return key.value.denominator > 1 and abs(value - key.value) * 10**6 <= abs(key.value)
+
+    def same(self, one: Answer, other: Answer) -> bool:
+        if isinstance(one.value, str) or isinstance(other.value, str):
+            return maths.compared(one.text, other.text) is not Reason.OTHER
+        first, second = one.value[0], other.value[0]
+        return self._equal(first, second) or _rounds(first, second) or _rounds(second, first)
+
+    def beside_key(self, answer: Answer) -> Reason:
+        if isinstance(answer.value, str):
+            return maths.beside_any(answer.value, self.key.answers)
+        given, has_unit = answer.value
+        if any(given.value == key.value for key in self.wanted):
+            return Reason.STATED
+        if any(self._equal(given, key) for key in self.wanted):
+            return Reason.EQUIVALENT
+        for key in self.wanted:
+            if key.value.denominator > 1 or key.places:
+                exact = given.value.denominator > 1 and not given.places
+                if exact and abs(key.value) * 10**key.places >= 100 and _rounds(given, key):
+                    return Reason.CLOSE
+                if _rounds(given, key) or _rounds(key, given):
+                    return Reason.UNLIKE
+            if has_unit and any(
+                given.value * ratio == key.value or key.value * ratio == given.value
+                for ratio in _CONVERSIONS
+            ):
+                return Reason.UNLIKE  # perhaps in another unit
+        return Reason.OTHER
+
+
+def _is_part(line: str, found: Numeral) -> bool:
+    before = line[max(found.start - 12, 0) : found.start]
+    return bool(_PART_AFTER.match(line, found.end) or _PART_BEFORE.search(before))
+
+
+def _rounds(exact: Numeral, rounded: Numeral) -> bool:
+    """Whether the one, to the other's places, is the other. One digit is too little to say."""
+    scale = 10**rounded.places
+    return bool(
+        abs(rounded.value) * scale >= 10 and abs(exact.value - rounded.value) * scale * 2 <= 1
+    )

@@ -1,0 +1,169 @@
+"""Reading which option a reply picks."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from scorecheck.marking.marks import AnswerKey, Reason
+from scorecheck.marking.markup import undressed
+from scorecheck.marking.reading import Answer
+from scorecheck.marking.statements import LONGEST, closing_sentence
+from scorecheck.marking.words import DENIAL, normalised
+
+ALPHABETIC = r"0-9A-Za-z\u00c0-\u052f"  # in other scripts, a label may touch the next word
+_NOUN = (
+    r"(?i:(?:(?:the|la|a|die|l') ?)?(?:option|choice|letter|answer|opción|opção|opzione|"
+    r"alternativa|letra|lettre|вариант|الخيار|विकल्प) |选项|選項|選択肢)"
+)
+_LINKS = (
+    r"(?:because|since|as|which|given|based|is (?:the )?(?:correct|right|best)|porque|car|"
+    r"parce|weil|perché|потому)\b"
+)
+_CONCLUDING = re.compile(
+    r"(?i)\b(?:correct|right|best|answer|therefore|thus|hence|so|choose|pick|select|go with|"
+    r"correspond\w*|match\w*|closest|richtig|correct[ae]|corret+a)\b|正确|正しい|правильн"
+)
+_REJECTED = re.compile(r"(?i)\b(?:incorrect|wrong|false|fails?|ruled? out|eliminat\w+|if)\b|\?")
+
+
+class _Patterns(NamedTuple):
+    alone: re.Pattern[str]
+    leading: re.Pattern[str]
+    second: re.Pattern[str]
+    listed: re.Pattern[str]
+    pointed: re.Pattern[str]
+    lone: re.Pattern[str]
+    places: dict[str, int]
+
+
+@lru_cache(maxsize=64)
+def _patterns(labels: tuple[str, ...]) -> _Patterns:
+    label = "(?:" + "|".join(map(re.escape, sorted(labels, key=len, reverse=True))) + ")"
+    ends = rf"(?![{ALPHABETIC}])"
+    return _Patterns(
+        re.compile(rf"{_NOUN}?[$(\[{{<]{{0,2}} ?({label}) ?[$)\]}}>.:!\"\u3002]{{0,5}}", re.I),
+        re.compile(
+            rf"{_NOUN}?(?:[(\[]((?i:{label}))[)\]]|\$?({label})(?:[)\].:,;\"](?![{ALPHABETIC}])"
+            rf"| -(?= )| \(| {_LINKS}|(?= ?[\u0600-\ud7ff])|(?= (?:or|and|&) |/)))"
+        ),
+        re.compile(
+            rf"(?:[,/&]|\b(?:or|and|ou|oder|und|y|et|или|и)\b|[或和与と]),? ?(?:possibly |maybe )?"
+            rf"{_NOUN}?(?:\(({label})\)(?! (?:is|are)\b)|({label}|II|III|IV)"
+            rf"(?=[,.)]| or\b| and\b| only\b|[\u0600-\ud7ff]|$))"
+        ),
+        re.compile(rf"\n[ *(\-]{{0,4}}({label})[.):]"),
+        re.compile(
+            rf"(?<![{ALPHABETIC}])(?:\(({label})\)|(?:{_NOUN}|(?:go with|choose|pick|select) |[选選])"
+            rf"\(?({label}){ends}(?!(?<=[AIai]) (?!is\b|here\b)\w)"
+            rf"|({label})(?= is (?:the )?(?:correct|right|best)\b))"
+        ),
+        # "A" and "I" are words too, so they need punctuation after them.
+        re.compile(
+            rf"(?<![{ALPHABETIC}_'.\u00b0-])(?<!\bnot )(?<!n't )({label})(?![{ALPHABETIC}_'-])"
+            r"(?!(?<=[AIai]) (?!or\b|and\b|is\b)\w)(?!\.\w)"
+        ),
+        {each.casefold(): place for place, each in enumerate(labels)},
+    )
+
+
+@lru_cache(maxsize=256)  # an item's options come again with every variant
+def _texts(choices: tuple[str, ...]) -> list[str]:
+    return [normalised(undressed(choice)) for choice in choices]
+
+
+class Options:
+    """An answer's value is the option's position. Unless ``labelled``, only texts are read."""
+
+    has_steps = False
+
+    def __init__(self, key: AnswerKey, *, guesses: bool = False, labelled: bool = True) -> None:
+        self.key, self.guesses, self.labelled = key, guesses, labelled
+        self.patterns = _patterns(key.labels if labelled else ("\0",))
+
+    def _answer(self, place: int, *, strict: bool = True, sure: bool = True) -> Answer:
+        return Answer(self.key.labels[place], place, strict, sure)
+
+    def _place(self, found: re.Match[str]) -> int:
+        return self.patterns.places[found[found.lastindex or 0].casefold()]
+
+    def _by_text(self, text: str) -> int | None:
+        if not self.key.choices:
+            return None
+        texts, said = _texts(self.key.choices[: len(self.key.labels)]), normalised(text)
+        if texts.count(said) > 1:  # they differ only in case or signs
+            texts, said = [undressed(each) for each in self.key.choices], text.rstrip(".")
+        return texts.index(said) if texts.count(said) == 1 else None
+
+    def stated(self, text: str) -> Answer | None:
+        text = undressed(text)
+        if found := self.patterns.alone.fullmatch(text):
+            place = self._place(found)  # "2" may be one option's label, and another's text
+            return self._answer(place, sure=self._by_text(text) in (None, place))
+        if (named := self._by_text(text)) is not None:
+            return self._answer(named, strict=not self.labelled)
+        if not (found := self.patterns.leading.match(text)):
+            return None
+        place, rest = self._place(found), text[found.end(found.lastindex or 0) :]
+        clause = rest.partition(". ")[0]
+        if (named := self._by_text(rest)) is not None:
+            return self._answer(place, sure=named == place)
+        others = [each[each.lastindex or 0] for each in self.patterns.second.finditer(clause)]
+        if len(hedged := dict.fromkeys([self.key.labels[place], *others])) > 1:
+            return Answer(", ".join(hedged), None)
+        if re.match(r"\)? (?:is|are) (?:not|incorrect|wrong)|\)?\?", rest):
+            return None
+        if found[2] and re.match(r"/| (?:or|and|&) (?!\w+ \w)", rest):
+            return None
+        return self._answer(place, sure=not (found[2] and re.match(r"\. [a-z]", rest)))
+
+    def opening(self, text: str) -> Answer | None:
+        line, _, rest = text[: 2 * LONGEST].partition("\n")
+        if not (answer := self.stated(line[:LONGEST])) or len(text) < 8:
+            return answer
+        if any(each != answer.text for each in self.patterns.listed.findall("\n" + rest)):
+            return None  # it goes through the options
+        if answer.value is None or self._by_text(undressed(line[:LONGEST])) is not None:
+            return answer
+        concluded = self._concluded(text)
+        if concluded is not None and concluded != answer.value:
+            return None
+        # "(a) The voltage is" opens the first part of a solution.
+        part = line[:1] == "(" and line[1:2] not in self.key.labels and len(line) > 4
+        return None if part else answer._replace(sure=answer.sure and not _REJECTED.search(line))
+
+    def _concluded(self, text: str) -> int | None:
+        closing = undressed(closing_sentence(text))
+        places = {self._place(found) for found in self.patterns.pointed.finditer(closing)}
+        if len(places) != 1 or DENIAL.search(closing.lower()) or _REJECTED.search(closing):
+            return None
+        if any(
+            self.patterns.places[e.casefold()] not in places
+            for e in self.patterns.lone.findall(closing)
+        ):
+            return None
+        whole = len(closing) >= len(text) - 8 and len(closing) < 60
+        return places.pop() if whole or _CONCLUDING.search(closing) else None
+
+    def in_prose(self, text: str) -> Answer | None:
+        if (place := self._concluded(text)) is not None:
+            return self._answer(place, strict=False)
+        return self._only_named(text[-5000:]) if self.guesses else None
+
+    def _only_named(self, text: str) -> Answer | None:
+        """The only option that the prose names, by label or else by text."""
+        named = {self.patterns.places[e.casefold()] for e in self.patterns.lone.findall(text)}
+        if not named:
+            prose, texts = f" {normalised(text)} ", _texts(self.key.choices)
+            held = [each for each in texts if f" {each} " in prose and f" not {each} " not in prose]
+            named = {
+                place
+                for place, each in enumerate(texts)
+                if each in held and not any(each != o and f" {each} " in f" {o} " for o in held)
+            }
+        return self._answer(named.pop(), strict=False, sure=False) if len(named) == 1 else None
+
+    def same(self, one: Answer, other: Answer) -> bool:
+        return bool(one.value == other.value)
+
+    def beside_key(self, answer: Answer) -> Reason:
+        return Reason.STATED if answer.text in self.key.answers else Reason.OTHER

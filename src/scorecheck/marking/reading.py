@@ -1,0 +1,107 @@
+"""Which of a reply's statements stand as its answer, whatever the kind of answer."""
+
+import re
+from typing import Any, NamedTuple, Protocol
+
+from scorecheck.marking.marks import Reason
+from scorecheck.marking.markup import final_part
+from scorecheck.marking.statements import LONGEST, statements
+
+
+class Answer(NamedTuple):
+    text: str  # as it is recorded
+    value: Any  # what is set beside the key. None is a hedge, such as "8 or 9"
+    strict: bool = True  # stated, in the form that was asked for
+    sure: bool = True  # plainly what the reply means
+
+
+class Kind(Protocol):
+    """How one kind of answer is read, and set beside the key that it was made with."""
+
+    has_steps: bool  # whether what is stated before a "final answer" may be a step towards it
+
+    def stated(self, text: str) -> Answer | None:
+        """The answer in what follows a cue such as "Answer:"."""
+
+    def opening(self, text: str) -> Answer | None:
+        """The answer that a reply gives by itself, on its first line."""
+
+    def in_prose(self, text: str) -> Answer | None:
+        """The likeliest answer, in a reply that states none."""
+
+    def same(self, one: Answer, other: Answer) -> bool:
+        """Whether two statements may be of one answer."""
+
+    def beside_key(self, answer: Answer) -> Reason: ...
+
+
+class Reading(NamedTuple):
+    """The answers that stand, in order: to the question asked, and to any made up after it."""
+
+    own: list[Answer]
+    further: list[Answer]
+
+
+_NEW_QUESTION = re.compile(
+    r"\n[ *#\[]{0,6}(?:(?:Q|(?:New |Next )?(?:Question|Problem)|QUESTION|Human|User|Frage|Pregunta|"
+    r"Pergunta|Domanda|Вопрос|问题|問題|질문|문제|سؤال|السؤال|प्रश्न) ?\d{0,3}[*\]]{0,2} ?[:\uff1a]"
+    r"|The following are multiple)"
+)
+_RETRACTION = (
+    r"\bwait\b[,.!\u2026 ]{1,4}(?!for|time|until|\d)|\bno[,!]|\boops|\bsorry|\bcorrection\b|"
+    r"(?:made an?|my) (?:mistake|error)|\bi was wrong|on second thought|scratch that|"
+    r"\b(?:that|this)(?:'s| is| was) (?:wrong|incorrect|not (?:right|correct))|actually,|"
+    r"不对|等等[,\uff0c]|更正|訂正|\bespera\b|\battendez\b|\bwarte\b|\bподожд"
+)
+_RETRACTS = re.compile(_RETRACTION)
+_CORRECTS = re.compile(
+    rf"{_RETRACTION}|\b(?:actually|however|but|instead|hmm|mistake|apolog|reconsider|"
+    r"re-?(?:check|calculat|evaluat|examin|think)|double-check|corrected|revised|closest|round)"
+)
+
+
+def read(reply: str, kind: Kind) -> Reading:
+    text = final_part(reply)
+    stated = [
+        (each, Answer("", None) if each.text is None else kind.stated(each.text))
+        for each in statements(text)
+    ]
+    found = [(each, answer) for each, answer in stated if answer]
+    end = _own_end(text, found[0][0].start if found else None, kind)
+    own, after, was_final = list[Answer](), 0, False
+    for statement, answer in (pair for pair in found if pair[0].start < end):
+        if own and (
+            statement.text is None
+            or (own[-1].value is None and answer.text in own[-1].text)
+            or _CORRECTS.search(text[after : statement.start + 10].lower())
+            or (statement.final and not was_final and kind.has_steps)
+        ):
+            own.clear()
+        own.append(answer)
+        after, was_final = statement.start, statement.final
+    if not own:
+        unmarked = kind.opening(text[:end]) or kind.in_prose(text[:end])
+        own = [unmarked] if unmarked else []
+    elif end - after > 22 and (doubt := _RETRACTS.search(text[after:end][:LONGEST].lower())):
+        instead = kind.in_prose(text[after + doubt.start() : end])
+        own = [instead if instead and instead.sure else own[-1]._replace(sure=False)]
+    return Reading(own, [answer for statement, answer in found if statement.start >= end])
+
+
+def _own_end(text: str, first_statement: int | None, kind: Kind) -> int:
+    """Where the reply runs on to a further question. One that precedes any answer is an echo."""
+    if not (question := _NEW_QUESTION.search(text)):
+        return len(text)
+    if first_statement is not None and first_statement > question.start():
+        before = text[: question.start()]
+        if not ((answer := kind.opening(before) or kind.in_prose(before)) and answer.sure):
+            question = _NEW_QUESTION.search(text, first_statement)
+    return question.start() if question else len(text)
+
+
+def conflict(answers: list[Answer], kind: Kind) -> bool:
+    return any(
+        each.text != answers[0].text
+        and (each.value is None or answers[0].value is None or not kind.same(answers[0], each))
+        for each in answers[1:]
+    )
