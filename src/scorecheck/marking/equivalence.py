@@ -3,14 +3,16 @@
 import faulthandler
 import json
 import sys
+from decimal import Decimal
 from functools import lru_cache
 from importlib import import_module
 from typing import Any, NoReturn
 
 import sympy
 from latex2sympy2_extended import NormalizationConfig, latex2sympy, normalize_latex
+from latex2sympy2_extended.latex2sympy2 import ConversionConfig
 from math_verify import verify
-from math_verify.grader import is_assignment_relation, should_treat_as_complex
+from math_verify.grader import is_assignment_relation, is_relation, should_treat_as_complex
 
 from scorecheck.marking.marks import Reason
 
@@ -25,7 +27,9 @@ def _refuse(*_: object) -> NoReturn:
     raise ValueError("text is never run as code")
 
 
-def _numeral(text: str, *_: object, **__: object) -> Any:
+def _atom(text: str, *_: object, **__: object) -> Any:
+    if text.isidentifier():  # SymPy names some of its own objects so
+        return sympy.Symbol(text)
     return sympy.Float(text) if any(mark in text for mark in ".eE") else sympy.Rational(text)
 
 
@@ -36,7 +40,7 @@ def shut_evaluation() -> None:
     over numerals, and whatever is among a function's arguments.
     """
     parser = import_module("sympy.parsing.sympy_parser")
-    vars(parser).update(parse_expr=_numeral, eval=_refuse, exec=_refuse)
+    vars(parser).update(parse_expr=_atom, eval=_refuse, exec=_refuse)
     vars(import_module("sympy.utilities.lambdify")).update(eval=_refuse, exec=_refuse)
 
 
@@ -45,7 +49,12 @@ def _parsed(latex: str, *, radians: bool = False) -> Any:
     if radians:
         latex = latex.replace("^{\\circ}", "^\\circ").replace("^\\circ", "\\cdot\\frac{\\pi}{180}")
     real = not should_treat_as_complex(latex)
-    return latex2sympy(normalize_latex(latex, _TIDYING), is_real=real, normalization_config=None)
+    return latex2sympy(
+        normalize_latex(latex, _TIDYING),
+        is_real=real,
+        normalization_config=None,
+        conversion_config=ConversionConfig(lowercase_symbols=False),  # or R - r would be 0
+    )
 
 
 def _verified(key: Any, given: Any) -> bool:
@@ -63,13 +72,19 @@ def _value(side: Any) -> Any:
 def _as_set(side: Any) -> Any:
     """The values of one unknown that any of a list of conditions allows."""
     parts = side.args if isinstance(side, sympy.FiniteSet) else ()
-    if (
-        len(side.free_symbols) == 1
-        and parts
-        and all(isinstance(p, sympy.logic.boolalg.Boolean) and not p.is_Symbol for p in parts)
-    ):
+    if len(side.free_symbols) == 1 and parts and all(map(is_relation, parts)):
         return sympy.Union(*(part.as_set() for part in parts))
     return side
+
+
+def _imaginary(side: Any) -> Any:
+    return side.xreplace({each: sympy.I for each in side.free_symbols if each.name == "i"})
+
+
+def _in_order(side: Any) -> Any:
+    """A list's values as they were written, without their names."""
+    parts = getattr(side, "_unsorted_args", None) if isinstance(side, sympy.FiniteSet) else None
+    return sympy.Tuple(*map(_value, parts)) if parts else side
 
 
 def _renamed(key: Any, given: Any) -> Any:
@@ -90,6 +105,11 @@ def _by_values(key: Any, given: Any) -> Reason:
     rounded = key.has(sympy.Float) or given.has(sympy.Float)
     if not unknowns and not rounded and key.doit().is_Rational and given.doit().is_Rational:
         return Reason.OTHER
+    decimal = next((side for side in (given, key) if side.is_Float), None)
+    if decimal is not None and not unknowns:
+        written = Decimal(str(decimal)).normalize().as_tuple()
+        if len(written.digits) > 2 and abs(wanted - found) <= 10 ** int(written.exponent) / 2 < 0.5:
+            return Reason.CLOSE
     return Reason.OTHER if all(gap > (0.01 if rounded else 1e-9) for gap in gaps) else Reason.UNLIKE
 
 
@@ -112,9 +132,11 @@ def compared(key_latex: str, given_latex: str) -> Reason:
         in_radians = (_parsed(each, radians=True) for each in (key_latex, given_latex))
         if _verified(*in_radians):
             return Reason.EQUIVALENT
-    sets = _as_set(key), _as_set(given)
-    if sets != (key, given) and _verified(*sets):
-        return Reason.EQUIVALENT
+    named = key.has(sympy.Eq) != given.has(sympy.Eq)
+    for recast in (_as_set, _imaginary, *([_in_order] if named else [])):
+        pair = recast(key), recast(given)
+        if pair != (key, given) and _verified(*pair):
+            return Reason.EQUIVALENT
     key, given = _value(key), _value(given)
     if key.free_symbols != given.free_symbols or _shape(key) != _shape(given):
         return Reason.UNLIKE

@@ -97,6 +97,8 @@ QUALIFIERS = _set(
     "new north south east west northern southern eastern western central upper lower great "
     "little old non anti vice deputy ex pre post not no united san los las saint"
 )
+_NO_UNITS = _set("hundred thousand million billion trillion dozen bc pm am") | {*_MONTHS}
+_PARTS = _set("early mid late")
 SEQUELS = _set("ii iii iv vi vii viii jr sr 2 3")
 
 
@@ -190,6 +192,10 @@ def is_core(form: Form, words: Words, asked: frozenset[str]) -> bool:
     left = [w for w in key if not (w in said or w in asked or w in _SORTS or w in _TITLES)]
     if not left:  # the same words in another order are another answer, but for "season 4"
         return [w for w in key if w in telling] == telling
+    if said == key[:1] and said[0][0].isdigit() and len(left) < 3:  # a number without its unit
+        return all(word.isalpha() and word not in _NO_UNITS for word in left)
+    if _PARTS.issuperset(left) and said[0][0].isdigit():  # "1968" for "late 1968"
+        return True
     if any(
         w in QUALIFIERS
         or w in SEQUELS

@@ -20,7 +20,7 @@ _REWRITES = [
     for pattern, replacement in (
         # Backslashes that were doubled, or read as an escape, on the way through JSON.
         (r"\\\\(?=[a-z]{2})", r"\\"),
-        (r"(?:\f|(?<![A-Za-z\\]))rac(?=\{)", r"\\frac"),
+        (r"(?:\\?\f|(?<![A-Za-z\\]))rac(?=\{)", r"\\frac"),
         (r"\t(?=ext|imes|heta|an\b)", r"\\t"),
         (r"\x08(?=egin|eta|inom)", r"\\b"),
         # What only sets the type.
@@ -42,6 +42,9 @@ _REWRITES = [
         # Words that join, name or qualify the values.
         (r"(?:, ?)?(?:\\text ?\{ ?(?:and|or) ?\}|\b(?:and|or)\b)", ","),
         (r",? ?\\text ?\{[ (]{0,2}for (?:all|any|every)\b.*", ""),
+        (r"(?<=[\])}]) ?,? ?\(?[kn] ?\\in ?(?:\\math\w\w ?)?\{?Z\}?\)?$", ""),
+        (r"^ ?\\\{ ?[a-z] ?(?:\||\\mid|:)([^|]*)\\\} ?$", r"\1"),
+        (r"^ ?\([a-z](?:\([a-z]\))?(?:, ?[a-z](?:\([a-z]\))?)+\) ?(?:=|\\in)", ""),
         (r"\\text ?\{ ?only ?\}", ""),
         (r"(^|,) ?(?:\\text ?\{)?[A-Z][a-z]{2,20}(?: \d)? ?(?:[:=] ?\}?|\} ?[:=])", r"\1"),
         (r"(?<=[\d}]) {0,3}\\(?:text|mathrm|mbox) ?\{ ?(?!.{0,2}(?:[mb]illion|thousand|if|not|at ))"

@@ -74,6 +74,6 @@ def mark_by_rule(reply: str, key: AnswerKey, *, lenient: bool, labelled: bool = 
             (Reason.STATED, Reason.EQUIVALENT, Reason.CONTAINED) if lenient else (Reason.STATED,)
         )
         reason = reason if reason in needed and (lenient or own[-1].strict) else Reason.UNLIKE
-    elif reason is Reason.CLOSE and not lenient:
+    elif reason is Reason.CLOSE:
         reason = Reason.UNLIKE
     return Mark(reason, own[-1].text)

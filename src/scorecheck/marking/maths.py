@@ -55,14 +55,8 @@ def compared(key: str, given: str) -> Reason:
     if wanted.replace(" ", "") == written.replace(" ", ""):
         return Reason.STATED
     reason = maths_process.compared(wanted, written)
-    # "x = 1 or x = 2" lists solutions, and one that is unread may be a condition.
-    return (
-        Reason.UNLIKE
-        if reason is Reason.OTHER
-        and _WORD.search(undressed(key + " " + given))
-        and "\\begin" not in key
-        else reason
-    )
+    worded = any(_WORD.search(undressed(each)) for each in (wanted, written) if "\\begin" not in each)
+    return Reason.UNLIKE if worded and reason is Reason.OTHER else reason  # words are not products
 
 
 def beside_any(given: str, keys: Sequence[str]) -> Reason:

@@ -18,11 +18,10 @@ _NOTHING = re.compile(r"(?i)\W*(?:invalid\w*|none|null|nan|n/a|no[ _]answer|unpa
 def mentions(reply: str, answer: str, key: AnswerKey) -> bool:
     """Whether a recorded answer could have been read from this reply at all, reasoning included."""
     answer = undressed(answer[:LONGEST])
-    label = next(
-        (e for e in key.labels if e.casefold() == answer.strip("()[].: ").casefold()), None
-    )
-    if label is not None:
-        return _mentions_option(reply, label, key)
+    bare = answer.strip("()[].: ")
+    labels = [each for each in key.labels if each.casefold() == bare.casefold()]
+    if labels or (key.labels and len(bare) == 1 and bare.isupper()):  # it may be no option at all
+        return _mentions_option(reply, labels[0] if labels else bare, key)
     if answer in reply or _NOTHING.fullmatch(answer):
         return True
     if _squeezed(answer) in _squeezed(reply):
@@ -62,8 +61,8 @@ def _mentions_option(reply: str, label: str, key: AnswerKey) -> bool:
         return True
     if re.search(rf"(?i)(?:answer|option|choice)\W{{0,4}}(?:is\W{{1,4}})?{name}\b", text):
         return True
-    place = key.labels.index(label)
-    if place < len(key.choices) and mentions(reply, key.choices[place], AnswerKey(())):
+    choice = dict(zip(key.labels, key.choices, strict=False)).get(label)
+    if choice is not None and mentions(reply, choice, AnswerKey(())):
         return True
     own, further = read(reply, Options(key))
     return any(each.text == label for each in own + further)

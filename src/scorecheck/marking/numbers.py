@@ -60,15 +60,13 @@ class Numbers:
 
     def _answer(self, line: str, found: Numeral, *, strict: bool, sure: bool) -> Answer:
         keys = [each.value for each in self.wanted]
-        if found.other is not None and found.value not in keys:
-            if found.other in keys and self._decimal_comma():
+        if found.other is not None:
+            # In German, 35.000 is not 35. But 3.142 may be either, wherever it is written.
+            grouped = found.places and found.value.denominator == 1
+            if (grouped or (found.other in keys and found.value not in keys)) and self._decimal_comma():
                 found = found._replace(value=found.other)
-            elif found.other in keys:
+            elif found.other in keys and found.value not in keys:
                 sure = False
-        elif found.other is not None and "." in line[found.start : found.end]:
-            # In German, 35.000 is not 35.
-            if found.value.denominator == 1 and self._decimal_comma():
-                found = found._replace(value=found.other)
         listed = found.value not in keys and re.fullmatch(
             r"\d+,\d\d?", line[found.start : found.end]
         )
@@ -208,7 +206,7 @@ class Numbers:
         for key in self.wanted:
             if key.value.denominator > 1 or key.places:
                 exact = given.value.denominator > 1 and not given.places
-                if exact and abs(key.value) * 10**key.places >= 100 and _rounds(given, key):
+                if (exact and _rounds(given, key, 3)) or (given.places and _rounds(key, given, 3)):
                     return Reason.CLOSE
                 if _rounds(given, key) or _rounds(key, given):
                     return Reason.UNLIKE
@@ -225,9 +223,8 @@ def _is_part(line: str, found: Numeral) -> bool:
     return bool(_PART_AFTER.match(line, found.end) or _PART_BEFORE.search(before))
 
 
-def _rounds(exact: Numeral, rounded: Numeral) -> bool:
-    """Whether the one, to the other's places, is the other. One digit is too little to say."""
-    scale = 10**rounded.places
-    return bool(
-        abs(rounded.value) * scale >= 10 and abs(exact.value - rounded.value) * scale * 2 <= 1
-    )
+def _rounds(exact: Numeral, rounded: Numeral, digits: int = 2) -> bool:
+    """Whether the one, to the other's places, is the other, which has at least so many digits."""
+    scale: int = 10**rounded.places
+    enough: bool = abs(rounded.value) * scale >= 10 ** (digits - 1)
+    return enough and abs(exact.value - rounded.value) * scale * 2 <= 1

@@ -102,11 +102,14 @@ class Options:
         if (named := self._by_text(text)) is not None:
             return self._answer(named, strict=not self.labelled)
         if not (found := self.patterns.leading.match(text)):
-            return None
+            unoffered = re.match(r"\(([A-Z](?:, ?[A-Z])*)\)(?:\.|$)", text)
+            return Answer(unoffered[1], None) if unoffered else None
         place, rest = self._place(found), text[found.end(found.lastindex or 0) :]
         clause = rest.partition(". ")[0]
         if (named := self._by_text(rest)) is not None:
             return self._answer(place, sure=named == place)
+        if found[1] and found[1] not in self.key.labels and clause.strip(")]."):
+            return None  # "(a) 20 volts" is the first part of a solution
         others = [each[each.lastindex or 0] for each in self.patterns.second.finditer(clause)]
         if len(hedged := dict.fromkeys([self.key.labels[place], *others])) > 1:
             return Answer(", ".join(hedged), None)
@@ -127,9 +130,7 @@ class Options:
         concluded = self._concluded(text)
         if concluded is not None and concluded != answer.value:
             return None
-        # "(a) The voltage is" opens the first part of a solution.
-        part = line[:1] == "(" and line[1:2] not in self.key.labels and len(line) > 4
-        return None if part else answer._replace(sure=answer.sure and not _REJECTED.search(line))
+        return answer._replace(sure=answer.sure and not _REJECTED.search(line))
 
     def _concluded(self, text: str) -> int | None:
         closing = undressed(closing_sentence(text))

@@ -72,6 +72,7 @@ _SUPPOSED = re.compile(
 )
 _CHOSEN = re.compile(r"(?:^|\n|correct |best |right |final |my |appropriate |likely )[*_#]{0,3}$")
 _HEADING = re.compile(r"(?:^|\n)[#*_ ]{0,8}(?:final )?$")
+_LIST = re.compile(r"\(?[A-Z][.)] [^\n]*\n\(?[A-Z][.)] ")
 _BRACE = re.compile(r"\\.|[{}]")
 _JOINED = re.compile(r"[\s$,]{0,6}(?:\\[()]|\\quad|\\text\{|(and|or)|[\s$,}]){0,12}")
 _NUMERAL_LINE = re.compile(r"[-$\d.,/% ]+")
@@ -106,6 +107,8 @@ def _phrases(text: str) -> Iterator[Statement]:
             if cue.rstrip("*_ \r\n") == "answer" and not _HEADING.search(before):
                 continue
             start = found.end()
+            if "\n" in cue and _LIST.match(text, start, start + LONGEST):
+                continue
             if cue.startswith("answer>") or text.startswith(("$$", "\\["), start):
                 inside = re.split(r"(?<=..)(?:\$\$|\\\])|</", text[start : start + LONGEST])[0]
                 line, end = " ".join(inside.strip("$").removeprefix("\\[").split()), len(inside)
