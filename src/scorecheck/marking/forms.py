@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from scorecheck.marking.markup import undressed
-from scorecheck.marking.numerals import spelt_in_digits
+from scorecheck.marking.numerals import ENGLISH, spelt_in_digits
 from scorecheck.marking.words import MONTH, unaccented, words_of
 
 Words = tuple[str, ...]
@@ -26,7 +26,28 @@ _SAME = (
     | {month[:3]: month for month in re.findall("[a-z]+", MONTH)}
     | dict(
         pair.split(":")
-        for pair in ["sept:september", "bce:bc", "ce:ad", "st:saint", "mt:mount", "ft:foot", "feet:foot", "km:kilometer", "kilometre:kilometer", "metre:meter", "centre:center", "theatre:theater", "colour:color", "grey:gray", "men:man", "women:woman", "children:child", "kg:kilogram", "lb:pound", "junior:jr"]
+        for pair in [
+            "sept:september",
+            "bce:bc",
+            "ce:ad",
+            "st:saint",
+            "mt:mount",
+            "ft:foot",
+            "feet:foot",
+            "km:kilometer",
+            "kilometre:kilometer",
+            "metre:meter",
+            "centre:center",
+            "theatre:theater",
+            "colour:color",
+            "grey:gray",
+            "men:man",
+            "women:woman",
+            "children:child",
+            "kg:kilogram",
+            "lb:pound",
+            "junior:jr",
+        ]
     )
 )
 
@@ -49,12 +70,14 @@ _REWRITES = [
     for pattern, replacement in (
         (r" ?'s\b", ""),
         (r"&", " and "),
-        (r"%|\bper cent\b", " percent"),
+        (r"%", " percent"),
         (r"(?<=\b[A-Za-z])\.(?=[A-Za-z]\b)", ""),  # U.S.
         (r"(?<=\d)(?!(?:st|nd|rd|th|s)\b)(?=[A-Za-z])", " "),
         (r"(?<=\d)(?: ?- ?| to )(?=\d)", " to "),
     )
 ]
+_MONTH_NAMES = frozenset(_MONTHS)
+_DAY_FIRST = re.compile(rf"\b0?(\d\d?) (?:of )?({MONTH})\b")
 _ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-0?(\d\d?)\b")
 
 
@@ -64,15 +87,18 @@ def loose_words(text: str) -> Words:
     >>> loose_words("the 4th of Sept. 1781, two cafés")
     ('september', '4', '1781', '2', 'cafe')
     """
-    text = _ISO_DATE.sub(lambda m: f"{_MONTHS[int(m[2]) - 1]} {m[3]} {m[1]}", unaccented(text))
-    for pattern, replacement in _REWRITES:
-        text = pattern.sub(replacement, text)
-    words = [
-        _stem(word)
-        for word in words_of(spelt_in_digits(text) if " " in text or text.isalpha() else text)
-    ]
-    joined = re.sub(rf"\b0?(\d\d?) (?:of )?({MONTH})\b", r"\2 \1", " ".join(words))
-    return tuple(joined.split())
+    text = unaccented(text)
+    if not text.rstrip(".").replace(" ", "").replace(",", "").isalpha():
+        text = _ISO_DATE.sub(lambda m: f"{_MONTHS[int(m[2]) - 1]} {m[3]} {m[1]}", text)
+        for pattern, replacement in _REWRITES:
+            text = pattern.sub(replacement, text)
+    words = words_of(text)
+    if len(words) == 1 or not ENGLISH.keys().isdisjoint(words):
+        words = words_of(spelt_in_digits(text))
+    stems = tuple(map(_stem, words))
+    if _MONTH_NAMES.isdisjoint(stems):
+        return stems
+    return tuple(_DAY_FIRST.sub(r"\2 \1", " ".join(stems)).split())
 
 
 SMALL = _set(
@@ -133,7 +159,7 @@ def forms_of(key: str) -> tuple[Form, ...]:
         words = core = loose_words(text)
         while len(core) > 1 and (core[0] in SMALL or (core[0] in _TITLES and len(core) > 2)):
             core = core[1:]
-        capitals = all(each[0].isupper() for each in text.split()[-len(core) :])
+        capitals = " " in text and all(each[0].isupper() for each in text.split()[-len(core) :])
         name = capitals and 1 < len(core) < 5 and "," not in text and all(map(_is_namely, core))
         for each in filter(None, (words, core)):
             forms.setdefault(each, Form(each, not forms, name and each == core))
@@ -200,13 +226,16 @@ def is_core(form: Form, words: Words, asked: frozenset[str]) -> bool:
         w in QUALIFIERS
         or w in SEQUELS
         or not w.isalpha()
-        or (len(w) == 1
-        and not form.name)
+        or (len(w) == 1 and not form.name)
         or w in _MONTHS
         for w in left
     ):
         return False
     if form.name:
         return said[-1] == key[-1] or (len(said) > 1 and said[0] == key[0])
-    together = f" {' '.join(said)} " in f" {' '.join(key)} "
-    return together and "and" not in form.words and len(telling) >= 2 * len(left)
+    return (
+        len(left) == 1
+        and len(telling) == 2
+        and said == key[-len(said) :]
+        and "and" not in form.words
+    )

@@ -18,7 +18,7 @@ _TEXT = re.compile(r"\\(?:text\w{0,2}|mathrm|mbox|operatorname|begin|end) ?\{[^{
 _SIGN = re.compile(
     r"\\[A-Za-z{]|[\^=<>\u221a\u03c0\u221e\u2264\u2265\u00b1\u00d7\u222a]|[\w)] ?[*+] ?[\w(]|"
     r"(?:\b[a-z]|\d[a-z]|\)) ?[-/] ?(?:[\d(]|[a-z]\b)|\d ?[-/] ?(?:\(|\d*[a-z]\b)|^-\d*[a-z]$|"
-    rf"\d ?, ?[-\d]|^[(\[{{].*,.*[)\]}}]$|\b(?:{FUNCTIONS}) ?\(|^\d+[abinxyz]$|\d ?: ?\(|\d ?pi\b"
+    rf"\d ?, ?[-\d]|^[(\[{{].*,.*[)\]}}]$|\b(?:{FUNCTIONS}) ?\(|^\d+[abinxyz]$|\d ?: ?\(|\d ?pi\b|\d!\}}"
 )
 _SPAN = re.compile(
     r"\$\$([^$]+)\$\$|(?<!\\)\$([^$]+)\$|\\\((.{1,300}?)\\\)|\\\[(.{1,300}?)\\\]", re.S
@@ -55,7 +55,9 @@ def compared(key: str, given: str) -> Reason:
     if wanted.replace(" ", "") == written.replace(" ", ""):
         return Reason.STATED
     reason = maths_process.compared(wanted, written)
-    worded = any(_WORD.search(undressed(each)) for each in (wanted, written) if "\\begin" not in each)
+    worded = any(
+        _WORD.search(undressed(each)) for each in (wanted, written) if "\\begin" not in each
+    )
     return Reason.UNLIKE if worded and reason is Reason.OTHER else reason  # words are not products
 
 
@@ -75,9 +77,10 @@ class Maths:
 
     def stated(self, text: str) -> Answer | None:
         expression = expression_in(text)
-        if not expression or len(_WORD.findall(_TEXT.sub("", as_latex(expression)))) > 2:
+        wordy = _WORD.search(expression) and not re.search(r"[\d\\=^]", expression)
+        if not expression or wordy or len(_WORD.findall(_TEXT.sub("", as_latex(expression)))) > 2:
             return None
-        return Answer(expression[:200], expression)
+        return Answer(expression[:200], expression, working="=" in expression and "$" in text)
 
     def opening(self, text: str) -> Answer | None:
         line = text[: LONGEST + 1].partition("\n")[0]

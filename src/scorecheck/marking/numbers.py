@@ -22,7 +22,7 @@ _LEAD = re.compile(
 # What makes digits only a part of a value, as in 2^10, 6\pi, 5x or 3:4.
 _PART_AFTER = re.compile(
     r" ?(?:\^(?!\{?\\circ)|\\(?!circ|degree|%)[a-z]|[*\u00d7\u00f7\u03c0\u221a]|[-+/] ?[\d(\\]|"
-    r"(?:pi|sqrt)\b|x ?\d|[-+] ?[a-z]\b(?!-))|[:,]\d|[(!]\S|[abinxyz]\b|[-\s](?:third|fourth|fifth|half|quarter)s?\b"
+    r"(?:pi|sqrt)\b|x ?\d|[-+] ?[a-z]\b(?!-))|[:,]\d|[(!]\S|[abinxyz]\b|(?<=0)s\b|[-\s](?:third|fourth|fifth|half|quarter)s?\b"
 )
 _PART_BEFORE = re.compile(
     r"(?:[\^\u221a\u00b1<>\u2264\u2265*\u00d7/+:](?<!\D:)|\d ?-|[<>]=|\\(?!approx)[a-z]+|sqrt)[ {(]{0,2}$"
@@ -42,7 +42,7 @@ _DAY = re.compile(
 )
 _CALCULATOR = re.compile(r"<<[^<>]{0,80}>>")
 _DIGIT = re.compile(r"\d")
-_CONVERSIONS = (12, 60, 100, 1000, 10**6, 10**9)
+_CONVERSIONS = {12, 60, 100, 1000, 10**6, 10**9}
 
 
 class Numbers:
@@ -60,10 +60,13 @@ class Numbers:
 
     def _answer(self, line: str, found: Numeral, *, strict: bool, sure: bool) -> Answer:
         keys = [each.value for each in self.wanted]
+        sure = sure and line[: found.start] != "- "  # a bullet, or a minus
         if found.other is not None:
             # In German, 35.000 is not 35. But 3.142 may be either, wherever it is written.
             grouped = found.places and found.value.denominator == 1
-            if (grouped or (found.other in keys and found.value not in keys)) and self._decimal_comma():
+            if (
+                grouped or (found.other in keys and found.value not in keys)
+            ) and self._decimal_comma():
                 found = found._replace(value=found.other)
             elif found.other in keys and found.value not in keys:
                 sure = False
@@ -88,24 +91,28 @@ class Numbers:
         before, equals, result = line.rpartition("=")
         if equals and _DIGIT.search(before) and not re.search(r"\(|[a-z]{4}", before):
             answer = self.stated(result)  # "9 * 2 = 18" leads to a number, and states none
-            return answer and answer._replace(strict=False)
+            return answer and answer._replace(strict=False, working=True)
         found = list(numerals(line))
         lead = _LEAD.match(line)
         if found and lead and lead.end() >= found[0].start and not _is_part(line, found[0]):
             first, second = found[0], found[1] if found[1:] else None
-            if second is None:
-                return self._answer(line, first, strict=True, sure=True)
-            between = line[first.end : second.start]
-            if _ALTERNATIVE.fullmatch(between) and not self._equal(first, second):
+            between = line[first.end : second.start] if second else ""
+            if second and _ALTERNATIVE.fullmatch(between) and not self._equal(first, second):
                 return Answer(line[: second.end], None)
-            sure = "(" in between or len(between.split()) > 2  # not "3 hours 20 minutes"
-            return self._answer(line, first, strict=True, sure=sure)
+            # "3 hours 20 minutes" is not 3.
+            sure = not second or "(" in between or "," in between or len(between.split()) > 2
+            answer = self._answer(line, first, strict=True, sure=sure)
+            return answer._replace(
+                working=len(line[first.end :].split()) > 3 and "," not in between[:1]
+            )
+        if re.fullmatch(r"[\d.]+ ?- ?[\d.]+", line):
+            return Answer(line, None)
         if maths.is_expression(expression := maths.expression_in(text)):
-            return Answer(expression[:200], expression)
+            return Answer(expression[:200], expression, working="=" in expression)
         answer = self._in_sentence(line, found)
         if answer is None and found and self.guesses and not DENIAL.search(line.lower()):
-            return self._guess(line, found[-1] if equals else found[0])
-        return answer
+            answer = self._guess(line, found[-1] if equals else found[0])
+        return answer and answer._replace(working=True)
 
     def opening(self, text: str) -> Answer | None:
         line = text[:LONGEST].partition("\n")[0]
@@ -136,31 +143,23 @@ class Numbers:
             return None
         return self._answer(line, found[-1], strict=False, sure=True)
 
+    def _concludes(self, text: str, sentence: str, line: str, number: str) -> bool:
+        """Whether the one number of a reply's closing sentence is plainly its answer."""
+        finished = line.endswith((".", "!", "\u3002", "\u0964"))
+        spelt = sentence.isascii() and not _DIGIT.search(sentence)
+        if len(sentence) < len(text) - 4:
+            alone = not _DIGIT.search(text, 0, max(text.rfind(sentence), 0))
+            return finished and not spelt and bool("=" in line or alone or _CONCLUDING.search(line))
+        if spelt and number == "1" and len(line.split()) > 2:  # "no one knows"
+            return False
+        given = "=" not in line and number in re.findall(r"\d+(?:\.\d+)?", self.key.question)
+        return (finished or len(line) < 60) and not given
+
     def in_prose(self, text: str) -> Answer | None:
         sentence = closing_sentence(text)
-        line, whole = self._digits(sentence), len(sentence) >= len(text) - 4
-        found = list(numerals(line))
-        if found and (answer := self._in_sentence(line, found)):
-            finished = line.endswith((".", "!", "\u3002", "\u0964"))
-            if whole:
-                # "One" is seldom a number in prose, and a number that was given is no result.
-                given = re.search(rf"(?<![\d.]){re.escape(answer.text)}(?!\d)", self.key.question)
-                spelt = not _DIGIT.search(in_digits(sentence)) and len(line.split()) > 2
-                sure = (
-                    (finished or len(line) < 60)
-                    and not given
-                    and not (spelt and answer.text == "1")
-                )
-            else:
-                sure = (
-                    finished
-                    and bool(
-                        _CONCLUDING.search(line)
-                        or "=" in line
-                        or not _DIGIT.search(text[: text.rfind(sentence)])
-                    )
-                    and bool(_DIGIT.search(sentence) or not sentence.isascii())
-                )
+        line = self._digits(sentence)
+        if answer := self._in_sentence(line, list(numerals(line))):
+            sure = self._concludes(text, sentence, line, answer.text)
             if sure or _DIGIT.search(sentence):
                 return answer._replace(sure=answer.sure and sure)
         if not self.guesses:
@@ -210,10 +209,8 @@ class Numbers:
                     return Reason.CLOSE
                 if _rounds(given, key) or _rounds(key, given):
                     return Reason.UNLIKE
-            if has_unit and any(
-                given.value * ratio == key.value or key.value * ratio == given.value
-                for ratio in _CONVERSIONS
-            ):
+            small, large = sorted((abs(given.value), abs(key.value))) if has_unit else (0, 0)
+            if small and large / small in _CONVERSIONS:
                 return Reason.UNLIKE  # perhaps in another unit
         return Reason.OTHER
 

@@ -183,6 +183,8 @@ def key_numeral(key: object) -> Numeral | None:
     text = str(key)
     if len(text) < 20 and text.isascii() and text.isdigit():
         return Numeral(0, len(text), Fraction(int(text)))
+    if text[:2].isalpha():
+        return None
     text = in_digits(text[:250]).rstrip(".$ *")
     if not re.fullmatch(r"[-+$\u20ac\u00a3\d.,/eE]+ ?%?", text):
         return None

@@ -12,7 +12,7 @@ from scorecheck.marking.words import DENIAL, normalised
 
 ALPHABETIC = r"0-9A-Za-z\u00c0-\u052f"  # in other scripts, a label may touch the next word
 _NOUN = (
-    r"(?i:(?:(?:the|la|a|die|l') ?)?(?:option|choice|letter|answer|opción|opção|opzione|"
+    r"(?i:la |(?:(?:the|la|a|die|l') ?)?(?:option|choice|letter|answer|opción|opção|opzione|"
     r"alternativa|letra|lettre|вариант|الخيار|विकल्प) |选项|選項|選択肢)"
 )
 _LINKS = (
@@ -95,6 +95,12 @@ class Options:
         return texts.index(said) if texts.count(said) == 1 else None
 
     def stated(self, text: str) -> Answer | None:
+        if (
+            (label := text.strip("().* ")) in self.key.labels
+            and self.labelled
+            and not self.key.choices
+        ):
+            return Answer(label, self.key.labels.index(label))  # the usual case, quickly
         text = undressed(text)
         if found := self.patterns.alone.fullmatch(text):
             place = self._place(found)  # "2" may be one option's label, and another's text
@@ -102,6 +108,9 @@ class Options:
         if (named := self._by_text(text)) is not None:
             return self._answer(named, strict=not self.labelled)
         if not (found := self.patterns.leading.match(text)):
+            label, _, rest = text.partition(" ")
+            if label in self.key.labels and self._by_text(rest) == self.key.labels.index(label):
+                return self._answer(self.key.labels.index(label))
             unoffered = re.match(r"\(([A-Z](?:, ?[A-Z])*)\)(?:\.|$)", text)
             return Answer(unoffered[1], None) if unoffered else None
         place, rest = self._place(found), text[found.end(found.lastindex or 0) :]
@@ -117,7 +126,8 @@ class Options:
             return None
         if found[2] and re.match(r"/| (?:or|and|&) (?!\w+ \w)", rest):
             return None
-        return self._answer(place, sure=not (found[2] and re.match(r"\. [a-z]", rest)))
+        abbreviated = found[2] and re.match(r"\. [a-z]", rest) and self.key.choices  # C. elegans
+        return self._answer(place, strict=not rest.startswith(" is "), sure=not abbreviated)
 
     def opening(self, text: str) -> Answer | None:
         line, _, rest = text[: 2 * LONGEST].partition("\n")
@@ -133,7 +143,10 @@ class Options:
         return answer._replace(sure=answer.sure and not _REJECTED.search(line))
 
     def _concluded(self, text: str) -> int | None:
-        closing = undressed(closing_sentence(text))
+        closing = closing_sentence(text)
+        if not any(label in closing for label in self.key.labels):
+            return None
+        closing = undressed(closing)
         places = {self._place(found) for found in self.patterns.pointed.finditer(closing)}
         if len(places) != 1 or DENIAL.search(closing.lower()) or _REJECTED.search(closing):
             return None

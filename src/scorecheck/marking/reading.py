@@ -1,11 +1,12 @@
 """Which of a reply's statements stand as its answer, whatever the kind of answer."""
 
 import re
+from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
 from scorecheck.marking.marks import Reason
 from scorecheck.marking.markup import final_part
-from scorecheck.marking.statements import LONGEST, statements
+from scorecheck.marking.statements import LONGEST, Statement, statements
 
 
 class Answer(NamedTuple):
@@ -13,6 +14,7 @@ class Answer(NamedTuple):
     value: Any  # what is set beside the key. None is a hedge, such as "8 or 9"
     strict: bool = True  # stated, in the form that was asked for
     sure: bool = True  # plainly what the reply means
+    working: bool = False  # it may only start the working, as what follows "Answer:" often does
 
 
 class Kind(Protocol):
@@ -53,6 +55,11 @@ _RETRACTION = (
     r"\b(?:that|this)(?:'s| is| was) (?:wrong|incorrect|not (?:right|correct))|actually,|"
     r"不对|等等[,\uff0c]|更正|訂正|\bespera\b|\battendez\b|\bwarte\b|\bподожд"
 )
+# One of these is in each of those. Looking for them first is ten times faster.
+_RETRACTION_HINTS = (
+    "wait", "no,", "no!", "oops", "sorry", "correct", "mistake", "error", "wrong", "thought",
+    "scratch", "right", "actually", "espera", "attendez", "warte",
+)  # fmt: skip
 _RETRACTS = re.compile(_RETRACTION)
 _CORRECTS = re.compile(
     rf"{_RETRACTION}|\b(?:actually|however|but|instead|hmm|mistake|apolog|reconsider|"
@@ -68,24 +75,52 @@ def read(reply: str, kind: Kind) -> Reading:
     ]
     found = [(each, answer) for each, answer in stated if answer]
     end = _own_end(text, found[0][0].start if found else None, kind)
-    own, after, was_final = list[Answer](), 0, False
-    for statement, answer in (pair for pair in found if pair[0].start < end):
-        if own and (
-            statement.text is None
-            or (own[-1].value is None and answer.text in own[-1].text)
-            or _CORRECTS.search(text[after : statement.start + 10].lower())
-            or (statement.final and not was_final and kind.has_steps)
+    own = _standing([pair for pair in found if pair[0].start < end], text[:end], kind)
+    further = [answer for statement, answer in found if statement.start >= end]
+    return Reading(own, [each for each in further if not each.working] or further)
+
+
+def _standing(found: list[tuple[Statement, Answer]], text: str, kind: Kind) -> list[Answer]:
+    if not found:
+        unmarked = kind.opening(text) or kind.in_prose(text)
+        return [unmarked] if unmarked else []
+    own = [found[0][1]]
+    for (earlier, old), (later, new) in pairwise(found):
+        between = text[earlier.end : later.start]
+        is_step = kind.has_steps and (
+            (later.final and not earlier.final)
+            or (not earlier.called and (len(between) > 60 or any(map(str.isdigit, between))))
+        )
+        narrowed = old.value is None and new.text in old.text
+        if is_step or old.working:
+            own.pop()
+        elif new.text == old.text == own[0].text:
+            pass  # said again
+        elif (
+            later.text is None
+            or narrowed
+            or _CORRECTS.search(text[earlier.start : later.start + 10].lower())
         ):
             own.clear()
-        own.append(answer)
-        after, was_final = statement.start, statement.final
-    if not own:
-        unmarked = kind.opening(text[:end]) or kind.in_prose(text[:end])
-        own = [unmarked] if unmarked else []
-    elif end - after > 22 and (doubt := _RETRACTS.search(text[after:end][:LONGEST].lower())):
-        instead = kind.in_prose(text[after + doubt.start() : end])
-        own = [instead if instead and instead.sure else own[-1]._replace(sure=False)]
-    return Reading(own, [answer for statement, answer in found if statement.start >= end])
+        own.append(new)
+    last, answer = found[-1]
+    if answer.working and (later_on := kind.in_prose(text[last.end :].strip())):
+        return [
+            *own[:-1],
+            answer if later_on.text == answer.text else later_on._replace(sure=False),
+        ]
+    if answer.working and len(text) - last.end > 20:
+        own[-1] = answer._replace(sure=False)
+    rest = text[last.start : last.start + LONGEST]
+    if len(rest) > 22 and (doubt := _retraction(rest.lower())):
+        instead = kind.in_prose(text[last.start + doubt.start() :])
+        return [instead if instead and instead.sure else answer._replace(sure=False)]
+    return own
+
+
+def _retraction(low: str) -> re.Match[str] | None:
+    hinted = not low.isascii() or any(hint in low for hint in _RETRACTION_HINTS)
+    return _RETRACTS.search(low, 9) if hinted else None
 
 
 def _own_end(text: str, first_statement: int | None, kind: Kind) -> int:

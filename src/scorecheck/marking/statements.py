@@ -5,6 +5,7 @@ That is many times faster than one pattern over the whole reply, and stays linea
 """
 
 import re
+import string
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ class Statement(NamedTuple):
     end: int
     text: str | None
     final: bool = False  # called the final answer
+    called: bool = True  # an answer at all, which a box need not be
 
 
 _DRESS = r"[*_\"']{0,3}"
@@ -26,7 +28,7 @@ _COLON = r" ?[:=\uff1a]"
 _ENGLISH = (
     r"(?: choice| option| letter| here| to (?:the|this|your) (?:question|problem))?"
     rf"{_DRESS}(?:(?: is| would be| should be| must be| will be)\b(?:,? (?:therefore|thus|indeed|"
-    rf"actually|clearly|simply),?)?|{_COLON}| -(?= )|>|(?= ?\r?\n))"
+    rf"actually|clearly|simply|(?:most )?likely),?)?|{_COLON}| -(?= )|>|(?= ?\r?\n))"
 )
 _ADJECTIVE = r"(?: (?:final|corre[ct]|giust|esatt|cert)\w{0,3})?"
 
@@ -100,7 +102,8 @@ def _phrases(text: str) -> Iterator[Statement]:
             if not (found := pattern.match(low, at)):
                 continue
             before, cue = low[max(at - 32, 0) : at], found[0]
-            if _SUPPOSED.search(before) or before.endswith("</"):
+            opens = before.endswith((". the ", "\nthe ", ", the ", "\n"))
+            if not opens and (_SUPPOSED.search(before) or before.endswith("</")):
                 continue
             if word in ("option", "choice") and not _CHOSEN.search(before):
                 continue
@@ -138,8 +141,11 @@ def _boxes(text: str) -> Iterator[Statement]:
         for brace in _BRACE.finditer(text, start, start + LONGEST):
             depth += (brace[0] == "{") - (brace[0] == "}")
             if not depth:
-                final = "final answer" in text[max(at - 40, 0) : at].lower()
-                box = Statement(at, brace.end(), text[start : brace.start()], final)
+                before, inside = text[max(at - 40, 0) : at].lower(), text[start : brace.start()]
+                inside = f"{{{inside}}}" if inside.endswith("!") else inside  # a factorial
+                box = Statement(
+                    at, brace.end(), inside, "final answer" in before, "answer" in before
+                )
                 break
         between = text[held.end : at] if held and at - held.end < 25 else "\n"
         if held and held.text and box.text and "\n" not in between and _JOINED.fullmatch(between):
@@ -175,12 +181,18 @@ def statements(text: str) -> list[Statement]:
             own = (last.text or "")[: stop.start() - last.end]
             kept[-1:] = last._replace(end=stop.start(), text=own), each
         else:
-            kept[-1] = each._replace(final=each.final or last.final)
+            kept[-1] = each._replace(final=each.final or last.final, called=True)
     return kept if len(kept) <= 2 * MOST else kept[:MOST] + kept[-MOST:]
 
 
-SENTENCE_END = re.compile(r"[.!?](?=[*_\"')]{0,3}\s)|[\n\u3002\u0964\uff01\uff1f\u061f]")
-_ABBREVIATED = re.compile(r"(?:\b[A-Z]|\b(?:Mr|Mrs|Ms|Dr|St|Mt|Jr|Sr|No|vs|approx|Rs))$")
+SENTENCE_END = re.compile(
+    r"[.!?\n\u3002\u0964\uff01\uff1f\u061f](?:(?<![.!?])|(?=[*_\"')]{0,3}\s))"
+)
+_ABBREVIATIONS = {*string.ascii_uppercase, *["Mr", "Mrs", "Ms", "Dr", "St", "Mt", "Jr", "Sr", "vs", "approx", "Rs"]}
+
+
+def _is_abbreviated(before: str) -> bool:
+    return before.rpartition(" ")[2].rpartition(".")[2] in _ABBREVIATIONS
 
 
 def sentences(text: str) -> list[str]:
@@ -188,7 +200,7 @@ def sentences(text: str) -> list[str]:
     found, start = [], 0
     for stop in SENTENCE_END.finditer(text):
         at = stop.start()
-        if stop[0] != "." or not _ABBREVIATED.search(text, max(at - 6, 0), at):
+        if stop[0] != "." or not _is_abbreviated(text[max(at - 7, 0) : at]):
             found.append(text[start : at + 1].strip())
             start = at + 1
     return [each for each in (*found, text[start:].strip()) if each.strip("*_$\\[]\"')")]
@@ -199,7 +211,11 @@ _COURTESY = re.compile(r"(?i)\W*(?:i hope|hope th|let me know|feel free|is there
 
 def closing_sentence(text: str) -> str:
     """The last one, but for a courtesy."""
-    found = sentences(text[-300:])
-    while len(found) > 1 and _COURTESY.match(found[-1]):
-        found.pop()
+    tail = text[-300:].rstrip()
+    cut = max(tail.rfind("\n"), tail.rfind(". ", 0, -120))  # only the end is split
+    found = sentences(tail[cut + 1 :])
+    if not found or _COURTESY.match(found[-1]):
+        found = sentences(tail)
+        while len(found) > 1 and _COURTESY.match(found[-1]):
+            found.pop()
     return found[-1] if found else ""

@@ -18,7 +18,9 @@ _ARTICLES = frozenset(("a", "an", "the", "An", "The", "AN", "THE"))
 
 def words_of(text: str) -> list[str]:
     """In lower case, without articles. The last word is none, nor is the A of "Plan A fails"."""
-    words = _WORD.findall(text if text.isascii() else unicodedata.normalize("NFKC", text))
+    words = text.rstrip(".").split()
+    if not (text.isascii() and "".join(words).isalnum()):
+        words = _WORD.findall(unicodedata.normalize("NFKC", text))
     if words[1:] and words[0] == "A":
         del words[0]
     return [word.casefold() for word in words[:-1] if word not in _ARTICLES] + [
