@@ -177,6 +177,9 @@ def _replayable(case: Case, stores: Stores) -> Found:
         return "missing", "These inputs are not a run store, which holds all that a rerun needs."
     if not all(each.rescored for each in stores.verified):
         return "missing", "The store has a scorer of its own, which was not run again."
+    if corrected := sum(each.corrected for each in stores.verified):
+        scores = wording.count(corrected, "score")
+        return "missing", f"The marker was corrected since the run, which would change {scores}."
     digests = wording.listing([each.digest for each in stores.verified])
     return "verified", f"Every stored reply was scored again, alike. Store {digests}."
 

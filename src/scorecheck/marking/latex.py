@@ -11,7 +11,8 @@ _SYMBOLS = str.maketrans(
         "\u03c0": r"\pi ", "\u221e": r"\infty ", "\u222a": r"\cup ", "\u2229": r"\cap ",
         "\u2264": r"\le ", "\u2265": r"\ge ", "\u2260": r"\ne ", "\u00b1": r"\pm ",
         "\u00d7": r"\times ", "\u00b7": r"\cdot ", "\u00f7": r"\div ", "\u2208": r"\in ",
-        "\u00b0": r"^\circ ", "\u00b2": "^2", "\u00b3": "^3", "\u221a": "sqrt", "\u2205": r"\emptyset ",
+        "\u00b0": r"^\circ ", "\u00b2": "^2", "\u00b3": "^3", "\u221a": "sqrt",
+        "\u2205": r"\emptyset ",
     }
 )  # fmt: skip
 _ARGUMENT = r"\(((?:[^()]|\([^()]*\))*)\)"
@@ -27,6 +28,7 @@ _REWRITES = [
         (r"\\?\$|(?<!\\)\\[()\[\]!]|\\(?:left|right|[bB]igg?[lr]?)(?![a-z])\.?|\\displaystyle", ""),
         (r"(?<!\\)\\[ ,;:]|\\q?quad\b|~|\s+", " "),
         (r"\{,\}", ""),
+        (r"^\{([^{},]*)\}$", r"\1"),
         (r"\\[dtc]frac", r"\\frac"),
         (r"\\([lg]e)q?(?:slant)?(?![a-z])", r"\\\1 "),
         (r"<=", r"\\le "),

@@ -18,7 +18,8 @@ _TEXT = re.compile(r"\\(?:text\w{0,2}|mathrm|mbox|operatorname|begin|end) ?\{[^{
 _SIGN = re.compile(
     r"\\[A-Za-z{]|[\^=<>\u221a\u03c0\u221e\u2264\u2265\u00b1\u00d7\u222a]|[\w)] ?[*+] ?[\w(]|"
     r"(?:\b[a-z]|\d[a-z]|\)) ?[-/] ?(?:[\d(]|[a-z]\b)|\d ?[-/] ?(?:\(|\d*[a-z]\b)|^-\d*[a-z]$|"
-    rf"\d ?, ?[-\d]|^[(\[{{].*,.*[)\]}}]$|\b(?:{FUNCTIONS}) ?\(|^\d+[abinxyz]$|\d ?: ?\(|\d ?pi\b|\d!\}}"
+    rf"\d ?, ?[-\d]|^[(\[{{].*,.*[)\]}}]$|\b(?:{FUNCTIONS}) ?\(|^\d+[abinxyz]$|"
+    rf"\d ?: ?\(|\d ?pi\b|\d!\}}"
 )
 _SPAN = re.compile(
     r"\$\$([^$]+)\$\$|(?<!\\)\$([^$]+)\$|\\\((.{1,300}?)\\\)|\\\[(.{1,300}?)\\\]", re.S

@@ -1,12 +1,13 @@
 """Whether an answer that a harness recorded is anywhere in the reply."""
 
 import re
+from fractions import Fraction
 
 from scorecheck.marking import maths
 from scorecheck.marking.forms import loose_words
 from scorecheck.marking.marks import AnswerKey
 from scorecheck.marking.markup import undressed, usual_characters
-from scorecheck.marking.numerals import in_digits, key_numeral, numerals, spelt_in_digits
+from scorecheck.marking.numerals import Numeral, in_digits, key_numeral, numerals, spelt_in_digits
 from scorecheck.marking.options import ALPHABETIC, Options
 from scorecheck.marking.reading import read
 from scorecheck.marking.statements import LONGEST
@@ -30,18 +31,22 @@ def mentions(reply: str, answer: str, key: AnswerKey) -> bool:
     if len(parts) > 1 and all(each.strip("'\"") in key.labels for each in parts):
         return all(_mentions_option(reply, each.strip("'\""), key) for each in parts)
     if number := key_numeral(answer):
-        return any(
-            abs(abs(value) * scale - abs(number.value) * 100) * 2 * 10**number.places
-            <= 100 * bool(number.places)
-            for line in _stretches(reply)
-            for found in numerals(spelt_in_digits(in_digits(line)))
-            for value in filter(lambda v: v is not None, (found.value, found.other))
-            for scale in ((1, 100) if found.percent else (100,))
-        )
+        return any(_holds_number(each, number) for each in _stretches(reply))
     if maths.is_expression(answer):  # a harness may have rewritten it in any way
         return bool(re.search(r"[\d\\=^+]", reply))
     held = {word for line in _stretches(reply) for word in loose_words(line)}
     return held.issuperset(loose_words(answer))
+
+
+def _holds_number(text: str, number: Numeral) -> bool:
+    """In any reading, with either sign, and to as many places as the answer has."""
+    slack = Fraction(bool(number.places), 2 * 10**number.places)
+    return any(
+        abs(abs(value) - abs(number.value)) <= slack
+        for found in numerals(spelt_in_digits(in_digits(text)))
+        for value in (found.value, found.other, found.value / 100 if found.percent else None)
+        if value is not None
+    )
 
 
 def _stretches(reply: str) -> list[str]:

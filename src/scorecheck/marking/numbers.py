@@ -22,20 +22,25 @@ _LEAD = re.compile(
 # What makes digits only a part of a value, as in 2^10, 6\pi, 5x or 3:4.
 _PART_AFTER = re.compile(
     r" ?(?:\^(?!\{?\\circ)|\\(?!circ|degree|%)[a-z]|[*\u00d7\u00f7\u03c0\u221a]|[-+/] ?[\d(\\]|"
-    r"(?:pi|sqrt)\b|x ?\d|[-+] ?[a-z]\b(?!-))|[:,]\d|[(!]\S|[abinxyz]\b|(?<=0)s\b|[-\s](?:third|fourth|fifth|half|quarter)s?\b"
+    r"(?:pi|sqrt)\b|x ?\d|[-+] ?[a-z]\b(?!-))|[:,]\d|[(!]\S|[abinxyz]\b|(?<=0)s\b|"
+    r"[-\s](?:third|fourth|fifth|half|quarter)s?\b"
 )
 _PART_BEFORE = re.compile(
-    r"(?:[\^\u221a\u00b1<>\u2264\u2265*\u00d7/+:](?<!\D:)|\d ?-|[<>]=|\\(?!approx)[a-z]+|sqrt)[ {(]{0,2}$"
+    r"(?:[\^\u221a\u00b1<>\u2264\u2265*\u00d7/+:](?<!\D:)|\d ?-|[<>]=|"
+    r"\\(?!approx)[a-z]+|sqrt)[ {(]{0,2}$"
 )
 _BOUND = re.compile(
-    r"(?i)\b(?:(?:more|less|fewer|greater) than|at (?:least|most)|between|if|whether|step|either)\b|\?"
+    r"(?i)\b(?:(?:more|less|fewer|greater) than|at (?:least|most)|between|if|"
+    r"whether|step|either)\b|\?"
 )
 _ALTERNATIVE = re.compile(
-    r"[^\d.;(]{0,15}?(?:\b(?:or|to|ou|oder|o|или)\b|或者?|または|또는) (?:maybe |possibly )?|,? ?(?:and |或)?"
+    r"[^\d.;(]{0,15}?(?:\b(?:or|to|ou|oder|o|или)\b|或者?|または|또는) (?:maybe |"
+    r"possibly )?|,? ?(?:and |或)?"
 )
 _CONCLUDING = re.compile(
     r"(?i)\b(?:so|therefore|thus|hence|total|answer|result|altogether|finally|donc|also|daher|"
-    r"insgesamt|tanto|portanto|quindi|итого|итак|значит|إذن|इसलिए)\b|所以|因此|共|合計|したがって|よって|따라서"
+    r"insgesamt|tanto|portanto|quindi|итого|итак|значит|إذن|इसलिए)\b|所以|因此|共|合計|"
+    r"したがって|よって|따라서"
 )
 _DAY = re.compile(
     rf"(?i)(?<=[a-z] )\d\d?(?:st|nd|rd|th)? ?,(?= ?\d{{4}})|\b\d\d?(?= {MONTH} \d{{4}})"

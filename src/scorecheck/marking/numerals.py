@@ -192,7 +192,7 @@ def key_numeral(key: object) -> Numeral | None:
     if found is None or found.start or found.end < len(text):
         return None
     listed = "," in text and not _GROUPED[","].fullmatch(text.strip("-$\u20ac\u00a3% "))
-    return None if listed else found
+    return None if listed or text.count(".") > 1 else found
 
 
 def as_number(key: object) -> Fraction | None:

@@ -53,7 +53,8 @@ def _patterns(labels: tuple[str, ...]) -> _Patterns:
         ),
         re.compile(rf"\n[ *(\-]{{0,4}}({label})[.):]"),
         re.compile(
-            rf"(?<![{ALPHABETIC}])(?:\(({label})\)|(?:{_NOUN}|(?:go with|choose|pick|select) |[选選])"
+            rf"(?<![{ALPHABETIC}])(?:\(({label})\)|(?:{_NOUN}|(?:go with|choose|pick|"
+            rf"select) |[选選])"
             rf"\(?({label}){ends}(?!(?<=[AIai]) (?!is\b|here\b)\w)"
             rf"|({label})(?= is (?:the )?(?:correct|right|best)\b))"
         ),

@@ -53,7 +53,7 @@ _RETRACTION = (
     r"\bwait\b[,.!\u2026 ]{1,4}(?!for|time|until|\d)|\bno[,!]|\boops|\bsorry|\bcorrection\b|"
     r"(?:made an?|my) (?:mistake|error)|\bi was wrong|on second thought|scratch that|"
     r"\b(?:that|this)(?:'s| is| was) (?:wrong|incorrect|not (?:right|correct))|actually,|"
-    r"不对|等等[,\uff0c]|更正|訂正|\bespera\b|\battendez\b|\bwarte\b|\bподожд"
+    r"不对|等等[,\uff0c]|更正|訂正|\bespera\b|\battendez\b|\bwarte\b|(?<!\w)подожд"
 )
 # One of these is in each of those. Looking for them first is ten times faster.
 _RETRACTION_HINTS = (

@@ -57,7 +57,8 @@ _IN_ASCII = _cues(
 )
 _IN_OTHERS = _cues(
     {
-        "答案 正解 解答 答え 回答": rf"{_DRESS} ?(?:应该?|應該?|就)?(?:是|为|為|选|選|は、?|{_COLON})",
+        "答案": rf"{_DRESS} ?(?:应该?|應該?|就)?(?:是|为|為|选|選|{_COLON})",
+        "正解 解答 答え 回答": rf"{_DRESS} ?(?:は、?|是|{_COLON})",
         "答": _COLON,
         "故选 故選 应选 應選": "",
         "정답 답변 답": rf"{_DRESS}(?:은|는|{_COLON})",
@@ -188,7 +189,10 @@ def statements(text: str) -> list[Statement]:
 SENTENCE_END = re.compile(
     r"[.!?\n\u3002\u0964\uff01\uff1f\u061f](?:(?<![.!?])|(?=[*_\"')]{0,3}\s))"
 )
-_ABBREVIATIONS = {*string.ascii_uppercase, *["Mr", "Mrs", "Ms", "Dr", "St", "Mt", "Jr", "Sr", "vs", "approx", "Rs"]}
+_ABBREVIATIONS = {
+    *string.ascii_uppercase,
+    *["Mr", "Mrs", "Ms", "Dr", "St", "Mt", "Jr", "Sr", "vs", "approx", "Rs"],
+}
 
 
 def _is_abbreviated(before: str) -> bool:

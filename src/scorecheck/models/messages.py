@@ -78,7 +78,7 @@ def is_own_failure(kind: str | None, message: str | None) -> bool:
 
 
 def answer_part(reply: str) -> str:
-    """A reply without any reasoning that the model marked as such."""
+    """A reply without its thinking, as a judge is shown it. Stored requests rest on this."""
     return (_THINKING.sub("", reply) if "think" in reply else reply).strip()
 
 

@@ -1,12 +1,24 @@
 import json
 
 import pytest
+from conftest import need
 from helpers import ONCE, row, section
 
 import scorecheck
-from scorecheck.features.run.scorers.extraction import choice_in, number_in
+from scorecheck.marking.marker import mark_by_rule
+from scorecheck.marking.marks import AnswerKey
 
 CITIES = ["Rome", "Paris", "New York", "York"]
+
+
+def number_in(reply, *, lenient):
+    found = mark_by_rule(reply, AnswerKey(("1",)), lenient=lenient).answer
+    return found and float(found)
+
+
+def choice_in(reply, labels, choices, *, lenient):
+    key = AnswerKey(("A",), tuple(labels), tuple(choices))
+    return mark_by_rule(reply, key, lenient=lenient).answer
 
 
 @pytest.mark.parametrize(
@@ -57,7 +69,7 @@ def test_numbers(reply, strict, lenient):
 )
 def test_choices(reply, strict, lenient):
     found = [choice_in(reply, "ABCD", CITIES, lenient=each) for each in (False, True)]
-    assert [None if place is None else "ABCD"[place] for place in found] == [strict, lenient]
+    assert found == [strict, lenient]
 
 
 @pytest.fixture
@@ -103,6 +115,12 @@ def calling(name="weather", **arguments):
         ({"gold": ["NYC", "New York"]}, "It is New York, of course", {}, [0, 1]),
         ({"gold": "Paris"}, "It is not Paris", {}, [0, 0]),
         ({"gold": "C++"}, "C", {}, [0, 0]),
+        ({"gold": "Hepatitis A"}, "Hepatitis", {}, [0, 0]),
+        ({"gold": "John F. Kennedy"}, "Kennedy", {}, [0, 0]),
+        ({"gold": "1/3"}, "0.333", {}, [0, 0]),
+        ({"gold": 7}, "Answer: 6\nAnswer: 7", {}, ["unparsed", 1]),
+        ({"gold": 7}, "Answer: 7\n\nQuestion: And 2 + 2?\nAnswer: 4", {}, [1, 1]),
+        ({"gold": "y<4"}, "<a>y>4</a>", {"pattern": "<a>(.*)</a>"}, [0, 0]),
         ({"gold": "yes"}, "<a>Yes</a>", {"pattern": "<a>(.*)</a>"}, [0, 1]),
         ({"gold": "yes"}, "yes", {"pattern": "<a>(.*)</a>"}, ["unparsed"] * 2),
         ({"gold": r"\d{4}"}, "in 1999", {"scorer": "regex"}, [0, 1]),
@@ -171,10 +189,15 @@ def test_items_that_cannot_be_scored_are_refused_before_any_request(store, item,
 
 
 def test_the_start_of_a_value_or_a_denied_option_is_no_answer():
-    replies = ["Answer: 2^10", "Answer: 1,5", "Answer: 5 million", "Answer: 1,500"]
+    replies = ["Answer: 1,5", "Answer: 5 million", "Answer: 1,500"]
     for lenient in (False, True):
         found = [number_in(reply, lenient=lenient) for reply in replies]
-        assert found == [None, None, 5_000_000, 1500]
+        assert found == [None, 5_000_000, 1500]
+        powers = [
+            mark_by_rule("Answer: 2^10", AnswerKey((k,)), lenient=lenient)
+            for k in ("2", "10", "1024")
+        ]
+        assert [each.reason.right for each in powers] == [False, False, True]
     assert choice_in("The answer is not A", "ABCD", "wxyz", lenient=True) is None
 
 
@@ -183,3 +206,16 @@ def test_a_no_inside_a_sentence_is_not_the_answer_no(store):
     items = [{"question": reply, "gold": "no"} for reply in message]
     scorecheck.run(items=items, model=lambda _, item: item["question"], store=store, **ONCE)
     assert scorecheck.load(store).responses["score"].to_list() == [0, 0, 1]
+
+
+@pytest.mark.parametrize("name", ["choice", "languages", "latex", "number", "short"])
+def test_every_shared_case_gets_its_right_score(cli, shared, store, name):
+    need((cases := shared.parent / "cases/marking").is_dir(), "the shared cases are absent")
+    items = cases / f"scorer_{name}.jsonl"
+    right = {e["item"]: e["right_score"] for e in map(json.loads, items.read_bytes().splitlines())}
+    cli("run", "--items", items, "--model", f"python:{cases / 'canned.py'}:f", "--store", store)
+    rows = scorecheck.load(store).responses.select("item", "rule", "score", "status").rows()
+    assert {item for item, *_ in rows} == set(right)
+    # Strictly, a number in a sentence is no answer.
+    for item, rule, score, status in rows:
+        assert score == right[item] or (name, rule, status) == ("languages", "strict", "unparsed")

@@ -111,6 +111,17 @@ def slow_path(model: str, why: str) -> Finding:
     return Finding("note", message, "The results are the same; it takes longer.")
 
 
+@notice(Question.ARTEFACT)
+def two_markers(corrected: int) -> Finding:
+    """A store was added to after the marker was corrected, and keeps its earlier marks.
+
+    Example: the first model's "Answer: 6\\pi" passed for 6, and the second model's does not.
+    """
+    scores = wording.count(corrected, "earlier score")
+    message = f"This store was marked by two markers, and today's would change {scores}."
+    return Finding("warning", message, "Run `scorecheck replay` for the scores under one.")
+
+
 def _listed(severity: Severity, problems: Sequence[StoreFault], remedy: str) -> Finding:
     totals = Counter[str]()
     for problem in problems:
@@ -138,12 +149,14 @@ def altered(facts: Integrity) -> Outcome:
         return _listed("blocker", facts.altered, remedy)
     if not facts.rescored:
         return NotRun("The checksums hold, but the store's own scorer was not run again.")
+    if facts.corrected:
+        return Clear("Every row matches its checksum, and every score the answer that was read.")
     return Clear("Every row matches its checksum, and every score its stored reply.")
 
 
 def _unlike_replies(facts: Rescoring) -> Outcome:
     kinds = (
-        ("score", "the", Changed.among(facts.scores if facts.same_scorer else ())),
+        ("score", "the", facts.unexplained),
         ("verdict", "the judges'", Changed.among(facts.verdicts)),
         ("text", "the", Changed.among(facts.texts)),
     )

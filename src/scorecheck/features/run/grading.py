@@ -11,6 +11,7 @@ from scorecheck.core.errors import InputError
 from scorecheck.data.schema import TRUNCATING
 from scorecheck.data.store import UNSCORED, Scored, Store
 from scorecheck.features.run import grid, ledger
+from scorecheck.features.run.corrections import is_correction
 from scorecheck.features.run.planning.plan import Plan
 from scorecheck.features.run.prompts import Shown
 from scorecheck.features.run.scorers import answers
@@ -109,7 +110,7 @@ def _written(row: Scored, task: Task, reply: Reply, scorer: Scorer) -> Scored:
     if template.one_token:
         scorer = answers.exact_letter
     elif scoring.scorer == "choice" and not grid.shows_options(template):
-        scorer = partial(answers.choice, labelled=False)
+        scorer = partial(answers.prose, labelled=False)
     try:
         grade = scorer(task.shown, reply, row.rule == "lenient")
     except Exception as error:  # a schema whose reference leads nowhere, say
@@ -138,6 +139,14 @@ class Regraded(NamedTuple):
 
     stored: Scored | None
     again: Scored | None
+    corrected: bool = False  # they differ, and that is the marker's doing
+
+    @property
+    def moved(self) -> bool:
+        """Whether the correction changes the score."""
+        return bool(
+            self.corrected and self.stored and self.again and self.stored.score != self.again.score
+        )
 
 
 def regraded(store: Store, task: Task, scorer: Scorer) -> Iterator[Regraded]:
@@ -149,7 +158,15 @@ def regraded(store: Store, task: Task, scorer: Scorer) -> Iterator[Regraded]:
                 if len(reply.logprobs) == len(task.requests[role].continuations):
                     outcomes[role] = reply
     for row in score(task, outcomes, scorer):
-        yield Regraded(store.result(row), None if row.error == _ABSENT.message else row)
+        old = store.result(row)
+        if row.error == _ABSENT.message:
+            yield Regraded(old, None)
+        elif old and row.failure == answers.TOO_SLOW and old.output == row.output:
+            yield Regraded(old, old)  # a faster machine marked it
+        else:
+            yield Regraded(
+                old, row, bool(old and old != row and is_correction(store, task, old, row))
+            )
 
 
 def all_regraded(store: Store, plan: Plan, scorer: Scorer) -> Iterator[Regraded]:

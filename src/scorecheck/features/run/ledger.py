@@ -16,10 +16,12 @@ from scorecheck.core.version import VERSION
 from scorecheck.data.items import Materials, Paraphrase, canonical_json, fingerprint_all
 from scorecheck.data.store import ORIGINAL, Store, now
 from scorecheck.features.run import paraphrases
+from scorecheck.features.run.corrections import MARKER
 from scorecheck.features.run.planning import document
 from scorecheck.features.run.planning.document import Document
 from scorecheck.features.run.planning.plan import Plan
 from scorecheck.features.run.work import Rewordings, Work, key_of
+from scorecheck.marking import marker
 from scorecheck.models.backend import Backend
 from scorecheck.models.functions import described
 from scorecheck.models.messages import Reply
@@ -184,7 +186,9 @@ def _environment(execution: Mapping[str, Any]) -> str:
     for name in (name for name in _LIBRARIES if name in sys.modules):
         with suppress(metadata.PackageNotFoundError):
             versions[name] = metadata.version(name)
-    return canonical_json({"versions": versions, "platform": platform.platform(), **execution})
+    return canonical_json(
+        {"versions": versions, "platform": platform.platform(), **execution, MARKER: marker.VERSION}
+    )
 
 
 @dataclass

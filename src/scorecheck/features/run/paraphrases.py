@@ -1,6 +1,7 @@
 """Reworded questions: asking a model for them, and refusing those that change the question."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import product
@@ -8,7 +9,6 @@ from itertools import product
 from scorecheck.data.items import Item, Paraphrase
 from scorecheck.features.run.grid import seed_for
 from scorecheck.features.run.planning.plan import Plan
-from scorecheck.features.run.scorers.extraction import normalised
 from scorecheck.models.messages import Reply, Request, answer_part
 
 _ASK = (
@@ -75,15 +75,23 @@ def fault_in(paraphrase: Paraphrase, item: Item) -> str | None:
     if (before - after) - Counter({"1": ones[1]}) or (after - before) - Counter({"1": ones[0]}):
         return "changes a number"
     listed = [
-        [(label.upper(), normalised(text)) for label, text in _OPTION_LINE.findall(question)]
+        [(label.upper(), folded(text)) for label, text in _OPTION_LINE.findall(question)]
         for question in (old, new)
     ]
     rewritten = listed[0] != listed[1] and max(map(len, listed)) > 1
     if rewritten or (paraphrase.choices and paraphrase.choices != item.choices):
         return "changes the options"
-    answer = normalised(item.choices[item.gold] if item.choices else str(item.gold))
-    if len(answer) > 3 and f" {answer} " in f" {normalised(new)} ".replace(
-        f" {normalised(old)} ", " "
-    ):
-        return None if f" {answer} " in f" {normalised(old)} " else "gives the answer away"
+    answer = folded(item.choices[item.gold] if item.choices else str(item.gold))
+    if len(answer) > 3 and f" {answer} " in f" {folded(new)} ".replace(f" {folded(old)} ", " "):
+        return None if f" {answer} " in f" {folded(old)} " else "gives the answer away"
     return None
+
+
+def folded(text: str) -> str:
+    """The text without case, articles, or punctuation that is not part of a number.
+
+    It decides which paraphrases a store was to run, so it must not change with the marker.
+    """
+    text = unicodedata.normalize("NFKC", text).casefold()
+    words = re.findall(r"(?:(?<!\w)-(?=\d))?\w+(?:(?<=\d)[.,/]\d+)*[+#]*", text)
+    return " ".join([w for w in words if w not in ("a", "an", "the")] or words) or text.strip()

@@ -70,7 +70,8 @@ def replay(
         usage, changes = usage_of(store, name, attempt), ledger.changes(store, name)
         if plan.texts_only:
             return replays.text_replication(store, usage, changes)
-    return replays.score_replication(original, metric, usage, changes)
+        marked = replays.under_one_marker(store, original, functions)
+    return replays.score_replication(original, metric, usage, changes, marked)
 
 
 def _with_key(execution: Execution, plan: Plan, options: Mapping[str, Any]) -> Execution:

@@ -71,6 +71,10 @@ def _rescored(facts: Rescoring) -> Result:
             "The store is as it was. A scorer chosen after seeing the replies is to be reported "
             "as such."
         )
+    elif rescored.changed:
+        changes = f"{rescored.changed:,} of {total}"
+        headline = f"The marker was corrected since this run, which changes {changes}."
+        step = "The store keeps its marks. Report these scores, as corrected."
     result = scores.report(Scores.of(facts.study))
     tables = {
         "replay": Table.of("Stored and rescored", replays.ChangedScores, facts.scores),

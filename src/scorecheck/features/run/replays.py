@@ -12,7 +12,9 @@ from scorecheck.core.errors import InputError
 from scorecheck.core.options import Options
 from scorecheck.core.reporting import KEY, UNIT, estimate_columns
 from scorecheck.core.result import Column, brief, detail
-from scorecheck.data.store import ORIGINAL, Store, Verdict
+from scorecheck.data import Data
+from scorecheck.data.store import ORIGINAL, Scored, Store, Verdict
+from scorecheck.features.run.corrections import earlier_attempts
 from scorecheck.features.run.costs import RunUsage
 from scorecheck.features.run.grading import Regraded, all_regraded
 from scorecheck.features.run.judging import reread_verdicts, unanswered
@@ -72,6 +74,9 @@ class Changed(NamedTuple):
         return Changed(sum(row.changed for row in rows), sum(row.n for row in rows))
 
 
+_NONE = Changed(0, 0)
+
+
 @dataclass(frozen=True, eq=False)
 class Rescoring(Integrity):
     """What the stored replies give when they are read again. A store has texts, or the rest."""
@@ -81,6 +86,7 @@ class Rescoring(Integrity):
     scores: Sequence[ChangedScores] = ()
     verdicts: Sequence[ChangedVerdicts] = ()
     texts: Sequence[ChangedTexts] = ()
+    unexplained: Changed = _NONE  # of the scores: changed, but by no other scorer or marker
 
 
 def rescoring(store: Store, plan: Plan, scored_as: Plan, functions: Functions) -> Rescoring:
@@ -90,10 +96,9 @@ def rescoring(store: Store, plan: Plan, scored_as: Plan, functions: Functions) -
     options = Options(level=plan.decision.level)
     if plan.texts_only:
         return Rescoring(texts=_changed_texts(rows), options=options)
-    # A request that failed has no reply to score, and stays as it was.
-    kept = (new or old for old, new in rows if new or (old and old.status == "error"))
+    marks = list(rows)
     verdicts, changed = _changed_verdicts(store, plan)
-    again = tables_of(store, filter(None, kept), ReadOptions(), verdicts)
+    again = tables_of(store, _rescored(marks), ReadOptions(), verdicts)
     stored = tables_of(store, store.results(), ReadOptions())
     if not (stored.responses.height or changed):
         hint = "Run the same command again to go on."
@@ -102,12 +107,35 @@ def rescoring(store: Store, plan: Plan, scored_as: Plan, functions: Functions) -
         return Rescoring(verdicts=changed, options=options)
     before, after = prepare([stored], options), prepare([again], options)
     scores = sorted(_changed_scores(before, after), key=lambda row: -row.changed)
-    return Rescoring(after, scored_as == plan, scores, changed, options=options)
+    unexplained = Changed.among(scores if scored_as == plan else ())
+    if unexplained.changed and any(each.corrected for each in marks):
+        uncorrected = (e._replace(again=e.stored) if e.corrected else e for e in marks)
+        kept = tables_of(store, _rescored(uncorrected), ReadOptions(), verdicts)
+        unexplained = Changed.among([*_changed_scores(before, prepare([kept], options))])
+    return Rescoring(after, scored_as == plan, scores, changed, (), unexplained, options=options)
+
+
+def _rescored(rows: Iterable[Regraded]) -> Iterator[Scored]:
+    """A request that failed has no reply to score, and stays as it was."""
+    for old, new, _ in rows:
+        if new:
+            yield new
+        elif old and old.status == "error":
+            yield old
+
+
+def under_one_marker(store: Store, plan: Plan, functions: Functions) -> Data | None:
+    """The store with the marks of an earlier marker corrected, if it has any."""
+    if not earlier_attempts(store):
+        return None
+    rows = all_regraded(store, plan, scorer_for(plan.scoring, functions))
+    marks = (new if corrected else old for old, new, corrected in rows)
+    return tables_of(store, filter(None, marks), ReadOptions())
 
 
 def _changed_texts(rows: Iterable[Regraded]) -> list[ChangedTexts]:
     texts, changed = Counter[str](), Counter[str]()
-    for old, new in rows:
+    for old, new, _ in rows:
         if old and old.status != "error":
             texts[old.model] += 1
             changed[old.model] += new is None or old.output != new.output
@@ -198,12 +226,12 @@ def text_replication(store: Store, usage: RunUsage, changes: list[ModelChange]) 
 
 
 def score_replication(
-    plan: Plan, metric: str, usage: RunUsage, changes: list[ModelChange]
+    plan: Plan, metric: str, usage: RunUsage, changes: list[ModelChange], marked: Data | None
 ) -> ScoreReplication:
     from scorecheck.study.panel import panels_of
 
     both = [ORIGINAL, usage.run]
-    inputs = read_inputs([usage.store], {"where": {"replay": both}, "metric": metric})
+    inputs = read_inputs([marked or usage.store], {"where": {"replay": both}, "metric": metric})
     study = prepare(inputs, Options(level=plan.decision.level))
     names = {run.id: name for cell in study.top for name, run in cell.runs.items()}
     labels = [spec.label for spec in plan.models]

@@ -191,6 +191,11 @@ def verified(facts: Verification) -> Result:
 def _history(facts: Verification) -> Iterator[str]:
     if facts.plan_hash and not facts.rescored:
         yield "The scorer is the user's own, and was not run again; see --trust-plan."
+    if facts.corrected:
+        yield (
+            f"The marker was corrected since this run, which would change "
+            f"{wording.count(facts.corrected, 'score')}; see `scorecheck replay`."
+        )
     statuses = Counter(each.status for each in facts.attempts)
     names = {"running": "running or killed"}
     tally = wording.listing(

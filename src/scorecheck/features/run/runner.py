@@ -10,10 +10,13 @@ from scorecheck.core.errors import UsageError
 from scorecheck.data.store import ORIGINAL, Store
 from scorecheck.features.run import checks, ledger, paraphrases, stopping
 from scorecheck.features.run.collector import Collector
+from scorecheck.features.run.corrections import earlier_attempts
+from scorecheck.features.run.grading import all_regraded
 from scorecheck.features.run.judging import collect_verdicts
 from scorecheck.features.run.ledger import RunAttempt
 from scorecheck.features.run.planning.plan import Plan
 from scorecheck.features.run.scorers import scorer_for
+from scorecheck.features.run.scorers.answers import Scorer
 from scorecheck.features.run.work import Work, key_of
 from scorecheck.models import progress
 from scorecheck.models.backend import Execution
@@ -51,11 +54,22 @@ def execute(
     with ExitStack() as stack:
         attempt = stack.enter_context(ledger.attempting(store, run, plan_hash, how))
         runner = _Runner(store, plan, run, execution, functions, attempt.number, stack)
+        stack.callback(_note_markers, store, runner.scorer)
         attempt.reason = runner.run_all(stack.enter_context(progress.showing()))
         if runner.short:
             capped = f"--max-requests {execution.max_requests} was reached"
             attempt.status, attempt.reason = "stopped", attempt.reason or capped
     return attempt
+
+
+def _note_markers(store: Store, scorer: Scorer) -> None:
+    """Say so for good, if today's marks stand beside others that today's marker would not give."""
+    earlier = earlier_attempts(store)
+    attempts = "SELECT DISTINCT attempt FROM replies WHERE run = ?"
+    if earlier and any(number not in earlier for (number,) in store.sql(attempts, (ORIGINAL,))):
+        rows = all_regraded(store, ledger.whole_plan(store), scorer)
+        if corrected := sum(each.moved for each in rows):
+            store.note(ORIGINAL, "", checks.two_markers(corrected))
 
 
 class _Runner:

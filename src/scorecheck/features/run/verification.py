@@ -71,6 +71,7 @@ class Verification(Integrity):
     plans: int  # in force: one for each command that added to the store
     attempts: list[StoredAttempt]
     failed_requests: int
+    corrected: int  # scores that an earlier marker gave, and this one would not
     altered: list[StoreFault]
     missing: list[StoreFault]
     unplanned: list[StoreFault]
@@ -104,6 +105,7 @@ def verify(folder: Place, plan: Place | None = None, *, trusted: bool = False) -
             plans=store.count("plans", superseded=0),
             attempts=[StoredAttempt(*row) for row in store.sql(f"SELECT {columns} FROM attempts")],
             failed_requests=store.count("failures"),
+            corrected=verifier.corrected,
             altered=verifier.found("altered"),
             missing=verifier.found("missing"),
             unplanned=verifier.found("unplanned"),
@@ -122,6 +124,7 @@ class _Verifier:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.problems: dict[tuple[Kind, str, str | None], StoreFault] = {}
+        self.corrected = 0
 
     def add(self, kind: Kind, what: str, example: str, model: str | None = None) -> None:
         problem = self.problems.setdefault(key := (kind, what, model), StoreFault(*key, 0, example))
@@ -200,8 +203,10 @@ class _Verifier:
             owed = {item.id for item in work.items[: None if frozen else max(counts, default=None)]}
             for task in work.tasks(self._extent(plan, work)):
                 requests.update(task.keys.values())
-                for old, new in regraded(store, task, scorer) if scorer else ():
-                    if old and old.status != "error" and old != new:
+                for each in regraded(store, task, scorer) if scorer else ():
+                    old, new, corrected = each
+                    self.corrected += each.moved
+                    if old and old.status != "error" and old != new and not corrected:
                         what = "scores unlike their reply's" if new else "scores with no reply"
                         self.add("altered", what, _place(old), work.model)
                 for blank in map(task.blank, task.setting.variants):

@@ -12,7 +12,7 @@ from scorecheck.features.run.planning.document import validated
 from scorecheck.features.run.planning.plan import LIKELIHOOD_RULES, NO_SCORER, REPLY_RULES, Plan
 from scorecheck.features.run.planning.templates import EQUIVALENT
 from scorecheck.features.run.planning.validation import check_plan, refuse
-from scorecheck.features.run.scorers.extraction import as_number
+from scorecheck.marking.numerals import as_number
 from scorecheck.models.loading import labels_of, plain_label
 from scorecheck.models.seals import manifest
 from scorecheck.models.spec import ModelSpec

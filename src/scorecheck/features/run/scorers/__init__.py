@@ -13,7 +13,7 @@ from scorecheck.features.run.planning.plan import NO_SCORER, Plan, Scoring
 from scorecheck.features.run.prompts import Shown
 from scorecheck.features.run.scorers import answers, structured
 from scorecheck.features.run.scorers.answers import Grade, Scorer
-from scorecheck.features.run.scorers.extraction import as_number
+from scorecheck.marking.numerals import as_number
 from scorecheck.models.functions import Function, Functions, called, described, parameters_of
 from scorecheck.models.messages import Reply, calls_in
 
@@ -22,9 +22,9 @@ _OPEN_ENDED = " For open-ended items, add --judge MODEL, or --scorer none to col
 
 def scorer_for(scoring: Scoring, functions: Functions) -> Scorer:
     built_in: dict[str, Scorer] = {
-        "choice": answers.choice,
-        "number": answers.number,
-        "short": answers.short,
+        "choice": answers.prose,
+        "number": answers.prose,
+        "short": answers.prose,
         "regex": partial(answers.regex, pattern=scoring.pattern),
         "json": partial(structured.json_value, schema=scoring.json_schema),
         "tool": structured.tool_call,

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Callable
-from fractions import Fraction
 from typing import NamedTuple
 
 from scorecheck.data.templates import accepted
 from scorecheck.features.run.prompts import Shown
-from scorecheck.features.run.scorers import extraction
-from scorecheck.models.messages import Reply, answer_part
+from scorecheck.marking.marker import mark_by_rule
+from scorecheck.marking.marks import AnswerKey, Reason
+from scorecheck.marking.markup import final_part
+from scorecheck.marking.words import normalised
+from scorecheck.models.messages import Reply
 
 
 class Grade(NamedTuple):
@@ -20,19 +22,25 @@ class Grade(NamedTuple):
 
 
 UNPARSED = Grade(0.0, unparsed=True)
+TOO_SLOW = "too_slow"
 
 # The last argument is whether to be lenient.
 Scorer = Callable[[Shown, Reply, bool], Grade]
 
 
-def _text(reply: Reply) -> str:
-    return answer_part(reply.text or "")
+def key_for(shown: Shown) -> AnswerKey:
+    if shown.choices:
+        return AnswerKey((shown.labels[shown.gold],), shown.labels, shown.choices)
+    return AnswerKey(tuple(accepted(shown.gold)))
 
 
-def choice(shown: Shown, reply: Reply, lenient: bool, *, labelled: bool = True) -> Grade:
-    labels = shown.labels if labelled else ()
-    picked = extraction.choice_in(_text(reply), labels, shown.choices, lenient=lenient)
-    return UNPARSED if picked is None else Grade(picked == shown.gold, shown.labels[picked])
+def prose(shown: Shown, reply: Reply, lenient: bool, *, labelled: bool = True) -> Grade:
+    """An option, a number, an expression or a short answer: whichever the key is."""
+    found = mark_by_rule(reply.text or "", key_for(shown), lenient=lenient, labelled=labelled)
+    if found.answer is None:
+        return UNPARSED
+    failure = TOO_SLOW if found.reason is Reason.TOO_SLOW else None
+    return Grade(bool(found.reason.right), found.answer, failure)
 
 
 def exact_letter(shown: Shown, reply: Reply, lenient: bool) -> Grade:
@@ -40,38 +48,9 @@ def exact_letter(shown: Shown, reply: Reply, lenient: bool) -> Grade:
     return Grade(answer == shown.labels[shown.gold], answer) if answer in shown.labels else UNPARSED
 
 
-def number(shown: Shown, reply: Reply, lenient: bool) -> Grade:
-    value = extraction.number_in(_text(reply), lenient=lenient)
-    if value is None or abs(value) > 10**300:
-        return UNPARSED
-    keys = [extraction.as_number(each) for each in accepted(shown.gold)]
-    # A whole number is exact. Any other may be a third written as 0.333333.
-    right = any(
-        key is not None and abs(value - key) <= abs(key) * Fraction(key.denominator > 1, 10**6)
-        for key in keys
-    )
-    return Grade(right, str(value) if value.denominator == 1 else f"{float(value):.10g}")
-
-
-def short(shown: Shown, reply: Reply, lenient: bool) -> Grade:
-    text, keys = _text(reply), [extraction.normalised(each) for each in accepted(shown.gold)]
-    line = next(filter(None, extraction.stated(text)), "")
-    if not line:
-        return UNPARSED
-    answer = extraction.normalised(line)
-    right = answer in keys or extraction.normalised(text) in keys
-    if lenient and not right and set(keys) <= {"yes", "no", "true", "false"}:
-        first, *rest = answer.split() or [""]  # "no" turns up in any sentence
-        right = first in keys and rest[:1] not in (["or"], ["idea"])
-    elif lenient and not right:
-        negated = r"(?<!\bnot )(?<!\bisn t )(?<!\bnor )"
-        right = any(re.search(rf"{negated}(?<!\S){re.escape(key)}(?!\S)", answer) for key in keys)
-    return Grade(right, line[:200])
-
-
 def regex(shown: Shown, reply: Reply, lenient: bool, *, pattern: str | None) -> Grade:
     """The pattern finds the answer, to compare with the key. Or the key is the pattern."""
-    text = _text(reply)
+    text = final_part(reply.text or "")
     if pattern is None or shown.gold is None:
         how = re.search if lenient else re.fullmatch
         found = [m for each in accepted(pattern or shown.gold) if (m := how(each, text))]
@@ -81,6 +60,6 @@ def regex(shown: Shown, reply: Reply, lenient: bool, *, pattern: str | None) -> 
         return UNPARSED
     last = matches[-1]
     answer = next((group for group in last.groups() if group is not None), last[0]).strip()
-    fold = extraction.normalised if lenient else str.strip
+    fold = normalised if lenient else str.strip
     keys = [shown.labels[shown.gold]] if shown.choices else accepted(shown.gold)
     return Grade(fold(answer) in map(fold, keys), answer[:200])

@@ -10,8 +10,10 @@ from typing import Any
 
 from scorecheck.features.run.prompts import Shown
 from scorecheck.features.run.scorers.answers import Grade
-from scorecheck.features.run.scorers.extraction import as_number, normalised
-from scorecheck.models.messages import STRICT_JSON, Reply, answer_part, calls_in, json_in
+from scorecheck.marking.markup import final_part
+from scorecheck.marking.numerals import as_number
+from scorecheck.marking.words import normalised
+from scorecheck.models.messages import STRICT_JSON, Reply, calls_in, json_in
 
 
 def _values(text: str, *, lenient: bool) -> Iterator[Any]:
@@ -69,7 +71,7 @@ def _same(got: Any, wanted: Any, lenient: bool) -> bool:
 
 def json_value(shown: Shown, reply: Reply, lenient: bool, *, schema: str | None) -> Grade:
     """Valid against the schema if there is one, and equal to the key if there is one."""
-    values = list(_values(answer_part(reply.text or ""), lenient=lenient))
+    values = list(_values(final_part(reply.text or ""), lenient=lenient))
     if not values:
         return Grade(0, failure="invalid_json", unparsed=True)
     schema = schema_for(shown.item.schema, schema)
@@ -85,7 +87,7 @@ def tool_call(shown: Shown, reply: Reply, lenient: bool) -> Grade:
     """Leniently, a call that is only written in the text counts too."""
     wanted, made = calls_in(shown.gold), calls_in(list(reply.tool_calls))
     if lenient and not made:
-        for value in _values(answer_part(reply.text or ""), lenient=True):
+        for value in _values(final_part(reply.text or ""), lenient=True):
             with suppress(ValueError):
                 made += [call for call in calls_in(value) if call[1] is not None]
     answer = json.dumps(made)[:200] if made else None

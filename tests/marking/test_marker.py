@@ -1,0 +1,200 @@
+"""The second opinion, on replies of each kind."""
+
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from scorecheck.marking import maths_process
+from scorecheck.marking.marker import mark, mark_by_rule, mentions
+from scorecheck.marking.marks import AnswerKey, Reason
+
+ASH = AnswerKey(("C",), tuple("ABCD"), ("oak", "elm", "ash", "fir"))
+CHANNELS = "<|channel|>analysis<|message|>Answer: A<|end|><|start|>assistant<|channel|>final"
+
+
+def key(*answers, question=""):
+    return AnswerKey(answers, question=question)
+
+
+def cases(wanted, *, right=(), wrong=(), unsure=()):
+    wanted = key(wanted) if isinstance(wanted, str) else wanted
+    groups = ((right, True), (wrong, False), (unsure, None))
+    return [(wanted, reply, verdict) for replies, verdict in groups for reply in replies]
+
+
+OPTIONS = cases(
+    ASH,
+    right=[
+        "c", "(C) ash", "Answer: C ash", "The answer is ash.", "**Answer**: **(C)**",
+        "\\boxed{\\text{(C)}}", "<answer>C</answer>", '{"answer": "C", "why": "A is bad"}',
+        "### Answer\nC", "Option C is correct.", "Oak is soft. So the best choice here is (C).",
+        "The answer is B. Wait, no, the answer is C.", "If the answer is A, it floats. Answer: C",
+        "Answer: C\nA is wrong. The answer is not B.", "Answer: A</think>C",
+        "<reasoning>Answer: A</reasoning>C", f"{CHANNELS}<|message|>C<|return|>",
+        "答案是C", "答案\uff1a\uff23", "正解はCです。", "정답은 C입니다.", "Die Antwort ist C.",
+        "La respuesta correcta es la C.", "La bonne réponse est (C).", "A resposta é a letra C",
+        "La risposta corretta è C", "Правильный ответ: C", "الإجابة الصحيحة هي C",
+        "सही उत्तर C है।",
+    ],
+    wrong=["B", "The answer is A because C fails", "The answer is elm."],
+    unsure=[
+        "", "Vitamin C is needed.", "Both A and C.", "Answer: C or D", "Answer: A tree",
+        "Answer: B. ash", "<think>Answer: C", "A. oak is soft\nB. elm is rare\nC. ash is hard",
+        "The answer is B. Wait, that is wrong.", "(C) is incorrect.", "The answer is (K).",
+        "(a) The voltage is 3.", "<|channel|>analysis<|message|>Answer: C",
+    ],
+)  # fmt: skip
+NUMBERS = [
+    *cases(
+        "24",
+        right=[
+            "24.0", "$24", "x = 24", "24 apples", "twenty-four", "答案是二十四", "合計は24個です。",
+            "\u0662\u0664", "उत्तर: २४", "\uff12\uff14", "\\boxed{\\frac{48}{2}}",
+            "\\boxed{24 \\text{ cm}^2}", "Answer:\n\n$$\n24\n$$", "The answer is 24 (20 + 4).",
+            "She has 20 eggs. She buys 4. So she has 24 eggs.",
+            "Step 1: \\boxed{20}\nStep 2: \\boxed{24}",
+            "Answer: 20 eggs were laid, and 4 bought.\nSo 20+4=24\n#### 24",
+        ],
+        wrong=["7124", "Answer: \u201324", "Answer: 24/5", "Antwort: 1,24", "24 \\times 10^{7}"],
+        unsure=[
+            "She has 20 eggs. She buys 24 more and then", "It is not 24.", "24 or 25",
+            "Answer: 23-24", "Answer: 24, 25", "So \\boxed{24}. No, it is \\boxed{",
+            "Answer: 24 hours 20 minutes", "It is more than 24.", "Answer: 2400 cents",
+        ],
+    ),
+    *cases(
+        "35000",
+        right=["Le total est 35 000.", "Die Summe ist 35.000.", "3万5千", "3만 5천", "35 тысяч"],
+        unsure=["35.000"],
+    ),
+    *cases("35", unsure=["Die Summe ist 35.000."]),
+    *cases("1.5", right=["Antwort: 1,5", "1½", "3/2", "150%"]),
+    *cases("600/7", right=["85.71"], wrong=["85.2"], unsure=["86"]),
+    *cases("1995", right=["September 1, 1995"], wrong=["in 1997"], unsure=["the 1990s"]),
+]  # fmt: skip
+MATHS = [
+    *cases("6", right=["\\boxed{3!}"], wrong=["\\boxed{6\\pi}", "\\boxed{6!}"], unsure=["\\pm 6"]),
+    *cases("\\frac{\\sqrt{5}}{3}", right=["sqrt(5)/3", "So it is $\\frac{\\sqrt5}{3}$."]),
+    *cases("x^2-1", right=["(x-1)(x+1)", "x**2-1"], wrong=["x^2+1"], unsure=["t^2-1", "No idea"]),
+    *cases("y<4", right=["4>y", "(-\\infty,4)"], wrong=["y>4", "y<=4"]),
+    *cases("(3,8]", right=["3<x\\le 8"], wrong=["(3,8)"]),
+    *cases("1,2", right=["\\boxed{2} and \\boxed{1}", "p=1, q=2"], wrong=["1,2,3"], unsure=["1"]),
+    *cases("\\frac{\\pi}{6}", right=["30^\\circ"]),
+    *cases("R-r", unsure=["0"]),
+    *cases("2\\times10^{-10}", wrong=["0.00000000002"]),
+]
+SHORT = [
+    *cases(
+        "Paris",
+        right=["paris.", "The capital is Paris.", "Paris, not Rome", "Answer: Paris. It is big."],
+        unsure=[
+            "Rome", "It is not Paris", "Paris or Rome", "Rome, Paris, Oslo", "Is it Paris?",
+            "Rome is older than Paris", "Answer: Rome. Paris is in France.",
+        ],
+    ),
+    *cases(
+        "John F. Kennedy",
+        right=["John Fitzgerald Kennedy", "J. F. Kennedy", "Kennedy"],
+        unsure=["Robert F. Kennedy", "John", "John F. Kennedy Jr.", "John P. Kennedy"],
+    ),
+    *cases("4 July 1776", right=["July 4th, 1776", "1776-07-04"], unsure=["July 14, 1776", "1776"]),
+    *cases("the Nile River", right=["Nile"], unsure=["a river"]),
+    *cases("cafés", right=["a cafe"]),
+    *cases("York", unsure=["New York"]),
+    *cases("Hepatitis A", unsure=["Hepatitis B", "Hepatitis"]),
+    *cases("ant bee cat dog", unsure=["bee ant cat dog", "ant bee cat", "ant bee cat dog eel"]),
+    *cases("北京", right=["中国的首都是北京。"], unsure=["不是北京"]),
+    *cases("no", right=["No, it is not."], unsure=["I have no idea", "Yes"]),
+    *cases(key("NYC", "New York"), right=["It is in New York."]),
+    *cases(key("Oslo", question="Is Oslo or Bern older?"), unsure=["Oslo is young; Bern is old."]),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("wanted", "reply", "right"), OPTIONS + NUMBERS + MATHS + SHORT)
+def test_it_is_sure_only_where_the_reply_is_plain(wanted, reply, right):
+    found = mark(reply, wanted)
+    assert found.reason.right is right
+    assert found.reason is not Reason.SEVERAL
+
+
+@pytest.mark.parametrize(
+    ("wanted", "reply", "stated", "first", "last"),
+    [
+        (ASH, "The answer is (C).\n\nThe answer is (J).\n\nThe answer is (B).", "CJB", True, False),
+        (ASH, "B\n\nQ: But which is hardest?\nA: The answer is (C).", "BC", False, True),
+        (key("7"), "#### 7\n\nQuestion: Next?\nAnswer: 2+2=4\n#### 4", "74", True, False),
+        (key("7"), "Answer: 6\nAnswer: 7", "67", False, True),
+    ],
+)
+def test_answers_that_conflict_are_all_given(wanted, reply, stated, first, last):
+    assert mark(reply, wanted) == (Reason.SEVERAL, None, tuple(stated), first, last)
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer", "wanted", "mentioned"),
+    [
+        ("A tree.", "A", ASH, True),
+        ("<think>选C</think>", "C", ASH, True),
+        ("It is surely the ash.", "C", ASH, True),
+        ("answer: b", "**B**", ASH, True),
+        ("Cells divide, and K_C is low.", "C", ASH, False),
+        ("Good question.", "G", ASH, False),
+        ("It is 1,200.", "1200", key("7"), True),
+        ("about twelve", "12", key("7"), True),
+        ("\\frac{1}{3}", "0.33", key("7"), True),
+        ("I cannot say.", "[invalid]", key("7"), True),
+        ("It is 15.", "12", key("7"), False),
+        ("In SÃO-PAULO", "Sao Paulo", key("Rio"), True),
+        ("In Lima", "Sao Paulo", key("Rio"), False),
+    ],
+)
+def test_mentions(reply, answer, wanted, mentioned):
+    assert mentions(reply, answer, wanted) is mentioned
+
+
+KEYS = [ASH, key("7"), key("1.5"), key("x+1"), key("Ada Lovelace", "Ada")]
+PIECES = [
+    "Answer: ", "answer", "\\boxed{", "\\text{", "\\frac", "}", "{", "(", ")", "$", "\\(", "#### ",
+    "<think>", "</think>", "<|channel|>final", "\n", " ", "*", ".", ",", "-", "/", "=", "9", "0",
+    "1,", "1e9", "万", "十", "²", "½", "one ", "A", "(C)", " or ", "\nQ: ",
+    "Ada ", "wait, ", "\u0130",
+]  # fmt: skip
+
+
+@pytest.fixture
+def no_maths(monkeypatch):
+    monkeypatch.setattr(maths_process, "compared", lambda key, given: Reason.UNLIKE)
+
+
+def read_every_way(reply):
+    for each in KEYS:
+        assert isinstance(mark(reply, each).reason, Reason)
+        assert isinstance(mark_by_rule(reply, each, lenient=True).reason, Reason)
+        assert mentions(reply, each.answers[0], each) in (True, False)
+
+
+@pytest.mark.usefixtures("no_maths")
+def test_no_reply_raises():
+    @settings(max_examples=300, deadline=None, database=None)
+    @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
+    def check(reply):
+        read_every_way(reply)
+
+    check()
+
+
+@pytest.mark.usefixtures("no_maths")
+@pytest.mark.parametrize("piece", PIECES)
+def test_a_reply_that_repeats_itself_is_read(piece):
+    read_every_way("Answer: " + piece * (10_000 // len(piece)))
+
+
+def test_sympy_is_never_loaded_here():
+    code = (
+        "import sys; from scorecheck.marking.marker import mark, AnswerKey;"
+        "assert mark('x+x', AnswerKey(('2x',))).reason.right and 'sympy' not in sys.modules"
+    )
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
