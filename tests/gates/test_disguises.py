@@ -133,7 +133,8 @@ def test_the_same_replies_under_another_key(asked):
 
     rekeyed = marked(30).with_columns(score=pl.col("answer") == pl.col("gold"))
     assert "instrument_changed" in codes(scorecheck.compare(rekeyed, **PAIR), "blocker")
-    assert passes(marked(2))  # a real gain, beside two corrected keys
+    answers = pl.when(pl.col("score") == 1).then("gold").otherwise(pl.lit("0.5"))
+    assert passes(marked(2).with_columns(answer=answers))  # a real gain, beside two corrected keys
 
 
 def test_a_test_that_mostly_failed_for_both_models_passes_no_gate():

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from conftest import need
 from helpers import codes, row, table
 from planted_causes import TRIES, planted, questions
 
@@ -112,3 +113,24 @@ def test_the_account_of_a_suite_is_of_its_average(rng):
     frames = [each.replies.with_columns(benchmark=pl.lit(f"b{i}")) for i, each in enumerate(own)]
     result = scorecheck.compare(pl.concat(frames), **PAIR)
     assert parts(result)["mismarked"]["estimate"] == pytest.approx(own[0].worth["mismarked"] / 3)
+
+
+def test_a_score_that_is_inflated_is_split_as_a_score(shared):
+    """Half of the items are among their own examples; the others score 50%."""
+    need((case := shared.parent / "cases/marking/item_among_its_examples").is_dir(), "no cases")
+    assert scorecheck.audit(case).headline.endswith(
+        "Of the 75 points that it scored, about 25 come from items among their own examples; "
+        "50 remain."
+    )
+
+
+def test_bounds_on_real_free_text_hold_what_people_say(shared):
+    """Rules find under half of the right answers, so the interval must allow for the rest."""
+    replies = pl.read_parquet(shared / "marking/nq301/replies.parquet")
+    labels = pl.read_csv(shared / "marking/nq301/labels.csv").cast({"item": replies["item"].dtype})
+    human = replies.join(labels, ["model", "item"], "left").group_by("model")
+    truth = dict(human.agg(pl.coalesce("human", "score").mean()).rows())
+    for rival in sorted(set(truth) - {"R2D2"}):
+        pair = replies.filter(pl.col("model").is_in([rival, "R2D2"]))
+        rest = parts(scorecheck.compare(pair, baseline=rival, candidate="R2D2"))["remaining"]
+        assert rest["low"] < truth["R2D2"] - truth[rival] < rest["high"]

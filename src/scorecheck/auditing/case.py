@@ -159,7 +159,7 @@ class Case(Facts):
                 found.setdefault(caveat.code, caveat if stands else caveat.milder())
         for caveat in super().caveats:
             found.setdefault(caveat.code, caveat)
-        return ordered(found.values())
+        return ordered(sorted(found.values(), key=lambda caveat: check_of(caveat).acceptable))
 
     @property
     def blockers(self) -> list[Caveat]:

@@ -181,23 +181,32 @@ class _Ledger:
 
     def _part(self, cause: Cause, typical: Floats) -> Part:
         likely = np.where(np.isnan(cause.likely), typical, cause.likely)
-        wider = cause.rows
+        guess = self._worth(cause, cause.rows, likely, likely)[0]
+        bounds = self._worth(cause, cause.rows, cause.least, cause.most)
         if cause.doubted is not None:
-            wider = wider | (cause.doubted & self.own & ~self.claimed)
-        guess = self._falls(cause.rows, likely)
-        least, most = self._falls(wider, cause.most), self._falls(wider, cause.least)
+            # Where it is shown to favour one side, what is not shown is taken not to undo that.
+            rows = cause.rows | (cause.doubted & self.own & ~self.claimed)
+            low, high = self._limits(bounds)
+            wider = self._worth(cause, rows, cause.least, cause.most)
+            bounds = np.where(np.c_[[low > 0, high < 0]], bounds, wider)
+        self.totals.append(bounds)
+        means = np.nan_to_num(summarise(np.vstack([guess, bounds]), self.design).estimate)
+        figures = float(np.clip(*means)), *self._limits(bounds)
+        return Part(cause.code, cause.words, *figures, int(cause.rows.sum()), cause.rows)
+
+    def _worth(
+        self, cause: Cause, rows: Bools, least: Floats | float, most: Floats | float
+    ) -> Floats:
+        """The least and the most that each item's gap owes to these rows."""
+        smallest, largest = self._falls(rows, most), self._falls(rows, least)
         # A fall in the first model's score widens the gap, and one in the second's narrows it.
-        worth = np.array([-guess[0], -most[0], -least[0]])
+        worth = -np.array([largest[0], smallest[0]])
         if self.places[1:]:
-            worth += [guess[1], least[1], most[1]]
+            worth += [smallest[1], largest[1]]
         worth[:, np.isnan(self.gaps)] = np.nan
         if cause.passed_over is not None:
             worth[:, self.cell.by_item(cause.passed_over & self.own).any(axis=0)] = np.nan
-        self.totals.append(worth[1:])
-        estimate, lowest, highest = np.nan_to_num(summarise(worth, self.design).estimate)
-        low, high = self._limits(worth[1:])
-        estimate = float(np.clip(estimate, lowest, highest))
-        return Part(cause.code, cause.words, estimate, low, high, int(cause.rows.sum()), cause.rows)
+        return worth
 
     def _falls(self, rows: Bools, corrected: Floats | float) -> Floats:
         """How far each side's score on each item falls when these rows are corrected."""

@@ -16,7 +16,8 @@ MOST_NAMED = 3  # causes, in a headline
 METHOD = (
     "In the account, each cause is what the figure would lose if the replies that it touched were "
     "scored without it. Where those scores are unknown, the estimate takes them to be like the "
-    "untouched ones, and the interval allows for any that are possible."
+    "untouched ones, and the interval allows for any that are possible. Where marks of free text are "
+    "shown to favour one side, the replies that rules cannot settle are taken not to undo that."
 )
 _WHOSE = (Column("baseline", "model"), Column("candidate", "model"), *KEY)
 _ACCOUNT = (
@@ -73,8 +74,15 @@ def sentence(account: Account, *, several: bool = False) -> str:
     whole, short = size(account.reported), wording.short_names(cell.models)
     names = [short[cell.models[m]] for m in (account.first, account.second) if m is not None]
     opening = f"Of the {whole}-point gap"
-    if account.second is None:
-        opening = f"Of the {whole} points that {names[0] if cell.models[1:] else 'it'} lost"
+    left, score = account.remaining.estimate, cell.extremes[1] - account.reported
+    if account.second is None and left > account.reported and cell.higher_is_better:
+        opening, sign, left = (
+            f"Of the {size(score)} points that it scored",
+            -1,
+            left - cell.extremes[1],
+        )
+    elif account.second is None:
+        opening = f"Of the {whole} points that it lost"
     elif cell.models[2:]:
         opening += f" between {wording.listing(names[::-sign])}"
     if several:
@@ -88,7 +96,6 @@ def sentence(account: Account, *, several: bool = False) -> str:
             ("come from", "comes from") if sign * worth > 0 else ("are hidden by", "is hidden by")
         )
         parts.append(f"{size(worth)} {verb[size(worth) == '1']} {words}")
-    left = account.remaining.estimate
     remain = {"1": "1 remains"}.get(size(left), f"{size(left)} remain")
     remain = remain if float(size(left)) else "none remains"
     if sign * left < 0 and float(size(left)):

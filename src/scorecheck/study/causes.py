@@ -1,6 +1,7 @@
 """The causes of a gap that a study's own replies show, and the accounts that follow."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ from scorecheck.data.outcomes import ReplyOutcome
 from scorecheck.stats import Bools
 from scorecheck.study.account import Account, Cause, Inflation, account_of
 from scorecheck.study.cell import Cell
-from scorecheck.study.checks import marking, missing, replies
+from scorecheck.study.checks import constant, marking, missing, prompts, replies
 from scorecheck.study.gaps import Gap
 from scorecheck.study.regrading import Regrading
 
@@ -46,7 +47,12 @@ def accounts_of(
 
 
 def causes_in(cell: Cell) -> Iterator[Cause]:
-    """Marking comes first, since a reply that the marker can read is not lost."""
+    """Marking comes before losses, since a reply that the marker can read is not lost."""
+    words = "items among their own examples"
+    yield flattering(cell, prompts.item_in_prompt.code, words, prompts.in_own_prompt(cell))
+    worst, rows = cell.extremes[0], constant.constant_rows(cell)
+    same = flattering(cell, constant.constant_reply.code, "one reply given to many prompts", rows)
+    yield replace(same, likely=worst)
     settled = np.zeros(cell.rows.height, dtype=bool)
     if own := Regrading.of(cell):
         yield from _of_marking(own)
@@ -91,7 +97,8 @@ def unknown(cell: Cell, code: str, words: str, rows: Bools) -> Cause:
 def flattering(cell: Cell, code: str, words: str, rows: Bools) -> Cause:
     """A cause that can only have helped these rows, as a leak can."""
     ends = cell.extremes[0], cell.row_scores
-    return Cause(code, words, rows, np.nan, np.minimum(*ends), np.maximum(*ends))
+    scored = rows & ~np.isnan(cell.row_scores)
+    return Cause(code, words, scored, np.nan, np.minimum(*ends), np.maximum(*ends))
 
 
 def rows_of(cell: Cell, items: Collection[str]) -> Bools:
