@@ -92,7 +92,8 @@ def report(case: Case) -> Result:
 
 
 def _headline(case: Case) -> str:
-    if case.blockers and not case.verdict.blocked:  # by something that the lead did not look at
+    told = [caveat.code for caveat in case.verdict.caveats if caveat.severity == "blocker"]
+    if case.blockers and case.blockers[0].code not in told:  # the lead did not look at it
         what = "this ranking" if isinstance(case.lead, Ranking) else "this gap"
         return conclude(what if case.claims else "this", "", (), case.caveats)[0]
     disputed = isinstance(case.lead, Arena) and case.lead.contrary_leads  # as its headline says

@@ -16,8 +16,8 @@ MOST_NAMED = 3  # causes, in a headline
 METHOD = (
     "In the account, each cause is what the figure would lose if the replies that it touched were "
     "scored without it. Where those scores are unknown, the estimate takes them to be like the "
-    "untouched ones, and the interval allows for any that are possible. Where marks of free text are "
-    "shown to favour one side, the replies that rules cannot settle are taken not to undo that."
+    "untouched ones, and the interval allows for any that are possible. Where marks of free text "
+    "are shown to favour one side, the replies that rules cannot settle are taken not to undo that."
 )
 _WHOSE = (Column("baseline", "model"), Column("candidate", "model"), *KEY)
 _ACCOUNT = (
