@@ -66,7 +66,11 @@ def _verified(key: Any, given: Any) -> bool:
 
 
 def _value(side: Any) -> Any:
-    return side.rhs if isinstance(side, sympy.Eq) and is_assignment_relation(side) else side
+    """What is given to a name, or a sum's result."""
+    is_result = isinstance(side, sympy.Eq) and (
+        is_assignment_relation(side) or not side.free_symbols
+    )
+    return side.rhs if is_result else side
 
 
 def _as_set(side: Any) -> Any:
@@ -133,7 +137,7 @@ def compared(key_latex: str, given_latex: str) -> Reason:
         if _verified(*in_radians):
             return Reason.EQUIVALENT
     named = key.has(sympy.Eq) != given.has(sympy.Eq)
-    for recast in (_as_set, _imaginary, *([_in_order] if named else [])):
+    for recast in (_as_set, _imaginary, *([_in_order, _value] if named else [])):
         pair = recast(key), recast(given)
         if pair != (key, given) and _verified(*pair):
             return Reason.EQUIVALENT

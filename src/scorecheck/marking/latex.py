@@ -42,8 +42,10 @@ _REWRITES = [
         (r"(?<!\\)sqrt ?(\d+|[a-z])", r"\\sqrt{\1}"),
         (rf"(?<![\\A-Za-z])({FUNCTIONS})(?![A-Za-z])", r"\\\1"),
         # Words that join, name or qualify the values.
-        (r"(?:, ?)?(?:\\text ?\{ ?(?:and|or) ?\}|\b(?:and|or)\b)", ","),
-        (r",? ?\\text ?\{[ (]{0,2}for (?:all|any|every)\b.*", ""),
+        (r"(?:, ?)?(?:\\text ?\{ ?(?:and|or) ?\}|\b(?:and|or)\b|[或和])", ","),
+        (r",? ?(?:\\text ?\{)?[ (]{0,2}(?:\bfor (?:all|any|every)\b|\\forall).*", ""),
+        (r"(?<=[\d})]) ?\\approx ?[\d.]+$", ""),
+        (r"(?<=[\d}]) (?!\w*(?:illion|thousand|hundred))(?:square )?(?:[a-z]{4,}|[ck]m|kg)$", ""),
         (r"(?<=[\])}]) ?,? ?\(?[kn] ?\\in ?(?:\\math\w\w ?)?\{?Z\}?\)?$", ""),
         (r"^ ?\\\{ ?[a-z] ?(?:\||\\mid|:)([^|]*)\\\} ?$", r"\1"),
         (r"^ ?\([a-z](?:\([a-z]\))?(?:, ?[a-z](?:\([a-z]\))?)+\) ?(?:=|\\in)", ""),

@@ -12,7 +12,7 @@ from scorecheck.marking.statements import LONGEST, closing_sentence, sentences
 from scorecheck.marking.words import DENIAL
 
 _WORD = re.compile(
-    rf"(?<![\\A-Za-z])(?!(?:{FUNCTIONS}|and)\b)[A-Za-z]{{3,}}|[\u0400-\u1fff\u3040-\ud7ff]"
+    rf"(?<![\\A-Za-z])(?!(?:{FUNCTIONS}|and|rac)\b)[A-Za-z]{{3,}}|[\u0400-\u1fff\u3040-\ud7ff]"
 )
 _TEXT = re.compile(r"\\(?:text\w{0,2}|mathrm|mbox|operatorname|begin|end) ?\{[^{}]*\}")
 _SIGN = re.compile(
@@ -35,7 +35,7 @@ def is_expression(text: str) -> bool:
     """
     if len(text) > LONGEST or not _SIGN.search(text):
         return False
-    bare = _TEXT.sub(" ", text)
+    bare = _TEXT.sub(" ", text.partition(" for all ")[0])
     if len(_WORD.findall(bare)) > ("\\" in bare):  # in LaTeX, three letters may be a product
         return False
     return bool(_SIGN.search(undressed(text)) and (_SIGN.search(bare) or "\\begin" in text))

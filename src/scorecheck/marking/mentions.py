@@ -13,6 +13,7 @@ from scorecheck.marking.reading import read
 from scorecheck.marking.statements import LONGEST
 from scorecheck.marking.words import unaccented
 
+_SEARCHED = 50_000  # characters; a longer reply may hold any number or word, in some form
 _NOTHING = re.compile(r"(?i)\W*(?:invalid\w*|none|null|nan|n/a|no[ _]answer|unparsed|unknown)?\W*")
 
 
@@ -25,7 +26,7 @@ def mentions(reply: str, answer: str, key: AnswerKey) -> bool:
         return _mentions_option(reply, labels[0] if labels else bare, key)
     if answer in reply or _NOTHING.fullmatch(answer):
         return True
-    if _squeezed(answer) in _squeezed(reply):
+    if len(reply) > _SEARCHED or _squeezed(answer) in _squeezed(reply):
         return True
     parts = re.split(r"[,;] ?| and ", answer.strip("[]()"))
     if len(parts) > 1 and all(each.strip("'\"") in key.labels for each in parts):

@@ -169,7 +169,7 @@ class Numbers:
                 return answer._replace(sure=answer.sure and sure)
         if not self.guesses:
             return None
-        line = self._digits(text[-5000:])
+        line = in_digits(_CALCULATOR.sub("", text[-5000:]))
         if not (found := list(numerals(line))):
             return None
         last = found[-1]

@@ -73,7 +73,8 @@ _HAN = re.compile(
 )
 _WORD = "|".join(sorted(ENGLISH, key=len, reverse=True))
 _SPELT = re.compile(
-    rf"(?i)\b(?:{_WORD})\b(?:(?:[ -]|(?<=[dn]) and )(?:{_WORD}|hundred|thousand|million|billion)\b)"
+    rf"(?i)\b(?!one (?:of|that|which|who|another)\b)(?<!no )(?<!the )"
+    rf"(?:{_WORD})\b(?:(?:[ -]|(?<=[dn]) and )(?:{_WORD}|hundred|thousand|million|billion)\b)"
     r"{0,12}"
 )
 _NUMERAL = re.compile(
