@@ -21,9 +21,9 @@ PARTS = (
 )
 # As documented: precision and recall; equivalents, and wrong answers, accepted; run-ons named.
 DOCUMENTED = {
-    "even": (0.97, 0.42, 0.74, 1, 0.97),
-    "odd": (0.9, 0.3, 0.7, 1, 0.97),
-    "all": (0.9, 0.3, 0.7, 2, 0.97),
+    "even": (0.97, 0.42, 0.76, 1, 0.98),
+    "odd": (0.926, 0.376, 0.699, 0, 0.976),
+    "all": (0.949, 0.4, 0.729, 1, 0.978),
 }
 
 
