@@ -11,9 +11,8 @@ import polars as pl
 from scorecheck.core.errors import InputError, UsageError
 from scorecheck.data.schema import LINE
 from scorecheck.io import tabular
-from scorecheck.io.files import limits
 from scorecheck.io.files.source import Source
-from scorecheck.io.tabular import records
+from scorecheck.io.tabular import delimited, records
 from scorecheck.io.tabular.sheet import Sheet
 
 
@@ -41,8 +40,7 @@ def heading(source: Source) -> str:
 
 def one_column(source: Source, noun: str) -> Sheet:
     """A list under a heading has no separator to be known by, and its commas may be unquoted."""
-    csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_BYTES))
-    reader = csv.reader(io.StringIO(source.text(), newline=""), delimiter="\0", strict=True)
+    reader = delimited.parser(io.StringIO(source.text(), newline=""), "\0", strict=True)
     try:
         found = [(reader.line_num, row[0]) for row in reader if "".join(row).strip()][1:]
     except csv.Error as error:

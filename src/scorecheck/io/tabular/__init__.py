@@ -13,18 +13,18 @@ from typing import Any
 import polars as pl
 
 from scorecheck.core.errors import InputError, NoResults
-from scorecheck.data import Data, streamed
+from scorecheck.data import Data
 from scorecheck.data.schema import LABEL
 from scorecheck.io.checks import skipped_files
 from scorecheck.io.files.ahead import taken
 from scorecheck.io.files.source import Source
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.reader import Reader
-from scorecheck.io.tabular import delimited, printed, records
+from scorecheck.io.tabular import delimited, parquet, printed, records
 from scorecheck.io.tabular.canonical import canonical, part_of
 from scorecheck.io.tabular.models import models_of
 from scorecheck.io.tabular.places import Part, Tables, folder_of
-from scorecheck.io.tabular.sheet import Sheet, compact
+from scorecheck.io.tabular.sheet import Sheet
 from scorecheck.io.tabular.votes import votes_of
 
 WRAPPED = re.compile(r'(```|//|#).*\s*(\[\s*)?\{\s*"')  # JSON under a fence or a comment
@@ -65,7 +65,7 @@ def sheets(source: Source) -> Iterator[Sheet]:
         case None | "CSV" if source.by_name and _is_printed(source):
             yield from printed.sheets(source)
         case "Parquet":
-            yield from taken(source) or [_parquet(source)]
+            yield from taken(source) or [parquet.sheet(source)]
         case "Excel":
             from scorecheck.io.tabular import workbook
 
@@ -74,21 +74,6 @@ def sheets(source: Source) -> Iterator[Sheet]:
             yield from taken(source) or [delimited.sheet(source)]
         case _:
             yield from taken(source) or [records.sheet(source)]
-
-
-def _parquet(source: Source) -> Sheet:
-    with source.seekable() as file:
-        try:
-            like = compact(pl.read_parquet(file, n_rows=50_000))
-            file.seek(0)
-            frame = streamed(pl.scan_parquet(file).cast(like.schema))
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            raise InputError(
-                f"The Parquet file is cut off or damaged ({str(error).splitlines()[0][:100]}).",
-                "Its index is at its end, so no rows can be saved: write or fetch it again.",
-                source,
-            ) from None
-    return Sheet.of(frame, source.label, source.stem, "Parquet")
 
 
 def _read(source: Source, options: ReadOptions) -> Data:

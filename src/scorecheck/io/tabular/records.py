@@ -30,16 +30,30 @@ def is_lines(source: Source) -> bool:
     return source.suffix in (".jsonl", ".ndjson") and not re.match(r"\{\s*\n", source.start)
 
 
+def line_batches(source: Source, size: int) -> Iterator[Sheet]:
+    numbered = jsonl.records(source)
+    while batch := list(islice(numbered, size)):
+        lines, rows = zip(*batch, strict=True)
+        columns = frame_of(rows, source.label, lines).drop(LINE, strict=False)
+        frame = pl.DataFrame([*columns, pl.Series(LINE, lines, pl.UInt32)])
+        yield Sheet(frame, source.label, source.stem, "JSON Lines")
+
+
+def list_batches(source: Source, size: int) -> Iterator[Sheet]:
+    with Document(source) as document:
+        elements, first = document.elements(), 1
+        while rows := list(islice(elements, size)):
+            frame = frame_of(rows, source.label, range(first, first + size))
+            yield Sheet.of(frame, source.label, source.stem, "JSON", first)
+            first += size
+        document.finish()
+
+
 def sheet(source: Source) -> Sheet:
     if is_lines(source):
         frames: list[pl.DataFrame] = []
-        numbered = jsonl.records(source)
-        while batch := list(islice(numbered, BATCH)):
-            lines, rows = zip(*batch, strict=True)
-            frame = compact(frame_of(rows, source.label, lines), frames[0] if frames else None)
-            frames.append(
-                pl.DataFrame([*frame.drop(LINE, strict=False), pl.Series(LINE, lines, pl.UInt32)])
-            )
+        for batch in line_batches(source, BATCH):
+            frames.append(compact(batch.frame, frames[0] if frames else None))
         return Sheet(stack(frames), source.label, source.stem, "JSON Lines")
     tables: dict[str, list[pl.DataFrame]] = {}
     others: dict[str, Any] = {}

@@ -141,11 +141,12 @@ def from_rows(
     body, numbers = [], []
     for line, row in zip(lines[start + 1 :], rows[start + 1 :], strict=True):
         if len(row) > len(header) and filled(row[len(header) :]):
-            raise InputError(
-                f"The row has {len(row)} cells, but the header has {len(header)}.",
-                "Put quotes around any cell that holds the separator, such as a decimal comma.",
-                sheet.at(line),
-            )
+            cause = f"The row has {len(row)} cells, but the header has {len(header)}."
+            hint = "Put quotes around any cell that holds the separator, such as a decimal comma."
+            later = rows[start + 1 + len(body) :]
+            if body and later[2:] and all(len(each) > len(header) for each in later if each):
+                hint = "All later rows have more too: save them apart, under their own header."
+            raise InputError(cause, hint, sheet.at(line))
         body.append([*row[: len(header)], *[""] * (len(header) - len(row))])
         numbers.append(line)
     columns = zip(*body, strict=True) if body else [()] * len(header)
