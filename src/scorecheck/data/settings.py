@@ -33,7 +33,7 @@ _GRADER_COLUMNS = [
     f"{who}_{what}"
     for who in _GRADERS.split()
     for what in ("model", "model_name", "llm", "provider", "name", "id", "version")
-]
+] + ["eval_model", "evaluation_model", "eval_llm"]
 _ALL = (
     Setting("harness", "harness", "harness"),
     Setting("answer_extraction", "answer extraction", "harness", "answer_extraction", opaque=True),

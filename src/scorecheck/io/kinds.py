@@ -12,6 +12,7 @@ import polars as pl
 from scorecheck.core.errors import InputError, ScorecheckError
 from scorecheck.data.measure_names import names_an_attribute
 from scorecheck.data.model_details import column_for
+from scorecheck.data.schema import LINE
 from scorecheck.io import dated_columns, questions, tabular, text_columns
 from scorecheck.io.column_names import plain
 from scorecheck.io.corpus.files import Packed
@@ -20,7 +21,7 @@ from scorecheck.io.files import ahead
 from scorecheck.io.files.source import Source
 from scorecheck.io.folders import MEANT, walk
 from scorecheck.io.options import ReadOptions
-from scorecheck.io.tabular import delimited, names, roles, systems, values
+from scorecheck.io.tabular import decorated, delimited, grouped, names, roles, values, wrapped
 from scorecheck.io.tabular.batches import ROWS, batches
 from scorecheck.io.tabular.profiles import is_share
 from scorecheck.io.tabular.score_columns import names_a_score
@@ -127,8 +128,11 @@ def _is_judged(sheet: Sheet, own: Sequence[str]) -> bool:
         return True
     if roles.has_scores(rest := sheet.copy(sheet.frame.drop(figures)), options):
         return True
-    systems.unpair(rest)
-    return roles.has_scores(rest, options)
+    grouped.unpair(rest)
+    wrapped.unwrap(rest)
+    marks = rest.copy(rest.frame.select(LINE, *filter(names_a_score, rest.columns)))
+    decorated.normalise(marks, options)
+    return roles.has_scores(rest, options) or roles.has_scores(marks, options)
 
 
 # Each of these gives the columns that its kind accounts for, or None if the table is not of it.

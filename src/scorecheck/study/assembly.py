@@ -58,7 +58,7 @@ class CellInput:
     def __init__(self) -> None:
         self.frames: list[pl.DataFrame] = []
         self.summaries: dict[str, Mapping[str, Any]] = {}
-        self.repeats: dict[str, list[float]] = defaultdict(list)
+        self.repeats: dict[str, list[Mapping[str, Any]]] = defaultdict(list)
         self.runs: dict[str, Run] = {}
         self.itemised: set[str] = set()
         self.directions: set[bool | None] = set()
@@ -80,11 +80,16 @@ class CellInput:
             name: Reported.of(row["score"], row.get("se"), row.get("n"), top=top, **how)
             for name, row in self.summaries.items()
         }
-        for name, scores in self.repeats.items():
-            if scores[1:]:  # the same items each time, so the mean is no surer than one run
+        for name, own in self.repeats.items():
+            if own[1:]:  # the same items each time, so the mean is no surer than a typical run
+                runs = [
+                    Reported.of(r["score"], r.get("se"), r.get("n"), top=top, **how) for r in own
+                ]
+                scores, errors = [r.score for r in runs], [r.se for r in runs if r.se >= 0]
+                se = math.hypot(*errors) / math.sqrt(len(errors)) if errors else math.nan
                 mean = sum(scores) / len(scores)
                 reported[name] = replace(
-                    reported[name], score=mean, top=math.nan, repeats=tuple(scores)
+                    reported[name], score=mean, se=se, top=math.nan, repeats=tuple(scores)
                 )
         rows = stack(self.frames)
         return build_cell(
@@ -134,7 +139,7 @@ def gather(data: Data, names: Mapping[Entry, str], parts: dict[Key, CellInput]) 
             if found := lookup.get((row["model"], row["run"], key.benchmark)):
                 parts[key].summaries[found] = row
                 if row.get("repeat") is not None:
-                    parts[key].repeats[found].append(row["score"])
+                    parts[key].repeats[found].append(row)
                 own = run_of(row["model"], row["run"], key.benchmark, **settings_in(row))
                 parts[key].runs.setdefault(found, own)
                 parts[key].directions.add(row.get("higher_is_better"))

@@ -80,6 +80,8 @@ def _apart(small: _Range, large: _Range, cell: Cell) -> bool:
     one_column = cell.runs[small.model].id == cell.runs[large.model].id
     if one_column and (large.most <= 3 or (len(small.values) < _MANY and small.top > 1)):
         return False  # in one column, marks that are few or close are as likely just to be low
+    if one_column and (small.values == 1).all():
+        return False  # the lowest mark on every item
     beyond = (large.values > small.top).sum() / (large.values > 0).sum()
     if beyond < 0.25:
         return False

@@ -46,8 +46,6 @@ from scorecheck.io.tabular.dates import dates
 from scorecheck.io.tabular.places import Part
 from scorecheck.io.tabular.sheet import Sheet
 
-_MOST_MODELS = 100  # with a single result each
-
 
 def canonical(sheet: Sheet, options: ReadOptions) -> Data:
     return part_of(sheet, options).finished()
@@ -63,7 +61,8 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
         found = exact if options.exact or board else roles.settle(sheet, options)
     except (roles.Ambiguous, roles.Unread) as error:
         whole.take([n for n in sheet.roles if sheet.roles[n][0] == "other"], "other", "")
-        hint = "" if options.column else readings.offered(whole, options, canonical)
+        unread = isinstance(error, roles.Unread)
+        hint = "" if options.column else readings.offered(whole, options, canonical, unread)
         raise type(error)(error.cause, hint or error.hint, error.where) from None
     schema = RESPONSES if "item" in found else SCORES
     found = {
@@ -89,12 +88,6 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
             row = int(columns[key].is_null().arg_true()[0])
             where = sheet.at(sheet.frame[LINE][row])
             raise InputError(f"The row has no {key}.", "Fill it in, or remove the row.", where)
-    if "item" in columns and columns["model"].n_unique() > max(
-        _MOST_MODELS, sheet.frame.height / 2
-    ):
-        cause = f"That would be {columns['model'].n_unique():,} models, with one result each."
-        hint = f"If {found['model']!r} names no model, add --column model= or name another column."
-        raise InputError(cause, hint, sheet.label)
     if columns["score"].null_count() == sheet.frame.height:
         raise NoResults("Every score is missing.", "Check the score column.", sheet.label)
 

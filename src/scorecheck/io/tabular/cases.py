@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from scorecheck.data.schema import LINE, SCORE_KEY, text
+from scorecheck.data.schema import LINE, SCORE_KEY
 from scorecheck.io.options import ReadOptions
-from scorecheck.io.tabular import profiles, score_columns, systems, values
+from scorecheck.io.tabular import names, profiles, score_columns, systems, values
 from scorecheck.io.tabular.profiles import is_label, phrase
 from scorecheck.io.tabular.sheet import Sheet
 
@@ -16,16 +16,15 @@ _CASE = r"(case|test|question|query|q|example|sample|problem|scenario|fixture|it
 _ID = re.compile(rf"(\w+ )?{_CASE}( (name|id|no|number|num|idx|index))?|(\w+ )+id|filename")
 _QUESTION = re.compile(r"(\w+ )*(question|query|input|prompt|instruction|problem)( text)?")
 _ROW_NUMBER = re.compile(r"(?i)(\w+[_ ])?(idx|index)|i|no\.?|nr\.?|number|#")
-_AGAIN = re.compile(
-    r"(run|iteration|iter|attempt|try|round|sample|trial|rep)( (idx|index|no|num\w*))?"
-)
 _GROUP = re.compile(r"\b(type|category|difficulty|level|domain|subset|split|language)$")
+_STAGE = re.compile(r"\b(stage|phase)\b")  # these yield to any other kind of system
 _MANY = 30  # rows with unexplained labels, beyond which they are not systems
 
 
 def find(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
     """Add the item to ``found``, if each row is one case."""
-    if found.keys() & {"n", "se"} or options.column.get("item") == "":
+    bounded = any(score_columns.is_a_bound(sheet, name) for name in sheet.columns)
+    if found.keys() & {"n", "se"} or bounded or options.column.get("item") == "":
         return
     if "score" in found and "metric" not in found and _by_score(sheet, found, options):
         return
@@ -103,6 +102,7 @@ def _scope(sheet: Sheet, found: Mapping[str, str], but: str = "") -> list[str]:
         for name in profiles.free(sheet, found)
         if (systems.names_a_kind(name) or name == sheet.index) and is_label(sheet, name)
     ]
+    kinds = [name for name in kinds if not _STAGE.search(phrase(name))] or kinds
     return [n for n in (*(found[key] for key in SCORE_KEY if key in found), *kinds) if n != but]
 
 
@@ -137,7 +137,9 @@ def _is_per_case(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -
         return False
     if any(profiles.is_verdict(sheet, name) for name in scores) or len(labels) < len(texts):
         return "model" not in found or profiles.distinct(sheet, key) <= sheet.frame.height / 5
-    return "model" not in found and (not labels or sheet.frame.height > _MANY)
+    if "model" in found:
+        return profiles.distinct(sheet, key + kinds) <= sheet.frame.height / 10
+    return not labels or sheet.frame.height > _MANY
 
 
 def _are_systems(labels: pl.Series) -> bool:
@@ -174,30 +176,19 @@ def _tells_cases(sheet: Sheet, found: Mapping[str, str], name: str) -> bool:
     return bool(asked) or profiles.distinct(sheet, [*scope, name]) == rows
 
 
-def settle_repeats(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
-    """Explain an item that one system still has twice, where the table allows only one reading."""
-    key = [found[part] for part in ("item", *SCORE_KEY, "judge") if part in found]
-    if "item" in options.column or profiles.is_key(sheet, key):
+def share_items(sheet: Sheet, found: dict[str, str]) -> None:
+    """An id that runs on from one system to the next pairs nothing, and their questions do."""
+    if not profiles.is_key(sheet, [found["item"]]):
         return
-    apart = [
-        name
-        for name in (*profiles.free(sheet, found), found.get("subject"))
-        if name
-        and name not in options.keep
-        and profiles.is_filled(sheet, name)
-        and profiles.is_key(sheet, [*key, name])
-    ]
-    again = [name for name in apart if _AGAIN.fullmatch(phrase(name))]
-    item, question = found["item"], found.get("question")
-    if again and "repeat" not in found:
-        found["repeat"] = again[0]
-        sheet.take(again[:1], "repeat", "it numbers the rows of one item")
-    elif found.get("subject") in apart and profiles.is_key(sheet, [*key, question or item]):
-        both = pl.concat_str(found["subject"], item, separator="/")
-        sheet.frame, found["item"] = sheet.frame.with_columns(_item=both), "_item"
-        sheet.take([item], "item", "with the subject, it tells the cases apart")
-    elif question == item and not options.keep and not any(is_label(sheet, n) for n in apart):
-        place = pl.col(LINE).rank("ordinal").over(key)
-        numbered = pl.when(place > 1).then(pl.format("{} ({})", item, place)).otherwise(text(item))
-        sheet.frame, found["item"] = sheet.frame.with_columns(_item=numbered), "_item"
-        sheet.guesses.append("a question that stands twice is two items, of one cluster")
+    free, key = profiles.free(sheet, found), [found[part] for part in SCORE_KEY if part in found]
+    asked = [n for n in free if _QUESTION.fullmatch(phrase(n)) or names.role(n) == "item"]
+    for name in filter(None, (*asked, found.get("question"))):
+        if not 2 < profiles.distinct(sheet, [name]) <= sheet.frame.height / 2:
+            continue
+        labels = [n for n in free if is_label(sheet, n) and systems.names_a_kind(n)]
+        for by in filter(None, (found.get("model"), *labels)):
+            whole = profiles.is_filled(sheet, name) and profiles.is_key(sheet, [*key, name, by])
+            if whole and profiles.crosses(sheet, name, by):
+                sheet.take([found["item"]], "other", "it is the id of one reply, and not of a case")
+                found["item"] = name
+                return

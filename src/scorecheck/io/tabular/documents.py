@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from scorecheck.data.measure_names import names_a_benchmark
 from scorecheck.io.tabular import names, profiles, records, score_columns, systems
 from scorecheck.io.tabular.profiles import phrase
 from scorecheck.io.tabular.sheet import Sheet
@@ -27,7 +26,6 @@ _ASIDE = re.compile(
 _GIVEN = re.compile(r"\b(contexts?|sources?|chunks?|retrieved|citations?|messages|turns|steps)\b")
 _EXCERPT = re.compile(r"\b(fail\w*|errors?|worst|best|incorrect|wrong|top|examples?|samples?)\b")
 _OUTCOMES = re.compile(r"pass\w*|fail\w*|(in)?correct|right|wrong|success\w*|errors?")
-_SUBSETS = re.compile(r"\b(easy|medium|hard|train|dev|val|validation|test|adversarial|turn)\b")
 
 
 class Found(NamedTuple):
@@ -79,7 +77,8 @@ def _is_excerpt(part: Found, everything: list[Found]) -> bool:
 
 def _without_parts(node: Mapping[str, Any]) -> dict[str, Any]:
     """An object, less those within it that break down one of its own scores."""
-    whole = next((k for k in node if k.casefold() == "overall" and isinstance(node[k], dict)), "")
+    wholes = (key for key in node if key.casefold() in ("overall", "macro avg"))
+    whole = next((key for key in wholes if isinstance(node[key], dict)), "")
     figures = {**node, **node[whole]} if whole else node
     own = {k for k, v in figures.items() if isinstance(v, float) and score_columns.names_a_score(k)}
     return {
@@ -118,7 +117,14 @@ def _within(node: Mapping[str, Any], path: Path) -> Iterator[Found]:
     if parallel := _parallel({key: objects[key] for key in _without_parts(node) if key in objects}):
         keys = records.text_column(records.INDEX, parallel)
         rows = _summary([objects[key] for key in parallel]).with_columns(keys)
-        yield Found(path, rows, listed=False)
+        cases = _are_cases(parallel)
+        yield Found(
+            path,
+            rows.rename({records.INDEX: "item"}) if cases and "item" not in rows else rows,
+            listed=cases,
+        )
+    elif columns := _score_lists(node):
+        yield Found(path, pl.DataFrame(columns).with_row_index("item", 1), listed=True)
     elif _is_map(node):
         rows = records.frame_of([{"item": key, "score": value} for key, value in node.items()], "")
         yield Found(path, rows, listed=True)
@@ -131,13 +137,32 @@ def _within(node: Mapping[str, Any], path: Path) -> Iterator[Found]:
             yield Found((*path, key), records.frame_of(value, ""), listed=True)
 
 
+def _are_cases(keys: list[str]) -> bool:
+    """Whether an object's keys are many numbered ids, or questions."""
+    numbered = (
+        len(keys) >= _MAP and len({re.sub(r"\d+", "0", key) for key in keys}) <= len(keys) / 4
+    )
+    return numbered or all(key.count(" ") > 4 for key in keys)
+
+
+def _score_lists(node: Mapping[str, Any]) -> list[pl.Series]:
+    """``{"recall": [0.5, 1, ...]}``: a list of the cases' figures for each metric."""
+    lists = {
+        key: own
+        for key, own in node.items()
+        if isinstance(own, list) and own[2:] and all(isinstance(x, int | float | None) for x in own)
+        and score_columns.names_a_score(key) and not re.search("loss|epoch|step|fold", key)
+    }  # fmt: skip
+    alike = len({*map(len, lists.values())}) == 1
+    return [records.text_column(key, own) for key, own in lists.items()] if alike else []
+
+
 def _is_map(node: Mapping[str, Any]) -> bool:
     """``{id: score}``: many keys that are numbered, or whose values are all verdicts."""
     figures = all(isinstance(value, int | float) and abs(value) <= 100 for value in node.values())
     if len(node) < _MAP or not figures or any(map(score_columns.is_known, list(node)[:50])):
         return False
-    stems = {re.sub(r"\d+", "0", key) for key in node}
-    return len(stems) <= len(node) / 4 or all(isinstance(value, bool) for value in node.values())
+    return _are_cases(list(node)) or all(isinstance(value, bool) for value in node.values())
 
 
 def _leaves(node: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -168,10 +193,10 @@ def _joined(found: list[Found]) -> Iterator[Found]:
     """Stack the lists whose paths differ in one key and whose fields agree, under that key."""
     groups = defaultdict(list)
     for each in found:
-        for at in range(len(each.path)) if each.listed else ():
-            groups[each.path[:at], each.path[at + 1 :]].append(each)
+        for at in range(len(each.path)):
+            groups[each.path[:at], each.path[at + 1 :], each.listed].append(each)
     taken: set[Path] = set()
-    for (before, after), group in groups.items():
+    for (before, after, listed), group in groups.items():
         fields = set(group[0].frame.columns)
         alike = [
             e
@@ -180,10 +205,25 @@ def _joined(found: list[Found]) -> Iterator[Found]:
         ]
         if alike[1:] and not taken & {each.path for each in alike}:
             taken |= {each.path for each in alike}
-            column = _heading([each.path[len(before)] for each in alike], alike)
-            keyed = (e.frame.with_columns(pl.lit(e.path[len(before)]).alias(column)) for e in alike)
-            yield Found((*before, *after), pl.concat(keyed, how="diagonal_relaxed"), listed=True)
-    yield from (each for each in found if not (each.listed and each.path in taken))
+            keys = [each.path[len(before)] for each in alike]
+            keyed = (e.frame.with_columns(_key=pl.lit(k)) for e, k in zip(alike, keys, strict=True))
+            frame = pl.concat(keyed, how="diagonal_relaxed")
+            headings = {"_key": _heading(keys, alike)} if listed else _two_headings(keys, frame)
+            frame = frame.drop(headings.values() - headings.keys(), strict=False).rename(headings)
+            yield Found((*before, *after), frame, listed)
+    yield from (each for each in found if each.path not in taken)
+
+
+def _two_headings(outer: list[str], frame: pl.DataFrame) -> dict[str, str]:
+    """Of summaries under two keys, the outer is the system, unless the names say otherwise."""
+    inner = frame[records.INDEX].unique().to_list()
+    likeness = [
+        systems.look_like_systems(keys) - any(map(systems.names_a_subset, keys))
+        for keys in (outer, inner)
+    ]
+    if likeness[1] > likeness[0]:
+        return {"_key": "benchmark"}
+    return {"_key": records.INDEX, records.INDEX: "benchmark"}
 
 
 def _heading(keys: list[str], lists: list[Found]) -> str:
@@ -194,7 +234,7 @@ def _heading(keys: list[str], lists: list[Found]) -> str:
     roles = {names.role(name): name for name in first.columns if name in second}
     case = roles.get("question") or roles.get("item")
     apart = case is not None and not first[case].is_in(second[case].implode()).any()
-    subsets = all(_SUBSETS.search(phrase(key)) or names_a_benchmark(key) for key in keys)
+    subsets = all(map(systems.names_a_subset, keys))
     if (apart or subsets) and "benchmark" not in roles and not systems.look_like_systems(keys):
         return "benchmark"
     return records.INDEX

@@ -24,12 +24,13 @@ from scorecheck.data.measures import USUAL_TOPS
 from scorecheck.data.schema import HEADER, LABEL, RESPONSES, SCORES, optional, text
 from scorecheck.io.checks import guessed
 from scorecheck.io.options import ReadOptions
-from scorecheck.io.tabular import names, values
+from scorecheck.io.tabular import names, profiles, values
 from scorecheck.io.tabular.score_columns import (
     holds_verdicts,
     is_known,
     names_a_score,
     possible,
+    why_not,
     why_not_by_name,
 )
 from scorecheck.io.tabular.sheet import Sheet
@@ -48,6 +49,9 @@ def offered(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> lis
         if known := [repr(name) for name in others if is_known(name)]:
             sheet.guesses.append(f"only {header!r} is compared, and not {listing(known)}")
         sheet.settled, others = True, []
+    unused = [n for n in profiles.free(sheet, found) if n not in others and n not in options.keep]
+    if unused := [repr(n) for n in unused if "score" in words_of(n) and why_not(sheet, found, n)]:
+        sheet.guesses.append(f"no scores are taken from {listing(unused)}")
     columns = []
     for name in others:
         columns.append(_figures(sheet, name, options).alias(_SCORE + name))
@@ -144,7 +148,8 @@ def with_metrics(inputs: Sequence[Data]) -> list[Data]:
             tabular = found[place].runs.filter(pl.col("harness").is_null())["run"]
             stacked = _stacked(frame, metrics, tabular.to_list(), taken)
             own = {n.removeprefix(_SCORE): n in taken for n in offers if n in frame.columns}
-            found[place] = _noted(replace(found[place], **{table: stacked}), own)  # type: ignore[arg-type]
+            moved = [n for n in own if not own[n] and _moves_between_runs(cells[_SCORE + n])]
+            found[place] = _noted(replace(found[place], **{table: stacked}), own, moved)  # type: ignore[arg-type]
     return found
 
 
@@ -196,6 +201,13 @@ def _is_a_measure(name: str, cells: pl.DataFrame, rows: int) -> bool:
     return not fixed or at_ceiling or names_a_score(header) or _ends_in_a_merit(header)
 
 
+def _moves_between_runs(cells: pl.DataFrame) -> bool:
+    """A share that is one figure for each run may be a setting, or a score of the whole run."""
+    by_run = cells.group_by("input", "model", "run").agg(pl.col("value").n_unique())["value"]
+    value = cells["value"]
+    return bool((by_run == 1).all() and value.n_unique() > 1 and value.is_between(0.01, 1).all())
+
+
 def _ends_in_a_merit(header: str) -> bool:
     return named_direction(" ".join(words_of(header)[-1:])) is True
 
@@ -236,7 +248,7 @@ def _stacked(
     return whole.select(*ordered, pl.exclude(ordered))
 
 
-def _noted(data: Data, offers: Mapping[str, bool]) -> Data:
+def _noted(data: Data, offers: Mapping[str, bool], moved: Sequence[str]) -> Data:
     """Say which of the offered columns became metrics, and which did not."""
     taken, left = ([repr(n) for n in offers if offers[n] is way] for way in (True, False))
     notices = []
@@ -245,7 +257,9 @@ def _noted(data: Data, offers: Mapping[str, bool]) -> Data:
         notices.append(guessed(guess, "Choose among them with --metric."))
     if left:
         guess = f"No scores are taken from {listing(left, 6)}"
-        notices.append(guessed(guess, "If one is the score, name it with --column score=NAME."))
+        guess += f", though {listing([*map(repr, moved)])} differs between runs" if moved else ""
+        remedy = "If one is the score, name it with --column score=NAME."
+        notices.append(guessed(guess, remedy, decisive=bool(moved)))
     why = "it repeats the score, or is the same for every system or item"
     columns = tuple(
         each._replace(role="other", why=why)

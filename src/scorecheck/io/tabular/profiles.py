@@ -10,7 +10,7 @@ from scorecheck.data.measure_names import words_of
 from scorecheck.io.tabular import names, values
 from scorecheck.io.tabular.sheet import Sheet
 
-_PROSE = 40  # characters, beyond which a cell is no label
+_PROSE = 40  # bytes, beyond which a cell is no label
 _REPLY = re.compile(
     r"\b(answer|response|output|completion|reply|prediction|predicted|pred|generated|actual)\b"
 )
@@ -38,6 +38,10 @@ def is_share(sheet: Sheet, name: str) -> bool:
     return bool(own.is_between(0, 1).all()) and not is_whole(sheet, name)
 
 
+def is_percentage(sheet: Sheet, name: str) -> bool:
+    return bool(values.text(sheet.frame[name].head(200)).str.contains(r"\d ?%$").any())
+
+
 def is_verdict(sheet: Sheet, name: str) -> bool:
     column = sheet.frame[name]
     return values.is_numeric(column) and values.is_right_or_wrong(column)
@@ -52,7 +56,7 @@ def is_text(sheet: Sheet, name: str) -> bool:
 
 
 def is_prose(sheet: Sheet, name: str) -> bool:
-    lengths = values.text(sheet.frame[name].head(200)).str.len_chars().drop_nulls()
+    lengths = values.text(sheet.frame[name].head(200)).str.len_bytes().drop_nulls()
     return is_text(sheet, name) and lengths.sum() > _PROSE * len(lengths)
 
 
@@ -76,13 +80,16 @@ def is_key(sheet: Sheet, columns: Sequence[str]) -> bool:
     return distinct(sheet, columns) == sheet.frame.height
 
 
+def crosses(sheet: Sheet, one: str, other: str) -> bool:
+    """Whether nearly every value of one column stands with every value of the other."""
+    sizes = [distinct(sheet, [name]) for name in (one, other)]
+    return min(sizes) > 1 and distinct(sheet, [one, other]) >= 0.9 * sizes[0] * sizes[1]
+
+
 def free(sheet: Sheet, found: Mapping[str, str]) -> list[str]:
     """The columns that have no role yet, and could have one."""
-    return [
-        name
-        for name in sheet.columns
-        if name not in found.values() and not name.startswith("_") and not names.is_secret(name)
-    ]
+    taken = {*found.values(), *(name for name, own in sheet.roles.items() if own[0] == "other")}
+    return [n for n in sheet.columns if not (n in taken or n.startswith("_") or names.is_secret(n))]
 
 
 def names_a_reply(name: str) -> bool:

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
 
 from scorecheck.core.errors import ScorecheckError
 from scorecheck.data import Data
@@ -14,10 +15,12 @@ from scorecheck.io.tabular.sheet import Sheet
 _MOST, _TRIED, _ROWS = 3, 12, 2_000
 
 
-def offered(sheet: Sheet, options: ReadOptions, read: Callable[[Sheet, ReadOptions], Data]) -> str:
+def offered(
+    sheet: Sheet, options: ReadOptions, read: Callable[[Sheet, ReadOptions], Data], unscored: bool
+) -> str:
     """Commands to paste, each of which has been tried. Empty if none works."""
     found = []
-    for _, columns in zip(range(_TRIED), _likely(sheet, options), strict=False):
+    for columns in islice(_scores(sheet, options) if unscored else _keys(sheet), _TRIED):
         trial = sheet.copy(sheet.frame.head(_ROWS))
         try:
             checked(read(trial, replace(options, column={**options.column, **columns})))
@@ -30,9 +33,16 @@ def offered(sheet: Sheet, options: ReadOptions, read: Callable[[Sheet, ReadOptio
     return f"Try {', or '.join(found)}." if found else ""
 
 
-def _likely(sheet: Sheet, options: ReadOptions) -> Iterator[Mapping[str, str]]:
-    roles = {name: names.role(name) for name in sheet.columns}
+def _scores(sheet: Sheet, options: ReadOptions) -> Iterator[Mapping[str, str]]:
     scores = score_columns.best_first(sheet, score_columns.candidates(sheet, {"item": ""}, options))
+    statuses = [
+        n for n in sheet.columns if names.role(n) == "status" and profiles.is_verdict(sheet, n)
+    ]
+    return ({"score": name} for name in scores + statuses)
+
+
+def _keys(sheet: Sheet) -> Iterator[Mapping[str, str]]:
+    roles = {name: names.role(name) for name in sheet.columns}
     labels = [
         name
         for name in profiles.free(sheet, {})
@@ -50,6 +60,4 @@ def _likely(sheet: Sheet, options: ReadOptions) -> Iterator[Mapping[str, str]]:
         order = ("model", "item") if compared else ("item",)
         if not profiles.is_key(sheet, [name]) and not compared:
             order = ("item", "benchmark")
-        yield from ({role: name} for role in order if role not in options.column)
-    if "score" not in options.column:
-        yield from ({"score": name} for name in scores[:3])
+        yield from ({role: name} for role in order)

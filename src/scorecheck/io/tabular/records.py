@@ -10,12 +10,14 @@ import polars as pl
 
 from scorecheck.core.errors import InputError, NoResults
 from scorecheck.data import stack
+from scorecheck.data.measure_names import names_a_benchmark
 from scorecheck.data.schema import LINE
 from scorecheck.io.files import jsonl
 from scorecheck.io.files.document import Document
 from scorecheck.io.files.source import Source
 from scorecheck.io.log import to_column
 from scorecheck.io.tabular import names
+from scorecheck.io.tabular.score_columns import is_known
 from scorecheck.io.tabular.sheet import Sheet, compact, from_rows
 
 BATCH = 20_000
@@ -155,7 +157,10 @@ def _keyed(document: Mapping[str, Any]) -> Mapping[str, Mapping[str, Any]] | Non
         for value in rows[0].values()
     ):
         return None  # each holds a list of its own results
-    if names.known(list(document)):  # whole columns
+    measures = all(map(is_known, document)) and not any(map(names_a_benchmark, document))
+    if measures and {"mean", "avg", "average", "score", "value"} & rows[0].keys():
+        return None  # one system's summary of each measure
+    if measures or names.known(list(document)):  # whole columns
         keys = dict.fromkeys(key for row in rows for key in row)
         return {key: {name: column.get(key) for name, column in document.items()} for key in keys}
     figures = (value for row in rows for value in row.values() if value is not None)

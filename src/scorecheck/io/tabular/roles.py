@@ -16,9 +16,10 @@ from scorecheck.data.measure_names import (
 from scorecheck.data.schema import LABEL, LINE, SCORE_KEY
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.tabular import (
+    apart,
     cases,
     decorated,
-    levels,
+    grouped,
     names,
     profiles,
     score_columns,
@@ -27,13 +28,14 @@ from scorecheck.io.tabular import (
     totals,
     values,
     wide,
+    wrapped,
 )
 from scorecheck.io.tabular.sheet import Sheet
-from scorecheck.io.tabular.verdict_words import from_status, read_other_words
 
 _METRIC = (
     r"(criteri(on|a)|dimension|aspect|assertion|check|evaluator|measure|(feedback )?key)( name)?"
 )
+_MOST_MODELS, _MOST_RUNS = 100, 20  # with a single result each
 
 
 class Ambiguous(InputError):
@@ -76,34 +78,49 @@ def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
     scores = [found["score"]] if "score" in found else wide.measured(sheet, found, options)
     totals.drop(sheet, found, scores, options)
     _note_short_rows(sheet, [*scores, *(found[k] for k in names.VITAL if k in found)])
-    if "item" in found or "score" in found or "model" not in found:
-        systems.find(sheet, found, options)
-    if "item" not in found and "run" not in options.column:
-        summaries.date_reruns(sheet, found)
-    if "item" in found and "score" in found:
-        cases.settle_repeats(sheet, found, options)
+    apart.settle(sheet, found, options)
+    if found.get("model") == "_model" and "item" in found and "score" not in found:
+        _first_measure(sheet, found, options)  # the columns cannot be systems as well
     if "score" not in found and not wide.lengthen(sheet, found, options):
         raise _no_score(sheet)
     key = [found[part] for part in ("item", *SCORE_KEY) if part in found]
     if not set(key) - {sheet.stacked} and sheet.frame[LINE].n_unique() > 1:
         hint = "Name it with --column item=NAME or --column model=NAME."
         raise Ambiguous("No column says which item or model a row is about.", hint, sheet.label)
+    _refuse_absurd(sheet, found, options)
     return found
+
+
+def _refuse_absurd(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
+    """Single results that would each be a system, or a summary, of their own."""
+    rows, entries = sheet.frame.height, [found[part] for part in ("model", "run") if part in found]
+    count = profiles.distinct(sheet, entries)
+    if "item" in found:
+        absurd = count > max(_MOST_MODELS, rows / 2)
+    else:
+        single = not (options.column or "n" in found) and count > max(_MOST_RUNS, rows / 2)
+        absurd = single and profiles.is_verdict(sheet, found["score"])
+    if absurd:
+        hint = (
+            "Name the systems with --column model=NAME, or say that none is with --column model=."
+        )
+        raise Ambiguous(f"That would be {count:,} models, with one result each.", hint, sheet.label)
 
 
 def _reshape(sheet: Sheet, options: ReadOptions) -> None:
     """Bring the table to one header, plain cells, and no system in a column's name."""
     wide.unstack_header(sheet)
+    totals.drop_other_records(sheet)
     free = not (options.wide or options.column.keys() & {"score", "model"})
     if free and not (sheet.across or sheet.levels):
         summaries.transpose(sheet)
     decorated.normalise(sheet, options)
     if free and _measures_head_systems(sheet):
         sheet.levels = {}
-    levels.stack(sheet, options)
+    grouped.stack_headed(sheet, options)
     if free and not (sheet.across or sheet.levels):
-        systems.unpair(sheet)
-    read_other_words(sheet)
+        grouped.unpair(sheet)
+    wrapped.unwrap(sheet)
 
 
 def _no_score(sheet: Sheet) -> Unread:
@@ -140,27 +157,45 @@ def _by_values(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> Non
     variants = sheet.frame[found["variant"]].unique() if "variant" in found else ()
     if "model" not in found and not options.column and systems.has_a_baseline(variants):
         found["model"], sheet.inferred = found.pop("variant"), True
+    if "metric" in found and "score" not in found and "score" not in options.column:
+        found |= [("score", name) for name in sheet.columns if name.casefold() == "value"]
     if "metric" in found and not found.keys() & {"score", "item", "model"} and not options.column:
         del found["metric"]  # it heads the rows, whose scores stand in several columns
     if "score" not in options.column:
         _doubt_score(sheet, found, options)
-    named, run = "score" in found, found.get("run")
-    per_case = "item" in found and sheet.frame.height > 20
-    if run and "run" not in options.column and per_case and profiles.is_key(sheet, [run]):
-        sheet.take([found.pop("run")], "other", "it is the id of one reply, and not of a run")
+    named = "score" in found
+    _doubt_keys(sheet, found, options)
     if sheet.inferred and "item" in found and not profiles.is_filled(sheet, found["item"]):
         del found["item"]  # only one of the lists that were joined has it
     if "item" not in found:
         cases.find(sheet, found, options)
         sheet.inferred |= "item" in found and not named
+    if "item" in found and "item" not in options.column:
+        cases.share_items(sheet, found)
     if "item" in found and "score" not in found and "score" not in options.column:
         _first_measure(sheet, found, options)
     sheet.inferred |= not named and ("score" in found or not found.keys() & {"model", "item"})
 
 
+def _doubt_keys(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
+    """No run is of one case alone, and no benchmark has just one item."""
+    run, task, item = (
+        None if n in options.column else found.get(n) for n in ("run", "benchmark", "item")
+    )
+    judged = "score" in found and profiles.is_verdict(sheet, found["score"])
+    if run and (item or judged) and (runs := profiles.distinct(sheet, [run])) > 4:
+        alone = profiles.distinct(sheet, [run, item]) if item else sheet.frame.height
+        if runs == alone and not (item and profiles.distinct(sheet, [item]) == 1):
+            sheet.take([found.pop("run")], "other", "it is the id of one reply, and not of a run")
+    if task and item and profiles.is_prose(sheet, task):
+        tasks = profiles.distinct(sheet, [task])
+        if tasks == profiles.distinct(sheet, [task, item]) > 4:
+            found.setdefault("question", found.pop("benchmark"))
+
+
 def _doubt_score(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
     """``result`` may hold words, ``success`` mark the request, and ``status`` hold the verdict."""
-    from_status(sheet, found)
+    wrapped.from_status(sheet, found)
     if not (name := found.get("score")):
         return
     numeric = name == "score" or values.is_numeric(sheet.frame[name])
@@ -230,6 +265,11 @@ def _among_rivals(sheet: Sheet) -> dict[str, str]:
                 chosen[role] = min(rivals, key=lambda name: name.casefold() in ("id", "uid"))
             elif len(varied := [name for name in rivals if sizes[name] > 1]) == 1:
                 chosen[role] = varied[0]
+            elif role == "item":  # the finest, but for one that numbers an item's samples
+                own = [n for n in varied if not apart.AGAIN.fullmatch(profiles.phrase(n))]
+                own.sort(key=lambda name: -sizes[name])
+                if own and profiles.distinct(sheet, own) == sizes[own[0]]:
+                    chosen[role] = own[0]
     return chosen
 
 
@@ -256,11 +296,13 @@ def _first_measure(sheet: Sheet, found: dict[str, str], options: ReadOptions) ->
         for name in columns
         if marked(name) or score_columns.is_known(name if one_system else apart[name])
     ]
-    alone = len(profiles.replies(sheet)) == 1 or "model" in found
+    texts = [name for name in profiles.free(sheet, found) if profiles.is_prose(sheet, name)]
+    unnamed = texts[not (found.get("question") or profiles.is_prose(sheet, found["item"])) :]
+    alone = len(profiles.replies(sheet) or unnamed) == 1 or "model" in found
     named = all(map(score_columns.names_a_score, columns))
     named &= "latency" in found or not shared or bool(shared & {"ok", "hit", "match", "valid"})
     if not known and (alone or named) and not systems.look_like_systems(columns):
-        known = columns if score_columns.has_scores(sheet) else []
+        known = columns if unnamed or score_columns.has_scores(sheet) else []
     elif not known and not columns[1:]:
         known = [name for name in columns if profiles.is_verdict(sheet, name)]
     if known:

@@ -11,6 +11,7 @@ from scorecheck.data.measure_names import (
     marked,
     named_direction,
     names_an_attribute,
+    seconds_per_unit,
     words_of,
 )
 from scorecheck.data.model_details import is_fact
@@ -38,6 +39,7 @@ _NO_SCORES = {
     "it describes the scores": re.compile(r". (min|max|median|var|variance|margins?|n)$"),
     "it is a likelihood": re.compile(r"\b(logps|logits|log odds)\b"),
 }
+_BOUND = re.compile(r"(?i)(.+?)[\W_]+(ci\d*[\W_]*)?(lo|hi|lb|ub|low|high|lower|upper)")
 _TALLY = re.compile(r"\b(errors|failures|failed|wrong|incorrect|skipped|parsed|chunks|docs)$")
 
 
@@ -49,7 +51,7 @@ def is_known(name: str) -> bool:
 def names_a_score(name: str) -> bool:
     """Whether a column's name says that it holds scores, and not their spread or a count."""
     words = " ".join(words_of(name))
-    if _COMPARISON.search(words):
+    if _COMPARISON.search(words) or re.fullmatch(r"(?i)[pr](@|_at_)(\d+|k)", name):
         return True
     usual = is_known(name) or names.role(name) == "score" or _ENDS_AS_SCORE.search(words)
     return bool(usual) and not (is_bookkeeping(name) or why_not_by_name(name) or words == "total")
@@ -64,6 +66,17 @@ def why_not_by_name(name: str) -> str | None:
     return next(found, None)
 
 
+def is_a_bound(sheet: Sheet, name: str) -> bool:
+    """As ``acc_lo`` is, beside ``acc`` and ``acc_hi``."""
+    ends = (
+        [end for end in map(_BOUND.fullmatch, sheet.columns) if end]
+        if _BOUND.fullmatch(name)
+        else []
+    )
+    stems = [end[1] for end in ends if end[1] in sheet.frame and name.startswith(end[1])]
+    return len(stems) > 1
+
+
 def why_not(sheet: Sheet, found: Mapping[str, str], name: str) -> str | None:
     """Why a column of numbers holds no scores. None if it could."""
     if is_setting(name):
@@ -72,9 +85,13 @@ def why_not(sheet: Sheet, found: Mapping[str, str], name: str) -> str | None:
         return "it describes the item"
     if is_fact(name) and not ("item" in found and named_direction(name)):
         return "it describes the model"
-    if names.role(name) not in (None, "score") or (
-        is_bookkeeping(name) and not (marked(name) or names_a_score(name))
-    ):
+    if is_a_bound(sheet, name):
+        return "it is an end of an interval"
+    spent = seconds_per_unit(name) or words_of(name)[:1] == ["tokens"]
+    logged = is_bookkeeping(name) and not (marked(name) or names_a_score(name))
+    if logged and sheet.across == "metric":
+        logged = not profiles.is_percentage(sheet, name)
+    if names.role(name) not in (None, "score") or logged or (spent and not named_direction(name)):
         return "it is named as an id, a time, a size or the like"
     return None if _could_be_scores(sheet, found, name) else "its values are not those of scores"
 
@@ -126,6 +143,11 @@ def _could_be_scores(sheet: Sheet, found: Mapping[str, str], name: str) -> bool:
     largest = sheet.frame.select(figures.abs().max()).item()
     if largest is None or (largest > _LARGEST and not is_known(name)):
         return False
+    if (
+        sheet.frame.height > 5
+        and sheet.frame.select((figures.diff() == 1).sum()).item() == sheet.frame.height - 1
+    ):
+        return names_a_score(name)  # it numbers the rows
     if "item" in found:
         return True
     # Beside a summary, a count, a yes or no, and what is the same on every benchmark are facts.

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from scorecheck.data.measure_names import names_a_benchmark, words_of
-from scorecheck.data.schema import LINE, SCORE_KEY
+from scorecheck.data.schema import LINE
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.tabular import names, profiles, score_columns, values
 from scorecheck.io.tabular.profiles import figures, phrase
@@ -36,9 +36,10 @@ def transpose(sheet: Sheet) -> None:
         and phrase(label) in ("", "column")
         and 2 * sum(known) > len(known)
     )
-    if not (headed or unnamed) or not any(known) or not metrics.is_unique().all():
+    shares = [name for name in rest if re.fullmatch(r"(?i)percent(age)?|%|pct", name)]
+    if not (headed or unnamed) or not (any(known) or shares) or not metrics.is_unique().all():
         return
-    own = [name for name in rest if _VALUE.fullmatch(phrase(name))][:1]
+    own = (shares or [name for name in rest if _VALUE.fullmatch(phrase(name))])[:1]
     systems = own or [
         name
         for name in rest
@@ -83,21 +84,6 @@ def settle(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
     # A bare total may be the sum of the scores.
     if "n" not in found and len(sizes) == 1 and (sheet.across or phrase(sizes[0]) != "total"):
         found["n"] = sizes[0]
-
-
-def date_reruns(sheet: Sheet, found: dict[str, str]) -> None:
-    """In a log to which each run adds its summary, the time tells the runs apart."""
-    key = [found[part] for part in SCORE_KEY if part in found]
-    times = (name for name in sheet.columns if re.fullmatch(r"(?i)time_?stamp|ts|\w+_at", name))
-    name = next(
-        (n for n in times if profiles.is_filled(sheet, n) and profiles.is_key(sheet, [*key, n])),
-        None,
-    )
-    if name and not profiles.is_key(sheet, key):
-        run = pl.concat_str(filter(None, (found.get("run"), name)), separator=" ")
-        sheet.frame, found["run"] = sheet.frame.with_columns(_run=run), "_run"
-        sheet.take([name], "run", "it tells apart the summaries of one system")
-        sheet.guesses.append(f"each {name!r} is one run")
 
 
 def _metrics(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> list[str]:

@@ -17,7 +17,7 @@ from scorecheck.core.errors import InputError
 from scorecheck.data import streamed
 from scorecheck.data.schema import LABEL, LINE, text
 from scorecheck.io.options import ReadOptions
-from scorecheck.io.tabular import values
+from scorecheck.io.tabular import names, values
 from scorecheck.io.tabular.sheet import Sheet
 
 _SURE = r"(grand |sub-?)?totals?|overall|average|gesamt|summe"
@@ -87,6 +87,27 @@ def drop(
     if lines:
         listed = ", ".join(map(str, sorted(lines)[:3]))
         sheet.guesses.append(f"left out {len(lines)} totals row(s) (line {listed})")
+
+
+def drop_other_records(sheet: Sheet) -> None:
+    """JSON Lines may open with the run's settings, or close with its summary.
+
+    Such a record has fields of its own, and lacks the one that tells the others apart.
+    """
+    frame = sheet.frame
+    if sheet.format != "JSON Lines" or frame.height < 5:
+        return
+    body = frame.slice(1, frame.height - 2)
+    own = [name for name in sheet.columns if not body[name].count()]
+    keys = [n for n in sheet.columns if names.role(n) in ("item", "question") and n not in own]
+    if own and keys and not body[keys[0]].has_nulls():
+        strays = frame.filter(
+            pl.col(keys[0]).is_null(), pl.any_horizontal(pl.col(own).is_not_null())
+        )
+        if lines := strays[LINE].to_list():
+            _leave_out(sheet, lines)
+            sheet.frame = sheet.frame.drop(n for n in own if not sheet.frame[n].count())
+            sheet.guesses.append(f"line {' and '.join(map(str, lines))} is about the whole run")
 
 
 def _leave_out(sheet: Sheet, lines: list[int]) -> None:

@@ -63,11 +63,27 @@ def place_index(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> No
             role = "metric"
         elif profiles.is_prose(sheet, sheet.index) or found.keys() & {"question", "output"}:
             role = "item"
+    role = "benchmark" if role == "item" and "n" in found else role
     counting = keys.to_list() == [str(row) for row in range(len(keys))]
+    if role == "model" and not found.keys() & {"model", "benchmark"} and _joins_two(keys):
+        halves = keys.str.split_exact("_", 1).struct.rename_fields([sheet.index, "_benchmark"])
+        sheet.frame, found["benchmark"] = (
+            sheet.frame.with_columns(halves.struct.unnest()),
+            "_benchmark",
+        )
     if role not in found and not (counting and found.keys() & {"model", "benchmark"}):
         found[role] = sheet.index
     else:
         sheet.frame, sheet.index = sheet.frame.drop(sheet.index), ""
+
+
+def _joins_two(keys: pl.Series) -> bool:
+    """Whether the keys are every system with every set of cases, as in ``small_hard``."""
+    if not keys.str.contains("^[^_]+_[^_]+$").all():
+        return False
+    first, second = ({key.split("_")[part] for key in keys} for part in (0, 1))
+    crossed = len(first) * len(second) == len(keys) and min(len(first), len(second)) > 1
+    return crossed and any(map(systems.names_a_subset, second))
 
 
 def _candidates(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> list[str]:
@@ -94,7 +110,8 @@ def measured(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> list[
 
 def _is_tally(sheet: Sheet, name: str) -> bool:
     """Among a summary's named metrics, an unexplained figure is a score only if it is a share."""
-    return f"{name}_n" not in sheet.frame and not profiles.is_share(sheet, name)
+    shares = profiles.is_share(sheet, name) or profiles.is_percentage(sheet, name)
+    return f"{name}_n" not in sheet.frame and not shares
 
 
 def _alike(sheet: Sheet, scores: list[str]) -> list[str]:

@@ -1,0 +1,232 @@
+"""Rows that share a key: the columns that tell them apart are judges, repeats, cases or systems."""
+
+import re
+from collections.abc import Mapping
+from shlex import quote
+
+import polars as pl
+
+from scorecheck.core.errors import InputError
+from scorecheck.core.wording import listing
+from scorecheck.data.schema import LINE, SCORE_KEY, text
+from scorecheck.io.options import ReadOptions
+from scorecheck.io.tabular import profiles, score_columns, systems, values
+from scorecheck.io.tabular.profiles import distinct, is_key, phrase
+from scorecheck.io.tabular.sheet import Sheet
+
+AGAIN = re.compile(
+    r"(run|iteration|iter|attempt|try|round|sample|trial|rep)( (id|idx|index|no|num\w*))?"
+)
+_JUDGE = re.compile(r"\b(judge|grader|evaluator|rater|annotator|eval model)\b")
+_OF_THE_CASE = re.compile(
+    r"\b(level|difficulty|tier|category|topic|label|type|domain|subset|split|language|lang|turn)\b"
+)
+_TIME = re.compile(r"time ?stamp|ts|.* at")
+_SUMMED = re.compile(r"\b(avg|average|mean|rate|accuracy|acc|mrr|map|auc)\b")
+_MOST_SYSTEMS = 50
+
+
+def settle(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
+    """Each step leaves ``found`` alone unless it explains every row that stands twice."""
+    steps = (_judges, _named_systems, _cases, _other_systems, _repeats, _unnumbered)
+    if "item" in found and "model" not in found and is_key(sheet, _key(found)):
+        _unpaired_systems(sheet, found, options)
+    for step in steps if "item" in found else (_named_systems, _reruns, _other_systems):
+        if is_key(sheet, _key(found)):
+            return
+        step(sheet, found, options)
+    if not (options.keep or is_key(sheet, _key(found))):
+        _refuse(sheet, found, options)
+
+
+def _refuse(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> None:
+    """Where no one label tells the rows apart. The check of keys advises on any other."""
+    key = _key(found)
+    if "item" in found and (times := _completing(sheet, found, options, _TIME)):
+        cause = f"Items stand more than once, each time with another {times[0]!r}."
+        hint = f"If they are runs of one system, add --column {quote(f'repeat={times[0]}')}."
+        raise InputError(cause, hint, sheet.label)
+    labels = [n for n in _few(sheet, found, options) if not score_columns.names_a_score(n)]
+    labels = _needed(sheet, key, labels)
+    if key and "model" not in found and labels[1:] and is_key(sheet, key + labels):
+        cause = f"Only {listing([*map(repr, labels)], 6)} together tell the rows apart."
+        hint = "Join those that name the system in a column model, or select rows with --where."
+        raise InputError(cause, hint, sheet.label)
+
+
+def _key(found: Mapping[str, str]) -> list[str]:
+    return [found[part] for part in ("item", *SCORE_KEY, "judge") if part in found]
+
+
+def _spare(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> list[str]:
+    """The columns that could tell rows apart. One that the caller selects by is left to that."""
+    inner = [found[part] for part in ("question", "subject") if part in found]
+    columns = [n for n in (*profiles.free(sheet, found), *inner) if n not in _key(found)]
+    return [n for n in columns if n not in options.keep and profiles.is_filled(sheet, n)]
+
+
+def _completing(
+    sheet: Sheet, found: Mapping[str, str], options: ReadOptions, named: re.Pattern[str]
+) -> list[str]:
+    columns = (name for name in _spare(sheet, found, options) if named.fullmatch(phrase(name)))
+    return [name for name in columns if is_key(sheet, [*_key(found), name])]
+
+
+def _judges(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
+    for name in _completing(sheet, found, options, re.compile(f".*{_JUDGE.pattern}.*")):
+        if profiles.is_label(sheet, name):
+            found.setdefault("judge", name)
+
+
+def _repeats(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
+    again = _again(sheet, found, options)
+    if "repeat" not in found and again and is_key(sheet, _key(found) + again):
+        found["repeat"] = again[0]
+        sheet.take(again, "repeat", "it numbers the rows of one item")
+
+
+def _again(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> list[str]:
+    """The column, if there is one, that numbers the rows of an item."""
+    named = [n for n in sheet.columns if AGAIN.fullmatch(phrase(n)) and n not in options.keep]
+    named = [n for n in named if n not in found.values() and profiles.is_filled(sheet, n)]
+    return sorted(named, key=lambda name: -distinct(sheet, [*_key(found), name]))[:1]
+
+
+def _reruns(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
+    """In a log to which each run adds its summary, the time tells the runs apart."""
+    if "run" not in options.column and (times := _completing(sheet, found, options, _TIME)):
+        run = pl.concat_str(filter(None, (found.get("run"), times[0])), separator=" ")
+        sheet.frame, found["run"] = sheet.frame.with_columns(_run=run), "_run"
+        sheet.take(times[:1], "run", "it tells apart the summaries of one system")
+        sheet.guesses.append(f"each {times[0]!r} is one run")
+
+
+def _cases(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
+    """Ids that start afresh in each subject; or one case in several languages or turns."""
+    item, question = found["item"], found.get("question")
+    for name in _completing(
+        sheet, found, options, re.compile(f".*{_OF_THE_CASE.pattern}.*|subject")
+    ):
+        afresh = name == found.get("subject") or re.search("lang|turn", phrase(name))
+        if (
+            afresh
+            and "item" not in options.column
+            and is_key(sheet, [*_key(found), question or item])
+        ):
+            both = pl.concat_str(name, item, separator="/")
+            sheet.frame, found["item"] = sheet.frame.with_columns(_item=both), "_item"
+            sheet.take([item], "item", f"with {name!r}, it tells the cases apart")
+            if name != found.get("subject"):
+                found.setdefault("cluster", item)
+            return
+
+
+def _named_systems(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
+    """Labels that are named like systems, or hold such names. Settings come last."""
+    if not (found.keys() & {"item", "score"} or "model" not in found):
+        return  # a leaderboard keeps its own entries apart
+    few = _few(sheet, found, options)
+    labels = [name for name in few if profiles.is_text(sheet, name)]
+    named = [name for name in labels if systems.names_a_kind(name) or name == sheet.index]
+    for name in labels:
+        own, of_case = sheet.frame[name].unique(), _OF_THE_CASE.search(phrase(name))
+        named += [name] * (systems.has_a_baseline if of_case else systems.look_like_systems)(own)
+    knobs = [name for name in few if systems.is_knob(name)] if "model" not in found else []
+    _compare(sheet, found, options, named + knobs)
+
+
+def _other_systems(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
+    """Whatever their names: columns under each of whose values the same items stand.
+
+    In a summary that names no model, the columns that stand before its scores.
+    """
+    few = [n for n in _few(sheet, found, options) if not score_columns.names_a_score(n)]
+    few = [n for n in few if not (_OF_THE_CASE.search(phrase(n)) or _TIME.fullmatch(phrase(n)))]
+    few = [name for name in few if not AGAIN.fullmatch(phrase(name))]
+    if "item" in found:
+        items = distinct(sheet, [found["item"]])
+        crossing = (n for n in few if items > 2 and profiles.crosses(sheet, found["item"], n))
+        _compare(sheet, found, options, list(crossing))
+    elif "model" not in found:
+        scores = [name for name in sheet.columns if score_columns.names_a_score(name)]
+        summed = any(_SUMMED.search(phrase(name)) for name in scores)
+        if summed and (scores[1:] or "n" in found):
+            before = sheet.columns[: sheet.columns.index(scores[0])]
+            few.sort(key=lambda name: not profiles.is_text(sheet, name))
+            if sheet.frame.height <= _MOST_SYSTEMS:
+                _compare(sheet, found, options, [name for name in few if name in before])
+
+
+def _unpaired_systems(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
+    """Ids that never recur, under a label such as ``method`` with as many rows for each system."""
+    for name in filter(systems.names_a_kind, _few(sheet, found, options)):
+        sizes = sheet.frame[name].unique_counts()
+        named = systems.look_like_systems(sheet.frame[name].unique())
+        if named and sizes.n_unique() == 1 and sizes[0] > 2 and "model" not in options.column:
+            _name_systems(sheet, found, [name])
+            return
+
+
+def _few(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> list[str]:
+    most = max(_MOST_SYSTEMS, sheet.frame.height * ("item" not in found))
+    return [
+        name
+        for name in _spare(sheet, found, options)
+        if name != found.get("subject")
+        and not _JUDGE.search(phrase(name))
+        and 1 < sheet.frame[name].n_unique() <= most
+        and not profiles.is_prose(sheet, name)
+    ]
+
+
+def _needed(sheet: Sheet, key: list[str], among: list[str]) -> list[str]:
+    """Those columns that each tell further rows apart."""
+    chosen: list[str] = []
+    for name in among:
+        if distinct(sheet, [*key, *chosen, name]) > distinct(sheet, key + chosen):
+            chosen.append(name)
+    return chosen
+
+
+def _compare(sheet: Sheet, found: dict[str, str], options: ReadOptions, among: list[str]) -> None:
+    chosen = [] if "model" in options.column else _needed(sheet, _key(found), among)
+    again = _again(sheet, found, options) if "item" in found and "repeat" not in found else []
+    if chosen and is_key(sheet, _key(found) + chosen + again):
+        _name_systems(sheet, found, chosen)
+
+
+def _name_systems(sheet: Sheet, found: dict[str, str], chosen: list[str]) -> None:
+    if "model" in found and distinct(sheet, [found["model"]]) > 1:
+        chosen.insert(0, found["model"])
+    parts = (
+        pl.format("{} {}", pl.lit(name), text(name))
+        if name != found.get("model")
+        and (systems.is_knob(name) or values.is_numeric(sheet.frame[name]))
+        else text(name)
+        for name in chosen
+    )
+    sheet.frame = sheet.frame.with_columns(_model=pl.concat_str(parts, separator=" / "))
+    sheet.inferred |= not found.keys() & {"model", "item"}
+    found["model"] = "_model"
+    if "item" in found and found.get("question") in chosen:
+        del found["question"]
+    sheet.take(chosen, "model", "it tells apart the rows that are otherwise alike")
+    sheet.guesses.append(f"what is compared is {' and '.join(map(repr, chosen))}")
+
+
+def _unnumbered(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
+    """No label tells them apart: a question that was asked twice, or samples of every item."""
+    key, item = _key(found), found["item"]
+    labels = (n for n in _spare(sheet, found, options) if profiles.is_label(sheet, n))
+    if options.keep or any(is_key(sheet, [*key, name]) for name in labels):
+        return
+    place = pl.col(LINE).rank("ordinal").over(key)
+    runs = sheet.frame.select(key).hash_rows().rle().struct["len"]
+    even = len(runs) == distinct(sheet, key) > 4 and runs.n_unique() == 1
+    if even and "repeat" not in found and distinct(sheet, sheet.columns) > len(runs):
+        sheet.frame, found["repeat"] = sheet.frame.with_columns(_repeat=place), "_repeat"
+        sheet.guesses.append(f"each item's {runs[0]} rows are repeats")
+    elif found.get("question") == item:
+        numbered = pl.when(place > 1).then(pl.format("{} ({})", item, place)).otherwise(text(item))
+        sheet.frame, found["item"] = sheet.frame.with_columns(_item=numbered), "_item"
+        sheet.guesses.append("a question that stands twice is two items, of one cluster")
