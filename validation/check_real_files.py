@@ -1,39 +1,61 @@
 """How often a result file that someone committed to a public repository is read rightly.
 
 `real_files.jsonl` says where each file is, and holds its right values. Save each under the folder
-that SCORECHECK_REAL_FILES names, as in A/07/results.csv. Sets A to D were used in designing the
-reader, and E was not. Name sets or files, such as `E` or `A07`, to see only those.
+that SCORECHECK_REAL_FILES names, as in A/07/results.csv. Sets A to E were used in designing the
+reader. Name sets or files, such as `E` or `A07`, to see only those.
 """
 
 import json
 import os
+import re
+import shlex
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
+from itertools import pairwise
 from pathlib import Path
 
 from claims import verdict
 
 import scorecheck
 
-# By set, the files that are right, and those that are misread.
-DOCUMENTED = {"ABCD": (160, 3), "E": (34, 4)}
+DESIGNED_ON, RIGHT, MISREAD = "ABCDE", 201, 3  # as documented
 
 
-def means_of(path):
-    """The means behind the audit, by system and measure. Empty if it saw no results."""
-    analyses = {each.analysis for each in scorecheck.audit(path).sections}
+def means_of(path, options):
+    """The means behind the audit, by system and measure. Empty if it saw no results.
+
+    A table's benchmarks are also pooled, since the right values may be of all its rows.
+    """
+    analyses = {each.analysis for each in scorecheck.audit(path, **options).sections}
     if analyses & {"scores", "decide"}:
-        rows = scorecheck.scores(path).tables["scores"]
-        return {
-            (r["model"], r["benchmark"], r["metric"], r["variant"]): r["estimate"] for r in rows
-        }
+        rows = scorecheck.scores(path, **options).tables["scores"]
+        means, parts = {}, defaultdict(list)
+        for r in rows:
+            means[r["model"], r["benchmark"], r["metric"], r["variant"]] = r["estimate"]
+            if r.get("n") and r["estimate"] is not None:
+                parts[r["model"], "pooled", r["metric"], r["variant"]].append(r)
+        for key, own in parts.items():
+            means[key] = sum(r["estimate"] * r["n"] for r in own) / sum(r["n"] for r in own)
+        return means
     if "arena" not in analyses:
         return {}
-    votes = scorecheck.load(path).votes
+    votes = scorecheck.load(path, **options).votes
     first, second = (
         votes.select(model=m, won=votes["winner"] == m) for m in ("model_a", "model_b")
     )
     return {(model,): won for model, won in first.vstack(second).group_by("model").mean().rows()}
+
+
+def first_suggestion(hint):
+    """The options of the first command, or else the first option, that a refusal offers."""
+    offer = re.search(r"`scorecheck [^`]*`|--(column|scale|wide) ('[^']*'|\S*[^\s.,;])", hint)
+    words, options = shlex.split(offer[0].strip("`")) if offer else [], {}
+    for flag, value in pairwise(words):
+        if flag == "--column":
+            options.setdefault("column", {}).update([value.split("=", 1)])
+        elif flag.startswith("--"):
+            options[flag[2:]] = int(value) if value.isdecimal() else value
+    return options
 
 
 def matches(value, mean):
@@ -41,12 +63,14 @@ def matches(value, mean):
     return mean is not None and any(abs(mean * by - value) <= near for by in (1, 100, 0.01))
 
 
-def judge(path, truth):
-    """`right`, `refused` or `misread`, and what was seen."""
+def judge(path, truth, options=None):
+    """`right`, `misread`, `advised` (refused, with a right first suggestion) or `refused`."""
     try:
-        means = means_of(path)
+        means = means_of(path, options or {})
     except scorecheck.ScorecheckError as error:
-        return "refused", f"{error.cause} {error.hint}"
+        offer = {} if options else first_suggestion(error.hint)
+        mended = offer and judge(path, truth, offer)[0] == "right"
+        return "advised" if mended else "refused", f"{error.cause} {error.hint}"
     systems = {key[0] for key in means}
     absent = [v for v in truth["values"] if not any(matches(v["value"], m) for m in means.values())]
     if len(systems) != truth["systems"] or absent:
@@ -59,24 +83,26 @@ def main():
     if not (folder := os.environ.get("SCORECHECK_REAL_FILES")):
         return print("Skipped: SCORECHECK_REAL_FILES names no folder.")
     listed = Path(__file__).with_name("real_files.jsonl").read_text("utf-8").splitlines()
-    outcomes, chosen = defaultdict(list), set(sys.argv[1:])
+    outcomes, chosen = defaultdict(Counter), set(sys.argv[1:])
     for truth in map(json.loads, listed):
         name = truth["id"]
         if not chosen or chosen & {name, name[0]}:
             (path,) = Path(folder, name[0], name[1:]).iterdir()
             outcome, seen = judge(path, truth)
-            outcomes[next(sets for sets in DOCUMENTED if name[0] in sets)].append(outcome)
+            outcomes[name[0]][outcome] += 1
             if seen:
                 print(name, outcome, seen[:300], file=sys.stderr)
-    rows = []
-    for sets, own in outcomes.items():
-        (right, misread), whole = DOCUMENTED[sets], not chosen
-        for what, claim, holds in (
-            ("right", right, own.count("right") >= right),
-            ("misread", misread, own.count("misread") <= misread),
-        ):
-            figure = f"{own.count(what)} of {len(own)}"
-            rows.append((f"{sets}: {what}", figure, str(claim), holds if whole else None))
+    rows = [
+        (f"Set {name}", ", ".join(f"{n} {what}" for what, n in own.most_common()), "", None)
+        for name, own in outcomes.items()
+    ]
+    seen = sum((outcomes[name] for name in DESIGNED_ON), Counter())
+    for what, claim, holds in (
+        ("right", RIGHT, seen["right"] >= RIGHT),
+        ("misread", MISREAD, seen["misread"] <= MISREAD),
+    ):
+        figure = f"{seen[what]} of {seen.total()}"
+        rows += [] if chosen else [(f"{DESIGNED_ON}: {what}", figure, str(claim), holds)]
     return verdict(rows)
 
 

@@ -59,7 +59,7 @@ _NEUTRAL = _any_of(r"""
 """)
 _NEGATION = _any_of("no non not never without free anti zero lack low")
 _QUALIFIER = re.compile(
-    r"\b(zero shot|free (form|text|response)|mode \w+$|with(out)? reference$)\b"
+    r"\b(zero shot|free (form|text|response)|mode \w+$|with(out)? (reference|hhem)$|non llm)\b"
 )
 _COMPLEMENT = re.compile(r"\W*(1|100)\s*[-\u2212]\s*(?!shot)[^\W\d]")
 # Whether more of a harm is bad depends on these: errors that were fixed are good.

@@ -11,6 +11,16 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
+def as_given(columns: Sequence[str], given: Mapping[str, str]) -> dict[str, str]:
+    """The columns that the caller names, in whatever case."""
+    spelt = {name.casefold(): name for name in reversed(columns)}
+    found = {
+        ours: theirs if theirs in columns else spelt.get(theirs.strip().casefold())
+        for ours, theirs in given.items()
+    }
+    return {ours: theirs for ours, theirs in found.items() if theirs is not None}
+
+
 def matching(
     columns: Sequence[str],
     usual: Mapping[str, Sequence[str]],
@@ -23,10 +33,7 @@ def matching(
 
     An earlier group wins. Two columns of one group are rivals, which is an error if ``vital``.
     """
-    found = {}
-    for ours, theirs in given.items():
-        if alike := [name for name in columns if name.casefold() == theirs.strip().casefold()]:
-            found[ours] = theirs if theirs in alike else alike[0]
+    found = as_given(columns, given)
     spelt = {name: spelling(name) for name in columns}
     for ours, groups in usual.items():
         for group in groups if given.get(ours) != "" else ():

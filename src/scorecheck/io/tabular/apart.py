@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import takewhile
 from shlex import quote
 
 import polars as pl
@@ -46,12 +47,22 @@ def _refuse(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> Non
         cause = f"Items stand more than once, each time with another {times[0]!r}."
         hint = f"If they are runs of one system, add --column {quote(f'repeat={times[0]}')}."
         raise InputError(cause, hint, sheet.label)
-    labels = [n for n in _few(sheet, found, options) if not score_columns.names_a_score(n)]
-    labels = _needed(sheet, key, labels)
-    if key and "model" not in found and labels[1:] and is_key(sheet, key + labels):
-        cause = f"Only {listing([*map(repr, labels)], 6)} together tell the rows apart."
+    labels = _needed(sheet, key, list(takewhile(_is_no_score, _few(sheet, found, options))))
+    if (
+        key
+        and "model" not in found
+        and labels[1:]
+        and ("item" not in found or is_key(sheet, key + labels))
+    ):
+        cause = (
+            f"No one column names the system: rows differ in {listing([*map(repr, labels)], 6)}."
+        )
         hint = "Join those that name the system in a column model, or select rows with --where."
         raise InputError(cause, hint, sheet.label)
+
+
+def _is_no_score(name: str) -> bool:
+    return not score_columns.names_a_score(name)
 
 
 def _key(found: Mapping[str, str]) -> list[str]:
@@ -131,8 +142,7 @@ def _named_systems(sheet: Sheet, found: dict[str, str], options: ReadOptions) ->
     for name in labels:
         own, of_case = sheet.frame[name].unique(), _OF_THE_CASE.search(phrase(name))
         named += [name] * (systems.has_a_baseline if of_case else systems.look_like_systems)(own)
-    knobs = [name for name in few if systems.is_knob(name)] if "model" not in found else []
-    _compare(sheet, found, options, named + knobs)
+    _compare(sheet, found, options, [*named, *filter(systems.is_knob, few)])
 
 
 def _other_systems(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
@@ -140,21 +150,27 @@ def _other_systems(sheet: Sheet, found: dict[str, str], options: ReadOptions) ->
 
     In a summary that names no model, the columns that stand before its scores.
     """
-    few = [n for n in _few(sheet, found, options) if not score_columns.names_a_score(n)]
+    few = list(filter(_is_no_score, _few(sheet, found, options)))
     few = [n for n in few if not (_OF_THE_CASE.search(phrase(n)) or _TIME.fullmatch(phrase(n)))]
     few = [name for name in few if not AGAIN.fullmatch(phrase(name))]
     if "item" in found:
-        items = distinct(sheet, [found["item"]])
-        crossing = (n for n in few if items > 2 and profiles.crosses(sheet, found["item"], n))
-        _compare(sheet, found, options, list(crossing))
+        shared = [found[part] for part in ("item", "model") if part in found]
+        crossing = [n for n in few if all(profiles.crosses(sheet, each, n) for each in shared)]
+        _compare(sheet, found, options, crossing if distinct(sheet, shared[:1]) > 2 else [])
     elif "model" not in found:
         scores = [name for name in sheet.columns if score_columns.names_a_score(name)]
         summed = any(_SUMMED.search(phrase(name)) for name in scores)
-        if summed and (scores[1:] or "n" in found):
-            before = sheet.columns[: sheet.columns.index(scores[0])]
-            few.sort(key=lambda name: not profiles.is_text(sheet, name))
-            if sheet.frame.height <= _MOST_SYSTEMS:
-                _compare(sheet, found, options, [name for name in few if name in before])
+        summed |= any(map(systems.names_a_kind, few))
+        if (
+            summed
+            and (scores[1:] or (scores and "n" in found))
+            and len(sheet.frame) <= _MOST_SYSTEMS
+        ):
+            before = [
+                name for name in sheet.columns[: sheet.columns.index(scores[0])] if name in few
+            ]
+            before.sort(key=lambda name: not profiles.is_text(sheet, name))
+            _compare(sheet, found, options, before)
 
 
 def _unpaired_systems(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:

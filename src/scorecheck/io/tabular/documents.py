@@ -48,11 +48,11 @@ def _scored(frame: pl.DataFrame) -> bool:
 
 def results_in(lists: Mapping[str, pl.DataFrame], rest: Mapping[str, Any]) -> Found | None:
     """``lists`` are the document's own lists of records, and ``rest`` its other fields."""
+    flat = _summary([rest])
     found = [Found((key,), frame, listed=True) for key, frame in lists.items()]
     found = [each for each in (*found, *_within(rest, ())) if not each.is_aside]
-    found = [each for each in found if not _is_excerpt(each, found)]
+    found = [each for each in found if not _is_excerpt(each, found, flat)]
     found = [each._replace(frame=with_inner_rows(each.frame)) for each in _joined(found)]
-    flat = _summary([rest])
     if _scored(flat):  # beside it, a deep list of bare figures is some other measurement
         found = [each for each in found if len(each.path) < 2 or _has_labels(each.frame)]
     if not (scored := [each for each in found if _scored(each.frame)]):
@@ -64,10 +64,15 @@ def results_in(lists: Mapping[str, pl.DataFrame], rest: Mapping[str, Any]) -> Fo
     return best if best.listed else best._replace(frame=_with_size(best.frame, rest))
 
 
-def _is_excerpt(part: Found, everything: list[Found]) -> bool:
-    """Whether a list, such as the failures, only repeats some of another's cases."""
+def _is_excerpt(part: Found, everything: list[Found], summary: pl.DataFrame) -> bool:
+    """Whether a list, such as the failures, holds only some of a summary's or list's cases."""
     if not (part.listed and _EXCERPT.search(phrase(" ".join(part.path[-1:])))):
         return False
+    sizes = (
+        summary[n].cast(pl.Int64, strict=False) for n in filter(names.counts_cases, summary.columns)
+    )
+    if any((size > part.frame.height).any() for size in sizes) and _scored(summary):
+        return True
     for whole in (each.frame for each in everything if each.frame.height > part.frame.height):
         keys = [n for n in part.frame.columns if n in whole and whole[n].is_unique().all()]
         if any(part.frame[n].is_in(whole[n].implode()).all() for n in keys):

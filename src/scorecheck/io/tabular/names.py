@@ -7,6 +7,7 @@ from functools import lru_cache
 from scorecheck.core.errors import InputError, UsageError, suggest
 from scorecheck.data.measure_names import names_latency, words_of
 from scorecheck.data.schema import RESPONSES, SCORES, VOTES
+from scorecheck.io.column_names import as_given
 
 OURS = {**RESPONSES, **SCORES}
 _USUAL = {
@@ -102,13 +103,7 @@ def resolve(columns: Sequence[str], given: Mapping[str, str], label: str) -> dic
 
     ``--column OURS=``, with nothing after it, says that no column is that one.
     """
-    found = {}
-    for ours, theirs in given.items():
-        matches = [c for c in columns if c == theirs] or [
-            c for c in columns if c.casefold() == theirs.strip().casefold()
-        ]
-        if matches:
-            found[ours] = matches[0]
+    found = as_given(columns, given)
     free = [column for column in columns if column not in found.values()]
     for ours in OURS:
         if ours in found or given.get(ours) == "":

@@ -77,13 +77,15 @@ def distinct(sheet: Sheet, columns: Sequence[str]) -> int:
 
 
 def is_key(sheet: Sheet, columns: Sequence[str]) -> bool:
+    if sheet.frame.height > 10_000 and not is_key(sheet.copy(sheet.frame.head(10_000)), columns):
+        return False
     return distinct(sheet, columns) == sheet.frame.height
 
 
 def crosses(sheet: Sheet, one: str, other: str) -> bool:
     """Whether nearly every value of one column stands with every value of the other."""
     sizes = [distinct(sheet, [name]) for name in (one, other)]
-    return min(sizes) > 1 and distinct(sheet, [one, other]) >= 0.9 * sizes[0] * sizes[1]
+    return sizes[1] > 1 and distinct(sheet, [one, other]) >= 0.9 * sizes[0] * sizes[1]
 
 
 def free(sheet: Sheet, found: Mapping[str, str]) -> list[str]:

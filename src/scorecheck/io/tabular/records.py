@@ -194,19 +194,20 @@ def _flatten(rows: Sequence[Mapping[str, Any]], prefix: str, depth: int) -> Iter
     for key in keys:
         values, name = [row.get(key) for row in rows], as_cell(f"{prefix}{key}") or ""
         kinds = set(map(type, values)) - {type(None)}
-        if kinds == {list} and any(values) and all(map(_are_named_scores, values)):
-            values = [{each["name"]: each["score"] for each in own or ()} for own in values]
-            kinds = {dict}
+        if kinds == {list} and any(values) and all(_by_name(own) is not None for own in values):
+            values, kinds = [*map(_by_name, values)], {dict}
         if depth and kinds == {dict}:
             yield from _flatten([value or {} for value in values], f"{name}.", depth - 1)
         else:
             yield text_column(name, values)
 
 
-def _are_named_scores(value: list[Any] | None) -> bool:
-    """As in ``[{"name": "tone", "score": 0.5}]``, with no name twice."""
-    named = [e for e in value or () if isinstance(e, dict) and isinstance(e.get("name"), str)]
-    return len({each["name"] for each in named if "score" in each}) == len(value or ())
+def _by_name(value: list[Any] | None) -> dict[str, Any] | None:
+    """The scores in ``[{"name": "tone", "score": 0.5}]``, if each has a name of its own."""
+    scored = (each for each in value or () if isinstance(each, dict) and "score" in each)
+    pairs = ((each.get("name", each.get("key")), each["score"]) for each in scored)
+    named = {name: score for name, score in pairs if isinstance(name, str)}
+    return named if len(named) == len(value or ()) else None
 
 
 def text_column(name: str, values: list[Any]) -> pl.Series:

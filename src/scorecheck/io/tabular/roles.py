@@ -299,7 +299,7 @@ def _first_measure(sheet: Sheet, found: dict[str, str], options: ReadOptions) ->
     texts = [name for name in profiles.free(sheet, found) if profiles.is_prose(sheet, name)]
     unnamed = texts[not (found.get("question") or profiles.is_prose(sheet, found["item"])) :]
     alone = len(profiles.replies(sheet) or unnamed) == 1 or "model" in found
-    named = all(map(score_columns.names_a_score, columns))
+    named = (all if shared else any)(map(score_columns.names_a_score, columns))
     named &= "latency" in found or not shared or bool(shared & {"ok", "hit", "match", "valid"})
     if not known and (alone or named) and not systems.look_like_systems(columns):
         known = columns if unnamed or score_columns.has_scores(sheet) else []

@@ -143,10 +143,8 @@ def _could_be_scores(sheet: Sheet, found: Mapping[str, str], name: str) -> bool:
     largest = sheet.frame.select(figures.abs().max()).item()
     if largest is None or (largest > _LARGEST and not is_known(name)):
         return False
-    if (
-        sheet.frame.height > 5
-        and sheet.frame.select((figures.diff() == 1).sum()).item() == sheet.frame.height - 1
-    ):
+    steps = sheet.frame.head(1000).select(figures.diff().slice(1)).to_series()
+    if len(steps) > 4 and steps.eq_missing(1).all():
         return names_a_score(name)  # it numbers the rows
     if "item" in found:
         return True

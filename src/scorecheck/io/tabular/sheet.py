@@ -138,7 +138,7 @@ def from_rows(
     sheet = Sheet(pl.DataFrame(), label, name, format)
     sheet.levels = {name: pair for name, pair in zip(header, pairs, strict=True) if pair[0]}
     sheet.notes = " ".join(cell for row in rows[:first] for cell in row)
-    body, numbers = [], []
+    body: list[list[str]] = []
     for line, row in zip(lines[start + 1 :], rows[start + 1 :], strict=True):
         if len(row) > len(header) and filled(row[len(header) :]):
             cause = f"The row has {len(row)} cells, but the header has {len(header)}."
@@ -148,10 +148,9 @@ def from_rows(
                 hint = "All later rows have more too: save them apart, under their own header."
             raise InputError(cause, hint, sheet.at(line))
         body.append([*row[: len(header)], *[""] * (len(header) - len(row))])
-        numbers.append(line)
     columns = zip(*body, strict=True) if body else [()] * len(header)
     sheet.frame = pl.DataFrame(
-        [pl.Series(LINE, numbers, pl.UInt32)]
+        [pl.Series(LINE, lines[start + 1 :], pl.UInt32)]
         + [pl.Series(n, cells, pl.String) for n, cells in zip(header, columns, strict=True)]
     )
     cells = pl.Series([len(row) for row in rows[start + 1 :]], dtype=pl.UInt32)

@@ -76,6 +76,7 @@ def settle(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
         found.pop("score", None)
         divide_counts(sheet, found)
         is_board = "model" in found and not (first or sheet.inferred or counts or sheet.origins)
+        is_board &= "benchmark" not in found
         if _metrics(sheet, found, options) and not is_board and "metric" not in found:
             sheet.across = "metric"
         elif first in sheet.columns:

@@ -14,7 +14,8 @@ _KIND = re.compile(
     r"|quant|quantization|stage|phase|run)s?( (name|id|type|label|style|key|used))?$"
 )
 _KNOB = re.compile(
-    r"(chunk|top|num|n) (size|overlap|k|p|shots?)|k|shots?|alpha|overlap|rank|(global )?step"
+    r"(chunk|top|num|n) (size|overlap|k|p|shots?)|k|shots?|alpha|overlap|rank|threshold"
+    r"|(global )?step"
 )
 _SUBSETS = re.compile(r"\b(easy|medium|hard|train|dev|val|validation|test|adversarial|turn)\b")
 _SYSTEM = re.compile(

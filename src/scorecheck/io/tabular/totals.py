@@ -252,6 +252,7 @@ class _Footers:
             footer = (
                 self.binary
                 or certain
+                or label.partition(" ")[2] in self.sheet.columns  # as in `Average Recall`
                 or (alien and itemised)
                 or (re.search(TOTAL, label) and novel)
             )

@@ -8,15 +8,20 @@ from typing import Any
 
 import polars as pl
 
-from scorecheck.data.measure_names import is_generic, named_direction
+from scorecheck.data.measure_names import named_direction
 from scorecheck.data.schema import LABEL
 from scorecheck.io.tabular import names, records, score_columns, values
 from scorecheck.io.tabular.profiles import names_a_reply, phrase
 from scorecheck.io.tabular.sheet import Sheet
 
 _MOST = 5_000  # distinct cells, beyond which a column is left as it is
-_CALL = r"^(?:(?:np\.float\d+|tensor)\(([-\d.e]+|nan)\)|\[([-\d.e]+|nan)\])$"
+# np.float64(0.8), [0.8], and a mark before its reason
+_FIGURE = (
+    r"(?is)^(?:(?:np\.float\d+|tensor)\(([-\d.e]+|nan)\)|\[([-\d.e]+|nan)\]"
+    r"|(?:(?:score|rating): *)?(\d+(?:\.\d+)?)(?: [-:] | *\n)\W*[a-z].*)$"
+)
 _JUDGED = re.compile(r"\b(judge?ment|judge|evaluation|eval|assessment|status)$")
+_KEY = re.compile(r"\b(expected|gold|true|truth)\b|^label$")
 _PARTIAL = re.compile(r"(partial(ly)?|partly)( \w+)?")
 _UNSURE = re.compile(
     r"unsure|unclear|unknown|uncertain|undecided|error|skip(ped)?|running|pending|not run"
@@ -34,11 +39,15 @@ def unwrap(sheet: Sheet) -> None:
             _open_objects(sheet, name)
     for name in _worded(sheet):
         start = values.text(sheet.frame[name].head(2_000))
-        if score_columns.names_a_score(name) and start.str.contains(_CALL).any():
-            bare = values.text(sheet.frame[name]).str.replace(_CALL, "$1$2")
+        if _is_judged(name) and start.str.contains(_FIGURE).any():
+            bare = values.text(sheet.frame[name]).str.replace(_FIGURE, "$1$2$3")
             sheet.frame = sheet.frame.with_columns(bare)
         elif start.str.contains(r"[a-zA-Z]{2}").any():
             _read_words(sheet, name)
+
+
+def _is_judged(name: str) -> bool:
+    return score_columns.names_a_score(name) or bool(_JUDGED.search(phrase(name)))
 
 
 def _worded(sheet: Sheet) -> list[str]:
@@ -72,11 +81,10 @@ def _object(cell: str | None) -> dict[str, Any]:
 
 def _read_words(sheet: Sheet, name: str) -> None:
     """Among passes and failures, a partial answer is no pass, and an unsure verdict is none."""
-    judged = score_columns.names_a_score(name) or bool(_JUDGED.search(phrase(name)))
+    judged = _is_judged(name)
     if not judged and sheet.frame[name].head(2_000).n_unique() > 12:
         return
-    column = values.text(sheet.frame[name])
-    if len(cells := column.drop_nulls().unique()) > _MOST:
+    if len(cells := values.text(sheet.frame[name].unique()).drop_nulls()) > _MOST:
         return
     words = {cell: _word(cell) for cell in cells if cell.strip().lower() not in values.MISSING}
     unsure = {cell: "" for cell, word in words.items() if _UNSURE.fullmatch(word)}
@@ -85,14 +93,13 @@ def _read_words(sheet: Sheet, name: str) -> None:
     plain = values.is_right_or_wrong(pl.Series([*words], dtype=pl.String))
     if not words or (names.role(name) == "status" and plain):
         return
-    if judged and not partial and not any(words.values()):  # figures, and the grader's failures
-        sheet.frame = sheet.frame.with_columns(column.replace(unsure))
-        return
+    figures = judged and not partial and not any(words.values())  # beside the grader's failures
     verdicts: dict[str, str] | None = {}
-    if not (plain and any(word in values.WORDS for word in words.values())):
+    if not (figures or (plain and any(cell.strip().lower() in values.WORDS for cell in words))):
         verdicts = _verdicts(sheet, name, words) if judged else None
     if verdicts is None or not (changes := verdicts | unsure | partial):
         return
+    column = values.text(sheet.frame[name])
     if partial:
         what = (
             f"{column.is_in([*partial]).sum():,} partly right answer(s) in {name!r} count as wrong"
@@ -112,13 +119,18 @@ def _word(cell: str) -> str:
 def _verdicts(sheet: Sheet, name: str, words: dict[str, str]) -> dict[str, str] | None:
     """Each cell as a pass or a failure, if its word says which."""
     held = set(words.values())
-    keys = (n for n in sheet.columns if n != name and not names_a_reply(n) and _is_key(n))
-    if any(held & {*map(_word, values.text(sheet.frame[n]).drop_nulls().head(200))} for n in keys):
+    keys = (n for n in sheet.columns if names.role(n) == "gold" or _KEY.search(phrase(n)))
+    labels = (values.text(sheet.frame[n].head(200)).drop_nulls() for n in keys if n != name)
+    if any(held & {*map(_word, own)} - {""} for own in labels):
         return None  # they are predictions of a label
-    denied = {word: found[1] for word in held if (found := _DENIED.fullmatch(word))}
-    good = {word for word in held | {*denied.values()} if _is_good(word)}
-    bad = {word for word in held if _WORDS.get(word) == 0 or denied.get(word) in good}
-    bad |= {word for word in held if " " not in word and named_direction(word) is False}
+    denied = {found[1] for found in map(_DENIED.fullmatch, held) if found}
+    # Any other merit counts beside its denial, or where the column is named for it.
+    merits = denied | {word for word in held if word[4:] and word[:5] in phrase(name)}
+    good = {word for word in merits if named_direction(word) or word == "supported"}
+    good |= {word for word in held if _WORDS.get(word) == 1}
+    bad = {
+        word for word in held if _WORDS.get(word) == 0 or _DENIED.sub(r"\1", word) in good - {word}
+    }
     if others := sorted(held - good - bad):
         graded = "pass" in held and not bad and all(others) and not others[4:]  # PASS, P3, P4
         if not graded or names.role(name) == "status":
@@ -128,15 +140,6 @@ def _verdicts(sheet: Sheet, name: str, words: dict[str, str]) -> dict[str, str] 
         return None
     sheet.guesses.append(f"the words in {name!r} are passes and failures")
     return {cell: "pass" if word in good - bad else "fail" for cell, word in words.items()}
-
-
-def _is_key(name: str) -> bool:
-    return bool(re.search(r"\b(expected|gold|true|truth|label)\b", phrase(name)))
-
-
-def _is_good(word: str) -> bool:
-    merit = word.isalpha() and named_direction(word) and not is_generic(word)
-    return _WORDS.get(word) == 1 or bool(merit) or word == "supported"
 
 
 def from_status(sheet: Sheet, found: dict[str, str]) -> None:
