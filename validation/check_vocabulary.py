@@ -13,9 +13,9 @@ from simulate import DATA, each
 
 from scorecheck import provenance_vocabulary
 from scorecheck.features.provenance.vocabulary import projection, rising_words
-from scorecheck.features.provenance.vocabulary.bounds import Measure, Track
-from scorecheck.features.provenance.vocabulary.documents import Held, stacked
-from scorecheck.features.provenance.vocabulary.projection import steps
+from scorecheck.features.provenance.vocabulary.bounds import Track, YearExcess
+from scorecheck.features.provenance.vocabulary.documents import Incidence, stacked
+from scorecheck.features.provenance.vocabulary.projection import targets
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from corpora import MARKERS, counted, dated
@@ -34,9 +34,9 @@ def series(rng, size, first=2010, slope=0.006, level=0.0, walk=0.0, bend=0.0):
     truth[-1] += 0.1
     rates = (rng.binomial(size, truth) + 1) / (size + 1)
     measures = [
-        Measure(step, projection.project(own, np.full(3, float(size)), step.ahead), size)
-        for step in steps(dict.fromkeys(years, size), None, 2023)
-        for own in [rates[[year - first for year in step.years]]]
+        YearExcess(target, projection.project(own, np.full(3, float(size)), target.ahead), size)
+        for target in targets(dict.fromkeys(years, size), None, 2023)
+        for own in [rates[[year - first for year in target.years]]]
     ]
     row = Track("", "given", measures).figures(measures[-1], 0.05)
     alone = projection.limits(measures[-1].found, 0.0, 3, 0.05)
@@ -173,7 +173,7 @@ def real():
 def topic_words(documents, labels):
     """The test for ties to a topic, against the labels of Kobak et al., on words of 30 uses."""
     documents = documents.filter(pl.col("year").is_in([2021, 2022, 2024]))
-    holds, words = stacked([Held.of(documents.select(text=pl.col("words").list.join(" ")))])
+    holds, words = stacked([Incidence.of(documents.select(text=pl.col("words").list.join(" ")))])
     uses, period = holds.sum(0), documents["year"].rank("dense").to_numpy().astype(int) - 1
     settled = (uses >= 5) & (uses < len(period) / 2) & ~np.isin(words, labels["word"].to_list())
     for kind, check, documented in (("style", not_above, 0.06), ("content", not_below, 0.64)):

@@ -13,11 +13,10 @@ import polars as pl
 from scorecheck.core.errors import InputError
 from scorecheck.core.wording import variant_name
 from scorecheck.data import Data, distinct, stack
-from scorecheck.data.groupings import EPOCHS, NO_CLUSTERS
+from scorecheck.data.groupings import NO_CLUSTERS
 from scorecheck.data.measure_names import is_generic, named_direction
 from scorecheck.data.measures import (
     FRACTIONS,
-    HEADED,
     UNNAMED,
     Layout,
     Measure,
@@ -44,8 +43,8 @@ from scorecheck.study.cell import (
     worst_and_best,
 )
 from scorecheck.study.clusters import find_clusters, groupings_in, own_clusters
-from scorecheck.study.contenders import Entry
-from scorecheck.study.items import Items, encode, match_items
+from scorecheck.study.contenders import RunEntry
+from scorecheck.study.items import ItemIndex, encode, match_items
 
 _VARIANT_PARTS = ("variant", "template", "judge", "version")
 # For each group and contender: its tasks, and whether they are averaged by "items" or "tasks".
@@ -65,7 +64,7 @@ class CellInput:
         self.average: str | None = None
 
     def measure(self, key: Key, stated: bool | None) -> Measure:
-        headed = any(run.settings.get(HEADED) for run in self.runs.values())
+        headed = any(run.recorded.headed for run in self.runs.values())
         layout: Layout = "items" if self.frames else "headed" if headed else "summary"
         return measure_of(*key[:2], stated=stated, logged=self.directions, layout=layout)
 
@@ -97,7 +96,7 @@ class CellInput:
         )
 
 
-def gather(data: Data, names: Mapping[Entry, str], parts: dict[Key, CellInput]) -> None:
+def gather(data: Data, names: Mapping[RunEntry, str], parts: dict[Key, CellInput]) -> None:
     """Sort the rows and summaries of one input's named contenders into ``parts``."""
     about = {(row["run"], row["benchmark"]): row for row in data.runs.to_dicts()}
 
@@ -219,7 +218,7 @@ def summary_cell(
 ) -> Cell:  # fmt: skip
     """A cell that has no per-item results."""
     none, once = np.empty(0, dtype=np.int32), np.ones(len(models))
-    items, scores = Items(pl.Series([], dtype=pl.String), none), np.empty((len(models), 0))
+    items, scores = ItemIndex(pl.Series([], dtype=pl.String), none), np.empty((len(models), 0))
     empty = pl.DataFrame(), none, items, scores, once, Design()
     cell = Cell(key, models, *empty, reported, runs, measure, scale)
     cell.reruns = reruns_of(cell)
@@ -230,11 +229,7 @@ def _design(cell: Cell, cluster: str, average: str | None) -> Design:
     clusters = weights = None
     if cluster != NO_CLUSTERS and (found := cell.labels(cluster)):
         clusters = own_clusters(found[0])
-        filled = cell.rows.select(optional(cell.rows, cluster)).to_series()
-        differs = (
-            encode(filled)[0] != found[0][cell.items.of_row]
-        ) & filled.is_not_null().to_numpy()
-        if differs.any():
+        if (differs := cell.items.disagreeing(encode(cell.rows[cluster])[0])).any():
             raise InputError(
                 f"Item {cell.rows['item'][int(differs.argmax())]!r} has more than one {cluster}.",
                 "Cluster by something that belongs to the item, such as its passage or subject.",
@@ -246,7 +241,7 @@ def _design(cell: Cell, cluster: str, average: str | None) -> Design:
     return Design(clusters, weights, strata and strata[0], average == "tasks")
 
 
-def list_members(data: Data, names: Mapping[Entry, str], members: Members) -> None:
+def list_members(data: Data, names: Mapping[RunEntry, str], members: Members) -> None:
     whose = {(entry.run, entry.benchmark): name for entry, name in names.items()}
     for run, group, task, metric, variant, average in data.groups.rows():
         # A selection can leave a group's tasks without the group's own summary.
@@ -375,7 +370,7 @@ def _reruns_in_replies(cell: Cell) -> Iterator[tuple[str, Reruns]]:
     for index, model in enumerate(cell.models):
         rows, run = usable[edges[index] : edges[index + 1]], cell.runs[model]
         if found := _two_way(residuals[rows], run_of[rows], cell.items.of_row[rows]):
-            epochs = run.settings.get(EPOCHS) or (run.harness and numbered)
+            epochs = run.recorded.epochs or (run.harness and numbered)
             yield model, found._replace(level=WITHIN_A_RUN if epochs else SEPARATE)
 
 

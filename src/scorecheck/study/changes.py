@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from scorecheck.core import wording
-from scorecheck.data.settings import COLUMNS, SETTINGS, Setting, plain, setting_of
+from scorecheck.data.settings import SETTINGS, Setting, plain, setting_of
 from scorecheck.study.cell import Cell
 
 Values = frozenset[str]  # several where a setting is a list, or differs between repeats
@@ -37,7 +37,7 @@ Records = tuple[tuple[str, Record], ...]  # by source: the columns, and then the
 
 
 @dataclass(frozen=True)
-class Change:
+class SettingChange:
     setting: Setting
     # For people to read; None where they are digests, long texts or too many.
     before: str | None
@@ -59,7 +59,9 @@ class RunSettings:
             if setting in found
         }
 
-    def changes(self, first: int, second: int, other: "RunSettings | None" = None) -> list[Change]:
+    def changes(
+        self, first: int, second: int, other: "RunSettings | None" = None
+    ) -> list[SettingChange]:
         """What differs between two models' settings. The second may be of an ``other`` cell."""
         theirs = (other or self).records
         found = (
@@ -69,7 +71,7 @@ class RunSettings:
         return [change for change in found if change]
 
 
-def change_in(setting: Setting, before: Records, after: Records) -> Change | None:
+def change_in(setting: Setting, before: Records, after: Records) -> SettingChange | None:
     """How a setting differs between two runs, if it does.
 
     Records of one source are compared. Failing that, a plain value may stand under any name.
@@ -92,7 +94,7 @@ def change_in(setting: Setting, before: Records, after: Records) -> Change | Non
             shown = [None if digests else _shown(setting, values) for values in (old, new)]
             if None in shown or shown[0] == shown[1]:
                 shown = [None, None]
-            return Change(setting, shown[0], shown[1], items, _sizes(old, new))
+            return SettingChange(setting, shown[0], shown[1], items, _sizes(old, new))
     return None
 
 
@@ -177,7 +179,7 @@ def _in_logs(
     """Each model's logged settings. A group's are by task, as its runs may hold other tasks."""
     for model, name in enumerate(cell.models):
         run = cell.runs[name]
-        for column, value in run.settings.get(COLUMNS, {}).items() if not cell.tasks else ():
+        for column, value in (run.recorded.columns or {}).items() if not cell.tasks else ():
             if setting := setting_of(column):
                 yield setting, model, plain(column), _whole(frozenset([_text(setting, value)]))
         if run.harness:

@@ -13,9 +13,10 @@ from scorecheck.core.reporting import interval_words
 from scorecheck.data.measures import names_for, require_directions, usual_top
 from scorecheck.stats import Bools, Floats
 from scorecheck.study import Cell, Study
+from scorecheck.study.checks.missing import excused
 from scorecheck.study.comparison import ComparisonOptions, rule_for
 from scorecheck.study.gaps import Gaps, gaps_in, pairs_in
-from scorecheck.study.missing import ABSENT, Missing
+from scorecheck.study.missing import Loss, Missing
 
 
 class RuleOutcome(NamedTuple):
@@ -25,22 +26,22 @@ class RuleOutcome(NamedTuple):
     gaps: Sequence[Gaps] = ()  # those that a slice's comparison rests on
 
 
-class Part(NamedTuple):
+class MeasurePart(NamedTuple):
     """A measure, or a slice of one, with the replies that are missing from it."""
 
     cell: Cell
     missing: Missing | None
 
     @classmethod
-    def of(cls, study: Study, cell: Cell) -> "Part":
-        return cls(cell, Missing.of(cell, study.options.accept))
+    def of(cls, study: Study, cell: Cell) -> "MeasurePart":
+        return cls(cell, Missing.of(cell, excused(study.options)))
 
-    def among(self, items: Bools) -> "Part":
+    def among(self, items: Bools) -> "MeasurePart":
         missing = self.missing and self.missing.among(items)
-        return Part(missing.cell if missing else self.cell.among(items), missing)
+        return MeasurePart(missing.cell if missing else self.cell.among(items), missing)
 
 
-Pairs = Sequence[tuple[str, str]]
+NamedPairs = Sequence[tuple[str, str]]
 
 
 def _worst(rule: str, found: Sequence[tuple[bool, float, str]], absent: str) -> RuleOutcome:
@@ -60,7 +61,7 @@ def _each(cells: Sequence[Cell], models: Sequence[str]) -> Iterator[tuple[Cell, 
     return ((c, c.models.index(m), m) for c in cells for m in models if m in c.models)
 
 
-def absences(study: Study, models: Sequence[str], pairs: Pairs) -> Iterator[RuleOutcome]:
+def absences(study: Study, models: Sequence[str], pairs: NamedPairs) -> Iterator[RuleOutcome]:
     """No rule can hold on a measure that was skipped."""
     for cell in study.top:
         owed = [m for baseline, m in pairs if baseline in cell.models] if pairs else models
@@ -102,11 +103,11 @@ def floors(
 ) -> Iterator[RuleOutcome]:
     """The policy's ``min_score`` holds for each measure that has none of its own."""
     own = {each.name: each.min_score for each in policy.measures if each.min_score is not None}
-    by_rule: dict[str | None, list[Part]] = {}
+    by_rule: dict[str | None, list[MeasurePart]] = {}
     for cell in study.top:
         name = next((name for name in names_for(cell.key[:2]) if name in own), None)
         if name or policy.min_score is not None:
-            by_rule.setdefault(name, []).append(Part.of(study, cell))
+            by_rule.setdefault(name, []).append(MeasurePart.of(study, cell))
     for name, parts in by_rule.items():
         least = own[name] if name else policy.min_score or 0.0
         rule = f"{name}: min_score = {least:g}" if name else f"min_score = {least:g}"
@@ -115,7 +116,7 @@ def floors(
 
 def min_score(
     study: Study,
-    parts: Sequence[Part],
+    parts: Sequence[MeasurePart],
     models: Sequence[str],
     least: float,
     rule: str,
@@ -221,7 +222,7 @@ def _usage(study: Study, model: str, column: str) -> Floats | None:
         ran.add(way := (cell.key.benchmark, cell.key.variant))
         if column not in cell.rows or not (rows := cell.model_of == m).any():
             continue
-        absent = 0 if ABSENT in study.options.accept else int(cell.absent[m].sum())
+        absent = 0 if Loss.ABSENT in excused(study.options) else int(cell.absent[m].sum())
         own = np.append(cell.rows[column].to_numpy()[rows], np.full(absent, np.nan))
         if np.isnan(own).mean() <= 0.1:
             logged.add(way)
@@ -232,7 +233,7 @@ def _usage(study: Study, model: str, column: str) -> Floats | None:
 
 
 def spending(
-    study: Study, policy: Policy, models: Sequence[str], pairs: Pairs
+    study: Study, policy: Policy, models: Sequence[str], pairs: NamedPairs
 ) -> Iterator[RuleOutcome]:
     for column, kind, most in (
         ("cost", "", policy.max_cost),
@@ -261,15 +262,15 @@ def spending(
         yield _worst(f"{name} = {most:g}", found, "There is no baseline.")
 
 
-def _parts(study: Study, rule: Slice) -> dict[str, list[Part]]:
+def _parts(study: Study, rule: Slice) -> dict[str, list[MeasurePart]]:
     """A slice's parts, by value. A group's tasks are its subjects and its benchmarks."""
-    parts: dict[str, list[Part]] = {}
+    parts: dict[str, list[MeasurePart]] = {}
     for cell in study.top:
         if rule.column == "benchmark" or (rule.column == "subject" and cell.tasks):
             for task in cell.tasks or (cell,):
-                parts.setdefault(str(task.key.benchmark), []).append(Part.of(study, task))
+                parts.setdefault(str(task.key.benchmark), []).append(MeasurePart.of(study, task))
         elif found := cell.labels(rule.column):
-            whole = Part.of(study, cell)
+            whole = MeasurePart.of(study, cell)
             for label, name in enumerate(found[1]):
                 parts.setdefault(name, []).append(whole.among(found[0] == label))
     if not parts:
@@ -283,7 +284,7 @@ def _parts(study: Study, rule: Slice) -> dict[str, list[Part]]:
 
 
 def slices(
-    study: Study, rule: Slice, models: Sequence[str], pairs: Pairs, attempts: int
+    study: Study, rule: Slice, models: Sequence[str], pairs: NamedPairs, attempts: int
 ) -> Iterator[RuleOutcome]:
     parts = _parts(study, rule)
     for value, held in parts.items():
@@ -303,7 +304,12 @@ def slices(
 
 
 def _compared(
-    study: Study, parts: Sequence[Part], pairs: Pairs, rule: Slice, family: int, where: str
+    study: Study,
+    parts: Sequence[MeasurePart],
+    pairs: NamedPairs,
+    rule: Slice,
+    family: int,
+    where: str,
 ) -> RuleOutcome:
     require_directions(cell.measure for cell, _ in parts)
     found, tested, margin = [], [], rule.margin or 0.0

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from math import nan
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy import special
 
+from scorecheck.core.result import brief, detail
 from scorecheck.features.provenance.attribution.authorship import Clouds, ranked
 from scorecheck.features.provenance.attribution.classifier import FEWEST_PROMPTS, Classifier, train
 from scorecheck.stats import Bools, Floats, Ints
@@ -17,7 +18,7 @@ BATCHES, MOST_LEFT_OUT = (5, 10, 25), 10
 _SPLITS, _DRAWS = 10, 20
 
 
-class Accuracy(NamedTuple):
+class BatchAccuracy(NamedTuple):
     """How often a batch of so many ``texts`` goes to the right model."""
 
     texts: int
@@ -31,27 +32,27 @@ class Accuracy(NamedTuple):
     unit: str = "fraction"
 
 
-class Calibration(NamedTuple):
-    stated: float
-    right: float
-    n: int
+class CalibrationBin(NamedTuple):
+    stated: Annotated[float, detail("share")]
+    right: Annotated[float, detail("share")]
+    n: Annotated[int, detail("count", "cases")]
 
 
 class Confusion(NamedTuple):
-    model: str
-    n: int
-    right: float
-    taken_for: str | None  # most often, with that ``share``
-    share: float | None
+    model: Annotated[str, brief("model")]
+    right: Annotated[float, detail("share")]
+    taken_for: Annotated[str | None, detail("model")]  # most often, with that ``share``
+    share: Annotated[float | None, detail("share")]
+    n: Annotated[int, detail("count", "cases")]
 
 
 class LeftOutModel(NamedTuple):
     """What becomes of a model's texts when it is left out of training."""
 
-    model: str
-    texts: int
-    called_none: float
-    taken_for: str | None
+    model: Annotated[str, brief("model")]
+    texts: Annotated[int, brief("count")]
+    called_none: Annotated[float, brief("share")]
+    taken_for: Annotated[str | None, detail("model")]
 
 
 def rate(right: Bools, prompts: Ints, alpha: float) -> tuple[float, float, float]:
@@ -63,10 +64,10 @@ def rate(right: Bools, prompts: Ints, alpha: float) -> tuple[float, float, float
     return mean, max(centre - half, 0), min(centre + half, 1)
 
 
-def _of_single_texts(own: Classifier, alpha: float) -> Accuracy:
+def _of_single_texts(own: Classifier, alpha: float) -> BatchAccuracy:
     right, models = own.chances.argmax(axis=1) == own.authors, len(own.models)
     figures = rate(right, own.prompts, alpha)
-    return Accuracy(1, *figures, len(right), 1 / models, per_model=len(right) / models)
+    return BatchAccuracy(1, *figures, len(right), 1 / models, per_model=len(right) / models)
 
 
 def batches(points: Floats, size: int, draws: int, rng: np.random.Generator) -> Floats:
@@ -74,7 +75,7 @@ def batches(points: Floats, size: int, draws: int, rng: np.random.Generator) -> 
     return np.asarray(points[rng.random((draws, len(points))).argsort(axis=1)[:, :size]].mean(1))
 
 
-def accuracy(own: Classifier, alpha: float, rng: np.random.Generator) -> Iterator[Accuracy]:
+def accuracy(own: Classifier, alpha: float, rng: np.random.Generator) -> Iterator[BatchAccuracy]:
     """Accuracy on single texts, and batches of each size. A batch called none counts as wrong."""
     number = len(own.models)
     if number > 1:
@@ -99,15 +100,15 @@ def accuracy(own: Classifier, alpha: float, rng: np.random.Generator) -> Iterato
         (mean, strange), apart = np.mean(outcomes, axis=0), int((own.clouds.sizes // size).sum())
         tails = [alpha / 2, 1 - alpha / 2]
         low, high = special.betaincinv(mean * apart + 0.5, (1 - mean) * apart + 0.5, tails)
-        yield Accuracy(size, mean, low, max(high, mean), apart, 1 / number, strange)
+        yield BatchAccuracy(size, mean, low, max(high, mean), apart, 1 / number, strange)
 
 
-def calibration(chances: Floats, truth: Ints) -> list[Calibration]:
+def calibration(chances: Floats, truth: Ints) -> list[CalibrationBin]:
     """How often the likeliest model is right, by tenths of its stated chance."""
     stated, right = chances.max(axis=1), chances.argmax(axis=1) == truth
     tenths = np.minimum(stated * 10, 9).astype(int)
     bins = (tenths == tenth for tenth in np.unique(tenths))
-    return [Calibration(stated[own].mean(), right[own].mean(), own.sum()) for own in bins]
+    return [CalibrationBin(stated[own].mean(), right[own].mean(), own.sum()) for own in bins]
 
 
 def by_model(own: Classifier) -> Iterator[Confusion]:
@@ -115,11 +116,13 @@ def by_model(own: Classifier) -> Iterator[Confusion]:
     for author, model in enumerate(own.models):
         wrong = np.bincount(named[own.authors == author], minlength=len(own.models))
         n, right, wrong[author] = wrong.sum(), wrong[author], 0
-        taken = (own.models[wrong.argmax()], wrong.max() / n) if wrong.any() else (None, None)
-        yield Confusion(model, n, right / n, *taken)
+        other = own.models[wrong.argmax()] if wrong.any() else None
+        yield Confusion(model, right / n, other, wrong.max() / n if wrong.any() else None, n)
 
 
-def by_size(frame: pl.DataFrame, whole: Classifier, alpha: float, seed: int) -> Iterator[Accuracy]:
+def by_size(
+    frame: pl.DataFrame, whole: Classifier, alpha: float, seed: int
+) -> Iterator[BatchAccuracy]:
     """Accuracy on one text, training afresh on an eighth, a quarter and half of the prompts."""
     for share in (8, 4, 2, 1):
         part = frame.filter(pl.col("item").is_in(whole.items[: len(whole.items) // share]))

@@ -4,20 +4,22 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy import special
 
-from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError, suggest
 from scorecheck.core.options import Input, Options
+from scorecheck.core.result import brief, detail
 from scorecheck.data.model_details import column_for
 from scorecheck.data.model_names import Kinship
+from scorecheck.features.provenance.facts import Provenance
 from scorecheck.features.provenance.lineage import trees
-from scorecheck.features.provenance.lineage.answers import Answers, answers_of
+from scorecheck.features.provenance.lineage.answers import SharedAnswers, answers_of
 from scorecheck.features.provenance.lineage.coincidences import Coincidences
+from scorecheck.features.provenance.options import Distance
 from scorecheck.io.families import read_families
 from scorecheck.stats import Floats
 
@@ -29,43 +31,43 @@ QUIRKS = 5  # for each link
 Nearest = list[tuple[int, int, float]]
 
 
-class Pair(NamedTuple):
-    model: str
-    other: str
-    distance: float
-    kin: bool
-    closeness: float  # the quirks that they share, over those expected
-    closeness_low: float
-    closeness_high: float
+class ModelPair(NamedTuple):
+    model: Annotated[str, brief("model")]
+    other: Annotated[str, brief("model")]
+    distance: Annotated[float, brief("number")]
+    closeness: Annotated[float, detail("number")]  # the quirks that they share, over those expected
+    closeness_low: Annotated[float, detail("number")]
+    closeness_high: Annotated[float, detail("number")]
+    kin: Annotated[bool, brief("flag")]
 
 
 class Neighbour(NamedTuple):
-    model: str
-    nearest: str
-    distance: float
-    support: float
-    kin: bool
-    closeness: float
+    model: Annotated[str, brief("model")]
+    nearest: Annotated[str, brief("model")]
+    distance: Annotated[float, brief("number")]
+    support: Annotated[float, brief("chance")]
+    kin: Annotated[bool, brief("flag")]
+    closeness: Annotated[float, detail("number")]
 
 
 class Mixed(NamedTuple):
     """A model that is drawn to its nearest and to another, though those two are apart."""
 
-    model: str
-    nearest: str
-    also: str
-    pull: float
-    pull_low: float
-    pull_high: float
+    model: Annotated[str, brief("model")]
+    nearest: Annotated[str, brief("model")]
+    also: Annotated[str, brief("model")]
+    pull: Annotated[float, detail("number")]
+    pull_low: Annotated[float, detail("number")]
+    pull_high: Annotated[float, detail("number")]
 
 
 class Quirk(NamedTuple):
-    model: str
-    other: str
-    quirk: str
-    prompts: int
-    others: float
-    example: str
+    model: Annotated[str, brief("model")]
+    other: Annotated[str, brief("model")]
+    quirk: Annotated[str, detail("text")]
+    prompts: Annotated[int, detail("count", "prompts shared on")]
+    others: Annotated[float, detail("number", "others that have it there")]
+    example: Annotated[str, detail("text", "example item")]
 
 
 class Families(NamedTuple):
@@ -78,19 +80,19 @@ class Families(NamedTuple):
         return self.of[one] == self.of[other] if one in self.of and other in self.of else None
 
 
-class Score(NamedTuple):
-    right: int
-    n: int
-    by_chance: float | None = None
+class Hits(NamedTuple):
+    right: Annotated[int, detail("count")]
+    n: Annotated[int, detail("count", "of")]
+    by_chance: Annotated[float | None, detail("number")] = None
 
 
 @dataclass(frozen=True, eq=False)
-class Lineage(Facts):
+class Lineage(Provenance):
     needs: ClassVar[str] = "three or more models' answers to the same prompts"
 
-    answers: Answers
+    answers: SharedAnswers
     resamples: int
-    pairs: list[Pair]  # the closest first, as are the neighbours
+    pairs: list[ModelPair]  # the closest first, as are the neighbours
     neighbours: list[Neighbour]
     mixed: list[Mixed]
     quirks: list[Quirk]
@@ -98,7 +100,7 @@ class Lineage(Facts):
     families: Families | None
 
     @property
-    def kin(self) -> list[Pair]:
+    def kin(self) -> list[ModelPair]:
         return [pair for pair in self.pairs if pair.kin]
 
     @property
@@ -109,7 +111,7 @@ class Lineage(Facts):
     def newick(self) -> str:
         return self.tree.newick(self.answers.names).rpartition(":")[0] + ";\n"
 
-    def scores(self, families: Families) -> tuple[Score, Score, Score]:
+    def scores(self, families: Families) -> tuple[Hits, Hits, Hits]:
         """How often a model's nearest is a relative, kin are relatives, and relatives are kin."""
         sizes = Counter(families.of[name] for name in self.answers.names if name in families.of)
         related = [each for each in self.neighbours if sizes[families.of.get(each.model, "")] > 1]
@@ -118,9 +120,9 @@ class Lineage(Facts):
         seen = Counter((pair.kin, families.same(pair.model, pair.other)) for pair in self.pairs)
         both = seen[True, True]
         return (
-            Score(right, len(related), relatives / (len(self.neighbours) - 1)),
-            Score(both, both + seen[True, False]),
-            Score(both, both + seen[False, True]),
+            Hits(right, len(related), relatives / (len(self.neighbours) - 1)),
+            Hits(both, both + seen[True, False]),
+            Hits(both, both + seen[False, True]),
         )
 
 
@@ -128,7 +130,7 @@ def lineage(
     texts: pl.DataFrame,
     options: Options,
     families: Input | None = None,
-    distance: str | None = None,
+    distance: Distance | None = None,
     resamples: int = 200,
 ) -> Lineage:
     """``families`` is a table of them. With none, a column of the texts may name them."""
@@ -167,7 +169,7 @@ def lineage(
 
 def _pairs(
     names: Sequence[str], distances: Floats, replicates: Floats, alpha: float
-) -> Iterator[tuple[tuple[int, int], Pair]]:
+) -> Iterator[tuple[tuple[int, int], ModelPair]]:
     times, drawn = np.exp(trees.excess(distances)), trees.excess(replicates)
     closeness = np.array([times, *np.exp(np.quantile(drawn, [alpha / 2, 1 - alpha / 2], axis=0))])
     if len(names) < FEWEST_FOR_KIN:
@@ -177,10 +179,9 @@ def _pairs(
     sure = (drawn >= np.log(SURELY)).mean(axis=0) >= 0.975
     kin = (times >= KIN) & sure & (distances <= usual - np.log(SURELY))
     for i, j in combinations(range(len(names)), 2):
-        yield (
-            (i, j),
-            Pair(names[i], names[j], distances[i, j], bool(kin[i, j]), *closeness[:, i, j]),
-        )
+        own, low, high = closeness[:, i, j]
+        pair = ModelPair(names[i], names[j], distances[i, j], own, low, high, bool(kin[i, j]))
+        yield (i, j), pair
 
 
 def _nearest(distances: Floats, replicates: Floats) -> Nearest:
@@ -208,7 +209,7 @@ def _mixed(
 
 
 def _quirks(
-    answers: Answers, compared: Coincidences, links: Sequence[tuple[str, str]]
+    answers: SharedAnswers, compared: Coincidences, links: Sequence[tuple[str, str]]
 ) -> list[Quirk]:
     """The quirks that add most to each link. A link given both ways round is explained once."""
     place = {name: index for index, name in enumerate(answers.names)}
