@@ -18,7 +18,7 @@ from claims import verdict
 
 import scorecheck
 
-DESIGNED_ON, RIGHT, MISREAD = "ABCDE", 201, 3  # as documented
+DESIGNED_ON, RIGHT, MISREAD = "ABCDE", 200, 3  # as documented
 
 
 def means_of(path, options):

@@ -51,9 +51,11 @@ def audited(path):
         ("relevance", "RELEVANT", "NON_RELEVANT"),
         ("Status", "✅ PASS", "❌ FAIL"),
         ("grade", "It agrees with the key.\nGRADE: CORRECT", '{"text": "GRADE: INCORRECT"}'),
-        ("verdict", "PASS", "S2"),
+        ("severity", "PASS", "S2"),
         ("faithfulness", "[1.0]", "np.float64(0.0)"),
         ("rating", "1 - Fine", "Score: 0\nIt is off the point."),
+        ("evaluation", "It is fine. Score: 1/1", "It is off the point. Score: 0."),
+        ("Eval", "Correct", "Incorrect"),
         ("judge_score", "5/5", "0/5"),
         ("scores", "{'recall': np.float64(1.0)}", "{'recall': 0, 'why': 'None'}"),
         ("evaluation", '{"accuracy": 1}', '{"accuracy": 0}'),
@@ -155,6 +157,10 @@ def test_columns_beside_one_reply_are_metrics_in_any_language(saved):
         ("model,acc,acc_lo,acc_hi\nx,0.25,0.2,0.3\ny,0.75,0.7,0.8\n", PAIR),
         ("category,model,avg_score,count\nx,m,0.25,8\ny,m,0.75,8\n", PAIR),
         ("test,metric,value\nt1,recall,0.2\nt1,f1,0.4\n", {"recall": 0.2, "f1": 0.4}),
+        ("name,mean,std\nrecall,0.2,0.1\nf1,0.4,0.1\n", {"recall": 0.2, "f1": 0.4}),
+        ("Metric,Score\nRecall,0.2\nLatency,2.1s\n", {"": 0.2}),
+        ("id,variant,score\n1,v1,0.2\n1,v2,0.4\n", {"v1": 0.2, "v2": 0.4}),
+        ("Metric,Value\nRecall,85%\nClarity,4.2\n", {"Recall": 0.85, "Clarity": 4.2}),
         ("id,ok,refused\n1,1,0\n2,1,1\n", {"ok": 1, "refused": 0.5}),
         ("id,recall\nQ1,0.2\nQ2,0.4\n\nSummary\nAverage recall,0.9\n", {"": 0.3}),
         ("Metric,Value,Percentage\nReplies with sources,16,80%\nMean time,339ms,-\n", {"": 0.8}),
@@ -188,12 +194,39 @@ BY_SET = {"x easy": 0.25, "x hard": 0.25, "y easy": 0.75, "y hard": 0.75}
             {"": 0.3},
         ),
         ({"mrr": 0.6, "num_queries": 40, "failures": [{"query": "Why?", "score": 0.1}]}, {"": 0.6}),
+        ({"accuracy": 0.7, "val_accuracy": [0.1, 0.4, 0.7]}, {"": 0.7}),
+        (
+            {f"{s}_{d}": {"f1": PAIR[s]} for s in PAIR for d in ("safety", "hard")},
+            {f"{s} {d}": PAIR[s] for s in PAIR for d in ("safety", "hard")},
+        ),
         ({"recall": 0.5, "fetchTimeoutMs": 6000}, {"": 0.5}),
         ([{"id": i, "scores": [{"key": "recall", "score": i % 2}]} for i in N], {"": 0.5}),
     ],
 )
 def test_documents(tmp_path, document, right):
     assert means(write(tmp_path / "run.json", json.dumps(document))) == right
+
+
+def test_columns_that_are_written_unlike_are_no_systems(saved):
+    path = saved({"id": [1, 2], "severity": ["PASS", "FAIL"], "escalated": [True, False]})
+    assert scorecheck.load(path).responses["model"].n_unique() == 1
+
+
+def test_tasks_are_no_systems(tmp_path):
+    document = {"model": "m", "tasks": {"tags": {"f1": 0.2}, "names": {"f1": 0.4}}}
+    scores = scorecheck.load(write(tmp_path / "run.json", json.dumps(document))).scores
+    assert set(scores.select("model", "benchmark").rows()) == {("m", "tags"), ("m", "names")}
+
+
+def test_a_system_may_be_described_at_length(saved):
+    shares = {SAID.format(s): share for s, share in PAIR.items()}
+    rows = [{"id": i, "pipeline": s, "score": below(shares[s], i)} for i in N for s in shares]
+    assert means(saved(rows)) == shares
+
+
+def test_ticks_with_words_in_a_report(tmp_path):
+    text = "| id | Result |\n|-|-|\n| a | ✅ Correct |\n| b | ❌ Wrong |\n"
+    assert means(write(tmp_path / "run.md", text)) == {"": 0.5}
 
 
 def test_records_about_the_whole_run_are_no_cases(tmp_path):

@@ -191,8 +191,13 @@ def _few(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> list[s
         if name != found.get("subject")
         and not _JUDGE.search(phrase(name))
         and 1 < sheet.frame[name].n_unique() <= most
-        and not profiles.is_prose(sheet, name)
+        and (not profiles.is_prose(sheet, name) or _is_described_system(sheet, found, name))
     ]
+
+
+def _is_described_system(sheet: Sheet, found: Mapping[str, str], name: str) -> bool:
+    kind = "item" in found and systems.names_a_kind(name)
+    return kind and profiles.crosses(sheet, found["item"], name)
 
 
 def _needed(sheet: Sheet, key: list[str], among: list[str]) -> list[str]:

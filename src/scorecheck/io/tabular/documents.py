@@ -25,6 +25,7 @@ _ASIDE = re.compile(
 # A row's own list of these is what its system was given or did.
 _GIVEN = re.compile(r"\b(contexts?|sources?|chunks?|retrieved|citations?|messages|turns|steps)\b")
 _EXCERPT = re.compile(r"\b(fail\w*|errors?|worst|best|incorrect|wrong|top|examples?|samples?)\b")
+_TASKS = re.compile(r"\b(task|dataset|benchmark|subject|suite|split|language)s?$")
 _OUTCOMES = re.compile(r"pass\w*|fail\w*|(in)?correct|right|wrong|success\w*|errors?")
 
 
@@ -32,6 +33,7 @@ class Found(NamedTuple):
     path: Path
     frame: pl.DataFrame
     listed: bool  # its rows were a list, and not an object's values
+    bare: bool = False  # lists of figures, which beside a summary may be of epochs or the like
 
     @property
     def is_aside(self) -> bool:
@@ -51,6 +53,7 @@ def results_in(lists: Mapping[str, pl.DataFrame], rest: Mapping[str, Any]) -> Fo
     flat = _summary([rest])
     found = [Found((key,), frame, listed=True) for key, frame in lists.items()]
     found = [each for each in (*found, *_within(rest, ())) if not each.is_aside]
+    found = [each for each in found if not (each.bare and _scored(flat))]
     found = [each for each in found if not _is_excerpt(each, found, flat)]
     found = [each._replace(frame=with_inner_rows(each.frame)) for each in _joined(found)]
     if _scored(flat):  # beside it, a deep list of bare figures is some other measurement
@@ -61,7 +64,15 @@ def results_in(lists: Mapping[str, pl.DataFrame], rest: Mapping[str, Any]) -> Fo
     if of_cases[1:]:
         return Found((), _as_benchmarks(of_cases), listed=True)
     best = max(of_cases or scored, key=lambda e: (e.listed, e.frame.height, -len(e.path)))
-    return best if best.listed else best._replace(frame=_with_size(best.frame, rest))
+    if best.listed:
+        return best
+    tasks = _TASKS.search(phrase("".join(best.path[-1:]))) and "benchmark" not in best.frame
+    frame = (
+        best.frame.rename({records.INDEX: "task"})
+        if tasks and "task" not in best.frame
+        else best.frame
+    )
+    return best._replace(frame=_with_size(frame, rest))
 
 
 def _is_excerpt(part: Found, everything: list[Found], summary: pl.DataFrame) -> bool:
@@ -129,7 +140,7 @@ def _within(node: Mapping[str, Any], path: Path) -> Iterator[Found]:
             listed=cases,
         )
     elif columns := _score_lists(node):
-        yield Found(path, pl.DataFrame(columns).with_row_index("item", 1), listed=True)
+        yield Found(path, pl.DataFrame(columns).with_row_index("item", 1), listed=True, bare=True)
     elif _is_map(node):
         rows = records.frame_of([{"item": key, "score": value} for key, value in node.items()], "")
         yield Found(path, rows, listed=True)

@@ -7,7 +7,7 @@ from itertools import pairwise, zip_longest
 from scorecheck.io.tabular import names
 
 _FIGURE = re.compile(
-    r"(?i)[\W_]*(\d[\d.,]*(e[-+]?\d+)?\s*(%|[^\w\s-].*|\s[\W\d].*)?|[✓✔✅☑✗✘❌].?"
+    r"(?i)[\W_]*(\d[\d.,]*(e[-+]?\d+)?\s*(%|[^\w\s-].*|\s[\W\d].*)?|[✓✔✅☑✗✘❌].{0,10}"
     r"|true|false|yes|no|pass|fail)"
 )
 _SETTING = re.compile(r"(?i)(.*\W)?((\d+|zero|one|few)\W?shots?|cot|direct|greedy|maj@\d+)(\W.*)?")

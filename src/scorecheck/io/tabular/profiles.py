@@ -47,6 +47,14 @@ def is_verdict(sheet: Sheet, name: str) -> bool:
     return values.is_numeric(column) and values.is_right_or_wrong(column)
 
 
+def spelling(sheet: Sheet, name: str) -> str:
+    """How a column of scores is written: as true and false, in other words, or in figures."""
+    cells = values.text(sheet.frame[name].head(200)).str.strip_chars().str.to_lowercase()
+    if cells.is_in(["true", "false"]).any():
+        return "flags"
+    return "words" if cells.is_in(list(values.WORDS)).any() else "figures"
+
+
 def is_text(sheet: Sheet, name: str) -> bool:
     column = sheet.frame[name]
     if column.dtype not in (pl.String, pl.Categorical) or values.is_numeric(column):

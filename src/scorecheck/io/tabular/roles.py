@@ -155,10 +155,13 @@ def _holds_questions(sheet: Sheet, name: str) -> bool:
 def _by_values(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
     """Find the item and the score where no name gives them, and doubt the names that do."""
     variants = sheet.frame[found["variant"]].unique() if "variant" in found else ()
-    if "model" not in found and not options.column and systems.has_a_baseline(variants):
+    compared = systems.has_a_baseline(variants) or (
+        len(variants) > 1 and systems.look_like_systems(variants)
+    )
+    if "model" not in found and not options.column and compared:
         found["model"], sheet.inferred = found.pop("variant"), True
     if "metric" in found and "score" not in found and "score" not in options.column:
-        found |= [("score", name) for name in sheet.columns if name.casefold() == "value"]
+        found |= [("score", n) for n in sheet.columns if n.casefold() in ("value", "mean")]
     if "metric" in found and not found.keys() & {"score", "item", "model"} and not options.column:
         del found["metric"]  # it heads the rows, whose scores stand in several columns
     if "score" not in options.column:
@@ -187,7 +190,9 @@ def _doubt_keys(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> No
         alone = profiles.distinct(sheet, [run, item]) if item else sheet.frame.height
         if runs == alone and not (item and profiles.distinct(sheet, [item]) == 1):
             sheet.take([found.pop("run")], "other", "it is the id of one reply, and not of a run")
-    if task and item and profiles.is_prose(sheet, task):
+    if task and "score" not in found and score_columns.holds_verdicts(sheet.frame[task]):
+        found["score"] = found.pop("benchmark")
+    elif task and item and profiles.is_prose(sheet, task):
         tasks = profiles.distinct(sheet, [task])
         if tasks == profiles.distinct(sheet, [task, item]) > 4:
             found.setdefault("question", found.pop("benchmark"))
@@ -237,6 +242,8 @@ def _find_metric(sheet: Sheet, found: dict[str, str]) -> None:
     for name in sheet.columns:
         if name not in found.values() and re.fullmatch(_METRIC, " ".join(words_of(name))):
             labels = values.text(sheet.frame[name]).drop_nulls().unique().head(100)
+            if name == sheet.index and wide.joins_two(labels):
+                continue
             if any(map(score_columns.is_known, labels)) or any(map(names_a_harm, labels)):
                 found["metric"] = name
                 return
@@ -301,6 +308,7 @@ def _first_measure(sheet: Sheet, found: dict[str, str], options: ReadOptions) ->
     alone = len(profiles.replies(sheet) or unnamed) == 1 or "model" in found
     named = (all if shared else any)(map(score_columns.names_a_score, columns))
     named &= "latency" in found or not shared or bool(shared & {"ok", "hit", "match", "valid"})
+    alone |= len({profiles.spelling(sheet, name) for name in columns}) > 1  # systems' are alike
     if not known and (alone or named) and not systems.look_like_systems(columns):
         known = columns if unnamed or score_columns.has_scores(sheet) else []
     elif not known and not columns[1:]:

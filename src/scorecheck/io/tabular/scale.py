@@ -29,13 +29,15 @@ def scores(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> dict[st
     elif options.scale is not None:
         divisor = divisor * options.scale
     elif signed is not None:
-        bare = score.filter(~signed).drop_nulls()
+        metric = [found["metric"]] if "metric" in found else []  # each has a unit of its own
+        among = ~signed & _over(sheet, metric, signed, pl.col("_value").any())
+        bare = score.filter(among).drop_nulls()
         if (bare > 1).any():
             sheet.guesses.append("scores without a % sign are percentages like the rest")
-            divisor = divisor * 100
+            divisor = divisor.set(among | signed, 100.0)
         elif (bare != 0).any():
             cause = "stands among percentages, and could be out of 1 or out of 100"
-            values.refuse(sheet, column, ~signed & (score != 0), cause, _HINT)
+            values.refuse(sheet, column, among & (score != 0), cause, _HINT)
     elif headed.any():
         highest = _highest(sheet, found, score.set(~headed, None))
         if (unclear := headed & (score > 0) & (highest <= 1)).any():

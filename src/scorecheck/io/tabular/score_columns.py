@@ -23,7 +23,9 @@ from scorecheck.io.tabular.sheet import Sheet
 
 _LARGEST = 1e4  # beyond this, a column that no name explains holds ids or times
 VERDICTS = ["pass", "passed", "fail", "failed", "correct", "incorrect", "right", "wrong"]
-_ENDS_AS_SCORE = re.compile(r"\b(score|rate|rating|accuracies|verdict|ok|sim)$|\bpass at\b")
+_ENDS_AS_SCORE = re.compile(
+    r"\b(score|rate|rating|accuracies|verdict|evaluation|ok|sim)$|\bpass at\b"
+)
 _COMPARISON = re.compile(r". (vs|to|with|against) (expected|reference|gold|ground truth|answer)$")
 _NO_SCORES = {
     "it is what was expected": re.compile(

@@ -33,7 +33,7 @@ def transpose(sheet: Sheet) -> None:
     headed = phrase(label) in ("metric", "metrics", "metric name", "measure")
     unnamed = (
         names.role(label) is None
-        and phrase(label) in ("", "column")
+        and phrase(label) in ("", "column", "name")
         and 2 * sum(known) > len(known)
     )
     shares = [name for name in rest if re.fullmatch(r"(?i)percent(age)?|%|pct", name)]
@@ -47,7 +47,10 @@ def transpose(sheet: Sheet) -> None:
         and not _NO_SYSTEM.fullmatch(phrase(name))
     ]
     # Scores in one column with nothing else among them are a long table as it stands.
-    if not systems or (own and names.role(own[0]) == "score" and all(known)):
+    plain = own and names.role(own[0]) == "score" and all(known)
+    if not systems or (
+        plain and not values.text(sheet.frame[own[0]]).str.contains(r"\d ?m?s$").any()
+    ):
         return
     cells = [values.text(sheet.frame[name]).to_list() for name in systems]
     columns = {metric: [own[row] for own in cells] for row, metric in enumerate(metrics) if metric}

@@ -5,7 +5,6 @@ import re
 import polars as pl
 
 from scorecheck.core.wording import listing
-from scorecheck.data.measure_names import names_a_benchmark
 from scorecheck.data.model_details import is_fact
 from scorecheck.data.schema import LABEL, LINE, SCORE_KEY
 from scorecheck.io.options import ReadOptions
@@ -57,7 +56,7 @@ def place_index(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> No
     else:
         role = "item" if not options.wide and (ids or (binary and "score" in found)) else "model"
     if role == "model" and not options.wide and not systems.look_like_systems(keys):
-        if all(map(names_a_benchmark, keys)):
+        if all(map(systems.names_a_subset, keys)) and not joins_two(keys):
             role = "benchmark"
         elif "score" in found and all(map(score_columns.names_a_score, keys)):
             role = "metric"
@@ -65,7 +64,7 @@ def place_index(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> No
             role = "item"
     role = "benchmark" if role == "item" and "n" in found else role
     counting = keys.to_list() == [str(row) for row in range(len(keys))]
-    if role == "model" and not found.keys() & {"model", "benchmark"} and _joins_two(keys):
+    if role == "model" and not found.keys() & {"model", "benchmark"} and joins_two(keys):
         halves = keys.str.split_exact("_", 1).struct.rename_fields([sheet.index, "_benchmark"])
         sheet.frame, found["benchmark"] = (
             sheet.frame.with_columns(halves.struct.unnest()),
@@ -77,7 +76,7 @@ def place_index(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> No
         sheet.frame, sheet.index = sheet.frame.drop(sheet.index), ""
 
 
-def _joins_two(keys: pl.Series) -> bool:
+def joins_two(keys: pl.Series) -> bool:
     """Whether the keys are every system with every set of cases, as in ``small_hard``."""
     if not keys.str.contains("^[^_]+_[^_]+$").all():
         return False

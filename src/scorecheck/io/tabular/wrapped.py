@@ -15,10 +15,11 @@ from scorecheck.io.tabular.profiles import names_a_reply, phrase
 from scorecheck.io.tabular.sheet import Sheet
 
 _MOST = 5_000  # distinct cells, beyond which a column is left as it is
-# np.float64(0.8), [0.8], and a mark before its reason
+# np.float64(0.8), [0.8], and a mark beside its reason
 _FIGURE = (
     r"(?is)^(?:(?:np\.float\d+|tensor)\(([-\d.e]+|nan)\)|\[([-\d.e]+|nan)\]"
-    r"|(?:(?:score|rating): *)?(\d+(?:\.\d+)?)(?: [-:] | *\n)\W*[a-z].*)$"
+    r"|(\d+(?:\.\d+)?)(?: [-:] | *\n)\W*[a-z].*"
+    r"|.*\b(?:score|rating): *(\d+(?:\.\d+)?)(?:/\d+)?(?:\W*|\n.*))$"
 )
 _JUDGED = re.compile(r"\b(judge?ment|judge|evaluation|eval|assessment|status)$")
 _KEY = re.compile(r"\b(expected|gold|true|truth)\b|^label$")
@@ -40,7 +41,7 @@ def unwrap(sheet: Sheet) -> None:
     for name in _worded(sheet):
         start = values.text(sheet.frame[name].head(2_000))
         if _is_judged(name) and start.str.contains(_FIGURE).any():
-            bare = values.text(sheet.frame[name]).str.replace(_FIGURE, "$1$2$3")
+            bare = values.text(sheet.frame[name]).str.replace(_FIGURE, "$1$2$3$4")
             sheet.frame = sheet.frame.with_columns(bare)
         elif start.str.contains(r"[a-zA-Z]{2}").any():
             _read_words(sheet, name)
@@ -96,7 +97,7 @@ def _read_words(sheet: Sheet, name: str) -> None:
     figures = judged and not partial and not any(words.values())  # beside the grader's failures
     verdicts: dict[str, str] | None = {}
     if not (figures or (plain and any(cell.strip().lower() in values.WORDS for cell in words))):
-        verdicts = _verdicts(sheet, name, words) if judged else None
+        verdicts = _verdicts(sheet, name, words) if judged or "PASS" in words else None
     if verdicts is None or not (changes := verdicts | unsure | partial):
         return
     column = values.text(sheet.frame[name])
