@@ -143,6 +143,7 @@ def test_one_case_in_two_languages_is_one_cluster(saved):
 def test_columns_beside_one_reply_are_metrics_in_any_language(saved):
     texts = {"pregunta": [*map(ASKED.format, N)], "respuesta": [*map(SAID.format, N)]}
     figures = {"fidelidad": [0.2, 0.4] * 4, "tono": [0.5, 0.7] * 4, "tiempo_s": [9.5, 21.0] * 4}
+    figures |= {"t_total_secs": [30, 95] * 4}
     data = scorecheck.load(saved(texts | figures)).responses
     assert (data["model"].n_unique(), set(data["metric"])) == (1, {"fidelidad", "tono"})
 

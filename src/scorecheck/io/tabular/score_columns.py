@@ -8,6 +8,7 @@ import polars as pl
 from scorecheck.data.items import GENERATED
 from scorecheck.data.measure_names import (
     is_bookkeeping,
+    is_generic,
     marked,
     named_direction,
     names_an_attribute,
@@ -90,10 +91,11 @@ def why_not(sheet: Sheet, found: Mapping[str, str], name: str) -> str | None:
     if is_a_bound(sheet, name):
         return "it is an end of an interval"
     spent = seconds_per_unit(name) or words_of(name)[:1] == ["tokens"]
+    spent = spent and (is_generic(name) or not named_direction(name))
     logged = is_bookkeeping(name) and not (marked(name) or names_a_score(name))
     if logged and sheet.across == "metric":
         logged = not profiles.is_percentage(sheet, name)
-    if names.role(name) not in (None, "score") or logged or (spent and not named_direction(name)):
+    if names.role(name) not in (None, "score") or logged or spent:
         return "it is named as an id, a time, a size or the like"
     return None if _could_be_scores(sheet, found, name) else "its values are not those of scores"
 
