@@ -189,6 +189,11 @@ def _few(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> list[s
         name
         for name in _spare(sheet, found, options)
         if name != found.get("subject")
+        and not (
+            found.keys() >= {"model", "item"}
+            and systems.is_knob(name)
+            and values.is_numeric(sheet.frame[name])
+        )
         and not _JUDGE.search(phrase(name))
         and 1 < sheet.frame[name].n_unique() <= most
         and (not profiles.is_prose(sheet, name) or _is_described_system(sheet, found, name))
