@@ -58,7 +58,7 @@ def test_joined_files_keep_each_its_encoding(tmp_path):
     assert found.responses["model"].to_list() == ["é"] * 3
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", [*UNICODE, "cp1252"])
 def test_toml_is_read_in_any_encoding(tmp_path, encoding):
     path = write(tmp_path / "a.toml", 'name = "café"\r\n'.encode(encoding))
     assert toml.text_of(path, "") == 'name = "café"\n'

@@ -115,6 +115,21 @@ def test_the_account_of_a_suite_is_of_its_average(rng):
     assert parts(result)["mismarked"]["estimate"] == pytest.approx(own[0].worth["mismarked"] / 3)
 
 
+def test_over_many_prompts_the_account_is_of_the_right_pair(rng):
+    own = [planted(rng, ["mismarked"], 300, share=0.4) for _ in range(3)]
+    frame = pl.concat(e.replies.with_columns(template=pl.lit(f"t{i}")) for i, e in enumerate(own))
+    frame = frame.drop("gold", "answer", "output").with_columns(
+        gold=pl.lit("A"),
+        output=pl.when((frame["score"] == 1) | (frame["answer"] == "**" + frame["gold"] + "**"))
+        .then(pl.lit("Answer: A"))
+        .otherwise(pl.lit("Answer: B")),
+    )
+    third = frame.filter(model="base").with_columns(model=pl.lit("another"))
+    found = parts(scorecheck.audit(pl.concat([third, frame])))["mismarked"]
+    assert "tuned" in (found["baseline"], found["candidate"])
+    assert abs(found["estimate"]) == pytest.approx(-np.mean([e.worth["mismarked"] for e in own]))
+
+
 def test_a_score_that_is_inflated_is_split_as_a_score(shared):
     """Half of the items are among their own examples; the others score 50%."""
     need((case := shared.parent / "cases/marking/item_among_its_examples").is_dir(), "no cases")

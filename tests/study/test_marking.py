@@ -112,6 +112,12 @@ def test_answers_that_come_from_running_code_are_not_called_invented():
     assert not codes(scorecheck.audit(replies)) & MARKING
 
 
+def test_letters_that_were_read_from_an_options_text_are_not_called_invented(rng):
+    replies = planted(rng, []).replies
+    named = pl.when(pl.col("item") % 4 == 0).then(pl.lit("It is the oak.")).otherwise("output")
+    assert not codes(scorecheck.compare(replies.with_columns(output=named))) & MARKING
+
+
 def test_a_judge_that_reads_for_meaning_is_not_overruled_by_a_word():
     outputs = ["The French capital", "Paris", "Paris Hilton said Rome", "Rome"] * 25
     rows = {"model": "m", "item": range(100), "gold": "Paris", "output": outputs}

@@ -9,6 +9,7 @@ from scorecheck.features.compare.best_of import Selection
 from scorecheck.features.contamination.findings import Contamination
 from scorecheck.features.contamination.overlap.checks import leaked_items
 from scorecheck.features.items.items import ItemAnalysis
+from scorecheck.features.stability.stability import Stability
 from scorecheck.study import Cell
 from scorecheck.study.account import Account, Cause, Inflation
 from scorecheck.study.causes import Subject, accounts_of, flattering, rows_of, unknown
@@ -40,8 +41,11 @@ def accounts(case: Case) -> list[Account]:
     return accounts_of(_subjects(case), case.options.alpha, further, inflations)
 
 
-def _subjects(case: Case) -> Iterator[Subject]:
-    if case.study and not case.study.models[1:]:
-        yield from ((cell, 0) for cell in case.study.top)
-    for gaps in case.overall or case.gaps:
-        yield from map(gaps.at, case.rows_of(gaps))
+def _subjects(case: Case) -> list[Subject]:
+    lead, tops = case.lead, case.study.top if case.study else []
+    if case.contenders == 1:
+        cells = [each.whole for each in lead.panels] if isinstance(lead, Stability) else tops
+        return [(cell, 0) for cell in cells]
+    if isinstance(lead, Stability):
+        return [contest.gap for contest in lead.contests]
+    return [gaps.at(row) for gaps in case.overall or case.gaps for row in case.rows_of(gaps)]

@@ -5,20 +5,23 @@ from pathlib import Path
 
 EIGHT_BIT = ["utf_8", "cp1252", "latin_1"]  # the last reads any bytes, so there is always a match
 _MARKED, _UNMARKED = ["utf_16", "utf_32"], ["utf_16_le", "utf_16_be"]
+_OPENING = 128
 
 
-def encoding_of(raw: bytes, *, unmarked: bool = False) -> str:
+def encoding_of(raw: bytes) -> str:
     """The name of the codec that reads these bytes.
 
-    ``unmarked`` also allows UTF-16 with no byte-order mark. Only the look of the text shows that,
-    and by its look a UTF-8 table of symbols may be called Windows-1252. Otherwise one character is
+    UTF-16 with no byte-order mark is a candidate only beside a NUL, which its commas and line ends
+    hold, since by its look alone a table of symbols can be anything. Otherwise one character is
     looked at, so that the first candidate in which all the bytes are valid is the best.
     """
     from charset_normalizer import from_bytes
 
+    unmarked = _UNMARKED if b"\0" in raw[:_OPENING] else []
     match = from_bytes(
-        raw, cp_isolation=[*EIGHT_BIT, *_MARKED, *(_UNMARKED if unmarked else ())],
-        steps=1, chunk_size=128 if unmarked else 1, threshold=math.inf, preemptive_behaviour=False,
+        raw, cp_isolation=[*EIGHT_BIT, *_MARKED, *unmarked],
+        steps=1, chunk_size=_OPENING if unmarked else 1, threshold=math.inf,
+        preemptive_behaviour=False,
     ).best()  # fmt: skip
     assert match is not None
     return "utf_8_sig" if match.bom and match.encoding == "utf_8" else match.encoding

@@ -72,6 +72,10 @@ def _marked(data: Data, markable: pl.DataFrame, chosen: pl.Expr) -> Data:
     # Where most answers are not in their replies, they come from elsewhere, as from running code.
     invented, run = pl.col(INVENTED), ("model", "benchmark", "metric", "variant")
     derived = ((invented.mean() > 0.5) & (invented.count() >= _FEWEST_ANSWERS)).over(run)
+    # Or the harness knew the options' texts, which we lack: an invented letter is right by chance.
+    chance, n = 1 / pl.col("_options").filter(invented).mean(), invented.sum()
+    skilled = pl.col("score").filter(invented).mean() > chance + 3 * (chance / n).sqrt()
+    derived = (derived | (invented & skilled.over(run))).fill_null(False)
     if (again := rows.filter(derived)).height:
         again = _with_marks(again.drop(*_MARKS).with_columns(output=pl.lit(None, pl.String)))
         rows = pl.concat([rows.filter(~derived), again])

@@ -34,6 +34,12 @@ class Contest:
     unstable: bool = False  # the gap differs between variants by more than noise
 
     @property
+    def gap(self) -> Gap:
+        """The general gap, in the cell that holds every variant's replies."""
+        first, second = np.array([[self.baseline.index], [self.candidate.index]])
+        return replace(self.general, cell=self.panel.whole, first=first, second=second).at(0)
+
+    @property
     def pair(self) -> tuple[str, str]:
         return self.baseline.model, self.candidate.model
 

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 import polars as pl
 
+from scorecheck.core import decoding
 from scorecheck.core.errors import InputError
 from scorecheck.io.corpus.files import UNREADABLE, Packed, Piece, fault_of
 from scorecheck.io.corpus.wrapped import is_prose, records_in
@@ -195,7 +196,7 @@ class Stream:
                 try:
                     records.append(jsonl.ANY.decode(line))
                 except (ValueError, RecursionError, msgspec.DecodeError):
-                    if not jsonl.as_text(line := line.strip(b" \t\r\n\x1a\0")):
+                    if not decoding.decode(line := line.strip(b" \t\r\n\x1a\0")):
                         continue
                     records.append(self._odd(self._valid(line)))
                 numbers.append(number)

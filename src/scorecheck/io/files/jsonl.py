@@ -15,11 +15,6 @@ from scorecheck.io.files.source import Source
 ANY: msgspec.json.Decoder[Any] = msgspec.json.Decoder()
 
 
-def as_text(raw: bytes) -> str:
-    """The text of a line or a block that a ``Source`` gave."""
-    return decoding.decode(raw)
-
-
 def decode(raw: bytes, decoder: msgspec.json.Decoder[Any] = ANY) -> Any:
     """Parse one value. Real logs hold bare NaN, which only the standard parser accepts."""
     try:
@@ -29,7 +24,7 @@ def decode(raw: bytes, decoder: msgspec.json.Decoder[Any] = ANY) -> Any:
             raise
     except (msgspec.DecodeError, UnicodeDecodeError):
         pass
-    return msgspec.convert(json.loads(as_text(raw)), decoder.type, strict=decoder.strict)
+    return msgspec.convert(json.loads(decoding.decode(raw)), decoder.type, strict=decoder.strict)
 
 
 def batches(
@@ -83,7 +78,7 @@ def _line_by_line(
                 f"The row is not laid out as expected ({error}).", "Mend or remove it.", where
             ) from None
         except ValueError as error:
-            if not as_text(line):  # a byte-order mark alone, where files were joined
+            if not decoding.decode(line):  # a byte-order mark alone, where files were joined
                 continue
             if number == first + len(lines) - 1 and not block.endswith(b"\n"):
                 return numbers, found, True

@@ -145,7 +145,7 @@ class Source:
         opening = self.head[:512]
         ends = range(len(opening) // 4 * 4, 0, -4)
         end = next((end for end in ends if opening[end - 4 : end].isascii()), None)
-        return encoding_of(opening[:end], unmarked=True)
+        return encoding_of(opening[:end])
 
     @property
     def is_eight_bit(self) -> bool:

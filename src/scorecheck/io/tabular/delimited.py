@@ -12,9 +12,9 @@ from typing import IO, Any, NamedTuple
 
 import polars as pl
 
+from scorecheck.core.decoding import decode
 from scorecheck.core.errors import InputError
 from scorecheck.io.files import limits
-from scorecheck.io.files.jsonl import as_text
 from scorecheck.io.files.source import Source
 from scorecheck.io.tabular import faults, headings, names
 from scorecheck.io.tabular.sheet import (
@@ -70,7 +70,7 @@ def parser(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> Any
 def sheet(source: Source) -> Sheet:
     delimiter = dialect(source.start) or ","
     with tempfile.TemporaryFile() as copy:
-        size = sum(copy.write(as_text(block).encode()) for block in source.blocks())
+        size = sum(copy.write(decode(block).encode()) for block in source.blocks())
         if size > LARGE and (found := _fast(source, copy, delimiter)):
             return found
         copy.seek(0)
@@ -79,7 +79,7 @@ def sheet(source: Source) -> Sheet:
 
 def batches(source: Source, size: int) -> Iterator[Sheet]:
     delimiter = dialect(source.start) or ","
-    rows = _rows(source, map(as_text, source.blocks()), delimiter)
+    rows = _rows(source, map(decode, source.blocks()), delimiter)
     start = list(islice(rows, 200))
     at = header_index([row.cells for row in start]) or 0
     rest, done = chain(start[at + 1 :], rows), 0

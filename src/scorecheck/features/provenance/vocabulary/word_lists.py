@@ -9,10 +9,10 @@ from typing import Any
 
 import polars as pl
 
+from scorecheck.core import decoding
 from scorecheck.core.errors import InputError
 from scorecheck.data.settings import plain
 from scorecheck.io import tabular
-from scorecheck.io.files import jsonl
 from scorecheck.io.files.source import Source
 from scorecheck.io.tabular import values
 from scorecheck.io.unscored import sheet_of
@@ -52,7 +52,7 @@ def _named(given: str | os.PathLike[str]) -> dict[str, list[str]]:
     if kind in ("Parquet", "Excel") or (kind and headed and not source.start.startswith('["')):
         for sheet in tabular.sheets(source):
             return _table(sheet.frame, source.label)
-    text = jsonl.as_text(b"".join(source.utf8()))
+    text = decoding.decode(b"".join(source.utf8()))
     lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
     lines = lines[1:] if lines and plain(lines[0]) in _HEADERS else lines
     return {_ONE: _words(",".join(lines))}

@@ -13,8 +13,9 @@ from contextlib import suppress
 from itertools import islice, takewhile
 from typing import Any
 
+from scorecheck.core import decoding
 from scorecheck.core.errors import InputError
-from scorecheck.io.files import jsonl, limits
+from scorecheck.io.files import limits
 from scorecheck.io.files.source import Source
 from scorecheck.io.harnesses.configuration import Json
 from scorecheck.io.harnesses.promptfoo.grading import ASSERTION_FAILED, ERRED, unplaced_check
@@ -63,7 +64,7 @@ def _blocks(header: Sequence[str], first: Sequence[str]) -> dict[int, list[str]]
 
 def rows(source: Source, separator: str) -> Iterator[tuple[int, Json]]:
     """Each result, with its test's line."""
-    texts = (io.StringIO(jsonl.as_text(block), newline="") for block in source.blocks())
+    texts = (io.StringIO(decoding.decode(block), newline="") for block in source.blocks())
     parser = _parsed((line for text in texts for line in text), separator)
     table = (cells for cells in parser if any(cells))
     header, blocks = next(table), dict[int, list[str]]()
