@@ -12,7 +12,7 @@ from scorecheck.features.items.items import ItemAnalysis
 from scorecheck.features.stability.stability import Stability
 from scorecheck.study import Cell
 from scorecheck.study.account import Account, Cause, Inflation
-from scorecheck.study.causes import Subject, accounts_of, flattering, rows_of, unknown
+from scorecheck.study.causes import Subject, accounts_of, at_stake, flattering, rows_of, unknown
 
 
 def accounts(case: Case) -> list[Account]:
@@ -47,5 +47,6 @@ def _subjects(case: Case) -> list[Subject]:
         cells = [each.whole for each in lead.panels] if isinstance(lead, Stability) else tops
         return [(cell, 0) for cell in cells]
     if isinstance(lead, Stability):
-        return [contest.gap for contest in lead.contests]
-    return [gaps.at(row) for gaps in case.overall or case.gaps for row in case.rows_of(gaps)]
+        return at_stake((contest.gap for contest in lead.contests), case.caveats)
+    every = (gaps.at(row) for gaps in case.overall or case.gaps for row in case.rows_of(gaps))
+    return at_stake(every, case.caveats)

@@ -14,7 +14,7 @@ from scorecheck.stats import Bools, Floats
 from scorecheck.stats.intervals import t_quantile
 from scorecheck.stats.sample import Design, ratio, summarise
 from scorecheck.study.cell import Cell
-from scorecheck.study.gaps import GOOD_PART, Gap
+from scorecheck.study.gaps import GOOD_PART, NEGLIGIBLE, Gap
 
 REMAINING = "remaining"
 
@@ -75,7 +75,7 @@ class Account:
     @property
     def weighty(self) -> list[Part]:
         """The causes that are worth a good part of the whole, and more than noise."""
-        least = max(GOOD_PART * abs(self.reported), self.se)
+        least = max(GOOD_PART * abs(self.reported), self.se, NEGLIGIBLE * self.cell.fraction)
         found = (part for part in self.causes if abs(part.estimate) > least)
         return sorted(found, key=lambda part: -abs(part.estimate))
 

@@ -12,7 +12,8 @@ from scorecheck.data.schema import optional
 from scorecheck.study.account import Account, Part
 
 MOST_REPLIES, _EXCERPT = 50, 600  # shown for each cause; and the characters of each
-MOST_NAMED = 3  # causes, in a headline
+MOST_NAMED, _TRIFLE = 3, 0.04  # causes in a headline; and the share of it that one must be worth
+_ADDS, _HIDES = ("come from", "comes from"), ("are hidden by", "is hidden by")
 METHOD = (
     "In the account, each cause is what the figure would lose if the replies that it touched were "
     "scored without it. Where those scores are unknown, the estimate takes them to be like the "
@@ -54,52 +55,49 @@ def with_accounts(result: Result, accounts: Sequence[Account]) -> Result:
         return replace(result, tables=tables)
     return replace(
         result,
-        headline=f"{result.headline} {sentence(accounts[0], several=len(accounts) > 1)}",
+        headline=f"{result.headline} {sentence(accounts[0], accounts[1:])}",
         tables=tables,
         charts=(Chart("waterfall", "account", title, {"label": "description"}), *result.charts),
         method=f"{result.method} {METHOD}",
     )
 
 
-def sentence(account: Account, *, several: bool = False) -> str:
-    """``Of the 40-point gap, about 28 come from right answers marked wrong; 12 remain.``"""
-    cell, sign = account.cell, -1 if account.reported < 0 else 1
-    like = max(abs(part.estimate) for part in account.weighty)
+def sentence(account: Account, others: Sequence[Account] = ()) -> str:
+    """``Of the 40-point gap, about 28 come from right answers marked wrong; 12 remain.``
+
+    It names the parts of its cell's key that tell it from the ``others``.
+    """
+    cell, whole, left = account.cell, account.reported, account.remaining.estimate
+    largest = sorted(account.causes, key=lambda part: -abs(part.estimate))
+    scale = max(abs(largest[0].estimate), abs(whole))
 
     def size(value: float) -> str:
-        if cell.fraction and like >= 0.05:
-            return f"{abs(100 * value):.0f}"
-        return wording.figure(abs(value), cell.fraction, like=account.se)
+        if cell.fraction:
+            return f"{abs(100 * value):.{0 if scale >= 0.05 else 1}f}"
+        return wording.figure(abs(value), False, like=account.se)
 
-    whole, short = size(account.reported), wording.short_names(cell.models)
-    names = [short[cell.models[m]] for m in (account.first, account.second) if m is not None]
-    opening = f"Of the {whole}-point gap"
-    left, score = account.remaining.estimate, cell.extremes[1] - account.reported
-    if account.second is None and left > account.reported and cell.higher_is_better:
-        opening, sign, left = (
-            f"Of the {size(score)} points that it scored",
-            -1,
-            left - cell.extremes[1],
-        )
+    sign, opening = -1 if whole < 0 else 1, f"Of the {size(whole)}-point gap"
+    if account.second is None and left > whole and cell.higher_is_better:  # the score is too high
+        sign, left = -1, left - cell.extremes[1]
+        opening = f"Of the {size(cell.extremes[1] - whole)} points that it scored"
     elif account.second is None:
-        opening = f"Of the {whole} points that it lost"
+        opening = f"Of the {size(whole)} points that it lost"
     elif cell.models[2:]:
-        opening += f" between {wording.listing(names[::-sign])}"
-    if several:
-        opening += f" on {', '.join(filter(None, cell.key))}"
-    largest = sorted(account.causes, key=lambda part: -abs(part.estimate))
-    shares = [(part.estimate, part.words) for part in largest[:MOST_NAMED]]
-    shares.append((sum(part.estimate for part in largest[MOST_NAMED:]), "other causes"))
+        short = wording.short_names(cell.models)
+        pair = [short[cell.models[m]] for m in (account.first, account.second)]
+        opening += f" between {wording.listing(pair[::-sign])}"
+    apart = [p for i, p in enumerate(cell.key) if p and any(o.cell.key[i] != p for o in others)]
+    if apart:
+        opening += f" on {', '.join(apart)}"
     parts = []
-    for worth, words in (each for each in shares if float(size(each[0]))):
-        verb = (
-            ("come from", "comes from") if sign * worth > 0 else ("are hidden by", "is hidden by")
-        )
-        parts.append(f"{size(worth)} {verb[size(worth) == '1']} {words}")
-    remain = {"1": "1 remains"}.get(size(left), f"{size(left)} remain")
-    remain = remain if float(size(left)) else "none remains"
-    if sign * left < 0 and float(size(left)):
-        remain += ", the other way"
+    for part in largest[:MOST_NAMED]:
+        if abs(part.estimate) > _TRIFLE * scale and float(figure := size(part.estimate)):
+            verbs = _ADDS if sign * part.estimate > 0 else _HIDES
+            parts.append(f"{figure} {verbs[figure == '1']} {part.words}")
+    remain = "none remains"
+    if float(figure := size(left)):
+        remain = f"{figure} {'remains' if figure == '1' else 'remain'}"
+        remain += ", the other way" if sign * left < 0 else ""
     return f"{opening}, about {wording.listing(parts)}; {remain}."
 
 

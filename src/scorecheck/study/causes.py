@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from scorecheck.core.result import Caveat
 from scorecheck.data.outcomes import ReplyOutcome
 from scorecheck.stats import Bools
 from scorecheck.study.account import Account, Cause, Inflation, account_of
@@ -19,21 +20,29 @@ _SYSTEMATIC = 0.02  # of a model's replies are shown to be right, so that more m
 Subject = Gap | tuple[Cell, int]  # a gap, or a model whose shortfall is split
 
 
+def at_stake(gaps: Iterable[Gap], caveats: Iterable[Caveat]) -> list[Subject]:
+    """Each cell's first gap, and those of the model that each blocker names first."""
+    blamed = {each.models[0] for each in caveats if each.severity == "blocker" and each.models}
+    firsts: dict[Cell, Gap] = {}
+    return [
+        gap for gap in gaps if firsts.setdefault(gap.cell, gap) is gap or blamed & {*gap.models}
+    ]
+
+
 def accounts_of(
     subjects: Iterable[Subject],
     alpha: float,
     further: Callable[[Cell], Iterable[Cause]] = lambda cell: (),
     inflations: Callable[[Cell], Iterable[Inflation]] = lambda cell: (),
 ) -> list[Account]:
-    """One account for each cell, the weightiest first.
+    """One account for each cell. The largest figure with a weighty cause comes first.
 
     Of a cell's subjects that is the one that causes do most to explain, or else the first.
     """
     by_cell: dict[Cell, list[Subject]] = {}
     for subject in subjects:
-        by_cell.setdefault(subject.cell if isinstance(subject, Gap) else subject[0], []).append(
-            subject
-        )
+        cell = subject.cell if isinstance(subject, Gap) else subject[0]
+        by_cell.setdefault(cell, []).append(subject)
     found = []
     for cell, own in [*by_cell.items()][:MOST_CELLS]:
         if not cell.rows.height:
@@ -43,7 +52,7 @@ def accounts_of(
         tried = own[:MOST_ACCOUNTS] if causes or inflated else own[:1]
         accounts = filter(None, (account_of(each, causes, inflated, alpha) for each in tried))
         found += [max(accounts, key=lambda account: account.weight, default=None)]
-    return sorted(filter(None, found), key=lambda account: -account.weight)
+    return sorted(filter(None, found), key=lambda own: (not own.weighty, -abs(own.reported)))
 
 
 def causes_in(cell: Cell) -> Iterator[Cause]:

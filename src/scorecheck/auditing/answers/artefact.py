@@ -14,6 +14,7 @@ from scorecheck.study.checks.size import summary_only
 
 # A blocker is this question's concern, unless it belongs to one of these.
 _ELSEWHERE = (Question.JUDGES, Question.ATTEMPTS, Question.TRAINING)
+_OF_MARKS = (marking.mismarked, marking.invented_answer, marking.several_answers)
 
 
 def answer(case: Case) -> Answer:
@@ -26,7 +27,7 @@ def answer(case: Case) -> Answer:
             hides = each.check is not duplicate_items and not all(c.decided for c in case.claims)
             return Answer.of(each.caveat, sheet, Priority.FAULT if hides else Priority.DOUBT)
         priority = Priority.ASIDE if _aside(case, each.caveat) else Priority.DOUBT
-        if each.check in (marking.mismarked, marking.invented_answer, marking.several_answers):
+        if each.check in _OF_MARKS:
             return Answer.of(each.caveat, commands.of("regrade"), priority)
         return Answer.of(each.caveat, commands.audit(details=True), priority)
     if case.study and any(cell.rows.height for cell in case.study.top):
@@ -60,7 +61,8 @@ def _of_items(own: Examined) -> bool:
 
 def _is_weighed_loss(own: Examined) -> bool:
     """Short of blocking, lost replies in a study have been shown not to change the verdict."""
-    return own.check.order is Order.LOSS and own.check.needs is Conclusions
+    lost = own.check.order is Order.LOSS and own.check not in _OF_MARKS
+    return lost and own.check.needs is Conclusions
 
 
 def _aside(case: Case, caveat: Caveat) -> bool:

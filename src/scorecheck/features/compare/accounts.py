@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
 from scipy import special
 
 from scorecheck.features.compare import checks
@@ -11,13 +12,22 @@ from scorecheck.features.compare.compare import Comparison
 from scorecheck.features.compare.scores import Scores
 from scorecheck.study import Cell
 from scorecheck.study.account import Account, Inflation
-from scorecheck.study.causes import MOST_ACCOUNTS, accounts_of
+from scorecheck.study.causes import accounts_of, at_stake
+from scorecheck.study.gaps import Gaps
+
+MOST_PAIRS = 200
 
 
 def of_gaps(facts: Comparison) -> list[Account]:
     gaps = [facts.by_suite.main] if facts.by_suite else facts.gaps
-    every = (each.at(row) for each in gaps for row in range(min(len(each), MOST_ACCOUNTS)))
-    return accounts_of(every, facts.options.alpha, inflations=partial(picked, facts.selection))
+    every = (each.at(row) for each in gaps for row in _leaders_first(each)[:MOST_PAIRS])
+    inflations = partial(picked, facts.selection)
+    return accounts_of(at_stake(every, facts.caveats), facts.options.alpha, inflations=inflations)
+
+
+def _leaders_first(gaps: Gaps) -> list[int]:
+    place = np.argsort(gaps.cell.best_first)
+    return [*np.lexsort(np.sort([place[gaps.first], place[gaps.second]], axis=0)[::-1])]
 
 
 def of_shortfall(facts: Scores) -> list[Account]:

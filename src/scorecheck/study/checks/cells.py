@@ -237,17 +237,18 @@ def lost_replies(
     """
     counts, order = cell.count(rows), worst_first(cell, rows, harm)
     replies = cell.replies if among is None else among
-    names, worst = [study.short[model] for model in cell.models], order[0]
+    names, worst, lead = [study.short[model] for model in cell.models], order[0], ""
     rest = [f"{counts[i]:,.0f} of {names[i]}'s" for i in order[1:]]
     if len(rest) > 2:
         named = rest[:1] if counts[order[1]] > 5 * counts[order[2:]].max() else []  # it stands out
         others = counts[order[1 + len(named) :]]
-        rest = [*named, f"up to {others.max():,.0f} for each of {len(others)} other models"]
+        lead = "".join(f", {each}" for each in named)
+        rest = [f"up to {others.max():,.0f} for each of {len(others)} other models"]
     elif not rest and len(names) == 2 and replies[1 - worst]:
         rest = [f"none of {names[1 - worst]}'s"]
     message = f"{counts[worst]:,.0f} of {names[worst]}'s {replies[worst]:,.0f} replies {verb}"
     if rest:
-        message += f", and {listing(rest)}"
+        message += f"{lead}, and {listing(rest)}"
     common = ratio(counts, replies, 0.0).max() >= 0.02
     severity: Severity = "warning" if harm[worst] or common else "note"
     severity = "blocker" if harm[worst] == BLOCKING else severity

@@ -58,7 +58,7 @@ def _regrading(cell: Cell, conclusions: Conclusions) -> Regrading | None:
 
 @cell_check(
     Question.ARTEFACT,
-    Order.MISMATCH,
+    Order.LOSS,
     needs=[MARKS],
     required=True,
     again=True,
@@ -85,7 +85,7 @@ def mismarked(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Fl
 
 @cell_check(
     Question.ARTEFACT,
-    Order.MISMATCH,
+    Order.LOSS,
     needs=[_ANSWERS],
     again=True,
     clear="Every recorded answer is in its reply.",
@@ -101,19 +101,17 @@ def invented_answer(study: Study, cell: Cell, conclusions: Conclusions) -> Itera
     if not (own := _regrading(cell, conclusions)) or not own.invented.any():
         return
     harm = _harm(own, conclusions, np.where(own.unearned, 0.0, cell.row_scores))
-    verb, remedy = "have a recorded answer that is not in them", "Score those as unanswered"
-    flaw = _flaw(study, own, own.invented, harm, verb, f"{remedy}. {_REGRADE}.")
     theirs = own.invented & (cell.model_of == worst_first(cell, own.invented, harm)[0])
-    answers = cell.rows["answer"].filter(theirs)
+    answers, credited = cell.rows["answer"].filter(theirs), cell.row_scores[theirs].sum()
     alike = answers.n_unique() == 1 < len(answers)
     same = f"all are {wording.excerpt(answers[0], 20)}, and " if alike else ""
-    credited = int(cell.row_scores[theirs].sum())
-    yield replace(flaw, message=f"{flaw.message}: {same}{credited:,} earned credit")
+    verb = f"have a recorded answer that is not in them ({same}{credited:,.0f} earned credit)"
+    yield _flaw(study, own, own.invented, harm, verb, f"Score those as unanswered. {_REGRADE}.")
 
 
 @cell_check(
     Question.ARTEFACT,
-    Order.MISMATCH,
+    Order.LOSS,
     needs=[_TEXTS],
     again=True,
     clear="No reply states answers that conflict.",
@@ -131,14 +129,13 @@ def several_answers(study: Study, cell: Cell, conclusions: Conclusions) -> Itera
         return
     harm = np.maximum(*(_harm(own, conclusions, scores) for scores in own.readings))
     remedy = "Stop each reply after its answer, or ask for one final answer in a fixed form."
-    flaw = _flaw(study, own, own.several, harm, "state answers that conflict", remedy)
     worst = worst_first(cell, own.several, harm)[0]
     first, last = (
         wording.score(cell.summaries.estimate[worst] + _means(own.shift(scores))[worst], True)
         for scores in own.readings
     )
-    both = f"{study.short[cell.models[worst]]} scores {first} by the first and {last} by the last"
-    yield replace(flaw, message=f"{flaw.message}: {both}")
+    verb = f"state answers that conflict (it scores {first} by the first and {last} by the last)"
+    yield _flaw(study, own, own.several, harm, verb, remedy)
 
 
 @cell_check(Question.METHOD)
@@ -195,4 +192,6 @@ def _flaw(study: Study, own: Regrading, rows: Bools, harm: Ints, verb: str, reme
         + (f" (recorded: {wording.excerpt(answer, 40)})" if answer not in (None, reading) else "")
         for place, (item, gold, reading, answer) in zip(places, shown.rows(), strict=False)
     ]
+    if flaw.severity == "warning" and rows.sum() == 1:  # the marker errs too, now and then
+        flaw = replace(flaw, severity="note")
     return replace(flaw, examples=examples, weight=float(ratio(cell.count(rows), among, 0.0).max()))
