@@ -1,15 +1,17 @@
 """The causes of a gap that a study's own replies show, and the accounts that follow."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from scorecheck.core.result import Caveat
 from scorecheck.data.outcomes import ReplyOutcome
 from scorecheck.stats import Bools
 from scorecheck.study.account import Account, Cause, Inflation, account_of
 from scorecheck.study.cell import Cell
-from scorecheck.study.checks import marking, missing, replies
+from scorecheck.study.checks import constant, marking, missing, prompts, replies
 from scorecheck.study.gaps import Gap
 from scorecheck.study.regrading import Regrading
 
@@ -18,21 +20,29 @@ _SYSTEMATIC = 0.02  # of a model's replies are shown to be right, so that more m
 Subject = Gap | tuple[Cell, int]  # a gap, or a model whose shortfall is split
 
 
+def at_stake(gaps: Iterable[Gap], caveats: Iterable[Caveat]) -> list[Subject]:
+    """Each cell's first gap, and those of the model that each blocker names first."""
+    blamed = {each.models[0] for each in caveats if each.severity == "blocker" and each.models}
+    firsts: dict[Cell, Gap] = {}
+    return [
+        gap for gap in gaps if firsts.setdefault(gap.cell, gap) is gap or blamed & {*gap.models}
+    ]
+
+
 def accounts_of(
     subjects: Iterable[Subject],
     alpha: float,
     further: Callable[[Cell], Iterable[Cause]] = lambda cell: (),
     inflations: Callable[[Cell], Iterable[Inflation]] = lambda cell: (),
 ) -> list[Account]:
-    """One account for each cell, the weightiest first.
+    """One account for each cell. The largest figure with a weighty cause comes first.
 
     Of a cell's subjects that is the one that causes do most to explain, or else the first.
     """
     by_cell: dict[Cell, list[Subject]] = {}
     for subject in subjects:
-        by_cell.setdefault(subject.cell if isinstance(subject, Gap) else subject[0], []).append(
-            subject
-        )
+        cell = subject.cell if isinstance(subject, Gap) else subject[0]
+        by_cell.setdefault(cell, []).append(subject)
     found = []
     for cell, own in [*by_cell.items()][:MOST_CELLS]:
         if not cell.rows.height:
@@ -42,11 +52,16 @@ def accounts_of(
         tried = own[:MOST_ACCOUNTS] if causes or inflated else own[:1]
         accounts = filter(None, (account_of(each, causes, inflated, alpha) for each in tried))
         found += [max(accounts, key=lambda account: account.weight, default=None)]
-    return sorted(filter(None, found), key=lambda account: -account.weight)
+    return sorted(filter(None, found), key=lambda own: (not own.weighty, -abs(own.reported)))
 
 
 def causes_in(cell: Cell) -> Iterator[Cause]:
-    """Marking comes first, since a reply that the marker can read is not lost."""
+    """Marking comes before losses, since a reply that the marker can read is not lost."""
+    words = "items among their own examples"
+    yield flattering(cell, prompts.item_in_prompt.code, words, prompts.in_own_prompt(cell))
+    worst, rows = cell.extremes[0], constant.constant_rows(cell)
+    same = flattering(cell, constant.constant_reply.code, "one reply given to many prompts", rows)
+    yield replace(same, likely=worst)
     settled = np.zeros(cell.rows.height, dtype=bool)
     if own := Regrading.of(cell):
         yield from _of_marking(own)
@@ -91,7 +106,8 @@ def unknown(cell: Cell, code: str, words: str, rows: Bools) -> Cause:
 def flattering(cell: Cell, code: str, words: str, rows: Bools) -> Cause:
     """A cause that can only have helped these rows, as a leak can."""
     ends = cell.extremes[0], cell.row_scores
-    return Cause(code, words, rows, np.nan, np.minimum(*ends), np.maximum(*ends))
+    scored = rows & ~np.isnan(cell.row_scores)
+    return Cause(code, words, scored, np.nan, np.minimum(*ends), np.maximum(*ends))
 
 
 def rows_of(cell: Cell, items: Collection[str]) -> Bools:

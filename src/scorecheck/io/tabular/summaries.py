@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from scorecheck.data.measure_names import names_a_benchmark, words_of
-from scorecheck.data.schema import LINE, SCORE_KEY
+from scorecheck.data.schema import LINE
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.tabular import names, profiles, score_columns, values
 from scorecheck.io.tabular.profiles import figures, phrase
@@ -33,12 +33,13 @@ def transpose(sheet: Sheet) -> None:
     headed = phrase(label) in ("metric", "metrics", "metric name", "measure")
     unnamed = (
         names.role(label) is None
-        and phrase(label) in ("", "column")
+        and phrase(label) in ("", "column", "name")
         and 2 * sum(known) > len(known)
     )
-    if not (headed or unnamed) or not any(known) or not metrics.is_unique().all():
+    shares = [name for name in rest if re.fullmatch(r"(?i)percent(age)?|%|pct", name)]
+    if not (headed or unnamed) or not (any(known) or shares) or not metrics.is_unique().all():
         return
-    own = [name for name in rest if _VALUE.fullmatch(phrase(name))][:1]
+    own = (shares or [name for name in rest if _VALUE.fullmatch(phrase(name))])[:1]
     systems = own or [
         name
         for name in rest
@@ -46,7 +47,10 @@ def transpose(sheet: Sheet) -> None:
         and not _NO_SYSTEM.fullmatch(phrase(name))
     ]
     # Scores in one column with nothing else among them are a long table as it stands.
-    if not systems or (own and names.role(own[0]) == "score" and all(known)):
+    plain = own and names.role(own[0]) == "score" and all(known)
+    if not systems or (
+        plain and not values.text(sheet.frame[own[0]]).str.contains(r"\d ?m?s$").any()
+    ):
         return
     cells = [values.text(sheet.frame[name]).to_list() for name in systems]
     columns = {metric: [own[row] for own in cells] for row, metric in enumerate(metrics) if metric}
@@ -75,6 +79,7 @@ def settle(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
         found.pop("score", None)
         divide_counts(sheet, found)
         is_board = "model" in found and not (first or sheet.inferred or counts or sheet.origins)
+        is_board &= "benchmark" not in found
         if _metrics(sheet, found, options) and not is_board and "metric" not in found:
             sheet.across = "metric"
         elif first in sheet.columns:
@@ -83,21 +88,6 @@ def settle(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
     # A bare total may be the sum of the scores.
     if "n" not in found and len(sizes) == 1 and (sheet.across or phrase(sizes[0]) != "total"):
         found["n"] = sizes[0]
-
-
-def date_reruns(sheet: Sheet, found: dict[str, str]) -> None:
-    """In a log to which each run adds its summary, the time tells the runs apart."""
-    key = [found[part] for part in SCORE_KEY if part in found]
-    times = (name for name in sheet.columns if re.fullmatch(r"(?i)time_?stamp|ts|\w+_at", name))
-    name = next(
-        (n for n in times if profiles.is_filled(sheet, n) and profiles.is_key(sheet, [*key, n])),
-        None,
-    )
-    if name and not profiles.is_key(sheet, key):
-        run = pl.concat_str(filter(None, (found.get("run"), name)), separator=" ")
-        sheet.frame, found["run"] = sheet.frame.with_columns(_run=run), "_run"
-        sheet.take([name], "run", "it tells apart the summaries of one system")
-        sheet.guesses.append(f"each {name!r} is one run")
 
 
 def _metrics(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> list[str]:
