@@ -280,7 +280,7 @@ def test_repeats_that_a_vote_scores_are_not_unscored_nor_marked_by_one_reply(fil
     [
         ({"model_name": "google/gemma-2-9b-it"}, "warning"),
         ({"n-shot": {"ifeval": 5}}, "note"),
-        ({"configs": {"ifeval": {"output_type": "multiple_choice"}}}, "note"),
+        ({"configs": {"ifeval": {"output_type": "multiple_choice"}}}, None),
         ({"chat_template": "{{ messages }}"}, None),
         ({"model_name": "chat-lab/Tiny-7B-8bit"}, None),
         ({"config": {"model": "local-chat-completions"}}, None),

@@ -95,21 +95,21 @@ _TEMPLATES = Need(
     Question.ARTEFACT,
     Order.SYMPTOM,
     needs=[_TEMPLATES],
-    clear="No model that is named as a chat model lacked its template.",
+    clear="No model that is named as a chat model wrote replies without its template.",
 )
 def no_chat_template(study: Study, cell: Cell, conclusions: Conclusions) -> Iterator[Flaw]:
-    """A model whose name says that it was tuned to chat was run without its chat template. It is
-    only a note with few-shot examples or options scored by likelihood, where that is often meant.
+    """A model whose name says that it was tuned to chat wrote its replies without its chat
+    template. It is only a note with few-shot examples, where that is often meant.
 
     Example: `Tiny-7B-Instruct` is run on IFEval without `--apply_chat_template`.
     """
     runs = [cell.runs[model] for model in cell.models]
     tuned = [bool(_TUNED.search(run.model.rstrip("/").rpartition("/")[2])) for run in runs]
-    if not any(tuned) or not (bare := (_templates(cell) == 0) & tuned).any():
-        return
     writes = held(cell, "output") | [bool(run.recorded.generated) for run in runs]
-    writes &= [not run.settings.get("shots") for run in runs]
-    severity: Severity = "warning" if (bare & writes).any() else "note"
+    if not any(tuned) or not (bare := (_templates(cell) == 0) & tuned & writes).any():
+        return
+    unaided = bare & [not run.settings.get("shots") for run in runs]
+    severity: Severity = "warning" if unaided.any() else "note"
     names = names_of(study, cell, bare)
     message = f"{wording.listing(names, 3)} ran without a chat template, though named as tuned to "
     message += "chat, so the score may not be what users would get"
