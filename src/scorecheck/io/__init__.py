@@ -47,7 +47,8 @@ def read(inputs: Sequence[Any], options: ReadOptions) -> list[Data]:
         }
         jobs = [job for each in paths.values() for job in each.jobs]
         if options.replies:
-            options = replace(options, share=share_for(s for job in jobs for s in job.sources))
+            sources = (source for job in jobs for source in job.sources)
+            options = replace(options, share=share_for(sources, options))
         opened = [paths.get(i) or _in_memory(each, options, i) for i, each in enumerate(inputs, 1)]
         alone = len(jobs) == len(opened) == 1 and not options.whole
         outcomes = _outcomes(jobs, replace(options, alone=alone))

@@ -74,7 +74,7 @@ def read_inputs(
         if notice := unscored_notice(data):
             raise UnscoredTexts(notice.message, notice.remedy, data.name)
     selected = selected if "replay" in where else [_without_replays(each) for each in selected]
-    return with_second_opinion(selected, how.seed) if replies else selected
+    return with_second_opinion(selected, how.seed, every=how.every_reply) if replies else selected
 
 
 def _without_clusters(data: Data) -> Data:

@@ -28,7 +28,14 @@ from scorecheck.data.schema import (
 )
 from scorecheck.io.files.source import Source
 from scorecheck.io.options import ReadOptions
-from scorecheck.io.replies import EXCERPT, QUESTION, answers_in, as_json, fingerprint, is_drawn
+from scorecheck.io.replies import (
+    EXCERPT,
+    answers_in,
+    as_json,
+    fingerprint,
+    is_drawn,
+    question_length,
+)
 
 _COLUMNS = (
     "benchmark", "metric", "variant", "item", "repeat", "score", "status", "finish_reason",
@@ -161,7 +168,7 @@ class Log:
             gold, accepted = gold or ", ".join(answers), as_json(answers) if answers[1:] else None
         cut, whole_reply = None, fingerprint(output) if output and not self.options.whole else None
         if gold and not self.options.whole and is_drawn(item, self.options):
-            question = question[:QUESTION] if question else None
+            question = question[: question_length(self.options)] if question else None
         elif not self.options.whole:
             wanted, given = self.excerpts > 0, (output, answer, gold, accepted)
             if output is not None:

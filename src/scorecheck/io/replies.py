@@ -18,19 +18,25 @@ from scorecheck.io.options import ReadOptions
 EXCERPT = 120  # characters of a text that an analysis needs, to show it as an example
 QUESTION = 500  # characters of a question that the marker gets
 MOST_BYTES = 100 * 2**20  # of all inputs; past it, only a sample of the items keep their replies
+MOST_BYTES_ASKED = 2**30  # in its place, where the user asks for every reply to be marked
 _PACKED = 10  # about how many times its size a compressed file holds
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*["]""", re.DOTALL)
 _LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED.pattern})[,\s]*)+\]", re.DOTALL)
 
 
-def share_for(sources: Iterable[Source]) -> float:
+def share_for(sources: Iterable[Source], options: ReadOptions) -> float:
     """The share of items whose replies fit in memory."""
     size = 0
     for source in sources:
         packed = source.suffix in (".parquet", ".eval", ".zip", ".xlsx") or source.packing
         size += source.size * (_PACKED if packed else 1)
         source.forget()
-    return min(1.0, MOST_BYTES / max(size, 1))
+    return min(1.0, (MOST_BYTES_ASKED if options.every_reply else MOST_BYTES) / max(size, 1))
+
+
+def question_length(options: ReadOptions) -> int:
+    """How much of a question is kept beside a whole reply. A person may have to read it."""
+    return 2**31 if options.every_reply else QUESTION
 
 
 def is_drawn(item: str, options: ReadOptions) -> bool:
@@ -106,6 +112,7 @@ def excerpted(frame: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
             frame = frame.with_columns(*marks, *prints)
             columns["output"] = pl.when(kept).then(reply).otherwise(reply.str.slice(0, EXCERPT))
     if "question" in frame.columns:
-        length = pl.when(kept).then(QUESTION).otherwise(EXCERPT) if options.replies else EXCERPT
+        most = question_length(options)
+        length = pl.when(kept).then(most).otherwise(EXCERPT) if options.replies else EXCERPT
         columns["question"] = text("question").str.slice(0, length)
     return frame.with_columns(**columns)

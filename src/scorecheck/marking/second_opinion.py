@@ -29,11 +29,11 @@ _LETTER = r"^\(?([A-Z])\)?\.?$"
 _FEWEST_ANSWERS = 10  # from which to tell whether answers are read out of the replies
 
 
-def with_second_opinion(inputs: Sequence[Data], seed: int) -> list[Data]:
+def with_second_opinion(inputs: Sequence[Data], seed: int, *, every: bool = False) -> list[Data]:
     """The inputs, with the marker's reading of each reply that has a key and a score of 0 or 1."""
     markable = [_markable(data.responses) for data in inputs]
     total = sum(rows.select(pl.struct(_TEXTS).hash().n_unique()).item() for rows in markable)
-    drawn = pl.col("item").hash(seed) / 2.0**64 <= MOST_REPLIES / max(total, 1)
+    drawn = pl.col("item").hash(seed) / 2.0**64 <= (1 if every else MOST_REPLIES / max(total, 1))
     return [
         _marked(data, rows, drawn & ~pl.col(EXCERPTED)) if rows.height else data
         for data, rows in zip(inputs, markable, strict=True)

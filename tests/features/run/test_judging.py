@@ -11,8 +11,8 @@ from servers import Server, asked, chat, sums
 
 import scorecheck
 from scorecheck.data import store as stores
-from scorecheck.features.run.judge_prompts import judge_prompt
 from scorecheck.io import ReadOptions, read
+from scorecheck.models.judge_prompts import judge_prompt
 from scorecheck.models.messages import Reply
 
 OPEN = [{"item": each["item"], "question": each["question"]} for each in sums(6)]

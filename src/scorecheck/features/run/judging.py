@@ -15,11 +15,11 @@ from scorecheck.data.templates import placeholders, transcript
 from scorecheck.features.run import ledger
 from scorecheck.features.run.collector import Collector
 from scorecheck.features.run.grid import seed_for
-from scorecheck.features.run.judge_prompts import JudgePrompt, judge_prompt
 from scorecheck.features.run.planning.plan import Plan
 from scorecheck.features.run.prompts import Shown
 from scorecheck.features.run.work import Task, Work, key_of
 from scorecheck.models.dispatch import PendingRequest
+from scorecheck.models.judge_prompts import JudgePrompt, judge_prompt
 from scorecheck.models.messages import Failure, Reply, Request, answer_part
 from scorecheck.models.progress import AddBar
 from scorecheck.stats.exact.steps import steps_in

@@ -28,7 +28,7 @@ from scorecheck.io.files.source import Source
 from scorecheck.io.log import digest, question_digest, to_column
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.reader import Reader
-from scorecheck.io.replies import EXCERPT, QUESTION, excerpted
+from scorecheck.io.replies import EXCERPT, excerpted, question_length
 from scorecheck.io.tabular.answer_keys import asks_for_lists, lists_in
 
 if TYPE_CHECKING:
@@ -210,7 +210,7 @@ def _items(store: "Store", options: ReadOptions, taken: Sequence[str]) -> pl.Dat
                 "_position": position,
                 "question": question
                 if in_full
-                else question[: QUESTION if options.replies else EXCERPT],
+                else question[: question_length(options) if options.replies else EXCERPT],
                 "n_choices": len(item.choices) or None,
                 "content_hash": digest(asked),
                 "question_hash": question_digest(question),

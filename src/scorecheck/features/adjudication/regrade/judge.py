@@ -1,0 +1,96 @@
+"""Asking a model whether each reply agrees with its key."""
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from scorecheck.core.errors import UsageError
+from scorecheck.data.items import fingerprint
+from scorecheck.data.verdicts import OracleVerdict
+from scorecheck.features.adjudication.labels import Case
+from scorecheck.features.adjudication.saved import ChecksFile
+from scorecheck.io.tabular.records import as_cell
+from scorecheck.models import progress
+from scorecheck.models.backend import Execution, Outcome
+from scorecheck.models.dispatch import Dispatcher, PendingRequest
+from scorecheck.models.functions import Functions
+from scorecheck.models.judge_prompts import JudgePrompt, judge_prompt
+from scorecheck.models.loading import labelled_specs, models_in, open_backend
+from scorecheck.models.messages import Failure, Request
+from scorecheck.models.spec import ModelSpec
+
+RUBRIC = (
+    "An answer passes if its final answer means the same as the reference, or as any that is "
+    "accepted. Wording and format do not count. It fails if it gives no answer, or several that "
+    "conflict."
+)
+MAX_TOKENS, _LONGEST_NOTE, _NO_LIMIT = 1024, 2000, 1e6
+
+
+@dataclass(frozen=True)
+class Judge:
+    spec: ModelSpec
+    execution: Execution
+    functions: Functions
+    max_tokens: int
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any], timeout: float | None) -> Self:
+        functions = Functions(trusted=True)
+        *_, judges = models_in(given, functions)
+        if len(judges) != 1:
+            raise UsageError(f"There are {len(judges)} judges.", "Name one with --judge.")
+        if (most := given.get("judge_max_tokens")) is not None and most < 1:
+            raise UsageError(f"--judge-max-tokens cannot be {most}.", "Give 1 or more.")
+        execution = Execution.of({**given, "timeout": timeout or _NO_LIMIT})
+        return cls(labelled_specs(judges)[0], execution, functions, most or MAX_TOKENS)
+
+    def consult(self, cases: Sequence[Case], path: Path | None) -> list[OracleVerdict]:
+        """A check for each case, from the file where it has one. Unresolved ones are not kept."""
+        file, fatal = None if path is None else ChecksFile(path), None
+        with closing(open_backend(self.spec, self.execution, self.functions)) as backend:
+            asked = {}
+            for case in cases:
+                prompt = _prompt(case)
+                request = self._request(prompt.text, chat=backend.identity["chat"])
+                key = fingerprint([backend.identity, case["check"], request])
+                asked[key] = case, prompt, request
+            found = {key: file.known[key] for key in asked if file and key in file.known}
+            waiting = [PendingRequest(key, asked[key][2]) for key in asked if key not in found]
+            with closing(Dispatcher(backend, math.inf)) as dispatcher, progress.showing() as bar:
+                advance = bar("checking", len(waiting))
+                exchanges = (each for lot in dispatcher.run(iter(waiting)) for each in lot)
+                for pending, outcome, _ in (each for each in exchanges if each.last):
+                    case, prompt, _request = asked[pending.key]
+                    found[pending.key] = check = _verdict(prompt, outcome)
+                    if file and check.value is not None:
+                        file.add(pending.key, case, check)
+                    if isinstance(outcome, Failure) and outcome.fatal:
+                        fatal = UsageError(f"The judge failed: {outcome.message}", outcome.fatal)
+                    advance()
+        if fatal:
+            raise fatal
+        return [found[key] for key in asked]
+
+    def _request(self, prompt: str, *, chat: bool) -> Request:
+        if chat:
+            messages = ({"role": "user", "content": prompt},)
+            return Request("generate", messages=messages, max_tokens=self.max_tokens)
+        return Request("generate", f"{prompt}\n\n", max_tokens=self.max_tokens)
+
+
+def _prompt(case: Case) -> JudgePrompt:
+    names = {name: name for name in ("question", "choices", "reference", "accepted")}
+    shown = {tag: as_cell(case.get(name)) for name, tag in (names | {"output": "answer"}).items()}
+    return judge_prompt("single", RUBRIC, {tag: text for tag, text in shown.items() if text}, {})
+
+
+def _verdict(prompt: JudgePrompt, outcome: Outcome) -> OracleVerdict:
+    if isinstance(outcome, Failure):
+        return OracleVerdict(None, outcome.message)
+    if not (verdict := prompt.verdict_in(outcome)):
+        return OracleVerdict(None, "the judge's reply ends in no verdict")
+    return OracleVerdict(float(verdict == "pass"), (outcome.text or "")[-_LONGEST_NOTE:])
