@@ -269,6 +269,17 @@ def test_replay_needs_no_model_and_no_items_and_changes_nothing(done, server, tm
     assert caveat(scorecheck.replay(done), "altered").count == 3
 
 
+def test_replay_of_a_store_with_no_verdicts_claims_nothing(store):
+    def broken(prompt):
+        raise OSError("down")
+
+    judged = {"model": [able, weak], "judge": broken, "judging": "pairs", "scorer": "none"}
+    with pytest.raises(scorecheck.InputError, match="no score"):
+        scorecheck.run(items=sums(3), store=store, **judged)
+    with pytest.raises(scorecheck.InputError, match="no scores or verdicts yet"):
+        scorecheck.replay(store)
+
+
 def test_a_live_replay_is_kept_whether_or_not_it_replicates(server, store):
     scorecheck.run(items=sums(200), model="openai:a", base_url=server.url, store=store, **ONCE)
     assert "replicated exactly" in scorecheck.replay(store, live=True).headline

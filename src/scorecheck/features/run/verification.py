@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Literal, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 from scorecheck.core import wording
 from scorecheck.core.checks import Facts
 from scorecheck.core.errors import ScorecheckError, UsageError
 from scorecheck.core.options import Options, Place
+from scorecheck.core.result import brief, detail
 from scorecheck.data.items import fingerprint_all
 from scorecheck.data.store import JUDGE, ORIGINAL, Scored, Store, Verdict, checksum, reading
 from scorecheck.data.store.schema import SEALED
@@ -30,30 +31,27 @@ Kind = Literal["altered", "missing", "unplanned"]
 
 
 @dataclass
-class Problem:
+class StoreFault:
     """The rows of one model that are wrong in one way."""
 
-    kind: Kind
-    what: str
-    model: str | None
-    count: int = 0
+    kind: Annotated[Kind, brief("text")]
+    what: Annotated[str, brief("text")]
+    model: Annotated[str | None, brief("model")]
+    count: Annotated[int, brief("count")]
+    example: Annotated[str, brief("text")]
     examples: list[str] = field(default_factory=list)  # the first three
-
-    @property
-    def example(self) -> str:
-        return self.examples[0]
 
 
 class StoredAttempt(NamedTuple):
-    attempt: int
-    run: str
-    plan: str
-    status: str
-    reason: str | None
-    started: str
-    ended: str | None
-    replies: int | None
-    failures: int | None
+    attempt: Annotated[int, brief("count")]
+    run: Annotated[str, brief("label")]
+    status: Annotated[str, brief("text")]
+    started: Annotated[str, brief("text")]
+    replies: Annotated[int | None, brief("count")]
+    failures: Annotated[int | None, brief("count")]
+    ended: Annotated[str | None, detail("text")]
+    reason: Annotated[str | None, detail("text")]
+    plan: Annotated[str, detail("text")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +71,9 @@ class Verification(Integrity):
     plans: int  # in force: one for each command that added to the store
     attempts: list[StoredAttempt]
     failed_requests: int
-    altered: list[Problem]
-    missing: list[Problem]
-    unplanned: list[Problem]
+    altered: list[StoreFault]
+    missing: list[StoreFault]
+    unplanned: list[StoreFault]
 
 
 def verify(folder: Place, plan: Place | None = None, *, trusted: bool = False) -> Verification:
@@ -123,15 +121,15 @@ def _place(row: Scored | Verdict) -> str:
 class _Verifier:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.problems: dict[tuple[Kind, str, str | None], Problem] = {}
+        self.problems: dict[tuple[Kind, str, str | None], StoreFault] = {}
 
     def add(self, kind: Kind, what: str, example: str, model: str | None = None) -> None:
-        problem = self.problems.setdefault((kind, what, model), Problem(kind, what, model))
+        problem = self.problems.setdefault(key := (kind, what, model), StoreFault(*key, 0, example))
         problem.count += 1
         if problem.count <= 3:
             problem.examples.append(example)
 
-    def found(self, kind: Kind) -> list[Problem]:
+    def found(self, kind: Kind) -> list[StoreFault]:
         return [problem for problem in self.problems.values() if problem.kind == kind]
 
     def digest(self) -> str:
@@ -235,7 +233,7 @@ class _Verifier:
 
             return stopping.adaptive_path(self.store, work, banks[0], was_run)
         if plan.decision.until_decided:
-            tally = stopping.Tally(self.store, work.run, plan)
+            tally = stopping.RunningGaps(self.store, work.run, plan)
             for block in stopping.looks(work.items):
                 tally.add([work.items[position] for position in block])
                 if tally.decided():
