@@ -5,37 +5,30 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
-
-import polars as pl
+from typing import Any, ClassVar
 
 from scorecheck.core.checks import Facts, merged
-from scorecheck.core.errors import InputError, UsageError
+from scorecheck.core.errors import InputError
 from scorecheck.core.options import Input, Options, Place, options_of, spread
 from scorecheck.data import Data
 from scorecheck.data.tables import notices_in
-from scorecheck.data.verdicts import Marked, OracleVerdict, Scale
+from scorecheck.data.verdicts import OracleVerdict, Scale
 from scorecheck.features.adjudication import estimates, labels
 from scorecheck.features.adjudication.command import BUDGET, CHECKS_FILE
 from scorecheck.features.adjudication.judged_units import JudgedUnits
 from scorecheck.features.adjudication.oracle import Oracle, consult
-from scorecheck.io.export import check_new, write
+from scorecheck.features.adjudication.sheets import (
+    ExportedSheet,
+    as_drawn,
+    check_options,
+    export_sheet,
+    in_folders,
+)
 from scorecheck.io.inputs import read_inputs
-from scorecheck.io.tabular.records import as_cell
 from scorecheck.models.functions import Function
 from scorecheck.study.judgements.verdicts import verdicts_in
 
-_PATH = (str, os.PathLike)
 _GOLD = "gold"
-
-
-class ExportedSheet(NamedTuple):
-    """The open checks, for a person. With no rows, it was not written."""
-
-    path: Path
-    rows: int
-    cut_texts: int
-    scale: Scale
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -70,11 +63,11 @@ def adjudicate(
 ) -> Adjudication:
     """The parameters are those of the command, and ``given`` its shared options."""
     timeout = None if timeout == math.inf else timeout
-    _check_options(budget, timeout, export, resume)
+    check_options(budget, timeout, export, resume)
     marked = [] if sheets is None else [r for s in spread(sheets) for r in labels.read_sheet(s)]
-    options = _as_drawn(options_of(given), marked, given.get("seed"))
+    options = as_drawn(options_of(given), marked, given.get("seed"))
     asked = None if oracle is None or oracle == _GOLD else Oracle.of(oracle, timeout)
-    leave_out = _in_folders(inputs, (resume or CHECKS_FILE, items, sheets))
+    leave_out = in_folders(inputs, (resume or CHECKS_FILE, items, sheets))
     data = read_inputs(inputs, {**given, "leave_out": leave_out}, whole=True)
     judged = _judged_units(data, options, oracle == _GOLD)
     column, marks = given.get("column") or {}, given.get("scale")
@@ -104,7 +97,9 @@ def adjudicate(
     sample, sheet = estimates.CheckedSample(judged, checks, options.level), None
     if export is not None:
         still_open = [cases[unit] for unit in drawn if not sample.resolved[unit]]
-        sheet = _export(labels.sheet_rows(still_open, options.seed, budget), Path(export), scale)
+        sheet = export_sheet(
+            labels.sheet_rows(still_open, options.seed, budget), Path(export), scale
+        )
     shown = bool(asked or sheet)
     return Adjudication(
         sample=sample,
@@ -125,43 +120,6 @@ def adjudicate(
     )
 
 
-def _check_options(
-    budget: int | None, timeout: float | None, export: Place | None, resume: Place | None
-) -> None:
-    if budget is not None and not (budget >= 1 and budget % 1 == 0):
-        raise UsageError(f"The budget is a number of checks, not {budget}.", "Try --budget 100.")
-    if timeout is not None and not 0 < timeout < 1e9:
-        raise UsageError(f"The time-out cannot be {timeout} seconds.", "Try --timeout 60, or inf.")
-    if export is None:
-        return
-    check_new(path := Path(export))
-    if path.resolve() == Path(resume or CHECKS_FILE).resolve():
-        raise UsageError("The sheet would replace the checks.", "Give each its own name.", path)
-
-
-def _in_folders(inputs: Sequence[Input], files: Sequence[object]) -> frozenset[Path]:
-    """The files that lie in a folder of the inputs, as a walk of it would name them."""
-    folders, paths = (
-        [Path(each) for value in given for each in spread(value) if isinstance(each, _PATH)]
-        for given in (inputs, files)
-    )
-    return frozenset(
-        folder / path.resolve().relative_to(folder.resolve())
-        for folder in folders
-        for path in paths
-        if path.resolve().is_relative_to(folder.resolve())
-    )
-
-
-def _as_drawn(options: Options, marked: Sequence[Marked], seed: int | None) -> Options:
-    """The options with the sheet's seed: labels are a random sample only under that one."""
-    seed = marked[0].seed if marked and seed is None else options.seed
-    if other := next((row for row in marked if row.seed != seed), None):
-        cause = f"This row was drawn with seed {other.seed}, not {seed}."
-        raise InputError(cause, "Use sheets of one seed, and leave out --seed.", other.place)
-    return replace(options, seed=seed)
-
-
 def _judged_units(data: Sequence[Data], options: Options, needs_gold: bool) -> JudgedUnits:
     data = [  # a short answer will do where the whole output is not known
         replace(each, responses=each.responses.with_columns(output="answer"))
@@ -177,10 +135,3 @@ def _judged_units(data: Sequence[Data], options: Options, needs_gold: bool) -> J
         hint = "Name them with --column gold=THEIRS for pairs, or --column true_score=THEIRS."
         raise InputError("There are no gold labels to serve as the oracle.", hint)
     return JudgedUnits.of(verdicts)
-
-
-def _export(rows: Sequence[labels.Case], path: Path, scale: Scale) -> ExportedSheet:
-    if not rows:
-        return ExportedSheet(path, 0, 0, scale)
-    frame = pl.DataFrame({name: [as_cell(row[name]) for row in rows] for name in rows[0]})
-    return ExportedSheet(path, len(rows), write({"checks": frame}, path), scale)

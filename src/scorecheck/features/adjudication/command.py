@@ -8,9 +8,9 @@ from scorecheck.core.options import Common, Input, Place, noting
 from scorecheck.core.result import Result
 
 BUDGET, CHECKS_FILE = 100, "scorecheck-checks.jsonl"
-_ORACLE = Option("a command, python:FILE.py:FUNCTION, or gold; it runs with your rights")
-_RESUME = Option(f"keep finished checks here ({CHECKS_FILE})", "FILE")
-_EXPORT = Option("write the open checks as a sheet for a person", "FILE")
+ORACLE = Option("a command, python:FILE.py:FUNCTION, or gold; it runs with your rights")
+RESUME = Option(f"keep finished checks here ({CHECKS_FILE})", "FILE")
+EXPORT = Option("write the open checks as a sheet for a person", "FILE")
 
 
 @command(
@@ -20,12 +20,12 @@ _EXPORT = Option("write the open checks as a sheet for a person", "FILE")
 )
 def adjudicate(
     *inputs: Input,
-    oracle: Annotated[Place | Callable[[dict[str, Any]], Any] | None, _ORACLE] = None,
+    oracle: Annotated[Place | Callable[[dict[str, Any]], Any] | None, ORACLE] = None,
     budget: Annotated[int | None, Option(f"how many verdicts to check (default {BUDGET})")] = None,
     timeout: Annotated[float | None, Option("for each check", "SECONDS")] = 60,
-    resume: Annotated[Place | None, _RESUME] = None,
+    resume: Annotated[Place | None, RESUME] = None,
     items: Annotated[Any, Option("the questions and answers to show the oracle", "FILE")] = None,
-    export: Annotated[Place | None, _EXPORT] = None,
+    export: Annotated[Place | None, EXPORT] = None,
     labels: Annotated[Any, repeated("that sheet, filled in", "FILE")] = None,
     **options: Unpack[Common],
 ) -> Result:

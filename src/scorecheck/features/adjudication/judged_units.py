@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from hashlib import sha256
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -85,9 +84,8 @@ class JudgedUnits:
         return sorted({*self.units["model"].drop_nulls(), *self.units["other"].drop_nulls()})
 
     def queue(self, seed: int) -> Ints:
-        """The units in the order of checking. Each one's lot is from the seed and its own name."""
-        lots = b"".join(sha256(f"{seed} {id}".encode()).digest()[:8] for id in self.units["check"])
-        return sampling.queue(self["stratum"], np.frombuffer(lots, dtype=">u8").astype(np.uint64))
+        """The units in the order of checking."""
+        return sampling.queue(self["stratum"], sampling.lots(seed, self.units["check"]))
 
     def agree(self, one: Floats, other: Floats) -> Bools:
         return np.abs(_step(one, self.ends) - _step(other, self.ends)) <= _NEAR

@@ -5,7 +5,7 @@ A case never holds a judge's verdict, nor the gold label.
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from scorecheck.core.errors import InputError, check_version
@@ -165,7 +165,7 @@ def read_sheet(source: Any) -> Iterator[Marked]:
     table = rows_of(source)
     check, label, note, tag = (_column(table, n) for n in ("check", "label", "note", "sheet"))
     if not (check and tag):
-        hint = "Write one with `scorecheck adjudicate --export`, and fill in only label and note."
+        hint = "Write one with --export, and fill in only label and note."
         raise InputError("A sheet needs its columns check, label and sheet.", hint, table.label)
     if not any(_cell(row, label) for row in table.rows):
         raise InputError(
@@ -187,21 +187,31 @@ def read_sheet(source: Any) -> Iterator[Marked]:
 def labels_by_unit(
     judged: JudgedUnits, marked: Sequence[Marked], scale: Scale
 ) -> dict[int, OracleVerdict]:
-    """A person's labels, by unit. A blank is left out, and a misspelt one is an error."""
+    """A person's labels, by unit."""
     index = {check: unit for unit, check in enumerate(judged.units["check"])} if marked else {}
-    found: dict[int, OracleVerdict] = {}
+    if stray := next((row for row in marked if row.check not in index), None):
+        hint = "Pass the same inputs and --where as when the sheet was written."
+        raise InputError(f"Check {stray.check[:40]!r} is of no verdict here.", hint, stray.place)
+
+    def sides(row: Marked) -> Case:
+        unit = index[row.check]
+        return {"model_a": judged.units["model"][unit], "model_b": judged.units["other"][unit]}
+
+    return {index[check]: own for check, own in labels_by_check(marked, scale, sides).items()}
+
+
+def labels_by_check(
+    marked: Sequence[Marked], scale: Scale, sides: Callable[[Marked], Case] = lambda row: {}
+) -> dict[str, OracleVerdict]:
+    """A blank is left out, and a misspelt label is an error. ``sides`` names a pair's models."""
+    found: dict[str, OracleVerdict] = {}
     for row in marked:
-        if row.check not in index:
-            hint = "Pass the same inputs and --where as when the sheet was written."
-            raise InputError(f"Check {row.check[:40]!r} is of no verdict here.", hint, row.place)
         if row.label.casefold() in _NO_LABEL:
             continue
-        unit = index[row.check]
-        names = {"model_a": judged.units["model"][unit], "model_b": judged.units["other"][unit]}
         try:
-            check = OracleVerdict(scale.read(row.label, names), row.note)
+            check = OracleVerdict(scale.read(row.label, sides(row)), row.note)
         except ValueError as why:
             raise InputError(f"{why}.", "Correct it, or leave it empty.", row.place) from None
-        if found.setdefault(unit, check).value != check.value:
+        if found.setdefault(row.check, check).value != check.value:
             raise InputError(f"Check {row.check} has two labels.", "Keep one.", row.place)
     return found

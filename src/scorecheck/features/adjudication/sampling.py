@@ -1,5 +1,7 @@
 """Checking a stratified sample of verdicts: in what order, and what it says of the rest."""
 
+from collections.abc import Iterable
+from hashlib import sha256
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +15,13 @@ CLOSE_RATE = 3  # how much likelier a close split is to be checked than a lopsid
 UNANIMOUS_SHARE = 0.2  # of the budget, or their share of the units if that is less
 
 
-def queue(stratum: Ints, lots: Ints | Floats) -> Ints:
+def lots(seed: int, names: Iterable[str]) -> Ints:
+    """Each unit's lot, from the seed and its own name alone."""
+    drawn = b"".join(sha256(f"{seed} {name}".encode()).digest()[:8] for name in names)
+    return np.frombuffer(drawn, dtype=">u8").astype(np.uint64)
+
+
+def queue(stratum: Ints, lots: Ints | Floats, close_rate: float = CLOSE_RATE) -> Ints:
     """Every unit, in the order of checking. Any first part is a stratified random sample.
 
     Within a stratum the order is that of ``lots``, which must be random. Which stratum comes next
@@ -27,7 +35,7 @@ def queue(stratum: Ints, lots: Ints | Floats) -> Ints:
     own, sizes = stratum[order], np.bincount(stratum, minlength=3)
     place = np.arange(len(own)) - (np.cumsum(sizes) - sizes)[own]
     split, time = own != UNANIMOUS, np.empty(len(own))
-    among = (place + 0.5) / (sizes[own] * np.where(own == CLOSE, CLOSE_RATE, 1))
+    among = (place + 0.5) / (sizes[own] * np.where(own == CLOSE, close_rate, 1))
     share = min(UNANIMOUS_SHARE, (~split).mean())
     time[split] = (among[split].argsort(kind="stable").argsort() + 0.5) / (1 - share)
     time[~split] = (place[~split] + 0.5) / share

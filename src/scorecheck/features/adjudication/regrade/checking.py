@@ -15,11 +15,11 @@ from scorecheck.core.errors import InputError, UsageError
 from scorecheck.core.options import Input, Place, spread
 from scorecheck.data.verdicts import Marked, OracleVerdict, Scale
 from scorecheck.features.adjudication import labels
-from scorecheck.features.adjudication.adjudication import ExportedSheet, _check_options, _export
 from scorecheck.features.adjudication.command import BUDGET, CHECKS_FILE
 from scorecheck.features.adjudication.oracle import Oracle, consult
 from scorecheck.features.adjudication.regrade.judge import Judge
 from scorecheck.features.adjudication.regrade.replies import Population
+from scorecheck.features.adjudication.sheets import ExportedSheet, check_options, export_sheet
 from scorecheck.io.replies import answers_in
 from scorecheck.models.functions import Function
 from scorecheck.models.options import Models, listed
@@ -66,7 +66,7 @@ class Checkers:
     ) -> Self:  # fmt: skip
         """The parameters are those of the command."""
         timeout = None if timeout == math.inf else timeout
-        _check_options(budget, timeout, export, resume)
+        check_options(budget, timeout, export, resume)
         if judge is not None and oracle is not None:
             raise UsageError("A judge and an oracle would do the same job.", "Give one of them.")
         machine = None if judge is None else Judge.of({**given, "judge": judge}, timeout)
@@ -118,7 +118,9 @@ class Checkers:
         sheet = None
         if self.export:
             still_open = [cases[u] for u in drawn if u not in found or found[u].value is None]
-            sheet = _export(labels.sheet_rows(still_open, seed, self.budget), self.export, _SCALE)
+            sheet = export_sheet(
+                labels.sheet_rows(still_open, seed, self.budget), self.export, _SCALE
+            )
         bare = (
             sum("question" not in case for case in cases.values()) if sheet or self.machine else 0
         )
@@ -136,7 +138,7 @@ class Checkers:
                 "Pass the same inputs, --where, --baseline and --candidate as when it was written."
             )
             raise InputError("No row of the sheet is in this sample.", hint, self.marked[0].place)
-        found = labels.labels_by_check(self.marked, _SCALE, lambda row: {})
+        found = labels.labels_by_check(self.marked, _SCALE)
         used = {units[check]: own for check, own in found.items() if check in units}
         return used, len(found) - len(used)
 

@@ -21,9 +21,8 @@ def unsettled_replies(facts: Regrade) -> Outcome:
     """
     if facts.corrected or not (number := facts.count("unsettled")):
         return None
-    matters = any(each.in_doubt for each in facts.every)
     message = f"Rules could not settle {wording.count(number, 'mark')}, which stand as recorded."
-    return Finding("warning" if matters else "note", message, TO_CHECK, number)
+    return Finding("warning" if facts.in_doubt else "note", message, TO_CHECK, number)
 
 
 @check(Question.METHOD)
@@ -48,8 +47,8 @@ def not_regraded(facts: Regrade) -> Outcome:
 
 @check(Question.METHOD)
 def unresolved_checks(facts: Regrade) -> Outcome:
-    """The judge or oracle gave no verdict, or a label is blank. It blocks if that could move a score
-    by over 5 points.
+    """The judge or oracle gave no verdict, or a label is blank. It blocks if that could move a
+    score by over 5 points.
 
     Example: a person leaves 20 of 100 rows blank, which may be just the wrong replies.
     """

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Unpack
 from scorecheck.core.command import Option, Topic, command, repeated
 from scorecheck.core.options import BASELINE, CANDIDATE, MARGIN, Common, Input, Place, known, noting
 from scorecheck.core.result import Result
-from scorecheck.features.adjudication.command import _EXPORT, _ORACLE, _RESUME, BUDGET
+from scorecheck.features.adjudication.command import BUDGET, EXPORT, ORACLE, RESUME
 from scorecheck.models.options import EXECUTION, DeviceOptions, EndpointOptions, Models
 
 
@@ -24,13 +24,13 @@ def regrade(
     baseline: Annotated[str | None, BASELINE] = None,
     candidate: Annotated[str | None, CANDIDATE] = None,
     margin: Annotated[float | None, MARGIN] = None,
-    export: Annotated[Place | None, _EXPORT] = None,
+    export: Annotated[Place | None, EXPORT] = None,
     labels: Annotated[Any, repeated("that sheet, filled in", "FILE")] = None,
     judge: Annotated[Models | None, repeated("a model to check the sample", "MODEL")] = None,
-    oracle: Annotated[Place | Callable[[dict[str, Any]], Any] | None, _ORACLE] = None,
+    oracle: Annotated[Place | Callable[[dict[str, Any]], Any] | None, ORACLE] = None,
     budget: Annotated[int | None, Option(f"how many replies to check (default {BUDGET})")] = None,
     timeout: Annotated[float | None, Option("for each check", "SECONDS")] = 60,
-    resume: Annotated[Place | None, _RESUME] = None,
+    resume: Annotated[Place | None, RESUME] = None,
     items: Annotated[Any, Option("the questions to show beside the replies", "FILE")] = None,
     **options: Unpack[Judging],
 ) -> Result:

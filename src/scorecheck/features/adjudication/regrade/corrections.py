@@ -84,7 +84,7 @@ class Correction:
 
     @cached_property
     def _simulated(self) -> Floats:
-        """The rows' scores, with each unchecked one overturned as often as the checked ones like it.
+        """The rows' scores, with unchecked ones overturned as often as checked ones like them.
 
         They stand in for the true scores, to show how much those vary from item to item.
         """
@@ -150,8 +150,10 @@ class Correction:
             [(part.estimate, part.high, part.low) for part in lost] or [(0, 0, 0)], axis=0
         )
         rest, low, high = np.r_[account.reported - estimate, low, high] - taken
-        remaining = account.remaining._replace(estimate=rest, low=low, high=high)
-        return replace(account, causes=[marks, *lost], remaining=remaining)
+        n = (among & ~found)[rows].sum()
+        remaining = account.remaining._replace(estimate=rest, low=low, high=high, n=n)
+        se = np.hypot(account.se, (above - below) / 4)  # what a part must exceed, to be told
+        return replace(account, causes=[marks, *lost], remaining=remaining, se=se)
 
 
 def _widened(regraded: Floats, changes: Floats, items: Floats) -> Floats:

@@ -11,11 +11,11 @@ import numpy as np
 from scorecheck.core.checks import Facts
 from scorecheck.core.errors import InputError
 from scorecheck.core.options import Input, options_of
-from scorecheck.features.adjudication.adjudication import _as_drawn, _in_folders
 from scorecheck.features.adjudication.command import CHECKS_FILE
 from scorecheck.features.adjudication.regrade.checking import Checkers, Sample
 from scorecheck.features.adjudication.regrade.corrections import Correction
 from scorecheck.features.adjudication.regrade.replies import Population, Replies
+from scorecheck.features.adjudication.sheets import as_drawn, in_folders
 from scorecheck.io.harnesses.promptfoo.prompts import prompts_as_contenders
 from scorecheck.io.inputs import read_inputs
 from scorecheck.stats import Floats
@@ -74,14 +74,17 @@ class Remarked:
         """How far each model's score moves, from the first marking to the last."""
         return np.nan_to_num(self.markings[-1].scores[:, 0] - self.markings[0].scores[:, 0])
 
+    @property
+    def displaced(self) -> bool:
+        """Whether a score leaves the interval that it was recorded with."""
+        now, (low, high) = self.markings[-1].scores[:, 0], self.markings[0].scores[:, 1:].T
+        return bool(((now < low) | (now > high)).any())
+
     @cached_property
     def overturned(self) -> bool:
-        """Whether the verdict changes or, for scores alone, one leaves its interval."""
+        """Whether the verdict changes or, for scores alone, one is displaced."""
         first, last = self.markings[0], self.markings[-1]
-        if first.deciding is not None:
-            return first.verdict != last.verdict
-        now = last.scores[:, 0]
-        return bool(((now < first.scores[:, 1]) | (now > first.scores[:, 2])).any())
+        return self.displaced if first.deciding is None else first.verdict != last.verdict
 
     @cached_property
     def in_doubt(self) -> bool:
@@ -126,6 +129,10 @@ class Regrade(Facts):
     def corrected(self) -> bool:
         return self.measures[0].correction is not None
 
+    @property
+    def in_doubt(self) -> bool:
+        return any(each.in_doubt for each in self.every)
+
     def count(self, kind: str) -> int:
         """How many marks, on all the measures, are of one of the kinds that `Replies` has."""
         return sum(int(getattr(each.replies, kind).sum()) for each in self.measures)
@@ -135,9 +142,9 @@ def regrade(
     inputs: Sequence[Input], given: Mapping[str, Any], question: ComparisonOptions,
     checkers: Checkers,
 ) -> Regrade:  # fmt: skip
-    options = _as_drawn(options_of(given), checkers.marked, given.get("seed"))
+    options = as_drawn(options_of(given), checkers.marked, given.get("seed"))
     own = (checkers.resume or CHECKS_FILE, checkers.items, checkers.sheets)
-    how = {"seed": options.seed, "every_reply": True, "leave_out": _in_folders(inputs, own)}
+    how = {"seed": options.seed, "every_reply": True, "leave_out": in_folders(inputs, own)}
     data = prompts_as_contenders(read_inputs(inputs, {**given, **how}, replies=True))
     study, pairs = arrange(data, options, question)
     gaps: list[Gaps] = []

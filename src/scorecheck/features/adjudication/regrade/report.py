@@ -6,14 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from scorecheck.core import wording
+from scorecheck.core.checks import NEARLY_ALL
 from scorecheck.core.reporting import interval_words
 from scorecheck.core.result import Caveat, Result
 from scorecheck.features.adjudication.regrade import checks
 from scorecheck.features.adjudication.regrade.regrade import Marking, Regrade, Remarked
 from scorecheck.features.adjudication.regrade.tables import tables_of
 from scorecheck.study.account_report import with_accounts
+from scorecheck.study.checks import judged
 from scorecheck.study.checks import marking as flaws
-from scorecheck.study.gaps import EQUIVALENT, UNDECIDED, Gap
+from scorecheck.study.gaps import EQUIVALENT, RELATIONS, UNDECIDED, Gap
 
 METHOD = (
     "Rules read each reply again beside its key. A mark is regraded only where they are sure, or "
@@ -28,10 +30,10 @@ SAMPLE_METHOD = (
 _MEND = "Mend the marker: table `regrades`, in --details, lists each mark that would change."
 _REMEDIES = {
     flaws.mismarked.code: _MEND,
-    flaws.invented_answer.code: "Score those as unanswered. Table `regrades` lists any with credit.",
+    flaws.invented_answer.code: "Score those as unanswered: see table `regrades`.",
     flaws.marked_sample.code: "The inputs exceed 1 GB. To mark all, give fewer at a time.",
 }
-_OF_MARKING = {*_REMEDIES, flaws.several_answers.code}
+_OF_MARKING = {*_REMEDIES, flaws.several_answers.code, judged.judge_misleads.code}
 _HOW = {"recorded": "As recorded", "regraded": "Regraded", "corrected": "Corrected by the sample"}
 
 
@@ -70,18 +72,18 @@ def _opening(facts: Regrade) -> str:
         return f"The {what} depends on the marking."
     if others := [study.describe(each.cell) for each in facts.measures if each.overturned]:
         return f"The {what} on {wording.listing(others, 3)} depends on the marking."
+    displaced = any(each.displaced for each in facts.every)
+    if facts.corrected and what == "score":
+        return "The checks do not clearly move the score."
     if facts.corrected:
         return (
-            f"The {what} is the same after checking."
-            if what == "verdict"
-            else "The checks do not clearly move the score."
+            f"Checking leaves the verdict as it was{', but not the scores' if displaced else ''}."
         )
-    if any(each.in_doubt for each in facts.every):
-        return f"Rules alone cannot confirm the {what}."
+    if facts.in_doubt:
+        return f"The {what} is not yet confirmed."
     if facts.count("changed"):
-        distorted = any(account.weighty for account in facts.accounts[:1]) and what == "verdict"
-        return f"The {what} stands, but {'not the size of the gap' if distorted else 'some marks are wrong'}."
-    if facts.count("open") > facts.count("graded") / 10:
+        return f"The {what} stands, but {'the scores do not' if displaced else 'some marks are wrong'}."
+    if facts.count("open") > (1 - NEARLY_ALL) * facts.count("graded"):
         return f"The {what} stands, though many marks are unconfirmed."
     return "The marks that could be read again hold." if facts.skipped else "The marks hold."
 
@@ -102,16 +104,12 @@ def _story(facts: Regrade) -> Iterator[str]:
     marks = wording.count(facts.count("graded"), "mark")
     if any(each.replies.regrading.passed_over.any() for each in facts.measures):
         marks = f"a sample of {marks}"
+    rest = "settles them all"
     if facts.sample and facts.corrected:
-        checked = wording.count(facts.sample.resolved, "reply was", "replies were")
-        yield f"Rules change {changed:,} of {marks}, and {checked} checked."
-    else:
-        told = (
-            f"Rules change {changed:,} of {marks}" if changed else f"Rules change none of {marks}"
-        )
-        rest = f", and cannot settle {left:,}" if left else ", and settle them all"
-        harmless = left and not any(each.in_doubt for each in facts.every)
-        yield f"{told}{rest}{', too few to matter' if harmless else ''}."
+        rest = f"{wording.count(facts.sample.resolved, 'reply was', 'replies were')} checked"
+    elif left:
+        rest = f"cannot settle {left:,}, {'enough' if facts.in_doubt else 'too few'} to matter"
+    yield f"A second marking changes {f'{changed:,}' if changed else 'none'} of {marks}, and {rest}."
     first, last = main.markings[0], main.markings[-1]
     on = f" on {main.cell.key.benchmark}" if facts.average else facts.study.on(main.cell)
     if not (facts.corrected or main.replies.changed.any()):
@@ -153,7 +151,7 @@ def _gap(facts: Regrade, gap: Gap, interval: bool) -> str:
     if gap.verdict == EQUIVALENT:
         return f"{candidate} is equivalent to {baseline}{ends}"
     if gap.verdict != UNDECIDED:
-        return f"{candidate} is {'better' if gap.estimate > 0 else 'worse'} than {baseline} by {size}{ends}"
+        return f"{candidate} is {RELATIONS[gap.verdict]} {baseline} by {size}{ends}"
     if abs(gap.estimate) < 1e-9:
         return f"{candidate} ties with {baseline}{ends}"
     side = "above" if gap.estimate > 0 else "below"
@@ -168,7 +166,8 @@ def _findings(facts: Regrade) -> Iterator[str]:
                 figures = [
                     f"{wording.score(m.scores[place, 0], True)} {m.name}" for m in main.markings
                 ]
-                yield f"{facts.study.short[main.cell.models[place]]} scores {wording.listing(figures)}."
+                name = facts.study.short[main.cell.models[place]]
+                yield f"{name} scores {wording.listing(figures)}."
     if facts.sample and (reused := sum(each.reused for each in facts.sample.checks.values())):
         yield f"Reused {wording.count(reused, 'check')} from the checks file."
 
@@ -183,7 +182,7 @@ def _steps(facts: Regrade, blocker: Caveat | None) -> Iterator[str]:
         yield step if sheet.rows else f"Nothing is left to check, so {sheet.path} was not written."
     if blocker:
         yield blocker.remedy
-    if not sample and any(each.in_doubt for each in facts.every) and facts.count("unsettled"):
+    if not sample and facts.in_doubt and facts.count("unsettled"):
         yield checks.TO_CHECK
     if sample and facts.corrected and len(sample.drawn) < len(sample.population):
         low, high, these_low, these_high = np.nansum(facts.main.markings[-1].scores[:, 1:5], axis=0)
@@ -194,5 +193,5 @@ def _steps(facts: Regrade, blocker: Caveat | None) -> Iterator[str]:
         yield _MEND
     elif facts.count("unread"):
         yield "Log every reply beside its key."
-    elif not (sample or blocker or any(each.in_doubt for each in facts.every)):
+    elif not (sample or blocker or facts.in_doubt):
         yield "See whether anything else is amiss with `scorecheck audit`."

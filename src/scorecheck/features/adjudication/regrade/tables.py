@@ -30,8 +30,8 @@ _COMPARISONS = (
     Column("verdict", "verdict", brief=True), *columns("difference", *_THESE), UNIT,
 )  # fmt: skip
 _LEADER = (
-    *KEY, _MARKING, _MODEL, Column("clear", "flag", brief=True), Column("rival", "model", brief=True),
-    *_GAP, UNIT,
+    *KEY, _MARKING, _MODEL, Column("clear", "flag", brief=True),
+    Column("rival", "model", brief=True), *_GAP, UNIT,
 )  # fmt: skip
 _KINDS = ("replies", "confirmed", "raised", "lowered", "unsettled", "unread")
 _MARKS = (
