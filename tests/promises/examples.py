@@ -10,6 +10,7 @@ import corpora
 import juries
 import leaks
 import matrices
+import misread
 import numpy as np
 import polars as pl
 import witnesses
@@ -75,6 +76,11 @@ def of_scores(folder):
     yield sc.convert(answers, output=folder / "answers.csv")
     yield sc.similarity(answers)
     yield sc.explain()
+
+
+def of_marking(folder):
+    replies = misread.answered(_rng(), 40, (0.7, 0.6, 0.5), (0.9, 0.1, 0.1))
+    yield sc.regrade(replies.drop("truth"), oracle=misread.oracle_of(replies), budget=20)
 
 
 def of_runs(folder):

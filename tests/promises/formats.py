@@ -247,6 +247,23 @@ def _open_check_sheet():
     return [*adjudication.read_sheet("sheet.csv")]
 
 
+_REPLIES = [
+    {"model": "m", "item": i, "gold": i + 7, "output": "I cannot say.", "score": i == 0}
+    for i in range(10)
+]
+
+
+def _make_regrade_sheet():
+    sc.regrade(_REPLIES, budget=4, seed=3, export="sheet.csv")
+    _label("label", "fail")
+
+
+def _open_regrade_sheet():
+    found = sc.regrade(_REPLIES, labels="sheet.csv").tables["checks"]
+    assert [row["label"] for row in found] == [0] * 4  # the same four are still drawn
+    return [*adjudication.read_sheet("sheet.csv")]
+
+
 def _make_review_sheet():
     sc.items(matrices.answered(6, 30).drop("truth"), export="sheet.csv", top=2, random=2)
     _label("label", "wrong_key")
@@ -422,6 +439,10 @@ FORMATS = {
         Format(
             "check-sheet", "sheet", check_tables.SHEET_VERSION,
             _make_check_sheet, _open_check_sheet, _advancing("sheet.csv", r"\bv"),
+        ),
+        Format(
+            "regrade-sheet", "sheet", check_tables.SHEET_VERSION,
+            _make_regrade_sheet, _open_regrade_sheet, _advancing("sheet.csv", r"\bv"),
         ),
         Format(
             "review-sheet", "review sheet", label_tables.SHEET_VERSION,

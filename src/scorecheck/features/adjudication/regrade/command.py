@@ -46,7 +46,7 @@ def regrade(
     ...     for i, output in enumerate(["12", "The answer is 12.", "13", "12"])
     ... ]
     >>> [(row["item"], row["score"], row["regraded"]) for row in regrade(rows).tables["regrades"]]
-    [('1', 0.0, 1.0)]
+    [('1', 0, 1)]
     """
     from scorecheck.features.adjudication.regrade import regrade as procedure
     from scorecheck.features.adjudication.regrade.checking import Checkers

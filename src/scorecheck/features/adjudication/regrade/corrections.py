@@ -144,7 +144,8 @@ class Correction:
         final = np.where(np.isnan(self._truth[self._unit]), own.regrading.regraded, self._simulated)
         found = among & (final != cell.row_scores) & np.isin(cell.model_of, places)
         low, high = limits(estimate, (below, above), shift)
-        marks = Part(marking.mismarked.code, "wrong marks", estimate, low, high, found.sum(), found)
+        claimed = int(found.sum()), found if found.any() else None
+        marks = Part(marking.mismarked.code, "wrong marks", estimate, low, high, *claimed)
         low, high = limits(account.reported - estimate, (above, below), cell.scores + shift)
         taken = np.sum(
             [(part.estimate, part.high, part.low) for part in lost] or [(0, 0, 0)], axis=0

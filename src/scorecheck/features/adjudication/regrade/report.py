@@ -82,7 +82,8 @@ def _opening(facts: Regrade) -> str:
     if facts.in_doubt:
         return f"The {what} is not yet confirmed."
     if facts.count("changed"):
-        return f"The {what} stands, but {'the scores do not' if displaced else 'some marks are wrong'}."
+        but = "the scores do not" if displaced else "some marks are wrong"
+        return f"The {what} stands, but {but}."
     if facts.count("open") > (1 - NEARLY_ALL) * facts.count("graded"):
         return f"The {what} stands, though many marks are unconfirmed."
     return "The marks that could be read again hold." if facts.skipped else "The marks hold."
@@ -109,7 +110,8 @@ def _story(facts: Regrade) -> Iterator[str]:
         rest = f"{wording.count(facts.sample.resolved, 'reply was', 'replies were')} checked"
     elif left:
         rest = f"cannot settle {left:,}, {'enough' if facts.in_doubt else 'too few'} to matter"
-    yield f"A second marking changes {f'{changed:,}' if changed else 'none'} of {marks}, and {rest}."
+    number = f"{changed:,}" if changed else "none"
+    yield f"A second marking changes {number} of {marks}, and {rest}."
     first, last = main.markings[0], main.markings[-1]
     on = f" on {main.cell.key.benchmark}" if facts.average else facts.study.on(main.cell)
     if not (facts.corrected or main.replies.changed.any()):
