@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby
+from typing import Any
 
 from rich import table as rich
 from rich.cells import cell_len, set_cell_size
@@ -32,8 +33,10 @@ WIDTH, HEIGHT, ROWS = 80, 24, 10
 AUDIT_HEIGHT = 26  # only beyond this does an audit fold its findings away
 CAUSES, QUOTED = 3, 3  # an account's rows of causes on a full screen; replies quoted for each
 GAP, NARROWEST = 2, 4  # the space before each column; how far a column of words may shrink
+_TABLE = "the main table"
 _QUOTES = {
-    "question": "Question", "gold": "Key", "answer": "Recorded", "error": "Error", "output": "Reply",
+    "question": "Question", "gold": "Key", "answer": "Recorded", "error": "Error",
+    "output": "Reply",
 }  # fmt: skip
 
 
@@ -41,22 +44,21 @@ def render(result: Result, *, details: bool) -> str:
     """A result as terminal text. Where the rest of the screen is full, the table gives way."""
     if is_audit(result):
         return _audit(result, details)
-    screens = (_screen(result, details, *size) for size in _sizes(result, (ROWS, 8, 6, 4)))
-    first = next(screens)
-    if details or first.count("\n") < HEIGHT:
-        return first
-    return next((screen for screen in screens if screen.count("\n") < HEIGHT), first)
-
-
-def _sizes(result: Result, rows: Sequence[int]) -> list[tuple[int, int]]:
-    """Rows of the lead table and of an account's causes, most first. An account outlasts it."""
-    sizes = [(each, ROWS) for each in rows]
-    return [*sizes, (rows[-1], CAUSES), (0, ROWS), (0, CAUSES)] if waterfall(result) else sizes
+    sizes, account = [(rows, ROWS) for rows in (ROWS, 8, 6, 4)], waterfall(result)
+    sizes += [(4, CAUSES), (0, ROWS), (0, CAUSES)] if account else []
+    screens = []
+    for rows, causes in sizes:
+        screens.append(_screen(result, details, rows, causes))
+        if details or screens[-1].count("\n") < HEIGHT:
+            return screens[-1]
+    return screens[-1 if account else 0]
 
 
 def _audit(result: Result, details: bool) -> str:
+    """The verdict and the next steps lead."""
+    opening = [_wrap(result.headline, "", ""), _gate(result)]
     if details:
-        opening = [_wrap(result.headline, "", ""), _gate(result), _steps(result.next)]
+        opening.append(_steps(result.next))
         own = replace(result, sections=(), method="")
         rest = [each for section in result.sections for each in _details(section, titled=True)]
         closing = [_paragraphs(result.findings), _every_caveat(result)]
@@ -65,32 +67,49 @@ def _audit(result: Result, details: bool) -> str:
     every = findings_beside(result, (q for q in result.tables["questions"] if q.get("in_next")))
     table, questions = cache(lambda rows: _lead_table(result, rows)), [*_questions(result)]
     account = cache(lambda causes: _account(result, causes))
-    for rows, causes, shown, steps in _layouts(result, len(every)):
-        opening = [_wrap(result.headline, "", ""), _gate(result), _steps(result.next[:steps])]
-        blocks = [*opening, account(causes), table(rows), questions]
-        findings = _paragraphs(every[:shown])
-        folded = {"more step": len(result.next) - steps, "more finding": len(every) - shown}
-        more = [wording.count(count, noun) for noun, count in folded.items() if count]
-        room = HEIGHT - _joined([*blocks, findings]).count("\n") - 2
+    for layout in _layouts(result, len(every)):
+        steps, findings = result.next[: layout.steps], _paragraphs(every[: layout.findings])
+        blocks = [*opening, _steps(steps), account(layout.causes), table(layout.rows)]
+        blocks.append(questions if layout.questions else [])
+        more = [*layout.left_out(len(every), len(result.next))]
+        room = HEIGHT - _joined([*blocks, findings]).count("\n") - 2 if layout.rows else 0
         screen = _joined([*blocks, findings + _caveats(result, room, more)])
-        if screen.count("\n") < (HEIGHT if rows > 4 else AUDIT_HEIGHT):
+        if screen.count("\n") < (HEIGHT if layout.rows > 4 else AUDIT_HEIGHT):
             break
     return screen
 
 
-def _layouts(audit: Result, findings: int) -> Iterator[tuple[int, int, int, int]]:
-    """How many rows, causes, findings and steps an audit may show, from most to least.
+@dataclass(frozen=True)
+class _Layout:
+    """How much of an audit is on the first screen."""
 
-    The table and then the findings give way. For an account, so do the later steps.
-    """
-    steps = len(audit.next)
-    yield from ((rows, ROWS, findings, steps) for rows in (ROWS, 6, 4))
-    yield from ((4, ROWS, shown, steps) for shown in range(findings - 1, 0, -1))
+    findings: int
+    steps: int
+    rows: int = ROWS
+    causes: int = ROWS
+    questions: bool = True
+
+    def left_out(self, findings: int, steps: int) -> Iterator[str]:
+        if not self.rows:
+            yield _TABLE
+        if not self.questions:
+            yield "the questions"
+        if steps > self.steps:
+            yield wording.count(steps - self.steps, "more step")
+        if findings > self.findings:
+            yield wording.count(findings - self.findings, "more finding")
+
+
+def _layouts(audit: Result, findings: int) -> Iterator[_Layout]:
+    """From most to least. The table and then the findings shrink; more gives way to an account."""
+    cuts: list[dict[str, Any]] = [{}, {"rows": 6}, {"rows": 4}]
+    cuts += [{"findings": shown} for shown in range(findings - 1, 0, -1)]
     if waterfall(audit):
-        one, first = min(findings, 1), min(steps, 1)
-        yield from ((4, CAUSES, one, steps), (4, CAUSES, 0, first))
-        yield from ((0, ROWS, one, steps), (0, CAUSES, one, steps), (0, CAUSES, one, first))
-        yield 0, CAUSES, 0, first
+        cuts += [{"causes": CAUSES}, {"rows": 0}, {"findings": 0}, {"steps": 1}]
+        cuts += [{"questions": False}, {"causes": 2}] if audit.blocked else []
+    layout = _Layout(findings, len(audit.next))
+    for cut in cuts:
+        yield (layout := replace(layout, **cut))
 
 
 def _account(result: Result, causes: int | None = None) -> list[str]:
@@ -129,7 +148,8 @@ def _screen(result: Result, details: bool, rows: int, causes: int) -> str:
     blocks = [_wrap(result.headline, "", ""), account, *tables, _paragraphs(result.findings)]
     closing = _paragraphs([f"Next: {step}" for step in result.next]) + _gate(result)
     room = HEIGHT - sum(len(block) + 1 for block in (*blocks, closing) if block)
-    caveats = _every_caveat(result) if details else _caveats(result, room)
+    brief = _caveats(result, room) if rows else _caveats(result, 0, [_TABLE])
+    caveats = _every_caveat(result) if details else brief
     return _joined([*blocks, caveats, closing])
 
 
@@ -184,7 +204,7 @@ def _replies(table: Table) -> Iterator[str]:
                     text = " ".join(row[name].split()) or "(empty)"
                     yield from _wrap(f"{label}: {text}", " " * 6, " " * 8)
         if rows[QUOTED:]:
-            yield f"  ({len(rows) - QUOTED} more in the JSON, and in HTML with --details)"
+            yield f"  ({len(rows) - QUOTED} more in --format json)"
 
 
 def _statuses(table: Table) -> Iterator[str]:
