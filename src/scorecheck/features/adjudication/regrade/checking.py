@@ -143,7 +143,7 @@ class Checkers:
         return used, len(found) - len(used)
 
 
-def _true_scores(population: Population, units: Sequence[int]) -> list[OracleVerdict]:
+def _true_scores(population: Population, units: list[int]) -> list[OracleVerdict]:
     truth = population.units["true_score"]
     if len(truth) and not truth.count():
         hint = "Name them with --column true_score=THEIRS."

@@ -60,7 +60,7 @@ def unresolved_checks(facts: Regrade) -> Outcome:
     message = f"{why.total():,} of {wording.count(len(checks), 'check')} ended unresolved "
     message += f"({'mostly ' if len(why) > 1 else ''}{why.most_common(1)[0][0][:120]})."
     if facts.corrected:
-        span = max(np.nanmax(each.markings[-1].scores[:, -1]) for each in facts.every)
+        span = max(float(np.nanmax(each.markings[-1].scores[:, -1])) for each in facts.every)
         message += f" They could move a score by {wording.points(span, True)}."
     remedy = "Run again, or have a person label them (--export, then --labels with every sheet)."
     examples = [f"{times:,} times: {note[:300]}" for note, times in why.most_common(10)]

@@ -60,7 +60,7 @@ class Correction:
         kept = (self._unit[rows] >= 0) & (weights != 0) & (True if among is None else among[rows])
         units, index = np.unique(self._unit[rows[kept]], return_inverse=True)
         worth, given = (
-            np.bincount(index, weights[kept] * each, len(units))
+            np.bincount(index, weights[kept] * each, len(units)).astype(float)
             for each in (1, regraded[rows[kept]])
         )
         moot = np.abs(worth) < 1e-12  # as where both sides gave the same reply
@@ -80,7 +80,8 @@ class Correction:
             worst, best = total(least, sent), total(most, sent)
         down, up = self.replies.range_of(self.replies.unread, places)
         ends = min(worst.low, middle.estimate) + down, max(best.high, middle.estimate) + up
-        return Change(*(fixed + np.r_[middle.estimate, ends]), best.estimate - worst.estimate)
+        estimate, low, high = fixed + np.r_[middle.estimate, ends]
+        return Change(estimate, low, high, best.estimate - worst.estimate)
 
     @cached_property
     def _simulated(self) -> Floats:
@@ -91,7 +92,9 @@ class Correction:
         regraded, truth = self.replies.regrading.regraded, self._truth[self._unit]
         part = np.where(self._unit < 0, 0, 2 * self.replies.strata + (regraded == 1) + 1)
         seen = ~np.isnan(truth)
-        rates = ratio(*(np.bincount(part[seen], each, 7) for each in (truth[seen], None)))[part]
+        rates = ratio(np.bincount(part[seen], truth[seen], 7), np.bincount(part[seen], None, 7))[
+            part
+        ]
         luck = self.options.rng("regrade").random(len(self._truth))[self._unit]
         return np.where(seen, truth, np.where(np.isnan(rates), regraded, luck < rates))
 
@@ -105,7 +108,7 @@ class Correction:
         changes = np.array([self.change([place], alpha) for place in range(len(like.models))])
         items = np.array(like.interval(1 - alpha)) - like.summaries.estimate
         figures = _widened(self.replies.regraded.summaries.estimate, changes, items).clip(0, 1)
-        return np.c_[figures.T, changes[:, 3]]
+        return np.column_stack([*figures, changes[:, 3]])
 
     def gaps(self, regraded: Gaps) -> tuple[Gaps, Floats]:
         """Some regraded gaps once corrected, and each one's limits for these very items."""

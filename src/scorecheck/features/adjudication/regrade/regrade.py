@@ -188,7 +188,7 @@ def _average(study: Study, found: Mapping[Cell, Regrading | None]) -> Replies | 
     suite = study.suites[0]
     whole = len(suite.main.models) == len(study.models) and all(map(found.get, suite.parts))
     own = Regrading.of(suite.main) if whole else None
-    return own and Replies(own)
+    return Replies(own) if own else None
 
 
 def _markings(

@@ -98,7 +98,7 @@ class Replies:
     def weights(self, places: Sequence[int]) -> tuple[Ints, Floats]:
         """The rows of one model's score, or of a second's less a first's, and what each counts."""
         cell = self.cell
-        present = (self._per_item[[*places]] > 0).all(axis=0)
+        present = np.asarray(self._per_item[[*places]].all(axis=0))
         shares = (cell.gap_design if places[1:] else cell.design).shares(present[None])[0]
         rows = np.concatenate([self._rows_of[place] for place in places])
         model, item = cell.model_of[rows], cell.items.of_row[rows]

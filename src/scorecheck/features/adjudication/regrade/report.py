@@ -13,7 +13,7 @@ from scorecheck.features.adjudication.regrade import checks
 from scorecheck.features.adjudication.regrade.regrade import Marking, Regrade, Remarked
 from scorecheck.features.adjudication.regrade.tables import tables_of
 from scorecheck.study.account_report import with_accounts
-from scorecheck.study.checks import judged
+from scorecheck.study.checks import judged, replies
 from scorecheck.study.checks import marking as flaws
 from scorecheck.study.gaps import EQUIVALENT, RELATIONS, UNDECIDED, Gap
 
@@ -33,7 +33,12 @@ _REMEDIES = {
     flaws.invented_answer.code: "Score those as unanswered: see table `regrades`.",
     flaws.marked_sample.code: "The inputs exceed 1 GB. To mark all, give fewer at a time.",
 }
-_OF_MARKING = {*_REMEDIES, flaws.several_answers.code, judged.judge_misleads.code}
+_OF_MARKING = {
+    *_REMEDIES,
+    flaws.several_answers.code,
+    judged.judge_misleads.code,
+    replies.unparsed.code,
+}
 _HOW = {"recorded": "As recorded", "regraded": "Regraded", "corrected": "Corrected by the sample"}
 
 
@@ -84,7 +89,8 @@ def _opening(facts: Regrade) -> str:
     if facts.count("changed"):
         but = "the scores do not" if displaced else "some marks are wrong"
         return f"The {what} stands, but {but}."
-    if facts.count("open") > (1 - NEARLY_ALL) * facts.count("graded"):
+    blocked = any(caveat.severity == "blocker" for caveat in facts.caveats)
+    if blocked or facts.count("open") > (1 - NEARLY_ALL) * facts.count("graded"):
         return f"The {what} stands, though many marks are unconfirmed."
     return "The marks that could be read again hold." if facts.skipped else "The marks hold."
 
