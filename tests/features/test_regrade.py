@@ -172,6 +172,17 @@ def test_what_is_lacking_is_named(frame, message):
         regrade(frame)
 
 
+def test_replies_with_no_scores_are_set_against_exact_match():
+    pl.DataFrame(TIED).drop("score").write_csv("replies.csv")
+    result = regrade("replies.csv")
+    found = [(r["marking"], round(r["estimate"], 9)) for r in result.tables["scores"]]
+    assert found == [("recorded", 0), ("regraded", 0.8)] * 2
+    assert "By exact match" in result.headline
+    assert {"unmarked_replies", "mismarked"} & codes(result) == {"unmarked_replies"}
+    with pytest.raises(InputError, match="no score column"):
+        compare("replies.csv")
+
+
 def test_every_reply_is_marked_as_far_as_memory_allows(monkeypatch):
     pl.DataFrame(TIED).write_csv("replies.csv")
     monkeypatch.setattr(second_opinion, "MOST_REPLIES", 80)

@@ -272,3 +272,14 @@ def spoilt_answers(model: str, lost: int, compared: int) -> Finding:
     message = f"{lost:,} of {model}'s {compared:,} answers were empty or cut off when compared."
     remedy = "Raise --max-tokens, and check any --stop."
     return Finding("warning" if lost > 0.05 * compared else "note", message, remedy)
+
+
+@notice(Question.READING, shown_from="warning")
+def unmarked_replies(where: str) -> Finding:
+    """`regrade` was given replies and keys with no scores, so exact match stands as the recorded
+    marking.
+
+    Example: a table has only the columns item, output and gold.
+    """
+    message = f"{where} holds no scores, so exact match stands as the recorded marking."
+    return Finding("warning", message, "If it has scores, name them with --column score=NAME.")

@@ -29,6 +29,7 @@ from scorecheck.io.tabular import (
     wide,
 )
 from scorecheck.io.tabular.sheet import Sheet
+from scorecheck.io.tabular.unmarked import mark_exactly
 from scorecheck.io.tabular.verdict_words import from_status, read_other_words
 
 _METRIC = (
@@ -69,6 +70,7 @@ def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
             _fill_down(sheet, found[part])
     if not (options.wide or sheet.across):
         _by_values(sheet, found, options)
+        mark_exactly(sheet, found, options)
     if "item" not in found:
         summaries.settle(sheet, found, options)
     if "score" not in found and "latency" not in options.column:

@@ -16,10 +16,18 @@ from scorecheck.stats.intervals import t_quantile
 from scorecheck.stats.sample import ratio, summarise
 from scorecheck.study import Cell
 from scorecheck.study.account import Account, Part
-from scorecheck.study.checks import marking, missing, replies
+from scorecheck.study.checks import marking, replies
 from scorecheck.study.gaps import Gaps, gaps_in
 
-_LOST = {each.code for each in (replies.empty_replies, replies.truncated, missing.errors)}
+OF_MARKING = {
+    each.code
+    for each in (
+        marking.mismarked,
+        marking.invented_answer,
+        marking.several_answers,
+        replies.unparsed,
+    )
+}
 
 
 class Change(NamedTuple):
@@ -120,11 +128,11 @@ class Correction:
         return replace(like, estimate=estimate, low=low, high=high), np.array(these).T
 
     def narrowed(self, account: Account) -> Account:
-        """The account with one part for all of marking. Lost replies keep their own parts."""
+        """The account with one part for all of marking. Other causes keep their own."""
         own, cell, alpha = self.replies, self.replies.cell, self.options.alpha
-        lost = [part for part in account.causes if part.cause in _LOST]
+        others = [part for part in account.causes if part.cause not in OF_MARKING]
         among = own.counted.copy()
-        for part in lost:
+        for part in others:
             among &= ~np.asarray(part.rows)
         places = [account.first] if account.second is None else [account.first, account.second]
         rows, weights = own.weights(places)
@@ -151,13 +159,13 @@ class Correction:
         marks = Part(marking.mismarked.code, "wrong marks", estimate, low, high, *claimed)
         low, high = limits(account.reported - estimate, (above, below), cell.scores + shift)
         taken = np.sum(
-            [(part.estimate, part.high, part.low) for part in lost] or [(0, 0, 0)], axis=0
+            [(part.estimate, part.high, part.low) for part in others] or [(0, 0, 0)], axis=0
         )
         rest, low, high = np.r_[account.reported - estimate, low, high] - taken
         n = (among & ~found)[rows].sum()
         remaining = account.remaining._replace(estimate=rest, low=low, high=high, n=n)
         se = np.hypot(account.se, (above - below) / 4)  # what a part must exceed, to be told
-        return replace(account, causes=[marks, *lost], remaining=remaining, se=se)
+        return replace(account, causes=[marks, *others], remaining=remaining, se=se)
 
 
 def _widened(regraded: Floats, changes: Floats, items: Floats) -> Floats:

@@ -16,6 +16,7 @@ from scorecheck.features.adjudication.regrade.checking import Checkers, Sample
 from scorecheck.features.adjudication.regrade.corrections import Correction
 from scorecheck.features.adjudication.regrade.replies import Population, Replies
 from scorecheck.features.adjudication.sheets import as_drawn, in_folders
+from scorecheck.io.checks import unmarked_replies
 from scorecheck.io.harnesses.promptfoo.prompts import prompts_as_contenders
 from scorecheck.io.inputs import read_inputs
 from scorecheck.stats import Floats
@@ -128,6 +129,11 @@ class Regrade(Facts):
     @property
     def corrected(self) -> bool:
         return self.measures[0].correction is not None
+
+    @property
+    def unmarked(self) -> bool:
+        """Whether exact match stands in for scores that a table lacks."""
+        return any(each.code == unmarked_replies.code for each in self.study.notices)
 
     @property
     def in_doubt(self) -> bool:

@@ -10,10 +10,11 @@ from scorecheck.core.checks import NEARLY_ALL
 from scorecheck.core.reporting import interval_words
 from scorecheck.core.result import Caveat, Result
 from scorecheck.features.adjudication.regrade import checks
+from scorecheck.features.adjudication.regrade.corrections import OF_MARKING
 from scorecheck.features.adjudication.regrade.regrade import Marking, Regrade, Remarked
 from scorecheck.features.adjudication.regrade.tables import tables_of
 from scorecheck.study.account_report import with_accounts
-from scorecheck.study.checks import judged, replies
+from scorecheck.study.checks import judged
 from scorecheck.study.checks import marking as flaws
 from scorecheck.study.gaps import EQUIVALENT, RELATIONS, UNDECIDED, Gap
 
@@ -33,19 +34,16 @@ _REMEDIES = {
     flaws.invented_answer.code: "Score those as unanswered: see table `regrades`.",
     flaws.marked_sample.code: "The inputs exceed 1 GB. To mark all, give fewer at a time.",
 }
-_OF_MARKING = {
-    *_REMEDIES,
-    flaws.several_answers.code,
-    judged.judge_misleads.code,
-    replies.unparsed.code,
-}
-_HOW = {"recorded": "As recorded", "regraded": "Regraded", "corrected": "Corrected by the sample"}
+_ANSWERED = {*OF_MARKING, judged.judge_misleads.code}  # blockers to which this is the answer
+_HOW = {"regraded": "Regraded", "corrected": "Corrected by the sample"}
 
 
 def report(facts: Regrade) -> Result:
     caveats = tuple(replace(c, remedy=_REMEDIES.get(c.code, c.remedy)) for c in facts.caveats)
+    if facts.unmarked:  # there is no marker of the user's to blame
+        caveats = tuple(each for each in caveats if each.code != flaws.mismarked.code)
     blocker = next(
-        (c for c in caveats if c.severity == "blocker" and c.code not in _OF_MARKING), None
+        (c for c in caveats if c.severity == "blocker" and c.code not in _ANSWERED), None
     )
     headline = _headline(facts)
     if blocker:
@@ -123,7 +121,8 @@ def _story(facts: Regrade) -> Iterator[str]:
     if not (facts.corrected or main.replies.changed.any()):
         yield f"Under both markings{on}, {_conclusion(facts, first, interval=True)}."
     else:
-        yield f"{_HOW[first.name]}{on}, {_conclusion(facts, first, interval=False)}."
+        how = "By exact match" if facts.unmarked else "As recorded"
+        yield f"{how}{on}, {_conclusion(facts, first, interval=False)}."
         yield f"{_HOW[last.name]}, {_conclusion(facts, last, interval=True)}."
 
 
@@ -198,7 +197,7 @@ def _steps(facts: Regrade, blocker: Caveat | None) -> Iterator[str]:
             more = min(2 * checkers.budget, len(sample.population))
             yield f"--budget {more} extends this sample, and narrows the intervals."
     if facts.count("changed"):
-        yield _MEND
+        yield "Use the regraded scores, and not exact match." if facts.unmarked else _MEND
     elif facts.count("unread"):
         yield "Log every reply beside its key."
     elif not (sample or blocker or facts.in_doubt):
