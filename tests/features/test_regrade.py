@@ -256,6 +256,26 @@ def test_a_small_sample_does_not_claim_to_overturn_a_verdict():
     )
 
 
+@pytest.mark.filterwarnings("error")
+def test_confirmed_numbers_leave_nothing_to_check():
+    rows = sums("m", (30, RIGHT, 1), (10, WRONG, 0))
+    result = regrade(rows, judge=lambda prompt: pytest.fail("asked"), export="sheet.csv")
+    assert result.headline.startswith("The marks hold.")
+    assert not Path("sheet.csv").exists()
+
+
+def test_a_sheet_outlasts_a_change_of_strata():
+    regrade(WORDY, export="sheet.csv", budget=60)
+    fill("sheet.csv")
+    mended = pl.col("output").str.starts_with("It was") & (pl.col("item") < "q2")
+    later = WORDY.with_columns(score=pl.when(mended).then(1.0).otherwise("score"))
+    regrade(later, labels="sheet.csv", export="rest.csv")
+    assert 0 < len(pl.read_csv("rest.csv")) < 20
+    fill("rest.csv")
+    found = regrade(later, labels=["sheet.csv", "rest.csv"]).tables["scores"].rows
+    assert found == regrade(later, oracle=ORACLE, budget=60).tables["scores"].rows
+
+
 def test_a_sheet_is_blind_and_gives_what_an_oracle_gives():
     first = regrade(WORDY, export="sheet.csv", budget=40, seed=7)
     assert "Label the 40 rows of sheet.csv" in first.next[0]

@@ -106,11 +106,11 @@ class Checkers:
         by_hand, unused = self._by_hand(cases)
         left = [unit for unit in drawn if unit not in by_hand]
         found = {unit: OracleVerdict(None, "no label") for unit in drawn if self.marked} | by_hand
-        if isinstance(self.machine, Judge):
+        if isinstance(self.machine, Judge) and left:
             found |= zip(
                 left, self.machine.consult([cases[u] for u in left], self.resume), strict=True
             )
-        elif self.machine:
+        elif isinstance(self.machine, Oracle):
             asking = [(cases[unit], None) for unit in left]
             found |= zip(left, consult(self.machine, asking, _SCALE, self.resume), strict=True)
         elif self.gold:

@@ -77,9 +77,12 @@ class Remarked:
 
     @property
     def displaced(self) -> bool:
-        """Whether a score leaves the interval that it was recorded with."""
-        now, (low, high) = self.markings[-1].scores[:, 0], self.markings[0].scores[:, 1:].T
-        return bool(((now < low) | (now > high)).any())
+        """Whether a score leaves its recorded interval, and not by the luck of a sample."""
+        first, last = self.markings[0].scores.T, self.markings[-1].scores.T
+        moved = (last[0] < first[1]) | (last[0] > first[2])
+        if self.correction:
+            moved &= (first[0] < last[3]) | (first[0] > last[4])
+        return bool(moved.any())
 
     @cached_property
     def overturned(self) -> bool:

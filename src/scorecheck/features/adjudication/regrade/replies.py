@@ -145,6 +145,8 @@ class Population:
 
     def queue(self, seed: int) -> Ints:
         """The units in the order of checking."""
+        if not len(self):
+            return np.zeros(0, dtype=int)
         return sampling.queue(
             self.strata, sampling.lots(seed, self.units["check"]), _UNSETTLED_RATE
         )

@@ -175,6 +175,8 @@ def _findings(facts: Regrade) -> Iterator[str]:
                 ]
                 name = facts.study.short[main.cell.models[place]]
                 yield f"{name} scores {wording.listing(figures)}."
+    if facts.sample and not facts.sample.drawn:
+        yield "No reply was left for a sample to check."
     if facts.sample and (reused := sum(each.reused for each in facts.sample.checks.values())):
         yield f"Reused {wording.count(reused, 'check')} from the checks file."
 
