@@ -26,7 +26,7 @@ from scorecheck.study.causes import accounts_of
 from scorecheck.study.gaps import Rule, gaps_in
 from scorecheck.study.regrading import Regrading
 
-TRIALS, BUDGETS, LEVEL = 200, (30, 100, 300), 0.95
+TRIALS, DRAWS, BUDGETS, LEVEL = 600, 200, (30, 100, 300), 0.95
 SETTINGS = {
     "one is wordy": {"size": 300, "scores": (0.7, 0.7), "wordy": (0.9, 0.1)},
     "both are wordy": {"size": 300, "scores": (0.5, 0.6), "wordy": (0.6, 0.6), "hidden": 0.7},
@@ -124,7 +124,7 @@ def nq301():
         marking = run.account.reported - (run.these[1] - run.these[0])
         for budget in BUDGETS:
             found = defaultdict(list)
-            for seed in rng.integers(2**32, size=TRIALS).tolist():
+            for seed in rng.integers(2**32, size=DRAWS).tolist():
                 for what, figures in run.figures(seed, budget, run.these, marking):
                     found[what].append(figures)
             where = f"NQ301, {name}, {budget} checks"

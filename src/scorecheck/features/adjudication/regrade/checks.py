@@ -47,8 +47,8 @@ def not_regraded(facts: Regrade) -> Outcome:
 
 @check(Question.METHOD)
 def unresolved_checks(facts: Regrade) -> Outcome:
-    """The judge or oracle gave no verdict, or a label is blank. It blocks if that could move a
-    score by over 5 points.
+    """`regrade`'s judge or oracle gave no verdict, or a label is blank. It blocks if that could
+    move a score by over 5 points.
 
     Example: a person leaves 20 of 100 rows blank, which may be just the wrong replies.
     """
@@ -93,7 +93,7 @@ def no_questions(facts: Regrade) -> Outcome:
 
 @check(Question.READING)
 def unused_labels(facts: Regrade) -> Outcome:
-    """Labels lie outside the sample that these inputs and this budget draw.
+    """Labels lie outside the sample that `regrade` draws from these models, with this budget.
 
     Example: a sheet for two models is read back with all twelve.
     """
