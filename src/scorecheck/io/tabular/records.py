@@ -10,12 +10,14 @@ import polars as pl
 
 from scorecheck.core.errors import InputError, NoResults
 from scorecheck.data import stack
+from scorecheck.data.measure_names import names_a_benchmark
 from scorecheck.data.schema import LINE
 from scorecheck.io.files import jsonl
 from scorecheck.io.files.document import Document
 from scorecheck.io.files.source import Source
 from scorecheck.io.log import to_column
 from scorecheck.io.tabular import names
+from scorecheck.io.tabular.score_columns import is_known
 from scorecheck.io.tabular.sheet import Sheet, compact, from_rows
 
 BATCH = 20_000
@@ -30,16 +32,30 @@ def is_lines(source: Source) -> bool:
     return source.suffix in (".jsonl", ".ndjson") and not re.match(r"\{\s*\n", source.start)
 
 
+def line_batches(source: Source, size: int) -> Iterator[Sheet]:
+    numbered = jsonl.records(source)
+    while batch := list(islice(numbered, size)):
+        lines, rows = zip(*batch, strict=True)
+        columns = frame_of(rows, source.label, lines).drop(LINE, strict=False)
+        frame = pl.DataFrame([*columns, pl.Series(LINE, lines, pl.UInt32)])
+        yield Sheet(frame, source.label, source.stem, "JSON Lines")
+
+
+def list_batches(source: Source, size: int) -> Iterator[Sheet]:
+    with Document(source) as document:
+        elements, first = document.elements(), 1
+        while rows := list(islice(elements, size)):
+            frame = frame_of(rows, source.label, range(first, first + size))
+            yield Sheet.of(frame, source.label, source.stem, "JSON", first)
+            first += size
+        document.finish()
+
+
 def sheet(source: Source) -> Sheet:
     if is_lines(source):
         frames: list[pl.DataFrame] = []
-        numbered = jsonl.records(source)
-        while batch := list(islice(numbered, BATCH)):
-            lines, rows = zip(*batch, strict=True)
-            frame = compact(frame_of(rows, source.label, lines), frames[0] if frames else None)
-            frames.append(
-                pl.DataFrame([*frame.drop(LINE, strict=False), pl.Series(LINE, lines, pl.UInt32)])
-            )
+        for batch in line_batches(source, BATCH):
+            frames.append(compact(batch.frame, frames[0] if frames else None))
         return Sheet(stack(frames), source.label, source.stem, "JSON Lines")
     tables: dict[str, list[pl.DataFrame]] = {}
     others: dict[str, Any] = {}
@@ -141,7 +157,10 @@ def _keyed(document: Mapping[str, Any]) -> Mapping[str, Mapping[str, Any]] | Non
         for value in rows[0].values()
     ):
         return None  # each holds a list of its own results
-    if names.known(list(document)):  # whole columns
+    measures = all(map(is_known, document)) and not any(map(names_a_benchmark, document))
+    if measures and {"mean", "avg", "average", "score", "value"} & rows[0].keys():
+        return None  # one system's summary of each measure
+    if measures or names.known(list(document)):  # whole columns
         keys = dict.fromkeys(key for row in rows for key in row)
         return {key: {name: column.get(key) for name, column in document.items()} for key in keys}
     figures = (value for row in rows for value in row.values() if value is not None)
@@ -175,19 +194,20 @@ def _flatten(rows: Sequence[Mapping[str, Any]], prefix: str, depth: int) -> Iter
     for key in keys:
         values, name = [row.get(key) for row in rows], as_cell(f"{prefix}{key}") or ""
         kinds = set(map(type, values)) - {type(None)}
-        if kinds == {list} and any(values) and all(map(_are_named_scores, values)):
-            values = [{each["name"]: each["score"] for each in own or ()} for own in values]
-            kinds = {dict}
+        if kinds == {list} and any(values) and all(_by_name(own) is not None for own in values):
+            values, kinds = [*map(_by_name, values)], {dict}
         if depth and kinds == {dict}:
             yield from _flatten([value or {} for value in values], f"{name}.", depth - 1)
         else:
             yield text_column(name, values)
 
 
-def _are_named_scores(value: list[Any] | None) -> bool:
-    """As in ``[{"name": "tone", "score": 0.5}]``, with no name twice."""
-    named = [e for e in value or () if isinstance(e, dict) and isinstance(e.get("name"), str)]
-    return len({each["name"] for each in named if "score" in each}) == len(value or ())
+def _by_name(value: list[Any] | None) -> dict[str, Any] | None:
+    """The scores in ``[{"name": "tone", "score": 0.5}]``, if each has a name of its own."""
+    scored = (each for each in value or () if isinstance(each, dict) and "score" in each)
+    pairs = ((each.get("name", each.get("key")), each["score"]) for each in scored)
+    named = {name: score for name, score in pairs if isinstance(name, str)}
+    return named if len(named) == len(value or ()) else None
 
 
 def text_column(name: str, values: list[Any]) -> pl.Series:
