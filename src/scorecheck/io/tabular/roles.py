@@ -31,6 +31,7 @@ from scorecheck.io.tabular import (
     wrapped,
 )
 from scorecheck.io.tabular.sheet import Sheet
+from scorecheck.io.tabular.unmarked import mark_exactly
 
 _METRIC = (
     r"(criteri(on|a)|dimension|aspect|assertion|check|evaluator|measure|(feedback )?key)( name)?"
@@ -71,6 +72,7 @@ def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
             _fill_down(sheet, found[part])
     if not (options.wide or sheet.across):
         _by_values(sheet, found, options)
+        mark_exactly(sheet, found, options)
     if "item" not in found:
         summaries.settle(sheet, found, options)
     if "score" not in found and "latency" not in options.column:
