@@ -134,7 +134,7 @@ def simulated():
         results.append((scorecheck.decide(table, seed=number, scale=1), truth))
         if number < 60:
             flags.append((len(scorecheck.predict(table, scale=1).tables["improbable"]), seen.sum()))
-    yield from _rows("Simulated", results, 0.063)
+    yield from _rows("Simulated", results, 0.04)
     flagged, scores = np.sum(flags, axis=0)
     slack = chance(monte_carlo_error(0.0005, scores))
     yield not_above(f"Of {scores:,} sound scores, flagged", flagged / scores, 0.0005, slack, ".2%")

@@ -118,6 +118,14 @@ def test_letters_that_were_read_from_an_options_text_are_not_called_invented(rng
     assert not codes(scorecheck.compare(replies.with_columns(output=named))) & MARKING
 
 
+def test_a_key_that_is_a_pattern_is_not_marked_as_an_answer(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "fixed.py").write_text("def reply(prompt):\n    return '125'\n")
+    items = [{"question": f"q{i}", "gold": "1.5"} for i in range(20)]
+    result = scorecheck.run(items=items, model="python:fixed.py:reply", scorer="regex", store="s")
+    assert status(result, "mismarked") == "not_run"
+
+
 def test_a_judge_that_reads_for_meaning_is_not_overruled_by_a_word():
     outputs = ["The French capital", "Paris", "Paris Hilton said Rome", "Rome"] * 25
     rows = {"model": "m", "item": range(100), "gold": "Paris", "output": outputs}

@@ -127,6 +127,7 @@ class Recorded(NamedTuple):
     seed: int | None
     precision: str | None  # of local weights
     model_graded: bool | None
+    structured_keys: bool | None  # its keys are patterns, JSON or tool calls, and no plain answers
     bank: str | None  # that chose its items
     adaptive: bool | None  # each item was chosen by the answers so far
     sequential: bool | None  # it was to stop once the verdict was clear

@@ -32,7 +32,8 @@ _FEWEST_ANSWERS = 10  # from which to tell whether answers are read out of the r
 def with_second_opinion(inputs: Sequence[Data], seed: int, *, every: bool = False) -> list[Data]:
     """The inputs, with the marker's reading of each reply that has a key and a score of 0 or 1."""
     markable = [_markable(data.responses) for data in inputs]
-    total = sum(rows.select(pl.struct(_TEXTS).hash().n_unique()).item() for rows in markable)
+    distinct = pl.struct(_TEXTS).hash().filter(~pl.col(EXCERPTED)).n_unique()
+    total = sum(rows.select(distinct).item() for rows in markable)
     drawn = pl.col("item").hash(seed) / 2.0**64 <= (1 if every else MOST_REPLIES / max(total, 1))
     return [
         _marked(data, rows, drawn & ~pl.col(EXCERPTED)) if rows.height else data

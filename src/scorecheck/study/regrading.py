@@ -38,6 +38,8 @@ class Regrading:
         """None if nothing was marked, or the scores are of something other than the keys."""
         if REASON not in cell.rows.columns or not (cell.higher_is_better and cell.fraction):
             return None
+        if any(run.recorded.structured_keys for run in cell.runs.values()):
+            return None
         scores, graded = cell.row_scores, pl.Series(cell.outcomes == ReplyOutcome.GRADED)
         if not np.isin(scores[~np.isnan(scores)], (0, 1)).all():
             return None
@@ -50,7 +52,10 @@ class Regrading:
         if not marked.any() or not _follows_keys(cell, credited[marked], right[marked]):
             return None
         # A judge that credits replies by their meaning reads free text better than rules do.
-        if (credited & unlike).sum() > max(_BY_MEANING * credited.sum(), 2):
+        judged = cell.labels("judge") or any(
+            run.recorded.model_graded for run in cell.runs.values()
+        )
+        if judged or (credited & unlike).sum() > max(_BY_MEANING * credited.sum(), 2):
             right, unlike = right & ~having(*_LOOSE), np.zeros_like(unlike)
         opinion = np.select([right, having(Reason.OTHER)], [1.0, 0.0], np.nan)
         invented, passed_over = (cell.where(pl.col(n) & graded) for n in (INVENTED, PASSED_OVER))

@@ -131,6 +131,8 @@ def tables_of(
     for row in models:
         name, settings = f"{row['model']}/{row['run']}", json.loads(row["settings"])
         status = plans.status(row["run"], row["model"])
+        if plans.scorer in ("regex", "json", "tool"):
+            settings["structured_keys"] = True
         about = ("scorecheck", settings.pop("scorecheck", None), status, None)
         runs.append((name, row["benchmark"], *about, str(store.path), json.dumps(settings)))
         if "margin" in frame:
