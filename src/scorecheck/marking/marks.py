@@ -11,6 +11,7 @@ class AnswerKey(NamedTuple):
     labels: tuple[str, ...] = ()
     choices: tuple[str, ...] = ()  # the options' texts, where they are known
     question: str = ""
+    classes: tuple[str, ...] = ()  # every key of a benchmark that has a few, which recur
 
 
 class Reason(StrEnum):
