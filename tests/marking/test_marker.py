@@ -41,7 +41,7 @@ OPTIONS = cases(
     ],
     wrong=["B", "The answer is A because C fails", "The answer is elm."],
     unsure=[
-        "", "Vitamin C is needed.", "Both A and C.", "Answer: C or D", "Answer: A tree",
+        "", "Vitamin C is needed.", "Both A and C.", "Answer: A tree",
         "Answer: B. ash", "<think>Answer: C", "A. oak is soft\nB. elm is rare\nC. ash is hard",
         "The answer is B. Wait, that is wrong.", "(C) is incorrect.", "The answer is (K).",
         "(a) The voltage is 3.", "<|channel|>analysis<|message|>Answer: C",
@@ -72,7 +72,7 @@ NUMBERS = [
     ),
     *cases("35", unsure=["Die Summe ist 35.000."]),
     *cases("1.5", right=["Antwort: 1,5", "1½", "3/2", "150%"]),
-    *cases("600/7", right=["85.71"], wrong=["85.2"], unsure=["86"]),
+    *cases("600/7", right=["85.71"], wrong=["84.2"], unsure=["86", "85.2"]),
     *cases("1995", right=["September 1, 1995"], wrong=["in 1997"], unsure=["the 1990s"]),
 ]  # fmt: skip
 MATHS = [
@@ -107,13 +107,107 @@ SHORT = [
     *cases("Hepatitis A", unsure=["Hepatitis B", "Hepatitis"]),
     *cases("ant bee cat dog", unsure=["bee ant cat dog", "ant bee cat", "ant bee cat dog eel"]),
     *cases("北京", right=["中国的首都是北京。"], unsure=["不是北京"]),
-    *cases("no", right=["No, it is not."], unsure=["I have no idea", "Yes"]),
+    *cases("no", right=["No, it is not."], wrong=["Yes"], unsure=["I have no idea"]),
     *cases(key("NYC", "New York"), right=["It is in New York."]),
     *cases(key("Oslo", question="Is Oslo or Bern older?"), unsure=["Oslo is young; Bern is old."]),
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize(("wanted", "reply", "right"), OPTIONS + NUMBERS + MATHS + SHORT)
+KEYS_IN_FULL = [
+    *cases("Half of 8 is <<8/2=4>>4.\n#### 1,204", right=["It is 1204."], wrong=["4"]),
+    *cases("So $y=\\boxed{\\frac{1}{4}}$, as 2 < 3.", right=["0.25"], wrong=["3"]),
+    *cases("Either $\\boxed{2}$, or with friction\n$\\boxed{3}$.", unsure=["2", "4"]),
+    *cases("B) elm", right=["B", "Answer: (B) elm", "elm"], wrong=["C"], unsure=["C) elm", "oak"]),
+    *cases("B. King", unsure=["B", "C"]),
+]
+MOODS = ("good", "very good", "bad", "not_bad")
+CLASSES = [
+    *cases(
+        "True",
+        right=["yes", "**Yes**, there is no doubt.", "It floats.\n\nTrue", "So the answer is yes."],
+        wrong=["No.", "Answer: false", "No, it sinks."],
+        unsure=[
+            "Yes and no", "Yes, it is false.", "No one knows", "No, but it can be.", "Yes/No",
+            "Answer: no\nFinal answer: unknown", "True\nFalse", "No. 5 floats", "No?",
+        ],
+    ),
+    *cases(
+        AnswerKey(("good",), classes=MOODS),
+        right=["Good.", "Sentiment: good", "Answer: good, because it is fun"],
+        wrong=["bad", "Very good", "not bad", "Answer: very good, since it is fun"],
+        unsure=["fairly good", "good or bad", "good, bad", "It has good and bad parts.", "fine"],
+    ),
+]  # fmt: skip
+ENDINGS = [
+    *cases(
+        AnswerKey(("C",), tuple("ABCD")),
+        right=[
+            "Oak is too soft.\n\n**C**", "A. soft\nB. rare\nC. hard\n\nC", "(c)", "c) ash",
+            "The answer is (c) the ash.", "Oak is soft. So the best one is (c).",
+            "At first sight, the answer is A. It is soft, though. The answer is C.",
+            "The answer is A. Oak is soft.\nFinal answer: C",
+        ],
+        wrong=["Ash is too rare.\nB", "Answer: (a) the oak"],
+        unsure=[
+            "A. soft\nB. rare\nC.", "One of:\nB\nC", "B\nOak is soft.\nC", "Answer: (D) A or C",
+            "Answer: (a) 2 V\n(b) 3 V", "At first glance the answer is C. Looking closer, the",
+            "The answer is A. Oak is soft. So I pick (C).",
+        ],
+    ),
+    *cases(
+        "3",
+        right=[
+            "We halve 6, and stop\n\n3", "Is the answer 2? So the answer is 2? No.\nAnswer: 3",
+            "Q1: Red?\nAnswer: 1\nQ2: Blue?\nAnswer: 2\nThe final answer is 3.",
+            "The answer is 3. Let me check: 1 + 2 = 3.",
+        ],
+        unsure=[
+            "1. Add them\n2. Halve it\n3.", "So the answer is 3? I will try another",
+            "The answer is 5. That leaves 2 over. So x = 3.", "The answer is 3. Let me verify by",
+        ],
+    ),
+    *cases("\\sqrt{2}", right=["The side is the root.\n\n$\\sqrt{2}$"]),
+]  # fmt: skip
+MORE_THAN_THE_KEY = [
+    *cases("A, D", right=["Answer: A, D"], unsure=["A, D, E", "D", "D, A", "C, A, D"]),
+    *cases(
+        "iron",
+        right=["It is made of iron.", "Iron is the metal.", "iron, which rusts"],
+        unsure=[
+            "iron and zinc", "zinc, iron", "iron, zinc", "Iron oxide", "It is iron oxide.",
+            "cast iron", "Iron oxide is the cause.",
+        ],
+    ),
+    *cases(key("iron", "zinc"), right=["iron and zinc"]),
+    *cases("Sudan", right=["In Sudan."], unsure=["French Sudan", "Sudan-Chad", "Sudan Airways"]),
+    *cases("Austin", right=["Austin, Texas"], unsure=["Austin, Dallas and Waco"]),
+    *cases("Mary Ward", right=["Dr Mary Ward wrote it."], unsure=["Mary Augusta Ward"]),
+    *cases("return a + b", right=["```python\nreturn a + b\n```"], unsure=["return a - b"]),
+    *cases("SELECT a FROM t", right=["SELECT a FROM t;"], unsure=["SELECT a FROM t WHERE b"]),
+    *cases("6", unsure=["```python\nanswer = 2\nanswer *= 3\n```"]),
+    *(
+        case
+        for asked in ("", "cat bee", "Sort: dog ant cat bee")
+        for case in cases(key("ant bee cat dog", question=asked), unsure=["ant cat bee dog"])
+    ),
+]  # fmt: skip
+CONVENTIONS = [
+    *cases("41.25", wrong=["42.25"], unsure=["41.5", "0.4125"]),
+    *cases("250000", wrong=["260000"], unsure=["251000"]),
+    *cases("100", wrong=["101", "1"], unsure=["100.2"]),
+    *cases("12", wrong=["13", "7012", "1200", "-12"]),
+    *cases("0.35", wrong=["3.5"], unsure=["35"]),
+    *cases("-8", wrong=["8", "The answer is a loss of 9."], unsure=["The answer is a loss of 8."]),
+]
+CASES = OPTIONS + NUMBERS + MATHS + SHORT + KEYS_IN_FULL + CLASSES + ENDINGS + MORE_THAN_THE_KEY
+
+
+@pytest.mark.parametrize(("wanted", "reply"), [("41.25", "41.5"), ("0.35", "35")])
+def test_run_allows_no_tolerance(wanted, reply):
+    assert mark_by_rule(reply, key(wanted), lenient=True).reason is Reason.OTHER
+
+
+@pytest.mark.parametrize(("wanted", "reply", "right"), CASES + CONVENTIONS)
 def test_it_is_sure_only_where_the_reply_is_plain(wanted, reply, right):
     found = mark(reply, wanted)
     assert found.reason.right is right
@@ -127,6 +221,10 @@ def test_it_is_sure_only_where_the_reply_is_plain(wanted, reply, right):
         (ASH, "B\n\nQ: But which is hardest?\nA: The answer is (C).", "BC", False, True),
         (key("7"), "#### 7\n\nQuestion: Next?\nAnswer: 2+2=4\n#### 4", "74", True, False),
         (key("7"), "Answer: 6\nAnswer: 7", "67", False, True),
+        (key("7"), "Answer: 7\nQ: Next?\nThe final answer is 4.", "74", True, False),
+        (key("7"), "The answer is 6 or 7.", "67", False, True),
+        (ASH, "Answer: C or D", "CD", True, False),
+        (ASH, "The answer is either (a), (c) or (d).", "ACD", False, False),
     ],
 )
 def test_answers_that_conflict_are_all_given(wanted, reply, stated, first, last):
@@ -148,6 +246,14 @@ def test_answers_that_conflict_are_all_given(wanted, reply, stated, first, last)
         ("I cannot say.", "[invalid]", key("7"), True),
         ("It is 15.", "12", key("7"), False),
         ("In SÃO-PAULO", "Sao Paulo", key("Rio"), True),
+        ("B.", "Lima", key("Rio"), True),
+        ("The answer is (B).", "12", key("7"), True),
+        (
+            "Of the four trees, only one is hard enough to make the handle of an axe: (c) has it.",
+            "C",
+            ASH,
+            True,
+        ),
         ("In Lima", "Sao Paulo", key("Rio"), False),
     ],
 )
@@ -155,7 +261,7 @@ def test_mentions(reply, answer, wanted, mentioned):
     assert mentions(reply, answer, wanted) is mentioned
 
 
-KEYS = [ASH, key("7"), key("1.5"), key("x+1"), key("Ada Lovelace", "Ada")]
+KEYS = [ASH, key("7"), key("1.5"), key("x+1"), key("Ada Lovelace", "Ada"), key("no"), key("A) 1")]
 PIECES = [
     "Answer: ", "answer", "\\boxed{", "\\text{", "\\frac", "}", "{", "(", ")", "$", "\\(", "#### ",
     "<think>", "</think>", "<|channel|>final", "\n", " ", "*", ".", ",", "-", "/", "=", "9", "0",

@@ -105,7 +105,7 @@ SMALL = _set(
     "of in on at to by for from with and or as is was are were be it its his her their that this "
     "during within into about around approximately roughly near"
 )
-_TITLES = _set(
+TITLES = _set(
     "sir dame lord lady dr mr mrs ms president king queen prince princess general captain "
     "professor senator judge justice emperor pope reverend actor actress singer"
 )
@@ -157,7 +157,7 @@ def forms_of(key: str) -> tuple[Form, ...]:
     forms: dict[Words, Form] = {}
     for text in texts:
         words = core = loose_words(text)
-        while len(core) > 1 and (core[0] in SMALL or (core[0] in _TITLES and len(core) > 2)):
+        while len(core) > 1 and (core[0] in SMALL or (core[0] in TITLES and len(core) > 2)):
             core = core[1:]
         capitals = " " in text and all(each[0].isupper() for each in text.split()[-len(core) :])
         name = capitals and 1 < len(core) < 5 and "," not in text and all(map(_is_namely, core))
@@ -202,22 +202,22 @@ def find(form: Form, words: Words) -> tuple[int, int] | None:
     return None
 
 
-def is_core(form: Form, words: Words, asked: frozenset[str]) -> bool:
+def is_core(form: Form, words: Words) -> bool:
     """Whether a whole answer is the part of the key that tells it from other answers."""
     said = [
-        word for word in words if word not in SMALL and (word not in _TITLES or word in form.words)
+        word for word in words if word not in SMALL and (word not in TITLES or word in form.words)
     ]
     key = [word for word in form.words if word not in SMALL]
-    telling = [
-        w for w in said if not (w in asked or w in _SORTS or w in _TITLES or w in QUALIFIERS)
-    ]
-    if not telling or not set(said) <= {*key, *asked} or not set(telling) <= set(key):
+    telling = [w for w in said if not (w in _SORTS or w in TITLES or w in QUALIFIERS)]
+    if all(len(w) == 1 and w.isalpha() for w in telling) or not set(said) <= set(key):
         return False
-    if [word for word in key if word in telling] != telling and not set(key) <= set(said):
+    # The same words in another order are another answer, but for "season 4" and "Lake Erie".
+    ordered = telling if len(telling) == 1 else said
+    if [word for word in key if word in ordered] != ordered:
         return False
-    left = [w for w in key if not (w in said or w in asked or w in _SORTS or w in _TITLES)]
-    if not left:  # the same words in another order are another answer, but for "season 4"
-        return [w for w in key if w in telling] == telling
+    left = [w for w in key if not (w in said or w in _SORTS or w in TITLES)]
+    if not left:
+        return len(telling) < 4 or said == key
     if said == key[:1] and said[0][0].isdigit() and len(left) < 3:  # a number without its unit
         return all(word.isalpha() and word not in _NO_UNITS for word in left)
     if _PARTS.issuperset(left) and said[0][0].isdigit():  # "1968" for "late 1968"
@@ -238,4 +238,5 @@ def is_core(form: Form, words: Words, asked: frozenset[str]) -> bool:
         and len(telling) == 2
         and said == key[-len(said) :]
         and "and" not in form.words
+        and left[0].endswith(("ed", "al", "ic", "an", "ous", "ive", "ary"))  # it only describes
     )

@@ -72,6 +72,7 @@ class Maths:
     """An answer's value is the text of an expression."""
 
     has_steps = True
+    is_definite = True
 
     def __init__(self, key: AnswerKey) -> None:
         self.key = key
@@ -93,6 +94,10 @@ class Maths:
         if answer is None or line == text:
             return answer
         return None if "=" in line else answer._replace(sure=False)  # it may be a first step
+
+    def alone(self, line: str) -> Answer | None:
+        is_value = "=" not in line and re.search(r"\d|\\[a-z]", line) and line[0] not in "+-*"
+        return self.opening(line) if is_value or line.startswith("**") else None
 
     def in_prose(self, text: str) -> Answer | None:
         sentence = closing_sentence(text)

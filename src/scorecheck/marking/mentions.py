@@ -31,6 +31,16 @@ def mentions(reply: str, answer: str, key: AnswerKey) -> bool:
     parts = re.split(r"[,;] ?| and ", answer.strip("[]()"))
     if len(parts) > 1 and all(each.strip("'\"") in key.labels for each in parts):
         return all(_mentions_option(reply, each.strip("'\""), key) for each in parts)
+    return _holds(reply, answer) or _picks_an_option(reply, key)
+
+
+def _picks_an_option(reply: str, key: AnswerKey) -> bool:
+    """A harness may record the text of the option whose label the reply gives."""
+    labels = key.labels or tuple("ABCDEFGHIJ")
+    return not key.choices and bool(read(reply, Options(AnswerKey((), labels), reply)).own)
+
+
+def _holds(reply: str, answer: str) -> bool:
     if number := key_numeral(answer):
         return any(_holds_number(each, number) for each in _stretches(reply))
     if maths.is_expression(answer):  # a harness may have rewritten it in any way
@@ -65,10 +75,12 @@ def _mentions_option(reply: str, label: str, key: AnswerKey) -> bool:
     lone = rf"{name}(?<![{ALPHABETIC}]{name})(?<![{ALPHABETIC}]_{name})(?!_?[{ALPHABETIC}])"
     if re.search(lone, text) or (len(text) < 80 and re.search(lone, text, re.IGNORECASE)):
         return True
-    if re.search(rf"(?i)(?:answer|option|choice)\W{{0,4}}(?:is\W{{1,4}})?{name}\b", text):
+    if re.search(
+        rf"(?i)(?:answer|option|choice)\W{{0,4}}(?:is\W{{1,4}})?{name}\b|\b{name}\)", text
+    ):
         return True
     choice = dict(zip(key.labels, key.choices, strict=False)).get(label)
-    if choice is not None and mentions(reply, choice, AnswerKey(())):
+    if choice is not None and mentions(reply, choice, AnswerKey((), choices=key.choices)):
         return True
-    own, further = read(reply, Options(key))
+    own, further = read(reply, Options(key, reply))
     return any(each.text == label for each in own + further)

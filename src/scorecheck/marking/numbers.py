@@ -45,6 +45,11 @@ _CONCLUDING = re.compile(
 _DAY = re.compile(
     rf"(?i)(?<=[a-z] )\d\d?(?:st|nd|rd|th)? ?,(?= ?\d{{4}})|\b\d\d?(?= {MONTH} \d{{4}})"
 )
+_SIGN_IN_WORDS = re.compile(
+    r"(?i)\b(?:decreas|declin|reduc|drop|fell|fall|los[sets]|deficit|debt|owe|below|down|lower|"
+    r"less\b|fewer|negative|shr[aiu]nk|outflow|releas|left\b|west|south|backward|BCE?\b)|"
+    r"减少|下降|減少"
+)
 _CALCULATOR = re.compile(r"<<[^<>]{0,80}>>")
 _DIGIT = re.compile(r"\d")
 _CONVERSIONS = {12, 60, 100, 1000, 10**6, 10**9}
@@ -54,6 +59,7 @@ class Numbers:
     """An answer's value is a `_Number`, or the text of an expression."""
 
     has_steps = True
+    is_definite = True
 
     def __init__(
         self, key: AnswerKey, wanted: list[Numeral], reply: str, *, guesses: bool = False
@@ -103,7 +109,9 @@ class Numbers:
             first, second = found[0], found[1] if found[1:] else None
             between = line[first.end : second.start] if second else ""
             if second and _ALTERNATIVE.fullmatch(between) and not self._equal(first, second):
-                return Answer(line[: second.end], None)
+                bare = between == " or " and not line[second.end :].strip(". ")
+                both = (self._answer(line, each, strict=True, sure=True) for each in found)
+                return Answer(line[: second.end], None, among=tuple(both) if bare else ())
             # "3 hours 20 minutes" is not 3.
             sure = not second or "(" in between or "," in between or len(between.split()) > 2
             answer = self._answer(line, first, strict=True, sure=sure)
@@ -123,15 +131,19 @@ class Numbers:
         line = text[:LONGEST].partition("\n")[0]
         if len(line) > (60 if len(line) < len(text) else 120):
             return None
-        digits = self._digits(line).rstrip(". $\u3002")
-        found = next(numerals(digits), None)
-        if found and not found.start and found.end == len(digits):
+        if answer := self.alone(line):
             closing = self.in_prose(text) if len(line) < len(text) else None
-            answer = self._answer(digits, found, strict=True, sure=True)
             differs = closing and closing.sure and closing.text != answer.text
             return answer._replace(sure=False) if differs else answer
         if line == text and "=" not in line and maths.is_expression(maths.expression_in(line)):
             return self.stated(line)
+        return None
+
+    def alone(self, line: str) -> Answer | None:
+        digits = self._digits(line).rstrip(". $\u3002")
+        found = next(numerals(digits), None)
+        if found and not found.start and found.end == len(digits):
+            return self._answer(digits, found, strict=True, sure=True)
         return None
 
     def _in_sentence(self, line: str, found: list[Numeral]) -> Answer | None:
@@ -218,6 +230,33 @@ class Numbers:
             if small and large / small in _CONVERSIONS:
                 return Reason.UNLIKE  # perhaps in another unit
         return Reason.OTHER
+
+    def may_be_allowed(self, answer: Answer) -> bool:
+        """Whether a scorer's tolerance, or a convention, could make this other value right."""
+        if isinstance(answer.value, str):
+            return False
+        given = answer.value[0].value
+        for key in self.wanted:
+            wanted = key.value
+            if wanted.denominator == 1 and wanted and round(given) == wanted:
+                return True
+            scaled = (wanted.denominator > 1 and _near(given / 100, wanted)) or (
+                given.denominator > 1 and _near(given * 100, wanted)
+            )
+            if scaled or _near(given, wanted):
+                return True
+            if _near(-given, wanted) and _SIGN_IN_WORDS.search(
+                f"{self.reply[-300:]} {self.key.question[-300:]}"
+            ):
+                return True
+        return False
+
+
+def _near(given: Fraction, key: Fraction) -> bool:
+    """Within about 1%. Whole numbers are exact, unless they are larger than a year or a count."""
+    if given.denominator == key.denominator == 1 and abs(key) < 10_000:
+        return given == key
+    return abs(given - key) * 95 <= abs(key)
 
 
 def _is_part(line: str, found: Numeral) -> bool:

@@ -23,6 +23,11 @@ _CONCLUDING = re.compile(
     r"(?i)\b(?:correct|right|best|answer|therefore|thus|hence|so|choose|pick|select|go with|"
     r"correspond\w*|match\w*|closest|richtig|correct[ae]|corret+a)\b|正确|正しい|правильн"
 )
+_LOWER_CASE = re.compile(
+    r"(?m)(?:(?<=^\()|(?<=[ *]\()(?<!art \()|^)[a-j](?=\))|^[a-j](?=\. [^a-z])"
+)
+_TURKISH = str.maketrans("\u0130\u0131", "ii")  # a pattern that ignores case takes these for I
+_CLAUSE = re.compile(r" (?:is|are|=) ")
 _REJECTED = re.compile(r"(?i)\b(?:incorrect|wrong|false|fails?|ruled? out|eliminat\w+|if)\b|\?")
 
 
@@ -30,6 +35,7 @@ class _Patterns(NamedTuple):
     alone: re.Pattern[str]
     leading: re.Pattern[str]
     second: re.Pattern[str]
+    hedge: re.Pattern[str]
     listed: re.Pattern[str]
     pointed: re.Pattern[str]
     lone: re.Pattern[str]
@@ -40,6 +46,7 @@ class _Patterns(NamedTuple):
 def _patterns(labels: tuple[str, ...]) -> _Patterns:
     label = "(?:" + "|".join(map(re.escape, sorted(labels, key=len, reverse=True))) + ")"
     ends = rf"(?![{ALPHABETIC}])"
+    one = rf"(?:option )?\(?{label}\)?"
     return _Patterns(
         re.compile(rf"{_NOUN}?[$(\[{{<]{{0,2}} ?({label}) ?[$)\]}}>.:!\"\u3002]{{0,5}}", re.I),
         re.compile(
@@ -50,6 +57,11 @@ def _patterns(labels: tuple[str, ...]) -> _Patterns:
             rf"(?:[,/&]|\b(?:or|and|ou|oder|und|y|et|или|и)\b|[或和与と]),? ?(?:possibly |maybe )?"
             rf"{_NOUN}?(?:\(({label})\)(?! (?:is|are)\b)|({label}|II|III|IV)"
             rf"(?=[,.)]| or\b| and\b| only\b|[\u0600-\ud7ff]|$))"
+        ),
+        re.compile(
+            rf"(?:either )?{one}(?:(?:, {one}){{0,8}}(?:,? or (?:maybe )?| ?/ ?|或者?)"
+            rf"{one}(?: or {one}){{0,8}}| and {one})(?:[.\u3002](?: |$)|$)",
+            re.I,
         ),
         re.compile(rf"\n[ *(\-]{{0,4}}({label})[.):]"),
         re.compile(
@@ -76,16 +88,19 @@ class Options:
     """An answer's value is the option's position. Unless ``labelled``, only texts are read."""
 
     has_steps = False
+    is_definite = True
 
-    def __init__(self, key: AnswerKey, *, guesses: bool = False, labelled: bool = True) -> None:
-        self.key, self.guesses, self.labelled = key, guesses, labelled
+    def __init__(
+        self, key: AnswerKey, reply: str, *, guesses: bool = False, labelled: bool = True
+    ) -> None:
+        self.key, self.reply, self.guesses, self.labelled = key, reply, guesses, labelled
         self.patterns = _patterns(key.labels if labelled else ("\0",))
 
     def _answer(self, place: int, *, strict: bool = True, sure: bool = True) -> Answer:
         return Answer(self.key.labels[place], place, strict, sure)
 
     def _place(self, found: re.Match[str]) -> int:
-        return self.patterns.places[found[found.lastindex or 0].casefold()]
+        return self.patterns.places[found[found.lastindex or 0].translate(_TURKISH).casefold()]
 
     def _by_text(self, text: str) -> int | None:
         if not self.key.choices:
@@ -108,6 +123,14 @@ class Options:
             return self._answer(place, sure=self._by_text(text) in (None, place))
         if (named := self._by_text(text)) is not None:
             return self._answer(named, strict=not self.labelled)
+        if hedge := self.patterns.hedge.match(text):
+            said = re.findall(r"[^\W或者]+", hedge[0].casefold())
+            places = dict.fromkeys(
+                self.patterns.places[e] for e in said if e in self.patterns.places
+            )
+            if len(among := tuple(map(self._answer, places))) > 1:
+                return Answer(", ".join(each.text for each in among), None, among=among)
+        text = self._capitalised(text)
         if not (found := self.patterns.leading.match(text)):
             label, _, rest = text.partition(" ")
             if label in self.key.labels and self._by_text(rest) == self.key.labels.index(label):
@@ -130,6 +153,20 @@ class Options:
         abbreviated = found[2] and re.match(r"\. [a-z]", rest) and self.key.choices  # C. elegans
         return self._answer(place, strict=not rest.startswith(" is "), sure=not abbreviated)
 
+    def _capitalised(self, text: str) -> str:
+        """With its label as the key has it, unless (a) and (b) may be the parts of a solution."""
+        found = _LOWER_CASE.search(text)
+        if not found or found[0].upper() not in self.key.labels or found[0] in self.key.labels:
+            return text
+        if {*_LOWER_CASE.findall(self.reply[-5000:])} - {found[0]}:
+            return text
+        if found[0] == "a" and self.reply.lstrip("(* ").startswith("a)") and _CLAUSE.search(text):
+            return text
+        return text[: found.start()] + found[0].upper() + text[found.end() :]
+
+    def alone(self, line: str) -> Answer | None:
+        return self.stated(line) if self.patterns.alone.fullmatch(undressed(line)) else None
+
     def opening(self, text: str) -> Answer | None:
         line, _, rest = text[: 2 * LONGEST].partition("\n")
         if not (answer := self.stated(line[:LONGEST])) or len(text) < 8:
@@ -145,6 +182,7 @@ class Options:
 
     def _concluded(self, text: str) -> int | None:
         closing = closing_sentence(text)
+        closing = self._capitalised(closing) if ")" in closing else closing
         if not any(label in closing for label in self.key.labels):
             return None
         closing = undressed(closing)

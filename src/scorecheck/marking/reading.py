@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 from scorecheck.marking.marks import Reason
 from scorecheck.marking.markup import final_part
-from scorecheck.marking.statements import LONGEST, Statement, statements
+from scorecheck.marking.statements import LONGEST, SENTENCE_END, Statement, statements
 
 
 class Answer(NamedTuple):
@@ -15,18 +15,23 @@ class Answer(NamedTuple):
     strict: bool = True  # stated, in the form that was asked for
     sure: bool = True  # plainly what the reply means
     working: bool = False  # it may only start the working, as what follows "Answer:" often does
+    among: tuple["Answer", ...] = ()  # what a hedge offers, where it plainly is one
 
 
 class Kind(Protocol):
     """How one kind of answer is read, and set beside the key that it was made with."""
 
     has_steps: bool  # whether what is stated before a "final answer" may be a step towards it
+    is_definite: bool  # whether what it finds in prose is one value, rather than a passage
 
     def stated(self, text: str) -> Answer | None:
         """The answer in what follows a cue such as "Answer:"."""
 
     def opening(self, text: str) -> Answer | None:
         """The answer that a reply gives by itself, on its first line."""
+
+    def alone(self, line: str) -> Answer | None:
+        """The answer that is the whole of a short line."""
 
     def in_prose(self, text: str) -> Answer | None:
         """The likeliest answer, in a reply that states none."""
@@ -61,6 +66,12 @@ _RETRACTION_HINTS = (
     "scratch", "right", "actually", "espera", "attendez", "warte",
 )  # fmt: skip
 _RETRACTS = re.compile(_RETRACTION)
+_CHECKS = re.compile(
+    r"\blet(?: me| us|'s) (?:just |now )?(?:verify|check|double|confirm|make sure|try|re|think)|"
+    r"\b(?:i (?:should|need to|will)|i'll) (?:verify|check|double)|\bhmm|\bre-?check|"
+    r"n(?:o|')t satisfy"
+)
+_ENTRY = re.compile(r"\n[ *(#-]{0,4}(?:Option )?(?:\d\d?|[A-Za-z])[.):] ")
 _CORRECTS = re.compile(
     rf"{_RETRACTION}|\b(?:actually|however|but|instead|hmm|mistake|apolog|reconsider|"
     r"re-?(?:check|calculat|evaluat|examin|think)|double-check|corrected|revised|closest|round)"
@@ -75,24 +86,35 @@ def read(reply: str, kind: Kind) -> Reading:
     ]
     found = [(each, answer) for each, answer in stated if answer]
     end = _own_end(text, found[0][0].start if found else None, kind)
-    own = _standing([pair for pair in found if pair[0].start < end], text[:end], kind)
+    if end < len(text) and _asks_itself(text, [statement for statement, _ in found]):
+        end = len(text)
+    standing = [pair for pair in found if pair[0].start < end]
+    own = _standing(standing, text[:end], kind)
+    if standing and _is_unsettled(*standing[-1], own[-1], text[:end], kind):
+        own = [each._replace(sure=False) for each in own]
     further = [answer for statement, answer in found if statement.start >= end]
     return Reading(own, [each for each in further if not each.working] or further)
 
 
 def _standing(found: list[tuple[Statement, Answer]], text: str, kind: Kind) -> list[Answer]:
     if not found:
-        unmarked = kind.opening(text) or kind.in_prose(text)
+        first, alone = kind.opening(text), _last_line(text, kind)
+        if first and alone and conflict([first, alone], kind):
+            return [first._replace(sure=False)]
+        unmarked = (first if first and first.sure else alone or first) or kind.in_prose(text)
         return [unmarked] if unmarked else []
     own = [found[0][1]]
     for (earlier, old), (later, new) in pairwise(found):
         between = text[earlier.end : later.start]
-        is_step = kind.has_steps and (
-            (later.final and not earlier.final)
-            or (not earlier.called and (len(between) > 60 or any(map(str.isdigit, between))))
+        is_step = earlier.tentative or (
+            kind.has_steps
+            and not earlier.called
+            and (len(between) > 60 or any(map(str.isdigit, between)))
         )
         narrowed = old.value is None and new.text in old.text
-        if is_step or old.working:
+        if later.final and not any(each.final for each, _ in found if each.start < later.start):
+            own.clear()
+        elif is_step or old.working or (kind.has_steps and later.final and not earlier.final):
             own.pop()
         elif new.text == old.text == own[0].text:
             pass  # said again
@@ -116,6 +138,49 @@ def _standing(found: list[tuple[Statement, Answer]], text: str, kind: Kind) -> l
         instead = kind.in_prose(text[last.start + doubt.start() :])
         return [instead if instead and instead.sure else answer._replace(sure=False)]
     return own
+
+
+def _last_line(text: str, kind: Kind) -> Answer | None:
+    """An answer by itself at the end, unless it ends a list or starts a list's next entry."""
+    before, _, line = text[-2000:].rstrip().rpartition("\n")
+    if not before or len(line) > 60 or not (answer := kind.alone(line := line.strip())):
+        return None
+    previous = before.rstrip().rpartition("\n")[2].strip()
+    if previous and len(previous) <= 60 and kind.alone(previous):
+        return None
+    if _ENTRY.fullmatch(f"\n{line} ") and _ENTRY.search(f"\n{before}"):
+        return None
+    return answer._replace(strict=False)
+
+
+def _is_unsettled(last: Statement, said: Answer, answer: Answer, text: str, kind: Kind) -> bool:
+    """Whether the last statement is tentative, or the reply goes on to check it or to differ."""
+    if answer.value is None or answer.text != said.text:
+        return False
+    if last.tentative:
+        return True
+    if len(text) - last.start < 18 or not (stop := SENTENCE_END.search(text, last.start + 8)):
+        return False
+    rest = text[min(stop.end(), last.end) :]
+    if not rest.strip(" \n.*$"):
+        return False
+    checks = bool(_CHECKS.search(rest[:LONGEST].lower()))
+    if not kind.is_definite:
+        return checks
+    later = _last_line(text, kind) or kind.in_prose(text)
+    if later is None or not later.sure:
+        return checks
+    return conflict([answer, later], kind)
+
+
+def _asks_itself(text: str, found: list[Statement]) -> bool:
+    """Whether a reply works through questions of its own, to one final answer."""
+    finals = [each for each in found if each.final]
+    return (
+        len(found) > 1
+        and finals == found[-1:]
+        and bool(_NEW_QUESTION.search(f"\n{text[: found[0].start]}"))
+    )
 
 
 def _retraction(low: str) -> re.Match[str] | None:

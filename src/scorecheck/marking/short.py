@@ -4,9 +4,11 @@ import re
 from functools import lru_cache
 
 from scorecheck.marking import forms
+from scorecheck.marking.code import is_code
 from scorecheck.marking.forms import Form, Words, forms_of, loose_words
 from scorecheck.marking.marks import AnswerKey, Reason
 from scorecheck.marking.markup import undressed
+from scorecheck.marking.neighbours import is_extended
 from scorecheck.marking.reading import Answer
 from scorecheck.marking.statements import LONGEST, SENTENCE_END, closing_sentence, sentences
 from scorecheck.marking.words import DENIAL, normalised, unaccented
@@ -24,12 +26,13 @@ _HAN = re.compile("[\u3400-\u9fff]")
 
 
 class Short:
-    """An answer's value is the passage that gives it."""
+    """An answer's value is the passage that gives it. If ``wary``, the key must be all of it."""
 
     has_steps = True
+    is_definite = False
 
-    def __init__(self, key: AnswerKey) -> None:
-        self.key = key
+    def __init__(self, key: AnswerKey, *, wary: bool = False) -> None:
+        self.key, self.wary = key, wary
         self.keys = [normalised(undressed(each)) for each in key.answers]
         self.longest = max(map(len, self.keys), default=0)
         self.reasons: dict[str, Reason] = {}
@@ -60,6 +63,10 @@ class Short:
             rest and all(len(each.split()) < 4 for each in rest.split("\n")[:2]) and rest[0] != "\n"
         )
         return answer._replace(sure=not listed)
+
+    def alone(self, line: str) -> Answer | None:
+        """A last line is read as the closing sentence."""
+        return None
 
     def in_prose(self, text: str) -> Answer | None:
         """A long reply gives its answer in its closing sentence. Its first may be only a start."""
@@ -124,11 +131,13 @@ class Short:
                     continue
                 if _is_one_guess(text, form, known):
                     continue
+                if self.wary and _says_more(text, words, span, form, known):
+                    continue
             exact = form.whole and words[slice(*span)] == form.words
             return Reason.CONTAINED if exact else Reason.CLOSE
         if len(words) < 10 and "?" not in text:
             shared = (form for form in known if not set(words).isdisjoint(form.words))
-            if any(forms.is_core(form, words, self._asked()) for form in shared):
+            if any(forms.is_core(form, words) for form in shared):
                 return Reason.CLOSE
         return Reason.UNLIKE
 
@@ -139,6 +148,15 @@ class Short:
 @lru_cache(maxsize=1024)
 def _words_in(question: str) -> frozenset[str]:
     return frozenset(loose_words(question))
+
+
+def _says_more(
+    text: str, words: Words, span: tuple[int, int], form: Form, known: list[Form]
+) -> bool:
+    held = words[slice(*span)]
+    if len(held) > len(form.words) and "".join(held) != "".join(form.words):
+        return True  # John Quincy Adams is not John Adams
+    return len(held) < len(words) and (is_code(text) or is_extended(text, words, span, known))
 
 
 def _is_part_of_more(text: str, words: Words, span: tuple[int, int]) -> bool:

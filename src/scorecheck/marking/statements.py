@@ -21,6 +21,7 @@ class Statement(NamedTuple):
     text: str | None
     final: bool = False  # called the final answer
     called: bool = True  # an answer at all, which a box need not be
+    tentative: bool = False  # a first impression, or put as a question
 
 
 _DRESS = r"[*_\"']{0,3}"
@@ -73,6 +74,9 @@ _SUPPOSED = re.compile(
     r"previous|possible|another|say|think that|not (?:sure|think|mean)|n't think)"
     r"(?: (?:that|the|correct|final)){0,3} $"
 )
+_AT_FIRST = re.compile(
+    r"\b(?:at first|first (?:glance|sight|thought|guess)|initial(?:ly)?|naively)\b[^.]*$"
+)
 _CHOSEN = re.compile(r"(?:^|\n|correct |best |right |final |my |appropriate |likely )[*_#]{0,3}$")
 _HEADING = re.compile(r"(?:^|\n)[#*_ ]{0,8}(?:final )?$")
 _LIST = re.compile(r"\(?[A-Z][.)] [^\n]*\n\(?[A-Z][.)] ")
@@ -119,7 +123,10 @@ def _phrases(text: str) -> Iterator[Statement]:
             else:
                 line = _line(text, start)
                 end = len(line)
-            yield Statement(at, start + end, line, "final" in before[-10:] or "final" in cue)
+            final = "final" in before[-10:] or "final" in cue
+            stop = SENTENCE_END.search(line) if "?" in line else None
+            tentative = bool((stop and stop[0] == "?") or (not final and _AT_FIRST.search(before)))
+            yield Statement(at, start + end, line, final, tentative=tentative)
 
 
 def _hashes(text: str) -> Iterator[Statement]:
@@ -131,7 +138,7 @@ def _hashes(text: str) -> Iterator[Statement]:
             yield Statement(at, end, line)
 
 
-def _boxes(text: str) -> Iterator[Statement]:
+def boxes(text: str) -> Iterator[Statement]:
     """Boxes that are joined by a comma, "and" or "or" are one statement."""
     held: Statement | None = None
     for at in sorted(_places(text, "\\boxed{") + _places(text, "\\fbox{")):
@@ -167,7 +174,7 @@ def statements(text: str) -> list[Statement]:
     if "#### " in text:
         found += _hashes(text)
     if "\\boxed{" in text or "\\fbox{" in text:
-        found += _boxes(text)
+        found += boxes(text)
     if len(found) < 2:
         return found
     found.sort(key=lambda each: each.start)
@@ -182,7 +189,9 @@ def statements(text: str) -> list[Statement]:
             own = (last.text or "")[: stop.start() - last.end]
             kept[-1:] = last._replace(end=stop.start(), text=own), each
         else:
-            kept[-1] = each._replace(final=each.final or last.final, called=True)
+            kept[-1] = each._replace(
+                final=each.final or last.final, called=True, tentative=last.tentative
+            )
     return kept if len(kept) <= 2 * MOST else kept[:MOST] + kept[-MOST:]
 
 

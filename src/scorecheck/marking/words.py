@@ -13,6 +13,7 @@ _WORD = re.compile(
     rf"[{UNSPACED}]|(?:(?<!\w)-(?=\d))?(?:[^\W{UNSPACED}]|[\u0900-\u0963])+"
     r"(?:(?<=\d)[.,/]\d+)*(?:[+#]+|(?<=\b[A-Z])-(?!\w))?|[<>\u2264\u2265]"
 )
+_LETTERS = re.compile(r"[A-Za-z](?: (?:and )?[A-Za-z])+")  # a list of them, whose A is no article
 _ARTICLES = frozenset(("a", "an", "the", "An", "The", "AN", "THE"))
 
 
@@ -21,6 +22,8 @@ def words_of(text: str) -> list[str]:
     words = text.rstrip(".").split()
     if not (text.isascii() and "".join(words).isalnum()):
         words = _WORD.findall(unicodedata.normalize("NFKC", text))
+    if words[1:] and len(words[1]) in (1, 3) and _LETTERS.fullmatch(" ".join(words)):
+        return [word.casefold() for word in words]
     if words[1:] and words[0] == "A":
         del words[0]
     return [word.casefold() for word in words[:-1] if word not in _ARTICLES] + [

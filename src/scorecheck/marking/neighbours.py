@@ -1,0 +1,111 @@
+"""Whether the words beside a short key make it part of another answer."""
+
+import re
+from functools import lru_cache
+
+from scorecheck.marking import forms
+from scorecheck.marking.forms import Form, Words, loose_words
+from scorecheck.marking.words import UNSPACED
+
+# Words that are no part of a name or a compound.
+_GRAMMAR = forms.SMALL | frozenset(
+    loose_words(
+        "has have had been being will would can could may might must should do does did not but "
+        "which who whom whose where when while because since after before between through under "
+        "over also then so called named he she they we i you there here these those both made "
+        "include means said wrote won sang became known yes well sure"
+    )
+)
+_ARTICLES = ("a", "an", "the")
+_VERB_OR_ADVERB = re.compile(r"[a-z]{3,}(?:ed|ly)\W*")
+
+
+@lru_cache(maxsize=65536)
+def _size(chunk: str) -> int:
+    return len(loose_words(chunk))
+
+
+def _places(chunks: list[str], size: int) -> list[int]:
+    """Which of a text's chunks, as spaces part them, each loose word is from. Empty if unclear."""
+    places = [
+        place
+        for place, chunk in enumerate(chunks)
+        if chunk not in _ARTICLES and (place or chunk.lower() not in _ARTICLES or chunk == "A,")
+        if chunk not in ("The", "An")
+        for _ in range(1 if chunk.isalpha() else _size(chunk))
+    ]
+    return places if len(places) == size else []
+
+
+def is_extended(text: str, words: Words, span: tuple[int, int], known: list[Form]) -> bool:
+    """Whether the key is one of a longer list, or part of a longer name or a compound."""
+    start, end = span
+    if re.match(f"[{UNSPACED}]", words[start]):
+        return False
+    if _joins_another(words[end:], known, 0) or _joins_another(words[:start], known, -1):
+        return True
+    chunks = re.sub(r" ?([,;]) ?(?!\d{3})", r"\1 ", text.replace(" - ", "; ")).split()
+    if not (places := _places(chunks, len(words))):
+        beside = {*words[max(start - 1, 0) : start], *words[end : end + 1]}
+        return words[end - 1].isalpha() and not beside <= _GRAMMAR
+    first, last = places[start], places[end - 1]
+    own = chunks[first : last + 1]
+    if start and words[start].isalpha() and words[start - 1] not in forms.TITLES:
+        before = chunks[places[start - 1]]
+        if places[start - 1] == first:
+            return True  # hyphenated
+        if places[start - 1] == first - 1 and before[-1].isalnum():
+            if _compounds(before, words[start - 1], own[0]):
+                return True
+        elif before[-1] in ",;" and words[start - 1] not in _GRAMMAR:
+            ends = end == len(words) or not own[-1][-1].isalnum() or words[end] == "and"
+            if ends and not _accepted(words[:start], known, -1):
+                return True
+    if end == len(words):
+        return False
+    after = chunks[places[end]]
+    if own[-1][-1] in ",;":
+        return _lists_another(chunks[last + 1 :], own, known)
+    if not words[end - 1].isalpha():
+        return False
+    if places[end] == last:
+        return True
+    if places[end] > last + 1 or not (own[-1][-1].isalnum() and after[0].isalpha()):
+        return False
+    brief = len(words) - end < 3 and _GRAMMAR.isdisjoint(words[end:]) and end - start == 1
+    return _compounds(after, words[end], own[-1].lower() if brief or not last else own[-1])
+
+
+def _compounds(neighbour: str, word: str, own: str) -> bool:
+    """A name goes on only in capitals. A common noun goes on in any word that could be another."""
+    if word in _GRAMMAR or _VERB_OR_ADVERB.fullmatch(neighbour) or not neighbour.isascii():
+        return False
+    return neighbour[0].isupper() or own[0].islower()
+
+
+def _accepted(words: Words, known: list[Form], side: int) -> bool:
+    """Whether another of the keys is among the first few of these words, or the last few."""
+    return any(
+        forms.find(form, words[-len(form.words) - 2 :] if side else words[: len(form.words) + 2])
+        for form in known
+    )
+
+
+def _joins_another(beside: Words, known: list[Form], side: int) -> bool:
+    if len(beside) < 2 or beside[side] not in ("and", "plus"):
+        return False
+    other = beside[:-1] if side else beside[1:]
+    return other[side] not in _GRAMMAR and not _accepted(other, known, side)
+
+
+def _lists_another(rest: list[str], own: list[str], known: list[Form]) -> bool:
+    """Whether what follows the key's comma is a further member, rather than a place's region."""
+    member, *more = re.split(r"[,;]| and ", " ".join(rest).partition(". ")[0])
+    words = loose_words(member)
+    if not words or len(words) > len(own) + 1 or _accepted(words, known, 0):
+        return False
+    if words[0] in _GRAMMAR and len(member.strip(". ")) > 1:
+        return False
+    named = member[0].isupper() and own[0][0].isupper() and len(words[0]) > 1
+    is_list = any("," in each for each in own[:-1]) or "and" in own or "and" in rest[:4]
+    return is_list or len(more) > 1 or not (named or words[0].isdigit() != own[-1][0].isdigit())
