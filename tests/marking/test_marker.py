@@ -125,12 +125,13 @@ CLASSES = [
     *cases(
         "True",
         right=["yes", "**Yes**, there is no doubt.", "It floats.\n\nTrue", "So the answer is yes."],
-        wrong=["No.", "Answer: false", "No, it sinks."],
+        wrong=["No.", "Answer: false", "No, it sinks.", "It is dense. So, no."],
         unsure=[
             "Yes and no", "Yes, it is false.", "No one knows", "No, but it can be.", "Yes/No",
             "Answer: no\nFinal answer: unknown", "True\nFalse", "No. 5 floats", "No?",
         ],
     ),
+    *cases(AnswerKey(("B, D",), classes=("B, D", "A")), wrong=["A"], unsure=["B, D, E", "A, E"]),
     *cases(
         AnswerKey(("good",), classes=MOODS),
         right=["Good.", "Sentiment: good", "Answer: good, because it is fun"],
@@ -196,6 +197,10 @@ CONVENTIONS = [
     *cases("250000", wrong=["260000"], unsure=["251000"]),
     *cases("100", wrong=["101", "1"], unsure=["100.2"]),
     *cases("12", wrong=["13", "7012", "1200", "-12"]),
+    *cases("0011", right=["0011"], unsure=["11"]),
+    *cases("025", right=["25"]),
+    *cases("2", unsure=["The answer is (C) 21."]),
+    *cases(AnswerKey(("1",), classes=("0", "1")), wrong=["0"], unsure=["It has 5 stars."]),
     *cases("0.35", wrong=["3.5"], unsure=["35"]),
     *cases("-8", wrong=["8", "The answer is a loss of 9."], unsure=["The answer is a loss of 8."]),
 ]
@@ -223,6 +228,7 @@ def test_it_is_sure_only_where_the_reply_is_plain(wanted, reply, right):
         (key("7"), "Answer: 6\nAnswer: 7", "67", False, True),
         (key("7"), "Answer: 7\nQ: Next?\nThe final answer is 4.", "74", True, False),
         (key("7"), "The answer is 6 or 7.", "67", False, True),
+        (ASH, "The answer is (C).\n\nFinal Answer: The answer is (B).", "CB", True, False),
         (ASH, "Answer: C or D", "CD", True, False),
         (ASH, "The answer is either (a), (c) or (d).", "ACD", False, False),
     ],
@@ -246,6 +252,8 @@ def test_answers_that_conflict_are_all_given(wanted, reply, stated, first, last)
         ("I cannot say.", "[invalid]", key("7"), True),
         ("It is 15.", "12", key("7"), False),
         ("In SÃO-PAULO", "Sao Paulo", key("Rio"), True),
+        ("Yes.", "True", key("False"), True),
+        ("No.", "True", key("False"), False),
         ("B.", "Lima", key("Rio"), True),
         ("The answer is (B).", "12", key("7"), True),
         (

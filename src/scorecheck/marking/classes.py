@@ -6,13 +6,17 @@ from functools import lru_cache
 from scorecheck.marking.marks import AnswerKey, Reason
 from scorecheck.marking.markup import undressed
 from scorecheck.marking.reading import Answer
-from scorecheck.marking.statements import LONGEST, sentences
+from scorecheck.marking.statements import LONGEST, closing_sentence, sentences
 from scorecheck.marking.words import normalised
 
 _TRUTH = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
 _FIELD = re.compile(r"(?i)(?:label|sentiment|class(?:ification)?|category|verdict|prediction): ")
 _BREAK = re.compile(r"[,.!;](?= [^\d])| [-(]| (?=(?:because|since)\b)")
 _QUALIFIED = re.compile(r"(?i)\W*(?:or|and|if|unless|maybe|perhaps)\b|.*\b(?:but|though)\b|.*\?")
+_EXPLAINS = re.compile(r"(?i)(?:it|he|she|they)\b|[^\s,;]+ [^\s,;]+ \w")  # a clause, not a list
+_CONCLUDES = re.compile(
+    r"(?i)(?:(?:based on|according to) [\w ]{1,40}|so|therefore|thus|hence|overall|in short), "
+)
 _DETERMINER = re.compile(r"(?i)\bno (?=\w)")  # as in "no doubt"
 
 
@@ -66,7 +70,9 @@ class Classes:
             if answer := self.alone(line[: stop.start()]):
                 rest = line[stop.end() :]
                 clause = "" if stop[0] in ".!" else next(iter(sentences(rest)), "")
-                if not (_QUALIFIED.match(clause) or self._names_another(rest, answer.value)):
+                listed = stop[0] in ",;" and not _EXPLAINS.match(clause)
+                qualified = listed or _QUALIFIED.match(clause)
+                if not (qualified or self._names_another(rest, answer.value)):
                     return answer
                 break
         return Answer(line[:200], line + " ", working=True) if line else None
@@ -79,8 +85,10 @@ class Classes:
         return answer._replace(sure=not (rest and self._names_another(rest, answer.value)))
 
     def in_prose(self, text: str) -> Answer | None:
-        """Prose may name a class without giving it."""
-        return None
+        """Prose may name a class without giving it. Only an ending such as "So, yes." does."""
+        closing = closing_sentence(text)
+        lead = _CONCLUDES.match(closing)
+        return self.alone(closing[lead.end() :]) if lead and closing.endswith(".") else None
 
     def same(self, one: Answer, other: Answer) -> bool:
         return one.value == other.value or not {one.value, other.value} <= self.names

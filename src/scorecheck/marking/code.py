@@ -25,7 +25,10 @@ def is_code(text: str) -> bool:
     >>> [is_code(each) for each in ("return x + 1", "SELECT a FROM t", "return of the king")]
     [True, True, False]
     """
-    return len(text) > 5 and bool(_CODE.search(text[:1000]))
+    plain = text.rstrip(".").replace(" ", "").isalnum()
+    if plain and not text.lower().startswith(("select ", "return ", "import ", "delete ")):
+        return False
+    return bool(_CODE.search(text[:1000]))
 
 
 def is_program(reply: str) -> bool:

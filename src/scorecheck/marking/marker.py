@@ -42,7 +42,8 @@ def mark(reply: str, key: AnswerKey) -> Mark:
     >>> mark("So the answer is **(B)**.", AnswerKey(("B",), labels=tuple("ABCD"))).reason.right
     True
     """
-    key = key._replace(answers=tuple(map(key_answer, key.answers)))
+    if (answers := tuple(map(key_answer, key.answers))) != key.answers:
+        key = key._replace(answers=answers)
     options = [label_and_text(each, key.labels) for each in key.answers]
     if options and all(options):
         return _mark_option(reply, key, dict(filter(None, options)))
@@ -79,7 +80,7 @@ def _mark(reply: str, kind: Kind) -> Mark:
     if answer is None or answer.value is None:
         return Mark(Reason.UNLIKE if isinstance(kind, Short | Classes) else Reason.NO_ANSWER)
     reason = kind.beside_key(answer)
-    if reason is Reason.OTHER and isinstance(kind, Numbers) and kind.may_be_allowed(answer):
+    if isinstance(kind, Numbers) and reason.right is not None and kind.is_arguable(answer, reason):
         reason = Reason.UNLIKE
     return Mark(reason, answer.text)
 

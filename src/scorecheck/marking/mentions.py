@@ -14,6 +14,7 @@ from scorecheck.marking.statements import LONGEST
 from scorecheck.marking.words import unaccented
 
 _SEARCHED = 50_000  # characters; a longer reply may hold any number or word, in some form
+_SAME = (("yes", "true"), ("no", "false"))
 _NOTHING = re.compile(r"(?i)\W*(?:invalid\w*|none|null|nan|n/a|no[ _]answer|unparsed|unknown)?\W*")
 
 
@@ -46,6 +47,7 @@ def _holds(reply: str, answer: str) -> bool:
     if maths.is_expression(answer):  # a harness may have rewritten it in any way
         return bool(re.search(r"[\d\\=^+]", reply))
     held = {word for line in _stretches(reply) for word in loose_words(line)}
+    held |= {same for pair in _SAME if not held.isdisjoint(pair) for same in pair}
     return held.issuperset(loose_words(answer))
 
 
@@ -75,10 +77,10 @@ def _mentions_option(reply: str, label: str, key: AnswerKey) -> bool:
     lone = rf"{name}(?<![{ALPHABETIC}]{name})(?<![{ALPHABETIC}]_{name})(?!_?[{ALPHABETIC}])"
     if re.search(lone, text) or (len(text) < 80 and re.search(lone, text, re.IGNORECASE)):
         return True
-    if re.search(
-        rf"(?i)(?:answer|option|choice)\W{{0,4}}(?:is\W{{1,4}})?{name}\b|\b{name}\)", text
-    ):
+    if re.search(rf"(?i)(?:answer|option|choice)\W{{0,4}}(?:is\W{{1,4}})?{name}\b", text):
         return True
+    if re.search(rf"(?m)(?:^|[a-z]{{2}} |[:,.] )\**\({re.escape(label.lower())}\)", text):
+        return True  # but not the (g) of "HCl (g)"
     choice = dict(zip(key.labels, key.choices, strict=False)).get(label)
     if choice is not None and mentions(reply, choice, AnswerKey((), choices=key.choices)):
         return True

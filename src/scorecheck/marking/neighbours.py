@@ -16,6 +16,8 @@ _GRAMMAR = forms.SMALL | frozenset(
         "include means said wrote won sang became known yes well sure"
     )
 )
+_LEADS = _GRAMMAR - {"and"}
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 _ARTICLES = ("a", "an", "the")
 _VERB_OR_ADVERB = re.compile(r"[a-z]{3,}(?:ed|ly)\W*")
 
@@ -40,7 +42,9 @@ def _places(chunks: list[str], size: int) -> list[int]:
 def is_extended(text: str, words: Words, span: tuple[int, int], known: list[Form]) -> bool:
     """Whether the key is one of a longer list, or part of a longer name or a compound."""
     start, end = span
-    if re.match(f"[{UNSPACED}]", words[start]):
+    if _UNSPACED.match(words[start]):
+        return False
+    if end == len(words) and words[start - 1] in _LEADS:  # the usual case, quickly
         return False
     if _joins_another(words[end:], known, 0) or _joins_another(words[:start], known, -1):
         return True

@@ -5,7 +5,14 @@ from fractions import Fraction
 
 from scorecheck.marking import maths
 from scorecheck.marking.marks import AnswerKey, Reason
-from scorecheck.marking.numerals import Numeral, in_digits, numerals, shown, spelt_in_digits
+from scorecheck.marking.numerals import (
+    Numeral,
+    as_number,
+    in_digits,
+    numerals,
+    shown,
+    spelt_in_digits,
+)
 from scorecheck.marking.reading import Answer
 from scorecheck.marking.statements import LONGEST, closing_sentence, sentences
 from scorecheck.marking.words import DENIAL, MONTH
@@ -50,6 +57,8 @@ _SIGN_IN_WORDS = re.compile(
     r"less\b|fewer|negative|shr[aiu]nk|outflow|releas|left\b|west|south|backward|BCE?\b)|"
     r"减少|下降|減少"
 )
+_PADDED = re.compile(r"0[01]+|0\d{3,}")
+_OPTION = re.compile(r"(?<!\w)\([A-J]\)")
 _CALCULATOR = re.compile(r"<<[^<>]{0,80}>>")
 _DIGIT = re.compile(r"\d")
 _CONVERSIONS = {12, 60, 100, 1000, 10**6, 10**9}
@@ -231,13 +240,19 @@ class Numbers:
                 return Reason.UNLIKE  # perhaps in another unit
         return Reason.OTHER
 
-    def may_be_allowed(self, answer: Answer) -> bool:
-        """Whether a scorer's tolerance, or a convention, could make this other value right."""
+    def is_arguable(self, answer: Answer, reason: Reason) -> bool:
+        """Whether a scorer's tolerance, or a convention, could give the other mark."""
+        if reason.right:  # the leading zeros of a string of bits, or of a code, count
+            return all(_PADDED.fullmatch(e) and e not in self.reply for e in self.key.answers)
         if isinstance(answer.value, str):
             return False
         given = answer.value[0].value
+        if self.key.classes and given not in map(as_number, self.key.classes):
+            return True  # the key may be a class's number
         for key in self.wanted:
             wanted = key.value
+            if wanted in range(11) and _OPTION.search(self.reply[-300:]):
+                return True  # or an option's
             if wanted.denominator == 1 and wanted and round(given) == wanted:
                 return True
             scaled = (wanted.denominator > 1 and _near(given / 100, wanted)) or (

@@ -71,9 +71,12 @@ _CHECKS = re.compile(
     r"\b(?:i (?:should|need to|will)|i'll) (?:verify|check|double)|\bhmm|\bre-?check|"
     r"n(?:o|')t satisfy"
 )
+# A statement whose paragraph goes on, with a further sentence.
+_REASONS = re.compile(r"[^.\n]{1,200}(?:\.?\n|\. )(?:\S{1,30} ){2}[^.]{1,300}\.")
 _ENTRY = re.compile(r"\n[ *(#-]{0,4}(?:Option )?(?:\d\d?|[A-Za-z])[.):] ")
 _CORRECTS = re.compile(
     rf"{_RETRACTION}|\b(?:actually|however|but|instead|hmm|mistake|apolog|reconsider|"
+    r"looking (?:closer|again)|on (?:reflection|closer)|"
     r"re-?(?:check|calculat|evaluat|examin|think)|double-check|corrected|revised|closest|round)"
 )
 
@@ -112,7 +115,8 @@ def _standing(found: list[tuple[Statement, Answer]], text: str, kind: Kind) -> l
             and (len(between) > 60 or any(map(str.isdigit, between)))
         )
         narrowed = old.value is None and new.text in old.text
-        if later.final and not any(each.final for each, _ in found if each.start < later.start):
+        first_final = later.final and later is next(each for each, _ in found if each.final)
+        if first_final and (kind.has_steps or _REASONS.match(text, earlier.start, later.start)):
             own.clear()
         elif is_step or old.working or (kind.has_steps and later.final and not earlier.final):
             own.pop()
@@ -143,7 +147,9 @@ def _standing(found: list[tuple[Statement, Answer]], text: str, kind: Kind) -> l
 def _last_line(text: str, kind: Kind) -> Answer | None:
     """An answer by itself at the end, unless it ends a list or starts a list's next entry."""
     before, _, line = text[-2000:].rstrip().rpartition("\n")
-    if not before or len(line) > 60 or not (answer := kind.alone(line := line.strip())):
+    if not before or len(line) > 60 or line.count(" ") > 4:
+        return None
+    if not (answer := kind.alone(line := line.strip())):
         return None
     previous = before.rstrip().rpartition("\n")[2].strip()
     if previous and len(previous) <= 60 and kind.alone(previous):
