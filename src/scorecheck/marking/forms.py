@@ -132,6 +132,7 @@ class Form(NamedTuple):
     words: Words
     whole: bool  # nothing of the key was left out
     name: bool  # each word is capitalised, and none is a sort of thing
+    listed: bool  # bare words in alphabetical order, which may be a list rather than a phrase
 
 
 def _repaired(text: str) -> str:
@@ -161,8 +162,11 @@ def forms_of(key: str) -> tuple[Form, ...]:
             core = core[1:]
         capitals = " " in text and all(each[0].isupper() for each in text.split()[-len(core) :])
         name = capitals and 1 < len(core) < 5 and "," not in text and all(map(_is_namely, core))
+        bare = text.split()
+        listed = len(bare) > 1 and text.islower() and text[0].isalpha() and bare == sorted(bare)
+        listed &= len(bare) > 3 or (len(bare) == len(core) and SMALL.isdisjoint(core))
         for each in filter(None, (words, core)):
-            forms.setdefault(each, Form(each, not forms, name and each == core))
+            forms.setdefault(each, Form(each, not forms, name and each == core, listed))
     return tuple(forms.values())
 
 
@@ -211,13 +215,14 @@ def is_core(form: Form, words: Words) -> bool:
     telling = [w for w in said if not (w in _SORTS or w in TITLES or w in QUALIFIERS)]
     if all(len(w) == 1 and w.isalpha() for w in telling) or not set(said) <= set(key):
         return False
+    if form.listed and len(key) > 2:
+        return False
     # The same words in another order are another answer, but for "season 4" and "Lake Erie".
-    ordered = telling if len(telling) == 1 else said
-    if [word for word in key if word in ordered] != ordered:
+    if [word for word in key if word in telling] != telling:
         return False
     left = [w for w in key if not (w in said or w in _SORTS or w in TITLES)]
     if not left:
-        return len(telling) < 4 or said == key
+        return True
     if said == key[:1] and said[0][0].isdigit() and len(left) < 3:  # a number without its unit
         return all(word.isalpha() and word not in _NO_UNITS for word in left)
     if _PARTS.issuperset(left) and said[0][0].isdigit():  # "1968" for "late 1968"
@@ -238,5 +243,4 @@ def is_core(form: Form, words: Words) -> bool:
         and len(telling) == 2
         and said == key[-len(said) :]
         and "and" not in form.words
-        and left[0].endswith(("ed", "al", "ic", "an", "ous", "ive", "ary"))  # it only describes
     )

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
 from scorecheck.marking import forms
 from scorecheck.marking.forms import Form, Words, loose_words
@@ -13,13 +14,28 @@ _GRAMMAR = forms.SMALL | frozenset(
         "has have had been being will would can could may might must should do does did not but "
         "which who whom whose where when while because since after before between through under "
         "over also then so called named he she they we i you there here these those both made "
-        "include means said wrote won sang became known yes well sure"
+        "include including featuring means said wrote won sang became known yes well sure"
     )
 )
 _LEADS = _GRAMMAR - {"and"}
 _UNSPACED = re.compile(f"[{UNSPACED}]")
+_PLACING = frozenset(("in", "at", "near"))
 _ARTICLES = ("a", "an", "the")
 _VERB_OR_ADVERB = re.compile(r"[a-z]{3,}(?:ed|ly)\W*")
+
+
+class _Held(NamedTuple):
+    """A key at ``start:end`` of a text's loose words, and the chunks that they are from."""
+
+    words: Words
+    start: int
+    end: int
+    chunks: list[str]
+    places: list[int]
+
+    @property
+    def own(self) -> list[str]:
+        return self.chunks[self.places[self.start] : self.places[self.end - 1] + 1]
 
 
 @lru_cache(maxsize=65536)
@@ -39,41 +55,56 @@ def _places(chunks: list[str], size: int) -> list[int]:
     return places if len(places) == size else []
 
 
-def is_extended(text: str, words: Words, span: tuple[int, int], known: list[Form]) -> bool:
+def is_extended(
+    text: str, words: Words, span: tuple[int, int], form: Form, known: list[Form]
+) -> bool:
     """Whether the key is one of a longer list, or part of a longer name or a compound."""
     start, end = span
-    if _UNSPACED.match(words[start]):
-        return False
-    if end == len(words) and words[start - 1] in _LEADS:  # the usual case, quickly
+    if _UNSPACED.match(words[start]) or (end == len(words) and words[start - 1] in _LEADS):
         return False
     if _joins_another(words[end:], known, 0) or _joins_another(words[:start], known, -1):
+        return True
+    if words[end : end + 3] == ("as", "well", "as"):
         return True
     chunks = re.sub(r" ?([,;]) ?(?!\d{3})", r"\1 ", text.replace(" - ", "; ")).split()
     if not (places := _places(chunks, len(words))):
         beside = {*words[max(start - 1, 0) : start], *words[end : end + 1]}
-        return words[end - 1].isalpha() and not beside <= _GRAMMAR
-    first, last = places[start], places[end - 1]
-    own = chunks[first : last + 1]
-    if start and words[start].isalpha() and words[start - 1] not in forms.TITLES:
-        before = chunks[places[start - 1]]
-        if places[start - 1] == first:
-            return True  # hyphenated
-        if places[start - 1] == first - 1 and before[-1].isalnum():
-            if _compounds(before, words[start - 1], own[0]):
-                return True
-        elif before[-1] in ",;" and words[start - 1] not in _GRAMMAR:
-            ends = end == len(words) or not own[-1][-1].isalnum() or words[end] == "and"
-            if ends and not _accepted(words[:start], known, -1):
-                return True
+        return end - start == 1 and words[start].isalpha() and not beside <= _GRAMMAR
+    held = _Held(words, start, end, chunks, places)
+    return _follows_more(held, form, known) or _leads_to_more(held, known)
+
+
+def _follows_more(held: _Held, form: Form, known: list[Form]) -> bool:
+    """What stands before a full name, or before a phrase, only describes it."""
+    words, start, end, chunks, places = held
+    if not start or not words[start].isalpha() or words[start - 1] in forms.TITLES:
+        return False
+    before, own = chunks[places[start - 1]], held.own
+    if places[start - 1] == places[start]:
+        return True  # hyphenated
+    if before[-1] in ",;":
+        ends = end == len(words) or not own[-1][-1].isalnum() or words[end] == "and"
+        placed = own[0][0].isupper() and not _PLACING.isdisjoint(words[max(start - 4, 0) : start])
+        member = ends and not placed and words[start - 1] not in _GRAMMAR
+        return member and not _accepted(words[:start], known, -1)
+    if places[start - 1] < places[start] - 1 or not before[-1].isalnum() or form.name:
+        return False
+    return (end - start == 1 or own[0][0].isupper()) and _compounds(
+        before, words[start - 1], own[0]
+    )
+
+
+def _leads_to_more(held: _Held, known: list[Form]) -> bool:
+    words, start, end, chunks, places = held
     if end == len(words):
         return False
-    after = chunks[places[end]]
+    last, after, own = places[end - 1], chunks[places[end]], held.own
     if own[-1][-1] in ",;":
         return _lists_another(chunks[last + 1 :], own, known)
     if not words[end - 1].isalpha():
         return False
     if places[end] == last:
-        return True
+        return True  # hyphenated
     if places[end] > last + 1 or not (own[-1][-1].isalnum() and after[0].isalpha()):
         return False
     brief = len(words) - end < 3 and _GRAMMAR.isdisjoint(words[end:]) and end - start == 1
@@ -110,6 +141,10 @@ def _lists_another(rest: list[str], own: list[str], known: list[Form]) -> bool:
         return False
     if words[0] in _GRAMMAR and len(member.strip(". ")) > 1:
         return False
+    if re.match(r"\d{4}\b", member) and own[-1][:-1].isdigit() and len(own[-1]) < 4 and own[1:]:
+        return False  # a date's year
+    if own[-1][0].isupper() and member[0].islower() and len(own) > 1 and len(own[-1]) > 2:
+        return False  # what a name is
     named = member[0].isupper() and own[0][0].isupper() and len(words[0]) > 1
     is_list = any("," in each for each in own[:-1]) or "and" in own or "and" in rest[:4]
     return is_list or len(more) > 1 or not (named or words[0].isdigit() != own[-1][0].isdigit())

@@ -156,7 +156,9 @@ def _says_more(
     held = words[slice(*span)]
     if len(held) > len(form.words) and "".join(held) != "".join(form.words):
         return True  # John Quincy Adams is not John Adams
-    return len(held) < len(words) and (is_code(text) or is_extended(text, words, span, known))
+    if len(held) < len(words) and form.listed and forms.SMALL.isdisjoint(words):
+        return True
+    return len(held) < len(words) and (is_code(text) or is_extended(text, words, span, form, known))
 
 
 def _is_part_of_more(text: str, words: Words, span: tuple[int, int]) -> bool:
