@@ -185,6 +185,7 @@ MORE_THAN_THE_KEY = [
     *cases("late 1968", right=["1968"], unsure=["early 1968"]),
     *cases(key("1995", "the fall"), right=["On May 2, 1995"]),
     *cases("act river zoo", unsure=["river act zoo", "zoo", "ace act river zoo"]),
+    *cases("Polk", right=["James Polk", "the Polk era"], unsure=["Lake Polk", "Polk County"]),
     *cases("Austin", right=["Austin, Texas"], unsure=["Austin, Dallas and Waco"]),
     *cases("Mary Ward", right=["Dr Mary Ward wrote it."], unsure=["Mary Augusta Ward"]),
     *cases("return a + b", right=["```python\nreturn a + b\n```"], unsure=["return a - b"]),

@@ -110,7 +110,7 @@ TITLES = _set(
     "professor senator judge justice emperor pope reverend actor actress singer"
 )
 # Nouns that say what sort of thing a name is, and so tell no two answers apart.
-_SORTS = _set(
+SORTS = _set(
     "river lake mount mountain ocean sea island city town county state province region area "
     "metropolitan district country republic kingdom empire dynasty university college school "
     "company corporation inc ltd group band team club fc project program system market stadium "
@@ -163,7 +163,7 @@ def forms_of(key: str) -> tuple[Form, ...]:
         capitals = " " in text and all(each[0].isupper() for each in text.split()[-len(core) :])
         name = capitals and 1 < len(core) < 5 and "," not in text and all(map(_is_namely, core))
         bare = text.split()
-        listed = len(bare) > 1 and text.islower() and text[0].isalpha() and bare == sorted(bare)
+        listed = len(bare) > 2 and text.islower() and text[0].isalpha() and bare == sorted(bare)
         listed &= len(bare) > 3 or (len(bare) == len(core) and SMALL.isdisjoint(core))
         for each in filter(None, (words, core)):
             forms.setdefault(each, Form(each, not forms, name and each == core, listed))
@@ -171,7 +171,7 @@ def forms_of(key: str) -> tuple[Form, ...]:
 
 
 def _is_namely(word: str) -> bool:
-    return word.isalpha() and not (word in _SORTS or word in QUALIFIERS or word in SEQUELS)
+    return word.isalpha() and not (word in SORTS or word in QUALIFIERS or word in SEQUELS)
 
 
 def _alike(one: str, other: str) -> bool:
@@ -212,15 +212,15 @@ def is_core(form: Form, words: Words) -> bool:
         word for word in words if word not in SMALL and (word not in TITLES or word in form.words)
     ]
     key = [word for word in form.words if word not in SMALL]
-    telling = [w for w in said if not (w in _SORTS or w in TITLES or w in QUALIFIERS)]
+    telling = [w for w in said if not (w in SORTS or w in TITLES or w in QUALIFIERS)]
     if all(len(w) == 1 and w.isalpha() for w in telling) or not set(said) <= set(key):
         return False
-    if form.listed and len(key) > 2:
+    if form.listed:
         return False
     # The same words in another order are another answer, but for "season 4" and "Lake Erie".
     if [word for word in key if word in telling] != telling:
         return False
-    left = [w for w in key if not (w in said or w in _SORTS or w in TITLES)]
+    left = [w for w in key if not (w in said or w in SORTS or w in TITLES)]
     if not left:
         return True
     if said == key[:1] and said[0][0].isdigit() and len(left) < 3:  # a number without its unit

@@ -20,6 +20,7 @@ _GRAMMAR = forms.SMALL | frozenset(
 _LEADS = _GRAMMAR - {"and"}
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _PLACING = frozenset(("in", "at", "near"))
+_ADJECTIVE_ENDINGS = ("al", "an", "ern", "ese", "ic", "ish", "ch", "er", "est")
 _ARTICLES = ("a", "an", "the")
 _VERB_OR_ADVERB = re.compile(r"[a-z]{3,}(?:ed|ly)\W*")
 
@@ -89,9 +90,12 @@ def _follows_more(held: _Held, form: Form, known: list[Form]) -> bool:
         return member and not _accepted(words[:start], known, -1)
     if places[start - 1] < places[start] - 1 or not before[-1].isalnum() or form.name:
         return False
-    return (end - start == 1 or own[0][0].isupper()) and _compounds(
-        before, words[start - 1], own[0]
-    )
+    if before.endswith("'s") or (end - start > 1 and own[0][0].islower()):
+        return False
+    word = words[start - 1]
+    if before.istitle() and own[0].istitle() and end - start == 1:  # perhaps a given name
+        return word not in _GRAMMAR and (word in forms.SORTS or word.endswith(_ADJECTIVE_ENDINGS))
+    return _compounds(before, word, own[0])
 
 
 def _leads_to_more(held: _Held, known: list[Form]) -> bool:
@@ -107,6 +111,8 @@ def _leads_to_more(held: _Held, known: list[Form]) -> bool:
         return True  # hyphenated
     if places[end] > last + 1 or not (own[-1][-1].isalnum() and after[0].isalpha()):
         return False
+    if after.islower() and words[end] in forms.SORTS and (end - start > 1 or not own[0].islower()):
+        return False  # "the Apollo program"
     brief = len(words) - end < 3 and _GRAMMAR.isdisjoint(words[end:]) and end - start == 1
     return _compounds(after, words[end], own[-1].lower() if brief or not last else own[-1])
 
