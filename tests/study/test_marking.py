@@ -118,6 +118,47 @@ def test_letters_that_were_read_from_an_options_text_are_not_called_invented(rng
     assert not codes(scorecheck.compare(replies.with_columns(output=named))) & MARKING
 
 
+@pytest.mark.parametrize("says", ["The answer is {answer}.", "Who knows?"])
+def test_a_key_recorded_as_the_answer_to_most_replies_fails_a_gate(rng, says):
+    replies = planted(rng, []).replies
+    spoilt = (pl.col("model") == "tuned") & (pl.col("item") % 10 < 7)
+    texts = pl.Series([says.format(answer=each) for each in replies["answer"]])
+    replies = replies.with_columns(
+        output=pl.when(spoilt).then(texts).otherwise("output"),
+        answer=pl.when(spoilt).then("gold").otherwise("answer"),
+        score=pl.when(spoilt).then(1.0).otherwise("score"),
+    )
+    result = scorecheck.compare(replies, **PAIR, require="better")
+    assert not result.gate.passed
+    assert "invented_answer" in codes(result)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"gold": pl.col("gold").str.to_lowercase()},
+        {"gold": pl.when(pl.col("item") == 0).then(pl.lit("A,B")).otherwise("gold")},
+        {"score": pl.when(pl.col("item") == 0).then(0.5).otherwise("score")},
+    ],
+)
+def test_an_odd_key_or_score_does_not_switch_the_marker_off(rng, change):
+    replies = planted(rng, ["mismarked"], share=0.4).replies.with_columns(**change)
+    assert caveat(scorecheck.compare(replies, **PAIR), "mismarked").severity == "blocker"
+
+
+def test_replies_that_the_marker_cannot_read_earn_no_all_clear(rng):
+    replies = planted(rng, []).replies.drop("answer")
+    vague = pl.when(pl.col("item") % 3 == 0).then(pl.lit("The third one.")).otherwise("output")
+    assert status(scorecheck.audit(replies.with_columns(output=vague)), "mismarked") == "not_run"
+
+
+def test_keys_that_count_options_from_zero_are_not_held_against_replies_from_one(rng):
+    gold, picked = rng.integers(0, 4, (2, 200))
+    rows = {"model": "m", "item": range(200), "gold": gold, "score": gold == picked}
+    replies = pl.DataFrame(rows | {"output": [f"Answer: {each + 1}" for each in picked]})
+    assert status(scorecheck.audit(replies), "mismarked") == "not_run"
+
+
 def test_a_key_that_is_a_pattern_is_not_marked_as_an_answer(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "fixed.py").write_text("def reply(prompt):\n    return '125'\n")

@@ -24,8 +24,10 @@ _MARKS = {
     LAST: pl.Boolean(),
     INVENTED: pl.Boolean(),
 }
-_TEXTS = ("output", "answer", "gold", "all_gold", "question", "_options")
-_LETTER = r"^\(?([A-Z])\)?\.?$"
+_TEXTS = ("output", "answer", "gold", "all_gold", "question", "_options", "_classes")
+_LETTER = r"^\(?([A-Za-z])\)?\.?$"
+_MOST_CLASSES, _MOST_OPTIONS = 20, 10
+_TEST, _RUN = ("benchmark", "variant"), ("model", "benchmark", "metric", "variant")
 _FEWEST_ANSWERS = 10  # from which to tell whether answers are read out of the replies
 
 
@@ -45,41 +47,58 @@ def _markable(responses: pl.DataFrame) -> pl.DataFrame:
     """The rows that could be marked, with their places and what the marker needs."""
     if "gold" not in responses.columns:
         responses = pl.DataFrame(schema={"score": pl.Float64})
-    names = ("model", "benchmark", "metric", "variant", "item", "status", "n_choices", *_TEXTS[:-1])
+    names = ("model", "benchmark", "metric", "variant", "item", "status", "n_choices", *_TEXTS[:-2])
     cut = pl.col(EXCERPTED).fill_null(False) if EXCERPTED in responses.columns else pl.lit(False)
     own = responses.with_row_index("_row").select(
         "_row", "score", cut.alias(EXCERPTED), *(optional(responses, name) for name in names)
     )
     has_text = pl.col("output").is_not_null() | pl.col("answer").is_not_null() | pl.col(EXCERPTED)
     own = own.filter(pl.col("score").is_in([0.0, 1.0]), pl.col("gold").is_not_null(), has_text)
-    # Keys are options' labels if all of a benchmark's are letters.
-    letter = pl.col("gold").str.extract(_LETTER)
-    lettered = letter.is_not_null().all().over("benchmark", "variant")
+    # A key is an option's label if most of its benchmark's are letters.
+    gold, stated = pl.col("gold"), pl.col("n_choices").cast(pl.Int64, strict=False)
+    letter = gold.str.extract(_LETTER).str.to_uppercase()
+    lettered = letter.is_not_null() & (letter.is_not_null().mean() > 0.5).over(_TEST)
     places = {label: place for place, label in enumerate(ascii_uppercase, 1)}
-    last = letter.replace_strict(places, default=0).max().over("benchmark", "variant")
-    stated = pl.col("n_choices").cast(pl.Int64, strict=False)
+    last = letter.replace_strict(places, default=0).max().over(_TEST)
     options = pl.max_horizontal(stated.fill_null(pl.max_horizontal(last, 4)), last)
+    recur = (gold.n_unique() <= _MOST_CLASSES) & (pl.col("item").n_unique() >= 3 * gold.n_unique())
+    classes = pl.when(recur).then(gold.unique().sort().head(_MOST_CLASSES).str.join("\0"))
     # A key that is an option's number says nothing of a reply that gives its letter or its text.
-    numbered = ~lettered & (pl.col("gold").cast(pl.Int64, strict=False) <= stated)
+    numbered = ~lettered & (gold.cast(pl.Int64, strict=False) <= stated)
     return own.with_columns(
         _options=pl.when(lettered).then(options).otherwise(0),
+        _classes=pl.when(~lettered).then(classes.over(_TEST)),
         output=pl.when(~numbered.fill_null(False)).then("output"),
         answer=pl.when(pl.col("status").ne_missing("unparsed")).then("answer"),
     )
 
 
+def _in_our_terms(rows: pl.DataFrame) -> pl.DataFrame:
+    """The marked rows, without the doubts that only come of what the harness knew and we do not."""
+    invented, credited, score = pl.col(INVENTED), pl.col("score") == 1, pl.col("score")
+    wrong = pl.col(REASON) == Reason.OTHER.value
+    sure = pl.col(REASON).is_in([each.value for each in Reason if each.right is not None])
+    # Keys that are small numbers, and unlike most credited replies, number the options.
+    small = (
+        pl.col("gold").cast(pl.Int64, strict=False).is_between(0, _MOST_OPTIONS).fill_null(False)
+    )
+    rows = rows.filter(
+        ~(small.all() & (wrong.filter(credited).mean() > 0.5)).over(_TEST).fill_null(False)
+    )
+    # A guessed letter is right by chance, and a copied key always. One in between was read from an
+    # option's text.
+    unread = invented & ~sure
+    rate, n, chance = score.filter(unread).mean(), unread.sum(), 1 / pl.col("_options").max()
+    skilled = (rate > chance + 3 * (chance / n).sqrt()) & (rate < 0.97)
+    # Where most replies state nothing and lack their answer, it comes from running their code.
+    computed = (unread.mean() > 0.5) & (n >= _FEWEST_ANSWERS) & (pl.col("_options").max() == 0)
+    derived = (computed.over(_RUN) | (unread & skilled.over(_RUN))).fill_null(False)
+    again = rows.filter(derived).drop(*_MARKS).with_columns(output=pl.lit(None, pl.String))
+    return pl.concat([rows.filter(~derived), _with_marks(again)]) if again.height else rows
+
+
 def _marked(data: Data, markable: pl.DataFrame, chosen: pl.Expr) -> Data:
-    rows = _with_marks(markable.filter(chosen))
-    # Where most answers are not in their replies, they come from elsewhere, as from running code.
-    invented, run = pl.col(INVENTED), ("model", "benchmark", "metric", "variant")
-    derived = ((invented.mean() > 0.5) & (invented.count() >= _FEWEST_ANSWERS)).over(run)
-    # Or the harness knew the options' texts, which we lack: an invented letter is right by chance.
-    chance, n = 1 / pl.col("_options").filter(invented).mean(), invented.sum()
-    skilled = pl.col("score").filter(invented).mean() > chance + 3 * (chance / n).sqrt()
-    derived = (derived | (invented & skilled.over(run))).fill_null(False)
-    if (again := rows.filter(derived)).height:
-        again = _with_marks(again.drop(*_MARKS).with_columns(output=pl.lit(None, pl.String)))
-        rows = pl.concat([rows.filter(~derived), again])
+    rows = _in_our_terms(_with_marks(markable.filter(chosen)))
     passed_over = markable.filter(~chosen).select("_row", pl.lit(True).alias(PASSED_OVER))
     marks = pl.concat([rows.select("_row", *_MARKS), passed_over], how="diagonal")
     responses = data.responses.drop(*_MARKS, PASSED_OVER, strict=False).with_row_index("_row")
@@ -98,11 +117,14 @@ def _with_marks(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _opinion(
     output: str | None, answer: str | None, gold: str, all_gold: str | None, question: str | None,
-    options: int,
+    options: int, classes: str | None,
 ) -> tuple[str, str | None, bool | None, bool | None, bool | None]:  # fmt: skip
     """The values of ``_MARKS``. Where the reply settles nothing, the recorded answer is marked."""
-    answers = (re.sub(_LETTER, r"\1", gold) if options else gold, *_accepted(all_gold))
-    key = AnswerKey(answers, tuple(ascii_uppercase[:options]), question=question or "")
+    labels, others = tuple(ascii_uppercase[:options]), tuple(classes.split("\0") if classes else ())
+    answers = (gold, *_accepted(all_gold))
+    if options:
+        answers = tuple(re.sub(_LETTER, lambda found: found[1].upper(), each) for each in answers)
+    key = AnswerKey(answers, labels, question=question or "", classes=others)
     found, invented = Mark(Reason.NO_ANSWER), None
     if output is not None:
         found = mark(output, key)

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from scorecheck.core.checks import NEARLY_ALL
 from scorecheck.data.measure_names import is_generic
 from scorecheck.data.outcomes import ReplyOutcome
 from scorecheck.marking.marks import Reason
@@ -41,7 +42,7 @@ class Regrading:
         if any(run.recorded.structured_keys for run in cell.runs.values()):
             return None
         scores, graded = cell.row_scores, pl.Series(cell.outcomes == ReplyOutcome.GRADED)
-        if not np.isin(scores[~np.isnan(scores)], (0, 1)).all():
+        if np.isin(scores, (0, 1)).sum() < NEARLY_ALL * (~np.isnan(scores)).sum():
             return None
 
         def having(*reasons: Reason) -> Bools:
@@ -57,6 +58,8 @@ class Regrading:
         )
         if judged or (credited & unlike).sum() > max(_BY_MEANING * credited.sum(), 2):
             right, unlike = right & ~having(*_LOOSE), np.zeros_like(unlike)
+        cut_off = cell.where(pl.col("status") == "truncated", "status")
+        right = right & (credited | ~cut_off)  # it may have gone on to another answer
         opinion = np.select([right, having(Reason.OTHER)], [1.0, 0.0], np.nan)
         invented, passed_over = (cell.where(pl.col(n) & graded) for n in (INVENTED, PASSED_OVER))
         return cls(cell, marked, passed_over, opinion, invented, having(Reason.SEVERAL), unlike)
@@ -71,6 +74,13 @@ class Regrading:
         """The rows that were credited for an invented answer, and state none of their own."""
         credited: Bools = self.cell.row_scores == 1
         return credited & self.invented & np.isnan(self.opinion) & ~self.several
+
+    @cached_property
+    def unread(self) -> Bools:
+        """The rows that the marker makes nothing of, but for free text that earned no credit."""
+        explained = self.several | self.invented | (self.unlike & (self.cell.row_scores == 0))
+        unread: Bools = self.marked & np.isnan(self.opinion) & ~explained
+        return unread
 
     @cached_property
     def regraded(self) -> Floats:

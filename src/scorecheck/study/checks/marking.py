@@ -30,12 +30,13 @@ _REGRADE = "`scorecheck regrade INPUT` lists them, and gives the verdict under b
 
 
 def _marked(cell: Cell) -> Bools:
-    """The models whose replies were nearly all marked again, or a fair sample of them."""
+    """The models whose replies the marker could nearly all read, or a fair sample of them."""
     if not (own := Regrading.of(cell)):
         return np.zeros(len(cell.models), dtype=bool)
     lost = cell.where(pl.col("status").is_in(("empty", "unparsed", "error", "not_run")), "status")
-    covered = cell.count(own.marked | own.passed_over | lost) >= NEARLY_ALL * cell.replies
-    return covered & (cell.count(own.marked) > 0)
+    read = cell.count((own.marked & ~own.unread) | (lost & ~own.passed_over))
+    covered = read >= NEARLY_ALL * cell.count(~own.passed_over)
+    return covered & (cell.count(~np.isnan(own.opinion)) > 0)
 
 
 def _answered(cell: Cell) -> Bools:
@@ -43,7 +44,8 @@ def _answered(cell: Cell) -> Bools:
 
 
 MARKS = Need(
-    "Few or no replies{of} stand beside their key, with a score of 0 or 1 for matching it.", _marked
+    "Too few replies{of} could be read beside their key and a score of 0 or 1 for matching it.",
+    _marked,
 )
 _TEXTS = Need(
     "Few or no whole replies{of} stand beside their key.", lambda c: _marked(c) & held(c, "output")

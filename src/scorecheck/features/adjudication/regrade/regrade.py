@@ -98,6 +98,8 @@ class Remarked:
             moves = [replies.range_of(replies.open, [m]) for m in range(len(own.scores))]
             ends = own.scores[:, :1] + moves
             return bool(((ends[:, 0] < own.scores[:, 1]) | (ends[:, 1] > own.scores[:, 2])).any())
+        if np.isnan(gaps.estimate).any():
+            return bool(replies.open.any())
         pairs = zip(gaps.first, gaps.second, strict=True)
         moves = (
             [replies.range_of(replies.open, pair) for pair in pairs] if replies.open.any() else []
