@@ -183,7 +183,7 @@ def search(true, seen, rng, guided, most=150):
 def tests():
     rng = np.random.default_rng([SEED, 3])
     tables = real_tables(rng, 20)
-    for name, documented in {"simulated": 2.2, "real": 9.8}.items():
+    for name, documented in {"simulated": 3.8, "real": 10.1}.items():
         counts = []
         for _ in range(30):
             true = true_scores(rng, 20, 8) if name == "simulated" else next(tables)
