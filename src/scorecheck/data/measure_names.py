@@ -28,8 +28,8 @@ _STATISTIC = _any_of(r"""
     correlation corr
 """)
 _MERIT = _any_of(r"""
-    correct\w* accurate right pass passed passe success\w* solved? resolved? match matche matched
-    win won winrate elo reward credit quality helpful\w* harmless\w* honest\w* truthful\w*
+    correct(?!ion)\w* accurate right pass passed passe success\w* solved? resolved? match matche
+    matched win won winrate elo reward credit quality helpful\w* harmless\w* honest\w* truthful\w*
     faithful\w* factual\w* grounded\w* relevan\w+ coheren\w+ fluen\w+ consisten\w+ complete
     completeness concise\w* clarity readability safe safety secure fairness robust\w* valid validity
     complian\w+ adherence similar\w* coverage satisfaction useful\w* polite\w* empathy creativity
@@ -271,6 +271,18 @@ def seconds_per_unit(name: str) -> float | None:
     """The unit of time that ends a column's name, as in ``latency (ms)``, in seconds."""
     words = words_of(name)
     return SECONDS.get(words[-1]) if words[1:] else None
+
+
+def names_a_unit_cost(name: str) -> bool:
+    """Whether a name gives the time or money that each case took, or a percentile of the time.
+
+    >>> [names_a_unit_cost(n) for n in ("ms_per_claim", "usd/query", "p95_s", "hits_per_query")]
+    [True, True, True, False]
+    """
+    first, *rest = words_of(name.replace("/", " per ")) or [""]
+    if rest[:1] == ["per"]:
+        return first in (*SECONDS, "usd", "eur", "cost", "tokens")
+    return bool(re.match(r"(?i)p\d\d", name) and seconds_per_unit(name))
 
 
 def names_latency(name: str) -> bool:

@@ -121,12 +121,20 @@ def _principal(parts: list[Part]) -> tuple[list[Part], list[Part]]:
     kept = [
         part
         for part in parts
-        if (part in named and main in named) or {*part.models} <= {*main.models}
+        if (part in named and main in named)
+        or {*part.models} <= {*main.models}
+        or (main in cases and main.unnamed and _cases_of(part) == _cases_of(main))
     ]
     for part in kept if kept[1:] else ():
         if part.data.scores.height and "benchmark" not in part.frame:
             part.set("benchmark", part.name, "after its heading")
     return kept, [part for part in parts if part not in kept]
+
+
+def _cases_of(part: Part) -> tuple[list[str], set[tuple[object, ...]]]:
+    """Tables with one header and the same cases are each of a system."""
+    keys = [name for name in ("item", "question", "gold") if name in part.frame]
+    return [each.column for each in part.data.columns], set(part.frame.select(keys).rows())
 
 
 def from_frame(frame: Any, options: ReadOptions, name: str, label: str = "the frame") -> Data:

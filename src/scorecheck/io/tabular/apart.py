@@ -13,10 +13,11 @@ from scorecheck.data.schema import LINE, SCORE_KEY, text
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.tabular import profiles, score_columns, systems, values
 from scorecheck.io.tabular.profiles import distinct, is_key, phrase
+from scorecheck.io.tabular.readings import Ambiguous
 from scorecheck.io.tabular.sheet import Sheet
 
 AGAIN = re.compile(
-    r"(run|iteration|iter|attempt|try|round|sample|trial|rep)( (id|idx|index|no|num\w*))?"
+    r"(run|iteration|iter|attempt|try|round|sample|trial|rep|fold)( (id|idx|index|no|num\w*))?"
 )
 _JUDGE = re.compile(r"\b(judge|grader|evaluator|rater|annotator|eval model)\b")
 _OF_THE_CASE = re.compile(
@@ -24,20 +25,22 @@ _OF_THE_CASE = re.compile(
 )
 _TIME = re.compile(r"time ?stamp|ts|.* at")
 _SUMMED = re.compile(r"\b(avg|average|mean|rate|accuracy|acc|mrr|map|auc)\b")
-_MOST_SYSTEMS = 50
 
 
 def settle(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
     """Each step leaves ``found`` alone unless it explains every row that stands twice."""
-    steps = (_judges, _named_systems, _cases, _other_systems, _repeats, _unnumbered)
-    if "item" in found and "model" not in found and is_key(sheet, _key(found)):
-        _unpaired_systems(sheet, found, options)
-    for step in steps if "item" in found else (_named_systems, _reruns, _other_systems):
+    steps = [_judges, _named_systems, _cases, _other_systems, _repeats, _finer_ids, _unnumbered]
+    if "item" not in found:
+        steps = [_named_systems, _reruns, _other_systems, _repeats, _breakdown]
+    for step in steps:
         if is_key(sheet, _key(found)):
-            return
+            break
         step(sheet, found, options)
-    if not (options.keep or is_key(sheet, _key(found))):
-        _refuse(sheet, found, options)
+    if not is_key(sheet, _key(found)):
+        if not options.keep:
+            _refuse(sheet, found, options)
+    elif "item" in found and "model" not in {*found, *options.column}:
+        _unpaired_systems(sheet, found, options)
 
 
 def _refuse(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> None:
@@ -48,12 +51,8 @@ def _refuse(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> Non
         hint = f"If they are runs of one system, add --column {quote(f'repeat={times[0]}')}."
         raise InputError(cause, hint, sheet.label)
     labels = _needed(sheet, key, list(takewhile(_is_no_score, _few(sheet, found, options))))
-    if (
-        key
-        and "model" not in found
-        and labels[1:]
-        and ("item" not in found or is_key(sheet, key + labels))
-    ):
+    summary = "item" not in found and ("model" not in found or "score" in found or sheet.across)
+    if key and labels[1:] and (summary or ("model" not in found and is_key(sheet, key + labels))):
         cause = (
             f"No one column names the system: rows differ in {listing([*map(repr, labels)], 6)}."
         )
@@ -112,6 +111,14 @@ def _reruns(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
         sheet.guesses.append(f"each {times[0]!r} is one run")
 
 
+def _breakdown(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
+    """A label under each of whose values every model has a summary is the benchmark."""
+    if "model" in found and "benchmark" not in {*found, *options.column} and not options.keep:
+        for name in _completing(sheet, found, options, re.compile(".*")):
+            if profiles.is_label(sheet, name) and profiles.crosses(sheet, name, found["model"]):
+                found.setdefault("benchmark", name)
+
+
 def _cases(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
     """Ids that start afresh in each subject; or one case in several languages or turns."""
     item, question = found["item"], found.get("question")
@@ -132,6 +139,17 @@ def _cases(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
             return
 
 
+def _finer_ids(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
+    """A task's several cases, each with an id of its own that the systems share."""
+    if "model" in found and "item" not in options.column:
+        for name in _completing(sheet, found, options, re.compile(".* id")):
+            within = distinct(sheet, [name]) == distinct(sheet, [name, found["item"]])
+            if within and profiles.crosses(sheet, name, found["model"]):
+                found.setdefault("cluster", found["item"])
+                found["item"] = name
+                return
+
+
 def _named_systems(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
     """Labels that are named like systems, or hold such names. Settings come last."""
     if not (found.keys() & {"item", "score"} or "model" not in found):
@@ -141,7 +159,7 @@ def _named_systems(sheet: Sheet, found: dict[str, str], options: ReadOptions) ->
     named = [name for name in labels if systems.names_a_kind(name) or name == sheet.index]
     for name in labels:
         own, of_case = sheet.frame[name].unique(), _OF_THE_CASE.search(phrase(name))
-        named += [name] * (systems.has_a_baseline if of_case else systems.look_like_systems)(own)
+        named += [name] * (systems.has_a_baseline if of_case else systems.are_systems)(own)
     _compare(sheet, found, options, [*named, *filter(systems.is_knob, few)])
 
 
@@ -160,11 +178,11 @@ def _other_systems(sheet: Sheet, found: dict[str, str], options: ReadOptions) ->
     elif "model" not in found:
         scores = [name for name in sheet.columns if score_columns.names_a_score(name)]
         summed = any(_SUMMED.search(phrase(name)) for name in scores)
-        summed |= any(map(systems.names_a_kind, few))
+        summed |= "n" in found or any(map(systems.names_a_kind, few)) or profiles.is_grid(sheet)
         if (
             summed
             and (scores[1:] or (scores and "n" in found))
-            and len(sheet.frame) <= _MOST_SYSTEMS
+            and len(sheet.frame) <= systems.MOST
         ):
             before = [
                 name for name in sheet.columns[: sheet.columns.index(scores[0])] if name in few
@@ -174,17 +192,27 @@ def _other_systems(sheet: Sheet, found: dict[str, str], options: ReadOptions) ->
 
 
 def _unpaired_systems(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
-    """Ids that never recur, under a label such as ``method`` with as many rows for each system."""
-    for name in filter(systems.names_a_kind, _few(sheet, found, options)):
-        sizes = sheet.frame[name].unique_counts()
-        named = systems.look_like_systems(sheet.frame[name].unique())
-        if named and sizes.n_unique() == 1 and sizes[0] > 2 and "model" not in options.column:
+    """A label that no key needs may yet name systems, each with its own cases.
+
+    Its name, its values and the evenness of its groups are three signs. Two leave it open.
+    """
+    for name in _few(sheet, found, options):
+        labels = sheet.frame[name]
+        if not profiles.is_text(sheet, name) or min(sizes := labels.unique_counts()) < 3:
+            continue
+        kind, alike = systems.names_a_kind(name), systems.are_systems(labels)
+        signs = kind + alike + (sizes.n_unique() == 1)
+        signs -= not kind and bool(_OF_THE_CASE.search(phrase(name)))
+        if signs == 3:
             _name_systems(sheet, found, [name])
             return
+        if signs == 2 and not options.column:
+            cause = f"{name!r} could name the systems that are compared, or kinds of case."
+            raise Ambiguous(cause, "", sheet.label, [{"model": name}, {"model": ""}])
 
 
 def _few(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> list[str]:
-    most = max(_MOST_SYSTEMS, sheet.frame.height * ("item" not in found))
+    most = max(systems.MOST, sheet.frame.height * ("item" not in found))
     return [
         name
         for name in _spare(sheet, found, options)

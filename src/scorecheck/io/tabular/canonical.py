@@ -61,10 +61,9 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
     given, whole = sheet.columns, sheet.copy(sheet.frame)
     try:
         found = exact if options.exact or board else roles.settle(sheet, options)
-    except (roles.Ambiguous, roles.Unread) as error:
+    except (readings.Ambiguous, readings.Unread) as error:
         whole.take([n for n in sheet.roles if sheet.roles[n][0] == "other"], "other", "")
-        unread = isinstance(error, roles.Unread)
-        hint = "" if options.column else readings.offered(whole, options, canonical, unread)
+        hint = "" if options.column else readings.offered(whole, options, canonical, error)
         raise type(error)(error.cause, hint or error.hint, error.where) from None
     schema = RESPONSES if "item" in found else SCORES
     found = {

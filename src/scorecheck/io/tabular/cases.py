@@ -23,10 +23,9 @@ _MANY = 30  # rows with unexplained labels, beyond which they are not systems
 
 def find(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
     """Add the item to ``found``, if each row is one case."""
-    bounded = any(score_columns.is_a_bound(sheet, name) for name in sheet.columns)
-    if found.keys() & {"n", "se"} or bounded or options.column.get("item") == "":
+    if found.keys() & {"n", "se"} or sheet.ends or options.column.get("item") == "":
         return
-    if "score" in found and "metric" not in found and _by_score(sheet, found, options):
+    if "metric" not in found and _by_score(sheet, found, options):
         return
     groups = (
         n
@@ -34,7 +33,7 @@ def find(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
         if _GROUP.search(phrase(n)) and profiles.is_text(sheet, n)
     )
     subject = found.get("subject") or next(
-        (n for n in groups if not _are_systems(sheet.frame[n])), None
+        (n for n in groups if not systems.are_systems(sheet.frame[n])), None
     )
     scope = _scope(sheet, found)
     subject = None if subject and systems.names_a_kind(subject) else subject
@@ -49,9 +48,10 @@ def find(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
     if not _is_per_case(sheet, found, options):
         return
     task = found.get("benchmark", "")
+    ids = (name for name in _ids(sheet, found) if _tells_cases(sheet, found, name))
     if task and "benchmark" not in options.column and _tells_cases(sheet, found, task):
         found["item"] = found.pop("benchmark")
-    elif name := next((n for n in _ids(sheet, found) if _tells_cases(sheet, found, n)), None):
+    elif name := next(ids, None) or _shared_case(sheet, found):
         found["item"] = name
         sheet.take([name], "item", "it differs from case to case")
         if "question" not in found and _QUESTION.fullmatch(phrase(name)):
@@ -83,11 +83,12 @@ def _number_rows(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> N
 
 def _by_score(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> bool:
     """A task, or a row number, is the item where each row is a single result."""
-    task = found.get("benchmark", "")
+    task, free = found.get("benchmark", ""), profiles.free(sheet, found)
+    scores = [found["score"]] if "score" in found else [*filter(score_columns.names_a_score, free)]
     guessed = "task" in task.casefold() and "benchmark" not in options.column
-    if guessed and values.is_right_or_wrong(sheet.frame[found["score"]]):
+    if guessed and scores and all(profiles.is_verdict(sheet, name) for name in scores):
         found["item"] = found.pop("benchmark")
-    elif numbers := [name for name in profiles.free(sheet, found) if _ROW_NUMBER.fullmatch(name)]:
+    elif "score" in found and (numbers := [*filter(_ROW_NUMBER.fullmatch, free)]):
         many = not profiles.is_key(sheet, _scope(sheet, found))
         # A number that runs on from one model to the next pairs nothing.
         if many and ("model" not in found or not profiles.is_key(sheet, numbers[:1])):
@@ -128,7 +129,9 @@ def _is_per_case(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -
     if profiles.is_key(sheet, key + kinds):
         return False
     labels = [name for name in texts if not profiles.is_prose(sheet, name)]
-    if any(profiles.is_key(sheet, [*key, n]) and _are_systems(sheet.frame[n]) for n in labels):
+    judged = "score" in found and profiles.spelling(sheet, found["score"]) != "figures"
+    compared = [n for n in labels if not judged and systems.are_systems(sheet.frame[n])]
+    if any(profiles.is_key(sheet, [*key, name]) for name in compared):
         return False
     if any(_ID.fullmatch(phrase(name)) and _tells_cases(sheet, found, name) for name in free):
         return True
@@ -139,14 +142,7 @@ def _is_per_case(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -
         return "model" not in found or profiles.distinct(sheet, key) <= sheet.frame.height / 5
     if "model" in found:
         return profiles.distinct(sheet, key + kinds) <= sheet.frame.height / 10
-    return not labels or sheet.frame.height > _MANY
-
-
-def _are_systems(labels: pl.Series) -> bool:
-    """One case among many may be named like a system, so it takes a third, or a baseline."""
-    own = labels.unique().head(_MANY + 1)
-    alike = sum(systems.look_like_systems([label]) for label in own)
-    return len(own) <= _MANY and (3 * alike >= len(own) or systems.has_a_baseline(own))
+    return not (labels or profiles.is_grid(sheet)) or sheet.frame.height > _MANY
 
 
 def _is_predicted(columns: list[str]) -> bool:
@@ -178,17 +174,22 @@ def _tells_cases(sheet: Sheet, found: Mapping[str, str], name: str) -> bool:
 
 def share_items(sheet: Sheet, found: dict[str, str]) -> None:
     """An id that runs on from one system to the next pairs nothing, and their questions do."""
-    if not profiles.is_key(sheet, [found["item"]]):
-        return
+    if profiles.is_key(sheet, [found["item"]]) and (name := _shared_case(sheet, found)):
+        sheet.take([found["item"]], "other", "it is the id of one reply, and not of a case")
+        found["item"] = name
+
+
+def _shared_case(sheet: Sheet, found: Mapping[str, str]) -> str | None:
+    """A question that stands once under each value of some label, whatever the two are named."""
     free, key = profiles.free(sheet, found), [found[part] for part in SCORE_KEY if part in found]
     asked = [n for n in free if _QUESTION.fullmatch(phrase(n)) or names.role(n) == "item"]
-    for name in filter(None, (*asked, found.get("question"))):
+    texts = [n for n in free if profiles.is_prose(sheet, n) and not profiles.names_a_reply(n)]
+    for name in filter(None, (*asked, found.get("question"), *texts[:1])):
         if not 2 < profiles.distinct(sheet, [name]) <= sheet.frame.height / 2:
             continue
-        labels = [n for n in free if is_label(sheet, n) and systems.names_a_kind(n)]
-        for by in filter(None, (found.get("model"), *labels)):
+        labels = [n for n in free if systems.names_a_kind(n) or not _GROUP.search(phrase(n))]
+        for by in filter(None, (found.get("model"), *(n for n in labels if is_label(sheet, n)))):
             whole = profiles.is_filled(sheet, name) and profiles.is_key(sheet, [*key, name, by])
             if whole and profiles.crosses(sheet, name, by):
-                sheet.take([found["item"]], "other", "it is the id of one reply, and not of a case")
-                found["item"] = name
-                return
+                return name
+    return None

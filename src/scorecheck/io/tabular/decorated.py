@@ -136,7 +136,7 @@ def _split(sheet: Sheet, name: str, *, counts: bool, percent: bool, siblings: bo
             return []
         guesses.append("a fraction is so many right out of so many")
     try:
-        guesses += _errors(f"{name} {sheet.notes}", list(cells.values()))
+        guesses += give_errors(f"{name} {sheet.notes}", list(cells.values()))
     except ValueError:  # such as the version 1.2.3
         return []
     if any("aside" in parts for parts in cells.values()):
@@ -175,7 +175,7 @@ def _divide(sheet: Sheet, column: pl.Series, cells: dict[str, Parts], *, percent
     return True
 
 
-def _errors(notes: str, cells: list[Parts]) -> list[str]:
+def give_errors(notes: str, cells: list[Parts]) -> list[str]:
     """Give cells their standard errors. Of all that ± can mean, that is the widest reading."""
     level = _LEVEL.search(notes)
     spreads = [spread for spread, pattern in _SPREADS.items() if re.search(pattern, notes)]

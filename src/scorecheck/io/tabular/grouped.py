@@ -56,6 +56,14 @@ def stack_headed(sheet: Sheet, options: ReadOptions) -> None:
     levels = {name: pair for name, pair in sheet.levels.items() if name in sheet.columns}
     if not levels or options.wide or levels.keys() & set(options.column.values()):
         return
+    if any(score_columns.names_a_score(up) for up, _ in levels.values()) and {
+        low.lower() for _, low in levels.values()
+    } == {"mean", "std"}:
+        new = {n: up + "_se" * (low.lower() != "mean") for n, (up, low) in levels.items()}
+        sheet.frame, sheet.levels = sheet.frame.rename(new), {}
+        sheet.origins |= {new[name]: [name] for name in new}
+        sheet.guesses.append("a deviation is taken for the standard error of its mean")
+        return
     if all(headings.qualifies(up) for up, _ in levels.values()):
         levels = {name: (low, up) for name, (up, low) in levels.items()}
     siblings = {f"{name}_{part}" for name in sheet.columns for part in _SIBLINGS}
@@ -166,16 +174,32 @@ def _best_pairing(sheet: Sheet, *, keyed: bool) -> Columns | None:
     return max(found, key=lambda each: each[0])[1] if found else None
 
 
+def _share_a_key(sheet: Sheet, pairing: Columns) -> bool:
+    """Whether each has an answer, and a verdict that says if it equals one and the same column."""
+    if any(("", "") not in own for own in pairing.values()):
+        return False
+    keys = {name for name in sheet.columns if profiles.is_text(sheet, name)}
+    for own in pairing.values():
+        answer = values.text(sheet.frame[own["", ""]])
+        marks = [profiles.figures(sheet, n) for n in own.values() if profiles.is_verdict(sheet, n)]
+        agree = {key: answer == values.text(sheet.frame[key]) for key in keys - {*own.values()}}
+        keys = {key for key in agree if any((agree[key] == (mark == 1)).all() for mark in marks)}
+    return bool(keys)
+
+
 def _are_systems(sheet: Sheet, pairing: Columns, scores: set[str], *, keyed: bool) -> bool:
     """``routing_pass`` and ``schema_pass`` are two measures, so it takes a further sign."""
     own = next(iter(pairing.values()))
     rests = {name: _without(sheet, around, name) for around, name in own.items()}
+    if _share_a_key(sheet, pairing):
+        return True
     if not (measures := [rest for name, rest in rests.items() if name in scores]):
         return False
     scored = [around for around, name in own.items() if name in scores]
     if any(profiles.is_text(sheet, each[at]) for each in pairing.values() for at in scored):
         return False
-    named = look_like_systems(pairing) or {*map(str.casefold, pairing)} == {"a", "b"}
+    letters = "".join(sorted(map(str.casefold, pairing)))
+    named = letters == "ab" or look_like_systems(pairing)
     if "score" in sheet.columns and not (
         named and any(map(profiles.names_a_reply, rests.values()))
     ):
@@ -190,7 +214,11 @@ def _are_systems(sheet: Sheet, pairing: Columns, scores: set[str], *, keyed: boo
         return False  # most scores would belong to no one
     if not measures[keyed:]:
         return False  # a column for each model, as any wide table has
-    if named or any(_SPENT.search(phrase(rest)) for rest in rests.values()):
+    if (
+        named
+        or letters in ("abc", "xy", "xyz")
+        or any(_SPENT.search(phrase(rest)) for rest in rests.values())
+    ):
         return True
     specific = [m for m in measures if score_columns.is_known(m) and not is_generic(m)]
     words = {phrase(tag) for tag in pairing}

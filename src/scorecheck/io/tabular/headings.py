@@ -35,8 +35,13 @@ def two_rows(
     rows: Sequence[Sequence[str]], header: int
 ) -> tuple[int, list[tuple[str, str]]] | None:
     """If the header is one of two rows: the second's index, and each column's two headings."""
-    for top in (header - 1, header):
-        if 0 <= top < len(rows) - 2 and (pairs := _paired(*rows[top : top + 22])):
+    for top in range(max(header - 2, 0), min(header + 1, len(rows) - 2)):
+        # pandas gives the names of the row labels a third row, of their own.
+        both = list(zip_longest(*rows[top + 1 : top + 3], fillvalue=""))
+        if all(bool(low) != bool(label) for low, label in both) and not both[0][0]:
+            if pairs := _paired(rows[top], [*map("".join, both)], *rows[top + 3 : top + 23]):
+                return top + 2, pairs
+        elif top >= header - 1 and (pairs := _paired(*rows[top : top + 22])):
             return top + 1, pairs
     return None
 

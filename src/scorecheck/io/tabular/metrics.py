@@ -27,6 +27,7 @@ from scorecheck.io.options import ReadOptions
 from scorecheck.io.tabular import names, profiles, values
 from scorecheck.io.tabular.score_columns import (
     holds_verdicts,
+    is_among_scores,
     is_known,
     names_a_score,
     possible,
@@ -36,7 +37,7 @@ from scorecheck.io.tabular.score_columns import (
 from scorecheck.io.tabular.sheet import Sheet
 
 # Columns that a table offers, and that ``with_metrics`` takes away again.
-_SCORE, _PASSES = "_score:", "_passes:"
+_SCORE, _PASSES, _AMONG = "_score:", "_passes:", "_among:"
 # These describe the first column of scores alone.
 _ITS_OWN = ("true_score", "answer", "gold", "n_choices", "se", "higher_is_better")
 _MANY = 10  # items, before one value on them all says anything
@@ -55,8 +56,10 @@ def offered(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> lis
     columns = []
     for name in others:
         columns.append(_figures(sheet, name, options).alias(_SCORE + name))
-        if holds_verdicts(sheet.frame[name]):
-            columns.append(pl.repeat(True, sheet.frame.height, eager=True).alias(_PASSES + name))
+        among = profiles.is_verdict(sheet, name) and is_among_scores(sheet, name)
+        for mark, holds in ((_PASSES, holds_verdicts(sheet.frame[name])), (_AMONG, among)):
+            if holds:
+                columns.append(pl.repeat(True, sheet.frame.height, eager=True).alias(mark + name))
     if others or _says_more_than_score(header):
         columns.append(pl.repeat(header, sheet.frame.height, dtype=LABEL, eager=True).alias(HEADER))
     return columns
@@ -161,6 +164,7 @@ def _cells(frames: Sequence[pl.DataFrame], name: str) -> pl.DataFrame:
                 "score",
                 *(optional(frame, key) for key in ("benchmark", "item", "model", "run")),
                 value=name,
+                among=name.replace(_SCORE, _AMONG, 1) in frame.columns,
                 input=place,
             )
             for place, frame in enumerate(frames)
@@ -181,9 +185,12 @@ def _is_a_measure(name: str, cells: pl.DataFrame, rows: int) -> bool:
     if cells.select(pl.any_horizontal(each.fill_null(False).all() for each in copies)).item():
         # A measure with a name of its own, or of only some items, may agree by chance.
         own = _says_more_than_score(header) or cells.height < rows
-        return names_a_score(header) and own and (fixed or cells["value"].equals(cells["score"]))
-    # In a lone run, a check that every case passes looks like a setting, but for its value.
-    full = ((value == score.max()) | (value == 1)).all()
+        same = cells["value"].equals(cells["score"])
+        named = names_a_score(header) or (fixed and same and cells["value"].gt(1).all())
+        return named and own and (fixed or same)
+    # In a lone run, a mark that every case gets looks like a setting, but for its value.
+    mark = value.is_in([*map(float, range(1, 6))]) & (value <= score.max()) & (score.max() <= 5)
+    full = ((value == score.max()) | (value == 1) | mark).all()
     at_ceiling = cells.select((run.n_unique() == 1) & full).item()
     if cells["item"].n_unique() >= _MANY and not cells["value"].is_in([0.0, 1.0]).all():
         by_run = cells.group_by(run).agg(value.n_unique() == 1)["value"].all()
@@ -195,7 +202,9 @@ def _is_a_measure(name: str, cells: pl.DataFrame, rows: int) -> bool:
         return True
     by_item = cells.group_by("benchmark", "item").agg(values=value.n_unique(), runs=run.n_unique())
     if (by_item["runs"] > 1).any():
-        return bool((by_item["values"] > 1).any())
+        # On a few items, systems may pass and fail a check alike by chance.
+        by_chance = by_item.height < _MANY and cells["among"].all()
+        return bool((by_item["values"] > 1).any() or by_chance)
     if why_not_by_name(header):
         return False
     return not fixed or at_ceiling or names_a_score(header) or _ends_in_a_merit(header)
@@ -243,7 +252,7 @@ def _stacked(
         )
     used = [offer.removeprefix(_SCORE) for offer in taken]
     whole = stack(parts).drop(HEADER, *used, strict=False)
-    whole = whole.drop(n for n in whole.columns if n.startswith((_SCORE, _PASSES)))
+    whole = whole.drop(n for n in whole.columns if n.startswith((_SCORE, _PASSES, _AMONG)))
     ordered = [n for n in (RESPONSES if "item" in whole.columns else SCORES) if n in whole.columns]
     return whole.select(*ordered, pl.exclude(ordered))
 

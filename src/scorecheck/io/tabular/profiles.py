@@ -96,6 +96,17 @@ def crosses(sheet: Sheet, one: str, other: str) -> bool:
     return sizes[1] > 1 and distinct(sheet, [one, other]) >= 0.9 * sizes[0] * sizes[1]
 
 
+def is_grid(sheet: Sheet) -> bool:
+    """Whether the first columns hold every combination of their values once, as in a sweep."""
+    sizes = np.cumprod([float(distinct(sheet, [name])) for name in sheet.columns[:5]])
+    width = int(np.searchsorted(sizes, sheet.frame.height)) + 1
+    full = (
+        sheet.frame.height in sizes
+        and distinct(sheet, sheet.columns[width - 1 : width]) < sheet.frame.height
+    )
+    return full and is_key(sheet, sheet.columns[:width])
+
+
 def free(sheet: Sheet, found: Mapping[str, str]) -> list[str]:
     """The columns that have no role yet, and could have one."""
     taken = {*found.values(), *(name for name, own in sheet.roles.items() if own[0] == "other")}

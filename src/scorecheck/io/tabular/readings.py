@@ -1,11 +1,11 @@
 """A table that cannot be read as it stands: the readings that would work, the likeliest first."""
 
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from scorecheck.core.errors import ScorecheckError
+from scorecheck.core.errors import InputError, NoResults, ScorecheckError
 from scorecheck.data import Data
 from scorecheck.data.keys import checked
 from scorecheck.io.options import ReadOptions
@@ -13,27 +13,48 @@ from scorecheck.io.tabular import names, profiles, score_columns, systems
 from scorecheck.io.tabular.sheet import Sheet
 
 _MOST, _TRIED, _ROWS = 3, 12, 2_000
+Reading = Mapping[str, str]  # what --column would say; or, under "wide", what --wide would
+
+
+class Ambiguous(InputError):
+    """The table can be read in several ways, which are sought if ``readings`` gives none."""
+
+    def __init__(
+        self, cause: str, hint: str = "", where: object = "", readings: Sequence[Reading] = ()
+    ) -> None:
+        super().__init__(cause, hint, where)
+        self.readings = readings
+
+
+class Unread(NoResults):
+    """No column is plainly one of scores."""
 
 
 def offered(
-    sheet: Sheet, options: ReadOptions, read: Callable[[Sheet, ReadOptions], Data], unscored: bool
+    sheet: Sheet,
+    options: ReadOptions,
+    read: Callable[[Sheet, ReadOptions], Data],
+    error: Ambiguous | Unread,
 ) -> str:
     """Commands to paste, each of which has been tried. Empty if none works."""
     found = []
-    for columns in islice(_scores(sheet, options) if unscored else _keys(sheet), _TRIED):
-        trial = sheet.copy(sheet.frame.head(_ROWS))
+    tried = _scores(sheet, options) if isinstance(error, Unread) else error.readings or _keys(sheet)
+    for reading in islice(tried, _TRIED):
+        trial, columns = sheet.copy(sheet.frame.head(_ROWS)), dict(reading)
+        wide = columns.pop("wide", options.wide)
         try:
-            checked(read(trial, replace(options, column={**options.column, **columns})))
+            checked(read(trial, replace(options, column=columns, wide=wide)))
         except ScorecheckError:
             continue
         flags = [word for pair in columns.items() for word in ("--column", "=".join(pair))]
+        flags += ["--wide", wide] if wide else []
         found.append(f"`{shlex.join(['scorecheck', 'audit', sheet.label, *flags])}`")
         if len(found) == _MOST:
             break
     return f"Try {', or '.join(found)}." if found else ""
 
 
-def _scores(sheet: Sheet, options: ReadOptions) -> Iterator[Mapping[str, str]]:
+def _scores(sheet: Sheet, options: ReadOptions) -> Iterator[Reading]:
     scores = score_columns.best_first(sheet, score_columns.candidates(sheet, {"item": ""}, options))
     statuses = [
         n for n in sheet.columns if names.role(n) == "status" and profiles.is_verdict(sheet, n)
@@ -41,7 +62,7 @@ def _scores(sheet: Sheet, options: ReadOptions) -> Iterator[Mapping[str, str]]:
     return ({"score": name} for name in scores + statuses)
 
 
-def _keys(sheet: Sheet) -> Iterator[Mapping[str, str]]:
+def _keys(sheet: Sheet) -> Iterator[Reading]:
     roles = {name: names.role(name) for name in sheet.columns}
     labels = [
         name

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 import polars as pl
 
-from scorecheck.core.errors import InputError, NoResults, UsageError, suggest
+from scorecheck.core.errors import NoResults, UsageError, suggest
 from scorecheck.core.wording import listing
 from scorecheck.data.measure_names import (
     marked,
@@ -20,6 +20,7 @@ from scorecheck.io.tabular import (
     cases,
     decorated,
     grouped,
+    intervals,
     names,
     profiles,
     score_columns,
@@ -30,20 +31,13 @@ from scorecheck.io.tabular import (
     wide,
     wrapped,
 )
+from scorecheck.io.tabular.readings import Ambiguous, Unread
 from scorecheck.io.tabular.sheet import Sheet
 
 _METRIC = (
     r"(criteri(on|a)|dimension|aspect|assertion|check|evaluator|measure|(feedback )?key)( name)?"
 )
 _MOST_MODELS, _MOST_RUNS = 100, 20  # with a single result each
-
-
-class Ambiguous(InputError):
-    """The table can be read in several ways."""
-
-
-class Unread(NoResults):
-    """No column is plainly one of scores."""
 
 
 def has_scores(sheet: Sheet, options: ReadOptions) -> bool:
@@ -115,6 +109,7 @@ def _reshape(sheet: Sheet, options: ReadOptions) -> None:
     if free and not (sheet.across or sheet.levels):
         summaries.transpose(sheet)
     decorated.normalise(sheet, options)
+    intervals.take_ends(sheet, options)
     if free and _measures_head_systems(sheet):
         sheet.levels = {}
     grouped.stack_headed(sheet, options)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 
 import polars as pl
 
@@ -11,6 +12,7 @@ from scorecheck.data.measure_names import (
     is_generic,
     marked,
     named_direction,
+    names_a_unit_cost,
     names_an_attribute,
     seconds_per_unit,
     words_of,
@@ -42,7 +44,6 @@ _NO_SCORES = {
     "it describes the scores": re.compile(r". (min|max|median|var|variance|margins?|n)$"),
     "it is a likelihood": re.compile(r"\b(logps|logits|log odds)\b"),
 }
-_BOUND = re.compile(r"(?i)(.+?)[\W_]+(ci\d*[\W_]*)?(lo|hi|lb|ub|low|high|lower|upper)")
 _TALLY = re.compile(r"\b(errors|failures|failed|wrong|incorrect|skipped|parsed|chunks|docs)$")
 
 
@@ -69,17 +70,6 @@ def why_not_by_name(name: str) -> str | None:
     return next(found, None)
 
 
-def is_a_bound(sheet: Sheet, name: str) -> bool:
-    """As ``acc_lo`` is, beside ``acc`` and ``acc_hi``."""
-    ends = (
-        [end for end in map(_BOUND.fullmatch, sheet.columns) if end]
-        if _BOUND.fullmatch(name)
-        else []
-    )
-    stems = [end[1] for end in ends if end[1] in sheet.frame and name.startswith(end[1])]
-    return len(stems) > 1
-
-
 def why_not(sheet: Sheet, found: Mapping[str, str], name: str) -> str | None:
     """Why a column of numbers holds no scores. None if it could."""
     if is_setting(name):
@@ -88,9 +78,7 @@ def why_not(sheet: Sheet, found: Mapping[str, str], name: str) -> str | None:
         return "it describes the item"
     if is_fact(name) and not ("item" in found and named_direction(name)):
         return "it describes the model"
-    if is_a_bound(sheet, name):
-        return "it is an end of an interval"
-    spent = seconds_per_unit(name) or words_of(name)[:1] == ["tokens"]
+    spent = seconds_per_unit(name) or words_of(name)[:1] == ["tokens"] or names_a_unit_cost(name)
     spent = spent and (is_generic(name) or not named_direction(name))
     logged = is_bookkeeping(name) and not (marked(name) or names_a_score(name))
     if logged and sheet.across == "metric":
@@ -115,6 +103,14 @@ def possible(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> li
         and values.is_numeric(sheet.frame[name])
         and not why_not(sheet, found, name)
     ]
+
+
+def is_among_scores(sheet: Sheet, name: str) -> bool:
+    """Whether a column stands between two that are named as scores, with only figures between."""
+    place = sheet.columns.index(name)
+    sides = sheet.columns[:place][::-1], sheet.columns[place + 1 :]
+    runs = (takewhile(lambda n: values.is_numeric(sheet.frame[n]), side) for side in sides)
+    return all(any(map(names_a_score, run)) for run in runs)
 
 
 def best_first(sheet: Sheet, columns: Sequence[str]) -> list[str]:
@@ -147,6 +143,8 @@ def _could_be_scores(sheet: Sheet, found: Mapping[str, str], name: str) -> bool:
     largest = sheet.frame.select(figures.abs().max()).item()
     if largest is None or (largest > _LARGEST and not is_known(name)):
         return False
+    if largest > 100 and found.keys() >= {"item", "score"} and not names_a_score(name):
+        return False  # beside a case's score, it is an amount
     steps = sheet.frame.head(1000).select(figures.diff().slice(1)).to_series()
     if len(steps) > 4 and steps.eq_missing(1).all():
         return names_a_score(name)  # it numbers the rows

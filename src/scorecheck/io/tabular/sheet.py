@@ -55,6 +55,11 @@ class Sheet:
     def columns(self) -> list[str]:
         return [name for name in self.frame.columns if name != LINE]
 
+    @property
+    def ends(self) -> list[str]:
+        """The columns that are the ends of intervals."""
+        return [name for name, (role, _) in self.roles.items() if role == "interval"]
+
     def at(self, line: int) -> str:
         unit = "line" if self.format in _BY_LINE else "row"
         return f"{self.label}, {unit} {line}"

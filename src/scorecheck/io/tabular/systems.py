@@ -3,15 +3,18 @@
 import re
 from collections.abc import Iterable
 
+import polars as pl
+
 from scorecheck.data.measure_names import names_a_benchmark
 from scorecheck.data.settings import is_setting
 from scorecheck.io.tabular.profiles import phrase
 
+MOST = 50
 _KIND = re.compile(
     r"(^| )(mode|method|approach|strategy|config|configuration|condition|arm|pipeline|retriever"
     r"|technique|setup|setting|experiment|architecture|variant|version|prompt|prompting|model|llm"
     r"|system|agent|provider|backend|algorithm|treatment|reranker|embedding|embedder|chunking"
-    r"|quant|quantization|stage|phase|run)s?( (name|id|type|label|style|key|used))?$"
+    r"|quant|quantization|stage|phase|run)s?( (name|id|type|label|style|key|used|path))?$"
 )
 _KNOB = re.compile(
     r"(chunk|top|num|n) (size|overlap|k|p|shots?)|k|shots?|alpha|overlap|rank|threshold"
@@ -40,9 +43,16 @@ def look_like_systems(labels: Iterable[object]) -> bool:
     return any(_SYSTEM.search(str(label)) and len(str(label)) < 60 for label in labels)
 
 
+def are_systems(labels: pl.Series) -> bool:
+    """One case among many may be named like a system, so it takes a third, or a baseline."""
+    own = labels.unique().head(MOST + 1)
+    alike = sum(look_like_systems([label]) for label in own)
+    return len(own) <= MOST and (3 * alike >= len(own) or has_a_baseline(own))
+
+
 def names_a_subset(label: str) -> bool:
     return bool(_SUBSETS.search(phrase(label))) or names_a_benchmark(label)
 
 
 def has_a_baseline(labels: Iterable[object]) -> bool:
-    return any(re.search(r"(?i)baseline|control|^base$", str(label)) for label in labels)
+    return any(re.search(r"(?i)baseline|^control|control$|^base$", str(label)) for label in labels)

@@ -5,10 +5,12 @@ import re
 import polars as pl
 
 from scorecheck.core.wording import listing
+from scorecheck.data.measure_names import names_a_unit_cost
 from scorecheck.data.model_details import is_fact
 from scorecheck.data.schema import LABEL, LINE, SCORE_KEY
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.tabular import names, profiles, score_columns, systems, values
+from scorecheck.io.tabular.readings import Ambiguous
 from scorecheck.io.tabular.repeated import kept_apart
 from scorecheck.io.tabular.sheet import Sheet
 from scorecheck.io.tabular.totals import TOTAL
@@ -20,7 +22,7 @@ _ABOUT = (
 )
 _COSTS = (
     r"(?i)(^|[\W_])(latency|duration|time|runtime|elapsed|seconds|tokens|cost|price|length|len"
-    r"|timestamp|votes|temperature|stderr|std|se)([\W_]+(ms|s|secs?|seconds|usd|chars))?\W*$"
+    r"|words|timestamp|votes|temperature|stderr|std|se)([\W_]+(ms|s|secs?|seconds|usd|chars))?\W*$"
 )
 _METRIC = (
     r"(?i)^((macro|micro|weighted)[\W_]?)?(f1|precision|recall|(sacre)?bleu[\W_]?\d?|chrf\W*"
@@ -86,7 +88,7 @@ def joins_two(keys: pl.Series) -> bool:
 
 
 def _candidates(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> list[str]:
-    taken = {*found.values(), *options.keep, sheet.index}
+    taken = {*found.values(), *options.keep, sheet.index, *sheet.ends}
     return [n for n in sheet.columns if n not in taken and values.is_numeric(sheet.frame[n])]
 
 
@@ -99,17 +101,25 @@ def measured(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> list[
     return [
         name
         for name in _candidates(sheet, found, options)
-        if not names.is_secret(name)
+        if not (names.is_secret(name) or names_a_unit_cost(name))
         and not any(re.search(pattern, name) for pattern in unlike)
         and not (name.endswith("_n") and name[:-2] in sheet.frame)
-        and (options.wide or not re.match(r"(?i)(n|num|predicted|expected)[_ ]", name))
+        and (options.wide or not re.match(r"(?i)(n|num|predicted|expected|true|gold)[_ ]", name))
         and (options.wide or not (systems.is_knob(name) or names.counts_cases(name)))
     ]
 
 
 def _is_tally(sheet: Sheet, name: str) -> bool:
-    """Among a summary's named metrics, an unexplained figure is a score only if it is a share."""
+    """Among a summary's named metrics, an unexplained figure is a score only if it is a share.
+
+    Where it stands between scores, it may be a percentage without the sign.
+    """
     shares = profiles.is_share(sheet, name) or profiles.is_percentage(sheet, name)
+    if (
+        not profiles.is_whole(sheet, name)
+        and profiles.figures(sheet, name).is_between(1.1, 100).all()
+    ):
+        shares = shares or score_columns.is_among_scores(sheet, name)
     return f"{name}_n" not in sheet.frame and not shares
 
 
@@ -200,10 +210,18 @@ def _describes(column: pl.Series) -> bool:
     )
 
 
+def _could_be_measures(sheet: Sheet, columns: list[str]) -> bool:
+    """Whether they are named by initials, or are on three scales where systems would share one."""
+    initials = all(re.fullmatch("[A-Z]{2,5}", name) for name in columns)
+    scales = {(profiles.is_verdict(sheet, n), profiles.is_share(sheet, n)) for n in columns[:20]}
+    return (initials or len(scales) > 2) and not systems.look_like_systems(columns)
+
+
 def _kind(sheet: Sheet, found: dict[str, str], scores: list[str]) -> str | None:
-    lone = len(scores) == 1 and found.keys() == {"model"}  # as in `model,elo`
-    if lone and sheet.frame[found["model"]].is_unique().all():
-        return "benchmark"
+    key = [found[part] for part in ("model", "benchmark") if part in found]
+    lone = len(scores) == 1 and found.keys() - {"benchmark", "n"} == {"model"}  # as in `model,elo`
+    if lone and profiles.is_key(sheet, key):
+        return "metric" if "benchmark" in found else "benchmark"
     if len(scores) < (1 if sheet.index else 2):
         return None
     if found.keys() >= {"model", "item"}:
@@ -213,6 +231,9 @@ def _kind(sheet: Sheet, found: dict[str, str], scores: list[str]) -> str | None:
     if all(metrics) and keyed:
         return "metric"
     if "model" not in found:
+        if "item" in found and _could_be_measures(sheet, scores):
+            cause = f"{listing([*map(repr, scores)], 4)} could be measures or systems."
+            raise Ambiguous(cause, "", sheet.label, [{"wide": "metric"}, {"wide": "model"}])
         return "model" if keyed and not any(metrics) else None
     if all(re.search(_ID, name) for name in scores):
         return "item"

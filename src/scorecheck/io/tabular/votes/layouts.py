@@ -11,10 +11,13 @@ from scorecheck.core.errors import InputError
 from scorecheck.core.wording import listing
 from scorecheck.data.schema import LINE, text
 from scorecheck.io.options import ReadOptions
-from scorecheck.io.tabular import names, profiles, values
+from scorecheck.io.tabular import names, profiles, score_columns, values
 from scorecheck.io.tabular.sheet import Sheet
+from scorecheck.io.tabular.systems import look_like_systems
 
 _WINNER = ("winner", "best", "preferred", "best_model", "winning_model")
+_DECIDES = re.compile(r"(?i)(winner|verdict|preferred)$")
+_TIES = ("tie", "draw")
 _ABOUT = re.compile(r"(?i)reason|expla|rationale|comment|note|judge|query|date|time|rater|\bid\b")
 
 
@@ -36,19 +39,24 @@ def rewrite(sheet: Sheet, options: ReadOptions) -> None:
 
 
 def _unnamed_sides(sheet: Sheet) -> None:
-    """Verdicts of A or B, where nothing says whose those answers are."""
-    column = next((n for n in sheet.columns if re.search(r"(?i)(winner|verdict)$", n)), None)
+    """Verdicts of A or B, or of one of two names, where no column says whose the answers are."""
+    column = next((n for n in sheet.columns if _DECIDES.search(n)), None)
     if column is None or any(re.search(r"(?i)model|system|^[ab]$", n) for n in sheet.columns):
         return
-    sides = values.text(sheet.frame[column]).str.strip_chars().str.to_lowercase()
-    if {"a", "b", "tie"} >= set(sides.drop_nulls()) > set() and (sides != "tie").any():
-        sheet.frame = sheet.frame.drop(column).with_columns(
-            model_a=pl.lit("A"),
-            model_b=pl.lit("B"),
-            winner=sides.str.to_uppercase(),
-            order_known=False,
-        )
-        sheet.guesses.append(f"{column!r} is a vote between two systems, A and B")
+    cells = values.text(sheet.frame[column]).str.strip_chars()
+    sides = sorted({cell for cell in cells.drop_nulls().unique() if cell.casefold() not in _TIES})
+    if sides and {*map(str.upper, sides)} <= {"A", "B"}:
+        cells, sides = cells.str.to_uppercase(), ["A", "B"]
+    elif len(sides) != 2 or "winner" not in column.casefold():
+        return
+    elif not profiles.is_text(sheet, column) or score_columns.candidates(
+        sheet, {"item": ""}, ReadOptions()
+    ):
+        return  # scores say more
+    sheet.frame = sheet.frame.drop(column).with_columns(
+        model_a=pl.lit(sides[0]), model_b=pl.lit(sides[1]), winner=cells, order_known=False
+    )
+    sheet.guesses.append(f"{column!r} is a vote between two systems, {listing(sides)}")
 
 
 def _named_winner(sheet: Sheet) -> None:
@@ -57,7 +65,7 @@ def _named_winner(sheet: Sheet) -> None:
     if column is None or {"model_a", "model"} & {name.casefold() for name in sheet.columns}:
         return
     winner = values.labels(sheet.frame[column]).cast(pl.String)
-    named, ties = set(winner.drop_nulls()), winner.str.to_lowercase().is_in(["tie", "draw"])
+    named, ties = set(winner.drop_nulls()), winner.str.to_lowercase().is_in(_TIES)
     if len(named & set(sheet.columns)) < 2 or not (winner.is_in(sheet.columns) | ties).all():
         return
     if any(values.is_numeric(sheet.frame[name]) for name in named & set(sheet.columns)):
@@ -165,12 +173,21 @@ def _mt_bench_pairs(sheet: Sheet, _: ReadOptions) -> pl.DataFrame:
 
 def _named_judges(sheet: Sheet, options: ReadOptions) -> pl.DataFrame:
     """A column for each judge, such as ``gpt4_winner``, beside ``human_winner``."""
-    judges = [n for n in sheet.columns if n.endswith("_winner") and n != "human_winner"]
+    sides = {"a", "b", "model_a", "model_b", *_TIES}
+    judges = [
+        name
+        for name in sheet.columns
+        if name not in ("human_winner", "model_a", "model_b")
+        and (
+            name.endswith("_winner")
+            or (look_like_systems([name]) and {*values.text(sheet.frame[name])} <= sides)
+        )
+    ]
     if "winner" in options.column or {"verdict", "judge"} & set(sheet.columns):
         return sheet.frame
     own = [
         sheet.frame.drop(judges).with_columns(
-            winner=values.text(sheet.frame[name]), judge=pl.lit(name[:-7])
+            winner=values.text(sheet.frame[name]), judge=pl.lit(name.removesuffix("_winner"))
         )
         for name in judges
     ]
