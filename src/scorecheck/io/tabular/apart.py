@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from itertools import takewhile
 from shlex import quote
 
@@ -50,7 +51,9 @@ def _refuse(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> Non
         cause = f"Items stand more than once, each time with another {times[0]!r}."
         hint = f"If they are runs of one system, add --column {quote(f'repeat={times[0]}')}."
         raise InputError(cause, hint, sheet.label)
-    labels = _needed(sheet, key, list(takewhile(_is_no_score, _few(sheet, found, options))))
+    labels = _needed(
+        sheet, key, list(takewhile(partial(_is_no_score, sheet), _few(sheet, found, options)))
+    )
     summary = "item" not in found and ("model" not in found or "score" in found or sheet.across)
     if key and labels[1:] and (summary or ("model" not in found and is_key(sheet, key + labels))):
         cause = (
@@ -60,8 +63,8 @@ def _refuse(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> Non
         raise InputError(cause, hint, sheet.label)
 
 
-def _is_no_score(name: str) -> bool:
-    return not score_columns.names_a_score(name)
+def _is_no_score(sheet: Sheet, name: str) -> bool:
+    return profiles.is_text(sheet, name) or not score_columns.names_a_score(name)
 
 
 def _key(found: Mapping[str, str]) -> list[str]:
@@ -168,7 +171,7 @@ def _other_systems(sheet: Sheet, found: dict[str, str], options: ReadOptions) ->
 
     In a summary that names no model, the columns that stand before its scores.
     """
-    few = list(filter(_is_no_score, _few(sheet, found, options)))
+    few = list(filter(partial(_is_no_score, sheet), _few(sheet, found, options)))
     few = [n for n in few if not (_OF_THE_CASE.search(phrase(n)) or _TIME.fullmatch(phrase(n)))]
     few = [name for name in few if not AGAIN.fullmatch(phrase(name))]
     if "item" in found:

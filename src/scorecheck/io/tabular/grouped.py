@@ -56,15 +56,15 @@ def stack_headed(sheet: Sheet, options: ReadOptions) -> None:
     levels = {name: pair for name, pair in sheet.levels.items() if name in sheet.columns}
     if not levels or options.wide or levels.keys() & set(options.column.values()):
         return
-    if any(score_columns.names_a_score(up) for up, _ in levels.values()) and {
-        low.lower() for _, low in levels.values()
-    } == {"mean", "std"}:
+    uppers = {up for up, _ in levels.values()}
+    lowers = {low.lower() for _, low in levels.values()}
+    if lowers == {"mean", "std"} and any(map(score_columns.names_a_score, uppers)):
         new = {n: up + "_se" * (low.lower() != "mean") for n, (up, low) in levels.items()}
         sheet.frame, sheet.levels = sheet.frame.rename(new), {}
         sheet.origins |= {new[name]: [name] for name in new}
         sheet.guesses.append("a deviation is taken for the standard error of its mean")
         return
-    if all(headings.qualifies(up) for up, _ in levels.values()):
+    if all(map(headings.qualifies, uppers)):
         levels = {name: (low, up) for name, (up, low) in levels.items()}
     siblings = {f"{name}_{part}" for name in sheet.columns for part in _SIBLINGS}
     fixed = [name for name in sheet.columns if name not in levels and name not in siblings]

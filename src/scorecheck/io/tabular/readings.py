@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 from scorecheck.core.errors import InputError, NoResults, ScorecheckError
 from scorecheck.data import Data
@@ -13,7 +14,7 @@ from scorecheck.io.tabular import names, profiles, score_columns, systems
 from scorecheck.io.tabular.sheet import Sheet
 
 _MOST, _TRIED, _ROWS = 3, 12, 2_000
-Reading = Mapping[str, str]  # what --column would say; or, under "wide", what --wide would
+Reading = Mapping[str, Any]  # what --column would say; or, under "wide", what --wide would
 
 
 class Ambiguous(InputError):
@@ -59,7 +60,13 @@ def _scores(sheet: Sheet, options: ReadOptions) -> Iterator[Reading]:
     statuses = [
         n for n in sheet.columns if names.role(n) == "status" and profiles.is_verdict(sheet, n)
     ]
-    return ({"score": name} for name in scores + statuses)
+    yield from ({"score": name} for name in (scores + statuses)[: _TRIED - _MOST])
+    # With no column of models, a leaderboard's benchmarks are not seen to be scores.
+    yield from (
+        {"model": n}
+        for n in sheet.columns[:2]
+        if profiles.is_text(sheet, n) and profiles.is_key(sheet, [n]) and not names.role(n)
+    )
 
 
 def _keys(sheet: Sheet) -> Iterator[Reading]:

@@ -211,10 +211,15 @@ def _describes(column: pl.Series) -> bool:
 
 
 def _could_be_measures(sheet: Sheet, columns: list[str]) -> bool:
-    """Whether they are named by initials, or are on three scales where systems would share one."""
+    """Whether anything speaks against a column for each system, where no name speaks for it.
+
+    Systems would share a scale, and each would have its own reply.
+    """
+    if systems.look_like_systems(columns):
+        return False
     initials = all(re.fullmatch("[A-Z]{2,5}", name) for name in columns)
     scales = {(profiles.is_verdict(sheet, n), profiles.is_share(sheet, n)) for n in columns[:20]}
-    return (initials or len(scales) > 2) and not systems.look_like_systems(columns)
+    return initials or len(scales) > 2 or bool(profiles.replies(sheet))
 
 
 def _kind(sheet: Sheet, found: dict[str, str], scores: list[str]) -> str | None:
