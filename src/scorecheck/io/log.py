@@ -20,6 +20,7 @@ from scorecheck.data.schema import (
     GROUPS,
     LABEL,
     LINE,
+    POOLED,
     RESPONSES,
     RUNS,
     SCORES,
@@ -30,7 +31,14 @@ from scorecheck.data.schema import (
 from scorecheck.io.few_shot import MATCHED, own_example, prompt_text, settled
 from scorecheck.io.files.source import Source
 from scorecheck.io.options import ReadOptions
-from scorecheck.io.replies import EXCERPT, QUESTION, answers_in, as_json, fingerprint, is_drawn
+from scorecheck.io.replies import (
+    EXCERPT,
+    answers_in,
+    as_json,
+    fingerprint,
+    is_drawn,
+    question_length,
+)
 
 _COLUMNS = (
     "benchmark", "metric", "variant", "item", "repeat", "score", "status", "finish_reason",
@@ -40,7 +48,8 @@ _COLUMNS = (
 )  # fmt: skip
 _TYPES = {
     **RESPONSES,
-    **dict.fromkeys((LINE, MATCHED, UNSCORED_REPEATS), pl.UInt32()),
+    **dict.fromkeys((LINE, MATCHED), pl.UInt32()),
+    UNSCORED_REPEATS: pl.Int16(),
     EXCERPTED: pl.Boolean(),
     FINGERPRINT: pl.UInt64(),
 }
@@ -130,7 +139,7 @@ class Log:
         answer: str | None = None,
         gold: str | None = None,
         all_gold: Sequence[object] = (),
-        logged: int = 1,
+        logged: int | None = None,
         pooled: bool = False,
         unparsed: bool = False,
         finish_reason: str | None = None,
@@ -182,7 +191,7 @@ class Log:
             matched = own_example(prompt_text(prompt), question, keys)
         cut, whole_reply = None, fingerprint(output) if output and not self.options.whole else None
         if gold and not self.options.whole and is_drawn(item, self.options):
-            question = question[:QUESTION] if question else None
+            question = question[: question_length(self.options)] if question else None
         elif not self.options.whole:
             wanted, given = self.excerpts > 0, (output, answer, gold, accepted)
             if output is not None:
@@ -200,8 +209,8 @@ class Log:
         kept = self._kept(extra) if extra else {}
         for metric, score in scores.items():
             # A score of several replies cannot be checked against the one that is kept.
-            of_all = logged > 1 and (pooled or bool(_POOLS(f"{metric} {variant}")))
-            unscored = 0 if of_all else logged - 1 if logged > 1 else None
+            of_all = (logged or 0) > 1 and (pooled or bool(_POOLS(f"{metric} {variant}")))
+            unscored = POOLED if of_all else logged - 1 if logged else None
             self._rows.append((
                 benchmark, metric, variant, item, repeat, score, status, finish_reason, error,
                 fault, answer, gold, output, question, n_choices, content_hash or question_hash,

@@ -33,6 +33,7 @@ from scorecheck.io.tabular import (
 )
 from scorecheck.io.tabular.readings import Ambiguous, Unread
 from scorecheck.io.tabular.sheet import Sheet
+from scorecheck.io.tabular.unmarked import mark_exactly
 
 _METRIC = (
     r"(criteri(on|a)|dimension|aspect|assertion|check|evaluator|measure|(feedback )?key)( name)?"
@@ -65,6 +66,7 @@ def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
             _fill_down(sheet, found[part])
     if not (options.wide or sheet.across):
         _by_values(sheet, found, options)
+        mark_exactly(sheet, found, options)
     if "item" not in found:
         summaries.settle(sheet, found, options)
     if "score" not in found and "latency" not in options.column:
