@@ -199,3 +199,25 @@ def test_columns_that_may_be_measures_are_asked_about(load, row):
 def test_a_leaderboard_with_an_unknown_first_column_is_offered_it(load):
     with pytest.raises(InputError, match=r"Try `[^`]*--column model=wersja`"):
         load("wersja,GQA,POPE\np,39.5,69.7\nq,41.2,70.1\n")
+
+
+def test_the_ends_of_a_cases_interval_are_no_scores(load):
+    rows = [{"id": i, "f1": i / 9, "f1_lo": i / 10, "f1_hi": i / 8} for i in N]
+    assert among(load(rows).responses, "metric") == {"f1"}
+
+
+def test_scores_say_more_than_a_winner(load):
+    rows = [{"id": i, "old": i / 9, "new": 0.4, "winner": "old" if i > 3 else "new"} for i in N]
+    assert among(load(rows).responses, "model") == {"old", "new"}
+
+
+def test_files_that_are_compared_raise_no_doubt_of_a_label(tmp_path):
+    text = pl.DataFrame(labelled("approach", "pq")).write_csv()
+    paths = [write(tmp_path / f"{name}.csv", text) for name in ("base", "tuned")]
+    rows = scorecheck.scores(*paths).tables["scores"].rows
+    assert {each["model"] for each in rows} == {"base", "tuned"}
+
+
+def test_a_question_may_stand_twice_under_a_named_column(load):
+    rows = [{"style": s, "question": ASKED.format(i % 7), "score": i % 2} for s in "pq" for i in N]
+    assert load(rows, column={"model": "style"}).responses["item"].n_unique() == 8

@@ -51,9 +51,8 @@ def _refuse(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> Non
         cause = f"Items stand more than once, each time with another {times[0]!r}."
         hint = f"If they are runs of one system, add --column {quote(f'repeat={times[0]}')}."
         raise InputError(cause, hint, sheet.label)
-    labels = _needed(
-        sheet, key, list(takewhile(partial(_is_no_score, sheet), _few(sheet, found, options)))
-    )
+    few = takewhile(partial(_is_no_score, sheet), _few(sheet, found, options))
+    labels = _needed(sheet, key, list(few))
     summary = "item" not in found and ("model" not in found or "score" in found or sheet.across)
     if key and labels[1:] and (summary or ("model" not in found and is_key(sheet, key + labels))):
         cause = (
@@ -162,7 +161,8 @@ def _named_systems(sheet: Sheet, found: dict[str, str], options: ReadOptions) ->
     named = [name for name in labels if systems.names_a_kind(name) or name == sheet.index]
     for name in labels:
         own, of_case = sheet.frame[name].unique(), _OF_THE_CASE.search(phrase(name))
-        named += [name] * (systems.has_a_baseline if of_case else systems.are_systems)(own)
+        alike = systems.are_systems if "item" in found else systems.look_like_systems
+        named += [name] * (systems.has_a_baseline if of_case else alike)(own)
     _compare(sheet, found, options, [*named, *filter(systems.is_knob, few)])
 
 
@@ -205,13 +205,15 @@ def _unpaired_systems(sheet: Sheet, found: dict[str, str], options: ReadOptions)
             continue
         kind, alike = systems.names_a_kind(name), systems.are_systems(labels)
         signs = kind + alike + (sizes.n_unique() == 1)
-        signs -= not kind and bool(_OF_THE_CASE.search(phrase(name)))
         if signs == 3:
             _name_systems(sheet, found, [name])
             return
-        if signs == 2 and not options.column:
+        # Among several files, it is the files that are compared.
+        asks = (options.alone or options.whole) and "score" in found and not options.column
+        if signs == 2 and asks and not _OF_THE_CASE.search(phrase(name)):
             cause = f"{name!r} could name the systems that are compared, or kinds of case."
-            raise Ambiguous(cause, "", sheet.label, [{"model": name}, {"model": ""}])
+            hint = "Name it with --column model=NAME, or say that none does with --column model=."
+            raise Ambiguous(cause, hint, sheet.label, [{"model": name}, {"model": ""}])
 
 
 def _few(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> list[str]:
@@ -275,7 +277,8 @@ def _unnumbered(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> No
     """No label tells them apart: a question that was asked twice, or samples of every item."""
     key, item = _key(found), found["item"]
     labels = (n for n in _spare(sheet, found, options) if profiles.is_label(sheet, n))
-    if options.keep or any(is_key(sheet, [*key, name]) for name in labels):
+    selects = options.keep - {*options.column.values()}
+    if selects or any(is_key(sheet, [*key, name]) for name in labels):
         return
     place = pl.col(LINE).rank("ordinal").over(key)
     runs = sheet.frame.select(key).hash_rows().rle().struct["len"]

@@ -16,8 +16,7 @@ _LOWER = re.compile(rf"(?<![a-z])({'|'.join(_UPPER)})(?![a-z])")
 def take_ends(sheet: Sheet, options: ReadOptions) -> None:
     """Two columns named as ends are so, if one that stands before them lies between them."""
     roles = {*map(names.role, sheet.columns), *options.column}
-    if roles & {"item", "question"} or profiles.replies(sheet):
-        return
+    itemised = roles & {"item", "question"} or profiles.replies(sheet)
     spelt = {name.casefold(): name for name in sheet.columns}
     for place, low in enumerate(sheet.columns):
         high = spelt.get(_LOWER.sub(lambda end: _UPPER[end[0]], low.casefold()), low)
@@ -25,10 +24,11 @@ def take_ends(sheet: Sheet, options: ReadOptions) -> None:
             continue
         before = [name for name in sheet.columns[:place][::-1] if name not in sheet.ends]
         stems = [name for name in sheet.columns if low.startswith(name) and name != low]
-        if score := next((n for n in stems + before if _is_between(sheet, n, low, high)), None):
+        scores = stems if itemised else stems + before  # a case's may be those of its answer
+        if score := next((n for n in scores if _is_between(sheet, n, low, high)), None):
             sheet.take([low, high], "interval", f"it is an end of the interval of {score!r}")
             counted = "n" in roles or any(map(names.counts_cases, sheet.columns))
-            known = "se" in roles or f"{score}_se" in sheet.frame
+            known = itemised or "se" in roles or f"{score}_se" in sheet.frame
             if not (known or (counted and figures(sheet, score).le(100).all())):
                 _give_error(sheet, score, low, high)
 

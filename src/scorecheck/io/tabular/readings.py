@@ -43,8 +43,9 @@ def offered(
     for reading in islice(tried, _TRIED):
         trial, columns = sheet.copy(sheet.frame.head(_ROWS)), dict(reading)
         wide = columns.pop("wide", options.wide)
+        keep = options.keep | {*columns.values()}  # as the command would
         try:
-            checked(read(trial, replace(options, column=columns, wide=wide)))
+            checked(read(trial, replace(options, column=columns, wide=wide, keep=keep)))
         except ScorecheckError:
             continue
         flags = [word for pair in columns.items() for word in ("--column", "=".join(pair))]

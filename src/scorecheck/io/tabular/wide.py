@@ -238,7 +238,8 @@ def _kind(sheet: Sheet, found: dict[str, str], scores: list[str]) -> str | None:
     if "model" not in found:
         if "item" in found and _could_be_measures(sheet, scores):
             cause = f"{listing([*map(repr, scores)], 4)} could be measures or systems."
-            raise Ambiguous(cause, "", sheet.label, [{"wide": "metric"}, {"wide": "model"}])
+            hint = "Say which, with --wide metric or --wide model."
+            raise Ambiguous(cause, hint, sheet.label, [{"wide": "metric"}, {"wide": "model"}])
         return "model" if keyed and not any(metrics) else None
     if all(re.search(_ID, name) for name in scores):
         return "item"

@@ -45,14 +45,15 @@ def _unnamed_sides(sheet: Sheet) -> None:
         return
     cells = values.text(sheet.frame[column]).str.strip_chars()
     sides = sorted({cell for cell in cells.drop_nulls().unique() if cell.casefold() not in _TIES})
-    if sides and {*map(str.upper, sides)} <= {"A", "B"}:
-        cells, sides = cells.str.to_uppercase(), ["A", "B"]
-    elif len(sides) != 2 or "winner" not in column.casefold():
+    lettered = bool(sides) and {*map(str.upper, sides)} <= {"A", "B"}
+    named = len(sides) == 2 and "winner" in column.casefold() and profiles.is_text(sheet, column)
+    if not (lettered or named):
         return
-    elif not profiles.is_text(sheet, column) or score_columns.candidates(
-        sheet, {"item": ""}, ReadOptions()
-    ):
+    plain = lettered and "preferred" not in column.casefold()
+    if not plain and score_columns.candidates(sheet, {"item": ""}, ReadOptions()):
         return  # scores say more
+    if lettered:
+        cells, sides = cells.str.to_uppercase(), ["A", "B"]
     sheet.frame = sheet.frame.drop(column).with_columns(
         model_a=pl.lit(sides[0]), model_b=pl.lit(sides[1]), winner=cells, order_known=False
     )
