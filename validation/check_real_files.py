@@ -40,10 +40,14 @@ def means_of(path, options):
     if "arena" not in analyses:
         return {}
     votes = scorecheck.load(path, **options).votes
+    winner = votes["winner"]
     first, second = (
-        votes.select(model=m, won=votes["winner"] == m) for m in ("model_a", "model_b")
+        votes.select(model=m, won=winner == m, half=(winner == m) + (winner == "tie") / 2)
+        for m in ("model_a", "model_b")
     )
-    return {(model,): won for model, won in first.vstack(second).group_by("model").mean().rows()}
+    # A win rate counts a tie as nothing, or as half.
+    rates = first.vstack(second).group_by("model").mean().unpivot(index="model")
+    return {(model, way): rate for model, way, rate in rates.rows()}
 
 
 def first_suggestion(hint):
