@@ -72,7 +72,7 @@ def part_of(sheet: Sheet, options: ReadOptions, within: tuple[str, ...] = ()) ->
     guessed = [
         f"{theirs!r} is the {ours}"
         for ours, theirs in found.items()
-        if theirs not in (ours, f"_{ours}") and ours not in options.column
+        if theirs not in (ours, f"_{ours}") and ours not in (*options.column, "n_choices")
     ]
     sheet.guesses[:0] = guessed
     columns = {
