@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -144,7 +144,7 @@ class Regrade(Facts):
     def in_doubt(self) -> bool:
         return any(each.in_doubt for each in self.every)
 
-    def count(self, kind: str) -> int:
+    def count(self, kind: Literal["changed", "graded", "open", "unread", "unsettled"]) -> int:
         """How many marks, on all the measures, are of one of the kinds that `Replies` has."""
         return sum(int(getattr(each.replies, kind).sum()) for each in self.measures)
 
