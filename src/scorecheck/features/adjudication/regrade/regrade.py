@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -98,6 +98,8 @@ class Remarked:
             moves = [replies.range_of(replies.open, [m]) for m in range(len(own.scores))]
             ends = own.scores[:, :1] + moves
             return bool(((ends[:, 0] < own.scores[:, 1]) | (ends[:, 1] > own.scores[:, 2])).any())
+        if np.isnan(gaps.estimate).any():
+            return bool(replies.open.any())
         pairs = zip(gaps.first, gaps.second, strict=True)
         moves = (
             [replies.range_of(replies.open, pair) for pair in pairs] if replies.open.any() else []
@@ -142,7 +144,7 @@ class Regrade(Facts):
     def in_doubt(self) -> bool:
         return any(each.in_doubt for each in self.every)
 
-    def count(self, kind: str) -> int:
+    def count(self, kind: Literal["changed", "graded", "open", "unread", "unsettled"]) -> int:
         """How many marks, on all the measures, are of one of the kinds that `Replies` has."""
         return sum(int(getattr(each.replies, kind).sum()) for each in self.measures)
 
