@@ -1,7 +1,8 @@
 """The marker beside people's labels, and beside the answers that a harness recorded.
 
 Its rules were designed on the items with even ids. Those with odd ids are reported beside the
-whole. Pass ``design`` to see only the even ones.
+whole, and have been measured more than once.
+Pass ``design`` to see only the even ones.
 """
 
 import json
@@ -21,9 +22,9 @@ PARTS = (
 )
 # As documented: precision and recall; equivalents, and wrong answers, accepted; run-ons named.
 DOCUMENTED = {
-    "even": (0.97, 0.42, 0.76, 1, 0.98),
-    "odd": (0.926, 0.376, 0.699, 0, 0.976),
-    "all": (0.949, 0.4, 0.729, 1, 0.978),
+    "even": (0.968, 0.391, 0.76, 1, 0.98),
+    "odd": (0.921, 0.312, 0.699, 0, 0.976),
+    "all": (0.947, 0.352, 0.729, 1, 0.978),
 }
 
 
