@@ -5,7 +5,6 @@ whole, and have been measured more than once.
 Pass ``design`` to see only the even ones.
 """
 
-import json
 import sys
 from string import ascii_uppercase
 
@@ -13,6 +12,7 @@ import polars as pl
 from claims import not_above, not_below, verdict
 from simulate import DATA
 
+import scorecheck
 from scorecheck.marking.marker import mark, mentions
 from scorecheck.marking.marks import AnswerKey, Reason
 
@@ -22,9 +22,9 @@ PARTS = (
 )
 # As documented: precision and recall; equivalents, and wrong answers, accepted; run-ons named.
 DOCUMENTED = {
-    "even": (0.968, 0.391, 0.76, 1, 0.98),
-    "odd": (0.921, 0.312, 0.699, 0, 0.976),
-    "all": (0.947, 0.352, 0.729, 1, 0.978),
+    "even": (0.970, 0.417, 0.76, 1, 0.98),
+    "odd": (0.924, 0.369, 0.699, 0, 0.976),
+    "all": (0.948, 0.393, 0.729, 1, 0.978),
 }
 
 
@@ -32,10 +32,9 @@ def short_answers(part, chosen):
     labels = pl.read_csv(FOLDER / "nq301" / "labels.csv")
     rows = pl.read_parquet(FOLDER / "nq301" / "replies.parquet").with_columns(ITEM)
     rows = rows.join(labels, ["model", "item"]).filter(chosen, score=0).drop_nulls("human")
-    accepted = pl.Series(
-        bool(mark(reply, AnswerKey(tuple(json.loads(keys)), question=asked)).reason.right)
-        for reply, keys, asked in rows.select("output", "all_gold", "question").rows()
-    )
+    raised = scorecheck.regrade(FOLDER / "nq301" / "replies.parquet").tables["regrades"]
+    raised = {(row["model"], int(row["item"])) for row in raised if row["regraded"] == 1}
+    accepted = pl.Series(key in raised for key in rows["model", "item"].rows())
     precision, recall, *_ = DOCUMENTED[part]
     found, what = rows["human"].filter(accepted), f"{rows.height:,} replies scored 0 ({part})"
     yield not_below(f"Precision on {what}", found.mean(), precision, 0.005)

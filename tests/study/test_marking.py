@@ -159,6 +159,16 @@ def test_keys_that_count_options_from_zero_are_not_held_against_replies_from_one
     assert status(scorecheck.audit(replies), "mismarked") == "not_run"
 
 
+@pytest.mark.parametrize(("wordy", "raised"), [(0, 0), (20, 40)])
+def test_a_longer_answer_counts_only_where_sentences_are_shown_to_lose_credit(wordy, raised):
+    gold = [f"{one}{other}ium" for one in "bcdfghklmn" for other in "aeiouyrlwz"]
+    outputs = [f"{key} monoxide" for key in gold[:20]] + gold[20:]
+    outputs[20 : 20 + wordy] = [f"It is made of {key}." for key in gold[20 : 20 + wordy]]
+    rows = {"model": "m", "item": range(100), "gold": gold, "output": outputs}
+    replies = pl.DataFrame(rows).with_columns(score=pl.col("gold") == pl.col("output"))
+    assert len(scorecheck.regrade(replies).tables["regrades"]) == raised
+
+
 def test_a_key_that_is_a_pattern_is_not_marked_as_an_answer(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "fixed.py").write_text("def reply(prompt):\n    return '125'\n")

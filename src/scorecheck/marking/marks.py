@@ -22,6 +22,7 @@ class Reason(StrEnum):
     CONTAINED = "holds the key"
     CLOSE = "is a close form of the key"
     OTHER = "states another answer"
+    EXTENDED = "holds the key among more words"  # which may make another thing of it
     NO_ANSWER = "states no answer"
     UNLIKE = "is unlike the key"
     SEVERAL = "states several answers"

@@ -28,6 +28,7 @@ _TEXTS = ("output", "answer", "gold", "all_gold", "question", "_options", "_clas
 _LETTER = r"^\(?([A-Za-z])\)?\.?$"
 _MOST_CLASSES, _MOST_OPTIONS = 20, 10
 _TEST, _RUN = ("benchmark", "variant"), ("model", "benchmark", "metric", "variant")
+_UNSETTLED = (Reason.NO_ANSWER, Reason.UNLIKE, Reason.EXTENDED)
 _FEWEST_ANSWERS = 10  # from which to tell whether answers are read out of the replies
 
 
@@ -129,7 +130,7 @@ def _opinion(
     if output is not None:
         found = mark(output, key)
         invented = None if answer is None else not mentions(output, answer, key)
-    if answer is not None and not invented and found.reason in (Reason.NO_ANSWER, Reason.UNLIKE):
+    if answer is not None and not invented and found.reason in _UNSETTLED:
         own = mark(answer, key)
         found = found if own.reason.right is None and output is not None else own
     reading = ", ".join(found.stated) or found.answer

@@ -120,6 +120,7 @@ class Short:
         words = loose_words(text)
         if any(form.words == words and form.whole for form in known):
             return Reason.EQUIVALENT
+        otherwise = Reason.UNLIKE
         for form in known:
             if not (span := forms.find(form, words)):
                 continue
@@ -132,6 +133,7 @@ class Short:
                 if _is_one_guess(text, form, known):
                     continue
                 if self.wary and _says_more(text, words, span, form, known):
+                    otherwise = otherwise if is_code(text) else Reason.EXTENDED
                     continue
             exact = form.whole and words[slice(*span)] == form.words
             return Reason.CONTAINED if exact else Reason.CLOSE
@@ -139,7 +141,7 @@ class Short:
             shared = (form for form in known if not set(words).isdisjoint(form.words))
             if any(forms.is_core(form, words) for form in shared):
                 return Reason.CLOSE
-        return Reason.UNLIKE
+        return otherwise
 
     def _asked(self) -> frozenset[str]:
         return _words_in(self.key.question[-1000:])

@@ -13,10 +13,9 @@ from scorecheck.study.account import Account, Cause, Inflation, account_of
 from scorecheck.study.cell import Cell
 from scorecheck.study.checks import constant, marking, missing, prompts, replies
 from scorecheck.study.gaps import Gap
-from scorecheck.study.regrading import Regrading
+from scorecheck.study.regrading import SYSTEMATIC, Regrading
 
 MOST_CELLS, MOST_ACCOUNTS = 12, 30  # that are accounted for; and of which the weightiest is shown
-_SYSTEMATIC = 0.02  # of a model's replies are shown to be right, so that more may be
 Subject = Gap | tuple[Cell, int]  # a gap, or a model whose shortfall is split
 
 
@@ -85,7 +84,7 @@ def _of_marking(own: Regrading) -> Iterator[Cause]:
     if raised.any() and (own.mismarked & ~raised).sum() > raised.sum() / 4:
         words = "wrong marks"
     # Rules find only some right answers in free text. Where they find many, there will be more.
-    affected = cell.count(raised) > np.maximum(_SYSTEMATIC * cell.count(own.marked), 2)
+    affected = cell.count(raised) > np.maximum(SYSTEMATIC * cell.count(own.marked), 2)
     doubted = own.unlike & (scores == 0) & affected[cell.model_of]
     most = np.where(doubted, 1.0, own.regraded)
     code = marking.mismarked.code

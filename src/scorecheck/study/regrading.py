@@ -19,6 +19,7 @@ from scorecheck.study.cell import Cell
 
 _OF_KEYS = re.compile(r"acc|match|correct|^em$|exact|choice|includes|answer", re.IGNORECASE)
 _LOOSE = (Reason.CONTAINED, Reason.CLOSE)
+SYSTEMATIC = 0.02  # of the replies are shown to be right, so that more may be
 _BY_MEANING = 0.1  # of the credited replies are unlike their key, where a judge gave the scores
 
 
@@ -49,7 +50,7 @@ class Regrading:
             return cell.where(pl.col(REASON).is_in([each.value for each in reasons]) & graded)
 
         marked, right = having(*Reason), having(*(each for each in Reason if each.right))
-        credited, unlike = marked & (scores == 1), having(Reason.UNLIKE)
+        credited, unlike = marked & (scores == 1), having(Reason.UNLIKE, Reason.EXTENDED)
         if not marked.any() or not _follows_keys(cell, credited[marked], right[marked]):
             return None
         # A judge that credits replies by their meaning reads free text better than rules do.
@@ -58,6 +59,9 @@ class Regrading:
         )
         if judged or (credited & unlike).sum() > max(_BY_MEANING * credited.sum(), 2):
             right, unlike = right & ~having(*_LOOSE), np.zeros_like(unlike)
+        elif (having(*_LOOSE) & ~credited).sum() > max(SYSTEMATIC * marked.sum(), 2):
+            # The scorer is shown to reject right answers for their further words.
+            right, unlike = right | having(Reason.EXTENDED), having(Reason.UNLIKE)
         cut_off = cell.where(pl.col("status") == "truncated", "status")
         right = right & (credited | ~cut_off)  # it may have gone on to another answer
         opinion = np.select([right, having(Reason.OTHER)], [1.0, 0.0], np.nan)
