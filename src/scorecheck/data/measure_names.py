@@ -103,6 +103,16 @@ _NEVER_SCORES = _any_of(
 )
 # A score of one of these belongs to the item, the key or the grader.
 _NOT_THE_REPLYS = {"gold", "true", "max", "min", "confidence", "difficulty", "expected"}
+# Words that make a test of whatever follows them, as in contains_answer.
+_TESTS = _any_of(r"""
+    has have contain\w* include[ds]? mention\w* cite[ds]? found in within meet follow\w* equal ok
+    same exact\w* agree\w* overlap support\w* retrieved
+""")
+# Whatever is tested, a figure that ends in one of these is not the outcome.
+_OF_A_TEST = _any_of(r"""
+    se sem std stderr stdev sd variance ci low high lower upper min max margin threshold weight
+    count total n idx index confidence prob probability logprob logit likelihood entropy difficulty
+""")
 _TELEMETRY = {"cost", "price", "latency", "ttft", "throughput", "cache", "credits"}
 _SECONDS = {
     1e-9: "ns nanos nanoseconds",
@@ -259,6 +269,20 @@ def is_bookkeeping(name: str) -> bool:
         return False
     counted = words[0] in ("n", "num", "number", "total", "max")
     return counted or any(map(_BOOKKEEPING.fullmatch, (head, words[-1])))
+
+
+def names_a_test(name: str) -> bool:
+    """Whether a name asks something of a reply, whatever its last word.
+
+    >>> [names_a_test(n) for n in ("matches_gold", "has_code", "f1_std", "correct_option")]
+    [True, True, False, False]
+    """
+    words = words_of(name)
+    if not words or _OF_A_TEST.fullmatch(words[-1]) or _TELEMETRY & set(words):
+        return False
+    if words[0] in ("correct", "right", "n", "num", "number", "total", *_NOT_THE_REPLYS):
+        return False
+    return any(each.fullmatch(w) for w in words[:-1] for each in (_TESTS, _MERIT, _STATISTIC))
 
 
 def names_an_attribute(name: str) -> bool:

@@ -20,7 +20,7 @@ from scorecheck.io.tabular.sheet import Sheet
 AGAIN = re.compile(
     r"(run|iteration|iter|attempt|try|round|sample|trial|rep|fold)( (id|idx|index|no|num\w*))?"
 )
-_JUDGE = re.compile(r"\b(judge|grader|evaluator|rater|annotator|eval model)\b")
+JUDGE = re.compile(r"\b(judge|grader|evaluator|rater|annotator|eval model)\b")
 _OF_THE_CASE = re.compile(
     r"\b(level|difficulty|tier|category|topic|label|type|domain|subset|split|language|lang|turn)\b"
 )
@@ -32,7 +32,7 @@ def settle(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
     """Each step leaves ``found`` alone unless it explains every row that stands twice."""
     steps = [_judges, _named_systems, _cases, _other_systems, _repeats, _finer_ids, _unnumbered]
     if "item" not in found:
-        steps = [_named_systems, _reruns, _other_systems, _repeats, _breakdown]
+        steps = [_subjects, _named_systems, _reruns, _other_systems, _repeats, _breakdown]
     for step in steps:
         if is_key(sheet, _key(found)):
             break
@@ -85,7 +85,7 @@ def _completing(
 
 
 def _judges(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
-    for name in _completing(sheet, found, options, re.compile(f".*{_JUDGE.pattern}.*")):
+    for name in _completing(sheet, found, options, re.compile(f".*{JUDGE.pattern}.*")):
         if profiles.is_label(sheet, name):
             found.setdefault("judge", name)
 
@@ -111,6 +111,14 @@ def _reruns(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
         sheet.frame, found["run"] = sheet.frame.with_columns(_run=run), "_run"
         sheet.take(times[:1], "run", "it tells apart the summaries of one system")
         sheet.guesses.append(f"each {times[0]!r} is one run")
+
+
+def _subjects(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
+    """Summaries that each count their cases are of as many benchmarks as they have subjects."""
+    if "benchmark" in {*found, *options.column} or options.keep:
+        return
+    if found.keys() >= {"subject", "n"} and _needed(sheet, _key(found), [found["subject"]]):
+        found["benchmark"] = found.pop("subject")
 
 
 def _breakdown(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
@@ -185,7 +193,7 @@ def _other_systems(sheet: Sheet, found: dict[str, str], options: ReadOptions) ->
         if (
             summed
             and (scores[1:] or (scores and "n" in found))
-            and len(sheet.frame) <= systems.MOST
+            and len(sheet.frame) <= systems.MOST * distinct(sheet, _key(found))
         ):
             before = [
                 name for name in sheet.columns[: sheet.columns.index(scores[0])] if name in few
@@ -227,7 +235,7 @@ def _few(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> list[s
             and systems.is_knob(name)
             and values.is_numeric(sheet.frame[name])
         )
-        and not _JUDGE.search(phrase(name))
+        and not JUDGE.search(phrase(name))
         and 1 < sheet.frame[name].n_unique() <= most
         and (not profiles.is_prose(sheet, name) or _is_described_system(sheet, found, name))
     ]
@@ -273,6 +281,20 @@ def _name_systems(sheet: Sheet, found: dict[str, str], chosen: list[str]) -> Non
     sheet.guesses.append(f"what is compared is {' and '.join(map(repr, chosen))}")
 
 
+def _crossing_systems(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> list[str]:
+    """Kinds of system that every item and model has. Their rows are never repeats of each other."""
+    shared = [found[part] for part in ("item", "model") if part in found]
+    labels = [
+        name
+        for name in _few(sheet, found, options)
+        if profiles.is_label(sheet, name)
+        and (systems.names_a_kind(name) or systems.are_systems(sheet.frame[name]))
+        and not AGAIN.fullmatch(phrase(name))
+        and all(profiles.crosses(sheet, each, name) for each in shared)
+    ]
+    return _needed(sheet, _key(found), labels)
+
+
 def _unnumbered(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
     """No label tells them apart: a question that was asked twice, or samples of every item."""
     key, item = _key(found), found["item"]
@@ -280,6 +302,10 @@ def _unnumbered(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> No
     selects = options.keep - {*options.column.values()}
     if selects or any(is_key(sheet, [*key, name]) for name in labels):
         return
+    if "model" not in options.column and (compared := _crossing_systems(sheet, found, options)):
+        _name_systems(sheet, found, compared)
+        if is_key(sheet, key := _key(found)):
+            return
     place = pl.col(LINE).rank("ordinal").over(key)
     runs = sheet.frame.select(key).hash_rows().rle().struct["len"]
     even = len(runs) == distinct(sheet, key) > 4 and runs.n_unique() == 1

@@ -60,6 +60,29 @@ def find(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:
         _number_rows(sheet, found, options)
 
 
+def names_a_case(name: str) -> bool:
+    asked = _QUESTION.fullmatch(phrase(name)) and not systems.names_a_kind(name)
+    return names.role(name) in ("item", "question") or bool(asked)
+
+
+def join_records(sheet: Sheet) -> None:
+    """Records of one case that each hold other scores, and differ in nothing else, are one row."""
+    frame = sheet.frame
+    sparse = [name for name in sheet.columns if frame[name].has_nulls()]
+    scores = [n for n in sparse if score_columns.names_a_score(n) and values.is_numeric(frame[n])]
+    if not (scores[1:] and (case := next(filter(names_a_case, sheet.columns), None))):
+        return
+    key = [case, *(name for name in sheet.columns if names.role(name) in SCORE_KEY)]
+    scored = frame.select(pl.any_horizontal(pl.col(scores).is_not_null()).all()).item()
+    if not scored or not profiles.is_filled(sheet, case) or profiles.is_key(sheet, key):
+        return
+    groups = frame.group_by(key, maintain_order=True)
+    rest = pl.exclude(LINE, *key, *scores).drop_nulls().n_unique()
+    if groups.agg(pl.col(scores).count(), rest).drop(key).max_horizontal().max() == 1:
+        sheet.frame = groups.agg(pl.all().drop_nulls().first()).select(frame.columns)
+        sheet.guesses.append(f"the records of one {case!r} are one row")
+
+
 def _is_scored(sheet: Sheet) -> bool:
     """Flags beside a list of words are no results, and nothing else shows that they are."""
     return score_columns.has_scores(sheet) or systems.look_like_systems(sheet.columns)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from scorecheck.io.tabular import names, profiles, records, score_columns, systems
+from scorecheck.io.tabular import cases, names, profiles, records, score_columns, systems
 from scorecheck.io.tabular.profiles import phrase
 from scorecheck.io.tabular.sheet import Sheet
 
@@ -26,6 +26,7 @@ _ASIDE = re.compile(
 _GIVEN = re.compile(r"\b(contexts?|sources?|chunks?|retrieved|citations?|messages|turns|steps)\b")
 _EXCERPT = re.compile(r"\b(fail\w*|errors?|worst|best|incorrect|wrong|top|examples?|samples?)\b")
 _TASKS = re.compile(r"\b(task|dataset|benchmark|subject|suite|split|language)s?$")
+_STAGES = ("threshold", "step", "rank", "seed")  # these break down one system's scores
 _OUTCOMES = re.compile(r"pass\w*|fail\w*|(in)?correct|right|wrong|success\w*|errors?")
 
 
@@ -37,7 +38,13 @@ class Found(NamedTuple):
 
     @property
     def is_aside(self) -> bool:
-        return any(_ASIDE.search(phrase(key)) for key in self.path)
+        return any(_ASIDE.search(phrase(key)) and not _swept(key) for key in self.path)
+
+
+def _swept(key: str) -> str:
+    """The setting whose values are the keys under ``by_k`` or ``temperature_sweep``, if any."""
+    setting = re.sub(r"^(.* )?(by|per) | (sweep|ablation|results)$", "", phrase(key))
+    return setting if systems.is_knob(setting.replace(" ", "_")) and setting not in _STAGES else ""
 
 
 def _sheet(frame: pl.DataFrame) -> Sheet:
@@ -66,6 +73,8 @@ def results_in(lists: Mapping[str, pl.DataFrame], rest: Mapping[str, Any]) -> Fo
     best = max(of_cases or scored, key=lambda e: (e.listed, e.frame.height, -len(e.path)))
     if best.listed:
         return best
+    if _is_beside_the_point(best, flat):
+        return Found((), flat, listed=False)
     tasks = _TASKS.search(phrase("".join(best.path[-1:]))) and "benchmark" not in best.frame
     frame = (
         best.frame.rename({records.INDEX: "task"})
@@ -73,6 +82,19 @@ def results_in(lists: Mapping[str, pl.DataFrame], rest: Mapping[str, Any]) -> Fo
         else best.frame
     )
     return best._replace(frame=_with_size(frame, rest))
+
+
+def _is_beside_the_point(table: Found, summary: pl.DataFrame) -> bool:
+    """Whether the document has more scores of its own, outside a table, than the table has."""
+    inside = {name.rpartition(".")[2] for name in table.frame.columns}
+    outside = [
+        name
+        for name in filter(score_columns.names_a_score, summary.columns)
+        if not name.startswith(".".join(table.path)) and name.rpartition(".")[2] not in inside
+    ]
+    return len(outside) > sum(map(score_columns.names_a_score, inside)) and _scored(
+        summary[outside]
+    )
 
 
 def _is_excerpt(part: Found, everything: list[Found], summary: pl.DataFrame) -> bool:
@@ -117,12 +139,22 @@ def _has_labels(frame: pl.DataFrame) -> bool:
 def _is_summary(frame: pl.DataFrame) -> bool:
     sheet = _sheet(frame)
     return not any(
-        profiles.is_prose(sheet, n) or names.role(n) in ("item", "question") for n in frame.columns
+        profiles.is_prose(sheet, name)
+        or names.role(name) in ("item", "question")
+        or (cases.names_a_case(name) and profiles.is_text(sheet, name))
+        for name in frame.columns
     )
 
 
 def _as_benchmarks(lists: list[Found]) -> pl.DataFrame:
-    """Lists of cases with unlike fields, side by side, are different tests of one system."""
+    """Lists of cases with unlike fields, side by side, are different tests of one system.
+
+    Where they hold other scores of the same cases, they are one test.
+    """
+    whole = _sheet(pl.concat((each.frame for each in lists), how="diagonal_relaxed"))
+    cases.join_records(whole)
+    if whole.frame.height <= min(each.frame.height for each in lists):
+        return whole.frame.select(whole.columns)
     named = (each.frame.with_columns(benchmark=pl.lit(".".join(each.path))) for each in lists)
     return pl.concat(named, how="diagonal_relaxed")
 
@@ -131,13 +163,15 @@ def _within(node: Mapping[str, Any], path: Path) -> Iterator[Found]:
     """Lists of records, objects that run in parallel, and maps of scores, at any depth."""
     objects = {key: value for key, value in node.items() if isinstance(value, dict) and value}
     if parallel := _parallel({key: objects[key] for key in _without_parts(node) if key in objects}):
-        keys = records.text_column(records.INDEX, parallel)
+        setting = _swept(path[-1]) if path else ""
+        labels = [f"{setting} {key}" if setting and key[:1].isdigit() else key for key in parallel]
+        keys = records.text_column(records.INDEX, labels)
         rows = _summary([objects[key] for key in parallel]).with_columns(keys)
-        cases = _are_cases(parallel)
+        listed = _are_cases(parallel) and not setting
         yield Found(
             path,
-            rows.rename({records.INDEX: "item"}) if cases and "item" not in rows else rows,
-            listed=cases,
+            rows.rename({records.INDEX: "item"}) if listed and "item" not in rows else rows,
+            listed,
         )
     elif columns := _score_lists(node):
         yield Found(path, pl.DataFrame(columns).with_row_index("item", 1), listed=True, bare=True)

@@ -6,6 +6,7 @@ models' rows show that. So each table offers its columns, and ``with_metrics`` d
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from shlex import quote
 
 import polars as pl
 
@@ -22,22 +23,25 @@ from scorecheck.data.measure_names import (
 )
 from scorecheck.data.measures import USUAL_TOPS
 from scorecheck.data.schema import HEADER, LABEL, RESPONSES, SCORES, optional, text
+from scorecheck.data.settings import is_setting
 from scorecheck.io.checks import guessed
 from scorecheck.io.options import ReadOptions
 from scorecheck.io.tabular import names, profiles, values
 from scorecheck.io.tabular.score_columns import (
+    beside_scores,
     holds_verdicts,
     is_among_scores,
     is_known,
     names_a_score,
     possible,
+    unknown_verdicts,
     why_not,
     why_not_by_name,
 )
 from scorecheck.io.tabular.sheet import Sheet
 
 # Columns that a table offers, and that ``with_metrics`` takes away again.
-_SCORE, _PASSES, _AMONG = "_score:", "_passes:", "_among:"
+_SCORE, _PASSES, _AMONG, _BESIDE = _OFFERS = "_score:", "_passes:", "_among:", "_beside:"
 # These describe the first column of scores alone.
 _ITS_OWN = ("true_score", "answer", "gold", "n_choices", "se", "higher_is_better")
 _MANY = 10  # items, before one value on them all says anything
@@ -51,18 +55,39 @@ def offered(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> lis
             sheet.guesses.append(f"only {header!r} is compared, and not {listing(known)}")
         sheet.settled, others = True, []
     unused = [n for n in profiles.free(sheet, found) if n not in others and n not in options.keep]
-    if unused := [repr(n) for n in unused if "score" in words_of(n) and why_not(sheet, found, n)]:
-        sheet.guesses.append(f"no scores are taken from {listing(unused)}")
-    columns = []
+    unused = [n for n in unused if _looks_like_scores(sheet, n) and why_not(sheet, found, n)]
+    if unused:
+        sheet.guesses.append(f"no scores are taken from {_with_option(unused)}")
+    sheet.guesses += unknown_verdicts(sheet)
+    columns, beside = [], beside_scores(sheet, others, header)
     for name in others:
         columns.append(_figures(sheet, name, options).alias(_SCORE + name))
         among = profiles.is_verdict(sheet, name) and is_among_scores(sheet, name)
-        for mark, holds in ((_PASSES, holds_verdicts(sheet.frame[name])), (_AMONG, among)):
+        marks = {_PASSES: holds_verdicts(sheet.frame[name]), _AMONG: among, _BESIDE: name in beside}
+        for mark, holds in marks.items():
             if holds:
                 columns.append(pl.repeat(True, sheet.frame.height, eager=True).alias(mark + name))
     if others or _says_more_than_score(header):
         columns.append(pl.repeat(header, sheet.frame.height, dtype=LABEL, eager=True).alias(HEADER))
     return columns
+
+
+def _looks_like_scores(sheet: Sheet, name: str) -> bool:
+    """By its name, or by values from 0 to 1 that are not just a count of none or one."""
+    if not values.is_numeric(sheet.frame[name]):
+        return False
+    if "score" in words_of(name):
+        return True
+    if is_setting(name) or not profiles.is_fraction(sheet, name):
+        return False
+    return (
+        profiles.figures(sheet, name).n_unique() > 1 or profiles.spelling(sheet, name) != "figures"
+    )
+
+
+def _with_option(left_out: Sequence[str]) -> str:
+    option = quote(f"score={left_out[0]}")
+    return f"{listing([*map(repr, left_out)], 6)} (to read one: --column {option})"
 
 
 def is_offered(frame: pl.DataFrame, name: str) -> bool:
@@ -165,6 +190,7 @@ def _cells(frames: Sequence[pl.DataFrame], name: str) -> pl.DataFrame:
                 *(optional(frame, key) for key in ("benchmark", "item", "model", "run")),
                 value=name,
                 among=name.replace(_SCORE, _AMONG, 1) in frame.columns,
+                beside=name.replace(_SCORE, _BESIDE, 1) in frame.columns,
                 input=place,
             )
             for place, frame in enumerate(frames)
@@ -180,6 +206,11 @@ def _is_a_measure(name: str, cells: pl.DataFrame, rows: int) -> bool:
     value, score = pl.col("value"), pl.col("score")
     header, run = name.removeprefix(_SCORE), pl.struct("input", "model", "run")
     fixed = cells["value"].n_unique() == 1
+    # One value on every case of a lone run says nothing against a column that stands with scores.
+    lone = cells.select(run.n_unique() == 1).item()
+    standing = cells["beside"].all() and cells["value"].is_between(0, 1).all()
+    if fixed and lone and standing and not (why_not_by_name(header) or names_an_attribute(header)):
+        return True
     copies = [(value - top * score).abs() <= 1e-9 * value.abs() for top in USUAL_TOPS]
     copies.append(value + score == 1)
     if cells.select(pl.any_horizontal(each.fill_null(False).all() for each in copies)).item():
@@ -191,7 +222,7 @@ def _is_a_measure(name: str, cells: pl.DataFrame, rows: int) -> bool:
     # In a lone run, a mark that every case gets looks like a setting, but for its value.
     mark = value.is_in([*map(float, range(1, 6))]) & (value <= score.max()) & (score.max() <= 5)
     full = ((value == score.max()) | (value == 1) | mark).all()
-    at_ceiling = cells.select((run.n_unique() == 1) & full).item()
+    at_ceiling = lone and cells.select(full).item()
     if cells["item"].n_unique() >= _MANY and not cells["value"].is_in([0.0, 1.0]).all():
         by_run = cells.group_by(run).agg(value.n_unique() == 1)["value"].all()
         known = is_known(header) and (cells["value"].is_between(0, 1).all() or not fixed)
@@ -252,20 +283,20 @@ def _stacked(
         )
     used = [offer.removeprefix(_SCORE) for offer in taken]
     whole = stack(parts).drop(HEADER, *used, strict=False)
-    whole = whole.drop(n for n in whole.columns if n.startswith((_SCORE, _PASSES, _AMONG)))
+    whole = whole.drop(n for n in whole.columns if n.startswith(_OFFERS))
     ordered = [n for n in (RESPONSES if "item" in whole.columns else SCORES) if n in whole.columns]
     return whole.select(*ordered, pl.exclude(ordered))
 
 
 def _noted(data: Data, offers: Mapping[str, bool], moved: Sequence[str]) -> Data:
     """Say which of the offered columns became metrics, and which did not."""
-    taken, left = ([repr(n) for n in offers if offers[n] is way] for way in (True, False))
+    taken, left = ([n for n in offers if offers[n] is way] for way in (True, False))
     notices = []
     if taken:
-        guess = f"Scores are also taken from {listing(taken, 6)}"
+        guess = f"Scores are also taken from {listing([*map(repr, taken)], 6)}"
         notices.append(guessed(guess, "Choose among them with --metric."))
     if left:
-        guess = f"No scores are taken from {listing(left, 6)}"
+        guess = f"No scores are taken from {_with_option(left)}"
         guess += f", though {listing([*map(repr, moved)])} differs between runs" if moved else ""
         remedy = "If one is the score, name it with --column score=NAME."
         notices.append(guessed(guess, remedy, decisive=bool(moved)))

@@ -32,10 +32,15 @@ def is_whole(sheet: Sheet, name: str) -> bool:
     return bool((figures(sheet, name) % 1 == 0).all())
 
 
+def is_fraction(sheet: Sheet, name: str) -> bool:
+    """Whether it holds verdicts, or figures from 0 to 1."""
+    own = figures(sheet, name)
+    return own.count() > 0 and bool(own.is_between(0, 1).all())
+
+
 def is_share(sheet: Sheet, name: str) -> bool:
     """Whether the values lie from 0 to 1, and some strictly between."""
-    own = figures(sheet, name)
-    return bool(own.is_between(0, 1).all()) and not is_whole(sheet, name)
+    return is_fraction(sheet, name) and not is_whole(sheet, name)
 
 
 def is_percentage(sheet: Sheet, name: str) -> bool:

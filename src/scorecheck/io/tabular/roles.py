@@ -52,7 +52,9 @@ def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
     found = _by_name(sheet, options)
     if "metric" not in found and "metric" not in options.column:
         _find_metric(sheet, found)
-    if "item" not in found and "question" in found and _holds_questions(sheet, found["question"]):
+    if not found.keys() & {"model", "item", "question"} and "model" not in options.column:
+        _find_models(sheet, found)
+    if "item" not in found and "question" in found and _holds_questions(sheet, found):
         found["item"] = found["question"]
     if (options.wide or sheet.across) and "score" not in options.column:
         found.pop("score", None)  # one of the wide columns
@@ -107,6 +109,7 @@ def _reshape(sheet: Sheet, options: ReadOptions) -> None:
     """Bring the table to one header, plain cells, and no system in a column's name."""
     wide.unstack_header(sheet)
     totals.drop_other_records(sheet)
+    cases.join_records(sheet)
     free = not (options.wide or options.column.keys() & {"score", "model"})
     if free and not (sheet.across or sheet.levels):
         summaries.transpose(sheet)
@@ -126,6 +129,9 @@ def _no_score(sheet: Sheet) -> Unread:
     for name, (role, why) in sheet.roles.items():
         cause += f" {name!r} is none, as {why}." if role == "other" else ""
     hint = "Mark the replies, or name their scores with --column score=NAME."
+    if unknown := score_columns.unknown_verdicts(sheet):
+        cause = f"There are no scores: {unknown[0]}."
+        hint = "Write pass or fail in its cells, and leave empty those that were not judged."
     return Unread(cause, hint, sheet.label)
 
 
@@ -140,13 +146,28 @@ def _measures_head_systems(sheet: Sheet) -> bool:
     )
 
 
-def _holds_questions(sheet: Sheet, name: str) -> bool:
+def _find_models(sheet: Sheet, found: dict[str, str]) -> None:
+    """A first column of models' names is the model, in whatever language it is headed."""
+    first = sheet.columns[0]
+    if first == sheet.index or first not in profiles.free(sheet, found):
+        return
+    judges = apart.JUDGE.search(profiles.phrase(first))
+    if not judges and profiles.is_key(sheet, [first]) and systems.are_models(sheet.frame[first]):
+        found["model"], sheet.inferred = first, True
+
+
+def _holds_questions(sheet: Sheet, found: dict[str, str]) -> bool:
     """A column ``prompt`` may name the few prompts that are compared."""
+    name = found["question"]
     if sheet.format == "JSON" and not profiles.is_filled(sheet, name):
         return False
     if not systems.names_a_kind(name) or len(labels := sheet.frame[name].unique()) > 12:
         return True
-    return any(" " in str(each).strip() for each in labels) or not systems.look_like_systems(labels)
+    if any(" " in str(each).strip() for each in labels):
+        return True
+    key = [found[part] for part in SCORE_KEY if part in found]
+    scant = len(labels) < 5 and profiles.distinct(sheet, [*key, name]) <= sheet.frame.height / 10
+    return not (scant or systems.look_like_systems(labels))
 
 
 def _by_values(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> None:

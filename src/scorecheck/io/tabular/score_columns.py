@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import takewhile
+from itertools import groupby, takewhile
 
 import polars as pl
 
+from scorecheck.core.redaction import scrub
+from scorecheck.core.wording import listing
 from scorecheck.data.items import GENERATED
 from scorecheck.data.measure_names import (
     is_bookkeeping,
     is_generic,
     marked,
     named_direction,
+    names_a_test,
     names_a_unit_cost,
     names_an_attribute,
     seconds_per_unit,
@@ -25,6 +28,7 @@ from scorecheck.io.tabular import names, profiles, status, values
 from scorecheck.io.tabular.sheet import Sheet
 
 _LARGEST = 1e4  # beyond this, a column that no name explains holds ids or times
+_MOST_VERDICTS = 6
 VERDICTS = ["pass", "passed", "fail", "failed", "correct", "incorrect", "right", "wrong"]
 _ENDS_AS_SCORE = re.compile(
     r"\b(score|rate|rating|accuracies|verdict|evaluation|ok|sim)$|\bpass at\b"
@@ -83,6 +87,8 @@ def why_not(sheet: Sheet, found: Mapping[str, str], name: str) -> str | None:
     logged = is_bookkeeping(name) and not (marked(name) or names_a_score(name))
     if logged and sheet.across == "metric":
         logged = not profiles.is_percentage(sheet, name)
+    if logged and "item" in found and names_a_test(name):
+        logged = not profiles.is_fraction(sheet, name)
     if names.role(name) not in (None, "score") or logged or spent:
         return "it is named as an id, a time, a size or the like"
     return None if _could_be_scores(sheet, found, name) else "its values are not those of scores"
@@ -111,6 +117,27 @@ def is_among_scores(sheet: Sheet, name: str) -> bool:
     sides = sheet.columns[:place][::-1], sheet.columns[place + 1 :]
     runs = (takewhile(lambda n: values.is_numeric(sheet.frame[n]), side) for side in sides)
     return all(any(map(names_a_score, run)) for run in runs)
+
+
+def beside_scores(sheet: Sheet, columns: Sequence[str], first: str) -> set[str]:
+    """Those of the columns that stand in an unbroken run with the first score, or a named one."""
+    runs = groupby(sheet.columns, key={*columns, first}.__contains__)
+    blocks = [list(run) for inside, run in runs if inside]
+    return {
+        n for block in blocks if first in block or any(map(names_a_score, block)) for n in block
+    }
+
+
+def unknown_verdicts(sheet: Sheet) -> list[str]:
+    """Says, of each column that is named as a score and holds a few other words, which they are."""
+    said = []
+    for name in filter(names_a_score, sheet.columns):
+        if profiles.is_text(sheet, name) and not profiles.is_prose(sheet, name):
+            words = values.labels(sheet.frame[name]).drop_nulls().unique(maintain_order=True)
+            if len(words) <= _MOST_VERDICTS:
+                held = listing([scrub(repr(word)) for word in words], _MOST_VERDICTS)
+                said.append(f"{name!r} holds {held}, and it is not known which is a pass")
+    return said
 
 
 def best_first(sheet: Sheet, columns: Sequence[str]) -> list[str]:

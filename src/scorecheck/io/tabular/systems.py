@@ -21,12 +21,16 @@ _KNOB = re.compile(
     r"|(global )?step"
 )
 _SUBSETS = re.compile(r"\b(easy|medium|hard|train|dev|val|validation|test|adversarial|turn)\b")
+_FAMILY = (
+    r"(chat)?gpt|openai|claude|sonnet|opus|haiku|llama|gemini|gemma|mi[sx]tral|qwen|deepseek|phi"
+    r"|grok"
+)
+_MODEL = re.compile(rf"(?i)(?<![a-z])({_FAMILY}|glm|kimi|falcon|vicuna|\w*bert)(?![a-z])")
 _SYSTEM = re.compile(
     r"(?i)(?<![a-z])(base(line)?|old|new|before|after|(fine\W?_?)?tuned|pretrained|ft|sft|dpo"
     r"|q?lora|candidate|control|treatment|ours|original|vanilla|naive|improved|optimi[sz]ed"
     r"|enhanced|advanced|hybrid|bm25|dense|(zero|few)\W?_?shot|cot|with|without|no\W?_?rag|v\d+"
-    r"|(model|system|prompt)\W?_?[a-c\d]|(chat)?gpt|openai|claude|sonnet|opus|haiku|llama|gemini"
-    r"|gemma|mi[sx]tral|qwen|deepseek|phi|grok)(?![a-z])"
+    rf"|(model|system|prompt)\W?_?[a-c\d]|{_FAMILY})(?![a-z])"
 )
 
 
@@ -48,6 +52,13 @@ def are_systems(labels: pl.Series) -> bool:
     own = labels.unique().head(MOST + 1)
     alike = sum(look_like_systems([label]) for label in own)
     return len(own) <= MOST and (3 * alike >= len(own) or has_a_baseline(own))
+
+
+def are_models(labels: pl.Series) -> bool:
+    """Whether most of several labels are the names of well-known models."""
+    own = [str(label) for label in labels.drop_nulls().unique(maintain_order=True).head(MOST)]
+    named = sum(bool(_MODEL.search(label)) and label.count(" ") < 5 for label in own)
+    return named > max(1, len(own) / 2)
 
 
 def names_a_subset(label: str) -> bool:

@@ -211,10 +211,13 @@ def _describes(column: pl.Series) -> bool:
 
 
 def _could_be_measures(sheet: Sheet, columns: list[str]) -> bool:
-    """Whether anything speaks against a column for each system, where no name speaks for it.
+    """Whether anything speaks against a column for each system.
 
-    Systems would share a scale, and each would have its own reply.
+    Flags beside figures do. Unless names speak for it, so do three scales, or a single reply.
     """
+    flags = any(profiles.spelling(sheet, name) == "flags" for name in columns[:20])
+    if flags and not all(profiles.is_verdict(sheet, name) for name in columns[:20]):
+        return True
     if systems.look_like_systems(columns):
         return False
     initials = all(re.fullmatch("[A-Z]{2,5}", name) for name in columns)
