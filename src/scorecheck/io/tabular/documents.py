@@ -35,6 +35,7 @@ class Found(NamedTuple):
     frame: pl.DataFrame
     listed: bool  # its rows were a list, and not an object's values
     bare: bool = False  # lists of figures, which beside a summary may be of epochs or the like
+    unread: tuple[str, ...] = ()  # where the document's other lists of scores are
 
     @property
     def is_aside(self) -> bool:
@@ -71,6 +72,7 @@ def results_in(lists: Mapping[str, pl.DataFrame], rest: Mapping[str, Any]) -> Fo
     if of_cases[1:]:
         return Found((), _as_benchmarks(of_cases), listed=True)
     best = max(of_cases or scored, key=lambda e: (e.listed, e.frame.height, -len(e.path)))
+    best = best._replace(unread=_unread(best, scored))
     if best.listed:
         return best
     if _is_beside_the_point(best, flat):
@@ -82,6 +84,17 @@ def results_in(lists: Mapping[str, pl.DataFrame], rest: Mapping[str, Any]) -> Fo
         else best.frame
     )
     return best._replace(frame=_with_size(frame, rest))
+
+
+def _unread(read: Found, scored: list[Found]) -> tuple[str, ...]:
+    """The other lists that hold a score which the one that is read lacks."""
+    return tuple(
+        ".".join(each.path)
+        for each in scored
+        if each.listed
+        and each.path
+        and any(map(score_columns.names_a_score, {*each.frame.columns} - {*read.frame.columns}))
+    )
 
 
 def _is_beside_the_point(table: Found, summary: pl.DataFrame) -> bool:

@@ -18,6 +18,7 @@ from scorecheck.data.measure_names import (
     marked,
     named_direction,
     names_a_harm,
+    names_a_test,
     names_an_attribute,
     words_of,
 )
@@ -74,10 +75,10 @@ def offered(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> lis
 
 def _looks_like_scores(sheet: Sheet, name: str) -> bool:
     """By its name, or by values from 0 to 1 that are not just a count of none or one."""
-    if not values.is_numeric(sheet.frame[name]):
-        return False
     if "score" in words_of(name):
         return True
+    if name in sheet.roles or not values.is_numeric(sheet.frame[name]):
+        return False
     if is_setting(name) or not profiles.is_fraction(sheet, name):
         return False
     return (
@@ -206,10 +207,13 @@ def _is_a_measure(name: str, cells: pl.DataFrame, rows: int) -> bool:
     value, score = pl.col("value"), pl.col("score")
     header, run = name.removeprefix(_SCORE), pl.struct("input", "model", "run")
     fixed = cells["value"].n_unique() == 1
-    # One value on every case of a lone run says nothing against a column that stands with scores.
     lone = cells.select(run.n_unique() == 1).item()
-    standing = cells["beside"].all() and cells["value"].is_between(0, 1).all()
-    if fixed and lone and standing and not (why_not_by_name(header) or names_an_attribute(header)):
+    if (
+        fixed
+        and lone
+        and cells["beside"].all()
+        and _could_score_every_case(header, cells["value"][0])
+    ):
         return True
     copies = [(value - top * score).abs() <= 1e-9 * value.abs() for top in USUAL_TOPS]
     copies.append(value + score == 1)
@@ -239,6 +243,15 @@ def _is_a_measure(name: str, cells: pl.DataFrame, rows: int) -> bool:
     if why_not_by_name(header):
         return False
     return not fixed or at_ceiling or names_a_score(header) or _ends_in_a_merit(header)
+
+
+def _could_score_every_case(header: str, value: float) -> bool:
+    """A flag that is never raised, such as ``skipped``, is a score only if it names a test."""
+    if why_not_by_name(header):
+        return False
+    return (value == 0 and names_a_test(header)) or (
+        0 < value <= 1 and not names_an_attribute(header)
+    )
 
 
 def _moves_between_runs(cells: pl.DataFrame) -> bool:

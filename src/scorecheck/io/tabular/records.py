@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from scorecheck.core.errors import InputError, NoResults
+from scorecheck.core.wording import listing
 from scorecheck.data import stack
 from scorecheck.data.measure_names import names_a_benchmark
 from scorecheck.data.schema import LINE
@@ -140,6 +141,11 @@ def _choose(tables: dict[str, list[pl.DataFrame]], others: dict[str, Any], sourc
         own.inferred = True
         own.guesses += (
             [f"the results are under {'.'.join(found.path)!r}"] if any(found.path) else []
+        )
+    if found and found.unread:
+        lists_left = listing([*map(repr, found.unread)])
+        own.guesses.append(
+            f"no scores are taken from {lists_left} (save each as a file of its own)"
         )
     return own
 

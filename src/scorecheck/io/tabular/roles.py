@@ -69,6 +69,8 @@ def settle(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
     if not (options.wide or sheet.across):
         _by_values(sheet, found, options)
         mark_exactly(sheet, found, options)
+    elif options.wide in ("metric", "model") and not found.keys() & {"model", "item", "benchmark"}:
+        cases.find(sheet, found, options)
     if "item" not in found:
         summaries.settle(sheet, found, options)
     if "score" not in found and "latency" not in options.column:
