@@ -113,6 +113,12 @@ _OF_A_TEST = _any_of(r"""
     se sem std stderr stdev sd variance ci low high lower upper min max margin threshold weight
     count total n idx index confidence prob probability logprob logit likelihood entropy difficulty
 """)
+_KEY = re.compile(r"(correct|right) (answer|label|option|choice|class|output|response|position)s?")
+# ``expected_found`` is what should happen, and ``expected_page_found`` what did.
+_KEY_WAS_MET = re.compile(
+    r"(gold|expected \w+)( \w+)* "
+    r"(in( \w+)+|found|present|retrieved|cited|mentioned|included|covered)"
+)
 _TELEMETRY = {"cost", "price", "latency", "ttft", "throughput", "cache", "credits"}
 _SECONDS = {
     1e-9: "ns nanos nanoseconds",
@@ -276,12 +282,16 @@ def names_a_test(name: str) -> bool:
 
     >>> [names_a_test(n) for n in ("matches_gold", "has_code", "f1_std", "correct_option")]
     [True, True, False, False]
+    >>> [names_a_test(n) for n in ("gold_in_context", "expected_page_found", "expected_found")]
+    [True, True, False]
     """
     words = words_of(name)
     if not words or _OF_A_TEST.fullmatch(words[-1]) or _TELEMETRY & set(words):
         return False
-    if words[0] in ("correct", "right", "n", "num", "number", "total", *_NOT_THE_REPLYS):
+    if words[0] in ("n", "num", "number", "total") or _KEY.fullmatch(" ".join(words)):
         return False
+    if words[0] in _NOT_THE_REPLYS:
+        return bool(_KEY_WAS_MET.fullmatch(" ".join(words)))
     return any(each.fullmatch(w) for w in words[:-1] for each in (_TESTS, _MERIT, _STATISTIC))
 
 

@@ -32,7 +32,16 @@ def said(data):
     return " ".join(each.message for each in data.notices)
 
 
-@pytest.mark.parametrize("name", ["source_matches_gold", "contains_answer", "top_hit_in_reference"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "source_matches_gold",
+        "contains_answer",
+        "gold_in_context",
+        "expected_page_found",
+        "correct_tool_call",
+    ],
+)
 def test_a_test_of_the_reply_is_a_score_whatever_its_last_word(load, name):
     rows = [{"id": i, "grounded": i < 9, name: i % 2 == 0} for i in N]
     assert means(load(rows).responses) == {"grounded": 0.75, name: 0.5}
@@ -54,6 +63,35 @@ def test_what_is_left_out_is_named_with_the_option_that_reads_it(load, name, cel
     assert data.responses.height == 12
     assert f"--column score={name}" in said(data)
     assert load(rows, column={"score": name}).responses["score"].to_list() == cells
+
+
+@pytest.mark.parametrize("name", ["expected_found", "correct_option", "difficulty_level"])
+def test_what_describes_the_case_is_no_score_even_among_scores(load, name):
+    rows = [{"id": i, "f1": i / 11, name: int(i < 5), "recall": i % 2} for i in N]
+    assert set(means(load(rows).responses)) == {"f1", "recall"}
+
+
+def test_a_mark_between_scores_on_its_scale_is_a_score(load):
+    rows = [{"id": i, "clarity": i % 5 + 1, "detail_level": i % 3 + 1, "fluency": 4} for i in N]
+    assert means(load(rows).responses)["detail_level"] == 2
+
+
+def test_a_summary_keeps_the_shares_that_passed_a_test(load):
+    summary = {"accuracy": 0.8, "contains_answer": 0.7, "accuracy_unanswerable": 1.0, "retries": 1}
+    assert sorted(load(summary).scores["score"]) == [0.7, 0.8, 1]
+
+
+def test_round_numbers_with_gaps_are_no_ids(load):
+    def keyed(*keys):
+        return load({str(key): {"recall": key / 20, "mrr": 0.5} for key in keys})
+
+    assert means(keyed(1, 5, 10).scores, "model").keys() == {"1", "5", "10"}
+    assert set(keyed(1, 2, 3).responses["item"]) == {"1", "2", "3"}
+
+
+@pytest.mark.parametrize("name", ["alpha", "temperature", "learning_rate", "pass_threshold"])
+def test_a_setting_beside_scores_is_no_score(load, name):
+    assert load([{"id": i, "score": i % 2, name: 0.25} for i in N]).responses.height == 12
 
 
 def test_records_of_one_case_with_other_scores_are_one_row(load):

@@ -27,7 +27,7 @@ from scorecheck.data.schema import HEADER, LABEL, RESPONSES, SCORES, optional, t
 from scorecheck.data.settings import is_setting
 from scorecheck.io.checks import guessed
 from scorecheck.io.options import ReadOptions
-from scorecheck.io.tabular import names, profiles, values
+from scorecheck.io.tabular import names, profiles, systems, values
 from scorecheck.io.tabular.score_columns import (
     beside_scores,
     holds_verdicts,
@@ -247,11 +247,9 @@ def _is_a_measure(name: str, cells: pl.DataFrame, rows: int) -> bool:
 
 def _could_score_every_case(header: str, value: float) -> bool:
     """A flag that is never raised, such as ``skipped``, is a score only if it names a test."""
-    if why_not_by_name(header):
+    if why_not_by_name(header) or systems.is_knob(header) or not 0 <= value <= 1:
         return False
-    return (value == 0 and names_a_test(header)) or (
-        0 < value <= 1 and not names_an_attribute(header)
-    )
+    return names_a_test(header) or (value > 0 and not names_an_attribute(header))
 
 
 def _moves_between_runs(cells: pl.DataFrame) -> bool:

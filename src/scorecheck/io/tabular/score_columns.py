@@ -40,6 +40,9 @@ _NO_SCORES = {
     ),
     "it is a prediction": re.compile(r"^(predicted|pred)\b(?!.*(correct|match))|\bpredicted$"),
     "it describes the item": re.compile(r"\b(p value|discrimination|y true|y pred)$"),
+    "it is a setting": re.compile(
+        r"\b(learning rate|dropout|weight decay|momentum|lambda|epsilon)$"
+    ),
     "it is a vote": re.compile(r"\bwinner$"),
     "it is a difference": re.compile(r"\b(delta|diff|improvement)\b"),
     "it is a count": re.compile(
@@ -48,6 +51,9 @@ _NO_SCORES = {
     "it describes the scores": re.compile(r". (min|max|median|var|variance|margins?|n)$"),
     "it is a likelihood": re.compile(r"\b(logps|logits|log odds)\b"),
 }
+_CRITERION = re.compile(
+    r"(?!difficulty|confidence|token|memory|.pu|model|pred)\w+ (level|choice|usage)"
+)
 _TALLY = re.compile(r"\b(errors|failures|failed|wrong|incorrect|skipped|parsed|chunks|docs)$")
 
 
@@ -67,7 +73,7 @@ def names_a_score(name: str) -> bool:
 
 def why_not_by_name(name: str) -> str | None:
     words = " ".join(words_of(name))
-    if words.endswith(" ok"):
+    if words.endswith(" ok") or (words.startswith(("gold", "expected")) and names_a_test(name)):
         return None
     own = " ".join(words_of(name.rpartition(".")[2]))
     found = (why for why, each in _NO_SCORES.items() if each.search(words) or each.search(own))
@@ -87,11 +93,24 @@ def why_not(sheet: Sheet, found: Mapping[str, str], name: str) -> str | None:
     logged = is_bookkeeping(name) and not (marked(name) or names_a_score(name))
     if logged and sheet.across == "metric":
         logged = not profiles.is_percentage(sheet, name)
-    if logged and "item" in found and names_a_test(name):
-        logged = not profiles.is_fraction(sheet, name)
+    logged = logged and not (is_test(sheet, name) or ("item" in found and _is_mark(sheet, name)))
     if names.role(name) not in (None, "score") or logged or spent:
         return "it is named as an id, a time, a size or the like"
     return None if _could_be_scores(sheet, found, name) else "its values are not those of scores"
+
+
+def is_test(sheet: Sheet, name: str) -> bool:
+    """Whether a column such as ``matches_gold`` holds verdicts, or the share that passed."""
+    return names_a_test(name) and profiles.is_fraction(sheet, name)
+
+
+def _is_mark(sheet: Sheet, name: str) -> bool:
+    """Between two scores, and on their scale, ``detail_level`` is a criterion like them."""
+    if not (_CRITERION.fullmatch(profiles.phrase(name)) and is_among_scores(sheet, name)):
+        return False
+    scores = [n for n in sheet.columns if names_a_score(n)]
+    top = pl.max_horizontal(values.roughly(sheet.frame[n]).max() for n in scores).clip(None, 10)
+    return bool(sheet.frame.select(values.roughly(sheet.frame[name]).max() <= top).item())
 
 
 def candidates(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> list[str]:
@@ -132,6 +151,8 @@ def unknown_verdicts(sheet: Sheet) -> list[str]:
     """Says, of each column that is named as a score and holds a few other words, which they are."""
     said = []
     for name in filter(names_a_score, sheet.columns):
+        if names.role(name) not in (None, "score") or named_direction(name) is False:
+            continue
         if profiles.is_text(sheet, name) and not profiles.is_prose(sheet, name):
             words = values.labels(sheet.frame[name]).drop_nulls().unique(maintain_order=True)
             if len(words) <= _MOST_VERDICTS:
@@ -185,8 +206,9 @@ def _could_be_scores(sheet: Sheet, found: Mapping[str, str], name: str) -> bool:
     counted = names.counts_right(name) or _TALLY.search(" ".join(words_of(name)))
     if counted and profiles.is_whole(sheet, name):
         return False
+    named = names_a_score(name) or names_a_test(name)
     in_words = values.text(sheet.frame[name]).str.contains("[a-zA-Z]").any()
-    if values.is_right_or_wrong(sheet.frame[name]) and (in_words or not names_a_score(name)):
+    if values.is_right_or_wrong(sheet.frame[name]) and (in_words or not named):
         return False
     if is_known(name) or "model" not in found or sheet.frame[found["model"]].is_unique().all():
         return True

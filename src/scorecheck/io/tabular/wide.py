@@ -53,6 +53,7 @@ def place_index(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> No
     ids, binary = keys.str.contains(_ID).all(), False
     if scores := [found["score"]] if "score" in found else measured(sheet, found, options):
         binary = all(values.is_right_or_wrong(sheet.frame[name]) for name in scores[:200])
+    ids = ids and (binary or not _are_steps(keys))
     if options.wide == "model" or "model" in found:
         role = "item" if ids or binary else "benchmark"
     else:
@@ -76,6 +77,15 @@ def place_index(sheet: Sheet, found: dict[str, str], options: ReadOptions) -> No
         found[role] = sheet.index
     else:
         sheet.frame, sheet.index = sheet.frame.drop(sheet.index), ""
+
+
+def _are_steps(keys: pl.Series) -> bool:
+    """A few round numbers with gaps, such as 1, 5 and 10, are a setting's values and no ids."""
+    if not (2 < len(keys) < 8 and keys.str.contains(r"^[0-9]{1,6}$").all()):
+        return False
+    steps = sorted(map(int, keys))
+    rounded = all(step < 5 or step % 5 == 0 or step.bit_count() == 1 for step in steps)
+    return rounded and steps[-1] - steps[0] > len(steps)
 
 
 def joins_two(keys: pl.Series) -> bool:
@@ -120,7 +130,7 @@ def _is_tally(sheet: Sheet, name: str) -> bool:
         and profiles.figures(sheet, name).is_between(1.1, 100).all()
     ):
         shares = shares or score_columns.is_among_scores(sheet, name)
-    return f"{name}_n" not in sheet.frame and not shares
+    return not (shares or f"{name}_n" in sheet.frame or score_columns.is_test(sheet, name))
 
 
 def _alike(sheet: Sheet, scores: list[str]) -> list[str]:
