@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import takewhile
+from itertools import groupby, takewhile
 
 import polars as pl
 
+from scorecheck.core.redaction import scrub
+from scorecheck.core.wording import listing
 from scorecheck.data.items import GENERATED
 from scorecheck.data.measure_names import (
     is_bookkeeping,
     is_generic,
     marked,
     named_direction,
+    names_a_test,
     names_a_unit_cost,
     names_an_attribute,
     seconds_per_unit,
@@ -25,6 +28,7 @@ from scorecheck.io.tabular import names, profiles, status, values
 from scorecheck.io.tabular.sheet import Sheet
 
 _LARGEST = 1e4  # beyond this, a column that no name explains holds ids or times
+_MOST_VERDICTS = 6
 VERDICTS = ["pass", "passed", "fail", "failed", "correct", "incorrect", "right", "wrong"]
 _ENDS_AS_SCORE = re.compile(
     r"\b(score|rate|rating|accuracies|verdict|evaluation|ok|sim)$|\bpass at\b"
@@ -36,6 +40,9 @@ _NO_SCORES = {
     ),
     "it is a prediction": re.compile(r"^(predicted|pred)\b(?!.*(correct|match))|\bpredicted$"),
     "it describes the item": re.compile(r"\b(p value|discrimination|y true|y pred)$"),
+    "it is a setting": re.compile(
+        r"\b(learning rate|dropout|weight decay|momentum|lambda|epsilon)$"
+    ),
     "it is a vote": re.compile(r"\bwinner$"),
     "it is a difference": re.compile(r"\b(delta|diff|improvement)\b"),
     "it is a count": re.compile(
@@ -44,6 +51,9 @@ _NO_SCORES = {
     "it describes the scores": re.compile(r". (min|max|median|var|variance|margins?|n)$"),
     "it is a likelihood": re.compile(r"\b(logps|logits|log odds)\b"),
 }
+_CRITERION = re.compile(
+    r"(?!difficulty|confidence|token|memory|.pu|model|pred)\w+ (level|choice|usage)"
+)
 _TALLY = re.compile(r"\b(errors|failures|failed|wrong|incorrect|skipped|parsed|chunks|docs)$")
 
 
@@ -63,7 +73,7 @@ def names_a_score(name: str) -> bool:
 
 def why_not_by_name(name: str) -> str | None:
     words = " ".join(words_of(name))
-    if words.endswith(" ok"):
+    if words.endswith(" ok") or (words.startswith(("gold", "expected")) and names_a_test(name)):
         return None
     own = " ".join(words_of(name.rpartition(".")[2]))
     found = (why for why, each in _NO_SCORES.items() if each.search(words) or each.search(own))
@@ -83,9 +93,24 @@ def why_not(sheet: Sheet, found: Mapping[str, str], name: str) -> str | None:
     logged = is_bookkeeping(name) and not (marked(name) or names_a_score(name))
     if logged and sheet.across == "metric":
         logged = not profiles.is_percentage(sheet, name)
+    logged = logged and not (is_test(sheet, name) or ("item" in found and _is_mark(sheet, name)))
     if names.role(name) not in (None, "score") or logged or spent:
         return "it is named as an id, a time, a size or the like"
     return None if _could_be_scores(sheet, found, name) else "its values are not those of scores"
+
+
+def is_test(sheet: Sheet, name: str) -> bool:
+    """Whether a column such as ``matches_gold`` holds verdicts, or the share that passed."""
+    return names_a_test(name) and profiles.is_fraction(sheet, name)
+
+
+def _is_mark(sheet: Sheet, name: str) -> bool:
+    """Between two scores, and on their scale, ``detail_level`` is a criterion like them."""
+    if not (_CRITERION.fullmatch(profiles.phrase(name)) and is_among_scores(sheet, name)):
+        return False
+    scores = [n for n in sheet.columns if names_a_score(n)]
+    top = pl.max_horizontal(values.roughly(sheet.frame[n]).max() for n in scores).clip(None, 10)
+    return bool(sheet.frame.select(values.roughly(sheet.frame[name]).max() <= top).item())
 
 
 def candidates(sheet: Sheet, found: Mapping[str, str], options: ReadOptions) -> list[str]:
@@ -111,6 +136,29 @@ def is_among_scores(sheet: Sheet, name: str) -> bool:
     sides = sheet.columns[:place][::-1], sheet.columns[place + 1 :]
     runs = (takewhile(lambda n: values.is_numeric(sheet.frame[n]), side) for side in sides)
     return all(any(map(names_a_score, run)) for run in runs)
+
+
+def beside_scores(sheet: Sheet, columns: Sequence[str], first: str) -> set[str]:
+    """Those of the columns that stand in an unbroken run with the first score, or a named one."""
+    runs = groupby(sheet.columns, key={*columns, first}.__contains__)
+    blocks = [list(run) for inside, run in runs if inside]
+    return {
+        n for block in blocks if first in block or any(map(names_a_score, block)) for n in block
+    }
+
+
+def unknown_verdicts(sheet: Sheet) -> list[str]:
+    """Says, of each column that is named as a score and holds a few other words, which they are."""
+    said = []
+    for name in filter(names_a_score, sheet.columns):
+        if names.role(name) not in (None, "score") or named_direction(name) is False:
+            continue
+        if profiles.is_text(sheet, name) and not profiles.is_prose(sheet, name):
+            words = values.labels(sheet.frame[name]).drop_nulls().unique(maintain_order=True)
+            if len(words) <= _MOST_VERDICTS:
+                held = listing([scrub(repr(word)) for word in words], _MOST_VERDICTS)
+                said.append(f"{name!r} holds {held}, and it is not known which is a pass")
+    return said
 
 
 def best_first(sheet: Sheet, columns: Sequence[str]) -> list[str]:
@@ -158,8 +206,9 @@ def _could_be_scores(sheet: Sheet, found: Mapping[str, str], name: str) -> bool:
     counted = names.counts_right(name) or _TALLY.search(" ".join(words_of(name)))
     if counted and profiles.is_whole(sheet, name):
         return False
+    named = names_a_score(name) or names_a_test(name)
     in_words = values.text(sheet.frame[name]).str.contains("[a-zA-Z]").any()
-    if values.is_right_or_wrong(sheet.frame[name]) and (in_words or not names_a_score(name)):
+    if values.is_right_or_wrong(sheet.frame[name]) and (in_words or not named):
         return False
     if is_known(name) or "model" not in found or sheet.frame[found["model"]].is_unique().all():
         return True
