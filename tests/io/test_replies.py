@@ -63,7 +63,7 @@ def test_a_cut_reply_is_marked_and_the_mark_is_never_saved(tmp_path):
 def test_large_inputs_keep_the_same_sample_of_items_for_every_model(tmp_path, monkeypatch):
     table("b").write_csv(tmp_path / "b.csv")
     inputs = [samples(tmp_path / "a"), tmp_path / "b.csv", table("c"), scorecheck.load(table("d"))]
-    monkeypatch.setattr(replies, "MOST_BYTES", 200_000)
+    monkeypatch.setattr(replies, "MOST_BYTES", 600_000)
 
     def kept(seed):
         found = read_inputs(inputs, {"seed": seed}, replies=True)

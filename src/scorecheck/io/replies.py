@@ -31,7 +31,9 @@ def share_for(sources: Iterable[Source], options: ReadOptions) -> float:
         packed = source.suffix in (".parquet", ".eval", ".zip", ".xlsx") or source.packing
         size += source.size * (_PACKED if packed else 1)
         source.forget()
-    return min(1.0, (MOST_BYTES_ASKED if options.every_reply else MOST_BYTES) / max(size, 1))
+    most = MOST_BYTES_ASKED if options.every_reply else MOST_BYTES
+    # The rest of a large input needs room too, so its sample is smaller than a whole small one.
+    return 1.0 if size <= most else most / size / 3
 
 
 def question_length(options: ReadOptions) -> int:

@@ -35,26 +35,26 @@ _FEWEST_ANSWERS = 10  # from which to tell whether answers are read out of the r
 def with_second_opinion(inputs: Sequence[Data], seed: int, *, every: bool = False) -> list[Data]:
     """The inputs, with the marker's reading of each reply that has a key and a score of 0 or 1."""
     markable = [_markable(data.responses) for data in inputs]
-    distinct = pl.struct(_TEXTS).hash().filter(~pl.col(EXCERPTED)).n_unique()
-    total = sum(rows.select(distinct).item() for rows in markable)
+    total = sum(rows.select(pl.struct(_TEXTS).hash().n_unique()).item() for rows in markable)
     drawn = pl.col("item").hash(seed) / 2.0**64 <= (1 if every else MOST_REPLIES / max(total, 1))
-    return [
-        _marked(data, rows, drawn & ~pl.col(EXCERPTED)) if rows.height else data
-        for data, rows in zip(inputs, markable, strict=True)
-    ]
+    return [_marked(data, rows, drawn) for data, rows in zip(inputs, markable, strict=True)]
+
+
+def _keyed(responses: pl.DataFrame, *, excerpted: bool) -> pl.Expr:
+    """The rows with a key and a score of 0 or 1, whose texts reading cut, or did not."""
+    if not {"gold", "score"} <= set(responses.columns):
+        return pl.lit(False)
+    cut = pl.col(EXCERPTED).fill_null(False) if EXCERPTED in responses.columns else pl.lit(False)
+    return pl.col("score").is_in([0.0, 1.0]) & pl.col("gold").is_not_null() & (cut == excerpted)
 
 
 def _markable(responses: pl.DataFrame) -> pl.DataFrame:
     """The rows that could be marked, with their places and what the marker needs."""
-    if "gold" not in responses.columns:
-        responses = pl.DataFrame(schema={"score": pl.Float64})
     names = ("model", "benchmark", "metric", "variant", "item", "status", "n_choices", *_TEXTS[:-2])
-    cut = pl.col(EXCERPTED).fill_null(False) if EXCERPTED in responses.columns else pl.lit(False)
-    own = responses.with_row_index("_row").select(
-        "_row", "score", cut.alias(EXCERPTED), *(optional(responses, name) for name in names)
-    )
-    has_text = pl.col("output").is_not_null() | pl.col("answer").is_not_null() | pl.col(EXCERPTED)
-    own = own.filter(pl.col("score").is_in([0.0, 1.0]), pl.col("gold").is_not_null(), has_text)
+    own = responses.with_row_index("_row").filter(_keyed(responses, excerpted=False))
+    score = pl.col("score") if "score" in own.columns else pl.lit(None, pl.Float64).alias("score")
+    own = own.select("_row", score, *(optional(own, name) for name in names))
+    own = own.filter(pl.col("output").is_not_null() | pl.col("answer").is_not_null())
     # A key is an option's label if most of its benchmark's are letters.
     gold, stated = pl.col("gold"), pl.col("n_choices").cast(pl.Int64, strict=False)
     letter = gold.str.extract(_LETTER).str.to_uppercase()
@@ -98,12 +98,17 @@ def _in_our_terms(rows: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([rows.filter(~derived), _with_marks(again)]) if again.height else rows
 
 
-def _marked(data: Data, markable: pl.DataFrame, chosen: pl.Expr) -> Data:
-    rows = _in_our_terms(_with_marks(markable.filter(chosen)))
-    passed_over = markable.filter(~chosen).select("_row", pl.lit(True).alias(PASSED_OVER))
-    marks = pl.concat([rows.select("_row", *_MARKS), passed_over], how="diagonal")
-    responses = data.responses.drop(*_MARKS, PASSED_OVER, strict=False).with_row_index("_row")
-    responses = responses.join(marks, "_row", "left", maintain_order="left").drop("_row")
+def _marked(data: Data, markable: pl.DataFrame, drawn: pl.Expr) -> Data:
+    if markable.is_empty():
+        return data
+    rows = _in_our_terms(_with_marks(markable.filter(drawn)))
+    responses = data.responses.drop(*_MARKS, strict=False)
+    marks = responses.select(_row=pl.int_range(pl.len(), dtype=markable["_row"].dtype))
+    marks = marks.join(rows.select("_row", *_MARKS), "_row", "left", maintain_order="left")
+    passed_over = _keyed(responses, excerpted=True) | marks["_row"].is_in(
+        markable.filter(~drawn)["_row"].implode()
+    )
+    responses = responses.with_columns(*marks.drop("_row"), passed_over.alias(PASSED_OVER))
     return replace(data, responses=responses)
 
 
