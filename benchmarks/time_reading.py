@@ -24,8 +24,8 @@ from measure import RATIO_FACTOR, peak_memory, program, report, speed_up, time_t
 SIZE, ROWS, ROUNDS = 2e9, 10_000_000, 3
 # As documented: seconds, megabytes, times as long as a tenth, and times as fast as the peer.
 DOCUMENTED = {
-    "choice": (6.6, 269, 3.5, 2.2),
-    "generate": (6.2, 275, 3.1, 2.3),
+    "choice": (7.6, 455, 4.1, 1.0),
+    "generate": (8.4, 455, 3.9, 0.78),
     "eval": (12.7, 133, 6.9, 19),
     "json": (25.8, 132, 8.2, 6.8),
     "csv": (23.9, 1671, 6.6, None),
