@@ -103,7 +103,7 @@ def _marked(data: Data, markable: pl.DataFrame, drawn: pl.Expr) -> Data:
         return data
     rows = _in_our_terms(_with_marks(markable.filter(drawn)))
     responses = data.responses.drop(*_MARKS, strict=False)
-    marks = responses.select(_row=pl.int_range(pl.len(), dtype=markable["_row"].dtype))
+    marks = responses.with_row_index("_row").select("_row")
     marks = marks.join(rows.select("_row", *_MARKS), "_row", "left", maintain_order="left")
     passed_over = _keyed(responses, excerpted=True) | marks["_row"].is_in(
         markable.filter(~drawn)["_row"].implode()
