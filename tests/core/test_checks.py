@@ -23,7 +23,7 @@ PAGE = (ROOT / "docs" / "plugins.md").read_text()
 SOUND = flips(600, 60, 5)
 RIGHT, TUNED = pl.col("score") == 1, pl.col("model") == "tuned"
 KEY = pl.col("item").hash().mod(50).cast(pl.String)
-MARKED = SOUND.with_columns(gold=KEY, answer=pl.when(RIGHT).then(KEY).otherwise(KEY + "?"))
+MARKED = SOUND.with_columns(gold=KEY, answer=pl.when(RIGHT).then(KEY).otherwise("9" + KEY))
 
 
 def artefact(result):
@@ -230,7 +230,11 @@ def install(tmp_path, monkeypatch):
 
 def test_the_documented_check_works_as_a_built_in_one_does(install):
     install(DOCUMENTED)
-    refusal = pl.when(TUNED & ~RIGHT).then(pl.lit("I cannot help.")).otherwise(pl.lit("So, 4."))
+    refusal = (
+        pl.when(TUNED & ~RIGHT)
+        .then(pl.lit("I cannot help."))
+        .otherwise(pl.format("So, {}.", "answer"))
+    )
     frame, gate = MARKED.with_columns(output=refusal), PAIR | {"require": "better"}
     result = scorecheck.compare(frame, **gate)
     assert caveat(result, "acme_refusals").models == ("tuned",)
@@ -254,7 +258,9 @@ def test_a_required_check_that_could_not_look_withholds_the_all_clear(install):
 
 def test_a_plug_in_can_raise_a_concern_under_any_question(install):
     install(DOCUMENTED.replace("ARTEFACT", "TRAINING"))
-    refusal = pl.when(FIRST == 0).then(pl.lit("I cannot.")).otherwise(pl.lit("So, 4."))
+    refusal = (
+        pl.when(FIRST == 0).then(pl.lit("I cannot.")).otherwise(pl.format("So, {}.", "answer"))
+    )
     result = scorecheck.audit(MARKED.with_columns(output=refusal), private=True)
     assert row(result, "questions", key="training")["code"] == "acme_refusals"
 

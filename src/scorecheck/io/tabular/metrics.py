@@ -208,19 +208,15 @@ def _is_a_measure(name: str, cells: pl.DataFrame, rows: int) -> bool:
     header, run = name.removeprefix(_SCORE), pl.struct("input", "model", "run")
     fixed = cells["value"].n_unique() == 1
     lone = cells.select(run.n_unique() == 1).item()
-    if (
-        fixed
-        and lone
-        and cells["beside"].all()
-        and _could_score_every_case(header, cells["value"][0])
-    ):
+    same = cells["value"].equals(cells["score"])
+    among = fixed and lone and not same and cells["beside"].all()
+    if among and _could_score_every_case(header, cells["value"][0]):
         return True
     copies = [(value - top * score).abs() <= 1e-9 * value.abs() for top in USUAL_TOPS]
     copies.append(value + score == 1)
     if cells.select(pl.any_horizontal(each.fill_null(False).all() for each in copies)).item():
         # A measure with a name of its own, or of only some items, may agree by chance.
         own = _says_more_than_score(header) or cells.height < rows
-        same = cells["value"].equals(cells["score"])
         named = names_a_score(header) or (fixed and same and cells["value"].gt(1).all())
         return named and own and (fixed or same)
     # In a lone run, a mark that every case gets looks like a setting, but for its value.
