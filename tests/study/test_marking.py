@@ -169,6 +169,14 @@ def test_a_longer_answer_counts_only_where_sentences_are_shown_to_lose_credit(wo
     assert len(scorecheck.regrade(replies).tables["regrades"]) == raised
 
 
+@pytest.mark.parametrize("key", ["MATCH (p:Part{}) RETURN p.name", "rate(hits_{}[5m]) > limit"])
+def test_a_query_with_a_further_clause_is_not_called_right(key):
+    gold = [key.format(number) for number in range(40)]
+    outputs = [f"{each} ORDER BY cost" for each in gold]
+    rows = {"model": "m", "item": range(40), "gold": gold, "output": outputs, "score": 0}
+    assert "mismarked" not in codes(scorecheck.audit(pl.DataFrame(rows)))
+
+
 def test_a_key_that_is_a_pattern_is_not_marked_as_an_answer(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "fixed.py").write_text("def reply(prompt):\n    return '125'\n")

@@ -17,6 +17,7 @@ _CODE = re.compile(
     r"\b[a-z_]\w+\.[a-z_]\w+\(|[\w)\]] (?:==|[-+*]=|&&|\|\|) |\);$",
     re.M,
 )
+_SYMBOL = re.compile(r"[(){}\[\]=<>_*|$]|\w[.:][A-Za-z]{2}")
 
 
 def is_code(text: str) -> bool:
@@ -29,6 +30,15 @@ def is_code(text: str) -> bool:
     if plain and not text.lower().startswith(("select ", "return ", "import ", "delete ")):
         return False
     return bool(_CODE.search(text[:1000]))
+
+
+def is_formal(key: str) -> bool:
+    """Whether a key is in some formal language, whichever, to judge by its symbols.
+
+    >>> [is_formal(each) for each in ("MATCH (e:Editor) RETURN e.Name", "Dune (1984 film)")]
+    [True, False]
+    """
+    return len(_SYMBOL.findall(key[:1000])) >= 3
 
 
 def is_program(reply: str) -> bool:

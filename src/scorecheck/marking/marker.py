@@ -4,7 +4,7 @@ from string import ascii_uppercase
 
 from scorecheck.marking import maths
 from scorecheck.marking.classes import Classes, has_classes
-from scorecheck.marking.code import bare_code, is_code, is_program
+from scorecheck.marking.code import bare_code, is_code, is_formal, is_program
 from scorecheck.marking.keys import key_answer, label_and_text
 from scorecheck.marking.marks import AnswerKey, Mark, Reason
 from scorecheck.marking.markup import final_part
@@ -51,7 +51,11 @@ def mark(reply: str, key: AnswerKey) -> Mark:
         code = bare_code(final_part(reply))
         equal = code in map(bare_code, key.answers)
         return Mark(Reason.STATED, code[:200]) if equal else Mark(Reason.UNLIKE)
-    return _mark(reply, _kind(reply, key, wary=True))
+    found = _mark(reply, kind := _kind(reply, key, wary=True))
+    loose = found.reason in (Reason.CONTAINED, Reason.CLOSE, Reason.EXTENDED)
+    if loose and isinstance(kind, Short) and any(map(is_formal, key.answers)):
+        return Mark(Reason.UNLIKE)  # anything added to a query or a formula changes it
+    return found
 
 
 def _mark_option(reply: str, key: AnswerKey, texts: dict[str, str]) -> Mark:
